@@ -1,0 +1,46 @@
+"""The errors that litewebnn raises on purpose. All derive from `Error`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+
+class Error(Exception):
+    """The base of every litewebnn error."""
+
+
+class ShapeError(Error, ValueError):
+    """A shape, an axis or a window breaks a rule."""
+
+
+class DTypeError(Error, TypeError):
+    """An operand or an input has a data type that doesn't fit."""
+
+
+class ArgumentError(Error, ValueError):
+    """A name, an option or a count of arguments is wrong."""
+
+
+class FileError(Error, OSError):
+    """A file or a URL can't be read or written."""
+
+
+class LiteRtError(Error, ValueError):
+    """A .tflite file or a declared LiteRT graph is not valid."""
+
+
+class UnsupportedError(LiteRtError):
+    """A valid model needs something that litewebnn doesn't have."""
+
+
+class BackendError(Error, RuntimeError):
+    """WebNN is missing, refuses a graph or fails, or the session is closed."""
+
+
+@contextmanager
+def located(place: str, kind: type[Error] | None = None) -> Iterator[None]:
+    """Start the message of any error raised inside with `place`, and make it a `kind` of error."""
+    try:
+        yield
+    except Error as error:
+        kind = kind if kind and not isinstance(error, kind) else type(error)
+        raise kind(f"{place}: {error}") from error.__cause__

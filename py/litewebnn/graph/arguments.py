@@ -1,0 +1,77 @@
+"""Checks an operator's arguments against its annotations, and puts them in the form that nodes keep."""
+
+import numbers
+import operator
+from collections.abc import Callable, Sequence
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from litewebnn.graph import dtypes
+from litewebnn.graph.ir import Operand
+
+Converter = Callable[[Any], Any]
+"""Returns the settled form of an argument, or raises TypeError."""
+
+
+def _instance(kind: Any, settle: Converter) -> Converter:
+    def convert(value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise TypeError
+        return settle(value)
+
+    return convert
+
+
+def _number(value: Any) -> float:
+    # An integer stays one: a float can't hold every bound of a 64-bit clamp.
+    return int(value) if isinstance(value, numbers.Integral) else float(value)
+
+
+_SIMPLE: dict[Any, tuple[str, Converter]] = {
+    Operand: ("an operand", _instance(Operand, lambda x: x)),
+    int: ("an integer", operator.index),
+    float: ("a number", _instance(numbers.Real, _number)),
+    bool: ("True or False", _instance(bool | np.bool_, bool)),
+    str: ("a string", _instance(str, str)),
+    NoneType: ("None", _instance(NoneType, lambda x: x)),
+    DTypeLike: ("a data type", dtypes.parse),
+}
+
+
+def converter(annotation: Any) -> tuple[str, Converter]:
+    """What `annotation` asks for, in words, and its converter."""
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if annotation in _SIMPLE:
+        return _SIMPLE[annotation]
+    if origin is Sequence:
+        words, item = converter(parts[0])
+        return f"a list, each item {words}", lambda values: tuple(map(item, values))
+    if origin is Literal:
+        return " or ".join(map(repr, parts)), _first([_equal_to(part) for part in parts])
+    assert origin in (Union, UnionType), annotation
+    choices = [converter(part) for part in parts]
+    return ", or ".join(words for words, _ in choices), _first([convert for _, convert in choices])
+
+
+def _equal_to(choice: str) -> Converter:
+    def convert(value: Any) -> str:
+        if not isinstance(value, str) or value != choice:
+            raise TypeError
+        return choice
+
+    return convert
+
+
+def _first(converters: list[Converter]) -> Converter:
+    def convert(value: Any) -> Any:
+        for attempt in converters[:-1]:
+            try:
+                return attempt(value)
+            except TypeError:
+                continue
+        return converters[-1](value)
+
+    return convert

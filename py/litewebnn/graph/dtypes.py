@@ -1,0 +1,75 @@
+"""Data types: the families that operators accept, and checked conversion of Python's numbers."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from litewebnn.errors import DTypeError, ShapeError
+
+Array = NDArray[Any]
+DType = np.dtype[Any]
+
+
+class Family(NamedTuple):
+    """A set of data types, by NumPy's character codes, with the words that an error uses for it."""
+
+    words: str
+    codes: str
+
+    def __contains__(self, dtype: object) -> bool:
+        return isinstance(dtype, np.dtype) and dtype.char in self.codes
+
+
+FLOATS = Family("floats", "efd")
+SIGNED = Family("floats or signed integers", FLOATS.codes + "bhilq")
+INTEGERS = Family("integers", "bhilqBHILQ")
+NUMBERS = Family("floats or integers", FLOATS.codes + INTEGERS.codes)
+MASKS = Family("uint8", "B")
+ANY = Family("any data type", NUMBERS.codes + "?FDO")
+
+
+def parse(dtype: DTypeLike) -> DType:
+    """The native-endian data type that `dtype` names."""
+    try:
+        parsed = np.dtype(dtype).newbyteorder("=")
+    except (TypeError, ValueError):
+        parsed = None
+    if dtype is None or parsed is None or parsed not in ANY:
+        raise DTypeError(f"{dtype!r} is not a data type of tensors")
+    return parsed
+
+
+def to_array(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
+    """Copy `values` into an array. Floats may round; nothing wraps, overflows or loses a fraction.
+
+    With no `dtype`, an array keeps its own, and Python's numbers become float32 or int32.
+    """
+    try:
+        given = np.asarray(values)
+    except ValueError:
+        raise ShapeError("the rows of the values differ in length") from None
+    if given.dtype.kind not in "biufc":
+        raise DTypeError(f"expected numbers, not {values!r:.60}")
+    if dtype is None:
+        defaults = {} if hasattr(values, "dtype") else {"f": "float32", "i": "int32"}
+        dtype = defaults.get(given.dtype.kind, given.dtype)
+    target = parse(dtype)
+    if given.dtype.kind == "c" and target.kind != "c":
+        raise DTypeError(f"complex numbers don't fit {target}")
+    with np.errstate(all="ignore"):
+        array = given.astype(target, order="C")
+    if not np.can_cast(given.dtype, target):
+        lost = np.isinf(array) & np.isfinite(given) if target.kind in "fc" else array != given
+        if lost.any():
+            raise DTypeError(f"{given[lost].flat[0]} doesn't fit {target}")
+    return array
+
+
+def saturate(number: float, dtype: DType) -> float:
+    """The value of `dtype` that WebNN takes `number` for, when it is a bound or a fill."""
+    if dtype.kind not in "iu":
+        with np.errstate(over="ignore"):
+            return float(np.asarray(number).astype(dtype).real)
+    limits = np.iinfo(dtype)
+    return 0 if number != number else round(min(max(number, limits.min), limits.max))

@@ -1,0 +1,294 @@
+"""Operands, nodes and graphs. None of them changes once it is made.
+
+An operand points at the node that makes it, so operators need no builder: a graph is whatever its
+outputs depend on.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from litewebnn.graph.dtypes import Array as Array
+from litewebnn.graph.dtypes import DType as DType
+from litewebnn.graph.dtypes import to_array
+
+if TYPE_CHECKING:
+    from litewebnn.graph.primitive import Primitive
+
+Dims = tuple[int, ...]
+
+OPERATORS: dict[str, Primitive[..., Any]] = {}
+"""Every primitive by name. `litewebnn.ops` fills it."""
+
+_label = ContextVar("label", default="")
+
+
+@contextmanager
+def labelled(label: str) -> Iterator[None]:
+    """Give `label` to the nodes made inside, so that reports can say where they came from."""
+    token = _label.set(label)
+    try:
+        yield
+    finally:
+        _label.reset(token)
+
+
+class TensorType(NamedTuple):
+    shape: Dims
+    dtype: DType
+
+    def __str__(self) -> str:
+        return f"{self.dtype}{list(self.shape)}"
+
+
+def _arithmetic(name: str) -> tuple[Callable[[Operand, Any], Operand], Callable[[Operand, Any], Operand]]:
+    """A Python operator and its reflection, both applying the primitive `name`."""
+    return (
+        lambda self, other: OPERATORS[name](self, self.like(other)),
+        lambda self, other: OPERATORS[name](self.like(other), self),
+    )
+
+
+class Operand:
+    """A tensor in a graph: a constant (it has `data`), a result (it has a `node`), or else an input.
+
+    It has Python's arithmetic operators, and every graph operator as a method: `(x @ w + 1).relu()`.
+    """
+
+    __slots__ = ("data", "dtype", "is_constant", "node", "shape")
+    __array_ufunc__ = None  # `array * operand` comes to __rmul__
+
+    def __init__(self, shape: Dims, dtype: DType, node: Node | None = None, data: Array | None = None):
+        self.shape = shape
+        self.dtype = dtype
+        self.node = node
+        self.data = data
+        self.is_constant: bool = node.is_constant if node else data is not None
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def type(self) -> TensorType:
+        return TensorType(self.shape, self.dtype)
+
+    def like(self, values: Operand | ArrayLike) -> Operand:
+        """`values` as a constant of this operand's data type. An operand is returned as it is."""
+        return values if isinstance(values, Operand) else Operand.of(to_array(values, self.dtype))
+
+    @staticmethod
+    def of(data: Array) -> Operand:
+        """A constant that shares the memory of `data`."""
+        return Operand(data.shape, data.dtype, data=data)
+
+    def made_by(self, *ops: Primitive[..., Any]) -> Node | None:
+        """The node that makes this operand, if its operator is one of `ops`."""
+        return self.node if self.node and self.node.op in ops else None
+
+    def evaluate(self) -> Array:
+        """The value of an operand that `is_constant`."""
+        return evaluate([self])[0] if self.data is None else self.data
+
+    __add__, __radd__ = _arithmetic("add")
+    __sub__, __rsub__ = _arithmetic("sub")
+    __mul__, __rmul__ = _arithmetic("mul")
+    __truediv__, __rtruediv__ = _arithmetic("div")
+    __pow__, __rpow__ = _arithmetic("pow")
+    __matmul__, __rmatmul__ = _arithmetic("matmul")
+
+    def __neg__(self) -> Operand:
+        return self.neg()
+
+    def __abs__(self) -> Operand:
+        return self.abs()
+
+    def concat(self, others: Sequence[Operand], *args: int, **options: Any) -> Operand:
+        """Join this operand and `others` along an axis."""
+        return self._operator("concat")([self, *others], *args, **options)
+
+    def gather(self, indices: Operand | ArrayLike | None = None, **options: Any) -> Operand:
+        """Pick the slices at `indices`, which may be plain integers, along an axis."""
+        if indices is not None and not isinstance(indices, Operand):
+            indices = Operand.of(to_array(indices, "int32"))
+        return self._operator("gather")(self, indices, **options)
+
+    def __getattr__(self, name: str) -> Callable[..., Operand]:
+        return partial(self._operator(name), self)
+
+    @staticmethod
+    def _operator(name: str) -> Callable[..., Operand]:
+        if name not in OPERATORS:
+            raise AttributeError(f"an operand has no attribute {name!r}")
+        return OPERATORS[name]
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.node.op.name if self.node else 'constant' if self.is_constant else 'input'} {self.type}>"
+        )
+
+
+def constant(values: ArrayLike, dtype: DTypeLike | None = None) -> Operand:
+    """A constant of `values`, cast as NumPy casts. It shares their memory where it can."""
+    return Operand.of(np.asarray(values, dtype))
+
+
+def substitute(argument: Any, replace: Callable[[Operand], Any]) -> Any:
+    """`argument` with `replace(operand)` in the place of each operand in it."""
+    if isinstance(argument, Operand):
+        return replace(argument)
+    if isinstance(argument, tuple) and argument and isinstance(argument[0], Operand):
+        return tuple(map(replace, argument))
+    return argument
+
+
+class Node:
+    """One call of a primitive. `arguments` are by parameter name, operands and options alike."""
+
+    __slots__ = ("arguments", "inputs", "is_constant", "label", "op", "outputs")
+
+    def __init__(self, op: Primitive[..., Any], arguments: Mapping[str, Any], types: Iterable[TensorType]):
+        self.op = op
+        self.arguments = arguments
+        self.label = _label.get()
+        self.inputs: list[Operand] = []
+        for argument in arguments.values():
+            substitute(argument, self.inputs.append)
+        self.is_constant: bool = all(operand.is_constant for operand in self.inputs)
+        self.outputs = [Operand(*type, node=self) for type in types]
+
+    def __getitem__(self, name: str) -> Any:
+        """An argument, or None where an optional one wasn't given."""
+        return self.arguments.get(name)
+
+    @property
+    def input(self) -> Operand:
+        return self.inputs[0]
+
+    @property
+    def output(self) -> Operand:
+        return self.outputs[0]
+
+    def again(self, **changes: Any) -> Operand:
+        """Call an operator of one output again, with some arguments changed."""
+        result: Operand = self.op(**{**self.arguments, **changes})
+        return result
+
+    def mapped(self, replace: Callable[[Operand], Any]) -> dict[str, Any]:
+        """The arguments, with `replace(operand)` in the place of each operand."""
+        return {name: substitute(argument, replace) for name, argument in self.arguments.items()}
+
+    def expand(self) -> list[Operand]:
+        """The outputs by way of the operator's definition in other primitives. Float16 works in float32."""
+        assert self.op.define
+        arguments = self.mapped(lambda x: x.cast("float32") if x.dtype == np.float16 else x)
+        results = zip(as_list(self.op.define(**arguments)), self.outputs, strict=True)
+        return [x if x.dtype == output.dtype else x.cast(output.dtype) for x, output in results]
+
+    def compute(self, values: Mapping[Operand, Array]) -> list[Array]:
+        """The outputs by NumPy, from the `values` of inputs that aren't data. Float16 works in float32."""
+
+        def fetch(operand: Operand) -> Array:
+            array = values[operand] if operand.data is None else operand.data
+            return array.astype(np.float32) if array.dtype.char == "e" else array
+
+        if self.op.compute:
+            args, options = self.op.split(self.mapped(fetch))
+            results = as_list(self.op.compute(*args, **options))
+        else:
+            results = evaluate(
+                Node(self.op, self.mapped(lambda x: Operand.of(fetch(x))), self.types).expand()
+            )
+        return [
+            np.asarray(result, output.dtype) for result, output in zip(results, self.outputs, strict=True)
+        ]
+
+    @property
+    def types(self) -> list[TensorType]:
+        return [output.type for output in self.outputs]
+
+    def __str__(self) -> str:
+        label = f" {self.label!r}" if self.label else ""
+        return f"{self.op.name}{label} of {', '.join(str(operand.type) for operand in self.inputs)}"
+
+
+def as_list(results: Any) -> list[Any]:
+    """The results of an operator that may give one or several."""
+    return results if isinstance(results, list) else [results]
+
+
+def in_order(outputs: Iterable[Operand], known: Container[Operand] = ()) -> list[Node]:
+    """The nodes that lead from `known` operands to `outputs`, each after those that feed it."""
+    order: list[Node] = []
+    seen: set[Node] = set()
+    stack: list[tuple[Node | None, Iterator[Operand]]] = [(None, iter(outputs))]
+    while stack:
+        node, operands = stack[-1]
+        source = next((x.node for x in operands if x.node and x.node not in seen and x not in known), None)
+        if source:
+            seen.add(source)
+            stack.append((source, iter(source.inputs)))
+        else:
+            stack.pop()
+            if node:
+                order.append(node)
+    return order
+
+
+def evaluate(operands: Sequence[Operand]) -> list[Array]:
+    """The values of operands that depend on no input."""
+    values: dict[Operand, Array] = {}
+    with np.errstate(all="ignore"):
+        for node in in_order(operands):
+            values.update(zip(node.outputs, node.compute(values)))
+    return [values[x] if x.data is None else x.data for x in operands]
+
+
+class Graph:
+    """Inputs, outputs, and the nodes between them."""
+
+    def __init__(self, inputs: Iterable[Operand], outputs: Iterable[Operand]):
+        self.inputs = tuple(inputs)
+        self.outputs = tuple(outputs)
+
+    @cached_property
+    def nodes(self) -> tuple[Node, ...]:
+        return tuple(in_order(self.outputs, known=set(self.inputs)))
+
+    def uses(self) -> Counter[Operand]:
+        """How often each operand is read, by a node or as an output."""
+        return Counter([*self.outputs, *(operand for node in self.nodes for operand in node.inputs)])
+
+    def __str__(self) -> str:
+        results = [operand for node in self.nodes for operand in node.outputs]
+        names = {operand: f"%{i}" for i, operand in enumerate([*self.inputs, *results])}
+
+        def show(value: Any) -> str:
+            if isinstance(value, Operand):
+                return names.get(value) or f"constant {value.type}"
+            return f"[{', '.join(map(show, value))}]" if isinstance(value, tuple) else str(value)
+
+        def declare(operands: Iterable[Operand]) -> str:
+            return ", ".join(f"{names[operand]}: {operand.type}" for operand in operands)
+
+        lines = [f"graph({declare(self.inputs)}):"]
+        for node in self.nodes:
+            args, options = node.op.split(node.arguments)
+            call = ", ".join(
+                [*map(show, args), *(f"{name}={show(value)}" for name, value in options.items())]
+            )
+            lines.append(f"  {declare(node.outputs)} = {node.op.name}({call})")
+        return "\n".join([*lines, f"  return {', '.join(map(show, self.outputs))}"])

@@ -1,0 +1,147 @@
+"""The record that holds everything about one operator."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from functools import cached_property
+from typing import Any, Generic, ParamSpec, TypeVar, overload
+
+from litewebnn.errors import ArgumentError, DTypeError, Error
+from litewebnn.graph.arguments import Converter, converter
+from litewebnn.graph.dtypes import Family
+from litewebnn.graph.ir import OPERATORS, Dims, DType, Node, Operand, TensorType, labelled
+
+P = ParamSpec("P")
+R = TypeVar("R")
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+class Results:
+    """What a rule found: the outputs' types, and the arguments that it settled. None drops one."""
+
+    def __init__(self, shapes: Sequence[Dims], dtype: DType, **settled: Any):
+        self.types = [TensorType(shape, dtype) for shape in shapes]
+        self.settled = settled
+
+
+class Result(Results):
+    """The `Results` of an operator with one output."""
+
+    def __init__(self, shape: Dims, dtype: DType, **settled: Any):
+        super().__init__([shape], dtype, **settled)
+
+
+class Primitive(Generic[P, R]):
+    """An operator. Calling it checks the arguments by its rule and makes a node.
+
+    The rule's signature is the operator's own, and its WebNN call too: positional parameters are
+    `MLGraphBuilder`'s arguments, and keyword parameters are its options.
+    """
+
+    def __init__(self, rule: Callable[P, Results], takes: Family, webnn: str | bool, elementwise: bool):
+        self.rule = rule
+        self.name = self.__name__ = rule.__name__
+        self.__doc__ = rule.__doc__
+        self.takes = takes
+        self.webnn = camel_case(self.name) if webnn is True else webnn or None
+        self.elementwise = elementwise
+        self.compute: Callable[..., Any] | None = None
+        self.define: Callable[..., Any] | None = None
+        self.positional = rule.__code__.co_varnames[: rule.__code__.co_argcount]
+        OPERATORS[self.name] = self
+
+    def kernel(self, compute: F) -> F:
+        """Register the NumPy kernel. It takes a node's arguments, with arrays for operands."""
+        self.compute = compute
+        return compute
+
+    def definition(self, define: F) -> F:
+        """Register the operator's meaning in other primitives, for a backend that lacks it."""
+        self.define = define
+        return define
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        label = str(kwargs.pop("label", ""))
+        try:
+            arguments = self._bind(args, kwargs)
+            found = self.rule(**arguments)  # type: ignore[call-arg]
+        except Error as error:
+            place = f'{self.name} "{label}"' if label else self.name
+            raise type(error)(f"{place}: {error}") from None
+        given = {name: value for name, value in (arguments | found.settled).items() if value is not None}
+        with labelled(label) if label else nullcontext():
+            outputs: Any = Node(self, given, found.types).outputs
+        result: R = outputs[0] if isinstance(found, Result) else list(outputs)  # type: ignore[assignment]
+        return result
+
+    def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """Every parameter's checked argument, in the rule's order."""
+        given = {**(self.rule.__kwdefaults__ or {}), **dict(zip(self.positional, args)), **kwargs}
+        repeated = not kwargs.keys().isdisjoint(self.positional[: len(args)])
+        if repeated or len(args) > len(self.positional) or given.keys() != self._converters.keys():
+            try:
+                self.__signature__.bind(*args, **kwargs)
+            except TypeError as error:
+                raise ArgumentError(str(error)) from None
+        arguments = {}
+        for name, (words, convert) in self._converters.items():
+            try:
+                arguments[name] = convert(given[name])
+            except TypeError:
+                raise ArgumentError(f"{name} must be {words}, not {given[name]!r:.60}") from None
+        first = arguments[self.positional[0]]
+        if isinstance(first, Operand) and first.dtype not in self.takes:
+            raise DTypeError(f"{self.positional[0]} must hold {self.takes.words}, not {first.dtype}")
+        return arguments
+
+    @cached_property
+    def _converters(self) -> dict[str, tuple[str, Converter]]:
+        return {name: converter(kind) for name, kind in self.rule.__annotations__.items() if name != "return"}
+
+    @cached_property
+    def __signature__(self) -> inspect.Signature:
+        rule = inspect.signature(self.rule)
+        label = inspect.Parameter("label", inspect.Parameter.KEYWORD_ONLY, default="", annotation=str)
+        returns = Operand if rule.return_annotation is Result else list[Operand]
+        return inspect.Signature([*rule.parameters.values(), label], return_annotation=returns)
+
+    def split(self, arguments: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        """A node's arguments as positional ones and options."""
+        options = dict(arguments)
+        return [options.pop(name) for name in self.positional], options
+
+    def __repr__(self) -> str:
+        return f"<operator {self.name}>"
+
+
+class primitive:
+    """Make a `Primitive` of the decorated rule.
+
+    `takes` is the family of data types of the first operand. `webnn` is `MLGraphBuilder`'s name for
+    the operator where that isn't the rule's name in camel case, or False where WebNN lacks it.
+    An `elementwise` operator broadcasts its operands and treats each position alone.
+    """
+
+    def __init__(self, takes: Family, *, webnn: str | bool = True, elementwise: bool = False):
+        self.traits = takes, webnn, elementwise
+
+    @overload
+    def __call__(self, rule: Callable[P, Result]) -> Primitive[P, Operand]: ...  # type: ignore[overload-overlap]
+    @overload
+    def __call__(self, rule: Callable[P, Results]) -> Primitive[P, list[Operand]]: ...
+    def __call__(self, rule: Callable[P, Results]) -> Primitive[P, Any]:
+        return Primitive(rule, *self.traits)
+
+
+def camel_case(name: str) -> str:
+    first, *rest = name.split("_")
+    return first + "".join(word[:1].upper() + word[1:] for word in rest)
+
+
+def common_dtype(**operands: Operand | None) -> DType:
+    """The data type that the given operands must share."""
+    (first, dtype), *others = ((name, x.dtype) for name, x in operands.items() if x is not None)
+    for name, other in others:
+        if other != dtype:
+            raise DTypeError(f"{name} is {other}, but {first} is {dtype}; cast one of them")
+    return dtype
