@@ -1,0 +1,100 @@
+"""Activation functions."""
+
+import math
+
+import numpy as np
+
+from litewebnn.errors import ArgumentError
+from litewebnn.graph import Array, Operand, Result, dtypes, primitive, shapes
+from litewebnn.graph.dtypes import FLOATS, NUMBERS, SIGNED
+from litewebnn.graph.primitive import common_dtype
+from litewebnn.ops import special
+from litewebnn.ops.rows import unary
+
+relu = unary("relu", SIGNED, lambda x: np.maximum(x, 0), "max(0, x).")
+tanh = unary("tanh", FLOATS, np.tanh, "The hyperbolic tangent.")
+sigmoid = unary("sigmoid", FLOATS, lambda x: 1 / (1 + np.exp(-x)), "1 / (1 + exp(-x)).")
+softplus = unary("softplus", FLOATS, lambda x: np.logaddexp(x, 0), "log(1 + exp(x)).")
+softsign = unary("softsign", FLOATS, lambda x: x / (1 + np.abs(x)), "x / (1 + |x|).")
+hard_swish = unary(
+    "hard_swish", FLOATS, lambda x: x * np.clip(x + 3, 0, 6) / 6, "x * clamp(x + 3, 0, 6) / 6."
+)
+gelu = unary(
+    "gelu", FLOATS, lambda x: x / 2 * special.erfc(x * -math.sqrt(0.5)), "x * (1 + erf(x / sqrt(2))) / 2."
+)
+
+
+@primitive(NUMBERS, elementwise=True)
+def clamp(input: Operand, *, min_value: float | None = None, max_value: float | None = None) -> Result:
+    """Limit each element to the range from `min_value` to `max_value`. An absent or NaN bound is open."""
+    low = -math.inf if min_value is None or min_value != min_value else min_value
+    high = math.inf if max_value is None or max_value != max_value else max_value
+    if low > high:
+        raise ArgumentError(f"the minimum {low} is above the maximum {high}")
+    low, high = dtypes.saturate(low, input.dtype), dtypes.saturate(high, input.dtype)
+    return Result(input.shape, input.dtype, min_value=low, max_value=high)
+
+
+@clamp.kernel
+def _clamp(x: Array, min_value: float, max_value: float) -> Array:
+    return x.clip(x.dtype.type(min_value), x.dtype.type(max_value))
+
+
+@primitive(SIGNED, elementwise=True)
+def prelu(input: Operand, slope: Operand) -> Result:
+    """x where x >= 0, else slope * x. The operands broadcast."""
+    return Result(shapes.broadcast(input.shape, slope.shape), common_dtype(input=input, slope=slope))
+
+
+@primitive(FLOATS, elementwise=True)
+def leaky_relu(input: Operand, *, alpha: float = 0.01) -> Result:
+    """x where x >= 0, else alpha * x."""
+    return Result(input.shape, input.dtype)
+
+
+@prelu.kernel
+@leaky_relu.kernel
+def _leak(x: Array, alpha: Array | float) -> Array:
+    result: Array = np.minimum(x, 0) * alpha + np.maximum(x, 0)  # np.where mispredicts on such data
+    return result
+
+
+@primitive(FLOATS, elementwise=True)
+def elu(input: Operand, *, alpha: float = 1.0) -> Result:
+    """x where x >= 0, else alpha * (exp(x) - 1)."""
+    return Result(input.shape, input.dtype)
+
+
+elu.kernel(lambda x, alpha: np.maximum(x, 0) + alpha * np.expm1(np.minimum(x, 0)))
+
+
+@primitive(FLOATS, elementwise=True)
+def linear(input: Operand, *, alpha: float = 1.0, beta: float = 0.0) -> Result:
+    """alpha * x + beta."""
+    return Result(input.shape, input.dtype)
+
+
+linear.kernel(lambda x, alpha, beta: alpha * x + beta)
+
+
+@primitive(FLOATS, elementwise=True)
+def hard_sigmoid(input: Operand, *, alpha: float = 0.2, beta: float = 0.5) -> Result:
+    """clamp(alpha * x + beta, 0, 1)."""
+    return Result(input.shape, input.dtype)
+
+
+hard_sigmoid.kernel(lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1))
+
+
+@primitive(FLOATS)
+def softmax(input: Operand, axis: int) -> Result:
+    """exp(x) / sum(exp(x)) along `axis`."""
+    shapes.check_axes(input.shape, axis)
+    return Result(input.shape, input.dtype)
+
+
+@softmax.kernel
+def _softmax(x: Array, axis: int) -> Array:
+    weights: Array = np.exp(x - x.max(axis, keepdims=True))
+    weights /= weights.sum(axis, keepdims=True)
+    return weights

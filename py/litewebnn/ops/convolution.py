@@ -1,0 +1,170 @@
+"""Convolution and its transpose."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from litewebnn.errors import ShapeError
+from litewebnn.graph import Array, Dims, Operand, Result, primitive, shapes
+from litewebnn.graph.dtypes import FLOATS
+from litewebnn.graph.options import Conv2dOptions, arrange, integers, permutation
+from litewebnn.graph.primitive import common_dtype
+from litewebnn.ops.linalg import matrix_product
+from litewebnn.ops.movement import padded
+from litewebnn.ops.windows import cells, windows
+
+_PATCHES_AT_ONCE = 1 << 20
+"""How many elements of a convolution's patches are unfolded at a time, which bounds its memory."""
+
+
+@primitive(FLOATS)
+def conv2d(
+    input: Operand,
+    filter: Operand,
+    *,
+    padding: Sequence[int] = (0, 0, 0, 0),
+    strides: Sequence[int] = (1, 1),
+    dilations: Sequence[int] = (1, 1),
+    groups: int = 1,
+    input_layout: str = "nchw",
+    filter_layout: str = "oihw",
+    bias: Operand | None = None,
+) -> Result:
+    """Slide filters over images, and add a `bias` per output channel.
+
+    `padding` is top, bottom, left, right. `input_layout` is "nchw" or "nhwc", and `filter_layout` is
+    "oihw", "hwio", "ohwi" or "ihwo". With as many `groups` as input channels, it is depthwise.
+    """
+    options = Conv2dOptions(padding, strides, dilations, groups, input_layout, filter_layout)
+    shape = shapes.conv2d(input.shape, filter.shape, options)
+    shapes.check_equal("bias", bias and bias.shape, arrange(shape, input_layout, "c"))
+    return Result(shape, common_dtype(input=input, filter=filter, bias=bias))
+
+
+@conv2d.kernel
+def _conv2d(
+    x: Array,
+    filter: Array,
+    padding: Dims,
+    strides: Dims,
+    dilations: Dims,
+    groups: int,
+    input_layout: str,
+    filter_layout: str,
+    bias: Array | None = None,
+) -> Array:
+    filter = filter.transpose(permutation(filter_layout, "hwio"))
+    patches = windows(
+        x.transpose(permutation(input_layout, "nhwc")), filter.shape[:2], padding, strides, dilations
+    )
+    result = _depthwise(patches, filter) if filter.shape[2] == 1 < groups else _dense(patches, filter, groups)
+    if bias is not None:
+        result += bias
+    return result.transpose(permutation("nhwc", input_layout))
+
+
+def _depthwise(patches: Array, filter: Array) -> Array:
+    weights = filter.reshape(*patches.shape[3:], -1)
+    result: Array = np.einsum("nhwijc,ijcm->nhwcm", patches, weights, order="C")
+    return result.reshape(*patches.shape[:3], -1)
+
+
+def _dense(patches: Array, filter: Array, groups: int) -> Array:
+    batch, height, width = patches.shape[:3]
+    depth, outputs = filter.shape[2:]
+    weights = filter.reshape(-1, groups, outputs // groups).swapaxes(0, 1)
+    grouped = np.moveaxis(patches.reshape(*patches.shape[:5], groups, depth), 5, 0)
+    result = np.empty((batch, height, width, outputs), patches.dtype)
+    band = max(1, _PATCHES_AT_ONCE // patches[:, 0].size)
+    for top in range(0, height, band):
+        rows = grouped[:, :, top : top + band].reshape(groups, -1, weights.shape[1])
+        result[:, top : top + band] = (
+            matrix_product(rows, weights).swapaxes(0, 1).reshape(batch, -1, width, outputs)
+        )
+    return result
+
+
+@primitive(FLOATS)
+def conv_transpose2d(
+    input: Operand,
+    filter: Operand,
+    *,
+    padding: Sequence[int] = (0, 0, 0, 0),
+    strides: Sequence[int] = (1, 1),
+    dilations: Sequence[int] = (1, 1),
+    output_padding: Sequence[int] = (0, 0),
+    output_sizes: Sequence[int] | None = None,
+    groups: int = 1,
+    input_layout: str = "nchw",
+    filter_layout: Literal["iohw", "hwoi", "ohwi"] = "iohw",
+    bias: Operand | None = None,
+) -> Result:
+    """The transpose of `conv2d`: each input cell adds a scaled copy of the filter to the output.
+
+    `padding` (top, bottom, left, right) is cut from the result, and `output_padding` is added at its
+    bottom and right. `output_sizes`, a height and a width, stands in for `output_padding`.
+    """
+    Conv2dOptions(padding, strides, dilations, groups, input_layout)
+    shapes.check_rank("input", input.shape, 4)
+    shapes.check_rank("filter", filter.shape, 4)
+    batch, *image, channels = arrange(input.shape, input_layout, "nhwc")
+    depth, *window, outputs = arrange(filter.shape, filter_layout, "ihwo")
+    if depth != channels or channels % groups:
+        raise ShapeError(
+            f"the filter {list(filter.shape)} ({filter_layout}) takes {depth} channels in {groups} groups, "
+            f"but the input {list(input.shape)} ({input_layout}) has {channels}"
+        )
+    least = shapes.padded(spread(image, window, strides, dilations), [-cells for cells in padding])
+    extra = integers("output_padding", output_padding, least=0, count=2)
+    if output_sizes is not None:
+        extra = tuple(
+            size - base for size, base in zip(integers("output_sizes", output_sizes, least=1, count=2), least)
+        )
+    sizes = [base + more for base, more in zip(least, extra)]
+    if min(sizes) < 1 or not all(0 <= more < stride for more, stride in zip(extra, strides)):
+        raise ShapeError(
+            f"the output's size {sizes} must be positive, and within the strides {list(strides)} above {list(least)}"
+        )
+    shapes.check_equal("bias", bias and bias.shape, (outputs * groups,))
+    shape = arrange((batch, *sizes, outputs * groups), "nhwc", input_layout)
+    return Result(
+        shape, common_dtype(input=input, filter=filter, bias=bias), output_padding=extra, output_sizes=None
+    )
+
+
+def spread(
+    image: Sequence[int], window: Sequence[int], strides: Sequence[int], dilations: Sequence[int] = (1, 1)
+) -> Dims:
+    """The height and width that a transposed convolution writes to, before any padding is cut."""
+    spans = map(shapes.extent, window, dilations)
+    return tuple((size - 1) * stride + span for size, stride, span in zip(image, strides, spans))
+
+
+@conv_transpose2d.kernel
+def _conv_transpose2d(
+    x: Array,
+    filter: Array,
+    padding: Dims,
+    strides: Dims,
+    dilations: Dims,
+    output_padding: Dims,
+    groups: int,
+    input_layout: str,
+    filter_layout: str,
+    bias: Array | None = None,
+) -> Array:
+    x = x.transpose(permutation(input_layout, "nhwc"))
+    filter = filter.transpose(permutation(filter_layout, "hwio"))
+    batch, height, width, channels = x.shape
+    rows = x.reshape(-1, groups, channels // groups).swapaxes(0, 1)
+    sizes = spread((height, width), filter.shape[:2], strides, dilations)
+    result = np.zeros((batch, *sizes, filter.shape[3] * groups), x.dtype)
+    for i, j in cells(filter.shape):
+        share = matrix_product(rows, filter[i, j].reshape(groups, channels // groups, -1)).swapaxes(0, 1)
+        target = result[:, i * dilations[0] :: strides[0], j * dilations[1] :: strides[1]]
+        target[:, :height, :width] += share.reshape(batch, height, width, -1)
+    result = padded(result, (0, 0, 0, 0), (0, *output_padding, 0))
+    top, bottom, left, right = padding
+    result = result[:, top : result.shape[1] - bottom, left : result.shape[2] - right]
+    return (result if bias is None else result + bias).transpose(permutation("nhwc", input_layout))

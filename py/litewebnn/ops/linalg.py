@@ -1,0 +1,58 @@
+"""Matrix products."""
+
+import sys
+
+import numpy as np
+
+from litewebnn.graph import Array, Operand, Result, primitive, shapes
+from litewebnn.graph.dtypes import FLOATS
+from litewebnn.graph.primitive import common_dtype
+from litewebnn.ops.movement import transpose
+
+_HAS_BLAS = sys.platform != "emscripten"
+
+
+@primitive(FLOATS)
+def matmul(a: Operand, b: Operand) -> Result:
+    """The matrix product over the last two axes. The axes before them broadcast."""
+    return Result(shapes.matmul(a.shape, b.shape), common_dtype(a=a, b=b))
+
+
+@matmul.kernel
+def matrix_product(a: Array, b: Array) -> Array:
+    # Without BLAS, matmul is a naive loop. That of einsum is several times faster over contiguous rows.
+    product: Array = a @ b if _HAS_BLAS else np.einsum("...ik,...kj->...ij", a, np.ascontiguousarray(b))
+    return product
+
+
+@primitive(FLOATS)
+def gemm(
+    a: Operand,
+    b: Operand,
+    *,
+    c: Operand | None = None,
+    alpha: float = 1.0,
+    beta: float = 1.0,
+    a_transpose: bool = False,
+    b_transpose: bool = False,
+) -> Result:
+    """alpha * a @ b + beta * c, for matrices that may be transposed first. `c` broadcasts."""
+    shapes.check_rank("matrix a", a.shape, 2)
+    shapes.check_rank("matrix b", b.shape, 2)
+    shape = shapes.matmul(a.shape[:: -1 if a_transpose else 1], b.shape[:: -1 if b_transpose else 1])
+    return Result(shapes.expand(c.shape, shape) if c else shape, common_dtype(a=a, b=b, c=c))
+
+
+@gemm.definition
+def _gemm(
+    a: Operand,
+    b: Operand,
+    alpha: float,
+    beta: float,
+    a_transpose: bool,
+    b_transpose: bool,
+    c: Operand | None = None,
+) -> Operand:
+    product = (transpose(a) if a_transpose else a) @ (transpose(b) if b_transpose else b)
+    product = product if alpha == 1 else product * alpha
+    return product + (c if beta == 1 else c * beta) if c else product

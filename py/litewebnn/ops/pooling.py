@@ -1,0 +1,108 @@
+"""Pooling. Padding takes no part in a window, and a window with nothing else in it gives 0."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, Literal
+
+import numpy as np
+
+from litewebnn.errors import ShapeError
+from litewebnn.graph import Array, Dims, Operand, Result, primitive, shapes
+from litewebnn.graph.dtypes import FLOATS, NUMBERS, Family, saturate
+from litewebnn.graph.options import Pool2dOptions, arrange, integers, permutation
+from litewebnn.ops.rows import row
+from litewebnn.ops.windows import cells, windows
+
+
+def _overhang(
+    image: Dims, window: Dims, options: Pool2dOptions, ceil: bool, wanted: Sequence[int] | None
+) -> Dims:
+    """The padding that lets a last, partial window in along each axis where that is asked for."""
+    room = shapes.padded(image, options.padding)
+    floors = shapes.positions(room, window, options.strides, options.dilations)
+    spans = map(shapes.extent, window, options.dilations)
+    missing = [-(size - span) % stride for size, span, stride in zip(room, spans, options.strides)]
+    ceils = tuple(count + bool(cells) for count, cells in zip(floors, missing))
+    sizes = (
+        (ceils if ceil else floors) if wanted is None else integers("output_sizes", wanted, least=1, count=2)
+    )
+    if any(size not in choices for size, choices in zip(sizes, zip(floors, ceils))):
+        raise ShapeError(f"output_sizes must be {list(floors)} or {list(ceils)}, not {list(sizes)}")
+    below, beside = (cells if size > floor else 0 for cells, size, floor in zip(missing, sizes, floors))
+    top, bottom, left, right = options.padding
+    return top, bottom + below, left, right + beside
+
+
+def _pool(name: str, takes: Family, what: str, kernel: Callable[..., Array]):
+    def rule(
+        input: Operand,
+        *,
+        window_dimensions: Sequence[int] | None = None,
+        padding: Sequence[int] = (0, 0, 0, 0),
+        strides: Sequence[int] = (1, 1),
+        dilations: Sequence[int] = (1, 1),
+        layout: str = "nchw",
+        output_shape_rounding: Literal["floor", "ceil"] = "floor",
+        output_sizes: Sequence[int] | None = None,
+    ) -> Result:
+        options = Pool2dOptions(window_dimensions, padding, strides, dilations, layout)
+        shapes.check_rank("input", input.shape, 4)
+        image = arrange(input.shape, layout, "hw")
+        window = tuple(window_dimensions or image)
+        padding = _overhang(image, window, options, output_shape_rounding == "ceil", output_sizes)
+        shape = shapes.pool2d(input.shape, Pool2dOptions(window, padding, strides, dilations, layout))
+        settled = {
+            "window_dimensions": window,
+            "padding": padding,
+            "output_shape_rounding": None,
+            "output_sizes": None,
+        }
+        return Result(shape, input.dtype, **settled)
+
+    def compute(x: Array, window_dimensions: Dims, layout: str, **geometry: Dims) -> Array:
+        result = kernel(x.transpose(permutation(layout, "nhwc")), window_dimensions, **geometry)
+        return result.transpose(permutation("nhwc", layout))
+
+    doc = f"""{what} of each window, by default of the whole image. Padding doesn't count.
+
+    `padding` is top, bottom, left, right, and `layout` is "nchw" or "nhwc". Rounding the output's
+    shape up lets in a last window that hangs over the edge; `output_sizes` chooses that by axis.
+    """
+    return row(name, doc, rule, compute, primitive(takes))
+
+
+def _combine(ufunc: Any, patches: Array) -> Array:
+    """Reduce each window. A small one goes a cell at a time, so that NumPy's inner loop is long."""
+    window = patches.shape[3:5]
+    if window[0] * window[1] > 16:
+        return np.asarray(
+            ufunc.reduce(patches, (3, 4), np.float64 if ufunc is np.add else None), patches.dtype
+        )
+    return np.asarray(reduce(ufunc, (patches[:, :, :, i, j] for i, j in cells(window))))
+
+
+def coverage(image: Sequence[int], window: Dims, **geometry: Dims) -> Array:
+    """How many cells of the image each window holds, as float32 [1, rows, columns, 1]."""
+    return _combine(np.add, windows(np.ones((1, *image, 1), np.float32), window, **geometry))
+
+
+def _average(x: Array, window: Dims, **geometry: Dims) -> Array:
+    counts = coverage(x.shape[1:3], window, **geometry)
+    average: Array = _combine(np.add, windows(x, window, **geometry)) / np.maximum(counts, 1)
+    return average
+
+
+def _largest(x: Array, window: Dims, **geometry: Dims) -> Array:
+    result = _combine(np.maximum, windows(x, window, **geometry, fill=saturate(-np.inf, x.dtype)))
+    if any(geometry["padding"]) and not (counts := coverage(x.shape[1:3], window, **geometry)).all():
+        return np.where(counts > 0, result, 0)
+    return result
+
+
+def _length(x: Array, window: Dims, **geometry: Dims) -> Array:
+    return np.asarray(np.sqrt(_combine(np.add, windows(x * x, window, **geometry))))
+
+
+average_pool2d = _pool("average_pool2d", FLOATS, "The mean", _average)
+max_pool2d = _pool("max_pool2d", NUMBERS, "The greatest element", _largest)
+l2_pool2d = _pool("l2_pool2d", FLOATS, "The square root of the sum of squares", _length)

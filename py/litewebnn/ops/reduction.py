@@ -1,0 +1,99 @@
+"""Operators that combine the elements along axes."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from litewebnn.errors import DTypeError
+from litewebnn.graph import Array, Dims, Operand, Result, dtypes, primitive, shapes
+from litewebnn.graph.dtypes import FLOATS, NUMBERS, Family
+from litewebnn.ops import elementwise as each
+from litewebnn.ops.activation import clamp
+from litewebnn.ops.movement import reshape_to
+from litewebnn.ops.rows import row
+
+
+def _reduction(name: str, takes: Family, doc: str, kernel: Callable[..., Any] | None = None):
+    def rule(input: Operand, *, axes: Sequence[int] | None = None, keep_dimensions: bool = False) -> Result:
+        axes = tuple(range(input.rank)) if axes is None else axes
+        return Result(shapes.reduce(input.shape, axes, keep_dimensions), input.dtype, axes=axes)
+
+    def compute(x: Array, axes: Dims, keep_dimensions: bool) -> Any:
+        assert kernel
+        return kernel(x, axes, keepdims=keep_dimensions)
+
+    doc = f"{doc} along `axes`, by default all. `keep_dimensions` keeps them with size 1."
+    return row(name, doc, rule, kernel and compute, primitive(takes))
+
+
+def _sum(x: Array, axes: Dims, keepdims: bool) -> Any:
+    # Off the last axis NumPy adds one element at a time, and float32 drifts over a long one.
+    return x.sum(axes, np.float64 if x.dtype.kind == "f" else x.dtype, keepdims=keepdims)
+
+
+reduce_sum = _reduction("reduce_sum", NUMBERS, "The sum", _sum)
+reduce_mean = _reduction(
+    "reduce_mean",
+    FLOATS,
+    "The mean",
+    lambda x, axes, keepdims: _sum(x, axes, keepdims) / np.prod([x.shape[axis] for axis in axes]),
+)
+reduce_product = _reduction("reduce_product", NUMBERS, "The product", np.prod)
+reduce_max = _reduction("reduce_max", NUMBERS, "The greatest element", np.max)
+reduce_min = _reduction("reduce_min", NUMBERS, "The least element", np.min)
+reduce_l1 = _reduction("reduce_l1", NUMBERS, "The sum of absolute values")
+reduce_l2 = _reduction("reduce_l2", FLOATS, "The square root of the sum of squares")
+reduce_sum_square = _reduction("reduce_sum_square", NUMBERS, "The sum of squares")
+reduce_log_sum = _reduction("reduce_log_sum", FLOATS, "The logarithm of the sum")
+reduce_log_sum_exp = _reduction("reduce_log_sum_exp", FLOATS, "The logarithm of the sum of exponentials")
+
+reduce_l1.definition(lambda input, **how: reduce_sum(input if input.dtype.kind == "u" else abs(input), **how))
+reduce_l2.definition(lambda input, **how: each.sqrt(reduce_sum_square(input, **how)))
+reduce_sum_square.definition(lambda input, **how: reduce_sum(input * input, **how))
+reduce_log_sum.definition(lambda input, **how: each.log(reduce_sum(input, **how)))
+
+
+@reduce_log_sum_exp.definition
+def _log_sum_exp(input: Operand, axes: Dims, keep_dimensions: bool) -> Operand:
+    largest = float(np.finfo(np.float32).max)  # an infinite peak would make NaN of an infinite answer
+    peak = clamp(reduce_max(input, axes=axes, keep_dimensions=True), min_value=-largest, max_value=largest)
+    rest = reduce_log_sum(each.exp(input - peak), axes=axes, keep_dimensions=keep_dimensions)
+    return rest + reshape_to(peak, rest.shape)
+
+
+def _arg(name: str, which: str, kernel: Callable[..., Any]):
+    def rule(
+        input: Operand, axis: int, *, keep_dimensions: bool = False, output_data_type: DTypeLike = "int32"
+    ) -> Result:
+        if output_data_type not in ("int32", "int64"):
+            raise DTypeError(f"output_data_type must be int32 or int64, not {output_data_type}")
+        return Result(shapes.reduce(input.shape, [axis], keep_dimensions), dtypes.parse(output_data_type))
+
+    def compute(x: Array, axis: int, keep_dimensions: bool, output_data_type: DTypeLike) -> Any:
+        return kernel(x, axis, keepdims=keep_dimensions)
+
+    return row(
+        name, f"The index of the first {which} element along `axis`.", rule, compute, primitive(NUMBERS)
+    )
+
+
+arg_max = _arg("arg_max", "greatest", np.argmax)
+arg_min = _arg("arg_min", "least", np.argmin)
+
+
+@primitive(NUMBERS)
+def cumulative_sum(input: Operand, axis: int, *, exclusive: bool = False, reversed: bool = False) -> Result:
+    """Running totals along `axis`: without the element itself if `exclusive`, from the end if `reversed`."""
+    shapes.check_axes(input.shape, axis)
+    return Result(input.shape, input.dtype)
+
+
+@cumulative_sum.kernel
+def _cumulative_sum(x: Array, axis: int, exclusive: bool, reversed: bool) -> Array:
+    step = -1 if reversed else 1
+    totals = np.moveaxis(x, axis, 0)[::step].cumsum(0, x.dtype)
+    if exclusive:
+        totals = np.concatenate([np.zeros_like(totals[:1]), totals[:-1]])
+    return np.moveaxis(totals[::step], 0, axis)

@@ -1,0 +1,62 @@
+"""Factories for the operators that are rows of a table."""
+
+from collections.abc import Callable
+from typing import Any, ParamSpec
+
+import numpy as np
+
+from litewebnn.graph import Operand, Primitive, Result, primitive, shapes
+from litewebnn.graph.dtypes import Family
+from litewebnn.graph.primitive import common_dtype
+
+P = ParamSpec("P")
+Kernel = Callable[..., Any]
+MASK = np.dtype(np.uint8)
+
+
+def row(
+    name: str, doc: str, rule: Callable[P, Result], kernel: Kernel | None, traits: primitive
+) -> Primitive[P, Operand]:
+    """The operator `name`, from a rule that it shares with the other rows of its table."""
+    rule.__name__, rule.__doc__ = name, doc
+    op = traits(rule)
+    op.compute = kernel
+    return op
+
+
+def unary(name: str, takes: Family, kernel: Kernel, doc: str) -> Primitive[[Operand], Operand]:
+    def rule(input: Operand) -> Result:
+        return Result(input.shape, input.dtype)
+
+    return row(name, doc, rule, kernel, primitive(takes, elementwise=True))
+
+
+def predicate(
+    name: str, takes: Family, kernel: Kernel, doc: str, webnn: str | bool = True
+) -> Primitive[[Operand], Operand]:
+    def rule(a: Operand) -> Result:
+        return Result(a.shape, MASK)
+
+    return row(
+        name,
+        f"{doc} Gives uint8 ones and zeros.",
+        rule,
+        kernel,
+        primitive(takes, webnn=webnn, elementwise=True),
+    )
+
+
+def binary(name: str, takes: Family, kernel: Kernel, doc: str) -> Primitive[[Operand, Operand], Operand]:
+    def rule(a: Operand, b: Operand) -> Result:
+        return Result(shapes.broadcast(a.shape, b.shape), common_dtype(a=a, b=b))
+
+    return row(name, f"{doc} The operands broadcast.", rule, kernel, primitive(takes, elementwise=True))
+
+
+def relation(name: str, takes: Family, kernel: Kernel, doc: str) -> Primitive[[Operand, Operand], Operand]:
+    def rule(a: Operand, b: Operand) -> Result:
+        common_dtype(a=a, b=b)
+        return Result(shapes.broadcast(a.shape, b.shape), MASK)
+
+    doc = f"{doc} The operands broadcast. Gives uint8 ones and zeros."
+    return row(name, doc, rule, kernel, primitive(takes, elementwise=True))
