@@ -1,0 +1,1 @@
+"""What runs a graph: WebNN in a browser, and NumPy anywhere."""

@@ -1,0 +1,47 @@
+"""A WebNN context, and the graphs and tensors on it, by way of the bridge."""
+
+import json
+import weakref
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from litewebnn import browser
+from litewebnn.backends.webnn.plan import Plan
+from litewebnn.backends.webnn.target import Target
+from litewebnn.errors import BackendError
+from litewebnn.graph import Array
+
+
+class Device:
+    """Owns its context, and destroys it when closed or dropped."""
+
+    def __init__(self, handle: Any):
+        self._handle = handle
+        self.close = weakref.finalize(self, handle.close)
+
+    @classmethod
+    async def open(cls, kind: str | None) -> Self:
+        """`kind` is "cpu", "gpu" or "npu", or None to leave the choice to the browser."""
+        bridge = await browser.bridge()
+        options = {"deviceType": kind, "accelerated": kind != "cpu"} if kind else {}
+        with browser.failures_as(BackendError):
+            return cls(await bridge.openDevice(json.dumps(options)))
+
+    def target(self) -> Target:
+        return Target(json.loads(self._handle.limits()))
+
+    async def build(self, plan: Plan) -> int:
+        """Build a graph, and give the number to run it by."""
+        with browser.failures_as(BackendError, "WebNN refused to build it"):
+            return int(await self._handle.build(json.dumps(plan.steps), [*map(_bytes, plan.weights)]))
+
+    async def run(self, graph: int, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
+        """Write the host's `inputs`, run the graph, and fill the host's `outputs`."""
+        with browser.failures_as(BackendError, "WebNN failed while it ran"):
+            await self._handle.run(graph, [*map(_bytes, inputs), *map(_bytes, outputs)])
+
+
+def _bytes(array: Array) -> Array:
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)

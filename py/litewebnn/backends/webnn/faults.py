@@ -1,0 +1,5 @@
+from litewebnn.graph import Node
+
+
+def cure(node: Node) -> None:
+    return None

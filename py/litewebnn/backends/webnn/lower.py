@@ -1,0 +1,20 @@
+"""Rewrites a graph into calls that a target gets right, and says why NumPy must run the rest."""
+
+from litewebnn.backends.webnn import faults
+from litewebnn.backends.webnn.target import Target
+from litewebnn.graph import Graph, Node
+from litewebnn.graph.rewrite import Replacement, rewrite
+from litewebnn.passes import tidy
+
+
+def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
+    """The graph to run, and the reason for each of its nodes that WebNN can't take."""
+
+    def objection(node: Node) -> str | None:
+        return target.objection(node) or target.refusal(node)
+
+    def respell(node: Node) -> Replacement:
+        return node.expand() if node.op.define and objection(node) else None
+
+    lowered = rewrite(graph, *tidy.RULES, faults.cure, respell, tidy.repeats())
+    return lowered, {node: why for node in lowered.nodes if (why := objection(node))}

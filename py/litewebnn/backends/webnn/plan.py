@@ -1,0 +1,83 @@
+"""Writes a graph as a plan: the `MLGraphBuilder` calls that the bridge replays, and their weights.
+
+`webnn_bridge/webnn.js` describes the format.
+"""
+
+import math
+from collections.abc import Callable, Container
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from litewebnn.graph import Array, Graph, Operand
+from litewebnn.graph.primitive import camel_case
+
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+class Plan(NamedTuple):
+    """`steps` is JSON data. `weights` are the constants' own arrays, which the browser copies from."""
+
+    steps: dict[str, Any]
+    weights: list[Array]
+
+
+def make_plan(graph: Graph, name: Callable[[Operand], str], on_host: Container[Operand]) -> Plan:
+    """Plans that `name` an operand alike share its tensor. Only those `on_host` are written or read."""
+    calls: list[list[Any]] = []
+    weights: list[Array] = []
+    numbers: dict[Operand, int] = {}
+
+    def call(method: str, args: list[Any], results: list[Operand]) -> None:
+        calls.append([method, *args])
+        for result in results:
+            numbers[result] = len(numbers)
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, Operand):
+            if value not in numbers:
+                assert value.data is not None
+                weights.append(value.data)
+                call("constant", [_descriptor(value), {"$weights": len(weights) - 1}], [value])
+            return {"$operand": numbers[value]}
+        return [*map(encode, value)] if isinstance(value, tuple) else _literal(value)
+
+    def port(operand: Operand) -> dict[str, Any]:
+        return {"name": name(operand), "descriptor": _descriptor(operand), "host": operand in on_host}
+
+    for operand in graph.inputs:
+        call("input", [name(operand), _descriptor(operand)], [operand])
+    for node in graph.nodes:
+        assert node.op.webnn
+        args, options = node.op.split({key: encode(value) for key, value in node.arguments.items()})
+        if options:
+            args.append({camel_case(key): value for key, value in options.items()})
+        call(node.op.webnn, args, node.outputs)
+
+    results = []
+    uses = graph.uses()
+    for operand in graph.outputs:
+        if uses[operand] > 1 and operand.dtype.kind == "f":
+            # Chromium crashes on some outputs that also feed other nodes: see `faults`.
+            copy = Operand(*operand.type)
+            call("identity", [encode(operand)], [copy])
+            results.append(encode(copy))
+        else:
+            results.append(encode(operand))
+    inputs, outputs = [*map(port, graph.inputs)], [*map(port, graph.outputs)]
+    return Plan({"calls": calls, "inputs": inputs, "outputs": outputs, "results": results}, weights)
+
+
+def _descriptor(operand: Operand) -> dict[str, Any]:
+    return {"dataType": operand.dtype.name, "shape": list(operand.shape)}
+
+
+def _literal(value: Any) -> Any:
+    """An option as JSON, which has no infinities and no big integers of its own."""
+    if isinstance(value, np.dtype):
+        return value.name
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"$number": "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"}
+    if isinstance(value, int) and abs(value) > _LARGEST_EXACT_INTEGER:
+        return {"$bigint": str(value)}
+    return value

@@ -1,0 +1,84 @@
+"""What a browser's WebNN can do, as plain data."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from litewebnn import ops
+from litewebnn.graph import DType, Node, Operand
+from litewebnn.graph.primitive import camel_case
+
+DATA_TYPES = ("float32", "float16", "int32", "uint32", "int64", "uint64", "int8", "uint8")
+
+
+class Limit(NamedTuple):
+    """The data types and the ranks that one operand of one operator may have."""
+
+    data_types: list[str]
+    ranks: range
+
+
+class Target(NamedTuple):
+    """`limits` is the result of `opSupportLimits()`. `refused` has the calls that failed to build all the same."""
+
+    limits: Mapping[str, Any]
+    refused: Mapping[str, str] = {}
+
+    @property
+    def input_layout(self) -> str:
+        return str(self.limits["preferredInputLayout"])
+
+    def filter_layout(self, node: Node) -> str:
+        """The layout that the libraries behind WebNN keep a convolution's filter in."""
+        if self.input_layout == "nchw":
+            return "oihw" if node.op is ops.conv2d else "iohw"
+        is_depthwise = node["groups"] > 1 and node["filter"].shape[node["filter_layout"].index("i")] == 1
+        return "ihwo" if node.op is ops.conv2d and is_depthwise else "ohwi"
+
+    def refusing(self, nodes: Mapping[Node, str]) -> "Target":
+        """This target, knowing the browser's objections to calls like those of `nodes`."""
+        return Target(self.limits, {**self.refused, **{_call(node): why for node, why in nodes.items()}})
+
+    def refusal(self, node: Node) -> str | None:
+        return self.refused.get(_call(node)) if self.refused else None
+
+    def limit(self, node: Node, parameter: str) -> Limit:
+        limits = self.limits.get(node.op.webnn or "", {})
+        entry = limits.get(camel_case(parameter), self.limits["input"])
+        ranks = entry.get("rankRange", {"min": 0, "max": 8})
+        return Limit(
+            [name for name in entry["dataTypes"] if name in DATA_TYPES], range(ranks["min"], ranks["max"] + 1)
+        )
+
+    def takes(self, node: Node, parameter: str, dtype: DType) -> bool:
+        return dtype.name in self.limit(node, parameter).data_types
+
+    def objection(self, node: Node) -> str | None:
+        """Why the limits rule `node` out, if they do."""
+        if not node.op.webnn:
+            return "WebNN has no such operator"
+        if node.op.webnn not in self.limits:
+            return f"this browser's WebNN has no {node.op.webnn}"
+        for parameter, operand in operands(node):
+            limit = self.limit(node, parameter)
+            if operand.dtype.name not in limit.data_types:
+                return f"this browser's {node.op.webnn} takes no {operand.dtype} as its {parameter}"
+            if operand.rank not in limit.ranks:
+                return f"this browser's {node.op.webnn} takes no rank {operand.rank} as its {parameter}"
+            if not operand.size:
+                return "WebNN has no empty tensors"
+        return None
+
+
+def operands(node: Node) -> Iterator[tuple[str, Operand]]:
+    """A node's inputs and outputs, each with the name of its parameter."""
+    for name, argument in node.arguments.items():
+        for item in argument if isinstance(argument, tuple) else [argument]:
+            if isinstance(item, Operand):
+                yield name, item
+    for output in node.outputs:
+        yield "output", output
+
+
+def _call(node: Node) -> str:
+    """All that a browser knows of a node when it decides whether to take it."""
+    return f"{node.op.name} {node.mapped(lambda x: (str(x.type), x.is_constant))}"

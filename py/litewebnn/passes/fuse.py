@@ -1,0 +1,92 @@
+"""Rules that merge a node into its neighbour."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.graph import Array, Node, Operand, constant, shapes
+from litewebnn.graph.options import arrange
+from litewebnn.graph.rewrite import Replacement
+
+IsShared = Callable[[Operand], bool]
+
+
+def padding_into_window(node: Node, is_shared: IsShared) -> Replacement:
+    """Let a convolution or a max pool do the padding before it."""
+    pad = node.input.made_by(ops.pad) if node.op in (ops.conv2d, ops.max_pool2d) else None
+    neutral = 0 if node.op is ops.conv2d else -math.inf
+    if not pad or pad["mode"] != "constant" or pad["value"] != neutral or is_shared(pad.output):
+        return None
+    layout = node["input_layout"] or node["layout"]
+    top, left, *others = arrange(pad["beginning_padding"], layout, "hwnc")
+    bottom, right, *more = arrange(pad["ending_padding"], layout, "hwnc")
+    padding = [a + b for a, b in zip((top, bottom, left, right), node["padding"])]
+    if any(others + more):
+        return None
+    if node.op is ops.max_pool2d and (
+        max(padding) >= min(node["window_dimensions"]) or max(node["dilations"]) > 1
+    ):
+        return None  # a window may hold nothing but padding, and that gives 0
+    return node.again(input=pad.input, padding=padding)
+
+
+def _channel_values(operand: Operand, conv: Node) -> Array | None:
+    """A finite constant's value for each of a convolution's output channels, if it varies by nothing else."""
+    axis = conv["input_layout"].index("c")
+    shape = (1,) * (4 - operand.rank) + operand.shape
+    channels = conv.output.shape[axis]
+    if operand.data is None or shape not in ((1, 1, 1, 1), shapes.replaced((1, 1, 1, 1), axis, channels)):
+        return None
+    return np.broadcast_to(operand.data.ravel(), channels) if np.isfinite(operand.data).all() else None
+
+
+def arithmetic_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
+    """Move a constant offset or factor per channel into the bias and the filter."""
+    if node.op not in (ops.add, ops.sub, ops.mul, ops.div) or node.output.dtype == np.float16:
+        return None
+    x, other = node.inputs
+    if x.is_constant and node.op in (ops.add, ops.mul):
+        x, other = other, x
+    conv = x.made_by(ops.conv2d, ops.conv_transpose2d)
+    if not conv or is_shared(x) or not all(operand.is_constant for operand in conv.inputs[1:]):
+        return None
+    values = _channel_values(other, conv)
+    if values is None:
+        return None
+    bias = conv["bias"] or constant(np.zeros_like(values))
+    changes = {"bias": node.op(bias, constant(values))}
+    if node.op in (ops.mul, ops.div):
+        if not values.all() or (conv.op is ops.conv_transpose2d and conv["groups"] > 1):
+            return None
+        factors = ops.along(constant(values), [conv["filter_layout"].index("o")], 4)
+        changes["filter"] = node.op(conv["filter"], factors)
+    return conv.again(**changes)
+
+
+def normalization_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
+    """Spell out a constant batch normalization after a convolution, for the rule above to take."""
+    if node.op is not ops.batch_normalization or node.output.dtype == np.float16:
+        return None
+    conv = node.input.made_by(ops.conv2d, ops.conv_transpose2d)
+    if not conv or is_shared(conv.output) or node["axis"] != conv["input_layout"].index("c"):
+        return None
+    return node.expand() if all(x.is_constant for x in [*conv.inputs[1:], *node.inputs[1:]]) else None
+
+
+def _bounds(node: Node) -> tuple[float, float]:
+    return (0, math.inf) if node.op is ops.relu else (node["min_value"], node["max_value"])
+
+
+def clamps(node: Node, is_shared: IsShared) -> Replacement:
+    """Make one of two clamps in a row: a browser fuses just one into the operator before."""
+    first = node.input.made_by(ops.relu, ops.clamp) if node.op in (ops.relu, ops.clamp) else None
+    if not first or is_shared(first.output):
+        return None
+    low, high = _bounds(node)
+    low, high = (min(max(bound, low), high) for bound in _bounds(first))
+    return ops.clamp(first.input, min_value=low, max_value=high)
+
+
+RULES = (padding_into_window, arithmetic_into_convolution, normalization_into_convolution, clamps)

@@ -1,0 +1,97 @@
+"""Converts a graph's images to the layout that a backend prefers.
+
+Each operator on images is wrapped in transposes. The one after it then sinks through whatever
+doesn't care for the order of axes, until it cancels against the one before the next.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.graph import Dims, Graph, Node, Operand
+from litewebnn.graph.options import permutation
+from litewebnn.graph.rewrite import Replacement, rewrite
+from litewebnn.ops.windows import relayout
+from litewebnn.passes import tidy
+
+FilterLayout = Callable[[Node], str]
+"""Says in which layout a backend wants the filter of a convolution."""
+
+_IMAGE_OPERATORS = {
+    ops.conv2d: "input_layout",
+    ops.conv_transpose2d: "input_layout",
+    ops.average_pool2d: "layout",
+    ops.max_pool2d: "layout",
+    ops.l2_pool2d: "layout",
+    ops.instance_normalization: "layout",
+}
+_PER_AXIS = ("starts", "sizes", "strides", "beginning_padding", "ending_padding", "repetitions")
+_AXES_ARE_OPTIONS = {
+    *(ops.slice, ops.pad, ops.tile, ops.reverse, ops.concat, ops.split, ops.cumulative_sum),
+    *(ops.resample2d, ops.batch_normalization, ops.layer_normalization),
+}
+
+
+def convert(graph: Graph, layout: str, filter_layout: FilterLayout) -> Graph:
+    other = "nchw" if layout == "nhwc" else "nhwc"
+    rules = [partial(_images, layout=layout), partial(_filters, wanted=filter_layout)]
+    if any(node[_IMAGE_OPERATORS[node.op]] == other for node in graph.nodes if node.op in _IMAGE_OPERATORS):
+        rules.append(partial(_sink, order=permutation(layout, other)))
+    return rewrite(graph, *tidy.RULES, *rules, tidy.repeats())
+
+
+def _images(node: Node, layout: str) -> Replacement:
+    option = _IMAGE_OPERATORS.get(node.op)
+    if not option or node[option] == layout:
+        return None
+    result = node.again(input=relayout(node.input, node[option], layout), **{option: layout})
+    return relayout(result, layout, node[option])
+
+
+def _filters(node: Node, wanted: FilterLayout) -> Replacement:
+    if (
+        not node["filter"]
+        or not node["filter"].is_constant
+        or node["filter_layout"] == (layout := wanted(node))
+    ):
+        return None
+    return node.again(filter=relayout(node["filter"], node["filter_layout"], layout), filter_layout=layout)
+
+
+def _sink(node: Node, order: Dims) -> Replacement:
+    """Move a transposition by `order` from a node's inputs to its outputs."""
+    # Beside a transposition of another kind there is nothing to gain, and the two could trade places for ever.
+    if {t["permutation"] for x in node.inputs if (t := x.made_by(ops.transpose))} != {order}:
+        return None
+    inverse = np.argsort(order).tolist()
+
+    def before(x: Operand) -> Operand:
+        return ops.transpose(ops.reshape_to(x, (1,) * (4 - x.rank) + x.shape), permutation=inverse)
+
+    def after(x: Operand, axes: Sequence[int] = order) -> Operand:
+        return ops.transpose(x, permutation=[sorted(axes).index(axis) for axis in axes])
+
+    if node.op.elementwise:
+        return after(node.op(**node.mapped(before))) if node.output.rank == 4 else None
+    is_reduction = "keep_dimensions" in node.arguments
+    if not (is_reduction or node.op in _AXES_ARE_OPTIONS) or node.input.rank != 4:
+        return None
+    if node.op is not ops.concat and not node.input.made_by(ops.transpose):
+        return None
+    changes = (
+        {"inputs": [*map(before, node.inputs)]} if node.op is ops.concat else {"input": before(node.input)}
+    )
+    moved: dict[str, int | list[int]] = {}
+    if "axis" in node.arguments:
+        moved["axis"] = order[node["axis"]]
+    elif "axes" in node.arguments:
+        moved["axes"] = [order[axis] for axis in node["axes"]]
+    else:
+        moved = {name: [node[name][axis] for axis in inverse] for name in _PER_AXIS if name in node.arguments}
+    results = node.op(**{**node.arguments, **changes, **moved})
+    if is_reduction and not node["keep_dimensions"]:
+        gone = node.arguments.get("axes", [node["axis"]])
+        return after(results, [order[axis] for axis in range(4) if axis not in gone])
+    return [*map(after, results)] if isinstance(results, list) else after(results)

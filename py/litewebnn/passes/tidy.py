@@ -1,0 +1,75 @@
+"""Rules that remove nodes. They change no value, and undo no other pass."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.graph import Node, Operand
+from litewebnn.graph.ir import evaluate
+from litewebnn.graph.rewrite import Replacement, Rule
+
+_IDLE_IF_TYPE_STAYS = {
+    ops.identity,
+    ops.cast,
+    ops.reshape,
+    ops.expand,
+    ops.tile,
+    ops.slice,
+    ops.pad,
+    ops.resample2d,
+}
+
+
+def constants(node: Node) -> Replacement:
+    """Compute ahead of time what depends on no input."""
+    if not node.is_constant:
+        return None
+    return [Operand.of(np.asarray(array, order="C")) for array in evaluate(node.outputs)]
+
+
+def idle(node: Node) -> Replacement:
+    """Drop a node that hands its input on."""
+    if node.op is ops.transpose:
+        same = node["permutation"] == tuple(range(node.input.rank))
+    elif node.op in (ops.concat, ops.split):
+        same = len(node.inputs) == len(node.outputs) == 1
+    elif "axes" in node.arguments and node.op in (ops.reverse, ops.reduce_sum, ops.reduce_mean):
+        same = not node["axes"]
+    else:
+        same = node.op in _IDLE_IF_TYPE_STAYS and node.input.type == node.output.type
+    return node.input if same else None
+
+
+def chains(node: Node) -> Replacement:
+    """Make one of two reshapes in a row, or of two transposes."""
+    first = node.input.made_by(node.op) if node.op in (ops.reshape, ops.transpose) else None
+    if not first:
+        return None
+    if node.op is ops.reshape:
+        return ops.reshape(first.input, node.output.shape)
+    return ops.transpose(
+        first.input, permutation=[first["permutation"][axis] for axis in node["permutation"]]
+    )
+
+
+def plain_transpose(node: Node) -> Replacement:
+    """A transpose that moves only axes of size 1 is a reshape."""
+    if node.op is not ops.transpose:
+        return None
+    moved = [axis for axis in node["permutation"] if node.input.shape[axis] != 1]
+    return ops.reshape(node.input, node.output.shape) if moved == sorted(moved) else None
+
+
+def repeats() -> Rule:
+    """A rule that computes once what the graph asks for twice. It must come last."""
+    seen: dict[Hashable, Node] = {}
+
+    def rule(node: Node) -> Replacement:
+        first = seen.setdefault((node.op, *node.arguments.items()), node)
+        return None if first is node else first.outputs
+
+    return rule
+
+
+RULES: tuple[Rule, ...] = (constants, idle, chains)

@@ -1,0 +1,1 @@
+"""From a model to its results: `model`, `session`, `compiler`, `schedule`, and the `report` on them."""

@@ -1,0 +1,120 @@
+"""Takes a graph through the passes, and places each of its nodes on a backend."""
+
+import time
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, get_args
+
+from litewebnn import passes
+from litewebnn.backends import executor
+from litewebnn.backends.webnn.device import Device
+from litewebnn.backends.webnn.lower import lower
+from litewebnn.backends.webnn.plan import make_plan
+from litewebnn.errors import ArgumentError, BackendError
+from litewebnn.graph import Graph, Node, Operand
+from litewebnn.passes.layout import FilterLayout, convert
+from litewebnn.runtime.report import Fallback, Report
+from litewebnn.runtime.schedule import Schedule, assemble
+from litewebnn.runtime.segments import Segment, part, split
+
+Backend = Literal["auto", "webnn", "numpy"]
+DeviceKind = Literal["cpu", "gpu", "npu"]
+Layout = Literal["preferred", "declared"]
+
+
+class Settings(NamedTuple):
+    backend: Backend
+    device: DeviceKind | None
+    layout: Layout
+
+    @classmethod
+    def checked(cls, backend: Backend, device: DeviceKind | None, layout: Layout) -> "Settings":
+        settings = cls(backend, device, layout)
+        allowed = get_args(Backend), (*get_args(DeviceKind), None), get_args(Layout)
+        for name, value, choices in zip(cls._fields, settings, allowed):
+            if value not in choices:
+                raise ArgumentError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        return settings
+
+
+class _Placed(NamedTuple):
+    schedule: Schedule
+    segments: Sequence[Segment]
+    reasons: Mapping[Node, str]
+
+
+async def compile_graph(graph: Graph, settings: Settings) -> tuple[Schedule, Report]:
+    started = time.perf_counter()
+    graph = passes.simplify(graph)
+    if settings.backend == "numpy":
+        placed = await _on_numpy(graph, settings)
+    else:
+        try:
+            placed = await _on_webnn(graph, settings)
+        except BackendError as error:
+            if settings.backend == "webnn":
+                raise
+            placed = await _on_numpy(graph, settings, reason=str(error))
+    return placed.schedule, Report(
+        tuple((segment.backend, len(segment.graph.nodes)) for segment in placed.segments),
+        tuple(Fallback(str(node), reason) for node, reason in placed.reasons.items()),
+        (time.perf_counter() - started) * 1000,
+    )
+
+
+def _in_layout(graph: Graph, settings: Settings, images: str, filters: FilterLayout) -> Graph:
+    return graph if settings.layout == "declared" else passes.simplify(convert(graph, images, filters))
+
+
+async def _on_numpy(graph: Graph, settings: Settings, reason: str | None = None) -> _Placed:
+    graph = executor.lower(_in_layout(graph, settings, executor.INPUT_LAYOUT, executor.filter_layout))
+    segments = split(graph, on_numpy=set(graph.nodes))
+    return _Placed(
+        await assemble(graph, segments), segments, dict.fromkeys(graph.nodes, reason) if reason else {}
+    )
+
+
+async def _on_webnn(graph: Graph, settings: Settings) -> _Placed:
+    """Build what the limits allow. Where the browser refuses even so, learn which nodes, and try again."""
+    device = await Device.open(settings.device)
+    target = device.target()
+    graph = _in_layout(graph, settings, target.input_layout, target.filter_layout)
+    while True:
+        lowered, reasons = lower(graph, target)
+        if reasons and settings.backend == "webnn":
+            device.close()
+            node, reason = next(iter(reasons.items()))
+            others = f" (and {len(reasons) - 1} more nodes)" if len(reasons) > 1 else ""
+            raise BackendError(f"WebNN can't run {node}{others}: {reason}")
+        segments = split(lowered, on_numpy=reasons)
+        try:
+            return _Placed(await assemble(lowered, segments, device), segments, reasons)
+        except BackendError:
+            device.close()  # a failed build may have lost the context
+            refused: dict[Node, str] = {}
+            for segment in segments:
+                if segment.backend == "webnn":
+                    refused |= await _refused(segment.graph.nodes, lowered.uses(), settings)
+            if not refused:
+                raise
+        target = target.refusing(refused)
+        device = await Device.open(settings.device)
+
+
+async def _refused(nodes: Sequence[Node], uses: Counter[Operand], settings: Settings) -> dict[Node, str]:
+    """The nodes that keep `nodes` from building, found by halving, with the browser's objection to each."""
+    graph = part(nodes, uses)
+    device = await Device.open(settings.device)
+    try:
+        await device.build(make_plan(graph, lambda x: f"tensor{id(x)}", on_host=()))
+        return {}
+    except BackendError as error:
+        objection = str(error)
+    finally:
+        device.close()
+    middle = len(nodes) // 2
+    found = {}
+    for half in (nodes[:middle], nodes[middle:]) if middle else ():
+        found |= await _refused(half, uses, settings)
+    # Where each half builds alone, NumPy takes a node between them, which keeps them apart.
+    return found or {nodes[middle]: objection}

@@ -1,0 +1,57 @@
+"""`Model`: what loading, building and declaring all give."""
+
+from collections.abc import Mapping
+
+from litewebnn.errors import ArgumentError
+from litewebnn.graph import Graph
+from litewebnn.runtime.compiler import Backend, DeviceKind, Layout, Settings
+from litewebnn.runtime.program import Program
+from litewebnn.runtime.session import Session
+from litewebnn.runtime.tensors import TensorInfo
+
+
+class Model:
+    """A network with its weights. It doesn't change, and may be compiled any number of times."""
+
+    def __init__(self, main: Program, signatures: Mapping[str, Program] | None = None):
+        self._main = main
+        self.signatures = dict(signatures or {})
+
+    @property
+    def inputs(self) -> tuple[TensorInfo, ...]:
+        return self._main.inputs
+
+    @property
+    def outputs(self) -> tuple[TensorInfo, ...]:
+        return self._main.outputs
+
+    @property
+    def graph(self) -> Graph:
+        """The graph before any pass. Print it to see its nodes."""
+        return self._main.graph
+
+    async def compile(
+        self,
+        backend: Backend = "auto",
+        *,
+        signature: str | None = None,
+        device: DeviceKind | None = None,
+        layout: Layout = "preferred",
+    ) -> Session:
+        """Make a session that runs the model.
+
+        `backend` is "auto" for WebNN wherever it is right and NumPy for the rest, "webnn" to raise
+        rather than fall back, or "numpy". `signature` names one of `signatures`. `device` asks WebNN
+        for the "cpu", the "gpu" or the "npu". `layout="declared"` keeps the graph's own layouts.
+        """
+        return await Session.start(self.program(signature), Settings.checked(backend, device, layout))
+
+    def program(self, signature: str | None = None) -> Program:
+        """One of `signatures`, or the model's main way in."""
+        if signature is not None and signature not in self.signatures:
+            raise ArgumentError(f"the model has no signature {signature!r}; it has {list(self.signatures)}")
+        return self._main if signature is None else self.signatures[signature]
+
+    def __repr__(self) -> str:
+        inputs, outputs = (", ".join(map(str, ends)) for ends in (self.inputs, self.outputs))
+        return f"<{type(self).__name__} ({inputs}) -> ({outputs})>"

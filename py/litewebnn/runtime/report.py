@@ -1,0 +1,65 @@
+"""What ran where, and why."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+_NAMED_PER_REASON = 3
+
+
+class Fallback(NamedTuple):
+    """A node that runs on NumPy though WebNN was wanted."""
+
+    node: str
+    reason: str
+
+
+class Report(NamedTuple):
+    """`segments` is the backend and the node count of each stretch of the graph, in the order that they run."""
+
+    segments: tuple[tuple[str, int], ...] = ()
+    fallbacks: tuple[Fallback, ...] = ()
+    compile_ms: float = 0.0
+
+    @classmethod
+    def total(cls, reports: Iterable["Report"]) -> "Report":
+        total = cls()
+        for report in reports:
+            total = cls._make(mine + theirs for mine, theirs in zip(total, report))  # type: ignore[operator]
+        return total
+
+    @property
+    def nodes(self) -> dict[str, int]:
+        """How many nodes each backend runs."""
+        return {
+            name: sum(count for backend, count in self.segments if backend == name)
+            for name in ("webnn", "numpy")
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as JSON data."""
+        return {
+            "nodes": self.nodes,
+            "segments": [{"backend": backend, "nodes": count} for backend, count in self.segments],
+            "fallbacks": [fallback._asdict() for fallback in self.fallbacks],
+            "compile_ms": self.compile_ms,
+        }
+
+    def __str__(self) -> str:
+        nodes = self.nodes
+        lines = [
+            f"{nodes['webnn']} nodes on WebNN, {nodes['numpy']} on NumPy; compiled in {self.compile_ms:.0f} ms"
+        ]
+        if len(self.segments) > 1:
+            lines.append("segments: " + ", ".join(f"{backend} ({count})" for backend, count in self.segments))
+        by_reason: dict[str, list[str]] = {}
+        for node, reason in self.fallbacks:
+            by_reason.setdefault(reason, []).append(node)
+        for reason, named in by_reason.items():
+            lines.append(f"on NumPy because {reason}")
+            if len(named) < sum(nodes.values()) or len(named) <= _NAMED_PER_REASON:
+                lines += [f"  {node}" for node in named[:_NAMED_PER_REASON]]
+                if len(named) > _NAMED_PER_REASON:
+                    lines.append(f"  and {len(named) - _NAMED_PER_REASON} more")
+        return "\n".join(lines)
+
+    __repr__ = __str__

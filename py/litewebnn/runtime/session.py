@@ -1,0 +1,72 @@
+"""`Session`: a compiled model."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping, Sequence
+from typing import Any, Self
+
+from numpy.typing import ArrayLike
+
+from litewebnn.errors import BackendError
+from litewebnn.graph import Array, Graph
+from litewebnn.runtime.compiler import Settings, compile_graph
+from litewebnn.runtime.program import Program, Run
+from litewebnn.runtime.report import Report
+from litewebnn.runtime.tensors import collect
+
+
+class Session:
+    """Runs a model, one run at a time, in the order that they start. `Model.compile` makes it."""
+
+    def __init__(self, program: Program, run: Run, reports: dict[int, Report]):
+        self.inputs = program.inputs
+        self.outputs = program.outputs
+        self._run: Run | None = run
+        self._reports = reports
+        self._turn = asyncio.Lock()
+
+    @classmethod
+    async def start(cls, program: Program, settings: Settings) -> Self:
+        reports: dict[int, Report] = {}
+
+        async def compile(graph: Graph) -> Run:
+            schedule, report = await compile_graph(graph, settings)
+            reports[id(report)] = report
+
+            def run(arrays: Sequence[Array]) -> Coroutine[Any, Any, list[Array]]:
+                reports[id(report)] = report
+                return schedule.run(arrays)
+
+            return run
+
+        return cls(program, await program.start(compile), reports)
+
+    @property
+    def report(self) -> Report:
+        """Where the nodes of the latest run were placed, and why. Before any run, those at the stored shapes."""
+        return Report.total(self._reports.values())
+
+    def run(self, *inputs: ArrayLike | Mapping[str, ArrayLike]) -> Coroutine[Any, Any, dict[str, Array]]:
+        """Run on arrays in the order of `inputs`, or on one mapping of them by name. Await the result.
+
+        The inputs are copied at once. The outputs, by name and in order, belong to the caller.
+        """
+        if self._run is None:
+            raise BackendError("the session is closed")
+        return self._in_turn(self._run, collect(self.inputs, inputs))
+
+    async def _in_turn(self, run: Run, arrays: list[Array]) -> dict[str, Array]:
+        async with self._turn:
+            self._reports.clear()
+            return {info.name: array for info, array in zip(self.outputs, await run(arrays), strict=True)}
+
+    def close(self) -> None:
+        """Refuse new runs. The backends' memory is freed as soon as the accepted ones have ended."""
+        self._run = None  # each accepted run holds its own reference, and the last to go frees the device
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+        async with self._turn:
+            pass

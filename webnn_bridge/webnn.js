@@ -1,0 +1,164 @@
+// Replays plans on WebNN and runs them. Python decides everything; this file knows no operator.
+
+/**
+ * A graph as data. Each call is a method of `MLGraphBuilder` and its arguments, and the operands
+ * that the calls return are numbered in order. Within arguments and `results`, `{$operand: n}` is
+ * such an operand, `{$weights: n}` is a buffer, and `{$number}` and `{$bigint}` are what JSON lacks.
+ *
+ * @typedef {object} Plan
+ * @property {[string, ...unknown[]][]} calls
+ * @property {Port[]} inputs
+ * @property {Port[]} outputs
+ * @property {unknown[]} results The operand for each output.
+ */
+
+/**
+ * An input or an output. Ports of one name share a tensor, and only a `host` port is written or read.
+ *
+ * @typedef {{ name: string, descriptor: MLOperandDescriptor, host: boolean }} Port
+ */
+
+/**
+ * A Python list of flat byte arrays, which is lent for the length of one call.
+ *
+ * @typedef {{ get(index: number): import("pyodide/ffi").PyBuffer }} Arrays
+ */
+
+/**
+ * Call `use` with a view of an array's memory. The view goes stale if the WASM heap grows.
+ *
+ * @template T
+ * @param {Arrays} arrays
+ * @param {number} index
+ * @param {(bytes: Uint8Array) => T} use
+ */
+function borrow(arrays, index, use) {
+  const array = arrays.get(index);
+  const view = array.getBuffer("u8");
+  try {
+    return use(/** @type {Uint8Array} */ (view.data));
+  } finally {
+    view.release();
+    array.destroy();
+  }
+}
+
+/**
+ * @param {MLGraphBuilder} builder
+ * @param {Plan} plan
+ * @param {Arrays} weights
+ * @returns {Record<string, MLOperand>} The outputs by name.
+ */
+function replay(builder, plan, weights) {
+  /** @type {MLOperand[]} */
+  const operands = [];
+
+  /** @type {(value: any) => any} */
+  const decode = (value) => {
+    if (Array.isArray(value)) return value.map(decode);
+    if (typeof value !== "object") return value;
+    if ("$operand" in value) return operands[value.$operand];
+    if ("$number" in value) return Number(value.$number);
+    if ("$bigint" in value) return BigInt(value.$bigint);
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, decode(item)]));
+  };
+
+  for (const [method, ...encoded] of plan.calls) {
+    const args = decode(encoded);
+    const made =
+      method === "constant"
+        ? borrow(weights, args[1].$weights, (bytes) => builder.constant(args[0], bytes))
+        : builder[method](...args);
+    operands.push(...[made].flat());
+  }
+  return Object.fromEntries(plan.outputs.map(({ name }, i) => [name, decode(plan.results[i])]));
+}
+
+/** A context, with graphs and with tensors that every run uses again. Runs must not overlap. */
+class Device {
+  #context;
+  /** @type {Map<string, MLTensor>} */
+  #tensors = new Map();
+  /** @type {{ graph: MLGraph, inputs: Bound, outputs: Bound }[]} */
+  #graphs = [];
+
+  /** @param {MLContext} context */
+  constructor(context) {
+    this.#context = context;
+  }
+
+  /** `opSupportLimits()`, as JSON. */
+  limits() {
+    return JSON.stringify(this.#context.opSupportLimits());
+  }
+
+  /**
+   * @param {string} json A `Plan`.
+   * @param {Arrays} weights
+   * @returns {Promise<number>} The number to run the graph by.
+   */
+  async build(json, weights) {
+    /** @type {Plan} */
+    const plan = JSON.parse(json);
+    const builder = new MLGraphBuilder(this.#context);
+    const graph = await builder.build(replay(builder, plan, weights));
+    const inputs = await this.#bind(plan.inputs, "writable");
+    const outputs = await this.#bind(plan.outputs, "readable");
+    return this.#graphs.push({ graph, inputs, outputs }) - 1;
+  }
+
+  /**
+   * @typedef {{ named: Record<string, MLTensor>, host: MLTensor[] }} Bound
+   *
+   * @param {Port[]} ports
+   * @param {"readable" | "writable"} access
+   * @returns {Promise<Bound>}
+   */
+  async #bind(ports, access) {
+    /** @type {Bound} */
+    const bound = { named: {}, host: [] };
+    for (const { name, descriptor, host } of ports) {
+      const tensor =
+        this.#tensors.get(name) ?? (await this.#context.createTensor({ ...descriptor, [access]: host }));
+      this.#tensors.set(name, tensor);
+      bound.named[name] = tensor;
+      if (host) bound.host.push(tensor);
+    }
+    return bound;
+  }
+
+  /**
+   * @param {number} number
+   * @param {Arrays} arrays Those of the host's inputs, and then those to fill with the host's outputs.
+   */
+  async run(number, arrays) {
+    const context = this.#context;
+    const { graph, inputs, outputs } = this.#graphs[number];
+    for (const [i, tensor] of inputs.host.entries()) {
+      borrow(arrays, i, (bytes) => context.writeTensor(tensor, bytes));
+    }
+    context.dispatch(graph, inputs.named, outputs.named);
+    // The heap may grow while a read is under way, so reads don't go straight into it.
+    const buffers = await Promise.all(outputs.host.map((tensor) => context.readTensor(tensor)));
+    for (const [i, buffer] of buffers.entries()) {
+      borrow(arrays, inputs.host.length + i, (bytes) => bytes.set(new Uint8Array(buffer)));
+    }
+  }
+
+  /** Free the context and everything on it. */
+  close() {
+    this.#context.destroy();
+  }
+}
+
+/** @param {string} json The options of `createContext`. */
+export async function openDevice(json) {
+  if (!globalThis.navigator?.ml) {
+    throw new Error("this browser has no WebNN (navigator.ml is missing)");
+  }
+  try {
+    return new Device(await navigator.ml.createContext(JSON.parse(json)));
+  } catch (error) {
+    throw new Error(`this browser refused a WebNN context (${error})`);
+  }
+}
