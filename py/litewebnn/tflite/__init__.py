@@ -1,0 +1,42 @@
+"""Loads LiteRT's .tflite files: `flatbuffer`, `reader`, `importer` with its `converters`, `program`."""
+
+import os
+from pathlib import Path
+
+from litewebnn import browser
+from litewebnn.errors import ArgumentError, FileError, located
+from litewebnn.runtime.model import Model
+from litewebnn.tflite import importer, reader
+from litewebnn.tflite.program import make_program
+
+
+def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Model:
+    """The model in a .tflite file, given its path or its bytes. The whole file is checked at once."""
+    if isinstance(source, bytes | bytearray | memoryview):
+        return _model(bytes(source))
+    if not isinstance(source, str | os.PathLike):
+        raise ArgumentError(f"load takes a path or bytes, not {type(source).__name__}")
+    data = read_bytes(source)
+    with located(os.fspath(source)):
+        return _model(data)
+
+
+async def fetch(url: str) -> Model:
+    """The model at `url`. It works in a browser only."""
+    data = await browser.download(url)
+    with located(url):
+        return _model(data)
+
+
+def read_bytes(path: str | os.PathLike[str]) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise FileError(f"can't read {os.fspath(path)}: {error.strerror}") from error
+
+
+def _model(data: bytes) -> Model:
+    file = reader.read(data)
+    importer.check_supported(file)
+    signatures = {name: make_program(file, signature) for name, signature in file.signatures.items()}
+    return Model(make_program(file, file.main), signatures)
