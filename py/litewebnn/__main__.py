@@ -1,0 +1,5 @@
+import sys
+
+from litewebnn.cli import main
+
+sys.exit(main())

@@ -1,0 +1,39 @@
+"""The `litewebnn` command. Nothing here is imported in a page."""
+
+import argparse
+import asyncio
+import inspect
+import os
+import sys
+from collections.abc import Sequence
+
+from litewebnn import __version__
+from litewebnn.cli.commands import COMMANDS
+from litewebnn.cli.terminal import notice
+from litewebnn.errors import Error
+
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser("litewebnn", description="Neural networks in the browser, from Python.")
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, command in COMMANDS.items():
+        options = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
+        options.set_defaults(command=command)
+        command.add_arguments(options)
+    args = parser.parse_args(argv)
+    try:
+        status = args.command.main(args)
+        return int((asyncio.run(status) if inspect.iscoroutine(status) else status) or 0)
+    except BrokenPipeError:
+        os.dup2(
+            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
+        )  # or Python complains again as it exits
+        return 1
+    except (Error, OSError) as error:
+        notice(f"litewebnn: error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED

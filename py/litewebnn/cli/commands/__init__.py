@@ -1,0 +1,5 @@
+"""A module per command, with its help as the docstring, `add_arguments` and `main`."""
+
+from litewebnn.cli.commands import bench, demo, execute, inspect, run, site
+
+COMMANDS = {"demo": demo, "run": run, "exec": execute, "inspect": inspect, "site": site, "bench": bench}

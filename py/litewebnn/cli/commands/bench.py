@@ -1,0 +1,48 @@
+"""Time a model on each backend, arrays in to arrays out."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from typing import get_args
+
+import numpy as np
+
+from litewebnn.cli import jobs
+from litewebnn.cli.commands.common import add_model_arguments, positive, prepare, worker
+from litewebnn.cli.terminal import notice, say, table
+from litewebnn.runtime.compiler import Backend
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model_arguments(parser)
+    parser.add_argument(
+        "--backend", choices=get_args(Backend), action="append", help="default: WebNN, and NumPy"
+    )
+    parser.add_argument("--runs", type=positive, default=100, help="the most runs per backend (default: 100)")
+    parser.add_argument("--seconds", type=positive, default=5, help="the most time per backend (default: 5)")
+
+
+async def main(args: Namespace) -> None:
+    _, data, inputs, settings = prepare(args)
+    results = {}
+    async with worker(args.local) as call:
+        for backend in args.backend or (["numpy"] if args.local else ["auto", "numpy"]):
+            times, report = await call(
+                jobs.bench, data, inputs, settings | {"backend": backend}, args.runs, args.seconds
+            )
+            if report.fallbacks:
+                notice(f"{backend}: {report}")
+            results["webnn" if report.nodes["webnn"] and not report.fallbacks else backend] = {
+                "nodes": report.nodes,
+                "compile_ms": report.compile_ms,
+                "median_ms": float(np.median(times)),
+                "p95_ms": float(np.percentile(times, 95)),
+                "runs": len(times),
+            }
+    if args.json:
+        print(json.dumps(results))
+        return
+    rows = [
+        [name, *(f"{result[key]:.2f} ms" for key in ("compile_ms", "median_ms", "p95_ms")), result["runs"]]
+        for name, result in results.items()
+    ]
+    say(table([["backend", "compile", "median", "p95", "runs"], *rows]))

@@ -1,0 +1,65 @@
+"""What `run` and `bench` share: their arguments, and the choice of where the work is done."""
+
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any, get_args
+
+from litewebnn import tflite
+from litewebnn.cli import jobs
+from litewebnn.cli.files import read_inputs, sample_inputs
+from litewebnn.cli.hosting.chromium import launch
+from litewebnn.cli.hosting.page import open_page
+from litewebnn.cli.terminal import notice
+from litewebnn.graph import Array
+from litewebnn.runtime.compiler import DeviceKind, Layout
+from litewebnn.runtime.program import Program
+
+Worker = Callable[..., Awaitable[Any]]
+"""Calls a function of `jobs` with the arguments after it."""
+
+
+def positive(text: str) -> float:
+    if not float(text) > 0:
+        raise ArgumentTypeError(f"{text} is not above 0")
+    return float(text)
+
+
+def add_model_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="a .tflite file")
+    parser.add_argument(
+        "inputs", type=Path, nargs="*", help="pictures or .npy files in the model's order, or a .npz by name"
+    )
+    parser.add_argument(
+        "--range", type=float, nargs=2, metavar=("BLACK", "WHITE"), help="a picture's values (default: 0 1)"
+    )
+    parser.add_argument("--signature", help="the signature to run")
+    parser.add_argument("--device", choices=get_args(DeviceKind), help="the device to ask WebNN for")
+    parser.add_argument("--layout", choices=get_args(Layout), default="preferred")
+    parser.add_argument(
+        "--local", action="store_true", help="work in this process, on NumPy, with no browser"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def prepare(args: Namespace) -> tuple[Program, bytes, list[Array], dict[str, Any]]:
+    """The program, the file, the inputs and the settings, all checked before a browser starts."""
+    program = tflite.load(args.model).program(args.signature)
+    if args.inputs or not program.inputs:
+        inputs = read_inputs(program.inputs, args.inputs, args.range)
+    else:
+        notice("no inputs were given, so they are random floats and zeros")
+        inputs = sample_inputs(program.inputs)
+    settings = {"signature": args.signature, "device": args.device, "layout": args.layout}
+    return program, tflite.read_bytes(args.model), inputs, settings
+
+
+@asynccontextmanager
+async def worker(local: bool) -> AsyncIterator[Worker]:
+    if local:
+        yield lambda job, *args: job(*args)
+        return
+    source = Path(jobs.__file__).read_text("utf-8")
+    async with launch() as browser, open_page(browser) as page:
+        yield lambda job, *args: page.call(source, job.__name__, *args)

@@ -1,0 +1,32 @@
+"""Run a Python script under Pyodide in a headless browser."""
+
+import asyncio
+from argparse import REMAINDER, ArgumentParser, Namespace
+from pathlib import Path
+
+from litewebnn.cli.commands.common import positive
+from litewebnn.cli.hosting import BrowserError
+from litewebnn.cli.hosting.chromium import launch
+from litewebnn.cli.hosting.page import open_page
+from litewebnn.errors import FileError
+from litewebnn.tflite import read_bytes
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--mount", type=Path, metavar="DIR", help="work in a copy of this folder")
+    parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="stop the script after this long")
+    parser.add_argument("script", help="it may await at the top level")
+    parser.add_argument("args", nargs=REMAINDER, help="the rest of sys.argv")
+
+
+async def main(args: Namespace) -> int:
+    source = read_bytes(args.script)
+    if args.mount and not args.mount.is_dir():
+        raise FileError(f"can't mount {args.mount}: there is no such folder")
+    async with launch() as browser, open_page(browser) as page:
+        if args.mount:
+            await page.mount(args.mount)
+        try:
+            return await asyncio.wait_for(page.run_script(source, [args.script, *args.args]), args.timeout)
+        except TimeoutError:
+            raise BrowserError(f"the script was stopped after {args.timeout:g} seconds") from None

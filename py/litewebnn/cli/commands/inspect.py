@@ -1,0 +1,48 @@
+"""Show a model's inputs, outputs and operators, and what would fall back from WebNN."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from pathlib import Path
+
+from litewebnn import passes, tflite
+from litewebnn.backends.webnn.lower import lower
+from litewebnn.backends.webnn.target import Target
+from litewebnn.cli.terminal import say, table
+from litewebnn.errors import located
+from litewebnn.graph import Graph
+from litewebnn.tflite import reader
+
+LIMITS = Path(__file__).parents[1] / "chromium_limits.json"
+"""`opSupportLimits()` of Chromium 158 on a CPU, so that this command needs no browser."""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, help="a .tflite file")
+    parser.add_argument("--graph", action="store_true", help="also print the graph that WebNN would get")
+
+
+def main(args: Namespace) -> None:
+    data = tflite.read_bytes(args.model)
+    with located(str(args.model)):
+        file = reader.read(data)
+    counts = Counter(operator.kind for subgraph in file.subgraphs for operator in subgraph.operators)
+    say(f"operators:\n{table([(count, kind) for kind, count in counts.most_common()], '  ')}")
+    model = tflite.load(args.model)
+    for name, program in {None: model.program(), **model.signatures}.items():
+        for title, ends in ("inputs", program.inputs), ("outputs", program.outputs):
+            say(f"{title}{'' if name is None else f' of the signature {name!r}'}:")
+            for info in ends:
+                say(f"  {info}")
+    _placement(model.graph, args.graph)
+
+
+def _placement(graph: Graph, show: bool) -> None:
+    lowered, reasons = lower(passes.simplify(graph), Target(json.loads(LIMITS.read_bytes())))
+    say(
+        f"in Chromium 158, {len(lowered.nodes) - len(reasons)} nodes would run on WebNN, and {len(reasons) or 'none'} would fall back to NumPy"
+    )
+    for node, reason in reasons.items():
+        say(f"  {node}: {reason}")
+    if show:
+        say(lowered)

@@ -1,0 +1,60 @@
+"""Reads a model's inputs from pictures, .npy and .npz files, and writes its outputs."""
+
+import zipfile
+from collections.abc import Mapping, Sequence
+from io import BytesIO
+from pathlib import Path
+
+import numpy as np
+
+from litewebnn.cli.pictures import Range, read_picture
+from litewebnn.errors import ArgumentError, FileError, located
+from litewebnn.graph import Array
+from litewebnn.runtime.tensors import TensorInfo, collect
+from litewebnn.tflite import read_bytes
+
+
+def read_inputs(inputs: Sequence[TensorInfo], paths: Sequence[Path], pixels: Range | None) -> list[Array]:
+    """Checked arrays for `inputs`. A .npz file gives them by name; other files fill the rest in order."""
+    given: dict[str, Array] = {}
+    for path in sorted(paths, key=lambda path: path.suffix.lower() != ".npz"):
+        data = read_bytes(path)
+        free = [info for info in inputs if info.name not in given]
+        with located(str(path)):
+            if not free:
+                raise ArgumentError(f"no input is left for this file: the model has {len(inputs)}")
+            if path.suffix.lower() not in (".npy", ".npz"):
+                given[free[0].name] = read_picture(data, free[0], pixels)
+            elif isinstance(loaded := _read_arrays(data), dict):
+                unnamed = list(loaded) == [f"arr_{i}" for i in range(len(free))]
+                given |= dict(zip((info.name for info in free), loaded.values())) if unnamed else loaded
+            else:
+                given[free[0].name] = loaded
+    return collect(inputs, [given])
+
+
+def _read_arrays(data: bytes) -> Array | dict[str, Array]:
+    try:
+        loaded = np.load(BytesIO(data))
+        return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+    except (ValueError, EOFError, zipfile.BadZipFile):
+        raise FileError("this is not a whole NumPy file of plain arrays") from None
+
+
+def sample_inputs(inputs: Sequence[TensorInfo]) -> list[Array]:
+    """Stand-ins for real inputs: seeded floats from 0 to 1, and zeros elsewhere, which are valid indices."""
+    random = np.random.default_rng(0)
+    return [
+        np.asarray(random.random(info.shape), info.dtype)
+        if info.dtype.kind == "f"
+        else np.zeros(info.shape, info.dtype)
+        for info in inputs
+    ]
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
+    """Write a .npz file. `np.savez` would take some names for its own arguments."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                np.save(member, array, allow_pickle=False)

@@ -1,0 +1,76 @@
+"""Finds a Chromium browser, and starts it with WebNN turned on."""
+
+import os
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from litewebnn.cli.hosting import BrowserError, SetupError, extra
+
+if TYPE_CHECKING:
+    from playwright.async_api import Browser
+
+WEBNN_FLAGS = ("--enable-features=WebMachineLearningNeuralNetwork",)
+
+_ON_PATH = (
+    "google-chrome",
+    "google-chrome-stable",
+    "chrome",
+    "chromium",
+    "chromium-browser",
+    "microsoft-edge",
+    "msedge",
+)
+_PLACES = (
+    "/opt/google/chrome/chrome",
+    "/opt/microsoft/msedge/msedge",
+    *(
+        f"/Applications/{app}.app/Contents/MacOS/{app}"
+        for app in ("Google Chrome", "Chromium", "Microsoft Edge")
+    ),
+    *(
+        f"${root}/{program}"
+        for root in ("PROGRAMFILES", "{PROGRAMFILES(X86)}", "LOCALAPPDATA")
+        for program in ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
+    ),
+)
+
+
+def installed() -> list[str]:
+    """The browser that LITEWEBNN_BROWSER names, or else all those on PATH and in the usual places."""
+    if chosen := os.environ.get("LITEWEBNN_BROWSER"):
+        if not (path := shutil.which(chosen)):
+            raise SetupError(f"LITEWEBNN_BROWSER names {chosen}, but there is no such browser")
+        return [path]
+    candidates = (shutil.which(os.path.expandvars(name)) for name in (*_ON_PATH, *_PLACES))
+    return list(dict.fromkeys(filter(None, candidates)))
+
+
+@asynccontextmanager
+async def launch(
+    executable: str | None = None, flags: Sequence[str] = WEBNN_FLAGS, *, headless: bool = True
+) -> AsyncIterator["Browser"]:
+    """A browser for the length of the block: `executable`, the first that is installed, or Playwright's own."""
+    api = extra("playwright.async_api")
+    executable = executable or next(iter(installed()), None)
+    async with api.async_playwright() as playwright:
+        if not executable and not Path(playwright.chromium.executable_path).exists():
+            raise SetupError(
+                "no browser was found: install Chrome, Chromium or Edge, or name one in LITEWEBNN_BROWSER"
+            )
+        path = executable or playwright.chromium.executable_path
+        try:
+            browser = await playwright.chromium.launch(executable_path=path, args=flags, headless=headless)
+        except api.Error as error:
+            raise SetupError(f"the browser {path} didn't start: {_first_line(error.message)}") from None
+        try:
+            yield browser
+        except api.Error as error:
+            raise BrowserError(f"the browser failed: {_first_line(error.message)}") from error
+
+
+def _first_line(message: str) -> str:
+    """Playwright's message, without the name of its own method before it and its log after it."""
+    return message.splitlines()[0].partition(": ")[2] or message

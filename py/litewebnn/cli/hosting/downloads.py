@@ -1,0 +1,130 @@
+"""Pinned packages, fetched once by the npm and pip clients, which know the user's own registries."""
+
+import base64
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from litewebnn.cli.hosting import SetupError, extra
+from litewebnn.cli.terminal import notice
+
+_WASM_WHEELS = ["--only-binary=:all:", "--python-version=3.14", "--platform=pyemscripten_2026_0_wasm32"]
+
+
+def cache() -> Path:
+    return Path(os.environ.get("LITEWEBNN_CACHE") or extra("platformdirs").user_cache_dir("litewebnn"))
+
+
+class Pin(NamedTuple):
+    """One file of a registry. `integrity` is its hash as npm writes it: an algorithm, a dash, and base64."""
+
+    client: Literal["npm", "pip"]
+    name: str
+    version: str
+    file: str
+    integrity: str
+
+    def read(self) -> bytes:
+        return self.path().read_bytes()
+
+    def path(self) -> Path:
+        """The file in the cache. It is checked every time, and appears there only when whole."""
+        path = cache() / self.file
+        if not (path.exists() and self._matches(path)):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                self._download(Path(folder)).replace(path)
+        return path
+
+    def unpack(self, names: Iterable[str]) -> dict[str, bytes]:
+        """Some files of an npm package."""
+        wanted = {f"package/{name}": name for name in names}
+        with tarfile.open(self.path()) as archive:
+            return {
+                wanted[m.name]: file.read()
+                for m in archive
+                if m.name in wanted and (file := archive.extractfile(m))
+            }
+
+    def _download(self, folder: Path) -> Path:
+        if self.client == "pip":
+            command = [
+                sys.executable,
+                "-m",
+                "pip",
+                "download",
+                "--no-deps",
+                *_WASM_WHEELS,
+                "--dest",
+                str(folder),
+            ]
+            command.append(f"{self.name}=={self.version}")
+        elif npm := shutil.which("npm"):
+            command = [
+                npm,
+                "pack",
+                "--ignore-scripts",
+                "--pack-destination",
+                str(folder),
+                f"{self.name}@{self.version}",
+            ]
+        else:
+            raise SetupError(
+                f"npm is needed once, to fetch {self.name}, but it is not on PATH: install Node.js"
+            )
+        notice(f"fetching {self.name} {self.version} with {self.client}")
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
+        )
+        if done.returncode:
+            raise SetupError(
+                f"{self.client} couldn't fetch {self.name} {self.version}:\n{done.stderr.strip()}"
+            )
+        path = folder / self.file
+        if not (path.exists() and self._matches(path)):
+            raise SetupError(
+                f"{self.client} fetched {self.name} {self.version}, but its hash is not the pinned one"
+            )
+        return path
+
+    def _matches(self, path: Path) -> bool:
+        algorithm, _, digest = self.integrity.partition("-")
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, algorithm).digest() == base64.b64decode(digest)
+
+
+PYODIDE = Pin(
+    "npm",
+    "pyodide",
+    "314.0.8",
+    "pyodide-314.0.8.tgz",
+    "sha512-74Wq1kXOC+CCEzAfxuRAO701nAcCMLjf8NrwvWpu8S41dVMXwXmLQ05dYB+F4e46AdnGo0oq7YHSVUpHsoarLQ==",
+)
+NUMPY = Pin(
+    "pip",
+    "numpy",
+    "2.6.0",
+    "numpy-2.6.0-cp314-cp314-pyemscripten_2026_0_wasm32.whl",
+    "sha256-JdLUg6HxXeY+pKhA8roJlbz251KlE5TWfTRgYyAip/w=",
+)
+FLATBUFFERS = Pin(
+    "pip",
+    "flatbuffers",
+    "26.12.11",
+    "flatbuffers-26.12.11-py3-none-any.whl",
+    "sha256-1m++8zASvLiV7tglT5HO2MPV707WAZrj/pYZXt1T5rM=",
+)
+FACE_DETECTION = Pin(
+    "npm",
+    "@mediapipe/face_detection",
+    "0.4.1657300184",
+    "mediapipe-face_detection-0.4.1657300184.tgz",
+    "sha512-k5aYtTf7av7GwD3C9T4LJB/okHK/uJwFQSOmJ9OHZMlwg7SdYVMolRgDlA962OU7fIBKsrOA7f7BzD2gpzcAKw==",
+)

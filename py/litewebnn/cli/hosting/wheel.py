@@ -1,0 +1,51 @@
+"""Makes the wheel that a page loads from the installed package, so that no build tool is needed."""
+
+import base64
+import hashlib
+import io
+import zipfile
+from pathlib import Path
+
+import litewebnn
+
+PACKAGE = Path(litewebnn.__file__).parent
+NAME = f"litewebnn-{litewebnn.__version__}-py3-none-any.whl"
+
+
+def assets(folder: str) -> dict[str, bytes]:
+    """The files of `webnn_bridge` or `web`, which lie in the package once installed, and beside it in a checkout."""
+    root = PACKAGE / folder if (PACKAGE / folder).is_dir() else PACKAGE.parents[1] / folder
+    paths = (
+        path for path in sorted(root.rglob("*")) if path.is_file() and path.suffix not in (".ts", ".pyc")
+    )
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+
+
+def build() -> bytes:
+    """The package without its command line. The same sources always give the same bytes."""
+    files = {"litewebnn/webnn_bridge/webnn.js": assets("webnn_bridge")["webnn.js"]}
+    for path in sorted(PACKAGE.rglob("*")):
+        name = path.relative_to(PACKAGE)
+        if path.suffix in (".py", ".pyi", ".json") and name.parts[0] not in ("cli", "web", "__main__.py"):
+            files[f"litewebnn/{name.as_posix()}"] = path.read_bytes()
+
+    info = f"litewebnn-{litewebnn.__version__}.dist-info"
+    files[f"{info}/WHEEL"] = (
+        b"Wheel-Version: 1.0\nGenerator: litewebnn\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
+    )
+    files[f"{info}/METADATA"] = (
+        f"Metadata-Version: 2.1\nName: litewebnn\nVersion: {litewebnn.__version__}\n"
+        "Requires-Dist: numpy\nRequires-Dist: flatbuffers\n"
+    ).encode()
+    record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
+    files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
+
+    wheel = io.BytesIO()
+    with zipfile.ZipFile(wheel, "w") as archive:
+        for entry, data in files.items():
+            archive.writestr(zipfile.ZipInfo(entry), data, zipfile.ZIP_DEFLATED)
+    return wheel.getvalue()
+
+
+def _digest(data: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=").decode()

@@ -1,0 +1,28 @@
+"""The work of `run` and `bench`. With `--local` it is imported; otherwise it is sent to a page as text."""
+
+import time
+from typing import Any
+
+import litewebnn as lw
+from litewebnn.graph import Array
+
+
+async def run(
+    data: bytes, inputs: list[Array], settings: dict[str, Any]
+) -> tuple[dict[str, Array], lw.Report]:
+    async with await lw.load(data).compile(**settings) as session:
+        return await session.run(*inputs), session.report
+
+
+async def bench(
+    data: bytes, inputs: list[Array], settings: dict[str, Any], runs: int, seconds: float
+) -> tuple[list[float], lw.Report]:
+    """The milliseconds of each of `runs` runs after a warm-up, or of as many as `seconds` allow."""
+    async with await lw.load(data).compile(**settings) as session:
+        await session.run(*inputs)
+        times: list[float] = []
+        while len(times) < runs and sum(times) < seconds * 1000:
+            started = time.perf_counter()
+            await session.run(*inputs)
+            times.append((time.perf_counter() - started) * 1000)
+        return times, session.report
