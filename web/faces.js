@@ -4,13 +4,15 @@
 
 const LONGEST_SIDE = 1024;
 
-/** @type {import("../webnn_bridge/client.js")} */
+/** @type {typeof import("../webnn_bridge/client.js")} */
 const { PythonWorker } = await import(new URL("webnn_bridge/client.js", import.meta.url).href);
 const python = PythonWorker.start("faces.py");
 
 const element = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const canvas = /** @type {HTMLCanvasElement} */ (element("photo"));
-const context = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { willReadFrequently: true }));
+const context = /** @type {CanvasRenderingContext2D} */ (
+  canvas.getContext("2d", { willReadFrequently: true })
+);
 let latest = 0;
 
 /**
@@ -53,7 +55,9 @@ function marks({ box: [x, y, right, bottom], features }) {
 
 async function detect() {
   const request = ++latest;
-  const { value: backend } = /** @type {HTMLInputElement} */ (document.querySelector("[name=backend]:checked"));
+  const { value: backend } = /** @type {HTMLInputElement} */ (
+    document.querySelector("[name=backend]:checked")
+  );
   const { data, width, height } = context.getImageData(0, 0, canvas.width, canvas.height);
   try {
     const worker = await python;
@@ -98,5 +102,3 @@ status("Starting Python…", "busy");
 element("source").textContent = await (await fetch("faces.py")).text();
 await show(await (await fetch("astronaut.jpg")).blob());
 await detect();
-
-export {};

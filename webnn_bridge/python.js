@@ -8,7 +8,7 @@ const RUNTIME = new URL("../pyodide/", import.meta.url);
  * @returns {Promise<import("pyodide").PyodideAPI>}
  */
 export async function startPython() {
-  /** @type {import("pyodide")} */
+  /** @type {typeof import("pyodide")} */
   const { loadPyodide } = await import(new URL("pyodide.mjs", RUNTIME).href);
   const python = await loadPyodide({ indexURL: RUNTIME.href, packages: ["litewebnn"] });
   const missing = ["numpy", "flatbuffers", "litewebnn"].filter((name) => !python.loadedPackages[name]);

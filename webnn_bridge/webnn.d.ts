@@ -11,7 +11,9 @@ type MLTensor = { destroy(): void };
 
 interface MLContext {
   opSupportLimits(): object;
-  createTensor(descriptor: MLOperandDescriptor & { readable?: boolean; writable?: boolean }): Promise<MLTensor>;
+  createTensor(
+    descriptor: MLOperandDescriptor & { readable?: boolean; writable?: boolean },
+  ): Promise<MLTensor>;
   writeTensor(tensor: MLTensor, data: ArrayBufferView): void;
   readTensor(tensor: MLTensor): Promise<ArrayBuffer>;
   readTensor(tensor: MLTensor, into: ArrayBufferView): Promise<undefined>;
@@ -23,7 +25,6 @@ declare class MLGraphBuilder {
   constructor(context: MLContext);
   constant(descriptor: MLOperandDescriptor, data: ArrayBufferView): MLOperand;
   build(outputs: Record<string, MLOperand>): Promise<MLGraph>;
-  [operator: string]: (...args: any[]) => any;
 }
 
 interface Navigator {

@@ -13,9 +13,10 @@
  */
 
 /**
- * An input or an output. Ports of one name share a tensor, and only a `host` port is written or read.
+ * An input or an output. Ports of one name share a tensor. A `host` port is written or read in each
+ * run, and one with `weights` is written once, from that buffer.
  *
- * @typedef {{ name: string, descriptor: MLOperandDescriptor, host: boolean }} Port
+ * @typedef {{ name: string, descriptor: MLOperandDescriptor, host: boolean, weights?: number }} Port
  */
 
 /**
@@ -68,7 +69,7 @@ function replay(builder, plan, weights) {
     const made =
       method === "constant"
         ? borrow(weights, args[1].$weights, (bytes) => builder.constant(args[0], bytes))
-        : builder[method](...args);
+        : Reflect.get(builder, method).apply(builder, args);
     operands.push(...[made].flat());
   }
   return Object.fromEntries(plan.outputs.map(({ name }, i) => [name, decode(plan.results[i])]));
@@ -104,6 +105,10 @@ class Device {
     const graph = await builder.build(replay(builder, plan, weights));
     const inputs = await this.#bind(plan.inputs, "writable");
     const outputs = await this.#bind(plan.outputs, "readable");
+    for (const { name, weights: index } of plan.inputs) {
+      if (index === undefined) continue;
+      borrow(weights, index, (bytes) => this.#context.writeTensor(inputs.named[name], bytes));
+    }
     return this.#graphs.push({ graph, inputs, outputs }) - 1;
   }
 
@@ -117,9 +122,10 @@ class Device {
   async #bind(ports, access) {
     /** @type {Bound} */
     const bound = { named: {}, host: [] };
-    for (const { name, descriptor, host } of ports) {
+    for (const { name, descriptor, host, weights } of ports) {
+      const usage = { [access]: host || weights !== undefined };
       const tensor =
-        this.#tensors.get(name) ?? (await this.#context.createTensor({ ...descriptor, [access]: host }));
+        this.#tensors.get(name) ?? (await this.#context.createTensor({ ...descriptor, ...usage }));
       this.#tensors.set(name, tensor);
       bound.named[name] = tensor;
       if (host) bound.host.push(tensor);

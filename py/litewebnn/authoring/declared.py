@@ -94,7 +94,7 @@ class LiteRtNode:
                 f"it takes {required}{' or more' * bool(optional)} operands, not {list(self.inputs)}"
             )
         first, *rest = map(find, self.inputs)
-        options = {
+        options: dict[str, Any] = {
             name: find(value) if name in optional and value else value for name, value in self.options.items()
         }
         if self.kind == "concat":

@@ -42,9 +42,9 @@ def _axes(info: TensorInfo) -> str:
     """What each axis of the input is to a picture."""
     for axes in "nhwc", "nchw", "hwc", "nhw", "chw", "hw":
         sizes = dict(zip(axes, info.shape))
-        if len(axes) == len(info.shape) and sizes.get("n", 1) == 1 and sizes.get("c", 1) in _MODES:
-            if axes != "hw" or min(info.shape) > 1:
-                return axes
+        fits = len(axes) == len(info.shape) and sizes.get("n", 1) == 1 and sizes.get("c", 1) in _MODES
+        if fits and (axes != "hw" or min(info.shape) > 1):
+            return axes
     raise ShapeError(f"the input {info} doesn't have the shape of a picture")
 
 

@@ -66,7 +66,7 @@ class Primitive(Generic[P, R]):
             arguments = self._bind(args, kwargs)
             found = self.rule(**arguments)  # type: ignore[call-arg]
         except Error as error:
-            place = f'{self.name} "{label}"' if label else self.name
+            place = f"{self.name} {label!r}" if label else self.name
             raise type(error)(f"{place}: {error}") from None
         given = {name: value for name, value in (arguments | found.settled).items() if value is not None}
         with labelled(label) if label else nullcontext():

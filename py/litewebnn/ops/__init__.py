@@ -8,5 +8,7 @@ from litewebnn.ops.linalg import *
 from litewebnn.ops.movement import *
 from litewebnn.ops.normalization import *
 from litewebnn.ops.pooling import *
+from litewebnn.ops.quantization import *
+from litewebnn.ops.recurrent import *
 from litewebnn.ops.reduction import *
 from litewebnn.ops.resampling import *

@@ -8,6 +8,7 @@ from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array, Operand, Result, dtypes, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS, NUMBERS, SIGNED
 from litewebnn.graph.primitive import common_dtype
+from litewebnn.ops import elementwise as each
 from litewebnn.ops import special
 from litewebnn.ops.rows import unary
 
@@ -17,11 +18,21 @@ sigmoid = unary("sigmoid", FLOATS, lambda x: 1 / (1 + np.exp(-x)), "1 / (1 + exp
 softplus = unary("softplus", FLOATS, lambda x: np.logaddexp(x, 0), "log(1 + exp(x)).")
 softsign = unary("softsign", FLOATS, lambda x: x / (1 + np.abs(x)), "x / (1 + |x|).")
 hard_swish = unary(
-    "hard_swish", FLOATS, lambda x: x * np.clip(x + 3, 0, 6) / 6, "x * clamp(x + 3, 0, 6) / 6."
+    "hard_swish", FLOATS, lambda x: x * (np.clip(x + 3, 0, 6) / 6), "x * clamp(x + 3, 0, 6) / 6."
 )
 gelu = unary(
     "gelu", FLOATS, lambda x: x / 2 * special.erfc(x * -math.sqrt(0.5)), "x * (1 + erf(x / sqrt(2))) / 2."
 )
+
+
+relu.definition(lambda input: each.max(input, input.like(0)))
+
+
+@softplus.definition
+def _softplus(input: Operand) -> Operand:
+    small = each.exp(-abs(input))
+    rounded = small + 1
+    return relu(input) + each.log(rounded) - (rounded - 1 - small) / rounded  # log1p, which WebNN lacks
 
 
 @primitive(NUMBERS, elementwise=True)
@@ -38,6 +49,13 @@ def clamp(input: Operand, *, min_value: float | None = None, max_value: float | 
 @clamp.kernel
 def _clamp(x: Array, min_value: float, max_value: float) -> Array:
     return x.clip(x.dtype.type(min_value), x.dtype.type(max_value))
+
+
+clamp.definition(
+    lambda input, min_value, max_value: each.min(
+        each.max(input, input.like(min_value)), input.like(max_value)
+    )
+)
 
 
 @primitive(SIGNED, elementwise=True)
@@ -57,6 +75,9 @@ def leaky_relu(input: Operand, *, alpha: float = 0.01) -> Result:
 def _leak(x: Array, alpha: Array | float) -> Array:
     result: Array = np.minimum(x, 0) * alpha + np.maximum(x, 0)  # np.where mispredicts on such data
     return result
+
+
+prelu.definition(lambda input, slope: each.min(input, input.like(0)) * slope + relu(input))
 
 
 @primitive(FLOATS, elementwise=True)

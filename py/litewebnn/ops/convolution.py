@@ -38,7 +38,7 @@ def conv2d(
     """
     options = Conv2dOptions(padding, strides, dilations, groups, input_layout, filter_layout)
     shape = shapes.conv2d(input.shape, filter.shape, options)
-    shapes.check_equal("bias", bias and bias.shape, arrange(shape, input_layout, "c"))
+    shapes.check_equal("bias", bias.shape if bias else None, arrange(shape, input_layout, "c"))
     return Result(shape, common_dtype(input=input, filter=filter, bias=bias))
 
 
@@ -126,7 +126,7 @@ def conv_transpose2d(
         raise ShapeError(
             f"the output's size {sizes} must be positive, and within the strides {list(strides)} above {list(least)}"
         )
-    shapes.check_equal("bias", bias and bias.shape, (outputs * groups,))
+    shapes.check_equal("bias", bias.shape if bias else None, (outputs * groups,))
     shape = arrange((batch, *sizes, outputs * groups), "nhwc", input_layout)
     return Result(
         shape, common_dtype(input=input, filter=filter, bias=bias), output_padding=extra, output_sizes=None

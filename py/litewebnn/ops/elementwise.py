@@ -74,17 +74,33 @@ where.kernel(np.where)
 def cast(input: Operand, data_type: DTypeLike) -> Result:
     """Convert to another data type.
 
-    A float becomes an integer by rounding toward zero; where that doesn't fit, the result is up to
-    the backend. An integer that doesn't fit keeps its low bits.
+    A float becomes an integer by rounding toward zero. If that doesn't fit, NumPy and Chromium give
+    the nearest that does; WebNN leaves it open. An integer that doesn't fit keeps its low bits.
     """
     return Result(input.shape, dtypes.parse(data_type))
 
 
 @cast.kernel
 def _cast(x: Array, dtype: DType) -> Array:
-    return (x.real if dtype.kind in "iuf" else x).astype(dtype, copy=False)
+    x = x.real if dtype.kind in "iuf" else x
+    if x.dtype.kind == "f" and dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        return np.where(x >= limits.max, dtype.type(limits.max), np.maximum(x, limits.min).astype(dtype))
+    return x.astype(dtype, copy=False)
 
 
 def cast_to(x: Operand, dtype: DTypeLike) -> Operand:
     """`x` in `dtype`, with no node where it has that type already."""
     return x if x.dtype == dtype else cast(x, dtype)
+
+
+# For browsers that lack these operators, or some of their data types.
+abs.definition(lambda input: max(input, -input))
+sign.definition(
+    lambda input: (
+        cast(greater(input, input.like(0)), input.dtype) - cast(lesser(input, input.like(0)), input.dtype)
+    )
+)
+not_equal.definition(lambda a, b: logical_not(equal(a, b)))
+is_nan.definition(lambda a: not_equal(a, a))
+is_infinite.definition(lambda a: equal(abs(a), a.like(np.inf)))

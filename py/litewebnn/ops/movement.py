@@ -7,10 +7,11 @@ from typing import Literal
 import numpy as np
 
 from litewebnn.errors import ShapeError
-from litewebnn.graph import Array, Dims, Operand, Result, Results, dtypes, primitive, shapes
+from litewebnn.graph import Array, Dims, Operand, Result, Results, constant, dtypes, primitive, shapes
 from litewebnn.graph.dtypes import ANY
 from litewebnn.graph.options import integers
 from litewebnn.graph.primitive import common_dtype
+from litewebnn.ops.elementwise import where
 
 
 @primitive(ANY)
@@ -144,7 +145,10 @@ def triangular(input: Operand, *, upper: bool = True, diagonal: int = 0) -> Resu
     return Result(input.shape, input.dtype)
 
 
-triangular.kernel(lambda x, upper, diagonal: (np.triu if upper else np.tril)(x, diagonal))
+@triangular.definition
+def _triangular(input: Operand, upper: bool, diagonal: int) -> Operand:
+    kept = (np.triu if upper else np.tril)(np.ones(input.shape[-2:], np.uint8), diagonal)
+    return where(constant(kept), input, constant(0, input.dtype))
 
 
 def reshape_to(x: Operand, shape: Sequence[int]) -> Operand:

@@ -94,5 +94,5 @@ def batch_normalization(
 def _batch_normalization(
     input: Operand, mean: Operand, variance: Operand, axis: int, epsilon: float, **affine: Operand
 ) -> Operand:
-    centre, spread = (along(x, [axis], input.rank) for x in (mean, sqrt(variance + epsilon)))
-    return _affine((input - centre) / spread, (axis,), **affine)
+    factor = affine.get("scale", 1) / sqrt(variance + epsilon)
+    return _affine(input - along(mean, [axis], input.rank), (axis,), factor, affine.get("bias"))

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from litewebnn.errors import ShapeError
-from litewebnn.graph import Array, Dims, Operand, Result, primitive, shapes
+from litewebnn.graph import Array, Dims, Operand, Primitive, Result, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS, NUMBERS, Family, saturate
 from litewebnn.graph.options import Pool2dOptions, arrange, integers, permutation
 from litewebnn.ops.rows import row
@@ -33,7 +33,7 @@ def _overhang(
     return top, bottom + below, left, right + beside
 
 
-def _pool(name: str, takes: Family, what: str, kernel: Callable[..., Array]):
+def _pool(name: str, takes: Family, what: str, kernel: Callable[..., Array]) -> Primitive[..., Operand]:
     def rule(
         input: Operand,
         *,
@@ -59,7 +59,7 @@ def _pool(name: str, takes: Family, what: str, kernel: Callable[..., Array]):
         }
         return Result(shape, input.dtype, **settled)
 
-    def compute(x: Array, window_dimensions: Dims, layout: str, **geometry: Dims) -> Array:
+    def compute(x: Array, window_dimensions: Dims, layout: str, **geometry: Any) -> Array:
         result = kernel(x.transpose(permutation(layout, "nhwc")), window_dimensions, **geometry)
         return result.transpose(permutation("nhwc", layout))
 
@@ -81,25 +81,25 @@ def _combine(ufunc: Any, patches: Array) -> Array:
     return np.asarray(reduce(ufunc, (patches[:, :, :, i, j] for i, j in cells(window))))
 
 
-def coverage(image: Sequence[int], window: Dims, **geometry: Dims) -> Array:
+def coverage(image: Sequence[int], window: Dims, **geometry: Any) -> Array:
     """How many cells of the image each window holds, as float32 [1, rows, columns, 1]."""
     return _combine(np.add, windows(np.ones((1, *image, 1), np.float32), window, **geometry))
 
 
-def _average(x: Array, window: Dims, **geometry: Dims) -> Array:
+def _average(x: Array, window: Dims, **geometry: Any) -> Array:
     counts = coverage(x.shape[1:3], window, **geometry)
     average: Array = _combine(np.add, windows(x, window, **geometry)) / np.maximum(counts, 1)
     return average
 
 
-def _largest(x: Array, window: Dims, **geometry: Dims) -> Array:
+def _largest(x: Array, window: Dims, **geometry: Any) -> Array:
     result = _combine(np.maximum, windows(x, window, **geometry, fill=saturate(-np.inf, x.dtype)))
     if any(geometry["padding"]) and not (counts := coverage(x.shape[1:3], window, **geometry)).all():
         return np.where(counts > 0, result, 0)
     return result
 
 
-def _length(x: Array, window: Dims, **geometry: Dims) -> Array:
+def _length(x: Array, window: Dims, **geometry: Any) -> Array:
     return np.asarray(np.sqrt(_combine(np.add, windows(x * x, window, **geometry))))
 
 

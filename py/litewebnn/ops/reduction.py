@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from litewebnn.errors import DTypeError
-from litewebnn.graph import Array, Dims, Operand, Result, dtypes, primitive, shapes
+from litewebnn.graph import Array, Dims, Operand, Primitive, Result, dtypes, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS, NUMBERS, Family
 from litewebnn.ops import elementwise as each
 from litewebnn.ops.activation import clamp
@@ -15,7 +15,9 @@ from litewebnn.ops.movement import reshape_to
 from litewebnn.ops.rows import row
 
 
-def _reduction(name: str, takes: Family, doc: str, kernel: Callable[..., Any] | None = None):
+def _reduction(
+    name: str, takes: Family, doc: str, kernel: Callable[..., Any] | None = None
+) -> Primitive[..., Operand]:
     def rule(input: Operand, *, axes: Sequence[int] | None = None, keep_dimensions: bool = False) -> Result:
         axes = tuple(range(input.rank)) if axes is None else axes
         return Result(shapes.reduce(input.shape, axes, keep_dimensions), input.dtype, axes=axes)
@@ -63,7 +65,7 @@ def _log_sum_exp(input: Operand, axes: Dims, keep_dimensions: bool) -> Operand:
     return rest + reshape_to(peak, rest.shape)
 
 
-def _arg(name: str, which: str, kernel: Callable[..., Any]):
+def _arg(name: str, which: str, kernel: Callable[..., Any]) -> Primitive[..., Operand]:
     def rule(
         input: Operand, axis: int, *, keep_dimensions: bool = False, output_data_type: DTypeLike = "int32"
     ) -> Result:

@@ -65,14 +65,9 @@ def arithmetic_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
     return conv.again(**changes)
 
 
-def normalization_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
-    """Spell out a constant batch normalization after a convolution, for the rule above to take."""
-    if node.op is not ops.batch_normalization or node.output.dtype == np.float16:
-        return None
-    conv = node.input.made_by(ops.conv2d, ops.conv_transpose2d)
-    if not conv or is_shared(conv.output) or node["axis"] != conv["input_layout"].index("c"):
-        return None
-    return node.expand() if all(x.is_constant for x in [*conv.inputs[1:], *node.inputs[1:]]) else None
+def batch_normalization(node: Node, is_shared: IsShared) -> Replacement:
+    """Spell it out: its factor is then worked out once, and a convolution before it takes in the rest."""
+    return node.expand() if node.op is ops.batch_normalization else None
 
 
 def _bounds(node: Node) -> tuple[float, float]:
@@ -89,4 +84,4 @@ def clamps(node: Node, is_shared: IsShared) -> Replacement:
     return ops.clamp(first.input, min_value=low, max_value=high)
 
 
-RULES = (padding_into_window, arithmetic_into_convolution, normalization_into_convolution, clamps)
+RULES = (padding_into_window, arithmetic_into_convolution, batch_normalization, clamps)

@@ -30,7 +30,7 @@ _IMAGE_OPERATORS = {
 _PER_AXIS = ("starts", "sizes", "strides", "beginning_padding", "ending_padding", "repetitions")
 _AXES_ARE_OPTIONS = {
     *(ops.slice, ops.pad, ops.tile, ops.reverse, ops.concat, ops.split, ops.cumulative_sum),
-    *(ops.resample2d, ops.batch_normalization, ops.layer_normalization),
+    *(ops.resample2d, ops.layer_normalization),
 }
 
 

@@ -19,6 +19,14 @@ _IDLE_IF_TYPE_STAYS = {
     ops.pad,
     ops.resample2d,
 }
+_IDLE_OVER_NO_AXES = {
+    ops.reverse,
+    ops.reduce_sum,
+    ops.reduce_mean,
+    ops.reduce_product,
+    ops.reduce_max,
+    ops.reduce_min,
+}
 
 
 def constants(node: Node) -> Replacement:
@@ -34,8 +42,10 @@ def idle(node: Node) -> Replacement:
         same = node["permutation"] == tuple(range(node.input.rank))
     elif node.op in (ops.concat, ops.split):
         same = len(node.inputs) == len(node.outputs) == 1
-    elif "axes" in node.arguments and node.op in (ops.reverse, ops.reduce_sum, ops.reduce_mean):
+    elif node.op in _IDLE_OVER_NO_AXES:
         same = not node["axes"]
+    elif node.op is ops.clamp:
+        same = (node["min_value"], node["max_value"]) == (-np.inf, np.inf)
     else:
         same = node.op in _IDLE_IF_TYPE_STAYS and node.input.type == node.output.type
     return node.input if same else None

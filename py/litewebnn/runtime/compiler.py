@@ -113,7 +113,7 @@ async def _refused(nodes: Sequence[Node], uses: Counter[Operand], settings: Sett
     finally:
         device.close()
     middle = len(nodes) // 2
-    found = {}
+    found: dict[Node, str] = {}
     for half in (nodes[:middle], nodes[middle:]) if middle else ():
         found |= await _refused(half, uses, settings)
     # Where each half builds alone, NumPy takes a node between them, which keeps them apart.

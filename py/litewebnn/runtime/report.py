@@ -1,6 +1,7 @@
 """What ran where, and why."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 _NAMED_PER_REASON = 3
@@ -13,19 +14,21 @@ class Fallback(NamedTuple):
     reason: str
 
 
-class Report(NamedTuple):
-    """`segments` is the backend and the node count of each stretch of the graph, in the order that they run."""
+@dataclass(frozen=True, repr=False)
+class Report:
+    """`segments` has the backend and the node count of each stretch of the graph, in the order of running."""
 
-    segments: tuple[tuple[str, int], ...] = ()
-    fallbacks: tuple[Fallback, ...] = ()
-    compile_ms: float = 0.0
+    segments: tuple[tuple[str, int], ...]
+    fallbacks: tuple[Fallback, ...]
+    compile_ms: float
 
     @classmethod
-    def total(cls, reports: Iterable["Report"]) -> "Report":
-        total = cls()
-        for report in reports:
-            total = cls._make(mine + theirs for mine, theirs in zip(total, report))  # type: ignore[operator]
-        return total
+    def total(cls, reports: Collection["Report"]) -> "Report":
+        return cls(
+            tuple(segment for report in reports for segment in report.segments),
+            tuple(fallback for report in reports for fallback in report.fallbacks),
+            sum(report.compile_ms for report in reports),
+        )
 
     @property
     def nodes(self) -> dict[str, int]:
@@ -44,7 +47,7 @@ class Report(NamedTuple):
             "compile_ms": self.compile_ms,
         }
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         nodes = self.nodes
         lines = [
             f"{nodes['webnn']} nodes on WebNN, {nodes['numpy']} on NumPy; compiled in {self.compile_ms:.0f} ms"
@@ -61,5 +64,3 @@ class Report(NamedTuple):
                 if len(named) > _NAMED_PER_REASON:
                     lines.append(f"  and {len(named) - _NAMED_PER_REASON} more")
         return "\n".join(lines)
-
-    __repr__ = __str__

@@ -16,7 +16,19 @@ ENUMS: dict[str, list[str | None]] = _SCHEMA["enums"]
 _TABLES: dict[str, dict[str, tuple[int, str, Any]]] = _SCHEMA["tables"]
 _NUMBERS = {
     name: getattr(number_types, f"{name.capitalize()}Flags")
-    for name in ["bool", "int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64", "float32", "float64"]
+    for name in [
+        "bool",
+        "int8",
+        "uint8",
+        "int16",
+        "uint16",
+        "int32",
+        "uint32",
+        "int64",
+        "uint64",
+        "float32",
+        "float64",
+    ]
 }
 
 

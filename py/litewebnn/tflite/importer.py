@@ -32,7 +32,7 @@ def trace(signature: Signature, types: Sequence[TensorType]) -> Graph:
     operands = dict(zip(signature.inputs.values(), inputs))
     for index, operator in enumerate(signature.subgraph.operators):
         name = operator.outputs[0].name if operator.outputs else ""
-        with located(f'{operator.kind} "{name}" (operator {index})', LiteRtError), labelled(name):
+        with located(f"{operator.kind} {name!r} (operator {index})", LiteRtError), labelled(name):
             operands.update(zip(operator.outputs, _convert(operator, operands)))
     return Graph(inputs, (_operand(tensor, operands) for tensor in signature.outputs.values()))
 

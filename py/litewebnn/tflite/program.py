@@ -20,7 +20,9 @@ def make_program(file: File, signature: Signature) -> Program:
 
         async def run(arrays: Sequence[Array]) -> list[Array]:
             types = tuple(TensorType(array.shape, array.dtype) for array in arrays)
-            compiled[types] = compiled.pop(types, None) or await compile(trace(signature, types))
+            compiled[types] = (
+                compiled.pop(types) if types in compiled else await compile(trace(signature, types))
+            )
             if len(compiled) > _SHAPES_KEPT:
                 del compiled[next(iter(compiled))]
             return await compiled[types](arrays)

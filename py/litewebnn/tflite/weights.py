@@ -50,7 +50,7 @@ def _densify(values: Array, shape: Dims, sparsity: Any) -> Array:
             if enum_name("DimensionType", level.format) == "DENSE":
                 places = (places[:, None] * size + np.arange(size)).ravel()
             else:
-                counts = np.diff(np.asarray(level.array_segments.values, np.intp))
+                counts: Array = np.diff(np.asarray(level.array_segments.values, np.intp))
                 indices = np.asarray(level.array_indices.values, np.intp)
                 if counts.sum() != indices.size or not ((indices >= 0) & (indices < size)).all():
                     raise IndexError

@@ -1,6 +1,6 @@
 """Rewrites a graph into calls that a target gets right, and says why NumPy must run the rest."""
 
-from litewebnn.backends.webnn import faults
+from litewebnn.backends.webnn import faults, fit
 from litewebnn.backends.webnn.target import Target
 from litewebnn.graph import Graph, Node
 from litewebnn.graph.rewrite import Replacement, rewrite
@@ -14,7 +14,14 @@ def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
         return target.objection(node) or target.refusal(node)
 
     def respell(node: Node) -> Replacement:
-        return node.expand() if node.op.define and objection(node) else None
+        if not objection(node):
+            return None
+        fitted = (
+            (fit.rank(node, target) or fit.data_type(node, target))
+            if node.op.webnn in target.limits
+            else None
+        )
+        return fitted or (node.expand() if node.op.define else None)
 
     lowered = rewrite(graph, *tidy.RULES, faults.cure, respell, tidy.repeats())
     return lowered, {node: why for node in lowered.nodes if (why := objection(node))}

@@ -12,6 +12,9 @@ import numpy as np
 from litewebnn.graph import Array, Graph, Operand
 from litewebnn.graph.primitive import camel_case
 
+LARGEST_CONSTANT = 128 << 20
+"""In bytes. A larger one becomes an input that is written once: see `faults`."""
+
 _LARGEST_EXACT_INTEGER = 2**53
 
 
@@ -26,6 +29,7 @@ def make_plan(graph: Graph, name: Callable[[Operand], str], on_host: Container[O
     """Plans that `name` an operand alike share its tensor. Only those `on_host` are written or read."""
     calls: list[list[Any]] = []
     weights: list[Array] = []
+    resident: list[dict[str, Any]] = []
     numbers: dict[Operand, int] = {}
 
     def call(method: str, args: list[Any], results: list[Operand]) -> None:
@@ -37,8 +41,17 @@ def make_plan(graph: Graph, name: Callable[[Operand], str], on_host: Container[O
         if isinstance(value, Operand):
             if value not in numbers:
                 assert value.data is not None
+                index = len(weights)
                 weights.append(value.data)
-                call("constant", [_descriptor(value), {"$weights": len(weights) - 1}], [value])
+                if value.data.nbytes <= LARGEST_CONSTANT:
+                    call("constant", [_descriptor(value), {"$weights": index}], [value])
+                else:
+                    held = {
+                        "name": f"{name(graph.outputs[0])} weights {index}",
+                        "descriptor": _descriptor(value),
+                    }
+                    resident.append(held | {"host": False, "weights": index})
+                    call("input", [*held.values()], [value])
             return {"$operand": numbers[value]}
         return [*map(encode, value)] if isinstance(value, tuple) else _literal(value)
 
@@ -54,17 +67,17 @@ def make_plan(graph: Graph, name: Callable[[Operand], str], on_host: Container[O
             args.append({camel_case(key): value for key, value in options.items()})
         call(node.op.webnn, args, node.outputs)
 
-    results = []
-    uses = graph.uses()
-    for operand in graph.outputs:
-        if uses[operand] > 1 and operand.dtype.kind == "f":
-            # Chromium crashes on some outputs that also feed other nodes: see `faults`.
-            copy = Operand(*operand.type)
-            call("identity", [encode(operand)], [copy])
-            results.append(encode(copy))
-        else:
-            results.append(encode(operand))
-    inputs, outputs = [*map(port, graph.inputs)], [*map(port, graph.outputs)]
+    def result(operand: Operand) -> Any:
+        if operand.dtype != np.float32:
+            return encode(operand)
+        copy = Operand(
+            *operand.type
+        )  # Chromium mishandles some float32 outputs unless they are copies: see `faults`
+        call("identity", [encode(operand)], [copy])
+        return encode(copy)
+
+    results = [*map(result, graph.outputs)]
+    inputs, outputs = [*map(port, graph.inputs), *resident], [*map(port, graph.outputs)]
     return Plan({"calls": calls, "inputs": inputs, "outputs": outputs, "results": results}, weights)
 
 

@@ -29,7 +29,7 @@ def main(args: Namespace) -> None:
     counts = Counter(operator.kind for subgraph in file.subgraphs for operator in subgraph.operators)
     say(f"operators:\n{table([(count, kind) for kind, count in counts.most_common()], '  ')}")
     model = tflite.load(args.model)
-    for name, program in {None: model.program(), **model.signatures}.items():
+    for name, program in [(None, model.program()), *model.signatures.items()]:
         for title, ends in ("inputs", program.inputs), ("outputs", program.outputs):
             say(f"{title}{'' if name is None else f' of the signature {name!r}'}:")
             for info in ends:
@@ -39,9 +39,8 @@ def main(args: Namespace) -> None:
 
 def _placement(graph: Graph, show: bool) -> None:
     lowered, reasons = lower(passes.simplify(graph), Target(json.loads(LIMITS.read_bytes())))
-    say(
-        f"in Chromium 158, {len(lowered.nodes) - len(reasons)} nodes would run on WebNN, and {len(reasons) or 'none'} would fall back to NumPy"
-    )
+    kept = len(lowered.nodes) - len(reasons)
+    say(f"in Chromium 158, {kept} nodes would run on WebNN, and {len(reasons)} would fall back to NumPy")
     for node, reason in reasons.items():
         say(f"  {node}: {reason}")
     if show:

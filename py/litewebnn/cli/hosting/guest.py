@@ -57,6 +57,7 @@ async def call(source: str, function: str, args: tuple[Any, ...]) -> str:
     from litewebnn import Error
 
     namespace = {"__name__": function}
+    outcome: tuple[Any, Error | None, str]
     try:
         await _execute(source, f"<{function}>", namespace)
         outcome = await eval(function, namespace)(*args), None, ""

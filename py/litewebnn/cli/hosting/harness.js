@@ -1,6 +1,6 @@
 // The page's side of `page.py`.
 
-/** @type {import("../../../../webnn_bridge/python.js")} */
+/** @type {typeof import("../../../../webnn_bridge/python.js")} */
 const { startPython } = await import(new URL("webnn_bridge/python.js", import.meta.url).href);
 const python = await startPython();
 

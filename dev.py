@@ -1,0 +1,71 @@
+"""Sets up what a task needs, in .venv and node_modules, and does it. It takes only Python and Node.js.
+
+python dev.py demo        serve the demo
+python dev.py test        run all tests, or pass arguments to pytest
+python dev.py lint        lint and type-check the Python and the JavaScript
+python dev.py generate    write the generated files afresh
+python dev.py bench       time litewebnn beside LiteRT.js
+python dev.py fuzz        compare the backends on 5,000 random graphs
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from collections.abc import Sequence
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = str(ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python")
+
+TASKS = {
+    "demo": [[PYTHON, "-m", "litewebnn", "demo"]],
+    "test": [[PYTHON, "-m", "pytest"]],
+    "lint": [
+        [PYTHON, "-m", "ruff", "check"],
+        [PYTHON, "-m", "ruff", "format", "--check"],
+        [PYTHON, "-m", "mypy"],
+        ["npm", "run", "--silent", "lint"],
+    ],
+    "generate": [[PYTHON, "tools/generate.py"]],
+    "bench": [[PYTHON, "tools/benchmark.py"]],
+    "fuzz": [[PYTHON, "-m", "pytest", "playwright/test_random_graphs.py", "--graphs=5000"]],
+}
+
+
+def run(command: Sequence[str]) -> None:
+    program = shutil.which(command[0]) or sys.exit(f"{command[0]} is not on PATH: install Node.js")
+    if status := subprocess.call([program, *command[1:]], cwd=ROOT):
+        sys.exit(status)
+
+
+def install(stamp: Path, wanted: str, command: Sequence[str]) -> None:
+    """Run `command`, unless it has succeeded for the same `wanted` requirements."""
+    if not stamp.exists() or stamp.read_text("utf-8") != wanted:
+        run(command)
+        stamp.write_text(wanted, "utf-8")
+
+
+def main(task: str = "", *args: str) -> None:
+    if task not in TASKS:
+        sys.exit(__doc__)
+    if not Path(PYTHON).exists():
+        venv.create(ENVIRONMENT, with_pip=True)
+    extra = "browser" if task == "demo" else "dev"
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]"]
+    install(ENVIRONMENT / f"{extra}.stamp", (ROOT / "pyproject.toml").read_text("utf-8"), pip)
+    if task in ("lint", "bench"):
+        install(
+            ROOT / "node_modules/dev.stamp", (ROOT / "package-lock.json").read_text("utf-8"), ["npm", "ci"]
+        )
+    for command in TASKS[task]:
+        run([*command, *args])
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,77 @@
+import inspect
+import os
+import textwrap
+from contextlib import asynccontextmanager
+
+import pytest
+
+import webnn_browser
+from litewebnn.cli.hosting import chromium
+from litewebnn.cli.hosting.page import open_page
+from support.shared import ROOT
+
+PREAMBLE = "import asyncio, js, numpy as np, litewebnn as lw\n"
+
+
+class Python:
+    """`await python(function, *args)` runs an async function of a test in the page, with `support` at hand."""
+
+    def __init__(self, page):
+        self.page = page
+
+    def __call__(self, function, *args):
+        if function.__module__.startswith("support."):
+            source = f"from {function.__module__} import {function.__name__}"
+        else:
+            source = PREAMBLE + textwrap.dedent(inspect.getsource(function))
+        return self.page.call(source, function.__name__, *args)
+
+
+@asynccontextmanager
+async def python_in(browser):
+    async with open_page(browser) as page:
+        await page.mount(ROOT / "tests")
+        yield Python(page)
+
+
+@pytest.fixture(scope="session")
+async def webnn_executable():
+    return await webnn_browser.find()
+
+
+@pytest.fixture(scope="session")
+async def browser(webnn_executable):
+    """A browser with real WebNN."""
+    async with chromium.launch(webnn_executable) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+async def browser_without_webnn(webnn_executable):
+    async with chromium.launch(
+        webnn_executable, flags=["--disable-features=WebMachineLearningNeuralNetwork"]
+    ) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+async def browser_that_refuses():
+    """A browser that has `navigator.ml` but no backend, as Debian's Chromium does."""
+    for executable in ["/usr/bin/chromium", *chromium.installed()]:
+        if await webnn_browser.webnn_state(executable) == "refuses":
+            async with chromium.launch(executable) as started:
+                yield started
+            return
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs Debian's Chromium")
+
+
+@pytest.fixture(scope="module")
+async def python(browser):
+    async with python_in(browser) as runner:
+        yield runner
+
+
+@pytest.fixture
+def fresh_python():
+    """`async with fresh_python(browser)` gives a page of its own, for a test that changes or breaks it."""
+    return python_in

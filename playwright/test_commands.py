@@ -1,0 +1,132 @@
+"""The commands that start a browser, as a user runs them."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import urllib.request
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from litewebnn.cli.hosting.downloads import FACE_DETECTION
+from support.oracle import FLOAT_MODEL, LiteRt, assert_close
+from support.shared import ROOT
+
+MODEL = "face_detection_short_range.tflite"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    folder = tmp_path / "my modèls"
+    folder.mkdir()
+    (folder / MODEL).write_bytes(FACE_DETECTION.unpack([MODEL])[MODEL])
+    shutil.copy(ROOT / "web/astronaut.jpg", folder)
+    return folder
+
+
+@pytest.fixture
+def command(webnn_executable, folder):
+    def run(*args, python=sys.executable, **variables):
+        environment = os.environ | {"LITEWEBNN_BROWSER": webnn_executable} | variables
+        line = [python, "-m", "litewebnn", *map(str, args)]
+        return subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
+
+    return run
+
+
+def check_run(command, folder, **how):
+    done = command(
+        "run", MODEL, "astronaut.jpg", "--range", -1, 1, "--backend=webnn", "--json", "--out=y.npz", **how
+    )
+    assert done.returncode == 0, done.stderr
+    picture = Image.open(folder / "astronaut.jpg").resize((128, 128), Image.Resampling.BILINEAR)
+    expected = LiteRt((folder / MODEL).read_bytes()).run([np.asarray(picture, np.float32)[None] / 127.5 - 1])
+    printed = json.loads(done.stdout)
+    assert_close([*np.load(folder / "y.npz").values()], expected, FLOAT_MODEL)
+    assert_close(
+        [np.array(y["data"], y["dtype"]) for y in printed["outputs"].values()], expected, FLOAT_MODEL
+    )
+    assert printed["report"]["nodes"]["webnn"] > printed["report"]["nodes"]["numpy"] == 0
+
+
+def test_run_needs_neither_npm_nor_pip_once_the_cache_is_full(browser, python, command, folder):
+    check_run(
+        command, folder, PIP_NO_INDEX="1", npm_config_offline="true", npm_config_cache=str(folder / "empty")
+    )
+
+
+def test_bench(command):
+    done = command("bench", MODEL, "--runs", 5)
+    header, *rows = [line.split() for line in done.stdout.splitlines()]
+    assert header == ["backend", "compile", "median", "p95", "runs"]
+    assert [row[0] for row in rows] == ["webnn", "numpy"]
+    assert all(0 < float(row[3]) <= float(row[5]) for row in rows)
+
+
+def test_exec(command, folder):
+    (folder / "data").mkdir()
+    (folder / "data/a #1.txt").write_text("héllo", "utf-8")
+    (folder / "helper.py").write_text("ANSWER = 42")
+    (folder / "main.py").write_text(
+        "import sys, pathlib, helper, litewebnn as lw\n"
+        f"session = await lw.load('{MODEL}').compile('webnn')\n"
+        "note = pathlib.Path('data/a #1.txt')\n"
+        "print(sys.platform, __name__, sys.argv, note.read_text(), helper.ANSWER, session.report.nodes['numpy'])\n"
+        "note.unlink()\n"
+        "print('no newline', end='')\n"
+        "print('careful', file=sys.stderr)\n"
+        "sys.exit(7)\n"
+    )
+    done = command("exec", "--mount", ".", "main.py", "--mount", "b c")
+    assert done.stdout == "emscripten __main__ ['main.py', '--mount', 'b c'] héllo 42 0\nno newline"
+    assert (done.stderr, done.returncode) == ("careful\n", 7)
+    assert (folder / "data/a #1.txt").exists()
+
+
+def test_exec_shows_only_the_scripts_own_traceback(command, folder):
+    (folder / "bad.py").write_text("print('before')\n1 / 0\n")
+    done = command("exec", "bad.py")
+    assert (done.stdout, done.returncode) == ("before\n", 1)
+    assert done.stderr.splitlines()[1:3] == ['  File "bad.py", line 2, in <module>', "    1 / 0"]
+    assert done.stderr.endswith("ZeroDivisionError: division by zero\n")
+
+
+def test_exec_stops_a_script_when_asked(command, folder):
+    (folder / "spin.py").write_text("print('spinning', flush=True)\nwhile True: pass\n")
+    done = command("exec", "--timeout", 1, "spin.py")
+    assert (done.stdout, done.returncode) == ("spinning\n", 1)
+    assert done.stderr == "litewebnn: error: the script was stopped after 1 seconds\n"
+
+
+def test_demo_serves_until_interrupted():
+    line = [sys.executable, "-m", "litewebnn", "demo", "--no-open"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
+        url = server.stdout.readline().strip()
+        assert url.startswith("http://127.0.0.1:")
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as page:
+            assert b"Find faces" in page.read()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(30) == 130
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_a_new_environment_runs_a_model(command, folder, tmp_path, source):
+    def call(*line):
+        subprocess.run([*map(str, line)], check=True, cwd=tmp_path)
+
+    if source == "wheel":
+        call(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", ROOT)
+        (wheel,) = (tmp_path / "dist").glob("*-py3-none-any.whl")
+        url = wheel.as_uri()
+    else:
+        url = f"git+{ROOT.as_uri()}"
+    call(sys.executable, "-m", "venv", "env")
+    python = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin") / "python"
+    call(python, "-m", "pip", "install", "--quiet", f"litewebnn[browser] @ {url}")
+    check_run(command, folder, python=python)
+    assert command("site", "--demo", "public", python=python).returncode == 0
+    assert (folder / "public/faces.py").read_bytes() == (ROOT / "web/faces.py").read_bytes()

@@ -1,0 +1,101 @@
+"""What runs on NumPy when WebNN is missing or refuses, and what the report says of it."""
+
+import numpy as np
+import pytest
+
+import litewebnn as lw
+from litewebnn.cli.hosting.downloads import FACE_DETECTION
+from support.in_page import run_file
+from support.oracle import FLOAT_MODEL, LiteRt, assert_close
+
+
+@pytest.fixture(scope="module")
+def faces():
+    (data,) = FACE_DETECTION.unpack(["face_detection_short_range.tflite"]).values()
+    inputs = [np.random.default_rng(0).random((1, 128, 128, 3), np.float32)]
+    return data, inputs, LiteRt(data).run(inputs)
+
+
+async def check_all_falls_back(python, faces, reason):
+    data, inputs, expected = faces
+    (outputs,), report = await python(run_file, data, [inputs], "auto")
+    assert_close(outputs, expected, FLOAT_MODEL)
+    assert report.nodes == {"webnn": 0, "numpy": len(report.fallbacks)}
+    assert reason in str(report)
+    with pytest.raises(lw.BackendError, match=reason):
+        await python(run_file, data, [inputs], "webnn")
+
+
+async def test_no_webnn(browser_without_webnn, fresh_python, faces):
+    async with fresh_python(browser_without_webnn) as python:
+        await check_all_falls_back(python, faces, "navigator.ml is missing")
+
+
+async def test_a_refused_context(browser_that_refuses, fresh_python, faces):
+    async with fresh_python(browser_that_refuses) as python:
+        await check_all_falls_back(python, faces, "refused a WebNN context")
+
+
+async def test_every_build_fails(browser, fresh_python, faces):
+    async with fresh_python(browser) as python:
+        await python.page.page.evaluate(
+            "() => { MLGraphBuilder.prototype.build = async () => { throw new DOMException('out of luck') } }"
+        )
+        await check_all_falls_back(python, faces, "out of luck")
+
+
+async def test_a_refused_node_is_found_and_falls_back_alone(browser, fresh_python, faces):
+    data, inputs, expected = faces
+    async with fresh_python(browser) as python:
+        await python.page.page.evaluate("""() => {
+            const { maxPool2d, build } = MLGraphBuilder.prototype;
+            MLGraphBuilder.prototype.maxPool2d = function (input, options) {
+                this.doomed ||= input.shape[1] === 32;
+                return maxPool2d.call(this, input, options);
+            };
+            MLGraphBuilder.prototype.build = async function (outputs) {
+                if (this.doomed) throw new DOMException("no such luck", "NotSupportedError");
+                return build.call(this, outputs);
+            };
+        }""")
+        (outputs,), report = await python(run_file, data, [inputs], "auto")
+    assert_close(outputs, expected, FLOAT_MODEL)
+    assert [backend for backend, _ in report.segments] == ["webnn", "numpy", "webnn"]
+    ((node, reason),) = report.fallbacks
+    assert node.startswith("max_pool2d") and node.endswith("float32[1, 32, 32, 42]")
+    assert "no such luck" in reason
+
+
+async def sandwich(backend):
+    """`kept` goes from the first WebNN segment to the second, around a node that Chromium has no type for."""
+    from support.in_page import watching
+
+    b = lw.GraphBuilder()
+    x = b.input("x", [4], "float32")
+    kept = b.relu(x) * 2
+    quotient = b.div(b.cast(x * 3, "int64"), b.constant(2, "int64"), label="halve")
+    session = await b.build({"y": b.cast(quotient, "float32") + kept}).compile(backend)
+    with watching("MLContext", "readTensor", "writeTensor") as calls:
+        outputs = await session.run(np.array([-3, 1, 2, 5], np.float32))
+    return outputs["y"], session.report, [(name, args[0].dataType) for name, args in calls]
+
+
+async def test_one_node_that_webnn_lacks_runs_between_two_segments(python):
+    y, report, transfers = await python(sandwich, "auto")
+    assert y.tolist() == [-4, 3, 7, 17]
+    assert [backend for backend, _ in report.segments] == ["webnn", "numpy", "webnn"]
+    assert report.to_dict()["fallbacks"] == [
+        {"node": "div 'halve' of int64[4], int64[]", "reason": "this browser's div takes no int64 as its a"}
+    ]
+    assert "div takes no int64" in str(report)
+    assert transfers == [
+        ("writeTensor", "float32"),
+        ("readTensor", "int64"),
+        ("writeTensor", "int64"),
+        ("readTensor", "float32"),
+    ]
+
+
+async def test_webnn_alone_raises_and_names_the_node(python):
+    with pytest.raises(lw.BackendError, match=r"can't run div 'halve' of int64.*takes no int64"):
+        await python(sandwich, "webnn")

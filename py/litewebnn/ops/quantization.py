@@ -1,0 +1,78 @@
+"""Conversion between real values and the integers that stand for them."""
+
+import numpy as np
+
+from litewebnn.errors import DTypeError, ShapeError
+from litewebnn.graph import Array, Dims, Operand, Result, primitive, shapes
+from litewebnn.graph.dtypes import FLOATS, INTEGERS
+from litewebnn.graph.primitive import common_dtype
+from litewebnn.ops.activation import clamp
+from litewebnn.ops.elementwise import cast, round_even
+from litewebnn.ops.movement import expand, reshape
+
+
+def _check_blocks(input: Operand, scale: Operand, zero_point: Operand) -> None:
+    shapes.check_equal("zero_point", zero_point.shape, scale.shape)
+    if scale.rank != input.rank or any(size % count for size, count in zip(input.shape, scale.shape)):
+        raise ShapeError(
+            f"the scale {list(scale.shape)} must have the rank of the input {list(input.shape)}, "
+            "and dimensions that divide it into blocks"
+        )
+
+
+def _per_element(parameter: Operand, shape: Dims) -> Operand:
+    """A value per block, repeated along each axis where it wouldn't broadcast to `shape`."""
+    for axis, size in enumerate(shape):
+        count = parameter.shape[axis]
+        if count not in (1, size):
+            blocks = reshape(parameter, shapes.replaced(parameter.shape, axis, count, 1))
+            repeated = expand(blocks, shapes.replaced(parameter.shape, axis, count, size // count))
+            parameter = reshape(repeated, shapes.replaced(parameter.shape, axis, size))
+    return parameter
+
+
+@primitive(FLOATS)
+def quantize_linear(input: Operand, scale: Operand, zero_point: Operand) -> Result:
+    """round_even(x / scale) + zero_point, clamped to the integer type of `zero_point`.
+
+    `scale` and `zero_point` have the input's rank, and one value for each block of it.
+    """
+    _check_blocks(input, scale, zero_point)
+    common_dtype(input=input, scale=scale)
+    if zero_point.dtype not in INTEGERS:
+        raise DTypeError(f"zero_point must hold integers, not {zero_point.dtype}")
+    return Result(input.shape, zero_point.dtype)
+
+
+@quantize_linear.definition
+def _quantize(input: Operand, scale: Operand, zero_point: Operand) -> Operand:
+    offset = cast(_per_element(zero_point, input.shape), input.dtype)
+    steps = round_even(input / _per_element(scale, input.shape)) + offset
+    limits = np.iinfo(zero_point.dtype)
+    top: Array = np.array(limits.max, input.dtype)
+    if int(top) > limits.max:  # a 32-bit maximum rounds up to a float that doesn't fit
+        top = np.nextafter(top, input.dtype.type(0))
+    return cast(clamp(steps, min_value=limits.min, max_value=float(top)), zero_point.dtype)
+
+
+@primitive(INTEGERS)
+def dequantize_linear(input: Operand, scale: Operand, zero_point: Operand) -> Result:
+    """(x - zero_point) * scale, in the float type of `scale`.
+
+    `scale` and `zero_point` have the input's rank, and one value for each block of it.
+    """
+    _check_blocks(input, scale, zero_point)
+    common_dtype(input=input, zero_point=zero_point)
+    if scale.dtype not in FLOATS:
+        raise DTypeError(f"scale must hold floats, not {scale.dtype}")
+    return Result(input.shape, scale.dtype)
+
+
+@dequantize_linear.definition
+def _dequantize(input: Operand, scale: Operand, zero_point: Operand) -> Operand:
+    offset = _per_element(zero_point, input.shape)
+    if input.dtype.itemsize < 4:
+        steps = cast(input, scale.dtype) - cast(offset, scale.dtype)
+    else:  # a float can't hold every such integer, so the difference comes first
+        steps = cast(cast(input, "int64") - cast(offset, "int64"), scale.dtype)
+    return steps * _per_element(scale, input.shape)

@@ -1,0 +1,51 @@
+"""LiteRT's own answers, and how near ours must come to them."""
+
+import numpy as np
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from PIL import Image
+
+from support.shared import shared
+
+KERNELS = {
+    "ref": OpResolverType.BUILTIN_REF,
+    "builtin": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+    "xnnpack": OpResolverType.AUTO,
+}
+ONE_FLOAT_OPERATOR = 1e-4
+FLOAT_MODEL = 2e-3
+
+
+class LiteRt:
+    def __init__(self, data, kernels="ref"):
+        self.interpreter = Interpreter(
+            model_content=bytes(data), experimental_op_resolver_type=KERNELS[kernels]
+        )
+
+    def run(self, inputs):
+        """The outputs of subgraph 0, in order. State carries over from the run before."""
+        interpreter = self.interpreter
+        for detail, array in zip(interpreter.get_input_details(), inputs, strict=True):
+            if tuple(detail["shape"]) != array.shape:
+                interpreter.resize_tensor_input(detail["index"], array.shape)
+        interpreter.allocate_tensors()
+        for detail, array in zip(interpreter.get_input_details(), inputs):
+            interpreter.set_tensor(detail["index"], array)
+        interpreter.invoke()
+        return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
+
+
+def photo(name, height, width):
+    """One of the shared photos, as uint8 [1, height, width, 3]."""
+    picture = Image.open(shared(f"inputs/{name}.png")).convert("RGB")
+    return np.asarray(picture.resize((width, height), Image.Resampling.BILINEAR))[None]
+
+
+def assert_close(actual, expected, tolerance):
+    """Each output has the shape and type expected, and is within `tolerance` of the largest expected value."""
+    for i, (ours, theirs) in enumerate(zip(actual, expected, strict=True)):
+        assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype), f"output {i}"
+        if theirs.dtype.kind in "fc":
+            largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+            np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * largest, err_msg=f"output {i}")
+        else:
+            np.testing.assert_array_equal(ours, theirs, err_msg=f"output {i}")

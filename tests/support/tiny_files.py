@@ -1,0 +1,75 @@
+"""Writes small .tflite files with LiteRT's own schema classes."""
+
+import flatbuffers
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+
+def options(table, **fields):
+    """An options table by its name without "Options", with its fields as the schema's Python spells them."""
+    return getattr(schema, f"{table}OptionsT")(**fields)
+
+
+class TinyFile:
+    """Tensors are numbers. Output shapes may be left out, since LiteRT infers them too."""
+
+    def __init__(self):
+        self.model = schema.ModelT(version=3, operatorCodes=[], subgraphs=[], buffers=[schema.BufferT()])
+        self.feeds = []
+        self.subgraph()
+
+    def subgraph(self):
+        """Begin the next subgraph, and give its number."""
+        self.graph = schema.SubGraphT(tensors=[], inputs=[], outputs=[], operators=[])
+        self.model.subgraphs.append(self.graph)
+        return len(self.model.subgraphs) - 1
+
+    def tensor(self, dtype="float32", shape=(), **fields):
+        kind = getattr(schema.TensorType, (dtype if isinstance(dtype, str) else np.dtype(dtype).name).upper())
+        index = len(self.graph.tensors)
+        self.graph.tensors.append(
+            schema.TensorT(**{"name": f"t{index}", "shape": list(shape), "type": kind, **fields})
+        )
+        return index
+
+    def input(self, array, **fields):
+        self.feeds += [array] * (self.graph is self.model.subgraphs[0])
+        self.graph.inputs.append(self.tensor(array.dtype, array.shape, **fields))
+        return self.graph.inputs[-1]
+
+    def constant(self, values, dtype=None, **fields):
+        array = np.asarray(values, dtype or getattr(values, "dtype", "int32"))
+        self.model.buffers.append(schema.BufferT(data=np.frombuffer(array.tobytes(), np.uint8)))
+        return self.tensor(
+            **{"dtype": array.dtype, "shape": array.shape, "buffer": len(self.model.buffers) - 1, **fields}
+        )
+
+    def operator(self, kind, inputs, outputs, table=None, **fields):
+        number = getattr(schema.BuiltinOperator, kind, schema.BuiltinOperator.CUSTOM)
+        custom = kind if number == schema.BuiltinOperator.CUSTOM else None
+        self.model.operatorCodes.append(schema.OperatorCodeT(min(number, 127), custom, 1, number))
+        if table:
+            name = type(table).__name__.removesuffix("T")
+            which = "" if hasattr(schema.BuiltinOptions, name) else "2"
+            union = getattr(schema, f"BuiltinOptions{which}")
+            fields |= {f"builtinOptions{which}Type": getattr(union, name), f"builtinOptions{which}": table}
+        inputs = [-1 if index is None else index for index in inputs]
+        self.graph.operators.append(
+            schema.OperatorT(len(self.model.operatorCodes) - 1, inputs, outputs, **fields)
+        )
+        return outputs
+
+    def returns(self, *outputs):
+        self.graph.outputs = list(outputs)
+        return self
+
+    def bytes(self):
+        builder = flatbuffers.Builder()
+        builder.Finish(self.model.Pack(builder), b"TFL3")
+        return bytes(builder.Output())
+
+
+def one_operator(kind, *arrays, table=None):
+    """A file of one float32 operator, with all its operands as inputs."""
+    file = TinyFile()
+    return file.returns(*file.operator(kind, [*map(file.input, arrays)], [file.tensor()], table))

@@ -1,0 +1,166 @@
+"""The commands as far as they go without a browser."""
+
+import json
+import urllib.error
+import urllib.request
+import zipfile
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from litewebnn.cli import main
+from litewebnn.cli.hosting import SetupError, chromium, downloads, wheel
+from litewebnn.cli.hosting.server import serve
+from support.tiny_files import TinyFile, one_operator
+
+X = np.array([[-1, 2, 3]], np.float32)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "relu.tflite").write_bytes(one_operator("RELU", X).bytes())
+    np.save("x.npy", X)
+
+    def run(line):
+        status = main(line.split())
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_run(command):
+    status, out, _ = command("run relu.tflite x.npy --local --backend numpy --out y.npz")
+    assert (status, out.splitlines()[:2]) == (0, ["'t1': float32[1, 3]", "  [0. 2. 3.]"])
+    assert np.load("y.npz")["t1"].tolist() == [[0, 2, 3]]
+
+
+@pytest.mark.parametrize("name", ["t0", "arr_0"])
+def test_run_on_an_npz_prints_strict_json(command, name):
+    np.savez("x.npz", **{name: np.array([[np.nan, np.inf, 1]], np.float32)})
+    _, out, _ = command("run relu.tflite x.npz --local --json")
+    assert json.loads(out)["outputs"] == {
+        "t1": {"dtype": "float32", "shape": [1, 3], "data": [["NaN", "Infinity", 1]]}
+    }
+
+
+@pytest.mark.parametrize("shape", [(1, 4, 6, 3), (1, 3, 4, 6), (1, 4, 6, 1), (1, 4, 6), (4, 6, 3)])
+@pytest.mark.parametrize("mode", ["RGB", "RGBA", "P", "L", "I;16", "turned"])
+def test_a_picture_is_fitted_to_the_input(command, tmp_path, shape, mode):
+    (tmp_path / "same.tflite").write_bytes(one_operator("RELU", np.zeros(shape, np.float32)).bytes())
+    pixels = np.zeros((40, 90), np.uint8)
+    pixels[:, 45:] = 255
+    if mode == "turned":
+        (exif := Image.Exif())[0x0112] = 6
+        Image.fromarray(np.rot90(pixels)).save("picture.png", exif=exif)
+    else:
+        (
+            Image.fromarray(pixels * np.uint16(257))
+            if mode == "I;16"
+            else Image.fromarray(pixels).convert(mode)
+        ).save("picture.png")
+    command("run same.tflite picture.png --local --range 1 3 --out y.npz")
+    columns = np.moveaxis(np.load("y.npz")["t1"], shape.index(6), 0)
+    assert (columns[:2] == 1).all() and (columns[4:] == 3).all()
+
+
+def test_bench(command):
+    _, out, _ = command("bench relu.tflite --local --runs 7 --json")
+    (result,) = json.loads(out).values()
+    assert result["runs"] == 7
+    assert 0 < result["median_ms"] <= result["p95_ms"]
+
+
+def test_inspect(command, tmp_path):
+    file = TinyFile()
+    x = file.input(np.ones(2, np.int64), name="\x1b[2Jx")
+    file.returns(
+        *file.operator("DIV", [x, file.constant(2, "int64")], [file.tensor("int64", name="\x1b[2Jy")])
+    )
+    (tmp_path / "div.tflite").write_bytes(file.bytes())
+    status, out, _ = command("inspect div.tflite")
+    assert status == 0
+    assert "1  DIV" in out and r"'\x1b[2Jx': int64[2]" in out and "div takes no int64" in out
+    assert "\x1b" not in out
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("run absent.tflite", "can't read absent.tflite: No such file"),
+        ("inspect x.npy", "x.npy: this is not a .tflite model"),
+        ("bench x.npy", "x.npy: this is not a .tflite model"),
+        ("run relu.tflite absent.png", "can't read absent.png"),
+        ("run relu.tflite flat.npy", "must have the shape [1, 3], not [3]: add a batch axis"),
+        ("run relu.tflite double.npy", "must be float32, not float64"),
+        ("run relu.tflite named.npz", "no input 'image'; its inputs are ['t0']"),
+        ("run relu.tflite x.npy x.npy", "no input is left"),
+        ("run relu.tflite short.npy", "short.npy: this is not a whole NumPy file"),
+        ("run relu.tflite relu.tflite", "doesn't have the shape of a picture"),
+        ("run relu.tflite x.npy --local --backend webnn", "WebNN needs a browser"),
+        ("run relu.tflite x.npy --local --out nowhere/y.npz", "nowhere/y.npz"),
+        ("run relu.tflite x.npy", "LITEWEBNN_BROWSER names no-such-browser"),
+        ("exec absent.py", "can't read absent.py"),
+        ("exec --mount nowhere x.npy", "can't mount nowhere"),
+        ("site public", "npm is needed once, to fetch pyodide, but it is not on PATH"),
+    ],
+)
+def test_a_mistake_gets_one_message(command, tmp_path, monkeypatch, line, message):
+    for name, value in {
+        "LITEWEBNN_BROWSER": "no-such-browser",
+        "PATH": "",
+        "LITEWEBNN_CACHE": "cache",
+    }.items():
+        monkeypatch.setenv(name, value)
+    np.save("flat.npy", X[0])
+    np.save("double.npy", X.astype(float))
+    np.savez("named.npz", image=X)
+    (tmp_path / "short.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-2])
+    status, out, err = command(line)
+    assert (status, out, len(err.splitlines())) == (1, "", 1)
+    assert err.startswith("litewebnn: error: ") and message in err
+
+
+def test_no_browser_anywhere(command, monkeypatch):
+    monkeypatch.setattr(chromium, "installed", list)
+    monkeypatch.setenv("PLAYWRIGHT_BROWSERS_PATH", "nowhere")
+    status, _, err = command("run relu.tflite x.npy")
+    assert status == 1
+    assert err.startswith("litewebnn: error: no browser was found: install Chrome")
+
+
+def test_site_leaves_other_files_alone(command, tmp_path):
+    (tmp_path / "public").mkdir()
+    (page := tmp_path / "public/index.html").write_text("mine")
+    assert command("site public")[0] == command("site public")[0] == 0
+    assert (
+        "litewebnn/webnn_bridge/webnn.js"
+        in zipfile.ZipFile(tmp_path / "public/pyodide" / wheel.NAME).namelist()
+    )
+
+    status, _, err = command("site public --demo")
+    assert status == 1 and "index.html is in the way" in err
+    (edited := tmp_path / "public/webnn_bridge/client.js").write_text("edited")
+    assert command("site public")[0] == 1
+    assert (page.read_text(), edited.read_text()) == ("mine", "edited")
+
+
+def test_downloads_are_checked(tmp_path, monkeypatch):
+    monkeypatch.setenv("LITEWEBNN_CACHE", str(tmp_path))
+    pin = downloads.FLATBUFFERS
+    with pytest.raises(SetupError, match="its hash is not the pinned one"):
+        pin._replace(integrity=downloads.NUMPY.integrity).path()
+    assert not list(tmp_path.iterdir())
+    (tmp_path / pin.file).write_bytes(b"half a download")
+    assert zipfile.is_zipfile(pin.path())
+
+
+def test_the_server_has_only_its_own_files():
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with serve({"a b.js": b"1"}, prefix="/site/") as url:
+        with opener.open(url + "a%20b.js") as response:
+            assert (response.read(), response.headers["Content-Type"]) == (b"1", "text/javascript")
+        for path in "../a%20b.js", "../../pyproject.toml", "":
+            with pytest.raises(urllib.error.HTTPError, match="404"):
+                opener.open(url + path)

@@ -1,0 +1,152 @@
+import numpy as np
+import pytest
+from ai_edge_litert import schema_py_generated as schema
+
+import litewebnn as lw
+from litewebnn.tflite import reader
+from support.in_page import run_file
+from support.tiny_files import TinyFile, one_operator
+
+X = np.arange(6, dtype=np.float32).reshape(2, 3)
+
+
+def adder(**fields):
+    file = TinyFile()
+    return file.returns(
+        *file.operator("ADD", [file.input(X), file.constant(X * 10, **fields)], [file.tensor()])
+    )
+
+
+def test_a_path_and_bytes_give_the_same_model(tmp_path):
+    data = adder().bytes()
+    (path := tmp_path / "modèle 1.tflite").write_bytes(data)
+    for source in path, str(path), data, bytearray(data):
+        (x,), (y,) = lw.load(source).inputs, lw.load(source).outputs
+        assert (x.name, x.shape, x.dtype, y.name, y.shape) == ("t0", (2, 3), "float32", "t2", (2, 3))
+
+
+def test_weights_are_views_of_the_file():
+    data = adder().bytes()
+    (node,) = lw.load(data).graph.nodes
+    assert np.shares_memory(node["b"].data, np.frombuffer(data, np.uint8))
+
+
+def test_names_are_made_unique():
+    file = TinyFile()
+    inputs = [file.input(X, name=name) for name in ("", "a", "a", "a_2")]
+    model = lw.load(file.returns(inputs[1], inputs[1]).bytes())
+    assert [info.name for info in model.inputs] == ["input_0", "a", "a_2_2", "a_2"]
+    assert [info.name for info in model.outputs] == ["a", "a_1"]
+
+
+async def test_dynamic_dimensions_just_work_and_fixed_ones_are_kept():
+    file = TinyFile()
+    file.returns(*file.operator("RELU", [file.input(X, shapeSignature=[-1, 3])], [file.tensor()]))
+    runs = [[np.full((rows, 3), rows, np.float32)] for rows in (*range(1, 12), 1)]
+    outputs, _ = await run_file(file.bytes(), runs, "numpy")
+    assert [y.tolist() for (y,) in outputs] == [x.tolist() for (x,) in runs]
+    with pytest.raises(lw.ShapeError, match=r"must have the shape \[-1, 3\], not \[3, 2\]"):
+        await run_file(file.bytes(), [[X.T]], "numpy")
+
+
+def compressed(segments, indices):
+    vector = schema.SparseIndexVector.Int32Vector
+    return schema.DimensionMetadataT(
+        1, 0, vector, schema.Int32VectorT(segments), vector, schema.Int32VectorT(indices)
+    )
+
+
+def dense(size):
+    return schema.DimensionMetadataT(0, size)
+
+
+SPARSE = [[1, 2, 0, 0], [0, 3, 0, 0], [0, 0, 0, 0], [0, 0, 4, 0]]
+
+
+@pytest.mark.parametrize(
+    ("values", "order", "blocks", "levels"),
+    [
+        ([1, 2, 3, 4], [0, 1], None, [dense(4), compressed([0, 2, 3, 3, 4], [0, 1, 1, 2])]),
+        ([1, 2, 3, 4], [1, 0], None, [dense(4), compressed([0, 1, 3, 4, 4], [0, 0, 1, 3])]),
+        ([1, 2, 3, 4], [0, 1], None, [compressed([0, 3], [0, 1, 3]), compressed([0, 2, 3, 4], [0, 1, 1, 2])]),
+        (
+            [1, 2, 0, 3, 0, 0, 4, 0],
+            [0, 1, 2, 3],
+            [0, 1],
+            [dense(2), compressed([0, 1, 2], [0, 1]), dense(2), dense(2)],
+        ),
+        ([1, 2, 0, 3, 4, 0], [0, 1, 2], [1], [dense(4), compressed([0, 1, 2, 2, 3], [0, 0, 1]), dense(2)]),
+    ],
+)
+def test_sparse_weights(values, order, blocks, levels):
+    file = TinyFile()
+    file.returns(
+        file.constant(
+            values, "float32", shape=[4, 4], sparsity=schema.SparsityParametersT(order, blocks, levels)
+        )
+    )
+    assert reader.read(file.bytes()).subgraphs[0].outputs[0].data.tolist() == SPARSE
+
+
+def changed(change):
+    file = adder()
+    change(file)
+    return file.bytes()
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "it is empty"),
+        (b"\n<!DOCTYPE html>", "looks like a web page"),
+        (b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
+        (b"\x1f\x8b\x08\0\0\0\0\0", "gzip"),
+        (b"just some words", "lacks the identifier TFL3"),
+        (adder().bytes()[:100], "cut short or damaged"),
+        (adder(shape=[2, 4]).bytes(), r"tensor 1 \('t1'\): float32\[2, 4\] needs 32 bytes, but has 24"),
+        (adder(shape=[2, -3]).bytes(), "negative dimension"),
+        (adder(buffer=9).bytes(), "there is no buffer 9"),
+        (adder(buffer=0).bytes(), "operator 0: nothing has produced the tensor 't1'"),
+        (adder(shape=[3, 2]).bytes(), r"ADD 't2' \(operator 0\): add: \[2, 3\] and \[3, 2\] don't broadcast"),
+        (
+            adder(
+                sparsity=schema.SparsityParametersT([0, 1], None, [dense(2), compressed([0, 1, 1], [3])])
+            ).bytes(),
+            "sparse",
+        ),
+        (changed(lambda file: file.returns(7)), "there is no tensor 7"),
+        (changed(lambda file: file.model.operatorCodes.clear()), "there is no operator code 0"),
+        (changed(lambda file: file.model.subgraphs.clear()), "no subgraph"),
+        (changed(lambda file: file.graph.operators[0].inputs.pop()), "ADD 't2'"),
+        (changed(lambda file: file.operator("RELU", [2], [2])), "both an input and an output"),
+        (one_operator("CONV_2D", X, X).bytes(), r"CONV_2D .*float32\[2, 3\], float32\[2, 3\]"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_refused_as_it_loads(data, message):
+    with pytest.raises(lw.LiteRtError, match=message):
+        lw.load(data)
+
+
+def test_a_missing_file(tmp_path):
+    with pytest.raises(lw.FileError, match=r"can't read .*absent\.tflite: No such file"):
+        lw.load(tmp_path / "absent.tflite")
+
+
+def test_every_prefix_of_a_file_is_refused_or_whole():
+    data = adder().bytes()
+    refused = 0
+    for length in range(len(data)):
+        try:
+            assert lw.load(data[:length]).outputs[0].shape == (2, 3)
+        except lw.LiteRtError:
+            refused += 1
+    assert refused > len(data) - 8
+
+
+def test_all_unsupported_operators_are_named_together():
+    file = adder()
+    for kind in "Mystery", "HASHTABLE_SIZE", "Mystery":
+        file.operator(kind, [0], [file.tensor()])
+    with pytest.raises(lw.UnsupportedError, match=r"Mystery \(2 times\).*HASHTABLE_SIZE"):
+        lw.load(file.bytes())

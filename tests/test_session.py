@@ -1,0 +1,83 @@
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import litewebnn as lw
+from support.sessions import CHECKS, doubler
+
+
+@pytest.mark.parametrize("check", CHECKS)
+async def test_promise_holds_on_numpy(check):
+    await check("numpy")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "kind", "message"),
+    [
+        ([], lw.ArgumentError, r"inputs are \['x'\], but 0 arrays"),
+        ([{"y": 1}], lw.ArgumentError, r"no input 'y'; its inputs are \['x'\]"),
+        ([{}], lw.ArgumentError, "input 'x' is missing"),
+        ([np.zeros(4, np.float32)], lw.ShapeError, r"input 'x' must have the shape \[3\], not \[4\]"),
+        ([np.zeros(3)], lw.DTypeError, "input 'x' must be float32, not float64"),
+        ([["a", "b", "c"]], lw.DTypeError, "input 'x': expected numbers"),
+        ([[1e300] * 3], lw.DTypeError, "doesn't fit float32"),
+    ],
+)
+async def test_a_wrong_input_is_refused_and_the_session_lives_on(inputs, kind, message):
+    session = await doubler("auto")
+    with pytest.raises(kind, match=message):
+        await session.run(*inputs)
+    assert (await session.run([1, 2, 3]))["y"].tolist() == [2, 4, 6]
+
+
+@pytest.mark.parametrize(
+    "setting", [{"backend": "gpu"}, {"device": "tpu"}, {"layout": "nhwc"}, {"signature": "s"}]
+)
+async def test_a_wrong_setting_is_refused(setting):
+    b = lw.GraphBuilder()
+    with pytest.raises(lw.ArgumentError, match=next(iter(setting))):
+        await b.build({"y": b.constant(1)}).compile(**setting)
+
+
+async def test_outside_a_browser():
+    report = (await doubler("auto")).report
+    assert report.nodes == {"webnn": 0, "numpy": 1}
+    assert "on NumPy because WebNN needs a browser" in str(report)
+    assert not (await doubler("numpy")).report.fallbacks
+    with pytest.raises(lw.BackendError, match="WebNN needs a browser"):
+        await doubler("webnn")
+    with pytest.raises(lw.FileError, match="outside a browser"):
+        await lw.fetch("model.tflite")
+
+
+async def test_intermediates_are_freed_as_it_goes():
+    b = lw.GraphBuilder()
+    y = b.input("x", [1 << 18])
+    for _ in range(50):
+        y = b.sin(y)
+    session, x = await b.build({"y": y}).compile(), np.zeros(y.shape, np.float32)
+    tracemalloc.start()
+    await session.run(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 4 * x.nbytes
+
+
+async def test_a_long_graph_needs_no_deep_stack():
+    b = lw.GraphBuilder()
+    y = b.input("x", [])
+    for _ in range(5000):
+        y += 1
+    assert (await (await b.build({"y": y}).compile()).run(0))["y"] == 5000
+
+
+def test_importing_the_package_leaves_the_command_line_out():
+    script = "import sys, litewebnn; print(*sys.modules)"
+    loaded = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout.split()
+    assert "litewebnn.tflite" in loaded
+    assert not {"litewebnn.cli", "playwright", "PIL", "argparse"} & set(loaded)

@@ -1,0 +1,117 @@
+"""Times litewebnn beside LiteRT.js, in one page of one browser, arrays in to arrays out."""
+
+import argparse
+import asyncio
+import json
+import statistics
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import litewebnn as lw
+import webnn_browser
+from litewebnn.cli.files import sample_inputs
+from litewebnn.cli.hosting.chromium import launch
+from litewebnn.cli.hosting.page import PythonPage, open_page
+
+HERE = Path(__file__).parent
+PEER = HERE.parent / "node_modules/@litertjs"
+FLOAT_SUITE = [
+    "face_detection_short_range",
+    "selfie_segmentation",
+    "hand_landmark_full",
+    "palm_detection_full",
+    "pose_landmark_full",
+    "deeplabv3_f32",
+]
+ROUND_MS = 150
+
+Measure = Callable[[], Awaitable[list[float]]]
+
+
+class Bench:
+    """Both libraries, loaded in one page."""
+
+    def __init__(self, page: PythonPage, rounds: int):
+        self.page = page
+        self.rounds = rounds
+
+    async def load(self) -> None:
+        files = self.page.files
+        files |= {f"litert/wasm/{path.name}": path for path in (PEER / "core/wasm").iterdir()}
+        files |= {f"litert/{name}.js": PEER / name / "dist/index.js" for name in ("core", "wasm-utils")}
+        files["benchmark.js"] = HERE / "benchmark.js"
+        imports = {f"@litertjs/{name}": f"./litert/{name}.js" for name in ("core", "wasm-utils")}
+        await self.page.page.add_script_tag(content=json.dumps({"imports": imports}), type="importmap")
+        await self.page.page.evaluate("async () => { globalThis.peer = await import('./benchmark.js') }")
+        await self.page.mount(HERE)
+
+    def ours(self, function: str, *args: Any) -> Awaitable[Any]:
+        return self.page.call("import benchmark_page", f"benchmark_page.{function}", *args)
+
+    def theirs(self, function: str, *args: Any) -> Awaitable[Any]:
+        return self.page.page.evaluate(f"args => peer.{function}(...args)", list(args))
+
+    async def medians(self, contenders: Mapping[str, Measure]) -> list[float]:
+        """The contenders take turns, so that a busy moment costs them alike. The first round only warms up."""
+        rounds = [[await measure() for measure in contenders.values()] for _ in range(self.rounds + 1)][1:]
+        return [statistics.median(time for times in column for time in times) for column in zip(*rounds)]
+
+    async def model(self, path: Path) -> list[float]:
+        data = self.page.files["model.tflite"] = path.read_bytes()
+        inputs = sample_inputs(lw.load(data).inputs)
+        self.page.files |= {f"input{i}": array.tobytes() for i, array in enumerate(inputs)}
+        described = [
+            {"url": f"input{i}", "dtype": x.dtype.name, "shape": x.shape} for i, x in enumerate(inputs)
+        ]
+        contenders: dict[str, Measure] = {}
+        for backend, accelerator in ("webnn", "webnn"), ("numpy", "wasm"):
+            await self.ours("prepare", backend, backend, data, inputs)
+            await self.theirs("prepare", accelerator, "model.tflite", described)
+            contenders[f"our {backend}"] = partial(self.ours, "measure", backend, ROUND_MS)
+            contenders[f"their {accelerator}"] = partial(self.theirs, "measure", accelerator, ROUND_MS)
+        return await self.medians(contenders)
+
+    async def layouts(self) -> list[float]:
+        for layout in "nchw", "nhwc":
+            await self.ours("prepare_resnet", layout)
+        return await self.medians(
+            {name: partial(self.ours, "measure", name, ROUND_MS) for name in ("nchw", "nhwc")}
+        )
+
+
+def row(*cells: object) -> None:
+    print(
+        "|",
+        " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in cells),
+        "|",
+        flush=True,
+    )
+
+
+async def main(paths: Sequence[Path], rounds: int) -> None:
+    async with launch(await webnn_browser.find()) as browser, open_page(browser) as page:
+        bench = Bench(page, rounds)
+        await bench.load()
+        print(f"Chromium {browser.version}; median milliseconds\n")
+        row("Model", "Our WebNN", "LiteRT.js WebNN", "Ratio", "Our NumPy", "LiteRT.js WASM", "Ratio")
+        row("---", *["---:"] * 6)
+        ratios = []
+        for path in paths:
+            webnn, their_webnn, numpy, wasm = await bench.model(path)
+            ratios.append((webnn / their_webnn, numpy / wasm))
+            row(path.stem, webnn, their_webnn, ratios[-1][0], numpy, wasm, ratios[-1][1])
+        on_webnn, on_numpy = map(statistics.geometric_mean, zip(*ratios))
+        row("Geometric mean", "", "", on_webnn, "", "", on_numpy)
+        nchw, nhwc = await bench.layouts()
+        print(f"\nResNet-18 on WebNN: nchw {nchw:.2f}, nhwc {nhwc:.2f}, ratio {nchw / nhwc:.2f}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    suite = [HERE.parents[1] / f"shared/models/{name}.tflite" for name in FLOAT_SUITE]
+    parser.add_argument("models", nargs="*", type=Path, default=suite, help="default: the speed suite")
+    parser.add_argument("--rounds", type=int, default=10)
+    args = parser.parse_args()
+    asyncio.run(main(args.models, args.rounds))

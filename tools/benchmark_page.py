@@ -1,0 +1,60 @@
+"""Our side of `benchmark.py`. It runs in the page."""
+
+import time
+
+import numpy as np
+
+import litewebnn as lw
+from litewebnn.graph import Array, Operand
+from litewebnn.graph.options import arrange
+from litewebnn.runtime.compiler import Backend
+
+prepared: dict[str, tuple[lw.Session, list[Array]]] = {}
+
+
+async def prepare(name: str, backend: Backend, data: bytes, inputs: list[Array]) -> int:
+    """Compile a file under `name`, and give the number of nodes that fell back."""
+    prepared[name] = await lw.load(data).compile(backend), inputs
+    return len(prepared[name][0].report.fallbacks)
+
+
+async def prepare_resnet(layout: str) -> None:
+    """ResNet-18 with random weights, built in `layout` with the filter layout that goes with it."""
+    b, random = lw.GraphBuilder(), np.random.default_rng(0)
+    filters, axis = "oihw" if layout == "nchw" else "hwio", layout.index("c")
+
+    def weights(*shape: int, scale: float = 1) -> Operand:
+        return b.constant(random.uniform(0, scale, shape), "float32")
+
+    def conv(x: Operand, channels: int, size: int, stride: int) -> Operand:
+        depth = x.shape[axis]
+        filter = weights(
+            *arrange((channels, size, size, depth), "ohwi", filters), scale=1 / (depth * size**2)
+        )
+        geometry = {"padding": [size // 2] * 4, "strides": [stride] * 2}
+        y = b.conv2d(x, filter, input_layout=layout, filter_layout=filters, **geometry)  # type: ignore[arg-type]
+        return b.batch_normalization(y, weights(channels, scale=0.1), weights(channels) + 1, axis=axis)
+
+    image = b.input("image", arrange((1, 224, 224, 3), "nhwc", layout))
+    x = b.relu(conv(image, 64, 7, 2))
+    x = b.max_pool2d(x, window_dimensions=[3, 3], padding=[1] * 4, strides=[2, 2], layout=layout)
+    for channels in 64, 64, 128, 128, 256, 256, 512, 512:
+        stride = channels // x.shape[axis]
+        y = conv(b.relu(conv(x, channels, 3, stride)), channels, 3, 1)
+        x = b.relu(y + (x if stride == 1 else conv(x, channels, 1, stride)))
+    scores = b.reduce_mean(x, axes=[layout.index("h"), layout.index("w")]) @ weights(512, 1000)
+    prepared[layout] = (
+        await b.build({"scores": scores}).compile("webnn"),
+        [random.random(image.shape, np.float32)],
+    )
+
+
+async def measure(name: str, budget: float) -> list[float]:
+    """The milliseconds of each run, for about as long as `budget`."""
+    session, inputs = prepared[name]
+    times: list[float] = []
+    while sum(times) < budget:
+        started = time.perf_counter()
+        await session.run(*inputs)
+        times.append((time.perf_counter() - started) * 1000)
+    return times

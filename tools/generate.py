@@ -1,0 +1,19 @@
+"""Writes the files that are made from other sources. A test fails when one of them is stale."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import builder_stub
+import operator_page
+import schema_tables
+
+ROOT = Path(__file__).parents[1]
+GENERATED: dict[str, Callable[[], str]] = {
+    "py/litewebnn/tflite/schema.json": schema_tables.render,
+    "py/litewebnn/authoring/operators.pyi": builder_stub.render,
+    "docs/operators.md": operator_page.render,
+}
+
+if __name__ == "__main__":
+    for name, render in GENERATED.items():
+        (ROOT / name).write_text(render(), "utf-8", newline="\n")
