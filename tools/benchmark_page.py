@@ -29,11 +29,11 @@ async def prepare_resnet(layout: str) -> None:
     def conv(x: Operand, channels: int, size: int, stride: int) -> Operand:
         depth = x.shape[axis]
         filter = weights(
-            *arrange((channels, size, size, depth), "ohwi", filters), scale=1 / (depth * size**2)
+            *arrange((channels, size, size, depth), "ohwi", filters), scale=2 / (depth * size**2)
         )
         geometry = {"padding": [size // 2] * 4, "strides": [stride] * 2}
         y = b.conv2d(x, filter, input_layout=layout, filter_layout=filters, **geometry)  # type: ignore[arg-type]
-        return b.batch_normalization(y, weights(channels, scale=0.1), weights(channels) + 1, axis=axis)
+        return b.batch_normalization(y, weights(channels, scale=0.01), weights(channels) + 1, axis=axis)
 
     image = b.input("image", arrange((1, 224, 224, 3), "nhwc", layout))
     x = b.relu(conv(image, 64, 7, 2))

@@ -176,12 +176,12 @@ def error(actual, expected):
 
 
 async def check(seeds, runs, only=None):
-    """What went wrong in the graphs of `seeds` under each of the settings in `runs`, and why nodes fell back."""
-    wrong, reasons = [], []
+    """What went wrong in the graphs of `seeds` under the settings in `runs`, and the seeds that fell back."""
+    wrong, fell_back = [], set()
     for seed in seeds:
         graph = RandomGraph(seed, only)
         for settings in runs:
             found, report = await graph.disagreements(**settings)
             wrong += [f"seed {seed}: {', '.join(found)}\n{graph.model.graph}"] * bool(found)
-            reasons += [f"seed {seed}: {node}: {reason}" for node, reason in report.fallbacks]
-    return wrong, reasons
+            fell_back |= {seed for _ in report.fallbacks}
+    return wrong, fell_back

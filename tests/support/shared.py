@@ -24,3 +24,6 @@ def listed(names):
 
 def manifest():
     return {entry["file"]: entry for entry in json.loads(shared("manifest.json").read_bytes())}
+
+
+VECTOR_FILES = listed(lambda: (path.name for path in shared("webnn-vectors").glob("*.json")))

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from functools import cached_property
-from typing import Any, Generic, ParamSpec, TypeVar, overload
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from litewebnn.errors import ArgumentError, DTypeError, Error
 from litewebnn.graph.arguments import Converter, converter
@@ -16,7 +16,7 @@ R = TypeVar("R")
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-class Results:
+class Found(Generic[R]):
     """What a rule found: the outputs' types, and the arguments that it settled. None drops one."""
 
     def __init__(self, shapes: Sequence[Dims], dtype: DType, **settled: Any):
@@ -24,11 +24,15 @@ class Results:
         self.settled = settled
 
 
-class Result(Results):
-    """The `Results` of an operator with one output."""
+class Result(Found[Operand]):
+    """For an operator that gives an operand."""
 
     def __init__(self, shape: Dims, dtype: DType, **settled: Any):
         super().__init__([shape], dtype, **settled)
+
+
+class Results(Found[list[Operand]]):
+    """For an operator that gives a list of them."""
 
 
 class Primitive(Generic[P, R]):
@@ -38,7 +42,7 @@ class Primitive(Generic[P, R]):
     `MLGraphBuilder`'s arguments, and keyword parameters are its options.
     """
 
-    def __init__(self, rule: Callable[P, Results], takes: Family, webnn: str | bool, elementwise: bool):
+    def __init__(self, rule: Callable[P, Found[R]], takes: Family, webnn: str | bool, elementwise: bool):
         self.rule = rule
         self.name = self.__name__ = rule.__name__
         self.__doc__ = rule.__doc__
@@ -125,11 +129,7 @@ class primitive:
     def __init__(self, takes: Family, *, webnn: str | bool = True, elementwise: bool = False):
         self.traits = takes, webnn, elementwise
 
-    @overload
-    def __call__(self, rule: Callable[P, Result]) -> Primitive[P, Operand]: ...  # type: ignore[overload-overlap]
-    @overload
-    def __call__(self, rule: Callable[P, Results]) -> Primitive[P, list[Operand]]: ...
-    def __call__(self, rule: Callable[P, Results]) -> Primitive[P, Any]:
+    def __call__(self, rule: Callable[P, Found[R]]) -> Primitive[P, R]:
         return Primitive(rule, *self.traits)
 
 

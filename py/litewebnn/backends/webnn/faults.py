@@ -85,12 +85,6 @@ FAULTS = {
         _oddly_padded,
         cures.pad_then_pool,
     ),
-    "padded max pool": Fault(
-        "gives the lowest float for a window of nothing but padding",
-        (ops.max_pool2d,),
-        _oddly_padded,
-        cures.pad_then_pool,
-    ),
     "padded L2 pool": Fault(
         "is wrong with SAME padding", (ops.l2_pool2d,), lambda node: any(node["padding"]), cures.pad_then_pool
     ),
