@@ -9,7 +9,8 @@ import schema_tables
 
 ROOT = Path(__file__).parents[1]
 GENERATED: dict[str, Callable[[], str]] = {
-    "py/litewebnn/tflite/schema.json": schema_tables.render,
+    "py/litewebnn/tflite/schema.json": schema_tables.render_model,
+    "py/litewebnn/tflite/metadata_schema.json": schema_tables.render_metadata,
     "py/litewebnn/authoring/operators.pyi": builder_stub.render,
     "docs/operators.md": operator_page.render,
 }

@@ -1,11 +1,18 @@
 """Makes docs/operators.md from the operator records and the converters."""
 
+import textwrap
 from typing import Any
 
 from litewebnn.backends.webnn.faults import FAULTS
 from litewebnn.graph import Primitive
 from litewebnn.graph.ir import OPERATORS
-from litewebnn.tflite.converters import CONVERTERS
+from litewebnn.tflite.converters import BUILTINS, CUSTOM
+from litewebnn.tflite.flatbuffer import MODEL
+from litewebnn.tflite.support import CONTROL_FLOW
+
+NOT_OPERATORS = ("CUSTOM", "DELEGATE", "PLACEHOLDER_FOR_GREATER_OP_CODES")
+REFUSED = """Hashing, text, random numbers and bare StableHLO; and `CALL` and `CONCAT_EMBEDDINGS`, which LiteRT
+doesn't run either. Loading names each one that a model has."""
 
 INTRODUCTION = """# Operators
 
@@ -50,4 +57,27 @@ def _row(op: Primitive[..., Any]) -> str:
 
 
 def _litert() -> str:
-    return "\n## LiteRT operators\n\n" + ", ".join(f"`{kind}`" for kind in sorted(CONVERTERS)) + "\n"
+    builtins = [name for name in MODEL.enums["BuiltinOperator"] if name and name not in NOT_OPERATORS]
+    webnn = [name for name in builtins if name in CONTROL_FLOW or (name in BUILTINS and BUILTINS[name].webnn)]
+    numpy = [name for name in builtins if name in BUILTINS and name not in webnn]
+    groups = {
+        "WebNN": (
+            webnn,
+            "These become graph operators. Python runs control flow around its compiled subgraphs.",
+        ),
+        "NumPy only": (
+            numpy,
+            "WebNN has nothing to express these in. Only they fall back, not the whole model.",
+        ),
+        "Refused": ([name for name in builtins if name not in webnn + numpy], REFUSED),
+        "Custom, on WebNN": ([name for name, custom in CUSTOM.items() if custom.webnn], "MediaPipe's."),
+        "Custom, on NumPy": (
+            [name for name, custom in CUSTOM.items() if not custom.webnn],
+            "The last step of an SSD.",
+        ),
+    }
+    page = f"\n## LiteRT operators\n\nLiteRT's schema has {len(builtins)} builtins.\n"
+    for title, (names, remark) in groups.items():
+        listed = textwrap.fill(", ".join(f"`{name}`" for name in sorted(names)), 110)
+        page += f"\n### {title}: {len(names)}\n\n{remark}\n\n{listed}\n"
+    return page

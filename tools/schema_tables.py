@@ -1,23 +1,43 @@
-"""Extracts the tables that the .tflite reader needs from `ai-edge-litert`'s generated accessors."""
+"""Extracts the tables that the .tflite reader needs from LiteRT's own generated accessors."""
 
 import inspect
 import json
 import re
+import zipfile
 from typing import Any
 
 import flatbuffers
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert import schema_py_generated
+
+from litewebnn.cli.hosting.downloads import Pin
+
+_MEDIAPIPE = Pin(
+    "pip",
+    "mediapipe",
+    "1.5.0",
+    "mediapipe-1.5.0-py3-none-manylinux_2_28_x86_64.whl",
+    "sha256-HRse876AN2JzQrGc+4sW5IKkBoUNjD+EOWZLWXdLYiM=",
+)
+"""It has the schema of a model's metadata, which `ai-edge-litert` lacks. It is read, never installed."""
 
 Field = tuple[int, str, Any]
 """A field's place in the vtable, its type, and its default."""
 
 
-def render() -> str:
+def render_model() -> str:
+    return _render(inspect.getsource(schema_py_generated))
+
+
+def render_metadata() -> str:
+    with zipfile.ZipFile(_MEDIAPIPE.path()) as wheel:
+        return _render(wheel.read("mediapipe/tasks/metadata/metadata_schema_py_generated.py").decode())
+
+
+def _render(source: str) -> str:
     """JSON with each enum's names by number and each table's fields, one to a line."""
-    source = inspect.getsource(schema)
     blocks = dict(re.findall(r"^class (\w+)\(object\):\n((?:(?: .*)?\n)*)", source, re.MULTILINE))
-    enums = {name: _members(name) for name, body in blocks.items() if "def " not in body}
+    enums = {name: _members(body) for name, body in blocks.items() if "def " not in body}
     tables = {
         name: _fields(body, blocks[f"{name}T"]) for name, body in blocks.items() if f"{name}T" in blocks
     }
@@ -31,7 +51,7 @@ def render() -> str:
 
 
 def _members(enum: str) -> list[str | None]:
-    names = {number: name for name, number in vars(getattr(schema, enum)).items() if not name.startswith("_")}
+    names = {int(number): name for name, number in re.findall(r"(\w+) = (\d+)", enum)}
     return [names.get(number) for number in range(max(names) + 1)]
 
 

@@ -17,10 +17,12 @@ from litewebnn.graph import Operand
 from litewebnn.graph.options import Conv2dFilterLayout, Conv2dOptions, InputLayout, Pool2dOptions
 from litewebnn.graph.shape import Shape
 from litewebnn.runtime.model import Model
+from litewebnn.runtime.quantization import Quantization
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
-from litewebnn.runtime.tensors import TensorInfo
+from litewebnn.runtime.tensors import Normalization, TensorInfo
 from litewebnn.tflite import fetch, load
+from litewebnn.tflite.converters.custom import register_operator
 
 __version__ = "0.1.0"
 
@@ -40,8 +42,10 @@ __all__ = [
     "LiteRtValue",
     "Lowerable",
     "Model",
+    "Normalization",
     "Operand",
     "Pool2dOptions",
+    "Quantization",
     "Report",
     "Session",
     "Shape",
@@ -50,4 +54,5 @@ __all__ = [
     "UnsupportedError",
     "fetch",
     "load",
+    "register_operator",
 ]

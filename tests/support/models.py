@@ -1,46 +1,99 @@
-"""The shared real models as test cases."""
+"""The shared files as test cases: their inputs, LiteRT's answers, and the rule that ours must meet."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 
-from support.oracle import FLOAT_MODEL, LiteRt, assert_close, photo
+from support import samples
+from support.oracle import FLOAT_MODEL, LiteRt, assert_close, assert_quantized_close
 from support.shared import listed, manifest, shared
+from support.tiny_files import one_operator, options, packed
+
+RUNS = 3
+"""Each model runs this often in one session, so that its state is compared too."""
 
 
-def _float_models():
-    waiting = ("mnist_lstm_f32", "face_landmark_with_attention")
-    for name, entry in manifest().items():
-        is_float = name.startswith("models/") and entry["kind"] in ("float32", "fp16-weights")
-        if is_float and not any(stem in name for stem in waiting):
-            yield name
+def _files(folder, runnable):
+    def names():
+        for name, entry in manifest().items():
+            if (
+                name.startswith(folder)
+                and (bool(entry["litert_runs"]) or "person_detect" in name) == runnable
+            ):
+                yield name
+
+    return listed(names)
 
 
-FLOAT_MODELS = listed(_float_models)
+MODELS = _files("models/", runnable=True)
+FORMATS = _files("format/", runnable=True)
+UNRUNNABLE = _files("format/", runnable=False)
+REPORTS = listed(lambda: (f"reports/{path.name}" for path in shared("reports").glob("*.tflite")))
 
 
 class Case(NamedTuple):
     data: bytes
-    inputs: list
-    expected: list
-
-    def check(self, outputs):
-        assert_close(outputs, self.expected, FLOAT_MODEL)
+    runs: list
+    check: Callable
+    """Takes the outputs of each run."""
 
 
-def _input(spec, random):
-    shape = spec["shape"]
-    if spec["dtype"] != "float32":
-        return random.integers(0, 1000, shape).astype(spec["dtype"])
-    if len(shape) == 4 and shape[3] == 3:
-        return photo("astronaut", *shape[1:3]).astype(np.float32) / 255
-    return random.random(shape, np.float32)
+def _as_litert_reads_it(name):
+    """LiteRT refuses a rank-1 bias that names a quantized axis of 3, so its copy of the file says 0."""
+    data = shared(name).read_bytes()
+    if "person_detect" not in name:
+        return data
+    model = schema.ModelT.InitFromPackedBuf(data)
+    for tensor in model.subgraphs[0].tensors:
+        if len(tensor.shape) == 1:
+            tensor.quantization.quantizedDimension = 0
+    return packed(model)
+
+
+def _per_channel_product(name):
+    """LiteRT's int16 BATCH_MATMUL takes per-channel scales for 0, and gives zeros. So its float one is the oracle."""
+    data, spec = shared(name).read_bytes(), manifest()[name]["inputs"][0]
+    (x,), litert = samples.inputs(name, [spec], 0), LiteRt(data)
+    assert not litert.run([x])[0].any()
+    weights, output = litert.interpreter.get_tensor_details()[1], litert.interpreter.get_output_details()[0]
+    real = litert.interpreter.get_tensor(weights["index"]) * weights["quantization_parameters"]["scales"]
+    twin = one_operator("BATCH_MATMUL", x * np.float32(spec["scale"]), real, table=options("BatchMatMul"))
+    (product,) = LiteRt(twin.bytes()).run(twin.feeds)
+    expected = np.rint(product / output["quantization"][0]).astype(np.int16).reshape(output["shape"])
+    return Case(data, [[x]], lambda runs: assert_close(runs[0], [expected], 0, steps=1))
 
 
 @cache
 def case(name):
-    data, entry = shared(name).read_bytes(), manifest()[name]
-    random = np.random.default_rng(0)
-    inputs = [_input(spec, random) for spec in entry["inputs"]]
-    return Case(data, inputs, LiteRt(data, "ref" if "ref" in entry["litert_runs"] else "xnnpack").run(inputs))
+    data = shared(name).read_bytes()
+    if name.startswith("reports/"):
+        arrays = np.load(shared(name).with_suffix(".npz"))
+        inputs, expected = (
+            [arrays[key] for key in sorted(arrays) if key.startswith(side)] for side in ("in", "out")
+        )
+        return Case(data, [inputs], lambda runs: assert_close(runs[0], expected, 1e-4))
+
+    if "static_w8_a16" in name:
+        return _per_channel_product(name)
+
+    entry, theirs = manifest()[name], _as_litert_reads_it(name)
+    is_stateful = any(word in kind for kind in entry["ops"] for word in ("LSTM", "SVDF", "VARIABLE"))
+    runs = [samples.inputs(name, entry["inputs"], seed) for seed in range(RUNS if is_stateful else 1)]
+    litert = LiteRt(theirs, "ref" if "ref" in entry["litert_runs"] or not entry["litert_runs"] else "xnnpack")
+    expected = [litert.run(inputs) for inputs in runs]
+    is_quantized = any(word in entry["kind"] for word in ("int8", "int16", "int4", "dynamic-range"))
+    others = [*map(LiteRt(theirs, "xnnpack").run, runs)] if is_quantized else expected
+
+    def check(actual):
+        for ours, reference, other in zip(actual, expected, others, strict=True):
+            if not is_quantized:
+                assert_close(ours, reference, FLOAT_MODEL)
+            elif sum(entry["ops"].values()) == 1:
+                assert_close(ours, reference, 2e-2, steps=1)
+            else:
+                assert_quantized_close(ours, reference, other, litert.zero_points())
+
+    return Case(data, runs, check)

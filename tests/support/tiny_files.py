@@ -64,9 +64,13 @@ class TinyFile:
         return self
 
     def bytes(self):
-        builder = flatbuffers.Builder()
-        builder.Finish(self.model.Pack(builder), b"TFL3")
-        return bytes(builder.Output())
+        return packed(self.model)
+
+
+def packed(model, identifier=b"TFL3"):
+    builder = flatbuffers.Builder()
+    builder.Finish(model.Pack(builder), identifier)
+    return bytes(builder.Output())
 
 
 def one_operator(kind, *arrays, table=None):

@@ -7,19 +7,17 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.graph import Array, Graph, Node, Operand
 from litewebnn.graph.rewrite import rewrite
-from litewebnn.passes import tidy
-
-INPUT_LAYOUT = "nhwc"
+from litewebnn.passes import layout, quantized, tidy
 
 
-def filter_layout(node: Node) -> str:
-    """The layout in which a convolution's kernel has the least to rearrange."""
-    return "hwio" if node.op is ops.conv2d else "hwoi"
-
-
-def lower(graph: Graph) -> Graph:
-    """Spell out the operators that have a definition in place of a kernel."""
-    return rewrite(graph, *tidy.RULES, lambda node: None if node.op.compute else node.expand())
+def lower(graph: Graph, convert_layout: bool = True) -> Graph:
+    """A simplified graph, in the layouts that the kernels like, and of operators that have kernels."""
+    graph = rewrite(graph, quantized.integer_product)
+    if convert_layout:
+        graph = layout.convert(graph, "nhwc", lambda node: "hwio" if node.op is ops.conv2d else "hwoi")
+    return rewrite(
+        graph, *tidy.RULES, lambda node: None if node.op.compute else node.expand(), tidy.repeats()
+    )
 
 
 class Executor:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from litewebnn.graph import dtypes
-from litewebnn.graph.ir import Operand
+from litewebnn.graph.ir import Operand, TensorType
 
 Converter = Callable[[Any], Any]
 """Returns the settled form of an argument, or raises TypeError."""
@@ -32,6 +32,8 @@ def _number(value: Any) -> float:
 
 _SIMPLE: dict[Any, tuple[str, Converter]] = {
     Operand: ("an operand", _instance(Operand, lambda x: x)),
+    TensorType: ("a tensor's type", _instance(TensorType, lambda x: x)),
+    Callable[..., Any]: ("a function", _instance(Callable, lambda x: x)),
     int: ("an integer", operator.index),
     float: ("a number", _instance(numbers.Real, _number)),
     bool: ("True or False", _instance(bool | np.bool_, bool)),

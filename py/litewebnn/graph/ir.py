@@ -279,7 +279,8 @@ class Graph:
         def show(value: Any) -> str:
             if isinstance(value, Operand):
                 return names.get(value) or f"constant {value.type}"
-            return f"[{', '.join(map(show, value))}]" if isinstance(value, tuple) else str(value)
+            is_list = type(value) is tuple
+            return f"[{', '.join(map(show, value))}]" if is_list else getattr(value, "__name__", str(value))
 
         def declare(operands: Iterable[Operand]) -> str:
             return ", ".join(f"{names[operand]}: {operand.type}" for operand in operands)

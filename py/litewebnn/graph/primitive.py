@@ -6,6 +6,8 @@ from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, Generic, ParamSpec, TypeVar
 
+import numpy as np
+
 from litewebnn.errors import ArgumentError, DTypeError, Error
 from litewebnn.graph.arguments import Converter, converter
 from litewebnn.graph.dtypes import Family
@@ -34,6 +36,13 @@ class Result(Found[Operand]):
 class Results(Found[list[Operand]]):
     """For an operator that gives a list of them."""
 
+    @classmethod
+    def of(cls, types: Sequence[TensorType]) -> "Results":
+        """Results whose data types differ."""
+        results = cls([], np.dtype(object))
+        results.types = list(types)
+        return results
+
 
 class Primitive(Generic[P, R]):
     """An operator. Calling it checks the arguments by its rule and makes a node.
@@ -49,6 +58,8 @@ class Primitive(Generic[P, R]):
         self.takes = takes
         self.webnn = camel_case(self.name) if webnn is True else webnn or None
         self.elementwise = elementwise
+        self.folds = True
+        """Whether a node of constants is computed ahead of time."""
         self.compute: Callable[..., Any] | None = None
         self.define: Callable[..., Any] | None = None
         self.positional = rule.__code__.co_varnames[: rule.__code__.co_argcount]

@@ -3,6 +3,7 @@
 from litewebnn.ops.activation import *
 from litewebnn.ops.convolution import *
 from litewebnn.ops.elementwise import *
+from litewebnn.ops.functions import *
 from litewebnn.ops.indexing import *
 from litewebnn.ops.linalg import *
 from litewebnn.ops.movement import *

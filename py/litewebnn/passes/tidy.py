@@ -31,7 +31,7 @@ _IDLE_OVER_NO_AXES = {
 
 def constants(node: Node) -> Replacement:
     """Compute ahead of time what depends on no input."""
-    if not node.is_constant:
+    if not node.is_constant or not node.op.folds:
         return None
     return [Operand.of(np.asarray(array, order="C")) for array in evaluate(node.outputs)]
 

@@ -8,11 +8,10 @@ from typing import Literal, NamedTuple, get_args
 from litewebnn import passes
 from litewebnn.backends import executor
 from litewebnn.backends.webnn.device import Device
-from litewebnn.backends.webnn.lower import lower
+from litewebnn.backends.webnn.lower import lower, prepare
 from litewebnn.backends.webnn.plan import make_plan
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Graph, Node, Operand
-from litewebnn.passes.layout import FilterLayout, convert
 from litewebnn.runtime.report import Fallback, Report
 from litewebnn.runtime.schedule import Schedule, assemble
 from litewebnn.runtime.segments import Segment, part, split
@@ -62,12 +61,8 @@ async def compile_graph(graph: Graph, settings: Settings) -> tuple[Schedule, Rep
     )
 
 
-def _in_layout(graph: Graph, settings: Settings, images: str, filters: FilterLayout) -> Graph:
-    return graph if settings.layout == "declared" else passes.simplify(convert(graph, images, filters))
-
-
 async def _on_numpy(graph: Graph, settings: Settings, reason: str | None = None) -> _Placed:
-    graph = executor.lower(_in_layout(graph, settings, executor.INPUT_LAYOUT, executor.filter_layout))
+    graph = executor.lower(graph, convert_layout=settings.layout == "preferred")
     segments = split(graph, on_numpy=set(graph.nodes))
     return _Placed(
         await assemble(graph, segments), segments, dict.fromkeys(graph.nodes, reason) if reason else {}
@@ -78,7 +73,7 @@ async def _on_webnn(graph: Graph, settings: Settings) -> _Placed:
     """Build what the limits allow. Where the browser refuses even so, learn which nodes, and try again."""
     device = await Device.open(settings.device)
     target = device.target()
-    graph = _in_layout(graph, settings, target.input_layout, target.filter_layout)
+    graph = prepare(graph, target, convert_layout=settings.layout == "preferred")
     while True:
         lowered, reasons = lower(graph, target)
         if reasons and settings.backend == "webnn":

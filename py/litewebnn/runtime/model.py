@@ -5,17 +5,22 @@ from collections.abc import Mapping
 from litewebnn.errors import ArgumentError
 from litewebnn.graph import Graph
 from litewebnn.runtime.compiler import Backend, DeviceKind, Layout, Settings
-from litewebnn.runtime.program import Program
+from litewebnn.runtime.program import Program, State
 from litewebnn.runtime.session import Session
-from litewebnn.runtime.tensors import TensorInfo
+from litewebnn.runtime.tensors import Normalization, TensorInfo
 
 
 class Model:
     """A network with its weights. It doesn't change, and may be compiled any number of times."""
 
-    def __init__(self, main: Program, signatures: Mapping[str, Program] | None = None):
+    def __init__(
+        self, main: Program, signatures: Mapping[str, Program] = {}, files: Mapping[str, bytes] = {}
+    ):
         self._main = main
-        self.signatures = dict(signatures or {})
+        self.signatures = dict(signatures)
+        """The named ways into the model, each with its own `inputs` and `outputs`."""
+        self.files = dict(files)
+        """What is packed into the model's file, such as a vocabulary, by name."""
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:
@@ -24,6 +29,16 @@ class Model:
     @property
     def outputs(self) -> tuple[TensorInfo, ...]:
         return self._main.outputs
+
+    @property
+    def labels(self) -> tuple[str, ...] | None:
+        """Those of the first output that the model's metadata has labels for."""
+        return next((info.labels for info in self.outputs if info.labels), None)
+
+    @property
+    def normalization(self) -> Normalization | None:
+        """That of the first input that the model's metadata has one for."""
+        return next((info.normalization for info in self.inputs if info.normalization), None)
 
     @property
     def graph(self) -> Graph:
@@ -37,14 +52,17 @@ class Model:
         signature: str | None = None,
         device: DeviceKind | None = None,
         layout: Layout = "preferred",
+        state: State | None = None,
     ) -> Session:
         """Make a session that runs the model.
 
         `backend` is "auto" for WebNN wherever it is right and NumPy for the rest, "webnn" to raise
         rather than fall back, or "numpy". `signature` names one of `signatures`. `device` asks WebNN
         for the "cpu", the "gpu" or the "npu". `layout="declared"` keeps the graph's own layouts.
+        A session has variables of its own, unless it is given another session's `state`.
         """
-        return await Session.start(self.program(signature), Settings.checked(backend, device, layout))
+        settings = Settings.checked(backend, device, layout)
+        return await Session.start(self.program(signature), settings, {} if state is None else state)
 
     def program(self, signature: str | None = None) -> Program:
         """One of `signatures`, or the model's main way in."""

@@ -1,15 +1,18 @@
 """What a model is to a session: something that runs once it can have its graphs compiled."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from litewebnn.graph import Array, Graph
+from litewebnn.graph import Array, Graph, Operand
 from litewebnn.runtime.tensors import TensorInfo
 
 Run = Callable[[Sequence[Array]], Awaitable[list[Array]]]
 """Takes the inputs and gives the outputs, both in order."""
 
 Compile = Callable[[Graph], Awaitable[Run]]
+
+State = dict[Any, Array]
+"""The variables that have been written since the model was last reset. Only the program reads it."""
 
 
 class Program(NamedTuple):
@@ -18,15 +21,18 @@ class Program(NamedTuple):
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
     graph: Graph
-    start: Callable[[Compile], Awaitable[Run]]
+    start: Callable[[Compile, State], Awaitable[Run]]
 
     @classmethod
     def of(cls, graph: Graph, inputs: Sequence[str], outputs: Sequence[str]) -> "Program":
         """The program that is just `graph`, with these names for its inputs and outputs."""
-        ends = (
-            tuple(
-                TensorInfo(name, x.shape, x.dtype, x.shape) for name, x in zip(names, operands, strict=True)
-            )
-            for names, operands in ((inputs, graph.inputs), (outputs, graph.outputs))
+
+        def infos(names: Sequence[str], operands: Sequence[Operand]) -> tuple[TensorInfo, ...]:
+            return tuple(TensorInfo(name, *x.type, x.shape) for name, x in zip(names, operands, strict=True))
+
+        return cls(
+            infos(inputs, graph.inputs),
+            infos(outputs, graph.outputs),
+            graph,
+            lambda compile, _: compile(graph),
         )
-        return cls(next(ends), next(ends), graph, lambda compile: compile(graph))

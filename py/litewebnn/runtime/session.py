@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from litewebnn.errors import BackendError
 from litewebnn.graph import Array, Graph
 from litewebnn.runtime.compiler import Settings, compile_graph
-from litewebnn.runtime.program import Program, Run
+from litewebnn.runtime.program import Program, Run, State
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.tensors import collect
 
@@ -17,15 +17,17 @@ from litewebnn.runtime.tensors import collect
 class Session:
     """Runs a model, one run at a time, in the order that they start. `Model.compile` makes it."""
 
-    def __init__(self, program: Program, run: Run, reports: dict[int, Report]):
+    def __init__(self, program: Program, run: Run, reports: dict[int, Report], state: State):
         self.inputs = program.inputs
         self.outputs = program.outputs
+        self.state = state
+        """The model's variables. Pass it to `compile` to share them with a session of another signature."""
         self._run: Run | None = run
         self._reports = reports
         self._turn = asyncio.Lock()
 
     @classmethod
-    async def start(cls, program: Program, settings: Settings) -> Self:
+    async def start(cls, program: Program, settings: Settings, state: State) -> Self:
         reports: dict[int, Report] = {}
 
         async def compile(graph: Graph) -> Run:
@@ -38,7 +40,7 @@ class Session:
 
             return run
 
-        return cls(program, await program.start(compile), reports)
+        return cls(program, await program.start(compile, state), reports, state)
 
     @property
     def report(self) -> Report:
@@ -58,6 +60,10 @@ class Session:
         async with self._turn:
             self._reports.clear()
             return {info.name: array for info, array in zip(self.outputs, await run(arrays), strict=True)}
+
+    def reset(self) -> None:
+        """Put the model's variables and recurrent state back as they were before any run."""
+        self.state.clear()
 
     def close(self) -> None:
         """Refuse new runs. The backends' memory is freed as soon as the accepted ones have ended."""

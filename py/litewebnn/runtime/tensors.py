@@ -4,10 +4,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError, located
-from litewebnn.graph import Array, Dims, DType
+from litewebnn.graph import Array, Dims, DType, constant
 from litewebnn.graph.dtypes import to_array
+from litewebnn.runtime.quantization import Quantization
+
+
+class Normalization(NamedTuple):
+    """An input wants (pixel - mean) / std. Each is one value, or one for each channel."""
+
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
 
 
 class TensorInfo(NamedTuple):
@@ -17,10 +26,26 @@ class TensorInfo(NamedTuple):
     shape: Dims
     dtype: DType
     shape_signature: Dims
-    quantization: None = None
+    quantization: Quantization | None = None
+    normalization: Normalization | None = None
+    labels: tuple[str, ...] | None = None
+
+    def quantize(self, real: ArrayLike) -> Array:
+        """Real values as this tensor stores them: rounded and clamped to its integers, if it is quantized."""
+        if not self.quantization:
+            return to_array(real, self.dtype)
+        return self.quantization.quantize(constant(to_array(real, "float32")), self.dtype).evaluate()
+
+    def dequantize(self, stored: ArrayLike) -> Array:
+        """The real values that this tensor's own stand for."""
+        array = to_array(stored, self.dtype)
+        return self.quantization.dequantize(constant(array)).evaluate() if self.quantization else array
 
     def __str__(self) -> str:
-        return f"{self.name!r}: {self.dtype}{list(self.shape_signature)}"
+        text = f"{self.name!r}: {self.dtype}{list(self.shape_signature)}"
+        if self.quantization and np.ndim(self.quantization.scale) == 0:
+            text += f", scale {self.quantization.scale:.6g}, zero point {self.quantization.zero_point}"
+        return text
 
 
 def collect(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Array]:
@@ -39,13 +64,16 @@ def collect(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Array]:
 
 
 def _checked(info: TensorInfo, value: Any) -> Array:
-    if not hasattr(value, "dtype"):
-        with located(f"input {info.name!r}"):
+    with located(f"input {info.name!r}"):
+        if info.dtype == object:
+            value = np.vectorize(_as_bytes, [object])(np.array(value, object))
+        elif not hasattr(value, "dtype"):
             value = to_array(value, info.dtype)
     array = np.asarray(value)
     if array.dtype.newbyteorder("=") != info.dtype:
+        way = "the input's quantize method" if info.quantization and array.dtype.kind == "f" else "astype"
         raise DTypeError(
-            f"input {info.name!r} must be {info.dtype}, not {array.dtype}: convert it with astype"
+            f"input {info.name!r} must be {info.dtype}, not {array.dtype}: convert it with {way}"
         )
     wanted = info.shape_signature
     if len(wanted) != array.ndim or any(
@@ -56,3 +84,9 @@ def _checked(info: TensorInfo, value: Any) -> Array:
             f"input {info.name!r} must have the shape {list(wanted)}, not {list(array.shape)}{hint}"
         )
     return np.array(array, info.dtype, order="C")
+
+
+def _as_bytes(text: object) -> bytes:
+    if not isinstance(text, str | bytes):
+        raise DTypeError(f"expected strings, not {text!r:.60}")
+    return text.encode() if isinstance(text, str) else text

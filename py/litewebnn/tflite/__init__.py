@@ -1,4 +1,4 @@
-"""Loads LiteRT's .tflite files: `flatbuffer`, `reader`, `importer` with its `converters`, `program`."""
+"""Loads LiteRT's .tflite files: `reader`, then `importer` with its `converters`, then `program`."""
 
 import os
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 from litewebnn import browser
 from litewebnn.errors import ArgumentError, FileError, located
 from litewebnn.runtime.model import Model
-from litewebnn.tflite import importer, reader
-from litewebnn.tflite.program import make_program
+from litewebnn.tflite import metadata, reader, support
+from litewebnn.tflite.program import initial_state, make_program
 
 
 def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Model:
@@ -37,6 +37,8 @@ def read_bytes(path: str | os.PathLike[str]) -> bytes:
 
 def _model(data: bytes) -> Model:
     file = reader.read(data)
-    importer.check_supported(file)
-    signatures = {name: make_program(file, signature) for name, signature in file.signatures.items()}
-    return Model(make_program(file, file.main), signatures)
+    support.check(file)
+    state = initial_state(file)
+    notes, files = metadata.read(file, data)
+    signatures = {name: make_program(signature, state, notes) for name, signature in file.signatures.items()}
+    return Model(make_program(file.main, state, notes), signatures, files)

@@ -1,4 +1,4 @@
-"""Decodes a flatbuffer by LiteRT's schema, which `python dev.py generate` extracts into schema.json."""
+"""Decodes a flatbuffer by one of LiteRT's schemas, which `python dev.py generate` extracts as JSON."""
 
 import json
 import struct
@@ -11,9 +11,6 @@ from flatbuffers.table import Table
 
 from litewebnn.errors import LiteRtError
 
-_SCHEMA = json.loads((Path(__file__).parent / "schema.json").read_bytes())
-ENUMS: dict[str, list[str | None]] = _SCHEMA["enums"]
-_TABLES: dict[str, dict[str, tuple[int, str, Any]]] = _SCHEMA["tables"]
 _NUMBERS = {
     name: getattr(number_types, f"{name.capitalize()}Flags")
     for name in [
@@ -32,27 +29,38 @@ _NUMBERS = {
 }
 
 
-def enum_name(enum: str, number: int) -> str:
-    names = ENUMS[enum]
-    if not 0 <= number < len(names) or not (name := names[number]):
-        raise LiteRtError(f"{number} is not a known {enum}")
-    return name
+class Schema:
+    """The enums, by number, and the tables, with each field's slot, type and default, in one of our JSON files."""
 
+    def __init__(self, name: str):
+        content = json.loads((Path(__file__).parent / name).read_bytes())
+        self.enums: dict[str, list[str | None]] = content["enums"]
+        self.tables: dict[str, dict[str, tuple[int, str, Any]]] = content["tables"]
 
-def decode(data: bytes, root: str) -> Any:
-    """The `root` table and all under it, as namespaces. Vectors of numbers are views of `data`."""
-    try:
-        return _Decoder(data).table(root, Table(data, 0).Indirect(0))
-    except (struct.error, TypeError, ValueError, OverflowError) as error:
-        if isinstance(error, LiteRtError):
+    def name(self, enum: str, number: int) -> str:
+        names = self.enums[enum]
+        if not 0 <= number < len(names) or not (name := names[number]):
+            raise LiteRtError(f"{number} is not a known {enum}")
+        return name
+
+    def decode(self, data: bytes, root: str) -> Any:
+        """The `root` table and all under it, as namespaces. Vectors of numbers are views of `data`."""
+        try:
+            return _Decoder(self, data).table(root, Table(data, 0).Indirect(0))
+        except LiteRtError:
             raise
-        raise LiteRtError(
-            f"the file is cut short or damaged: it points outside its {len(data)} bytes"
-        ) from None
+        except (struct.error, TypeError, ValueError, OverflowError):
+            raise LiteRtError(
+                f"the file is cut short or damaged: it points outside its {len(data)} bytes"
+            ) from None
+
+
+MODEL = Schema("schema.json")
 
 
 class _Decoder:
-    def __init__(self, data: bytes):
+    def __init__(self, schema: Schema, data: bytes):
+        self._schema = schema
         self._data = data
         # Offsets may share a target, so a small file can describe a vast tree. An honest one doesn't.
         self._budget = 4 * len(data)
@@ -69,7 +77,7 @@ class _Decoder:
         length = table.Get(number_types.VOffsetTFlags, vtable) // 2
         offsets = table.GetArrayAsNumpy(number_types.VOffsetTFlags, vtable, length)
         fields: dict[str, Any] = {}
-        for field, (slot, kind, default) in _TABLES[name].items():
+        for field, (slot, kind, default) in self._schema.tables[name].items():
             offset = int(offsets[slot // 2]) if slot // 2 < length else 0
             if not offset:
                 fields[field] = () if kind[0] == "[" else default
@@ -77,7 +85,7 @@ class _Decoder:
                 fields[field] = self._vector(table, kind[1:-1], offset)
             elif kind.startswith("union "):
                 # A member from a newer schema reads as absent, so that its operator can be refused by name.
-                members, number = ENUMS[kind.removeprefix("union ")], fields[f"{field}_type"]
+                members, number = self._schema.enums[kind.removeprefix("union ")], fields[f"{field}_type"]
                 member = members[number] if 0 < number < len(members) else None
                 fields[field] = member and self._value(table, member, position + offset)
             else:

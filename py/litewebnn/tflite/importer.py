@@ -1,58 +1,170 @@
-"""Turns a subgraph into a graph, for inputs of given shapes. Shapes are inferred, never read."""
+"""Turns a subgraph's operators into graphs, for inputs of given shapes. Shapes are inferred, never read.
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+Most subgraphs make one graph. A graph ends early at control flow, and where a shape depends on a
+value that only a run can give; the next one is traced when that is known.
+"""
+
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from litewebnn.errors import Error, LiteRtError, UnsupportedError, located
-from litewebnn.graph import Graph, Operand, TensorType, labelled
+from litewebnn.errors import Error, LiteRtError, located
+from litewebnn.graph import Array, Graph, Operand, TensorType, labelled
 from litewebnn.graph.ir import as_list
-from litewebnn.tflite.converters import CONVERTERS, Call, activate
-from litewebnn.tflite.reader import File, Operator, Signature, Tensor
+from litewebnn.tflite import carriers
+from litewebnn.tflite.converters import Call, converter_of
+from litewebnn.tflite.file import Operator, Subgraph, Tensor
+
+Key = Tensor | str
+"""A tensor, or the name of a resource variable."""
 
 
-def check_supported(file: File) -> None:
-    """Refuse a model that needs what we lack, and name all of it."""
-    operators = [operator for subgraph in file.subgraphs for operator in subgraph.operators]
-    missing = Counter(operator.kind for operator in operators if operator.kind not in CONVERTERS)
-    lacks = [f"{kind} ({count} times)" if count > 1 else kind for kind, count in missing.items()]
-    if any(
-        tensor and tensor.is_quantized
-        for operator in operators
-        for tensor in (*operator.inputs, *operator.outputs)
-    ):
-        lacks.append("quantized tensors")
-    if lacks:
-        raise UnsupportedError(f"the model needs what litewebnn doesn't have: {', '.join(lacks)}")
+def is_state(key: Key) -> bool:
+    return isinstance(key, str) or key.is_variable
 
 
-def trace(signature: Signature, types: Sequence[TensorType]) -> Graph:
-    inputs = [Operand(*type) for type in types]
-    operands = dict(zip(signature.inputs.values(), inputs))
-    for index, operator in enumerate(signature.subgraph.operators):
+def is_control_flow(operator: Operator) -> bool:
+    """Whether Python has to run the operator's subgraphs. Those of a plain composite are traced in its place."""
+    if operator.kind == "STABLEHLO_COMPOSITE":
+        return any(inner.kind in ("IF", "WHILE") for called in operator.calls for inner in called.reachable())
+    return operator.kind in ("IF", "WHILE")
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A graph from the arrays of `reads` to those of `writes`, which stops before operator `stop`.
+
+    If it `asks`, it has one more output: a value that this operator needs. `live` are the tensors
+    that the rest of the subgraph reads, and those of them that are `known` have no array.
+    """
+
+    graph: Graph
+    reads: Sequence[Key]
+    writes: Sequence[Key]
+    stop: int
+    asks: bool
+    live: Mapping[Key, TensorType]
+    known: Mapping[Key, Operand]
+
+
+class _Question(Exception):
+    """Raised through a converter that needs the run-time value of an operand."""
+
+    def __init__(self, operand: Operand):
+        self.operand = operand
+
+
+def trace(
+    subgraph: Subgraph,
+    types: Mapping[Key, TensorType],
+    known: Mapping[Key, Operand] = {},
+    start: int = 0,
+    answers: Iterable[Array] = (),
+) -> Stage:
+    """The stage from operator `start` on, which has had these `answers` to its questions so far."""
+    inputs = {key: Operand(*type) for key, type in types.items()}
+    operands = {**known, **inputs}
+    stop, asked, given = start, [], iter(answers)
+    for operator in subgraph.operators[start:]:
+        if is_control_flow(operator):
+            break
+        try:
+            operands |= _Converting(operands, given).changes(operator, stop)
+        except _Question as question:
+            asked.append(question.operand)
+            break
+        stop += 1
+
+    rest = subgraph.operators[stop:]
+    wanted = [] if asked else [*filter(None, rest[0].inputs if rest else subgraph.outputs)]
+    operands |= {tensor: _find(tensor, operands) for tensor in wanted}
+    needed = {*subgraph.outputs, *(tensor for operator in rest for tensor in operator.inputs)}
+    live = {key: x for key, x in operands.items() if key in needed or is_state(key)}
+    known = {key: x for key, x in live.items() if x.is_constant and not is_state(key)}
+    writes = [
+        key for key, x in live.items() if x is not inputs.get(key) and (key not in known or key in wanted)
+    ]
+    graph = Graph(inputs.values(), [*(live[key] for key in writes), *asked])
+    return Stage(
+        graph, list(inputs), writes, stop, bool(asked), {key: x.type for key, x in live.items()}, known
+    )
+
+
+def _find(tensor: Tensor, operands: Mapping[Key, Operand]) -> Operand:
+    return operands[tensor] if tensor in operands else Operand.of(carriers.initial_value(tensor))
+
+
+def _settled(operand: Operand) -> Operand:
+    """An empty operand is a constant: there is nothing in it to compute."""
+    return operand if operand.size else Operand.of(np.empty(*operand.type))
+
+
+class _Converting:
+    """One operator's conversion, which changes nothing until it has gone through."""
+
+    def __init__(self, operands: Mapping[Key, Operand], answers: Iterator[Array]):
+        self._changes: dict[Key, Operand] = {}
+        self._operands = ChainMap(self._changes, operands)  # type: ignore[arg-type]
+        self._answers = answers
+        self._answered: dict[Operand, Array] = {}
+
+    def changes(self, operator: Operator, index: int) -> dict[Key, Operand]:
+        self._convert(operator, index)
+        for tensor in filter(None, operator.inputs):  # a value that was asked for stays known
+            if self._operands.get(tensor) in self._answered and not is_state(tensor):
+                self._changes[tensor] = Operand.of(self._answered[self._operands[tensor]])
+        return self._changes
+
+    def _value(self, operand: Operand) -> Array:
+        if operand.is_constant:
+            return operand.evaluate()
+        if operand not in self._answered:
+            if (answer := next(self._answers, None)) is None:
+                raise _Question(operand)
+            self._answered[operand] = answer
+        return self._answered[operand]
+
+    def _convert(self, operator: Operator, index: int) -> None:
         name = operator.outputs[0].name if operator.outputs else ""
-        with located(f"{operator.kind} {name!r} (operator {index})", LiteRtError), labelled(name):
-            operands.update(zip(operator.outputs, _convert(operator, operands)))
-    return Graph(inputs, (_operand(tensor, operands) for tensor in signature.outputs.values()))
+        with (
+            located(f"{operator.kind} {name!r} (operator {index})", LiteRtError),
+            labelled(f"{operator.kind} {name}"),
+        ):
+            inputs = [tensor and _settled(_find(tensor, self._operands)) for tensor in operator.inputs]
+            results = (
+                self._inline(operator, inputs)
+                if operator.kind == "STABLEHLO_COMPOSITE"
+                else self._call(operator, inputs)
+            )
+            if len(results) != len(operator.outputs):
+                raise LiteRtError(
+                    f"it gives {len(results)} outputs, but the file names {len(operator.outputs)}"
+                )
+        self._changes.update(zip(operator.outputs, map(_settled, results)))
 
+    def _inline(self, operator: Operator, inputs: Sequence[Operand | None]) -> list[Operand]:
+        if [len(called.inputs) for called in operator.calls] != [len(inputs)]:
+            raise LiteRtError(f"it has no decomposition that takes {len(inputs)} inputs")
+        (subgraph,) = operator.calls
+        self._changes.update({tensor: x for tensor, x in zip(subgraph.inputs, inputs) if x})
+        for index, inner in enumerate(subgraph.operators):
+            self._convert(inner, index)
+        return [_find(tensor, self._operands) for tensor in subgraph.outputs]
 
-def _operand(tensor: Tensor, operands: Mapping[Tensor, Operand]) -> Operand:
-    if tensor in operands:
-        return operands[tensor]
-    return Operand.of(np.zeros(tensor.shape, tensor.dtype) if tensor.data is None else tensor.data)
-
-
-def _convert(operator: Operator, operands: Mapping[Tensor, Operand]) -> list[Operand]:
-    inputs = [tensor and _operand(tensor, operands) for tensor in operator.inputs]
-    try:
-        results = as_list(CONVERTERS[operator.kind](Call(operator), *inputs))
-    except Error:
-        raise
-    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
-        # A converter trusts what LiteRT's own kernel would check first, such as ranks and counts.
-        given = ", ".join(str(operand.type) if operand else "none" for operand in inputs)
-        raise LiteRtError(f"its options don't fit its operands ({given})") from error
-    if len(results) != len(operator.outputs):
-        raise LiteRtError(f"it gives {len(results)} outputs, but the file names {len(operator.outputs)}")
-    return [activate(result, getattr(operator.options, "fused_activation_function", 0)) for result in results]
+    def _call(self, operator: Operator, inputs: list[Operand | None]) -> list[Operand]:
+        converter = converter_of(operator)
+        assert converter
+        try:
+            if converter.raw:
+                return as_list(converter.convert(Call(operator, self._value, self._operands), *inputs))
+            reals = carriers.real_inputs(operator, inputs)
+            results = as_list(converter.convert(Call(operator, self._value, self._operands), *reals))
+            return [*map(carriers.to_stored, results, operator.outputs), *results[len(operator.outputs) :]]
+        except Error:
+            raise
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            # A converter trusts what LiteRT's own kernel would check first, such as ranks and counts.
+            given = ", ".join(str(x.type) if x else "none" for x in inputs)
+            raise LiteRtError(f"its options don't fit its operands ({given}): {error}") from error

@@ -1,38 +1,73 @@
 """Turns a constant tensor's bytes into an array."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from litewebnn.errors import LiteRtError, UnsupportedError
 from litewebnn.graph import Array, Dims, DType
-from litewebnn.tflite.flatbuffer import enum_name
+from litewebnn.tflite.flatbuffer import MODEL
 
 _LARGEST_SPARSE = 1 << 28
 """The most elements that a sparse tensor may stand for; a few bytes can claim any number."""
 
 
+_PACKED = {"INT4": 4, "UINT4": 4, "INT2": 2}
+"""The bits of the types that share a byte, lowest first."""
+_STAND_INS = {
+    "INT4": "int8",
+    "UINT4": "uint8",
+    "INT2": "int8",
+    "BFLOAT16": "float32",
+    "STRING": "object",
+    "RESOURCE": "object",
+}
+
+
+def is_supported(kind: str) -> bool:
+    return kind in _STAND_INS or kind.lower() in np.sctypeDict
+
+
 def dtype_of(kind: str) -> DType:
-    """The data type of tensors of a `TensorType`."""
-    if kind.lower() not in np.sctypeDict:
+    """The data type of arrays for a `TensorType`. Strings are `bytes` objects."""
+    if not is_supported(kind):
         raise UnsupportedError(f"tensors of type {kind} are not supported")
-    return np.dtype(kind.lower())
+    return np.dtype(_STAND_INS.get(kind, kind.lower()))
 
 
 def decode(stored: Array, kind: str, shape: Dims, sparsity: Any) -> Array:
-    """A view of `stored`, unless it is sparse."""
-    if kind.lower() not in np.sctypeDict:
-        return stored
-    dtype = dtype_of(kind)
-    values = stored[: stored.size - stored.size % dtype.itemsize].view(dtype)
+    """A view of `stored`, unless it is sparse or of a type that NumPy lacks."""
+    values = _values(stored, kind)
     if sparsity:
         return _densify(values, shape, sparsity)
     if values.size < math.prod(shape):
         raise LiteRtError(
-            f"{dtype}{list(shape)} needs {math.prod(shape) * dtype.itemsize} bytes, but has {stored.size}"
+            f"{kind.lower()}{list(shape)} has only {values.size} values, in {stored.size} bytes"
         )
     return values[: math.prod(shape)].reshape(shape)
+
+
+def _values(stored: Array, kind: str) -> Array:
+    def viewed(dtype: DTypeLike) -> Array:
+        return stored[: stored.size - stored.size % np.dtype(dtype).itemsize].view(dtype)
+
+    if bits := _PACKED.get(kind):
+        topmost = stored[:, None] << np.arange(8 - bits, -1, -bits, dtype=np.uint8)
+        return np.ravel(topmost.view(dtype_of(kind)) >> 8 - bits)
+    if kind == "BFLOAT16":
+        return (viewed("uint16").astype(np.uint32) << 16).view(np.float32)
+    if kind in (
+        "STRING",
+        "RESOURCE",
+    ):  # a count, where each string starts and the last one ends, and their bytes
+        count, *offsets = viewed("uint32").tolist() or [0]
+        return np.array(
+            [stored[start:end].tobytes() for start, end in pairwise(offsets[: count + 1])], object
+        )
+    return viewed(dtype_of(kind))
 
 
 def _densify(values: Array, shape: Dims, sparsity: Any) -> Array:
@@ -47,7 +82,7 @@ def _densify(values: Array, shape: Dims, sparsity: Any) -> Array:
         places = np.zeros(1, np.intp)  # where each entry of the current level is, in the order of traversal
         for axis in order:
             level, size = levels[axis], sizes[axis]
-            if enum_name("DimensionType", level.format) == "DENSE":
+            if MODEL.name("DimensionType", level.format) == "DENSE":
                 places = (places[:, None] * size + np.arange(size)).ravel()
             else:
                 counts: Array = np.diff(np.asarray(level.array_segments.values, np.intp))

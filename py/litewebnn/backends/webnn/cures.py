@@ -6,6 +6,7 @@ from copy import copy
 import numpy as np
 
 from litewebnn import ops
+from litewebnn.backends.webnn import fusion
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.graph.dtypes import saturate
 from litewebnn.graph.options import arrange, permutation
@@ -13,6 +14,7 @@ from litewebnn.graph.rewrite import Replacement
 from litewebnn.ops.convolution import spread
 from litewebnn.ops.pooling import coverage
 from litewebnn.ops.windows import pad_image, relayout
+from litewebnn.passes.quantized import Scaled
 
 # The same operators under other identities, so that no rule guards them again or finds them idle.
 _guarded_div, _guarded_pow, _guarded_log = copy(ops.div), copy(ops.pow), copy(ops.log)
@@ -100,6 +102,17 @@ def guard_logarithm(node: Node) -> Replacement:
 
 def reshape_and_copy(node: Node) -> Operand:
     return _copy(_guarded_reshape(node.input, node.output.shape), node.output.shape)
+
+
+def quantize_apart(node: Node) -> Replacement:
+    """Scale first, so that the browser sees nothing to fuse. Only the plainest quantization is left to it."""
+    scaled = Scaled.of(node)
+    if not scaled or scaled.scale.size > 1 or node.output.dtype.itemsize > 1:
+        return node.expand()
+    source = node.input.node
+    is_apart = source and source.op is ops.mul and source["b"].data is not None and scaled.scale.item() == 1
+    steps = node.input if is_apart else node.input / node["scale"]
+    return fusion.quantize(steps, constant(np.ones_like(scaled.scale)), node["zero_point"])
 
 
 def pad_by_gathers(node: Node) -> Operand:

@@ -163,7 +163,7 @@ FAULTS = {
         "is wrong or refused in several of the forms that the browser fuses, and breaks ties wrongly per axis",
         (ops.quantize_linear,),
         _always,
-        Node.expand,
+        cures.quantize_apart,
     ),
 }
 

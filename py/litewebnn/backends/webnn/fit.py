@@ -44,7 +44,7 @@ def data_type(node: Node, target: Target) -> Replacement:
         return (
             node.again(indices=in_range(node["indices"], sizes)) if refused["indices"] != np.int32 else None
         )
-    if not refused or node.op in (ops.cast, ops.quantize_linear, ops.dequantize_linear):
+    if not refused or node.op.webnn in ("cast", "quantizeLinear", "dequantizeLinear"):
         return None
     dtype = next(iter(refused.values()))
     floats = ("float32",) if node.op in _PICKS_VALUES and dtype.itemsize == 1 else ()

@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 
 from litewebnn import passes, tflite
-from litewebnn.backends.webnn.lower import lower
+from litewebnn.backends.webnn.lower import lower, prepare
 from litewebnn.backends.webnn.target import Target
 from litewebnn.cli.terminal import say, table
 from litewebnn.errors import located
@@ -38,7 +38,8 @@ def main(args: Namespace) -> None:
 
 
 def _placement(graph: Graph, show: bool) -> None:
-    lowered, reasons = lower(passes.simplify(graph), Target(json.loads(LIMITS.read_bytes())))
+    target = Target(json.loads(LIMITS.read_bytes()))
+    lowered, reasons = lower(prepare(passes.simplify(graph), target), target)
     kept = len(lowered.nodes) - len(reasons)
     say(f"in Chromium 158, {kept} nodes would run on WebNN, and {len(reasons)} would fall back to NumPy")
     for node, reason in reasons.items():

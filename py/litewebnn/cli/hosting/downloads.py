@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 from litewebnn.cli.hosting import SetupError, extra
 from litewebnn.cli.terminal import notice
 
-_WASM_WHEELS = ["--only-binary=:all:", "--python-version=3.14", "--platform=pyemscripten_2026_0_wasm32"]
+_WHEELS = ["--no-deps", "--only-binary=:all:", "--python-version=3.14"]
 
 
 def cache() -> Path:
@@ -55,26 +55,12 @@ class Pin(NamedTuple):
 
     def _download(self, folder: Path) -> Path:
         if self.client == "pip":
-            command = [
-                sys.executable,
-                "-m",
-                "pip",
-                "download",
-                "--no-deps",
-                *_WASM_WHEELS,
-                "--dest",
-                str(folder),
-            ]
-            command.append(f"{self.name}=={self.version}")
+            platform = Path(self.file).stem.rpartition("-")[2]
+            command = [sys.executable, "-m", "pip", "download", *_WHEELS, f"--platform={platform}"]
+            command += ["--dest", str(folder), f"{self.name}=={self.version}"]
         elif npm := shutil.which("npm"):
-            command = [
-                npm,
-                "pack",
-                "--ignore-scripts",
-                "--pack-destination",
-                str(folder),
-                f"{self.name}@{self.version}",
-            ]
+            command = [npm, "pack", "--ignore-scripts", "--pack-destination", str(folder)]
+            command += [f"{self.name}@{self.version}"]
         else:
             raise SetupError(
                 f"npm is needed once, to fetch {self.name}, but it is not on PATH: install Node.js"

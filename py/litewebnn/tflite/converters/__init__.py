@@ -1,26 +1,23 @@
-"""LiteRT's operators in terms of the graph's, a file per family."""
+"""LiteRT's operators in terms of the graph's, a file per family. Importing a file registers its converters."""
 
-from litewebnn.tflite.converters import (
+from litewebnn.tflite.converters import (  # noqa: F401
     activation,
     arithmetic,
+    casts,
     convolution,
+    detection,
+    generation,
     indexing,
+    linalg,
+    mediapipe,
     movement,
+    recurrent,
     reduction,
     resizing,
+    selection,
+    slicing,
+    variables,
 )
-from litewebnn.tflite.converters.activation import activate
-from litewebnn.tflite.converters.registry import CONVERTERS, Call
+from litewebnn.tflite.converters.registry import BUILTINS, CUSTOM, Call, converter_of
 
-__all__ = [
-    "CONVERTERS",
-    "Call",
-    "activate",
-    "activation",
-    "arithmetic",
-    "convolution",
-    "indexing",
-    "movement",
-    "reduction",
-    "resizing",
-]
+__all__ = ["BUILTINS", "CUSTOM", "Call", "converter_of"]

@@ -1,32 +1,78 @@
-"""Activations, as operators and fused into others."""
+"""Activations, as operators and fused into others, and normalizations along the last axis."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
+
 from litewebnn import ops
-from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Operand
 from litewebnn.tflite.converters.registry import Call, converts, directly
-from litewebnn.tflite.flatbuffer import enum_name
 
-_FUSABLE: dict[str, Callable[[Operand], Operand]] = {
+_CLIPS: dict[str, Callable[[Operand], Operand]] = {
     "RELU": ops.relu,
     "RELU6": partial(ops.clamp, min_value=0, max_value=6),
     "RELU_N1_TO_1": partial(ops.clamp, min_value=-1, max_value=1),
-    "TANH": ops.tanh,
 }
 
-directly(**_FUSABLE, LOGISTIC=ops.sigmoid, HARD_SWISH=ops.hard_swish, PRELU=ops.prelu)
+directly(
+    webnn=True,
+    **_CLIPS,
+    RELU_0_TO_1=partial(ops.clamp, min_value=0, max_value=1),
+    TANH=ops.tanh,
+    LOGISTIC=ops.sigmoid,
+    HARD_SWISH=ops.hard_swish,
+    ELU=ops.elu,
+    PRELU=ops.prelu,
+)
 
 
-def activate(x: Operand, function: int) -> Operand:
-    """Apply an `ActivationFunctionType`."""
-    name = enum_name("ActivationFunctionType", function)
-    if name != "NONE" and name not in _FUSABLE:
-        raise UnsupportedError(f"the fused activation {name} is not supported")
-    return x if name == "NONE" else _FUSABLE[name](x)
+def clipped(op: Call, x: Operand) -> Operand:
+    """Apply an operator's fused activation. As in LiteRT's kernels, one that doesn't clip does nothing."""
+    clip = _CLIPS.get(op.enum("ActivationFunctionType", "fused_activation_function"))
+    return clip(x) if clip else x
+
+
+def activated(op: Call, x: Operand) -> Operand:
+    """Apply the fused activation of a recurrent operator, for which any kind counts."""
+    kind = op.enum("ActivationFunctionType", "fused_activation_function")
+    if kind == "SIGN_BIT":
+        return ops.cast(ops.lesser(x, x.like(0)), x.dtype)
+    return ops.tanh(x) if kind == "TANH" else clipped(op, x)
+
+
+@converts("LEAKY_RELU")
+def leaky_relu(op: Call, x: Operand) -> Operand:
+    return ops.leaky_relu(x, alpha=op.options.alpha)
+
+
+@converts("GELU")
+def gelu(op: Call, x: Operand) -> Operand:
+    if not op.options.approximate:
+        return ops.gelu(x)
+    rate = 2 * math.sqrt(2 / math.pi)  # (1 + tanh(u)) / 2 is sigmoid(2u)
+    return x * ops.sigmoid(x * (x * x * (0.044715 * rate) + rate))
 
 
 @converts("SOFTMAX")
 def softmax(op: Call, x: Operand) -> Operand:
     return ops.softmax(x if op.options.beta == 1 else x * op.options.beta, x.rank - 1)
+
+
+@converts("LOG_SOFTMAX")
+def log_softmax(op: Call, x: Operand) -> Operand:
+    shifted = x - ops.reduce_max(x, axes=[x.rank - 1], keep_dimensions=True)
+    return shifted - ops.reduce_log_sum(ops.exp(shifted), axes=[x.rank - 1], keep_dimensions=True)
+
+
+@converts("L2_NORMALIZATION")
+def l2_normalization(op: Call, x: Operand) -> Operand:
+    return x / ops.max(ops.reduce_l2(x, axes=[x.rank - 1], keep_dimensions=True), x.like(1e-6))
+
+
+@converts("LOCAL_RESPONSE_NORMALIZATION")
+def local_response_normalization(op: Call, x: Operand) -> Operand:
+    channels = np.arange(x.shape[-1])
+    neighbours = np.abs(channels[:, None] - channels) <= op.options.radius
+    return x * ((x * x) @ (neighbours * op.options.alpha) + op.options.bias) ** -op.options.beta

@@ -1,18 +1,116 @@
-"""Arithmetic, element by element and on matrices."""
+"""Arithmetic, comparisons and logic, element by element."""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import Any
+
+import numpy as np
 
 from litewebnn import ops
-from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Operand
+from litewebnn.graph import Array, Operand, constant, shapes
+from litewebnn.tflite.converters.activation import clipped
+from litewebnn.tflite.converters.pieces import on_numpy, with_axis
 from litewebnn.tflite.converters.registry import Call, converts, directly
 
-directly(ADD=ops.add, SUB=ops.sub, MUL=ops.mul, DIV=ops.div)
-directly(DEQUANTIZE=lambda x: ops.cast_to(x, "float32"), DENSIFY=ops.identity)
+
+def _by_numpy(function: Callable[..., Any]) -> Callable[..., Operand]:
+    def convert(*inputs: Operand) -> Operand:
+        return on_numpy(function, inputs, shapes.broadcast(*(x.shape for x in inputs)), inputs[0].dtype)
+
+    return convert
 
 
-@converts("FULLY_CONNECTED")
-def fully_connected(op: Call, x: Operand, weights: Operand, bias: Operand | None = None) -> Operand:
-    if op.options.weights_format:
-        raise UnsupportedError("shuffled weights are not supported")
-    units, depth = weights.shape
-    rows = ops.gemm(ops.reshape_to(x, [x.size // depth, depth]), weights, c=bias, b_transpose=True)
-    return ops.reshape_to(rows, [*x.shape[:-1], units]) if op.options.keep_num_dims else rows
+def _right_shift(x: Array, bits: Array) -> Array:
+    return np.asarray(x >> bits.clip(0, 8 * x.itemsize - 1))
+
+
+def _square(x: Operand) -> Operand:
+    return x * x
+
+
+def _whole(rounding: Callable[[Operand], Operand]) -> Callable[[Operand], Operand]:
+    return lambda x: rounding(x) if x.dtype.kind == "f" else x
+
+
+directly(
+    ABS=ops.abs,
+    NEG=ops.neg,
+    SIGN=ops.sign,
+    FLOOR=_whole(ops.floor),
+    CEIL=_whole(ops.ceil),
+    ROUND=_whole(ops.round_even),
+    EXP=ops.exp,
+    LOG=ops.log,
+    SIN=ops.sin,
+    COS=ops.cos,
+    SQRT=ops.sqrt,
+    RSQRT=lambda x: ops.reciprocal(ops.sqrt(x)),
+    SQUARE=_square,
+    SQUARED_DIFFERENCE=lambda a, b: _square(a - b),
+    POW=ops.pow,
+    MAXIMUM=ops.max,
+    MINIMUM=ops.min,
+    ADD_N=lambda *inputs: reduce(ops.add, inputs),
+    EQUAL=ops.equal,
+    NOT_EQUAL=ops.not_equal,
+    LESS=ops.lesser,
+    LESS_EQUAL=ops.lesser_or_equal,
+    GREATER=ops.greater,
+    GREATER_EQUAL=ops.greater_or_equal,
+    LOGICAL_AND=ops.logical_and,
+    LOGICAL_OR=ops.logical_or,
+    LOGICAL_NOT=ops.logical_not,
+)
+directly(
+    webnn=False,
+    ATAN2=_by_numpy(np.arctan2),
+    BITWISE_XOR=_by_numpy(np.bitwise_xor),
+    RIGHT_SHIFT=_by_numpy(_right_shift),
+)
+
+
+@converts("ADD", "SUB", "MUL", "DIV")
+def binary(op: Call, a: Operand, b: Operand) -> Operand:
+    if a.dtype.kind == "c":
+        return _by_numpy({"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply, "DIV": np.divide}[op.kind])(
+            a, b
+        )
+    return clipped(op, {"ADD": ops.add, "SUB": ops.sub, "MUL": ops.mul, "DIV": ops.div}[op.kind](a, b))
+
+
+@converts("FLOOR_DIV")
+def floor_div(op: Call, a: Operand, b: Operand) -> Operand:
+    quotient = a / b
+    if a.dtype.kind == "f":
+        return ops.floor(quotient)
+    rounded_up = ops.lesser(ops.sign(a - quotient * b) * ops.sign(b), a.like(0))
+    return quotient - ops.cast(rounded_up, a.dtype)
+
+
+@converts("FLOOR_MOD")
+def floor_mod(op: Call, a: Operand, b: Operand) -> Operand:
+    # In floats a quotient may round up to a whole number, and the remainder would then be off by all of b.
+    return _by_numpy(np.mod)(a, b) if a.dtype.kind == "f" else a - floor_div(op, a, b) * b
+
+
+@converts("BUCKETIZE")
+def bucketize(op: Call, x: Operand) -> Operand:
+    values = x if x.dtype.kind == "f" else ops.cast(x, "float32")
+    passed = ops.greater_or_equal(with_axis(values, x.rank), constant(op.options.boundaries, values.dtype))
+    return ops.reduce_sum(ops.cast(passed, "int32"), axes=[x.rank])
+
+
+@converts("REAL", "IMAG", "COMPLEX_ABS", webnn=False)
+def complex_part(op: Call, x: Operand) -> Operand:
+    parts: dict[str, Callable[..., Any]] = {"REAL": np.real, "IMAG": np.imag, "COMPLEX_ABS": np.abs}
+    return on_numpy(parts[op.kind], [x], x.shape, np.finfo(x.dtype).dtype)
+
+
+@converts("RFFT2D", webnn=False)
+def rfft2d(op: Call, x: Operand, lengths: Operand) -> Operand:
+    rows, columns = op.ints(lengths)
+
+    def rfft2(array: Array) -> Array:
+        return np.fft.rfft2(array, (rows, columns))
+
+    return on_numpy(rfft2, [x], (*x.shape[:-2], rows, columns // 2 + 1), "complex64")

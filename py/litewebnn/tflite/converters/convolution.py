@@ -1,57 +1,70 @@
 """Convolution and pooling. LiteRT's images are nhwc."""
 
-import struct
 from collections.abc import Sequence
 
+import numpy as np
+
 from litewebnn import ops
-from litewebnn.graph import Dims, Operand, shapes
+from litewebnn.graph import Array, Dims, Operand, shapes
 from litewebnn.ops.convolution import spread
 from litewebnn.ops.windows import pad_image
+from litewebnn.tflite.converters.activation import clipped
+from litewebnn.tflite.converters.linalg import accumulator_bias
 from litewebnn.tflite.converters.registry import Call, converts
-from litewebnn.tflite.flatbuffer import enum_name
 
 Ints = Sequence[int]
+_POOLS = {
+    "AVERAGE_POOL_2D": ops.average_pool2d,
+    "MAX_POOL_2D": ops.max_pool2d,
+    "L2_POOL_2D": ops.average_pool2d,
+}
 
 
-def _is_same(op: Call) -> bool:
-    return enum_name("Padding", op.options.padding) == "SAME"
+def _strides(op: Call, axes: str = "hw") -> Dims:
+    return tuple(getattr(op.options, f"stride_{axis}") for axis in axes)
 
 
-def _strides(op: Call) -> Dims:
-    return op.options.stride_h, op.options.stride_w
+def _dilations(op: Call, axes: str = "hw") -> Dims:
+    return tuple(getattr(op.options, f"dilation_{axis}_factor", 1) for axis in axes)
 
 
-def _padding(op: Call, x: Operand, window: Ints, dilations: Ints = (1, 1)) -> Dims:
-    return (
-        shapes.same_padding(x.shape[1:3], window, _strides(op), dilations) if _is_same(op) else (0, 0, 0, 0)
-    )
+def _padding(op: Call, image: Ints, window: Ints, axes: str = "hw") -> Dims:
+    if op.enum("Padding", "padding") == "VALID":
+        return (0, 0) * len(axes)
+    return shapes.same_padding(image, window, _strides(op, axes), _dilations(op, axes))
 
 
-@converts("CONV_2D", "DEPTHWISE_CONV_2D")
+def _convolve(
+    op: Call, x: Operand, filter: Operand, bias: Operand | None, layout: str, groups: int
+) -> Operand:
+    padding = _padding(op, x.shape[1:3], [filter.shape[layout.index(axis)] for axis in "hw"])
+    geometry = {"padding": padding, "strides": _strides(op), "dilations": _dilations(op), "groups": groups}
+    return ops.conv2d(x, filter, bias=bias, input_layout="nhwc", filter_layout=layout, **geometry)  # type: ignore[arg-type]
+
+
+@converts("CONV_2D")
 def conv_2d(op: Call, x: Operand, filter: Operand, bias: Operand | None = None) -> Operand:
-    # The stored depth multiplier can be 0 or stale, so groups come from the shapes.
-    depthwise = op.kind == "DEPTHWISE_CONV_2D"
-    dilations = op.options.dilation_h_factor, op.options.dilation_w_factor
-    return ops.conv2d(
-        x,
-        filter,
-        bias=bias,
-        padding=_padding(op, x, filter.shape[1:3], dilations),
-        strides=_strides(op),
-        dilations=dilations,
-        groups=x.shape[3] if depthwise else max(1, x.shape[3] // filter.shape[3]),
-        input_layout="nhwc",
-        filter_layout="ihwo" if depthwise else "ohwi",
-    )
+    groups = max(1, x.shape[3] // filter.shape[3])
+    return clipped(op, _convolve(op, x, filter, accumulator_bias(op, bias), "ohwi", groups))
 
 
-@converts("AVERAGE_POOL_2D", "MAX_POOL_2D")
+@converts("DEPTHWISE_CONV_2D")
+def depthwise_conv_2d(op: Call, x: Operand, filter: Operand, bias: Operand | None = None) -> Operand:
+    # The stored depth multiplier can be 0 or stale, so it comes from the shapes.
+    return clipped(op, _convolve(op, x, filter, accumulator_bias(op, bias), "ihwo", groups=x.shape[3]))
+
+
+@converts(*_POOLS)
 def pool_2d(op: Call, x: Operand) -> Operand:
-    pool = {"AVERAGE_POOL_2D": ops.average_pool2d, "MAX_POOL_2D": ops.max_pool2d}[op.kind]
-    window = op.options.filter_height, op.options.filter_width
-    return pool(
-        x, window_dimensions=window, padding=_padding(op, x, window), strides=_strides(op), layout="nhwc"
-    )
+    """LiteRT's L2 pool is the root of the mean of squares, where WebNN's is that of their sum."""
+    window, is_l2 = (op.options.filter_height, op.options.filter_width), op.kind == "L2_POOL_2D"
+    geometry = {
+        "window_dimensions": window,
+        "padding": _padding(op, x.shape[1:3], window),
+        "strides": _strides(op),
+    }
+    pooled = _POOLS[op.kind](x * x if is_l2 else x, layout="nhwc", **geometry)
+    return clipped(op, ops.sqrt(pooled) if is_l2 else pooled)
 
 
 @converts("TRANSPOSE_CONV")
@@ -59,31 +72,79 @@ def transpose_conv(
     op: Call, shape: Operand, filter: Operand, x: Operand, bias: Operand | None = None
 ) -> Operand:
     sizes = op.ints(shape)[1:3]
-    top, _, left, _ = (
-        shapes.same_padding(sizes, filter.shape[1:3], _strides(op)) if _is_same(op) else (0,) * 4
-    )
-    return _transposed(x, filter, bias, _strides(op), (top, left), sizes)
+    start = _padding(op, sizes, filter.shape[1:3])[::2]
+    return clipped(op, transposed(x, filter, accumulator_bias(op, bias, x_at=2), start, sizes, _strides(op)))
 
 
-@converts("Convolution2DTransposeBias")
-def transpose_conv_with_bias(op: Call, x: Operand, filter: Operand, bias: Operand) -> Operand:
-    """MediaPipe's. Its options are a C struct, in which a padding of 1 is SAME."""
-    padding, stride_w, stride_h = struct.unpack_from("<3i", op.custom_options)
-    image, window, strides = x.shape[1:3], filter.shape[1:3], (stride_h, stride_w)
-    cuts = [max(0, k - (n - 1) % s - 1) if padding == 1 else 0 for n, k, s in zip(image, window, strides)]
-    sizes = [size - cut for size, cut in zip(spread(image, window, strides), cuts)]
-    return _transposed(x, filter, bias, strides, [cut // 2 for cut in cuts], sizes)
-
-
-def _transposed(
-    x: Operand, filter: Operand, bias: Operand | None, strides: Ints, start: Ints, sizes: Ints
+def transposed(
+    x: Operand,
+    filter: Operand,
+    bias: Operand | None,
+    start: Ints,
+    sizes: Ints,
+    strides: Ints,
+    dilations: Ints = (1, 1),
 ) -> Operand:
-    """The part of a transposed convolution that has `sizes` and begins at `start`. It is zero beyond its end."""
-    full = spread(x.shape[1:3], filter.shape[1:3], strides)
+    """The part of a transposed convolution that has `sizes` and begins at `start`. Beyond its end it is zero."""
+    full = spread(x.shape[1:3], filter.shape[1:3], strides, dilations)
     below, beside = (size - first - wanted for size, first, wanted in zip(full, start, sizes))
     padding = start[0], max(below, 0), start[1], max(beside, 0)
     result = ops.conv_transpose2d(
-        x, filter, padding=padding, strides=strides, input_layout="nhwc", filter_layout="ohwi"
+        x,
+        filter,
+        padding=padding,
+        strides=strides,
+        dilations=dilations,
+        input_layout="nhwc",
+        filter_layout="ohwi",
     )
     result = pad_image(result, "nhwc", (0, max(-below, 0), 0, max(-beside, 0)))
     return result + bias if bias else result
+
+
+def _slices_as_channels(x: Operand, depths: Array) -> Operand:
+    """A volume as a batch of images: for each output depth, the `depths[tap]` that it reads, side by side."""
+    batch, depth, *image, channels = x.shape
+    with_zeros = ops.pad(x, [0] * 5, [0, 1, 0, 0, 0])
+    taps = [with_zeros.gather(np.where((row >= 0) & (row < depth), row, depth), axis=1) for row in depths]
+    return ops.reshape(ops.concat(taps, 4), [batch * depths.shape[1], *image, len(taps) * channels])
+
+
+def _as_volume(images: Operand, batch: int) -> Operand:
+    return ops.reshape(images, [batch, images.shape[0] // batch, *images.shape[1:]])
+
+
+@converts("CONV_3D")
+def conv_3d(op: Call, x: Operand, filter: Operand, bias: Operand | None = None) -> Operand:
+    taps, height, width, channels, outputs = filter.shape
+    (stride,), (dilation,), (before, after) = (
+        _strides(op, "d"),
+        _dilations(op, "d"),
+        _padding(op, x.shape[1:2], [taps], "d"),
+    )
+    (count,) = shapes.positions([before + x.shape[1] + after], [taps], [stride], [dilation])
+    images = _slices_as_channels(
+        x, np.add.outer(np.arange(taps) * dilation, np.arange(count) * stride) - before
+    )
+    flat = ops.reshape(
+        ops.transpose(filter, permutation=[1, 2, 0, 3, 4]), [height, width, taps * channels, outputs]
+    )
+    return _as_volume(clipped(op, _convolve(op, images, flat, bias, "hwio", groups=1)), x.shape[0])
+
+
+@converts("CONV_3D_TRANSPOSE")
+def conv_3d_transpose(
+    op: Call, shape: Operand, filter: Operand, x: Operand, bias: Operand | None = None
+) -> Operand:
+    taps, height, width, outputs, channels = filter.shape
+    depth, *sizes = op.ints(shape)[1:4]
+    (stride,), (dilation,) = _strides(op, "d"), _dilations(op, "d")
+    before, *start = _padding(op, [depth, *sizes], filter.shape[:3], "dhw")[::2]
+    sources, gaps = np.divmod(np.arange(depth) + before - np.arange(taps)[:, None] * dilation, stride)
+    images = _slices_as_channels(x, np.where(gaps == 0, sources, -1))
+    flat = ops.reshape(
+        ops.transpose(filter, permutation=[3, 1, 2, 0, 4]), [outputs, height, width, taps * channels]
+    )
+    return _as_volume(
+        clipped(op, transposed(images, flat, bias, start, sizes, _strides(op), _dilations(op))), x.shape[0]
+    )

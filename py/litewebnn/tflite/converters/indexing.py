@@ -1,55 +1,88 @@
-"""Slices and gathers."""
+"""Gathers, scatters and selections by index. An index out of range is clamped, where LiteRT fails."""
+
+import math
+
+import numpy as np
 
 from litewebnn import ops
-from litewebnn.errors import ShapeError, UnsupportedError
-from litewebnn.graph import Operand
+from litewebnn.graph import Array, Operand, constant, shapes
+from litewebnn.tflite.carriers import to_real
+from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.registry import Call, axis_of, converts
 
 
-@converts("GATHER")
+@converts("GATHER", raw=True)
 def gather(op: Call, x: Operand, indices: Operand) -> Operand:
-    if op.options.batch_dims:
-        raise UnsupportedError("batch_dims is not supported")
-    return ops.gather(x, indices, axis=axis_of(op.options.axis, x.rank))
+    axis, indices = axis_of(op.options.axis, x.rank), pieces.as_indices(indices)
+    batch_dims = op.options.batch_dims + indices.rank * (op.options.batch_dims < 0)
+    if not batch_dims:
+        return ops.gather(x, indices, axis=axis)
+    batch, outer, size = math.prod(x.shape[:batch_dims]), math.prod(x.shape[batch_dims:axis]), x.shape[axis]
+    firsts = np.arange(batch * outer).reshape(batch, outer, 1) * size
+    own = ops.reshape(
+        ops.clamp(indices, min_value=0, max_value=size - 1), [batch, 1, math.prod(indices.shape[batch_dims:])]
+    )
+    rows = ops.gather(ops.reshape(x, [batch * outer * size, math.prod(x.shape[axis + 1 :])]), own + firsts)
+    return ops.reshape(rows, shapes.gather(x.shape, indices.shape[batch_dims:], axis))
 
 
-@converts("STRIDED_SLICE")
-def strided_slice(op: Call, x: Operand, begin: Operand, end: Operand, strides: Operand) -> Operand:
-    """NumPy's basic indexing, with masks for the parts that a list of numbers can't say."""
-    options, entries = op.options, list(zip(op.ints(begin), op.ints(end), op.ints(strides), strict=True))
-    skips = options.ellipsis_mask | options.new_axis_mask
-    unnamed = x.rank - sum(not skips >> i & 1 for i in range(len(entries)))
-    picks: list[range] = []
-    shape: list[int] = []
-
-    def whole(count: int) -> None:
-        shape.extend(sizes := x.shape[len(picks) : len(picks) + count])
-        picks.extend(map(range, sizes))
-
-    for i, (start, stop, step) in enumerate(entries):
-        if options.ellipsis_mask >> i & 1:
-            whole(unnamed)
-        elif options.new_axis_mask >> i & 1:
-            shape.append(1)
-        else:
-            cells = range(x.shape[len(picks)])
-            first = None if options.begin_mask >> i & 1 else start
-            last = None if options.end_mask >> i & 1 else stop + (start if options.offset else 0)
-            if options.shrink_axis_mask >> i & 1:
-                picks.append(cells[first::step][:1])
-            else:
-                picks.append(cells[first:last:step])
-                shape.append(len(picks[-1]))
-    whole(x.rank - len(picks))
-    return ops.reshape_to(pick(x, picks), shape)
+@converts("GATHER_ND", raw=True)
+def gather_nd(op: Call, x: Operand, indices: Operand) -> Operand:
+    return ops.gather_nd(x, pieces.as_indices(indices))
 
 
-def pick(x: Operand, picks: list[range]) -> Operand:
-    """The cells of `x` at a range of indices along each axis."""
-    if not all(picks):
-        raise ShapeError("the slice is empty")
-    rising = [cells if cells.step > 0 else cells[::-1] for cells in picks]
-    sizes = [cells[-1] - cells[0] + 1 for cells in rising]
-    strides = [cells.step if len(cells) > 1 else 1 for cells in rising]
-    result = ops.slice(x, [cells[0] for cells in rising], sizes, strides=strides)
-    return ops.reverse(result, axes=[axis for axis, cells in enumerate(picks) if cells.step < 0])
+@converts("EMBEDDING_LOOKUP", raw=True)
+def embedding_lookup(op: Call, ids: Operand, table: Operand) -> Operand:
+    """Only the rows that are looked up are dequantized: the table is often most of a model."""
+    stored, rows = op.inputs[1], ops.gather(table, ids)
+    assert stored
+    if not stored.quantization or op.outputs[0].kind != "FLOAT32":
+        return rows
+    if not np.ndim(stored.quantization.scale):
+        return to_real(rows, stored)
+    scale, zero_point = (
+        constant(values, dtype) for values, dtype in zip(stored.quantization, ("float32", table.dtype))
+    )
+    return ops.dequantize_linear(
+        rows, *(ops.gather(x, ids) if x.shape[0] > 1 else x for x in (scale, zero_point))
+    )
+
+
+@converts("SELECT", "SELECT_V2", raw=True)
+def select(op: Call, condition: Operand, a: Operand, b: Operand) -> Operand:
+    picks_rows = op.kind == "SELECT" and condition.rank == 1 and a.rank > 1
+    return ops.where(ops.along(condition, [0], a.rank) if picks_rows else condition, a, b)
+
+
+@converts("REVERSE_SEQUENCE", raw=True)
+def reverse_sequence(op: Call, x: Operand, lengths: Operand) -> Operand:
+    axis = op.options.seq_dim
+    places = pieces.counting(x.shape[axis], axis, x.rank, lengths.dtype)
+    ends = ops.along(lengths, [op.options.batch_dim], x.rank)
+    sources = ops.where(ops.lesser(places, ends), ends - 1 - places, places)
+    return ops.gather_elements(x, ops.expand(sources, x.shape), axis=axis)
+
+
+@converts("SPARSE_TO_DENSE", raw=True)
+def sparse_to_dense(op: Call, indices: Operand, dims: Operand, values: Operand, default: Operand) -> Operand:
+    shape = op.ints(dims)
+    dense, count = pieces.broadcast(pieces.scalar(default), shape), indices.size // len(shape)
+    return (
+        ops.scatter_nd(dense, ops.reshape(indices, [count, len(shape)]), pieces.broadcast(values, [count]))
+        if count
+        else dense
+    )
+
+
+@converts("SCATTER_ND", raw=True, webnn=False)
+def scatter_nd(op: Call, indices: Operand, updates: Operand, dims: Operand) -> Operand:
+    """Updates at one place add up, which WebNN's own scatter doesn't promise."""
+    shape, combine = op.ints(dims), np.maximum if op.outputs[0].kind == "BOOL" else np.add
+
+    def scatter_add(places: Array, values: Array) -> Array:
+        result = np.zeros(shape, values.dtype)
+        within = places.clip(0, np.subtract(shape[: places.shape[-1]], 1)).astype(np.intp)
+        combine.at(result, tuple(np.moveaxis(within, -1, 0)), values)
+        return result
+
+    return pieces.on_numpy(scatter_add, [indices, updates], shape, updates.dtype)

@@ -1,51 +1,87 @@
 """What a converter is: a function from a `Call` and the operator's inputs to its outputs."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from collections.abc import Callable, MutableMapping
+from typing import Any, NamedTuple, TypeVar
 
-from litewebnn.errors import ShapeError, UnsupportedError
+from litewebnn.errors import LiteRtError, ShapeError
 from litewebnn.graph import Array, Operand
-from litewebnn.tflite.reader import Operator
+from litewebnn.tflite.file import Operator
+from litewebnn.tflite.flatbuffer import MODEL
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-CONVERTERS: dict[str, Callable[..., Any]] = {}
+
+class Converter(NamedTuple):
+    """A converter sees real values, and its results are quantized for it. A `raw` one sees stored values.
+
+    `webnn` says whether its graph can run on WebNN, for the page of operators.
+    """
+
+    convert: Callable[..., Any]
+    raw: bool = False
+    webnn: bool = True
 
 
-def converts(*kinds: str) -> Callable[[F], F]:
-    """Register the converter of some operators. The importer applies any fused activation after it."""
+BUILTINS: dict[str, Converter] = {}
+CUSTOM: dict[str, Converter] = {}
+
+
+def converter_of(operator: Operator) -> Converter | None:
+    return (CUSTOM if operator.is_custom else BUILTINS).get(operator.kind)
+
+
+def converts(*kinds: str, raw: bool = False, webnn: bool = True) -> Callable[[F], F]:
+    """Register the converter of some operators. A name that isn't a builtin's is a custom operator's."""
 
     def register(convert: F) -> F:
-        CONVERTERS.update(dict.fromkeys(kinds, convert))
+        for kind in kinds:
+            (BUILTINS if kind in MODEL.enums["BuiltinOperator"] else CUSTOM)[kind] = Converter(
+                convert, raw, webnn
+            )
         return convert
 
     return register
 
 
-def directly(**rows: Callable[..., Operand]) -> None:
+def directly(*, webnn: bool = True, **rows: Callable[..., Operand]) -> None:
     """Register operators that have no options: each is a function of its inputs alone."""
     for kind, function in rows.items():
-        converts(kind)(lambda op, *inputs, function=function: function(*inputs))
+        converts(kind, webnn=webnn)(lambda op, *inputs, function=function: function(*inputs))
 
 
 class Call:
     """An operator being converted."""
 
-    def __init__(self, operator: Operator):
-        self.kind = operator.kind
-        self.options = operator.options
-        self.custom_options = operator.custom_options
-        self.outputs = operator.outputs
-
-    def value(self, operand: Operand) -> Array:
-        """The value of an operand that shapes depend on."""
-        if not operand.is_constant:
-            raise UnsupportedError("a shape that depends on a value at run time is not supported")
-        return operand.evaluate()
+    def __init__(
+        self, operator: Operator, value: Callable[[Operand], Array], state: MutableMapping[Any, Operand]
+    ):
+        self.kind, _, self.inputs, self.outputs, self.intermediates, self.options, self.custom_options, _ = (
+            operator
+        )
+        self.value = value
+        """Gives the value of an operand that shapes depend on. If only a run can tell, the graph breaks here."""
+        self.state = state
+        """The stored values of variables, by tensor or by name."""
 
     def ints(self, operand: Operand) -> list[int]:
         """`value`, as a flat list."""
         return [int(number) for number in self.value(operand).flat]
+
+    def number(self, operand: Operand) -> int:
+        return int(self.value(operand).item())
+
+    def enum(self, kind: str, option: str) -> str:
+        """The name of an option's value."""
+        return MODEL.name(kind, getattr(self.options, option))
+
+    def attributes(self) -> dict[str, Any]:
+        """A custom operator's options, which are a FlexBuffers map by convention."""
+        from flatbuffers import flexbuffers  # few models need it, and a page shouldn't wait for it
+
+        try:
+            return dict(flexbuffers.Loads(self.custom_options)) if self.custom_options else {}
+        except Exception as error:
+            raise LiteRtError("its options are not a FlexBuffers map") from error
 
 
 def axis_of(axis: int, rank: int) -> int:

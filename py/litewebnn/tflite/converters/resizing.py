@@ -1,19 +1,44 @@
-"""Resizing of images."""
+"""Resizing of images. WebNN samples at the centres of cells; LiteRT has two more ways."""
 
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.graph import Operand
+from litewebnn.graph import Array, Operand
 from litewebnn.ops.resampling import interpolate
 from litewebnn.tflite.converters.registry import Call, converts
+
+
+def _places(op: Call, size: int, cells: int, offset: float) -> Array:
+    """Where each of `cells` falls among `size`, rounded as LiteRT's float32 rounds it."""
+    inset = 1 if op.options.align_corners and cells > 1 else 0
+    return (np.arange(cells, dtype=np.float32) + offset) * (
+        np.float32(size - inset) / np.float32(cells - inset)
+    )
 
 
 @converts("RESIZE_BILINEAR")
 def resize_bilinear(op: Call, x: Operand, size: Operand) -> Operand:
     height, width = op.ints(size)
+    if x.dtype.kind != "f":
+        return ops.cast(ops.round_even(resize_bilinear(op, ops.cast(x, "float32"), size)), x.dtype)
     if op.options.half_pixel_centers or x.shape[1:3] == (1, 1):
         return ops.resample2d(x, mode="linear", sizes=(height, width), axes=(1, 2))
     for axis, cells in (2, width), (1, height):
-        inset = 1 if op.options.align_corners and cells > 1 else 0
-        x = interpolate(x, axis, np.arange(cells) * (x.shape[axis] - inset) / (cells - inset))
+        x = interpolate(x, axis, _places(op, x.shape[axis], cells, 0))
     return x
+
+
+@converts("RESIZE_NEAREST_NEIGHBOR", raw=True)
+def resize_nearest_neighbor(op: Call, x: Operand, size: Operand) -> Operand:
+    sizes, offset = op.ints(size), 0.5 if op.options.half_pixel_centers else 0
+    sources = [
+        np.floor(_places(op, had, cells, offset).astype(float) + 0.5 * op.options.align_corners).clip(
+            0, had - 1
+        )
+        for had, cells in zip(x.shape[1:3], sizes, strict=True)
+    ]
+    if all(
+        np.array_equal(row, np.arange(had).repeat(len(row) // had)) for row, had in zip(sources, x.shape[1:3])
+    ):
+        return ops.resample2d(x, sizes=sizes, axes=(1, 2))
+    return interpolate(interpolate(x, 2, sources[1]), 1, sources[0])

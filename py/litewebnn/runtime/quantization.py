@@ -1,0 +1,30 @@
+"""How a tensor's integers stand for real values."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.graph import Array, DType, Operand, constant
+from litewebnn.graph.dtypes import to_array
+
+
+class Quantization(NamedTuple):
+    """real = (stored - zero_point) * scale.
+
+    Both are numbers, or arrays of the tensor's rank with a value for each channel or block.
+    """
+
+    scale: float | Array
+    zero_point: int | Array
+
+    def quantize(self, real: Operand, dtype: DType) -> Operand:
+        return ops.quantize_linear(real, *self._operands(real.rank, dtype))
+
+    def dequantize(self, stored: Operand) -> Operand:
+        return ops.dequantize_linear(stored, *self._operands(stored.rank, stored.dtype))
+
+    def _operands(self, rank: int, dtype: DType) -> tuple[Operand, Operand]:
+        shape = np.shape(self.scale) or (1,) * rank
+        zero_point = to_array(np.broadcast_to(self.zero_point, shape), dtype)
+        return constant(np.broadcast_to(self.scale, shape), "float32"), constant(zero_point)

@@ -1,0 +1,90 @@
+"""How LiteRT's tensors travel in a graph, and how quantized ones get to their real values and back.
+
+WebNN has neither bool nor int16. So a bool is carried as uint8, and a quantized int16 as a float32,
+which holds it exactly.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.graph import Array, DType, Operand, constant
+from litewebnn.runtime.quantization import Quantization
+from litewebnn.tflite.file import Operator, Tensor
+
+_FLOAT = np.dtype(np.float32)
+
+
+def carrier(tensor: Tensor) -> DType:
+    if tensor.kind == "BOOL":
+        return np.dtype(np.uint8)
+    return _FLOAT if tensor.kind == "INT16" and tensor.quantization else tensor.dtype
+
+
+def initial_value(tensor: Tensor) -> Array:
+    """What a tensor holds before anything is written to it: its data, or else a real zero."""
+    if tensor.data is not None:
+        return tensor.data.astype(carrier(tensor), copy=False)
+    zero = tensor.quantization.zero_point if tensor.quantization and tensor.kind == "INT8" else 0
+    return np.full(tensor.shape, zero, carrier(tensor))
+
+
+def to_real(stored: Operand, tensor: Tensor) -> Operand:
+    quantization = tensor.quantization
+    if not quantization:
+        return stored
+    if stored.dtype == _FLOAT:
+        return (
+            stored - quantization.zero_point if np.any(quantization.zero_point) else stored
+        ) * quantization.scale
+    return quantization.dequantize(stored)
+
+
+def real_inputs(operator: Operator, inputs: Sequence[Operand | None]) -> list[Operand | None]:
+    """The real values of an operator's inputs."""
+    reads_floats = any(t and t.kind == "FLOAT32" and t.data is None for t in operator.inputs)
+    reals: list[Operand | None] = []
+    for x, tensor in zip(inputs, operator.inputs):
+        if (
+            x
+            and tensor
+            and tensor.quantization
+            and tensor.kind == "UINT8"
+            and x.data is not None
+            and reads_floats
+        ):
+            # The first dynamic-range models kept their signed weights in uint8 tensors.
+            reals.append(
+                Quantization(tensor.quantization.scale, 0).dequantize(constant(x.data.view(np.int8)))
+            )
+        else:
+            reals.append(to_real(x, tensor) if x and tensor else None)
+    return reals
+
+
+def to_stored(real: Operand, tensor: Tensor) -> Operand:
+    quantization = tensor.quantization
+    if not quantization or real.dtype.kind != "f":
+        return real
+    if carrier(tensor) == _FLOAT:
+        steps = ops.round_even(real / quantization.scale) + quantization.zero_point
+        return ops.clamp(steps, min_value=-(2**15), max_value=2**15 - 1)
+    clamp = real.made_by(ops.relu, ops.clamp)
+    if clamp and np.ndim(quantization.scale) == 0 and quantization.scale > 0:
+        return _clamped(
+            clamp.input,
+            clamp["min_value"] or 0,
+            clamp.arguments.get("max_value", np.inf),
+            quantization,
+            tensor.dtype,
+        )
+    return quantization.quantize(real, tensor.dtype)
+
+
+def _clamped(real: Operand, low: float, high: float, quantization: Quantization, dtype: DType) -> Operand:
+    """Clamp the integers, as LiteRT does. Mostly their own range does it, and a browser can then fuse the rest."""
+    stored, limits = quantization.quantize(real, dtype), np.iinfo(dtype)
+    least, most = quantization.quantize(constant([low, high], "float32"), dtype).evaluate()
+    stored = stored if least == limits.min else ops.max(stored, constant(least))
+    return stored if most == limits.max else ops.min(stored, constant(most))

@@ -1,0 +1,76 @@
+"""MediaPipe's custom operators. A transform is a 4x4 matrix that takes a crop's x and y to the image's."""
+
+import math
+import struct
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.errors import UnsupportedError
+from litewebnn.graph import Operand, constant
+from litewebnn.ops.convolution import spread
+from litewebnn.tflite.converters import pieces
+from litewebnn.tflite.converters.convolution import transposed
+from litewebnn.tflite.converters.registry import Call, converts
+
+
+@converts("Convolution2DTransposeBias")
+def transpose_conv_with_bias(op: Call, x: Operand, filter: Operand, bias: Operand) -> Operand:
+    """Its options are a C struct, in which a padding of 1 is SAME."""
+    padding, stride_w, stride_h = struct.unpack_from("<3i", op.custom_options)
+    image, window, strides = x.shape[1:3], filter.shape[1:3], (stride_h, stride_w)
+    cuts = [max(0, k - (n - 1) % s - 1) if padding == 1 else 0 for n, k, s in zip(image, window, strides)]
+    sizes = [size - cut for size, cut in zip(spread(image, window, strides), cuts)]
+    return transposed(x, filter, bias, [cut // 2 for cut in cuts], sizes, strides)
+
+
+@converts("Landmarks2TransformMatrix")
+def landmarks_to_transform(op: Call, landmarks: Operand) -> Operand:
+    """The crop around some landmarks, turned so that the line between two of them has a given angle."""
+    options = op.attributes()
+    if "subset_idxs" not in options:
+        raise UnsupportedError("only version 2 of this operator is supported")
+    points = pieces.span(ops.reshape(landmarks, [landmarks.size // 3, 3]), 1, 0, 2)
+    line = points.gather([options["right_rotation_idx"]]) - points.gather([options["left_rotation_idx"]])
+    cos, sin = math.cos(options["target_rotation_radians"]), math.sin(options["target_rotation_radians"])
+    across = line / ops.reduce_l2(line) @ [[cos, -sin], [sin, cos]]
+    axes = ops.concat([across, across @ [[0, 1], [-1, 0]]], 0)  # the crop's x and y in the image, as rows
+
+    turned = points.gather(options["subset_idxs"]) @ ops.transpose(axes)
+    low, high = (end(turned, axes=[0], keep_dimensions=True) for end in (ops.reduce_min, ops.reduce_max))
+    size = (high - low) * [options["scale_x"], options["scale_y"]]
+    steps = ops.transpose(axes) * (size / [options["output_width"], options["output_height"]])
+    corner = ops.transpose((low + high - size) / 2 @ axes)
+    top = ops.concat([steps, pieces.filled([2, 1], 0, "float32"), corner], 1)
+    return ops.reshape(ops.concat([top, constant(np.eye(4)[2:], "float32")], 0), [1, 4, 4])
+
+
+def _transformed(points: Operand, transform: Operand) -> Operand:
+    columns = ops.transpose(pieces.span(ops.reshape(transform, [4, 4]), 0, 0, 2))
+    return points @ pieces.span(columns, 0, 0, 2) + pieces.span(columns, 0, 3, 4)
+
+
+@converts("TransformLandmarks")
+def transform_landmarks(op: Call, landmarks: Operand, transform: Operand) -> Operand:
+    depth = landmarks.shape[2]
+    moved = _transformed(pieces.span(landmarks, 2, 0, 2), transform)
+    return pieces.join([moved, pieces.span(landmarks, 2, 2, depth)], 2)
+
+
+@converts("TransformTensorBilinear")
+def transform_tensor(op: Call, image: Operand, transform: Operand) -> Operand:
+    """Sample a crop of the image. What falls outside it is zero."""
+    _, height, width, channels = image.shape
+    options = op.attributes()
+    rows, columns = options["output_height"], options["output_width"]
+    places = _transformed(constant(np.indices((rows, columns))[::-1].reshape(2, -1).T, "float32"), transform)
+    last = places.like([width - 1, height - 1])
+    inside = ops.min(ops.max(places, places.like(0)), last)
+
+    corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])[:, None]
+    below = ops.floor(inside)
+    cells = ops.cast(ops.reduce_sum(ops.min(below + corners, last) * [1, width], axes=[2]), "int32")
+    shares = (1 - abs(corners - (inside - below))) * ops.cast(ops.equal(inside, places), "float32")
+    samples = ops.gather(ops.reshape(image, [height * width, channels]), cells)
+    mixed = ops.reduce_sum(samples * ops.reduce_product(shares, axes=[2], keep_dimensions=True), axes=[0])
+    return ops.reshape(mixed, [1, rows, columns, channels])

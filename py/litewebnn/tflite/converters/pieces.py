@@ -1,0 +1,79 @@
+"""Small pieces of graph that converters share. Unlike WebNN's operators, they allow empty tensors."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from litewebnn import ops
+from litewebnn.graph import Operand, TensorType, constant, shapes
+
+
+def filled(shape: Sequence[int], value: Any, dtype: DTypeLike) -> Operand:
+    return constant(np.broadcast_to(np.asarray(value, dtype), shape))
+
+
+def broadcast(x: Operand, shape: Sequence[int]) -> Operand:
+    return ops.expand(x, shape) if math.prod(shape) else filled(shape, 0, x.dtype)
+
+
+def scalar(x: Operand) -> Operand:
+    return ops.reshape_to(x, [])
+
+
+def with_axis(x: Operand, axis: int) -> Operand:
+    """`x` with a new axis of size 1."""
+    return ops.reshape(x, (*x.shape[:axis], 1, *x.shape[axis:]))
+
+
+def counting(size: int, axis: int, rank: int, dtype: DTypeLike = "int32") -> Operand:
+    """0, 1, 2 and so on along one axis, ready to broadcast."""
+    return ops.along(constant(np.arange(size), dtype), [axis], rank)
+
+
+def as_indices(x: Operand) -> Operand:
+    return x if x.dtype == np.int64 else ops.cast_to(x, "int32")
+
+
+def pick(x: Operand, picks: Sequence[range]) -> Operand:
+    """The cells of `x` at a range of indices along each axis."""
+    if not all(picks):
+        return filled([*map(len, picks)], 0, x.dtype)
+    rising = [cells if cells.step > 0 else cells[::-1] for cells in picks]
+    sizes = [cells[-1] - cells[0] + 1 for cells in rising]
+    strides = [cells.step if len(cells) > 1 else 1 for cells in rising]
+    result = ops.slice(x, [cells[0] for cells in rising], sizes, strides=strides)
+    backward = [axis for axis, cells in enumerate(picks) if cells.step < 0]
+    return ops.reverse(result, axes=backward) if backward else result
+
+
+def span(x: Operand, axis: int, start: int, stop: int) -> Operand:
+    return pick(x, [range(start, stop) if i == axis else range(size) for i, size in enumerate(x.shape)])
+
+
+def join(parts: Sequence[Operand], axis: int) -> Operand:
+    shape = shapes.concat([x.shape for x in parts], axis)
+    return (
+        ops.concat([x for x in parts if x.size], axis)
+        if math.prod(shape)
+        else filled(shape, 0, parts[0].dtype)
+    )
+
+
+def stack(parts: Sequence[Operand], axis: int) -> Operand:
+    return join([with_axis(x, axis) for x in parts], axis)
+
+
+def unstack(x: Operand, axis: int) -> list[Operand]:
+    return [
+        ops.reshape(span(x, axis, i, i + 1), shapes.replaced(x.shape, axis)) for i in range(x.shape[axis])
+    ]
+
+
+def on_numpy(
+    function: Callable[..., Any], inputs: Sequence[Operand], shape: Sequence[int], dtype: DTypeLike
+) -> Operand:
+    """The one result of a NumPy function."""
+    return ops.numpy_function(inputs, function, [TensorType(tuple(shape), np.dtype(dtype))])[0]

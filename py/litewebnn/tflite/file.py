@@ -1,0 +1,81 @@
+"""What a .tflite file holds, once it is read and checked."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from litewebnn.graph import Array, Dims, DType
+from litewebnn.runtime.quantization import Quantization
+from litewebnn.tflite import weights
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """`shape` is as stored, and may be stale. `data` is a constant's value: a view of the file, where it can be."""
+
+    name: str
+    kind: str
+    shape: Dims
+    shape_signature: Dims
+    data: Array | None
+    quantization: Quantization | None
+    is_variable: bool
+
+    @property
+    def dtype(self) -> DType:
+        return weights.dtype_of(self.kind)
+
+
+class NoOptions:
+    """Stands for an absent table of options, which LiteRT reads as all zeros."""
+
+    new_shape = squeeze_dims = boundaries = ()
+
+    def __getattr__(self, name: str) -> int:
+        return 0
+
+
+class Operator(NamedTuple):
+    """`kind` is a builtin's name in the schema, or a custom operator's own. An absent input is None."""
+
+    kind: str
+    is_custom: bool
+    inputs: Sequence[Tensor | None]
+    outputs: Sequence[Tensor]
+    intermediates: Sequence[Tensor]
+    options: Any
+    custom_options: bytes
+    calls: Sequence["Subgraph"]
+    """The subgraphs that its options name, in their order."""
+
+
+@dataclass(frozen=True, eq=False)
+class Subgraph:
+    inputs: Sequence[Tensor]
+    outputs: Sequence[Tensor]
+    operators: Sequence[Operator]
+
+    def reachable(self) -> Iterator[Operator]:
+        """Its operators and those of the subgraphs under it, each once."""
+        subgraphs = [self]
+        for subgraph in subgraphs:
+            for operator in subgraph.operators:
+                yield operator
+                subgraphs += [called for called in operator.calls if called not in subgraphs]
+
+
+class Signature(NamedTuple):
+    """A subgraph, with unique names for its inputs and outputs."""
+
+    subgraph: Subgraph
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+
+
+class File(NamedTuple):
+    """`metadata` has the bytes of each named entry."""
+
+    subgraphs: Sequence[Subgraph]
+    main: Signature
+    signatures: dict[str, Signature]
+    metadata: dict[str, Array]

@@ -1,0 +1,59 @@
+"""Reads the labels and the normalization that a model's metadata gives, and the ZIP archive after the model."""
+
+import io
+from typing import Any
+
+from litewebnn.errors import LiteRtError, UnsupportedError, located
+from litewebnn.runtime.tensors import Normalization
+from litewebnn.tflite.file import File, Tensor
+from litewebnn.tflite.flatbuffer import Schema
+
+Notes = dict[Tensor, dict[str, Any]]
+"""For an input or an output, the fields of its `TensorInfo` that come from the metadata."""
+
+_LARGEST_ARCHIVE = 256 << 20
+
+
+def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
+    """The notes, and the archive's files by name."""
+    stored = file.metadata.get("TFLITE_METADATA", b"")
+    if bytes(stored[4:8]) != b"M001":
+        return {}, {}
+    schema = Schema("metadata_schema.json")
+    with located("metadata"):
+        described, files = schema.decode(bytes(stored), "ModelMetadata"), _unzip(data)
+    notes: Notes = {}
+    for subgraph, table in zip(file.subgraphs, described.subgraph_metadata):
+        for tensor, entry in zip(subgraph.inputs, table.input_tensor_metadata):
+            for unit in entry.process_units:
+                if len(getattr(unit.options, "mean", ())) and len(unit.options.std):
+                    mean, std = (
+                        tuple(map(float, values)) for values in (unit.options.mean, unit.options.std)
+                    )
+                    notes.setdefault(tensor, {})["normalization"] = Normalization(mean, std)
+        label_kinds = {
+            i for i, kind in enumerate(schema.enums["AssociatedFileType"]) if str(kind).endswith("LABELS")
+        }
+        for tensor, entry in zip(subgraph.outputs, table.output_tensor_metadata):
+            # Any later file has the same labels in another language.
+            if names := [f.name for f in entry.associated_files if f.type in label_kinds and f.name in files]:
+                lines = files[names[0]].decode("utf-8-sig", errors="replace").rstrip().split("\n")
+                notes.setdefault(tensor, {})["labels"] = tuple(line.strip() for line in lines)
+    return notes, files
+
+
+def _unzip(data: bytes) -> dict[str, bytes]:
+    import zipfile  # most models have no metadata, and a page shouldn't wait for this import
+    import zlib
+
+    if not zipfile.is_zipfile(io.BytesIO(data)):
+        return {}
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(member.file_size for member in archive.infolist()) > _LARGEST_ARCHIVE:
+                raise UnsupportedError(f"the packed files come to more than {_LARGEST_ARCHIVE >> 20} MiB")
+            return {name: archive.read(name) for name in archive.namelist()}
+    except UnsupportedError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
+        raise LiteRtError(f"the ZIP archive after the model is damaged: {error}") from None
