@@ -103,7 +103,7 @@ def changed(change):
         (b"\x1f\x8b\x08\0\0\0\0\0", "gzip"),
         (b"just some words", "lacks the identifier TFL3"),
         (adder().bytes()[:100], "cut short or damaged"),
-        (adder(shape=[2, 4]).bytes(), r"tensor 1 \('t1'\): float32\[2, 4\] needs 32 bytes, but has 24"),
+        (adder(shape=[2, 4]).bytes(), r"tensor 1 \('t1'\): float32\[2, 4\] has only 6 values"),
         (adder(shape=[2, -3]).bytes(), "negative dimension"),
         (adder(buffer=9).bytes(), "there is no buffer 9"),
         (adder(buffer=0).bytes(), "operator 0: nothing has produced the tensor 't1'"),

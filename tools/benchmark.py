@@ -17,13 +17,16 @@ from litewebnn.cli.hosting.page import PythonPage, open_page
 
 HERE = Path(__file__).parent
 PEER = HERE.parent / "node_modules/@litertjs"
-FLOAT_SUITE = [
+SPEED_SUITE = [
     "face_detection_short_range",
     "selfie_segmentation",
     "hand_landmark_full",
     "palm_detection_full",
     "pose_landmark_full",
     "deeplabv3_f32",
+    "mobilenet_v2_int8",
+    "resnet18_dynrange",
+    "minilm_dynrange",
 ]
 ROUND_MS = 150
 
@@ -110,7 +113,7 @@ async def main(paths: Sequence[Path], rounds: int) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    suite = [HERE.parents[1] / f"shared/models/{name}.tflite" for name in FLOAT_SUITE]
+    suite = [HERE.parents[1] / f"shared/models/{name}.tflite" for name in SPEED_SUITE]
     parser.add_argument("models", nargs="*", type=Path, default=suite, help="default: the speed suite")
     parser.add_argument("--rounds", type=int, default=10)
     args = parser.parse_args()

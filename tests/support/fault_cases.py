@@ -119,6 +119,7 @@ NODE_CASES = {
     "long stride": [(lambda b: b.slice(b.fed([1, 2, 3]), [1], [2], strides=[3]), [2])],
     "idle stride or dilation": [(lambda b: b.conv2d(b.row(1, 2), b.filter(3, 4), strides=[2, 3]), [11])],
     "deep concat": [(lambda b: b.concat([b.fed(np.full((1,) * 7, i)) for i in (1, 2)], 3), [1, 2])],
+    "concat of bytes": [(lambda b: b.concat([b.whole(b.fed([4]), 2.0), b.fed([7], "int8")], 0), [2, 7])],
     "deep reduction": [(lambda b: b.reduce_sum(b.fed(np.ones((2,) * 7)), axes=range(1, 7)), [64, 64])],
     "quantized arithmetic": [
         (lambda b: quantized_convolution(b, bias_scale=1.0), [16, 16]),

@@ -11,6 +11,10 @@ async def run_file(data, runs, backend):
         return [list((await session.run(*inputs)).values()) for inputs in runs], session.report
 
 
+async def run_files(files, backend):
+    return [await run_file(data, runs, backend) for data, runs in files]
+
+
 @contextmanager
 def watching(owner, *methods):
     """Record the calls of a WebNN interface's real `methods`, as a list of names and arguments."""

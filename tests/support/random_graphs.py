@@ -4,6 +4,7 @@ import numpy as np
 
 import litewebnn as lw
 from litewebnn.graph.ir import as_list
+from support.dice import Dice
 from support.random_calls import CALLS, DATA_TYPES, need
 
 # Backends may round floats differently, so an operator with jumps only gets values that are exact in all.
@@ -19,11 +20,11 @@ IMAGES = "conv2d conv2d conv2d add mul relu clamp pad transpose max_pool2d avera
 INDICES = "add sub mul div reshape reshape reduce_sum cast max slice".split()
 
 
-class RandomGraph:
+class RandomGraph(Dice):
     """2 to 12 nodes with shared operands and several outputs, or one node of `only` that operator."""
 
     def __init__(self, seed, only=None):
-        self.random = np.random.default_rng(seed)
+        super().__init__(seed)
         self.builder = lw.GraphBuilder()
         self.usual_layout = self.pick(["nchw", "nhwc"])
         self.feeds, self.values, self.shaken, self.inexact, self.made = {}, {}, {}, set(), []
@@ -78,24 +79,6 @@ class RandomGraph:
     def tolerance(self, operands):
         """The distance allowed, as a share of the largest value."""
         return 2e-2 if any(x.dtype == "float16" for x in [*operands, *self.values]) else 1e-4
-
-    def int(self, low, high):
-        return int(self.random.integers(low, high + 1))
-
-    def flag(self):
-        return bool(self.int(0, 1))
-
-    def pick(self, items):
-        return items[self.int(0, len(items) - 1)]
-
-    def shuffled(self, items):
-        return [items[i] for i in self.random.permutation(len(items))]
-
-    def some(self, **options):
-        return {name: value for name, value in options.items() if self.flag()}
-
-    def pair(self, most):
-        return self.int(1, most), self.int(1, most)
 
     def shape(self, rank):
         return tuple(self.int(1, 6 if rank <= 4 else 2) for _ in range(rank))

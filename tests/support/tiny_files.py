@@ -47,7 +47,9 @@ class TinyFile:
     def operator(self, kind, inputs, outputs, table=None, **fields):
         number = getattr(schema.BuiltinOperator, kind, schema.BuiltinOperator.CUSTOM)
         custom = kind if number == schema.BuiltinOperator.CUSTOM else None
-        self.model.operatorCodes.append(schema.OperatorCodeT(min(number, 127), custom, 1, number))
+        self.model.operatorCodes.append(
+            schema.OperatorCodeT(min(number, 127), custom, 2 if kind == "BROADCAST_TO" else 1, number)
+        )
         if table:
             name = type(table).__name__.removesuffix("T")
             which = "" if hasattr(schema.BuiltinOptions, name) else "2"

@@ -45,9 +45,9 @@ def sample_inputs(inputs: Sequence[TensorInfo]) -> list[Array]:
     """Stand-ins for real inputs: seeded floats from 0 to 1, and zeros elsewhere, which are valid indices."""
     random = np.random.default_rng(0)
     return [
-        np.asarray(random.random(info.shape), info.dtype)
-        if info.dtype.kind == "f"
-        else np.zeros(info.shape, info.dtype)
+        info.quantize(random.random(info.shape))
+        if info.dtype.kind == "f" or info.quantization
+        else np.full(info.shape, b"" if info.dtype == object else 0, info.dtype)
         for info in inputs
     ]
 
@@ -57,4 +57,4 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array, allow_pickle=False)
+                np.save(member, array.astype("S") if array.dtype == object else array, allow_pickle=False)

@@ -5,7 +5,7 @@ from io import BytesIO
 import numpy as np
 
 from litewebnn.cli.hosting import extra
-from litewebnn.errors import DTypeError, FileError, ShapeError
+from litewebnn.errors import FileError, ShapeError
 from litewebnn.graph import Array
 from litewebnn.runtime.tensors import TensorInfo
 
@@ -33,9 +33,10 @@ def read_picture(data: bytes, info: TensorInfo, pixels: Range | None) -> Array:
     }
     width, height = (own if axis in open_sides else sizes[axis] for axis, own in zip("wh", picture.size))
     values = np.atleast_3d(np.asarray(picture.resize((width, height), pillow.Resampling.BILINEAR)))
+    values = _scaled(values, info, pixels)
     values = values.transpose(2, 0, 1) if axes.endswith("chw") else values
     sizes |= {"n": 1, "h": height, "w": width}
-    return _scaled(values, info, pixels).reshape([sizes[axis] for axis in axes])
+    return values.reshape([sizes[axis] for axis in axes])
 
 
 def _axes(info: TensorInfo) -> str:
@@ -48,10 +49,15 @@ def _axes(info: TensorInfo) -> str:
     raise ShapeError(f"the input {info} doesn't have the shape of a picture")
 
 
-def _scaled(values: Array, info: TensorInfo, pixels: Range | None) -> Array:
-    if info.dtype.kind == "f":
-        black, white = pixels or (0, 1)
-        return (black + values * ((white - black) / 255)).astype(info.dtype)
-    if not np.can_cast(np.uint8, info.dtype):
-        raise DTypeError(f"the input {info} can't hold a picture")
-    return values.astype(info.dtype)
+def _scaled(pixels: Array, info: TensorInfo, ends: Range | None) -> Array:
+    """Pixels with their channels last, as the input wants them: by `ends`, else by the model's metadata."""
+    if ends:
+        return info.quantize(ends[0] + pixels * ((ends[1] - ends[0]) / 255))
+    if info.dtype == np.uint8:  # by convention, the pixels themselves
+        return pixels
+    if info.normalization and (info.quantization or info.dtype.kind == "f"):
+        mean, std = (np.resize(values, pixels.shape[-1]) for values in info.normalization)
+        return info.quantize((pixels - mean) / std)
+    if info.dtype == np.int8:
+        return (pixels ^ 0x80).view(np.int8)
+    return info.quantize(pixels / 255 if info.quantization or info.dtype.kind == "f" else pixels)

@@ -132,7 +132,7 @@ class _Converting:
             located(f"{operator.kind} {name!r} (operator {index})", LiteRtError),
             labelled(f"{operator.kind} {name}"),
         ):
-            inputs = [tensor and _settled(_find(tensor, self._operands)) for tensor in operator.inputs]
+            inputs = [_settled(_find(t, self._operands)) if t else None for t in operator.inputs]
             results = (
                 self._inline(operator, inputs)
                 if operator.kind == "STABLEHLO_COMPOSITE"

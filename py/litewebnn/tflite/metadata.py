@@ -1,9 +1,10 @@
 """Reads the labels and the normalization that a model's metadata gives, and the ZIP archive after the model."""
 
 import io
+import warnings
 from typing import Any
 
-from litewebnn.errors import LiteRtError, UnsupportedError, located
+from litewebnn.errors import LiteRtError, UnsupportedError
 from litewebnn.runtime.tensors import Normalization
 from litewebnn.tflite.file import File, Tensor
 from litewebnn.tflite.flatbuffer import Schema
@@ -20,8 +21,11 @@ def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
     if bytes(stored[4:8]) != b"M001":
         return {}, {}
     schema = Schema("metadata_schema.json")
-    with located("metadata"):
+    try:
         described, files = schema.decode(bytes(stored), "ModelMetadata"), _unzip(data)
+    except LiteRtError as error:  # the model itself is whole, and LiteRT would run it
+        warnings.warn(f"the model's labels and normalization are left out: {error}", stacklevel=4)
+        return {}, {}
     notes: Notes = {}
     for subgraph, table in zip(file.subgraphs, described.subgraph_metadata):
         for tensor, entry in zip(subgraph.inputs, table.input_tensor_metadata):
@@ -37,9 +41,13 @@ def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
         for tensor, entry in zip(subgraph.outputs, table.output_tensor_metadata):
             # Any later file has the same labels in another language.
             if names := [f.name for f in entry.associated_files if f.type in label_kinds and f.name in files]:
-                lines = files[names[0]].decode("utf-8-sig", errors="replace").rstrip().split("\n")
-                notes.setdefault(tensor, {})["labels"] = tuple(line.strip() for line in lines)
+                notes.setdefault(tensor, {})["labels"] = parse_labels(files[names[0]])
     return notes, files
+
+
+def parse_labels(data: bytes) -> tuple[str, ...]:
+    """One label for each line."""
+    return tuple(line.decode("utf-8-sig", errors="replace").strip() for line in data.rstrip().splitlines())
 
 
 def _unzip(data: bytes) -> dict[str, bytes]:

@@ -107,7 +107,8 @@ class _Interpreter:
         if len(inputs) != len(subgraph.inputs):
             raise LiteRtError(f"a subgraph of {len(subgraph.inputs)} inputs is called with {len(inputs)}")
         arrays: dict[Key, Array] = dict(zip(subgraph.inputs, inputs))
-        stage, start, answers = None, 0, list[Array]()
+        stage: Stage | None = None
+        start, answers = 0, list[Array]()
         while True:
             known = stage.known if stage else {}
             given = {key: array for key, array in arrays.items() if key not in known} | variables

@@ -156,6 +156,14 @@ FAULTS = {
             ops.concat([cures.around(x, node["axis"]) for x in node.inputs], 1), node.output.shape
         ),
     ),
+    "concat of bytes": Fault(
+        "is refused if one of them was quantized",
+        (ops.concat,),
+        lambda node: node.output.dtype in ("int8", "uint8"),
+        lambda node: ops.cast(
+            node.again(inputs=[ops.cast(x, "int32") for x in node.inputs]), node.output.dtype
+        ),
+    ),
     "deep reduction": Fault(
         "is refused above rank 6", _REDUCTIONS, lambda node: node.input.rank > 6, cures.reduce_by_axis
     ),

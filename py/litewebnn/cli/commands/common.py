@@ -32,7 +32,11 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         "inputs", type=Path, nargs="*", help="pictures or .npy files in the model's order, or a .npz by name"
     )
     parser.add_argument(
-        "--range", type=float, nargs=2, metavar=("BLACK", "WHITE"), help="a picture's values (default: 0 1)"
+        "--range",
+        type=float,
+        nargs=2,
+        metavar=("BLACK", "WHITE"),
+        help="a picture's real values (default: by the model's metadata, else 0 1)",
     )
     parser.add_argument("--signature", help="the signature to run")
     parser.add_argument("--device", choices=get_args(DeviceKind), help="the device to ask WebNN for")

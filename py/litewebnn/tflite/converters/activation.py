@@ -8,6 +8,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Operand
+from litewebnn.tflite.converters import tables
 from litewebnn.tflite.converters.registry import Call, converts, directly
 
 _CLIPS: dict[str, Callable[[Operand], Operand]] = {
@@ -20,12 +21,12 @@ directly(
     webnn=True,
     **_CLIPS,
     RELU_0_TO_1=partial(ops.clamp, min_value=0, max_value=1),
-    TANH=ops.tanh,
     LOGISTIC=ops.sigmoid,
     HARD_SWISH=ops.hard_swish,
     ELU=ops.elu,
     PRELU=ops.prelu,
 )
+converts("TANH")(tables.tanh)
 
 
 def clipped(op: Call, x: Operand) -> Operand:
@@ -47,17 +48,19 @@ def leaky_relu(op: Call, x: Operand) -> Operand:
     return ops.leaky_relu(x, alpha=op.options.alpha)
 
 
-@converts("GELU")
-def gelu(op: Call, x: Operand) -> Operand:
-    if not op.options.approximate:
-        return ops.gelu(x)
+def _approximate_gelu(x: Operand) -> Operand:
     rate = 2 * math.sqrt(2 / math.pi)  # (1 + tanh(u)) / 2 is sigmoid(2u)
     return x * ops.sigmoid(x * (x * x * (0.044715 * rate) + rate))
 
 
+@converts("GELU")
+def gelu(op: Call, x: Operand) -> Operand:
+    return tables.tabulated(op, _approximate_gelu if op.options.approximate else ops.gelu, x)
+
+
 @converts("SOFTMAX")
 def softmax(op: Call, x: Operand) -> Operand:
-    return ops.softmax(x if op.options.beta == 1 else x * op.options.beta, x.rank - 1)
+    return tables.softmax(op, x, op.options.beta)
 
 
 @converts("LOG_SOFTMAX")
@@ -75,4 +78,5 @@ def l2_normalization(op: Call, x: Operand) -> Operand:
 def local_response_normalization(op: Call, x: Operand) -> Operand:
     channels = np.arange(x.shape[-1])
     neighbours = np.abs(channels[:, None] - channels) <= op.options.radius
-    return x * ((x * x) @ (neighbours * op.options.alpha) + op.options.bias) ** -op.options.beta
+    energy = (x * x) @ x.like(neighbours * op.options.alpha) + x.like(op.options.bias)
+    return x * energy ** x.like(-op.options.beta)

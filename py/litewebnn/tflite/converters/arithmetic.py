@@ -11,6 +11,7 @@ from litewebnn.graph import Array, Operand, constant, shapes
 from litewebnn.tflite.converters.activation import clipped
 from litewebnn.tflite.converters.pieces import on_numpy, with_axis
 from litewebnn.tflite.converters.registry import Call, converts, directly
+from litewebnn.tflite.converters.tables import tabulated
 
 
 def _by_numpy(function: Callable[..., Any]) -> Callable[..., Operand]:
@@ -39,12 +40,9 @@ directly(
     FLOOR=_whole(ops.floor),
     CEIL=_whole(ops.ceil),
     ROUND=_whole(ops.round_even),
-    EXP=ops.exp,
-    LOG=ops.log,
     SIN=ops.sin,
     COS=ops.cos,
     SQRT=ops.sqrt,
-    RSQRT=lambda x: ops.reciprocal(ops.sqrt(x)),
     SQUARE=_square,
     SQUARED_DIFFERENCE=lambda a, b: _square(a - b),
     POW=ops.pow,
@@ -67,6 +65,18 @@ directly(
     BITWISE_XOR=_by_numpy(np.bitwise_xor),
     RIGHT_SHIFT=_by_numpy(_right_shift),
 )
+
+
+_CURVES: dict[str, Callable[[Operand], Operand]] = {
+    "EXP": ops.exp,
+    "LOG": ops.log,
+    "RSQRT": lambda x: ops.reciprocal(ops.sqrt(x)),
+}
+
+
+@converts(*_CURVES)
+def curve(op: Call, x: Operand) -> Operand:
+    return tabulated(op, _CURVES[op.kind], x)
 
 
 @converts("ADD", "SUB", "MUL", "DIV")

@@ -33,6 +33,8 @@ def register_operator(name: str, function: Callable[..., Any], *, numpy: bool = 
                 samples = call_function(
                     bound, [x.evaluate() if x.is_constant else np.zeros(*x.type) for x in inputs]
                 )
+            if any(not x.size for x in samples) and all(x.size for x in inputs):
+                raise ArgumentError("its function gave an empty array; its shapes may not depend on values")
             dtypes = (
                 np.dtype("float32") if tensor.quantization else carrier(tensor) for tensor in op.outputs
             )

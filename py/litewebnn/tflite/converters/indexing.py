@@ -41,7 +41,8 @@ def embedding_lookup(op: Call, ids: Operand, table: Operand) -> Operand:
     if not np.ndim(stored.quantization.scale):
         return to_real(rows, stored)
     scale, zero_point = (
-        constant(values, dtype) for values, dtype in zip(stored.quantization, ("float32", table.dtype))
+        constant(stored.quantization.scale),
+        constant(stored.quantization.zero_point, table.dtype),
     )
     return ops.dequantize_linear(
         rows, *(ops.gather(x, ids) if x.shape[0] > 1 else x for x in (scale, zero_point))
@@ -50,6 +51,8 @@ def embedding_lookup(op: Call, ids: Operand, table: Operand) -> Operand:
 
 @converts("SELECT", "SELECT_V2", raw=True)
 def select(op: Call, condition: Operand, a: Operand, b: Operand) -> Operand:
+    if condition.size == a.size == b.size == math.prod(op.outputs[0].shape) == 1:
+        return ops.reshape(ops.where(condition, a, b), op.outputs[0].shape)  # LiteRT lets such ranks differ
     picks_rows = op.kind == "SELECT" and condition.rank == 1 and a.rank > 1
     return ops.where(ops.along(condition, [0], a.rank) if picks_rows else condition, a, b)
 

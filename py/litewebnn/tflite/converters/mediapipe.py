@@ -7,7 +7,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Operand, constant
+from litewebnn.graph import Operand, constant, shapes
 from litewebnn.ops.convolution import spread
 from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.convolution import transposed
@@ -19,9 +19,10 @@ def transpose_conv_with_bias(op: Call, x: Operand, filter: Operand, bias: Operan
     """Its options are a C struct, in which a padding of 1 is SAME."""
     padding, stride_w, stride_h = struct.unpack_from("<3i", op.custom_options)
     image, window, strides = x.shape[1:3], filter.shape[1:3], (stride_h, stride_w)
-    cuts = [max(0, k - (n - 1) % s - 1) if padding == 1 else 0 for n, k, s in zip(image, window, strides)]
-    sizes = [size - cut for size, cut in zip(spread(image, window, strides), cuts)]
-    return transposed(x, filter, bias, [cut // 2 for cut in cuts], sizes, strides)
+    if padding != 1:
+        return transposed(x, filter, bias, (0, 0), spread(image, window, strides), strides)
+    sizes = [size * stride for size, stride in zip(image, strides)]
+    return transposed(x, filter, bias, shapes.same_padding(sizes, window, strides)[::2], sizes, strides)
 
 
 @converts("Landmarks2TransformMatrix")

@@ -56,7 +56,9 @@ def reverse(op: Call, x: Operand, axes: Operand) -> Operand:
 @converts("TILE", raw=True)
 def tile(op: Call, x: Operand, multiples: Operand) -> Operand:
     times = op.ints(multiples)
-    return ops.tile(x, times) if all(times) else pieces.filled(np.multiply(x.shape, times), 0, x.dtype)
+    return (
+        ops.tile(x, times) if all(times) else pieces.filled(np.multiply(x.shape, times).tolist(), 0, x.dtype)
+    )
 
 
 @converts("BROADCAST_TO", raw=True)

@@ -23,7 +23,7 @@ _REDUCERS = {
 def _neutral(kind: str, dtype: DType) -> float:
     """What LiteRT gives for no elements at all."""
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    neutral: float = {"PROD": 1, "ALL": 1, "MAX": limits.min, "MIN": limits.max}.get(kind, 0)  # type: ignore[assignment]
+    neutral: float = {"PROD": 1, "ALL": 1, "MAX": limits.min, "MIN": limits.max}.get(kind, 0)
     return neutral
 
 
@@ -74,7 +74,7 @@ def _by_segment(kind: str, data: Operand, ids: Operand, count: int) -> Operand:
             np.full(shape, _neutral(kind, data.dtype), values.dtype),
             (segments >= 0) & (segments < count),
         )
-        combine.at(result, segments[valid].astype(np.intp), values[valid])  # type: ignore[attr-defined]
+        combine.at(result, segments[valid].astype(np.intp), values[valid])
         return result
 
     return pieces.on_numpy(by_segment, [data, ids], shape, data.dtype)

@@ -31,8 +31,8 @@ def strided_slice(op: Call, x: Operand, begin: Operand, end: Operand, strides: O
         and not skipped
         and all(settled >> i & 1 and step == 1 for i, step in enumerate(steps))
     ):
-        for axis, start in reversed([*enumerate(pieces.unstack(begin, 0))]):
-            x = ops.gather(x, start, axis=axis) if shrunk >> axis & 1 else x
+        for axis, index in reversed([*enumerate(pieces.unstack(begin, 0))]):
+            x = ops.gather(x, index, axis=axis) if shrunk >> axis & 1 else x
         return x
 
     picks: list[range] = []

@@ -1,0 +1,173 @@
+"""Tiny models that are more than one static graph. Each gives its file, and the inputs of several runs."""
+
+import numpy as np
+
+from support.oracle import LiteRt, assert_close
+from support.tiny_files import TinyFile, options
+
+PROGRAMS = {}
+
+
+def program(make):
+    PROGRAMS[make.__name__] = make
+    return make
+
+
+def floats(*shape):
+    return np.random.default_rng(sum(shape)).uniform(-1, 1, shape).astype(np.float32)
+
+
+def whole(value):
+    return np.array(value, np.int32)
+
+
+class File(TinyFile):
+    def call(self, kind, *inputs, dtype="float32", table=None, **fields):
+        return self.operator(kind, inputs, [self.tensor(dtype, **fields)], table)[0]
+
+    def dynamic(self, array):
+        return self.input(array, shapeSignature=[-1] * array.ndim)
+
+    def loop(self, inputs, dtypes, condition, body):
+        table = options("While", condSubgraphIndex=condition, bodySubgraphIndex=body)
+        return self.operator("WHILE", inputs, [*map(self.tensor, dtypes)], table)
+
+    def counter_and(self, array):
+        """Begin a subgraph of a loop over a counter, its limit, and one array."""
+        self.subgraph()
+        return self.input(whole(0)), self.input(whole(0)), self.input(array)
+
+    def counting_condition(self, array):
+        count, limit, _ = self.counter_and(array)
+        self.returns(self.call("LESS", count, limit, dtype="bool"))
+
+    def next(self, count):
+        return self.call("ADD", count, self.constant(1), dtype="int32")
+
+    def variable(self, name):
+        return self.call("VAR_HANDLE", dtype="resource", table=options("VarHandle", sharedName=name))
+
+
+@program
+def a_loop_whose_tensor_grows():
+    file = File()
+    inputs = [file.constant(0), file.input(whole(0)), file.input(floats(2))]
+    *_, grown = file.loop(inputs, ["int32", "int32", "float32"], 1, 2)
+    file.returns(file.call("TANH", grown))
+    file.counting_condition(floats(2))
+    count, limit, x = file.counter_and(floats(2))
+    last = file.call("SLICE", x, file.constant([0]), file.constant([1]))
+    joined = file.call("CONCATENATION", file.call("SIN", x), last, table=options("Concatenation"))
+    file.returns(file.next(count), limit, joined)
+    return file, [[whole(turns), floats(2)] for turns in (3, 12, 1)]
+
+
+@program
+def a_branch_inside_a_loop():
+    file = File()
+    inputs = [file.constant(0), file.input(whole(0)), file.input(floats(3))]
+    file.returns(file.loop(inputs, ["int32", "int32", "float32"], 1, 2)[2])
+    file.counting_condition(floats(3))
+    count, limit, x = file.counter_and(floats(3))
+    is_odd = file.call("CAST", file.call("FLOOR_MOD", count, file.constant(2), dtype="int32"), dtype="bool")
+    y = file.call("IF", is_odd, x, table=options("If", thenSubgraphIndex=3, elseSubgraphIndex=4))
+    file.returns(file.next(count), limit, y)
+    for kind in "COS", "SQUARE":
+        file.subgraph()
+        file.returns(file.call(kind, file.input(floats(3))))
+    return file, [[whole(turns), floats(3)] for turns in (5, 0, 2)]
+
+
+@program
+def a_loop_inside_a_composite():
+    file = File()
+    table = options("StableHLOComposite", name="twice", decompositionSubgraphIndex=1, compositeAttributes=[])
+    file.returns(file.call("NEG", file.call("STABLEHLO_COMPOSITE", file.input(floats(3)), table=table)))
+    file.subgraph()
+    inputs = [file.constant(0), file.constant(2), file.input(floats(3))]
+    file.returns(file.loop(inputs, ["int32", "int32", "float32"], 2, 3)[2])
+    file.counting_condition(floats(3))
+    count, limit, x = file.counter_and(floats(3))
+    file.returns(file.next(count), limit, file.call("COS", x))
+    return file, [[floats(3)]]
+
+
+@program
+def a_running_total():
+    file = File()
+    file.operator("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=1))
+    handle = file.variable("total")
+    total = file.call("ADD", file.call("READ_VARIABLE", handle), file.input(floats(2)))
+    file.operator("ASSIGN_VARIABLE", [handle, total], [])
+    file.returns(total, file.call("READ_VARIABLE", handle))
+    file.subgraph()
+    file.operator("ASSIGN_VARIABLE", [file.variable("total"), file.constant([10, 20], "float32")], [])
+    return file, [[floats(2) * i] for i in (1, 2, 3)]
+
+
+@program
+def shape_arithmetic():
+    file = File()
+    x = file.dynamic(floats(1, 1))
+    shape = file.call("SHAPE", x, dtype="int32", table=options("Shape", outType=2))
+    file.returns(
+        file.call(
+            "RESHAPE", file.call("EXP", x), file.call("REVERSE_V2", shape, file.constant([0]), dtype="int32")
+        )
+    )
+    return file, [[floats(*shape)] for shape in ((2, 3), (5, 1), (2, 3))]
+
+
+@program
+def a_selection_that_may_be_empty():
+    """The boxes above a threshold, as a detector ends."""
+    file = File()
+    x = file.dynamic(floats(4, 3))
+    scores = file.call("REDUCE_MAX", x, file.constant([1]), table=options("Reducer"))
+    passed = file.call("GREATER", scores, file.input(np.array(0, np.float32)), dtype="bool")
+    rows = file.call("GATHER_ND", x, file.call("WHERE", passed, dtype="int64"))
+    total = file.call("SUM", file.call("EXP", rows), file.constant([0]), table=options("Reducer"))
+    padded = file.call("CONCATENATION", rows, file.constant(floats(1, 3)), table=options("Concatenation"))
+    file.returns(rows, total, file.call("SOFTMAX", padded, table=options("Softmax", beta=1)))
+    return file, [[floats(6, 3), np.array(least, np.float32)] for least in (0.5, 2, -2, 0.5)]
+
+
+@program
+def an_empty_batch():
+    file = File()
+    x = file.dynamic(floats(1, 4))
+    y = file.call(
+        "FULLY_CONNECTED",
+        x,
+        file.constant(floats(3, 4)),
+        None,
+        table=options("FullyConnected", keepNumDims=True),
+    )
+    file.returns(
+        file.call("TRANSPOSE", y, file.constant([1, 0])), file.call("PAD", y, file.constant([[1, 1], [0, 0]]))
+    )
+    return file, [[floats(0, 4)], [floats(2, 4)]]
+
+
+@program
+def constant_strings():
+    file = File()
+    words = np.frombuffer(np.array([2, 16, 19, 23], np.int32).tobytes() + "oneté\0".encode(), np.uint8)
+    table = file.constant(words, shape=[2])
+    file.graph.tensors[table].type = file.graph.tensors[file.tensor("string")].type
+    file.returns(
+        file.call("GATHER", table, file.input(whole([1, 0, 1])), dtype="string", table=options("Gather"))
+    )
+    return file, [file.feeds]
+
+
+def prepared(name):
+    """A program's file, its runs, and a check of their outputs against LiteRT's."""
+    file, runs = PROGRAMS[name]()
+    expected = [*map(LiteRt(file.bytes()).run, runs)]
+
+    def check(actual):
+        for ours, theirs in zip(actual, expected, strict=True):
+            assert_close(ours, theirs, 1e-4)
+
+    return file.bytes(), runs, check
