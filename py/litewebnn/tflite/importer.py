@@ -130,7 +130,7 @@ class _Converting:
         name = operator.outputs[0].name if operator.outputs else ""
         with (
             located(f"{operator.kind} {name!r} (operator {index})", LiteRtError),
-            labelled(f"{operator.kind} {name}"),
+            labelled(operator.kind if name in operator.kind else f"{operator.kind} {name}"),
         ):
             inputs = [_settled(_find(t, self._operands)) if t else None for t in operator.inputs]
             results = (

@@ -1,0 +1,37 @@
+"""The examples in the docs run, in a real browser."""
+
+import re
+
+import pytest
+
+from litewebnn.cli.hosting import site
+from litewebnn.cli.hosting.server import serve
+from support.shared import ROOT, shared
+
+
+def examples(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+
+
+def models_in(text):
+    return {name: next(shared().glob(f"*/{name}")) for name in re.findall(r"\w+\.tflite", text)}
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/graphs.md"])
+async def test_python_examples(python, page, tmp_path):
+    source = "\n".join(examples(page, "python"))
+    for name, path in models_in(source).items():
+        (tmp_path / name).write_bytes(path.read_bytes())
+    await python.page.mount(tmp_path)
+    assert source and await python.page.run_script(source.encode(), [page]) == 0
+
+
+@pytest.mark.parametrize("html", examples("docs/pages.md", "html"), ids=["in a worker", "on the page"])
+async def test_page_examples(browser, html):
+    (script,) = examples("docs/pages.md", "python")
+    files = {"index.html": f"<!doctype html>{html}".encode(), "app.py": script.encode(), **models_in(script)}
+    with serve(site.runtime() | files, prefix="/my/site/") as url:
+        page = await browser.new_page()
+        await page.goto(url)
+        await page.wait_for_function("document.body.textContent === '1.0'", timeout=60_000)
+        await page.close()
