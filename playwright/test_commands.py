@@ -123,7 +123,7 @@ def test_a_new_environment_runs_a_model(command, folder, tmp_path, source):
         (wheel,) = (tmp_path / "dist").glob("*-py3-none-any.whl")
         url = wheel.as_uri()
     else:
-        url = f"git+{ROOT.as_uri()}"
+        url = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips insist on a host
     call(sys.executable, "-m", "venv", "env")
     python = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin") / "python"
     call(python, "-m", "pip", "install", "--quiet", f"litewebnn[browser] @ {url}")

@@ -76,6 +76,9 @@ NODE_CASES = {
             [4, 8],
         ),
     ],
+    "empty window": [
+        (lambda b: pooled(b.max_pool2d, b.row(-2, -4), 1, padding=[0, 0, 1, 1]), [0, -2, -4, 0])
+    ],
     "padded L2 pool": [(lambda b: pooled(b.l2_pool2d, b.row(3, 4), 2, padding=[0, 0, 0, 1]), [5, 4])],
     "nearest neighbor": [(lambda b: b.resample2d(b.row(1, 2, 3, 4), sizes=[1, 2]), [1, 3])],
     "large exponentials": [

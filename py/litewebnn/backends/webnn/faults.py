@@ -85,6 +85,12 @@ FAULTS = {
         _oddly_padded,
         cures.pad_then_pool,
     ),
+    "empty window": Fault(
+        "of nothing but padding gives the lowest float",
+        (ops.max_pool2d,),
+        lambda node: max(node["padding"]) >= min(node["window_dimensions"]),
+        cures.pad_then_pool,
+    ),
     "padded L2 pool": Fault(
         "is wrong with SAME padding", (ops.l2_pool2d,), lambda node: any(node["padding"]), cures.pad_then_pool
     ),
