@@ -29,10 +29,10 @@ MEDIAPIPE += [
 def answers(python, backend):
     """Gives our outputs and LiteRT's."""
 
-    async def run(name, *inputs):
+    async def run(name, *inputs, kernels="ref"):
         data = shared(f"models/{name}.tflite").read_bytes()
         (outputs,), _ = await python(run_file, data, [inputs], backend)
-        return outputs, LiteRt(data).run(inputs)
+        return outputs, LiteRt(data, kernels).run(inputs)
 
     return run
 
@@ -69,8 +69,12 @@ async def test_deeplab_masks_the_astronaut(answers):
     ).sum()
 
 
-async def test_movenet_finds_the_head_and_the_shoulders(answers):
-    (ours,), (theirs,) = await answers("movenet_lightning_int8", photo("astronaut", 192, 192))
+async def test_movenet_finds_the_head_and_the_shoulders(answers, backend):
+    """LiteRT's own kernels put a shoulder 0.029 apart, and Chromium runs this model with XNNPACK's."""
+    kernels = "xnnpack" if backend == "auto" else "ref"
+    (ours,), (theirs,) = await answers(
+        "movenet_lightning_int8", photo("astronaut", 192, 192), kernels=kernels
+    )
     np.testing.assert_allclose(ours[0, 0, :7, :2], theirs[0, 0, :7, :2], atol=0.02)
     np.testing.assert_allclose(ours[0, 0, 0, :2] * 512, [125, 224], atol=12)  # the nose, model-labelled
 

@@ -41,7 +41,7 @@ async def test_python_operators():
     row, given = np.array([1.0, 2.0]), np.array([[1, -2], [3, 4]], np.float32)
 
     def formula(x):
-        return (1 - x) * row / 4 + row * -x + abs(x) ** 2 + 2**x + x @ x + 6 / x
+        return (1 - x) * row / 4 + row * -x + abs(x) ** 2 + 2**x + x @ x + 6 / +x + x // 2 + 7 % x
 
     y = formula(x)
     assert (y.shape, y.dtype) == ((2, 2), "float32")

@@ -6,6 +6,7 @@ import pytest
 import litewebnn as lw
 from litewebnn import passes
 from litewebnn.graph import Graph
+from litewebnn.graph.rewrite import substituted
 from litewebnn.passes import layout
 from litewebnn.runtime.segments import split
 from support import random_graphs
@@ -46,6 +47,21 @@ def test_constants_padding_biases_and_activations_fold(b):
 def test_a_shared_convolution_is_not_repeated(b):
     y = b.conv2d(b.input("x", [1, 3, 8, 8]), weights(b, 4, 3, 1, 1))
     assert names(simplified(b, y, y * 2)) == ["conv2d", "mul"]
+
+
+@pytest.mark.parametrize("mode", ["linear", "nearest-neighbor"])
+async def test_pointwise_convolutions_move_before_enlargements(b, mode):
+    x, pixel = b.input("x", [2, 3, 4, 5]), b.input("pixel", [2, 2, 1, 1])
+    large = b.conv2d(b.resample2d(x, mode=mode, sizes=[9, 10]), weights(b, 4, 3, 1, 1), bias=weights(b, 4))
+    joined = b.concat([b.resample2d(pixel, mode=mode, sizes=[9, 10]), large], 1)
+    y = b.conv2d(joined, weights(b, 3, 6, 1, 1), bias=weights(b, 3))
+    sizes = [node.input.shape[2:] for node in simplified(b, y).nodes if node["filter"]]
+    assert sorted(sizes) == [(1, 1), (4, 5), (4, 5)]
+
+    inputs = [weights(b, *operand.shape) for operand in (x, pixel)]
+    (expected,) = substituted(Graph([x, pixel], [y]), dict(zip([x, pixel], inputs)))
+    outputs = await (await b.build({"y": y}).compile()).run(*(operand.data for operand in inputs))
+    np.testing.assert_allclose(outputs["y"], expected.evaluate(), rtol=1e-5)
 
 
 def test_repeated_work_is_done_once(b):

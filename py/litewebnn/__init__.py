@@ -17,6 +17,7 @@ from litewebnn.graph import Operand
 from litewebnn.graph.options import Conv2dFilterLayout, Conv2dOptions, InputLayout, Pool2dOptions
 from litewebnn.graph.shape import Shape
 from litewebnn.runtime.model import Model
+from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.quantization import Quantization
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
@@ -45,6 +46,7 @@ __all__ = [
     "Normalization",
     "Operand",
     "Pool2dOptions",
+    "Profile",
     "Quantization",
     "Report",
     "Session",

@@ -3,16 +3,22 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from litewebnn.errors import BackendError, Error, FileError
+import numpy as np
+from numpy.typing import NDArray
+
+from litewebnn.errors import ArgumentError, BackendError, Error, FileError, ShapeError
 
 IN_BROWSER = sys.platform == "emscripten"
 
 base_url: str | None = None
 """Where relative URLs start, if not at the page. A worker sets it to its script's URL."""
 
+_PICTURES = {"ImageData", "ImageBitmap", "VideoFrame", "OffscreenCanvas"}
+_PICTURES |= {"HTMLCanvasElement", "HTMLVideoElement", "HTMLImageElement"}
 _bridge: Any = None
 
 
@@ -43,6 +49,49 @@ async def bridge() -> Any:
             _bridge = await js.Function("url", "return import(url)")(url)
         js.URL.revokeObjectURL(url)
     return _bridge
+
+
+def is_picture(value: object) -> bool:
+    """Whether `value` is one of the browser's own kinds of picture."""
+    if not IN_BROWSER or isinstance(value, np.ndarray):
+        return False
+    from pyodide.ffi import JsProxy
+
+    return isinstance(value, JsProxy) and value.constructor.name in _PICTURES
+
+
+def read_picture(picture: Any, width: int, height: int) -> NDArray[np.uint8]:
+    """Its RGBA pixels. If it is of another size, the browser scales it."""
+    rgba = np.empty((height, width, 4), np.uint8)
+    if picture.constructor.name != "ImageData":
+        context = _canvas(width, height)
+        with failures_as(ArgumentError, "the picture can't be read"):
+            context.drawImage(picture, 0, 0, width, height)
+            picture = context.getImageData(0, 0, width, height)
+    elif (picture.width, picture.height) != (width, height):
+        raise ShapeError(
+            f"the ImageData must be {width} by {height}, not {picture.width} by {picture.height}"
+        )
+    picture.data.assign_to(rgba.reshape(-1))
+    return rgba
+
+
+@lru_cache(maxsize=4)
+def _canvas(width: int, height: int) -> Any:
+    import js
+
+    context = js.OffscreenCanvas.new(width, height).getContext("2d", willReadFrequently=True)
+    context.globalCompositeOperation = "copy"  # nothing of the last picture shows through
+    context.imageSmoothingQuality = "medium"
+    return context
+
+
+def is_valid_webassembly(path: Path) -> bool:
+    """Whether this browser knows all of a module's instructions."""
+    import js
+    from pyodide.ffi import to_js
+
+    return bool(js.WebAssembly.validate(to_js(path.read_bytes())))
 
 
 async def download(url: str) -> bytes:

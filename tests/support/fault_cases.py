@@ -77,7 +77,7 @@ NODE_CASES = {
         ),
     ],
     "empty window": [
-        (lambda b: pooled(b.max_pool2d, b.row(-2, -4), 1, padding=[0, 0, 1, 1]), [0, -2, -4, 0])
+        (lambda b: pooled(b.max_pool2d, b.row(-2, -4, -6), 2, padding=[1, 1, 1, 0], strides=[2, 2]), [0] * 4)
     ],
     "padded L2 pool": [(lambda b: pooled(b.l2_pool2d, b.row(3, 4), 2, padding=[0, 0, 0, 1]), [5, 4])],
     "nearest neighbor": [(lambda b: b.resample2d(b.row(1, 2, 3, 4), sizes=[1, 2]), [1, 3])],

@@ -1,6 +1,7 @@
 """Tiny models that are more than one static graph. Each gives its file, and the inputs of several runs."""
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 
 from support.oracle import LiteRt, assert_close
 from support.tiny_files import TinyFile, options
@@ -147,6 +148,34 @@ def an_empty_batch():
         file.call("TRANSPOSE", y, file.constant([1, 0])), file.call("PAD", y, file.constant([[1, 1], [0, 0]]))
     )
     return file, [[floats(0, 4)], [floats(2, 4)]]
+
+
+@program
+def a_row_that_is_wholly_masked():
+    file = File()
+    masked = file.call(
+        "ADD", file.input(floats(2, 3)), file.constant([[0, -np.inf, 0], [-np.inf] * 3], "float32")
+    )
+    file.returns(file.call("SOFTMAX", masked, table=options("Softmax", beta=1)))
+    return file, [file.feeds]
+
+
+@program
+def integers_with_leftover_scales():
+    file = File()
+    x = file.input(
+        whole([2**24 + 1, -3]), quantization=schema.QuantizationParametersT(scale=[0.5], zeroPoint=[0])
+    )
+    file.returns(file.call("ADD", x, file.constant([2, 3]), dtype="int32"))
+    return file, [file.feeds]
+
+
+@program
+def an_image_smaller_than_the_window():
+    file = File()
+    table = options("Pool2D", padding=1, strideW=1, strideH=1, filterWidth=3, filterHeight=3)
+    file.returns(file.call("MAX_POOL_2D", file.dynamic(floats(1, 1, 1, 1)), table=table))
+    return file, [[floats(1, 2, 4, 2)], [floats(1, 3, 4, 2)]]
 
 
 @program

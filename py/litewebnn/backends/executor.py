@@ -1,23 +1,55 @@
-"""Runs a graph with the operators' NumPy kernels."""
+"""The NumPy backend. `Executor`, with the operators' own kernels, is the reference for all others."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from litewebnn import ops
+from litewebnn.backends import timing
+from litewebnn.backends.simd import library
 from litewebnn.graph import Array, Graph, Node, Operand
-from litewebnn.graph.rewrite import rewrite
+from litewebnn.graph.rewrite import Replacement, rewrite
+from litewebnn.ops.windows import relayout
 from litewebnn.passes import layout, quantized, tidy
 
 
 def lower(graph: Graph, convert_layout: bool = True) -> Graph:
     """A simplified graph, in the layouts that the kernels like, and of operators that have kernels."""
-    graph = rewrite(graph, quantized.integer_product)
+    graph = rewrite(rewrite(graph, quantized.integer_product), quantized.round_trip)
     if convert_layout:
         graph = layout.convert(graph, "nhwc", lambda node: "hwio" if node.op is ops.conv2d else "hwoi")
-    return rewrite(
-        graph, *tidy.RULES, lambda node: None if node.op.compute else node.expand(), tidy.repeats()
+    return rewrite(graph, *tidy.RULES, tidy.plain_transpose, _spelled_out, tidy.repeats())
+
+
+def _spelled_out(node: Node) -> Replacement:
+    if node.op is ops.conv_transpose2d and node["input_layout"] == "nhwc":
+        return _tiles(node)
+    return None if node.op.compute or node.is_constant else node.expand()
+
+
+def _tiles(node: Node) -> Operand | None:
+    """A transposed convolution whose copies of the filter just touch is one matrix product, rearranged."""
+    filter = relayout(node["filter"], node["filter_layout"], "ihwo")
+    (batch, height, width, channels), (_, rows, columns, outputs) = node.input.shape, filter.shape
+    is_plain = (node["groups"], *node["dilations"]) == (1, 1, 1) and not any(
+        node["padding"] + node["output_padding"]
     )
+    if not is_plain or node["strides"] != (rows, columns):
+        return None
+    tiles = node.input @ ops.reshape(filter, [channels, rows * columns * outputs])
+    tiles = tiles + ops.tile(node["bias"], [rows * columns]) if node["bias"] else tiles
+    lines = ops.reshape(tiles, [batch * height, width, rows, columns * outputs])
+    return ops.reshape(ops.transpose(lines, permutation=[0, 2, 1, 3]), node.output.shape)
+
+
+def prepare(graph: Graph) -> Callable[[Sequence[Array]], list[Array]]:
+    """The function that runs a lowered graph: with the SIMD kernels where they load."""
+    kernels = library.fastest()
+    if not kernels:
+        return Executor(graph).run
+    from litewebnn.backends.simd.machine import Machine  # a page with WebNN needn't wait for this import
+
+    return Machine(graph, kernels).run
 
 
 class Executor:
@@ -25,17 +57,22 @@ class Executor:
 
     def __init__(self, graph: Graph):
         self._graph = graph
-        last_use = {x: node for node in graph.nodes for x in (*node.outputs, *node.inputs) if x.data is None}
-        self._spent: dict[Node, list[Operand]] = {node: [] for node in graph.nodes}
+        nodes = [node for node in graph.nodes if not node.is_constant]
+        last_use = {x: node for node in nodes for x in (*node.outputs, *node.inputs)}
+        self._constants = {
+            x: np.asarray(x.evaluate(), order="C") for x in (*last_use, *graph.outputs) if x.is_constant
+        }
+        self._spent: dict[Node, list[Operand]] = {node: [] for node in nodes}
         for operand in last_use.keys() - set(graph.outputs):
             self._spent[last_use[operand]].append(operand)
 
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         """The outputs, which may be views of inputs and constants."""
-        values = dict(zip(self._graph.inputs, arrays, strict=True))
+        values = self._constants | dict(zip(self._graph.inputs, arrays, strict=True))
         with np.errstate(all="ignore"):
             for node, spent in self._spent.items():
-                values.update(zip(node.outputs, node.compute(values)))
+                with timing.timed("numpy", [node]):
+                    values.update(zip(node.outputs, node.compute(values)))
                 for operand in spent:
                     del values[operand]
-        return [values[x] if x.data is None else x.data for x in self._graph.outputs]
+        return [values[x] for x in self._graph.outputs]

@@ -110,6 +110,26 @@ class Operand:
     __pow__, __rpow__ = _arithmetic("pow")
     __matmul__, __rmatmul__ = _arithmetic("matmul")
 
+    def __floordiv__(self, other: Operand | ArrayLike) -> Operand:
+        divisor = self.like(other)
+        quotient = self / divisor
+        if self.dtype.kind != "i":
+            return quotient.floor() if self.dtype.kind == "f" else quotient
+        rounded_up = ((self - quotient * divisor).sign() * divisor.sign()).lesser(self.like(0))
+        return quotient - rounded_up.cast(self.dtype)
+
+    def __rfloordiv__(self, other: ArrayLike) -> Operand:
+        return self.like(other) // self
+
+    def __mod__(self, other: Operand | ArrayLike) -> Operand:
+        return self - self // other * other
+
+    def __rmod__(self, other: ArrayLike) -> Operand:
+        return self.like(other) % self
+
+    def __pos__(self) -> Operand:
+        return self
+
     def __neg__(self) -> Operand:
         return self.neg()
 

@@ -1,6 +1,6 @@
 """Makes a new graph from an old one by small rules. Every pass is built on this."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from litewebnn.graph.ir import Graph, Node, Operand, as_list, in_order, labelled
 
@@ -15,10 +15,10 @@ class Rewriter:
     The nodes that a rule makes are visited in their turn: rules must not undo each other.
     """
 
-    def __init__(self, graph: Graph):
+    def __init__(self, graph: Graph, given: Mapping[Operand, Operand] = {}):
         self._graph = graph
         self._uses = graph.uses()
-        self._new: dict[Operand, Operand] = {}
+        self._new = dict(given)
 
     def is_shared(self, operand: Operand) -> bool:
         """Whether several read `operand`, so that merging its node into one would repeat work."""
@@ -49,3 +49,8 @@ class Rewriter:
 def rewrite(graph: Graph, *rules: Rule) -> Graph:
     """Replace each node by the result of the first rule that has one."""
     return Rewriter(graph).apply(*rules)
+
+
+def substituted(graph: Graph, given: Mapping[Operand, Operand]) -> tuple[Operand, ...]:
+    """The outputs of a copy of `graph` that reads other operands in the place of some inputs."""
+    return Rewriter(graph, given).apply().outputs

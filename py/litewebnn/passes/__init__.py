@@ -2,9 +2,8 @@
 
 from functools import partial
 
-from litewebnn import ops
-from litewebnn.graph import Graph, Node
-from litewebnn.graph.rewrite import Replacement, Rewriter
+from litewebnn.graph import Graph
+from litewebnn.graph.rewrite import Rewriter
 from litewebnn.passes import fuse, tidy
 
 
@@ -12,9 +11,4 @@ def simplify(graph: Graph) -> Graph:
     """Fold constants, drop what does nothing, and merge padding, biases and activations."""
     rewriter = Rewriter(graph)
     merges = [partial(rule, is_shared=rewriter.is_shared) for rule in fuse.RULES]
-    return rewriter.apply(_constants, tidy.idle, tidy.chains, *merges, tidy.repeats())
-
-
-def _constants(node: Node) -> Replacement:
-    """Quantized weights stay so, since a backend may have a use for the integers."""
-    return None if node.op is ops.dequantize_linear else tidy.constants(node)
+    return rewriter.apply(*tidy.RULES, *merges, tidy.repeats())

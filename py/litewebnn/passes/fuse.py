@@ -7,7 +7,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, Node, Operand, constant, shapes
-from litewebnn.graph.options import arrange
+from litewebnn.graph.options import arrange, permutation
 from litewebnn.graph.rewrite import Replacement
 
 IsShared = Callable[[Operand], bool]
@@ -37,9 +37,10 @@ def _channel_values(operand: Operand, conv: Node) -> Array | None:
     axis = conv["input_layout"].index("c")
     shape = (1,) * (4 - operand.rank) + operand.shape
     channels = conv.output.shape[axis]
-    if operand.data is None or shape not in ((1, 1, 1, 1), shapes.replaced((1, 1, 1, 1), axis, channels)):
+    if not operand.is_constant or shape not in ((1, 1, 1, 1), shapes.replaced((1, 1, 1, 1), axis, channels)):
         return None
-    return np.broadcast_to(operand.data.ravel(), channels) if np.isfinite(operand.data).all() else None
+    values = operand.evaluate().ravel()
+    return np.broadcast_to(values, channels) if np.isfinite(values).all() else None
 
 
 def arithmetic_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
@@ -53,7 +54,7 @@ def arithmetic_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
     if not conv or is_shared(x) or not all(operand.is_constant for operand in conv.inputs[1:]):
         return None
     values = _channel_values(other, conv)
-    if values is None:
+    if values is None or conv.input.made_by(ops.dequantize_linear):  # a quantized product keeps its integers
         return None
     bias = conv["bias"] or constant(np.zeros_like(values))
     changes = {"bias": node.op(bias, constant(values))}
@@ -70,6 +71,45 @@ def batch_normalization(node: Node, is_shared: IsShared) -> Replacement:
     return node.expand() if node.op is ops.batch_normalization else None
 
 
+def _is_pointwise(node: Node) -> bool:
+    """Whether `node` is a convolution that mixes the channels of each pixel alone."""
+    if node.op is not ops.conv2d or node.output.dtype == np.float16:
+        return False
+    window = arrange(node["filter"].shape, node["filter_layout"], "hw")
+    return (*window, *node["strides"], node["groups"]) == (1,) * 5 and not any(node["padding"])
+
+
+def _enlargement(x: Operand, layout: str) -> Node | None:
+    node = x.made_by(ops.resample2d)
+    return node if node and node["axes"] == permutation(layout, "hw") and x.size > node.input.size else None
+
+
+def convolution_before_enlargement(node: Node, is_shared: IsShared) -> Replacement:
+    """A pointwise convolution gives the same before an image is enlarged, and has fewer pixels there."""
+    resize = _enlargement(node.input, node["input_layout"]) if _is_pointwise(node) else None
+    return (
+        resize.again(input=node.again(input=resize.input))
+        if resize and not is_shared(resize.output)
+        else None
+    )
+
+
+def level_channels_apart(node: Node, is_shared: IsShared) -> Replacement:
+    """Channels that were spread from one pixel, and joined to an image, need convolving just once."""
+    join = node.input.made_by(ops.concat) if _is_pointwise(node) and node["filter"].is_constant else None
+    layout = node["input_layout"]
+    if not join or join["axis"] != layout.index("c") or is_shared(join.output) or len(join.inputs) != 2:
+        return None
+    for side, spread in enumerate(join.inputs):
+        resize = _enlargement(spread, layout)
+        if resize and arrange(resize.input.shape, layout, "hw") == (1, 1):
+            sizes = [x.shape[join["axis"]] for x in join.inputs]
+            filters = ops.split(node["filter"], sizes, axis=node["filter_layout"].index("i"))
+            level = node.again(input=resize.input, filter=filters[side], bias=None)
+            return node.again(input=join.inputs[1 - side], filter=filters[1 - side]) + level
+    return None
+
+
 def _bounds(node: Node) -> tuple[float, float]:
     return (0, math.inf) if node.op is ops.relu else (node["min_value"], node["max_value"])
 
@@ -84,4 +124,11 @@ def clamps(node: Node, is_shared: IsShared) -> Replacement:
     return ops.clamp(first.input, min_value=low, max_value=high)
 
 
-RULES = (padding_into_window, arithmetic_into_convolution, batch_normalization, clamps)
+RULES = (
+    padding_into_window,
+    convolution_before_enlargement,
+    level_channels_apart,
+    arithmetic_into_convolution,
+    batch_normalization,
+    clamps,
+)

@@ -51,7 +51,11 @@ def _images(node: Node, layout: str) -> Replacement:
 
 
 def _filters(node: Node, wanted: FilterLayout) -> Replacement:
-    if not node["filter"] or node["filter"].data is None or node["filter_layout"] == (layout := wanted(node)):
+    if (
+        not node["filter"]
+        or not node["filter"].is_constant
+        or node["filter_layout"] == (layout := wanted(node))
+    ):
         return None
     return node.again(filter=relayout(node["filter"], node["filter_layout"], layout), filter_layout=layout)
 

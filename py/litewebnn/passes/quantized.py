@@ -24,6 +24,14 @@ class Scaled(NamedTuple):
 
     def centred(self) -> Operand:
         """The integers less their zero point, as floats."""
+        source = Scaled.of(self.operand.made_by(ops.quantize_linear))
+        if (
+            source and source.scale.size == 1 and self.operand.dtype.itemsize == 1
+        ):  # they needn't leave the floats
+            limits, zero = np.iinfo(self.operand.dtype), int(source.zero_point.item())
+            real = source.operand if source.scale.item() == 1 else source.operand / source.scale
+            steps = ops.clamp(ops.round_even(real), min_value=limits.min - zero, max_value=limits.max - zero)
+            return steps if (self.zero_point == zero).all() else steps + (zero - self.zero_point.astype(int))
         steps = ops.cast(self.operand, "float32")
         return steps - self.zero_point if self.zero_point.any() else steps
 
@@ -63,7 +71,7 @@ class Sandwich(NamedTuple):
         return scales if fits else None
 
 
-def integer_product(quantize: Node) -> Replacement:
+def integer_product(quantize: Node, keep_scale: bool = False) -> Replacement:
     """Sum whole numbers and scale once, as LiteRT does. Floats do that exactly, up to 2**24."""
     sandwich = Sandwich.under(quantize)
     if not sandwich or (scales := sandwich.product_scales()) is None:
@@ -73,4 +81,19 @@ def integer_product(quantize: Node) -> Replacement:
     sums = node.again(**node.mapped(whole.__getitem__))
     axis = node["input_layout"].index("c") if node.op is ops.conv2d else 1
     steps = sums * ops.along(constant(scales / output.scale.ravel()), [axis], sums.rank)
+    if keep_scale:
+        return quantize.again(input=ops.round_even(steps) * quantize["scale"])
     return quantize.again(input=steps, scale=constant(np.ones_like(output.scale)))
+
+
+def round_trip(node: Node) -> Replacement:
+    """Dequantize what was just quantized with no integers in between."""
+    scaled = Scaled.of(node) if node.op is ops.dequantize_linear else None
+    if (
+        not scaled
+        or scaled.scale.size > 1
+        or not node.input.made_by(ops.quantize_linear)
+        or node.input.dtype.itemsize > 1
+    ):
+        return None
+    return ops.mul(scaled.centred(), node["scale"])

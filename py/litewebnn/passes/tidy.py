@@ -27,6 +27,7 @@ _IDLE_OVER_NO_AXES = {
     ops.reduce_max,
     ops.reduce_min,
 }
+_LARGEST_SMALL = 1 << 14
 
 
 def constants(node: Node) -> Replacement:
@@ -34,6 +35,12 @@ def constants(node: Node) -> Replacement:
     if not node.is_constant or not node.op.folds:
         return None
     return [Operand.of(np.asarray(array, order="C")) for array in evaluate(node.outputs)]
+
+
+def small_constants(node: Node) -> Replacement:
+    """Leave weights as they are stored. A backend makes its own form of each, so no other need take room."""
+    is_weight = node.op is ops.dequantize_linear or any(x.size > _LARGEST_SMALL for x in node.outputs)
+    return None if is_weight else constants(node)
 
 
 def idle(node: Node) -> Replacement:
@@ -82,4 +89,4 @@ def repeats() -> Rule:
     return rule
 
 
-RULES: tuple[Rule, ...] = (constants, idle, chains)
+RULES: tuple[Rule, ...] = (small_constants, idle, chains)

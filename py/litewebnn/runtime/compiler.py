@@ -55,8 +55,11 @@ async def compile_graph(graph: Graph, settings: Settings) -> tuple[Schedule, Rep
                 raise
             placed = await _on_numpy(graph, settings, reason=str(error))
     return placed.schedule, Report(
-        tuple((segment.backend, len(segment.graph.nodes)) for segment in placed.segments),
-        tuple(Fallback(str(node), reason) for node, reason in placed.reasons.items()),
+        tuple(
+            (segment.backend, sum(not node.is_constant for node in segment.graph.nodes))
+            for segment in placed.segments
+        ),
+        tuple(Fallback(str(node), reason) for node, reason in placed.reasons.items() if not node.is_constant),
         (time.perf_counter() - started) * 1000,
     )
 

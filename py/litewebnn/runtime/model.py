@@ -1,10 +1,15 @@
 """`Model`: what loading, building and declaring all give."""
 
+import os
 from collections.abc import Mapping
+from pathlib import Path
 
-from litewebnn.errors import ArgumentError
+from litewebnn import browser
+from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Graph
+from litewebnn.runtime import pixels
 from litewebnn.runtime.compiler import Backend, DeviceKind, Layout, Settings
+from litewebnn.runtime.pixels import Range
 from litewebnn.runtime.program import Program, State
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.tensors import Normalization, TensorInfo
@@ -14,13 +19,19 @@ class Model:
     """A network with its weights. It doesn't change, and may be compiled any number of times."""
 
     def __init__(
-        self, main: Program, signatures: Mapping[str, Program] = {}, files: Mapping[str, bytes] = {}
+        self,
+        main: Program,
+        signatures: Mapping[str, Program] = {},
+        files: Mapping[str, bytes] = {},
+        file: bytes | None = None,
     ):
         self._main = main
         self.signatures = dict(signatures)
         """The named ways into the model, each with its own `inputs` and `outputs`."""
         self.files = dict(files)
         """What is packed into the model's file, such as a vocabulary, by name."""
+        self.file = file
+        """The .tflite file that it was loaded from, if any."""
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:
@@ -63,6 +74,30 @@ class Model:
         """
         settings = Settings.checked(backend, device, layout)
         return await Session.start(self.program(signature), settings, {} if state is None else state)
+
+    def with_pixel_input(
+        self, width: int | None = None, height: int | None = None, *, range: Range | None = None
+    ) -> "Model":
+        """This model of one picture, taking uint8 RGBA [height, width, 4], by default at its own size.
+
+        Resizing, normalization and quantization are then part of its graph, and in a browser `run`
+        also takes a canvas, a video, a video frame, a bitmap or `ImageData`. `range` is the real
+        values of black and white; without it they are as the model's metadata or its type says.
+        """
+        if len(self.inputs) != 1 or not self._main.is_whole:
+            raise ArgumentError("with_pixel_input needs a model of one input, with no control flow or state")
+        return Model(pixels.program_for_rgba(self._main, width, height, range), files=self.files)
+
+    def export(self, folder: str | os.PathLike[str], *, signature: str | None = None) -> str | None:
+        """Write static files that run the model from JavaScript, on WebNN with no Python.
+
+        They start Python where WebNN is missing or refuses. If they always have to, this gives the reason.
+        """
+        if browser.IN_BROWSER:
+            raise BackendError("export works outside a browser, where it can fetch the runtime")
+        from litewebnn.cli.hosting.export import export  # a page has no command-line code
+
+        return export(self, Path(folder), signature)
 
     def program(self, signature: str | None = None) -> Program:
         """One of `signatures`, or the model's main way in."""

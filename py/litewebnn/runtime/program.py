@@ -16,12 +16,16 @@ State = dict[Any, Array]
 
 
 class Program(NamedTuple):
-    """One way into a model. `graph` is the first that it runs, at the stored shapes of the inputs."""
+    """One way into a model. `graph` is the first that it runs, at the stored shapes of the inputs.
+
+    If the program `is_whole`, that graph is all of it, from its inputs to its outputs.
+    """
 
     inputs: tuple[TensorInfo, ...]
     outputs: tuple[TensorInfo, ...]
     graph: Graph
     start: Callable[[Compile, State], Awaitable[Run]]
+    is_whole: bool = True
 
     @classmethod
     def of(cls, graph: Graph, inputs: Sequence[str], outputs: Sequence[str]) -> "Program":

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from litewebnn.backends.executor import Executor
+from litewebnn.backends import executor, timing
 from litewebnn.backends.webnn.device import Device
 from litewebnn.backends.webnn.plan import make_plan
 from litewebnn.graph import Array, Graph, Operand
@@ -58,32 +58,41 @@ async def assemble(graph: Graph, segments: Sequence[Segment], device: Device | N
     from_device: set[int] = set()
     for backend, part in segments:
         if backend == "numpy":
-            steps.append(Step(_on_numpy(Executor(part)), slots_of(part.inputs), slots_of(part.outputs)))
+            steps.append(Step(_on_numpy(part), slots_of(part.inputs), slots_of(part.outputs)))
             continue
         assert device
         written = [x for x in part.inputs if x not in on_device]
         read = [x for x in part.outputs if x in wanted]
         number = await device.build(make_plan(part, lambda x: f"tensor{slots[x]}", {*written, *read}))
-        steps.append(Step(_on_webnn(device, number, read), slots_of(written), slots_of(read)))
+        steps.append(
+            Step(
+                _on_webnn(device, number, read, f"segment {len(steps) + 1}, of {len(part.nodes)} nodes"),
+                slots_of(written),
+                slots_of(read),
+            )
+        )
         on_device.update(part.inputs, part.outputs)
         from_device.update(slots_of(read))
     constants = {slots[x]: x.data for x in graph.outputs if x.data is not None}
     return Schedule(steps, constants, slots_of(graph.outputs), from_device)
 
 
-def _on_numpy(executor: Executor) -> Run:
+def _on_numpy(graph: Graph) -> Run:
+    compute = executor.prepare(graph)
+
     async def run(arrays: Sequence[Array]) -> list[Array]:
-        return executor.run(arrays)
+        return compute(arrays)
 
     return run
 
 
-def _on_webnn(device: Device, number: int, outputs: Sequence[Operand]) -> Run:
+def _on_webnn(device: Device, number: int, outputs: Sequence[Operand], name: str) -> Run:
     types = [operand.type for operand in outputs]
 
     async def run(arrays: Sequence[Array]) -> list[Array]:
         results = [np.empty(*type) for type in types]
-        await device.run(number, arrays, results)
+        with timing.timed("webnn", name):
+            await device.run(number, arrays, results)
         return results
 
     return run

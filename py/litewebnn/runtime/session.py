@@ -6,9 +6,11 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from litewebnn.errors import BackendError
+from litewebnn.backends import timing
+from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Array, Graph
 from litewebnn.runtime.compiler import Settings, compile_graph
+from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.program import Program, Run, State
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.tensors import collect
@@ -60,6 +62,21 @@ class Session:
         async with self._turn:
             self._reports.clear()
             return {info.name: array for info, array in zip(self.outputs, await run(arrays), strict=True)}
+
+    async def profile(self, *inputs: ArrayLike | Mapping[str, ArrayLike], runs: int = 10) -> Profile:
+        """Time each node on NumPy and each segment on WebNN, over `runs` runs. The state is left as it was."""
+        if runs < 1:
+            raise ArgumentError(f"runs must be 1 or more, not {runs}")
+        state, times = dict(self.state), timing.Times()
+        try:
+            await self.run(*inputs)
+            with timing.recording(times):
+                for _ in range(runs):
+                    await self.run(*inputs)
+        finally:
+            self.reset()
+            self.state.update(state)
+        return Profile.of(times, runs)
 
     def reset(self) -> None:
         """Put the model's variables and recurrent state back as they were before any run."""

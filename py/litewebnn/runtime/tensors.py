@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from litewebnn import browser
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError, located
 from litewebnn.graph import Array, Dims, DType, constant
 from litewebnn.graph.dtypes import to_array
@@ -64,7 +65,17 @@ def collect(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Array]:
 
 
 def _checked(info: TensorInfo, value: Any) -> Array:
+    if (
+        isinstance(value, np.ndarray)
+        and (value.shape, value.dtype) == (info.shape, info.dtype)
+        and info.dtype != object
+    ):
+        return np.array(value, order="C")
     with located(f"input {info.name!r}"):
+        if browser.is_picture(value):
+            if info.dtype != np.uint8 or info.shape[2:] != (4,):
+                raise DTypeError("it isn't RGBA pixels; compile model.with_pixel_input() to run on a picture")
+            return browser.read_picture(value, info.shape[1], info.shape[0])
         if info.dtype == object:
             value = np.vectorize(_as_bytes, [object])(np.array(value, object))
         elif not hasattr(value, "dtype"):

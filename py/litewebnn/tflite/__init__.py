@@ -31,8 +31,8 @@ async def fetch(url: str) -> Model:
 def read_bytes(path: str | os.PathLike[str]) -> bytes:
     try:
         return Path(path).read_bytes()
-    except OSError as error:
-        raise FileError(f"can't read {os.fspath(path)}: {error.strerror}") from error
+    except (OSError, ValueError) as error:
+        raise FileError(f"can't read {os.fspath(path)}: {getattr(error, 'strerror', error)}") from error
 
 
 def _model(data: bytes) -> Model:
@@ -41,4 +41,4 @@ def _model(data: bytes) -> Model:
     state = initial_state(file)
     notes, files = metadata.read(file, data)
     signatures = {name: make_program(signature, state, notes) for name, signature in file.signatures.items()}
-    return Model(make_program(file.main, state, notes), signatures, files)
+    return Model(make_program(file.main, state, notes), signatures, files, data)

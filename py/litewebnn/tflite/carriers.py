@@ -43,24 +43,24 @@ def to_real(stored: Operand, tensor: Tensor) -> Operand:
 
 def real_inputs(operator: Operator, inputs: Sequence[Operand | None]) -> list[Operand | None]:
     """The real values of an operator's inputs."""
-    reads_floats = any(t and t.kind == "FLOAT32" and t.data is None for t in operator.inputs)
-    reals: list[Operand | None] = []
-    for x, tensor in zip(inputs, operator.inputs):
-        if (
-            x
-            and tensor
-            and tensor.quantization
-            and tensor.kind == "UINT8"
-            and x.data is not None
-            and reads_floats
-        ):
-            # The first dynamic-range models kept their signed weights in uint8 tensors.
-            reals.append(
-                Quantization(tensor.quantization.scale, 0).dequantize(constant(x.data.view(np.int8)))
-            )
-        else:
-            reals.append(to_real(x, tensor) if x and tensor else None)
-    return reals
+    tensors = [*filter(None, operator.inputs)]
+    reads_floats = any(t.kind == "FLOAT32" and t.data is None for t in tensors)
+    # Wide integers stand for real values only beside narrow ones, as biases. Elsewhere their tables are leftovers.
+    if "QUANTIZE" not in operator.kind and not any(t.quantization and t.dtype.itemsize < 4 for t in tensors):
+        return list(inputs)
+    return [
+        (weights_to_real if reads_floats and x.data is not None else to_real)(x, tensor)
+        if x and tensor
+        else None
+        for x, tensor in zip(inputs, operator.inputs)
+    ]
+
+
+def weights_to_real(stored: Operand, tensor: Tensor) -> Operand:
+    """For an operator on floats. The first dynamic-range models kept their signed weights in uint8 tensors."""
+    if tensor.quantization and tensor.kind == "UINT8":
+        return Quantization(tensor.quantization.scale, 0).dequantize(ops.cast(stored, "int8"))
+    return to_real(stored, tensor)
 
 
 def to_stored(real: Operand, tensor: Tensor) -> Operand:

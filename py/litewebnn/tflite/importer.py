@@ -47,6 +47,8 @@ class Stage:
     asks: bool
     live: Mapping[Key, TensorType]
     known: Mapping[Key, Operand]
+    results: Sequence[Operand]
+    """What the control flow at `stop` takes, or else the subgraph's outputs."""
 
 
 class _Question(Exception):
@@ -87,9 +89,8 @@ def trace(
         key for key, x in live.items() if x is not inputs.get(key) and (key not in known or key in wanted)
     ]
     graph = Graph(inputs.values(), [*(live[key] for key in writes), *asked])
-    return Stage(
-        graph, list(inputs), writes, stop, bool(asked), {key: x.type for key, x in live.items()}, known
-    )
+    live_types, results = {key: x.type for key, x in live.items()}, [live[tensor] for tensor in wanted]
+    return Stage(graph, list(inputs), writes, stop, bool(asked), live_types, known, results)
 
 
 def _find(tensor: Tensor, operands: Mapping[Key, Operand]) -> Operand:

@@ -69,7 +69,14 @@ def make_program(signature: Signature, initial: State, notes: Notes) -> Program:
     inferred = first.live if first else {}
     inputs = tuple(map(info, signature.inputs, subgraph.inputs))
     outputs = tuple(info(name, t, inferred.get(t)) for name, t in zip(signature.outputs, subgraph.outputs))
-    return Program(inputs, outputs, first.graph if first else Graph([], []), start)
+    if (
+        first
+        and first.stop == len(subgraph.operators)
+        and len(first.reads) == len(inputs)
+        and not any(map(is_state, first.writes))
+    ):
+        return Program(inputs, outputs, Graph(first.graph.inputs, first.results), start)
+    return Program(inputs, outputs, first.graph if first else Graph([], []), start, is_whole=False)
 
 
 def _types(arrays: Mapping[Key, Array]) -> dict[Key, TensorType]:

@@ -12,7 +12,10 @@ CONTROL_FLOW = ("IF", "WHILE", "STABLEHLO_COMPOSITE")
 
 
 def check(file: File) -> None:
-    operators = [operator for subgraph in file.subgraphs for operator in subgraph.operators]
+    entries = [file.main, *file.signatures.values()]  # a subgraph that nothing calls may need what it likes
+    operators = {
+        id(operator): operator for entry in entries for operator in entry.subgraph.reachable()
+    }.values()
     missing = [
         op for op in operators if not converter_of(op) and (op.is_custom or op.kind not in CONTROL_FLOW)
     ]

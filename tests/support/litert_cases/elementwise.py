@@ -24,7 +24,7 @@ def unary(m):
 @makes("SQRT", "float32 q8 q16")
 @makes("LOG RSQRT", "float32 q8 q16")
 def positive(m):
-    m.finish([m.data(m.some_shape(), 0.1, 4)], m.result())
+    m.finish([m.data(m.some_shape(), 0.001 if m.form == "q16" else 0.1, 4)], m.result())
 
 
 def unit_range(m, signed=False):

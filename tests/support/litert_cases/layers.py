@@ -154,7 +154,8 @@ def batch_matmul(m):
         *(m.pick([1, size]) for size in batch[m.int(0, 3) :]),
         *(depth, columns)[:: -1 if flips["adjY"] else 1],
     )
-    m.finish([m.data(a), m.data(b, constant=m.flag())], m.result(reach=30), "BatchMatMul", **flips)
+    result = m.tensor("int32") if m.form == "q8" and m.flag() else m.result(reach=30)
+    m.finish([m.data(a), m.data(b, constant=m.flag())], result, "BatchMatMul", **flips)
 
 
 @makes("EMBEDDING_LOOKUP", "float32 hybrid int4")
@@ -164,11 +165,11 @@ def embedding_lookup(m):
     m.finish([m.input(m.values(m.int(1, 5), "int32", 0, 6)), table], m.result())
 
 
-@makes("RESIZE_BILINEAR", "float32 float32 float32 q8 qu8")
+@makes("RESIZE_BILINEAR", "float32 float32 float32 q8 qu8 q16")
 @makes("RESIZE_NEAREST_NEIGHBOR", "float32 float32 float32 q8 qu8 q16")
 def resize(m):
     shape = m.int(1, 2), *m.pair(5), 2
-    x, sizes = m.data(shape), m.pick([m.pair(11), (2 * shape[1], 3 * shape[2])])
+    x, sizes = m.data(shape), m.pick([m.pair(11), m.pair(150), (2 * shape[1], 3 * shape[2])])
     flags = m.pick([{}, {"alignCorners": True}, {"halfPixelCenters": True}])
     m.finish(
         [x, m.given(sizes)],

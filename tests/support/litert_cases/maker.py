@@ -48,7 +48,9 @@ class Maker(TinyFile, Dice):
     def parameters(self, reach=4.0):
         """Quantization for real values up to about `reach`."""
         if self.dtype == "int16":
-            return quantization(reach * self.random.uniform(1, 2) / 32767)
+            return quantization(
+                self.pick([reach * self.random.uniform(1, 2) / 32767, 2 ** np.ceil(np.log2(reach)) / 32768])
+            )
         middle = 128 if self.dtype == "uint8" else 0
         return quantization(reach * self.random.uniform(1, 2) / 127, middle + self.int(-20, 20))
 

@@ -39,7 +39,7 @@ def scatter_nd(m):
 @makes("SPARSE_TO_DENSE", "float32 int32 int64 int8 uint8")
 def sparse_to_dense(m):
     shape, dtype = (*m.some_shape(0, 2), 5), m.pick(["int32", "int64"])
-    places = np.stack(np.unravel_index(m.random.permutation(np.prod(shape))[:3], shape), -1).astype(dtype)
+    places = np.stack(np.unravel_index(m.random.integers(0, np.prod(shape), 3), shape), -1).astype(dtype)
     indices = m.input(places[:, 0] if len(shape) == 1 and m.flag() else places)
     m.finish(
         [indices, m.given(shape, dtype), m.data(m.pick([(), (3,)])), m.data(())], m.result(), "SparseToDense"

@@ -105,14 +105,14 @@ def reshape_and_copy(node: Node) -> Operand:
 
 
 def quantize_apart(node: Node) -> Replacement:
-    """Scale first, so that the browser sees nothing to fuse. Only the plainest quantization is left to it."""
+    """Only the plainest quantization is left to the browser, and a product with 1 leaves it nothing to fuse.
+
+    The scale stays, since the browser fuses the next operator only if that one's input has the same.
+    """
     scaled = Scaled.of(node)
-    if not scaled or scaled.scale.size > 1 or node.output.dtype.itemsize > 1:
+    if not scaled or scaled.scale.size > 1 or node.output.dtype.itemsize > 1 or not scaled.scale.item() > 0:
         return node.expand()
-    source = node.input.node
-    is_apart = source and source.op is ops.mul and source["b"].data is not None and scaled.scale.item() == 1
-    steps = node.input if is_apart else node.input / node["scale"]
-    return fusion.quantize(steps, constant(np.ones_like(scaled.scale)), node["zero_point"])
+    return fusion.quantize(node.input * 1, node["scale"], node["zero_point"])
 
 
 def pad_by_gathers(node: Node) -> Operand:

@@ -19,15 +19,15 @@ class Device:
 
     def __init__(self, handle: Any):
         self._handle = handle
+        self._run = handle.run
         self.close = weakref.finalize(self, handle.close)
 
     @classmethod
     async def open(cls, kind: str | None) -> Self:
         """`kind` is "cpu", "gpu" or "npu", or None to leave the choice to the browser."""
         bridge = await browser.bridge()
-        options = {"deviceType": kind, "accelerated": kind != "cpu"} if kind else {}
         with browser.failures_as(BackendError):
-            return cls(await bridge.openDevice(json.dumps(options)))
+            return cls(await bridge.openDevice(kind))
 
     def target(self) -> Target:
         return Target(json.loads(self._handle.limits()))
@@ -40,7 +40,7 @@ class Device:
     async def run(self, graph: int, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         """Write the host's `inputs`, run the graph, and fill the host's `outputs`."""
         with browser.failures_as(BackendError, "WebNN failed while it ran"):
-            await self._handle.run(graph, [*map(_bytes, inputs), *map(_bytes, outputs)])
+            await self._run(graph, [*map(_bytes, inputs), *map(_bytes, outputs)])
 
 
 def _bytes(array: Array) -> Array:

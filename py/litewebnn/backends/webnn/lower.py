@@ -1,5 +1,7 @@
 """Rewrites a graph into calls that a target gets right, and says why NumPy must run the rest."""
 
+from functools import partial
+
 from litewebnn.backends.webnn import faults, fit, fusion
 from litewebnn.backends.webnn.target import Target
 from litewebnn.graph import Graph, Node
@@ -9,7 +11,7 @@ from litewebnn.passes import layout, quantized, tidy
 
 def prepare(graph: Graph, target: Target, convert_layout: bool = True) -> Graph:
     """A simplified graph, with its quantized operators settled and in the target's layout."""
-    graph = rewrite(graph, fusion.keep, quantized.integer_product)
+    graph = rewrite(graph, fusion.keep, partial(quantized.integer_product, keep_scale=True))
     return layout.convert(graph, target.input_layout, target.filter_layout) if convert_layout else graph
 
 
@@ -29,5 +31,7 @@ def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
         )
         return fitted or (node.expand() if node.op.define else None)
 
-    lowered = rewrite(graph, *tidy.RULES, tidy.plain_transpose, faults.cure, respell, tidy.repeats())
+    lowered = rewrite(
+        graph, tidy.constants, *tidy.RULES, tidy.plain_transpose, faults.cure, respell, tidy.repeats()
+    )
     return lowered, {node: why for node in lowered.nodes if (why := objection(node))}

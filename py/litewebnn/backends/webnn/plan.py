@@ -4,12 +4,13 @@
 """
 
 import math
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from litewebnn.graph import Array, Graph, Operand
+from litewebnn.graph.ir import OPERATORS, as_list
 from litewebnn.graph.primitive import camel_case
 
 LARGEST_CONSTANT = 128 << 20
@@ -79,6 +80,41 @@ def make_plan(graph: Graph, name: Callable[[Operand], str], on_host: Container[O
     results = [*map(result, graph.outputs)]
     inputs, outputs = [*map(port, graph.inputs), *resident], [*map(port, graph.outputs)]
     return Plan({"calls": calls, "inputs": inputs, "outputs": outputs, "results": results}, weights)
+
+
+def read_plan(steps: Mapping[str, Any], weights: Sequence[Array]) -> tuple[dict[str, Operand], list[Operand]]:
+    """The inputs, by name, and the outputs of the graph that a plan was made of. `weights` are bytes."""
+    by_method = {op.webnn: op for op in OPERATORS.values()}
+    resident = {port["name"]: port["weights"] for port in steps["inputs"] if "weights" in port}
+    inputs: dict[str, Operand] = {}
+    operands: list[Operand] = []
+
+    def decode(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return [*map(decode, value)] if isinstance(value, list) else value
+        ((tag, content),) = value.items()
+        return (
+            operands[content] if tag == "$operand" else float(content) if tag == "$number" else int(content)
+        )
+
+    def constant(descriptor: Mapping[str, Any], index: int) -> Operand:
+        return Operand.of(weights[index].view(descriptor["dataType"]).reshape(descriptor["shape"]))
+
+    for method, *args in steps["calls"]:
+        if method == "constant":
+            operands.append(constant(args[0], args[1]["$weights"]))
+        elif method == "input" and args[0] in resident:
+            operands.append(constant(args[1], resident[args[0]]))
+        elif method == "input":
+            operands.append(
+                inputs.setdefault(args[0], Operand(tuple(args[1]["shape"]), np.dtype(args[1]["dataType"])))
+            )
+        else:
+            op = by_method[method]
+            count, names = len(op.positional), {camel_case(name): name for name in op.rule.__annotations__}
+            options = {names[key]: decode(value) for given in args[count:] for key, value in given.items()}
+            operands += as_list(op(*decode(args[:count]), **options))
+    return inputs, decode(steps["results"])
 
 
 def _descriptor(operand: Operand) -> dict[str, Any]:

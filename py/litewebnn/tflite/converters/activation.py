@@ -18,6 +18,7 @@ _CLIPS: dict[str, Callable[[Operand], Operand]] = {
 }
 
 directly(
+    raw=False,
     webnn=True,
     **_CLIPS,
     RELU_0_TO_1=partial(ops.clamp, min_value=0, max_value=1),
@@ -33,6 +34,12 @@ def clipped(op: Call, x: Operand) -> Operand:
     """Apply an operator's fused activation. As in LiteRT's kernels, one that doesn't clip does nothing."""
     clip = _CLIPS.get(op.enum("ActivationFunctionType", "fused_activation_function"))
     return clip(x) if clip else x
+
+
+def saturated(x: Operand) -> Operand:
+    """`x` with the largest finite floats in the place of infinities."""
+    largest = float(np.finfo(np.float32).max)
+    return ops.clamp(x, min_value=-largest, max_value=largest) if x.dtype == np.float32 else x
 
 
 def activated(op: Call, x: Operand) -> Operand:
@@ -60,7 +67,8 @@ def gelu(op: Call, x: Operand) -> Operand:
 
 @converts("SOFTMAX")
 def softmax(op: Call, x: Operand) -> Operand:
-    return tables.softmax(op, x, op.options.beta)
+    # A row that a mask of -inf hides wholly comes out even, since LiteRT's sums stop at the largest float.
+    return tables.softmax(op, saturated(x) if x.made_by(ops.add, ops.sub) else x, op.options.beta)
 
 
 @converts("LOG_SOFTMAX")

@@ -8,7 +8,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, Operand, constant, shapes
-from litewebnn.tflite.converters.activation import clipped
+from litewebnn.tflite.converters.activation import clipped, saturated
 from litewebnn.tflite.converters.pieces import on_numpy, with_axis
 from litewebnn.tflite.converters.registry import Call, converts, directly
 from litewebnn.tflite.converters.tables import tabulated
@@ -35,7 +35,6 @@ def _whole(rounding: Callable[[Operand], Operand]) -> Callable[[Operand], Operan
 
 directly(
     ABS=ops.abs,
-    NEG=ops.neg,
     SIGN=ops.sign,
     FLOOR=_whole(ops.floor),
     CEIL=_whole(ops.ceil),
@@ -46,8 +45,6 @@ directly(
     SQUARE=_square,
     SQUARED_DIFFERENCE=lambda a, b: _square(a - b),
     POW=ops.pow,
-    MAXIMUM=ops.max,
-    MINIMUM=ops.min,
     ADD_N=lambda *inputs: reduce(ops.add, inputs),
     EQUAL=ops.equal,
     NOT_EQUAL=ops.not_equal,
@@ -59,7 +56,9 @@ directly(
     LOGICAL_OR=ops.logical_or,
     LOGICAL_NOT=ops.logical_not,
 )
+directly(raw=True, NEG=ops.neg, MAXIMUM=ops.max, MINIMUM=ops.min, FLOOR_DIV=lambda a, b: a // b)
 directly(
+    raw=True,
     webnn=False,
     ATAN2=_by_numpy(np.arctan2),
     BITWISE_XOR=_by_numpy(np.bitwise_xor),
@@ -85,22 +84,14 @@ def binary(op: Call, a: Operand, b: Operand) -> Operand:
         return _by_numpy({"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply, "DIV": np.divide}[op.kind])(
             a, b
         )
-    return clipped(op, {"ADD": ops.add, "SUB": ops.sub, "MUL": ops.mul, "DIV": ops.div}[op.kind](a, b))
+    result = {"ADD": ops.add, "SUB": ops.sub, "MUL": ops.mul, "DIV": ops.div}[op.kind](a, b)
+    return clipped(op, saturated(result) if op.kind == "DIV" and not b.is_constant else result)
 
 
-@converts("FLOOR_DIV")
-def floor_div(op: Call, a: Operand, b: Operand) -> Operand:
-    quotient = a / b
-    if a.dtype.kind == "f":
-        return ops.floor(quotient)
-    rounded_up = ops.lesser(ops.sign(a - quotient * b) * ops.sign(b), a.like(0))
-    return quotient - ops.cast(rounded_up, a.dtype)
-
-
-@converts("FLOOR_MOD")
+@converts("FLOOR_MOD", raw=True)
 def floor_mod(op: Call, a: Operand, b: Operand) -> Operand:
     # In floats a quotient may round up to a whole number, and the remainder would then be off by all of b.
-    return _by_numpy(np.mod)(a, b) if a.dtype.kind == "f" else a - floor_div(op, a, b) * b
+    return _by_numpy(np.mod)(a, b) if a.dtype.kind == "f" else a % b
 
 
 @converts("BUCKETIZE")

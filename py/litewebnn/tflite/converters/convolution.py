@@ -6,10 +6,12 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, Dims, Operand, shapes
+from litewebnn.graph.options import arrange
 from litewebnn.ops.convolution import spread
 from litewebnn.ops.windows import pad_image
 from litewebnn.tflite.converters.activation import clipped
 from litewebnn.tflite.converters.linalg import accumulator_bias
+from litewebnn.tflite.converters.pieces import filled
 from litewebnn.tflite.converters.registry import Call, converts
 
 Ints = Sequence[int]
@@ -34,10 +36,21 @@ def _padding(op: Call, image: Ints, window: Ints, axes: str = "hw") -> Dims:
     return shapes.same_padding(image, window, _strides(op, axes), _dilations(op, axes))
 
 
+def _too_small(op: Call, x: Operand, window: Ints, channels: int) -> Operand | None:
+    """The empty result for an image that the window doesn't fit into."""
+    room = shapes.padded(x.shape[1:3], _padding(op, x.shape[1:3], window))
+    spans = map(shapes.extent, window, _dilations(op))
+    places = [max(0, (size - span) // stride + 1) for size, span, stride in zip(room, spans, _strides(op))]
+    return None if all(places) else filled([x.shape[0], *places, channels], 0, x.dtype)
+
+
 def _convolve(
     op: Call, x: Operand, filter: Operand, bias: Operand | None, layout: str, groups: int
 ) -> Operand:
-    padding = _padding(op, x.shape[1:3], [filter.shape[layout.index(axis)] for axis in "hw"])
+    *window, outputs = arrange(filter.shape, layout, "hwo")
+    if nothing := _too_small(op, x, window, outputs):
+        return nothing
+    padding, filter = _padding(op, x.shape[1:3], window), ops.cast_to(filter, x.dtype)
     geometry = {"padding": padding, "strides": _strides(op), "dilations": _dilations(op), "groups": groups}
     return ops.conv2d(x, filter, bias=bias, input_layout="nhwc", filter_layout=layout, **geometry)  # type: ignore[arg-type]
 
@@ -58,6 +71,8 @@ def depthwise_conv_2d(op: Call, x: Operand, filter: Operand, bias: Operand | Non
 def pool_2d(op: Call, x: Operand) -> Operand:
     """LiteRT's L2 pool is the root of the mean of squares, where WebNN's is that of their sum."""
     window, is_l2 = (op.options.filter_height, op.options.filter_width), op.kind == "L2_POOL_2D"
+    if nothing := _too_small(op, x, window, x.shape[3]):
+        return nothing
     geometry = {
         "window_dimensions": window,
         "padding": _padding(op, x.shape[1:3], window),

@@ -47,7 +47,7 @@ def register_operator(name: str, function: Callable[..., Any], *, numpy: bool = 
             raise ArgumentError("its function must give operands, or be registered with numpy=True")
         return list(results)
 
-    CUSTOM[name] = Converter(convert, webnn=not numpy)
+    CUSTOM[name] = Converter(convert, webnn=not numpy, is_registered=True)
 
 
 def _options(op: Call, function: Callable[..., Any]) -> dict[str, Any]:

@@ -39,9 +39,10 @@ def fill(op: Call, dims: Operand, value: Operand) -> Operand:
 @converts("RANGE", raw=True)
 def sequence(op: Call, *bounds: Operand) -> Operand:
     start, limit, delta = (op.value(x).flat[0] for x in bounds)
-    if not delta or (limit - start) / delta < 0:
+    distance = limit - start if bounds[0].dtype.kind == "f" else int(limit) - int(start)
+    if not delta or distance / delta.item() < 0:
         raise ShapeError(f"steps of {delta} don't lead from {start} to {limit}")
-    steps = np.full(math.ceil((limit - start) / delta), delta)
+    steps = np.full(math.ceil(distance / delta.item()), delta)
     steps[:1] = start
     return constant(steps.cumsum(dtype=steps.dtype))  # LiteRT adds the step again and again, and rounds so
 

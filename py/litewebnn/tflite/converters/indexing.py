@@ -6,7 +6,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, Operand, constant, shapes
-from litewebnn.tflite.carriers import to_real
+from litewebnn.tflite.carriers import weights_to_real
 from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.registry import Call, axis_of, converts
 
@@ -36,10 +36,12 @@ def embedding_lookup(op: Call, ids: Operand, table: Operand) -> Operand:
     """Only the rows that are looked up are dequantized: the table is often most of a model."""
     stored, rows = op.inputs[1], ops.gather(table, ids)
     assert stored
-    if not stored.quantization or op.outputs[0].kind != "FLOAT32":
+    if op.outputs[0].kind != "FLOAT32":
         return rows
+    if not stored.quantization:
+        return ops.cast_to(rows, "float32")
     if not np.ndim(stored.quantization.scale):
-        return to_real(rows, stored)
+        return weights_to_real(rows, stored)
     scale, zero_point = (
         constant(stored.quantization.scale),
         constant(stored.quantization.zero_point, table.dtype),
@@ -66,15 +68,17 @@ def reverse_sequence(op: Call, x: Operand, lengths: Operand) -> Operand:
     return ops.gather_elements(x, ops.expand(sources, x.shape), axis=axis)
 
 
-@converts("SPARSE_TO_DENSE", raw=True)
+@converts("SPARSE_TO_DENSE", raw=True, webnn=False)
 def sparse_to_dense(op: Call, indices: Operand, dims: Operand, values: Operand, default: Operand) -> Operand:
+    """Of the values for one place the last counts, which WebNN's own scatter doesn't promise."""
     shape = op.ints(dims)
-    dense, count = pieces.broadcast(pieces.scalar(default), shape), indices.size // len(shape)
-    return (
-        ops.scatter_nd(dense, ops.reshape(indices, [count, len(shape)]), pieces.broadcast(values, [count]))
-        if count
-        else dense
-    )
+
+    def densify(places: Array, given: Array, fill: Array) -> Array:
+        result = np.full(shape, fill.item(), fill.dtype)
+        result[tuple(places.reshape(-1, len(shape)).clip(0, np.subtract(shape, 1)).astype(np.intp).T)] = given
+        return result
+
+    return pieces.on_numpy(densify, [indices, values, default], shape, values.dtype)
 
 
 @converts("SCATTER_ND", raw=True, webnn=False)

@@ -10,13 +10,16 @@ from litewebnn.tflite.converters.activation import clipped
 from litewebnn.tflite.converters.registry import Call, converts
 
 
+def _stored(real: Operand) -> Operand:
+    return node.input if (node := real.made_by(ops.dequantize_linear)) else real
+
+
 def accumulator_bias(op: Call, bias: Operand | None, x_at: int = 0) -> Operand | None:
     """LiteRT adds an integer bias to the integer products, so that is its scale, whatever the file says."""
     x, weights = (tensor and tensor.quantization for tensor in (op.inputs[x_at], op.inputs[1]))
     if not bias or not bias.size:
         return None
-    stored = node.input if (node := bias.made_by(ops.dequantize_linear)) else bias
-    stored = ops.reshape_to(stored, [bias.size])
+    stored = ops.reshape_to(_stored(bias), [bias.size])
     if not (x and weights and stored.dtype.kind == "i"):
         return ops.reshape_to(bias, [bias.size])
     return Quantization(np.float32(x.scale) * np.ravel(np.float32(weights.scale)), 0).dequantize(stored)
@@ -39,8 +42,8 @@ def batch_matmul(op: Call, a: Operand, b: Operand) -> Operand:
     def adjoint(x: Operand) -> Operand:
         return ops.transpose(x, permutation=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
 
-    a, b = adjoint(a) if op.options.adj_x else a, adjoint(b) if op.options.adj_y else b
-    if a.dtype.kind == "f":
-        return a @ b
-    # With no scales, the result is the integer sum itself. Only float64 holds every such sum.
-    return ops.cast(ops.cast(a, "float64") @ ops.cast(b, "float64"), op.outputs[0].dtype)
+    is_raw = op.outputs[0].kind == "INT32"
+    if is_raw:  # the stored integers' own sum, which only float64 always holds
+        a, b = (ops.cast(_stored(x), "float64") for x in (a, b))
+    product = (adjoint(a) if op.options.adj_x else a) @ (adjoint(b) if op.options.adj_y else b)
+    return ops.cast(product, "int32") if is_raw else product

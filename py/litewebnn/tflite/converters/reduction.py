@@ -23,7 +23,13 @@ _REDUCERS = {
 def _neutral(kind: str, dtype: DType) -> float:
     """What LiteRT gives for no elements at all."""
     limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    neutral: float = {"PROD": 1, "ALL": 1, "MAX": limits.min, "MIN": limits.max}.get(kind, 0)
+    neutral: float = {
+        "PROD": 1,
+        "ALL": 1,
+        "MAX": limits.min,
+        "MIN": limits.max,
+        "MEAN": math.nan if dtype.kind == "f" else 0,
+    }.get(kind, 0)
     return neutral
 
 

@@ -20,6 +20,8 @@ class Converter(NamedTuple):
     convert: Callable[..., Any]
     raw: bool = False
     webnn: bool = True
+    is_registered: bool = False
+    """Whether it is a user's own."""
 
 
 BUILTINS: dict[str, Converter] = {}
@@ -43,10 +45,10 @@ def converts(*kinds: str, raw: bool = False, webnn: bool = True) -> Callable[[F]
     return register
 
 
-def directly(*, webnn: bool = True, **rows: Callable[..., Operand]) -> None:
+def directly(*, raw: bool = False, webnn: bool = True, **rows: Callable[..., Operand]) -> None:
     """Register operators that have no options: each is a function of its inputs alone."""
     for kind, function in rows.items():
-        converts(kind, webnn=webnn)(lambda op, *inputs, function=function: function(*inputs))
+        converts(kind, raw=raw, webnn=webnn)(lambda op, *inputs, function=function: function(*inputs))
 
 
 class Call:

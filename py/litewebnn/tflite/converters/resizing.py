@@ -16,15 +16,28 @@ def _places(op: Call, size: int, cells: int, offset: float) -> Array:
     )
 
 
+def _fixed_places(op: Call, size: int, cells: int) -> Array:
+    """The same for signed integers, where the step has 10 bits of fraction, and so drifts over a large image."""
+    inset = 1 if op.options.align_corners and cells > 1 else 0
+    step = (1024 * (size - inset) + (cells - inset) // 2) // (cells - inset)
+    return (np.arange(cells) * step + (step // 2 - 512 if op.options.half_pixel_centers else 0)) / 1024
+
+
 @converts("RESIZE_BILINEAR")
 def resize_bilinear(op: Call, x: Operand, size: Operand) -> Operand:
     height, width = op.ints(size)
     if x.dtype.kind != "f":
         return ops.cast(ops.round_even(resize_bilinear(op, ops.cast(x, "float32"), size)), x.dtype)
-    if op.options.half_pixel_centers or x.shape[1:3] == (1, 1):
+    is_fixed_point = op.outputs[0].kind in ("INT8", "INT16")
+    # Fixed point is exact for a power of two, and for a single cell any place will do.
+    drifts = is_fixed_point and (512 * x.shape[1] % height or 512 * x.shape[2] % width)
+    if (op.options.half_pixel_centers and not drifts) or x.shape[1:3] == (1, 1):
         return ops.resample2d(x, mode="linear", sizes=(height, width), axes=(1, 2))
     for axis, cells in (2, width), (1, height):
-        x = interpolate(x, axis, _places(op, x.shape[axis], cells, 0))
+        size_now = x.shape[axis]
+        x = interpolate(
+            x, axis, _fixed_places(op, size_now, cells) if is_fixed_point else _places(op, size_now, cells, 0)
+        )
     return x
 
 

@@ -51,8 +51,14 @@ def tabulated(op: Call, function: Callable[[Operand], Operand], x: Operand) -> O
         return function(x)
     given, wanted = scales
     values = function(constant(_samples(-_ONE, _ONE - 1) * given, "float32")).evaluate().astype(float)
-    values = np.nan_to_num(values, nan=values[_SEGMENTS + 1] * 1e9)  # below its domain, it goes on outward
-    steps = values.clip(-1e12, 1e12) / wanted * 65536 / 65535
+    steps = values / wanted * 65536 / 65535
+    # Below its domain, it has the end of the range that it tends to.
+    steps = np.nan_to_num(
+        steps,
+        nan=math.copysign(_ONE, values[_SEGMENTS + 1] - values[_SEGMENTS + 2]),
+        posinf=1e12,
+        neginf=-1e12,
+    )
     return _looked_up(steps, ops.round_even(x / given) / 128 + _SEGMENTS // 2) * wanted
 
 
@@ -61,7 +67,8 @@ def tanh(op: Call, x: Operand) -> Operand:
     if not (scales := _scales(op)):
         return ops.tanh(x)
     fraction, exponent = math.frexp(scales[0] * 48 * 256)
-    steps = ops.round_even(abs(x) * (math.ldexp(int(fraction * _ONE), exponent) / _ONE / scales[0]))
+    factor = math.ldexp(int(fraction * _ONE), exponent) / _ONE
+    steps = abs(ops.floor(ops.round_even(x / scales[0]) * factor + 0.5))
     return ops.sign(x) * _looked_up(np.tanh(_samples(0, _SEGMENTS / 48)) * _ONE, steps / 256) / _ONE
 
 

@@ -1,0 +1,89 @@
+"""Makes a model's input of pixels, in graph operators."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.errors import ShapeError
+from litewebnn.graph import Array, Graph, Operand
+from litewebnn.graph.rewrite import substituted
+from litewebnn.graph.shape import Shape
+from litewebnn.runtime.program import Compile, Program, Run, State
+from litewebnn.runtime.tensors import TensorInfo
+
+Range = tuple[float, float]
+"""The real values that black and white become."""
+
+_LUMA = [[0.299], [0.587], [0.114]]
+
+
+def picture_axes(info: TensorInfo) -> dict[str, int]:
+    """The input's sizes, in order, by what each axis is to a picture: n, h, w or c."""
+    for axes in "nhwc", "nchw", "hwc", "nhw", "chw", "hw":
+        sizes = dict(zip(axes, info.shape))
+        fits = len(axes) == len(info.shape) and sizes.get("n", 1) == 1 and sizes.get("c", 1) in (1, 3, 4)
+        if fits and (axes != "hw" or min(info.shape) > 1):
+            return sizes
+    raise ShapeError(f"the input {info} doesn't have the shape of a picture")
+
+
+def program_for_rgba(program: Program, width: int | None, height: int | None, ends: Range | None) -> Program:
+    """A whole program of one picture, with the making of its input at the start of its graph."""
+    (info,), (old,) = program.inputs, program.graph.inputs
+    sizes = picture_axes(info)
+    shape = tuple(
+        Shape([sizes["h"] if height is None else height, sizes["w"] if width is None else width, 4])
+    )
+    rgba = Operand(shape, np.dtype(np.uint8))
+    graph = Graph(
+        [rgba], substituted(program.graph, {old: ops.cast_to(_from_rgba(rgba, info, ends), old.dtype)})
+    )
+
+    async def start(compile: Compile, state: State) -> Run:
+        compiled = await compile(graph)
+
+        async def run(arrays: Sequence[Array]) -> list[Array]:
+            return [
+                y.astype(info.dtype, copy=False) for y, info in zip(await compiled(arrays), program.outputs)
+            ]
+
+        return run
+
+    return Program((TensorInfo(info.name, *rgba.type, shape),), program.outputs, graph, start)
+
+
+def _from_rgba(rgba: Operand, info: TensorInfo, ends: Range | None) -> Operand:
+    """uint8 [height, width, 4] as the input wants it: resized, with its channels, values and layout."""
+    sizes = picture_axes(info)
+    image = ops.cast(ops.reshape(rgba, (1, *rgba.shape)), "float32")
+    image = ops.cut(
+        ops.resample2d(image, mode="linear", sizes=(sizes["h"], sizes["w"]), axes=(1, 2)),
+        3,
+        0,
+        max(3, sizes.get("c", 1)),
+    )
+    return from_pixels(image @ _LUMA if sizes.get("c", 1) == 1 else image, info, ends)
+
+
+def from_pixels(image: Operand, info: TensorInfo, ends: Range | None) -> Operand:
+    """float32 [1, height, width, channels], from 0 to 255, with the input's values and layout."""
+    is_real = info.quantization is not None or info.dtype.kind == "f"
+    if ends:
+        stored = _stored(image * ((ends[1] - ends[0]) / 255) + ends[0], info)
+    elif info.normalization and is_real and info.dtype != np.uint8:
+        mean, std = (np.resize(values, image.shape[3]) for values in info.normalization)
+        stored = _stored((image - mean) / std, info)
+    elif info.dtype.itemsize == 1 or not is_real:  # by convention, the pixels themselves
+        stored = ops.cast(ops.round_even(image - 128 if info.dtype == np.int8 else image), info.dtype)
+    else:
+        stored = _stored(image / 255, info)
+    axes, sizes = "".join(picture_axes(info)), dict(zip("nhwc", image.shape))
+    stored = ops.transpose(stored, permutation=(0, 3, 1, 2)) if axes.endswith("chw") else stored
+    return ops.reshape(stored, [sizes[axis] for axis in axes])
+
+
+def _stored(real: Operand, info: TensorInfo) -> Operand:
+    if info.quantization:
+        return info.quantization.quantize(real, info.dtype)
+    return ops.cast_to(real if info.dtype.kind == "f" else ops.round_even(real), info.dtype)

@@ -1,0 +1,39 @@
+"""Where a run's time goes."""
+
+from typing import NamedTuple
+
+from litewebnn.backends.timing import Times
+
+_SHOWN = 20
+
+
+class Entry(NamedTuple):
+    """The mean time of a WebNN segment, of a NumPy node, or of a SIMD kernel with the nodes fused into it."""
+
+    backend: str
+    work: str
+    ms: float
+
+
+class Profile(tuple[Entry, ...]):
+    """Entries in the order that they ran. Printing it shows the slowest."""
+
+    @classmethod
+    def of(cls, times: Times, runs: int) -> "Profile":
+        return cls(
+            Entry(
+                backend,
+                work
+                if isinstance(work, str)
+                else " + ".join([str(work[0]), *(node.op.name for node in work[1:])]),
+                seconds * 1000 / runs,
+            )
+            for (backend, work), seconds in times.items()
+        )
+
+    def __repr__(self) -> str:
+        slowest = sorted(self, key=lambda entry: -entry.ms)
+        lines = [f"{ms:8.2f} ms  {backend:5}  {work}" for backend, work, ms in slowest[:_SHOWN]]
+        if rest := slowest[_SHOWN:]:
+            lines.append(f"{sum(entry.ms for entry in rest):8.2f} ms  {len(rest)} more")
+        return "\n".join([*lines, f"{sum(entry.ms for entry in self):8.2f} ms  in all"])
