@@ -55,7 +55,8 @@ def main(task: str = "", *args: str) -> None:
         venv.create(ENVIRONMENT, with_pip=True)
     extra = "browser" if task == "demo" else "dev"
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]"]
-    install(ENVIRONMENT / f"{extra}.stamp", (ROOT / "pyproject.toml").read_text("utf-8"), pip)
+    built_from = [ROOT / "pyproject.toml", ROOT / "hatch_build.py", *sorted((ROOT / "kernels").iterdir())]
+    install(ENVIRONMENT / f"{extra}.stamp", "".join(path.read_text("utf-8") for path in built_from), pip)
     if task in ("lint", "bench"):
         install(
             ROOT / "node_modules/dev.stamp", (ROOT / "package-lock.json").read_text("utf-8"), ["npm", "ci"]

@@ -10,7 +10,7 @@ from litewebnn.cli.hosting import chromium
 from litewebnn.cli.hosting.page import open_page
 from support.shared import ROOT
 
-PREAMBLE = "import asyncio, js, numpy as np, litewebnn as lw\n"
+PREAMBLE = "import asyncio, numpy as np, litewebnn as lw\n"
 
 
 class Python:

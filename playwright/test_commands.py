@@ -95,6 +95,17 @@ def test_exec_shows_only_the_scripts_own_traceback(command, folder):
     assert done.stderr.endswith("ZeroDivisionError: division by zero\n")
 
 
+@pytest.mark.parametrize(
+    ("script", "status", "message"),
+    [("import os; os._exit(3)", 3, ""), ("def f(n): return [*map(f, [n + 1])]\nf(0)", 1, "Error")],
+)
+def test_exec_ends_when_python_dies(command, folder, script, status, message):
+    (folder / "fatal.py").write_text(script)
+    done = command("exec", "--timeout", 60, "fatal.py")
+    assert done.returncode == status
+    assert message in done.stderr and "was stopped" not in done.stderr
+
+
 def test_exec_stops_a_script_when_asked(command, folder):
     (folder / "spin.py").write_text("print('spinning', flush=True)\nwhile True: pass\n")
     done = command("exec", "--timeout", 1, "spin.py")

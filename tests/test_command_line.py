@@ -1,6 +1,7 @@
 """The commands as far as they go without a browser."""
 
 import json
+import shutil
 import urllib.error
 import urllib.request
 import zipfile
@@ -31,7 +32,7 @@ def command(tmp_path, monkeypatch, capsys):
 
 
 def test_run(command):
-    status, out, _ = command("run relu.tflite x.npy --local --backend numpy --out y.npz")
+    status, out, _ = command("run relu.tflite --local x.npy --backend numpy --out y.npz")
     assert (status, out.splitlines()[:2]) == (0, ["'t1': float32[1, 3]", "  [0. 2. 3.]"])
     assert np.load("y.npz")["t1"].tolist() == [[0, 2, 3]]
 
@@ -70,6 +71,11 @@ def test_bench(command):
     (result,) = json.loads(out).values()
     assert result["runs"] == 7
     assert 0 < result["median_ms"] <= result["p95_ms"]
+
+
+def test_bench_with_a_profile(command):
+    _, out, _ = command("bench relu.tflite --local --runs 2 --profile")
+    assert "numpy  relu 'RELU t1' of float32[1, 3]" in out
 
 
 def test_inspect(command, tmp_path):
@@ -144,6 +150,22 @@ def test_site_leaves_other_files_alone(command, tmp_path):
     (edited := tmp_path / "public/webnn_bridge/client.js").write_text("edited")
     assert command("site public")[0] == 1
     assert (page.read_text(), edited.read_text()) == ("mine", "edited")
+
+
+def test_site_is_byte_compiled_or_says_that_it_will_be_slower(command, tmp_path, monkeypatch):
+    def modules(folder):
+        return zipfile.ZipFile(tmp_path / folder / "pyodide" / wheel.NAME).namelist()
+
+    command("site quick")
+    assert "litewebnn/__init__.pyc" in modules("quick")
+    shutil.copytree(
+        downloads.cache(), "cache", ignore=shutil.ignore_patterns("bytecode", "*chromium*", "mediapipe*")
+    )
+    monkeypatch.setenv("LITEWEBNN_CACHE", "cache")
+    monkeypatch.setenv("PATH", "")
+    status, _, err = command("site slow")
+    assert status == 0 and "pages will start slower" in err
+    assert "litewebnn/__init__.py" in modules("slow")
 
 
 def test_downloads_are_checked(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ const LONGEST_SIDE = 1024;
 
 /** @type {typeof import("../webnn_bridge/client.js")} */
 const { PythonWorker } = await import(new URL("webnn_bridge/client.js", import.meta.url).href);
-const python = PythonWorker.start("faces.py");
+const python = PythonWorker.start("faces.py", { files: ["models/face_detection_short_range.tflite"] });
 
 const element = (/** @type {string} */ id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const canvas = /** @type {HTMLCanvasElement} */ (element("photo"));

@@ -22,8 +22,7 @@ async def detect(rgba: memoryview, width: int, height: int, backend: Any) -> dic
     """The faces in a picture, in its own pixels, and how they were found."""
     picture = square(np.frombuffer(rgba, np.uint8).reshape(height, width, 4)[..., :3])
     if backend not in sessions:
-        model = await lw.fetch("models/face_detection_short_range.tflite")
-        sessions[backend] = await model.compile(backend)
+        sessions[backend] = await lw.load("face_detection_short_range.tflite").compile(backend)
         await sessions[backend].run(picture)  # the first run is slow, so it isn't the one that is timed
     session = sessions[backend]
 

@@ -13,11 +13,13 @@ export class PythonWorker {
    *
    * @param {string | URL} script Its URL. It may `await` at the top level, and `lw.fetch` takes
    *   relative URLs from the folder that it is in.
+   * @param {{ files?: (string | URL)[] }} options As for `startPython`.
    */
-  static async start(script) {
+  static async start(script, { files = [] } = {}) {
+    const absolute = (/** @type {string | URL} */ url) => new URL(url, location.href).href;
     const worker = new PythonWorker();
     try {
-      await worker.#ask({ script: new URL(script, location.href).href });
+      await worker.#ask({ script: absolute(script), files: files.map(absolute) });
     } catch (error) {
       worker.close();
       throw error;

@@ -20,27 +20,37 @@
  */
 
 /**
- * A Python list of flat byte arrays, which is lent for the length of one call.
+ * Flat byte arrays: JavaScript's own, or a Python list of NumPy's, which is lent for the length of one call.
  *
- * @typedef {{ get(index: number): import("pyodide/ffi").PyBuffer }} Arrays
+ * @typedef {Uint8Array[] | { get(index: number): import("pyodide/ffi").PyBuffer }} Arrays
  */
 
 /**
- * Call `use` with a view of an array's memory. The view goes stale if the WASM heap grows.
+ * A view of an array's memory, to release after use. It goes stale if the WASM heap grows.
  *
+ * @param {Arrays} arrays
+ * @param {number} index
+ */
+function view(arrays, index) {
+  if (!("get" in arrays)) return { bytes: arrays[index], release() {} };
+  const array = arrays.get(index);
+  const buffer = array.getBuffer("u8");
+  array.destroy();
+  return { bytes: /** @type {Uint8Array} */ (buffer.data), release: () => buffer.release() };
+}
+
+/**
  * @template T
  * @param {Arrays} arrays
  * @param {number} index
  * @param {(bytes: Uint8Array) => T} use
  */
 function borrow(arrays, index, use) {
-  const array = arrays.get(index);
-  const view = array.getBuffer("u8");
+  const { bytes, release } = view(arrays, index);
   try {
-    return use(/** @type {Uint8Array} */ (view.data));
+    return use(bytes);
   } finally {
-    view.release();
-    array.destroy();
+    release();
   }
 }
 
@@ -94,13 +104,13 @@ class Device {
   }
 
   /**
-   * @param {string} json A `Plan`.
+   * @param {Plan | string} given A plan, or its JSON.
    * @param {Arrays} weights
    * @returns {Promise<number>} The number to run the graph by.
    */
-  async build(json, weights) {
+  async build(given, weights) {
     /** @type {Plan} */
-    const plan = JSON.parse(json);
+    const plan = typeof given === "string" ? JSON.parse(given) : given;
     const builder = new MLGraphBuilder(this.#context);
     const graph = await builder.build(replay(builder, plan, weights));
     const inputs = await this.#bind(plan.inputs, "writable");
@@ -144,10 +154,24 @@ class Device {
       borrow(arrays, i, (bytes) => context.writeTensor(tensor, bytes));
     }
     context.dispatch(graph, inputs.named, outputs.named);
-    // The heap may grow while a read is under way, so reads don't go straight into it.
-    const buffers = await Promise.all(outputs.host.map((tensor) => context.readTensor(tensor)));
-    for (const [i, buffer] of buffers.entries()) {
-      borrow(arrays, inputs.host.length + i, (bytes) => bytes.set(new Uint8Array(buffer)));
+    await Promise.all(outputs.host.map((tensor, i) => this.#read(tensor, arrays, inputs.host.length + i)));
+  }
+
+  /**
+   * @param {MLTensor} tensor
+   * @param {Arrays} arrays
+   * @param {number} index
+   */
+  async #read(tensor, arrays, index) {
+    const { bytes, release } = view(arrays, index);
+    try {
+      await this.#context.readTensor(tensor, bytes);
+    } catch (error) {
+      if (bytes.length) throw error; // an empty view means that the heap grew meanwhile
+      const buffer = await this.#context.readTensor(tensor);
+      borrow(arrays, index, (fresh) => fresh.set(new Uint8Array(buffer)));
+    } finally {
+      release();
     }
   }
 
@@ -157,13 +181,15 @@ class Device {
   }
 }
 
-/** @param {string} json The options of `createContext`. */
-export async function openDevice(json) {
+/** @param {string} [deviceType] "cpu", "gpu" or "npu". By default the browser chooses. */
+export async function openDevice(deviceType) {
   if (!globalThis.navigator?.ml) {
     throw new Error("this browser has no WebNN (navigator.ml is missing)");
   }
   try {
-    return new Device(await navigator.ml.createContext(JSON.parse(json)));
+    // Chromium reads the first of these, and the specification has the second.
+    const options = deviceType ? { deviceType, accelerated: deviceType !== "cpu" } : {};
+    return new Device(await navigator.ml.createContext(options));
   } catch (error) {
     throw new Error(`this browser refused a WebNN context (${error})`);
   }

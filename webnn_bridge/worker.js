@@ -1,16 +1,19 @@
 // The worker's side of `PythonWorker`: runs a script, and then calls its functions.
 
-import { startPython } from "./python.js";
+import { download, startPython } from "./python.js";
 
-const started = startPython();
+/** @type {import("pyodide").PyodideAPI} */
+let python;
 
-/** @param {string} url */
-async function runScript(url) {
-  const response = await fetch(url);
-  if (!response.ok) throw new Error(`can't fetch ${url}: the server answered ${response.status}`);
-  const python = await started;
+/**
+ * @param {string} url
+ * @param {string[]} files
+ */
+async function runScript(url, files) {
+  const [source, started] = await Promise.all([download(url), startPython({ files })]);
+  python = started;
   python.pyimport("litewebnn.browser").base_url = url;
-  await python.runPythonAsync(await response.text(), { filename: url.split("/").pop() });
+  await python.runPythonAsync(new TextDecoder().decode(source), { filename: url.split("/").pop() });
 }
 
 /**
@@ -18,7 +21,6 @@ async function runScript(url) {
  * @param {unknown[]} args
  */
 async function call(name, args) {
-  const python = await started;
   const callee = python.globals.get(name);
   if (!callee) throw new Error(`the script has no function ${name}`);
   const owned = [callee, ...args.map((arg) => python.toPy(arg))];
@@ -31,9 +33,9 @@ async function call(name, args) {
   }
 }
 
-self.onmessage = async ({ data: { id, script, name, args } }) => {
+self.onmessage = async ({ data: { id, script, files, name, args } }) => {
   try {
-    self.postMessage({ id, value: await (script ? runScript(script) : call(name, args)) });
+    self.postMessage({ id, value: await (script ? runScript(script, files) : call(name, args)) });
   } catch (error) {
     self.postMessage({ id, error: error instanceof Error ? error.message : String(error) });
   }

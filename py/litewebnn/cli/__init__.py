@@ -23,7 +23,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         options = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
         options.set_defaults(command=command)
         command.add_arguments(options)
-    args = parser.parse_args(argv)
+    first, *rest = (sys.argv[1:] if argv is None else argv) or [""]
+    # For these, options may stand between the model and its inputs.
+    args = (
+        commands.choices[first].parse_intermixed_args(rest)
+        if first in ("run", "bench")
+        else parser.parse_args(argv)
+    )
     try:
         status = args.command.main(args)
         return int((asyncio.run(status) if inspect.iscoroutine(status) else status) or 0)

@@ -7,9 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from litewebnn.cli.pictures import Range, read_picture
+from litewebnn.cli.pictures import read_picture
 from litewebnn.errors import ArgumentError, FileError, located
 from litewebnn.graph import Array
+from litewebnn.runtime.pixels import Range
 from litewebnn.runtime.tensors import TensorInfo, collect
 from litewebnn.tflite import read_bytes
 
@@ -37,8 +38,8 @@ def _read_arrays(data: bytes) -> Array | dict[str, Array]:
     try:
         loaded = np.load(BytesIO(data))
         return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
-    except (ValueError, EOFError, zipfile.BadZipFile):
-        raise FileError("this is not a whole NumPy file of plain arrays") from None
+    except Exception as error:  # NumPy lets those of zlib, zipfile and the tokenizer through
+        raise FileError("this is not a whole NumPy file of plain arrays") from error
 
 
 def sample_inputs(inputs: Sequence[TensorInfo]) -> list[Array]:

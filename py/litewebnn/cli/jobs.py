@@ -26,3 +26,8 @@ async def bench(
             await session.run(*inputs)
             times.append((time.perf_counter() - started) * 1000)
         return times, session.report
+
+
+async def profile(data: bytes, inputs: list[Array], settings: dict[str, Any]) -> lw.Profile:
+    async with await lw.load(data).compile(**settings) as session:
+        return await session.profile(*inputs)

@@ -2,7 +2,7 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -19,11 +19,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--runs", type=positive, default=100, help="the most runs per backend (default: 100)")
     parser.add_argument("--seconds", type=positive, default=5, help="the most time per backend (default: 5)")
+    parser.add_argument("--profile", action="store_true", help="also time each NumPy node and WebNN segment")
 
 
 async def main(args: Namespace) -> None:
     _, data, inputs, settings = prepare(args)
-    results = {}
+    results: dict[str, dict[str, Any]] = {}
+    profiles = {}
     async with worker(args.local) as call:
         for backend in args.backend or (["numpy"] if args.local else ["auto", "numpy"]):
             times, report = await call(
@@ -31,13 +33,17 @@ async def main(args: Namespace) -> None:
             )
             if report.fallbacks:
                 notice(f"{backend}: {report}")
-            results["webnn" if report.nodes["webnn"] and not report.fallbacks else backend] = {
+            name = "webnn" if report.nodes["webnn"] and not report.fallbacks else backend
+            results[name] = {
                 "nodes": report.nodes,
                 "compile_ms": report.compile_ms,
                 "median_ms": float(np.median(times)),
                 "p95_ms": float(np.percentile(times, 95)),
                 "runs": len(times),
             }
+            if args.profile:
+                profiles[name] = await call(jobs.profile, data, inputs, settings | {"backend": backend})
+                results[name]["profile"] = [entry._asdict() for entry in profiles[name]]
     if args.json:
         print(json.dumps(results))
         return
@@ -46,3 +52,5 @@ async def main(args: Namespace) -> None:
         for name, result in results.items()
     ]
     say(table([["backend", "compile", "median", "p95", "runs"], *rows]))
+    for name, profile in profiles.items():
+        say(f"\n{name}:\n{profile!r}")

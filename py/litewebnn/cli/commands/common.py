@@ -29,7 +29,11 @@ def positive(text: str) -> float:
 def add_model_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="a .tflite file")
     parser.add_argument(
-        "inputs", type=Path, nargs="*", help="pictures or .npy files in the model's order, or a .npz by name"
+        "inputs",
+        type=Path,
+        nargs="*",
+        default=[],
+        help="pictures or .npy files in the model's order, or a .npz by name",
     )
     parser.add_argument(
         "--range",

@@ -1,20 +1,16 @@
 """Show a model's inputs, outputs and operators, and what would fall back from WebNN."""
 
-import json
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
 from litewebnn import passes, tflite
 from litewebnn.backends.webnn.lower import lower, prepare
-from litewebnn.backends.webnn.target import Target
+from litewebnn.cli.hosting.export import usual_target
 from litewebnn.cli.terminal import say, table
 from litewebnn.errors import located
 from litewebnn.graph import Graph
 from litewebnn.tflite import reader
-
-LIMITS = Path(__file__).parents[1] / "chromium_limits.json"
-"""`opSupportLimits()` of Chromium 158 on a CPU, so that this command needs no browser."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -39,7 +35,7 @@ def main(args: Namespace) -> None:
 
 
 def _placement(graph: Graph, show: bool) -> None:
-    target = Target(json.loads(LIMITS.read_bytes()))
+    target = usual_target()
     lowered, reasons = lower(prepare(passes.simplify(graph), target), target)
     kept = len(lowered.nodes) - len(reasons)
     say(f"in Chromium 158, {kept} nodes would run on WebNN, and {len(reasons)} would fall back to NumPy")

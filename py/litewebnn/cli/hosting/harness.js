@@ -1,7 +1,7 @@
 // The page's side of `page.py`.
 
 /** @type {typeof import("../../../../webnn_bridge/python.js")} */
-const { startPython } = await import(new URL("webnn_bridge/python.js", import.meta.url).href);
+const { download, startPython } = await import(new URL("webnn_bridge/python.js", import.meta.url).href);
 const python = await startPython();
 
 /** @type {(stream: string, base64: string) => Promise<void>} */
@@ -20,13 +20,6 @@ python.setStdout(writer("stdout"));
 python.setStderr(writer("stderr"));
 python.setStdin({ stdin: () => null });
 
-/** @param {string | URL} url */
-async function download(url) {
-  const response = await fetch(url);
-  if (!response.ok) throw new Error(`can't fetch ${url}: the server answered ${response.status}`);
-  return new Uint8Array(await response.arrayBuffer());
-}
-
 const functions = python.toPy({ __name__: "guest" });
 const source = new TextDecoder().decode(await download(new URL("guest.py", import.meta.url)));
 python.runPython(source, { globals: functions, filename: "<guest>" });
@@ -43,13 +36,29 @@ export async function mount(folders, files) {
 }
 
 /**
+ * If Pyodide dies, its calls never end: the error goes to the page. `os._exit` ends it with a status.
+ *
+ * @type {Promise<number>}
+ */
+const death = new Promise((resolve, reject) => {
+  const notice = (/** @type {any} */ error) => {
+    if (error?.name === "Exit") resolve(error.status);
+    if (error?.pyodide_fatal_error) reject(new Error(`Python crashed: ${error.message}`));
+  };
+  addEventListener("error", (event) => notice(event.error));
+  addEventListener("unhandledrejection", (event) => notice(event.reason));
+});
+
+/**
  * Await a function of `guest.py`, and then the arrival of all that it printed.
  *
  * @param {string} name
  * @param {string} url Where its pickled arguments are.
  */
 export async function guest(name, url) {
-  const result = await functions.get("dispatch")(name, await download(url));
-  await written;
-  return result;
+  try {
+    return await Promise.race([functions.get("dispatch")(name, await download(url)), death]);
+  } finally {
+    await written;
+  }
 }

@@ -5,36 +5,41 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
-from litewebnn import __version__
 from litewebnn.cli.hosting import wheel
+from litewebnn.cli.hosting.bytecode import compiled
 from litewebnn.cli.hosting.downloads import FACE_DETECTION, FLATBUFFERS, NUMPY, PYODIDE
 from litewebnn.errors import FileError
 
 _LOCK = "pyodide-lock.json"
+_STANDARD_LIBRARY = "python_stdlib.zip"
 _MANIFEST = ".litewebnn-site.json"
 
 
-def runtime() -> dict[str, bytes]:
+def runtime(*, bytecode: bool = True) -> dict[str, bytes]:
     """Pyodide with the three wheels, and the bridge."""
-    files = PYODIDE.unpack(["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", "python_stdlib.zip", _LOCK])
-    packages = {}
-
-    def add(name: str, version: str, file: str, data: bytes, depends: list[str]) -> None:
-        files[file] = data
+    files = PYODIDE.unpack(["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", _STANDARD_LIBRARY, _LOCK])
+    wheels = {pin.file: pin.read() for pin in (NUMPY, FLATBUFFERS)} | {wheel.NAME: wheel.build()}
+    archives = wheels | {_STANDARD_LIBRARY: files[_STANDARD_LIBRARY]}
+    files |= compiled(archives, files) if bytecode else archives
+    packages: dict[str, object] = {}
+    for file in wheels:
+        name, version, *_ = file.split("-")
         entry = {
             "name": name,
             "version": version,
             "file_name": file,
-            "sha256": _sha256(data),
-            "depends": depends,
+            "sha256": _sha256(files[file]),
+            "imports": [name],
         }
-        packages[name] = entry | {"imports": [name], "install_dir": "site", "package_type": "package"}
-
-    for pin in NUMPY, FLATBUFFERS:
-        add(pin.name, pin.version, pin.file, pin.read(), [])
-    add("litewebnn", __version__, wheel.NAME, wheel.build(), list(packages))
+        depends = list(packages) if name == "litewebnn" else []
+        packages[name] = entry | {"depends": depends, "install_dir": "site", "package_type": "package"}
     files[_LOCK] = json.dumps({"info": json.loads(files[_LOCK])["info"], "packages": packages}).encode()
-    return under("pyodide", files) | under("webnn_bridge", wheel.assets("webnn_bridge"))
+    bridge = {
+        name: data for name, data in wheel.assets("webnn_bridge").items() if not name.startswith("exported")
+    }
+    return under("pyodide", files) | under(
+        "webnn_bridge", {n: data for n, data in bridge.items() if n.endswith(".js")}
+    )
 
 
 def demo() -> dict[str, bytes]:

@@ -15,9 +15,7 @@ NAME = f"litewebnn-{litewebnn.__version__}-py3-none-any.whl"
 def assets(folder: str) -> dict[str, bytes]:
     """The files of `webnn_bridge` or `web`, which lie in the package once installed, and beside it in a checkout."""
     root = PACKAGE / folder if (PACKAGE / folder).is_dir() else PACKAGE.parents[1] / folder
-    paths = (
-        path for path in sorted(root.rglob("*")) if path.is_file() and path.suffix not in (".ts", ".pyc")
-    )
+    paths = (path for path in sorted(root.rglob("*")) if path.is_file() and path.suffix != ".pyc")
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
 
 
@@ -26,7 +24,11 @@ def build() -> bytes:
     files = {"litewebnn/webnn_bridge/webnn.js": assets("webnn_bridge")["webnn.js"]}
     for path in sorted(PACKAGE.rglob("*")):
         name = path.relative_to(PACKAGE)
-        if path.suffix in (".py", ".pyi", ".json") and name.parts[0] not in ("cli", "web", "__main__.py"):
+        if path.suffix in (".py", ".pyi", ".json", ".wasm") and name.parts[0] not in (
+            "cli",
+            "web",
+            "__main__.py",
+        ):
             files[f"litewebnn/{name.as_posix()}"] = path.read_bytes()
 
     info = f"litewebnn-{litewebnn.__version__}.dist-info"

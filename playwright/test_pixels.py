@@ -1,0 +1,59 @@
+"""Pictures go from the browser to a model, with the scaling in its graph."""
+
+import numpy as np
+import pytest
+
+import litewebnn as lw
+from support.oracle import FLOAT_MODEL, LiteRt, assert_close, photo
+from support.shared import shared
+
+
+async def classify(data, rgba, kind, backend):
+    import js
+    from pyodide.ffi import to_js
+
+    height, width, _ = rgba.shape
+    picture = js.ImageData.new(js.Uint8ClampedArray.new(to_js(rgba.ravel())), width, height)
+    canvas = js.OffscreenCanvas.new(width, height)
+    canvas.getContext("2d").putImageData(picture, 0, 0)
+    sources = {
+        "array": rgba,
+        "data": picture,
+        "canvas": canvas,
+        "frame": js.VideoFrame.new(canvas, timestamp=0),
+    }
+    session = await lw.load(data).with_pixel_input().compile(backend)
+    return list((await session.run(sources[kind])).values())
+
+
+def with_alpha(rgb):
+    return np.pad(rgb[0], [(0, 0), (0, 0), (0, 1)], constant_values=255)
+
+
+@pytest.mark.parametrize("backend", ["webnn", "numpy"])
+@pytest.mark.parametrize("kind", ["array", "data", "canvas", "frame"])
+async def test_a_picture_gives_what_normalized_pixels_give(python, kind, backend):
+    data, rgb = shared("models/mobilenet_v1_025_224_f32.tflite").read_bytes(), photo("chelsea", 224, 224)
+    expected = LiteRt(data).run([rgb.astype(np.float32) / 127.5 - 1])
+    assert_close(await python(classify, data, with_alpha(rgb), kind, backend), expected, FLOAT_MODEL)
+
+
+async def test_a_frame_of_another_size_is_scaled(python):
+    path = shared("models/mobilenet_v2_int8.tflite")
+    (scores,) = await python(
+        classify, path.read_bytes(), with_alpha(photo("chelsea", 300, 451)), "frame", "webnn"
+    )
+    assert "cat" in lw.load(path).labels[scores.argmax()]
+    with pytest.raises(lw.ShapeError, match="ImageData must be 224 by 224, not 451 by 300"):
+        await python(classify, path.read_bytes(), with_alpha(photo("chelsea", 300, 451)), "data", "webnn")
+
+
+async def test_resizing_and_layout_are_in_the_graph(python):
+    async def run():
+        b = lw.GraphBuilder()
+        model = b.build({"y": -b.input("x", [1, 3, 1, 2])}).with_pixel_input(4, 2, range=(0, 510))
+        rgba = np.zeros((2, 4, 4), np.uint8)
+        rgba[0, :2], rgba[:, 2:] = (10, 20, 30, 255), (1, 2, 3, 255)
+        return (await (await model.compile("webnn")).run(rgba))["y"].tolist()
+
+    assert await python(run) == [[[[-10, -2]], [[-20, -4]], [[-30, -6]]]]

@@ -1,0 +1,118 @@
+"""Writes a model as static files that run on WebNN with no Python, and that start Python where they must.
+
+`webnn_bridge/exported.js` describes the format.
+"""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from litewebnn import ops, passes
+from litewebnn.backends.webnn.lower import lower, prepare
+from litewebnn.backends.webnn.plan import Plan, make_plan
+from litewebnn.backends.webnn.target import Target
+from litewebnn.cli.hosting import site, wheel
+from litewebnn.errors import UnsupportedError
+from litewebnn.graph import Graph
+from litewebnn.runtime.model import Model
+from litewebnn.runtime.program import Program
+from litewebnn.runtime.tensors import TensorInfo
+from litewebnn.tflite import reader
+from litewebnn.tflite.converters import converter_of
+
+VERSION = 1
+LIMITS = Path(__file__).parents[1] / "chromium_limits.json"
+"""`opSupportLimits()` of Chromium 158 on a CPU, to lower for where there is no browser to ask."""
+
+
+def usual_target() -> Target:
+    return Target(json.loads(LIMITS.read_bytes()))
+
+
+def export(model: Model, folder: Path, signature: str | None = None) -> str | None:
+    """Write the files. Give the reason why they always need Python, if they do."""
+    program = model.program(signature)
+    if odd := [info for info in (*program.inputs, *program.outputs) if info.dtype.kind not in "biuf"]:
+        raise UnsupportedError(f"can't export a model with {odd[0]}: JavaScript has no typed array for it")
+    files = site.runtime()
+    for name, source in ("model.js", "exported.js"), ("model.d.ts", "exported.d.ts"):
+        files[name] = wheel.assets("webnn_bridge")[source].replace(b'"./', b'"./webnn_bridge/')
+    manifest: dict[str, Any] = {
+        "version": VERSION,
+        "inputs": [*map(_described, program.inputs)],
+        "outputs": [*map(_described, program.outputs)],
+        "signature": signature,
+    }
+
+    def add(name: str, plan: Plan) -> None:
+        parts = [np.ascontiguousarray(array).tobytes() for array in plan.weights]
+        parts = [data.ljust(-(-len(data) // 8) * 8, b"\0") for data in parts]
+        starts = np.cumsum([0, *map(len, parts)]).tolist()
+        files[f"{name}.bin"] = b"".join(parts)
+        manifest[name] = plan.steps | {
+            "weights": [[start, array.nbytes] for start, array in zip(starts, plan.weights)]
+        }
+
+    lowered, reason = _for_webnn(program)
+    if lowered:
+        add("weights", _plan(lowered))
+    manifest["needsPython"] = reason
+    if model.file is not None:
+        _check_operators(model.file)
+        files["model.tflite"] = model.file
+    elif any(not node.op.webnn for node in program.graph.nodes):
+        raise UnsupportedError(
+            "can't export a graph that calls NumPy functions; export the model that it came from"
+        )
+    else:
+        add("source", _plan(program.graph))
+    files["model.json"] = json.dumps(manifest, separators=(",", ":")).encode()
+    site.write(files, folder)
+    return reason
+
+
+def _for_webnn(program: Program) -> tuple[Graph | None, str | None]:
+    if not program.is_whole:
+        return None, "it has control flow, state, or shapes that depend on values"
+    target = usual_target()
+    graph, reasons = lower(prepare(passes.simplify(program.graph), target), target)
+    for node, reason in reasons.items():
+        return None, f"of {node}: {reason}"
+    # With no Python to hand them on, inputs and constants that are outputs go through a node, as repeats do.
+    outputs = [
+        x if x.node and x not in graph.outputs[:i] else ops.identity(x) for i, x in enumerate(graph.outputs)
+    ]
+    return Graph(graph.inputs, outputs), None
+
+
+def _plan(graph: Graph) -> Plan:
+    """Ports are named by their places in the model, since an input that nothing reads is left out."""
+    names = {x: f"output{i}" for i, x in enumerate(graph.outputs)} | {
+        x: f"input{i}" for i, x in enumerate(graph.inputs)
+    }
+    used = graph.uses()
+    return make_plan(Graph((x for x in graph.inputs if used[x]), graph.outputs), names.__getitem__, names)
+
+
+def _check_operators(data: bytes) -> None:
+    for operator in (operator for subgraph in reader.read(data).subgraphs for operator in subgraph.operators):
+        if (converter := converter_of(operator)) and converter.is_registered:
+            raise UnsupportedError(
+                f"can't export {operator.kind}: its function is in this program, not in the file"
+            )
+
+
+def _described(info: TensorInfo) -> dict[str, Any]:
+    described: dict[str, Any] = {"name": info.name, "dataType": info.dtype.name, "shape": info.shape}
+    described["shapeSignature"] = info.shape_signature
+    if info.quantization:
+        scale, zero_point = (np.asarray(values).tolist() for values in info.quantization)
+        described["quantization"] = {"scale": scale, "zeroPoint": zero_point}
+    extras: dict[str, Sequence[Any] | dict[str, Any] | None] = {
+        "labels": info.labels,
+        "normalization": info.normalization._asdict() if info.normalization else None,
+    }
+    return described | {name: value for name, value in extras.items() if value}
