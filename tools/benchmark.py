@@ -11,6 +11,7 @@ from typing import Any
 
 import litewebnn as lw
 import webnn_browser
+from benchmark_start import cold_starts, peak_heap
 from litewebnn.cli.files import sample_inputs
 from litewebnn.cli.hosting.chromium import launch
 from litewebnn.cli.hosting.page import PythonPage, open_page
@@ -28,9 +29,18 @@ SPEED_SUITE = [
     "resnet18_dynrange",
     "minilm_dynrange",
 ]
-ROUND_MS = 150
+IMPORTS = {f"@litertjs/{name}": f"./litert/{name}.js" for name in ("core", "wasm-utils")}
+MODELS = HERE.parents[1] / "shared/models"
+ROUND_MS = 60
 
 Measure = Callable[[], Awaitable[list[float]]]
+
+
+def peer_files() -> dict[str, Path]:
+    files = {f"litert/wasm/{path.name}": path for path in (PEER / "core/wasm").iterdir()}
+    return files | {
+        url.removeprefix("./"): PEER.parent / name / "dist/index.js" for name, url in IMPORTS.items()
+    }
 
 
 class Bench:
@@ -41,12 +51,8 @@ class Bench:
         self.rounds = rounds
 
     async def load(self) -> None:
-        files = self.page.files
-        files |= {f"litert/wasm/{path.name}": path for path in (PEER / "core/wasm").iterdir()}
-        files |= {f"litert/{name}.js": PEER / name / "dist/index.js" for name in ("core", "wasm-utils")}
-        files["benchmark.js"] = HERE / "benchmark.js"
-        imports = {f"@litertjs/{name}": f"./litert/{name}.js" for name in ("core", "wasm-utils")}
-        await self.page.page.add_script_tag(content=json.dumps({"imports": imports}), type="importmap")
+        self.page.files |= peer_files() | {"benchmark.js": HERE / "benchmark.js"}
+        await self.page.page.add_script_tag(content=json.dumps({"imports": IMPORTS}), type="importmap")
         await self.page.page.evaluate("async () => { globalThis.peer = await import('./benchmark.js') }")
         await self.page.mount(HERE)
 
@@ -93,28 +99,46 @@ def row(*cells: object) -> None:
     )
 
 
+async def speed(bench: Bench, paths: Sequence[Path]) -> None:
+    row("Model", "Our WebNN", "LiteRT.js WebNN", "Ratio", "Our fallback", "LiteRT.js WASM", "Ratio")
+    row("---", *["---:"] * 6)
+    ratios = []
+    for path in paths:
+        webnn, their_webnn, numpy, wasm = map(float, await bench.model(path))
+        ratios.append((webnn / their_webnn, numpy / wasm))
+        row(path.stem, webnn, their_webnn, ratios[-1][0], numpy, wasm, ratios[-1][1])
+    on_webnn, on_numpy = map(statistics.geometric_mean, zip(*ratios))
+    row("Geometric mean", "", "", on_webnn, "", "", on_numpy)
+
+
+async def graphs(bench: Bench) -> None:
+    nchw, nhwc = await bench.layouts()
+    print(f"\nResNet-18 on WebNN: nchw {nchw:.2f}, nhwc {nhwc:.2f}, ratio {nchw / nhwc:.2f}")
+    for backend in "webnn", "numpy":
+        small, large = await bench.ours("compile_times", backend, 500, 5000)
+        print(
+            f"Compiling on {backend}: 500 nodes {small:.0f}, 5,000 nodes {large:.0f}, ratio {large / small:.1f}"
+        )
+
+
 async def main(paths: Sequence[Path], rounds: int) -> None:
-    async with launch(await webnn_browser.find()) as browser, open_page(browser) as page:
-        bench = Bench(page, rounds)
-        await bench.load()
+    async with launch(await webnn_browser.find()) as browser:
         print(f"Chromium {browser.version}; median milliseconds\n")
-        row("Model", "Our WebNN", "LiteRT.js WebNN", "Ratio", "Our NumPy", "LiteRT.js WASM", "Ratio")
-        row("---", *["---:"] * 6)
-        ratios = []
-        for path in paths:
-            webnn, their_webnn, numpy, wasm = await bench.model(path)
-            ratios.append((webnn / their_webnn, numpy / wasm))
-            row(path.stem, webnn, their_webnn, ratios[-1][0], numpy, wasm, ratios[-1][1])
-        on_webnn, on_numpy = map(statistics.geometric_mean, zip(*ratios))
-        row("Geometric mean", "", "", on_webnn, "", "", on_numpy)
-        nchw, nhwc = await bench.layouts()
-        print(f"\nResNet-18 on WebNN: nchw {nchw:.2f}, nhwc {nhwc:.2f}, ratio {nchw / nhwc:.2f}")
+        async with open_page(browser) as page:
+            bench = Bench(page, rounds)
+            await bench.load()
+            await speed(bench, paths or [MODELS / f"{name}.tflite" for name in SPEED_SUITE])
+            if paths:
+                return
+            await graphs(bench)
+        await cold_starts(browser, MODELS / "face_detection_short_range.tflite", peer_files(), IMPORTS)
+        for name in "resnet18_dynrange", "minilm_dynrange":
+            await peak_heap(browser, MODELS / f"{name}.tflite")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    suite = [HERE.parents[1] / f"shared/models/{name}.tflite" for name in SPEED_SUITE]
-    parser.add_argument("models", nargs="*", type=Path, default=suite, help="default: the speed suite")
-    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("models", nargs="*", type=Path, help="time just these, in place of the whole suite")
+    parser.add_argument("--rounds", type=int, default=30)
     args = parser.parse_args()
     asyncio.run(main(args.models, args.rounds))

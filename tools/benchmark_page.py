@@ -49,6 +49,22 @@ async def prepare_resnet(layout: str) -> None:
     )
 
 
+def chain(nodes: int) -> lw.Model:
+    """Residual blocks, of four nodes each."""
+    b, random = lw.GraphBuilder(), np.random.default_rng(0)
+    x = b.input("x", [1, 8, 8, 8])
+    for _ in range(nodes // 4):
+        x = b.relu(x + b.sigmoid(b.conv2d(x, b.constant(random.normal(size=(8, 8, 1, 1)), "float32"))))
+    return b.build({"y": x})
+
+
+async def compile_times(backend: Backend, *sizes: int) -> list[float]:
+    """The median milliseconds to compile a chain of each size. The sizes take turns."""
+    models = [chain(nodes) for nodes in sizes]
+    rounds = [[(await model.compile(backend)).report.compile_ms for model in models] for _ in range(5)]
+    return [float(median) for median in np.median(rounds, axis=0)]
+
+
 async def measure(name: str, budget: float) -> list[float]:
     """The milliseconds of each run, for about as long as `budget`."""
     session, inputs = prepared[name]
