@@ -1,6 +1,7 @@
 """Quantization, labels and normalization, as a model shows them and as `litewebnn run` uses them."""
 
 import json
+import sys
 
 import numpy as np
 import pytest
@@ -88,6 +89,19 @@ def test_labels_from_a_file(capsys, tmp_path, name, encoding, newline):
     (labels := tmp_path / "labels.txt").write_text("\n".join(words) + "\n\n", encoding, newline=newline)
     _, out, _ = run(capsys, name, shared("inputs/mnist_sample0.png"), "--labels", labels)
     assert out.splitlines()[1].split()[1] == "zéro"
+
+
+def test_labels_that_the_terminal_cannot_spell(capsys, tmp_path):
+    (labels := tmp_path / "labels.txt").write_text("猫\n" * 10, "utf-8")
+    sys.stdout.reconfigure(encoding="cp1252")
+    status, out, _ = run(capsys, "mnist_conv_f32", "--labels", labels)
+    assert status == 0 and out.splitlines()[1].split()[1] == r"\u732b"
+
+
+def test_an_empty_file_of_labels(capsys, tmp_path):
+    (labels := tmp_path / "labels.txt").touch()
+    status, _, err = run(capsys, "mobilenet_v2_int8", "--labels", labels)
+    assert status == 1 and "has no labels" in err
 
 
 def test_labels_that_fit_no_output(capsys):

@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import inspect
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -16,6 +17,8 @@ _INTERRUPTED = 130
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows can't spell every label
     parser = argparse.ArgumentParser("litewebnn", description="Neural networks in the browser, from Python.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
@@ -34,9 +37,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = args.command.main(args)
         return int((asyncio.run(status) if inspect.iscoroutine(status) else status) or 0)
     except BrokenPipeError:
-        os.dup2(
-            os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno()
-        )  # or Python complains again as it exits
+        # Or Python complains again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (Error, OSError) as error:
         notice(f"litewebnn: error: {error}")

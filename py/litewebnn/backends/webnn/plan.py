@@ -71,9 +71,8 @@ def make_plan(graph: Graph, name: Callable[[Operand], str], on_host: Container[O
     def result(operand: Operand) -> Any:
         if operand.dtype != np.float32:
             return encode(operand)
-        copy = Operand(
-            *operand.type
-        )  # Chromium mishandles some float32 outputs unless they are copies: see `faults`
+        # Chromium mishandles some float32 outputs unless they are copies: see `faults`.
+        copy = Operand(*operand.type)
         call("identity", [encode(operand)], [copy])
         return encode(copy)
 

@@ -33,6 +33,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 async def main(args: Namespace) -> None:
     program, data, inputs, settings = prepare(args)
     given = args.labels and metadata.parse_labels(read_bytes(args.labels))
+    if args.labels and not given:
+        raise ArgumentError(f"{args.labels} has no labels")
     async with worker(args.local) as call:
         outputs, report = await call(jobs.run, data, inputs, settings | {"backend": args.backend})
     if args.out:
