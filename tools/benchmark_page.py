@@ -12,10 +12,9 @@ from litewebnn.runtime.compiler import Backend
 prepared: dict[str, tuple[lw.Session, list[Array]]] = {}
 
 
-async def prepare(name: str, backend: Backend, data: bytes, inputs: list[Array]) -> int:
-    """Compile a file under `name`, and give the number of nodes that fell back."""
+async def prepare(name: str, backend: Backend, data: bytes, inputs: list[Array]) -> None:
+    """Compile a file under `name`."""
     prepared[name] = await lw.load(data).compile(backend), inputs
-    return len(prepared[name][0].report.fallbacks)
 
 
 async def prepare_resnet(layout: str) -> None:

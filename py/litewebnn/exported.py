@@ -43,10 +43,7 @@ async def run(inputs: list[dict[str, Any]]) -> dict[str, Any]:
         np.frombuffer(x["bytes"], info.dtype).reshape(x["shape"]) for x, info in zip(inputs, _session.inputs)
     )
     outputs = (await _session.run(*arrays)).values()
-    return {
-        "outputs": [{"bytes": y.tobytes(), "shape": y.shape} for y in outputs],
-        "nodes": _session.report.nodes,
-    }
+    return {"outputs": [{"bytes": y.tobytes(), "shape": y.shape} for y in outputs]}
 
 
 def reset() -> None:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from litewebnn.errors import ArgumentError
-from litewebnn.graph import Array, Operand, Result, dtypes, primitive, shapes
+from litewebnn.graph import Array, Node, Operand, Result, dtypes, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS, NUMBERS, SIGNED
 from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops import elementwise as each
@@ -44,6 +44,11 @@ def clamp(input: Operand, *, min_value: float | None = None, max_value: float | 
         raise ArgumentError(f"the minimum {low} is above the maximum {high}")
     low, high = dtypes.saturate(low, input.dtype), dtypes.saturate(high, input.dtype)
     return Result(input.shape, input.dtype, min_value=low, max_value=high)
+
+
+def bounds_of(node: Node) -> tuple[float, float]:
+    """The minimum and the maximum of a `relu` or a `clamp`."""
+    return (0, math.inf) if node.op is relu else (node["min_value"], node["max_value"])
 
 
 @clamp.kernel

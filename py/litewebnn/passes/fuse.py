@@ -110,17 +110,13 @@ def level_channels_apart(node: Node, is_shared: IsShared) -> Replacement:
     return None
 
 
-def _bounds(node: Node) -> tuple[float, float]:
-    return (0, math.inf) if node.op is ops.relu else (node["min_value"], node["max_value"])
-
-
 def clamps(node: Node, is_shared: IsShared) -> Replacement:
     """Make one of two clamps in a row: a browser fuses just one into the operator before."""
     first = node.input.made_by(ops.relu, ops.clamp) if node.op in (ops.relu, ops.clamp) else None
     if not first or is_shared(first.output):
         return None
-    low, high = _bounds(node)
-    low, high = (min(max(bound, low), high) for bound in _bounds(first))
+    low, high = ops.bounds_of(node)
+    low, high = (min(max(bound, low), high) for bound in ops.bounds_of(first))
     return ops.clamp(first.input, min_value=low, max_value=high)
 
 

@@ -89,10 +89,11 @@ async def _on_webnn(graph: Graph, settings: Settings) -> _Placed:
             return _Placed(await assemble(lowered, segments, device), segments, reasons)
         except BackendError:
             device.close()  # a failed build may have lost the context
+            uses = lowered.uses()
             refused: dict[Node, str] = {}
             for segment in segments:
                 if segment.backend == "webnn":
-                    refused |= await _refused(segment.graph.nodes, lowered.uses(), settings)
+                    refused |= await _refused(segment.graph.nodes, uses, settings)
             if not refused:
                 raise
         target = target.refusing(refused)

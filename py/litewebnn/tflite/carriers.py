@@ -72,13 +72,7 @@ def to_stored(real: Operand, tensor: Tensor) -> Operand:
         return ops.clamp(steps, min_value=-(2**15), max_value=2**15 - 1)
     clamp = real.made_by(ops.relu, ops.clamp)
     if clamp and np.ndim(quantization.scale) == 0 and quantization.scale > 0:
-        return _clamped(
-            clamp.input,
-            clamp["min_value"] or 0,
-            clamp.arguments.get("max_value", np.inf),
-            quantization,
-            tensor.dtype,
-        )
+        return _clamped(clamp.input, *ops.bounds_of(clamp), quantization, tensor.dtype)
     return quantization.quantize(real, tensor.dtype)
 
 

@@ -157,11 +157,12 @@ class _Converting:
     def _call(self, operator: Operator, inputs: list[Operand | None]) -> list[Operand]:
         converter = converter_of(operator)
         assert converter
+        call = Call(operator, self._value, self._operands)
         try:
             if converter.raw:
-                return as_list(converter.convert(Call(operator, self._value, self._operands), *inputs))
+                return as_list(converter.convert(call, *inputs))
             reals = carriers.real_inputs(operator, inputs)
-            results = as_list(converter.convert(Call(operator, self._value, self._operands), *reals))
+            results = as_list(converter.convert(call, *reals))
             return [*map(carriers.to_stored, results, operator.outputs), *results[len(operator.outputs) :]]
         except Error:
             raise

@@ -123,7 +123,7 @@ def _emits(*names: str) -> Callable[[Emitter], Emitter]:
 
 
 def _bounds(node: Node) -> list[Field]:
-    return [0.0, math.inf] if node.op is ops.relu else [float(node["min_value"]), float(node["max_value"])]
+    return [*map(float, ops.bounds_of(node))]
 
 
 def _geometry(node: Node, window: Sequence[int]) -> list[Field]:

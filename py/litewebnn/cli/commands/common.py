@@ -53,14 +53,16 @@ def add_model_arguments(parser: ArgumentParser) -> None:
 
 def prepare(args: Namespace) -> tuple[Program, bytes, list[Array], dict[str, Any]]:
     """The program, the file, the inputs and the settings, all checked before a browser starts."""
-    program = tflite.load(args.model).program(args.signature)
+    model = tflite.load(args.model)
+    assert model.file
+    program = model.program(args.signature)
     if args.inputs or not program.inputs:
         inputs = read_inputs(program.inputs, args.inputs, args.range)
     else:
         notice("no inputs were given, so they are random floats and zeros")
         inputs = sample_inputs(program.inputs)
     settings = {"signature": args.signature, "device": args.device, "layout": args.layout}
-    return program, tflite.read_bytes(args.model), inputs, settings
+    return program, model.file, inputs, settings
 
 
 @asynccontextmanager

@@ -4,9 +4,8 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from litewebnn import passes, tflite
-from litewebnn.backends.webnn.lower import lower, prepare
-from litewebnn.cli.hosting.export import usual_target
+from litewebnn import tflite
+from litewebnn.cli.hosting.export import lower_as_usual
 from litewebnn.cli.terminal import say, table
 from litewebnn.errors import located
 from litewebnn.graph import Graph
@@ -35,8 +34,7 @@ def main(args: Namespace) -> None:
 
 
 def _placement(graph: Graph, show: bool) -> None:
-    target = usual_target()
-    lowered, reasons = lower(prepare(passes.simplify(graph), target), target)
+    lowered, reasons = lower_as_usual(graph)
     kept = len(lowered.nodes) - len(reasons)
     say(f"in Chromium 158, {kept} nodes would run on WebNN, and {len(reasons)} would fall back to NumPy")
     for node, reason in reasons.items():

@@ -16,7 +16,7 @@ from litewebnn.backends.webnn.plan import Plan, make_plan
 from litewebnn.backends.webnn.target import Target
 from litewebnn.cli.hosting import site, wheel
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Graph
+from litewebnn.graph import Graph, Node
 from litewebnn.runtime.model import Model
 from litewebnn.runtime.program import Program
 from litewebnn.runtime.tensors import TensorInfo
@@ -28,8 +28,10 @@ LIMITS = Path(__file__).parents[1] / "chromium_limits.json"
 """`opSupportLimits()` of Chromium 158 on a CPU, to lower for where there is no browser to ask."""
 
 
-def usual_target() -> Target:
-    return Target(json.loads(LIMITS.read_bytes()))
+def lower_as_usual(graph: Graph) -> tuple[Graph, dict[Node, str]]:
+    """A model's graph as that browser would get it, and the reason for each node that would fall back."""
+    target = Target(json.loads(LIMITS.read_bytes()))
+    return lower(prepare(passes.simplify(graph), target), target)
 
 
 def export(model: Model, folder: Path, signature: str | None = None) -> str | None:
@@ -77,8 +79,7 @@ def export(model: Model, folder: Path, signature: str | None = None) -> str | No
 def _for_webnn(program: Program) -> tuple[Graph | None, str | None]:
     if not program.is_whole:
         return None, "it has control flow, state, or shapes that depend on values"
-    target = usual_target()
-    graph, reasons = lower(prepare(passes.simplify(program.graph), target), target)
+    graph, reasons = lower_as_usual(program.graph)
     for node, reason in reasons.items():
         return None, f"of {node}: {reason}"
     # With no Python to hand them on, inputs and constants that are outputs go through a node, as repeats do.

@@ -35,11 +35,11 @@ def runtime(*, bytecode: bool = True) -> dict[str, bytes]:
         packages[name] = entry | {"depends": depends, "install_dir": "site", "package_type": "package"}
     files[_LOCK] = json.dumps({"info": json.loads(files[_LOCK])["info"], "packages": packages}).encode()
     bridge = {
-        name: data for name, data in wheel.assets("webnn_bridge").items() if not name.startswith("exported")
+        name: data
+        for name, data in wheel.assets("webnn_bridge").items()
+        if name.endswith(".js") and name != "exported.js"
     }
-    return under("pyodide", files) | under(
-        "webnn_bridge", {n: data for n, data in bridge.items() if n.endswith(".js")}
-    )
+    return under("pyodide", files) | under("webnn_bridge", bridge)
 
 
 def demo() -> dict[str, bytes]:

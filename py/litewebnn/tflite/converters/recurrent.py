@@ -1,7 +1,6 @@
 """RNN, LSTM and SVDF, unrolled over time. Their state is in variable tensors, and lasts from run to run."""
 
 from collections.abc import Callable, Sequence
-from functools import reduce
 
 from litewebnn import ops
 from litewebnn.graph import Operand
@@ -194,5 +193,5 @@ def svdf(op: Call, x: Operand, features: Operand, taps: Operand, bias: Maybe, hi
     units = ops.reduce_sum(
         ops.reshape(weighed, [batch, filters // op.options.rank, op.options.rank * memory]), axes=[2]
     )
-    total = reduce(ops.add, filter(None, [units, bias]))
+    total = units + bias if bias else units
     return total if op.outputs[0].quantization else activated(op, total)  # the integer kernel only saturates
