@@ -9,10 +9,10 @@ import numpy as np
 
 from litewebnn.cli.pictures import read_picture
 from litewebnn.errors import ArgumentError, FileError, located
+from litewebnn.files import read_bytes
 from litewebnn.graph import Array
 from litewebnn.runtime.pixels import Range
 from litewebnn.runtime.tensors import TensorInfo, collect
-from litewebnn.tflite import read_bytes
 
 
 def read_inputs(inputs: Sequence[TensorInfo], paths: Sequence[Path], pixels: Range | None) -> list[Array]:

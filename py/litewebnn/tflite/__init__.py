@@ -1,10 +1,10 @@
 """Loads LiteRT's .tflite files: `reader`, then `importer` with its `converters`, then `program`."""
 
 import os
-from pathlib import Path
 
 from litewebnn import browser
-from litewebnn.errors import ArgumentError, FileError, located
+from litewebnn.errors import ArgumentError, located
+from litewebnn.files import read_bytes
 from litewebnn.runtime.model import Model
 from litewebnn.tflite import metadata, reader, support
 from litewebnn.tflite.program import initial_state, make_program
@@ -26,13 +26,6 @@ async def fetch(url: str) -> Model:
     data = await browser.download(url)
     with located(url):
         return _model(data)
-
-
-def read_bytes(path: str | os.PathLike[str]) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except (OSError, ValueError) as error:
-        raise FileError(f"can't read {os.fspath(path)}: {getattr(error, 'strerror', error)}") from error
 
 
 def _model(data: bytes) -> Model:

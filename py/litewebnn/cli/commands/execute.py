@@ -9,7 +9,7 @@ from litewebnn.cli.hosting import BrowserError
 from litewebnn.cli.hosting.chromium import launch
 from litewebnn.cli.hosting.page import open_page
 from litewebnn.errors import FileError
-from litewebnn.tflite import read_bytes
+from litewebnn.files import read_bytes
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,6 +8,7 @@ from litewebnn import tflite
 from litewebnn.cli.hosting.export import lower_as_usual
 from litewebnn.cli.terminal import say, table
 from litewebnn.errors import located
+from litewebnn.files import read_bytes
 from litewebnn.graph import Graph
 from litewebnn.tflite import reader
 
@@ -18,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    data = tflite.read_bytes(args.model)
+    data = read_bytes(args.model)
     with located(str(args.model)):
         file = reader.read(data)
     counts = Counter(operator.kind for subgraph in file.subgraphs for operator in subgraph.operators)

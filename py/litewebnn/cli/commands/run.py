@@ -14,10 +14,11 @@ from litewebnn.cli.commands.common import add_model_arguments, prepare, worker
 from litewebnn.cli.files import write_arrays
 from litewebnn.cli.terminal import say, table
 from litewebnn.errors import ArgumentError
+from litewebnn.files import read_bytes
 from litewebnn.graph import Array
 from litewebnn.runtime.compiler import Backend
 from litewebnn.runtime.tensors import TensorInfo
-from litewebnn.tflite import metadata, read_bytes
+from litewebnn.tflite import metadata
 
 _SHOWN_WHOLE = 32
 _LABELS_SHOWN = 5

@@ -1,0 +1,32 @@
+"""Reads and writes whole files."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from litewebnn.errors import FileError
+
+AnyPath = str | os.PathLike[str]
+
+
+def read_bytes(path: AnyPath) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        raise FileError(f"can't read {os.fspath(path)}: {getattr(error, 'strerror', error)}") from error
+
+
+def write_bytes(path: AnyPath, data: bytes | bytearray) -> None:
+    """Write `data` beside `path` and then move it there, so that an interruption leaves the old file whole."""
+    draft = f"{os.fspath(path)}.{os.urandom(4).hex()}.part"
+    try:
+        with Path(draft).open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        Path(draft).replace(path)
+    except (OSError, ValueError) as error:
+        raise FileError(f"can't write {os.fspath(path)}: {getattr(error, 'strerror', error)}") from error
+    finally:
+        with suppress(OSError, ValueError):
+            Path(draft).unlink()
