@@ -26,6 +26,11 @@ class Python:
             source = PREAMBLE + textwrap.dedent(inspect.getsource(function))
         return self.page.call(source, function.__name__, *args)
 
+    async def reload(self):
+        await self.page.page.reload()
+        await self.page.start()
+        await self.page.mount(ROOT / "tests")
+
 
 @asynccontextmanager
 async def python_in(browser):

@@ -10,6 +10,7 @@
  * @property {Port[]} inputs
  * @property {Port[]} outputs
  * @property {unknown[]} results The operand for each output.
+ * @property {[string, string][]} [carried] Inputs, each with the output that takes its place for the next run.
  */
 
 /**
@@ -90,7 +91,7 @@ class Device {
   #context;
   /** @type {Map<string, MLTensor>} */
   #tensors = new Map();
-  /** @type {{ graph: MLGraph, inputs: Bound, outputs: Bound }[]} */
+  /** @type {{ graph: MLGraph, inputs: Bound, outputs: Bound, carried: [string, string][] }[]} */
   #graphs = [];
 
   /** @param {MLContext} context */
@@ -113,13 +114,15 @@ class Device {
     const plan = typeof given === "string" ? JSON.parse(given) : given;
     const builder = new MLGraphBuilder(this.#context);
     const graph = await builder.build(replay(builder, plan, weights));
-    const inputs = await this.#bind(plan.inputs, "writable");
-    const outputs = await this.#bind(plan.outputs, "readable");
+    const { carried = [] } = plan;
+    const twoWay = new Set(carried.flat());
+    const inputs = await this.#bind(plan.inputs, "writable", twoWay);
+    const outputs = await this.#bind(plan.outputs, "readable", twoWay);
     for (const { name, weights: index } of plan.inputs) {
       if (index === undefined) continue;
       borrow(weights, index, (bytes) => this.#context.writeTensor(inputs.named[name], bytes));
     }
-    return this.#graphs.push({ graph, inputs, outputs }) - 1;
+    return this.#graphs.push({ graph, inputs, outputs, carried }) - 1;
   }
 
   /**
@@ -127,13 +130,16 @@ class Device {
    *
    * @param {Port[]} ports
    * @param {"readable" | "writable"} access
+   * @param {Set<string>} twoWay The ports whose tensors are both read and written.
    * @returns {Promise<Bound>}
    */
-  async #bind(ports, access) {
+  async #bind(ports, access, twoWay) {
     /** @type {Bound} */
     const bound = { named: {}, host: [] };
     for (const { name, descriptor, host, weights } of ports) {
-      const usage = { [access]: host || weights !== undefined };
+      const usage = twoWay.has(name)
+        ? { readable: true, writable: true }
+        : { [access]: host || weights !== undefined };
       const tensor =
         this.#tensors.get(name) ?? (await this.#context.createTensor({ ...descriptor, ...usage }));
       this.#tensors.set(name, tensor);
@@ -155,6 +161,38 @@ class Device {
     }
     context.dispatch(graph, inputs.named, outputs.named);
     await Promise.all(outputs.host.map((tensor, i) => this.#read(tensor, arrays, inputs.host.length + i)));
+  }
+
+  /**
+   * @param {number} number
+   * @param {Arrays} arrays One for each carried input.
+   */
+  writeCarried(number, arrays) {
+    const { inputs, carried } = this.#graphs[number];
+    for (const [i, [name]] of carried.entries()) {
+      borrow(arrays, i, (bytes) => this.#context.writeTensor(inputs.named[name], bytes));
+    }
+  }
+
+  /**
+   * @param {number} number
+   * @param {Arrays} arrays One to fill for each carried input.
+   */
+  async readCarried(number, arrays) {
+    const { inputs, carried } = this.#graphs[number];
+    await Promise.all(carried.map(([name], i) => this.#read(inputs.named[name], arrays, i)));
+  }
+
+  /**
+   * Swap the tensors of the carried inputs and outputs, which copies nothing.
+   *
+   * @param {number} number
+   */
+  advance(number) {
+    const { inputs, outputs, carried } = this.#graphs[number];
+    for (const [from, to] of carried) {
+      [inputs.named[from], outputs.named[to]] = [outputs.named[to], inputs.named[from]];
+    }
   }
 
   /**

@@ -1,10 +1,16 @@
 """Neural networks in the browser, from Python: LiteRT models on WebNN, with NumPy as the fallback."""
 
+from litewebnn import nn, optim
 from litewebnn.authoring.builder import GraphBuilder
 from litewebnn.authoring.declared import LiteRtModel, LiteRtNode, LiteRtValue
 from litewebnn.authoring.lowerable import Lowerable
+from litewebnn.autograd.check import check_gradients
+from litewebnn.autograd.randomness import rng, seed
+from litewebnn.autograd.tape import AutogradContext, no_grad
+from litewebnn.autograd.tensor import Parameter, Tensor, TokenIds
 from litewebnn.errors import (
     ArgumentError,
+    AutogradError,
     BackendError,
     DTypeError,
     Error,
@@ -24,12 +30,19 @@ from litewebnn.runtime.session import Session
 from litewebnn.runtime.tensors import Normalization, TensorInfo
 from litewebnn.tflite import fetch, load
 from litewebnn.tflite.converters.custom import register_operator
+from litewebnn.training.checkpoint import Checkpoint
+from litewebnn.training.inference import trace
+from litewebnn.training.step import CompiledStep, compile_step
 
 __version__ = "0.1.0"
 
 __all__ = [
     "ArgumentError",
+    "AutogradContext",
+    "AutogradError",
     "BackendError",
+    "Checkpoint",
+    "CompiledStep",
     "Conv2dFilterLayout",
     "Conv2dOptions",
     "DTypeError",
@@ -45,6 +58,7 @@ __all__ = [
     "Model",
     "Normalization",
     "Operand",
+    "Parameter",
     "Pool2dOptions",
     "Profile",
     "Quantization",
@@ -52,9 +66,19 @@ __all__ = [
     "Session",
     "Shape",
     "ShapeError",
+    "Tensor",
     "TensorInfo",
+    "TokenIds",
     "UnsupportedError",
+    "check_gradients",
+    "compile_step",
     "fetch",
     "load",
+    "nn",
+    "no_grad",
+    "optim",
     "register_operator",
+    "rng",
+    "seed",
+    "trace",
 ]

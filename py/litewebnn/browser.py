@@ -19,7 +19,7 @@ base_url: str | None = None
 
 _PICTURES = {"ImageData", "ImageBitmap", "VideoFrame", "OffscreenCanvas"}
 _PICTURES |= {"HTMLCanvasElement", "HTMLVideoElement", "HTMLImageElement"}
-_bridge: Any = None
+_modules: dict[str, Any] = {}
 
 
 @contextmanager
@@ -33,22 +33,41 @@ def failures_as(kind: type[Error], what: str = "") -> Iterator[None]:
         raise kind(f"{what}: {error.name}: {error.message}" if what else error.message) from None
 
 
-async def bridge() -> Any:
-    """The JavaScript module `webnn.js`, which the wheel carries."""
-    global _bridge
-    if not IN_BROWSER:
-        raise BackendError("WebNN needs a browser, and this Python runs outside one")
-    if _bridge is None:
+async def module(name: str) -> Any:
+    """One of the JavaScript modules that the wheel carries."""
+    if name not in _modules:
         import js
         from pyodide.ffi import to_js
 
-        source = (Path(__file__).parent / "webnn_bridge" / "webnn.js").read_text("utf-8")
+        source = (Path(__file__).parent / "webnn_bridge" / name).read_text("utf-8")
         kind = to_js({"type": "text/javascript"}, dict_converter=js.Object.fromEntries)
         url = js.URL.createObjectURL(js.Blob.new(to_js([source]), kind))
-        with failures_as(BackendError, "the page didn't let the WebNN bridge load"):
-            _bridge = await js.Function("url", "return import(url)")(url)
+        with failures_as(BackendError, f"the page didn't let {name} load"):
+            _modules[name] = await js.Function("url", "return import(url)")(url)
         js.URL.revokeObjectURL(url)
-    return _bridge
+    return _modules[name]
+
+
+async def store(name: str, data: bytes) -> None:
+    """Keep `data` in the browser's storage for this origin. It replaces what was there whole, or not at all."""
+    storage = await _storage()
+    from pyodide.ffi import to_js
+
+    with failures_as(FileError, f"can't store {name!r}"):
+        await storage.put(name, to_js(data))
+
+
+async def stored(name: str) -> bytes | None:
+    storage = await _storage()
+    with failures_as(FileError, f"can't read {name!r} from the browser's storage"):
+        found = await storage.get(name)
+    return None if found is None else bytes(found.to_bytes())
+
+
+async def _storage() -> Any:
+    if not IN_BROWSER:
+        raise FileError("there is no browser storage outside a browser: use a file")
+    return await module("storage.js")
 
 
 def is_picture(value: object) -> bool:

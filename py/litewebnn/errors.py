@@ -32,6 +32,10 @@ class UnsupportedError(LiteRtError):
     """A valid model needs something that litewebnn doesn't have."""
 
 
+class AutogradError(Error, ValueError):
+    """A tensor, a tape, an optimizer or a checkpoint is used against its rules."""
+
+
 class BackendError(Error, RuntimeError):
     """WebNN is missing, refuses a graph or fails, or the session is closed."""
 

@@ -52,13 +52,16 @@ CASES = {
 }
 
 
-async def check_kind(kind, backend):
+def declared(kind):
     inputs, options, expected = CASES[kind]
     values = [LiteRtValue.constant(name, array.shape, array) for name, array in CONSTANTS.items()]
     values += LiteRtValue.input("x", X.shape), LiteRtValue.intermediate("y", expected.shape)
-    async with await LiteRtModel(values, [LiteRtNode(kind, inputs, "y", **options)], ["y"]).compile(
-        backend
-    ) as session:
+    return LiteRtModel(values, [LiteRtNode(kind, inputs, "y", **options)], ["y"])
+
+
+async def check_kind(kind, backend):
+    expected = CASES[kind][2]
+    async with await declared(kind).compile(backend) as session:
         y = (await session.run(X))["y"]
     assert (y.shape, y.dtype) == (expected.shape, np.float32)
     np.testing.assert_allclose(y, expected, rtol=0, atol=1e-5)

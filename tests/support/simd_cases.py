@@ -54,7 +54,8 @@ class Case(lw.GraphBuilder, Dice):
     def convolution(self, channels, shape, groups):
         layouts = {"input_layout": "nhwc", "filter_layout": "hwio", "groups": groups}
         is_whole = self.int(0, 3) == 0  # then the sums are exact, and can be rounded alike
-        x, filter, bias = self.image(channels), self.fixed(*shape), self.fixed(shape[3])
+        filter, bias = (self.pick([self.fixed, self.fed])(*own) for own in (shape, shape[3:]))
+        x = self.image(channels)
         if is_whole:
             x, filter, bias = (self.round_even(operand * 3) for operand in (x, filter, bias))
         y = self.conv2d(x, filter, **layouts, **self.geometry(), **self.some(bias=bias))

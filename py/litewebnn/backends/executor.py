@@ -1,6 +1,8 @@
 """The NumPy backend. `Executor`, with the operators' own kernels, is the reference for all others."""
 
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,7 +10,7 @@ from litewebnn import ops
 from litewebnn.backends import timing
 from litewebnn.backends.simd import library
 from litewebnn.graph import Array, Graph, Node, Operand
-from litewebnn.graph.rewrite import Replacement, rewrite
+from litewebnn.graph.rewrite import Replacement, Rule, rewrite
 from litewebnn.ops.windows import relayout
 from litewebnn.passes import layout, quantized, tidy
 
@@ -16,14 +18,23 @@ from litewebnn.passes import layout, quantized, tidy
 def lower(graph: Graph, convert_layout: bool = True) -> Graph:
     """A simplified graph, in the layouts that the kernels like, and of operators that have kernels."""
     graph = rewrite(rewrite(graph, quantized.integer_product), quantized.round_trip)
+    rules: list[Rule] = [tidy.plain_transpose, _spelled_out]
     if convert_layout:
-        graph = layout.convert(graph, "nhwc", lambda node: "hwio" if node.op is ops.conv2d else "hwoi")
-    return rewrite(graph, *tidy.RULES, tidy.plain_transpose, _spelled_out, tidy.repeats())
+        graph = layout.convert(graph, "nhwc", _filter_layout)
+        rules.append(partial(layout.filters, wanted=_filter_layout))
+    return rewrite(graph, *tidy.RULES, *rules, tidy.repeats())
+
+
+def _filter_layout(node: Node) -> str:
+    return "hwio" if node.op is ops.conv2d else "hwoi"
 
 
 def _spelled_out(node: Node) -> Replacement:
     if node.op is ops.conv_transpose2d and node["input_layout"] == "nhwc":
-        return _tiles(node)
+        # The gaps of a short stride waste less than the SIMD kernels gain.
+        return _tiles(node) or (
+            node.expand() if library.fastest() and math.prod(node["strides"]) <= 4 else None
+        )
     return None if node.op.compute or node.is_constant else node.expand()
 
 

@@ -62,6 +62,12 @@ class Primitive(Generic[P, R]):
         """Whether a node of constants is computed ahead of time."""
         self.compute: Callable[..., Any] | None = None
         self.define: Callable[..., Any] | None = None
+        self.derive: Callable[..., Any] | None = None
+        self.gives_list = rule.__annotations__["return"] is Results
+        self.operands = [
+            name for name, kind in rule.__annotations__.items() if kind in (Operand, Operand | None)
+        ]
+        """The parameters that take one operand."""
         self.positional = rule.__code__.co_varnames[: rule.__code__.co_argcount]
         OPERATORS[self.name] = self
 
@@ -75,6 +81,15 @@ class Primitive(Generic[P, R]):
         self.define = define
         return define
 
+    def derivative(self, derive: F) -> F:
+        """Register the derivative, in primitives. Without one, the definition is differentiated.
+
+        It takes the result's gradient, the result, and the node's arguments. It gives the gradient of the
+        first operand, or of each in order. They may have the broadcast shape: the caller sums them.
+        """
+        self.derive = derive
+        return derive
+
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         label = str(kwargs.pop("label", ""))
         try:
@@ -86,7 +101,7 @@ class Primitive(Generic[P, R]):
         given = {name: value for name, value in (arguments | found.settled).items() if value is not None}
         with labelled(label) if label else nullcontext():
             outputs: Any = Node(self, given, found.types).outputs
-        result: R = outputs[0] if isinstance(found, Result) else list(outputs)  # type: ignore[assignment]
+        result: R = list(outputs) if self.gives_list else outputs[0]  # type: ignore[assignment]
         return result
 
     def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
@@ -117,7 +132,7 @@ class Primitive(Generic[P, R]):
     def __signature__(self) -> inspect.Signature:
         rule = inspect.signature(self.rule)
         label = inspect.Parameter("label", inspect.Parameter.KEYWORD_ONLY, default="", annotation=str)
-        returns = Operand if rule.return_annotation is Result else list[Operand]
+        returns = list[Operand] if self.gives_list else Operand
         return inspect.Signature([*rule.parameters.values(), label], return_annotation=returns)
 
     def split(self, arguments: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:

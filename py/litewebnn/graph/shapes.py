@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from itertools import zip_longest
+from numbers import Integral
 
 from litewebnn.errors import ShapeError
 from litewebnn.graph.options import Conv2dOptions, Pool2dOptions, arrange
@@ -30,6 +31,13 @@ def check_axes(shape: Dims, *axes: int) -> None:
         raise ShapeError(f"the axes {list(axes)} of {list(shape)} repeat")
 
 
+def axis_of(axis: int, rank: int) -> int:
+    """An axis that may count from the end, counted from the start."""
+    if not isinstance(axis, Integral) or not -rank <= axis < rank:
+        raise ShapeError(f"axis {axis} is out of range for rank {rank}")
+    return int(axis) % rank
+
+
 def check_one_per_axis(shape: Dims, **lists: Ints) -> None:
     for name, values in lists.items():
         if len(values) != len(shape):
@@ -39,6 +47,17 @@ def check_one_per_axis(shape: Dims, **lists: Ints) -> None:
 def replaced(shape: Ints, axis: int, *sizes: int) -> Dims:
     """`shape` with `sizes` in the place of one axis."""
     return (*shape[:axis], *sizes, *shape[axis + 1 :])
+
+
+def at_rank(shape: Dims, rank: int) -> Dims:
+    """`shape` with ones before it, as broadcasting sees it."""
+    return (1,) * (rank - len(shape)) + shape
+
+
+def around(shape: Dims, first: int, last: int | None = None) -> Dims:
+    """How many elements lie before, along and after an axis, or a run of axes."""
+    end = (first if last is None else last) + 1
+    return math.prod(shape[:first]), math.prod(shape[first:end]), math.prod(shape[end:])
 
 
 def broadcast(*shapes: Dims) -> Dims:

@@ -12,16 +12,54 @@ from litewebnn.ops import elementwise as each
 from litewebnn.ops import special
 from litewebnn.ops.rows import unary
 
-relu = unary("relu", SIGNED, lambda x: np.maximum(x, 0), "max(0, x).")
-tanh = unary("tanh", FLOATS, np.tanh, "The hyperbolic tangent.")
-sigmoid = unary("sigmoid", FLOATS, lambda x: 1 / (1 + np.exp(-x)), "1 / (1 + exp(-x)).")
-softplus = unary("softplus", FLOATS, lambda x: np.logaddexp(x, 0), "log(1 + exp(x)).")
-softsign = unary("softsign", FLOATS, lambda x: x / (1 + np.abs(x)), "x / (1 + |x|).")
+
+def _sloped(g: Operand, x: Operand, slope: Operand | float) -> Operand:
+    """`g` where x is above 0, and `g * slope` elsewhere."""
+    return each.where(each.greater(x, x.like(0)), g, g * slope)
+
+
+def _hard_swish_derivative(g: Operand, y: Operand, x: Operand) -> Operand:
+    curved = each.where(each.lesser(x, x.like(3)), g * (x / 3 + 0.5), g)
+    return each.only(each.greater(x, x.like(-3)), curved)
+
+
+def _gelu_derivative(g: Operand, y: Operand, x: Operand) -> Operand:
+    # The normal distribution function is y / x, and a half at 0. A browser's erf takes ten times as long.
+    square, tiny = x * x, float(np.finfo(x.dtype).tiny) * 4
+    below = (y * x + tiny / 2) / (square + tiny)
+    return g * (below + x * each.exp(square * -0.5) * math.sqrt(0.5 / math.pi))
+
+
+relu = unary(
+    "relu",
+    SIGNED,
+    lambda x: np.maximum(x, 0),
+    "max(0, x).",
+    lambda g, y, x: each.only(each.greater(y, y.like(0)), g),
+)
+tanh = unary("tanh", FLOATS, np.tanh, "The hyperbolic tangent.", lambda g, y, x: g * (1 - y * y))
+sigmoid = unary(
+    "sigmoid", FLOATS, lambda x: 1 / (1 + np.exp(-x)), "1 / (1 + exp(-x)).", lambda g, y, x: g * y * (1 - y)
+)
+softplus = unary(
+    "softplus", FLOATS, lambda x: np.logaddexp(x, 0), "log(1 + exp(x)).", lambda g, y, x: g * sigmoid(x)
+)
+softsign = unary(
+    "softsign", FLOATS, lambda x: x / (1 + np.abs(x)), "x / (1 + |x|).", lambda g, y, x: g / (1 + abs(x)) ** 2
+)
 hard_swish = unary(
-    "hard_swish", FLOATS, lambda x: x * (np.clip(x + 3, 0, 6) / 6), "x * clamp(x + 3, 0, 6) / 6."
+    "hard_swish",
+    FLOATS,
+    lambda x: x * (np.clip(x + 3, 0, 6) / 6),
+    "x * clamp(x + 3, 0, 6) / 6.",
+    _hard_swish_derivative,
 )
 gelu = unary(
-    "gelu", FLOATS, lambda x: x / 2 * special.erfc(x * -math.sqrt(0.5)), "x * (1 + erf(x / sqrt(2))) / 2."
+    "gelu",
+    FLOATS,
+    lambda x: x / 2 * special.erfc(x * -math.sqrt(0.5)),
+    "x * (1 + erf(x / sqrt(2))) / 2.",
+    _gelu_derivative,
 )
 
 
@@ -56,6 +94,7 @@ def _clamp(x: Array, min_value: float, max_value: float) -> Array:
     return x.clip(x.dtype.type(min_value), x.dtype.type(max_value))
 
 
+clamp.derivative(lambda g, y, x, **bounds: each.only(each.equal(x, y), g))
 clamp.definition(
     lambda input, min_value, max_value: each.min(
         each.max(input, input.like(min_value)), input.like(max_value)
@@ -82,6 +121,8 @@ def _leak(x: Array, alpha: Array | float) -> Array:
     return result
 
 
+prelu.derivative(lambda g, y, x, slope: (_sloped(g, x, slope), g * each.min(x, x.like(0))))
+leaky_relu.derivative(lambda g, y, x, alpha: _sloped(g, x, alpha))
 prelu.definition(lambda input, slope: each.min(input, input.like(0)) * slope + relu(input))
 
 
@@ -92,6 +133,7 @@ def elu(input: Operand, *, alpha: float = 1.0) -> Result:
 
 
 elu.kernel(lambda x, alpha: np.maximum(x, 0) + alpha * np.expm1(np.minimum(x, 0)))
+elu.derivative(lambda g, y, x, alpha: _sloped(g, x, y + alpha))
 
 
 @primitive(FLOATS, elementwise=True)
@@ -101,6 +143,7 @@ def linear(input: Operand, *, alpha: float = 1.0, beta: float = 0.0) -> Result:
 
 
 linear.kernel(lambda x, alpha, beta: alpha * x + beta)
+linear.derivative(lambda g, y, x, alpha, beta: g * alpha)
 
 
 @primitive(FLOATS, elementwise=True)
@@ -110,6 +153,9 @@ def hard_sigmoid(input: Operand, *, alpha: float = 0.2, beta: float = 0.5) -> Re
 
 
 hard_sigmoid.kernel(lambda x, alpha, beta: np.clip(alpha * x + beta, 0, 1))
+hard_sigmoid.derivative(
+    lambda g, y, x, alpha, beta: each.only(each.greater(y * (1 - y), y.like(0)), g * alpha)
+)
 
 
 @primitive(FLOATS)
@@ -124,3 +170,6 @@ def _softmax(x: Array, axis: int) -> Array:
     weights: Array = np.exp(x - x.max(axis, keepdims=True))
     weights /= weights.sum(axis, keepdims=True)
     return weights
+
+
+softmax.derivative(lambda g, y, x, axis: y * (g - (g * y).reduce_sum(axes=[axis], keep_dimensions=True)))

@@ -1,7 +1,7 @@
 """Convolution and its transpose."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from litewebnn.graph.dtypes import FLOATS
 from litewebnn.graph.options import Conv2dOptions, arrange, integers, permutation
 from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops.linalg import matrix_product
-from litewebnn.ops.movement import padded
-from litewebnn.ops.windows import cells, windows
+from litewebnn.ops.movement import along, cut, gapped, padded, reshape, reverse, transpose
+from litewebnn.ops.reduction import reduce_sum
+from litewebnn.ops.windows import cells, pad_image, relayout, unfolded, windows
 
 _PATCHES_AT_ONCE = 1 << 20
 """How many elements of a convolution's patches are unfolded at a time, which bounds its memory."""
@@ -83,6 +84,46 @@ def _dense(patches: Array, filter: Array, groups: int) -> Array:
             matrix_product(rows, weights).swapaxes(0, 1).reshape(batch, -1, width, outputs)
         )
     return result
+
+
+@conv2d.derivative
+def _conv2d_derivative(
+    g: Operand,
+    y: Operand,
+    x: Operand,
+    filter: Operand,
+    filter_layout: str,
+    bias: Operand | None = None,
+    **how: Any,
+) -> tuple[Operand, ...]:
+    layout, window = how["input_layout"], arrange(filter.shape, filter_layout, "hw")
+    sizes, mirrored = arrange(x.shape, layout, "hw"), relayout(filter, filter_layout, "ihwo")
+    return (
+        conv_transpose2d(g, mirrored, filter_layout="ohwi", output_sizes=sizes, **how),
+        relayout(_filter_gradient(g, x, window, **how), "hwio", filter_layout),
+        reduce_sum(g, axes=permutation(layout, "nhw")),
+    )
+
+
+def _filter_gradient(
+    g: Operand, x: Operand, window: Dims, groups: int, input_layout: str, **geometry: Any
+) -> Operand:
+    """That of the hwio filter of a convolution of `x` whose result has the gradient `g`."""
+    patches, g = (
+        unfolded(relayout(x, input_layout, "nhwc"), window, **geometry),
+        relayout(g, input_layout, "nhwc"),
+    )
+    (places, size, channels), outputs = patches.shape, g.shape[3]
+    depth = channels // groups
+    if groups == channels == outputs:
+        total = reduce_sum(patches * reshape(g, [places, 1, outputs]), axes=[0])
+    else:
+        rows = transpose(reshape(g, [places, groups, outputs // groups]), permutation=[1, 2, 0])
+        columns = transpose(reshape(patches, [places, size, groups, depth]), permutation=[2, 0, 1, 3])
+        total = transpose(
+            reshape(rows @ reshape(columns, [groups, places, size * depth]), [outputs, size * depth])
+        )
+    return reshape(total, [*window, depth, outputs])
 
 
 @primitive(FLOATS)
@@ -168,3 +209,66 @@ def _conv_transpose2d(
     top, bottom, left, right = padding
     result = result[:, top : result.shape[1] - bottom, left : result.shape[2] - right]
     return (result if bias is None else result + bias).transpose(permutation("nhwc", input_layout))
+
+
+@conv_transpose2d.definition
+def _convolve_spread_input(
+    input: Operand,
+    filter: Operand,
+    strides: Dims,
+    dilations: Dims,
+    groups: int,
+    input_layout: str,
+    filter_layout: str,
+    **rest: Any,
+) -> Operand:
+    """A plain convolution, with the filter reversed, over an input with gaps."""
+    x = gapped(gapped(relayout(input, input_layout, "nhwc"), 1, strides[0]), 2, strides[1])
+    filter = reverse(relayout(filter, filter_layout, "ihwo"), axes=[1, 2])
+    depth, height, width, outputs = filter.shape
+    by_group = transpose(
+        reshape(filter, [groups, depth // groups, height * width, outputs]), permutation=[0, 3, 2, 1]
+    )
+    rows, columns = (span - 1 for span in map(shapes.extent, (height, width), dilations))
+    full = conv2d(
+        x,
+        reshape(by_group, [groups * outputs, height, width, depth // groups]),
+        padding=(rows, rows, columns, columns),
+        dilations=dilations,
+        groups=groups,
+        input_layout="nhwc",
+        filter_layout="ohwi",
+    )
+    return cut_and_biased(relayout(full, "nhwc", input_layout), input_layout, **rest)
+
+
+def cut_and_biased(
+    full: Operand, layout: str, padding: Dims, output_padding: Dims, bias: Operand | None = None
+) -> Operand:
+    """The result of a transposed convolution, from all that it writes to."""
+    (top, _, left, _), (below, beside) = padding, output_padding
+    x = pad_image(full, layout, (0, below, 0, beside))
+    sizes = shapes.padded(arrange(x.shape, layout, "hw"), [-cells for cells in padding])
+    for axis, start, size in zip(permutation(layout, "hw"), (top, left), sizes):
+        x = cut(x, axis, start, size)
+    return x + along(bias, [layout.index("c")], 4) if bias else x
+
+
+@conv_transpose2d.derivative
+def _conv_transpose2d_derivative(
+    g: Operand,
+    y: Operand,
+    x: Operand,
+    filter: Operand,
+    filter_layout: str,
+    output_padding: Dims,
+    bias: Operand | None = None,
+    **how: Any,
+) -> tuple[Operand, ...]:
+    return (
+        conv2d(g, relayout(filter, filter_layout, "ihwo"), filter_layout="ohwi", **how),
+        relayout(
+            _filter_gradient(x, g, arrange(filter.shape, filter_layout, "hw"), **how), "hwoi", filter_layout
+        ),
+        reduce_sum(g, axes=permutation(how["input_layout"], "nhw")),
+    )

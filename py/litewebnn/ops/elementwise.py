@@ -5,6 +5,7 @@ from numpy.typing import DTypeLike
 
 from litewebnn.graph import Array, DType, Operand, Result, dtypes, primitive, shapes
 from litewebnn.graph.dtypes import ANY, FLOATS, MASKS, NUMBERS, SIGNED
+from litewebnn.graph.gradients import zeros_like
 from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops import special
 from litewebnn.ops.rows import binary, predicate, relation, unary
@@ -22,29 +23,67 @@ def _power(a: Array, b: Array) -> Array:
     return np.where((b < 0) & (np.abs(a) != 1), 0, np.power(a, np.where(b < 0, b & 1, b)))
 
 
-add = binary("add", NUMBERS, np.add, "a + b.")
-sub = binary("sub", NUMBERS, np.subtract, "a - b.")
-mul = binary("mul", NUMBERS, np.multiply, "a * b.")
-div = binary("div", NUMBERS, _divide, "a / b. Integers round toward zero, and give 0 where b is 0.")
-pow = binary("pow", NUMBERS, _power, "a to the power b. Integers round toward zero.")
-max = binary("max", NUMBERS, np.maximum, "The greater of a and b.")
-min = binary("min", NUMBERS, np.minimum, "The lesser of a and b.")
+def _power_derivative(g: Operand, y: Operand, a: Operand, b: Operand) -> tuple[Operand, Operand]:
+    """Where the exponent or the base is 0, the plain formulas would multiply 0 by infinity."""
+    lowered = b - cast(not_equal(b, b.like(0)), b.dtype)
+    return g * b * a**lowered, g * y * log(a + cast(equal(a, a.like(0)), a.dtype))
 
-abs = unary("abs", SIGNED, np.abs, "The absolute value.")
-neg = unary("neg", SIGNED, np.negative, "The negation, -x.")
-sign = unary("sign", SIGNED, np.sign, "The sign: -1, 0 or 1.")
-ceil = unary("ceil", FLOATS, np.ceil, "Round up.")
-floor = unary("floor", FLOATS, np.floor, "Round down.")
-round_even = unary("round_even", FLOATS, np.rint, "Round to the nearest integer, and a half to the even one.")
-reciprocal = unary("reciprocal", FLOATS, np.reciprocal, "1 / x.")
-sqrt = unary("sqrt", FLOATS, np.sqrt, "The square root.")
-exp = unary("exp", FLOATS, np.exp, "e to the power x.")
-log = unary("log", FLOATS, np.log, "The natural logarithm.")
-sin = unary("sin", FLOATS, np.sin, "The sine of an angle in radians.")
-cos = unary("cos", FLOATS, np.cos, "The cosine of an angle in radians.")
-tan = unary("tan", FLOATS, np.tan, "The tangent of an angle in radians.")
-erf = unary("erf", FLOATS, special.erf, "The error function.")
-identity = unary("identity", ANY, np.asarray, "The input, unchanged.")
+
+def _shared(g: Operand, a: Operand, b: Operand) -> tuple[Operand, Operand]:
+    """`g` for whichever is greater, and half for each of a tie."""
+    share = where(equal(a, b), g / 2, g)
+    return only(greater_or_equal(a, b), share), only(lesser_or_equal(a, b), share)
+
+
+def _level(g: Operand, y: Operand, x: Operand) -> Operand:
+    return zeros_like(x)
+
+
+add = binary("add", NUMBERS, np.add, "a + b.", lambda g, y, a, b: (g, g))
+sub = binary("sub", NUMBERS, np.subtract, "a - b.", lambda g, y, a, b: (g, -g))
+mul = binary("mul", NUMBERS, np.multiply, "a * b.", lambda g, y, a, b: (g * b, g * a))
+div = binary(
+    "div",
+    NUMBERS,
+    _divide,
+    "a / b. Integers round toward zero, and give 0 where b is 0.",
+    lambda g, y, a, b: (g / b, -g * y / b),
+)
+pow = binary("pow", NUMBERS, _power, "a to the power b. Integers round toward zero.", _power_derivative)
+max = binary(
+    "max",
+    NUMBERS,
+    np.maximum,
+    "The greater of a and b.",
+    lambda g, y, a, b: _shared(g, a, b),
+)
+min = binary(
+    "min",
+    NUMBERS,
+    np.minimum,
+    "The lesser of a and b.",
+    lambda g, y, a, b: _shared(g, b, a),
+)
+
+abs = unary("abs", SIGNED, np.abs, "The absolute value.", lambda g, y, x: g * x.sign())
+neg = unary("neg", SIGNED, np.negative, "The negation, -x.", lambda g, y, x: -g)
+sign = unary("sign", SIGNED, np.sign, "The sign: -1, 0 or 1.", _level)
+ceil = unary("ceil", FLOATS, np.ceil, "Round up.", _level)
+floor = unary("floor", FLOATS, np.floor, "Round down.", _level)
+round_even = unary(
+    "round_even", FLOATS, np.rint, "Round to the nearest integer, and a half to the even one.", _level
+)
+reciprocal = unary("reciprocal", FLOATS, np.reciprocal, "1 / x.", lambda g, y, x: -g * y * y)
+sqrt = unary("sqrt", FLOATS, np.sqrt, "The square root.", lambda g, y, x: g / (2 * y))
+exp = unary("exp", FLOATS, np.exp, "e to the power x.", lambda g, y, x: g * y)
+log = unary("log", FLOATS, np.log, "The natural logarithm.", lambda g, y, x: g / x)
+sin = unary("sin", FLOATS, np.sin, "The sine of an angle in radians.", lambda g, y, x: g * x.cos())
+cos = unary("cos", FLOATS, np.cos, "The cosine of an angle in radians.", lambda g, y, x: -g * x.sin())
+tan = unary("tan", FLOATS, np.tan, "The tangent of an angle in radians.", lambda g, y, x: g * (1 + y * y))
+erf = unary(
+    "erf", FLOATS, special.erf, "The error function.", lambda g, y, x: g * exp(-x * x) * (2 / np.pi**0.5)
+)
+identity = unary("identity", ANY, np.asarray, "The input, unchanged.", lambda g, y, x: g)
 
 equal = relation("equal", ANY, np.equal, "a == b.")
 not_equal = relation("not_equal", ANY, np.not_equal, "a != b.")
@@ -68,6 +107,12 @@ def where(condition: Operand, true_value: Operand, false_value: Operand) -> Resu
 
 
 where.kernel(np.where)
+where.derivative(lambda g, y, condition, a, b: (None, only(condition, g), where(condition, g.like(0), g)))
+
+
+def only(condition: Operand, x: Operand) -> Operand:
+    """`x` where `condition` holds, and 0 elsewhere, even if it is infinite there."""
+    return where(condition, x, x.like(0))
 
 
 @primitive(ANY, elementwise=True)
@@ -89,10 +134,16 @@ def _cast(x: Array, dtype: DType) -> Array:
     return x.astype(dtype, copy=False)
 
 
+cast.derivative(lambda g, y, x, dtype: cast(g, x.dtype))
+
+
 def cast_to(x: Operand, dtype: DTypeLike) -> Operand:
     """`x` in `dtype`, with no node where it has that type already."""
     return x if x.dtype == dtype else cast(x, dtype)
 
+
+detach = unary("detach", ANY, np.asarray, "The input, through which no gradient flows.", lambda g, y, x: None)
+detach.webnn = None
 
 # For browsers that lack these operators, or some of their data types.
 abs.definition(lambda input: max(input, -input))

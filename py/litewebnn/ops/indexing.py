@@ -1,13 +1,17 @@
 """Gathers and scatters. A negative index counts from the end, and one still out of range is clamped."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from litewebnn.errors import DTypeError, ShapeError
-from litewebnn.graph import Array, Dims, Operand, Result, primitive, shapes
-from litewebnn.graph.dtypes import ANY
+from litewebnn.graph import Array, Dims, DType, Operand, Result, primitive, shapes
+from litewebnn.graph.dtypes import ANY, FLOATS
+from litewebnn.graph.gradients import zeros_like
 from litewebnn.graph.primitive import common_dtype
+from litewebnn.ops import elementwise as each
+from litewebnn.ops.movement import reshape
 
 
 def _check_indices(indices: Operand) -> None:
@@ -18,6 +22,20 @@ def _check_indices(indices: Operand) -> None:
 def _in_range(indices: Array, sizes: Any) -> Array:
     clamped = np.clip(indices.astype(np.int64), np.negative(sizes), np.subtract(sizes, 1))
     return np.asarray(clamped, np.intp)
+
+
+def in_range(indices: Operand, sizes: int | Dims) -> Operand:
+    """The places that `indices` stand for, as int32 from 0 to below `sizes`."""
+    wide = indices if indices.dtype == np.int32 else each.cast_to(indices, "int64")
+    size = wide.like(sizes)
+    clamped = each.min(each.max(wide, -size), size - 1)
+    return each.cast_to(each.where(each.lesser(clamped, wide.like(0)), clamped + size, clamped), "int32")
+
+
+def _one_hot(places: Operand, size: int, dtype: DType) -> Operand:
+    """From places [..., 1, n], ones and zeros [..., size, n]. Arithmetic is much faster than a comparison."""
+    distances = each.cast(places, "float32") - np.arange(size)[:, None]
+    return each.cast_to((1 - abs(distances)).relu(), dtype)
 
 
 def _elements(input: Operand, indices: Operand, axis: int) -> Dims:
@@ -57,6 +75,47 @@ def gather(input: Operand, indices: Operand, *, axis: int = 0) -> Result:
 gather.kernel(lambda x, indices, axis: x.take(_in_range(indices, x.shape[axis]), axis))
 
 
+@gather.derivative
+def _gather_derivative(g: Operand, y: Operand, x: Operand, indices: Operand, axis: int) -> Operand:
+    outer, size, inner = shapes.around(x.shape, axis)
+    places = reshape(in_range(indices, size), [indices.size])
+    return reshape(_added_up(reshape(g, [outer, indices.size, inner]), places, size), x.shape)
+
+
+def _added_up(terms: Operand, places: Operand, size: int) -> Operand:
+    """`scatter_add`. If the places are known and evenly spread, each sum just gathers its own terms."""
+    if places.is_constant:
+        known = places.evaluate()
+        counts, order = np.bincount(known, minlength=size), np.argsort(known, kind="stable")
+        if counts.max() * size <= 4 * (known.size + size):
+            sources = np.full((counts.max(), size), known.size)  # one past the end, where there is a zero
+            sources[np.arange(known.size) - (counts.cumsum() - counts)[known[order]], known[order]] = order
+            return terms.pad([0, 0, 0], [0, 1, 0]).gather(sources, axis=1).reduce_sum(axes=[1])
+    return scatter_add(terms, places, size)
+
+
+@primitive(FLOATS, webnn=False)
+def scatter_add(terms: Operand, places: Operand, size: int) -> Result:
+    """Sums [outer, size, inner] of terms [outer, n, inner], each added at its one of n places in range.
+
+    It is the derivative of a gather. WebNN's scatters leave open what repeated indices do.
+    """
+    return Result(shapes.replaced(terms.shape, 1, size), terms.dtype)
+
+
+@scatter_add.kernel
+def _scatter_add(terms: Array, places: Array, size: int) -> Array:
+    order = np.argsort(places, kind="stable")
+    distinct, starts = np.unique(places[order], return_index=True)
+    sums = np.zeros(shapes.replaced(terms.shape, 1, size), terms.dtype)
+    sums[:, distinct] = np.add.reduceat(terms[:, order], starts, axis=1)
+    return sums
+
+
+scatter_add.definition(lambda terms, places, size: _one_hot(places, size, terms.dtype) @ terms)
+scatter_add.derivative(lambda g, y, terms, places, size: gather(g, places, axis=1))
+
+
 @primitive(ANY)
 def gather_elements(input: Operand, indices: Operand, *, axis: int = 0) -> Result:
     """For each index, the element at its own place but for `axis`, where the index says."""
@@ -68,6 +127,13 @@ gather_elements.kernel(
 )
 
 
+@gather_elements.derivative
+def _gather_elements_derivative(g: Operand, y: Operand, x: Operand, indices: Operand, axis: int) -> Operand:
+    outer, count, inner = shapes.around(g.shape, axis)
+    g, places = (reshape(z, [outer, count, 1, inner]) for z in (g, in_range(indices, x.shape[axis])))
+    return reshape((_one_hot(places, x.shape[axis], g.dtype) * g).reduce_sum(axes=[1]), x.shape)
+
+
 @primitive(ANY, webnn="gatherND")
 def gather_nd(input: Operand, indices: Operand) -> Result:
     """The slices at the coordinates that the last axis of `indices` holds."""
@@ -75,6 +141,15 @@ def gather_nd(input: Operand, indices: Operand) -> Result:
 
 
 gather_nd.kernel(lambda x, indices: x[_coordinates(x, indices)])
+
+
+@gather_nd.derivative
+def _gather_nd_derivative(g: Operand, y: Operand, x: Operand, indices: Operand) -> Operand:
+    depth = indices.shape[-1]
+    sizes, count = x.shape[:depth], indices.size // depth
+    steps = [math.prod(sizes[axis + 1 :]) for axis in range(depth)]
+    places = (in_range(reshape(indices, [count, depth]), sizes) * steps).reduce_sum(axes=[1])
+    return reshape(_added_up(reshape(g, [1, count, g.size // count]), places, math.prod(sizes)), x.shape)
 
 
 @primitive(ANY)
@@ -91,6 +166,15 @@ def _scatter_elements(x: Array, indices: Array, updates: Array, axis: int) -> Ar
     return result
 
 
+scatter_elements.derivative(
+    lambda g, y, x, indices, updates, axis: (
+        scatter_elements(g, indices, zeros_like(updates), axis=axis),
+        None,
+        gather_elements(g, indices, axis=axis),
+    )
+)
+
+
 @primitive(ANY, webnn="scatterND")
 def scatter_nd(input: Operand, indices: Operand, updates: Operand) -> Result:
     """A copy of the input, with `updates` at the places that `gather_nd` would read."""
@@ -103,3 +187,12 @@ def _scatter_nd(x: Array, indices: Array, updates: Array) -> Array:
     result = x.copy()
     result[_coordinates(x, indices)] = updates
     return result
+
+
+scatter_nd.derivative(
+    lambda g, y, x, indices, updates: (
+        scatter_nd(g, indices, zeros_like(updates)),
+        None,
+        gather_nd(g, indices),
+    )
+)

@@ -7,7 +7,7 @@ import numpy as np
 from litewebnn.graph import Array, Operand, Result, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS
 from litewebnn.graph.primitive import common_dtype
-from litewebnn.ops.movement import transpose
+from litewebnn.ops.movement import reshape_to, transpose
 
 _HAS_BLAS = sys.platform != "emscripten"
 
@@ -23,6 +23,18 @@ def matrix_product(a: Array, b: Array) -> Array:
     # Without BLAS, matmul is a naive loop. That of einsum is several times faster over contiguous rows.
     product: Array = a @ b if _HAS_BLAS else np.einsum("...ik,...kj->...ij", a, np.ascontiguousarray(b))
     return product
+
+
+@matmul.derivative
+def _matmul_derivative(g: Operand, y: Operand, a: Operand, b: Operand) -> tuple[Operand, Operand]:
+    of_a = g @ _flipped(b)
+    if b.rank == 2:  # one long product, in the place of many and their sum
+        a, g = (reshape_to(x, (x.size // x.shape[-1], x.shape[-1])) for x in (a, g))
+    return of_a, _flipped(a) @ g if a.size <= g.size else _flipped(_flipped(g) @ a)
+
+
+def _flipped(x: Operand) -> Operand:
+    return transpose(x, permutation=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
 
 
 @primitive(FLOATS)

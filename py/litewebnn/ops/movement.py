@@ -9,6 +9,7 @@ import numpy as np
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Dims, Operand, Result, Results, constant, dtypes, primitive, shapes
 from litewebnn.graph.dtypes import ANY
+from litewebnn.graph.gradients import gradients
 from litewebnn.graph.options import integers
 from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops.elementwise import where
@@ -21,6 +22,7 @@ def reshape(input: Operand, new_shape: Sequence[int]) -> Result:
 
 
 reshape.kernel(np.reshape)
+reshape.derivative(lambda g, y, x, new_shape: reshape(g, x.shape))
 
 
 @primitive(ANY)
@@ -32,6 +34,7 @@ def transpose(input: Operand, *, permutation: Sequence[int] | None = None) -> Re
 
 
 transpose.kernel(lambda x, permutation: x.transpose(permutation))
+transpose.derivative(lambda g, y, x, permutation: transpose(g, permutation=np.argsort(permutation).tolist()))
 
 
 @primitive(ANY)
@@ -41,6 +44,7 @@ def expand(input: Operand, new_shape: Sequence[int]) -> Result:
 
 
 expand.kernel(np.broadcast_to)
+expand.derivative(lambda g, y, x, new_shape: g)
 
 
 @primitive(ANY)
@@ -53,6 +57,16 @@ def tile(input: Operand, repetitions: Sequence[int]) -> Result:
 tile.kernel(np.tile)
 
 
+@tile.derivative
+def _tile_derivative(g: Operand, y: Operand, x: Operand, repetitions: Dims) -> Operand:
+    for axis, times in enumerate(repetitions):
+        if times > 1:
+            outer, size, inner = shapes.around(g.shape, axis)
+            total = reshape(g, [outer, times, size // times * inner]).reduce_sum(axes=[1])
+            g = reshape(total, shapes.replaced(g.shape, axis, size // times))
+    return g
+
+
 @primitive(ANY)
 def reverse(input: Operand, *, axes: Sequence[int] | None = None) -> Result:
     """Reverse the order of the elements along `axes`, by default all."""
@@ -62,6 +76,7 @@ def reverse(input: Operand, *, axes: Sequence[int] | None = None) -> Result:
 
 
 reverse.kernel(lambda x, axes: np.flip(x, axes))
+reverse.derivative(lambda g, y, x, axes: reverse(g, axes=axes))
 
 
 @primitive(ANY)
@@ -72,6 +87,12 @@ def concat(inputs: Sequence[Operand], axis: int) -> Result:
 
 
 concat.kernel(np.concatenate)
+
+
+@concat.derivative
+def _concat_derivative(g: Operand, y: Operand, inputs: Sequence[Operand], axis: int) -> list[Operand | None]:
+    sizes = [x.shape[axis] for x in inputs]
+    return [cut(g, axis, end - size, size) if size else None for size, end in zip(sizes, accumulate(sizes))]
 
 
 @primitive(ANY)
@@ -87,6 +108,7 @@ def split(input: Operand, splits: int | Sequence[int], *, axis: int = 0) -> Resu
 
 
 split.kernel(lambda x, sizes, axis: np.split(x, list(accumulate(sizes))[:-1], axis))
+split.derivative(lambda g, y, x, sizes, axis: concat(g, axis))
 
 
 @primitive(ANY)
@@ -106,6 +128,15 @@ def _slice(x: Array, starts: Dims, sizes: Dims, strides: Dims) -> Array:
     return x[
         tuple(np.s_[start : start + size : stride] for start, size, stride in zip(starts, sizes, strides))
     ]
+
+
+@slice.derivative
+def _slice_derivative(
+    g: Operand, y: Operand, x: Operand, starts: Dims, sizes: Dims, strides: Dims
+) -> Operand:
+    for axis, stride in enumerate(strides):
+        g = gapped(g, axis, stride)
+    return pad(g, starts, [whole - start - size for whole, start, size in zip(x.shape, starts, g.shape)])
 
 
 @primitive(ANY)
@@ -137,6 +168,23 @@ def padded(x: Array, before: Dims, after: Dims, mode: str = "constant", value: f
     return result
 
 
+@pad.derivative
+def _pad_derivative(
+    g: Operand, y: Operand, x: Operand, before: Dims, after: Dims, mode: str, value: float
+) -> Operand | None:
+    if mode == "constant":
+        return slice(g, before, x.shape)
+    return gradients([pad_by_gathers(x, before, after, mode)], [g], [x])[0]
+
+
+def pad_by_gathers(x: Operand, before: Dims, after: Dims, mode: str) -> Operand:
+    """Padding that repeats the input's own cells."""
+    for axis, size in enumerate(x.shape):
+        if before[axis] or after[axis]:
+            x = x.gather(padded(np.arange(size), (before[axis],), (after[axis],), mode), axis=axis)
+    return x
+
+
 @primitive(ANY)
 def triangular(input: Operand, *, upper: bool = True, diagonal: int = 0) -> Result:
     """Keep the upper or lower triangle of each matrix, from `diagonal` on, and zero the rest."""
@@ -154,6 +202,22 @@ def _triangular(input: Operand, upper: bool, diagonal: int) -> Operand:
 def reshape_to(x: Operand, shape: Sequence[int]) -> Operand:
     """`x` in `shape`, with no node where it has that shape already."""
     return x if x.shape == tuple(shape) else reshape(x, shape)
+
+
+def around(x: Operand, axis: int) -> Operand:
+    """`x` at rank 3, with `axis` in the middle."""
+    return reshape(x, shapes.around(x.shape, axis))
+
+
+def gapped(x: Operand, axis: int, stride: int) -> Operand:
+    """`x` with zeros between its cells, so that they are `stride` apart along `axis`."""
+    if stride == 1 or x.shape[axis] == 1:
+        return x
+    outer, size, inner = shapes.around(x.shape, axis)
+    cells = pad(reshape(x, [outer * size, 1, inner]), [0, 0, 0], [0, stride - 1, 0])
+    return cut(
+        reshape(cells, shapes.replaced(x.shape, axis, size * stride)), axis, 0, (size - 1) * stride + 1
+    )
 
 
 def along(x: Operand, axes: Sequence[int], rank: int) -> Operand:

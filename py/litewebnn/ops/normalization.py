@@ -18,9 +18,15 @@ def _rule(input: Operand, axes: Sequence[int], epsilon: float, **parameters: Ope
     )
 
 
-def _standardize(x: Operand, axes: Dims, epsilon: float) -> Operand:
-    centred = x - reduce_mean(x, axes=axes, keep_dimensions=True)
-    return centred / sqrt(reduce_mean(centred * centred, axes=axes, keep_dimensions=True) + epsilon)
+def _mean(x: Operand, axes: Dims) -> Operand:
+    return reduce_mean(x, axes=axes, keep_dimensions=True)
+
+
+def _standardize(x: Operand, axes: Dims, epsilon: float) -> tuple[Operand, Operand]:
+    """`x` with a mean of 0 and a variance of 1, and the deviation that it was divided by."""
+    centred = x - _mean(x, axes)
+    deviation = sqrt(_mean(centred * centred, axes) + epsilon)
+    return centred / deviation, deviation
 
 
 def _affine(x: Operand, axes: Dims, scale: Operand | None = None, bias: Operand | None = None) -> Operand:
@@ -49,7 +55,21 @@ def layer_normalization(
 
 @layer_normalization.definition
 def _layer_normalization(input: Operand, axes: Dims, epsilon: float, **affine: Operand) -> Operand:
-    return _affine(_standardize(input, axes, epsilon), axes, **affine)
+    return _affine(_standardize(input, axes, epsilon)[0], axes, **affine)
+
+
+@layer_normalization.derivative
+def _layer_normalization_derivative(
+    g: Operand, y: Operand, x: Operand, axes: Dims, epsilon: float, **affine: Operand
+) -> list[Operand]:
+    def over_the_rest(terms: Operand) -> Operand:
+        total = terms.reduce_sum(axes=[axis for axis in range(x.rank) if axis not in axes])
+        return total.transpose(permutation=[sorted(axes).index(axis) for axis in axes])
+
+    standard, deviation = _standardize(x, axes, epsilon)
+    scaled = _affine(g, axes, affine.get("scale"))
+    of_input = (scaled - _mean(scaled, axes) - standard * _mean(scaled * standard, axes)) / deviation
+    return [of_input, *(over_the_rest(g * standard if name == "scale" else g) for name in affine)]
 
 
 @primitive(FLOATS)
@@ -71,7 +91,7 @@ def instance_normalization(
 @instance_normalization.definition
 def _instance_normalization(input: Operand, epsilon: float, layout: str, **affine: Operand) -> Operand:
     return _affine(
-        _standardize(input, permutation(layout, "hw"), epsilon), permutation(layout, "c"), **affine
+        _standardize(input, permutation(layout, "hw"), epsilon)[0], permutation(layout, "c"), **affine
     )
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Dims, Operand, Primitive, Result, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS, NUMBERS, Family, saturate
+from litewebnn.graph.gradients import same_as
 from litewebnn.graph.options import Pool2dOptions, arrange, integers, permutation
 from litewebnn.ops.rows import row
-from litewebnn.ops.windows import cells, windows
+from litewebnn.ops.windows import cells, relayout, unfolded, windows
 
 
 def _overhang(
@@ -33,7 +34,15 @@ def _overhang(
     return top, bottom + below, left, right + beside
 
 
-def _pool(name: str, takes: Family, what: str, kernel: Callable[..., Array]) -> Primitive[..., Operand]:
+def _pool(
+    name: str,
+    takes: Family,
+    what: str,
+    kernel: Callable[..., Array],
+    of_patches: Callable[[Operand, Array], Operand],
+) -> Primitive[..., Operand]:
+    """`of_patches` computes the same from the `unfolded` windows and their `coverage`, for the derivative."""
+
     def rule(
         input: Operand,
         *,
@@ -63,12 +72,19 @@ def _pool(name: str, takes: Family, what: str, kernel: Callable[..., Array]) -> 
         result = kernel(x.transpose(permutation(layout, "nhwc")), window_dimensions, **geometry)
         return result.transpose(permutation("nhwc", layout))
 
+    def unfold_and_reduce(x: Operand, window_dimensions: Dims, layout: str, **geometry: Any) -> Operand:
+        x = relayout(x, layout, "nhwc")
+        counts = coverage(x.shape[1:3], window_dimensions, **geometry)
+        patches = unfolded(x, window_dimensions, **geometry, fill=-np.inf if kernel is _largest else 0)
+        pooled = of_patches(patches, np.tile(counts.reshape(-1, 1), (x.shape[0], 1)))
+        return relayout(pooled.reshape([x.shape[0], *counts.shape[1:3], x.shape[3]]), "nhwc", layout)
+
     doc = f"""{what} of each window, by default of the whole image. Padding doesn't count.
 
     `padding` is top, bottom, left, right, and `layout` is "nchw" or "nhwc". Rounding the output's
     shape up lets in a last window that hangs over the edge; `output_sizes` chooses that by axis.
     """
-    return row(name, doc, rule, compute, primitive(takes))
+    return row(name, doc, rule, compute, primitive(takes), same_as(unfold_and_reduce))
 
 
 def _combine(ufunc: Any, patches: Array) -> Array:
@@ -103,6 +119,24 @@ def _length(x: Array, window: Dims, **geometry: Any) -> Array:
     return np.asarray(np.sqrt(_combine(np.add, windows(x * x, window, **geometry))))
 
 
-average_pool2d = _pool("average_pool2d", FLOATS, "The mean", _average)
-max_pool2d = _pool("max_pool2d", NUMBERS, "The greatest element", _largest)
-l2_pool2d = _pool("l2_pool2d", FLOATS, "The square root of the sum of squares", _length)
+average_pool2d = _pool(
+    "average_pool2d",
+    FLOATS,
+    "The mean",
+    _average,
+    lambda x, counts: x.reduce_sum(axes=[1]) / np.maximum(counts, 1),
+)
+max_pool2d = _pool(  # the first of equal elements gets all the gradient, as in PyTorch
+    "max_pool2d",
+    NUMBERS,
+    "The greatest element",
+    _largest,
+    lambda x, counts: x.gather_elements(x.arg_max(1, keep_dimensions=True), axis=1),
+)
+l2_pool2d = _pool(
+    "l2_pool2d",
+    FLOATS,
+    "The square root of the sum of squares",
+    _length,
+    lambda x, counts: x.reduce_l2(axes=[1]),
+)

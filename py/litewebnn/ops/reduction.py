@@ -11,13 +11,19 @@ from litewebnn.graph import Array, Dims, Operand, Primitive, Result, dtypes, pri
 from litewebnn.graph.dtypes import FLOATS, NUMBERS, Family
 from litewebnn.ops import elementwise as each
 from litewebnn.ops.activation import clamp
-from litewebnn.ops.movement import reshape_to
+from litewebnn.ops.movement import expand, reshape_to
 from litewebnn.ops.rows import row
 
 
 def _reduction(
-    name: str, takes: Family, doc: str, kernel: Callable[..., Any] | None = None
+    name: str,
+    takes: Family,
+    doc: str,
+    kernel: Callable[..., Any] | None = None,
+    derive: Callable[..., Operand] | None = None,
 ) -> Primitive[..., Operand]:
+    """`derive` gets the gradient and the result with their dimensions kept, then the input and the axes."""
+
     def rule(input: Operand, *, axes: Sequence[int] | None = None, keep_dimensions: bool = False) -> Result:
         axes = tuple(range(input.rank)) if axes is None else axes
         return Result(shapes.reduce(input.shape, axes, keep_dimensions), input.dtype, axes=axes)
@@ -26,8 +32,13 @@ def _reduction(
         assert kernel
         return kernel(x, axes, keepdims=keep_dimensions)
 
+    def derivative(g: Operand, y: Operand, x: Operand, axes: Dims, keep_dimensions: bool) -> Operand:
+        assert derive
+        kept = shapes.reduce(x.shape, axes, True)
+        return derive(reshape_to(g, kept), reshape_to(y, kept), x, axes)
+
     doc = f"{doc} along `axes`, by default all. `keep_dimensions` keeps them with size 1."
-    return row(name, doc, rule, kernel and compute, primitive(takes))
+    return row(name, doc, rule, kernel and compute, primitive(takes), derive and derivative)
 
 
 def _sum(x: Array, axes: Dims, keepdims: bool) -> Any:
@@ -35,21 +46,52 @@ def _sum(x: Array, axes: Dims, keepdims: bool) -> Any:
     return x.sum(axes, np.float64 if x.dtype.kind == "f" else x.dtype, keepdims=keepdims)
 
 
-reduce_sum = _reduction("reduce_sum", NUMBERS, "The sum", _sum)
+def _count(mask: Operand, like: Operand, axes: Dims) -> Operand:
+    return reduce_sum(each.cast(mask, like.dtype), axes=axes, keep_dimensions=True)
+
+
+def _product_derivative(g: Operand, y: Operand, x: Operand, axes: Dims) -> Operand:
+    """The product of the others, which y / x isn't where there is a zero."""
+    is_zero = each.equal(x, x.like(0))
+    factors = each.where(is_zero, x.like(1), x)
+    no_other_zero = each.equal(_count(is_zero, x, axes), each.cast(is_zero, x.dtype))
+    return each.only(no_other_zero, g * reduce_product(factors, axes=axes, keep_dimensions=True) / factors)
+
+
+def _extreme_derivative(g: Operand, y: Operand, x: Operand, axes: Dims) -> Operand:
+    """Ties share it equally."""
+    is_extreme = each.equal(x, y)
+    return each.only(is_extreme, g / _count(is_extreme, x, axes))
+
+
+reduce_sum = _reduction("reduce_sum", NUMBERS, "The sum", _sum, lambda g, y, x, axes: expand(g, x.shape))
 reduce_mean = _reduction(
     "reduce_mean",
     FLOATS,
     "The mean",
     lambda x, axes, keepdims: _sum(x, axes, keepdims) / np.prod([x.shape[axis] for axis in axes]),
+    lambda g, y, x, axes: expand(g / (x.size // y.size), x.shape),
 )
-reduce_product = _reduction("reduce_product", NUMBERS, "The product", np.prod)
-reduce_max = _reduction("reduce_max", NUMBERS, "The greatest element", np.max)
-reduce_min = _reduction("reduce_min", NUMBERS, "The least element", np.min)
+reduce_product = _reduction("reduce_product", NUMBERS, "The product", np.prod, _product_derivative)
+reduce_max = _reduction("reduce_max", NUMBERS, "The greatest element", np.max, _extreme_derivative)
+reduce_min = _reduction("reduce_min", NUMBERS, "The least element", np.min, _extreme_derivative)
 reduce_l1 = _reduction("reduce_l1", NUMBERS, "The sum of absolute values")
-reduce_l2 = _reduction("reduce_l2", FLOATS, "The square root of the sum of squares")
-reduce_sum_square = _reduction("reduce_sum_square", NUMBERS, "The sum of squares")
+reduce_l2 = _reduction(
+    "reduce_l2",
+    FLOATS,
+    "The square root of the sum of squares",
+    derive=lambda g, y, x, axes: x * each.only(each.not_equal(y, y.like(0)), g / y),
+)
+reduce_sum_square = _reduction(
+    "reduce_sum_square", NUMBERS, "The sum of squares", derive=lambda g, y, x, axes: x * (2 * g)
+)
 reduce_log_sum = _reduction("reduce_log_sum", FLOATS, "The logarithm of the sum")
-reduce_log_sum_exp = _reduction("reduce_log_sum_exp", FLOATS, "The logarithm of the sum of exponentials")
+reduce_log_sum_exp = _reduction(
+    "reduce_log_sum_exp",
+    FLOATS,
+    "The logarithm of the sum of exponentials",
+    derive=lambda g, y, x, axes: g * each.exp(x - y),
+)
 
 reduce_l1.definition(lambda input, **how: reduce_sum(input if input.dtype.kind == "u" else abs(input), **how))
 reduce_l2.definition(lambda input, **how: each.sqrt(reduce_sum_square(input, **how)))
@@ -99,3 +141,10 @@ def _cumulative_sum(x: Array, axis: int, exclusive: bool, reversed: bool) -> Arr
     if exclusive:
         totals = np.concatenate([np.zeros_like(totals[:1]), totals[:-1]])
     return np.moveaxis(totals[::step], 0, axis)
+
+
+cumulative_sum.derivative(
+    lambda g, y, x, axis, exclusive, reversed: cumulative_sum(
+        g, axis, exclusive=exclusive, reversed=not reversed
+    )
+)

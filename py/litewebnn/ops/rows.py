@@ -11,24 +11,32 @@ from litewebnn.graph.primitive import common_dtype
 
 P = ParamSpec("P")
 Kernel = Callable[..., Any]
+Derivative = Callable[..., Any]
 MASK = np.dtype(np.uint8)
 
 
 def row(
-    name: str, doc: str, rule: Callable[P, Result], kernel: Kernel | None, traits: primitive
+    name: str,
+    doc: str,
+    rule: Callable[P, Result],
+    kernel: Kernel | None,
+    traits: primitive,
+    derive: Derivative | None = None,
 ) -> Primitive[P, Operand]:
     """The operator `name`, from a rule that it shares with the other rows of its table."""
     rule.__name__, rule.__doc__ = name, doc
     op = traits(rule)
-    op.compute = kernel
+    op.compute, op.derive = kernel, derive
     return op
 
 
-def unary(name: str, takes: Family, kernel: Kernel, doc: str) -> Primitive[[Operand], Operand]:
+def unary(
+    name: str, takes: Family, kernel: Kernel, doc: str, derive: Derivative
+) -> Primitive[[Operand], Operand]:
     def rule(input: Operand) -> Result:
         return Result(input.shape, input.dtype)
 
-    return row(name, doc, rule, kernel, primitive(takes, elementwise=True))
+    return row(name, doc, rule, kernel, primitive(takes, elementwise=True), derive)
 
 
 def predicate(
@@ -46,11 +54,15 @@ def predicate(
     )
 
 
-def binary(name: str, takes: Family, kernel: Kernel, doc: str) -> Primitive[[Operand, Operand], Operand]:
+def binary(
+    name: str, takes: Family, kernel: Kernel, doc: str, derive: Derivative
+) -> Primitive[[Operand, Operand], Operand]:
     def rule(a: Operand, b: Operand) -> Result:
         return Result(shapes.broadcast(a.shape, b.shape), common_dtype(a=a, b=b))
 
-    return row(name, f"{doc} The operands broadcast.", rule, kernel, primitive(takes, elementwise=True))
+    return row(
+        name, f"{doc} The operands broadcast.", rule, kernel, primitive(takes, elementwise=True), derive
+    )
 
 
 def relation(name: str, takes: Family, kernel: Kernel, doc: str) -> Primitive[[Operand, Operand], Operand]:

@@ -3,11 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from litewebnn.graph import Array, Operand, shapes
 from litewebnn.graph.options import arrange, permutation
-from litewebnn.ops.movement import pad, padded, transpose
+from litewebnn.ops.movement import pad, padded, reshape, transpose
 
 Ints = Sequence[int]
 
@@ -32,6 +33,28 @@ def windows(x: Array, window: Ints, padding: Ints, strides: Ints, dilations: Int
     return as_strided(
         x, (x.shape[0], *places, *window, x.shape[3]), (batch, *steps, channel), writeable=False
     )
+
+
+def side_by_side(x: Operand, layout: str, window: Ints, strides: Ints, dilations: Ints) -> Operand:
+    """An image in which the windows of `x` lie next to each other, with no overlap and no gap."""
+    places = shapes.positions(arrange(x.shape, layout, "hw"), window, strides, dilations)
+    for axis, count, size, stride, dilation in zip(
+        permutation(layout, "hw"), places, window, strides, dilations
+    ):
+        picked = np.add.outer(np.arange(count) * stride, np.arange(size) * dilation).ravel()
+        x = x if np.array_equal(picked, range(x.shape[axis])) else x.gather(picked, axis=axis)
+    return x
+
+
+def unfolded(
+    x: Operand, window: Ints, padding: Ints, strides: Ints, dilations: Ints, fill: float = 0
+) -> Operand:
+    """`windows` of an operand, as [place, cell of the window, channel]."""
+    x = side_by_side(pad_image(x, "nhwc", padding, fill), "nhwc", window, strides, dilations)
+    (batch, height, width, channels), (rows, columns) = x.shape, window
+    grid = reshape(x, [batch * height // rows, rows, width // columns, columns * channels])
+    size = rows * columns
+    return reshape(transpose(grid, permutation=[0, 2, 1, 3]), [x.size // size // channels, size, channels])
 
 
 def cells(window: Ints) -> Iterator[tuple[int, int]]:

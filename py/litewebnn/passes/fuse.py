@@ -35,7 +35,7 @@ def padding_into_window(node: Node, is_shared: IsShared) -> Replacement:
 def _channel_values(operand: Operand, conv: Node) -> Array | None:
     """A finite constant's value for each of a convolution's output channels, if it varies by nothing else."""
     axis = conv["input_layout"].index("c")
-    shape = (1,) * (4 - operand.rank) + operand.shape
+    shape = shapes.at_rank(operand.shape, 4)
     channels = conv.output.shape[axis]
     if not operand.is_constant or shape not in ((1, 1, 1, 1), shapes.replaced((1, 1, 1, 1), axis, channels)):
         return None

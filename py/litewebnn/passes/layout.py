@@ -10,7 +10,7 @@ from functools import partial
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.graph import Dims, Graph, Node, Operand
+from litewebnn.graph import Dims, Graph, Node, Operand, shapes
 from litewebnn.graph.options import permutation
 from litewebnn.graph.rewrite import Replacement, rewrite
 from litewebnn.ops.windows import relayout
@@ -36,7 +36,7 @@ _AXES_ARE_OPTIONS = {
 
 def convert(graph: Graph, layout: str, filter_layout: FilterLayout) -> Graph:
     other = "nchw" if layout == "nhwc" else "nhwc"
-    rules = [partial(_images, layout=layout), partial(_filters, wanted=filter_layout)]
+    rules = [partial(_images, layout=layout), partial(filters, wanted=filter_layout)]
     if any(node[_IMAGE_OPERATORS[node.op]] == other for node in graph.nodes if node.op in _IMAGE_OPERATORS):
         rules.append(partial(_sink, order=permutation(layout, other)))
     return rewrite(graph, *tidy.RULES, *rules, tidy.repeats())
@@ -50,12 +50,8 @@ def _images(node: Node, layout: str) -> Replacement:
     return relayout(result, layout, node[option])
 
 
-def _filters(node: Node, wanted: FilterLayout) -> Replacement:
-    if (
-        not node["filter"]
-        or not node["filter"].is_constant
-        or node["filter_layout"] == (layout := wanted(node))
-    ):
+def filters(node: Node, wanted: FilterLayout) -> Replacement:
+    if not node["filter"] or node["filter_layout"] == (layout := wanted(node)):
         return None
     return node.again(filter=relayout(node["filter"], node["filter_layout"], layout), filter_layout=layout)
 
@@ -68,7 +64,7 @@ def _sink(node: Node, order: Dims) -> Replacement:
     inverse = np.argsort(order).tolist()
 
     def before(x: Operand) -> Operand:
-        return ops.transpose(ops.reshape_to(x, (1,) * (4 - x.rank) + x.shape), permutation=inverse)
+        return ops.transpose(ops.reshape_to(x, shapes.at_rank(x.shape, 4)), permutation=inverse)
 
     def after(x: Operand, axes: Sequence[int] = order) -> Operand:
         return ops.transpose(x, permutation=[sorted(axes).index(axis) for axis in axes])

@@ -11,6 +11,7 @@ from litewebnn.graph.rewrite import Replacement, Rule
 
 _IDLE_IF_TYPE_STAYS = {
     ops.identity,
+    ops.detach,
     ops.cast,
     ops.reshape,
     ops.expand,

@@ -42,14 +42,15 @@ class _Placed(NamedTuple):
     reasons: Mapping[Node, str]
 
 
-async def compile_graph(graph: Graph, settings: Settings) -> tuple[Schedule, Report]:
+async def compile_graph(graph: Graph, settings: Settings, carried: int = 0) -> tuple[Schedule, Report]:
+    """`carried` is how many of the last outputs are the last inputs of the next run."""
     started = time.perf_counter()
     graph = passes.simplify(graph)
     if settings.backend == "numpy":
         placed = await _on_numpy(graph, settings)
     else:
         try:
-            placed = await _on_webnn(graph, settings)
+            placed = await _on_webnn(graph, settings, carried)
         except BackendError as error:
             if settings.backend == "webnn":
                 raise
@@ -72,7 +73,7 @@ async def _on_numpy(graph: Graph, settings: Settings, reason: str | None = None)
     )
 
 
-async def _on_webnn(graph: Graph, settings: Settings) -> _Placed:
+async def _on_webnn(graph: Graph, settings: Settings, carried: int) -> _Placed:
     """Build what the limits allow. Where the browser refuses even so, learn which nodes, and try again."""
     device = await Device.open(settings.device)
     target = device.target()
@@ -86,7 +87,7 @@ async def _on_webnn(graph: Graph, settings: Settings) -> _Placed:
             raise BackendError(f"WebNN can't run {node}{others}: {reason}")
         segments = split(lowered, on_numpy=reasons)
         try:
-            return _Placed(await assemble(lowered, segments, device), segments, reasons)
+            return _Placed(await assemble(lowered, segments, device, carried), segments, reasons)
         except BackendError:
             device.close()  # a failed build may have lost the context
             uses = lowered.uses()

@@ -1,6 +1,6 @@
 """What a model is to a session: something that runs once it can have its graphs compiled."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from litewebnn.graph import Array, Graph, Operand
@@ -26,6 +26,8 @@ class Program(NamedTuple):
     graph: Graph
     start: Callable[[Compile, State], Awaitable[Run]]
     is_whole: bool = True
+    tensors: Mapping[str, Operand] = {}
+    """A file's weights and inner tensors, by name, if it is whole."""
 
     @classmethod
     def of(cls, graph: Graph, inputs: Sequence[str], outputs: Sequence[str]) -> "Program":

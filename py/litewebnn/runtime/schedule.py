@@ -28,6 +28,8 @@ class Schedule(NamedTuple):
     constants: dict[int, Array]
     outputs: list[int]
     from_device: set[int]
+    keeper: tuple[Device, int] | None = None
+    """The device and the graph on it that keep the carried tensors. A run then neither takes nor gives those."""
 
     async def run(self, arrays: Sequence[Array]) -> list[Array]:
         """The outputs, each in memory of its own."""
@@ -42,19 +44,27 @@ class Schedule(NamedTuple):
         ]
 
 
-async def assemble(graph: Graph, segments: Sequence[Segment], device: Device | None = None) -> Schedule:
-    """Build the WebNN segments on `device`. A tensor that only they use never leaves it."""
+async def assemble(
+    graph: Graph, segments: Sequence[Segment], device: Device | None = None, carried: int = 0
+) -> Schedule:
+    """Build the WebNN segments on `device`. A tensor that only they use never leaves it.
+
+    The last `carried` outputs are the next run's last inputs. If one WebNN segment is all, they stay there too.
+    """
+    stays = carried and [segment.backend for segment in segments] == ["webnn"]
+    pairs = [*zip(graph.inputs[-carried:], graph.outputs[-carried:])] if stays else []
+    outputs = graph.outputs[: len(graph.outputs) - len(pairs)]
     passed = dict.fromkeys(
         [*graph.inputs, *(x for segment in segments for x in segment.graph.outputs), *graph.outputs]
     )
     slots = {operand: slot for slot, operand in enumerate(passed)}
-    wanted = {*graph.outputs, *(x for backend, part in segments if backend == "numpy" for x in part.inputs)}
+    wanted = {*outputs, *(x for backend, part in segments if backend == "numpy" for x in part.inputs)}
 
     def slots_of(operands: Iterable[Operand]) -> list[int]:
         return [slots[operand] for operand in operands]
 
     steps = []
-    on_device: set[Operand] = set()
+    on_device = {x for x, _ in pairs}
     from_device: set[int] = set()
     for backend, part in segments:
         if backend == "numpy":
@@ -63,7 +73,7 @@ async def assemble(graph: Graph, segments: Sequence[Segment], device: Device | N
         assert device
         written = [x for x in part.inputs if x not in on_device]
         read = [x for x in part.outputs if x in wanted]
-        number = await device.build(make_plan(part, lambda x: f"tensor{slots[x]}", {*written, *read}))
+        number = await device.build(make_plan(part, lambda x: f"tensor{slots[x]}", {*written, *read}, pairs))
         steps.append(
             Step(
                 _on_webnn(device, number, read, f"segment {len(steps) + 1}, of {len(part.nodes)} nodes"),
@@ -73,8 +83,10 @@ async def assemble(graph: Graph, segments: Sequence[Segment], device: Device | N
         )
         on_device.update(part.inputs, part.outputs)
         from_device.update(slots_of(read))
-    constants = {slots[x]: x.data for x in graph.outputs if x.data is not None}
-    return Schedule(steps, constants, slots_of(graph.outputs), from_device)
+    constants = {slots[x]: x.data for x in outputs if x.data is not None}
+    return Schedule(
+        steps, constants, slots_of(outputs), from_device, (device, number) if device and pairs else None
+    )
 
 
 def _on_numpy(graph: Graph) -> Run:

@@ -49,6 +49,8 @@ class Stage:
     known: Mapping[Key, Operand]
     results: Sequence[Operand]
     """What the control flow at `stop` takes, or else the subgraph's outputs."""
+    operands: Mapping[Key, Operand]
+    """Those of all the tensors so far."""
 
 
 class _Question(Exception):
@@ -90,7 +92,7 @@ def trace(
     ]
     graph = Graph(inputs.values(), [*(live[key] for key in writes), *asked])
     live_types, results = {key: x.type for key, x in live.items()}, [live[tensor] for tensor in wanted]
-    return Stage(graph, list(inputs), writes, stop, bool(asked), live_types, known, results)
+    return Stage(graph, list(inputs), writes, stop, bool(asked), live_types, known, results, operands)
 
 
 def _find(tensor: Tensor, operands: Mapping[Key, Operand]) -> Operand:
@@ -133,6 +135,9 @@ class _Converting:
             located(f"{operator.kind} {name!r} (operator {index})", LiteRtError),
             labelled(operator.kind if name in operator.kind else f"{operator.kind} {name}"),
         ):
+            self._changes.update(
+                {t: _find(t, self._operands) for t in operator.inputs if t and t.data is not None}
+            )
             inputs = [_settled(_find(t, self._operands)) if t else None for t in operator.inputs]
             results = (
                 self._inline(operator, inputs)

@@ -13,6 +13,7 @@ from litewebnn.tflite.carriers import carrier, initial_value
 from litewebnn.tflite.file import File, Operator, Signature, Subgraph, Tensor
 from litewebnn.tflite.importer import Key, Stage, is_state, trace
 from litewebnn.tflite.metadata import Notes
+from litewebnn.tflite.reader import unique_names
 
 _STAGES_KEPT = 8
 """How many shapes or values a session keeps compiled, for each place in the model."""
@@ -75,8 +76,15 @@ def make_program(signature: Signature, initial: State, notes: Notes) -> Program:
         and len(first.reads) == len(inputs)
         and not any(map(is_state, first.writes))
     ):
-        return Program(inputs, outputs, Graph(first.graph.inputs, first.results), start)
+        return Program(
+            inputs, outputs, Graph(first.graph.inputs, first.results), start, tensors=_named(first)
+        )
     return Program(inputs, outputs, first.graph if first else Graph([], []), start, is_whole=False)
+
+
+def _named(stage: Stage) -> dict[str, Operand]:
+    operands = {key: x for key, x in stage.operands.items() if isinstance(key, Tensor)}
+    return dict(zip(unique_names([tensor.name for tensor in operands], "tensor"), operands.values()))
 
 
 def _types(arrays: Mapping[Key, Array]) -> dict[Key, TensorType]:

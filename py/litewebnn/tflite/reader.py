@@ -42,7 +42,7 @@ def _item(items: Sequence[T], index: int, what: str) -> T:
     return items[index]
 
 
-def _unique(names: Sequence[str], role: str) -> list[str]:
+def unique_names(names: Sequence[str], role: str) -> list[str]:
     """The first of a name keeps it, and an empty or repeated one gets a number."""
     stored, result = set(names), dict[str, None]()
     for index, name in enumerate(names):
@@ -82,7 +82,7 @@ class _Reader:
                 self._subgraphs[index] = self._read_subgraph(model.subgraphs[index], self._tensors[index])
         first = self._subgraphs[0]
         names = (
-            _unique([t.name for t in ends], role)
+            unique_names([t.name for t in ends], role)
             for ends, role in ((first.inputs, "input"), (first.outputs, "output"))
         )
         return File(
@@ -202,6 +202,6 @@ class _Reader:
             )
         return Signature(
             Subgraph(inputs, outputs, self._subgraphs[table.subgraph_index].operators),
-            _unique([end.name for end in table.inputs], "input"),
-            _unique([end.name for end in table.outputs], "output"),
+            unique_names([end.name for end in table.inputs], "input"),
+            unique_names([end.name for end in table.outputs], "output"),
         )

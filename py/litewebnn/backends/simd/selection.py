@@ -12,6 +12,7 @@ from litewebnn.backends.simd.instructions import (
     MOST_TAPS,
     OPERATIONS,
     PANEL,
+    SLACK,
     At,
     Field,
     Instruction,
@@ -21,7 +22,7 @@ from litewebnn.backends.simd.instructions import (
     roomy,
     steps_of,
 )
-from litewebnn.graph import Array, Graph, Node, Operand, Primitive, constant
+from litewebnn.graph import Array, Graph, Node, Operand, Primitive, constant, shapes
 from litewebnn.graph.options import permutation
 
 
@@ -143,27 +144,32 @@ def _geometry(node: Node, window: Sequence[int]) -> list[Field]:
 def _convolution(node: Node, chain: Chain) -> Sequence[Instruction] | None:
     order, groups = permutation(node["filter_layout"], "hwio"), node["groups"]
     height, width, depth, outputs = (node["filter"].shape[axis] for axis in order)
-    is_fixed = all(x.is_constant for x in node.inputs[1:])
-    if node["input_layout"] != "nhwc" or not is_fixed or height * width > MOST_TAPS:
+    if (
+        node["input_layout"] != "nhwc"
+        or height * width > MOST_TAPS
+        or (groups > 1 and (depth, outputs) != (1, groups))
+    ):
         return None
-    if groups > 1 and (depth, outputs) != (1, groups):
+    filter, packing = node["filter"], list[Instruction]()
+    weights: Field
+    if filter.is_constant:
+        weights = (panels if groups == 1 else roomy)(filter.evaluate().transpose(order))
+    elif node["filter_layout"] != "hwio":
         return None
-    filter = node["filter"].evaluate().transpose(order)
-    kind, weights = (Kind.CONVOLVE, panels(filter)) if groups == 1 else (Kind.DEPTHWISE, roomy(filter))
-    bias = roomy(node["bias"].evaluate() if node["bias"] else np.zeros(outputs))
+    elif groups > 1:
+        weights = At(filter)
+    else:
+        count, rows = -(-outputs // PANEL), height * width * depth
+        weights = np.zeros(count * rows * PANEL + SLACK, np.float32)
+        nest = loops([count, rows, PANEL], [PANEL, outputs, 1], [rows * PANEL, PANEL, 1], depth=5)
+        packing.append([Kind.COPY, At(filter), weights, *(nest or ())])
+    kind, bias = (
+        Kind.CONVOLVE if groups == 1 else Kind.DEPTHWISE,
+        At(node["bias"]) if node["bias"] else roomy(np.zeros(outputs)),
+    )
     zeros, finish = roomy(np.zeros(width * depth)), chain.finish()
-    return [
-        [
-            kind,
-            At(node.input),
-            At(chain.result),
-            weights,
-            bias,
-            zeros,
-            *_geometry(node, (height, width)),
-            *finish,
-        ]
-    ]
+    geometry = _geometry(node, (height, width))
+    return [*packing, [kind, At(node.input), At(chain.result), weights, bias, zeros, *geometry, *finish]]
 
 
 @_emits("max_pool2d", "average_pool2d")
@@ -248,7 +254,7 @@ def _unary(node: Node, chain: Chain) -> Sequence[Instruction]:
 @_emits(*OPERATIONS)
 def _binary(node: Node, chain: Chain) -> Sequence[Instruction] | None:
     shape = node.output.shape
-    nest = loops(shape, *(steps_of((1,) * (len(shape) - x.rank) + x.shape) for x in node.inputs), depth=4)
+    nest = loops(shape, *(steps_of(shapes.at_rank(x.shape, len(shape))) for x in node.inputs), depth=4)
     if not nest:
         return None
     bounds = chain.clamp()
@@ -257,14 +263,10 @@ def _binary(node: Node, chain: Chain) -> Sequence[Instruction] | None:
     ]
 
 
-def _around(x: Operand, first: int, last: int) -> list[int]:
-    return [math.prod(part) for part in (x.shape[:first], x.shape[first : last + 1], x.shape[last + 1 :])]
-
-
 @_emits("reduce_sum", "reduce_mean")
 def _sum(node: Node, chain: Chain) -> Sequence[Instruction] | None:
     axes = [axis for axis in node["axes"] if node.input.shape[axis] > 1] or [0]
-    outer, size, inner = _around(node.input, min(axes), max(axes))
+    outer, size, inner = shapes.around(node.input.shape, min(axes), max(axes))
     if outer * inner != node.output.size:  # the axes aren't neighbours
         return None
     return [
@@ -282,7 +284,7 @@ def _sum(node: Node, chain: Chain) -> Sequence[Instruction] | None:
 
 @_emits("softmax")
 def _softmax(node: Node, chain: Chain) -> Sequence[Instruction] | None:
-    sizes = _around(node.input, node["axis"], node["axis"])
+    sizes = shapes.around(node.input.shape, node["axis"])
     return [[Kind.SOFTMAX, At(node.input), At(node.output), *sizes]] if sizes[2] == 1 else None
 
 
@@ -290,7 +292,7 @@ def _softmax(node: Node, chain: Chain) -> Sequence[Instruction] | None:
 def _gather(node: Node, chain: Chain) -> Sequence[Instruction] | None:
     if not node["indices"].is_constant:
         return None
-    sizes = _around(node.input, node["axis"], node["axis"])
+    sizes = shapes.around(node.input.shape, node["axis"])
     indices = ops.gather(constant(np.arange(sizes[1], dtype=np.int32)), node["indices"]).evaluate()
     return [[Kind.GATHER, At(node.input), At(node.output), roomy(indices), *sizes, indices.size]]
 

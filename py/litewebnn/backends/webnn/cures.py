@@ -11,9 +11,9 @@ from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.graph.dtypes import saturate
 from litewebnn.graph.options import arrange, permutation
 from litewebnn.graph.rewrite import Replacement
-from litewebnn.ops.convolution import spread
+from litewebnn.ops.convolution import cut_and_biased
 from litewebnn.ops.pooling import coverage
-from litewebnn.ops.windows import pad_image, relayout
+from litewebnn.ops.windows import pad_image, side_by_side
 from litewebnn.passes.quantized import Scaled
 
 # The same operators under other identities, so that no rule guards them again or finds them idle.
@@ -38,12 +38,8 @@ def pool_gathered_windows(node: Node) -> Operand:
     """Lay the cells of each window side by side, and pool those."""
     if any(node["padding"]):
         return pad_then_pool(node)
-    x, window = node.input, node["window_dimensions"]
-    for axis, cells, stride, dilation in zip(
-        permutation(node["layout"], "hw"), window, node["strides"], node["dilations"]
-    ):
-        starts = np.arange(node.output.shape[axis]) * stride
-        x = x.gather(np.add.outer(starts, np.arange(cells) * dilation).ravel(), axis=axis)
+    window = node["window_dimensions"]
+    x = side_by_side(node.input, node["layout"], window, node["strides"], node["dilations"])
     return node.again(input=x, strides=window, dilations=(1, 1))
 
 
@@ -57,17 +53,12 @@ def steps_taken(node: Node) -> dict[str, Dims]:
     return {name: tuple(map(min, node[name], room)) for name in ("strides", "dilations")}
 
 
-def around(x: Operand, axis: int) -> Operand:
-    """`x` at rank 3, with `axis` in the middle."""
-    return ops.reshape(x, [math.prod(x.shape[:axis]), x.shape[axis], math.prod(x.shape[axis + 1 :])])
-
-
 def reduce_by_axis(node: Node) -> Replacement:
     if node.op.define:
         return node.expand()
     x = node.input
     for axis in node["axes"]:
-        x = ops.reshape(node.again(input=around(x, axis), axes=[1]), shapes.replaced(x.shape, axis, 1))
+        x = ops.reshape(node.again(input=ops.around(x, axis), axes=[1]), shapes.replaced(x.shape, axis, 1))
     return ops.reshape(x, node.output.shape)
 
 
@@ -115,74 +106,18 @@ def quantize_apart(node: Node) -> Replacement:
     return fusion.quantize(node.input * 1, node["scale"], node["zero_point"])
 
 
-def pad_by_gathers(node: Node) -> Operand:
-    x = node.input
-    for axis, (before, size, after) in enumerate(
-        zip(node["beginning_padding"], x.shape, node["ending_padding"])
-    ):
-        if before or after:
-            x = x.gather(np.arange(-before, size + after).clip(0, size - 1), axis=axis)
-    return x
-
-
 def cut_afterwards(node: Node) -> Operand:
     """A transposed convolution in full, then cut to size."""
     full = node.again(padding=(0, 0, 0, 0), output_padding=(0, 0), bias=None)
-    return _cut_and_biased(full, node)
-
-
-def convolve_spread_input(node: Node) -> Operand:
-    """A transposed convolution is a plain one, with the filter reversed, over an input with gaps."""
-    x = relayout(node.input, node["input_layout"], "nhwc")
-    for axis, stride in zip((1, 2), node["strides"]):
-        cells = ops.reshape(x, [math.prod(x.shape[: axis + 1]), 1, math.prod(x.shape[axis + 1 :])])
-        gapped = ops.pad(cells, [0, 0, 0], [0, stride - 1, 0])
-        size = x.shape[axis] * stride
-        x = ops.cut(ops.reshape(gapped, shapes.replaced(x.shape, axis, size)), axis, 0, size - stride + 1)
-
-    filter = ops.reverse(relayout(node["filter"], node["filter_layout"], "ihwo"), axes=[1, 2])
-    depth, height, width, outputs = filter.shape
-    groups = node["groups"]
-    by_group = ops.transpose(
-        ops.reshape(filter, [groups, depth // groups, height * width, outputs]), permutation=[0, 3, 2, 1]
-    )
-    filter = ops.reshape(by_group, [groups * outputs, height, width, depth // groups])
-
-    rows, columns = (span - 1 for span in spread((1, 1), (height, width), (1, 1), node["dilations"]))
-    full = ops.conv2d(
-        x,
-        filter,
-        padding=(rows, rows, columns, columns),
-        dilations=node["dilations"],
-        groups=groups,
-        input_layout="nhwc",
-        filter_layout="ohwi",
-    )
-    return _cut_and_biased(relayout(full, "nhwc", node["input_layout"]), node)
-
-
-def _cut_and_biased(full: Operand, node: Node) -> Operand:
-    layout, (below, beside), (top, _, left, _) = node["input_layout"], node["output_padding"], node["padding"]
-    extended = pad_image(full, layout, (0, below, 0, beside))
-    result = ops.slice(extended, arrange((0, top, left, 0), "nhwc", layout), node.output.shape)
-    return result + ops.along(node["bias"], [layout.index("c")], 4) if node["bias"] else result
-
-
-def in_range(indices: Operand, sizes: int | tuple[int, ...]) -> Operand:
-    """int32 indices from 0 to below `sizes`, by WebNN's rule: clamp, and count negative ones from the end."""
-    wide = indices if indices.dtype == np.int32 else ops.cast_to(indices, "int64")
-    size = wide.like(sizes)
-    clamped = ops.min(ops.max(wide, -size), size - 1)
-    return ops.cast_to(ops.where(ops.lesser(clamped, wide.like(0)), clamped + size, clamped), "int32")
+    return cut_and_biased(full, node["input_layout"], node["padding"], node["output_padding"], node["bias"])
 
 
 def index_flat(node: Node) -> Operand:
     """Gather or scatter elements by their places in the flattened input."""
     x, indices, axis = node.input, node["indices"], node["axis"]
-    size, inner = x.shape[axis], math.prod(x.shape[axis + 1 :])
-    outer = x.size // (size * inner)
+    outer, size, inner = shapes.around(x.shape, axis)
     firsts = np.arange(outer)[:, None, None] * size * inner + np.arange(inner)
-    places = in_range(ops.reshape(indices, [outer, indices.shape[axis], inner]), size) * inner + firsts
+    places = ops.in_range(ops.around(indices, axis), size) * inner + firsts
     flat = ops.reshape(x, [x.size])
     if node.op is ops.gather_elements:
         result = ops.gather(flat, places)

@@ -25,7 +25,9 @@ class Device:
     @classmethod
     async def open(cls, kind: str | None) -> Self:
         """`kind` is "cpu", "gpu" or "npu", or None to leave the choice to the browser."""
-        bridge = await browser.bridge()
+        if not browser.IN_BROWSER:
+            raise BackendError("WebNN needs a browser, and this Python runs outside one")
+        bridge = await browser.module("webnn.js")
         with browser.failures_as(BackendError):
             return cls(await bridge.openDevice(kind))
 
@@ -41,6 +43,18 @@ class Device:
         """Write the host's `inputs`, run the graph, and fill the host's `outputs`."""
         with browser.failures_as(BackendError, "WebNN failed while it ran"):
             await self._run(graph, [*map(_bytes, inputs), *map(_bytes, outputs)])
+
+    def write_carried(self, graph: int, arrays: Sequence[Array]) -> None:
+        with browser.failures_as(BackendError, "WebNN didn't take the state"):
+            self._handle.writeCarried(graph, [*map(_bytes, arrays)])
+
+    async def read_carried(self, graph: int, arrays: Sequence[Array]) -> None:
+        with browser.failures_as(BackendError, "WebNN didn't give the state back"):
+            await self._handle.readCarried(graph, [*map(_bytes, arrays)])
+
+    def advance(self, graph: int) -> None:
+        """Make the carried outputs of the last run the inputs of the next."""
+        self._handle.advance(graph)
 
 
 def _bytes(array: Array) -> Array:

@@ -128,10 +128,15 @@ FAULTS = {
         cures.guard_power,
     ),
     "edge padding": Fault(
-        "is refused", (ops.pad,), lambda node: node["mode"] == "edge", cures.pad_by_gathers
+        "is refused",
+        (ops.pad,),
+        lambda node: node["mode"] == "edge",
+        lambda node: ops.pad_by_gathers(
+            node.input, node["beginning_padding"], node["ending_padding"], "edge"
+        ),
     ),
     "grouped or dilated transposed convolution": Fault(
-        "is refused", (ops.conv_transpose2d,), _irregular_transposed, cures.convolve_spread_input
+        "is refused", (ops.conv_transpose2d,), _irregular_transposed, Node.expand
     ),
     "cut transposed convolution": Fault(
         "is refused, unless its padding is SAME", (ops.conv_transpose2d,), _oddly_cut, cures.cut_afterwards
@@ -159,7 +164,7 @@ FAULTS = {
         (ops.concat,),
         lambda node: node.output.rank > 6,
         lambda node: ops.reshape(
-            ops.concat([cures.around(x, node["axis"]) for x in node.inputs], 1), node.output.shape
+            ops.concat([ops.around(x, node["axis"]) for x in node.inputs], 1), node.output.shape
         ),
     ),
     "concat of bytes": Fault(

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.backends.webnn.cures import around, in_range
 from litewebnn.backends.webnn.target import Target, operands
-from litewebnn.graph import Dims, Node, Operand
+from litewebnn.graph import Dims, Node, Operand, shapes
 from litewebnn.graph.ir import as_list, substitute
 from litewebnn.graph.rewrite import Replacement
 
@@ -42,7 +41,9 @@ def data_type(node: Node, target: Target) -> Replacement:
             else node.input.shape[: node["indices"].shape[-1]]
         )
         return (
-            node.again(indices=in_range(node["indices"], sizes)) if refused["indices"] != np.int32 else None
+            node.again(indices=ops.in_range(node["indices"], sizes))
+            if refused["indices"] != np.int32
+            else None
         )
     if not refused or node.op.webnn in ("cast", "quantizeLinear", "dequantizeLinear"):
         return None
@@ -73,10 +74,10 @@ def rank(node: Node, target: Target) -> Replacement:
     elif node.op is ops.matmul:
         result = _merge_batches(node)
     elif node.op is ops.softmax and node.input.rank > 3:
-        result = ops.softmax(around(node.input, node["axis"]), 1)
+        result = ops.softmax(ops.around(node.input, node["axis"]), 1)
     elif node.op is ops.gather and (node.input.rank > 3 or node["indices"].rank != 1):
         result = ops.gather(
-            around(node.input, node["axis"]), ops.reshape(node["indices"], [node["indices"].size]), axis=1
+            ops.around(node.input, node["axis"]), ops.reshape(node["indices"], [node["indices"].size]), axis=1
         )
     elif node.op is ops.gather_nd and (node["indices"].rank != 2):
         depth = node["indices"].shape[-1]
@@ -99,7 +100,7 @@ def _merged(shape: Dims, runs: Sequence[Sequence[int]]) -> list[int]:
 
 def _merge_broadcast(node: Node, target: Target) -> Operand | None:
     shape = node.output.shape
-    full = {x: (1,) * (len(shape) - x.rank) + x.shape for x in node.inputs}
+    full = {x: shapes.at_rank(x.shape, len(shape)) for x in node.inputs}
     runs = _runs([[own[axis] == size for own in full.values()] for axis, size in enumerate(shape)])
     if len(runs) in target.limit(node, "output").ranks:
         arguments = node.mapped(lambda x: ops.reshape(x, _merged(full[x], runs)))
@@ -115,7 +116,7 @@ def _merge_untouched(node: Node) -> Operand | None:
     x = node.input
     for axis, size in enumerate(node.output.shape):
         if size != x.shape[axis]:
-            shape, x = x.shape, around(x, axis)
+            shape, x = x.shape, ops.around(x, axis)
             lists = {
                 name: (x.shape[0], node[name][axis], x.shape[2])
                 if idle is None

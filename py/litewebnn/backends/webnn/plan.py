@@ -26,8 +26,16 @@ class Plan(NamedTuple):
     weights: list[Array]
 
 
-def make_plan(graph: Graph, name: Callable[[Operand], str], on_host: Container[Operand]) -> Plan:
-    """Plans that `name` an operand alike share its tensor. Only those `on_host` are written or read."""
+def make_plan(
+    graph: Graph,
+    name: Callable[[Operand], str],
+    on_host: Container[Operand],
+    carried: Sequence[tuple[Operand, Operand]] = (),
+) -> Plan:
+    """Plans that `name` an operand alike share its tensor. Only those `on_host` are written or read.
+
+    `carried` pairs inputs with the outputs that take their places for the next run.
+    """
     calls: list[list[Any]] = []
     weights: list[Array] = []
     resident: list[dict[str, Any]] = []
@@ -78,7 +86,8 @@ def make_plan(graph: Graph, name: Callable[[Operand], str], on_host: Container[O
 
     results = [*map(result, graph.outputs)]
     inputs, outputs = [*map(port, graph.inputs), *resident], [*map(port, graph.outputs)]
-    return Plan({"calls": calls, "inputs": inputs, "outputs": outputs, "results": results}, weights)
+    steps = {"calls": calls, "inputs": inputs, "outputs": outputs, "results": results}
+    return Plan(steps | {"carried": [[*map(name, pair)] for pair in carried]} if carried else steps, weights)
 
 
 def read_plan(steps: Mapping[str, Any], weights: Sequence[Array]) -> tuple[dict[str, Operand], list[Operand]]:

@@ -28,6 +28,12 @@ class PythonPage:
         self.files = files
         """What the page can fetch, by relative URL."""
 
+    async def start(self) -> None:
+        """Start Python, in a page that has just loaded."""
+        await self.page.evaluate(
+            "async url => { globalThis.harness = await import(url) }", f"./{_OURS}/harness.js"
+        )
+
     async def mount(self, folder: Path) -> None:
         """Copy the files in `folder` to the working folder."""
         paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
@@ -67,10 +73,9 @@ async def open_page(browser: "Browser") -> AsyncIterator[PythonPage]:
         page = await browser.new_page()
         await page.expose_function("writeOutput", _write)
         await page.goto(f"{url}{_OURS}.html")
-        await page.evaluate(
-            "async url => { globalThis.harness = await import(url) }", f"{url}{_OURS}/harness.js"
-        )
-        yield PythonPage(page, files)
+        python = PythonPage(page, files)
+        await python.start()
+        yield python
         await page.close()
 
 

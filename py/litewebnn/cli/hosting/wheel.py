@@ -21,7 +21,9 @@ def assets(folder: str) -> dict[str, bytes]:
 
 def build() -> bytes:
     """The package without its command line. The same sources always give the same bytes."""
-    files = {"litewebnn/webnn_bridge/webnn.js": assets("webnn_bridge")["webnn.js"]}
+    files = {
+        f"litewebnn/webnn_bridge/{name}": assets("webnn_bridge")[name] for name in ("webnn.js", "storage.js")
+    }
     for path in sorted(PACKAGE.rglob("*")):
         name = path.relative_to(PACKAGE)
         if path.suffix in (".py", ".pyi", ".json", ".wasm") and name.parts[0] not in (

@@ -7,8 +7,9 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Operand, constant, shapes
+from litewebnn.graph.shapes import axis_of
 from litewebnn.tflite.converters import pieces
-from litewebnn.tflite.converters.registry import Call, axis_of, converts
+from litewebnn.tflite.converters.registry import Call, converts
 
 
 @converts("SHAPE", raw=True)

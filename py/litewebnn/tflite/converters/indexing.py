@@ -6,9 +6,10 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, Operand, constant, shapes
+from litewebnn.graph.shapes import axis_of
 from litewebnn.tflite.carriers import weights_to_real
 from litewebnn.tflite.converters import pieces
-from litewebnn.tflite.converters.registry import Call, axis_of, converts
+from litewebnn.tflite.converters.registry import Call, converts
 
 
 @converts("GATHER", raw=True)

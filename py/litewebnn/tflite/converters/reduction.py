@@ -6,8 +6,9 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, DType, Operand, shapes
+from litewebnn.graph.shapes import axis_of
 from litewebnn.tflite.converters import pieces
-from litewebnn.tflite.converters.registry import Call, axis_of, converts
+from litewebnn.tflite.converters.registry import Call, converts
 
 _REDUCERS = {
     "SUM": ops.reduce_sum,

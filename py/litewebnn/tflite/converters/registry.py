@@ -3,7 +3,7 @@
 from collections.abc import Callable, MutableMapping
 from typing import Any, NamedTuple, TypeVar
 
-from litewebnn.errors import LiteRtError, ShapeError
+from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, Operand
 from litewebnn.tflite.file import Operator
 from litewebnn.tflite.flatbuffer import MODEL
@@ -84,10 +84,3 @@ class Call:
             return dict(flexbuffers.Loads(self.custom_options)) if self.custom_options else {}
         except Exception as error:
             raise LiteRtError("its options are not a FlexBuffers map") from error
-
-
-def axis_of(axis: int, rank: int) -> int:
-    """An axis that may count from the end, counted from the start."""
-    if not -rank <= axis < rank:
-        raise ShapeError(f"axis {axis} is out of range for rank {rank}")
-    return axis % rank

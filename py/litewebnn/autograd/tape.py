@@ -1,0 +1,201 @@
+"""The record of eager calls, and the walk back along it.
+
+Results point at the calls that made them, and never the other way, so a tape goes when its tensors do.
+"""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar, Token
+from dataclasses import dataclass
+from itertools import compress, count
+from typing import NamedTuple, Self
+from weakref import WeakSet
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.autograd import eager
+from litewebnn.errors import AutogradError
+from litewebnn.graph import Array, Graph, Operand
+from litewebnn.graph.gradients import gradients
+from litewebnn.graph.ir import as_list
+from litewebnn.graph.rewrite import substituted
+
+_recording = ContextVar("recording", default=True)
+_serials = count()
+
+
+@contextmanager
+def no_grad() -> Iterator[None]:
+    """No gradient flows through what is computed inside. It also decorates a function."""
+    token = _recording.set(False)
+    try:
+        yield
+    finally:
+        _recording.reset(token)
+
+
+def is_recording() -> bool:
+    return _recording.get()
+
+
+class AutogradContext:
+    """Owns parameters and a tape. Inside `with context:` it is the default for new parameters."""
+
+    def __init__(self) -> None:
+        self.epoch = 0
+        self.parameters: WeakSet[Variable] = WeakSet()
+        self.intermediates: WeakSet[Variable] = WeakSet()
+        self._tokens: list[Token[AutogradContext]] = []
+
+    @staticmethod
+    def default() -> AutogradContext:
+        return _default.get()
+
+    def zero_grad(self) -> None:
+        """Forget the gradients of the parameters."""
+        for variable in self.parameters:
+            variable.grad = None
+
+    def clear_graph(self) -> None:
+        """Drop the tape. Tensors that were computed from parameters can then only be read."""
+        for variable in self.intermediates:
+            variable.entry = variable.grad = None
+        self.intermediates.clear()
+        self.epoch += 1
+
+    def __enter__(self) -> Self:
+        self._tokens.append(_default.set(self))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        _default.reset(self._tokens.pop())
+
+
+_FIRST = AutogradContext()
+_default = ContextVar("default", default=_FIRST)
+
+
+class Variable:
+    """What a context knows of a tensor. One that was computed is result `index` of an `entry`."""
+
+    __slots__ = ("__weakref__", "context", "entry", "epoch", "grad", "index", "requires_grad")
+
+    def __init__(
+        self,
+        context: AutogradContext,
+        entry: Entry | None = None,
+        index: int = 0,
+        *,
+        is_parameter: bool = False,
+    ):
+        self.context, self.entry, self.index = context, entry, index
+        self.epoch = None if is_parameter else context.epoch
+        self.requires_grad = is_parameter or entry is not None
+        self.grad: Array | None = None
+        (context.parameters if is_parameter else context.intermediates).add(self)
+
+
+class Entry(NamedTuple):
+    """One call. `sources` has the variable of each input that wants a gradient."""
+
+    serial: int
+    function: eager.Function
+    inputs: Sequence[Array]
+    results: Sequence[Array]
+    sources: Sequence[Variable | None]
+
+
+def context_of(variables: Sequence[Variable | None]) -> AutogradContext | None:
+    """The one context that the variables are of, and current in."""
+    context = None
+    for variable in filter(None, variables):
+        if variable.epoch not in (None, variable.context.epoch):
+            raise AutogradError("a tensor from before clear_graph() is used: compute it again, or detach it")
+        if context and variable.context is not context:
+            raise AutogradError("tensors of two contexts are mixed")
+        context = variable.context
+    return context
+
+
+def record(
+    function: eager.Function,
+    inputs: Sequence[Array],
+    results: Sequence[Array],
+    variables: Sequence[Variable | None],
+) -> Sequence[Variable | None]:
+    """The variables of a call's results, given those of its inputs."""
+    context = context_of(variables)
+    sources = [variable if variable and variable.requires_grad else None for variable in variables]
+    if not context or not is_recording() or not any(sources):
+        return [None] * len(results)
+    entry = Entry(next(_serials), function, inputs, results, sources)
+    return [
+        Variable(context, entry, i) if result.dtype.kind == "f" else None for i, result in enumerate(results)
+    ]
+
+
+def backward(root: Variable, seed: Array) -> None:
+    """Set the gradients of the context's intermediates, and add to those of its parameters."""
+    totals = differentiate(root, seed)
+    for variable in root.context.intermediates:
+        variable.grad = None
+    for variable, total in totals.items():
+        if variable.requires_grad:
+            variable.grad = _sum(variable.grad, total)
+
+
+def differentiate(root: Variable, seed: Array) -> dict[Variable, Array]:
+    """The gradient of each variable that `root` depends on."""
+    context_of([root])
+    totals: dict[Variable, Array] = {}
+    reached: dict[int, dict[int, Variable]] = {}
+    waiting: list[tuple[int, Entry]] = []  # the latest call first, so all that read its results are done
+
+    def add(variable: Variable, gradient: Array) -> None:
+        totals[variable] = _sum(totals.get(variable), gradient)
+        if entry := variable.entry:
+            if entry.serial not in reached:
+                heapq.heappush(waiting, (-entry.serial, entry))
+            reached.setdefault(entry.serial, {})[variable.index] = variable
+
+    add(root, seed)
+    while waiting:
+        _, (serial, function, inputs, results, sources) = heapq.heappop(waiting)
+        seeded = reached.pop(serial)
+        pullback = _Pullback(function, tuple(map(bool, sources)), tuple(seeded))
+        found = eager.evaluate(
+            pullback, [*inputs, *(results[i] for i in seeded), *(totals[v] for v in seeded.values())]
+        )
+        for source, gradient in zip(filter(None, sources), found):
+            if gradient is not None:
+                add(source, gradient)
+    return totals
+
+
+def _sum(total: Array | None, term: Array) -> Array:
+    return term if total is None else np.asarray(eager.evaluate(ops.add, [total, term]))
+
+
+@dataclass(frozen=True)
+class _Pullback:
+    """Takes a function's inputs, its `seeded` results and their gradients. Gives those of the `wanted` inputs."""
+
+    function: eager.Function
+    wanted: tuple[bool, ...]
+    seeded: tuple[int, ...]
+
+    def __call__(self, *operands: Operand) -> list[Operand | None]:
+        inputs, rest = operands[: len(self.wanted)], operands[len(self.wanted) :]
+        every = as_list(self.function(*inputs))
+        results, known, seeds = (
+            [every[i] for i in self.seeded],
+            rest[: len(self.seeded)],
+            rest[len(self.seeded) :],
+        )
+        found = gradients(results, seeds, [*compress(inputs, self.wanted)])
+        reused = iter(substituted(Graph(operands, filter(None, found)), dict(zip(results, known))))
+        return [gradient and next(reused) for gradient in found]

@@ -1,0 +1,386 @@
+"""`Tensor`, with NumPy's and PyTorch's operations, and its two kinds: `Parameter` and `TokenIds`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from litewebnn import ops
+from litewebnn.autograd import composites, subscripts, tracing
+from litewebnn.autograd.cell import Cell
+from litewebnn.autograd.composites import Axes, axes_of
+from litewebnn.autograd.data import FLOAT, INT, MASK, Ints, as_content, as_floats, check_ids, shaped, widest
+from litewebnn.autograd.tape import AutogradContext, Variable
+from litewebnn.autograd.value import Value
+from litewebnn.errors import ArgumentError, AutogradError, DTypeError, ShapeError
+from litewebnn.graph import Array, DType, Operand, Primitive, dtypes
+from litewebnn.graph.ir import OPERATORS
+from litewebnn.graph.shape import Shape
+from litewebnn.graph.shapes import axis_of
+
+
+def _binary(op: Primitive[..., Any], reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
+    return lambda self, other: _operate(op, other, self) if reflected else _operate(op, self, other)
+
+
+def _reduction(op: Primitive[..., Any]) -> Callable[..., Tensor]:
+    def reduce(
+        self: Tensor, axis: Axes = None, keepdims: bool = False, *, dim: Axes = None, keepdim: bool = False
+    ) -> Tensor:
+        axes = axes_of(dim if axis is None else axis, self.ndim)
+        result: Tensor = _operate(op, self, axes=axes, keep_dimensions=keepdims or keepdim)
+        return result
+
+    reduce.__doc__ = f"`{op.name}` along an axis or several, by default all."
+    return reduce
+
+
+def _extreme(elementwise: Primitive[..., Any], reduction: Primitive[..., Any]) -> Callable[..., Tensor]:
+    reduce = _reduction(reduction)
+
+    def extreme(self: Tensor, axis: Axes | Tensor = None, *args: Any, **options: Any) -> Tensor:
+        """Along an axis or several, by default all, or else against another tensor. Ties share the gradient."""
+        result: Tensor = (
+            _operate(elementwise, self, axis)
+            if isinstance(axis, Tensor)
+            else reduce(self, axis, *args, **options)
+        )
+        return result
+
+    return extreme
+
+
+def _arg(op: Primitive[..., Any]) -> Callable[..., Tensor]:
+    def arg(self: Tensor, axis: int | None = None, keepdims: bool = False) -> Tensor:
+        """The place of the first extreme along an axis, by default of the flattened tensor."""
+        x, axis = (self.reshape(-1), 0) if axis is None else (self, axis_of(axis, self.ndim))
+        result: Tensor = _operate(op, x, axis, keep_dimensions=keepdims)
+        return result
+
+    return arg
+
+
+class Tensor(Value):
+    """An immutable array that records how it is computed, so that `backward` can differentiate it.
+
+    It has Python's operators, NumPy's indexing, the methods below, and every graph operator as a method with
+    `GraphBuilder`'s options: `x.conv2d(w, strides=[2, 2]).relu()`. Numbers and arrays mix in freely.
+    """
+
+    __slots__ = ()
+    __array_ufunc__ = None  # `array * tensor` comes to __rmul__
+
+    def __init__(self, data: ArrayLike, shape: Ints | None = None, dtype: DTypeLike | None = None):
+        self._content, self._variable, self._trace = as_floats(data, shape, dtype), None, None
+
+    @classmethod
+    def _result(cls, content: Array | Operand, variable: Variable | None = None) -> Tensor:
+        return (TokenIds if content.dtype.kind == "i" else Tensor)._of(content, variable)
+
+    @staticmethod
+    def from_array(
+        data: ArrayLike,
+        shape: Ints | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        ctx: AutogradContext | None = None,
+    ) -> Tensor:
+        """A copy of `data`, in `shape` if that is given. A float64 array stays so, and all else becomes float32."""
+        return Tensor._of(as_floats(data, shape, dtype), Variable(ctx) if ctx else None)
+
+    @staticmethod
+    def parameter(
+        data: ArrayLike,
+        shape: Ints | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        ctx: AutogradContext | None = None,
+    ) -> Parameter:
+        """As `from_array`, but it collects gradients, and an optimizer may change it."""
+        return Parameter(data, shape, dtype, ctx=ctx)
+
+    @staticmethod
+    def scalar(value: float, dtype: DTypeLike | None = None, *, ctx: AutogradContext | None = None) -> Tensor:
+        return Tensor.from_array(value, (), dtype, ctx=ctx)
+
+    @staticmethod
+    def zeros(shape: Ints, dtype: DTypeLike = "float32", *, ctx: AutogradContext | None = None) -> Tensor:
+        return Tensor.from_array(np.zeros(Shape(shape)), dtype=dtype, ctx=ctx)
+
+    @staticmethod
+    def ones(shape: Ints, dtype: DTypeLike = "float32", *, ctx: AutogradContext | None = None) -> Tensor:
+        return Tensor.from_array(np.ones(Shape(shape)), dtype=dtype, ctx=ctx)
+
+    __add__, __radd__ = _binary(ops.add), _binary(ops.add, reflected=True)
+    __sub__, __rsub__ = _binary(ops.sub), _binary(ops.sub, reflected=True)
+    __mul__, __rmul__ = _binary(ops.mul), _binary(ops.mul, reflected=True)
+    __truediv__, __rtruediv__ = _binary(ops.div), _binary(ops.div, reflected=True)
+    __pow__, __rpow__ = _binary(ops.pow), _binary(ops.pow, reflected=True)
+    __lt__, __le__ = _binary(ops.lesser), _binary(ops.lesser_or_equal)
+    __gt__, __ge__ = _binary(ops.greater), _binary(ops.greater_or_equal)
+    __and__, __or__ = _binary(ops.logical_and), _binary(ops.logical_or)
+    __hash__ = object.__hash__
+    maximum, minimum = _binary(ops.max), _binary(ops.min)
+    sum, mean, prod = _reduction(ops.reduce_sum), _reduction(ops.reduce_mean), _reduction(ops.reduce_product)
+    logsumexp = _reduction(ops.reduce_log_sum_exp)
+    max, min = _extreme(ops.max, ops.reduce_max), _extreme(ops.min, ops.reduce_min)
+    argmax, argmin = _arg(ops.arg_max), _arg(ops.arg_min)
+
+    def __eq__(self, other: object) -> Any:
+        return NotImplemented if other is None or isinstance(other, str) else _operate(ops.equal, self, other)
+
+    def __ne__(self, other: object) -> Any:
+        return (
+            NotImplemented
+            if other is None or isinstance(other, str)
+            else _operate(ops.not_equal, self, other)
+        )
+
+    def __neg__(self) -> Tensor:
+        return self.neg()
+
+    def __abs__(self) -> Tensor:
+        return self.abs()
+
+    def __invert__(self) -> Tensor:
+        return self.logical_not()
+
+    def __matmul__(self, other: Any) -> Tensor:
+        return self._through(composites.matmul, *promoted(self, other, least=FLOAT))
+
+    def __rmatmul__(self, other: Any) -> Tensor:
+        return self._through(composites.matmul, *promoted(other, self, least=FLOAT))
+
+    matmul = __matmul__
+
+    def __getattr__(self, name: str) -> Callable[..., Tensor]:
+        if name not in OPERATORS or not OPERATORS[name].webnn:
+            raise AttributeError(f"a tensor has no attribute {name!r}")
+        return partial(_operate, OPERATORS[name], self)
+
+    @staticmethod
+    def _through(function: Callable[..., Operand], *args: Any, **options: Any) -> Tensor:
+        result: Tensor = Tensor.apply(function, *args, **options)
+        return result
+
+    def var(self, axis: Axes = None, keepdims: bool = False, ddof: int = 0) -> Tensor:
+        """The variance. As in NumPy it divides by n; `ddof=1` gives PyTorch's."""
+        return self._through(
+            composites.variance, *promoted(self, least=FLOAT), axes_of(axis, self.ndim), keepdims, ddof
+        )
+
+    def std(self, axis: Axes = None, keepdims: bool = False, ddof: int = 0) -> Tensor:
+        return self.var(axis, keepdims, ddof).sqrt()
+
+    def cumsum(self, axis: int) -> Tensor:
+        return self.cumulative_sum(axis_of(axis, self.ndim))
+
+    def softmax(self, axis: int = -1) -> Tensor:
+        return self._through(ops.softmax, *promoted(self, least=FLOAT), axis_of(axis, self.ndim))
+
+    def log_softmax(self, axis: int = -1) -> Tensor:
+        return self._through(composites.log_softmax, *promoted(self, least=FLOAT), axis_of(axis, self.ndim))
+
+    def clamp(self, min_value: float | None = None, max_value: float | None = None) -> Tensor:
+        return self._through(ops.clamp, self, min_value=min_value, max_value=max_value)
+
+    clip = clamp
+
+    def astype(self, dtype: DTypeLike) -> Tensor:
+        """In float32, float64, int32 or bool."""
+        dtype = dtypes.parse(dtype)
+        if dtype not in ("float32", "float64", "int32", "bool"):
+            raise DTypeError(f"a tensor holds float32, float64, int32 or bool, not {dtype}")
+        if dtype == self.dtype:
+            return self
+        return self.not_equal(0) if dtype.kind == "b" else self._through(ops.cast, self, dtype)
+
+    cast = astype
+
+    def reshape(self, *shape: int | Ints) -> Tensor:
+        """One size may be -1, for what is left."""
+        return self._through(composites.reshape, self, _listed(shape))
+
+    def flatten(self, start: int = 0) -> Tensor:
+        """Merge the axes from `start` on."""
+        return self.reshape(*self.shape[: axis_of(start, self.ndim or 1)], -1)
+
+    def squeeze(self, axis: Axes = None) -> Tensor:
+        """Drop axes of size 1, by default all."""
+        axes = (
+            [i for i, size in enumerate(self.shape) if size == 1]
+            if axis is None
+            else axes_of(axis, self.ndim)
+        )
+        return self.reshape([size for i, size in enumerate(self.shape) if i not in axes])
+
+    def unsqueeze(self, axis: int) -> Tensor:
+        axis = axis_of(axis, self.ndim + 1)
+        return self.reshape(*self.shape[:axis], 1, *self.shape[axis:])
+
+    def transpose(self, *axes: int | Ints, permutation: Ints | None = None) -> Tensor:
+        """Reorder the axes, by default in reverse. Given just two of more, swap them."""
+        order = _listed(axes) or permutation
+        if order and len(axes) == 2 < self.ndim:
+            return self.swapaxes(*order)
+        if order and len(axes) == 2 and axes_of(order, self.ndim) == (0, 1):
+            raise ArgumentError("transpose(0, 1) of a matrix swaps in PyTorch, but not in NumPy: use .T")
+        return self._through(ops.transpose, self, permutation=order and axes_of(order, self.ndim))
+
+    def permute(self, *axes: int | Ints) -> Tensor:
+        return self.transpose(permutation=_listed(axes))
+
+    def swapaxes(self, first: int, second: int) -> Tensor:
+        first, second = axes_of((first, second), self.ndim)
+        return self.permute([{first: second, second: first}.get(axis, axis) for axis in range(self.ndim)])
+
+    @property
+    def T(self) -> Tensor:
+        return self.transpose()
+
+    def concat(self, others: Sequence[Tensor], axis: int = 0) -> Tensor:
+        """Join this tensor and `others` along an axis."""
+        return self._through(ops.concat, promoted(self, *others), axis_of(axis, self.ndim))
+
+    def gather(self, indices: Any, *, axis: int = 0) -> Tensor:
+        """The slices at `indices` along an axis."""
+        axis = axis_of(axis, self.ndim)
+        return self._through(ops.gather, self, _places(indices, self.shape[axis]), axis=axis)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise DTypeError("a scalar has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        return (self[i] for i in range(len(self)))
+
+    def __getitem__(self, key: Any) -> Tensor:
+        return self._through(subscripts.pick, self, subscripts.parse(key, self.shape, _places))
+
+
+class Parameter(Tensor):
+    """A tensor that training changes. `Tensor.parameter` makes one too."""
+
+    __slots__ = ("cell",)
+    _variable: Variable
+
+    def __init__(
+        self,
+        data: ArrayLike,
+        shape: Ints | None = None,
+        dtype: DTypeLike | None = None,
+        *,
+        ctx: AutogradContext | None = None,
+    ):
+        self.cell = Cell(as_floats(data, shape, dtype))
+        self._content, self._trace = Operand(self.cell.array.shape, self.cell.array.dtype), None
+        self._variable = Variable(ctx or AutogradContext.default(), is_parameter=True)
+
+    @property
+    def requires_grad(self) -> bool:
+        """Set it to False to freeze the parameter."""
+        return tracing.watch(lambda: self._variable.requires_grad)
+
+    @requires_grad.setter
+    def requires_grad(self, value: bool) -> None:
+        self._variable.requires_grad = bool(value)
+        if not value:
+            self.zero_grad()
+
+    def zero_grad(self) -> None:
+        self._variable.grad = None
+
+    def assign(self, data: ArrayLike) -> None:
+        """Replace the values by a copy of `data`, which has the same shape."""
+        self.cell.write(self.fitted(data))
+
+    def fitted(self, data: ArrayLike) -> Array:
+        """A copy of `data` in this parameter's data type, if it has its shape."""
+        array = dtypes.to_array(data, self.dtype)
+        if array.shape != self.shape:
+            raise ShapeError(f"{list(array.shape)} doesn't fit a parameter of {list(self.shape)}")
+        return array
+
+    def _array(self) -> Array:
+        if tracing.current() and not self.operand().is_constant:
+            raise AutogradError("a traced function can't read the values of a parameter that trains")
+        return self.cell.read()
+
+    def operand(self) -> Operand:
+        trace = tracing.current()
+        assert trace
+        return trace.operand(self.cell, is_frozen=not self.requires_grad)
+
+
+class TokenIds(Tensor):
+    """Integers, for embedding look-ups and cross-entropy targets. One that is out of range there is refused."""
+
+    __slots__ = ()
+
+    def __init__(self, data: ArrayLike, shape: Ints | None = None):
+        self._content, self._variable, self._trace = shaped(dtypes.to_array(data, INT), shape), None, None
+
+    @classmethod
+    def below(cls, limit: int, ids: Any) -> Tensor:
+        """`ids` as a tensor, checked to be from 0 to below `limit`. A compiled step checks each time it runs."""
+        tensor = as_tensor(ids)
+        if not isinstance(tensor, TokenIds):
+            raise DTypeError(f"ids must be integers, not {tensor.dtype}")
+        if tensor._trace:
+            tensor._trace.limits.append((tensor.operand(), limit))
+        else:
+            check_ids(tensor._array(), limit)
+        return tensor
+
+
+def as_tensor(data: Any) -> Tensor:
+    """A tensor as it is. Else a copy, as floats, ids or booleans."""
+    return data if isinstance(data, Tensor) else Tensor._result(as_content(data))
+
+
+def promoted(*values: Any, least: DType = MASK) -> list[Tensor]:
+    """As tensors of one data type, and at `least` that. Plain numbers and arrays don't widen a tensor's floats."""
+    dtype = widest(least, *(x._content.dtype for x in values if isinstance(x, Tensor)))
+    convert = (
+        partial(as_floats, shape=None, dtype=dtype)
+        if dtype.kind == "f"
+        else partial(as_content, floats=FLOAT)
+    )
+    tensors = [x if isinstance(x, Tensor) else Tensor._result(convert(x)) for x in values]
+    dtype = widest(dtype, *(x._content.dtype for x in tensors))
+    return tensors if dtype == MASK else [x.astype(dtype) for x in tensors]
+
+
+def _operate(op: Primitive[..., Any], *args: Any, **options: Any) -> Any:
+    """Apply a graph operator, with its operands made tensors of one data type."""
+    given = dict(zip(op.positional, args)) | options
+    names = [name for name in op.operands if given.get(name) is not None]
+    fixed = {name: as_tensor(given[name]) for name in names if name in ("indices", "condition")}
+    names = [name for name in names if name not in fixed]
+    least = (
+        MASK
+        if op.takes in (dtypes.ANY, dtypes.MASKS)
+        else INT
+        if INT in op.takes and op is not ops.div
+        else FLOAT
+    )
+    fixed.update(zip(names, promoted(*(given[name] for name in names), least=least)))
+    args = (*(fixed.pop(name, arg) for name, arg in zip(op.positional, args)), *args[len(op.positional) :])
+    return Tensor.apply(op, *args, **options | fixed)
+
+
+def _listed(args: Sequence[Any]) -> tuple[int, ...]:
+    """Integers that were given one by one, or as one list."""
+    return tuple(args[0] if len(args) == 1 and isinstance(args[0], Sequence) else args)
+
+
+def _places(index: Any, size: int) -> Tensor:
+    """Checked places along an axis. Plain integers may count from the end, and `TokenIds` may not."""
+    if not isinstance(index, Tensor) and (array := as_content(index)).dtype == INT:
+        index = np.where((array < 0) & (array >= -size), array + size, array)
+    return TokenIds.below(size, index)

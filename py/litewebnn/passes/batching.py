@@ -1,0 +1,89 @@
+"""Makes a graph work on several examples at once, whatever batch size its shapes have built in.
+
+Each operand that depends on an input then holds the examples' values one after another along its first axis.
+"""
+
+from collections.abc import Container, Sequence
+
+from litewebnn import ops
+from litewebnn.graph import Dims, Graph, Node, Operand, labelled
+from litewebnn.graph.ir import as_list
+from litewebnn.graph.rewrite import substituted
+
+_ON_IMAGES = {
+    ops.conv2d,
+    ops.conv_transpose2d,
+    ops.average_pool2d,
+    ops.max_pool2d,
+    ops.l2_pool2d,
+    ops.instance_normalization,
+}
+
+
+def batched(graph: Graph, stacks: Sequence[Operand], count: int) -> list[Operand]:
+    """The graph's outputs for `stacks` of `count` examples, in the place of its inputs."""
+    stacked = dict(zip(graph.inputs, stacks, strict=True))
+    for node in graph.nodes:
+        if any(x in stacked for x in node.inputs):
+            with labelled(node.label):
+                stacked.update(
+                    zip(node.outputs, _at_once(node, stacked, count) or _one_by_one(node, stacked, count))
+                )
+    return [stacked.get(y) or _joined([y] * count) for y in graph.outputs]
+
+
+def _grown(shape: Dims, count: int) -> Dims:
+    return shape if count == 1 else (count * (shape[0] if shape else 1), *shape[1:])
+
+
+def _at_once(node: Node, stacked: dict[Operand, Operand], count: int) -> list[Operand] | None:
+    if count > 1 and not _keeps_rows_apart(node, stacked):
+        return None
+    arguments = node.mapped(lambda x: stacked.get(x, x))
+    for name in {"new_shape", "sizes" if node.op is ops.slice else ""} & arguments.keys():
+        arguments[name] = _grown(arguments[name], count)
+    return as_list(node.op(**arguments))
+
+
+def _keeps_rows_apart(node: Node, stacked: Container[Operand]) -> bool:
+    """Whether the node does the same to any run of rows along the first axis, whatever its length."""
+    x, y, op = node.input, node.output, node.op
+    only_first = x in stacked and not any(other in stacked for other in node.inputs[1:])
+    if op is ops.reshape:
+        return True
+    if op.elementwise or op is ops.expand or (op is ops.matmul and y.rank > 2):
+        return all(
+            (z.rank, z.shape[:1]) == (y.rank, y.shape[:1])
+            if z in stacked
+            else z.rank < y.rank or z.shape[:1] in ((), (1,))
+            for z in node.inputs
+        )
+    if op is ops.concat:
+        return node["axis"] > 0 and all(z in stacked for z in node.inputs)
+    if op is ops.gather and x not in stacked:
+        return bool(node["axis"] == 0 < node["indices"].rank)
+    if not only_first or not x.rank:
+        return False
+    if op in (ops.matmul, ops.gemm):
+        return not node["a_transpose"] and (not node["c"] or node["c"].rank < 2)
+    if op in (ops.slice, ops.pad, ops.tile):
+        return x.shape[0] == y.shape[0] and (op is not ops.slice or node["strides"][0] == 1)
+    if op is ops.transpose:
+        return bool(node["permutation"][0] == 0)
+    axes = [node["axis"]] if "axis" in node.arguments else node["axes"]
+    return op in _ON_IMAGES or (
+        axes is not None and 0 not in axes and op not in (ops.gather_elements, ops.scatter_elements)
+    )
+
+
+def _one_by_one(node: Node, stacked: dict[Operand, Operand], count: int) -> list[Operand]:
+    operands = [x for x in node.inputs if x in stacked]
+    results = []
+    for parts in zip(*(ops.split(stacked[x], count) for x in operands)):
+        example = {x: ops.reshape_to(part, x.shape) for x, part in zip(operands, parts)}
+        results.append(substituted(Graph(operands, node.outputs), example))
+    return [*map(_joined, zip(*results))]
+
+
+def _joined(parts: Sequence[Operand]) -> Operand:
+    return parts[0] if len(parts) == 1 else ops.concat([ops.reshape_to(x, x.shape or (1,)) for x in parts], 0)
