@@ -122,21 +122,41 @@ INLINE float total(Vector v) { return v[0] + v[1] + (v[2] + v[3]); }
 // Sums are taken in blocks, which keeps the rounding of a long one small.
 enum { BLOCK = 256 };
 
+INLINE float sum_of_row(const float *x, int size) {
+  Vector all = splat(0);
+  for (int start = 0; start < size; start += BLOCK) {
+    Vector even = splat(0), odd = splat(0);
+    int k = start, end = least(start + BLOCK, size);
+    for (; k + 8 <= end; k += 8) even += load(x + k), odd += load(x + k + 4);
+    for (; k < end; k += 4) even += load_within(x + k, end - k, 0);
+    all += even + odd;
+  }
+  return total(all);
+}
+
+// Sixteen columns at a time, which is a cache line.
+INLINE void sum_columns(float *y, const float *x, int size, int inner, float divisor) {
+  for (int start = 0; start < size; start += BLOCK) {
+    int end = least(start + BLOCK, size);
+    for (int j = 0; j < inner; j += 16) {
+      Vector block[4] = {0};
+      for (int k = start; k < end; k++) UNROLLED for (int n = 0; n < 4; n++) block[n] += load(x + k * inner + j + 4 * n);
+      UNROLLED for (int n = 0; n < 4; n++) {
+        Vector all = start ? load(y + j + 4 * n) + block[n] : block[n];
+        store(y + j + 4 * n, end == size ? all / divisor : all, inner - j - 4 * n);
+      }
+    }
+  }
+}
+
 KERNEL void sum(const Along *p) {
   const Along u = *p;
   for (int i = 0; i < u.outer; i++) {
     const float *x = u.x + i * u.size * u.inner;
-    int is_row = u.inner == 1, lanes = is_row ? 4 : 1;
-    for (int j = 0; j < u.inner; j += 4) {
-      Vector all = splat(0);
-      for (int start = 0; start < u.size; start += BLOCK) {
-        Vector block = splat(0);
-        for (int k = start; k < least(start + BLOCK, u.size); k += lanes) {
-          block += is_row ? load_within(x + k, u.size - k, 0) : load(x + k * u.inner + j);
-        }
-        all += block;
-      }
-      store(u.y + i * u.inner + j, (is_row ? splat(total(all)) : all) / u.divisor, u.inner - j);
+    if (u.inner == 1) {
+      u.y[i] = sum_of_row(x, u.size) / u.divisor;
+    } else {
+      sum_columns(u.y + i * u.inner, x, u.size, u.inner, u.divisor);
     }
   }
 }

@@ -14,6 +14,29 @@ typedef struct {
   int sizes[5], x_steps[5], y_steps[5];
 } Copy;
 
+// Four rows of four floats, from the four columns at `x`.
+INLINE void turn(float *y, int y_step, const float *x, int x_step) {
+  Vector a = load(x), b = load(x + x_step), c = load(x + 2 * x_step), d = load(x + 3 * x_step);
+  Vector ab = __builtin_shufflevector(a, b, 0, 4, 1, 5), cd = __builtin_shufflevector(c, d, 0, 4, 1, 5);
+  store(y, __builtin_shufflevector(ab, cd, 0, 1, 4, 5), 4);
+  store(y + y_step, __builtin_shufflevector(ab, cd, 2, 3, 6, 7), 4);
+  ab = __builtin_shufflevector(a, b, 2, 6, 3, 7), cd = __builtin_shufflevector(c, d, 2, 6, 3, 7);
+  store(y + 2 * y_step, __builtin_shufflevector(ab, cd, 0, 1, 4, 5), 4);
+  store(y + 3 * y_step, __builtin_shufflevector(ab, cd, 2, 3, 6, 7), 4);
+}
+
+// A matrix of 4 by 4 or more, in tiles that use whole cache lines. At an edge, some floats are done twice.
+INLINE void transpose(float *y, int y_step, const float *x, int x_step, int rows, int columns) {
+  for (int top = 0; top < rows; top += 16) {
+    for (int left = 0; left < columns; left += 4) {
+      for (int row = top; row < least(top + 16, rows); row += 4) {
+        int i = least(row, rows - 4), j = least(left, columns - 4);
+        turn(y + i * y_step + j, y_step, x + j * x_step + i, x_step);
+      }
+    }
+  }
+}
+
 KERNEL void copy(const Copy *p) {
   const Copy u = *p;
   for (int i = 0; i < u.sizes[0]; i++) {
@@ -21,6 +44,10 @@ KERNEL void copy(const Copy *p) {
       for (int k = 0; k < u.sizes[2]; k++) {
         const float *x = u.x + i * u.x_steps[0] + j * u.x_steps[1] + k * u.x_steps[2];
         float *y = u.y + i * u.y_steps[0] + j * u.y_steps[1] + k * u.y_steps[2];
+        if (u.y_steps[4] == 1 && u.x_steps[3] == 1 && least(u.sizes[3], u.sizes[4]) >= 4) {
+          transpose(y, u.y_steps[3], x, u.x_steps[4], u.sizes[3], u.sizes[4]);
+          continue;
+        }
         for (int row = 0; row < u.sizes[3]; row++, x += u.x_steps[3], y += u.y_steps[3]) {
           if (u.y_steps[4] == 1 && u.x_steps[4] == 1) {
             copy_row(y, x, u.sizes[4]);
