@@ -15,7 +15,9 @@ def examples(page, language):
 
 
 def models_in(text):
-    return {name: next(shared().glob(f"*/{name}")) for name in re.findall(r"\w+\.tflite", text)}
+    """The shared files that `text` names, other than those that it saves itself."""
+    names = {*re.findall(r"\w+\.tflite", text)} - {*re.findall(r'save\("(\w+\.tflite)', text)}
+    return {name: next(shared().glob(f"*/{name}")) for name in names}
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/graphs.md"])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from litewebnn import browser
 from litewebnn.errors import ArgumentError, BackendError
+from litewebnn.files import write_bytes
 from litewebnn.graph import Graph
 from litewebnn.runtime import pixels
 from litewebnn.runtime.compiler import Backend, DeviceKind, Layout, Settings
@@ -87,6 +88,23 @@ class Model:
         if len(self.inputs) != 1 or not self._main.is_whole:
             raise ArgumentError("with_pixel_input needs a model of one input, with no control flow or state")
         return Model(pixels.program_for_rgba(self._main, width, height, range), files=self.files)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model as a .tflite file that LiteRT runs. If that fails, an old file there stays whole."""
+        if not isinstance(path, str | os.PathLike):
+            raise ArgumentError(f"save takes a path, not {type(path).__name__}")
+        write_bytes(path, self.to_bytes())
+
+    def to_bytes(self) -> bytes:
+        """The model as a .tflite file: the one that it was loaded from, or else one written from its graph.
+
+        A node that LiteRT can't express raises `UnsupportedError`.
+        """
+        if self.file is not None:
+            return self.file
+        from litewebnn.tflite.writer import write  # a page that saves nothing needn't wait for this import
+
+        return write(self._main)
 
     def export(self, folder: str | os.PathLike[str], *, signature: str | None = None) -> str | None:
         """Write static files that run the model from JavaScript, on WebNN with no Python.

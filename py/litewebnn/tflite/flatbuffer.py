@@ -1,15 +1,17 @@
-"""Decodes a flatbuffer by one of LiteRT's schemas, which `python dev.py generate` extracts as JSON."""
+"""Decodes and encodes flatbuffers by one of LiteRT's schemas, which `python dev.py generate` extracts as JSON."""
 
 import json
 import struct
+from collections.abc import Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+import numpy as np
 from flatbuffers import number_types
 from flatbuffers.table import Table
 
-from litewebnn.errors import LiteRtError
+from litewebnn.errors import LiteRtError, UnsupportedError
 
 _NUMBERS = {
     name: getattr(number_types, f"{name.capitalize()}Flags")
@@ -27,6 +29,12 @@ _NUMBERS = {
         "float64",
     ]
 }
+_ALIGNMENT = 16
+"""That of a vector of bytes, so that SIMD kernels can read weights where they lie."""
+_LARGEST = 2**31 - 1
+
+Fields = Mapping[str, Any]
+"""A table to encode. A union is its member's name and fields, and None leaves a field out."""
 
 
 class Schema:
@@ -53,6 +61,12 @@ class Schema:
             raise LiteRtError(
                 f"the file is cut short or damaged: it points outside its {len(data)} bytes"
             ) from None
+
+    def encode(self, fields: Fields, root: str, identifier: bytes) -> bytes:
+        """A flatbuffer of the `root` table. Arrays are copied once, into the result."""
+        encoder, header = _Encoder(self), bytearray(4) + identifier
+        encoder.link(header, encoder.put(header), {0: (root, fields)})
+        return b"".join(encoder.pieces)
 
 
 MODEL = Schema("schema.json")
@@ -106,3 +120,69 @@ class _Decoder:
             return table.GetVectorAsNumpy(_NUMBERS[kind], offset)
         start = table.Vector(offset)
         return [self._value(table, kind, start + 4 * i) for i in range(table.VectorLen(offset))]
+
+
+class _Encoder:
+    """Writes front to back: an offset points forward, so it is filled in once its target has a place."""
+
+    def __init__(self, schema: Schema):
+        self._schema = schema
+        self._size = 0
+        self.pieces: list[bytes | bytearray | memoryview] = []
+
+    def put(self, piece: bytes | bytearray | memoryview, align: int = 1, at: int = 0) -> int:
+        """Append `piece` so that its byte `at` is aligned, and give its position."""
+        gap = -(self._size + at) % align
+        self.pieces += bytes(gap), piece
+        self._size += gap + len(piece)
+        if self._size > _LARGEST:
+            raise UnsupportedError("a flatbuffer holds less than 2 GiB, and this one needs more")
+        return self._size - len(piece)
+
+    def link(self, piece: bytearray, position: int, targets: Mapping[int, tuple[str, Any]]) -> int:
+        """Write each target, a type and a value, and point to it from its place in `piece`."""
+        for place, (kind, value) in targets.items():
+            struct.pack_into("<I", piece, place, self._value(kind, value) - position - place)
+        return position
+
+    def _value(self, kind: str, value: Any) -> int:
+        if kind == "string":
+            text = value.encode(errors="replace")
+            return self.put(struct.pack("<I", len(text)) + text + b"\0", 4)
+        return self._vector(kind[1:-1], value) if kind[0] == "[" else self._table(kind, value)
+
+    def _vector(self, kind: str, items: Any) -> int:
+        length = struct.pack("<I", len(items))
+        if kind not in _NUMBERS:
+            piece = bytearray(length + bytes(4 * len(items)))
+            return self.link(piece, self.put(piece, 4), {4 + 4 * i: (kind, x) for i, x in enumerate(items)})
+        array = np.ascontiguousarray(items, kind)
+        position = self.put(length, _ALIGNMENT if kind == "uint8" else max(4, array.itemsize), at=4)
+        self.put(array.view(np.uint8).data)
+        return position
+
+    def _table(self, name: str, fields: Fields) -> int:
+        declared = self._schema.tables[name]
+        piece, places, targets = bytearray(4), dict[int, int](), dict[int, tuple[str, Any]]()
+
+        def add(slot: int, kind: str, number: float) -> int:
+            packer = _NUMBERS[kind].packer_type
+            piece.extend(bytes(-len(piece) % packer.size) + packer.pack(number))
+            return places.setdefault(slot, len(piece) - packer.size)
+
+        for field, value in fields.items():
+            slot, kind, default = declared[field]
+            if value is None or (kind in _NUMBERS and value == default):
+                continue
+            if kind.startswith("union "):
+                members, (kind, value) = self._schema.enums[kind.removeprefix("union ")], value
+                add(*declared[f"{field}_type"][:2], members.index(kind))
+            if kind in _NUMBERS:
+                add(slot, kind, value)
+            else:
+                targets[add(slot, "uint32", 0)] = kind, value
+        offsets = [places.get(slot, 0) for slot in range(4, max(places, default=0) + 2, 2)]
+        vtable = self.put(struct.pack(f"<{2 + len(offsets)}H", 4 + 2 * len(offsets), len(piece), *offsets), 2)
+        position = self.put(piece, 8)
+        struct.pack_into("<i", piece, 0, position - vtable)
+        return self.link(piece, position, targets)

@@ -1,0 +1,26 @@
+"""Writes .tflite files: `lower` turns a graph into LiteRT's `builtins` by the `encoders`, and `tables` lists them."""
+
+from litewebnn import ops
+from litewebnn.errors import UnsupportedError, located
+from litewebnn.graph import Graph, Operand
+from litewebnn.graph.rewrite import substituted
+from litewebnn.runtime.program import Program
+from litewebnn.tflite.flatbuffer import MODEL
+from litewebnn.tflite.writer import tables
+from litewebnn.tflite.writer.lower import lower
+
+
+@located("can't write the model as .tflite")
+def write(program: Program) -> bytes:
+    if not program.is_whole:
+        raise UnsupportedError("it has control flow or state, which its graph doesn't hold")
+    graph = lower(_in_stated_types(program))
+    return MODEL.encode(tables.model(graph, program.inputs, program.outputs), "Model", b"TFL3")
+
+
+def _in_stated_types(program: Program) -> Graph:
+    """The graph between the data types that the model states, where it carries them in others."""
+    graph = program.graph
+    inputs = [Operand(x.shape, info.dtype) for x, info in zip(graph.inputs, program.inputs)]
+    results = substituted(graph, {old: ops.cast_to(new, old.dtype) for old, new in zip(graph.inputs, inputs)})
+    return Graph(inputs, [ops.cast_to(y, info.dtype) for y, info in zip(results, program.outputs)])

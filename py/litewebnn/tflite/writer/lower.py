@@ -1,0 +1,79 @@
+"""Rewrites a graph until it has only LiteRT's builtin operators."""
+
+from collections.abc import Hashable
+from functools import partial
+
+import numpy as np
+
+from litewebnn import ops, passes
+from litewebnn.backends.webnn import fit
+from litewebnn.backends.webnn.target import Target
+from litewebnn.errors import UnsupportedError
+from litewebnn.graph import Graph, Node, Operand, labelled
+from litewebnn.graph.ir import as_list, substitute
+from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, rewrite
+from litewebnn.passes import layout, quantized, tidy
+from litewebnn.tflite.writer import aliasing, fuse
+from litewebnn.tflite.writer.builtins import BUILTIN
+from litewebnn.tflite.writer.encoders import ENCODERS
+
+_WIDER = {
+    "float16": "float32",
+    "uint32": "int64",
+    **dict.fromkeys(["bool", "int8", "uint8", "int16", "uint16"], "int32"),
+}
+"""LiteRT's kernels take narrow integers for quantized values, so even those that it has are widened."""
+_OWN_TYPE = ("indices", "condition")
+
+
+def lower(graph: Graph) -> Graph:
+    graph = rewrite(rewrite(passes.simplify(graph), quantized.integer_product), quantized.round_trip)
+    graph = layout.convert(graph, "nhwc", lambda node: str(node["filter_layout"]))
+    graph = rewrite(graph, _constants(), tidy.idle, tidy.plain_transpose, _encoded, tidy.repeats())
+    for rule in fuse.bias, fuse.activation, aliasing.copy_first:
+        rewriter = Rewriter(graph)
+        graph = rewriter.apply(partial(rule, is_shared=rewriter.is_shared))
+    return graph
+
+
+def _constants() -> Rule:
+    """A rule that folds each constant once, so that the steps of an unrolled network share their weights."""
+    folded: dict[Hashable, Replacement] = {}
+
+    def rule(node: Node) -> Replacement:
+        key = (node.op, *node.arguments.items())
+        if node.is_constant and key not in folded:
+            folded[key] = tidy.constants(node)
+        return folded.get(key)
+
+    return rule
+
+
+def _encoded(node: Node) -> Replacement:
+    """One step toward builtins: by the operator's encoder, or else by its definition."""
+    if node.op is BUILTIN:
+        return None
+    if not all(x.size for x in (*node.inputs, *node.outputs)):
+        raise UnsupportedError(f"{node}: LiteRT's kernels can't be relied on for empty tensors")
+    with labelled(node.label or node.op.name):  # so that the refusal of a part names the whole
+        if result := _by_encoder(node) or (node.expand() if node.op.define else None):
+            return result
+    lack = "no kernel for this data type" if node.op.name in ENCODERS else "no such operator"
+    raise UnsupportedError(f"{node}: LiteRT has {lack}")
+
+
+def _by_encoder(node: Node) -> Replacement:
+    if not (encoder := ENCODERS.get(node.op.name)):
+        return None
+    dtype = (node.output if node.op is ops.where else node.input).dtype.name
+    if dtype not in encoder.types:
+        return _widened(node, _WIDER[dtype]) if _WIDER.get(dtype) in encoder.types else None
+    limits = {"input": {"dataTypes": [], "rankRange": {"min": 0, "max": encoder.rank}}}
+    return (fit.rank(node, Target(limits)) if encoder.rank else None) or encoder.encode(node)
+
+
+def _widened(node: Node, dtype: str) -> list[Operand]:
+    """Integers wrap on the way back, as they would have."""
+    widen = partial(ops.cast, data_type=np.dtype(dtype))
+    arguments = {name: x if name in _OWN_TYPE else substitute(x, widen) for name, x in node.arguments.items()}
+    return [ops.cast_to(x, output.dtype) for x, output in zip(as_list(node.op(**arguments)), node.outputs)]
