@@ -233,6 +233,14 @@ def test_a_reshaped_tensor_is_not_overwritten(last):
     check(function, noise(2, 4))
 
 
+def test_a_product_with_zero_keeps_its_shape():
+    check(
+        lambda x, row: [(x * 0).max(row), (0 / x).min(row), (x * (x.reduce_sum() * 0)).max(row)],
+        noise(2, 3, 4),
+        noise(1, 1, 4),
+    )
+
+
 INTEGERS = "int8 uint8 int16 uint16 int32 uint32 int64".split()
 
 

@@ -26,17 +26,30 @@ _LOGIC: dict[Primitive[..., Operand], str] = {
 _ERF = 1.41895081e-7, -5.66905068e-6, 8.76399988e-5, -6.19789895e-4, -1.91826582e-4, 0.102769055, 1.12837927
 """P, highest power first, in erf(x) = tanh(x * P(x²)). Up to 4, where erf is 1, the relative error is 1e-7."""
 
-directly(NUMBERS, ADD=ops.add, SUB=ops.sub, MUL=ops.mul, MAXIMUM=ops.max, MINIMUM=ops.min, NEG=ops.neg)
+directly(NUMBERS, ADD=ops.add, SUB=ops.sub, MAXIMUM=ops.max, MINIMUM=ops.min, NEG=ops.neg)
 directly(FLOAT, ABS=ops.abs, SIGN=ops.sign, CEIL=ops.ceil, FLOOR=ops.floor, ROUND=ops.round_even)
 directly(FLOAT, SQRT=ops.sqrt, EXP=ops.exp, LOG=ops.log, SIN=ops.sin, COS=ops.cos)
 encodes(ops.reciprocal)(lambda node: 1 / node.input)
 encodes(ops.tan)(lambda node: ops.sin(node.input) / ops.cos(node.input))
 
 
+def _is_lone_zero(x: Operand) -> bool:
+    """XNNPACK takes a product or a quotient of one for a scalar, and a maximum after that loses its shape."""
+    return x.data is not None and x.dtype.kind == "f" and x.size == 1 and not x.data.any()
+
+
+@encodes(ops.mul, types=NUMBERS)
+def mul(node: Node) -> Operand:
+    x, factor = sorted(node.inputs, key=lambda x: x.is_constant)
+    return ops.reshape(x - x, node.output.shape) if _is_lone_zero(factor) else as_builtin(node, "MUL")
+
+
 @encodes(ops.div, types=(*FLOAT, "int32"))
 def div(node: Node) -> Operand:
     """LiteRT's kernel fails the run where an integer is divided by 0."""
-    b = node["b"]
+    a, b = node.inputs
+    if _is_lone_zero(a):
+        return node.again(a=a * ops.sign(b))
     is_safe = b.dtype.kind == "f" or (b.data is not None and (b.data > 0).all())
     return cures.guard_division(node) if node.op is ops.div and not is_safe else as_builtin(node, "DIV")
 
