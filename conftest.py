@@ -12,6 +12,7 @@ FIGURES = pytest.StashKey[list]()
 
 
 def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="give the tests of long runs their full length")
     parser.addoption("--graphs", type=int, default=500, help="how many random graphs to try in the browser")
 
 

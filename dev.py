@@ -6,6 +6,7 @@ python dev.py lint        lint and type-check the Python and the JavaScript
 python dev.py generate    write the generated files afresh
 python dev.py bench       time litewebnn beside LiteRT.js
 python dev.py fuzz        compare the backends on 5,000 random graphs
+python dev.py soak        watch the memory over long runs
 """
 
 import os
@@ -32,6 +33,7 @@ TASKS = {
     "generate": [[PYTHON, "tools/generate.py"]],
     "bench": [[PYTHON, "tools/benchmark.py"]],
     "fuzz": [[PYTHON, "-m", "pytest", "playwright/test_random_graphs.py", "--graphs=5000"]],
+    "soak": [[PYTHON, "-m", "pytest", "playwright/test_long_runs.py", "--long"]],
 }
 
 

@@ -20,7 +20,7 @@ def models_in(text):
     return {name: next(shared().glob(f"*/{name}")) for name in names}
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/graphs.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/graphs.md", "docs/training.md"])
 async def test_python_examples(python, page, tmp_path):
     source = "\n".join(examples(page, "python"))
     for name, path in models_in(source).items():

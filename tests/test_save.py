@@ -367,5 +367,5 @@ def test_bad_paths(tmp_path):
     model = built(ops.relu, noise(2))
     with pytest.raises(lw.FileError, match="can't write"):
         model.save(tmp_path / "absent" / "model.tflite")
-    with pytest.raises(lw.ArgumentError, match="takes a path"):
+    with pytest.raises(lw.ArgumentError, match="expected a path"):
         model.save(None)

@@ -4,6 +4,8 @@ import argparse
 import asyncio
 import json
 import statistics
+import time
+import timeit
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,7 +13,9 @@ from typing import Any
 
 import litewebnn as lw
 import webnn_browser
+from benchmark_page import gpt_and_batch
 from benchmark_start import cold_starts, peak_heap
+from benchmark_training import torch_step
 from litewebnn.cli.files import sample_inputs
 from litewebnn.cli.hosting.chromium import launch
 from litewebnn.cli.hosting.page import PythonPage, open_page
@@ -121,16 +125,40 @@ async def graphs(bench: Bench) -> None:
         )
 
 
-async def main(paths: Sequence[Path], rounds: int) -> None:
+async def training(bench: Bench) -> None:
+    gpt, batch = gpt_and_batch()
+    step = torch_step(gpt, weight_decay=0.1)
+
+    async def native() -> list[float]:
+        return timeit.repeat(
+            lambda: step(*batch), lambda: None, lambda: time.perf_counter() * 1000, repeat=3, number=1
+        )
+
+    contenders: dict[str, Measure] = {"PyTorch": native}
+    for backend in "webnn", "numpy":
+        await bench.ours("prepare_training", backend)
+        contenders[backend] = partial(bench.ours, "measure", f"training on {backend}", 4 * ROUND_MS)
+    theirs, *ours = await bench.medians(contenders)
+    for backend, median in zip(("webnn", "numpy"), ours):
+        print(
+            f"A GPT's step on {backend}: {median:.1f}, PyTorch on one thread {theirs:.1f}, ratio {median / theirs:.2f}"
+        )
+
+
+async def main(paths: Sequence[Path], rounds: int, only_training: bool) -> None:
     async with launch(await webnn_browser.find()) as browser:
         print(f"Chromium {browser.version}; median milliseconds\n")
         async with open_page(browser) as page:
             bench = Bench(page, rounds)
             await bench.load()
+            if only_training:
+                await training(bench)
+                return
             await speed(bench, paths or [MODELS / f"{name}.tflite" for name in SPEED_SUITE])
             if paths:
                 return
             await graphs(bench)
+            await training(bench)
         await cold_starts(browser, MODELS / "face_detection_short_range.tflite", peer_files(), IMPORTS)
         for name in "resnet18_dynrange", "minilm_dynrange":
             await peak_heap(browser, MODELS / f"{name}.tflite")
@@ -140,5 +168,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path, help="time just these, in place of the whole suite")
     parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--training", action="store_true", help="time just the training step")
     args = parser.parse_args()
-    asyncio.run(main(args.models, args.rounds))
+    asyncio.run(main(args.models, args.rounds, args.training))

@@ -1,6 +1,7 @@
 """Our side of `benchmark.py`. It runs in the page."""
 
 import time
+from collections.abc import Awaitable, Callable
 
 import numpy as np
 
@@ -9,12 +10,12 @@ from litewebnn.graph import Array, Operand
 from litewebnn.graph.options import arrange
 from litewebnn.runtime.compiler import Backend
 
-prepared: dict[str, tuple[lw.Session, list[Array]]] = {}
+prepared: dict[str, tuple[Callable[..., Awaitable[object]], list[Array]]] = {}
 
 
 async def prepare(name: str, backend: Backend, data: bytes, inputs: list[Array]) -> None:
     """Compile a file under `name`."""
-    prepared[name] = await lw.load(data).compile(backend), inputs
+    prepared[name] = (await lw.load(data).compile(backend)).run, inputs
 
 
 async def prepare_resnet(layout: str) -> None:
@@ -43,9 +44,28 @@ async def prepare_resnet(layout: str) -> None:
         x = b.relu(y + (x if stride == 1 else conv(x, channels, 1, stride)))
     scores = b.reduce_mean(x, axes=[layout.index("h"), layout.index("w")]) @ weights(512, 1000)
     prepared[layout] = (
-        await b.build({"scores": scores}).compile("webnn"),
+        (await b.build({"scores": scores}).compile("webnn")).run,
         [random.random(image.shape, np.float32)],
     )
+
+
+def gpt_and_batch() -> tuple[lw.nn.GPT, list[Array]]:
+    """The network of `examples/train_gpt.py`, and ids to train it on."""
+    lw.seed(0)
+    return lw.nn.GPT(65, 64, width=128, heads=4, layers=4), [*lw.rng().integers(65, size=(2, 12, 64))]
+
+
+async def prepare_training(backend: Backend) -> None:
+    gpt, batch = gpt_and_batch()
+    optimizer = lw.optim.AdamW(gpt.parameters(), lw.optim.AdamWConfig(weight_decay=0.1))
+    step = lw.compile_step(lambda x, y: lw.nn.cross_entropy(gpt(x), y), optimizer, backend, max_norm=1)
+    prepared[f"training on {backend}"] = step, batch
+
+
+async def repeat(name: str, count: int) -> None:
+    run, inputs = prepared[name]
+    for _ in range(count):
+        await run(*inputs)
 
 
 def chain(nodes: int) -> lw.Model:
@@ -66,10 +86,10 @@ async def compile_times(backend: Backend, *sizes: int) -> list[float]:
 
 async def measure(name: str, budget: float) -> list[float]:
     """The milliseconds of each run, for about as long as `budget`."""
-    session, inputs = prepared[name]
+    run, inputs = prepared[name]
     times: list[float] = []
     while sum(times) < budget:
         started = time.perf_counter()
-        await session.run(*inputs)
+        await run(*inputs)
         times.append((time.perf_counter() - started) * 1000)
     return times

@@ -3,6 +3,7 @@
 import textwrap
 from typing import Any
 
+from litewebnn import ops
 from litewebnn.backends.webnn.faults import FAULTS
 from litewebnn.graph import Primitive
 from litewebnn.graph.ir import OPERATORS
@@ -10,6 +11,7 @@ from litewebnn.tflite.converters import BUILTINS, CUSTOM
 from litewebnn.tflite.flatbuffer import MODEL
 from litewebnn.tflite.support import CONTROL_FLOW
 
+GIVE_INTEGERS = (ops.not_equal, ops.is_nan, ops.is_infinite, ops.quantize_linear)
 NOT_OPERATORS = ("CUSTOM", "DELEGATE", "PLACEHOLDER_FOR_GREATER_OP_CODES")
 REFUSED = """Hashing, text, random numbers and bare StableHLO; and `CALL` and `CONCAT_EMBEDDINGS`, which LiteRT
 doesn't run either. Loading names each one that a model has."""
@@ -25,7 +27,8 @@ Generated from the code by `python dev.py generate`.
 - **NumPy** is a *kernel* of its own, or the operator's *definition* in other operators.
 - **Data types** are those of the first operand. Floats are float16, float32 and float64; WebNN lacks the last.
   Where a browser lacks a type, the node works in a wider one, or else on NumPy.
-- **Derivative** is empty throughout: litewebnn has no autograd.
+- **Derivative** is a *rule* of its own in other operators, or that of its *definition*. No gradient flows through
+  integers or masks. [Training](training.md#gradients) says what ties and kinks give.
 
 | Operator | WebNN | NumPy | Derivative | Data types |
 |---|---|---|---|---|
@@ -53,7 +56,8 @@ def render() -> str:
 
 def _row(op: Primitive[..., Any]) -> str:
     webnn = f"`{op.webnn}`" if op.webnn else "none"
-    return f"| `{op.name}` | {webnn} | {'kernel' if op.compute else 'definition'} | | {op.takes.words} |\n"
+    derivative = "rule" if op.derive else "definition" if op.define and op not in GIVE_INTEGERS else "none"
+    return f"| `{op.name}` | {webnn} | {'kernel' if op.compute else 'definition'} | {derivative} | {op.takes.words} |\n"
 
 
 def _litert() -> str:

@@ -4,7 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from litewebnn.errors import FileError
+from litewebnn.errors import ArgumentError, FileError
 
 AnyPath = str | os.PathLike[str]
 
@@ -18,6 +18,8 @@ def read_bytes(path: AnyPath) -> bytes:
 
 def write_bytes(path: AnyPath, data: bytes | bytearray) -> None:
     """Write `data` beside `path` and then move it there, so that an interruption leaves the old file whole."""
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"expected a path, not {type(path).__name__}")
     draft = f"{os.fspath(path)}.{os.urandom(4).hex()}.part"
     try:
         with Path(draft).open("xb") as file:

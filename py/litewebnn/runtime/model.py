@@ -7,7 +7,7 @@ from pathlib import Path
 from litewebnn import browser
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.files import write_bytes
-from litewebnn.graph import Graph
+from litewebnn.graph import Graph, Operand
 from litewebnn.runtime import pixels
 from litewebnn.runtime.compiler import Backend, DeviceKind, Layout, Settings
 from litewebnn.runtime.pixels import Range
@@ -57,6 +57,11 @@ class Model:
         """The graph before any pass. Print it to see its nodes."""
         return self._main.graph
 
+    @property
+    def tensors(self) -> Mapping[str, Operand]:
+        """A file's weights and inner tensors by name, in order. It is empty if the model has control flow or state."""
+        return self._main.tensors
+
     async def compile(
         self,
         backend: Backend = "auto",
@@ -91,8 +96,6 @@ class Model:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as a .tflite file that LiteRT runs. If that fails, an old file there stays whole."""
-        if not isinstance(path, str | os.PathLike):
-            raise ArgumentError(f"save takes a path, not {type(path).__name__}")
         write_bytes(path, self.to_bytes())
 
     def to_bytes(self) -> bytes:

@@ -50,7 +50,8 @@ def program_for_rgba(program: Program, width: int | None, height: int | None, en
 
         return run
 
-    return Program((TensorInfo(info.name, *rgba.type, shape),), program.outputs, graph, start)
+    outputs = tuple(info._replace(shape_signature=info.shape) for info in program.outputs)
+    return Program((TensorInfo(info.name, *rgba.type, shape),), outputs, graph, start)
 
 
 def _from_rgba(rgba: Operand, info: TensorInfo, ends: Range | None) -> Operand:

@@ -9,11 +9,14 @@ from litewebnn.cli.hosting import BrowserError
 from litewebnn.cli.hosting.chromium import launch
 from litewebnn.cli.hosting.page import open_page
 from litewebnn.errors import FileError
-from litewebnn.files import read_bytes
+from litewebnn.files import read_bytes, write_bytes
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--mount", type=Path, metavar="DIR", help="work in a copy of this folder")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="copy the files that the script writes to this folder"
+    )
     parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="stop the script after this long")
     parser.add_argument("script", help="it may await at the top level")
     parser.add_argument("args", nargs=REMAINDER, help="the rest of sys.argv")
@@ -27,6 +30,11 @@ async def main(args: Namespace) -> int:
         if args.mount:
             await page.mount(args.mount)
         try:
-            return await asyncio.wait_for(page.run_script(source, [args.script, *args.args]), args.timeout)
+            status = await asyncio.wait_for(page.run_script(source, [args.script, *args.args]), args.timeout)
         except TimeoutError:
             raise BrowserError(f"the script was stopped after {args.timeout:g} seconds") from None
+        if args.out:
+            for name, data in (await page.written()).items():
+                (args.out / name).parent.mkdir(parents=True, exist_ok=True)
+                write_bytes(args.out / name, data)
+    return status

@@ -2,7 +2,7 @@
 
 /** @type {typeof import("../../../../webnn_bridge/python.js")} */
 const { download, startPython } = await import(new URL("webnn_bridge/python.js", import.meta.url).href);
-const python = await startPython();
+export const python = await startPython();
 
 /** @type {(stream: string, base64: string) => Promise<void>} */
 const writeOutput = /** @type {any} */ (globalThis).writeOutput;

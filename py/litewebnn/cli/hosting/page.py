@@ -1,6 +1,7 @@
 """Runs Python in a page of a browser that Playwright drives."""
 
 import base64
+import json
 import pickle
 import secrets
 import sys
@@ -45,6 +46,13 @@ class PythonPage:
     async def run_script(self, source: bytes, argv: Sequence[str]) -> int:
         """Run a script as `__main__`, and give its exit status."""
         return int(await self._guest("run_script", source, list(argv)))
+
+    async def written(self) -> dict[str, bytes]:
+        """The files that the last script made or changed in its working folder, by relative path."""
+        files = json.loads(await self._guest("written"))
+        if any(Path(name).anchor or ".." in Path(name).parts for name in files):
+            raise BrowserError("the script named a file outside its working folder")
+        return {name: base64.b64decode(text) for name, text in files.items()}
 
     async def call(self, source: str, function: str, *args: Any) -> Any:
         """Await a function that `source` defines, and give its result or raise its error. Only for trusted code."""

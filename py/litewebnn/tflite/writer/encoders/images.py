@@ -67,7 +67,7 @@ def conv2d(node: Node) -> Operand:
 @_plainly
 def conv_transpose2d(node: Node) -> Operand:
     if (node["groups"], *node["dilations"]) != (1, 1, 1):
-        return cures.convolve_spread_input(node)
+        return node.expand()[0]
     x, (filter, bias) = node.input, _filter_and_bias(node)
     if not (options := _window(node, filter.shape[1:3], node.output, x)):
         return cures.cut_afterwards(node)

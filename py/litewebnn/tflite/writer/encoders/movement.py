@@ -3,7 +3,6 @@
 from itertools import accumulate
 
 from litewebnn import ops
-from litewebnn.backends.webnn import cures
 from litewebnn.graph import Node, Operand
 from litewebnn.tflite.writer.builtins import builtin, made_by
 from litewebnn.tflite.writer.encoders.registry import NUMBERS, RANK, as_builtin, at_rank_3, encodes
@@ -29,7 +28,7 @@ def transpose(node: Node) -> Operand:
     for axis in order:  # each in turn goes last
         place = axes.index(axis)
         x = ops.reshape(x, [node.input.shape[i] for i in axes])
-        x = ops.transpose(cures.around(x, place), permutation=[0, 2, 1])
+        x = ops.transpose(ops.around(x, place), permutation=[0, 2, 1])
         axes.append(axes.pop(place))
     return ops.reshape(x, node.output.shape)
 
@@ -52,7 +51,7 @@ def tile(node: Node) -> Operand:
 def reverse(node: Node) -> Operand:
     x = node.input
     for axis in node["axes"]:
-        part, along = (x, axis) if x.rank <= RANK else (cures.around(x, axis), 1)
+        part, along = (x, axis) if x.rank <= RANK else (ops.around(x, axis), 1)
         x = ops.reshape_to(builtin("REVERSE_V2", [part, [along]], part.type), x.shape)
     return x
 
@@ -83,7 +82,7 @@ def slice(node: Node) -> Operand:
 def pad(node: Node) -> Operand:
     cells = [*zip(node["beginning_padding"], node["ending_padding"])]
     if node["mode"] == "edge":
-        return cures.pad_by_gathers(node)
+        return ops.pad_by_gathers(node.input, node["beginning_padding"], node["ending_padding"], "edge")
     if node["mode"] == "reflection":
         return as_builtin(node, "MIRROR_PAD", cells, mode="REFLECT")
     if node["value"] == 0:

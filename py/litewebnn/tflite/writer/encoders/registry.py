@@ -4,9 +4,9 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, TypeVar
 
 from litewebnn import ops
-from litewebnn.backends.webnn.cures import around
 from litewebnn.graph import Node, Operand, Primitive
 from litewebnn.graph.rewrite import Rule
+from litewebnn.ops import around
 from litewebnn.tflite.writer.builtins import builtin
 
 R = TypeVar("R", bound=Rule)
