@@ -30,7 +30,7 @@ async def test_a_compiled_step_follows_the_eager_one(python, name, backend):
     assert all_on(backend, await python(cases.follows_eager, name, backend))
 
 
-@pytest.mark.parametrize("case", [cases.guards_its_state, cases.two_steps_take_turns])
+@pytest.mark.parametrize("case", [cases.guards_its_state, cases.two_steps_take_turns, cases.overlapping_work])
 async def test_state(python, case):
     await python(case, "webnn")
 
@@ -47,8 +47,8 @@ async def traffic():
 
 
 async def test_weights_stay_on_the_device(python):
-    """In go the two inputs and the rates. Out come the loss, and the least and greatest id."""
-    assert await python(traffic) == (["writeTensor"] * 3 + ["dispatch"] + ["readTensor"] * 3) * 2
+    """In go the two inputs and the rates. Out come the loss, the norm, and the least and greatest id."""
+    assert await python(traffic) == (["writeTensor"] * 3 + ["dispatch"] + ["readTensor"] * 4) * 2
 
 
 @on_each_backend
@@ -113,3 +113,19 @@ async def test_the_gpt_example(webnn_executable, monkeypatch, tmp_path):
         r"\d+ nodes on WebNN, 0 on NumPy.*validation loss (\S+)\n\n(.*)\n", output, re.S
     ).groups()
     assert float(loss) < 2.8 and len(text) == 300
+
+
+async def long_tapes():
+    for clear in False, True:
+        with lw.AutogradContext() as ctx:
+            total = x = lw.Tensor.parameter(1.0)
+        for _ in range(5000):
+            total = total + x
+        value = total.item()
+        if clear:
+            ctx.clear_graph()
+    return value
+
+
+async def test_a_long_tape_is_freed_within_the_stack(python):
+    assert await python(long_tapes) == 5001

@@ -51,6 +51,11 @@ def test_making_tensors():
         (lambda x: x[TokenIds([0, 2])], lw.AutogradError, "id 2 is out of range"),
         (lambda x: x[TokenIds([-1])], lw.AutogradError, "id -1 is out of range"),
         (lambda x: x.gather([3], axis=1), lw.AutogradError, "id 3 is out of range"),
+        (lambda x: x.gather_elements(TokenIds([[7, 0, 0]])), lw.AutogradError, "id 7 is out of range"),
+        (lambda x: x.gather_nd([[0, 3]]), lw.AutogradError, "id 3 is out of range"),
+        (lambda x: np.linalg.norm(x), lw.AutogradError, "no gradient flows through NumPy's norm"),
+        (lambda x: np.arctan(x), lw.AutogradError, "NumPy's arctan"),
+        (lambda x: x.__isub__(1), lw.AutogradError, "only under"),
         (lambda x: x[-3], lw.AutogradError, "id -3 is out of range"),
         (lambda x: x[0.5], lw.DTypeError, "must be integers"),
         (lambda x: x[0, 0, 0], lw.ShapeError, "too many indices"),
@@ -132,18 +137,21 @@ def test_a_long_chain():
     assert x.grad.item() == 3001
 
 
-def test_a_loop_that_forgets_clear_graph_does_not_grow():
-    w, sizes = Tensor.parameter(np.ones((100, 100))), []
+def test_a_loop_that_forgets_clear_graph_and_keeps_its_losses_does_not_keep_their_tapes():
+    w, sizes, losses = Tensor.parameter(np.ones((200, 200))), [], []
     gc.disable()
     tracemalloc.start()
     try:
         for _ in range(200):
-            ((w @ w).tanh() * 2).mean().backward()
+            losses.append(((w @ w).tanh() * 2).mean())
+            losses[-1].backward()
             sizes.append(tracemalloc.get_traced_memory()[0])
     finally:
         tracemalloc.stop()
         gc.enable()
     assert sizes[-1] - sizes[10] < w.numpy().nbytes
+    with pytest.raises(lw.AutogradError, match="tape was freed"):
+        (losses[0] * 2).backward()
 
 
 def test_ever_new_shapes_do_not_pile_up(monkeypatch):
@@ -160,6 +168,12 @@ def test_ever_new_shapes_do_not_pile_up(monkeypatch):
             "; "
         ),
         *"x.sum(); x.mean((0, -1), keepdims=True); x.max(1); x.min(); x.var(2); x.std(); x.cumsum(-2)".split(
+            "; "
+        ),
+        *"np.exp(-x); np.maximum(x, 5); np.sum(x, axis=1); np.stack([x, BOX], -1); np.where(x > 9, x, 0)".split(
+            "; "
+        ),
+        *"np.concatenate([BOX, x]); np.square(x); np.clip(x, 1, 5); BOX - x; np.transpose(x, (1, 0, 2, 3))".split(
             "; "
         ),
         *"x.argmax(-1); x.argmin(); x.reshape(-1, 6); x.reshape((4, 30)); x.flatten(); x.T; x.clip(3, 9)".split(
@@ -219,3 +233,12 @@ def test_a_declared_graph_is_differentiated(kind):
         lowered(*map(Tensor, arrays)), declared_cases.CASES[kind][2], rtol=0, atol=1e-5
     )
     lw.check_gradients(lowered, *arrays)
+
+
+def test_an_update_by_hand():
+    x = same_x = Tensor.parameter([1, 2])
+    np.sum(np.square(x)).backward()
+    with lw.no_grad():
+        x -= 0.25 * x.grad
+    x.grad = None
+    assert x is same_x and np.allclose(x, [0.5, 1]) and x.grad is None

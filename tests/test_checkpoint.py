@@ -79,7 +79,8 @@ async def test_mistakes_change_nothing():
         (nn.Linear(3, 1), None, r"'weight': \[1, 2\] doesn't fit a parameter of \[1, 3\]"),
         (nn.Linear(2, 1, bias=False), None, "no parameter for the weights 'bias'"),
         (nn.Sequential(layer), None, "no weights for the parameter '0.weight'"),
-        (layer, AdamW([layer.weight]), "of 2 parameters, not 1"),
+        (layer, AdamW([layer.bias, layer.weight]), r"has the parameters \['bias', 'weight'\]"),
+        (layer, AdamW(nn.Linear(2, 1).parameters()), "that the network doesn't have"),
     ]:
         with pytest.raises(lw.Error, match=words):
             checkpoint.restore(network, optimizer)

@@ -1,4 +1,6 @@
 import asyncio
+import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -22,7 +24,7 @@ async def test_a_compiled_step_follows_the_eager_one(name, sgd):
     await cases.follows_eager(name, "numpy", sgd)
 
 
-@pytest.mark.parametrize("case", [cases.guards_its_state, cases.two_steps_take_turns])
+@pytest.mark.parametrize("case", [cases.guards_its_state, cases.two_steps_take_turns, cases.overlapping_work])
 async def test_state(case):
     await case("auto")
 
@@ -68,6 +70,7 @@ OUTSIDE = W * 2
         (lambda x: W * x, "one float"),
         (lambda x: x.sum(), "none of the optimizer's parameters"),
         (lambda x: W.sum() if x.sum() > 0 else -W.sum(), "traced tensor has no values"),
+        (lambda x: W.sum() * lw.rng().normal(), "every step would repeat"),
         (lambda x: W.numpy(), "can't read the values"),
         (lambda x: (W * x).sum().backward(), "must not call backward"),
         (lambda x: (OUTSIDE * x).sum(), "computed from parameters outside"),
@@ -190,3 +193,48 @@ def test_any_graph_takes_a_batch():
             finite = np.isfinite(expected)
             assert y.shape == expected.shape, seed
             assert not finite.any() or error(y[finite], expected[finite]) <= case.tolerance([]), seed
+
+
+async def test_a_step_follows_its_python():
+    w, network, factor, traces = Tensor.parameter([1]), nn.Sequential(lambda x: x), 2.0, 0
+
+    def loss():
+        nonlocal traces
+        traces += 1
+        return network(w) * factor
+
+    step = lw.compile_step(loss, SGD([w], 1e-20))
+    losses = [await step()]
+    factor = 5.0
+    losses.append(await step())
+    network.layers[0] = abs
+    network.layers.append(Tensor.__neg__)
+    losses.append(await step())
+    factor = float("5")
+    assert ([*losses, await step()], traces) == ([2, 5, -5, -5], 3)
+
+
+async def test_frozen_weights_that_another_step_trains_are_not_compiled_in():
+    a, b, traces = Tensor.parameter([0.0]), Tensor.parameter([8.0]), []
+    steps = [lw.compile_step(lambda: traces.append(1) or (a - b) ** 2, SGD([p], 0.25)) for p in (a, b)]
+    losses = []
+    for turn in range(8):
+        a.requires_grad, b.requires_grad = turn % 2 == 0, turn % 2 == 1
+        losses.append(await steps[turn % 2]())
+    assert (losses, len(traces)) == ([64 / 4**i for i in range(8)], 3)
+
+
+def test_copies_of_a_module():
+    with lw.AutogradContext() as ctx:
+        layer = nn.Linear(2, 1).freeze("bias")
+    for twin in pickle.loads(pickle.dumps(layer)), copy.deepcopy(layer):
+        assert repr(twin) == repr(layer) and twin.weight.tolist() == layer.weight.tolist()
+    (twin(np.ones(2)) - layer(np.ones(2))).backward()
+    ctx.zero_grad()
+    assert twin.weight.grad is None
+
+
+def test_a_saved_model_keeps_its_output_names():
+    model = lw.load(shared("models/face_detection_short_range.tflite"))
+    traced = lw.trace(nn.Pretrained(model), np.zeros(model.inputs[0].shape))
+    assert [info.name for info in traced.outputs] == ["regressors", "classificators"]

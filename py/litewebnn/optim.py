@@ -17,7 +17,7 @@ from litewebnn.autograd import eager
 from litewebnn.autograd.cell import Cell
 from litewebnn.autograd.tensor import Parameter
 from litewebnn.errors import AutogradError, located
-from litewebnn.graph import Array, Operand
+from litewebnn.graph import Array, DType, Operand
 
 __all__ = [
     "SGD",
@@ -44,6 +44,11 @@ def checked(name: str, value: Any, within: str) -> float:
     return float(value)
 
 
+def joint_norm(grads: Sequence[Operand], dtype: DType) -> Operand:
+    first, *rest = (ops.cast_to(ops.reduce_sum_square(g), dtype) for g in grads)
+    return ops.sqrt(sum(rest, first))
+
+
 @dataclass(frozen=True)
 class Update:
     """From one vector of rates, `count` gradients and then their parameters' cells, the cells' next values.
@@ -58,8 +63,7 @@ class Update:
     def __call__(self, vector: Operand, *operands: Operand) -> list[Operand]:
         grads, cells = operands[: self.count], operands[self.count :]
         if self.max_norm:
-            first, *rest = (ops.cast_to(ops.reduce_sum_square(g), vector.dtype) for g in grads)
-            norm = ops.sqrt(sum(rest, first))
+            norm = joint_norm(grads, vector.dtype)
             scale = ops.where(
                 ops.greater(norm, norm.like(self.max_norm)), self.max_norm / (norm + 1e-6), norm.like(1)
             )
@@ -80,7 +84,7 @@ class Optimizer(ABC):
     rule: Callable[..., Sequence[Operand]]
 
     def __init__(self, params: Iterable[Parameter], lr: float, moments: int):
-        self.params = tuple(params)
+        self.params = tuple(params) if isinstance(params, Iterable) else ()
         if not self.params or not all(isinstance(p, Parameter) for p in self.params):
             raise AutogradError("an optimizer needs a list of parameters, such as module.parameters()")
         if len({*map(id, self.params)}) < len(self.params):
@@ -327,4 +331,5 @@ class WarmupCosine:
         if checked("step", step, "0 or more") < self.warmup:
             return self.peak * (step + 1) / self.warmup
         done = 1 if step >= self.steps else (step - self.warmup) / (self.steps - self.warmup)
-        return self.peak * (self.floor + (1 - self.floor) * (1 + math.cos(math.pi * done)) / 2)
+        share = self.floor + (1 - self.floor) * (1 + math.cos(math.pi * done)) / 2
+        return self.peak * max(share, 1e-12)  # a learning rate is never 0

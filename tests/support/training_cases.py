@@ -1,5 +1,6 @@
 """Training runs that are checked both in CPython and in a page."""
 
+import asyncio
 import gzip
 import io
 from unittest import TestCase
@@ -121,6 +122,8 @@ async def guards_its_state(backend):
     for bad, words in ((x - 11, y), "id -"), ((x, y * 0 + 11), "id 11 is out of range"):
         with raises(lw.AutogradError, words):
             await run.step(*bad)
+    with raises(lw.AutogradError, "loss is nan"):
+        await lw.compile_step(lambda x: (run.network.head.bias * x).sum(), run.optimizer, backend)(np.nan)
     await run.sync()
     np.testing.assert_equal(run.network.state_dict(), before)
     await run.train(1)
@@ -139,6 +142,22 @@ async def two_steps_take_turns(backend):
     for step in steps:
         await step.sync()
     assert (a.item(), b.item()) == (5, 5.5)
+
+
+async def overlapping_work(backend):
+    """No update is lost, and nor is an assignment in the middle of a step."""
+    w = lw.Tensor.parameter([0.0])
+    optimizer = SGD([w], 1)
+    first, second = (lw.compile_step(lambda x: w * x, optimizer, backend) for _ in range(2))
+    await asyncio.gather(*(step(-1.0) for step in [first, second] * 5), second.sync())
+    await first.sync()
+    assert (w.item(), optimizer.step_count) == (10, 10)
+    pending = asyncio.ensure_future(first(-1.0))
+    await asyncio.sleep(0)
+    w.assign([100])
+    loss = await pending
+    await first.sync()
+    assert (loss, w.item()) in [(-10, 100), (-100, 101)]
 
 
 async def digits(packed, backend):

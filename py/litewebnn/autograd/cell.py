@@ -9,17 +9,19 @@ from litewebnn.graph import Array
 
 class Keeper(Protocol):
     async def give_back(self) -> None:
-        """Write the cells that it keeps."""
+        """Bring up to date the arrays of the cells that it keeps."""
 
 
 class Cell:
     """While a compiled step is its `keeper`, `array` is stale. Arrays are replaced, never changed in place."""
 
-    __slots__ = ("array", "keeper")
+    __slots__ = ("array", "keeper", "version")
 
     def __init__(self, array: Array):
         self.array = array
         self.keeper: Keeper | None = None
+        self.version = 0
+        """It goes up whenever the value changes, here or at the keeper."""
 
     def read(self) -> Array:
         if self.keeper:
@@ -30,9 +32,10 @@ class Cell:
 
     def write(self, array: Array) -> None:
         self.array, self.keeper = array, None
+        self.version += 1
 
 
 async def bring_back(cells: Iterable[Cell]) -> None:
     for cell in cells:
-        if cell.keeper:
+        while cell.keeper:
             await cell.keeper.give_back()

@@ -1,6 +1,7 @@
 """The record of eager calls, and the walk back along it.
 
-Results point at the calls that made them, and never the other way, so a tape goes when its tensors do.
+Results point at the calls that made them, and never the other way, so a tape goes when its tensors do. What a
+loop keeps, such as its losses, lets go of its tape a few walks after the last one that reached it.
 """
 
 from __future__ import annotations
@@ -26,6 +27,9 @@ from litewebnn.graph.rewrite import substituted
 
 _recording = ContextVar("recording", default=True)
 _serials = count()
+_dropped: list[Entry | None] = []
+
+_WALKS_KEPT = 8
 
 
 @contextmanager
@@ -46,7 +50,7 @@ class AutogradContext:
     """Owns parameters and a tape. Inside `with context:` it is the default for new parameters."""
 
     def __init__(self) -> None:
-        self.epoch = 0
+        self.epoch = self.walks = 0
         self.parameters: WeakSet[Variable] = WeakSet()
         self.intermediates: WeakSet[Variable] = WeakSet()
         self._tokens: list[Token[AutogradContext]] = []
@@ -82,7 +86,7 @@ _default = ContextVar("default", default=_FIRST)
 class Variable:
     """What a context knows of a tensor. One that was computed is result `index` of an `entry`."""
 
-    __slots__ = ("__weakref__", "context", "entry", "epoch", "grad", "index", "requires_grad")
+    __slots__ = ("__weakref__", "context", "entry", "epoch", "grad", "index", "requires_grad", "walk")
 
     def __init__(
         self,
@@ -97,6 +101,17 @@ class Variable:
         self.requires_grad = is_parameter or entry is not None
         self.grad: Array | None = None
         (context.parameters if is_parameter else context.intermediates).add(self)
+        self.walk: int | None = None
+        """The number of the last `backward` that reached it."""
+
+    def __del__(self, dropped: list[Entry | None] = _dropped) -> None:
+        """Free a chain link by link. Recursion would overflow a browser's stack."""
+        dropped.append(self.entry)
+        self.entry, freed = None, 0
+        if len(dropped) == 1:
+            while freed < len(dropped):
+                dropped[freed], freed = None, freed + 1
+            dropped.clear()
 
 
 class Entry(NamedTuple):
@@ -141,11 +156,18 @@ def record(
 def backward(root: Variable, seed: Array) -> None:
     """Set the gradients of the context's intermediates, and add to those of its parameters."""
     totals = differentiate(root, seed)
-    for variable in root.context.intermediates:
-        variable.grad = None
+    context = root.context
+    context.walks += 1
     for variable, total in totals.items():
+        variable.walk = context.walks
         if variable.requires_grad:
-            variable.grad = _sum(variable.grad, total)
+            variable.grad = _sum(variable.grad, total) if variable.epoch is None else total
+    for variable in list(context.intermediates):
+        if variable.walk != context.walks:
+            variable.grad = None
+        if variable.walk and variable.walk <= context.walks - _WALKS_KEPT:
+            variable.entry = None
+            context.intermediates.remove(variable)
 
 
 def differentiate(root: Variable, seed: Array) -> dict[Variable, Array]:
@@ -156,6 +178,10 @@ def differentiate(root: Variable, seed: Array) -> dict[Variable, Array]:
     waiting: list[tuple[int, Entry]] = []  # the latest call first, so all that read its results are done
 
     def add(variable: Variable, gradient: Array) -> None:
+        if variable.requires_grad and variable.epoch is not None and not variable.entry:
+            raise AutogradError(
+                f"a tensor's tape was freed, {_WALKS_KEPT} calls of backward after its own: compute it again"
+            )
         totals[variable] = _sum(totals.get(variable), gradient)
         if entry := variable.entry:
             if entry.serial not in reached:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from litewebnn import ops
-from litewebnn.autograd import composites, subscripts, tracing
+from litewebnn.autograd import composites, subscripts, tape, tracing
 from litewebnn.autograd.cell import Cell
 from litewebnn.autograd.composites import Axes, axes_of
 from litewebnn.autograd.data import FLOAT, INT, MASK, Ints, as_content, as_floats, check_ids, shaped, widest
@@ -24,7 +24,7 @@ from litewebnn.graph.shapes import axis_of
 
 
 def _binary(op: Primitive[..., Any], reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
-    return lambda self, other: _operate(op, other, self) if reflected else _operate(op, self, other)
+    return lambda self, other: operate(op, other, self) if reflected else operate(op, self, other)
 
 
 def _reduction(op: Primitive[..., Any]) -> Callable[..., Tensor]:
@@ -32,7 +32,7 @@ def _reduction(op: Primitive[..., Any]) -> Callable[..., Tensor]:
         self: Tensor, axis: Axes = None, keepdims: bool = False, *, dim: Axes = None, keepdim: bool = False
     ) -> Tensor:
         axes = axes_of(dim if axis is None else axis, self.ndim)
-        result: Tensor = _operate(op, self, axes=axes, keep_dimensions=keepdims or keepdim)
+        result: Tensor = operate(op, self, axes=axes, keep_dimensions=keepdims or keepdim)
         return result
 
     reduce.__doc__ = f"`{op.name}` along an axis or several, by default all."
@@ -45,7 +45,7 @@ def _extreme(elementwise: Primitive[..., Any], reduction: Primitive[..., Any]) -
     def extreme(self: Tensor, axis: Axes | Tensor = None, *args: Any, **options: Any) -> Tensor:
         """Along an axis or several, by default all, or else against another tensor. Ties share the gradient."""
         result: Tensor = (
-            _operate(elementwise, self, axis)
+            operate(elementwise, self, axis)
             if isinstance(axis, Tensor)
             else reduce(self, axis, *args, **options)
         )
@@ -55,10 +55,13 @@ def _extreme(elementwise: Primitive[..., Any], reduction: Primitive[..., Any]) -
 
 
 def _arg(op: Primitive[..., Any]) -> Callable[..., Tensor]:
-    def arg(self: Tensor, axis: int | None = None, keepdims: bool = False) -> Tensor:
+    def arg(
+        self: Tensor, axis: int | None = None, keepdims: bool = False, *, dim: int | None = None
+    ) -> Tensor:
         """The place of the first extreme along an axis, by default of the flattened tensor."""
+        axis = dim if axis is None else axis
         x, axis = (self.reshape(-1), 0) if axis is None else (self, axis_of(axis, self.ndim))
-        result: Tensor = _operate(op, x, axis, keep_dimensions=keepdims)
+        result: Tensor = operate(op, x, axis, keep_dimensions=keepdims)
         return result
 
     return arg
@@ -72,7 +75,6 @@ class Tensor(Value):
     """
 
     __slots__ = ()
-    __array_ufunc__ = None  # `array * tensor` comes to __rmul__
 
     def __init__(self, data: ArrayLike, shape: Ints | None = None, dtype: DTypeLike | None = None):
         self._content, self._variable, self._trace = as_floats(data, shape, dtype), None, None
@@ -130,14 +132,28 @@ class Tensor(Value):
     max, min = _extreme(ops.max, ops.reduce_max), _extreme(ops.min, ops.reduce_min)
     argmax, argmin = _arg(ops.arg_max), _arg(ops.arg_min)
 
+    def __array_function__(
+        self, function: Any, types: object, args: Sequence[Any], options: dict[str, Any]
+    ) -> Any:
+        from litewebnn.autograd import numpy_functions  # which is built on this module
+
+        return numpy_functions.call(function, args, options)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        return self.__array_function__(
+            ufunc if method == "__call__" else getattr(ufunc, method), (), args, options
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy has the values, but not the tape."""
+        return Tensor._result, (self._array(),)
+
     def __eq__(self, other: object) -> Any:
-        return NotImplemented if other is None or isinstance(other, str) else _operate(ops.equal, self, other)
+        return NotImplemented if other is None or isinstance(other, str) else operate(ops.equal, self, other)
 
     def __ne__(self, other: object) -> Any:
         return (
-            NotImplemented
-            if other is None or isinstance(other, str)
-            else _operate(ops.not_equal, self, other)
+            NotImplemented if other is None or isinstance(other, str) else operate(ops.not_equal, self, other)
         )
 
     def __neg__(self) -> Tensor:
@@ -160,7 +176,7 @@ class Tensor(Value):
     def __getattr__(self, name: str) -> Callable[..., Tensor]:
         if name not in OPERATORS or not OPERATORS[name].webnn:
             raise AttributeError(f"a tensor has no attribute {name!r}")
-        return partial(_operate, OPERATORS[name], self)
+        return partial(operate, OPERATORS[name], self)
 
     @staticmethod
     def _through(function: Callable[..., Operand], *args: Any, **options: Any) -> Tensor:
@@ -179,10 +195,12 @@ class Tensor(Value):
     def cumsum(self, axis: int) -> Tensor:
         return self.cumulative_sum(axis_of(axis, self.ndim))
 
-    def softmax(self, axis: int = -1) -> Tensor:
+    def softmax(self, axis: int = -1, *, dim: int | None = None) -> Tensor:
+        axis = axis if dim is None else dim
         return self._through(ops.softmax, *promoted(self, least=FLOAT), axis_of(axis, self.ndim))
 
-    def log_softmax(self, axis: int = -1) -> Tensor:
+    def log_softmax(self, axis: int = -1, *, dim: int | None = None) -> Tensor:
+        axis = axis if dim is None else dim
         return self._through(composites.log_softmax, *promoted(self, least=FLOAT), axis_of(axis, self.ndim))
 
     def clamp(self, min_value: float | None = None, max_value: float | None = None) -> Tensor:
@@ -263,6 +281,18 @@ class Tensor(Value):
         return self._through(subscripts.pick, self, subscripts.parse(key, self.shape, _places))
 
 
+def _in_place(compute: Callable[[Tensor, Any], Tensor]) -> Callable[[Parameter, Any], Parameter]:
+    def change(self: Parameter, other: Any) -> Parameter:
+        if tracing.current() or (self.requires_grad and tape.is_recording()):
+            raise AutogradError(
+                "a parameter changes in place only under `with lw.no_grad():`, and not in a trace"
+            )
+        self.assign(compute(self, other))
+        return self
+
+    return change
+
+
 class Parameter(Tensor):
     """A tensor that training changes. `Tensor.parameter` makes one too."""
 
@@ -284,13 +314,25 @@ class Parameter(Tensor):
     @property
     def requires_grad(self) -> bool:
         """Set it to False to freeze the parameter."""
-        return tracing.watch(lambda: self._variable.requires_grad)
+        tracing.watch(lambda: [self._variable.requires_grad])
+        return self._variable.requires_grad
 
     @requires_grad.setter
     def requires_grad(self, value: bool) -> None:
         self._variable.requires_grad = bool(value)
         if not value:
             self.zero_grad()
+
+    __iadd__, __isub__ = _in_place(Tensor.__add__), _in_place(Tensor.__sub__)
+    __imul__, __itruediv__ = _in_place(Tensor.__mul__), _in_place(Tensor.__truediv__)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Parameter, (self._array(),), (None, {"requires_grad": self.requires_grad})
+
+    def __deepcopy__(self, memo: object) -> Parameter:
+        twin = Parameter(self._array(), ctx=self._variable.context)
+        twin.requires_grad = self.requires_grad
+        return twin
 
     def zero_grad(self) -> None:
         self._variable.grad = None
@@ -356,7 +398,7 @@ def promoted(*values: Any, least: DType = MASK) -> list[Tensor]:
     return tensors if dtype == MASK else [x.astype(dtype) for x in tensors]
 
 
-def _operate(op: Primitive[..., Any], *args: Any, **options: Any) -> Any:
+def operate(op: Primitive[..., Any], *args: Any, **options: Any) -> Any:
     """Apply a graph operator, with its operands made tensors of one data type."""
     given = dict(zip(op.positional, args)) | options
     names = [name for name in op.operands if given.get(name) is not None]
@@ -370,6 +412,13 @@ def _operate(op: Primitive[..., Any], *args: Any, **options: Any) -> Any:
         else FLOAT
     )
     fixed.update(zip(names, promoted(*(given[name] for name in names), least=least)))
+    if "indices" in fixed:
+        shape, places = as_tensor(given["input"]).shape, fixed["indices"]
+        if "axis" in op.rule.__annotations__:
+            fixed["indices"] = _places(given["indices"], shape[axis_of(given.get("axis", 0), len(shape))])
+        elif places.ndim:
+            for i, size in enumerate(shape[: places.shape[-1]]):
+                TokenIds.below(size, places[..., i])
     args = (*(fixed.pop(name, arg) for name, arg in zip(op.positional, args)), *args[len(op.positional) :])
     return Tensor.apply(op, *args, **options | fixed)
 

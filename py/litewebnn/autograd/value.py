@@ -12,13 +12,14 @@ from numpy.typing import DTypeLike
 from litewebnn import ops
 from litewebnn.autograd import eager, tape, tracing
 from litewebnn.autograd.calls import Call
-from litewebnn.autograd.data import MASK
+from litewebnn.autograd.data import MASK, as_floats
 from litewebnn.errors import AutogradError, ShapeError
 from litewebnn.graph import Array, Dims, DType, Operand
 from litewebnn.graph.ir import as_list
+from litewebnn.rich import Rich
 
 
-class Value:
+class Value(Rich):
     """The core of `Tensor`: an array with its place on a tape, or an operand of a trace."""
 
     __slots__ = ("_content", "_trace", "_variable")
@@ -64,6 +65,12 @@ class Value:
         return (
             None if not self._variable or self._variable.grad is None else self._result(self._variable.grad)
         )
+
+    @grad.setter
+    def grad(self, gradient: Any) -> None:
+        if not self._variable:
+            raise AutogradError("only a parameter, or a tensor that is computed from one, has a gradient")
+        self._variable.grad = None if gradient is None else as_floats(gradient, self.shape, self.dtype)
 
     def backward(self) -> None:
         """Add the gradients of this one-element tensor to the parameters', and set those of intermediate tensors."""

@@ -105,7 +105,7 @@ class Dropout(Module):
         self.p = p
 
     def forward(self, x: Tensor) -> Tensor:
-        if not tracing.watch(lambda: self.p) or not self.training:
+        if not self.p or not self.training:
             return x
         draw, trace = partial(_mask, x.shape, self.p), tracing.current()
         if not trace:
@@ -132,8 +132,8 @@ class Sequential(Module):
             x = layer(x)
         return x
 
-    def __getitem__(self, index: int) -> Any:
-        return self.layers[index]
+    def __getitem__(self, index: int | slice) -> Any:
+        return Sequential(*self.layers[index]) if isinstance(index, slice) else self.layers[index]
 
     def _children(self) -> Mapping[str, Any]:
         return {str(i): layer for i, layer in enumerate(self.layers)} | vars(self)

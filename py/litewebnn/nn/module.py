@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn.autograd import tracing
-from litewebnn.autograd.tensor import Parameter, as_tensor
+from litewebnn.autograd.tensor import Parameter, Tensor, as_tensor
 from litewebnn.errors import ArgumentError, AutogradError, located
 from litewebnn.graph import Array
+from litewebnn.rich import Rich
 
 
-class Module:
+class Module(Rich):
     """Subclass it, keep parameters and other modules in attributes, lists or dicts, and write `forward`."""
 
     _training = True
@@ -24,6 +25,7 @@ class Module:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """`forward`, with tensors in the place of NumPy's arrays."""
+        tracing.watch(self._attributes)
         return self.forward(*(as_tensor(x) if isinstance(x, np.ndarray) else x for x in args), **kwargs)
 
     def named_parameters(self) -> dict[str, Parameter]:
@@ -47,7 +49,8 @@ class Module:
     @property
     def training(self) -> bool:
         """Whether dropout is on. A compiled step follows a change of it."""
-        return tracing.watch(lambda: self._training)
+        tracing.watch(self._attributes)
+        return self._training
 
     def train(self, training: bool = True) -> Self:
         for module in self._modules():
@@ -81,6 +84,17 @@ class Module:
         parameters = self.parameters()
         total, free = sum(p.numel for p in parameters), sum(p.numel for p in parameters if p.requires_grad)
         return f"<{type(self).__name__} of {total:,} weights{f', of which {free:,} train' * (free < total)}>"
+
+    def _attributes(self) -> list[object]:
+        """A compiled step is traced again when one of these is replaced."""
+        found: list[object] = []
+        for value in ({"_training": True} | vars(self)).values():
+            if isinstance(value, list | dict):
+                members = value.values() if isinstance(value, dict) else value
+                found += (x for x in members if callable(x) or isinstance(x, Parameter))
+            elif isinstance(value, Parameter) or not isinstance(value, Tensor):
+                found.append(value)
+        return found
 
     def _children(self) -> Mapping[str, Any]:
         return vars(self)

@@ -41,6 +41,7 @@ class Pretrained(Module):
             raise UnsupportedError(
                 f"a module can't end at {quantized[0]!r}, which is {tensors[quantized[0]].dtype}"
             )
+        self.output_names = tuple(names)
         self._graph = Graph(program.graph.inputs, [tensors[name] for name in names])
         self._weights = _weights(self._graph, tensors)
         self.weights = {name: Parameter(x.evaluate()) for name, x in self._weights.items()}

@@ -1,7 +1,8 @@
 """All that a training run needs to go on, as one safetensors file.
 
 Its tensors are `weights/NAME`, and `optimizer/m/INDEX` and `optimizer/v/INDEX` for AdamW. The metadata has the
-format's `version` and, as JSON, the `optimizer`'s other fields, the `random` state and the user's `settings`.
+format's `version` and, as JSON, the `optimizer`'s other fields, the names of its `parameters` in order, the `random`
+state and the user's `settings`.
 """
 
 import json
@@ -34,6 +35,8 @@ class Checkpoint:
 
     weights: dict[str, Array]
     optimizer: AdamWCheckpoint | SGDCheckpoint | None
+    parameters: list[str]
+    """The names of the optimizer's parameters, in its order."""
     random: Mapping[str, Any]
     settings: Any
 
@@ -46,7 +49,11 @@ class Checkpoint:
             raise ArgumentError(f"the settings must be JSON data: {error}") from None
         weights = {name: parameter.numpy() for name, parameter in _parameters(network).items()}
         return cls(
-            weights, optimizer.checkpoint() if optimizer else None, rng().bit_generator.state, settings
+            weights,
+            optimizer.checkpoint() if optimizer else None,
+            _names(network, optimizer),
+            rng().bit_generator.state,
+            settings,
         )
 
     def restore(self, network: Network, optimizer: Optimizer | None = None) -> None:
@@ -58,6 +65,10 @@ class Checkpoint:
         if optimizer:
             if not self.optimizer:
                 raise AutogradError("the checkpoint was taken without an optimizer")
+            if (names := _names(network, optimizer)) != self.parameters:
+                raise AutogradError(
+                    f"the optimizer has the parameters {names!s:.200}, not {self.parameters!s:.200}"
+                )
             optimizer.restore(self.optimizer)
             rng().bit_generator.state = self.random
         for parameter, array in weights:
@@ -95,7 +106,12 @@ class Checkpoint:
             }
             for moment in _MOMENTS:
                 arrays |= {f"optimizer/{moment}/{i}": array for i, array in enumerate(fields.pop(moment, ()))}
-        notes = {"optimizer": fields, "random": self.random, "settings": self.settings}
+        notes = {
+            "optimizer": fields,
+            "parameters": self.parameters,
+            "random": self.random,
+            "settings": self.settings,
+        }
         metadata = {"format": FORMAT, "version": VERSION} | {
             key: json.dumps(note) for key, note in notes.items()
         }
@@ -111,8 +127,8 @@ class Checkpoint:
                 f"the checkpoint has version {metadata.get('version')!r:.20}: update litewebnn to read it"
             )
         try:
-            fields, random, settings = (
-                json.loads(metadata[key]) for key in ("optimizer", "random", "settings")
+            fields, names, random, settings = (
+                json.loads(metadata[key]) for key in ("optimizer", "parameters", "random", "settings")
             )
             np.random.PCG64(0).state = random
             kind = _OPTIMIZERS[fields.pop("kind")] if fields is not None else None
@@ -127,7 +143,7 @@ class Checkpoint:
         weights = {
             name.removeprefix("weights/"): x for name, x in arrays.items() if name.startswith("weights/")
         }
-        return cls(weights, optimizer, random, settings)
+        return cls(weights, optimizer, names, random, settings)
 
     def __repr__(self) -> str:
         step = f", at step {self.optimizer.step}" if self.optimizer else ""
@@ -139,6 +155,16 @@ def _parameters(network: Network) -> Mapping[str, Parameter]:
     if not isinstance(found, Mapping) or not all(isinstance(p, Parameter) for p in found.values()):
         raise ArgumentError(f"expected a module, or a dict of parameters by name, not {network!r:.60}")
     return found
+
+
+def _names(network: Network, optimizer: Optimizer | None) -> list[str]:
+    names, trained = (
+        {id(p): name for name, p in _parameters(network).items()},
+        optimizer.params if optimizer else (),
+    )
+    if not all(id(p) in names for p in trained):
+        raise AutogradError("the optimizer trains a parameter that the network doesn't have")
+    return [names[id(p)] for p in trained]
 
 
 def _plain(value: Any) -> Any:

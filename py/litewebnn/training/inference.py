@@ -30,11 +30,9 @@ def trace(function: Callable[..., Any], *examples: ArrayLike, dtype: str = "floa
     ):
         results = function(*map(Tensor._result, inputs))
         if not isinstance(results, Mapping):
-            results = (
-                {f"output{i}": y for i, y in enumerate(results)}
-                if isinstance(results, list | tuple)
-                else {"output": results}
-            )
+            listed = results if isinstance(results, list | tuple) else [results]
+            numbered = [f"output{i}" for i in range(len(listed))] if listed is results else ["output"]
+            results = dict(zip(getattr(function, "output_names", numbered), listed, strict=True))
         if not results or not all(isinstance(y, Tensor) for y in results.values()):
             raise ArgumentError(f"the function must give tensors, not {results!r:.80}")
         graph = Graph(inputs, [y.operand() for y in results.values()])

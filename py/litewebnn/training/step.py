@@ -8,14 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn import ops
-from litewebnn.autograd.cell import bring_back
+from litewebnn.autograd.cell import Cell, bring_back
 from litewebnn.autograd.data import as_content, check_ids
+from litewebnn.autograd.randomness import rng
 from litewebnn.autograd.tensor import Tensor
-from litewebnn.autograd.tracing import Trace
+from litewebnn.autograd.tracing import Snapshot, Trace, watch_variables
 from litewebnn.errors import ArgumentError, AutogradError, BackendError, located
 from litewebnn.graph import Array, Graph, Operand, TensorType
 from litewebnn.graph.gradients import gradients
-from litewebnn.optim import Optimizer, Update, checked
+from litewebnn.optim import Optimizer, Update, checked, joint_norm
 from litewebnn.runtime.compiler import Backend, DeviceKind, Settings
 from litewebnn.runtime.loop import Loop, compile_loop
 from litewebnn.runtime.report import Report
@@ -54,11 +55,13 @@ class CompiledStep:
         """Where the nodes of the latest step were placed, and why."""
         self._loss_fn, self._settings, self._max_norm = loss_fn, settings, max_norm
         self._programs: dict[tuple[TensorType, ...], _Program] = {}
+        self._restless: set[Cell] = set()
+        """Frozen weights that have changed. As inputs they need no new compile when they do so again."""
         self._is_closed = False
         self._turn = asyncio.Lock()
 
     def __call__(self, *inputs: ArrayLike) -> Coroutine[Any, Any, float]:
-        """Take one step, and give the loss from before it. One that fails changes nothing.
+        """Take one step, and give the loss from before it. One that fails, or isn't finite, changes no weight.
 
         The inputs are copied at once. Floats take the parameters' data type, and integers become `TokenIds`.
         """
@@ -73,15 +76,23 @@ class CompiledStep:
     async def _in_turn(self, arrays: list[Array]) -> float:
         async with self._turn:
             types = tuple(TensorType(array.shape, array.dtype) for array in arrays)
-            program = self._programs.pop(types, None)
-            if not program or not program.is_current():
-                await self._bring_back()
-                program = _Program(self.optimizer)
-                await program.compile(self._loss_fn, types, self._max_norm, self._settings)
-            self._programs[types], self.report = program, program.report
-            if len(self._programs) > _SHAPES_KEPT:
-                del self._programs[next(iter(self._programs))]
-            return await program.run(arrays)
+            while (loss := await (await self._program(types)).run(arrays)) is None:
+                pass
+            return loss
+
+    async def _program(self, types: tuple[TensorType, ...]) -> "_Program":
+        program = self._programs.pop(types, None)
+        changed = program.changed_constants() if program else []
+        if not program or changed or not program.snapshot.holds():
+            self._restless.update(changed)
+            await self._bring_back()
+            program = _Program(self.optimizer)
+            trace = Trace(trains=True, restless=self._restless)
+            await program.compile(self._loss_fn, trace, types, self._max_norm, self._settings)
+        self._programs[types], self.report = program, program.report
+        if len(self._programs) > _SHAPES_KEPT:
+            del self._programs[next(iter(self._programs))]
+        return program
 
     async def sync(self) -> None:
         """Bring the weights and moments back, to read, save or use them eagerly. Steps may go on afterwards."""
@@ -111,22 +122,26 @@ class _Program:
 
     _loop: Loop
     report: Report
+    snapshot: Snapshot
 
     def __init__(self, optimizer: Optimizer):
         self._optimizer = optimizer
-        self._held: Sequence[Array | None] = ()
-        """The cells' arrays when the loop's state was last the same."""
+        self._held: list[int] = []
+        """The versions of the cells that the loop has."""
 
     async def compile(
-        self, loss_fn: Callable[..., Tensor], types: Sequence[TensorType], max_norm: float, settings: Settings
+        self,
+        loss_fn: Callable[..., Tensor],
+        trace: Trace,
+        types: Sequence[TensorType],
+        max_norm: float,
+        settings: Settings,
     ) -> None:
-        optimizer, inputs, trace = self._optimizer, [Operand(*type) for type in types], Trace(trains=True)
+        optimizer, inputs = self._optimizer, [Operand(*type) for type in types]
         with trace.running():
-            result = loss_fn(*map(Tensor._result, inputs))
-            if not isinstance(result, Tensor) or result.numel != 1 or result.dtype.kind != "f":
-                raise AutogradError(f"the loss must be a tensor of one float, not {result!r:.80}")
-            loss = result.operand()
+            loss = _traced_loss(loss_fn, inputs)
             free = {i: p.operand() for i, p in enumerate(optimizer.params) if p.requires_grad}
+        self.snapshot, self._constants = Snapshot(trace.readers), trace.constants
         found = gradients([loss], [loss.like(np.ones(loss.shape))], [*free.values()])
         grads = {i: g for i, g in zip(free, found) if g}
         if not grads:
@@ -143,37 +158,59 @@ class _Program:
             cell: x for cell, x in trace.cells.items() if x in read and not x.is_constant and x not in state
         }
         self._others, self._draws = [*others], [*trace.draws.values()]
-        self._limits, self._watched = [limit for _, limit in trace.limits for _ in range(2)], trace.watched
-        graph = Graph([*inputs, rates, *others.values(), *trace.draws, *state], [loss, *ends, *following])
+        self._limits = [limit for _, limit in trace.limits for _ in range(2)]
+        norm = joint_norm([*grads.values()], rates.dtype)
+        graph = Graph(
+            [*inputs, rates, *others.values(), *trace.draws, *state], [loss, norm, *ends, *following]
+        )
         self._loop, self.report = await compile_loop(graph, settings, carried=len(state))
 
-    def is_current(self) -> bool:
-        return all(read() is value for read, value in self._watched)
+    def changed_constants(self) -> list[Cell]:
+        return [cell for cell, version in self._constants.items() if cell.version != version]
 
-    async def run(self, arrays: Sequence[Array]) -> float:
-        held = self._held or [None] * len(self._cells)
-        if not all(
-            cell.keeper is self or (not cell.keeper and cell.array is own)
-            for cell, own in zip(self._cells, held)
-        ):
-            await bring_back(self._cells)
-            state = [cell.read() for cell in self._cells]
-            self._loop.write(state)
-            self._held = state
-        await bring_back(self._others)
+    def _versions(self) -> list[int]:
+        return [cell.version for cell in self._cells]
+
+    async def run(self, arrays: Sequence[Array]) -> float | None:
+        """The loss, or None if something else changed the weights meanwhile, so that the step must be taken again."""
+        while kept := [
+            cell for cell in self._others + self._cells * (self._held != self._versions()) if cell.keeper
+        ]:
+            await bring_back(kept)
+        if self._held != self._versions():
+            self._loop.write([cell.read() for cell in self._cells])
+            self._held = self._versions()
         rates, others = self._optimizer.rates(self._chosen), (cell.read() for cell in self._others)
-        loss, *ends = await self._loop.run([*arrays, rates, *others, *(draw() for draw in self._draws)])
+        loss, norm, *ends = await self._loop.run([*arrays, rates, *others, *(draw() for draw in self._draws)])
+        if self._held != self._versions():
+            return None
         for end, limit in zip(ends, self._limits):
             check_ids(end, limit)
+        if not np.isfinite(loss + norm):
+            raise AutogradError(
+                f"the loss is {loss.item():g} and the gradients' norm {norm:g}, so no weight was changed"
+            )
         self._loop.advance()
         self._optimizer.count_step()
-        self._held = ()
         for cell in self._cells:
-            cell.keeper = self
+            cell.keeper, cell.version = self, cell.version + 1
+        self._held = self._versions()
         return float(loss.item())
 
     async def give_back(self) -> None:
-        self._held = state = await self._loop.read()
-        for cell, array in zip(self._cells, state):
-            if cell.keeper is self:
-                cell.write(array)
+        for cell, version, array in zip(self._cells, self._held, await self._loop.read()):
+            if cell.version == version:
+                cell.array, cell.keeper = array, None
+
+
+def _traced_loss(loss_fn: Callable[..., Tensor], inputs: Sequence[Operand]) -> Operand:
+    random = rng().bit_generator.state
+    result = loss_fn(*map(Tensor._result, inputs))
+    if not isinstance(result, Tensor) or result.numel != 1 or result.dtype.kind != "f":
+        raise AutogradError(f"the loss must be a tensor of one float, not {result!r:.80}")
+    if rng().bit_generator.state != random:
+        raise AutogradError(
+            "the loss draws from lw.rng(), which every step would repeat: pass the numbers as an input"
+        )
+    watch_variables(loss_fn)
+    return result.operand()
