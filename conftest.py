@@ -8,8 +8,6 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-FIGURES = pytest.StashKey[list]()
-
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="give the tests of long runs their full length")
@@ -17,11 +15,12 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture
-def figure(request):
+def figure(record_property):
     """Call it with a line to print at the end of the run."""
-    return request.config.stash.setdefault(FIGURES, []).append
+    return lambda line: record_property("figure", line)
 
 
-def pytest_terminal_summary(terminalreporter, config):
-    for line in config.stash.get(FIGURES, []):
-        terminalreporter.write_line(line)
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.getreports("passed") + terminalreporter.getreports("failed"):
+        for _, line in report.user_properties:
+            terminalreporter.write_line(line)

@@ -1,6 +1,6 @@
 """Sets up what a task needs, in .venv and node_modules, and does it. It takes only Python and Node.js.
 
-python dev.py demo        serve the demo
+python dev.py demo        serve the demos
 python dev.py test        run all tests, or pass arguments to pytest
 python dev.py lint        lint and type-check the Python and the JavaScript
 python dev.py generate    write the generated files afresh
@@ -23,7 +23,7 @@ PYTHON = str(ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python")
 
 TASKS = {
     "demo": [[PYTHON, "-m", "litewebnn", "demo"]],
-    "test": [[PYTHON, "-m", "pytest"]],
+    "test": [[PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile"]],
     "lint": [
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],

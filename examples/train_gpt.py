@@ -71,4 +71,4 @@ parser.add_argument("text", type=Path)
 parser.add_argument("--steps", type=int, default=1500)
 parser.add_argument("--backend", choices=["auto", "webnn", "numpy"], default="auto")
 args = parser.parse_args()
-await main(args.text, args.steps, args.backend)  # type: ignore[top-level-await]  # noqa: F704
+await main(args.text, args.steps, args.backend)  # type: ignore[top-level-await]

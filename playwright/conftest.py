@@ -53,9 +53,7 @@ async def browser(webnn_executable):
 
 @pytest.fixture(scope="session")
 async def browser_without_webnn(webnn_executable):
-    async with chromium.launch(
-        webnn_executable, flags=["--disable-features=WebMachineLearningNeuralNetwork"]
-    ) as started:
+    async with chromium.launch(webnn_executable, flags=chromium.NO_WEBNN_FLAGS) as started:
         yield started
 
 
@@ -80,3 +78,9 @@ async def python(browser):
 def fresh_python():
     """`async with fresh_python(browser)` gives a page of its own, for a test that changes or breaks it."""
     return python_in
+
+
+@pytest.fixture(scope="session", params=["WebNN", "NumPy"])
+def visitor(request, browser, browser_without_webnn):
+    """A browser with WebNN, and then one without, each with the name of the backend that a page should use there."""
+    return (browser if request.param == "WebNN" else browser_without_webnn), request.param

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -12,9 +13,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from litewebnn.cli.hosting import notebooks, site
 from litewebnn.cli.hosting.downloads import FACE_DETECTION
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close
 from support.shared import ROOT
+from support.visiting import visit
 
 MODEL = "face_detection_short_range.tflite"
 
@@ -24,7 +27,7 @@ def folder(tmp_path):
     folder = tmp_path / "my modèls"
     folder.mkdir()
     (folder / MODEL).write_bytes(FACE_DETECTION.unpack([MODEL])[MODEL])
-    shutil.copy(ROOT / "web/astronaut.jpg", folder)
+    shutil.copy(ROOT / "web/common/astronaut.jpg", folder)
     return folder
 
 
@@ -124,20 +127,71 @@ def test_demo_serves_until_interrupted():
         assert server.wait(30) == 130
 
 
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("dist")
+    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True)
+    return next(folder.glob("*-py3-none-any.whl"))
+
+
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_a_new_environment_runs_a_model(command, folder, tmp_path, source):
+def test_a_new_environment_runs_a_model(command, folder, tmp_path, wheel, source):
     def call(*line):
         subprocess.run([*map(str, line)], check=True, cwd=tmp_path)
 
-    if source == "wheel":
-        call(sys.executable, "-m", "build", "--outdir", tmp_path / "dist", ROOT)
-        (wheel,) = (tmp_path / "dist").glob("*-py3-none-any.whl")
-        url = wheel.as_uri()
-    else:
-        url = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips insist on a host
+    clone = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips insist on a host
+    url = wheel.as_uri() if source == "wheel" else clone
     call(sys.executable, "-m", "venv", "env")
     python = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin") / "python"
     call(python, "-m", "pip", "install", "--quiet", f"litewebnn[browser] @ {url}")
     check_run(command, folder, python=python)
     assert command("site", "--demo", "public", python=python).returncode == 0
-    assert (folder / "public/faces.py").read_bytes() == (ROOT / "web/faces.py").read_bytes()
+    assert (folder / "public/faces/faces.py").read_bytes() == (ROOT / "web/faces/faces.py").read_bytes()
+
+
+def test_exec_keeps_the_files_that_a_script_writes(command, folder):
+    (folder / "script.py").write_text(
+        "import os; os.mkdir('é'); open('é/new.bin', 'wb').write(b'\\0\\xff')", "utf-8"
+    )
+    assert command("exec", "--mount", ".", "--out", "kept", "script.py").returncode == 0
+    assert {path.name: path.read_bytes() for path in (folder / "kept").rglob("*.*")} == {"new.bin": b"\0\xff"}
+
+
+def test_compare(command):
+    for against, side in ("litert", "LiteRT"), ("numpy", "NumPy"):
+        done = command("compare", MODEL, "astronaut.jpg", f"--against={against}")
+        assert (done.returncode, done.stdout.partition(" on all")[0]) == (0, f"WebNN and {side} agree")
+
+
+def test_doctor(command, browser_that_refuses):
+    assert re.search(r"WebNN cpu +works: 9\d of 95 operators.*nhwc", command("doctor").stdout)
+    refused = command("doctor", LITEWEBNN_BROWSER="/usr/bin/chromium").stdout
+    assert "refused (NotSupportedError" in refused and "No browser here has a working WebNN" in refused
+
+
+MICROPIP = """async wheel => {
+    const python = await (await import("./pyodide/pyodide.mjs")).loadPyodide({ packages: ["micropip"] });
+    python.globals.set("wheel", new URL(wheel, location).href);
+    return python.runPythonAsync(`
+        import micropip
+        await micropip.install(wheel)
+        import litewebnn as lw
+        b = lw.GraphBuilder()
+        model = b.build({"y": b.input("x", [1, 2]) @ b.constant([[1.0], [2.0]])})
+        sessions = [await model.compile(backend) for backend in ("webnn", "numpy")]
+        str([((await s.run([[3, 4]]))["y"].item(), (await s.profile([[3, 4]]))[0].backend) for s in sessions])`);
+}"""
+
+
+async def test_micropip_installs_the_wheel(browser, wheel):
+    """Into a Pyodide that has nothing of ours, and finds the dependencies in its own list of packages."""
+    files = site.runtime(bytecode=False, more=notebooks.wheels())
+    lock = json.loads(files["pyodide/pyodide-lock.json"])
+    del files[f"pyodide/{lock['packages'].pop('litewebnn')['file_name']}"]
+    files |= {
+        "pyodide/pyodide-lock.json": json.dumps(lock).encode(),
+        wheel.name: wheel,
+        "index.html": b"<!doctype html>",
+    }
+    async with visit(browser, files) as page:
+        assert await page.evaluate(MICROPIP, wheel.name) == "[(11.0, 'webnn'), (11.0, 'simd')]"

@@ -1,49 +1,125 @@
-"""The examples in the docs run, in a real browser."""
+"""Every example in the README and the docs runs."""
 
+import os
 import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
 
 import pytest
 
 import litewebnn as lw
 from litewebnn.cli.hosting import site
-from litewebnn.cli.hosting.server import serve
+from litewebnn.cli.hosting.server import folder_files
 from support.shared import ROOT, shared
+from support.visiting import visit
+
+PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+NOT_SCRIPTS = {"architecture.md", "pages.md", "testing.md"}
+"""Their Python is a part of the package, a worker's script, and a test. Each has its own test below."""
 
 
 def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
 
 
-def models_in(text):
-    """The shared files that `text` names, other than those that it saves itself."""
-    names = {*re.findall(r"\w+\.tflite", text)} - {*re.findall(r'save\("(\w+\.tflite)', text)}
-    return {name: next(shared().glob(f"*/{name}")) for name in names}
+def having(language):
+    return [page for page in PAGES if examples(page, language)]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/models.md", "docs/graphs.md", "docs/training.md"])
-async def test_python_examples(python, page, tmp_path):
-    source = "\n".join(examples(page, "python"))
-    for name, path in models_in(source).items():
-        (tmp_path / name).write_bytes(path.read_bytes())
+def lay_out(page, folder):
+    """Put in `folder` the files that a page takes its reader to have."""
+    own = {
+        "classifier.tflite": shared("models/mobilenet_v2_uint8.tflite"),
+        "photo.jpg": ROOT / "web/classify/cat.jpg",
+        "texts/tinyshakespeare.txt": shared("inputs/tinyshakespeare.txt"),
+        "examples/train_gpt.py": ROOT / "examples/train_gpt.py",
+    }
+    named = {
+        name: path for name in re.findall(r"\w+\.tflite", PAGES[page]) for path in shared().glob(f"*/{name}")
+    }
+    for name, path in (own | named).items():
+        if Path(name).name in PAGES[page]:
+            (folder / name).parent.mkdir(exist_ok=True)
+            shutil.copy(path, folder / name)
+    for name in re.findall(r"\b(?:app|script|test_sine)\.py", PAGES[page]):
+        (folder / name).write_text("\n".join(examples(page, "python")), "utf-8")
+
+
+def test_no_example_is_of_another_kind():
+    for text in PAGES.values():
+        assert set(re.findall(r"^ *```(.*)", text, re.MULTILINE)[::2]) <= {"python", "html", "sh", "text"}
+    assert having("html") == ["export.md", "pages.md"]
+
+
+def test_links_lead_somewhere():
+    for page, text in PAGES.items():
+        for path, anchor in re.findall(r"\]\(([\w./]+)#?([\w-]*)\)", text):
+            target = ROOT / ("" if page == "README.md" else "docs") / path
+            titles = re.findall(r"^#+ (.*)", target.read_text("utf-8", "replace"), re.MULTILINE)
+            assert not anchor or anchor in [
+                re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles
+            ]
+
+
+@pytest.mark.parametrize("page", sorted({*having("python")} - NOT_SCRIPTS))
+async def test_python(python, page, tmp_path):
+    lay_out(page, tmp_path)
     await python.page.mount(tmp_path)
-    assert source and await python.page.run_script(source.encode(), [page]) == 0
+    assert await python.page.run_script("\n".join(examples(page, "python")).encode(), [page]) == 0
 
 
-async def check_page(browser, html, files):
-    with serve({"index.html": f"<!doctype html>{html}".encode(), **files}, prefix="/my/site/") as url:
-        page = await browser.new_page()
-        await page.goto(url)
-        await page.wait_for_function("document.body.textContent === '1.0'", timeout=60_000)
-        await page.close()
+def test_the_architectures_python_is_the_packages_own():
+    sources = [re.sub(r"\s|: Array", "", path.read_text("utf-8")) for path in ROOT.glob("py/**/*.py")]
+    modules = ["ops.activation", "tflite.converters.reduction"]
+    for module, example in zip(modules, examples("architecture.md", "python"), strict=True):
+        assert any(re.sub(r"\s|: Array", "", example) in source for source in sources)
+        script = f"import litewebnn.{module} as module; exec(open(0).read(), vars(module))"
+        subprocess.run([sys.executable, "-c", script], input=example, text=True, check=True)
 
 
-@pytest.mark.parametrize("html", examples("docs/pages.md", "html"), ids=["in a worker", "on the page"])
-async def test_page_examples(browser, html):
-    (script,) = examples("docs/pages.md", "python")
-    await check_page(browser, html, site.runtime() | {"app.py": script.encode(), **models_in(script)})
+@pytest.mark.parametrize(
+    ("page", "html"),
+    [(page, html) for page in having("html") for html in examples(page, "html")],
+    ids=lambda text: text[:9],
+)
+async def test_html(browser, page, html, tmp_path):
+    lay_out(page, tmp_path)
+    if page == "export.md":
+        lw.load(tmp_path / "hello_world_f32.tflite").export(tmp_path / "sine")
+    files = site.runtime() | folder_files(tmp_path) | {"index.html": f"<!doctype html>{html}".encode()}
+    async with visit(browser, files) as opened:
+        await opened.wait_for_function("document.body.textContent === '1.0'")
 
 
-async def test_export_example(browser, tmp_path):
-    lw.load(shared("models/hello_world_f32.tflite")).export(tmp_path / "sine")
-    files = {path.relative_to(tmp_path).as_posix(): path for path in tmp_path.rglob("*")}
-    await check_page(browser, *examples("docs/export.md", "html"), files)
+@pytest.mark.parametrize("page", having("sh"))
+def test_shell(page, tmp_path, webnn_executable):
+    """The README's installs the package, so it starts from a clone and an empty environment."""
+    folder, programs = tmp_path / "my clone", Path(sys.executable).parent
+    folder.mkdir()
+    if page == "README.md":
+        subprocess.run(["git", "clone", "--quiet", ROOT, folder], check=True)
+        subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
+        programs = tmp_path / "env" / programs.name
+    lay_out(page, folder)
+    headless = {name: value for name, value in os.environ.items() if not name.endswith("DISPLAY")}
+    how = {"cwd": folder, "env": headless | {"LITEWEBNN_BROWSER": webnn_executable}, "text": True}
+    for line in "".join(examples(page, "sh")).splitlines():
+        program, *args = shlex.split(line, comments=True)
+        command = [programs / program, *args, *["--steps=2"] * ("train_gpt" in line)]
+        if args[0] != "demo":
+            subprocess.run(command, check=True, timeout=500, **how)
+            continue
+        if args[1:] == ["public"]:
+            (folder / "public/index.html").write_text("<!doctype html>")
+        with subprocess.Popen(command, stdout=subprocess.PIPE, **how) as server:
+            try:
+                url = server.stdout.readline().strip()
+                with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as response:
+                    assert response.read().lower().startswith(b"<!doctype html>")
+            finally:
+                server.send_signal(signal.SIGINT)

@@ -38,14 +38,13 @@ async def test_a_picture_gives_what_normalized_pixels_give(python, kind, backend
     assert_close(await python(classify, data, with_alpha(rgb), kind, backend), expected, FLOAT_MODEL)
 
 
-async def test_a_frame_of_another_size_is_scaled(python):
+@pytest.mark.parametrize("kind", ["data", "frame"])
+async def test_a_picture_of_another_size_is_scaled(python, kind):
     path = shared("models/mobilenet_v2_int8.tflite")
     (scores,) = await python(
-        classify, path.read_bytes(), with_alpha(photo("chelsea", 300, 451)), "frame", "webnn"
+        classify, path.read_bytes(), with_alpha(photo("chelsea", 300, 451)), kind, "webnn"
     )
     assert "cat" in lw.load(path).labels[scores.argmax()]
-    with pytest.raises(lw.ShapeError, match="ImageData must be 224 by 224, not 451 by 300"):
-        await python(classify, path.read_bytes(), with_alpha(photo("chelsea", 300, 451)), "data", "webnn")
 
 
 async def test_resizing_and_layout_are_in_the_graph(python):

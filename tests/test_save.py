@@ -107,7 +107,7 @@ def test_vectors(name):
 
 def test_every_webnn_operator_has_a_way():
     ways = {name for name, op in OPERATORS.items() if op.define or name in ENCODERS}
-    assert OPERATORS.keys() - ways == {"numpy_function", "identity"}  # the last is always dropped
+    assert OPERATORS.keys() - ways == {"numpy_function", "identity", "detach"}  # the last two are dropped
 
 
 def test_an_operator_with_only_a_definition():

@@ -16,9 +16,9 @@ import webnn_browser
 from benchmark_page import gpt_and_batch
 from benchmark_start import cold_starts, peak_heap
 from benchmark_training import torch_step
-from litewebnn.cli.files import sample_inputs
 from litewebnn.cli.hosting.chromium import launch
 from litewebnn.cli.hosting.page import PythonPage, open_page
+from litewebnn.runtime.arrays import sample_inputs
 
 HERE = Path(__file__).parent
 PEER = HERE.parent / "node_modules/@litertjs"

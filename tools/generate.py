@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import api_page
 import builder_stub
 import operator_page
 import schema_tables
@@ -12,6 +13,7 @@ GENERATED: dict[str, Callable[[], str]] = {
     "py/litewebnn/tflite/schema.json": schema_tables.render_model,
     "py/litewebnn/tflite/metadata_schema.json": schema_tables.render_metadata,
     "py/litewebnn/authoring/operators.pyi": builder_stub.render,
+    "docs/api.md": api_page.render,
     "docs/operators.md": operator_page.render,
 }
 

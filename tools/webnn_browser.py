@@ -2,6 +2,7 @@
 
 import io
 import platform
+import shutil
 import sys
 import tarfile
 import tempfile
@@ -12,7 +13,7 @@ import brotli
 from litewebnn import Error
 from litewebnn.cli.hosting import SetupError, chromium
 from litewebnn.cli.hosting.downloads import Pin, cache
-from litewebnn.cli.hosting.server import serve
+from litewebnn.cli.hosting.probe import probe
 
 PINNED = Pin(
     "npm",
@@ -23,19 +24,11 @@ PINNED = Pin(
 )
 """A third party's build for x86-64 Linux, where distributions build Chromium with no WebNN backend."""
 
-_PROBE = (
-    "async () => navigator.ml ? navigator.ml.createContext().then(() => 'works', () => 'refuses') : 'missing'"
-)
-
 
 async def webnn_state(executable: str) -> str:
     """Whether WebNN "works" there, "refuses" a context, or is "missing", or the browser is "broken"."""
     try:
-        with serve({"index.html": b"<!doctype html>"}) as url:
-            async with chromium.launch(executable) as browser:
-                page = await browser.new_page()
-                await page.goto(url)
-                return str(await page.evaluate(_PROBE))
+        return str((await probe(executable))["webnn"])
     except Error:
         return "broken"
 
@@ -63,5 +56,8 @@ def _pinned() -> Path:
         (folder / "start").write_text(script)
         for program in "chromium", "start":
             (folder / program).chmod(0o755)
-        folder.rename(home)
+        try:
+            folder.rename(home)
+        except OSError:  # another process was quicker
+            shutil.rmtree(folder)
     return home / "start"

@@ -1,6 +1,8 @@
-// The page's side of a Python script that runs in a worker.
+// The page's side of a Python script that runs in a worker. `client.d.ts` describes it.
 
-export class PythonWorker {
+/** @import { Options } from "./client.js" */
+
+export class PythonWorker extends EventTarget {
   #worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
   /** @type {Map<number, { resolve(value: any): void, reject(error: Error): void }>} */
   #pending = new Map();
@@ -9,59 +11,67 @@ export class PythonWorker {
   #ended;
 
   /**
-   * Start Python in a worker, and run a script there.
-   *
-   * @param {string | URL} script Its URL. It may `await` at the top level, and `lw.fetch` takes
-   *   relative URLs from the folder that it is in.
-   * @param {{ files?: (string | URL)[] }} options As for `startPython`.
+   * @param {string | URL} script
+   * @param {Options} [options]
    */
-  static async start(script, { files = [] } = {}) {
-    const absolute = (/** @type {string | URL} */ url) => new URL(url, location.href).href;
-    const worker = new PythonWorker();
-    try {
-      await worker.#ask({ script: absolute(script), files: files.map(absolute) });
-    } catch (error) {
-      worker.close();
-      throw error;
-    }
+  static async start(script, options) {
+    const worker = new PythonWorker(script, options);
+    await worker.ready;
     return worker;
   }
 
-  constructor() {
-    this.#worker.onerror = (event) => this.#end(event.message ?? "the Python worker couldn't start");
-    this.#worker.onmessage = ({ data: { id, value, error } }) => {
+  /**
+   * @param {string | URL} script
+   * @param {Options} options
+   */
+  constructor(script, { files = [] } = {}) {
+    super();
+    this.#worker.onerror = (event) => {
+      event.preventDefault(); // the callers are told
+      this.#end(event.message ? `Python crashed: ${event.message}` : "the Python worker couldn't start");
+    };
+    this.#worker.onmessage = ({ data: { id, event, value, error, fatal } }) => {
+      if (event !== undefined) this.dispatchEvent(new CustomEvent(event, { detail: value }));
+      if (fatal) this.#end(error);
       const caller = this.#pending.get(id);
       this.#pending.delete(id);
       if (error === undefined) caller?.resolve(value);
       else caller?.reject(new Error(error));
     };
+    const absolute = (/** @type {string | URL} */ url) => new URL(url, location.href).href;
+    /** @type {Promise<void>} */
+    this.ready = this.#ask({ script: absolute(script), files: files.map(absolute) });
+    this.ready.catch((error) => this.#end(error.message));
   }
 
   /**
-   * Call one of the script's functions, which may be `async`. Objects become dicts, and typed arrays
-   * become memoryviews; dicts, lists and NumPy's vectors come back as objects, arrays and typed arrays.
-   *
    * @param {string} name
    * @param {...unknown} args
    */
-  call(name, ...args) {
-    return this.#ask({ name, args });
+  async call(name, ...args) {
+    const sent = args.map(snapshot);
+    const frames = /** @type {VideoFrame[]} */ (sent.filter((arg, i) => !Object.is(arg, args[i])));
+    try {
+      return await this.#ask({ name, args: sent }, frames);
+    } finally {
+      for (const frame of frames) frame.close();
+    }
   }
 
-  /** Stop the worker. Calls that are under way fail. */
   close() {
     this.#end("the Python worker is closed");
   }
 
   /**
    * @param {object} request
+   * @param {Transferable[]} [transfer]
    * @returns {Promise<any>}
    */
-  #ask(request) {
+  #ask(request, transfer = []) {
     return new Promise((resolve, reject) => {
       if (this.#ended) throw this.#ended;
       const id = this.#nextId++;
-      this.#worker.postMessage({ id, ...request });
+      this.#worker.postMessage({ id, ...request }, transfer);
       this.#pending.set(id, { resolve, reject });
     });
   }
@@ -69,8 +79,24 @@ export class PythonWorker {
   /** @param {string} why */
   #end(why) {
     this.#worker.terminate();
-    this.#ended = new Error(why);
+    this.#ended ??= new Error(why);
     for (const caller of this.#pending.values()) caller.reject(this.#ended);
     this.#pending.clear();
   }
+}
+
+/**
+ * An element can't go to a worker, but a frame of what it shows can.
+ *
+ * @param {any} arg
+ */
+function snapshot(arg) {
+  const isElement = /^(HTML(Video|Canvas|Image)Element|OffscreenCanvas)$/.test(arg?.constructor?.name);
+  return isElement ? new VideoFrame(arg, { timestamp: Math.round((arg.currentTime ?? 0) * 1e6) }) : arg;
+}
+
+const tag = /** @type {HTMLElement | null} */ (globalThis.document?.querySelector("script[data-python]"));
+if (tag) {
+  const files = tag.dataset.files?.split(/\s+/).filter(Boolean);
+  Object.assign(globalThis, { python: new PythonWorker(String(tag.dataset.python), { files }) });
 }

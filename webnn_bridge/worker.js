@@ -4,39 +4,101 @@ import { download, startPython } from "./python.js";
 
 /** @type {import("pyodide").PyodideAPI} */
 let python;
+/** @type {any} The module `litewebnn.page`. */
+let page;
+/** @type {Promise<void>} */
+let started;
+
+const progress = { loaded: 0, total: 0 };
+const { fetch } = self;
+
+// Pyodide fetches its own files, so this is the one place that sees them all.
+self.fetch = async (...args) => {
+  const response = await fetch(...args);
+  count(response.clone()).catch(() => {});
+  return response;
+};
+
+/** @param {Response} response */
+async function count({ body, headers }) {
+  let left = Number(headers.get("Content-Length"));
+  progress.total += left;
+  for (const reader = body?.getReader(); ; ) {
+    const chunk = (await reader?.read())?.value;
+    if (!chunk) return;
+    progress.loaded += chunk.length;
+    progress.total += Math.max(0, chunk.length - left); // a compressed file is longer than its header says
+    left = Math.max(0, left - chunk.length);
+    self.postMessage({ event: "progress", value: progress });
+  }
+}
+
+/**
+ * The frames and bitmaps in a value. They hold memory that no garbage collector hurries to free.
+ *
+ * @param {any} value
+ * @returns {(VideoFrame | ImageBitmap)[]}
+ */
+function frames(value) {
+  if (/^(VideoFrame|ImageBitmap)$/.test(value?.constructor?.name)) return [value];
+  return Array.isArray(value) || value?.constructor === Object ? Object.values(value).flatMap(frames) : [];
+}
+
+/**
+ * @param {object} message
+ * @param {any} given What `page.outgoing` gave.
+ */
+function post(message, given) {
+  const value = given?.toJs?.({ dict_converter: Object.fromEntries, create_pyproxies: false }) ?? given;
+  self.postMessage({ ...message, value }, { transfer: [...new Set(frames(value))] });
+}
 
 /**
  * @param {string} url
  * @param {string[]} files
  */
 async function runScript(url, files) {
-  const [source, started] = await Promise.all([download(url), startPython({ files })]);
-  python = started;
+  const [source, runtime] = await Promise.all([download(url), startPython({ files })]);
+  python = runtime;
   python.pyimport("litewebnn.browser").base_url = url;
+  page = python.pyimport("litewebnn.page");
+  page.post = (/** @type {string} */ event, /** @type {unknown} */ value) => post({ event }, value);
   await python.runPythonAsync(new TextDecoder().decode(source), { filename: url.split("/").pop() });
 }
 
 /**
+ * @param {number} id
  * @param {string} name
  * @param {unknown[]} args
  */
-async function call(name, args) {
-  const callee = python.globals.get(name);
-  if (!callee) throw new Error(`the script has no function ${name}`);
-  const owned = [callee, ...args.map((arg) => python.toPy(arg))];
+async function call(id, name, args) {
+  await started;
+  const owned = [python.globals.get(name), python.toPy(args), page.answer];
   try {
-    const result = await callee(...owned.slice(1));
-    owned.push(result);
-    return result?.toJs?.({ dict_converter: Object.fromEntries, create_pyproxies: false }) ?? result;
+    if (!owned[0]) throw new Error(`the script has no function ${name}`);
+    owned.push(await owned[2](owned[0], owned[1]));
+    post({ id }, owned[3]);
   } finally {
-    for (const value of new Set(owned)) if (value instanceof python.ffi.PyProxy) value.destroy();
+    for (const value of owned) if (value instanceof python.ffi.PyProxy) value.destroy();
+    for (const frame of frames(args)) frame.close();
   }
 }
 
-self.onmessage = async ({ data: { id, script, files, name, args } }) => {
-  try {
-    self.postMessage({ id, value: await (script ? runScript(script, files) : call(name, args)) });
-  } catch (error) {
-    self.postMessage({ id, error: error instanceof Error ? error.message : String(error) });
-  }
+/**
+ * @param {any} error
+ * @param {number} [id]
+ */
+function fail(error, id) {
+  const fatal = Boolean(error?.pyodide_fatal_error || error?.name === "Exit");
+  const text = error instanceof Error ? error.message : String(error);
+  if (fatal || id !== undefined)
+    self.postMessage({ id, fatal, error: fatal ? `Python crashed: ${text}` : text });
+}
+
+// If Pyodide dies, its calls never end: the error comes here.
+self.onunhandledrejection = ({ reason }) => fail(reason);
+
+self.onmessage = ({ data: { id, script, files, name, args } }) => {
+  if (script) started = runScript(script, files).then(() => self.postMessage({ id }));
+  (script ? started : call(id, name, args)).catch((error) => fail(error, id));
 };

@@ -1,6 +1,6 @@
 """Neural networks in the browser, from Python: LiteRT models on WebNN, with NumPy as the fallback."""
 
-from litewebnn import nn, optim
+from litewebnn import nn, optim, page
 from litewebnn.authoring.builder import GraphBuilder
 from litewebnn.authoring.declared import LiteRtModel, LiteRtNode, LiteRtValue
 from litewebnn.authoring.lowerable import Lowerable
@@ -8,6 +8,7 @@ from litewebnn.autograd.check import check_gradients
 from litewebnn.autograd.randomness import rng, seed
 from litewebnn.autograd.tape import AutogradContext, no_grad
 from litewebnn.autograd.tensor import Parameter, Tensor, TokenIds
+from litewebnn.comparison import Comparison, compare
 from litewebnn.errors import (
     ArgumentError,
     AutogradError,
@@ -30,6 +31,7 @@ from litewebnn.runtime.session import Session
 from litewebnn.runtime.tensors import Normalization, TensorInfo
 from litewebnn.tflite import fetch, load
 from litewebnn.tflite.converters.custom import register_operator
+from litewebnn.tflite.metadata import parse_labels
 from litewebnn.training.checkpoint import Checkpoint
 from litewebnn.training.inference import trace
 from litewebnn.training.step import CompiledStep, compile_step
@@ -42,6 +44,7 @@ __all__ = [
     "AutogradError",
     "BackendError",
     "Checkpoint",
+    "Comparison",
     "CompiledStep",
     "Conv2dFilterLayout",
     "Conv2dOptions",
@@ -71,12 +74,15 @@ __all__ = [
     "TokenIds",
     "UnsupportedError",
     "check_gradients",
+    "compare",
     "compile_step",
     "fetch",
     "load",
     "nn",
     "no_grad",
     "optim",
+    "page",
+    "parse_labels",
     "register_operator",
     "rng",
     "seed",

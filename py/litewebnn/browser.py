@@ -1,16 +1,19 @@
 """The one module that touches JavaScript. It imports anywhere, and works under Pyodide."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from litewebnn.errors import ArgumentError, BackendError, Error, FileError, ShapeError
+from litewebnn.errors import ArgumentError, BackendError, Error, FileError
+
+T = TypeVar("T")
 
 IN_BROWSER = sys.platform == "emscripten"
 
@@ -79,18 +82,55 @@ def is_picture(value: object) -> bool:
     return isinstance(value, JsProxy) and value.constructor.name in _PICTURES
 
 
+def picture_size(picture: Any) -> tuple[int, int]:
+    """The width and the height."""
+    if not is_picture(picture):
+        raise ArgumentError(f"expected one of the browser's pictures, not {picture!r:.60}")
+    prefix = next((p for p in ("display", "video", "natural") if hasattr(picture, f"{p}Width")), None)
+    return (
+        (getattr(picture, f"{prefix}Width"), getattr(picture, f"{prefix}Height"))
+        if prefix
+        else (picture.width, picture.height)
+    )
+
+
+async def decode_picture(data: bytes) -> NDArray[np.uint8]:
+    """The RGBA pixels of a picture file, upright."""
+    if not IN_BROWSER:
+        raise FileError("a browser decodes pictures, and this Python runs outside one")
+    import js
+    from pyodide.ffi import to_js
+
+    with failures_as(FileError, "this is not a picture that the browser can read"):
+        bitmap = await js.createImageBitmap(js.Blob.new(to_js([data])))
+    try:
+        return read_picture(bitmap, bitmap.width, bitmap.height)
+    finally:
+        bitmap.close()
+
+
+def video_frame(rgba: NDArray[np.uint8], timestamp: int) -> Any:
+    import js
+    from pyodide.ffi import to_js
+
+    height, width, _ = rgba.shape
+    return js.VideoFrame.new(
+        to_js(rgba.ravel()), format="RGBA", codedWidth=width, codedHeight=height, timestamp=timestamp
+    )
+
+
 def read_picture(picture: Any, width: int, height: int) -> NDArray[np.uint8]:
     """Its RGBA pixels. If it is of another size, the browser scales it."""
     rgba = np.empty((height, width, 4), np.uint8)
-    if picture.constructor.name != "ImageData":
-        context = _canvas(width, height)
-        with failures_as(ArgumentError, "the picture can't be read"):
+    with failures_as(ArgumentError, "the picture can't be read"):
+        if picture.constructor.name == "ImageData" and (own := picture_size(picture)) != (width, height):
+            unscaled = _canvas(*own)  # only a canvas can be drawn to scale
+            unscaled.putImageData(picture, 0, 0)
+            picture = unscaled.canvas
+        if picture.constructor.name != "ImageData":
+            context = _canvas(width, height)
             context.drawImage(picture, 0, 0, width, height)
             picture = context.getImageData(0, 0, width, height)
-    elif (picture.width, picture.height) != (width, height):
-        raise ShapeError(
-            f"the ImageData must be {width} by {height}, not {picture.width} by {picture.height}"
-        )
     picture.data.assign_to(rgba.reshape(-1))
     return rgba
 
@@ -103,6 +143,18 @@ def _canvas(width: int, height: int) -> Any:
     context.globalCompositeOperation = "copy"  # nothing of the last picture shows through
     context.imageSmoothingQuality = "medium"
     return context
+
+
+def can_suspend() -> bool:
+    """Whether Python can wait here without `await`. That takes JSPI, and a stack with no JavaScript callback in it."""
+    return IN_BROWSER and bool(import_module("pyodide.ffi").can_run_sync())
+
+
+def suspend_for(coroutine: Coroutine[Any, Any, T]) -> T:
+    from pyodide.ffi import run_sync
+
+    result: T = run_sync(coroutine)
+    return result
 
 
 def is_valid_webassembly(path: Path) -> bool:

@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # For these, options may stand between the model and its inputs.
     args = (
         commands.choices[first].parse_intermixed_args(rest)
-        if first in ("run", "bench")
+        if first in ("run", "bench", "compare")
         else parser.parse_args(argv)
     )
     try:

@@ -2,15 +2,15 @@
 
 import zipfile
 from collections.abc import Mapping, Sequence
-from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 
 from litewebnn.cli.pictures import read_picture
-from litewebnn.errors import ArgumentError, FileError, located
+from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Array
+from litewebnn.runtime.arrays import read_arrays
 from litewebnn.runtime.pixels import Range
 from litewebnn.runtime.tensors import TensorInfo, collect
 
@@ -26,31 +26,12 @@ def read_inputs(inputs: Sequence[TensorInfo], paths: Sequence[Path], pixels: Ran
                 raise ArgumentError(f"no input is left for this file: the model has {len(inputs)}")
             if path.suffix.lower() not in (".npy", ".npz"):
                 given[free[0].name] = read_picture(data, free[0], pixels)
-            elif isinstance(loaded := _read_arrays(data), dict):
+            elif isinstance(loaded := read_arrays(data), dict):
                 unnamed = list(loaded) == [f"arr_{i}" for i in range(len(free))]
                 given |= dict(zip((info.name for info in free), loaded.values())) if unnamed else loaded
             else:
                 given[free[0].name] = loaded
     return collect(inputs, [given])
-
-
-def _read_arrays(data: bytes) -> Array | dict[str, Array]:
-    try:
-        loaded = np.load(BytesIO(data))
-        return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
-    except Exception as error:  # NumPy lets those of zlib, zipfile and the tokenizer through
-        raise FileError("this is not a whole NumPy file of plain arrays") from error
-
-
-def sample_inputs(inputs: Sequence[TensorInfo]) -> list[Array]:
-    """Stand-ins for real inputs: seeded floats from 0 to 1, and zeros elsewhere, which are valid indices."""
-    random = np.random.default_rng(0)
-    return [
-        info.quantize(random.random(info.shape))
-        if info.dtype.kind == "f" or info.quantization
-        else np.full(info.shape, b"" if info.dtype == object else 0, info.dtype)
-        for info in inputs
-    ]
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:

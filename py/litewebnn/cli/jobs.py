@@ -1,9 +1,10 @@
-"""The work of `run` and `bench`. With `--local` it is imported; otherwise it is sent to a page as text."""
+"""The work of `run`, `bench` and `compare`. With `--local` it is imported; otherwise it is sent to a page as text."""
 
 import time
 from typing import Any
 
 import litewebnn as lw
+from litewebnn.comparison import Observed, Probe
 from litewebnn.graph import Array
 
 
@@ -31,3 +32,7 @@ async def bench(
 async def profile(data: bytes, inputs: list[Array], settings: dict[str, Any]) -> lw.Profile:
     async with await lw.load(data).compile(**settings) as session:
         return await session.profile(*inputs)
+
+
+async def observe(data: bytes, inputs: list[Array], backend: Any) -> Observed:
+    return await Probe(data).observe(inputs, backend)

@@ -20,6 +20,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from litewebnn.graph.dtypes import Array as Array
 from litewebnn.graph.dtypes import DType as DType
 from litewebnn.graph.dtypes import to_array
+from litewebnn.rich import Rich
 
 if TYPE_CHECKING:
     from litewebnn.graph.primitive import Primitive
@@ -277,7 +278,7 @@ def evaluate(operands: Sequence[Operand]) -> list[Array]:
     return [values[x] if x.data is None else x.data for x in operands]
 
 
-class Graph:
+class Graph(Rich):
     """Inputs, outputs, and the nodes between them."""
 
     def __init__(self, inputs: Iterable[Operand], outputs: Iterable[Operand]):

@@ -12,6 +12,7 @@ from litewebnn.backends.webnn.lower import lower, prepare
 from litewebnn.backends.webnn.plan import make_plan
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph.outline import outline
 from litewebnn.runtime.report import Fallback, Report
 from litewebnn.runtime.schedule import Schedule, assemble
 from litewebnn.runtime.segments import Segment, part, split
@@ -37,6 +38,7 @@ class Settings(NamedTuple):
 
 
 class _Placed(NamedTuple):
+    graph: Graph
     schedule: Schedule
     segments: Sequence[Segment]
     reasons: Mapping[Node, str]
@@ -55,6 +57,7 @@ async def compile_graph(graph: Graph, settings: Settings, carried: int = 0) -> t
             if settings.backend == "webnn":
                 raise
             placed = await _on_numpy(graph, settings, reason=str(error))
+    backends = {node: backend for backend, part in placed.segments for node in part.nodes}
     return placed.schedule, Report(
         tuple(
             (segment.backend, sum(not node.is_constant for node in segment.graph.nodes))
@@ -62,6 +65,7 @@ async def compile_graph(graph: Graph, settings: Settings, carried: int = 0) -> t
         ),
         tuple(Fallback(str(node), reason) for node, reason in placed.reasons.items() if not node.is_constant),
         (time.perf_counter() - started) * 1000,
+        (outline(placed.graph, backends.__getitem__),),
     )
 
 
@@ -69,7 +73,7 @@ async def _on_numpy(graph: Graph, settings: Settings, reason: str | None = None)
     graph = executor.lower(graph, convert_layout=settings.layout == "preferred")
     segments = split(graph, on_numpy=set(graph.nodes))
     return _Placed(
-        await assemble(graph, segments), segments, dict.fromkeys(graph.nodes, reason) if reason else {}
+        graph, await assemble(graph, segments), segments, dict.fromkeys(graph.nodes, reason) if reason else {}
     )
 
 
@@ -87,7 +91,7 @@ async def _on_webnn(graph: Graph, settings: Settings, carried: int) -> _Placed:
             raise BackendError(f"WebNN can't run {node}{others}: {reason}")
         segments = split(lowered, on_numpy=reasons)
         try:
-            return _Placed(await assemble(lowered, segments, device, carried), segments, reasons)
+            return _Placed(lowered, await assemble(lowered, segments, device, carried), segments, reasons)
         except BackendError:
             device.close()  # a failed build may have lost the context
             uses = lowered.uses()

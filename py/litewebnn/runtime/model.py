@@ -8,6 +8,7 @@ from litewebnn import browser
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.files import write_bytes
 from litewebnn.graph import Graph, Operand
+from litewebnn.rich import Rich
 from litewebnn.runtime import pixels
 from litewebnn.runtime.compiler import Backend, DeviceKind, Layout, Settings
 from litewebnn.runtime.pixels import Range
@@ -16,7 +17,7 @@ from litewebnn.runtime.session import Session
 from litewebnn.runtime.tensors import Normalization, TensorInfo
 
 
-class Model:
+class Model(Rich):
     """A network with its weights. It doesn't change, and may be compiled any number of times."""
 
     def __init__(

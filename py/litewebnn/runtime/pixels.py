@@ -1,11 +1,13 @@
 """Makes a model's input of pixels, in graph operators."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from litewebnn import ops
-from litewebnn.errors import ShapeError
+from litewebnn import browser, ops
+from litewebnn.errors import DTypeError, ShapeError
 from litewebnn.graph import Array, Graph, Operand
 from litewebnn.graph.rewrite import substituted
 from litewebnn.graph.shape import Shape
@@ -52,6 +54,30 @@ def program_for_rgba(program: Program, width: int | None, height: int | None, en
 
     outputs = tuple(info._replace(shape_signature=info.shape) for info in program.outputs)
     return Program((TensorInfo(info.name, *rgba.type, shape),), outputs, graph, start)
+
+
+def input_of(picture: Any, info: TensorInfo, ends: Range | None) -> Array:
+    sizes = picture_axes(info)
+    rgba = (
+        browser.read_picture(picture, sizes["w"], sizes["h"])
+        if browser.is_picture(picture)
+        else as_rgba(picture)
+    )
+    return np.ascontiguousarray(_from_rgba(Operand.of(rgba), info, ends).evaluate())
+
+
+def as_rgba(pixels: ArrayLike) -> Array:
+    """From uint8 grey, RGB or RGBA pixels."""
+    array = np.atleast_3d(pixels)
+    if array.dtype != np.uint8:
+        raise DTypeError(f"pixels must be uint8, not {array.dtype}")
+    if np.ndim(pixels) not in (2, 3) or array.shape[2] not in (1, 3, 4) or not array.size:
+        raise ShapeError(
+            f"pixels must be [height, width] or [height, width, 1, 3 or 4], not {list(np.shape(pixels))}"
+        )
+    rgba = np.full((*array.shape[:2], 4), 255, np.uint8)
+    rgba[..., : max(3, array.shape[2])] = array
+    return rgba
 
 
 def _from_rgba(rgba: Operand, info: TensorInfo, ends: Range | None) -> Operand:

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from litewebnn.backends.timing import Times
+from litewebnn.rich import Rich
 
 _SHOWN = 20
 
@@ -15,7 +16,7 @@ class Entry(NamedTuple):
     ms: float
 
 
-class Profile(tuple[Entry, ...]):
+class Profile(tuple[Entry, ...], Rich):
     """Entries in the order that they ran. Printing it shows the slowest."""
 
     @classmethod

@@ -4,6 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from litewebnn.graph.outline import Outline
+from litewebnn.rich import Rich
+
 _NAMED_PER_REASON = 3
 
 
@@ -15,12 +18,14 @@ class Fallback(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Rich):
     """`segments` has the backend and the node count of each stretch of the graph, in the order of running."""
 
     segments: tuple[tuple[str, int], ...]
     fallbacks: tuple[Fallback, ...]
     compile_ms: float
+    outlines: tuple[Outline, ...] = ()
+    """The nodes of each compiled graph, with their backends."""
 
     @classmethod
     def total(cls, reports: Collection["Report"]) -> "Report":
@@ -28,6 +33,7 @@ class Report:
             tuple(segment for report in reports for segment in report.segments),
             tuple(fallback for report in reports for fallback in report.fallbacks),
             sum(report.compile_ms for report in reports),
+            tuple(outline for report in reports for outline in report.outlines),
         )
 
     @property

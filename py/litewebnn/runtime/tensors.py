@@ -42,11 +42,46 @@ class TensorInfo(NamedTuple):
         array = to_array(stored, self.dtype)
         return self.quantization.dequantize(constant(array)).evaluate() if self.quantization else array
 
-    def __str__(self) -> str:
-        text = f"{self.name!r}: {self.dtype}{list(self.shape_signature)}"
+    def from_picture(self, picture: Any, range: tuple[float, float] | None = None) -> Array:
+        """This input, from uint8 pixels or one of the browser's pictures: resized, normalized and laid out.
+
+        `range` is the real values of black and white; without it they are as the metadata or the type says.
+        """
+        from litewebnn.runtime import pixels  # which is built on this module
+
+        return pixels.input_of(picture, self, range)
+
+    def top(
+        self, scores: Array, labels: Sequence[str] | None = None, count: int = 5
+    ) -> list[tuple[str, float]]:
+        """The best labels with their real scores, or nothing unless this output is one score for each label."""
+        labels = labels or self.labels
+        if not labels or scores.size != len(labels) or scores.shape[-1:] != (scores.size,) or scores.size < 2:
+            return []
+        real = self.dequantize(scores).ravel().astype(float)
+        return [
+            (labels[i], float(real[i]))
+            for i in np.argsort(-real, kind="stable")[:count]
+            if np.isfinite(real[i])
+        ]
+
+    @property
+    def notes(self) -> str:
+        """Its quantization, normalization and labels, in words."""
+        notes = []
         if self.quantization and np.ndim(self.quantization.scale) == 0:
-            text += f", scale {self.quantization.scale:.6g}, zero point {self.quantization.zero_point}"
-        return text
+            notes.append(f"scale {self.quantization.scale:.6g}, zero point {self.quantization.zero_point}")
+        if self.normalization:
+            notes += [
+                f"{name} {' '.join(f'{x:g}' for x in values)}"
+                for name, values in self.normalization._asdict().items()
+            ]
+        return ", ".join([*notes, *([f"{len(self.labels)} labels"] if self.labels else [])])
+
+    def __str__(self) -> str:
+        return ", ".join(
+            filter(None, [f"{self.name!r}: {self.dtype}{list(self.shape_signature)}", self.notes])
+        )
 
 
 def collect(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Array]:
@@ -77,7 +112,7 @@ def _checked(info: TensorInfo, value: Any) -> Array:
                 raise DTypeError("it isn't RGBA pixels; compile model.with_pixel_input() to run on a picture")
             return browser.read_picture(value, info.shape[1], info.shape[0])
         if info.dtype == object:
-            value = np.vectorize(_as_bytes, [object])(np.array(value, object))
+            value = as_strings(value)
         elif not hasattr(value, "dtype"):
             value = to_array(value, info.dtype)
     array = np.asarray(value)
@@ -95,6 +130,11 @@ def _checked(info: TensorInfo, value: Any) -> Array:
             f"input {info.name!r} must have the shape {list(wanted)}, not {list(array.shape)}{hint}"
         )
     return np.array(array, info.dtype, order="C")
+
+
+def as_strings(texts: Any) -> Array:
+    """Strings as a graph holds them: `bytes` in an object array."""
+    return np.asarray(np.vectorize(_as_bytes, [object])(np.array(texts, object)), object)
 
 
 def _as_bytes(text: object) -> bytes:

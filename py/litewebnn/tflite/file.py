@@ -1,7 +1,7 @@
 """What a .tflite file holds, once it is read and checked."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from litewebnn.graph import Array, Dims, DType
@@ -20,6 +20,9 @@ class Tensor:
     data: Array | None
     quantization: Quantization | None
     is_variable: bool
+    index: int
+    table: Any
+    """Its place in its subgraph, and its table in the file."""
 
     @property
     def dtype(self) -> DType:
@@ -55,6 +58,17 @@ class Subgraph:
     outputs: Sequence[Tensor]
     operators: Sequence[Operator]
 
+    def inner(self) -> dict[Tensor, tuple[int, Operator]]:
+        """The results that aren't just made of constants, each with its operator and that one's number."""
+        found: dict[Tensor, tuple[int, Operator]] = {}
+        for i, operator in enumerate(self.operators):
+            if any(
+                t in found or t in self.inputs or t.is_variable or t.kind == "RESOURCE"
+                for t in filter(None, operator.inputs)
+            ):
+                found.update((t, (i, operator)) for t in operator.outputs if t.kind != "RESOURCE")
+        return found
+
     def reachable(self) -> Iterator[Operator]:
         """Its operators and those of the subgraphs under it, each once."""
         subgraphs = [self]
@@ -71,11 +85,18 @@ class Signature(NamedTuple):
     inputs: Sequence[str]
     outputs: Sequence[str]
 
+    def giving(self, tensors: Collection[Tensor]) -> "Signature":
+        """The same work, with other outputs."""
+        return Signature(
+            replace(self.subgraph, outputs=[*tensors]), self.inputs, [*map(str, range(len(tensors)))]
+        )
+
 
 class File(NamedTuple):
-    """`metadata` has the bytes of each named entry."""
+    """`tensors` has those of each subgraph, and `metadata` the bytes of each named entry."""
 
     subgraphs: Sequence[Subgraph]
+    tensors: Sequence[Sequence[Tensor]]
     main: Signature
     signatures: dict[str, Signature]
     metadata: dict[str, Array]

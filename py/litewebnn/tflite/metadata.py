@@ -46,7 +46,7 @@ def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
 
 
 def parse_labels(data: bytes) -> tuple[str, ...]:
-    """One label for each line."""
+    """The labels in a text file, one on each line."""
     return tuple(line.decode("utf-8-sig", errors="replace").strip() for line in data.rstrip().splitlines())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 import numpy as np
 
 from litewebnn.errors import LiteRtError, UnsupportedError
-from litewebnn.graph import Array, Graph, Operand, TensorType
+from litewebnn.graph import Array, Dims, Graph, Operand, TensorType
 from litewebnn.graph.ir import evaluate
 from litewebnn.runtime.program import Compile, Program, Run, State
 from litewebnn.runtime.tensors import TensorInfo
@@ -37,9 +37,12 @@ def initial_state(file: File) -> State:
     return state
 
 
-def make_program(signature: Signature, initial: State, notes: Notes) -> Program:
+def make_program(
+    signature: Signature, initial: State, notes: Notes, shapes: Mapping[Tensor, Dims] = {}
+) -> Program:
+    """`shapes` are those of the inputs that aren't to have their stored ones."""
     subgraph = signature.subgraph
-    types = {t: TensorType(t.shape, carrier(t)) for t in subgraph.inputs} | _types(initial)
+    types = {t: TensorType(shapes.get(t, t.shape), carrier(t)) for t in subgraph.inputs} | _types(initial)
     try:
         first = trace(subgraph, types)
     except LiteRtError as error:
@@ -68,7 +71,7 @@ def make_program(signature: Signature, initial: State, notes: Notes) -> Program:
         return run
 
     inferred = first.live if first else {}
-    inputs = tuple(map(info, signature.inputs, subgraph.inputs))
+    inputs = tuple(map(info, signature.inputs, subgraph.inputs, map(types.get, subgraph.inputs)))
     outputs = tuple(info(name, t, inferred.get(t)) for name, t in zip(signature.outputs, subgraph.outputs))
     if (
         first

@@ -87,6 +87,7 @@ class _Reader:
         )
         return File(
             [subgraph for _, subgraph in sorted(self._subgraphs.items())],
+            [tensors for _, tensors in sorted(self._tensors.items())],
             Signature(first, *names),
             {table.signature_key: self._read_signature(table) for table in model.signature_defs},
             {entry.name: _item(self._buffers, entry.buffer, "buffer") for entry in model.metadata},
@@ -121,7 +122,7 @@ class _Reader:
         plain = []
         for index, table in enumerate(tables):
             with located(f"tensor {index} ({table.name!r})"):
-                plain.append(self._read_tensor(table))
+                plain.append(self._read_tensor(index, table))
         tensors = list(plain)
         for index, (tensor, table) in enumerate(zip(plain, tables)):
             if table.quantization and "INT" in tensor.kind:  # blockwise scales are tensors themselves
@@ -132,7 +133,7 @@ class _Reader:
                 tensors[index] = replace(tensor, quantization=found)
         return tensors
 
-    def _read_tensor(self, table: Any) -> Tensor:
+    def _read_tensor(self, index: int, table: Any) -> Tensor:
         kind = MODEL.name("TensorType", table.type)
         shape = tuple(map(int, table.shape))
         if min(shape, default=0) < 0:
@@ -143,7 +144,7 @@ class _Reader:
         signature = tuple(-1 if wanted < 0 else size for wanted, size in zip(stated, shape))
         stored = _item(self._buffers, table.buffer, "buffer") if table.buffer else np.empty(0, np.uint8)
         data = weights.decode(stored, kind, shape, table.sparsity) if stored.size or table.sparsity else None
-        return Tensor(table.name, kind, shape, signature, data, None, table.is_variable)
+        return Tensor(table.name, kind, shape, signature, data, None, table.is_variable, index, table)
 
     def _read_subgraph(self, table: Any, tensors: Sequence[Tensor]) -> Subgraph:
         def find(indices: Iterable[int]) -> list[Tensor]:

@@ -1,6 +1,6 @@
 """A module per command, with its help as the docstring, `add_arguments` and `main`."""
 
-from litewebnn.cli.commands import bench, demo, execute, export, inspect, run, site
+from litewebnn.cli.commands import bench, compare, demo, doctor, execute, export, inspect, models, run, site
 
 COMMANDS = {
     "demo": demo,
@@ -10,4 +10,7 @@ COMMANDS = {
     "site": site,
     "export": export,
     "bench": bench,
+    "compare": compare,
+    "doctor": doctor,
+    "models": models,
 }

@@ -7,13 +7,21 @@ from typing import Any, get_args
 import numpy as np
 
 from litewebnn.cli import jobs
-from litewebnn.cli.commands.common import add_model_arguments, positive, prepare, worker
+from litewebnn.cli.commands.common import (
+    add_model_arguments,
+    add_settings,
+    positive,
+    prepare,
+    settings_of,
+    worker,
+)
 from litewebnn.cli.terminal import notice, say, table
 from litewebnn.runtime.compiler import Backend
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
+    add_settings(parser)
     parser.add_argument(
         "--backend", choices=get_args(Backend), action="append", help="default: WebNN, and NumPy"
     )
@@ -23,7 +31,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 async def main(args: Namespace) -> None:
-    _, data, inputs, settings = prepare(args)
+    _, data, inputs = prepare(args)
+    settings = settings_of(args)
     results: dict[str, dict[str, Any]] = {}
     profiles = {}
     async with worker(args.local) as call:

@@ -1,4 +1,4 @@
-"""What `run` and `bench` share: their arguments, and the choice of where the work is done."""
+"""What the commands share: their arguments, and the choice of where the work is done."""
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -8,11 +8,12 @@ from typing import Any, get_args
 
 from litewebnn import tflite
 from litewebnn.cli import jobs
-from litewebnn.cli.files import read_inputs, sample_inputs
+from litewebnn.cli.files import read_inputs
 from litewebnn.cli.hosting.chromium import launch
 from litewebnn.cli.hosting.page import open_page
 from litewebnn.cli.terminal import notice
 from litewebnn.graph import Array
+from litewebnn.runtime.arrays import sample_inputs
 from litewebnn.runtime.compiler import DeviceKind, Layout
 from litewebnn.runtime.program import Program
 
@@ -42,17 +43,29 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         metavar=("BLACK", "WHITE"),
         help="a picture's real values (default: by the model's metadata, else 0 1)",
     )
-    parser.add_argument("--signature", help="the signature to run")
-    parser.add_argument("--device", choices=get_args(DeviceKind), help="the device to ask WebNN for")
-    parser.add_argument("--layout", choices=get_args(Layout), default="preferred")
     parser.add_argument(
         "--local", action="store_true", help="work in this process, on NumPy, with no browser"
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def prepare(args: Namespace) -> tuple[Program, bytes, list[Array], dict[str, Any]]:
-    """The program, the file, the inputs and the settings, all checked before a browser starts."""
+def add_models(parser: ArgumentParser) -> None:
+    what = "a folder from `litewebnn models`, for the classifier and the search; it may be repeated"
+    parser.add_argument("--models", type=Path, action="append", default=[], metavar="DIR", help=what)
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    parser.add_argument("--signature", help="the signature to run")
+    parser.add_argument("--device", choices=get_args(DeviceKind), help="the device to ask WebNN for")
+    parser.add_argument("--layout", choices=get_args(Layout), default="preferred")
+
+
+def settings_of(args: Namespace) -> dict[str, Any]:
+    return {"signature": args.signature, "device": args.device, "layout": args.layout}
+
+
+def prepare(args: Namespace) -> tuple[Program, bytes, list[Array]]:
+    """The program, the file and the inputs, all checked before a browser starts."""
     model = tflite.load(args.model)
     assert model.file
     program = model.program(args.signature)
@@ -61,8 +74,7 @@ def prepare(args: Namespace) -> tuple[Program, bytes, list[Array], dict[str, Any
     else:
         notice("no inputs were given, so they are random floats and zeros")
         inputs = sample_inputs(program.inputs)
-    settings = {"signature": args.signature, "device": args.device, "layout": args.layout}
-    return program, model.file, inputs, settings
+    return program, model.file, inputs
 
 
 @asynccontextmanager

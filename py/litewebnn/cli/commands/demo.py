@@ -1,27 +1,32 @@
-"""Serve the demo on this machine, and open it."""
+"""Serve the demos on this machine, and open them. Or serve a folder of your own."""
 
 import asyncio
 import os
 import sys
 import webbrowser
 from argparse import ArgumentParser, Namespace
+from pathlib import Path
 
-from litewebnn.cli.hosting import BrowserError, SetupError, site
+from litewebnn.cli.commands.common import add_models
+from litewebnn.cli.hosting import BrowserError, SetupError, demos, site
 from litewebnn.cli.hosting.chromium import launch
-from litewebnn.cli.hosting.server import serve
+from litewebnn.cli.hosting.server import folder_files, serve
 from litewebnn.cli.terminal import notice, say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, nargs="?", metavar="DIR", help="serve this site in their place")
+    add_models(parser)
     parser.add_argument("--port", type=int, default=0, help="default: any free one")
     parser.add_argument("--no-open", action="store_true", help="only serve it")
 
 
 async def main(args: Namespace) -> None:
     has_screen = sys.platform != "linux" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
-    with serve(site.demo(), port=args.port) as url:
+    files = folder_files(args.folder) if args.folder else site.runtime() | demos.files(args.models)
+    with serve(files, port=args.port) as url:
         say(url)
-        notice("serving the demo; press Ctrl-C to stop")
+        notice("serving; press Ctrl-C to stop")
         if has_screen and not args.no_open:
             try:
                 await _show_with_webnn(url)

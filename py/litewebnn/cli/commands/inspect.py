@@ -29,8 +29,7 @@ def main(args: Namespace) -> None:
         for title, ends in ("inputs", program.inputs), ("outputs", program.outputs):
             say(f"{title}{'' if name is None else f' of the signature {name!r}'}:")
             for info in ends:
-                extras = [f"{len(info.labels)} labels"] if info.labels else []
-                say("  " + ", ".join(map(str, filter(None, [info, info.normalization, *extras]))))
+                say(f"  {info}")
     _placement(model.graph, args.graph)
 
 

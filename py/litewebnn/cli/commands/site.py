@@ -3,16 +3,27 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from litewebnn.cli.hosting import site
+from litewebnn.cli.commands.common import add_models
+from litewebnn.cli.hosting import demos, notebooks, site
 from litewebnn.cli.terminal import notice
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--demo", action="store_true", help="add the demo, as a page to start from")
+    parser.add_argument("--demo", action="store_true", help="add the demos and the playground")
+    add_models(parser)
+    parser.add_argument(
+        "--jupyterlite", action="store_true", help="add JupyterLite with three notebooks, in jupyter/"
+    )
 
 
 def main(args: Namespace) -> None:
-    files = site.demo() if args.demo else site.runtime()
+    has_notebooks = args.jupyterlite or (args.folder / "jupyter/jupyter-lite.json").exists()
+    files = notebooks.files() if args.jupyterlite else {}
+    files |= site.runtime(more=notebooks.wheels() if has_notebooks else ())
+    if args.demo or args.models:
+        files |= demos.files(args.models, has_notebooks)
+    elif args.jupyterlite and not (args.folder / "index.html").exists():
+        files["index.html"] = notebooks.REDIRECT
     site.write(files, args.folder)
     notice(f"wrote {len(files)} files, {sum(map(len, files.values())) / 1e6:.1f} MB, to {args.folder}")

@@ -14,11 +14,11 @@ class BrowserError(Error):
     """The browser failed, or what ran in it did."""
 
 
-def extra(module: str) -> Any:
-    """A module of the `browser` extra. The commands that need none of them work without it."""
+def extra(module: str, name: str = "browser") -> Any:
+    """A module of one of the package's extras. The commands that need none of them work without it."""
     try:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise SetupError(
-            f"this command needs {error.name}: install litewebnn with its extra, [browser]"
+            f"this command needs {error.name}: install litewebnn with its extra, [{name}]"
         ) from None

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from litewebnn.cli.hosting import BrowserError, SetupError, extra
 
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from playwright.async_api import Browser
 
 WEBNN_FLAGS = ("--enable-features=WebMachineLearningNeuralNetwork",)
+NO_WEBNN_FLAGS = ("--disable-features=WebMachineLearningNeuralNetwork",)
 
 _ON_PATH = (
     "google-chrome",
@@ -44,8 +45,18 @@ def installed() -> list[str]:
         if not (path := shutil.which(chosen)):
             raise SetupError(f"LITEWEBNN_BROWSER names {chosen}, but there is no such browser")
         return [path]
-    candidates = (shutil.which(os.path.expandvars(name)) for name in (*_ON_PATH, *_PLACES))
-    return list(dict.fromkeys(filter(None, candidates)))
+    found = (shutil.which(os.path.expandvars(name)) for name in (*_ON_PATH, *_PLACES))
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def candidates(playwright: Any) -> list[str]:
+    """The installed browsers, and then Playwright's own. There is at least one."""
+    own = playwright.chromium.executable_path
+    if found := installed() + [own] * (Path(own).exists() and not os.environ.get("LITEWEBNN_BROWSER")):
+        return found
+    raise SetupError(
+        "no browser was found: install Chrome, Chromium or Edge, or name one in LITEWEBNN_BROWSER"
+    )
 
 
 @asynccontextmanager
@@ -54,13 +65,8 @@ async def launch(
 ) -> AsyncIterator["Browser"]:
     """A browser for the length of the block: `executable`, the first that is installed, or Playwright's own."""
     api = extra("playwright.async_api")
-    executable = executable or next(iter(installed()), None)
     async with api.async_playwright() as playwright:
-        if not executable and not Path(playwright.chromium.executable_path).exists():
-            raise SetupError(
-                "no browser was found: install Chrome, Chromium or Edge, or name one in LITEWEBNN_BROWSER"
-            )
-        path = executable or playwright.chromium.executable_path
+        path = executable or candidates(playwright)[0]
         try:
             browser = await playwright.chromium.launch(executable_path=path, args=flags, headless=headless)
         except api.Error as error:

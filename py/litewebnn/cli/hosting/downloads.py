@@ -114,3 +114,24 @@ FACE_DETECTION = Pin(
     "mediapipe-face_detection-0.4.1657300184.tgz",
     "sha512-k5aYtTf7av7GwD3C9T4LJB/okHK/uJwFQSOmJ9OHZMlwg7SdYVMolRgDlA962OU7fIBKsrOA7f7BzD2gpzcAKw==",
 )
+HANDS = Pin(
+    "npm",
+    "@mediapipe/hands",
+    "0.4.1675469240",
+    "mediapipe-hands-0.4.1675469240.tgz",
+    "sha512-GxoZvL1mmhJxFxjuyj7vnC++JIuInGznHBin5c7ZSq/RbcnGyfEcJrkM/bMu5K1Mz/2Ko+vEX6/+wewmEHPrHg==",
+)
+SELFIE_SEGMENTATION = Pin(
+    "npm",
+    "@mediapipe/selfie_segmentation",
+    "0.1.1675465747",
+    "mediapipe-selfie_segmentation-0.1.1675465747.tgz",
+    "sha512-IxYxNhwE5VwOm52L1yoFWYLP7q9Pd+NJjzOC5tlepfvEGaY3o9hslhUrx9BgseqdfZtKSDtd/4NfCSMjNzQalA==",
+)
+DAGRE = Pin(
+    "npm",
+    "@dagrejs/dagre",
+    "3.1.5",
+    "dagrejs-dagre-3.1.5.tgz",
+    "sha512-KPbJ8C3/hnevW2itK2B9+xXd8lL6Z6zYqQiMWQ1syhSPSpjP//JOAGPz+jK2aJpfdc6JFAF8gAXIZEohacVJrw==",
+)

@@ -5,13 +5,13 @@ import json
 import pickle
 import secrets
 import sys
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from litewebnn.cli.hosting import BrowserError, site
-from litewebnn.cli.hosting.server import serve
+from litewebnn.cli.hosting.server import folder_files, serve
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Page
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _HERE = Path(__file__).parent
 _OURS = "litewebnn-runtime"
 """The folder of the site that holds our files. The rest of it is the user's."""
+START = f"import('./{_OURS}/harness.js').then((module) => {{ globalThis.harness = module }})"
 
 
 class PythonPage:
@@ -31,16 +32,13 @@ class PythonPage:
 
     async def start(self) -> None:
         """Start Python, in a page that has just loaded."""
-        await self.page.evaluate(
-            "async url => { globalThis.harness = await import(url) }", f"./{_OURS}/harness.js"
-        )
+        await self.page.evaluate(START)
 
     async def mount(self, folder: Path) -> None:
         """Copy the files in `folder` to the working folder."""
-        paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
-        files = {name: path for name, path in paths.items() if path.is_file()}
+        files = folder_files(folder)
         self.files.update(files)
-        folders = [name for name, path in paths.items() if path.is_dir()]
+        folders = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_dir()]
         await self.page.evaluate("args => harness.mount(...args)", [folders, list(files)])
 
     async def run_script(self, source: bytes, argv: Sequence[str]) -> int:
@@ -56,38 +54,54 @@ class PythonPage:
 
     async def call(self, source: str, function: str, *args: Any) -> Any:
         """Await a function that `source` defines, and give its result or raise its error. Only for trusted code."""
-        outcome = await self._guest("call", source, function, args)
-        result, error, traceback = pickle.loads(base64.b64decode(outcome))
-        if traceback:
-            raise error or BrowserError(f"Python failed in the page:\n{traceback}")
-        return result
+        return unpacked(await self._guest("call", source, function, args))
 
     async def _guest(self, function: str, *args: Any) -> Any:
         name = f"{_OURS}/{secrets.token_hex(8)}"
-        self.files[name] = pickle.dumps(args)
+        self.files[name] = packed(*args)
         try:
             return await self.page.evaluate("args => harness.guest(...args)", [function, name])
         finally:
             del self.files[name]
 
 
-@asynccontextmanager
-async def open_page(browser: "Browser") -> AsyncIterator[PythonPage]:
-    """A page with Python running, whose output is this process's."""
+def packed(*args: Any) -> bytes:
+    """The arguments of a function of `guest.py`."""
+    return pickle.dumps(args)
+
+
+def unpacked(outcome: str) -> Any:
+    """The result of the guest's `call`, or its error."""
+    result, error, traceback = pickle.loads(base64.b64decode(outcome))
+    if traceback:
+        raise error or BrowserError(f"Python failed in the page:\n{traceback}")
+    return result
+
+
+@contextmanager
+def served() -> Iterator[tuple[str, dict[str, bytes | Path]]]:
+    """The URL of a blank page in which `START` starts Python, and the files beside it."""
     ours = site.runtime() | {name: (_HERE / name).read_bytes() for name in ("harness.js", "guest.py")}
     files: dict[str, bytes | Path] = {**site.under(_OURS, ours), f"{_OURS}.html": b"<!doctype html>"}
     # Other users of the machine can reach loopback, but can't guess the path.
     with serve(files, prefix=f"/{secrets.token_urlsafe(16)}/") as url:
+        yield f"{url}{_OURS}.html", files
+
+
+@asynccontextmanager
+async def open_page(browser: "Browser") -> AsyncIterator[PythonPage]:
+    """A page with Python running, whose output is this process's."""
+    with served() as (url, files):
         page = await browser.new_page()
-        await page.expose_function("writeOutput", _write)
-        await page.goto(f"{url}{_OURS}.html")
+        await page.expose_function("writeOutput", write_output)
+        await page.goto(url)
         python = PythonPage(page, files)
         await python.start()
         yield python
         await page.close()
 
 
-def _write(name: str, data: str) -> None:
+def write_output(name: str, data: str) -> None:
     stream = sys.stdout if name == "stdout" else sys.stderr
     stream.buffer.write(base64.b64decode(data))
     stream.flush()

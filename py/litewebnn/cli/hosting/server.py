@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
 from litewebnn.cli.hosting import SetupError
+from litewebnn.errors import FileError
 
 Files = Mapping[str, bytes | Path]
 
@@ -20,6 +21,13 @@ _TYPES = {
     ".wasm": "application/wasm",
     ".css": "text/css",
 }
+
+
+def folder_files(folder: Path) -> dict[str, Path]:
+    """The files in `folder`, by relative URL."""
+    if not folder.is_dir():
+        raise FileError(f"there is no folder {folder}")
+    return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
 
 
 @contextmanager

@@ -2,52 +2,39 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from litewebnn.cli.hosting import wheel
 from litewebnn.cli.hosting.bytecode import compiled
-from litewebnn.cli.hosting.downloads import FACE_DETECTION, FLATBUFFERS, NUMPY, PYODIDE
+from litewebnn.cli.hosting.downloads import FLATBUFFERS, NUMPY, PYODIDE, Pin
 from litewebnn.errors import FileError
 
 _LOCK = "pyodide-lock.json"
 _STANDARD_LIBRARY = "python_stdlib.zip"
+_BRIDGE = ("webnn.js", "python.js", "client.js", "client.d.ts", "worker.js")
 _MANIFEST = ".litewebnn-site.json"
 
 
-def runtime(*, bytecode: bool = True) -> dict[str, bytes]:
-    """Pyodide with the three wheels, and the bridge."""
+def runtime(*, bytecode: bool = True, more: Sequence[Pin] = ()) -> dict[str, bytes]:
+    """Pyodide with our three wheels and any `more`, the bridge, and their licences."""
     files = PYODIDE.unpack(["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", _STANDARD_LIBRARY, _LOCK])
-    wheels = {pin.file: pin.read() for pin in (NUMPY, FLATBUFFERS)} | {wheel.NAME: wheel.build()}
+    wheels = {pin.file: pin.read() for pin in (NUMPY, FLATBUFFERS, *more)} | {wheel.NAME: wheel.build()}
     archives = wheels | {_STANDARD_LIBRARY: files[_STANDARD_LIBRARY]}
     files |= compiled(archives, files) if bytecode else archives
-    packages: dict[str, object] = {}
+    stock = json.loads(files[_LOCK])
+    packages = {}
     for file in wheels:
-        name, version, *_ = file.split("-")
-        entry = {
-            "name": name,
-            "version": version,
-            "file_name": file,
-            "sha256": _sha256(files[file]),
-            "imports": [name],
-        }
-        depends = list(packages) if name == "litewebnn" else []
-        packages[name] = entry | {"depends": depends, "install_dir": "site", "package_type": "package"}
-    files[_LOCK] = json.dumps({"info": json.loads(files[_LOCK])["info"], "packages": packages}).encode()
-    bridge = {
-        name: data
-        for name, data in wheel.assets("webnn_bridge").items()
-        if name.endswith(".js") and name != "exported.js"
-    }
-    return under("pyodide", files) | under("webnn_bridge", bridge)
-
-
-def demo() -> dict[str, bytes]:
-    return (
-        runtime()
-        | wheel.assets("web")
-        | under("models", FACE_DETECTION.unpack(["face_detection_short_range.tflite"]))
-    )
+        module, version, *_ = file.split("-")
+        name = module.replace("_", "-")
+        usual = {"imports": [module], "depends": ["numpy", "flatbuffers"] * (name == "litewebnn")}
+        own = {"name": name, "version": version, "file_name": file, "sha256": _sha256(files[file])}
+        packages[name] = (
+            stock["packages"].get(name, usual) | own | {"install_dir": "site", "package_type": "package"}
+        )
+    files[_LOCK] = json.dumps({"info": stock["info"], "packages": packages}).encode()
+    bridge = {name: data for name, data in wheel.assets("webnn_bridge").items() if name in _BRIDGE}
+    return under("pyodide", files) | under("webnn_bridge", bridge) | {"NOTICE.txt": wheel.notices()}
 
 
 def under(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:

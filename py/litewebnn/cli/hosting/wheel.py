@@ -12,9 +12,18 @@ PACKAGE = Path(litewebnn.__file__).parent
 NAME = f"litewebnn-{litewebnn.__version__}-py3-none-any.whl"
 
 
+def _carried(name: str) -> Path:
+    """What lies in the package once it is installed, and beside it in a checkout."""
+    return PACKAGE / name if (PACKAGE / name).exists() else PACKAGE.parents[1] / name
+
+
+def notices() -> bytes:
+    return b"\n".join(_carried(name).read_bytes() for name in ("LICENSE", "NOTICE"))
+
+
 def assets(folder: str) -> dict[str, bytes]:
-    """The files of `webnn_bridge` or `web`, which lie in the package once installed, and beside it in a checkout."""
-    root = PACKAGE / folder if (PACKAGE / folder).is_dir() else PACKAGE.parents[1] / folder
+    """The files of `webnn_bridge` or `web`."""
+    root = _carried(folder)
     paths = (path for path in sorted(root.rglob("*")) if path.is_file() and path.suffix != ".pyc")
     return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
 
@@ -30,6 +39,7 @@ def build() -> bytes:
             "cli",
             "web",
             "__main__.py",
+            "testing.py",
         ):
             files[f"litewebnn/{name.as_posix()}"] = path.read_bytes()
 

@@ -1,0 +1,77 @@
+import numpy as np
+
+import litewebnn as lw
+from support.oracle import LiteRt
+from support.shared import shared
+from support.visiting import demo_site, drop, refuses, settled, shows, visit
+
+
+async def test_the_playground(visitor, tmp_path):
+    browser, backend = visitor
+    async with visit(browser, demo_site(), "playground/") as page:
+        await settled(page, "waiting")
+        sent = []
+        page.context.on(
+            "request", lambda request: sent.append((request.method, request.url.rpartition("/")[2]))
+        )
+        await refuses(page, drop(page, shared("inputs/coco_labels.txt")), "not a .tflite model")
+
+        await drop(page, shared("models/mobilenet_v2_uint8.tflite"))
+        await shows(page, "#inputs", "uint8[1, 224, 224, 3]")
+        await drop(page, shared("inputs/chelsea.png"))
+        await shows(page, "#outputs .ranking li", "cat")
+        assert await page.inner_text("#backend") == backend
+
+        await page.set_input_files("#model", sine := shared("models/hello_world_f32.tflite"))
+        await shows(page, "#inputs", "float32[-1, 1]")
+        np.save(tmp_path / "wide.npy", np.ones((1, 2), np.float32))
+        await refuses(page, page.set_input_files("#inputs input", tmp_path / "wide.npy"), "not [1, 2]")
+        np.save(tmp_path / "x.npy", x := np.float32([[1.0]]))
+        await page.set_input_files("#inputs input", tmp_path / "x.npy")
+        await shows(page, "#outputs samp", f"{LiteRt(sine.read_bytes()).run([x])[0].item():.6f}"[:6])
+
+        await page.click("#compare")
+        await shows(
+            page, "#comparison", "WebNN and NumPy agree" if backend == "WebNN" else "nothing to compare"
+        )
+        assert f"{backend}: " in await page.inner_text("#comparison")
+
+        await page.set_input_files("#model", shared("format/multi_signatures.tflite"))
+        await page.select_option("#signature", "sub")
+        await shows(page, "#graph", "sub")
+        assert set(sent) <= {("GET", "layout.js"), ("GET", "dagre.esm.js")}
+
+
+async def test_the_graph_is_coloured_by_backend(browser):
+    async with visit(browser, demo_site(), "playground/") as page:
+        await page.set_input_files("#model", shared("models/ssd_mobilenet_v1_uint8.tflite"))
+        await page.wait_for_selector("#graph g")
+        counts = [await page.locator(f"#graph .{name}").count() for name in ("webnn", "numpy")]
+        assert (
+            await page.inner_text("#status") == f"{counts[0]} nodes on WebNN, 1 on NumPy" and counts[1] == 1
+        )
+        await page.click("#graph .numpy")
+        await shows(page, "#node", "on NumPy, from TFLite_Detection_PostProcess")
+
+
+async def test_a_thousand_nodes_with_markup_for_names(browser, tmp_path):
+    b, name = lw.GraphBuilder(), '<img src=x onerror="throw 1">'
+    x = b.input(name, [1, 4])
+    for i in range(340):
+        x = b.add(b.tanh(x), b.sigmoid(x), label=f"{name} {i}")
+    b.build({name: x}).save(tmp_path / "<b>.tflite")
+    async with visit(browser, demo_site(), "playground/") as page:
+        await drop(page, tmp_path / "<b>.tflite")
+        await shows(page, "#node", "1021 nodes. Choose")
+        await page.fill("#find", '"> 333')
+        await page.keyboard.press("Enter")
+        await shows(page, "#node", f"{name} 333")
+        view, chosen = [await page.locator(selector).bounding_box() for selector in ("#graph", ".chosen")]
+        assert view["y"] < chosen["y"] < view["y"] + view["height"] and chosen["height"] > 30
+        places = await page.eval_on_selector_all(
+            "#graph g", "nodes => nodes.map(node => node.getAttribute('transform'))"
+        )
+        assert len(set(places)) == 1021
+        await page.press("#graph", "ArrowRight")
+        await shows(page, "#node", "Node 1003")
+        assert await page.locator("img").count() == 0 and name in await page.inner_text("#outputs")

@@ -1,0 +1,91 @@
+"""`PythonWorker`, as a web developer uses it."""
+
+import pytest
+
+from litewebnn.cli.hosting import site
+from support.visiting import visit
+
+PAGE = b"""<!doctype html>
+<script type="module" src="webnn_bridge/client.js" data-python="app.py" data-files="a.txt"></script>"""
+SCRIPT = b"""
+import os
+import numpy as np
+import litewebnn as lw
+
+def echo(value): return value
+def described(x): return f"{x.dtype}{list(x.shape)}"
+text = open("a.txt").read()
+def made(): return [np.arange(6).reshape(2, 3).T, np.float32(1.5), np.array([True]), lw.Tensor([[2]]), text]
+def fail(): raise KeyError("on purpose")
+def die(): os._exit(3)
+
+async def inverted(picture):
+    rgba = lw.page.pixels(picture)
+    lw.page.send("seen", {"size": lw.page.size(picture), "first": rgba[0, 0]})
+    return {"frame": lw.page.frame(255 - rgba[..., :3])}
+"""
+
+
+@pytest.fixture(scope="module")
+async def page(browser):
+    async with visit(
+        browser, site.runtime() | {"index.html": PAGE, "app.py": SCRIPT, "a.txt": b"text"}
+    ) as page:
+        yield page
+
+
+@pytest.mark.parametrize(
+    "kind", ["Float32", "Float64", "Int8", "Uint8", "Int16", "Uint16", "Int32", "Uint32"]
+)
+async def test_typed_arrays_go_both_ways(page, kind):
+    script = """async kind => {
+        const data = new globalThis[`${kind}Array`]([9, 1, 2, 3, 4]).subarray(1), tensor = { data, shape: [2, 2] };
+        const back = await python.call("echo", { data, inner: [tensor], none: null });
+        const arrays = [back.data, back.inner[0].data].map(x => `${x.constructor.name} ${x}`);
+        return [...arrays, back.inner[0].shape, back.none, await python.call("described", tensor)];
+    }"""
+    assert await page.evaluate(script, kind) == [
+        *[f"{kind}Array 1,2,3,4"] * 2,
+        [2, 2],
+        None,
+        f"{kind.lower()}[2, 2]",
+    ]
+
+
+async def test_numpys_own_values_come_back(page):
+    script = "async () => (await python.call('made')).map(x => x.shape ? [[...x.data].map(Number), x.shape] : `${x}`)"
+    assert await page.evaluate(script) == [[[0, 3, 1, 4, 2, 5], [3, 2]], "1.5", "1", [[2], [1, 1]], "text"]
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "canvas",
+        "new VideoFrame(canvas, { timestamp: 0 })",
+        "await createImageBitmap(canvas)",
+        "context.getImageData(0, 0, 3, 2)",
+    ],
+)
+async def test_frames_go_both_ways(page, source):
+    script = f"""async () => {{
+        const canvas = Object.assign(document.createElement("canvas"), {{ width: 3, height: 2 }});
+        const context = Object.assign(canvas.getContext("2d"), {{ fillStyle: "rgb(10 20 30)" }});
+        context.fillRect(0, 0, 3, 2);
+        let seen;
+        python.addEventListener("seen", ({{ detail }}) => {{ seen = detail }}, {{ once: true }});
+        const {{ frame }} = await python.call("inverted", {source});
+        context.drawImage(frame, 0, 0);
+        return [seen.size, [...seen.first], frame.constructor.name, [...context.getImageData(2, 1, 1, 1).data]];
+    }}"""
+    assert await page.evaluate(script) == [[3, 2], [10, 20, 30, 255], "VideoFrame", [245, 235, 225, 255]]
+
+
+async def test_errors_reject_and_a_crash_ends_all_calls(page):
+    async def error(call):
+        return await page.evaluate(f"python.call({call}).catch(error => error.message)")
+
+    assert "KeyError: 'on purpose'" in await error("'fail'") and "no function nothing" in await error(
+        "'nothing'"
+    )
+    assert "don't fill" in await error("'echo', { data: new Int8Array(3), shape: [2, 2] }")
+    assert "Python crashed" in await error("'die'") and "Python crashed" in await error("'echo', 1")

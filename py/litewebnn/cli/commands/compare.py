@@ -1,0 +1,44 @@
+"""Find the first node where two backends part, or where litewebnn parts from LiteRT."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from typing import get_args
+
+from litewebnn.cli import jobs
+from litewebnn.cli.commands.common import add_model_arguments, positive, prepare, worker
+from litewebnn.cli.terminal import say
+from litewebnn.comparison import Peer, Probe, chosen_peer
+from litewebnn.runtime.compiler import Backend
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_model_arguments(parser)
+    parser.add_argument("--backend", choices=get_args(Backend), default="auto")
+    parser.add_argument(
+        "--against", choices=get_args(Peer), help="default: litert if it is installed, else numpy"
+    )
+    parser.add_argument("--tolerance", type=positive, help="relative; default: 0.002, or 0.1 if quantized")
+    parser.set_defaults(signature=None)
+
+
+async def main(args: Namespace) -> int:
+    """The status is 1 if they part."""
+    _, data, inputs = prepare(args)
+    against, probe = chosen_peer(args.against), Probe(data)
+    theirs = probe.observe_litert(inputs) if against == "litert" else None
+    async with worker(args.local) as call:
+        ours = await call(jobs.observe, data, inputs, args.backend)
+        theirs = theirs or await call(jobs.observe, data, inputs, against)
+    found = probe.compare(ours, theirs, args.tolerance)
+    if args.json:
+        distances = {
+            node: distance if distance < float("inf") else "Infinity" for node, distance in found.differences
+        }
+        print(
+            json.dumps(
+                {"sides": found.sides, "first": found.first and found.first.node, "distances": distances}
+            )
+        )
+    else:
+        say(found)
+    return int(found.first is not None)

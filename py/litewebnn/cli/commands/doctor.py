@@ -1,0 +1,68 @@
+"""Show which browsers there are, and what their WebNN can do."""
+
+import json
+import shutil
+from argparse import ArgumentParser, Namespace
+from collections.abc import Mapping
+from typing import Any
+
+from litewebnn.cli.hosting import chromium, extra
+from litewebnn.cli.hosting.downloads import cache
+from litewebnn.cli.hosting.probe import probe
+from litewebnn.cli.terminal import say, table
+from litewebnn.errors import Error
+from litewebnn.graph.ir import OPERATORS
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--json", action="store_true", help="print JSON, with each device's opSupportLimits()"
+    )
+
+
+async def main(args: Namespace) -> None:
+    async with extra("playwright.async_api").async_playwright() as playwright:
+        paths = chromium.candidates(playwright)
+    browsers = {}
+    for path in paths:
+        try:
+            browsers[path] = await probe(path)
+        except Error as error:
+            browsers[path] = {"error": str(error)}
+    if args.json:
+        print(json.dumps(browsers))
+        return
+    for path, found in browsers.items():
+        say(f"{path}{'  (the commands use this one)' * (path == paths[0])}\n{table(_rows(found), '  ')}")
+    if not any(found.get("webnn") == "works" for found in browsers.values()):
+        say("No browser here has a working WebNN, so models will fall back. Chrome and Edge have one.")
+    say(
+        table(
+            [("npm", shutil.which("npm") or "missing: install Node.js, to fetch Pyodide"), ("cache", cache())]
+        )
+    )
+
+
+def _rows(found: Mapping[str, Any]) -> list[tuple[str, str]]:
+    if "error" in found:
+        return [("broken", found["error"])]
+    devices = [(f"WebNN {kind}", _abilities(limits)) for kind, limits in found["devices"].items()]
+    jspi = "yes" if found["jspi"] else "no, so Interpreter uses the fallback"
+    return [("version", found["version"]), *(devices or [("WebNN", "missing")]), ("JSPI", jspi)]
+
+
+def _abilities(limits: Mapping[str, Any] | str) -> str:
+    if isinstance(limits, str):
+        return f"refused ({limits})"
+    names = [op.webnn for op in OPERATORS.values() if op.webnn]
+    lacking = [
+        name for name in names if not any(entry.get("dataTypes") for entry in limits.get(name, {}).values())
+    ]
+    counted = (
+        f"{len(names) - len(lacking)} of {len(names)} operators{f' (not {_listed(lacking)})' * bool(lacking)}"
+    )
+    return f"works: {counted}; {limits['preferredInputLayout']}; {_listed(limits['input']['dataTypes'])}"
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names)

@@ -1,0 +1,15 @@
+"""Convert the demos' classifier and sentence encoder from the Hugging Face hub."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from litewebnn.cli import hub
+from litewebnn.cli.hosting import site
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="then give it to demo or site as --models")
+
+
+def main(args: Namespace) -> None:
+    site.write(hub.converted(), args.folder)

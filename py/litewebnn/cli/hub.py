@@ -1,0 +1,101 @@
+"""ResNet-18 and MiniLM as .tflite files. Their graphs are built here around the hub's weights, with no PyTorch."""
+
+import json
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+import litewebnn as lw
+from litewebnn.cli.hosting import SetupError, extra
+from litewebnn.cli.terminal import notice
+from litewebnn.graph import Array, Operand
+
+RESNET = "timm/resnet18.a1_in1k"
+MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+IMAGENET_LABELS = "microsoft/resnet-50"
+"""Its configuration names the classes, which that of the ResNet-18 doesn't."""
+
+Weights = Mapping[str, Array]
+
+
+def converted() -> dict[str, bytes]:
+    labels = json.loads(_download(IMAGENET_LABELS, "config.json").read_bytes())["id2label"]
+    return {
+        "resnet18.tflite": resnet18(_weights(RESNET)).to_bytes(),
+        "imagenet_labels.txt": "".join(
+            f"{labels[str(i)].partition(',')[0]}\n" for i in range(len(labels))
+        ).encode(),
+        "minilm.tflite": minilm(_weights(MINILM)).to_bytes(),
+        "minilm_vocab.txt": _download(MINILM, "vocab.txt").read_bytes(),
+    }
+
+
+def _download(repository: str, file: str) -> Path:
+    hub = extra("huggingface_hub", "hub")
+    notice(f"fetching {file} of {repository}")
+    try:
+        return Path(hub.hf_hub_download(repository, file))
+    except Exception as error:  # the client lets those of its HTTP library through
+        raise SetupError(f"can't fetch {file} of {repository}: {error}") from error
+
+
+def _weights(repository: str) -> Weights:
+    weights: Weights = extra("safetensors.numpy", "hub").load_file(_download(repository, "model.safetensors"))
+    return weights
+
+
+def resnet18(weights: Weights) -> lw.Model:
+    """From [1, 3, 224, 224] with ImageNet's normalization, 1,000 logits."""
+    b = lw.GraphBuilder()
+
+    def block(x: Operand, conv: str, norm: str, stride: int) -> Operand:
+        filter = b.constant(weights[f"{conv}.weight"])
+        x = b.conv2d(x, filter, strides=[stride] * 2, padding=[filter.shape[2] // 2] * 4, label=conv)
+        names = "running_mean", "running_var", "weight", "bias"
+        mean, variance, scale, bias = (b.constant(weights[f"{norm}.{name}"]) for name in names)
+        return b.batch_normalization(x, mean, variance, scale=scale, bias=bias)
+
+    x = block(b.input("image", [1, 3, 224, 224]), "conv1", "bn1", 2).relu()
+    x = b.max_pool2d(x, window_dimensions=[3, 3], strides=[2, 2], padding=[1] * 4)
+    for name in (f"layer{stage}.{i}" for stage in range(1, 5) for i in range(2)):
+        stride = 2 if f"{name}.downsample.0.weight" in weights else 1
+        y = block(block(x, f"{name}.conv1", f"{name}.bn1", stride).relu(), f"{name}.conv2", f"{name}.bn2", 1)
+        x = b.relu(y + (block(x, f"{name}.downsample.0", f"{name}.downsample.1", 2) if stride > 1 else x))
+    return b.build({"logits": _dense(b.reduce_mean(x, axes=[2, 3]), weights, "fc")})
+
+
+def minilm(weights: Weights, length: int = 128, layers: int = 6, heads: int = 12) -> lw.Model:
+    """From ids and their mask, a sentence's vector of length 1."""
+    b = lw.GraphBuilder()
+
+    def norm(x: Operand, name: str) -> Operand:
+        scale, bias = (b.constant(weights[f"{name}.LayerNorm.{part}"]) for part in ("weight", "bias"))
+        return b.layer_normalization(x, scale=scale, bias=bias, axes=[1], epsilon=1e-12)
+
+    ids, mask = (b.input(name, [1, length], "int32") for name in ("input_ids", "attention_mask"))
+    words, places, kinds = (
+        weights[f"embeddings.{name}_embeddings.weight"] for name in ("word", "position", "token_type")
+    )
+    x = norm(
+        b.gather(b.constant(words), b.reshape(ids, [length])) + (places[:length] + kinds[0]), "embeddings"
+    )
+    kept, size = b.cast(mask, "float32"), x.shape[1] // heads
+    for name in (f"encoder.layer.{i}" for i in range(layers)):
+        q, k, v = (
+            _dense(x, weights, f"{name}.attention.self.{part}")
+            .reshape([length, heads, size])
+            .transpose(permutation=order)
+            for part, order in (("query", [1, 0, 2]), ("key", [1, 2, 0]), ("value", [1, 0, 2]))
+        )
+        attended = b.softmax(q @ k / np.sqrt(size) + (kept - 1) * 1e9, 2) @ v
+        joined = attended.transpose(permutation=[1, 0, 2]).reshape(x.shape)
+        x = norm(x + _dense(joined, weights, f"{name}.attention.output.dense"), f"{name}.attention.output")
+        hidden = _dense(x, weights, f"{name}.intermediate.dense").gelu()
+        x = norm(x + _dense(hidden, weights, f"{name}.output.dense"), f"{name}.output")
+    total = kept @ x
+    return b.build({"embedding": total / b.reduce_l2(total)})
+
+
+def _dense(x: Operand, weights: Weights, name: str) -> Operand:
+    return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]

@@ -1,0 +1,277 @@
+"""LiteRT's Python API, so that a script for `tf.lite.Interpreter` runs with only its import changed.
+
+It is synchronous. It runs on WebNN where the browser can suspend Python (JSPI), and else on the fallback.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import Enum
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from litewebnn import browser
+from litewebnn.errors import ArgumentError, BackendError, LiteRtError, ShapeError, located
+from litewebnn.files import AnyPath, read_bytes
+from litewebnn.graph import Array, Dims
+from litewebnn.graph.options import integers
+from litewebnn.runtime.blocking import wait
+from litewebnn.runtime.compiler import Backend, Settings
+from litewebnn.runtime.program import Program, State
+from litewebnn.runtime.report import Report
+from litewebnn.runtime.session import Session
+from litewebnn.runtime.tensors import as_strings
+from litewebnn.tflite import reader, support
+from litewebnn.tflite.details import details
+from litewebnn.tflite.file import Signature, Tensor
+from litewebnn.tflite.program import initial_state, make_program
+
+__all__ = ["Interpreter", "OpResolverType", "SignatureRunner"]
+
+Details = dict[str, Any]
+
+OpResolverType = Enum("OpResolverType", "AUTO BUILTIN BUILTIN_REF BUILTIN_WITHOUT_DEFAULT_DELEGATES", start=0)
+
+
+class Interpreter:
+    """Runs a .tflite file, given as a path or as bytes.
+
+    `num_threads` and the other `experimental_` options are accepted, and change nothing. `backend` is as for
+    `Model.compile`.
+    """
+
+    def __init__(
+        self,
+        model_path: AnyPath | None = None,
+        model_content: bytes | None = None,
+        experimental_delegates: Sequence[object] | None = None,
+        num_threads: int | None = None,
+        experimental_op_resolver_type: OpResolverType = OpResolverType.AUTO,
+        experimental_preserve_all_tensors: bool = False,
+        *,
+        backend: Backend = "auto",
+        **experimental: bool,
+    ):
+        if (model_path is None) == (model_content is None):
+            raise ArgumentError("give either model_path or model_content")
+        if num_threads is not None and (not isinstance(num_threads, int) or num_threads < 1):
+            raise ArgumentError(f"num_threads must be an integer of 1 or more, not {num_threads!r}")
+        if unknown := [name for name in experimental if not name.startswith("experimental_")]:
+            raise ArgumentError(f"Interpreter has no option {unknown[0]!r}")
+        self._settings = Settings.checked(backend, None, "preferred")
+        with located("Interpreter", LiteRtError):  # a ValueError, as LiteRT's is
+            self._file = reader.read(
+                bytes(model_content or b"") if model_path is None else read_bytes(model_path)
+            )
+            support.check(self._file)
+        self._initial = initial_state(self._file)
+        self._state: State = {}
+        self._shapes: dict[Tensor, Dims] = {}
+        self._buffers: dict[Tensor, Array] = {}
+        main = self._file.main
+        kept = dict.fromkeys([*main.subgraph.outputs, *main.subgraph.inner()])
+        self._main = _Entry(self, main.giving(kept) if experimental_preserve_all_tensors else main)
+        self._runners: dict[str, SignatureRunner] = {}
+        self.report: Report | None = None
+        """Where the nodes of the latest run were placed, and why."""
+
+    def allocate_tensors(self) -> None:
+        """Work out the shapes, and compile. Call it before the first run, and after resizing an input."""
+        self._main.allocate()
+
+    def get_input_details(self) -> list[Details]:
+        return [*map(self._details, self._file.main.subgraph.inputs)]
+
+    def get_output_details(self) -> list[Details]:
+        return [*map(self._details, self._file.main.subgraph.outputs)]
+
+    def get_tensor_details(self, subgraph_index: int = 0) -> list[Details]:
+        return [*map(self._details, self._tensors(subgraph_index))]
+
+    def num_subgraphs(self) -> int:
+        return len(self._file.subgraphs)
+
+    def resize_tensor_input(self, input_index: int, tensor_size: Iterable[int], strict: bool = False) -> None:
+        """Give an input another shape. If `strict`, only the dimensions that the file marks as -1 may change."""
+        tensor, shape = self._tensor(input_index), integers("tensor_size", tensor_size, least=0)
+        if tensor not in self._file.main.subgraph.inputs:
+            raise ArgumentError(f"tensor {input_index} is not an input")
+        stated = tensor.shape_signature
+        if strict and (
+            len(shape) != len(stated) or any(s not in (-1, size) for s, size in zip(stated, shape))
+        ):
+            raise BackendError(f"a strict resize to {list(shape)} may change only the -1s of {list(stated)}")
+        self._resize(tensor, shape)
+
+    def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
+        """Copy `value`, which has the tensor's data type and shape, into an input or a variable."""
+        tensor = self._tensor(tensor_index)
+        if tensor not in self._file.main.subgraph.inputs and not tensor.is_variable:
+            raise ArgumentError(f"tensor {tensor_index} ({tensor.name!r}) is neither an input nor a variable")
+        buffer, array = self._buffer(tensor), _checked(tensor, value)
+        if array.shape != buffer.shape:
+            raise ShapeError(
+                f"tensor {tensor_index} has the shape {list(buffer.shape)}, not {list(array.shape)}"
+            )
+        buffer[...] = array
+
+    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
+        """A copy of an input, an output, a constant or a variable."""
+        return self._buffer(self._tensor(tensor_index, subgraph_index)).copy()
+
+    def tensor(self, tensor_index: int) -> Callable[[], Array]:
+        """A function that gives the tensor's own array, to read or to write in place."""
+        tensor = self._tensor(tensor_index)
+        return lambda: self._buffer(tensor)
+
+    def invoke(self) -> None:
+        """Run the model on the inputs that were set."""
+        if not self._main.is_allocated():
+            raise BackendError("the model is not ready: call allocate_tensors() first")
+        self._main.run()
+
+    def reset_all_variables(self) -> None:
+        """Zero the recurrent state. Resource variables stay, as in LiteRT."""
+        for key in [key for key in self._state if isinstance(key, Tensor)]:
+            del self._state[key]
+
+    def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
+        signatures = sorted(self._file.signatures.items())
+        return {name: {"inputs": sorted(s.inputs), "outputs": sorted(s.outputs)} for name, s in signatures}
+
+    def get_signature_runner(self, signature_key: str | None = None) -> "SignatureRunner":
+        """The runner of a signature. The key may be left out if there is just one."""
+        signatures = self._file.signatures
+        key = next(iter(signatures)) if signature_key is None and len(signatures) == 1 else signature_key
+        if key is None or key not in signatures:
+            raise ArgumentError(f"signature_key must be one of {sorted(signatures)}, not {signature_key!r}")
+        return self._runners.setdefault(key, SignatureRunner(self, signatures[key]))
+
+    def _tensors(self, subgraph_index: int) -> Sequence[Tensor]:
+        if not 0 <= subgraph_index < self.num_subgraphs():
+            raise ArgumentError(
+                f"there is no subgraph {subgraph_index}: the model has {self.num_subgraphs()}"
+            )
+        return self._file.tensors[subgraph_index]
+
+    def _tensor(self, index: int, subgraph_index: int = 0) -> Tensor:
+        tensors = self._tensors(subgraph_index)
+        if not isinstance(index, int | np.integer) or not 0 <= index < len(tensors):
+            raise ArgumentError(f"there is no tensor {index!r}: the subgraph has {len(tensors)}")
+        return tensors[index]
+
+    def _shape(self, tensor: Tensor) -> Dims:
+        return self._shapes.get(tensor, tensor.shape)
+
+    def _details(self, tensor: Tensor) -> Details:
+        return details(tensor, self._shape(tensor))
+
+    def _resize(self, tensor: Tensor, shape: Dims) -> None:
+        if shape != self._shape(tensor):
+            self._shapes[tensor] = shape
+            self._buffers.pop(tensor, None)
+
+    def _reserve(self, tensor: Tensor, shape: Dims) -> Array:
+        self._resize(tensor, shape)
+        if tensor not in self._buffers:
+            self._buffers[tensor] = np.full(shape, b"" if tensor.dtype == object else 0, tensor.dtype)
+        return self._buffers[tensor]
+
+    def _buffer(self, tensor: Tensor) -> Array:
+        if tensor in self._initial:
+            return self._state.setdefault(tensor, self._initial[tensor].copy())
+        if (array := self._buffers.get(tensor, tensor.data)) is None:
+            raise ArgumentError(
+                f"tensor {tensor.index} ({tensor.name!r}) has no data: call allocate_tensors() first, "
+                "and for an inner tensor set experimental_preserve_all_tensors"
+            )
+        return array
+
+
+class SignatureRunner:
+    """Call it with arrays by name, of any shapes that the model takes. It gives the outputs by name."""
+
+    def __init__(self, interpreter: Interpreter, signature: Signature):
+        self._interpreter, self._entry = interpreter, _Entry(interpreter, signature)
+        self._inputs = dict(sorted(zip(signature.inputs, signature.subgraph.inputs)))
+        self._outputs = dict(sorted(zip(signature.outputs, signature.subgraph.outputs)))
+
+    def __call__(self, /, **inputs: ArrayLike) -> dict[str, Array]:
+        if inputs.keys() != self._inputs.keys():
+            raise ArgumentError(f"the signature's inputs are {list(self._inputs)}, not {sorted(inputs)}")
+        for name, tensor in self._inputs.items():
+            array = _checked(tensor, inputs[name])
+            self._interpreter._reserve(tensor, array.shape)[...] = array
+        self._entry.allocate()
+        self._entry.run()
+        return {name: self._interpreter._buffer(tensor).copy() for name, tensor in self._outputs.items()}
+
+    def get_input_details(self) -> dict[str, Details]:
+        return {name: self._interpreter._details(tensor) for name, tensor in self._inputs.items()}
+
+    def get_output_details(self) -> dict[str, Details]:
+        return {name: self._interpreter._details(tensor) for name, tensor in self._outputs.items()}
+
+
+class _Entry:
+    """One way into the model, compiled for the shapes that its inputs had when it was allocated."""
+
+    _program: Program
+
+    def __init__(self, owner: Interpreter, signature: Signature):
+        self._owner, self._signature = owner, signature
+        self._shapes: dict[Tensor, Dims] | None = None
+        self._sessions: dict[Backend, Session] = {}
+
+    def is_allocated(self) -> bool:
+        return self._shapes == self._wanted()
+
+    def allocate(self) -> None:
+        owner, subgraph, shapes = self._owner, self._signature.subgraph, self._wanted()
+        if not self.is_allocated():
+            self._shapes, self._sessions = None, {}
+            with located("can't allocate", BackendError):
+                self._program = make_program(self._signature, owner._initial, {}, shapes)
+                owner.report = self._session().report
+            self._shapes = shapes
+            for tensor, info in zip(subgraph.outputs, self._program.outputs):
+                owner._reserve(tensor, info.shape)
+            owner.reset_all_variables()
+        for tensor, shape in shapes.items():
+            owner._reserve(tensor, shape)
+
+    def run(self) -> None:
+        owner, subgraph, session = self._owner, self._signature.subgraph, self._session()
+        with located("invoke", BackendError):
+            results = wait(session.run(*map(owner._buffer, subgraph.inputs)))
+        for tensor, array in zip(subgraph.outputs, results.values()):
+            owner._reserve(tensor, array.shape)[...] = array
+        owner.report = session.report
+
+    def _wanted(self) -> dict[Tensor, Dims]:
+        return {tensor: self._owner._shape(tensor) for tensor in self._signature.subgraph.inputs}
+
+    def _session(self) -> Session:
+        """Python can't be suspended inside a JavaScript callback, so this may differ from call to call."""
+        settings = self._owner._settings
+        if settings.backend == "webnn" and not browser.can_suspend():
+            raise BackendError(
+                "WebNN can be waited for only in a browser with JSPI, outside JavaScript's callbacks"
+            )
+        settings = settings if browser.can_suspend() else settings._replace(backend="numpy")
+        if settings.backend not in self._sessions:
+            self._sessions[settings.backend] = wait(
+                Session.start(self._program, settings, self._owner._state)
+            )
+        return self._sessions[settings.backend]
+
+
+def _checked(tensor: Tensor, value: ArrayLike) -> Array:
+    array = np.asarray(value)
+    if tensor.dtype == object and array.dtype.kind in "OSU":
+        return as_strings(value)
+    if array.dtype.newbyteorder("=") != tensor.dtype:
+        raise ArgumentError(
+            f"tensor {tensor.index} ({tensor.name!r}) must be {tensor.dtype}, not {array.dtype}"
+        )
+    return array

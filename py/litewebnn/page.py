@@ -1,0 +1,88 @@
+"""For a script that `PythonWorker` runs: pictures from the page and back to it, and events.
+
+In both directions a vector is a typed array, and any other array is `{ data, shape }`.
+"""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from litewebnn import browser
+from litewebnn.errors import BackendError, ShapeError
+from litewebnn.graph import Array
+from litewebnn.graph.dtypes import to_array
+from litewebnn.runtime.pixels import as_rgba
+
+__all__ = ["download", "frame", "pixels", "send", "size"]
+
+post: Callable[[str, Any], None] | None = None
+"""The worker's way to the page."""
+
+
+async def download(url: str) -> bytes:
+    """The bytes at a URL, which may be relative to the script."""
+    return await browser.download(url)
+
+
+def size(picture: Any) -> tuple[int, int]:
+    """The width and the height of a video frame, a bitmap or `ImageData`."""
+    return browser.picture_size(picture)
+
+
+def pixels(picture: Any, width: int | None = None, height: int | None = None) -> Array:
+    """Such a picture as uint8 RGBA [height, width, 4], by default at its own size."""
+    own = size(picture)
+    return browser.read_picture(picture, width or own[0], height or own[1])
+
+
+def frame(pixels: ArrayLike, timestamp: int = 0) -> Any:
+    """uint8 grey, RGB or RGBA pixels as a `VideoFrame`, to return or to send. The page closes it."""
+    return browser.video_frame(as_rgba(pixels), timestamp)
+
+
+def send(name: str, value: Any = None) -> None:
+    """Fire the event `name` on the page's `PythonWorker`, with `value` as its `detail`."""
+    if not post:
+        raise BackendError("there is no page to send to: this Python wasn't started by PythonWorker")
+    post(name, outgoing(value))
+
+
+async def answer(function: Callable[..., Any], args: list[Any]) -> Any:
+    """The worker's way to call a function of the script."""
+    result = function(*incoming(args))
+    return outgoing(await result if inspect.isawaitable(result) else result)
+
+
+def incoming(value: Any) -> Any:
+    """What the page sent, with arrays for its typed arrays."""
+    if isinstance(value, memoryview):
+        return np.asarray(value)
+    if (
+        isinstance(value, dict)
+        and value.keys() == {"data", "shape"}
+        and isinstance(value["data"], memoryview)
+    ):
+        if len(value["data"]) != np.prod(value["shape"]):
+            raise ShapeError(f"{len(value['data'])} values don't fill the shape {value['shape']}")
+        return np.reshape(value["data"], value["shape"])
+    return _mapped(incoming, value)
+
+
+def outgoing(value: Any) -> Any:
+    """`value` in the types that Pyodide converts."""
+    if hasattr(type(value), "__array__"):
+        array = np.asarray(value)
+        if not array.ndim or array.dtype.kind not in "biuf":
+            return array.tolist()
+        data = to_array(array, {"?": "uint8", "e": "float32"}.get(array.dtype.char, array.dtype)).ravel()
+        return data if array.ndim == 1 else {"data": data, "shape": array.shape}
+    return _mapped(outgoing, value._asdict() if hasattr(type(value), "_asdict") else value)
+
+
+def _mapped(convert: Callable[[Any], Any], value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: convert(item) for key, item in value.items()}
+    return [*map(convert, value)] if isinstance(value, list | tuple) else value

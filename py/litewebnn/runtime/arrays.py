@@ -1,0 +1,40 @@
+"""What the commands and the playground do with a model's arrays: read them, make them up, and sum them up."""
+
+import sys
+from collections.abc import Sequence
+from io import BytesIO
+
+import numpy as np
+
+from litewebnn.errors import FileError
+from litewebnn.graph import Array
+from litewebnn.runtime.tensors import TensorInfo
+
+_SHOWN_WHOLE = 32
+
+
+def read_arrays(data: bytes) -> Array | dict[str, Array]:
+    """The array of a .npy file, or those of a .npz file by name."""
+    try:
+        loaded = np.load(BytesIO(data))
+        return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
+    except Exception as error:  # NumPy lets those of zlib, zipfile and the tokenizer through
+        raise FileError("this is not a whole NumPy file of plain arrays") from error
+
+
+def sample_inputs(inputs: Sequence[TensorInfo]) -> list[Array]:
+    """Stand-ins for real inputs: seeded floats from 0 to 1, and zeros elsewhere, which are valid indices."""
+    random = np.random.default_rng(0)
+    return [
+        info.quantize(random.random(info.shape))
+        if info.dtype.kind == "f" or info.quantization
+        else np.full(info.shape, b"" if info.dtype == object else 0, info.dtype)
+        for info in inputs
+    ]
+
+
+def summary(array: Array) -> str:
+    if array.size <= _SHOWN_WHOLE or array.dtype.kind not in "biuf":
+        return np.array2string(array.ravel(), max_line_width=sys.maxsize, precision=5, threshold=_SHOWN_WHOLE)
+    peak = [int(index) for index in np.unravel_index(array.argmax(), array.shape)]
+    return f"min {array.min():.5g}, mean {array.mean():.5g}, max {array.max():.5g} at {peak}"

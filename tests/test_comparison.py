@@ -1,0 +1,44 @@
+import json
+
+import numpy as np
+import pytest
+
+import litewebnn as lw
+from litewebnn import ops
+from litewebnn.cli import main
+from litewebnn.runtime.arrays import sample_inputs
+from support.shared import shared
+
+
+@pytest.mark.parametrize(
+    "name", ["models/tiny_resnet8_f32", "models/mnist_conv_int8", "models/mnist_lstm_f32", "format/tf_if"]
+)
+async def test_we_agree_with_litert(name):
+    model = lw.load(shared(f"{name}.tflite"))
+    found = await lw.compare(model, *sample_inputs(model.inputs))
+    assert (found.sides, found.first) == (("NumPy", "LiteRT"), None) and len(found.differences) > 1
+
+
+async def test_the_first_node_that_parts_is_named(monkeypatch):
+    b = lw.GraphBuilder()
+    model = b.build({"y": b.exp(b.sin(b.tanh(b.input("x", [4])), label="wave"))})
+    monkeypatch.setattr(ops.sin, "compute", lambda x: np.sin(x) * 1.01)
+    found = await lw.compare(model, [1, 2, 3, 4])
+    assert repr(found).startswith("NumPy and LiteRT part at operator 1, SIN 'wave")
+    assert found.first.distance == pytest.approx(0.01, rel=1e-3)
+    assert (await lw.compare(model, [1, 2, 3, 4], tolerance=0.02)).first is None
+
+
+def test_the_command(monkeypatch, capsys):
+    line = [
+        "compare",
+        str(shared("models/mnist_conv_f32.tflite")),
+        str(shared("inputs/mnist_sample0.png")),
+        "--local",
+    ]
+    assert main(line) == 0 and "NumPy and LiteRT agree" in capsys.readouterr().out
+    monkeypatch.setattr(ops.relu, "compute", np.abs)
+    assert (
+        main([*line, "--json"]) == 1 and "operator 0, CONV_2D" in json.loads(capsys.readouterr().out)["first"]
+    )
+    assert main([*line, "--against=numpy"]) == 1 and "both sides ran on NumPy" in capsys.readouterr().err

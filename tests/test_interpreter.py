@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+from ai_edge_litert import interpreter as litert
+
+import litewebnn as lw
+from litewebnn import interpreter as ours
+from support.interpreter_script import CASES, assert_same, script
+from support.shared import shared
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_one_script_sees_the_same(name):
+    data = shared(f"{name}.tflite").read_bytes()
+    assert_same(*(script(module.Interpreter, data, CASES[name]) for module in (ours, litert)))
+
+
+def test_the_details_of_every_file_that_both_open():
+    compared = 0
+    for path in sorted(shared().glob("*/*.tflite")):
+        try:
+            pair = [module.Interpreter(model_path=str(path)) for module in (ours, litert)]
+        except ValueError:
+            continue
+        assert_same(
+            *([i.get_input_details(), i.get_output_details(), i.get_signature_list()] for i in pair),
+            path.name,
+        )
+        compared += 1
+    assert compared > 85
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental_preserve_all_tensors")
+def test_inner_tensors_and_weights():
+    path, seen = str(shared("models/mnist_conv_f32.tflite")), []
+    for module in ours, litert:
+        interpreter = module.Interpreter(path, experimental_preserve_all_tensors=True)
+        tensors = interpreter.get_tensor_details()
+        interpreter.allocate_tensors()
+        interpreter.tensor(0)()[...] = np.linspace(0, 1, 28)[:, None]
+        interpreter.invoke()
+        seen.append([interpreter.get_tensor(detail["index"]) for detail in tensors])
+    assert_same(*seen)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({}, "either model_path or model_content"),
+        ({"model_path": "absent.tflite"}, "can't read absent.tflite"),
+        ({"model_content": b"<html>"}, "a web page"),
+        ({"model_content": b"", "num_threads": 0}, "num_threads"),
+    ],
+)
+def test_mistakes_are_value_errors_as_in_litert(options, words):
+    with pytest.raises(ValueError, match=words) as caught:
+        ours.Interpreter(**options)
+    assert isinstance(caught.value, lw.Error)
+    with pytest.raises(ValueError):
+        litert.Interpreter(**options)

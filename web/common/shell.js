@@ -1,0 +1,170 @@
+// What every demo has: Python in a worker, and the panel that says how it is doing.
+
+/** @typedef {{ ms: number, report: { nodes: Record<string, number>, fallbacks: { reason: string }[] } }} Timing */
+
+/** @type {typeof import("../../webnn_bridge/client.js")} */
+const { PythonWorker } = await import(new URL("../webnn_bridge/client.js", import.meta.url).href);
+
+/** @type {(id: string) => any} */
+export const element = (id) => document.getElementById(id);
+
+export const backend = () => element("backends").querySelector(":checked").value;
+
+/**
+ * A new element. Strings among its children are only ever text.
+ *
+ * @param {string} tag An SVG one starts with "svg:".
+ * @param {Record<string, unknown>} attributes
+ * @param {...(Node | string)} children
+ * @returns {any}
+ */
+export function make(tag, attributes = {}, ...children) {
+  const [, svg] = tag.split(":");
+  const node = svg
+    ? document.createElementNS("http://www.w3.org/2000/svg", svg)
+    : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, String(value));
+  node.append(...children);
+  return node;
+}
+
+/**
+ * @param {string} text
+ * @param {"busy" | "done" | "waiting" | "failed"} state
+ */
+export function status(text, state) {
+  if (element("status").textContent !== text) element("status").textContent = text; // or a screen reader repeats it
+  document.body.dataset.state = state;
+}
+
+/** @param {unknown} error */
+export function fail(error) {
+  const text = error instanceof Error ? error.message : String(error);
+  status(/^litewebnn\.errors\.\w+: (.*)/ms.exec(text)?.[1] ?? text.trim().split("\n").at(-1) ?? "", "failed");
+}
+
+/**
+ * Start the first of `sources`, which may import the others, and show them all.
+ *
+ * @param {string[]} sources
+ * @param {string[]} files
+ */
+export function start([script, ...modules], files = []) {
+  status("Starting Python…", "busy");
+  const python = new PythonWorker(script, { files: [...modules, ...files] });
+  python.addEventListener("progress", ({ detail: { loaded, total } }) => {
+    Object.assign(element("progress"), { max: total, value: loaded, hidden: loaded === total });
+    element("progress").dataset.loaded = loaded;
+    if (document.body.dataset.state !== "busy") return;
+    status(
+      loaded < total
+        ? `Downloading: ${(loaded / 1e6).toFixed(0)} of ${(total / 1e6).toFixed(0)} MB`
+        : "Getting ready…",
+      "busy",
+    );
+  });
+  python.ready.catch(fail);
+  for (const url of [script, ...modules]) {
+    const code = make("code");
+    element("python").append(make("h3", {}, url.split("/").at(-1) ?? ""), make("pre", { tabindex: 0 }, code));
+    fetch(url).then(async (response) => code.append(await response.text()));
+  }
+  return python;
+}
+
+/** @param {Timing} timing */
+export function showTiming({ ms, report: { nodes, fallbacks } }) {
+  element("backend").textContent = nodes.webnn ? (nodes.numpy ? "Both" : "WebNN") : "NumPy";
+  element("time").textContent = `${ms.toFixed(ms < 100 ? 1 : 0)} ms`;
+  if (element("fallback").hidden && fallbacks.length) element("webnn").open = true;
+  element("fallback").hidden = !fallbacks.length;
+  element("reason").textContent = fallbacks[0]?.reason;
+  status(`${nodes.webnn} nodes on WebNN, ${nodes.numpy} on NumPy`, "done");
+}
+
+/**
+ * A function that runs `job`, never twice at once: if it is asked meanwhile, once more afterwards.
+ * A change of backend asks too.
+ *
+ * @param {() => Promise<void>} job
+ */
+export function refresher(job) {
+  let running = false;
+  let wanted = false;
+  async function refresh() {
+    wanted = true;
+    if (running) return;
+    running = true;
+    while (wanted) {
+      wanted = false;
+      await job().catch(fail);
+    }
+    running = false;
+  }
+  element("backends").addEventListener("change", refresh);
+  return refresh;
+}
+
+/**
+ * Call `take` with the files that are chosen in an input, and with those dropped on the page that it accepts.
+ *
+ * @param {string} id
+ * @param {(files: File[]) => Promise<void>} take
+ */
+export function onFiles(id, take) {
+  const input = element(id);
+  const kinds = input.accept.split(",");
+  const accepts = (/** @type {File} */ { name, type }) =>
+    kinds.some(
+      (/** @type {string} */ kind) =>
+        name.toLowerCase().endsWith(kind) || type.startsWith(kind.replace("*", "")),
+    );
+  const taken = (/** @type {File[]} */ files) => files.length && take(files).catch(fail);
+  input.addEventListener("change", () => {
+    taken([...input.files]);
+    input.value = "";
+  });
+  document.addEventListener("drop", ({ dataTransfer }) =>
+    taken([...(dataTransfer?.files ?? [])].filter(accepts)),
+  );
+}
+
+for (const kind of ["dragover", "drop"]) document.addEventListener(kind, (event) => event.preventDefault());
+
+/** @param {Blob} file */
+export const bytesOf = async (file) => new Uint8Array(await file.arrayBuffer());
+
+/**
+ * Give a model and a text file that goes with it to the script's `load`: the site's own, or the visitor's.
+ *
+ * @param {InstanceType<typeof PythonWorker>} python
+ * @param {[string, string]} names Those of the site's, in `models/`.
+ * @param {() => unknown} then
+ */
+export async function provideModel(python, names, then) {
+  /** @param {(Uint8Array | string | undefined)[]} files */
+  async function load(...files) {
+    status("Loading the model…", "busy");
+    const missing = await python.call("load", ...files);
+    element("missing").hidden = !missing;
+    if (missing) status(missing, "waiting");
+    else then();
+  }
+  onFiles("model", async (files) => {
+    const found = [/\.tflite$/i, /\.txt$/i].map((kind) => files.find(({ name }) => kind.test(name)));
+    await load(...(await Promise.all(found.map((file) => file && bytesOf(file)))));
+  });
+  const present = await (await fetch("../models/index.json")).json();
+  await load(...names.map((name) => (present.includes(name) ? `../models/${name}` : undefined))).catch(fail);
+}
+
+/** @param {[string, number][]} scores Texts, each with a score of at most 1. */
+export const ranked = (scores) =>
+  scores.map(([text, score]) =>
+    make(
+      "li",
+      { style: `--share: ${Math.max(0, score)}` },
+      make("span", {}, text),
+      make("b", {}, score.toFixed(2)),
+    ),
+  );

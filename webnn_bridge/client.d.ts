@@ -1,0 +1,72 @@
+// The types of `client.js`.
+
+export type TypedArray =
+  | Float32Array
+  | Float64Array
+  | Int8Array
+  | Uint8Array
+  | Uint8ClampedArray
+  | Int16Array
+  | Uint16Array
+  | Int32Array
+  | Uint32Array
+  | BigInt64Array
+  | BigUint64Array;
+
+/** A NumPy array of rank 2 or more. A vector is a bare typed array. */
+export interface Tensor<Data extends TypedArray = TypedArray> {
+  data: Data;
+  shape: number[];
+}
+
+/** What crosses in either direction. Objects are dicts in Python, and typed arrays are NumPy's. */
+export type Value =
+  | null
+  | undefined
+  | boolean
+  | number
+  | bigint
+  | string
+  | TypedArray
+  | Tensor
+  | VideoFrame
+  | ImageBitmap
+  | ImageData
+  | readonly Value[]
+  | { readonly [key: string]: Value };
+
+/** An element arrives as a `VideoFrame` of what it shows. Python's copy of a frame is closed when the call ends. */
+export type Argument = Value | HTMLVideoElement | HTMLCanvasElement | HTMLImageElement | OffscreenCanvas;
+
+export interface Options {
+  /** They are fetched while Python starts, and put in its working folder under the last parts of their URLs. */
+  files?: (string | URL)[];
+}
+
+/** In bytes, over all that the worker has begun to download. */
+export interface Progress {
+  loaded: number;
+  total: number;
+}
+
+/** A Python script in a worker. It fires "progress", and the events that the script sends by `lw.page.send`. */
+export class PythonWorker extends EventTarget {
+  /** Start one, and wait until it is `ready`. */
+  static start(script: string | URL, options?: Options): Promise<PythonWorker>;
+  /** The script may `await` at the top level. `lw.fetch` takes relative URLs from its folder. */
+  constructor(script: string | URL, options?: Options);
+  /** Settles when the script has run. Calls need not wait for it. */
+  readonly ready: Promise<void>;
+  /** Call one of the script's functions, which may be `async`. A Python error rejects with its traceback. */
+  call<Result = any>(name: string, ...args: Argument[]): Promise<Result>;
+  /** Stop the worker. Calls that are under way fail. */
+  close(): void;
+  addEventListener(type: "progress", listener: (event: CustomEvent<Progress>) => void): void;
+  addEventListener<Detail = any>(type: string, listener: (event: CustomEvent<Detail>) => void): void;
+  addEventListener(...args: Parameters<EventTarget["addEventListener"]>): void;
+}
+
+declare global {
+  /** The worker of `<script type="module" src="…/client.js" data-python="app.py">`. */
+  var python: PythonWorker;
+}
