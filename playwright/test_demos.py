@@ -100,7 +100,7 @@ async def test_hands(visitor, tmp_path):
 
 
 def sharpness(image, box):
-    return np.abs(np.diff(np.asarray(image.crop(box).convert("L"), float))).mean()
+    return np.square(np.diff(np.asarray(image.crop(box).convert("L"), float))).mean()
 
 
 async def test_blur(visitor):

@@ -61,6 +61,7 @@ async def test_a_thousand_nodes_with_markup_for_names(browser, tmp_path):
         x = b.add(b.tanh(x), b.sigmoid(x), label=f"{name} {i}")
     b.build({name: x}).save(tmp_path / "<b>.tflite")
     async with visit(browser, demo_site(), "playground/") as page:
+        await settled(page, "waiting")
         await drop(page, tmp_path / "<b>.tflite")
         await shows(page, "#node", "1021 nodes. Choose")
         await page.fill("#find", '"> 333')

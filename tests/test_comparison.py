@@ -11,7 +11,14 @@ from support.shared import shared
 
 
 @pytest.mark.parametrize(
-    "name", ["models/tiny_resnet8_f32", "models/mnist_conv_int8", "models/mnist_lstm_f32", "format/tf_if"]
+    "name",
+    [
+        "models/tiny_resnet8_f32",
+        "models/mobilenet_v2_uint8",
+        "models/minilm_dynrange",
+        "models/mnist_lstm_f32",
+        "format/tf_if",
+    ],
 )
 async def test_we_agree_with_litert(name):
     model = lw.load(shared(f"{name}.tflite"))
@@ -26,6 +33,7 @@ async def test_the_first_node_that_parts_is_named(monkeypatch):
     found = await lw.compare(model, [1, 2, 3, 4])
     assert repr(found).startswith("NumPy and LiteRT part at operator 1, SIN 'wave")
     assert found.first.distance == pytest.approx(0.01, rel=1e-3)
+    assert found.differences[2].distance < 1e-6 < found.differences[3].distance
     assert (await lw.compare(model, [1, 2, 3, 4], tolerance=0.02)).first is None
 
 

@@ -84,19 +84,23 @@ async function call(id, name, args) {
   }
 }
 
+const isFatal = (/** @type {any} */ error) => Boolean(error?.pyodide_fatal_error || error?.name === "Exit");
+
 /**
- * @param {any} error
+ * @param {unknown} error
  * @param {number} [id]
  */
 function fail(error, id) {
-  const fatal = Boolean(error?.pyodide_fatal_error || error?.name === "Exit");
-  const text = error instanceof Error ? error.message : String(error);
-  if (fatal || id !== undefined)
-    self.postMessage({ id, fatal, error: fatal ? `Python crashed: ${text}` : text });
+  const [fatal, text] = [isFatal(error), error instanceof Error ? error.message : String(error)];
+  self.postMessage({ id, fatal, error: fatal ? `Python crashed: ${text}` : text });
 }
 
 // If Pyodide dies, its calls never end: the error comes here.
-self.onunhandledrejection = ({ reason }) => fail(reason);
+self.onunhandledrejection = (event) => {
+  if (!isFatal(event.reason)) return;
+  event.preventDefault();
+  fail(event.reason);
+};
 
 self.onmessage = ({ data: { id, script, files, name, args } }) => {
   if (script) started = runScript(script, files).then(() => self.postMessage({ id }));

@@ -67,6 +67,7 @@ class Interpreter:
         self._initial = initial_state(self._file)
         self._state: State = {}
         self._shapes: dict[Tensor, Dims] = {}
+        self._allocated: dict[frozenset[Tensor], dict[Tensor, Dims]] = {}
         self._buffers: dict[Tensor, Array] = {}
         main = self._file.main
         kept = dict.fromkeys([*main.subgraph.outputs, *main.subgraph.inner()])
@@ -115,9 +116,9 @@ class Interpreter:
             )
         buffer[...] = array
 
-    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
+    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
         """A copy of an input, an output, a constant or a variable."""
-        return self._buffer(self._tensor(tensor_index, subgraph_index)).copy()
+        return self._copy(self._tensor(tensor_index, subgraph_index))
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """A function that gives the tensor's own array, to read or to write in place."""
@@ -177,6 +178,11 @@ class Interpreter:
             self._buffers[tensor] = np.full(shape, b"" if tensor.dtype == object else 0, tensor.dtype)
         return self._buffers[tensor]
 
+    def _copy(self, tensor: Tensor) -> Any:
+        """As in LiteRT, a number of rank 0 is one of NumPy's scalars."""
+        array = self._buffer(tensor).copy()
+        return array if array.dtype == object else array[()]
+
     def _buffer(self, tensor: Tensor) -> Array:
         if tensor in self._initial:
             return self._state.setdefault(tensor, self._initial[tensor].copy())
@@ -196,7 +202,7 @@ class SignatureRunner:
         self._inputs = dict(sorted(zip(signature.inputs, signature.subgraph.inputs)))
         self._outputs = dict(sorted(zip(signature.outputs, signature.subgraph.outputs)))
 
-    def __call__(self, /, **inputs: ArrayLike) -> dict[str, Array]:
+    def __call__(self, /, **inputs: ArrayLike) -> dict[str, Any]:
         if inputs.keys() != self._inputs.keys():
             raise ArgumentError(f"the signature's inputs are {list(self._inputs)}, not {sorted(inputs)}")
         for name, tensor in self._inputs.items():
@@ -204,7 +210,7 @@ class SignatureRunner:
             self._interpreter._reserve(tensor, array.shape)[...] = array
         self._entry.allocate()
         self._entry.run()
-        return {name: self._interpreter._buffer(tensor).copy() for name, tensor in self._outputs.items()}
+        return {name: self._interpreter._copy(tensor) for name, tensor in self._outputs.items()}
 
     def get_input_details(self) -> dict[str, Details]:
         return {name: self._interpreter._details(tensor) for name, tensor in self._inputs.items()}
@@ -236,7 +242,9 @@ class _Entry:
             self._shapes = shapes
             for tensor, info in zip(subgraph.outputs, self._program.outputs):
                 owner._reserve(tensor, info.shape)
-            owner.reset_all_variables()
+            if owner._allocated.get(frozenset(shapes)) != shapes:  # a signature may share the main subgraph
+                owner.reset_all_variables()
+            owner._allocated[frozenset(shapes)] = shapes
         for tensor, shape in shapes.items():
             owner._reserve(tensor, shape)
 

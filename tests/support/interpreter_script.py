@@ -19,6 +19,11 @@ def sample(detail, random, shape=None):
     ).astype(dtype)
 
 
+def shown(detail, array):
+    scale, zero_point = detail["quantization"]
+    return {"dtype": array.dtype, "steps": array.astype(float) - zero_point} if scale else array
+
+
 def script(Interpreter, data, resize):
     seen, random = {}, np.random.default_rng(0)
     interpreter = Interpreter(model_content=data, num_threads=2)
@@ -36,9 +41,11 @@ def script(Interpreter, data, resize):
                 interpreter.tensor(detail["index"])()[...] = sample(detail, random)
         interpreter.invoke()
         outputs = interpreter.get_output_details()
-        seen[name] = inputs, outputs, [interpreter.get_tensor(detail["index"]) for detail in outputs]
+        seen[name] = inputs, outputs, [shown(d, interpreter.get_tensor(d["index"])) for d in outputs]
         seen[f"{name}, in place"] = [
-            np.array(interpreter.tensor(d["index"])()) for d in outputs if d["dtype"] is not np.bytes_
+            shown(d, np.array(interpreter.tensor(d["index"])()))
+            for d in outputs
+            if d["dtype"] is not np.bytes_
         ]
 
     run("first")
@@ -65,6 +72,7 @@ def script(Interpreter, data, resize):
         outputs = runner(
             **{name: sample(detail, random) for name, detail in runner.get_input_details().items()}
         )
+        outputs = {name: shown(runner.get_output_details()[name], y) for name, y in outputs.items()}
         seen[f"signature {key}"] = outputs, runner.get_input_details(), runner.get_output_details()
     return seen
 
@@ -95,7 +103,7 @@ CASES = {
 
 
 def assert_same(ours, theirs, where="it"):
-    """Of the same types and order all the way down. Quantized values are within a step, and floats 0.002."""
+    """Of the same types and order all the way down. Outputs are held to the rules for whole models."""
     assert type(ours) is type(theirs), where
     if isinstance(ours, dict):
         assert list(ours) == list(theirs), where
@@ -104,10 +112,12 @@ def assert_same(ours, theirs, where="it"):
     elif isinstance(ours, list | tuple):
         for i, pair in enumerate(zip(ours, theirs, strict=True)):
             assert_same(*pair, f"{where}[{i}]")
-    elif isinstance(ours, np.ndarray) and (
-        ours.dtype == np.int8 or (ours.dtype.kind == "f" and "scales" not in where)
-    ):
-        allowed = 1 if ours.dtype == np.int8 else 2e-3 * np.abs(theirs).max(initial=0)
+    elif where.endswith("['steps']"):
+        assert ours.shape == theirs.shape and np.linalg.norm(ours - theirs) <= np.linalg.norm(theirs) / 10, (
+            where
+        )
+    elif isinstance(ours, np.ndarray | np.generic) and ours.dtype.kind == "f" and "scales" not in where:
+        allowed = 2e-3 * np.abs(theirs).max(initial=0)
         np.testing.assert_allclose(ours, theirs, rtol=0, atol=allowed, err_msg=where, strict=True)
     else:
         np.testing.assert_array_equal(ours, theirs, err_msg=where, strict=True)

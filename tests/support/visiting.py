@@ -34,7 +34,7 @@ async def visit(browser, files, path="", **options):
             yield page
         finally:
             await context.close()
-        assert wrong == []
+        assert not wrong, wrong
 
 
 async def settled(page, state="done"):

@@ -120,10 +120,11 @@ export function onFiles(id, take) {
         name.toLowerCase().endsWith(kind) || type.startsWith(kind.replace("*", "")),
     );
   const taken = (/** @type {File[]} */ files) => files.length && take(files).catch(fail);
-  input.addEventListener("change", () => {
+  input.onchange = () => {
     taken([...input.files]);
     input.value = "";
-  });
+  };
+  input.onchange(); // one may have been chosen while the page loaded
   document.addEventListener("drop", ({ dataTransfer }) =>
     taken([...(dataTransfer?.files ?? [])].filter(accepts)),
   );

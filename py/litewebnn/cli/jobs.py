@@ -34,5 +34,5 @@ async def profile(data: bytes, inputs: list[Array], settings: dict[str, Any]) ->
         return await session.profile(*inputs)
 
 
-async def observe(data: bytes, inputs: list[Array], backend: Any) -> Observed:
-    return await Probe(data).observe(inputs, backend)
+async def observe(data: bytes, inputs: list[Array], backend: Any, fed: list[Array]) -> Observed:
+    return await Probe(data).observe(inputs, backend, fed)

@@ -27,12 +27,13 @@ async def main(args: Namespace) -> int:
     against, probe = chosen_peer(args.against), Probe(data)
     theirs = probe.observe_litert(inputs) if against == "litert" else None
     async with worker(args.local) as call:
-        ours = await call(jobs.observe, data, inputs, args.backend)
-        theirs = theirs or await call(jobs.observe, data, inputs, against)
+        theirs = theirs or await call(jobs.observe, data, inputs, against, [])
+        ours = await call(jobs.observe, data, inputs, args.backend, theirs.inner)
     found = probe.compare(ours, theirs, args.tolerance)
     if args.json:
         distances = {
-            node: distance if distance < float("inf") else "Infinity" for node, distance in found.differences
+            node: distance if distance < float("inf") else "Infinity"
+            for node, distance, _ in found.differences
         }
         print(
             json.dumps(
