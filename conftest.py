@@ -10,6 +10,7 @@ settings.load_profile("seeded")
 
 
 def pytest_addoption(parser):
+    parser.addoption("--mutations", type=int, default=3000, help="how many damaged files to try")
     parser.addoption("--long", action="store_true", help="give the tests of long runs their full length")
     parser.addoption("--graphs", type=int, default=500, help="how many random graphs to try in the browser")
 

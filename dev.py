@@ -6,6 +6,7 @@ python dev.py lint        lint and type-check the Python and the JavaScript
 python dev.py generate    write the generated files afresh
 python dev.py bench       time litewebnn beside LiteRT.js
 python dev.py fuzz        compare the backends on 5,000 random graphs
+python dev.py mutate      try 100,000 damaged files
 python dev.py soak        watch the memory over long runs
 """
 
@@ -28,11 +29,15 @@ TASKS = {
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],
         [PYTHON, "-m", "mypy"],
+        [str(Path(PYTHON).with_name("lint-imports")), "--no-cache", "--no-logo"],
         ["npm", "run", "--silent", "lint"],
     ],
     "generate": [[PYTHON, "tools/generate.py"]],
     "bench": [[PYTHON, "tools/benchmark.py"]],
     "fuzz": [[PYTHON, "-m", "pytest", "playwright/test_random_graphs.py", "--graphs=5000"]],
+    "mutate": [
+        [PYTHON, "-m", "pytest", "-k", "test_mutations or damaged_files_that_load", "--mutations=100000"]
+    ],
     "soak": [[PYTHON, "-m", "pytest", "playwright/test_long_runs.py", "--long"]],
 }
 

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 import webnn_browser
-from litewebnn.cli.hosting import chromium
-from litewebnn.cli.hosting.page import open_page
+from litewebnn.hosting import chromium
+from litewebnn.hosting.page import open_page
 from support.shared import ROOT
 
 PREAMBLE = "import asyncio, numpy as np, litewebnn as lw\n"

@@ -13,8 +13,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from litewebnn.cli.hosting import notebooks, site
-from litewebnn.cli.hosting.downloads import FACE_DETECTION
+from litewebnn.hosting import notebooks, site
+from litewebnn.hosting.downloads import FACE_DETECTION
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close
 from support.shared import ROOT
 from support.visiting import visit

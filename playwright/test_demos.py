@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from litewebnn.cli.hosting import chromium
+from litewebnn.hosting import chromium
 from support.shared import ROOT, shared
 from support.visiting import demo_site, drop, refuses, settled, shows, visit
 

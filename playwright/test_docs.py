@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 import litewebnn as lw
-from litewebnn.cli.hosting import site
-from litewebnn.cli.hosting.server import folder_files
+from litewebnn.hosting import site
+from litewebnn.hosting.server import Folder
 from support.shared import ROOT, shared
 from support.visiting import visit
 
@@ -91,7 +91,7 @@ async def test_html(browser, page, html, tmp_path):
     lay_out(page, tmp_path)
     if page == "export.md":
         lw.load(tmp_path / "hello_world_f32.tflite").export(tmp_path / "sine")
-    files = site.runtime() | folder_files(tmp_path) | {"index.html": f"<!doctype html>{html}".encode()}
+    files = site.runtime() | dict(Folder(tmp_path)) | {"index.html": f"<!doctype html>{html}".encode()}
     async with visit(browser, files) as opened:
         await opened.wait_for_function("document.body.textContent === '1.0'")
 

@@ -8,8 +8,8 @@ import pytest
 
 import litewebnn as lw
 from litewebnn.cli import main
-from litewebnn.cli.hosting.downloads import FACE_DETECTION
-from litewebnn.cli.hosting.server import serve
+from litewebnn.hosting.downloads import FACE_DETECTION
+from litewebnn.hosting.server import serve
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close
 from support.programs import prepared
 from support.random_graphs import RandomGraph, error

@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from litewebnn.cli.hosting.downloads import FACE_DETECTION
+from litewebnn.hosting.downloads import FACE_DETECTION
 from support.in_page import run_file
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close
+from support.shared import shared
 
 
 @pytest.fixture(scope="module")
@@ -99,3 +100,22 @@ async def test_one_node_that_webnn_lacks_runs_between_two_segments(python):
 async def test_webnn_alone_raises_and_names_the_node(python):
     with pytest.raises(lw.BackendError, match=r"can't run div 'halve' of int64.*takes no int64"):
         await python(sandwich, "webnn")
+
+
+async def test_a_browser_that_takes_no_bytes_in_or_out(browser, fresh_python):
+    data = shared("models/mnist_conv_int8.tflite").read_bytes()
+    runs = [[np.random.default_rng(0).integers(-128, 128, (1, 28, 28, 1), np.int8)]]
+    async with fresh_python(browser) as python:
+        expected, _ = await python(run_file, data, runs, "webnn")
+        await python.page.page.evaluate("""() => {
+            const { opSupportLimits, createTensor } = MLContext.prototype, dataTypes = ["float32", "float16", "int32"];
+            MLContext.prototype.opSupportLimits = function () {
+                return { ...opSupportLimits.call(this), input: { dataTypes }, output: { dataTypes } };
+            };
+            MLContext.prototype.createTensor = async function (descriptor) {
+                if (!dataTypes.includes(descriptor.dataType)) throw new TypeError("no such tensor");
+                return createTensor.call(this, descriptor);
+            };
+        }""")
+        actual, _ = await python(run_file, data, runs, "webnn")
+    np.testing.assert_array_equal(actual[0][0], expected[0][0], strict=True)

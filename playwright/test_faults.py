@@ -6,8 +6,8 @@ import pytest
 from playwright.async_api import Error as PlaywrightError
 
 from litewebnn.backends.webnn.faults import FAULTS
-from litewebnn.cli.hosting.export import LIMITS
-from litewebnn.cli.hosting.server import serve
+from litewebnn.hosting.export import LIMITS
+from litewebnn.hosting.server import serve
 from support.fault_cases import GRAPH_CASES, check, strikes_without_its_cure
 
 

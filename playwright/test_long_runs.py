@@ -42,7 +42,9 @@ async def measure(python):
 
 
 @pytest.mark.parametrize("backend", ["webnn", "numpy"])
-@pytest.mark.parametrize(("work", "short", "long"), [("gpt_steps", 12, 1000)])
+@pytest.mark.parametrize(
+    ("work", "short", "long"), [("runs", 1000, 20_000), ("cycles", 60, 300), ("gpt_steps", 12, 1000)]
+)
 async def test_memory_is_flat(browser, fresh_python, request, figure, work, short, long, backend):
     count = long if request.config.getoption("--long") else short
     async with fresh_python(browser) as python:

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from litewebnn.cli import main
-from litewebnn.cli.hosting.server import folder_files
+from litewebnn.hosting.server import Folder
 from support.visiting import visit
 
 OUTPUTS = """() => jupyterapp.shell.currentWidget.model.toJSON().cells
@@ -17,7 +17,7 @@ OUTPUTS = """() => jupyterapp.shell.currentWidget.model.toJSON().cells
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("my site")
     assert main(["site", str(folder), "--jupyterlite"]) == main(["site", str(folder)]) == 0
-    return folder_files(folder)
+    return Folder(folder)
 
 
 async def run(visitor, files, path):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from support.sessions import CHECKS
-from support.tiny_files import one_operator
+from support.sessions import CHECKS, an_endless_loop_can_be_cancelled
+from support.tiny_files import counting_to_five, one_operator
 
 
 @pytest.mark.parametrize("check", CHECKS)
@@ -76,6 +76,70 @@ async def test_the_page_has_no_command_line_code(python):
     async def has_cli():
         from importlib.util import find_spec
 
-        return find_spec("litewebnn.cli") is not None
+        return any(map(find_spec, ["litewebnn.cli", "litewebnn.hosting"]))
 
     assert not await python(has_cli)
+
+
+@pytest.mark.parametrize("backend", ["webnn", "numpy"])
+async def test_an_endless_loop_can_be_cancelled(python, backend):
+    assert await python(an_endless_loop_can_be_cancelled, counting_to_five().bytes(), backend) == [[5]]
+
+
+@pytest.mark.parametrize(
+    ("says_length", "words"), [(True, "download of .* was cut short"), (False, "cut short or damaged")]
+)
+async def test_a_download_that_is_cut_short(python, says_length, words):
+    async def fetch(url):
+        await lw.fetch(url)
+
+    data = counting_to_five().bytes()
+
+    async def answer(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        length = b"Content-Length: %d\r\n" % len(data) * says_length
+        writer.write(b"HTTP/1.0 200 OK\r\nAccess-Control-Allow-Origin: *\r\n" + length + b"\r\n" + data[:200])
+        writer.close()
+
+    async with await asyncio.start_server(answer, "127.0.0.1", 0) as server:
+        with pytest.raises(lw.Error, match=words):
+            await python(fetch, f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/model.tflite")
+
+
+async def test_a_model_too_large_for_the_heap(browser, fresh_python):
+    async def overflow():
+        from support.sessions import doubler
+
+        b = lw.GraphBuilder()
+        first, *rest = (b.exp(b.expand(b.input(f"x{i}", [1]), [400_000_000])) for i in range(3))
+        messages = []
+        for finish in b.sin, b.abs:  # on NumPy's kernels, and in the SIMD machine's arena
+            try:
+                session = await b.build({"y": finish(sum(rest, first))}).compile("numpy")
+                await session.run([1], [2], [3])
+            except lw.LimitError as error:
+                messages.append(str(error))
+        ballast = []
+        try:
+            while True:
+                ballast.append(np.empty(100 << 20, np.uint8))
+        except MemoryError:
+            megabytes = 100 * len(ballast)
+            del ballast[-1]
+        await lw.Checkpoint.of(lw.nn.Linear(999, 999), settings="whole").store("high")
+        results = [(await (await doubler(name)).run([1, 2, 3]))["y"].tolist() for name in ("webnn", "numpy")]
+        return messages, megabytes, results, (await lw.Checkpoint.stored("high")).settings
+
+    async with fresh_python(browser) as python:
+        messages, megabytes, *afterwards = await python(overflow)
+    assert len(messages) == 2 and all("isn't enough memory" in message for message in messages)
+    assert 1700 <= megabytes < 2048 and afterwards == [[[2, 4, 6]] * 2, "whole"]
+
+
+async def test_an_option_that_is_a_large_integer(python):
+    async def scaled():
+        b = lw.GraphBuilder()
+        session = await b.build({"y": b.linear(b.input("x", [1]), alpha=2**60)}).compile("webnn")
+        return (await session.run([2]))["y"].item()
+
+    assert await python(scaled) == 2**61

@@ -2,7 +2,7 @@
 
 import pytest
 
-from litewebnn.cli.hosting import site
+from litewebnn.hosting import site
 from support.visiting import visit
 
 PAGE = b"""<!doctype html>
@@ -16,6 +16,7 @@ def echo(value): return value
 def described(x): return f"{x.dtype}{list(x.shape)}"
 text = open("a.txt").read()
 def made(): return [np.arange(6).reshape(2, 3).T, np.float32(1.5), np.array([True]), lw.Tensor([[2]]), text]
+def is_none(x): return x["a"][0] is None
 def fail(): raise KeyError("on purpose")
 def die(): os._exit(3)
 
@@ -50,6 +51,11 @@ async def test_typed_arrays_go_both_ways(page, kind):
         None,
         f"{kind.lower()}[2, 2]",
     ]
+
+
+async def test_what_pyodide_has_no_type_for(page):
+    assert await page.evaluate("python.call('is_none', { a: [null] })") is True
+    assert await page.evaluate("python.call('described', new Float16Array(2))") == "float32[2]"
 
 
 async def test_numpys_own_values_come_back(page):

@@ -11,8 +11,8 @@ import pytest
 from PIL import Image
 
 from litewebnn.cli import main
-from litewebnn.cli.hosting import SetupError, chromium, downloads, wheel
-from litewebnn.cli.hosting.server import serve
+from litewebnn.hosting import SetupError, chromium, downloads, wheel
+from litewebnn.hosting.server import serve
 from support.tiny_files import TinyFile, one_operator
 
 X = np.array([[-1, 2, 3]], np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from litewebnn.cli import main
-from litewebnn.cli.hosting import demos
+from litewebnn.hosting import demos
 from support import samples
 from support.oracle import LiteRt, photo
 from support.shared import shared

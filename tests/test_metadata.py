@@ -54,6 +54,11 @@ def test_what_the_metadata_says():
     assert (plain.labels, plain.normalization, plain.files) == (None, None, {})
 
 
+def test_a_file_that_is_cut_short_in_its_archive_says_so():
+    with pytest.warns(UserWarning, match="not in its file: it may be cut short"):
+        assert not lw.load(shared("models/mobilenet_v2_uint8.tflite").read_bytes()[:-500]).labels
+
+
 def test_a_damaged_archive_costs_only_the_metadata():
     data = shared("models/mobilenet_v1_025_224_f32.tflite").read_bytes().replace(b"goldfish", b"goldfist")
     with pytest.warns(UserWarning, match="ZIP archive after the model is damaged"):

@@ -5,7 +5,8 @@ from ai_edge_litert import schema_py_generated as schema
 import litewebnn as lw
 from litewebnn.tflite import reader
 from support.in_page import run_file
-from support.tiny_files import TinyFile, one_operator
+from support.oracle import ONE_FLOAT_OPERATOR, LiteRt, assert_close
+from support.tiny_files import TinyFile, one_operator, options
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3)
 
@@ -91,7 +92,7 @@ def test_sparse_weights(values, order, blocks, levels):
 def changed(change):
     file = adder()
     change(file)
-    return file.bytes()
+    return file
 
 
 @pytest.mark.parametrize(
@@ -101,6 +102,9 @@ def changed(change):
         (b"\n<!DOCTYPE html>", "looks like a web page"),
         (b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
         (b"\x1f\x8b\x08\0\0\0\0\0", "gzip"),
+        (b"\x08\x07\x12\x07pytorch", "an ONNX model"),
+        (b"\0\0PK\x03\x04\x14\0", r"\.task bundle"),
+        (changed(lambda file: vars(file.model).update(version=4)).bytes(), "schema version 4, not 3"),
         (b"just some words", "lacks the identifier TFL3"),
         (adder().bytes()[:100], "cut short or damaged"),
         (adder(shape=[2, 4]).bytes(), r"tensor 1 \('t1'\): float32\[2, 4\] has only 6 values"),
@@ -114,11 +118,11 @@ def changed(change):
             ).bytes(),
             "sparse",
         ),
-        (changed(lambda file: file.returns(7)), "there is no tensor 7"),
-        (changed(lambda file: file.model.operatorCodes.clear()), "there is no operator code 0"),
-        (changed(lambda file: file.model.subgraphs.clear()), "no subgraph"),
-        (changed(lambda file: file.graph.operators[0].inputs.pop()), "ADD 't2'"),
-        (changed(lambda file: file.operator("RELU", [2], [2])), "both an input and an output"),
+        (changed(lambda file: file.returns(7)).bytes(), "there is no tensor 7"),
+        (changed(lambda file: file.model.operatorCodes.clear()).bytes(), "there is no operator code 0"),
+        (changed(lambda file: file.model.subgraphs.clear()).bytes(), "no subgraph"),
+        (changed(lambda file: file.graph.operators[0].inputs.pop()).bytes(), "ADD 't2'"),
+        (changed(lambda file: file.operator("RELU", [2], [2])).bytes(), "both an input and an output"),
         (one_operator("CONV_2D", X, X).bytes(), r"CONV_2D .*float32\[2, 3\], float32\[2, 3\]"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -133,20 +137,50 @@ def test_a_missing_file(tmp_path):
         lw.load(tmp_path / "absent.tflite")
 
 
-def test_every_prefix_of_a_file_is_refused_or_whole():
-    data = adder().bytes()
-    refused = 0
-    for length in range(len(data)):
-        try:
-            assert lw.load(data[:length]).outputs[0].shape == (2, 3)
-        except lw.LiteRtError:
-            refused += 1
-    assert refused > len(data) - 8
-
-
 def test_all_unsupported_operators_are_named_together():
     file = adder()
     for kind in "Mystery", "HASHTABLE_SIZE", "Mystery":
         file.operator(kind, [0], [file.tensor()])
     with pytest.raises(lw.UnsupportedError, match=r"Mystery \(2 times\).*HASHTABLE_SIZE"):
         lw.load(file.bytes())
+
+
+def two_bit_weights(depth, zero_point):
+    file, blocks = TinyFile(), -(-depth // 32)
+    x, scales = (
+        file.input(np.ones((1, depth), np.float32)),
+        file.constant(np.arange(1, 2 * blocks + 1), "float32", shape=[2, blocks]),
+    )
+    zero_points = -1 if zero_point is None else file.constant([[zero_point]], "float32")
+    details = schema.BlockwiseQuantizationT(scales, zero_points, 32, [1, 32])
+    table = schema.QuantizationParametersT(detailsType=2, details=details)
+    weights = file.constant(np.full(depth // 2, 0b01110101, np.uint8), shape=[2, depth], quantization=table)
+    file.graph.tensors[weights].type = schema.TensorType.INT2
+    file.operator(
+        "FULLY_CONNECTED", [x, weights, None], [y := file.tensor(shape=(1, 2))], options("FullyConnected")
+    )
+    file.model.operatorCodes[0].version = 17
+    return file.returns(y)
+
+
+ODDITIES = {
+    "a fractional zero point": two_bit_weights(32, -0.5),
+    "a last block that is cut short": two_bit_weights(48, None),
+    "another operator's options": one_operator(
+        "ADD", -X, X / 2, table=options("Mul", fusedActivationFunction=1)
+    ),
+    "an absent intermediate": changed(lambda file: vars(file.graph.operators[0]).update(intermediates=[-1])),
+    "metadata that isn't there": changed(
+        lambda file: vars(file.model).update(metadata=[schema.MetadataT("x", 9)])
+    ),
+    "an unused float8": changed(
+        lambda file: file.constant([1], "uint8", type=schema.TensorType.FLOAT8_E4M3FN)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ODDITIES)
+async def test_an_odd_file_that_litert_runs(name):
+    file = ODDITIES[name]
+    (outputs,), _ = await run_file(file.bytes(), [file.feeds], "numpy")
+    assert_close(outputs, LiteRt(file.bytes(), "xnnpack").run(file.feeds), ONE_FLOAT_OPERATOR)

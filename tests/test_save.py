@@ -12,7 +12,7 @@ from litewebnn import ops
 from litewebnn.backends.executor import Executor
 from litewebnn.graph import Graph, Operand
 from litewebnn.graph.ir import OPERATORS
-from litewebnn.runtime.model import Model
+from litewebnn.model import Model
 from litewebnn.runtime.program import Program
 from litewebnn.tflite import reader
 from litewebnn.tflite.flatbuffer import MODEL

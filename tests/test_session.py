@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from support.sessions import CHECKS, doubler
+from support.sessions import CHECKS, an_endless_loop_can_be_cancelled, doubler
+from support.tiny_files import counting_to_five
 
 
 @pytest.mark.parametrize("check", CHECKS)
@@ -80,4 +81,8 @@ def test_importing_the_package_leaves_the_command_line_out():
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     ).stdout.split()
     assert "litewebnn.tflite" in loaded
-    assert not {"litewebnn.cli", "playwright", "PIL", "argparse"} & set(loaded)
+    assert not {"litewebnn.cli", "litewebnn.hosting", "playwright", "PIL", "argparse"} & set(loaded)
+
+
+async def test_an_endless_loop_can_be_cancelled():
+    assert await an_endless_loop_can_be_cancelled(counting_to_five().bytes(), "numpy") == [[5]]

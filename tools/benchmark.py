@@ -16,8 +16,8 @@ import webnn_browser
 from benchmark_page import gpt_and_batch
 from benchmark_start import cold_starts, peak_heap
 from benchmark_training import torch_step
-from litewebnn.cli.hosting.chromium import launch
-from litewebnn.cli.hosting.page import PythonPage, open_page
+from litewebnn.hosting.chromium import launch
+from litewebnn.hosting.page import PythonPage, open_page
 from litewebnn.runtime.arrays import sample_inputs
 
 HERE = Path(__file__).parent

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import litewebnn as lw
-from litewebnn.cli.hosting import site
-from litewebnn.cli.hosting.server import Files, serve
+from litewebnn.hosting import site
+from litewebnn.hosting.server import Files, serve
 from litewebnn.tflite import reader
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated
 
-from litewebnn.cli.hosting.downloads import Pin
+from litewebnn.hosting.downloads import Pin
 
 _MEDIAPIPE = Pin(
     "pip",

@@ -11,9 +11,9 @@ from pathlib import Path
 import brotli
 
 from litewebnn import Error
-from litewebnn.cli.hosting import SetupError, chromium
-from litewebnn.cli.hosting.downloads import Pin, cache
-from litewebnn.cli.hosting.probe import probe
+from litewebnn.hosting import SetupError, chromium
+from litewebnn.hosting.downloads import Pin, cache
+from litewebnn.hosting.probe import probe
 
 PINNED = Pin(
     "npm",

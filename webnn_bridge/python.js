@@ -25,10 +25,24 @@ export async function startPython({ files = [] } = {}) {
   return python;
 }
 
+/**
+ * Past 2 GiB of heap, Pyodide silently copies zeros in the place of strings and buffers. A `MemoryError` is better.
+ *
+ * @param {WebAssembly.Memory} memory
+ */
+function cap(memory) {
+  const grow = memory.grow.bind(memory);
+  memory.grow = (/** @type {any} */ pages) => {
+    if (memory.buffer.byteLength + pages * 65536 > 2 ** 31) throw new RangeError("the heap is full");
+    return grow(pages);
+  };
+}
+
 async function loadRuntime() {
   /** @type {typeof import("pyodide")} */
   const { loadPyodide } = await import(new URL("pyodide.mjs", RUNTIME).href);
   const python = await loadPyodide({ indexURL: RUNTIME.href, packages: ["litewebnn"] });
+  cap(/** @type {any} */ (python)._module.memory);
   const missing = ["numpy", "flatbuffers", "litewebnn"].filter((name) => !python.loadedPackages[name]);
   if (missing.length) throw new Error(`couldn't load ${missing.join(" and ")} from ${RUNTIME}`);
   return python;

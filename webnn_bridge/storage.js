@@ -33,6 +33,14 @@ export const get = (name) => transact("readonly", (store) => store.get(name));
 
 /**
  * @param {string} name
- * @param {Uint8Array} bytes
+ * @param {import("pyodide/ffi").PyBuffer} data
  */
-export const put = (name, bytes) => transact("readwrite", (store) => store.put(bytes, name));
+export async function put(name, data) {
+  const view = data.getBuffer("u8");
+  const [bytes, heap] = [view.data.slice(), view.data.buffer.byteLength];
+  view.release();
+  // `python.js` says why. Only a Pyodide that something else has started can grow so far.
+  if (heap > 2 ** 31)
+    throw new RangeError("Python's heap is over 2 GiB, where Pyodide garbles what it copies");
+  await transact("readwrite", (store) => store.put(bytes, name));
+}

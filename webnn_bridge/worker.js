@@ -45,6 +45,19 @@ function frames(value) {
 }
 
 /**
+ * Pyodide makes `None` of `undefined` alone, and knows no float16.
+ *
+ * @param {any} value
+ * @returns {unknown}
+ */
+function forPython(value) {
+  if (Array.isArray(value)) return value.map(forPython);
+  if (value?.constructor?.name === "Float16Array") return new Float32Array(value);
+  if (value?.constructor !== Object) return value ?? undefined;
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, forPython(item)]));
+}
+
+/**
  * @param {object} message
  * @param {any} given What `page.outgoing` gave.
  */
@@ -73,7 +86,7 @@ async function runScript(url, files) {
  */
 async function call(id, name, args) {
   await started;
-  const owned = [python.globals.get(name), python.toPy(args), page.answer];
+  const owned = [python.globals.get(name), python.toPy(forPython(args)), page.answer];
   try {
     if (!owned[0]) throw new Error(`the script has no function ${name}`);
     owned.push(await owned[2](owned[0], owned[1]));

@@ -1,6 +1,6 @@
 """Neural networks in the browser, from Python: LiteRT models on WebNN, with NumPy as the fallback."""
 
-from litewebnn import nn, optim, page
+from litewebnn import display, nn, optim, page
 from litewebnn.authoring.builder import GraphBuilder
 from litewebnn.authoring.declared import LiteRtModel, LiteRtNode, LiteRtValue
 from litewebnn.authoring.lowerable import Lowerable
@@ -16,6 +16,7 @@ from litewebnn.errors import (
     DTypeError,
     Error,
     FileError,
+    LimitError,
     LiteRtError,
     ShapeError,
     UnsupportedError,
@@ -23,20 +24,19 @@ from litewebnn.errors import (
 from litewebnn.graph import Operand
 from litewebnn.graph.options import Conv2dFilterLayout, Conv2dOptions, InputLayout, Pool2dOptions
 from litewebnn.graph.shape import Shape
-from litewebnn.runtime.model import Model
+from litewebnn.loading import fetch, load
+from litewebnn.model import Model
 from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.quantization import Quantization
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.tensors import Normalization, TensorInfo
-from litewebnn.tflite import fetch, load
 from litewebnn.tflite.converters.custom import register_operator
 from litewebnn.tflite.metadata import parse_labels
 from litewebnn.training.checkpoint import Checkpoint
 from litewebnn.training.inference import trace
 from litewebnn.training.step import CompiledStep, compile_step
-
-__version__ = "0.1.0"
+from litewebnn.version import __version__ as __version__
 
 __all__ = [
     "ArgumentError",
@@ -53,6 +53,7 @@ __all__ = [
     "FileError",
     "GraphBuilder",
     "InputLayout",
+    "LimitError",
     "LiteRtError",
     "LiteRtModel",
     "LiteRtNode",
@@ -76,6 +77,7 @@ __all__ = [
     "check_gradients",
     "compare",
     "compile_step",
+    "display",
     "fetch",
     "load",
     "nn",

@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from litewebnn import limits
 from litewebnn.errors import ArgumentError, BackendError, Error, FileError
 
 T = TypeVar("T")
@@ -54,10 +55,8 @@ async def module(name: str) -> Any:
 async def store(name: str, data: bytes) -> None:
     """Keep `data` in the browser's storage for this origin. It replaces what was there whole, or not at all."""
     storage = await _storage()
-    from pyodide.ffi import to_js
-
     with failures_as(FileError, f"can't store {name!r}"):
-        await storage.put(name, to_js(data))
+        await storage.put(name, data)
 
 
 async def stored(name: str) -> bytes | None:
@@ -79,7 +78,9 @@ def is_picture(value: object) -> bool:
         return False
     from pyodide.ffi import JsProxy
 
-    return isinstance(value, JsProxy) and value.constructor.name in _PICTURES
+    return (
+        isinstance(value, JsProxy) and getattr(getattr(value, "constructor", None), "name", "") in _PICTURES
+    )
 
 
 def picture_size(picture: Any) -> tuple[int, int]:
@@ -177,5 +178,11 @@ async def download(url: str) -> bytes:
             raise FileError(
                 f"can't fetch {url}: the server answered {response.status} {response.statusText}".strip()
             )
-        data: bytes = (await response.arrayBuffer()).to_bytes()
+        limits.check(
+            f"the bytes of {url}", int(response.headers.get("Content-Length") or 0), limits.FILE_BYTES
+        )
+    with failures_as(FileError, f"the download of {url} was cut short"):
+        buffer = await response.arrayBuffer()
+    with limits.within_memory(f"hold {url}"):
+        data: bytes = buffer.to_bytes()
     return data

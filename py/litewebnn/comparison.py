@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Array, Graph, Node, Operand
+from litewebnn.model import Model
 from litewebnn.runtime.compiler import Backend
-from litewebnn.runtime.model import Model
 from litewebnn.runtime.program import Program
 from litewebnn.runtime.tensors import collect
 from litewebnn.tflite import reader

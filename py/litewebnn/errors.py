@@ -32,6 +32,10 @@ class UnsupportedError(LiteRtError):
     """A valid model needs something that litewebnn doesn't have."""
 
 
+class LimitError(Error):
+    """A model is over one of the limits on size, or doesn't fit in memory."""
+
+
 class AutogradError(Error, ValueError):
     """A tensor, a tape, an optimizer or a checkpoint is used against its rules."""
 
@@ -40,11 +44,15 @@ class BackendError(Error, RuntimeError):
     """WebNN is missing, refuses a graph or fails, or the session is closed."""
 
 
+class DeviceLost(BackendError):
+    """WebNN failed in a run, so its graphs and tensors can't be relied on any more."""
+
+
 @contextmanager
 def located(place: str, kind: type[Error] | None = None) -> Iterator[None]:
     """Start the message of any error raised inside with `place`, and make it a `kind` of error."""
     try:
         yield
     except Error as error:
-        kind = kind if kind and not isinstance(error, kind) else type(error)
+        kind = kind if kind and not isinstance(error, (kind, LimitError)) else type(error)
         raise kind(f"{place}: {error}") from error.__cause__

@@ -1,15 +1,16 @@
 """The Python side of an exported model, which `exported.js` starts in a worker where WebNN can't do the work."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from litewebnn import tflite
-from litewebnn.backends.webnn.plan import read_plan
-from litewebnn.graph import Graph, Operand
-from litewebnn.runtime.model import Model
+from litewebnn.backends.webnn.plan import port_of, read_plan
+from litewebnn.errors import Error, FileError, located
+from litewebnn.files import read_bytes
+from litewebnn.graph import Graph
+from litewebnn.loading import load
+from litewebnn.model import Model
 from litewebnn.runtime.program import Program
 from litewebnn.runtime.session import Session
 
@@ -22,19 +23,30 @@ async def start(text: str) -> None:
     """Compile the model of a manifest. Its files are in the working folder."""
     global _session
     manifest = json.loads(text)
-    if source := manifest.get("source"):
-        data = Path("source.bin").read_bytes()
+    if manifest.get("source"):
+        _session = await from_plan(manifest, read_bytes("source.bin")).compile()
+    else:
+        _session = await load("model.tflite").compile(signature=manifest.get("signature"))
+
+
+@located("the exported model is damaged", FileError)
+def from_plan(manifest: dict[str, Any], data: bytes) -> Model:
+    """The model of a manifest's `source`, with the bytes of its weights."""
+    try:
+        source = manifest["source"]
         used, outputs = read_plan(
             source, [np.frombuffer(data, np.uint8, size, start) for start, size in source["weights"]]
         )
-        inputs = [
-            used.get(f"input{i}") or Operand(tuple(info["shape"]), np.dtype(info["dataType"]))
-            for i, info in enumerate(manifest["inputs"])
-        ]
-        names = ([info["name"] for info in manifest[side]] for side in ("inputs", "outputs"))
-        _session = await Model(Program.of(Graph(inputs, outputs), *names)).compile()
-    else:
-        _session = await tflite.load("model.tflite").compile(signature=manifest["signature"])
+        ports = {f"input{i}": port_of(info) for i, info in enumerate(manifest["inputs"])}
+        if any(x.type != ports[name].type for name, x in used.items()):
+            raise FileError("its plan and its inputs differ")
+        inputs = [used.get(name, x) for name, x in ports.items()]
+        names = ([str(info["name"]) for info in manifest[side]] for side in ("inputs", "outputs"))
+        return Model(Program.of(Graph(inputs, outputs), *names))
+    except Error:
+        raise
+    except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
+        raise FileError(repr(error)) from error
 
 
 async def run(inputs: list[dict[str, Any]]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from litewebnn import limits
 from litewebnn.errors import ArgumentError, FileError
 
 AnyPath = str | os.PathLike[str]
@@ -11,7 +12,9 @@ AnyPath = str | os.PathLike[str]
 
 def read_bytes(path: AnyPath) -> bytes:
     try:
-        return Path(path).read_bytes()
+        limits.check(f"the bytes of {os.fspath(path)}", Path(path).stat().st_size, limits.FILE_BYTES)
+        with limits.within_memory(f"read {os.fspath(path)}"):
+            return Path(path).read_bytes()
     except (OSError, ValueError) as error:
         raise FileError(f"can't read {os.fspath(path)}: {getattr(error, 'strerror', error)}") from error
 

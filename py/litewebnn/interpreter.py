@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn import browser
+from litewebnn import browser, limits
 from litewebnn.errors import ArgumentError, BackendError, LiteRtError, ShapeError, located
 from litewebnn.files import AnyPath, read_bytes
 from litewebnn.graph import Array, Dims
@@ -59,12 +59,15 @@ class Interpreter:
         if unknown := [name for name in experimental if not name.startswith("experimental_")]:
             raise ArgumentError(f"Interpreter has no option {unknown[0]!r}")
         self._settings = Settings.checked(backend, None, "preferred")
-        with located("Interpreter", LiteRtError):  # a ValueError, as LiteRT's is
+        with (
+            limits.within_memory("load the model"),
+            located("Interpreter", LiteRtError),
+        ):  # a ValueError, as LiteRT's is
             self._file = reader.read(
                 bytes(model_content or b"") if model_path is None else read_bytes(model_path)
             )
             support.check(self._file)
-        self._initial = initial_state(self._file)
+            self._initial = initial_state(self._file)
         self._state: State = {}
         self._shapes: dict[Tensor, Dims] = {}
         self._allocated: dict[frozenset[Tensor], dict[Tensor, Dims]] = {}
@@ -175,7 +178,8 @@ class Interpreter:
     def _reserve(self, tensor: Tensor, shape: Dims) -> Array:
         self._resize(tensor, shape)
         if tensor not in self._buffers:
-            self._buffers[tensor] = np.full(shape, b"" if tensor.dtype == object else 0, tensor.dtype)
+            with limits.within_memory("allocate the tensors"):
+                self._buffers[tensor] = np.full(shape, b"" if tensor.dtype == object else 0, tensor.dtype)
         return self._buffers[tensor]
 
     def _copy(self, tensor: Tensor) -> Any:

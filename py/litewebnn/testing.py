@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
-from litewebnn.cli.hosting import SetupError, chromium, extra, page, probe
-from litewebnn.cli.hosting.server import folder_files, serve
 from litewebnn.files import AnyPath, read_bytes
+from litewebnn.hosting import SetupError, chromium, extra, page, probe
+from litewebnn.hosting.server import Folder, serve
 
 if TYPE_CHECKING:
     from playwright.sync_api import Browser, Page
@@ -122,4 +122,4 @@ def fallback_page(_litewebnn_browsers: Callable[[bool], "Browser"]) -> Iterator[
 def serve_folder() -> Iterator[Callable[[AnyPath], str]]:
     """A function that serves a folder on loopback, below a sub-path, until the test ends. It gives the URL."""
     with ExitStack() as stack:
-        yield lambda folder: stack.enter_context(serve(folder_files(Path(folder)), prefix="/site/"))
+        yield lambda folder: stack.enter_context(serve(Folder(Path(folder)), prefix="/site/"))

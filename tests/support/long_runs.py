@@ -1,7 +1,10 @@
 """Work that a page repeats for hours. Each maker gives the function to repeat."""
 
 import gc
+import itertools
 import sys
+
+import numpy as np
 
 import litewebnn as lw
 
@@ -14,6 +17,33 @@ async def gpt_steps(backend):
         lambda x, y: lw.nn.cross_entropy(gpt(x), y), lw.optim.AdamW(gpt.parameters()), backend, 1
     )
     return lambda: step(*lw.rng().integers(65, size=(2, 12, 64)))
+
+
+async def runs(backend):
+    """A camera loop: a canvas in, and arrays out."""
+    import js
+
+    b, canvas = lw.GraphBuilder(), js.OffscreenCanvas.new(64, 48)
+    canvas.getContext("2d").fillRect(0, 0, 9, 9)
+    x = b.conv2d(b.input("x", [1, 3, 16, 16]), b.constant(np.ones((8, 3, 3, 3), np.float32)))
+    session = await b.build({"y": b.relu(x), "best": b.arg_max(x, 1)}).with_pixel_input().compile(backend)
+    return lambda: session.run(canvas)
+
+
+async def cycles(backend):
+    """Load, compile and run. Every other session is closed, and the rest are just dropped."""
+    data, closes = (
+        lw.trace(lw.nn.Linear(512, 512), np.zeros((1, 512))).to_bytes(),
+        itertools.cycle([True, False]),
+    )
+
+    async def cycle():
+        session = await lw.load(data).compile(backend)
+        await session.run(np.zeros((1, 512), np.float32))
+        if next(closes):
+            await session.close()
+
+    return cycle
 
 
 async def repeat(work, backend, count):

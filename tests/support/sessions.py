@@ -39,10 +39,10 @@ async def a_graph_may_have_no_inputs(backend):
 async def overlapping_runs_get_their_own_answers(backend):
     session, x = await doubler(backend), np.zeros(3, np.float32)
     runs = []
-    for i in range(50):
+    for i in range(100):
         x[:] = i  # the runs before have not begun, and must not see this
         runs.append(session.run(x))
-    assert [outputs["y"][0] for outputs in await asyncio.gather(*runs)] == list(range(0, 100, 2))
+    assert [outputs["y"][0] for outputs in await asyncio.gather(*runs)] == list(range(0, 200, 2))
 
 
 async def closing_lets_accepted_runs_end(backend):
@@ -66,7 +66,51 @@ async def any_memory_layout_will_do(backend):
         assert (await session.run({"x": x}))["y"].tolist() == (x * 2).tolist()
 
 
+async def two_sessions_interleave(backend):
+    small, large = await doubler(backend, 1), await doubler(backend, 1000)
+    runs = [(small, large)[i % 2].run(np.full((1, 1000)[i % 2], i, np.float32)) for i in range(100)]
+    assert [set(outputs["y"]) for outputs in await asyncio.gather(*runs)] == [{2 * i} for i in range(100)]
+
+
+async def awaiting_close_waits_for_accepted_runs(backend):
+    session = await doubler(backend)
+    tasks = [asyncio.ensure_future(session.run([i, i, i])) for i in range(5)]
+    await session.close()
+    assert [task.result()["y"][0] for task in tasks] == [0, 2, 4, 6, 8]
+
+
+async def cancelled_after(turns, coroutine):
+    task = asyncio.ensure_future(coroutine)
+    for _ in range(turns):
+        await asyncio.sleep(0)
+    task.cancel()
+    await asyncio.wait([task])
+    return task.cancelled() or task.result() is None
+
+
+async def cancelling_leaves_things_usable(backend):
+    session, cancelled = await doubler(backend, 1 << 16), 0
+    for turns in [1, 1, 2, 3, 5, 8, 20, 50, 200]:
+        cancelled += await cancelled_after(turns, doubler(backend))
+        cancelled += await cancelled_after(turns, session.run(np.zeros(1 << 16, np.float32)))
+        assert set((await session.run(np.full(1 << 16, turns, np.float32)))["y"]) == {2 * turns}
+    assert cancelled or backend == "numpy"  # which never waits
+    assert (await (await doubler(backend)).run([1, 2, 3]))["y"].tolist() == [2, 4, 6]
+
+
+async def an_endless_loop_can_be_cancelled(data, backend):
+    """The model adds 1 to its input for as long as that is below 5."""
+    session = await lw.load(data).compile(backend)
+    try:
+        await asyncio.wait_for(session.run(np.float32([-np.inf])), 0.3)
+    except TimeoutError:
+        return [y.tolist() for y in (await session.run([2])).values()]
+
+
 CHECKS = [
+    two_sessions_interleave,
+    awaiting_close_waits_for_accepted_runs,
+    cancelling_leaves_things_usable,
     outputs_belong_to_the_caller,
     a_graph_may_have_no_inputs,
     overlapping_runs_get_their_own_answers,

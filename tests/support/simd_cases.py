@@ -9,9 +9,9 @@ from litewebnn import passes
 from litewebnn.backends import executor
 from litewebnn.backends.simd import library
 from litewebnn.backends.simd.instructions import FUNCTIONS, OPERATIONS, Kind
-from litewebnn.backends.simd.machine import Machine
 from litewebnn.backends.simd.selection import select
 from support.dice import Dice
+from support.guarded import Guarded
 
 EXTREMES = [0, -0.0, 1e-30, -1e-4, 0.2, -0.5, 1.5, 2.5, 20, -20, 88.5, -88.5, 200, -200, 1e30, np.inf, np.nan]
 
@@ -149,7 +149,7 @@ async def check(name, build, count):
         case = Case(seed)
         graph = executor.lower(passes.simplify(case.build({"y": make(case)}).graph))
         used.update({instruction[0] for task in select(graph) for instruction in task.instructions or ()})
-        (expected,), machine = executor.Executor(graph).run(case.feeds), Machine(graph, library.load(build))
+        (expected,), machine = executor.Executor(graph).run(case.feeds), Guarded(graph, library.load(build))
         allowed = 2e-6 if name == "unary" else 1e-4 * np.abs(expected).max()
         for _ in range(2):  # the second run finds the first one's leavings in the arena
             (actual,) = machine.run(case.feeds)

@@ -79,3 +79,13 @@ def one_operator(kind, *arrays, table=None):
     """A file of one float32 operator, with all its operands as inputs."""
     file = TinyFile()
     return file.returns(*file.operator(kind, [*map(file.input, arrays)], [file.tensor()], table))
+
+
+def counting_to_five():
+    file, x = TinyFile(), np.zeros(1, np.float32)
+    loop = options("While", condSubgraphIndex=1, bodySubgraphIndex=2)
+    file.returns(*file.operator("WHILE", [file.input(x)], [file.tensor()], loop))
+    for kind, number, dtype in ("LESS", 5, "bool"), ("ADD", 1, "float32"):
+        file.subgraph()
+        file.returns(*file.operator(kind, [file.input(x), file.constant(x + number)], [file.tensor(dtype)]))
+    return file

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from functools import cache
 from mimetypes import guess_type
 
-from litewebnn.cli.hosting import demos, site
-from litewebnn.cli.hosting.server import serve
+from litewebnn.hosting import demos, site
+from litewebnn.hosting.server import serve
 
 
 @cache

@@ -8,7 +8,7 @@ from litewebnn.authoring.operators import Operators
 from litewebnn.errors import ArgumentError, located
 from litewebnn.graph import Graph, Operand, dtypes
 from litewebnn.graph.shape import Shape
-from litewebnn.runtime.model import Model
+from litewebnn.model import Model
 from litewebnn.runtime.program import Program
 
 

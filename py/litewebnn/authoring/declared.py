@@ -16,7 +16,7 @@ from litewebnn.errors import LiteRtError, located
 from litewebnn.graph import Array, Graph, Operand, labelled
 from litewebnn.graph.dtypes import to_array
 from litewebnn.graph.shape import Shape, check_some_axes
-from litewebnn.runtime.model import Model
+from litewebnn.model import Model
 from litewebnn.runtime.program import Program
 
 T = TypeVar("T", bound=Lowerable)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from litewebnn import passes
+from litewebnn import limits, passes
 from litewebnn.backends import executor
 from litewebnn.graph import Array, Graph, Operand
 from litewebnn.graph.ir import as_list
@@ -28,6 +28,7 @@ class _Compiled(NamedTuple):
 _kept: dict[Hashable, _Compiled] = {}
 
 
+@limits.within_memory("compute with these tensors")
 def evaluate(function: Function, arrays: Sequence[Array]) -> Any:
     """What `function` gives, with an array in the place of each operand."""
     key = function, *((array.shape, array.dtype) for array in arrays)

@@ -7,36 +7,39 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.autograd import tape
-from litewebnn.autograd.tensor import Tensor, as_tensor, operate
+from litewebnn.autograd.value import Value
 from litewebnn.errors import AutogradError
 from litewebnn.graph.ir import OPERATORS
 
-_UFUNCS = {op.compute: op for op in OPERATORS.values() if isinstance(op.compute, np.ufunc)}
-_UFUNCS |= {np.divide: ops.div, np.power: ops.pow}
-_METHODS = "sum mean prod max min var std cumsum argmax argmin clip reshape squeeze swapaxes transpose"
+Convert = Callable[[Any], Any]
+"""Makes a tensor of an array, and leaves a tensor as it is."""
 
-
-def _concatenate(parts: Sequence[Any], axis: int = 0) -> Tensor:
-    return as_tensor(parts[0]).concat(parts[1:], axis)
-
-
-_FUNCTIONS: dict[Any, Callable[..., Tensor]] = {
-    **{getattr(np, name): getattr(Tensor, name) for name in _METHODS.split()},
-    np.matmul: lambda a, b: a @ b if isinstance(a, Tensor) else b.__rmatmul__(a),
-    np.square: lambda x: x * x,
-    np.where: lambda condition, a, b: operate(ops.where, condition, a, b),
-    np.expand_dims: Tensor.unsqueeze,
-    np.concatenate: _concatenate,
-    np.stack: lambda parts, axis=0: _concatenate([as_tensor(x).unsqueeze(axis) for x in parts], axis),
+OPERATOR_OF: dict[Any, Any] = {
+    op.compute: op for op in OPERATORS.values() if isinstance(op.compute, np.ufunc)
 }
+OPERATOR_OF |= {np.divide: ops.div, np.power: ops.pow, np.where: ops.where}
+
+_METHODS = {
+    getattr(np, name): name for name in "sum mean prod max min var std cumsum argmax argmin clip".split()
+}
+_METHODS |= {getattr(np, name): name for name in "reshape squeeze swapaxes transpose matmul".split()}
+_METHODS |= {np.expand_dims: "unsqueeze"}
 
 
-def call(function: Any, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
-    if function in _UFUNCS and not options:
-        return operate(_UFUNCS[function], *args)
-    if function in _FUNCTIONS and options.keys() <= {"axis", "keepdims", "ddof"}:
-        return _FUNCTIONS[function](*args, **options)
-    tensors: list[Tensor] = []
+def call(function: Any, args: Sequence[Any], options: Mapping[str, Any], as_tensor: Convert) -> Any:
+    """The result of a function that is no single graph operator."""
+    if options.keys() <= {"axis", "keepdims", "ddof"}:
+        if function is np.matmul and not isinstance(args[0], Value):
+            return args[1].__rmatmul__(args[0])
+        if function in _METHODS:
+            return getattr(as_tensor(args[0]), _METHODS[function])(*args[1:], **options)
+        if function is np.square:
+            return args[0] * args[0]
+        if function in (np.concatenate, np.stack):
+            axis, parts = options.get("axis", args[1] if args[1:] else 0), map(as_tensor, args[0])
+            first, *rest = (x.unsqueeze(axis) for x in parts) if function is np.stack else parts
+            return first.concat(rest, axis)
+    tensors: list[Value] = []
     result = function(*_arrays(args, tensors), **dict(_arrays([*options.items()], tensors)))
     is_real = getattr(result, "dtype", np.dtype(bool)).kind in "fc" and not function.__name__.endswith(
         "_like"
@@ -48,8 +51,8 @@ def call(function: Any, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
     return result
 
 
-def _arrays(value: Any, tensors: list[Tensor]) -> Any:
-    if isinstance(value, Tensor):
+def _arrays(value: Any, tensors: list[Value]) -> Any:
+    if isinstance(value, Value):
         tensors.append(value)
         return value.numpy()
     return type(value)(_arrays(item, tensors) for item in value) if type(value) in (list, tuple) else value

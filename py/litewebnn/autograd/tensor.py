@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from litewebnn import ops
-from litewebnn.autograd import composites, subscripts, tape, tracing
+from litewebnn.autograd import composites, numpy_functions, subscripts, tape, tracing
 from litewebnn.autograd.cell import Cell
 from litewebnn.autograd.composites import Axes, axes_of
 from litewebnn.autograd.data import FLOAT, INT, MASK, Ints, as_content, as_floats, check_ids, shaped, widest
@@ -135,9 +135,10 @@ class Tensor(Value):
     def __array_function__(
         self, function: Any, types: object, args: Sequence[Any], options: dict[str, Any]
     ) -> Any:
-        from litewebnn.autograd import numpy_functions  # which is built on this module
-
-        return numpy_functions.call(function, args, options)
+        op = numpy_functions.OPERATOR_OF.get(function)
+        if op and not options and len(args) == len(op.positional):
+            return operate(op, *args)
+        return numpy_functions.call(function, args, options, as_tensor)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
         return self.__array_function__(

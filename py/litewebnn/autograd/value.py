@@ -16,10 +16,9 @@ from litewebnn.autograd.data import MASK, as_floats
 from litewebnn.errors import AutogradError, ShapeError
 from litewebnn.graph import Array, Dims, DType, Operand
 from litewebnn.graph.ir import as_list
-from litewebnn.rich import Rich
 
 
-class Value(Rich):
+class Value:
     """The core of `Tensor`: an array with its place on a tape, or an operand of a trace."""
 
     __slots__ = ("_content", "_trace", "_variable")

@@ -8,10 +8,10 @@ import os
 import sys
 from collections.abc import Sequence
 
-from litewebnn import __version__
 from litewebnn.cli.commands import COMMANDS
-from litewebnn.cli.terminal import notice
 from litewebnn.errors import Error
+from litewebnn.terminal import notice
+from litewebnn.version import __version__
 
 _INTERRUPTED = 130
 

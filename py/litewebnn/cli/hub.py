@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-import litewebnn as lw
-from litewebnn.cli.hosting import SetupError, extra
-from litewebnn.cli.terminal import notice
+from litewebnn.authoring.builder import GraphBuilder
 from litewebnn.graph import Array, Operand
+from litewebnn.hosting import SetupError, extra
+from litewebnn.model import Model
+from litewebnn.terminal import notice
 
 RESNET = "timm/resnet18.a1_in1k"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -45,9 +46,9 @@ def _weights(repository: str) -> Weights:
     return weights
 
 
-def resnet18(weights: Weights) -> lw.Model:
+def resnet18(weights: Weights) -> Model:
     """From [1, 3, 224, 224] with ImageNet's normalization, 1,000 logits."""
-    b = lw.GraphBuilder()
+    b = GraphBuilder()
 
     def block(x: Operand, conv: str, norm: str, stride: int) -> Operand:
         filter = b.constant(weights[f"{conv}.weight"])
@@ -65,9 +66,9 @@ def resnet18(weights: Weights) -> lw.Model:
     return b.build({"logits": _dense(b.reduce_mean(x, axes=[2, 3]), weights, "fc")})
 
 
-def minilm(weights: Weights, length: int = 128, layers: int = 6, heads: int = 12) -> lw.Model:
+def minilm(weights: Weights, length: int = 128, layers: int = 6, heads: int = 12) -> Model:
     """From ids and their mask, a sentence's vector of length 1."""
-    b = lw.GraphBuilder()
+    b = GraphBuilder()
 
     def norm(x: Operand, name: str) -> Operand:
         scale, bias = (b.constant(weights[f"{name}.LayerNorm.{part}"]) for part in ("weight", "bias"))

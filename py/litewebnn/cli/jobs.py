@@ -3,23 +3,23 @@
 import time
 from typing import Any
 
-import litewebnn as lw
 from litewebnn.comparison import Observed, Probe
 from litewebnn.graph import Array
+from litewebnn.loading import load
+from litewebnn.runtime.profile import Profile
+from litewebnn.runtime.report import Report
 
 
-async def run(
-    data: bytes, inputs: list[Array], settings: dict[str, Any]
-) -> tuple[dict[str, Array], lw.Report]:
-    async with await lw.load(data).compile(**settings) as session:
+async def run(data: bytes, inputs: list[Array], settings: dict[str, Any]) -> tuple[dict[str, Array], Report]:
+    async with await load(data).compile(**settings) as session:
         return await session.run(*inputs), session.report
 
 
 async def bench(
     data: bytes, inputs: list[Array], settings: dict[str, Any], runs: int, seconds: float
-) -> tuple[list[float], lw.Report]:
+) -> tuple[list[float], Report]:
     """The milliseconds of each of `runs` runs after a warm-up, or of as many as `seconds` allow."""
-    async with await lw.load(data).compile(**settings) as session:
+    async with await load(data).compile(**settings) as session:
         await session.run(*inputs)
         times: list[float] = []
         while len(times) < runs and sum(times) < seconds * 1000:
@@ -29,8 +29,8 @@ async def bench(
         return times, session.report
 
 
-async def profile(data: bytes, inputs: list[Array], settings: dict[str, Any]) -> lw.Profile:
-    async with await lw.load(data).compile(**settings) as session:
+async def profile(data: bytes, inputs: list[Array], settings: dict[str, Any]) -> Profile:
+    async with await load(data).compile(**settings) as session:
         return await session.profile(*inputs)
 
 

@@ -4,9 +4,9 @@ from io import BytesIO
 
 import numpy as np
 
-from litewebnn.cli.hosting import extra
 from litewebnn.errors import FileError
 from litewebnn.graph import Array, constant
+from litewebnn.hosting import extra
 from litewebnn.runtime.pixels import Range, from_pixels, picture_axes
 from litewebnn.runtime.tensors import TensorInfo
 

@@ -2,7 +2,8 @@
 
 import base64
 from collections import Counter
-from functools import singledispatch
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -11,23 +12,30 @@ from litewebnn.display.markup import AMBER, BLUE, GREEN, LINE, SOFT, Markup, svg
 from litewebnn.errors import AutogradError
 from litewebnn.graph import Graph
 from litewebnn.graph.outline import Outline, outline
+from litewebnn.model import Model
 from litewebnn.nn import Module
-from litewebnn.runtime.model import Model
 from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.tensors import TensorInfo
+
+View = Callable[[Any], Markup | None]
 
 _COLORS = {"webnn": GREEN, "numpy": AMBER, "": BLUE}
 _ROW, _LANE, _MOST_ROWS = 20, 12, 2000
 _MOST_CELLS = 12
 
 
-@singledispatch
-def html(thing: object) -> Markup | None:
-    return None
+def _shows(kind: type) -> Callable[[View], View]:
+    """Make a view the class's `_repr_html_`, which notebooks call. The class itself need know nothing of HTML."""
+
+    def attach(view: View) -> View:
+        kind._repr_html_ = view  # type: ignore[attr-defined]
+        return view
+
+    return attach
 
 
-@html.register
+@_shows(Model)
 def _model(model: Model) -> Markup:
     def row(role: str, info: TensorInfo) -> list[object]:
         return [role, tag("code", info.name), f"{info.dtype}{list(info.shape_signature)}", info.notes]
@@ -40,12 +48,12 @@ def _model(model: Model) -> Markup:
     return tag("div", tag("b", "Model"), f" of {'; '.join(facts)}", table(ends), tag("small", common))
 
 
-@html.register
+@_shows(Graph)
 def _graph(graph: Graph) -> Markup:
     return _lanes(outline(graph))
 
 
-@html.register
+@_shows(Report)
 def _report(report: Report) -> Markup:
     shares = (
         tag("span", style=f"flex: {count}; background: {_COLORS[backend]}")
@@ -62,7 +70,7 @@ def _report(report: Report) -> Markup:
     return tag("div", tag("b", repr(report).partition("\n")[0]), bar, why, graphs)
 
 
-@html.register
+@_shows(Profile)
 def _profile(profile: Profile) -> Markup:
     slowest = sorted(profile, key=lambda entry: -entry.ms)[:_MOST_CELLS]
     rows = [
@@ -76,7 +84,7 @@ def _profile(profile: Profile) -> Markup:
     )
 
 
-@html.register
+@_shows(Tensor)
 def _tensor(tensor: Tensor) -> Markup | None:
     try:
         array = tensor.numpy().astype(float)
@@ -102,7 +110,7 @@ def _tensor(tensor: Tensor) -> Markup | None:
     )
 
 
-@html.register
+@_shows(Module)
 def _module(module: Module) -> Markup:
     rows = [
         (name, list(p.shape), "" if p.requires_grad else "frozen")

@@ -12,15 +12,15 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from litewebnn.errors import ShapeError
 from litewebnn.graph.dtypes import Array as Array
 from litewebnn.graph.dtypes import DType as DType
 from litewebnn.graph.dtypes import to_array
-from litewebnn.rich import Rich
 
 if TYPE_CHECKING:
     from litewebnn.graph.primitive import Primitive
@@ -180,8 +180,11 @@ class Node:
     """One call of a primitive. `arguments` are by parameter name, operands and options alike."""
 
     __slots__ = ("arguments", "inputs", "is_constant", "label", "op", "outputs")
+    made: ClassVar[int] = 0
+    """How many there have been, for an importer to see how many it has added."""
 
     def __init__(self, op: Primitive[..., Any], arguments: Mapping[str, Any], types: Iterable[TensorType]):
+        Node.made += 1
         self.op = op
         self.arguments = arguments
         self.label = _label.get()
@@ -228,7 +231,11 @@ class Node:
 
         if self.op.compute:
             args, options = self.op.split(self.mapped(fetch))
-            results = as_list(self.op.compute(*args, **options))
+            try:
+                results = as_list(self.op.compute(*args, **options))
+            except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+                # Rules say nothing of empty tensors, nor of what a NumPy function takes.
+                raise ShapeError(f"{self} can't be computed: {error}") from error
         else:
             results = evaluate(
                 Node(self.op, self.mapped(lambda x: Operand.of(fetch(x))), self.types).expand()
@@ -278,7 +285,7 @@ def evaluate(operands: Sequence[Operand]) -> list[Array]:
     return [values[x] if x.data is None else x.data for x in operands]
 
 
-class Graph(Rich):
+class Graph:
     """Inputs, outputs, and the nodes between them."""
 
     def __init__(self, inputs: Iterable[Operand], outputs: Iterable[Operand]):

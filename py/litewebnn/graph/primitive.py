@@ -8,6 +8,7 @@ from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
+from litewebnn import limits
 from litewebnn.errors import ArgumentError, DTypeError, Error
 from litewebnn.graph.arguments import Converter, converter
 from litewebnn.graph.dtypes import Family
@@ -95,6 +96,8 @@ class Primitive(Generic[P, R]):
         try:
             arguments = self._bind(args, kwargs)
             found = self.rule(**arguments)  # type: ignore[call-arg]
+            for shape, _ in found.types:
+                limits.check_shape(shape)
         except Error as error:
             place = f"{self.name} {label!r}" if label else self.name
             raise type(error)(f"{place}: {error}") from None

@@ -12,10 +12,9 @@ from litewebnn.autograd import tracing
 from litewebnn.autograd.tensor import Parameter, Tensor, as_tensor
 from litewebnn.errors import ArgumentError, AutogradError, located
 from litewebnn.graph import Array
-from litewebnn.rich import Rich
 
 
-class Module(Rich):
+class Module:
     """Subclass it, keep parameters and other modules in attributes, lists or dicts, and write `forward`."""
 
     _training = True

@@ -8,9 +8,9 @@ from litewebnn.autograd.tensor import Parameter, Tensor, as_tensor
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
 from litewebnn.graph import Graph, Operand
 from litewebnn.graph.rewrite import substituted
+from litewebnn.model import Model
 from litewebnn.nn.module import Module
 from litewebnn.passes.batching import batched
-from litewebnn.runtime.model import Model
 
 
 class Pretrained(Module):

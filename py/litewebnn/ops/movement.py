@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from litewebnn import limits
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Dims, Operand, Result, Results, constant, dtypes, primitive, shapes
 from litewebnn.graph.dtypes import ANY
@@ -100,6 +101,7 @@ def split(input: Operand, splits: int | Sequence[int], *, axis: int = 0) -> Resu
     """Cut along `axis` into a number of equal parts, or into parts of the listed sizes."""
     shapes.check_axes(input.shape, axis)
     total = input.shape[axis]
+    limits.check("the parts", splits if isinstance(splits, int) and splits <= total else 0, limits.PIECES)
     sizes = (total // splits,) * splits if isinstance(splits, int) and 0 < splits <= total else splits
     if isinstance(sizes, int) or sum(sizes) != total or min(sizes, default=0) < 1:
         parts = f"{splits} equal parts" if isinstance(splits, int) else f"parts of {list(splits)}"

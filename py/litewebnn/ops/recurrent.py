@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from litewebnn import limits
 from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.graph import Dims, DType, Operand, Result, Results, constant, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS
@@ -43,6 +44,7 @@ def _network_results(
 ) -> list[Dims]:
     if steps != input.shape[0]:
         raise ShapeError(f"steps is {steps}, but the input {list(input.shape)} has {input.shape[0]}")
+    limits.check("the steps", steps, limits.PIECES)
     return [state] * states + [(steps, *state)] * return_sequence
 
 

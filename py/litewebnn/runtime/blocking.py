@@ -13,7 +13,8 @@ def wait(coroutine: Coroutine[Any, Any, T]) -> T:
     if browser.can_suspend():
         return browser.suspend_for(coroutine)
     try:
-        coroutine.send(None)
+        while coroutine.send(None) is None:  # a mere pause
+            pass
     except StopIteration as stop:
         result: T = stop.value
         return result

@@ -1,11 +1,12 @@
 """Takes a graph through the passes, and places each of its nodes on a backend."""
 
 import time
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from litewebnn import passes
+from litewebnn import limits, passes
 from litewebnn.backends import executor
 from litewebnn.backends.webnn.device import Device
 from litewebnn.backends.webnn.lower import lower, prepare
@@ -44,21 +45,27 @@ class _Placed(NamedTuple):
     reasons: Mapping[Node, str]
 
 
-async def compile_graph(graph: Graph, settings: Settings, carried: int = 0) -> tuple[Schedule, Report]:
-    """`carried` is how many of the last outputs are the last inputs of the next run."""
+async def compile_graph(
+    graph: Graph, settings: Settings, carried: int = 0, losses: Sequence[str] = ()
+) -> tuple[Schedule, Report]:
+    """`carried` is how many of the last outputs are the last inputs of the next run.
+
+    `losses` are how WebNN has failed, one after another, in runs of this graph. It gets one more chance.
+    """
     started = time.perf_counter()
-    graph = passes.simplify(graph)
-    if settings.backend == "numpy":
-        placed = await _on_numpy(graph, settings)
-    else:
+    with limits.within_memory("compile the model"):
+        graph = passes.simplify(graph)
         try:
-            placed = await _on_webnn(graph, settings, carried)
+            if len(losses) > 1:
+                raise BackendError(losses[-1])
+            on_numpy = settings.backend == "numpy"
+            placed = await (_on_numpy(graph, settings) if on_numpy else _on_webnn(graph, settings, carried))
         except BackendError as error:
             if settings.backend == "webnn":
                 raise
             placed = await _on_numpy(graph, settings, reason=str(error))
     backends = {node: backend for backend, part in placed.segments for node in part.nodes}
-    return placed.schedule, Report(
+    report = Report(
         tuple(
             (segment.backend, sum(not node.is_constant for node in segment.graph.nodes))
             for segment in placed.segments
@@ -66,7 +73,11 @@ async def compile_graph(graph: Graph, settings: Settings, carried: int = 0) -> t
         tuple(Fallback(str(node), reason) for node, reason in placed.reasons.items() if not node.is_constant),
         (time.perf_counter() - started) * 1000,
         (outline(placed.graph, backends.__getitem__),),
+        tuple(losses),
     )
+    if losses:
+        warnings.warn(f"the model was compiled again: {report}", RuntimeWarning, stacklevel=2)
+    return placed.schedule, report
 
 
 async def _on_numpy(graph: Graph, settings: Settings, reason: str | None = None) -> _Placed:
@@ -80,7 +91,7 @@ async def _on_numpy(graph: Graph, settings: Settings, reason: str | None = None)
 async def _on_webnn(graph: Graph, settings: Settings, carried: int) -> _Placed:
     """Build what the limits allow. Where the browser refuses even so, learn which nodes, and try again."""
     device = await Device.open(settings.device)
-    target = device.target()
+    target = device.target
     graph = prepare(graph, target, convert_layout=settings.layout == "preferred")
     while True:
         lowered, reasons = lower(graph, target)
@@ -110,7 +121,9 @@ async def _refused(nodes: Sequence[Node], uses: Counter[Operand], settings: Sett
     graph = part(nodes, uses)
     device = await Device.open(settings.device)
     try:
-        await device.build(make_plan(graph, lambda x: f"tensor{id(x)}", on_host=()))
+        await device.build(
+            make_plan(graph, lambda x: f"tensor{id(x)}", on_host=(), port_type=device.target.port_type)
+        )
         return {}
     except BackendError as error:
         objection = str(error)

@@ -56,7 +56,9 @@ class DeviceLoop(Loop):
         self._device.advance(self._graph)
 
 
-async def compile_loop(graph: Graph, settings: Settings, carried: int) -> tuple[Loop, Report]:
-    schedule, report = await compile_graph(graph, settings, carried)
+async def compile_loop(
+    graph: Graph, settings: Settings, carried: int, losses: Sequence[str]
+) -> tuple[Loop, Report]:
+    schedule, report = await compile_graph(graph, settings, carried, losses)
     types = [x.type for x in graph.inputs[-carried:]]
     return (DeviceLoop if schedule.keeper else Loop)(schedule, types), report

@@ -1,18 +1,18 @@
 """Makes a model's input of pixels, in graph operators."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn import browser, ops
 from litewebnn.errors import DTypeError, ShapeError
-from litewebnn.graph import Array, Graph, Operand
-from litewebnn.graph.rewrite import substituted
-from litewebnn.graph.shape import Shape
-from litewebnn.runtime.program import Compile, Program, Run, State
-from litewebnn.runtime.tensors import TensorInfo
+from litewebnn.graph import Array, Operand
+
+if TYPE_CHECKING:
+    from litewebnn.runtime.tensors import TensorInfo
 
 Range = tuple[float, float]
 """The real values that black and white become."""
@@ -30,32 +30,6 @@ def picture_axes(info: TensorInfo) -> dict[str, int]:
     raise ShapeError(f"the input {info} doesn't have the shape of a picture")
 
 
-def program_for_rgba(program: Program, width: int | None, height: int | None, ends: Range | None) -> Program:
-    """A whole program of one picture, with the making of its input at the start of its graph."""
-    (info,), (old,) = program.inputs, program.graph.inputs
-    sizes = picture_axes(info)
-    shape = tuple(
-        Shape([sizes["h"] if height is None else height, sizes["w"] if width is None else width, 4])
-    )
-    rgba = Operand(shape, np.dtype(np.uint8))
-    graph = Graph(
-        [rgba], substituted(program.graph, {old: ops.cast_to(_from_rgba(rgba, info, ends), old.dtype)})
-    )
-
-    async def start(compile: Compile, state: State) -> Run:
-        compiled = await compile(graph)
-
-        async def run(arrays: Sequence[Array]) -> list[Array]:
-            return [
-                y.astype(info.dtype, copy=False) for y, info in zip(await compiled(arrays), program.outputs)
-            ]
-
-        return run
-
-    outputs = tuple(info._replace(shape_signature=info.shape) for info in program.outputs)
-    return Program((TensorInfo(info.name, *rgba.type, shape),), outputs, graph, start)
-
-
 def input_of(picture: Any, info: TensorInfo, ends: Range | None) -> Array:
     sizes = picture_axes(info)
     rgba = (
@@ -63,7 +37,7 @@ def input_of(picture: Any, info: TensorInfo, ends: Range | None) -> Array:
         if browser.is_picture(picture)
         else as_rgba(picture)
     )
-    return np.ascontiguousarray(_from_rgba(Operand.of(rgba), info, ends).evaluate())
+    return np.ascontiguousarray(from_rgba(Operand.of(rgba), info, ends).evaluate())
 
 
 def as_rgba(pixels: ArrayLike) -> Array:
@@ -80,7 +54,7 @@ def as_rgba(pixels: ArrayLike) -> Array:
     return rgba
 
 
-def _from_rgba(rgba: Operand, info: TensorInfo, ends: Range | None) -> Operand:
+def from_rgba(rgba: Operand, info: TensorInfo, ends: Range | None) -> Operand:
     """uint8 [height, width, 4] as the input wants it: resized, with its channels, values and layout."""
     sizes = picture_axes(info)
     image = ops.cast(ops.reshape(rgba, (1, *rgba.shape)), "float32")

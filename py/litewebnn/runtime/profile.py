@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from litewebnn.backends.timing import Times
-from litewebnn.rich import Rich
 
 _SHOWN = 20
 
@@ -16,7 +15,7 @@ class Entry(NamedTuple):
     ms: float
 
 
-class Profile(tuple[Entry, ...], Rich):
+class Profile(tuple[Entry, ...]):
     """Entries in the order that they ran. Printing it shows the slowest."""
 
     @classmethod

@@ -3,7 +3,13 @@
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from litewebnn import ops
 from litewebnn.graph import Array, Graph, Operand
+from litewebnn.graph.rewrite import substituted
+from litewebnn.graph.shape import Shape
+from litewebnn.runtime.pixels import Range, from_rgba, picture_axes
 from litewebnn.runtime.tensors import TensorInfo
 
 Run = Callable[[Sequence[Array]], Awaitable[list[Array]]]
@@ -42,3 +48,29 @@ class Program(NamedTuple):
             graph,
             lambda compile, _: compile(graph),
         )
+
+
+def program_for_rgba(program: Program, width: int | None, height: int | None, ends: Range | None) -> Program:
+    """A whole program of one picture, with the making of its input at the start of its graph."""
+    (info,), (old,) = program.inputs, program.graph.inputs
+    sizes = picture_axes(info)
+    shape = tuple(
+        Shape([sizes["h"] if height is None else height, sizes["w"] if width is None else width, 4])
+    )
+    rgba = Operand(shape, np.dtype(np.uint8))
+    graph = Graph(
+        [rgba], substituted(program.graph, {old: ops.cast_to(from_rgba(rgba, info, ends), old.dtype)})
+    )
+
+    async def start(compile: Compile, state: State) -> Run:
+        compiled = await compile(graph)
+
+        async def run(arrays: Sequence[Array]) -> list[Array]:
+            return [
+                y.astype(info.dtype, copy=False) for y, info in zip(await compiled(arrays), program.outputs)
+            ]
+
+        return run
+
+    outputs = tuple(info._replace(shape_signature=info.shape) for info in program.outputs)
+    return Program((TensorInfo(info.name, *rgba.type, shape),), outputs, graph, start)

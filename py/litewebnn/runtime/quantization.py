@@ -22,6 +22,10 @@ class Quantization(NamedTuple):
         return ops.quantize_linear(real, *self._operands(real.rank, dtype))
 
     def dequantize(self, stored: Operand) -> Operand:
+        if np.any(np.mod(self.zero_point, 1)):  # 2-bit weights may be centred between two integers
+            ones = constant(np.broadcast_to(stored.dtype.type(1), stored.shape))
+            offset = Quantization(np.multiply(self.scale, self.zero_point), 0).dequantize(ones)
+            return Quantization(self.scale, 0).dequantize(stored) - offset
         return ops.dequantize_linear(stored, *self._operands(stored.rank, stored.dtype))
 
     def _operands(self, rank: int, dtype: DType) -> tuple[Operand, Operand]:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from litewebnn.graph.outline import Outline
-from litewebnn.rich import Rich
 
 _NAMED_PER_REASON = 3
 
@@ -18,7 +17,7 @@ class Fallback(NamedTuple):
 
 
 @dataclass(frozen=True, repr=False)
-class Report(Rich):
+class Report:
     """`segments` has the backend and the node count of each stretch of the graph, in the order of running."""
 
     segments: tuple[tuple[str, int], ...]
@@ -26,6 +25,8 @@ class Report(Rich):
     compile_ms: float
     outlines: tuple[Outline, ...] = ()
     """The nodes of each compiled graph, with their backends."""
+    losses: tuple[str, ...] = ()
+    """How WebNN failed, if the model had to be compiled again."""
 
     @classmethod
     def total(cls, reports: Collection["Report"]) -> "Report":
@@ -34,6 +35,7 @@ class Report(Rich):
             tuple(fallback for report in reports for fallback in report.fallbacks),
             sum(report.compile_ms for report in reports),
             tuple(outline for report in reports for outline in report.outlines),
+            tuple(loss for report in reports for loss in report.losses),
         )
 
     @property
@@ -50,6 +52,7 @@ class Report(Rich):
             "nodes": self.nodes,
             "segments": [{"backend": backend, "nodes": count} for backend, count in self.segments],
             "fallbacks": [fallback._asdict() for fallback in self.fallbacks],
+            "losses": list(self.losses),
             "compile_ms": self.compile_ms,
         }
 
@@ -58,6 +61,7 @@ class Report(Rich):
         lines = [
             f"{nodes['webnn']} nodes on WebNN, {nodes['numpy']} on NumPy; compiled in {self.compile_ms:.0f} ms"
         ]
+        lines += [f"compiled again after {loss}" for loss in self.losses[-1:]]
         if len(self.segments) > 1:
             lines.append("segments: " + ", ".join(f"{backend} ({count})" for backend, count in self.segments))
         by_reason: dict[str, list[str]] = {}

@@ -73,7 +73,9 @@ async def assemble(
         assert device
         written = [x for x in part.inputs if x not in on_device]
         read = [x for x in part.outputs if x in wanted]
-        number = await device.build(make_plan(part, lambda x: f"tensor{slots[x]}", {*written, *read}, pairs))
+        number = await device.build(
+            make_plan(part, lambda x: f"tensor{slots[x]}", {*written, *read}, pairs, device.target.port_type)
+        )
         steps.append(
             Step(
                 _on_webnn(device, number, read, f"segment {len(steps) + 1}, of {len(part.nodes)} nodes"),
@@ -99,12 +101,12 @@ def _on_numpy(graph: Graph) -> Run:
 
 
 def _on_webnn(device: Device, number: int, outputs: Sequence[Operand], name: str) -> Run:
-    types = [operand.type for operand in outputs]
+    types, port_type = [operand.type for operand in outputs], device.target.port_type
 
     async def run(arrays: Sequence[Array]) -> list[Array]:
-        results = [np.empty(*type) for type in types]
+        results = [np.empty(shape, port_type(dtype)) for shape, dtype in types]
         with timing.timed("webnn", name):
-            await device.run(number, arrays, results)
-        return results
+            await device.run(number, [x.astype(port_type(x.dtype), copy=False) for x in arrays], results)
+        return [y.astype(dtype, copy=False) for y, (_, dtype) in zip(results, types)]
 
     return run

@@ -1,19 +1,56 @@
 """`Session`: a compiled model."""
 
 import asyncio
-from collections.abc import Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Coroutine, Generator, Mapping, Sequence
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from litewebnn import limits
 from litewebnn.backends import timing
-from litewebnn.errors import ArgumentError, BackendError
+from litewebnn.errors import ArgumentError, BackendError, DeviceLost
 from litewebnn.graph import Array, Graph
 from litewebnn.runtime.compiler import Settings, compile_graph
 from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.program import Program, Run, State
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.tensors import collect
+
+
+class _Compiled:
+    """One graph of a session. Where WebNN fails in a run, as when its context is lost, it is compiled again."""
+
+    def __init__(self, graph: Graph, settings: Settings, reports: dict[int, Report]):
+        self._graph, self._settings, self._reports = graph, settings, reports
+
+    async def build(self, losses: Sequence[str] = ()) -> None:
+        self._schedule, self._report = await compile_graph(self._graph, self._settings, losses=losses)
+        self._reports[id(self)] = self._report
+
+    async def run(self, arrays: Sequence[Array]) -> list[Array]:
+        losses: list[str] = []
+        self._reports[id(self)] = self._report
+        while True:
+            try:
+                return await self._schedule.run(arrays)
+            except DeviceLost as error:
+                losses.append(str(error))
+            await self.build(losses)
+
+
+class _Closing:
+    """What `close` gives. Unlike a coroutine, it need not be awaited."""
+
+    def __init__(self, turn: asyncio.Lock):
+        self._turn = turn
+
+    def __await__(self) -> Generator[Any, None, None]:
+        return self._wait().__await__()
+
+    async def _wait(self) -> None:
+        await asyncio.sleep(0)  # runs that were made tasks just now get in line first
+        async with self._turn:
+            pass
 
 
 class Session:
@@ -33,14 +70,9 @@ class Session:
         reports: dict[int, Report] = {}
 
         async def compile(graph: Graph) -> Run:
-            schedule, report = await compile_graph(graph, settings)
-            reports[id(report)] = report
-
-            def run(arrays: Sequence[Array]) -> Coroutine[Any, Any, list[Array]]:
-                reports[id(report)] = report
-                return schedule.run(arrays)
-
-            return run
+            compiled = _Compiled(graph, settings, reports)
+            await compiled.build()
+            return compiled.run
 
         return cls(program, await program.start(compile, state), reports, state)
 
@@ -56,12 +88,15 @@ class Session:
         """
         if self._run is None:
             raise BackendError("the session is closed")
-        return self._in_turn(self._run, collect(self.inputs, inputs))
+        with limits.within_memory("copy the inputs"):
+            return self._in_turn(self._run, collect(self.inputs, inputs))
 
     async def _in_turn(self, run: Run, arrays: list[Array]) -> dict[str, Array]:
         async with self._turn:
             self._reports.clear()
-            return {info.name: array for info, array in zip(self.outputs, await run(arrays), strict=True)}
+            with limits.within_memory("run the model"):
+                results = await run(arrays)
+        return {info.name: array for info, array in zip(self.outputs, results, strict=True)}
 
     async def profile(self, *inputs: ArrayLike | Mapping[str, ArrayLike], runs: int = 10) -> Profile:
         """Time each node on NumPy and each segment on WebNN, over `runs` runs. The state is left as it was."""
@@ -82,14 +117,13 @@ class Session:
         """Put the model's variables and recurrent state back as they were before any run."""
         self.state.clear()
 
-    def close(self) -> None:
-        """Refuse new runs. The backends' memory is freed as soon as the accepted ones have ended."""
+    def close(self) -> Awaitable[None]:
+        """Refuse new runs, and free the backends once the accepted ones have ended. Await it to wait for those."""
         self._run = None  # each accepted run holds its own reference, and the last to go frees the device
+        return _Closing(self._turn)
 
     async def __aenter__(self) -> Self:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self.close()
-        async with self._turn:
-            pass
+        await self.close()

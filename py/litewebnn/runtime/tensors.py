@@ -10,6 +10,7 @@ from litewebnn import browser
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError, located
 from litewebnn.graph import Array, Dims, DType, constant
 from litewebnn.graph.dtypes import to_array
+from litewebnn.runtime import pixels
 from litewebnn.runtime.quantization import Quantization
 
 
@@ -47,8 +48,6 @@ class TensorInfo(NamedTuple):
 
         `range` is the real values of black and white; without it they are as the metadata or the type says.
         """
-        from litewebnn.runtime import pixels  # which is built on this module
-
         return pixels.input_of(picture, self, range)
 
     def top(

@@ -71,11 +71,12 @@ class Subgraph:
 
     def reachable(self) -> Iterator[Operator]:
         """Its operators and those of the subgraphs under it, each once."""
-        subgraphs = [self]
+        subgraphs, seen = [self], {self}
         for subgraph in subgraphs:
             for operator in subgraph.operators:
                 yield operator
-                subgraphs += [called for called in operator.calls if called not in subgraphs]
+                subgraphs += [called for called in dict.fromkeys(operator.calls) if called not in seen]
+                seen.update(operator.calls)
 
 
 class Signature(NamedTuple):

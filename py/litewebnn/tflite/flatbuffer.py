@@ -11,6 +11,7 @@ import numpy as np
 from flatbuffers import number_types
 from flatbuffers.table import Table
 
+from litewebnn import limits
 from litewebnn.errors import LiteRtError, UnsupportedError
 
 _NUMBERS = {
@@ -69,7 +70,7 @@ class Schema:
         return b"".join(encoder.pieces)
 
 
-MODEL = Schema("schema.json")
+MODEL, MODEL_VERSION = Schema("schema.json"), 3
 
 
 class _Decoder:
@@ -111,15 +112,22 @@ class _Decoder:
             return table.Get(_NUMBERS[kind], position)
         if kind == "string":
             text = table.String(position)
+            if len(text) != table.Get(number_types.UOffsetTFlags, table.Indirect(position)):
+                raise ValueError  # it runs past the end
             self._spend(len(text))
             return text.decode(errors="replace")
         return self.table(kind, table.Indirect(position))
 
     def _vector(self, table: Table, kind: str, offset: int) -> Any:
         if kind in _NUMBERS:
-            return table.GetVectorAsNumpy(_NUMBERS[kind], offset)
-        start = table.Vector(offset)
-        return [self._value(table, kind, start + 4 * i) for i in range(table.VectorLen(offset))]
+            numbers = table.GetVectorAsNumpy(_NUMBERS[kind], offset)
+            self._spend(0 if kind == "uint8" else numbers.size)  # bytes are only ever viewed
+            return numbers
+        start, count = table.Vector(offset), table.VectorLen(offset)
+        if start + 4 * count > len(self._data):
+            raise ValueError
+        limits.check(f"the file's {kind} entries", count, 4 * limits.OPERATORS)
+        return [self._value(table, kind, start + 4 * i) for i in range(count)]
 
 
 class _Encoder:

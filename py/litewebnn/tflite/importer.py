@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from litewebnn import limits
 from litewebnn.errors import Error, LiteRtError, located
-from litewebnn.graph import Array, Graph, Operand, TensorType, labelled
+from litewebnn.graph import Array, Graph, Node, Operand, TensorType, labelled
 from litewebnn.graph.ir import as_list
 from litewebnn.tflite import carriers
 from litewebnn.tflite.converters import Call, converter_of
@@ -70,12 +71,12 @@ def trace(
     """The stage from operator `start` on, which has had these `answers` to its questions so far."""
     inputs = {key: Operand(*type) for key, type in types.items()}
     operands = {**known, **inputs}
-    stop, asked, given = start, [], iter(answers)
+    stop, asked, given, before = start, [], iter(answers), Node.made
     for operator in subgraph.operators[start:]:
         if is_control_flow(operator):
             break
         try:
-            operands |= _Converting(operands, given).changes(operator, stop)
+            operands |= _Converting(operands, given, before).changes(operator, stop)
         except _Question as question:
             asked.append(question.operand)
             break
@@ -107,10 +108,10 @@ def _settled(operand: Operand) -> Operand:
 class _Converting:
     """One operator's conversion, which changes nothing until it has gone through."""
 
-    def __init__(self, operands: Mapping[Key, Operand], answers: Iterator[Array]):
+    def __init__(self, operands: Mapping[Key, Operand], answers: Iterator[Array], nodes_before: int):
         self._changes: dict[Key, Operand] = {}
         self._operands = ChainMap(self._changes, operands)  # type: ignore[arg-type]
-        self._answers = answers
+        self._answers, self._nodes_before = answers, nodes_before
         self._answered: dict[Operand, Array] = {}
 
     def changes(self, operator: Operator, index: int) -> dict[Key, Operand]:
@@ -148,6 +149,7 @@ class _Converting:
                 raise LiteRtError(
                     f"it gives {len(results)} outputs, but the file names {len(operator.outputs)}"
                 )
+        limits.check("the graph's nodes", Node.made - self._nodes_before, limits.NODES)
         self._changes.update(zip(operator.outputs, map(_settled, results)))
 
     def _inline(self, operator: Operator, inputs: Sequence[Operand | None]) -> list[Operand]:

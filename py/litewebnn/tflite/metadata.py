@@ -4,15 +4,14 @@ import io
 import warnings
 from typing import Any
 
-from litewebnn.errors import LiteRtError, UnsupportedError
+from litewebnn import limits
+from litewebnn.errors import LimitError, LiteRtError
 from litewebnn.runtime.tensors import Normalization
 from litewebnn.tflite.file import File, Tensor
 from litewebnn.tflite.flatbuffer import Schema
 
 Notes = dict[Tensor, dict[str, Any]]
 """For an input or an output, the fields of its `TensorInfo` that come from the metadata."""
-
-_LARGEST_ARCHIVE = 256 << 20
 
 
 def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
@@ -23,7 +22,7 @@ def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
     schema = Schema("metadata_schema.json")
     try:
         described, files = schema.decode(bytes(stored), "ModelMetadata"), _unzip(data)
-    except LiteRtError as error:  # the model itself is whole, and LiteRT would run it
+    except (LiteRtError, LimitError) as error:  # the model itself is whole, and LiteRT would run it
         warnings.warn(f"the model's labels and normalization are left out: {error}", stacklevel=4)
         return {}, {}
     notes: Notes = {}
@@ -40,8 +39,14 @@ def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
         }
         for tensor, entry in zip(subgraph.outputs, table.output_tensor_metadata):
             # Any later file has the same labels in another language.
-            if names := [f.name for f in entry.associated_files if f.type in label_kinds and f.name in files]:
-                notes.setdefault(tensor, {})["labels"] = parse_labels(files[names[0]])
+            names = [f.name for f in entry.associated_files if f.type in label_kinds]
+            if found := [name for name in names if name in files]:
+                notes.setdefault(tensor, {})["labels"] = parse_labels(files[found[0]])
+            elif names:
+                warnings.warn(
+                    f"the model's labels, {names[0]!r}, are not in its file: it may be cut short",
+                    stacklevel=4,
+                )
     return notes, files
 
 
@@ -58,10 +63,11 @@ def _unzip(data: bytes) -> dict[str, bytes]:
         return {}
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > _LARGEST_ARCHIVE:
-                raise UnsupportedError(f"the packed files come to more than {_LARGEST_ARCHIVE >> 20} MiB")
+            limits.check(
+                "the unzipped bytes",
+                sum(member.file_size for member in archive.infolist()),
+                limits.ARCHIVE_BYTES,
+            )
             return {name: archive.read(name) for name in archive.namelist()}
-    except UnsupportedError:
-        raise
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
         raise LiteRtError(f"the ZIP archive after the model is damaged: {error}") from None

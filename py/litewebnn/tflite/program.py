@@ -1,5 +1,7 @@
 """Runs a signature: its stages, traced for the shapes that come, and the control flow between them."""
 
+import asyncio
+import time
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
@@ -15,6 +17,8 @@ from litewebnn.tflite.importer import Key, Stage, is_state, trace
 from litewebnn.tflite.metadata import Notes
 from litewebnn.tflite.reader import unique_names
 
+_SECONDS_BETWEEN_PAUSES = 0.02
+"""A loop lets the event loop run so often, so that one which never ends can be cancelled."""
 _STAGES_KEPT = 8
 """How many shapes or values a session keeps compiled, for each place in the model."""
 
@@ -171,7 +175,11 @@ class _Interpreter:
             raise LiteRtError(f"{operator.kind} lacks the options that name its subgraphs")
         if operator.kind == "WHILE":
             condition, body = operator.calls
+            pause_at = time.monotonic() + _SECONDS_BETWEEN_PAUSES
             while _truth(await self.call(condition, inputs, variables)):
+                if time.monotonic() > pause_at:
+                    await asyncio.sleep(0)
+                    pause_at = time.monotonic() + _SECONDS_BETWEEN_PAUSES
                 inputs = await self.call(body, inputs, variables)
             return inputs
         if operator.kind == "IF":

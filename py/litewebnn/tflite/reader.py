@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from litewebnn import limits
 from litewebnn.errors import LiteRtError, UnsupportedError, located
 from litewebnn.graph import Array
 from litewebnn.tflite import scales, weights
 from litewebnn.tflite.file import File, NoOptions, Operator, Signature, Subgraph, Tensor
-from litewebnn.tflite.flatbuffer import MODEL
+from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION
 
 T = TypeVar("T")
 
@@ -23,7 +24,8 @@ _IMPOSTORS = {
     b"\x1f\x8b": "a gzip file; unpack it",
     b"\x08": "an ONNX model or another protocol buffer; convert it to LiteRT",
 }
-_DEEPEST_NESTING = 32
+_OWNERS = {f"{name}options".replace("_", "").lower(): name for name in MODEL.enums["BuiltinOperator"] if name}
+"""The builtin that each table of options is named after."""
 
 
 def read(data: bytes) -> File:
@@ -33,6 +35,7 @@ def read(data: bytes) -> File:
         )
         why = f"it looks like {guess}" if guess else "it lacks the identifier TFL3" if data else "it is empty"
         raise LiteRtError(f"this is not a .tflite model: {why}")
+    limits.check("the file's bytes", len(data), limits.FILE_BYTES)
     return _Reader(data).file()
 
 
@@ -57,6 +60,12 @@ def _options(entry: Any) -> Any:
     return entry.builtin_options or entry.builtin_options2 or NoOptions()
 
 
+def _are_own_options(entry: Any, kind: str) -> bool:
+    """LiteRT ignores the table of another operator. Variants, such as SELECT_V2, share theirs."""
+    table = MODEL.name("BuiltinOptions", entry.builtin_options_type) if entry.builtin_options else ""
+    return _OWNERS.get(table.lower(), kind) in kind
+
+
 def _called(entry: Any) -> list[int]:
     """The numbers of the subgraphs that an operator's options name."""
     return [index for name, index in vars(_options(entry)).items() if name.endswith("subgraph_index")]
@@ -74,6 +83,8 @@ class _Reader:
 
     def file(self) -> File:
         model = self._model
+        if model.version != MODEL_VERSION:
+            raise UnsupportedError(f"the file has schema version {model.version}, not {MODEL_VERSION}")
         if not model.subgraphs:
             raise LiteRtError("the model has no subgraph")
         for index in self._callees_first():
@@ -90,7 +101,11 @@ class _Reader:
             [tensors for _, tensors in sorted(self._tensors.items())],
             Signature(first, *names),
             {table.signature_key: self._read_signature(table) for table in model.signature_defs},
-            {entry.name: _item(self._buffers, entry.buffer, "buffer") for entry in model.metadata},
+            {
+                entry.name: self._buffers[entry.buffer]
+                for entry in model.metadata
+                if entry.buffer < len(self._buffers)
+            },
         )
 
     def _callees_first(self) -> list[int]:
@@ -103,11 +118,16 @@ class _Reader:
         except CycleError as error:
             raise LiteRtError(f"subgraph {error.args[1][0]} calls itself") from None
         depths: dict[int, int] = {}
+        sizes: dict[int, int] = {}
         for index in order:
-            _item(tables, index, "subgraph")
+            operators = _item(tables, index, "subgraph").operators
             depths[index] = 1 + max((depths[callee] for callee in callees[index]), default=0)
-        if max(depths.values()) > _DEEPEST_NESTING:
-            raise UnsupportedError(f"subgraphs are nested more than {_DEEPEST_NESTING} deep")
+            limits.check("the nesting of subgraphs", depths[index], limits.NESTING)
+            sizes[index] = len(operators) + sum(
+                sizes[callee] for entry in operators for callee in _called(entry)
+            )
+        entered = sum(sizes.get(table.subgraph_index, 0) for table in self._model.signature_defs)
+        limits.check("the model's operators", max(entered, *sizes.values()), limits.OPERATORS)
         return order
 
     def _span(self, inside: Iterable[int], offset: int, size: int) -> Array:
@@ -138,12 +158,17 @@ class _Reader:
         shape = tuple(map(int, table.shape))
         if min(shape, default=0) < 0:
             raise LiteRtError(f"its shape {list(shape)} has a negative dimension")
+        limits.check_shape(shape)
         if table.external_buffer:
             raise UnsupportedError("its weights are in another file; convert the model with them inside")
         stated = table.shape_signature if len(table.shape_signature) == len(shape) else shape
         signature = tuple(-1 if wanted < 0 else size for wanted, size in zip(stated, shape))
         stored = _item(self._buffers, table.buffer, "buffer") if table.buffer else np.empty(0, np.uint8)
-        data = weights.decode(stored, kind, shape, table.sparsity) if stored.size or table.sparsity else None
+        data = None
+        if stored.size or table.sparsity:  # `support` refuses a type that we lack, if an operator has it
+            data = (
+                weights.decode(stored, kind, shape, table.sparsity) if weights.is_supported(kind) else stored
+            )
         return Tensor(table.name, kind, shape, signature, data, None, table.is_variable, index, table)
 
     def _read_subgraph(self, table: Any, tensors: Sequence[Tensor]) -> Subgraph:
@@ -165,12 +190,14 @@ class _Reader:
                     entry.large_custom_options_offset,
                     entry.large_custom_options_size,
                 )
+                kind, is_custom = self._kind(entry.opcode_index)
                 operator = Operator(
-                    *self._kind(entry.opcode_index),
+                    kind,
+                    is_custom,
                     [None if i == -1 else _item(tensors, i, "tensor") for i in entry.inputs],
                     find(entry.outputs),
-                    find(entry.intermediates),
-                    _options(entry),
+                    find(i for i in entry.intermediates if i != -1),
+                    _options(entry) if _are_own_options(entry, kind) else NoOptions(),
                     self._span(*custom).tobytes(),
                     [self._subgraphs[callee] for callee in _called(entry)],
                 )

@@ -1,5 +1,6 @@
 """Reads a tensor's quantization: per tensor, per channel, or per block."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -16,10 +17,15 @@ def read(table: Any, shape: Dims, constant: Callable[[int], Array | None]) -> Qu
         if not hasattr(details, "scales"):
             raise UnsupportedError("custom quantization is not supported")
         scale = constant(details.scales)
-        zero_point = constant(details.zero_points) if details.zero_points >= 0 else np.zeros(1, int)
+        zero_point = constant(details.zero_points) if details.zero_points >= 0 else None
+        if (
+            zero_point is None and details.zero_points <= 0
+        ):  # 0 is also what a field that was left out reads as
+            zero_point = np.zeros(1, int)
         if scale is None or zero_point is None:
             raise LiteRtError("its scales and zero points must be constants")
-        grid = _blocks(details, shape)
+        block = _block(details, shape)
+        grid = tuple(-(-size // cells) for size, cells in zip(shape, block))
     elif len(table.scale) > 1:
         # Old converters gave a depthwise filter's axis to its bias too.
         axis = 0 if len(shape) == 1 else table.quantized_dimension
@@ -31,14 +37,23 @@ def read(table: Any, shape: Dims, constant: Callable[[int], Array | None]) -> Qu
         return None
     try:
         zero_points = np.broadcast_to(zero_point.ravel(), scale.size)
-        return Quantization(scale.reshape(grid).astype(np.float32), zero_points.reshape(grid))
+        parameters = scale.reshape(grid).astype(np.float32), zero_points.reshape(grid)
+        return Quantization(*(_even(x, shape, block) if details else x for x in parameters))
     except ValueError:
         counts = f"{scale.size} scales and {zero_point.size} zero points"
         raise LiteRtError(f"its {counts} don't fit {list(grid)} blocks of {list(shape)}") from None
 
 
-def _blocks(details: Any, shape: Dims) -> Dims:
-    """How many blocks there are along each axis."""
+def _even(values: Array, shape: Dims, block: Dims) -> Array:
+    """Where the last block along an axis is cut short, values for smaller blocks that tile it."""
+    for axis, (size, cells) in enumerate(zip(shape, block)):
+        if size % cells:
+            values = values.take(np.arange(0, size, math.gcd(size, cells)) // cells, axis)
+    return values
+
+
+def _block(details: Any, shape: Dims) -> Dims:
+    """The size of a block along each axis."""
     if len(getattr(details, "block_shape", ())):
         block = list(details.block_shape)
     else:
@@ -46,6 +61,6 @@ def _blocks(details: Any, shape: Dims) -> Dims:
         block = [1 if axis in axes else size for axis, size in enumerate(shape)]
         if details.block_size > 0 and block:
             block[-1] = details.block_size
-    if len(block) != len(shape) or any(cells < 1 or size % cells for size, cells in zip(shape, block)):
+    if len(block) != len(shape) or min(block, default=1) < 1:
         raise LiteRtError(f"blocks of {[*map(int, block)]} don't tile {list(shape)}")
-    return tuple(int(size // cells) for size, cells in zip(shape, block))
+    return tuple(map(int, block))

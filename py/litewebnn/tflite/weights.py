@@ -11,10 +11,6 @@ from litewebnn.errors import LiteRtError, UnsupportedError
 from litewebnn.graph import Array, Dims, DType
 from litewebnn.tflite.flatbuffer import MODEL
 
-_LARGEST_SPARSE = 1 << 28
-"""The most elements that a sparse tensor may stand for; a few bytes can claim any number."""
-
-
 _PACKED = {"INT4": 4, "UINT4": 4, "INT2": 2}
 """The bits of the types that share a byte, lowest first."""
 _STAND_INS = {
@@ -64,25 +60,30 @@ def _values(stored: Array, kind: str) -> Array:
         "RESOURCE",
     ):  # a count, where each string starts and the last one ends, and their bytes
         count, *offsets = viewed("uint32").tolist() or [0]
-        return np.array(
-            [stored[start:end].tobytes() for start, end in pairwise(offsets[: count + 1])], object
-        )
+        offsets = offsets[: count + 1]
+        if offsets != sorted(offsets) or max(offsets, default=0) > stored.size:
+            raise LiteRtError("its strings overlap, or lie outside its bytes")
+        return np.array([stored[start:end].tobytes() for start, end in pairwise(offsets)], object)
     return viewed(dtype_of(kind))
 
 
 def _densify(values: Array, shape: Dims, sparsity: Any) -> Array:
     """Undo LiteRT's sparse form: a tree with a level per axis, dense or compressed, and more levels for blocks."""
-    if math.prod(shape) > _LARGEST_SPARSE:
-        raise UnsupportedError(f"a sparse tensor of {list(shape)} has more than {_LARGEST_SPARSE} elements")
     try:
         order = list(sparsity.traversal_order)
         levels = [sparsity.dim_metadata[order.index(axis)] for axis in range(len(order))]
         blocks = {axis: levels[len(shape) + i].dense_size for i, axis in enumerate(sparsity.block_map)}
         sizes = [*(size // blocks.get(axis, 1) for axis, size in enumerate(shape)), *blocks.values()]
+        if sorted(order) != [*range(len(sizes))] or math.prod(sizes) != math.prod(shape):
+            raise ValueError
         places = np.zeros(1, np.intp)  # where each entry of the current level is, in the order of traversal
         for axis in order:
             level, size = levels[axis], sizes[axis]
             if MODEL.name("DimensionType", level.format) == "DENSE":
+                if places.size * size > values.size + sum(
+                    len(x.array_segments.values) for x in levels if x.format
+                ):
+                    raise IndexError
                 places = (places[:, None] * size + np.arange(size)).ravel()
             else:
                 counts: Array = np.diff(np.asarray(level.array_segments.values, np.intp))
@@ -95,7 +96,7 @@ def _densify(values: Array, shape: Dims, sparsity: Any) -> Array:
         inner = {axis: [len(shape) + i] for i, axis in enumerate(blocks)}
         axes = [part for axis in range(len(shape)) for part in (axis, *inner.get(axis, []))]
         return dense.transpose([order.index(axis) for axis in axes]).reshape(shape)
-    except (ValueError, IndexError, AttributeError, ZeroDivisionError):
+    except (ValueError, IndexError, AttributeError, TypeError, ZeroDivisionError):
         raise LiteRtError(
             f"its sparse layout doesn't describe {values.size} values of a {list(shape)} tensor"
         ) from None

@@ -12,8 +12,8 @@ from litewebnn.autograd.tensor import Tensor
 from litewebnn.autograd.tracing import Trace
 from litewebnn.errors import ArgumentError
 from litewebnn.graph import Graph, Operand
+from litewebnn.model import Model
 from litewebnn.nn.module import Module
-from litewebnn.runtime.model import Model
 from litewebnn.runtime.program import Program
 
 

@@ -7,16 +7,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.autograd.cell import Cell, bring_back
 from litewebnn.autograd.data import as_content, check_ids
 from litewebnn.autograd.randomness import rng
 from litewebnn.autograd.tensor import Tensor
 from litewebnn.autograd.tracing import Snapshot, Trace, watch_variables
-from litewebnn.errors import ArgumentError, AutogradError, BackendError, located
+from litewebnn.errors import ArgumentError, AutogradError, BackendError, DeviceLost, located
 from litewebnn.graph import Array, Graph, Operand, TensorType
 from litewebnn.graph.gradients import gradients
-from litewebnn.optim import Optimizer, Update, checked, joint_norm
+from litewebnn.optim.base import Optimizer, Update, checked, joint_norm
 from litewebnn.runtime.compiler import Backend, DeviceKind, Settings
 from litewebnn.runtime.loop import Loop, compile_loop
 from litewebnn.runtime.report import Report
@@ -76,11 +76,17 @@ class CompiledStep:
     async def _in_turn(self, arrays: list[Array]) -> float:
         async with self._turn:
             types = tuple(TensorType(array.shape, array.dtype) for array in arrays)
-            while (loss := await (await self._program(types)).run(arrays)) is None:
-                pass
-            return loss
+            losses: list[str] = []
+            while True:
+                try:
+                    with limits.within_memory("take the step"):
+                        if (loss := await (await self._program(types, losses)).run(arrays)) is not None:
+                            return loss
+                except DeviceLost as error:
+                    losses.append(str(error))
+                    self._programs.clear()
 
-    async def _program(self, types: tuple[TensorType, ...]) -> "_Program":
+    async def _program(self, types: tuple[TensorType, ...], losses: Sequence[str]) -> "_Program":
         program = self._programs.pop(types, None)
         changed = program.changed_constants() if program else []
         if not program or changed or not program.snapshot.holds():
@@ -88,7 +94,9 @@ class CompiledStep:
             await self._bring_back()
             program = _Program(self.optimizer)
             trace = Trace(trains=True, restless=self._restless)
-            await program.compile(self._loss_fn, trace, types, self._max_norm, self._settings)
+            await program.compile(
+                program.graph(self._loss_fn, trace, types, self._max_norm), self._settings, losses
+            )
         self._programs[types], self.report = program, program.report
         if len(self._programs) > _SHAPES_KEPT:
             del self._programs[next(iter(self._programs))]
@@ -129,14 +137,13 @@ class _Program:
         self._held: list[int] = []
         """The versions of the cells that the loop has."""
 
-    async def compile(
-        self,
-        loss_fn: Callable[..., Tensor],
-        trace: Trace,
-        types: Sequence[TensorType],
-        max_norm: float,
-        settings: Settings,
-    ) -> None:
+    async def compile(self, graph: Graph, settings: Settings, losses: Sequence[str]) -> None:
+        self._loop, self.report = await compile_loop(graph, settings, len(self._cells), losses)
+
+    def graph(
+        self, loss_fn: Callable[..., Tensor], trace: Trace, types: Sequence[TensorType], max_norm: float
+    ) -> Graph:
+        """Trace the step, and note what a run has to feed it."""
         optimizer, inputs = self._optimizer, [Operand(*type) for type in types]
         with trace.running():
             loss = _traced_loss(loss_fn, inputs)
@@ -160,10 +167,9 @@ class _Program:
         self._others, self._draws = [*others], [*trace.draws.values()]
         self._limits = [limit for _, limit in trace.limits for _ in range(2)]
         norm = joint_norm([*grads.values()], rates.dtype)
-        graph = Graph(
+        return Graph(
             [*inputs, rates, *others.values(), *trace.draws, *state], [loss, norm, *ends, *following]
         )
-        self._loop, self.report = await compile_loop(graph, settings, carried=len(state))
 
     def changed_constants(self) -> list[Cell]:
         return [cell for cell, version in self._constants.items() if cell.version != version]
@@ -198,7 +204,14 @@ class _Program:
         return float(loss.item())
 
     async def give_back(self) -> None:
-        for cell, version, array in zip(self._cells, self._held, await self._loop.read()):
+        versions = self._held
+        try:
+            state = await self._loop.read()
+        except DeviceLost as error:
+            raise BackendError(
+                f"the weights since the last sync are lost, so restore a checkpoint: {error}"
+            ) from None
+        for cell, version, array in zip(self._cells, versions, state):
             if cell.version == version:
                 cell.array, cell.keeper = array, None
 

@@ -10,7 +10,7 @@ import numpy as np
 from litewebnn import browser
 from litewebnn.backends.webnn.plan import Plan
 from litewebnn.backends.webnn.target import Target
-from litewebnn.errors import BackendError
+from litewebnn.errors import BackendError, DeviceLost
 from litewebnn.graph import Array
 
 
@@ -20,6 +20,7 @@ class Device:
     def __init__(self, handle: Any):
         self._handle = handle
         self._run = handle.run
+        self.target = Target(json.loads(handle.limits()))
         self.close = weakref.finalize(self, handle.close)
 
     @classmethod
@@ -31,9 +32,6 @@ class Device:
         with browser.failures_as(BackendError):
             return cls(await bridge.openDevice(kind))
 
-    def target(self) -> Target:
-        return Target(json.loads(self._handle.limits()))
-
     async def build(self, plan: Plan) -> int:
         """Build a graph, and give the number to run it by."""
         with browser.failures_as(BackendError, "WebNN refused to build it"):
@@ -41,15 +39,15 @@ class Device:
 
     async def run(self, graph: int, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
         """Write the host's `inputs`, run the graph, and fill the host's `outputs`."""
-        with browser.failures_as(BackendError, "WebNN failed while it ran"):
+        with browser.failures_as(DeviceLost, "WebNN failed while it ran"):
             await self._run(graph, [*map(_bytes, inputs), *map(_bytes, outputs)])
 
     def write_carried(self, graph: int, arrays: Sequence[Array]) -> None:
-        with browser.failures_as(BackendError, "WebNN didn't take the state"):
+        with browser.failures_as(DeviceLost, "WebNN didn't take the state"):
             self._handle.writeCarried(graph, [*map(_bytes, arrays)])
 
     async def read_carried(self, graph: int, arrays: Sequence[Array]) -> None:
-        with browser.failures_as(BackendError, "WebNN didn't give the state back"):
+        with browser.failures_as(DeviceLost, "WebNN didn't give the state back"):
             await self._handle.readCarried(graph, [*map(_bytes, arrays)])
 
     def advance(self, graph: int) -> None:

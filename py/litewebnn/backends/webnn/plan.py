@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from litewebnn.graph import Array, Graph, Operand
+from litewebnn import limits
+from litewebnn.graph import Array, DType, Graph, Operand, dtypes
 from litewebnn.graph.ir import OPERATORS, as_list
+from litewebnn.graph.options import integers
 from litewebnn.graph.primitive import camel_case
 
 LARGEST_CONSTANT = 128 << 20
@@ -31,6 +33,7 @@ def make_plan(
     name: Callable[[Operand], str],
     on_host: Container[Operand],
     carried: Sequence[tuple[Operand, Operand]] = (),
+    port_type: Callable[[DType], DType] = lambda dtype: dtype,
 ) -> Plan:
     """Plans that `name` an operand alike share its tensor. Only those `on_host` are written or read.
 
@@ -64,25 +67,41 @@ def make_plan(
             return {"$operand": numbers[value]}
         return [*map(encode, value)] if isinstance(value, tuple) else _literal(value)
 
+    def outside(operand: Operand) -> Operand:
+        return Operand(operand.shape, port_type(operand.dtype))
+
     def port(operand: Operand) -> dict[str, Any]:
-        return {"name": name(operand), "descriptor": _descriptor(operand), "host": operand in on_host}
+        return {
+            "name": name(operand),
+            "descriptor": _descriptor(outside(operand)),
+            "host": operand in on_host,
+        }
 
     for operand in graph.inputs:
-        call("input", [name(operand), _descriptor(operand)], [operand])
+        given = operand if port_type(operand.dtype) == operand.dtype else outside(operand)
+        call("input", [name(operand), _descriptor(given)], [given])
+        if given is not operand:
+            call("cast", [encode(given), operand.dtype.name], [operand])
     for node in graph.nodes:
         assert node.op.webnn
-        args, options = node.op.split({key: encode(value) for key, value in node.arguments.items()})
+        takes_bigints = node.input.dtype.kind != "f"
+        arguments = {
+            key: float(x) if _is_big(x) and not takes_bigints else x for key, x in node.arguments.items()
+        }
+        args, options = node.op.split({key: encode(value) for key, value in arguments.items()})
         if options:
             args.append({camel_case(key): value for key, value in options.items()})
         call(node.op.webnn, args, node.outputs)
 
     def result(operand: Operand) -> Any:
-        if operand.dtype != np.float32:
-            return encode(operand)
-        # Chromium mishandles some float32 outputs unless they are copies: see `faults`.
-        copy = Operand(*operand.type)
-        call("identity", [encode(operand)], [copy])
-        return encode(copy)
+        copy = outside(operand)
+        if copy.dtype != operand.dtype:
+            call("cast", [encode(operand), copy.dtype.name], [copy])
+        elif (
+            operand.dtype == np.float32
+        ):  # Chromium mishandles some such outputs unless they are copies: see `faults`
+            call("identity", [encode(operand)], [copy])
+        return encode(copy if copy in numbers else operand)
 
     results = [*map(result, graph.outputs)]
     inputs, outputs = [*map(port, graph.inputs), *resident], [*map(port, graph.outputs)]
@@ -106,7 +125,7 @@ def read_plan(steps: Mapping[str, Any], weights: Sequence[Array]) -> tuple[dict[
         )
 
     def constant(descriptor: Mapping[str, Any], index: int) -> Operand:
-        return Operand.of(weights[index].view(descriptor["dataType"]).reshape(descriptor["shape"]))
+        return Operand.of(weights[index].view(port_of(descriptor).dtype).reshape(port_of(descriptor).shape))
 
     for method, *args in steps["calls"]:
         if method == "constant":
@@ -114,9 +133,7 @@ def read_plan(steps: Mapping[str, Any], weights: Sequence[Array]) -> tuple[dict[
         elif method == "input" and args[0] in resident:
             operands.append(constant(args[1], resident[args[0]]))
         elif method == "input":
-            operands.append(
-                inputs.setdefault(args[0], Operand(tuple(args[1]["shape"]), np.dtype(args[1]["dataType"])))
-            )
+            operands.append(inputs.setdefault(args[0], port_of(args[1])))
         else:
             op = by_method[method]
             count, names = len(op.positional), {camel_case(name): name for name in op.rule.__annotations__}
@@ -125,8 +142,19 @@ def read_plan(steps: Mapping[str, Any], weights: Sequence[Array]) -> tuple[dict[
     return inputs, decode(steps["results"])
 
 
+def port_of(descriptor: Mapping[str, Any]) -> Operand:
+    """An input of the type that a descriptor states."""
+    shape = integers("a shape", descriptor["shape"], least=0)
+    limits.check_shape(shape)
+    return Operand(shape, dtypes.parse(str(descriptor["dataType"])))
+
+
 def _descriptor(operand: Operand) -> dict[str, Any]:
     return {"dataType": operand.dtype.name, "shape": list(operand.shape)}
+
+
+def _is_big(value: Any) -> bool:
+    return isinstance(value, int) and abs(value) > _LARGEST_EXACT_INTEGER
 
 
 def _literal(value: Any) -> Any:
@@ -135,6 +163,6 @@ def _literal(value: Any) -> Any:
         return value.name
     if isinstance(value, float) and not math.isfinite(value):
         return {"$number": "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"}
-    if isinstance(value, int) and abs(value) > _LARGEST_EXACT_INTEGER:
+    if _is_big(value):
         return {"$bigint": str(value)}
     return value

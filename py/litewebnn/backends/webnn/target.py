@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from litewebnn import ops
 from litewebnn.graph import DType, Node, Operand
 from litewebnn.graph.primitive import camel_case
@@ -34,6 +36,11 @@ class Target(NamedTuple):
         is_depthwise = node["groups"] > 1 and node["filter"].shape[node["filter_layout"].index("i")] == 1
         return "ihwo" if node.op is ops.conv2d and is_depthwise else "ohwi"
 
+    def port_type(self, dtype: DType) -> DType:
+        """The type in which a tensor enters and leaves a graph. Some browsers compute with bytes, but take none."""
+        is_taken = all(dtype.name in self.limits[end]["dataTypes"] for end in ("input", "output"))
+        return dtype if is_taken or dtype.itemsize > 1 else np.dtype(np.int32)
+
     def refusing(self, nodes: Mapping[Node, str]) -> "Target":
         """This target, knowing the browser's objections to calls like those of `nodes`."""
         return Target(self.limits, {**self.refused, **{_call(node): why for node, why in nodes.items()}})
@@ -43,7 +50,8 @@ class Target(NamedTuple):
 
     def limit(self, node: Node, parameter: str) -> Limit:
         limits = self.limits.get(node.op.webnn or "", {})
-        entry = limits.get(camel_case(parameter), self.limits["input"])
+        names = ("output", "outputs", "output0") if parameter == "output" else (camel_case(parameter),)
+        entry = next((limits[name] for name in names if name in limits), self.limits["input"])
         ranks = entry.get("rankRange", {"min": 0, "max": 8})
         return Limit(
             [name for name in entry["dataTypes"] if name in DATA_TYPES], range(ranks["min"], ranks["max"] + 1)
@@ -64,6 +72,8 @@ class Target(NamedTuple):
                 return f"this browser's {node.op.webnn} takes no {operand.dtype} as its {parameter}"
             if operand.rank not in limit.ranks:
                 return f"this browser's {node.op.webnn} takes no rank {operand.rank} as its {parameter}"
+            if operand.size * operand.dtype.itemsize > self.limits.get("maxTensorByteLength", np.inf):
+                return f"this browser's tensors hold at most {self.limits['maxTensorByteLength']} bytes"
             if not operand.size:
                 return "WebNN has no empty tensors"
         return None

@@ -15,8 +15,8 @@ from litewebnn.cli.commands.common import (
     settings_of,
     worker,
 )
-from litewebnn.cli.terminal import notice, say, table
 from litewebnn.runtime.compiler import Backend
+from litewebnn.terminal import notice, say, table
 
 
 def add_arguments(parser: ArgumentParser) -> None:

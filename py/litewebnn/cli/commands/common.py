@@ -6,16 +6,16 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, get_args
 
-from litewebnn import tflite
 from litewebnn.cli import jobs
 from litewebnn.cli.files import read_inputs
-from litewebnn.cli.hosting.chromium import launch
-from litewebnn.cli.hosting.page import open_page
-from litewebnn.cli.terminal import notice
 from litewebnn.graph import Array
+from litewebnn.hosting.chromium import launch
+from litewebnn.hosting.page import open_page
+from litewebnn.loading import load
 from litewebnn.runtime.arrays import sample_inputs
 from litewebnn.runtime.compiler import DeviceKind, Layout
 from litewebnn.runtime.program import Program
+from litewebnn.terminal import notice
 
 Worker = Callable[..., Awaitable[Any]]
 """Calls a function of `jobs` with the arguments after it."""
@@ -66,7 +66,7 @@ def settings_of(args: Namespace) -> dict[str, Any]:
 
 def prepare(args: Namespace) -> tuple[Program, bytes, list[Array]]:
     """The program, the file and the inputs, all checked before a browser starts."""
-    model = tflite.load(args.model)
+    model = load(args.model)
     assert model.file
     program = model.program(args.signature)
     if args.inputs or not program.inputs:

@@ -6,9 +6,9 @@ from typing import get_args
 
 from litewebnn.cli import jobs
 from litewebnn.cli.commands.common import add_model_arguments, positive, prepare, worker
-from litewebnn.cli.terminal import say
 from litewebnn.comparison import Peer, Probe, chosen_peer
 from litewebnn.runtime.compiler import Backend
+from litewebnn.terminal import say
 
 
 def add_arguments(parser: ArgumentParser) -> None:

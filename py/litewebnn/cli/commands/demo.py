@@ -8,10 +8,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from litewebnn.cli.commands.common import add_models
-from litewebnn.cli.hosting import BrowserError, SetupError, demos, site
-from litewebnn.cli.hosting.chromium import launch
-from litewebnn.cli.hosting.server import folder_files, serve
-from litewebnn.cli.terminal import notice, say
+from litewebnn.hosting import BrowserError, SetupError, demos, site
+from litewebnn.hosting.chromium import launch
+from litewebnn.hosting.server import Folder, serve
+from litewebnn.terminal import notice, say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 async def main(args: Namespace) -> None:
     has_screen = sys.platform != "linux" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
-    files = folder_files(args.folder) if args.folder else site.runtime() | demos.files(args.models)
+    files = Folder(args.folder) if args.folder else site.runtime() | demos.files(args.models)
     with serve(files, port=args.port) as url:
         say(url)
         notice("serving; press Ctrl-C to stop")

@@ -6,12 +6,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from litewebnn.cli.hosting import chromium, extra
-from litewebnn.cli.hosting.downloads import cache
-from litewebnn.cli.hosting.probe import probe
-from litewebnn.cli.terminal import say, table
 from litewebnn.errors import Error
 from litewebnn.graph.ir import OPERATORS
+from litewebnn.hosting import chromium, extra
+from litewebnn.hosting.downloads import cache
+from litewebnn.hosting.probe import probe
+from litewebnn.terminal import say, table
 
 
 def add_arguments(parser: ArgumentParser) -> None:

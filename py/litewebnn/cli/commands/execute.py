@@ -5,11 +5,11 @@ from argparse import REMAINDER, ArgumentParser, Namespace
 from pathlib import Path
 
 from litewebnn.cli.commands.common import positive
-from litewebnn.cli.hosting import BrowserError
-from litewebnn.cli.hosting.chromium import launch
-from litewebnn.cli.hosting.page import open_page
 from litewebnn.errors import FileError
 from litewebnn.files import read_bytes, write_bytes
+from litewebnn.hosting import BrowserError
+from litewebnn.hosting.chromium import launch
+from litewebnn.hosting.page import open_page
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from litewebnn import tflite
-from litewebnn.cli.terminal import notice
+from litewebnn.loading import load
+from litewebnn.terminal import notice
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    reason = tflite.load(args.model).export(args.folder, signature=args.signature)
+    reason = load(args.model).export(args.folder, signature=args.signature)
     notice(f"wrote {args.folder / 'model.js'}")
     notice(
         f"it always needs Python, because {reason}"

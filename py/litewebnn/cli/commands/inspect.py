@@ -4,12 +4,12 @@ from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
-from litewebnn import tflite
-from litewebnn.cli.hosting.export import lower_as_usual
-from litewebnn.cli.terminal import say, table
 from litewebnn.errors import located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Graph
+from litewebnn.hosting.export import lower_as_usual
+from litewebnn.loading import load
+from litewebnn.terminal import say, table
 from litewebnn.tflite import reader
 
 
@@ -24,7 +24,7 @@ def main(args: Namespace) -> None:
         file = reader.read(data)
     counts = Counter(operator.kind for subgraph in file.subgraphs for operator in subgraph.operators)
     say(f"operators:\n{table([(count, kind) for kind, count in counts.most_common()], '  ')}")
-    model = tflite.load(args.model)
+    model = load(args.model)
     for name, program in [(None, model.program()), *model.signatures.items()]:
         for title, ends in ("inputs", program.inputs), ("outputs", program.outputs):
             say(f"{title}{'' if name is None else f' of the signature {name!r}'}:")

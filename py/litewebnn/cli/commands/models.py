@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from litewebnn.cli import hub
-from litewebnn.cli.hosting import site
+from litewebnn.hosting import site
 
 
 def add_arguments(parser: ArgumentParser) -> None:

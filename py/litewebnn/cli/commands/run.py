@@ -10,12 +10,12 @@ import numpy as np
 from litewebnn.cli import jobs
 from litewebnn.cli.commands.common import add_model_arguments, add_settings, prepare, settings_of, worker
 from litewebnn.cli.files import write_arrays
-from litewebnn.cli.terminal import say, table
 from litewebnn.errors import ArgumentError
 from litewebnn.files import read_bytes
 from litewebnn.graph import Array
 from litewebnn.runtime.arrays import summary
 from litewebnn.runtime.compiler import Backend
+from litewebnn.terminal import say, table
 from litewebnn.tflite import metadata
 
 

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from litewebnn.cli.commands.common import add_models
-from litewebnn.cli.hosting import demos, notebooks, site
-from litewebnn.cli.terminal import notice
+from litewebnn.hosting import demos, notebooks, site
+from litewebnn.terminal import notice
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Operand, constant, shapes
 from litewebnn.graph.shapes import axis_of
@@ -43,7 +43,9 @@ def sequence(op: Call, *bounds: Operand) -> Operand:
     distance = limit - start if bounds[0].dtype.kind == "f" else int(limit) - int(start)
     if not delta or distance / delta.item() < 0:
         raise ShapeError(f"steps of {delta} don't lead from {start} to {limit}")
-    steps = np.full(math.ceil(distance / delta.item()), delta)
+    count = math.ceil(distance / delta.item())
+    limits.check_shape([count])
+    steps = np.full(count, delta)
     steps[:1] = start
     return constant(steps.cumsum(dtype=steps.dtype))  # LiteRT adds the step again and again, and rounds so
 
@@ -66,4 +68,8 @@ def matrix_diag(op: Call, diagonal: Operand) -> Operand:
 def matrix_set_diag(op: Call, x: Operand, diagonal: Operand) -> Operand:
     rows, columns = x.shape[-2:]
     by_row = ops.pad(diagonal, [0] * diagonal.rank, [0] * (diagonal.rank - 1) + [rows - diagonal.shape[-1]])
-    return ops.where(constant(np.eye(rows, columns), "uint8"), pieces.with_axis(by_row, diagonal.rank), x)
+    return ops.where(
+        ops.equal(pieces.counting(rows, 0, 2), pieces.counting(columns, 1, 2)),
+        pieces.with_axis(by_row, diagonal.rank),
+        x,
+    )

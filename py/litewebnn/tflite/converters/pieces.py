@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.graph import Operand, TensorType, constant, shapes
 
 
 def filled(shape: Sequence[int], value: Any, dtype: DTypeLike) -> Operand:
+    limits.check_shape(shape)
     return constant(np.broadcast_to(np.asarray(value, dtype), shape))
 
 
@@ -30,6 +31,7 @@ def with_axis(x: Operand, axis: int) -> Operand:
 
 def counting(size: int, axis: int, rank: int, dtype: DTypeLike = "int32") -> Operand:
     """0, 1, 2 and so on along one axis, ready to broadcast."""
+    limits.check_shape([size])
     return ops.along(constant(np.arange(size), dtype), [axis], rank)
 
 
@@ -67,6 +69,7 @@ def stack(parts: Sequence[Operand], axis: int) -> Operand:
 
 
 def unstack(x: Operand, axis: int) -> list[Operand]:
+    limits.check(f"the steps or parts along axis {axis} of {list(x.shape)}", x.shape[axis], limits.PIECES)
     return [
         ops.reshape(span(x, axis, i, i + 1), shapes.replaced(x.shape, axis)) for i in range(x.shape[axis])
     ]

@@ -2,10 +2,17 @@
 
 import numpy as np
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.graph import Array, Operand
+from litewebnn.graph.options import integers
 from litewebnn.ops.resampling import interpolate
 from litewebnn.tflite.converters.registry import Call, converts
+
+
+def _sizes(op: Call, x: Operand, size: Operand) -> tuple[int, ...]:
+    height, width = integers("the new size", op.ints(size), least=1, count=2)
+    limits.check_shape([x.shape[0], height, width, x.shape[3]])
+    return height, width
 
 
 def _places(op: Call, size: int, cells: int, offset: float) -> Array:
@@ -25,7 +32,7 @@ def _fixed_places(op: Call, size: int, cells: int) -> Array:
 
 @converts("RESIZE_BILINEAR")
 def resize_bilinear(op: Call, x: Operand, size: Operand) -> Operand:
-    height, width = op.ints(size)
+    height, width = _sizes(op, x, size)
     if x.dtype.kind != "f":
         return ops.cast(ops.round_even(resize_bilinear(op, ops.cast(x, "float32"), size)), x.dtype)
     is_fixed_point = op.outputs[0].kind in ("INT8", "INT16")
@@ -43,7 +50,7 @@ def resize_bilinear(op: Call, x: Operand, size: Operand) -> Operand:
 
 @converts("RESIZE_NEAREST_NEIGHBOR", raw=True)
 def resize_nearest_neighbor(op: Call, x: Operand, size: Operand) -> Operand:
-    sizes, offset = op.ints(size), 0.5 if op.options.half_pixel_centers else 0
+    sizes, offset = _sizes(op, x, size), 0.5 if op.options.half_pixel_centers else 0
     sources = [
         np.floor(_places(op, had, cells, offset).astype(float) + 0.5 * op.options.align_corners).clip(
             0, had - 1

@@ -1,6 +1,6 @@
 """Writes .tflite files: `lower` turns a graph into LiteRT's `builtins` by the `encoders`, and `tables` lists them."""
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.errors import UnsupportedError, located
 from litewebnn.graph import Graph, Operand
 from litewebnn.graph.rewrite import substituted
@@ -11,6 +11,7 @@ from litewebnn.tflite.writer.lower import lower
 
 
 @located("can't write the model as .tflite")
+@limits.within_memory("write the model")
 def write(program: Program) -> bytes:
     if not program.is_whole:
         raise UnsupportedError("it has control flow or state, which its graph doesn't hold")

@@ -7,10 +7,9 @@ import numpy as np
 from litewebnn.errors import UnsupportedError, located
 from litewebnn.graph import DType, Graph, Node, Operand
 from litewebnn.runtime.tensors import TensorInfo
-from litewebnn.tflite.flatbuffer import MODEL, Fields
+from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION, Fields
 from litewebnn.tflite.writer import builtins
 
-_SCHEMA_VERSION = 3
 _LARGEST_OLD_CODE = 127
 """What the one-byte field of an operator's code says when the code is in the newer field alone."""
 _LARGEST_SMALL = 1 << 14
@@ -46,7 +45,7 @@ def model(graph: Graph, inputs: Sequence[TensorInfo], outputs: Sequence[TensorIn
         "tensors": tensors.tables,
     }
     return {
-        "version": _SCHEMA_VERSION,
+        "version": MODEL_VERSION,
         "description": "Written by litewebnn",
         "operator_codes": [_code(*code) for code in codes],
         "signature_defs": [{"signature_key": "serving_default", **ends}],

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from litewebnn.cli.hosting import BrowserError, SetupError, extra
+from litewebnn.hosting import BrowserError, SetupError, extra
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser

@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote, urlsplit
 
-from litewebnn.cli.hosting import SetupError
 from litewebnn.errors import FileError
+from litewebnn.hosting import SetupError
 
 Files = Mapping[str, bytes | Path]
 
@@ -23,11 +23,29 @@ _TYPES = {
 }
 
 
-def folder_files(folder: Path) -> dict[str, Path]:
-    """The files in `folder`, by relative URL."""
-    if not folder.is_dir():
-        raise FileError(f"there is no folder {folder}")
-    return {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()}
+class Folder(Mapping[str, Path]):
+    """The files in a folder as they are now, by relative URL. Not hidden ones, nor links that lead out."""
+
+    def __init__(self, root: Path):
+        if not root.is_dir():
+            raise FileError(f"there is no folder {root}")
+        self._root = root.resolve()
+
+    def __getitem__(self, name: str) -> Path:
+        with suppress(OSError, ValueError):
+            path = (self._root / name).resolve()
+            if path.is_file() and not any(
+                part.startswith(".") for part in path.relative_to(self._root).parts
+            ):
+                return path
+        raise KeyError(name)
+
+    def __iter__(self) -> Iterator[str]:
+        names = (path.relative_to(self._root).as_posix() for path in sorted(self._root.rglob("*")))
+        return (name for name in names if name in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
 
 
 @contextmanager
@@ -38,6 +56,10 @@ def serve(files: Files, *, port: int = 0, prefix: str = "/") -> Iterator[str]:
         def do_GET(self) -> None:
             path = unquote(urlsplit(self.path).path)
             name = (path + "index.html" * path.endswith("/")).removeprefix(prefix)
+            # Another site can have its own name resolve to loopback, but the browser then says that name.
+            if self.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):
+                self.send_error(HTTPStatus.FORBIDDEN)
+                return
             if not path.startswith(prefix) or name not in files:
                 self.send_error(HTTPStatus.NOT_FOUND)
                 return

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from litewebnn.cli.hosting import chromium
-from litewebnn.cli.hosting.server import serve
+from litewebnn.hosting import chromium
+from litewebnn.hosting.server import serve
 
 FILES = {"index.html": b"<!doctype html>", "probe.js": Path(__file__).with_suffix(".js").read_bytes()}
 SCRIPT = "import('./probe.js').then((module) => module.probe())"

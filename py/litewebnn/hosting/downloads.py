@@ -12,8 +12,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from litewebnn.cli.hosting import SetupError, extra
-from litewebnn.cli.terminal import notice
+from litewebnn.hosting import SetupError, extra
+from litewebnn.terminal import notice
 
 _WHEELS = ["--no-deps", "--only-binary=:all:", "--python-version=3.14"]
 

@@ -8,10 +8,10 @@ import sys
 import tempfile
 from pathlib import Path
 
-from litewebnn.cli.hosting import SetupError, extra, site, wheel
-from litewebnn.cli.hosting.downloads import FACE_DETECTION, Pin
-from litewebnn.cli.hosting.server import folder_files
-from litewebnn.cli.terminal import notice
+from litewebnn.hosting import SetupError, extra, site, wheel
+from litewebnn.hosting.downloads import FACE_DETECTION, Pin
+from litewebnn.hosting.server import Folder
+from litewebnn.terminal import notice
 
 REDIRECT = (
     b'<!doctype html><meta http-equiv="refresh" content="0; jupyter/lab/index.html?path=1-run-a-model.ipynb">'
@@ -71,7 +71,7 @@ def files() -> dict[str, bytes]:
             raise SetupError(f"JupyterLite didn't build:\n{(done.stdout + done.stderr)[-2000:]}")
         return site.under(
             "jupyter",
-            {name: path.read_bytes() for name, path in folder_files(Path(folder, "_output")).items()},
+            {name: path.read_bytes() for name, path in Folder(Path(folder, "_output")).items()},
         )
 
 

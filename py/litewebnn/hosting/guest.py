@@ -72,7 +72,7 @@ async def run_script(source: bytes, argv: list[str]) -> int:
 
 async def call(source: str, function: str, args: tuple[Any, ...]) -> str:
     """A result, an error of ours, and any error's traceback, pickled."""
-    from litewebnn import Error
+    from litewebnn.errors import Error
 
     namespace = {"__name__": function}
     outcome: tuple[Any, Error | None, str]

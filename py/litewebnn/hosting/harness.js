@@ -1,6 +1,6 @@
 // The page's side of `page.py`.
 
-/** @type {typeof import("../../../../webnn_bridge/python.js")} */
+/** @type {typeof import("../../../webnn_bridge/python.js")} */
 const { download, startPython } = await import(new URL("webnn_bridge/python.js", import.meta.url).href);
 export const python = await startPython();
 

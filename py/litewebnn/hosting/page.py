@@ -10,8 +10,8 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from litewebnn.cli.hosting import BrowserError, site
-from litewebnn.cli.hosting.server import folder_files, serve
+from litewebnn.hosting import BrowserError, site
+from litewebnn.hosting.server import serve
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Page
@@ -36,9 +36,10 @@ class PythonPage:
 
     async def mount(self, folder: Path) -> None:
         """Copy the files in `folder` to the working folder."""
-        files = folder_files(folder)
+        paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
+        files = {name: path for name, path in paths.items() if path.is_file()}
         self.files.update(files)
-        folders = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_dir()]
+        folders = [name for name, path in paths.items() if path.is_dir()]
         await self.page.evaluate("args => harness.mount(...args)", [folders, list(files)])
 
     async def run_script(self, source: bytes, argv: Sequence[str]) -> int:

@@ -5,10 +5,11 @@ import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from litewebnn.cli.hosting import wheel
-from litewebnn.cli.hosting.bytecode import compiled
-from litewebnn.cli.hosting.downloads import FLATBUFFERS, NUMPY, PYODIDE, Pin
 from litewebnn.errors import FileError
+from litewebnn.files import write_bytes
+from litewebnn.hosting import wheel
+from litewebnn.hosting.bytecode import compiled
+from litewebnn.hosting.downloads import FLATBUFFERS, NUMPY, PYODIDE, Pin
 
 _LOCK = "pyodide-lock.json"
 _STANDARD_LIBRARY = "python_stdlib.zip"
@@ -45,22 +46,32 @@ def write(files: Mapping[str, bytes], folder: Path) -> None:
     """Write `files` into `folder`. Only files that an earlier call wrote, and nobody has changed, give way."""
     manifest = folder / _MANIFEST
     try:
-        ours = dict(json.loads(manifest.read_bytes())["files"]) if manifest.exists() else {}
-    except (ValueError, TypeError, KeyError):
+        record = json.loads(manifest.read_bytes()) if manifest.exists() else {"files": {}}
+        listed = [*record["files"].items(), *record.get("pending", {}).items()]
+    except (ValueError, TypeError, KeyError, AttributeError):
         raise FileError(f"{manifest} is damaged: delete it, and try again") from None
-    hashes = {name: _sha256(data) for name, data in files.items()}
-    for name in files:
-        path = folder / name
-        if path.exists() and (
-            path.is_dir() or _sha256(path.read_bytes()) not in (ours.get(name), hashes[name])
-        ):
+    ours = {name: digest for name, digest in listed if _state(folder / name) == digest}
+    pending = {name: _sha256(data) for name, data in files.items()}
+    pending = {name: digest for name, digest in pending.items() if _state(folder / name) != digest}
+    for path in (folder / name for name in pending if name not in ours):
+        if _state(path) or any(parent.is_file() for parent in path.parents):
             raise FileError(
                 f"{path} is in the way, and is not as litewebnn wrote it: move it, or use another folder"
             )
-    for name, data in files.items():
+    folder.mkdir(parents=True, exist_ok=True)
+    # An interrupted call leaves some files old and some new, and the next must know both for its own.
+    write_bytes(manifest, json.dumps({"version": 1, "files": ours, "pending": pending}, indent=1).encode())
+    for name in pending:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_bytes(data)
-    manifest.write_text(json.dumps({"version": 1, "files": ours | hashes}, indent=1))
+        write_bytes(folder / name, files[name])
+    write_bytes(manifest, json.dumps({"version": 1, "files": ours | pending}, indent=1).encode())
+
+
+def _state(path: Path) -> str | None:
+    """A plain file's hash, or what else is there."""
+    if path.is_symlink() or path.is_dir():
+        return "something else"
+    return _sha256(path.read_bytes()) if path.exists() else None
 
 
 def _sha256(data: bytes) -> str:

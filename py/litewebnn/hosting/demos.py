@@ -5,10 +5,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from litewebnn.cli.hosting import extra, site, wheel
-from litewebnn.cli.hosting.downloads import DAGRE, FACE_DETECTION, HANDS, SELFIE_SEGMENTATION
 from litewebnn.errors import FileError
 from litewebnn.files import read_bytes
+from litewebnn.hosting import extra, site, wheel
+from litewebnn.hosting.downloads import DAGRE, FACE_DETECTION, HANDS, SELFIE_SEGMENTATION
 
 _USERS_OWN = {
     "classifier.tflite": "resnet18*.tflite",

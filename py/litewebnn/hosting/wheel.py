@@ -6,10 +6,10 @@ import io
 import zipfile
 from pathlib import Path
 
-import litewebnn
+from litewebnn.version import __version__
 
-PACKAGE = Path(litewebnn.__file__).parent
-NAME = f"litewebnn-{litewebnn.__version__}-py3-none-any.whl"
+PACKAGE = Path(__file__).parents[1]
+NAME = f"litewebnn-{__version__}-py3-none-any.whl"
 
 
 def _carried(name: str) -> Path:
@@ -37,18 +37,20 @@ def build() -> bytes:
         name = path.relative_to(PACKAGE)
         if path.suffix in (".py", ".pyi", ".json", ".wasm") and name.parts[0] not in (
             "cli",
+            "hosting",
+            "terminal.py",
             "web",
             "__main__.py",
             "testing.py",
         ):
             files[f"litewebnn/{name.as_posix()}"] = path.read_bytes()
 
-    info = f"litewebnn-{litewebnn.__version__}.dist-info"
+    info = f"litewebnn-{__version__}.dist-info"
     files[f"{info}/WHEEL"] = (
         b"Wheel-Version: 1.0\nGenerator: litewebnn\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     )
     files[f"{info}/METADATA"] = (
-        f"Metadata-Version: 2.1\nName: litewebnn\nVersion: {litewebnn.__version__}\n"
+        f"Metadata-Version: 2.1\nName: litewebnn\nVersion: {__version__}\n"
         "Requires-Dist: numpy\nRequires-Dist: flatbuffers\n"
     ).encode()
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]

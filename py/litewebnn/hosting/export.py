@@ -14,17 +14,16 @@ from litewebnn import ops, passes
 from litewebnn.backends.webnn.lower import lower, prepare
 from litewebnn.backends.webnn.plan import Plan, make_plan
 from litewebnn.backends.webnn.target import Target
-from litewebnn.cli.hosting import site, wheel
 from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Graph, Node
-from litewebnn.runtime.model import Model
+from litewebnn.hosting import site, wheel
 from litewebnn.runtime.program import Program
 from litewebnn.runtime.tensors import TensorInfo
 from litewebnn.tflite import reader
 from litewebnn.tflite.converters import converter_of
 
 VERSION = 1
-LIMITS = Path(__file__).parents[1] / "chromium_limits.json"
+LIMITS = Path(__file__).with_name("chromium_limits.json")
 """`opSupportLimits()` of Chromium 158 on a CPU, to lower for where there is no browser to ask."""
 
 
@@ -34,46 +33,45 @@ def lower_as_usual(graph: Graph) -> tuple[Graph, dict[Node, str]]:
     return lower(prepare(passes.simplify(graph), target), target)
 
 
-def export(model: Model, folder: Path, signature: str | None = None) -> str | None:
+def export(program: Program, file: bytes | None, signature: str | None, folder: Path) -> str | None:
     """Write the files. Give the reason why they always need Python, if they do."""
-    program = model.program(signature)
     if odd := [info for info in (*program.inputs, *program.outputs) if info.dtype.kind not in "biuf"]:
         raise UnsupportedError(f"can't export a model with {odd[0]}: JavaScript has no typed array for it")
     files = site.runtime()
     for name, source in ("model.js", "exported.js"), ("model.d.ts", "exported.d.ts"):
         files[name] = wheel.assets("webnn_bridge")[source].replace(b'"./', b'"./webnn_bridge/')
-    manifest: dict[str, Any] = {
-        "version": VERSION,
-        "inputs": [*map(_described, program.inputs)],
-        "outputs": [*map(_described, program.outputs)],
-        "signature": signature,
-    }
-
-    def add(name: str, plan: Plan) -> None:
-        parts = [np.ascontiguousarray(array).tobytes() for array in plan.weights]
-        parts = [data.ljust(-(-len(data) // 8) * 8, b"\0") for data in parts]
-        starts = np.cumsum([0, *map(len, parts)]).tolist()
-        files[f"{name}.bin"] = b"".join(parts)
-        manifest[name] = plan.steps | {
-            "weights": [[start, array.nbytes] for start, array in zip(starts, plan.weights)]
-        }
-
+    manifest = manifest_of(program, signature)
     lowered, reason = _for_webnn(program)
     if lowered:
-        add("weights", _plan(lowered))
+        manifest["weights"], files["weights.bin"] = stored(plan_of(lowered))
     manifest["needsPython"] = reason
-    if model.file is not None:
-        _check_operators(model.file)
-        files["model.tflite"] = model.file
+    if file is not None:
+        _check_operators(file)
+        files["model.tflite"] = file
     elif any(not node.op.webnn for node in program.graph.nodes):
         raise UnsupportedError(
             "can't export a graph that calls NumPy functions; export the model that it came from"
         )
     else:
-        add("source", _plan(program.graph))
+        manifest["source"], files["source.bin"] = stored(plan_of(program.graph))
     files["model.json"] = json.dumps(manifest, separators=(",", ":")).encode()
     site.write(files, folder)
     return reason
+
+
+def manifest_of(program: Program, signature: str | None) -> dict[str, Any]:
+    ends = {"inputs": [*map(_described, program.inputs)], "outputs": [*map(_described, program.outputs)]}
+    return {"version": VERSION, **ends, "signature": signature}
+
+
+def stored(plan: Plan) -> tuple[dict[str, Any], bytes]:
+    """A plan as it stands in the manifest, and the file of its weights."""
+    parts = [np.ascontiguousarray(array).tobytes() for array in plan.weights]
+    parts = [data.ljust(-(-len(data) // 8) * 8, b"\0") for data in parts]
+    starts = np.cumsum([0, *map(len, parts)]).tolist()
+    return plan.steps | {"weights": [[start, x.nbytes] for start, x in zip(starts, plan.weights)]}, b"".join(
+        parts
+    )
 
 
 def _for_webnn(program: Program) -> tuple[Graph | None, str | None]:
@@ -89,7 +87,7 @@ def _for_webnn(program: Program) -> tuple[Graph | None, str | None]:
     return Graph(graph.inputs, outputs), None
 
 
-def _plan(graph: Graph) -> Plan:
+def plan_of(graph: Graph) -> Plan:
     """Ports are named by their places in the model, since an input that nothing reads is left out."""
     names = {x: f"output{i}" for i, x in enumerate(graph.outputs)} | {
         x: f"input{i}" for i, x in enumerate(graph.inputs)

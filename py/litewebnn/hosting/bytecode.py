@@ -10,8 +10,8 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from litewebnn.cli.hosting.downloads import PYODIDE, cache
-from litewebnn.cli.terminal import notice
+from litewebnn.hosting.downloads import PYODIDE, cache
+from litewebnn.terminal import notice
 
 _SCRIPT = Path(__file__).with_suffix(".js")
 

@@ -8,16 +8,14 @@ from litewebnn import browser
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.files import write_bytes
 from litewebnn.graph import Graph, Operand
-from litewebnn.rich import Rich
-from litewebnn.runtime import pixels
 from litewebnn.runtime.compiler import Backend, DeviceKind, Layout, Settings
 from litewebnn.runtime.pixels import Range
-from litewebnn.runtime.program import Program, State
+from litewebnn.runtime.program import Program, State, program_for_rgba
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.tensors import Normalization, TensorInfo
 
 
-class Model(Rich):
+class Model:
     """A network with its weights. It doesn't change, and may be compiled any number of times."""
 
     def __init__(
@@ -93,7 +91,7 @@ class Model(Rich):
         """
         if len(self.inputs) != 1 or not self._main.is_whole:
             raise ArgumentError("with_pixel_input needs a model of one input, with no control flow or state")
-        return Model(pixels.program_for_rgba(self._main, width, height, range), files=self.files)
+        return Model(program_for_rgba(self._main, width, height, range), files=self.files)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model as a .tflite file that LiteRT runs. If that fails, an old file there stays whole."""
@@ -117,9 +115,9 @@ class Model(Rich):
         """
         if browser.IN_BROWSER:
             raise BackendError("export works outside a browser, where it can fetch the runtime")
-        from litewebnn.cli.hosting.export import export  # a page has no command-line code
+        from litewebnn.hosting.export import export  # a page's wheel doesn't have it
 
-        return export(self, Path(folder), signature)
+        return export(self.program(signature), self.file, signature, Path(folder))
 
     def program(self, signature: str | None = None) -> Program:
         """One of `signatures`, or the model's main way in."""

@@ -1,0 +1,47 @@
+"""How large a model may be. Each limit is above what real models need, and keeps a bad file from running away."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from litewebnn.errors import LimitError
+
+FILE_BYTES = 4 << 30
+ARCHIVE_BYTES = 256 << 20
+"""The files that are packed after a model, once unzipped."""
+ELEMENTS = 500_000_000
+"""Those of one tensor. As float32 they just fit an array under WebAssembly."""
+RANK = 32
+OPERATORS = 200_000
+"""Those of a file, counted for each signature and call that reaches them. Its other lists get four times that."""
+NESTING = 32
+PIECES = 10_000
+"""The steps of a recurrent operator, or the parts that one tensor is split into."""
+NODES = 1_000_000
+"""Those that one graph's operators become."""
+
+
+def check(what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise LimitError(f"{what}: {count:,} is over the limit of {limit:,}")
+
+
+def check_shape(shape: Sequence[int]) -> None:
+    """A size of 0 counts as 1: work along the other axes would take no less."""
+    if len(shape) > RANK or math.prod(size or 1 for size in shape) > ELEMENTS:
+        check("a tensor's rank", len(shape), RANK)
+        check(f"the elements of a tensor {list(shape)}", math.prod(size or 1 for size in shape), ELEMENTS)
+
+
+@contextmanager
+def within_memory(doing: str) -> Iterator[None]:
+    """Where memory runs out, raise an error of ours. What was being built is let go of, so the page can go on."""
+    try:
+        yield
+    except (MemoryError, ValueError) as error:
+        if isinstance(error, ValueError) and not str(error).startswith("array is too big"):
+            raise
+        error.__traceback__ = None
+        raise LimitError(
+            f"there isn't enough memory to {doing}; in a browser, Python has 2 GiB in all"
+        ) from error

@@ -1,0 +1,129 @@
+"""AdamW, with its settings and its checkpoint."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.autograd.tensor import Parameter
+from litewebnn.errors import AutogradError, located
+from litewebnn.graph import Array, Operand
+from litewebnn.optim.base import Optimizer, checked
+
+
+@dataclass(frozen=True)
+class AdamWConfig:
+    lr: float = 1e-3
+    beta1: float = 0.9
+    beta2: float = 0.999
+    eps: float = 1e-8
+    weight_decay: float = 0.0
+
+    def __post_init__(self) -> None:
+        ranges = "above 0", "from 0 to below 1", "from 0 to below 1", "above 0", "0 or more"
+        for (name, value), within in zip(list(vars(self).items()), ranges, strict=True):
+            vars(self)[name] = checked(name, value, within)
+
+
+@dataclass(frozen=True, eq=False)
+class AdamWCheckpoint:
+    """`m`, `v` and `weight_decays` have an item for each parameter."""
+
+    m: list[Array]
+    v: list[Array]
+    lr: float
+    beta1: float
+    beta2: float
+    eps: float
+    weight_decays: list[float]
+    step: int
+    beta1_power: float
+    beta2_power: float
+
+
+class AdamW(Optimizer):
+    """Adam with decoupled weight decay, as PyTorch's. `weight_decays` has one for each parameter, if they differ."""
+
+    def __init__(
+        self,
+        params: Iterable[Parameter],
+        config: AdamWConfig | None = None,
+        weight_decays: Iterable[float] | None = None,
+    ):
+        config = AdamWConfig() if config is None else config
+        if not isinstance(config, AdamWConfig):
+            raise AutogradError(f"expected an AdamWConfig, not {config!r:.60}")
+        super().__init__(params, config.lr, moments=2)
+        self._config, self._powers = config, (1.0, 1.0)
+        self._decays = self._checked_decays(
+            [config.weight_decay] * len(self.params) if weight_decays is None else weight_decays
+        )
+
+    @classmethod
+    def from_checkpoint(cls, params: Iterable[Parameter], checkpoint: AdamWCheckpoint) -> Self:
+        optimizer = cls(params)
+        optimizer.restore(checkpoint)
+        return optimizer
+
+    @staticmethod
+    def rule(*operands: Operand) -> Sequence[Operand]:
+        beta1, rest1, beta2, rest2, size, eps, kept, g, p, m, v = operands
+        m, v = beta1 * m + rest1 * g, beta2 * v + rest2 * (g * g)
+        return kept * p - size * (m / (ops.sqrt(v) + eps)), m, v
+
+    def _rates(self) -> tuple[Sequence[float], Sequence[float]]:
+        """Both bias corrections go into the step's size and its epsilon."""
+        beta1, beta2, (power1, power2) = self._config.beta1, self._config.beta2, self._next_powers()
+        root = math.sqrt(1 - power2)
+        shared = [beta1, 1 - beta1, beta2, 1 - beta2, self._lr * root / (1 - power1), self._config.eps * root]
+        return shared, [1 - self._lr * decay for decay in self._decays]
+
+    def _next_powers(self) -> tuple[float, float]:
+        return self._powers[0] * self._config.beta1, self._powers[1] * self._config.beta2
+
+    def count_step(self) -> None:
+        super().count_step()
+        self._powers = self._next_powers()
+
+    def checkpoint(self) -> AdamWCheckpoint:
+        m, v = ([np.array(cells[i].read(), order="C") for cells in self._cells] for i in (1, 2))
+        config = self._config
+        return AdamWCheckpoint(
+            m,
+            v,
+            self._lr,
+            config.beta1,
+            config.beta2,
+            config.eps,
+            [*self._decays],
+            self._steps,
+            *self._powers,
+        )
+
+    def restore(self, checkpoint: AdamWCheckpoint) -> None:
+        self._check_kind(checkpoint, AdamWCheckpoint)
+        if not len(checkpoint.m) == len(checkpoint.v) == len(self.params):
+            raise AutogradError(
+                f"the checkpoint is of {len(checkpoint.m)} parameters, not {len(self.params)}"
+            )
+        config = AdamWConfig(checkpoint.lr, checkpoint.beta1, checkpoint.beta2, checkpoint.eps)
+        decays = self._checked_decays(checkpoint.weight_decays)
+        first, second = (
+            checked(name, vars(checkpoint)[name], "from 0 to 1") for name in ("beta1_power", "beta2_power")
+        )
+        with located("the checkpoint's moments", AutogradError):
+            moments = [(p.fitted(m), p.fitted(v)) for p, m, v in zip(self.params, checkpoint.m, checkpoint.v)]
+        for cells, arrays in zip(self._cells, moments):
+            for cell, array in zip(cells[1:], arrays):
+                cell.write(array)
+        self._config, self._lr, self._decays = config, config.lr, decays
+        self._steps, self._powers = checkpoint.step, (first, second)
+
+    def _checked_decays(self, given: Iterable[float]) -> list[float]:
+        decays = [checked("a weight decay", decay, "0 or more") for decay in given]
+        if len(decays) != len(self.params):
+            raise AutogradError(f"there are {len(decays)} weight decays for {len(self.params)} parameters")
+        return decays

@@ -1,0 +1,166 @@
+"""Tries damaged files, under a cap on memory and time: `python -m support.fuzzing FIRST LAST`.
+
+The limit on a tensor's size is lowered to match the cap, so memory runs out only where the limits fail to bound it.
+"""
+
+import asyncio
+import io
+import json
+import resource
+import signal
+import sys
+import traceback
+import warnings
+import zipfile
+from collections import Counter
+from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+import litewebnn as lw
+from litewebnn import exported, limits, passes
+from litewebnn.backends import executor
+from litewebnn.backends.simd.selection import select
+from litewebnn.hosting import export
+from litewebnn.runtime.arrays import sample_inputs
+from support import mutations
+from support.dice import Dice
+from support.litert_cases import MAKERS
+from support.litert_cases.maker import Maker
+from support.random_graphs import RandomGraph
+from support.shared import ROOT, shared
+from support.tiny_files import one_operator, packed
+
+MEMORY, SECONDS, ELEMENTS = 1 << 30, 10, 1 << 18
+
+
+@cache
+def small_files():
+    return [path.read_bytes() for path in sorted(shared().glob("*/*.tflite")) if path.stat().st_size < 24_000]
+
+
+@cache
+def with_metadata():
+    """A tiny model that has a real one's metadata, and an archive of labels."""
+    real = schema.ModelT.InitFromPackedBuf(shared("models/mobilenet_v2_uint8.tflite").read_bytes(), 0)
+    (entry,) = (entry for entry in real.metadata if entry.name == b"TFLITE_METADATA")
+    model = one_operator("RELU", np.zeros((1, 2, 2, 3), np.float32)).model
+    model.buffers.append(real.buffers[entry.buffer])
+    model.metadata = [schema.MetadataT(entry.name, 1)]
+    with zipfile.ZipFile(data := io.BytesIO(packed(model)), "a") as archive:
+        for name in lw.load(shared("models/mobilenet_v2_uint8.tflite")).files:
+            archive.writestr(zipfile.ZipInfo(name), "cat\ndog\n" * 20, zipfile.ZIP_DEFLATED)
+    assert lw.load(data.getvalue()).labels
+    return data.getvalue()
+
+
+def one_operator_file(dice):
+    kind = dice.pick(sorted(MAKERS))
+    make, forms = MAKERS[kind]
+    make(maker := Maker(kind, dice.pick(forms), dice.int(0, 10**6)))
+    return maker.bytes()
+
+
+async def use(model):
+    """All that is done with a model, short of a browser."""
+    repr(model)
+    for signature in None, *model.signatures:
+        program = model.program(signature)
+        graph, reasons = export.lower_as_usual(program.graph)
+        if not reasons and graph.outputs:
+            export.plan_of(graph)
+        select(executor.lower(passes.simplify(program.graph)))
+        session = await model.compile(signature=signature)
+        with suppress(TimeoutError):  # a loop that never ends is valid, and must be open to cancelling
+            await asyncio.wait_for(session.run(*sample_inputs(program.inputs)), 0.3)
+
+
+async def model_file(data):
+    await use(lw.load(data))
+
+
+async def checkpoint_file(data):
+    layer = lw.nn.Linear(2, 1)
+    optimizer = lw.optim.AdamW(layer.parameters())
+    lw.Checkpoint.load(data).restore(layer, optimizer)
+    layer(np.ones(2)).backward()
+    optimizer.step()
+
+
+async def exported_plan(text, weights):
+    await use(exported.from_plan(json.loads(text), weights))
+
+
+def damaged(seed):
+    """What is damaged, and the function that tries it."""
+    dice = Dice(seed)
+    kind = dice.pick(["operator"] * 11 + ["file"] * 5 + ["metadata", "checkpoint", "plan", "plan"])
+    if kind == "checkpoint":
+        data = (ROOT / "tests/stored/checkpoint-1.safetensors").read_bytes()
+        return kind, partial(
+            checkpoint_file, dice.pick([mutations.of_bytes, mutations.of_safetensors])(data, dice)
+        )
+    if kind == "plan":
+        program = RandomGraph(dice.int(0, 10**6)).model.program()
+        source, weights = export.stored(export.plan_of(program.graph))
+        text = json.dumps(export.manifest_of(program, None) | {"source": source})
+        return kind, partial(
+            exported_plan, mutations.of_json(text, dice), weights[: dice.pick([None] * 9 + [8])]
+        )
+    if kind == "metadata":
+        return kind, partial(model_file, mutations.of_bytes(with_metadata(), dice))
+    data = dice.pick(small_files()) if kind == "file" else one_operator_file(dice)
+    return kind, partial(
+        model_file, dice.pick([mutations.of_bytes, mutations.of_model, mutations.of_model])(data, dice)
+    )
+
+
+class Hang(BaseException):
+    pass
+
+
+def hang(*_):
+    raise Hang
+
+
+def outcome(attempt):
+    """ "result", "refused", or else the traceback."""
+    usual, limits.ELEMENTS = limits.ELEMENTS, ELEMENTS
+    signal.alarm(SECONDS)
+    try:
+        asyncio.run(attempt())
+        return "result"
+    except (Exception, Hang) as error:
+        is_ours = isinstance(error, lw.Error) and "enough memory" not in str(error)
+        return "refused" if is_ours else traceback.format_exc(-4)
+    finally:
+        signal.alarm(0)
+        limits.ELEMENTS = usual
+
+
+def cap_memory(more):
+    pages = int(Path("/proc/self/statm").read_text().split()[0])
+    resource.setrlimit(resource.RLIMIT_AS, [pages * resource.getpagesize() + more] * 2)
+
+
+def main(first, last):
+    with_metadata()
+    warnings.simplefilter("ignore")
+    signal.signal(signal.SIGALRM, hang)
+    cap_memory(MEMORY)
+    counts, faults = Counter(), {}
+    for seed in range(first, last):
+        kind, attempt = damaged(seed)
+        ended = outcome(attempt)
+        if ended in ("result", "refused"):
+            counts[f"{kind} {ended}"] += 1
+        else:
+            faults[seed] = ended
+    json.dump({"counts": counts, "faults": faults}, sys.stdout)
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

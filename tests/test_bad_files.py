@@ -1,0 +1,55 @@
+"""A damaged file ends in a result or in `lw.Error`, and one that is too large is refused at once."""
+
+import json
+import os
+import subprocess
+import sys
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+import litewebnn as lw
+from support import fuzzing, oversized
+from support.shared import ROOT, shared
+
+
+def capped(module, *args):
+    command = [sys.executable, "-m", f"support.{module}", *map(str, args)]
+    return json.loads(
+        subprocess.check_output(command, cwd=ROOT / "tests", env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
+    )
+
+
+def test_mutations(request, figure):
+    shared()
+    count = request.config.getoption("--mutations")
+    with ThreadPoolExecutor(2) as pool:
+        halves = list(pool.map(capped, ["fuzzing"] * 2, [0, count // 2], [count // 2, count]))
+    counts = sum((Counter(half["counts"]) for half in halves), Counter())
+    figure(f"{count} damaged files: " + ", ".join(f"{n} {name}" for name, n in sorted(counts.items())))
+    assert [fault for half in halves for fault in half["faults"].items()] == []
+    assert len(counts) == 10 and counts.total() == count
+
+
+@pytest.mark.filterwarnings("ignore:the model's labels")
+@pytest.mark.parametrize(
+    "name", ["format/add", "format/tf_if", "format/multi_signatures", "models/hello_world_int8", None]
+)
+async def test_every_prefix_is_refused_or_whole(name):
+    data = shared(f"{name}.tflite").read_bytes() if name else fuzzing.with_metadata()
+    whole, loaded = lw.load(data), 0
+    for length in range(len(data)):
+        with suppress(lw.LiteRtError):
+            assert str(lw.load(data[:length]).graph) == str(whole.graph)
+            loaded += 1
+    assert loaded < (16 if name else len(data) - data.index(b"PK\x03\x04") + 16)
+
+
+def test_what_is_over_a_limit_is_refused_within_the_caps(tmp_path):
+    shared()
+    messages = capped("oversized", tmp_path)
+    assert list(messages) == list(oversized.CASES)
+    for name, (_, words) in oversized.CASES.items():
+        assert words in messages[name] and "is over the limit" in messages[name], name
