@@ -195,6 +195,7 @@ async def test_gpt(visitor, tmp_path):
         await settled(page)
         assert int(await page.inner_text("#steps")) > steps and float(await page.inner_text("#loss")) < 2.9
 
+        await refuses(page, page.set_input_files("#text", ASTRONAUT), "not UTF-8 text")
         (tmp_path / "own.txt").write_bytes(("\ufeff" + "é b\r\n" * 99).encode())
         await page.set_input_files("#text", tmp_path / "own.txt")
         await shows(page, "#sample", "é")

@@ -111,6 +111,9 @@ def test_shell(page, tmp_path, webnn_executable):
     for line in "".join(examples(page, "sh")).splitlines():
         program, *args = shlex.split(line, comments=True)
         command = [programs / program, *args, *["--steps=2"] * ("train_gpt" in line)]
+        if program == "pytest":  # the fixtures must leave a later test free to run an event loop
+            (folder / "test_later.py").write_text("import asyncio\ndef test(): asyncio.run(asyncio.sleep(0))")
+            command.append("test_later.py")
         if args[0] != "demo":
             subprocess.run(command, check=True, timeout=500, **how)
             continue

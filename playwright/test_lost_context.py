@@ -1,6 +1,5 @@
 """What happens when WebNN loses its context. On a CPU nothing but `destroy` makes Chromium lose one."""
 
-
 import numpy as np
 import pytest
 

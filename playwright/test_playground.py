@@ -14,7 +14,9 @@ async def test_the_playground(visitor, tmp_path):
         page.context.on(
             "request", lambda request: sent.append((request.method, request.url.rpartition("/")[2]))
         )
-        await refuses(page, drop(page, shared("inputs/coco_labels.txt")), "not a .tflite model")
+        await refuses(
+            page, drop(page, shared("inputs/coco_labels.txt")), "coco_labels.txt: this is not a .tflite model"
+        )
 
         await drop(page, shared("models/mobilenet_v2_uint8.tflite"))
         await shows(page, "#inputs", "uint8[1, 224, 224, 3]")
@@ -26,7 +28,7 @@ async def test_the_playground(visitor, tmp_path):
         await shows(page, "#inputs", "float32[-1, 1]")
         np.save(tmp_path / "wide.npy", np.ones((1, 2), np.float32))
         await refuses(page, page.set_input_files("#inputs input", tmp_path / "wide.npy"), "not [1, 2]")
-        np.save(tmp_path / "x.npy", x := np.float32([[1.0]]))
+        np.save(tmp_path / "x.npy", (x := np.float32([[1.0]])).astype(">f8"))
         await page.set_input_files("#inputs input", tmp_path / "x.npy")
         await shows(page, "#outputs samp", f"{LiteRt(sine.read_bytes()).run([x])[0].item():.6f}"[:6])
 
@@ -52,6 +54,19 @@ async def test_the_graph_is_coloured_by_backend(browser):
         )
         await page.click("#graph .numpy")
         await shows(page, "#node", "on NumPy, from TFLite_Detection_PostProcess")
+
+
+async def test_a_mask_is_shown_as_a_picture(browser):
+    async with visit(browser, demo_site(), "playground/") as page:
+        await page.set_input_files("#model", shared("models/selfie_segmentation.tflite"))
+        await page.set_input_files("#inputs input", shared("inputs/astronaut.png"))
+        await page.wait_for_selector("#inputs canvas")
+        white_face_on_black = """() => {
+            const context = document.querySelector("#outputs canvas").getContext("2d");
+            const grey = (x, y) => context.getImageData(x, y, 1, 1).data[0];
+            return document.body.dataset.state === "done" && grey(112, 62) > 240 && grey(20, 20) < 15;
+        }"""
+        await page.wait_for_function(white_face_on_black)
 
 
 async def test_a_thousand_nodes_with_markup_for_names(browser, tmp_path):

@@ -17,6 +17,7 @@ def described(x): return f"{x.dtype}{list(x.shape)}"
 text = open("a.txt").read()
 def made(): return [np.arange(6).reshape(2, 3).T, np.float32(1.5), np.array([True]), lw.Tensor([[2]]), text]
 def is_none(x): return x["a"][0] is None
+def odd(): return [range(3)]
 def fail(): raise KeyError("on purpose")
 def die(): os._exit(3)
 
@@ -93,5 +94,6 @@ async def test_errors_reject_and_a_crash_ends_all_calls(page):
     assert "KeyError: 'on purpose'" in await error("'fail'") and "no function nothing" in await error(
         "'nothing'"
     )
+    assert "a range can't go to the page" in await error("'odd'")
     assert "don't fill" in await error("'echo', { data: new Int8Array(3), shape: [2, 2] }")
     assert "Python crashed" in await error("'die'") and "Python crashed" in await error("'echo', 1")

@@ -45,6 +45,7 @@ def test_progress_outside_a_notebook(capsys):
     for i in display.progress(range(3), losses):
         losses.append(1 / (i + 1))
     assert capsys.readouterr().err.splitlines()[-1] == "3 of 3, 0 s; loss 0.333"
+    assert [*display.progress(i for i in "ab")] == ["a", "b"] and "2 of ?" in capsys.readouterr().err
 
 
 async def test_names_stay_text():

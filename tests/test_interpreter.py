@@ -29,6 +29,11 @@ def test_the_details_of_every_file_that_both_open():
     assert compared > 85
 
 
+def test_no_delegate_loads():
+    with pytest.raises(ValueError, match="libedgetpu"):
+        ours.load_delegate("libedgetpu.so.1")
+
+
 @pytest.mark.filterwarnings("ignore:.*experimental_preserve_all_tensors")
 def test_inner_tensors_and_weights():
     path, seen = str(shared("models/mnist_conv_f32.tflite")), []

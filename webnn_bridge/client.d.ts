@@ -19,25 +19,6 @@ export interface Tensor<Data extends TypedArray = TypedArray> {
   shape: number[];
 }
 
-/** What crosses in either direction. Objects are dicts in Python, and typed arrays are NumPy's. */
-export type Value =
-  | null
-  | undefined
-  | boolean
-  | number
-  | bigint
-  | string
-  | TypedArray
-  | Tensor
-  | VideoFrame
-  | ImageBitmap
-  | ImageData
-  | readonly Value[]
-  | { readonly [key: string]: Value };
-
-/** An element arrives as a `VideoFrame` of what it shows. Python's copy of a frame is closed when the call ends. */
-export type Argument = Value | HTMLVideoElement | HTMLCanvasElement | HTMLImageElement | OffscreenCanvas;
-
 export interface Options {
   /** They are fetched while Python starts, and put in its working folder under the last parts of their URLs. */
   files?: (string | URL)[];
@@ -49,6 +30,8 @@ export interface Progress {
   total: number;
 }
 
+export type Listener<Detail> = (event: CustomEvent<Detail>) => void;
+
 /** A Python script in a worker. It fires "progress", and the events that the script sends by `lw.page.send`. */
 export class PythonWorker extends EventTarget {
   /** Start one, and wait until it is `ready`. */
@@ -57,13 +40,24 @@ export class PythonWorker extends EventTarget {
   constructor(script: string | URL, options?: Options);
   /** Settles when the script has run. Calls need not wait for it. */
   readonly ready: Promise<void>;
-  /** Call one of the script's functions, which may be `async`. A Python error rejects with its traceback. */
-  call<Result = any>(name: string, ...args: Argument[]): Promise<Result>;
+  /**
+   * Call one of the script's functions, which may be `async`. A Python error rejects with its traceback.
+   *
+   * Numbers, strings, typed arrays, tensors and frames cross, in arrays and objects. A video, a canvas or an image
+   * arrives as a `VideoFrame` of what it shows. Python's copy of a frame is closed when the call ends.
+   */
+  call<Result = any>(name: string, ...args: unknown[]): Promise<Result>;
   /** Stop the worker. Calls that are under way fail. */
   close(): void;
-  addEventListener(type: "progress", listener: (event: CustomEvent<Progress>) => void): void;
-  addEventListener<Detail = any>(type: string, listener: (event: CustomEvent<Detail>) => void): void;
+  addEventListener(type: "progress", listener: Listener<Progress>, options?: AddEventListenerOptions): void;
+  addEventListener<Detail = any>(
+    type: string,
+    listener: Listener<Detail>,
+    options?: AddEventListenerOptions,
+  ): void;
   addEventListener(...args: Parameters<EventTarget["addEventListener"]>): void;
+  removeEventListener<Detail>(type: string, listener: Listener<Detail>): void;
+  removeEventListener(...args: Parameters<EventTarget["removeEventListener"]>): void;
 }
 
 declare global {

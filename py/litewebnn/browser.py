@@ -72,15 +72,13 @@ async def _storage() -> Any:
     return await module("storage.js")
 
 
+def is_javascript(value: object) -> bool:
+    return IN_BROWSER and isinstance(value, import_module("pyodide.ffi").JsProxy)
+
+
 def is_picture(value: object) -> bool:
     """Whether `value` is one of the browser's own kinds of picture."""
-    if not IN_BROWSER or isinstance(value, np.ndarray):
-        return False
-    from pyodide.ffi import JsProxy
-
-    return (
-        isinstance(value, JsProxy) and getattr(getattr(value, "constructor", None), "name", "") in _PICTURES
-    )
+    return is_javascript(value) and getattr(getattr(value, "constructor", None), "name", "") in _PICTURES
 
 
 def picture_size(picture: Any) -> tuple[int, int]:
@@ -95,7 +93,7 @@ def picture_size(picture: Any) -> tuple[int, int]:
     )
 
 
-async def decode_picture(data: bytes) -> NDArray[np.uint8]:
+async def decode_picture(data: bytes, width: int | None, height: int | None) -> NDArray[np.uint8]:
     """The RGBA pixels of a picture file, upright."""
     if not IN_BROWSER:
         raise FileError("a browser decodes pictures, and this Python runs outside one")
@@ -105,7 +103,7 @@ async def decode_picture(data: bytes) -> NDArray[np.uint8]:
     with failures_as(FileError, "this is not a picture that the browser can read"):
         bitmap = await js.createImageBitmap(js.Blob.new(to_js([data])))
     try:
-        return read_picture(bitmap, bitmap.width, bitmap.height)
+        return read_picture(bitmap, int(width or bitmap.width), int(height or bitmap.height))
     finally:
         bitmap.close()
 

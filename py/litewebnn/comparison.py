@@ -61,7 +61,7 @@ class Comparison:
                 f"{sides} part at {first.node}, by {first.distance:.3g}, where {first.allowed:.3g} is allowed"
             )
         worst = max((found.distance for found in self.differences), default=0)
-        return f"{sides} agree on all {len(self.differences)} tensors, to {worst:.3g}"
+        return f"{sides} agree on all {len(self.differences)} tensors, {f'to {worst:.3g}' if worst else 'exactly'}"
 
 
 async def compare(

@@ -5,7 +5,7 @@ It is synchronous. It runs on WebNN where the browser can suspend Python (JSPI),
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -26,11 +26,18 @@ from litewebnn.tflite.details import details
 from litewebnn.tflite.file import Signature, Tensor
 from litewebnn.tflite.program import initial_state, make_program
 
-__all__ = ["Interpreter", "OpResolverType", "SignatureRunner"]
+__all__ = ["Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
 
 Details = dict[str, Any]
 
 OpResolverType = Enum("OpResolverType", "AUTO BUILTIN BUILTIN_REF BUILTIN_WITHOUT_DEFAULT_DELEGATES", start=0)
+
+
+def load_delegate(library: str, options: object = None) -> NoReturn:
+    """Raise the `ValueError` that LiteRT does for a delegate that won't load, so that a script goes on without it."""
+    raise ArgumentError(
+        f"the delegate {library!r} can't be loaded: a browser has WebNN in the place of delegates"
+    )
 
 
 class Interpreter:

@@ -11,12 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn import browser
-from litewebnn.errors import BackendError, ShapeError
+from litewebnn.errors import BackendError, DTypeError, ShapeError
 from litewebnn.graph import Array
 from litewebnn.graph.dtypes import to_array
 from litewebnn.runtime.pixels import as_rgba
 
 __all__ = ["download", "frame", "pixels", "send", "size"]
+
+_PLAIN = int, float, str, bytes, bytearray, memoryview, list, tuple, Mapping, type(None)
 
 post: Callable[[str, Any], None] | None = None
 """The worker's way to the page."""
@@ -79,7 +81,13 @@ def outgoing(value: Any) -> Any:
             return array.tolist()
         data = to_array(array, {"?": "uint8", "e": "float32"}.get(array.dtype.char, array.dtype)).ravel()
         return data if array.ndim == 1 else {"data": data, "shape": array.shape}
-    return _mapped(outgoing, value._asdict() if hasattr(type(value), "_asdict") else value)
+    if convert := getattr(type(value), "_asdict", None) or getattr(type(value), "to_dict", None):
+        return outgoing(convert(value))
+    if not isinstance(value, _PLAIN) and not browser.is_javascript(value):
+        raise DTypeError(
+            f"a {type(value).__name__} can't go to the page: give numbers, strings, arrays, lists or dicts"
+        )
+    return _mapped(outgoing, value)
 
 
 def _mapped(convert: Callable[[Any], Any], value: Any) -> Any:

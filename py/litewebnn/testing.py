@@ -57,8 +57,9 @@ def copy_file(browser_page: "Page", path: AnyPath) -> None:
     )
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture
 def _litewebnn_browsers(request: pytest.FixtureRequest) -> Iterator[Callable[[bool], "Browser"]]:
+    """For one test only: while Playwright's synchronous API runs, no other test can start an event loop."""
     with ExitStack() as stack:
         shared = request.config.pluginmanager.has_plugin("playwright")
         playwright = (

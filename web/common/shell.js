@@ -56,12 +56,7 @@ export function start([script, ...modules], files = []) {
     Object.assign(element("progress"), { max: total, value: loaded, hidden: loaded === total });
     element("progress").dataset.loaded = loaded;
     if (document.body.dataset.state !== "busy") return;
-    status(
-      loaded < total
-        ? `Downloading: ${(loaded / 1e6).toFixed(0)} of ${(total / 1e6).toFixed(0)} MB`
-        : "Getting ready…",
-      "busy",
-    );
+    status(loaded < total ? `Downloading… ${(loaded / 1e6).toFixed(0)} MB` : "Getting ready…", "busy");
   });
   python.ready.catch(fail);
   for (const url of [script, ...modules]) {
@@ -76,7 +71,7 @@ export function start([script, ...modules], files = []) {
 export function showTiming({ ms, report: { nodes, fallbacks } }) {
   element("backend").textContent = nodes.webnn ? (nodes.numpy ? "Both" : "WebNN") : "NumPy";
   element("time").textContent = `${ms.toFixed(ms < 100 ? 1 : 0)} ms`;
-  if (element("fallback").hidden && fallbacks.length) element("webnn").open = true;
+  if (element("fallback").hidden && fallbacks.length && !nodes.webnn) element("webnn").open = true;
   element("fallback").hidden = !fallbacks.length;
   element("reason").textContent = fallbacks[0]?.reason;
   status(`${nodes.webnn} nodes on WebNN, ${nodes.numpy} on NumPy`, "done");

@@ -35,7 +35,10 @@ const refresh = refresher(async () => {
   if (restart) {
     const { text } = restart;
     restart = undefined;
-    await python.call("restart", text);
+    await python.call("restart", text).catch((error) => {
+      [paused, element("pause").textContent] = [true, "Resume"];
+      throw error;
+    });
     sampledAt = -Infinity;
   }
   if (!paused) {
@@ -61,6 +64,7 @@ function pause(value) {
 
 /** @param {Uint8Array} [text] */
 function startOver(text) {
+  if (steps > 500 && !confirm(`Throw away these ${steps} steps, and start over?`)) return;
   restart = { text };
   pause(false);
 }

@@ -59,7 +59,10 @@ if checkpoint:
 def restart(file: Array | None) -> None:
     global training
     data = Path("shakespeare.txt").read_bytes() if file is None else file.tobytes()
-    training = Training("\n".join(data.decode("utf-8-sig", errors="replace").splitlines()))
+    try:
+        training = Training("\n".join(data.decode("utf-8-sig").splitlines()))
+    except UnicodeDecodeError:
+        raise lw.FileError("that file is not UTF-8 text, so the run is as it was") from None
 
 
 async def train(backend: str) -> dict[str, Any]:

@@ -50,17 +50,33 @@ const row = ({ name, type, notes }, ...rest) =>
     ...rest,
   );
 
-/** @param {End & { summary: string, best: [string, number][] }} end */
-const outputRow = (end) =>
-  row(
-    end,
-    end.best.length ? make("ol", { class: "ranking" }, ...ranked(end.best)) : make("samp", {}, end.summary),
-  );
+/** @param {VideoFrame | ImageBitmap} picture */
+function thumbnail(picture) {
+  const [width, height] =
+    "width" in picture ? [picture.width, picture.height] : [picture.displayWidth, picture.displayHeight];
+  const canvas = make("canvas", {
+    width: Math.ceil((256 * width) / height),
+    height: 256,
+    role: "img",
+    "aria-label": "A preview",
+  });
+  canvas.getContext("2d").drawImage(picture, 0, 0, canvas.width, canvas.height);
+  picture.close();
+  return canvas;
+}
+
+/** @param {End & { summary: string, best: [string, number][], preview?: VideoFrame }} end */
+function outputRow(end) {
+  const values = end.best.length
+    ? make("ol", { class: "ranking" }, ...ranked(end.best))
+    : make("samp", {}, end.summary);
+  return row(end, values, ...(end.preview ? [thumbnail(end.preview)] : []));
+}
 
 /** @type {(end: End, place: number) => Node} */
 function inputRow(end, place) {
   const input = make("input", { type: "file", accept: "image/*,.npy" });
-  const source = make("samp", {}, "Made-up values: random floats, or zeros");
+  const source = make("samp", {}, "Made-up values: random floats, or plain integers");
   input.onchange = () => give(place, input.files[0]);
   return row(end, make("label", { class: "button quiet" }, "Picture or .npy", input), source);
 }
@@ -76,7 +92,10 @@ const give = (place, file) =>
       ? await bytesOf(file)
       : await createImageBitmap(file).catch(unread);
     await python.call("give", place, data);
-    element("inputs").querySelectorAll("samp")[place].textContent = file.name;
+    const item = element("inputs").children[place];
+    item.querySelector("samp").textContent = file.name;
+    item.querySelector("canvas")?.remove();
+    if (data instanceof ImageBitmap) item.append(thumbnail(data));
   });
 
 async function chooseSignature() {
@@ -93,7 +112,7 @@ async function chooseSignature() {
 const open = (name, file) =>
   change(async () => {
     /** @type {string[]} */
-    const signatures = await python.call("load", file);
+    const signatures = await python.call("load", name, file);
     element("name").textContent = name;
     element("signature").replaceChildren(
       make("option", { value: "" }, "the main graph"),

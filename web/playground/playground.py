@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 
 import litewebnn as lw
+from litewebnn.errors import located
 from litewebnn.runtime.arrays import read_arrays, sample_inputs, summary
+from litewebnn.runtime.tensors import collect
 from runner import Array, Runner, contents, timing
 from vision import input_of
 
@@ -16,10 +18,11 @@ given: dict[int, Array] = {}
 pictures: set[int] = set()
 
 
-async def load(file: Array | str) -> list[str]:
+async def load(name: str, file: Array | str) -> list[str]:
     """Gives the signatures."""
     global model
-    model = lw.load(await contents(file))
+    with located(name):
+        model = lw.load(await contents(file))
     return list(model.signatures)
 
 
@@ -42,8 +45,12 @@ def give(place: int, data: Any) -> None:
     array = lw.page.pixels(data) if is_picture else read_arrays(data.tobytes())
     if isinstance(array, dict):
         raise lw.FileError("this file has several arrays: save one with np.save")
-    if is_picture:
-        runner.model.inputs[place].from_picture(array)  # refuse it now, if the input isn't a picture
+    info = runner.model.inputs[place]
+    if not is_picture and array.dtype != info.dtype:
+        array = info.quantize(array)
+    collect(
+        [info], [info.from_picture(array) if is_picture else array]
+    )  # refuse it now, and keep the last good one
     given[place] = array
     (pictures.add if is_picture else pictures.discard)(place)
 
@@ -59,10 +66,32 @@ def inputs(pixels: str) -> list[Array]:
     return arrays
 
 
+def best(info: lw.TensorInfo, y: Array) -> list[tuple[str, float]]:
+    """The top five of what look like the chances of some classes."""
+    real = info.dequantize(y) if y.dtype.kind == "f" or info.quantization else np.zeros(1)
+    are_chances = real.min(initial=0) >= 0 and abs(real.sum() - 1) < 0.1
+    return info.top(y) or (info.top(y, [f"class {i}" for i in range(y.size)]) if are_chances else [])
+
+
+def preview(y: Array) -> Any:
+    """A frame of an output that has the shape of a picture, a mask, or a map of classes."""
+    if (
+        y.ndim not in (3, 4)
+        or len(y) != 1
+        or y.dtype.kind not in "fiu"
+        or not 16 <= y.shape[1] <= 2 * y.shape[2] <= 4 * y.shape[1]
+    ):
+        return None
+    image = np.nan_to_num(np.atleast_3d(y[0]).astype(np.float32))
+    if image.shape[2] not in (1, 3):
+        return lw.page.frame((image.argmax(2)[..., None] * [67, 151, 211] % 256).astype(np.uint8))
+    return lw.page.frame(((image - image.min()) / (np.ptp(image) or 1) * 255).astype(np.uint8))
+
+
 async def run(pixels: str, backend: str) -> dict[str, Any]:
     results = await runner(backend, *inputs(pixels))
     outputs = [
-        described(info, y.shape) | {"summary": summary(y), "best": info.top(y)}
+        described(info, y.shape) | {"summary": summary(y), "best": best(info, y), "preview": preview(y)}
         for info, y in zip(runner.model.outputs, results)
     ]
     boxes: list[dict[str, Any]] = []

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import partial
 
 import numpy as np
@@ -80,9 +81,10 @@ class Executor:
     def run(self, arrays: Sequence[Array]) -> list[Array]:
         """The outputs, which may be views of inputs and constants."""
         values = self._constants | dict(zip(self._graph.inputs, arrays, strict=True))
+        is_timed = timing.is_on()
         with np.errstate(all="ignore"):
             for node, spent in self._spent.items():
-                with timing.timed("numpy", [node]):
+                with timing.timed("numpy", [node]) if is_timed else nullcontext():
                     values.update(zip(node.outputs, node.compute(values)))
                 for operand in spent:
                     del values[operand]

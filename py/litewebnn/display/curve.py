@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from operator import length_hint
 from typing import Any, TypeVar
 
 import numpy as np
@@ -65,23 +66,23 @@ class Curve:
         )
 
 
-def progress(items: Collection[T], losses: Sequence[float] | None = None) -> Iterator[T]:
+def progress(items: Iterable[T], losses: Sequence[float] | None = None) -> Iterator[T]:
     """Go through `items` under a progress bar, and a curve of `losses` as that list grows.
 
     Outside a notebook it prints a line to stderr every few seconds.
     """
     started = shown = time.monotonic()
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    curve, handles = Curve(losses), list[Any]()
+    curve, handles, total, done = Curve(losses), list[Any](), length_hint(items), 0
 
     def show(done: int) -> None:
         seconds = time.monotonic() - started
-        left = f", {seconds / done * (len(items) - done):.0f} s left" if 0 < done < len(items) else ""
-        text = f"{done} of {len(items)}, {seconds:.0f} s{left}"
+        left = f", {seconds / done * (total - done):.0f} s left" if 0 < done < total else ""
+        text = f"{done} of {max(total, done) if total else '?'}, {seconds:.0f} s{left}"
         if not shell:
             print(*filter(None, [text, repr(curve)]), sep="; ", file=sys.stderr)
             return
-        bar = tag("div", tag("progress", value=done, max=len(items), style="width: 24em"), f" {text}")
+        bar = tag("div", tag("progress", value=done, max=total or done + 1, style="width: 24em"), f" {text}")
         bundles = [{"text/html": bar, "text/plain": text}]
         bundles += (
             [] if losses is None else [{"image/svg+xml": curve._repr_svg_(), "text/plain": repr(curve)}]
@@ -94,6 +95,7 @@ def progress(items: Collection[T], losses: Sequence[float] | None = None) -> Ite
     show(0)
     for done, item in enumerate(items, 1):
         yield item
-        if done == len(items) or time.monotonic() - shown > _SECONDS_BETWEEN_REDRAWS * (1 if shell else 10):
+        if time.monotonic() - shown > _SECONDS_BETWEEN_REDRAWS * (1 if shell else 10):
             show(done)
             shown = time.monotonic()
+    show(done)

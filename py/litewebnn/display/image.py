@@ -20,11 +20,11 @@ _SHOWN_SIDES = 128, 512
 _MARK = "#3dffcb"
 
 
-async def read_image(source: AnyPath | bytes) -> Array:
-    """A picture file as uint8 [height, width, 3], upright. The browser decodes it."""
+async def read_image(source: AnyPath | bytes, width: int | None = None, height: int | None = None) -> Array:
+    """A picture file as uint8 [height, width, 3], upright, by default at its own size. The browser decodes it."""
     data = source if isinstance(source, bytes) else read_bytes(source)
     with located("the bytes" if isinstance(source, bytes) else str(source), FileError):
-        return (await browser.decode_picture(data))[..., :3].copy()
+        return (await browser.decode_picture(data, width, height))[..., :3].copy()
 
 
 class Image:

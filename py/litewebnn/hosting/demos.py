@@ -9,6 +9,7 @@ from litewebnn.errors import FileError
 from litewebnn.files import read_bytes
 from litewebnn.hosting import extra, site, wheel
 from litewebnn.hosting.downloads import DAGRE, FACE_DETECTION, HANDS, SELFIE_SEGMENTATION
+from litewebnn.terminal import notice
 
 _USERS_OWN = {
     "classifier.tflite": "resnet18*.tflite",
@@ -77,4 +78,8 @@ def _found_in(folders: Sequence[Path]) -> dict[str, bytes]:
                 f"{folder} has none of {', '.join(_USERS_OWN.values())}: `litewebnn models` writes them"
             )
         found |= own
+    names = list(_USERS_OWN)
+    for model, text in zip(names[::2], names[1::2]):
+        if model in found and text not in found:
+            notice(f"no folder has {_USERS_OWN[text]}, so a visitor will have to drop it on the page")
     return found

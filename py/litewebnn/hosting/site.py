@@ -13,7 +13,7 @@ from litewebnn.hosting.downloads import FLATBUFFERS, NUMPY, PYODIDE, Pin
 
 _LOCK = "pyodide-lock.json"
 _STANDARD_LIBRARY = "python_stdlib.zip"
-_BRIDGE = ("webnn.js", "python.js", "client.js", "client.d.ts", "worker.js")
+_BRIDGE = ("webnn.js", "python.js", "python.d.ts", "client.js", "client.d.ts", "worker.js")
 _MANIFEST = ".litewebnn-site.json"
 
 

@@ -23,12 +23,15 @@ def read_arrays(data: bytes) -> Array | dict[str, Array]:
 
 
 def sample_inputs(inputs: Sequence[TensorInfo]) -> list[Array]:
-    """Stand-ins for real inputs: seeded floats from 0 to 1, and zeros elsewhere, which are valid indices."""
+    """Stand-ins for real inputs: seeded floats from 0 to 1, and zeros elsewhere, which are valid indices.
+
+    A mask is ones, so that it hides nothing.
+    """
     random = np.random.default_rng(0)
     return [
         info.quantize(random.random(info.shape))
         if info.dtype.kind == "f" or info.quantization
-        else np.full(info.shape, b"" if info.dtype == object else 0, info.dtype)
+        else np.full(info.shape, b"" if info.dtype == object else "mask" in info.name, info.dtype)
         for info in inputs
     ]
 

@@ -122,6 +122,9 @@ class Session:
         self._run = None  # each accepted run holds its own reference, and the last to go frees the device
         return _Closing(self._turn)
 
+    def __repr__(self) -> str:
+        return f"<Session of {self.report.nodes}{', closed' * (self._run is None)}>"
+
     async def __aenter__(self) -> Self:
         return self
 

@@ -55,6 +55,8 @@ class TensorInfo(NamedTuple):
     ) -> list[tuple[str, float]]:
         """The best labels with their real scores, or nothing unless this output is one score for each label."""
         labels = labels or self.labels
+        if labels and len(labels) == scores.size + 1 and labels[0] == "background":
+            labels = labels[1:]  # some of ImageNet's classifiers have that class, and some don't
         if not labels or scores.size != len(labels) or scores.shape[-1:] != (scores.size,) or scores.size < 2:
             return []
         real = self.dequantize(scores).ravel().astype(float)
@@ -115,6 +117,10 @@ def _checked(info: TensorInfo, value: Any) -> Array:
         elif not hasattr(value, "dtype"):
             value = to_array(value, info.dtype)
     array = np.asarray(value)
+    if array.dtype == np.uint8 and array.ndim == 3 and len(info.shape) == 4 and array.shape != info.shape[1:]:
+        raise ShapeError(
+            f"input {info} isn't pixels {list(array.shape)}: make it with the input's from_picture method"
+        )
     if array.dtype.newbyteorder("=") != info.dtype:
         way = "the input's quantize method" if info.quantization and array.dtype.kind == "f" else "astype"
         raise DTypeError(

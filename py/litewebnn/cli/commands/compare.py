@@ -8,7 +8,7 @@ from litewebnn.cli import jobs
 from litewebnn.cli.commands.common import add_model_arguments, positive, prepare, worker
 from litewebnn.comparison import Peer, Probe, chosen_peer
 from litewebnn.runtime.compiler import Backend
-from litewebnn.terminal import say
+from litewebnn.terminal import notice, say
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,6 +25,8 @@ async def main(args: Namespace) -> int:
     """The status is 1 if they part."""
     _, data, inputs = prepare(args)
     against, probe = chosen_peer(args.against), Probe(data)
+    if not args.against and against != "litert":
+        notice("ai-edge-litert is not installed, so the peer is the NumPy backend")
     theirs = probe.observe_litert(inputs) if against == "litert" else None
     async with worker(args.local) as call:
         theirs = theirs or await call(jobs.observe, data, inputs, against, [])

@@ -36,6 +36,8 @@ async def main(args: Namespace) -> None:
         say(f"{path}{'  (the commands use this one)' * (path == paths[0])}\n{table(_rows(found), '  ')}")
     if not any(found.get("webnn") == "works" for found in browsers.values()):
         say("No browser here has a working WebNN, so models will fall back. Chrome and Edge have one.")
+    else:
+        say("Where it finds no GPU or NPU, a browser may answer for them with the CPU.")
     say(
         table(
             [("npm", shutil.which("npm") or "missing: install Node.js, to fetch Pyodide"), ("cache", cache())]

@@ -1,0 +1,7 @@
+// The types of `python.js`. Those of Pyodide itself are in the npm package `pyodide`.
+
+/** Start Python on this thread. `files` are fetched meanwhile, and put in its working folder. */
+export function startPython<Pyodide = any>(options?: { files?: (string | URL)[] }): Promise<Pyodide>;
+
+/** The bytes at a URL. It rejects unless the server has them. */
+export function download(url: string | URL): Promise<Uint8Array<ArrayBuffer>>;
