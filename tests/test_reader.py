@@ -184,3 +184,27 @@ async def test_an_odd_file_that_litert_runs(name):
     file = ODDITIES[name]
     (outputs,), _ = await run_file(file.bytes(), [file.feeds], "numpy")
     assert_close(outputs, LiteRt(file.bytes(), "xnnpack").run(file.feeds), ONE_FLOAT_OPERATOR)
+
+
+def lacking_an_input(kind):
+    file = TinyFile()
+    return file.returns(*file.operator(kind, [None], [file.tensor()]))
+
+
+@pytest.mark.parametrize(
+    ("file", "words"),
+    [
+        (lacking_an_input("DENSIFY"), "an input that it needs is absent"),
+        (one_operator("FAKE_QUANT", X, table=options("FakeQuant", numBits=2**30)), "options don't fit"),
+        (one_operator("Convolution2DTransposeBias", X, X, X), "options don't fit"),
+        (
+            one_operator("LOCAL_RESPONSE_NORMALIZATION", np.zeros((1, 1, 1, 30_000), np.float32)),
+            "over the limit",
+        ),
+        (one_operator("RIGHT_SHIFT", *[X.astype(np.int32)] * 3), "can't be computed"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+async def test_what_would_hang_or_fail_deep_inside(file, words):
+    with pytest.raises(lw.Error, match=words):
+        await run_file(file.bytes(), [file.feeds], "numpy")

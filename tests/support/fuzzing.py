@@ -1,6 +1,6 @@
 """Tries damaged files, under a cap on memory and time: `python -m support.fuzzing FIRST LAST`.
 
-The limit on a tensor's size is lowered to match the cap, so memory runs out only where the limits fail to bound it.
+The limits on a tensor's size and on steps are lowered to match, so a cap is hit only where they fail to bound a file.
 """
 
 import asyncio
@@ -16,6 +16,7 @@ from collections import Counter
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -34,7 +35,7 @@ from support.random_graphs import RandomGraph
 from support.shared import ROOT, shared
 from support.tiny_files import one_operator, packed
 
-MEMORY, SECONDS, ELEMENTS = 1 << 30, 10, 1 << 18
+MEMORY, SECONDS, ELEMENTS, PIECES = 1 << 30, 10, 1 << 18, 200
 
 
 @cache
@@ -128,17 +129,16 @@ def hang(*_):
 
 def outcome(attempt):
     """ "result", "refused", or else the traceback."""
-    usual, limits.ELEMENTS = limits.ELEMENTS, ELEMENTS
     signal.alarm(SECONDS)
     try:
-        asyncio.run(attempt())
+        with patch.multiple(limits, ELEMENTS=ELEMENTS, PIECES=PIECES):
+            asyncio.run(attempt())
         return "result"
     except (Exception, Hang) as error:
         is_ours = isinstance(error, lw.Error) and "enough memory" not in str(error)
         return "refused" if is_ours else traceback.format_exc(-4)
     finally:
         signal.alarm(0)
-        limits.ELEMENTS = usual
 
 
 def cap_memory(more):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from numbers import Integral
 
+from litewebnn import limits
 from litewebnn.errors import ShapeError
 from litewebnn.graph.options import Conv2dOptions, Pool2dOptions, arrange
 
@@ -181,6 +182,7 @@ def conv2d(input: Dims, filter: Dims, options: Conv2dOptions) -> Dims:
     if depth * groups != channels:
         each = f" in each of {groups} groups" if groups > 1 else ""
         raise ShapeError(f"{the_filter} takes {depth} channels{each}, but {the_input} has {channels}")
+    limits.check_shape([batch, *padded(image, options.padding), channels])
     places = positions(padded(image, options.padding), window, options.strides, options.dilations)
     return arrange((batch, *places, outputs), "nhwc", options.input_layout)
 
@@ -189,5 +191,6 @@ def pool2d(input: Dims, options: Pool2dOptions) -> Dims:
     check_rank("input", input, 4)
     batch, *image, channels = arrange(input, options.layout, "nhwc")
     window = options.window_dimensions or image
+    limits.check_shape([batch, *padded(image, options.padding), channels])
     places = positions(padded(image, options.padding), window, options.strides, options.dilations)
     return arrange((batch, *places, channels), "nhwc", options.layout)

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from litewebnn import limits
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Dims, Operand, Result, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS
@@ -156,6 +157,7 @@ def conv_transpose2d(
             f"the filter {list(filter.shape)} ({filter_layout}) takes {depth} channels in {groups} groups, "
             f"but the input {list(input.shape)} ({input_layout}) has {channels}"
         )
+    limits.check_shape([batch, *spread(image, window, strides, dilations), outputs * groups])
     least = shapes.padded(spread(image, window, strides, dilations), [-cells for cells in padding])
     extra = integers("output_padding", output_padding, least=0, count=2)
     if output_sizes is not None:

@@ -4,6 +4,7 @@ Most subgraphs make one graph. A graph ends early at control flow, and where a s
 value that only a run can give; the next one is traced when that is known.
 """
 
+import struct
 from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -145,6 +146,8 @@ class _Converting:
                 if operator.kind == "STABLEHLO_COMPOSITE"
                 else self._call(operator, inputs)
             )
+            if not all(results):
+                raise LiteRtError("an input that it needs is absent")
             if len(results) != len(operator.outputs):
                 raise LiteRtError(
                     f"it gives {len(results)} outputs, but the file names {len(operator.outputs)}"
@@ -173,7 +176,15 @@ class _Converting:
             return [*map(carriers.to_stored, results, operator.outputs), *results[len(operator.outputs) :]]
         except Error:
             raise
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        except (
+            ArithmeticError,
+            AssertionError,
+            AttributeError,
+            LookupError,
+            TypeError,
+            ValueError,
+            struct.error,
+        ) as error:
             # A converter trusts what LiteRT's own kernel would check first, such as ranks and counts.
             given = ", ".join(str(x.type) if x else "none" for x in inputs)
             raise LiteRtError(f"its options don't fit its operands ({given}): {error}") from error

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.graph import Operand
 from litewebnn.tflite.converters import tables
 from litewebnn.tflite.converters.registry import Call, converts, directly
@@ -84,6 +84,7 @@ def l2_normalization(op: Call, x: Operand) -> Operand:
 
 @converts("LOCAL_RESPONSE_NORMALIZATION")
 def local_response_normalization(op: Call, x: Operand) -> Operand:
+    limits.check_shape(x.shape[-1:] * 2)
     channels = np.arange(x.shape[-1])
     neighbours = np.abs(channels[:, None] - channels) <= op.options.radius
     energy = (x * x) @ x.like(neighbours * op.options.alpha) + x.like(op.options.bias)

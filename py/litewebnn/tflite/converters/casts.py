@@ -49,7 +49,7 @@ def bitcast(op: Call, x: Operand) -> Operand:
 @converts("FAKE_QUANT")
 def fake_quant(op: Call, x: Operand) -> Operand:
     """Round to a grid from min to max, which is first nudged so that zero is on it."""
-    steps = np.float32(2**op.options.num_bits - 1)
+    steps = np.float32(2.0**op.options.num_bits - 1)
     scale = (np.float32(op.options.max) - np.float32(op.options.min)) / steps
     zero = np.floor(np.clip(-op.options.min / scale, 0, steps) + 0.5)
     low, high = float(-zero * scale), float((steps - zero) * scale)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.graph import Array, Dims, Operand, shapes
 from litewebnn.graph.options import arrange
 from litewebnn.ops.convolution import spread
@@ -138,6 +138,7 @@ def conv_3d(op: Call, x: Operand, filter: Operand, bias: Operand | None = None) 
         _padding(op, x.shape[1:2], [taps], "d"),
     )
     (count,) = shapes.positions([before + x.shape[1] + after], [taps], [stride], [dilation])
+    limits.check_shape([taps, count])
     images = _slices_as_channels(
         x, np.add.outer(np.arange(taps) * dilation, np.arange(count) * stride) - before
     )
@@ -155,6 +156,7 @@ def conv_3d_transpose(
     depth, *sizes = op.ints(shape)[1:4]
     (stride,), (dilation,) = _strides(op, "d"), _dilations(op, "d")
     before, *start = _padding(op, [depth, *sizes], filter.shape[:3], "dhw")[::2]
+    limits.check_shape([taps, depth])
     sources, gaps = np.divmod(np.arange(depth) + before - np.arange(taps)[:, None] * dilation, stride)
     images = _slices_as_channels(x, np.where(gaps == 0, sources, -1))
     flat = ops.reshape(

@@ -5,7 +5,7 @@ import struct
 
 import numpy as np
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Operand, constant, shapes
 from litewebnn.ops.convolution import spread
@@ -64,6 +64,7 @@ def transform_tensor(op: Call, image: Operand, transform: Operand) -> Operand:
     _, height, width, channels = image.shape
     options = op.attributes()
     rows, columns = options["output_height"], options["output_width"]
+    limits.check_shape([rows, columns])
     places = _transformed(constant(np.indices((rows, columns))[::-1].reshape(2, -1).T, "float32"), transform)
     last = places.like([width - 1, height - 1])
     inside = ops.min(ops.max(places, places.like(0)), last)

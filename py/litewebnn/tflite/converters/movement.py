@@ -5,7 +5,7 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Operand, shapes
 from litewebnn.graph.shapes import axis_of
@@ -118,6 +118,7 @@ def mirror_pad(op: Call, x: Operand, paddings: Operand) -> Operand:
         return ops.pad(x, cells[::2], cells[1::2], mode="reflection")
     for axis, ends in enumerate(zip(cells[::2], cells[1::2])):
         if any(ends):
+            limits.check_shape([x.shape[axis] + sum(map(abs, ends))])
             x = x.gather(np.pad(np.arange(x.shape[axis]), ends, "symmetric"), axis=axis)
     return x
 
@@ -127,6 +128,7 @@ def dilate(op: Call, x: Operand, dilations: Operand, fill: Operand) -> Operand:
     for axis, step in enumerate(op.ints(dilations)):
         size = x.shape[axis]
         gap = pieces.broadcast(pieces.scalar(fill), shapes.replaced(x.shape, axis, 1))
+        limits.check_shape([shapes.extent(size, step)])
         places, rests = np.divmod(np.arange(shapes.extent(size, step)), step)
         x = ops.concat([x, gap], axis).gather(np.where(rests == 0, places, size), axis=axis)
     return x

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.graph import Array, DType, Operand, shapes
 from litewebnn.graph.shapes import axis_of
 from litewebnn.tflite.converters import pieces
@@ -67,7 +67,9 @@ def reduce_window(op: Call, x: Operand, initial: Operand, *geometry: Operand) ->
     name = op.enum("ReduceWindowFunction", "reduce_function")
     reducer = _REDUCERS[{"ADD": "SUM", "MUL": "PROD"}.get(name, name[:3])]
     for axis, (cells, stride, dilation) in enumerate(zip(*map(op.ints, geometry), strict=True)):
+        limits.check_shape([x.shape[axis] + abs(shapes.extent(cells, dilation))])
         starts = np.arange(0, x.shape[axis] - shapes.extent(cells, dilation) + 1, stride)
+        limits.check_shape([len(starts), cells])
         x = reducer(x.gather(np.add.outer(starts, np.arange(cells) * dilation), axis=axis), axes=[axis + 1])
     return reducer(pieces.stack([x, pieces.broadcast(pieces.scalar(initial), x.shape)], 0), axes=[0])
 

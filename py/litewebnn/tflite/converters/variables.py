@@ -27,6 +27,8 @@ def read_variable(op: Call, handle: Operand) -> Operand:
 
 
 @converts("ASSIGN_VARIABLE", raw=True)
-def assign_variable(op: Call, handle: Operand, value: Operand) -> list[Operand]:
+def assign_variable(op: Call, handle: Operand, value: Operand | None) -> list[Operand]:
+    if value is None:
+        raise LiteRtError("it has no value to assign")
     op.state[str(op.value(handle).item())] = value
     return []
