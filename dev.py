@@ -24,7 +24,7 @@ PYTHON = str(ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python")
 
 TASKS = {
     "demo": [[PYTHON, "-m", "litewebnn", "demo"]],
-    "test": [[PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile"]],
+    "test": [[PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", "--timeout=420"]],
     "lint": [
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],

@@ -36,7 +36,6 @@ def test_exec(webnn_executable, tmp_path, ending, script):
         stderr=subprocess.PIPE,
         text=True,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as command:
         assert command.stdout.readline() == "started\n"
         children = psutil.Process(command.pid).children(recursive=True)

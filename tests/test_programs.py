@@ -51,7 +51,7 @@ async def test_recurrent_state_can_be_reset():
 async def test_compiled_shapes_are_reused_and_bounded(monkeypatch):
     compiled, real = [], session_module.compile_graph
     monkeypatch.setattr(
-        session_module, "compile_graph", lambda graph, how: compiled.append(graph) or real(graph, how)
+        session_module, "compile_graph", lambda graph, *a, **k: compiled.append(graph) or real(graph, *a, **k)
     )
     session = await lw.load(prepared("shape_arithmetic")[0]).compile()
     for rows in [1, 2, 2, 1, *range(3, 9), 1, 9, 1, 2]:
