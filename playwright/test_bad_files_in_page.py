@@ -33,9 +33,10 @@ async def survive(files, elements):
 
 async def test_damaged_files_that_load(python, request, monkeypatch, figure):
     shared()
+    attempts = [*map(fuzzing.damaged, range(request.config.getoption("--mutations") // 5))]
     monkeypatch.setattr(limits, "ELEMENTS", fuzzing.ELEMENTS)
     files = []
-    for kind, attempt in map(fuzzing.damaged, range(request.config.getoption("--mutations") // 5)):
+    for kind, attempt in attempts:
         with suppress(lw.Error), warnings.catch_warnings(action="ignore"):
             if kind in ("operator", "file") and lw.load(attempt.args[0]):
                 files += attempt.args

@@ -29,7 +29,8 @@ def test_mutations(request, figure):
         halves = list(pool.map(capped, ["fuzzing"] * 2, [0, count // 2], [count // 2, count]))
     counts = sum((Counter(half["counts"]) for half in halves), Counter())
     figure(f"{count} damaged files: " + ", ".join(f"{n} {name}" for name, n in sorted(counts.items())))
-    assert [fault for half in halves for fault in half["faults"].items()] == []
+    faults = [f"seed {seed}: {text}" for half in halves for seed, text in half["faults"].items()]
+    assert not faults, "\n".join(faults)
     assert len(counts) == 10 and counts.total() == count
 
 

@@ -191,9 +191,17 @@ def lacking_an_input(kind):
     return file.returns(*file.operator(kind, [None], [file.tensor()]))
 
 
+def int8_variable(zero_point):
+    file, table = TinyFile(), schema.QuantizationParametersT(scale=[1.0], zeroPoint=[zero_point])
+    state = file.tensor("int8", shape=[1], quantization=table, isVariable=True)
+    return file.returns(*file.operator("DEQUANTIZE", [state], [file.tensor()]))
+
+
 @pytest.mark.parametrize(
     ("file", "words"),
     [
+        (int8_variable(255), "255"),
+        (one_operator("EMBEDDING_LOOKUP_SPARSE", *[np.full(50_000, 9, np.int32)] * 3, X, X), "list of sizes"),
         (lacking_an_input("DENSIFY"), "an input that it needs is absent"),
         (one_operator("FAKE_QUANT", X, table=options("FakeQuant", numBits=2**30)), "options don't fit"),
         (one_operator("Convolution2DTransposeBias", X, X, X), "options don't fit"),

@@ -77,7 +77,9 @@ class TensorInfo(NamedTuple):
                 f"{name} {' '.join(f'{x:g}' for x in values)}"
                 for name, values in self.normalization._asdict().items()
             ]
-        return ", ".join([*notes, *([f"{len(self.labels)} labels"] if self.labels else [])])
+        if self.labels:
+            notes.append(f"{len(self.labels)} label{'s' * (len(self.labels) > 1)}")
+        return ", ".join(notes)
 
     def __str__(self) -> str:
         return ", ".join(

@@ -26,8 +26,9 @@ def initial_value(tensor: Tensor) -> Array:
     """What a tensor holds before anything is written to it: its data, or else a real zero."""
     if tensor.data is not None:
         return tensor.data.astype(carrier(tensor), copy=False)
-    zero = tensor.quantization.zero_point if tensor.quantization and tensor.kind == "INT8" else 0
-    return np.full(tensor.shape, zero, carrier(tensor))
+    if tensor.quantization and tensor.kind == "INT8":
+        return tensor.quantization.quantize(constant(np.zeros(tensor.shape, _FLOAT)), tensor.dtype).evaluate()
+    return np.zeros(tensor.shape, carrier(tensor))
 
 
 def to_real(stored: Operand, tensor: Tensor) -> Operand:

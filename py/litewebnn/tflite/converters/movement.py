@@ -98,7 +98,7 @@ def split(op: Call, axis: Operand, x: Operand) -> list[Operand]:
 
 @converts("SPLIT_V", raw=True)
 def split_v(op: Call, x: Operand, splits: Operand, axis: Operand) -> list[Operand]:
-    along, sizes = axis_of(op.number(axis), x.rank), op.ints(splits)
+    along, sizes = axis_of(op.number(axis), x.rank), op.ints(splits, limits.PIECES)
     return _split(x, along, _solved(sizes, x.shape[along] - sum(sizes) - 1))
 
 

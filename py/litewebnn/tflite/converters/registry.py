@@ -3,6 +3,7 @@
 from collections.abc import Callable, MutableMapping
 from typing import Any, NamedTuple, TypeVar
 
+from litewebnn import limits
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, Operand
 from litewebnn.tflite.file import Operator
@@ -65,8 +66,9 @@ class Call:
         self.state = state
         """The stored values of variables, by tensor or by name."""
 
-    def ints(self, operand: Operand) -> list[int]:
-        """`value`, as a flat list."""
+    def ints(self, operand: Operand, most: int = 2 * limits.RANK) -> list[int]:
+        """`value`, as a flat list. As a rule it has one or two for each axis."""
+        limits.check("the length of a list of sizes or axes", operand.size, most)
         return [int(number) for number in self.value(operand).flat]
 
     def number(self, operand: Operand) -> int:
