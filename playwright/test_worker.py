@@ -1,12 +1,16 @@
 """`PythonWorker`, as a web developer uses it."""
 
+import asyncio
+from contextlib import asynccontextmanager
+
 import pytest
 
 from litewebnn.hosting import site
+from litewebnn.hosting.server import serve
 from support.visiting import visit
 
 PAGE = b"""<!doctype html>
-<script type="module" src="webnn_bridge/client.js" data-python="app.py" data-files="a.txt"></script>"""
+<script type="module" src="webnn_bridge/client.js" data-python="app.py" data-files="100%.txt"></script>"""
 SCRIPT = b"""
 import os
 import numpy as np
@@ -14,7 +18,7 @@ import litewebnn as lw
 
 def echo(value): return value
 def described(x): return f"{x.dtype}{list(x.shape)}"
-text = open("a.txt").read()
+text = open("100%.txt").read()
 def made(): return [np.arange(6).reshape(2, 3).T, np.float32(1.5), np.array([True]), lw.Tensor([[2]]), text]
 def is_none(x): return x["a"][0] is None
 def odd(): return [range(3)]
@@ -31,7 +35,7 @@ async def inverted(picture):
 @pytest.fixture(scope="module")
 async def page(browser):
     async with visit(
-        browser, site.runtime() | {"index.html": PAGE, "app.py": SCRIPT, "a.txt": b"text"}
+        browser, site.runtime() | {"index.html": PAGE, "app.py": SCRIPT, "100%.txt": b"text"}
     ) as page:
         yield page
 
@@ -97,3 +101,51 @@ async def test_errors_reject_and_a_crash_ends_all_calls(page):
     assert "a range can't go to the page" in await error("'odd'")
     assert "don't fill" in await error("'echo', { data: new Int8Array(3), shape: [2, 2] }")
     assert "Python crashed" in await error("'die'") and "Python crashed" in await error("'echo', 1")
+
+
+@asynccontextmanager
+async def blank_page(browser, files):
+    """Unlike `visit`, it lets Pyodide leave its own errors uncaught."""
+    with serve(files) as url:
+        async with await browser.new_page() as page:
+            await page.goto(url)
+            yield page
+
+
+async def failed_start(page, script, *files):
+    start = """async ([script, files]) => {
+        const { PythonWorker } = await import("./webnn_bridge/client.js");
+        return PythonWorker.start(script, { files }).then(() => "it started", (error) => error.message);
+    }"""
+    return await asyncio.wait_for(page.evaluate(start, [script, files]), 120)
+
+
+async def test_a_start_that_fails_names_the_file(browser):
+    files = site.runtime() | {"index.html": b"", "utf16.py": "x = 1".encode("utf-16")}
+    async with blank_page(browser, files) as page:
+        for name in "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json":
+            good = files.pop(path := f"pyodide/{name}")
+            assert path in await failed_start(page, "data:,")
+            files[path] = b"<!doctype html>"
+            assert path in await failed_start(page, "data:,")
+            files[path] = good
+        assert "utf16.py is not UTF-8 text" in await failed_start(page, "utf16.py")
+        assert "b/x.txt would both be x.txt" in await failed_start(page, "data:,", "a/x.txt", "b/x.txt")
+        assert "a/ doesn't end in a file's name" in await failed_start(page, "data:,", "a/")
+
+
+async def test_a_download_that_fails_names_its_url(browser):
+    async def promise_much(reader, writer):
+        """Answer with as many bytes in the header as the path says, and send three."""
+        size = (await reader.readuntil(b"\r\n\r\n")).split()[1][1:]
+        writer.write(
+            b"HTTP/1.0 200 OK\r\nAccess-Control-Allow-Origin: *\r\nContent-Length: %s\r\n\r\nabc" % size
+        )
+        writer.close()
+
+    async with await asyncio.start_server(promise_much, "127.0.0.1", 0) as server:
+        host = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
+        async with blank_page(browser, site.runtime() | {"index.html": b""}) as page:
+            assert f"{host}/999 was cut short" in await failed_start(page, "data:,", f"{host}/999")
+            huge = f"{host}/2500000000"
+            assert f"isn't enough memory to hold {huge}" in await failed_start(page, "data:,", huge)

@@ -20,7 +20,7 @@ export interface Tensor<Data extends TypedArray = TypedArray> {
 }
 
 export interface Options {
-  /** They are fetched while Python starts, and put in its working folder under the last parts of their URLs. */
+  /** They are fetched while Python starts, and put in its working folder under the last parts of their URLs, which must differ. */
   files?: (string | URL)[];
 }
 

@@ -5,3 +5,6 @@ export function startPython<Pyodide = any>(options?: { files?: (string | URL)[] 
 
 /** The bytes at a URL. It rejects unless the server has them. */
 export function download(url: string | URL): Promise<Uint8Array<ArrayBuffer>>;
+
+/** The text at a URL. It rejects unless that is UTF-8. */
+export function downloadText(url: string | URL): Promise<string>;

@@ -1,6 +1,6 @@
 // The worker's side of `PythonWorker`: runs a script, and then calls its functions.
 
-import { download, startPython } from "./python.js";
+import { downloadText, startPython } from "./python.js";
 
 /** @type {import("pyodide").PyodideAPI} */
 let python;
@@ -71,12 +71,12 @@ function post(message, given) {
  * @param {string[]} files
  */
 async function runScript(url, files) {
-  const [source, runtime] = await Promise.all([download(url), startPython({ files })]);
+  const [source, runtime] = await Promise.all([downloadText(url), startPython({ files })]);
   python = runtime;
   python.pyimport("litewebnn.browser").base_url = url;
   page = python.pyimport("litewebnn.page");
   page.post = (/** @type {string} */ event, /** @type {unknown} */ value) => post({ event }, value);
-  await python.runPythonAsync(new TextDecoder().decode(source), { filename: url.split("/").pop() });
+  await python.runPythonAsync(source, { filename: url.split("/").pop() });
 }
 
 /**
@@ -100,11 +100,11 @@ async function call(id, name, args) {
 const isFatal = (/** @type {any} */ error) => Boolean(error?.pyodide_fatal_error || error?.name === "Exit");
 
 /**
- * @param {unknown} error
+ * @param {any} error
  * @param {number} [id]
  */
 function fail(error, id) {
-  const [fatal, text] = [isFatal(error), error instanceof Error ? error.message : String(error)];
+  const [fatal, text] = [isFatal(error), String(error?.message ?? error)];
   self.postMessage({ id, fatal, error: fatal ? `Python crashed: ${text}` : text });
 }
 
