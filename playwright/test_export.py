@@ -14,7 +14,7 @@ from support.oracle import FLOAT_MODEL, LiteRt, assert_close
 from support.programs import prepared
 from support.random_graphs import RandomGraph, error
 from support.shared import shared
-from support.tiny_files import one_operator
+from support.tiny_files import counting_to_five, one_operator
 
 RUN = """async (runs) => {
     const tensor = ({ type, values, shape }) => ({
@@ -55,13 +55,13 @@ async def loaded(browser, folder, before=""):
     with serve(
         {f"a b/{name}": path for name, path in files.items()} | {"index.html": b"<!doctype html>"}
     ) as url:
-        exported = Exported(await browser.new_page())
-        await exported.page.goto(url)
-        await exported.page.evaluate(
-            f"async () => {{ {before}; globalThis.model = await (await import('./a b/model.js')).load() }}"
-        )
-        yield exported
-        await exported.page.close()
+        async with await browser.new_page() as page:
+            exported = Exported(page)
+            await page.goto(url)
+            await page.evaluate(
+                f"async () => {{ {before}; globalThis.model = await (await import('./a b/model.js')).load() }}"
+            )
+            yield exported
 
 
 @pytest.fixture(scope="module")
@@ -116,6 +116,15 @@ async def test_another_shape_goes_to_python(browser, tmp_path):
     data, runs, check = prepared("shape_arithmetic")
     assert lw.load(data).export(tmp_path) is None
     async with loaded(browser, tmp_path) as model:
+        stored = [np.ones(info.shape, info.dtype) for info in lw.load(data).inputs]
+        (before,) = await model.run(stored)
+        await model.page.context.route("**/pyodide.asm.wasm", lambda route: route.fulfill(status=404))
+        with pytest.raises(Exception, match=r"needs Python \(an input's shape.*pyodide\.asm\.wasm"):
+            await model.run(*runs)
+        assert_close((await model.run(stored))[0], before, 0)
+        assert await model.page.evaluate("model.pythonReason") is None
+
+        await model.page.context.unroute("**/pyodide.asm.wasm")
         check(await model.run(*runs))
         assert "shape" in await model.python_reason()
 
@@ -162,13 +171,42 @@ async def test_mistakes(browser, tmp_path):
         for call, message in [
             ("model.run([new Float64Array(2)])", 'input "t0" must be a Float32Array'),
             ("model.run([new Float32Array(3)])", "must have the shape [1,2], not 3 values"),
-            ("model.run({ x: new Float32Array(2) })", 'input "t0" must be'),
+            ("model.run({ x: new Float32Array(2) })", 'inputs are ["t0"], in an array or by name, not ["x"]'),
+            ("model.run(new Float32Array(1))", "not bare data"),
             ("model.run([])", 'inputs are ["t0"]'),
             ("model.close().then(() => model.run({ t0: new Float32Array(2) }))", "the model is closed"),
         ]:
             assert message in await model.page.evaluate(f"{call}.catch((error) => error.message)")
-    manifest = json.loads((tmp_path / "model.json").read_text())
-    (tmp_path / "model.json").write_text(json.dumps(manifest | {"version": 2}))
-    with pytest.raises(Exception, match="has version 2, not 1"):
-        async with loaded(browser, tmp_path):
-            pass
+
+
+async def test_a_file_that_is_not_the_exports_own_is_refused(browser, browser_without_webnn, tmp_path):
+    b = lw.GraphBuilder()
+    b.build({"y": b.input("x", [2]) * [2, 3]}).export(tmp_path)
+    newer = json.loads((tmp_path / "model.json").read_text()) | {"version": 2}
+    html, size = b"<!doctype html>" * 9, (tmp_path / "weights.bin").stat().st_size
+    stale = "is not the file that model.json was exported with:"
+    for each, name, data, message in [
+        (browser, "weights.bin", html, f"weights.bin {stale} it has 135 bytes, not {size}"),
+        (browser, "weights.bin", b"", f"weights.bin {stale} it has 0 bytes"),
+        (browser, "weights.bin", bytes(size), f"weights.bin {stale} its hash differs"),
+        (browser_without_webnn, "source.bin", bytes(size), f"source.bin {stale} its hash differs"),
+        (browser, "model.json", html, "model.json is not an export's JSON"),
+        (browser, "model.json", json.dumps(newer).encode(), "has version 2, not 1"),
+    ]:
+        (tmp_path / name).write_bytes(data)
+        with pytest.raises(Exception, match=message):
+            async with loaded(each, tmp_path):
+                pass
+
+
+async def test_abort_ends_an_endless_loop(browser, tmp_path):
+    lw.load(counting_to_five().bytes()).export(tmp_path)
+    script = """async () => {
+        const runs = [-Infinity, 0].map((x) => model.run([new Float32Array([x])]).catch((error) => error.message));
+        const closing = model.close();
+        setTimeout(model.abort, 200);
+        await closing;
+        return Promise.all(runs);
+    }"""
+    async with loaded(browser, tmp_path) as model:
+        assert await model.page.evaluate(script) == ["the Python worker is closed"] * 2

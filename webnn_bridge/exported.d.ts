@@ -42,6 +42,8 @@ export interface Model {
   reset(): Promise<void>;
   /** Free the model, once the runs that it has accepted have ended. */
   close(): Promise<void>;
+  /** Free the model at once. Runs that are under way fail, even one whose loop would never end. */
+  abort(): void;
 }
 
 export function load(options?: { device?: "cpu" | "gpu" | "npu" }): Promise<Model>;

@@ -19,8 +19,9 @@ import { openDevice } from "./webnn.js";
  * @property {string | null} needsPython Why there is no plan.
  * @property {Plan & { weights: [number, number][] }} [weights]
  * @property {object} [source]
+ * @property {Record<string, { size: number, sha256: string }>} files For each `.bin` or `.tflite` file.
  *
- * @typedef {{ run(inputs: Tensor[]): Promise<Tensor[]>, reset?(): Promise<void>, close(): void }} Engine
+ * @typedef {{ run(inputs: Tensor[]): Promise<Tensor[]>, reset?(): Promise<void> }} Engine
  */
 
 const VERSION = 1;
@@ -42,22 +43,55 @@ const converted = (data, dataType) =>
 
 /** @param {string} name */
 async function download(name) {
-  const response = await fetch(here(name));
-  if (!response.ok) throw new Error(`can't fetch ${here(name)}: the server answered ${response.status}`);
-  return response;
+  try {
+    const response = await fetch(here(name));
+    if (!response.ok) throw new Error(`the server answered ${response.status}`);
+    return await response.arrayBuffer();
+  } catch (error) {
+    throw new Error(`can't fetch ${here(name)}: ${/** @type {Error} */ (error).message}`);
+  }
+}
+
+/** @returns {Promise<Manifest>} */
+async function downloadManifest() {
+  const manifest = await new Response(await download("model.json")).json().catch(() => null);
+  if (!manifest?.version)
+    throw new Error(`${here("model.json")} is not an export's JSON. Is it an error page?`);
+  if (manifest.version !== VERSION)
+    throw new Error(`model.json has version ${manifest.version}, not ${VERSION}`);
+  return manifest;
+}
+
+/**
+ * Wherever there is WebNN, there is `crypto.subtle`: both need a secure origin.
+ *
+ * @param {Manifest} manifest
+ * @param {ArrayBuffer} weights
+ */
+async function verify(
+  {
+    files: {
+      "weights.bin": { size, sha256 },
+    },
+  },
+  weights,
+) {
+  const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", weights));
+  if (Array.from(hash, (byte) => byte.toString(16).padStart(2, "0")).join("") === sha256) return;
+  const how =
+    weights.byteLength === size ? "its hash differs" : `it has ${weights.byteLength} bytes, not ${size}`;
+  throw new Error(`${here("weights.bin")} is not the file that model.json was exported with: ${how}`);
 }
 
 /**
  * @param {Manifest} manifest
  * @param {ReturnType<typeof openDevice>} opening
+ * @param {any} weights An `ArrayBuffer`, if there is a plan and a device.
  * @returns {Promise<Engine>}
  */
-async function onWebNN({ weights: plan, outputs, needsPython }, opening) {
+async function onWebNN({ weights: plan, outputs, needsPython }, opening, weights) {
   if (!plan) throw new Error(String(needsPython));
-  const [device, weights] = await Promise.all([
-    opening,
-    opening.then(async () => (await download("weights.bin")).arrayBuffer()),
-  ]);
+  const device = await opening;
   const graph = await device.build(
     plan,
     plan.weights.map(([start, size]) => new Uint8Array(weights, start, size)),
@@ -77,19 +111,24 @@ async function onWebNN({ weights: plan, outputs, needsPython }, opening) {
         shape: [...shape],
       }));
     },
-    close: () => device.close(),
   };
 }
 
 /**
  * @param {Manifest} manifest
+ * @param {AbortSignal} signal
  * @returns {Promise<Engine>}
  */
-async function onPython(manifest) {
+async function onPython(manifest, signal) {
   const { PythonWorker } = await import("./client.js");
+  signal.throwIfAborted();
   const files = [here(manifest.source ? "source.bin" : "model.tflite")];
-  const python = await PythonWorker.start("data:,from litewebnn.exported import *", { files });
-  await python.call("start", JSON.stringify(manifest));
+  const python = new PythonWorker("data:,from litewebnn.exported import *", { files });
+  signal.onabort = () => python.close();
+  await python.call("start", JSON.stringify(manifest)).catch((error) => {
+    python.close();
+    throw error;
+  });
   return {
     async run(inputs) {
       /** @type {{ outputs: { bytes: Uint8Array, shape: number[] }[] }} */
@@ -103,7 +142,6 @@ async function onPython(manifest) {
       }));
     },
     reset: () => python.call("reset"),
-    close: () => python.close(),
   };
 }
 
@@ -142,19 +180,37 @@ export async function load({ device } = {}) {
   const opening = openDevice(device);
   const discard = () => opening.then((opened) => opened.close()).catch(() => {});
   opening.catch(() => {});
-  /** @type {Manifest} */
-  const manifest = await (await download("model.json")).json();
-  if (manifest.version !== VERSION)
-    throw new Error(`model.json has version ${manifest.version}, not ${VERSION}`);
+  const stop = new AbortController();
 
   /** @type {string | null} */
   let pythonReason = null;
-  const toPython = (/** @type {string} */ reason) => {
-    pythonReason = reason;
+  /** The device is kept until Python has started, since that may fail. */
+  async function toPython(/** @type {Error} */ { message }) {
+    const python = await onPython(manifest, stop.signal).catch((cause) => {
+      stop.signal.throwIfAborted();
+      throw new Error(`the model needs Python (${message}), which failed: ${cause.message}`, { cause });
+    });
+    pythonReason = message;
     discard();
-    return onPython(manifest);
-  };
-  let engine = await onWebNN(manifest, opening).catch((error) => toPython(error.message));
+    return python;
+  }
+
+  /** @type {Manifest} */
+  let manifest;
+  /** @type {Engine} */
+  let engine;
+  try {
+    manifest = await downloadManifest();
+    const weights = manifest.weights && (await opening.catch(() => {})) && (await download("weights.bin"));
+    const verifying = weights && verify(manifest, weights); // on another thread, while the graph is built
+    const building = onWebNN(manifest, opening, weights);
+    building.catch(() => {});
+    await verifying;
+    engine = await building.catch(toPython);
+  } catch (error) {
+    discard();
+    throw error;
+  }
 
   /** @param {Tensor[]} inputs */
   async function run(inputs) {
@@ -165,21 +221,28 @@ export async function load({ device } = {}) {
         }
         return await engine.run(inputs);
       } catch (error) {
-        engine = await toPython(/** @type {Error} */ (error).message);
+        engine = await toPython(/** @type {Error} */ (error));
       }
     }
     return engine.run(inputs);
   }
 
-  /** @type {Promise<unknown> | null} */
+  const closed = new Error("the model is closed");
+  let isOpen = true;
+  /** @type {Promise<unknown>} */
   let queue = Promise.resolve();
   /** @type {<T>(job: () => T | Promise<T>) => Promise<T>} */
   const inTurn = async (job) => {
-    if (!queue) throw new Error("the model is closed");
+    if (!isOpen) throw closed;
     const result = queue.then(job);
     queue = result.catch(() => {});
     return result;
   };
+  function abort() {
+    isOpen = false;
+    stop.abort(closed);
+    discard();
+  }
 
   return {
     inputs: manifest.inputs,
@@ -187,20 +250,29 @@ export async function load({ device } = {}) {
     get pythonReason() {
       return pythonReason;
     },
-    async run(inputs) {
+    async run(inputs = []) {
       const names = manifest.inputs.map(({ name }) => name);
       const given = Array.isArray(inputs) ? inputs : names.map((name) => inputs[name]);
-      if (Object.keys(inputs).length !== names.length)
-        throw new TypeError(`the model's inputs are ${JSON.stringify(names)}`);
+      const keys = ArrayBuffer.isView(inputs) ? null : Object.keys(inputs);
+      if (keys?.length !== names.length || given.some((x) => x === undefined)) {
+        const wrong = Array.isArray(inputs)
+          ? `an array of ${keys?.length}`
+          : keys
+            ? JSON.stringify(keys)
+            : "bare data";
+        throw new TypeError(
+          `the model's inputs are ${JSON.stringify(names)}, in an array or by name, not ${wrong}`,
+        );
+      }
       const copies = manifest.inputs.map((info, i) => checked(info, given[i]));
       const results = await inTurn(() => run(copies));
       return Object.fromEntries(manifest.outputs.map(({ name }, i) => [name, results[i]]));
     },
     reset: () => inTurn(() => engine.reset?.()),
-    async close() {
-      const closing = queue?.then(() => engine.close());
-      queue = null;
-      await closing;
+    close() {
+      isOpen = false;
+      return queue.then(abort);
     },
+    abort,
   };
 }

@@ -1,5 +1,6 @@
 """The Python side of an exported model, which `exported.js` starts in a worker where WebNN can't do the work."""
 
+import hashlib
 import json
 from typing import Any
 
@@ -23,10 +24,16 @@ async def start(text: str) -> None:
     """Compile the model of a manifest. Its files are in the working folder."""
     global _session
     manifest = json.loads(text)
+    name = "source.bin" if manifest.get("source") else "model.tflite"
+    data, wanted = read_bytes(name), manifest["files"][name]
+    if hashlib.sha256(data).hexdigest() != wanted["sha256"]:
+        size = wanted["size"]
+        how = "its hash differs" if len(data) == size else f"it has {len(data)} bytes, not {size}"
+        raise FileError(f"{name} is not the file that model.json was exported with: {how}")
     if manifest.get("source"):
-        _session = await from_plan(manifest, read_bytes("source.bin")).compile()
+        _session = await from_plan(manifest, data).compile()
     else:
-        _session = await load("model.tflite").compile(signature=manifest.get("signature"))
+        _session = await load(data).compile(signature=manifest.get("signature"))
 
 
 @located("the exported model is damaged", FileError)

@@ -3,6 +3,7 @@
 `webnn_bridge/exported.js` describes the format.
 """
 
+import hashlib
 import json
 from collections.abc import Sequence
 from pathlib import Path
@@ -54,6 +55,11 @@ def export(program: Program, file: bytes | None, signature: str | None, folder: 
         )
     else:
         manifest["source"], files["source.bin"] = stored(plan_of(program.graph))
+    manifest["files"] = {
+        name: {"size": len(files[name]), "sha256": hashlib.sha256(files[name]).hexdigest()}
+        for name in ("weights.bin", "source.bin", "model.tflite")
+        if name in files
+    }
     files["model.json"] = json.dumps(manifest, separators=(",", ":")).encode()
     site.write(files, folder)
     return reason
