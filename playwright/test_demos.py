@@ -72,6 +72,13 @@ async def test_faces(visitor, tmp_path):
     async with demo(visitor, "faces") as page:
         np.testing.assert_allclose(await boxes(page), [FACE], atol=15)
         await refuses(page, page.set_input_files("#file", junk), "notes.png is not a picture")
+        await refuses(
+            page, drop(page, shared("inputs/coco_labels.txt")), "coco_labels.txt is not a kind of file"
+        )
+        Image.new("RGBA", (8, 8)).save(tmp_path / "clear.png")
+        await drop(page, tmp_path / "clear.png")
+        await shows(page, "#caption", "clear.png")
+        assert (await picture(page)).getpixel((4, 4)) == (255, 255, 255)
         await drop(page, path)
         await shows(page, "#caption", "<b>two.jpg")
         np.testing.assert_allclose(found := await boxes(page), expected, atol=15)
@@ -149,7 +156,9 @@ async def test_classify(visitor):
         await shows(page, "#ranking li", "espresso")
 
 
-async def test_a_dropped_classifier(browser):
+async def test_a_dropped_classifier(browser, tmp_path):
+    (tmp_path / "m.task").write_bytes(b"PK\x03\x04")
+    (tmp_path / "wide.txt").write_text("cat", "utf-16")
     async with visit(browser, demo_site(), "classify/") as page:
         await settled(page, "waiting")
         assert "litewebnn models" in await page.inner_text("#missing")
@@ -160,15 +169,30 @@ async def test_a_dropped_classifier(browser):
             page, shared("models/mobilenet_v1_025_224_f32.tflite"), shared("inputs/imagenet_labels.txt")
         )
         await shows(page, "#ranking li", "cat")
+        assert await page.is_hidden("#note")
+        await refuses(page, drop(page, tmp_path / "m.task"), "m.task: this is not a .tflite model")
+        await refuses(page, drop(page, tmp_path / "wide.txt"), "UTF-8")
+        await drop(page, shared("models/mnist_conv_f32.tflite"), shared("inputs/coco_labels.txt"))
+        await shows(page, "#note", "10 classes, but there are 90 labels")
 
 
-async def test_search(visitor):
+async def test_search(visitor, tmp_path):
     async with demo(visitor, "search", shared("models"), shared("inputs")) as page:
         assert "kitten" in await page.inner_text("#ranking li")
         await page.fill("#query", "Outer SPACE, explorée")
         await shows(page, "#ranking li", "Saturn")
         await page.fill("#sentences", "<img src=x> astronauts in orbit\n\nsoup")
         await shows(page, "#ranking li", "<img src=x> astronauts")
+
+        await refuses(page, drop(page, shared("inputs/coco_labels.txt")), "it has no [CLS]")
+        pieces = shared("inputs/minilm_vocab.txt").read_bytes().splitlines()
+        for wrong in pieces[:2000], [b"more", *pieces]:
+            (tmp_path / "v.txt").write_bytes(b"\n".join(wrong))
+            words = f"has {len(wrong):,} pieces, but the model has embeddings for 30,522"
+            await refuses(page, drop(page, tmp_path / "v.txt"), words)
+            assert not await page.inner_text("#ranking")
+        await drop(page, shared("inputs/minilm_vocab.txt"))
+        await shows(page, "#ranking li", "astronauts")
 
 
 async def test_gpt(visitor, tmp_path):

@@ -1,9 +1,11 @@
 import numpy as np
+from PIL import Image
 
 import litewebnn as lw
 from support.oracle import LiteRt
 from support.shared import shared
-from support.visiting import demo_site, drop, refuses, settled, shows, visit
+from support.tiny_files import counting_to_five
+from support.visiting import demo_site, drop, drop_too_much, refuses, settled, shows, visit
 
 
 async def test_the_playground(visitor, tmp_path):
@@ -18,11 +20,35 @@ async def test_the_playground(visitor, tmp_path):
             page, drop(page, shared("inputs/coco_labels.txt")), "coco_labels.txt: this is not a .tflite model"
         )
 
-        await drop(page, shared("models/mobilenet_v2_uint8.tflite"))
+        await refuses(page, drop(page, shared("inputs/chelsea.png")), "no model yet")
+        await drop(page, shared("models/mobilenet_v2_uint8.tflite"), shared("inputs/coffee.png"))
+        await shows(page, "#outputs .ranking li", "espresso")
         await shows(page, "#inputs", "uint8[1, 224, 224, 3]")
         await drop(page, shared("inputs/chelsea.png"))
         await shows(page, "#outputs .ranking li", "cat")
         assert await page.inner_text("#backend") == backend
+
+        cup = np.asarray(Image.open(shared("inputs/coffee.png")).convert("RGB").resize((224, 224)), np.int64)
+        np.save(tmp_path / "cup.npy", cup[None])
+        await drop(page, tmp_path / "cup.npy")
+        await shows(page, "#outputs .ranking li", "espresso")
+        np.save(tmp_path / "cup.npy", np.full((1, 224, 224, 3), 256))
+        await refuses(page, drop(page, tmp_path / "cup.npy"), "cup.npy: 256 doesn't fit uint8")
+        (tmp_path / "m.onnx").write_bytes(b"\x08\x07")
+        await refuses(
+            page,
+            drop(page, tmp_path / "m.onnx"),
+            "m.onnx: this is not a .tflite model: it looks like an ONNX",
+        )
+        await refuses(page, drop_too_much(page), "huge.tflite: there isn't enough memory")
+
+        (tmp_path / "loop.tflite").write_bytes(counting_to_five().bytes())
+        np.save(tmp_path / "endless.npy", np.float32([-np.inf]))
+        await drop(page, tmp_path / "loop.tflite", tmp_path / "endless.npy")
+        await shows(page, "#inputs", "endless.npy")
+        await page.click("#compare")
+        await page.wait_for_timeout(200)
+        await settled(page, "busy")
 
         await page.set_input_files("#model", sine := shared("models/hello_world_f32.tflite"))
         await shows(page, "#inputs", "float32[-1, 1]")
@@ -56,17 +82,28 @@ async def test_the_graph_is_coloured_by_backend(browser):
         await shows(page, "#node", "on NumPy, from TFLite_Detection_PostProcess")
 
 
-async def test_a_mask_is_shown_as_a_picture(browser):
+async def test_a_mask_is_shown_as_a_picture(browser, tmp_path):
     async with visit(browser, demo_site(), "playground/") as page:
         await page.set_input_files("#model", shared("models/selfie_segmentation.tflite"))
         await page.set_input_files("#inputs input", shared("inputs/astronaut.png"))
         await page.wait_for_selector("#inputs canvas")
         white_face_on_black = """() => {
-            const context = document.querySelector("#outputs canvas").getContext("2d");
+            const context = document.querySelector("#outputs canvas")?.getContext("2d");
             const grey = (x, y) => context.getImageData(x, y, 1, 1).data[0];
-            return document.body.dataset.state === "done" && grey(112, 62) > 240 && grey(20, 20) < 15;
+            return context && document.body.dataset.state === "done" && grey(112, 62) > 240 && grey(20, 20) < 15;
         }"""
         await page.wait_for_function(white_face_on_black)
+
+        Image.new("RGBA", (4, 4)).save(tmp_path / "clear.png")
+        for channels, values in (3, "[255 255 255]"), (4, "[0 0 0 0]"):
+            b = lw.GraphBuilder()
+            b.build({"y": b.reshape(b.input("x", [1, 1, 1, channels], "uint8"), [channels])}).save(
+                tmp_path / "m.tflite"
+            )
+            await drop(page, tmp_path / "m.tflite", tmp_path / "clear.png")
+            await shows(page, "#inputs", f"uint8[1, 1, 1, {channels}]")
+            await shows(page, "#inputs", "clear.png")
+            await shows(page, "#outputs", values)
 
 
 async def test_a_thousand_nodes_with_markup_for_names(browser, tmp_path):

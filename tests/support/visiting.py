@@ -58,6 +58,15 @@ async def refuses(page, action, words):
     await page.evaluate("delete document.body.dataset.state")
 
 
+async def drop_too_much(page):
+    """Drop a huge.tflite of 2.5 GB, which is one megabyte over and over."""
+    await page.evaluate("""() => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File(Array(2500).fill(new Blob([new Uint8Array(1e6)])), "huge.tflite"));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+    }""")
+
+
 async def drop(page, *paths):
     script = """files => {
         const dataTransfer = new DataTransfer();

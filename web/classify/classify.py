@@ -5,26 +5,30 @@ from typing import Any
 import numpy as np
 
 import litewebnn as lw
-from runner import Array, Runner, contents, timing
+from runner import Runner, read, stop, stoppable, timing
 from vision import crop, input_of
 
 classifier: Runner | None = None
 labels: tuple[str, ...] = ()
 
 
-async def load(model: Array | str | None, text: Array | str | None) -> str | None:
+def classifier_in(data: bytes) -> Runner:
+    model = lw.load(data)
+    if (len(model.inputs), len(model.outputs)) != (1, 1):
+        raise lw.ShapeError("a classifier has one input and one output; try this model in the playground")
+    return Runner(model)
+
+
+async def load(model: Any, text: Any) -> str | None:
     """Take a model, its labels or both. Gives what is still missing."""
     global classifier, labels
-    if model is not None:
-        loaded = lw.load(await contents(model))
-        if (len(loaded.inputs), len(loaded.outputs)) != (1, 1):
-            raise lw.ShapeError("a classifier has one input and one output; try this model in the playground")
-        classifier = Runner(loaded)
-    if text is not None:
-        labels = lw.parse_labels(await contents(text))
+    new = model and await read(model, classifier_in), text and await read(text, lw.parse_labels)
+    classifier, labels = new[0] or classifier, new[1] if text else labels
+    stop()
     return None if classifier else "Waiting for a model"
 
 
+@stoppable
 async def classify(picture: Any, pixels: str, backend: str) -> dict[str, Any] | None:
     if not classifier:
         return None
@@ -40,6 +44,7 @@ async def classify(picture: Any, pixels: str, backend: str) -> dict[str, Any] | 
         scores = np.exp(scores - scores.max())
         scores /= scores.sum()
     # Some lists of ImageNet's classes start with "background", and some don't.
-    names = output.labels or {len(labels): labels, len(labels) - 1: labels[1:]}.get(scores.size)
+    names = next((x for x in (output.labels, labels, labels[1:]) if x and len(x) == scores.size), None)
+    note = "" if names else f"The model has {scores.size} classes, but there are {len(labels)} labels."
     best = [(names[i] if names else f"class {i}", scores[i]) for i in np.argsort(-scores)[:5]]
-    return {"best": best, "timing": timing(classifier)}
+    return {"best": best, "note": note, "timing": timing(classifier)}

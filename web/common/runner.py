@@ -1,13 +1,23 @@
 """Runs a model on whichever backend the visitor has chosen, and times it."""
 
+import asyncio
 import time
-from typing import Any
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
 import litewebnn as lw
+from litewebnn.errors import located
+from litewebnn.limits import within_memory
 
+T = TypeVar("T")
 Array = NDArray[Any]
+
+LARGEST_FILE = 2_000_000_000
+"""A browser won't read much more than this at once, and blames permissions."""
+
+_running: set[Any] = set()
 
 
 class Runner:
@@ -39,6 +49,33 @@ def timing(*runners: Runner) -> dict[str, Any]:
     }
 
 
-async def contents(file: Array | str) -> bytes:
-    """A file that the visitor gave, or else the one at a URL."""
-    return await lw.page.download(file) if isinstance(file, str) else file.tobytes()
+def stoppable(function: Callable[..., Awaitable[T]]) -> Callable[..., Awaitable[T | None]]:
+    """A visitor's model may loop for ever. After `stop`, such a function gives None."""
+
+    async def run(*args: Any) -> T | None:
+        _running.add(task := asyncio.current_task())
+        try:
+            return await function(*args)
+        except asyncio.CancelledError:
+            return None
+        finally:
+            _running.remove(task)
+
+    return run
+
+
+def stop() -> None:
+    for task in _running:
+        task.cancel()
+
+
+async def read(file: Any, parse: Callable[[bytes], T]) -> T:
+    """What is in a `File` that the visitor gave, or else in the one at a URL."""
+    if isinstance(file, str):
+        data = await lw.page.download(file)
+        with located(file):
+            return parse(data)
+    with located(file.name), within_memory("read it"):
+        if file.size > LARGEST_FILE:
+            raise MemoryError
+        return parse((await file.arrayBuffer()).to_bytes())

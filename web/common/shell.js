@@ -40,7 +40,9 @@ export function status(text, state) {
 /** @param {unknown} error */
 export function fail(error) {
   const text = error instanceof Error ? error.message : String(error);
-  status(/^litewebnn\.errors\.\w+: (.*)/ms.exec(text)?.[1] ?? text.trim().split("\n").at(-1) ?? "", "failed");
+  const last = text.trim().split("\n").at(-1) ?? "";
+  const plain = /^[\w.]*MemoryError\b/.test(last) ? "There isn't enough memory for that." : last;
+  status(/^litewebnn\.errors\.\w+: (.*)/ms.exec(text)?.[1] ?? plain, "failed");
 }
 
 /**
@@ -100,35 +102,55 @@ export function refresher(job) {
   return refresh;
 }
 
+/** @type {Map<HTMLInputElement, (files: File[]) => unknown>} */
+const takers = new Map();
+
 /**
- * Call `take` with the files that are chosen in an input, and with those dropped on the page that it accepts.
+ * Call `take` with the files that are chosen in an input, and with those dropped on the page that are for it.
  *
  * @param {string} id
  * @param {(files: File[]) => Promise<void>} take
  */
 export function onFiles(id, take) {
   const input = element(id);
-  const kinds = input.accept.split(",");
-  const accepts = (/** @type {File} */ { name, type }) =>
-    kinds.some(
-      (/** @type {string} */ kind) =>
-        name.toLowerCase().endsWith(kind) || type.startsWith(kind.replace("*", "")),
-    );
   const taken = (/** @type {File[]} */ files) => files.length && take(files).catch(fail);
+  takers.set(input, taken);
   input.onchange = () => {
     taken([...input.files]);
     input.value = "";
   };
   input.onchange(); // one may have been chosen while the page loaded
-  document.addEventListener("drop", ({ dataTransfer }) =>
-    taken([...(dataTransfer?.files ?? [])].filter(accepts)),
-  );
 }
 
-for (const kind of ["dragover", "drop"]) document.addEventListener(kind, (event) => event.preventDefault());
+/**
+ * The input that accepts a file, or else the one for models: `lw.load` can say what the file is instead.
+ *
+ * @param {File} file
+ */
+const inputFor = ({ name, type }) =>
+  [...takers.keys()].find(({ accept }) =>
+    accept
+      .split(",")
+      .some((kind) => name.toLowerCase().endsWith(kind) || type.startsWith(kind.replace("*", ""))),
+  ) ?? element("model");
 
-/** @param {Blob} file */
-export const bytesOf = async (file) => new Uint8Array(await file.arrayBuffer());
+document.addEventListener("dragover", (event) => event.preventDefault());
+document.addEventListener("drop", (event) => {
+  event.preventDefault();
+  const files = [...(event.dataTransfer?.files ?? [])];
+  const stray = files.find((file) => !inputFor(file));
+  if (stray) return fail(`${stray.name} is not a kind of file that this page takes.`);
+  for (const [input, take] of takers) take(files.filter((file) => inputFor(file) === input));
+});
+
+/**
+ * @param {File[]} files
+ * @returns {File | undefined}
+ */
+export function atMostOne(files) {
+  if (files.length > 1) throw new Error(`Give just one of ${files.map(({ name }) => name).join(", ")}.`);
+  return files[0];
+}
 
 /**
  * Give a model and a text file that goes with it to the script's `load`: the site's own, or the visitor's.
@@ -138,7 +160,7 @@ export const bytesOf = async (file) => new Uint8Array(await file.arrayBuffer());
  * @param {() => unknown} then
  */
 export async function provideModel(python, names, then) {
-  /** @param {(Uint8Array | string | undefined)[]} files */
+  /** @param {(File | string | undefined)[]} files */
   async function load(...files) {
     status("Loading the model…", "busy");
     const missing = await python.call("load", ...files);
@@ -147,8 +169,8 @@ export async function provideModel(python, names, then) {
     else then();
   }
   onFiles("model", async (files) => {
-    const found = [/\.tflite$/i, /\.txt$/i].map((kind) => files.find(({ name }) => kind.test(name)));
-    await load(...(await Promise.all(found.map((file) => file && bytesOf(file)))));
+    const texts = files.filter(({ name }) => /\.txt$/i.test(name));
+    await load(atMostOne(files.filter((file) => !texts.includes(file))), atMostOne(texts));
   });
   const present = await (await fetch("../models/index.json")).json();
   await load(...names.map((name) => (present.includes(name) ? `../models/${name}` : undefined))).catch(fail);

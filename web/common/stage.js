@@ -28,6 +28,8 @@ export async function stage(sample, work) {
     Object.assign(target, { width: Math.ceil(width * scale), height: Math.ceil(height * scale) });
     const context = target.getContext("2d", { alpha: false });
     context.imageSmoothingQuality = "high";
+    context.fillStyle = "white"; // it shows where the picture is transparent
+    context.fillRect(0, 0, target.width, target.height);
     context.drawImage(source, 0, 0, target.width, target.height);
   }
 

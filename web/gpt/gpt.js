@@ -1,4 +1,4 @@
-import { backend, bytesOf, element, onFiles, refresher, showTiming, start, status } from "../common/shell.js";
+import { backend, element, onFiles, refresher, showTiming, start, status } from "../common/shell.js";
 
 const STEPS_BETWEEN_SAMPLES = 150;
 const POINTS = 300;
@@ -7,7 +7,7 @@ const python = start(["gpt.py", "../common/runner.py"], ["shakespeare.txt"]);
 let paused = false;
 let steps = 0;
 let sampledAt = -Infinity;
-/** @type {{ text?: Uint8Array } | undefined} A restart that waits for the steps under way. */
+/** @type {{ text?: File } | undefined} A restart that waits for the steps under way. */
 let restart;
 
 /** @param {Float64Array} values */
@@ -62,7 +62,7 @@ function pause(value) {
   refresh();
 }
 
-/** @param {Uint8Array} [text] */
+/** @param {File} [text] */
 function startOver(text) {
   if (steps > 500 && !confirm(`Throw away these ${steps} steps, and start over?`)) return;
   restart = { text };
@@ -71,5 +71,5 @@ function startOver(text) {
 
 element("pause").onclick = () => pause(!paused);
 element("restart").onclick = () => startOver();
-onFiles("text", async ([file]) => startOver(await bytesOf(file)));
+onFiles("text", async ([file]) => startOver(file));
 refresh();

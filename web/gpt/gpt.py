@@ -9,7 +9,7 @@ import numpy as np
 import litewebnn as lw
 from litewebnn import nn
 from litewebnn.optim import AdamW, AdamWConfig, WarmupCosine
-from runner import Array
+from runner import read
 
 CONTEXT, BATCH = 48, 12
 CHECKPOINT = "litewebnn GPT demo"
@@ -56,13 +56,16 @@ if checkpoint:
     training.losses = checkpoint.settings["losses"]
 
 
-def restart(file: Array | None) -> None:
-    global training
-    data = Path("shakespeare.txt").read_bytes() if file is None else file.tobytes()
+def training_on(data: bytes) -> Training:
     try:
-        training = Training("\n".join(data.decode("utf-8-sig").splitlines()))
+        return Training("\n".join(data.decode("utf-8-sig").splitlines()))
     except UnicodeDecodeError:
-        raise lw.FileError("that file is not UTF-8 text, so the run is as it was") from None
+        raise lw.FileError("this is not UTF-8 text, so the run is as it was") from None
+
+
+async def restart(file: Any) -> None:
+    global training
+    training = await read(file, training_on) if file else training_on(Path("shakespeare.txt").read_bytes())
 
 
 async def train(backend: str) -> dict[str, Any]:

@@ -1,8 +1,7 @@
 import {
+  atMostOne,
   backend,
-  bytesOf,
   element,
-  fail,
   make,
   onFiles,
   ranked,
@@ -16,15 +15,25 @@ import { showGraph } from "./graph.js";
 /** @typedef {{ name: string, type: string, notes: string }} End */
 
 const python = start(["playground.py", "../common/vision.py", "../common/runner.py"]);
-/** @type {(() => Promise<void>)[]} Changes of the model and its inputs. Each waits for the run that is under way. */
+/** @type {(() => Promise<void>)[]} Changes of the model and its inputs. Each stops the run that is under way. */
 const changes = [];
 let hasModel = false;
 
+/**
+ * Call a function that runs the model. It gives nothing if a change comes before or while it does.
+ *
+ * @type {(name: string, ...args: unknown[]) => Promise<any>}
+ */
+const unlessChanged = async (name, ...args) => (changes.length ? undefined : python.call(name, ...args));
+
 const refresh = refresher(async () => {
   status("Working…", "busy");
-  for (const change of changes.splice(0)) await change();
+  if (changes.length > 1) refresh();
+  await changes.shift()?.();
   if (!hasModel) return python.ready.then(() => status("Waiting for a model", "waiting"));
-  const { outputs, boxes, timing } = await python.call("run", element("range").value, backend());
+  const result = await unlessChanged("run", element("range").value, backend());
+  if (!result) return;
+  const { outputs, boxes, timing } = result;
   element("outputs").replaceChildren(...outputs.map(outputRow));
   showGraph(boxes);
   showTiming(timing);
@@ -33,6 +42,7 @@ const refresh = refresher(async () => {
 /** @param {() => Promise<void>} job */
 async function change(job) {
   changes.push(job);
+  python.call("stop").catch(() => {}); // if Python is gone, the job says so
   await refresh();
 }
 
@@ -77,26 +87,26 @@ function outputRow(end) {
 function inputRow(end, place) {
   const input = make("input", { type: "file", accept: "image/*,.npy" });
   const source = make("samp", {}, "Made-up values: random floats, or plain integers");
-  input.onchange = () => give(place, input.files[0]);
+  input.onchange = () => input.files.length && change(() => give(place, input.files[0]));
   return row(end, make("label", { class: "button quiet" }, "Picture or .npy", input), source);
 }
+
+const isArray = (/** @type {File} */ { name }) => /\.npy$/i.test(name);
 
 /**
  * @param {number} place
  * @param {File} file
  */
-const give = (place, file) =>
-  change(async () => {
-    const unread = () => Promise.reject(new Error(`${file.name} is neither a picture nor a .npy file.`));
-    const data = /\.npy$/i.test(file.name)
-      ? await bytesOf(file)
-      : await createImageBitmap(file).catch(unread);
-    await python.call("give", place, data);
-    const item = element("inputs").children[place];
-    item.querySelector("samp").textContent = file.name;
-    item.querySelector("canvas")?.remove();
-    if (data instanceof ImageBitmap) item.append(thumbnail(data));
-  });
+async function give(place, file) {
+  const item = element("inputs").children[place];
+  if (!item) throw new Error(`There is no ${hasModel ? "input left" : "model yet"} to give ${file.name} to.`);
+  const unread = () => Promise.reject(new Error(`${file.name} is neither a picture nor a .npy file.`));
+  const picture = isArray(file) ? undefined : await createImageBitmap(file).catch(unread);
+  await python.call(picture ? "give_picture" : "give_array", place, picture ?? file);
+  item.querySelector("samp").textContent = file.name;
+  item.querySelector("canvas")?.remove();
+  if (picture) item.append(thumbnail(picture));
+}
 
 async function chooseSignature() {
   const inputs = await python.call("choose", element("signature").value);
@@ -107,38 +117,38 @@ async function chooseSignature() {
 
 /**
  * @param {string} name
- * @param {Uint8Array | string} file
+ * @param {File | string} file
  */
-const open = (name, file) =>
-  change(async () => {
-    /** @type {string[]} */
-    const signatures = await python.call("load", name, file);
-    element("name").textContent = name;
-    element("signature").replaceChildren(
-      make("option", { value: "" }, "the main graph"),
-      ...signatures.map((value) => make("option", { value }, value)),
-    );
-    element("signatures").hidden = signatures.length < 2;
-    await chooseSignature();
-    for (const part of document.querySelectorAll(".loaded")) part.removeAttribute("hidden");
-    hasModel = true;
-  });
+async function open(name, file) {
+  /** @type {string[]} */
+  const signatures = await python.call("load", file);
+  element("name").textContent = name;
+  element("signature").replaceChildren(
+    make("option", { value: "" }, "the main graph"),
+    ...signatures.map((value) => make("option", { value }, value)),
+  );
+  element("signatures").hidden = signatures.length < 2;
+  await chooseSignature();
+  for (const part of document.querySelectorAll(".loaded")) part.removeAttribute("hidden");
+  hasModel = true;
+}
 
-onFiles("model", async ([file]) => open(file.name, await bytesOf(file)));
-document.addEventListener("drop", ({ dataTransfer }) => {
-  const [file] = dataTransfer?.files ?? [];
-  if (!file || /\.tflite$/i.test(file.name)) return;
-  if (hasModel && element("inputs").children.length) give(0, file);
-  else bytesOf(file).then((bytes) => open(file.name, bytes), fail);
-});
+onFiles("model", (files) =>
+  change(async () => {
+    const inputs = files.filter((file) => isArray(file) || file.type.startsWith("image/"));
+    const model = atMostOne(files.filter((file) => !inputs.includes(file)));
+    if (model) await open(model.name, model);
+    for (const [place, file] of inputs.entries()) await give(place, file);
+  }),
+);
 element("example").onclick = () =>
-  open("MediaPipe's face detector", "../models/face_detection_short_range.tflite");
+  change(() => open("MediaPipe's face detector", "../models/face_detection_short_range.tflite"));
 element("signature").onchange = () => change(chooseSignature);
 element("range").onchange = refresh;
 element("compare").onclick = () =>
   change(async () => {
     /** @type {string[]} */
-    const lines = await python.call("compare", element("range").value);
+    const lines = (await unlessChanged("compare", element("range").value)) ?? [];
     element("comparison").replaceChildren(...lines.map((line) => make("p", {}, line)));
   });
 refresh();

@@ -2,27 +2,28 @@
 
 from typing import Any
 
+import js
 import numpy as np
 
 import litewebnn as lw
 from litewebnn.errors import located
+from litewebnn.graph.dtypes import to_array
 from litewebnn.runtime.arrays import read_arrays, sample_inputs, summary
 from litewebnn.runtime.tensors import collect
-from runner import Array, Runner, contents, timing
+from runner import Array, Runner, read, stoppable, timing
+from runner import stop as stop  # for the page to call
 from vision import input_of
 
 model: lw.Model
 runner: Runner
-given: dict[int, Array] = {}
-"""By an input's place, its array, or the pixels of its picture."""
-pictures: set[int] = set()
+given: dict[int, Any] = {}
+"""By an input's place, its array or its bitmap."""
 
 
-async def load(name: str, file: Array | str) -> list[str]:
+async def load(file: Any) -> list[str]:
     """Gives the signatures."""
     global model
-    with located(name):
-        model = lw.load(await contents(file))
+    model = await read(file, lw.load)
     return list(model.signatures)
 
 
@@ -31,7 +32,6 @@ def choose(signature: str | None) -> list[dict[str, str]]:
     global runner
     runner = Runner(lw.Model(model.program(signature)) if signature else model)
     given.clear()
-    pictures.clear()
     return [described(info, info.shape_signature) for info in runner.model.inputs]
 
 
@@ -39,30 +39,26 @@ def described(info: lw.TensorInfo, shape: tuple[int, ...]) -> dict[str, Any]:
     return {"name": info.name, "type": f"{info.dtype}{list(shape)}", "notes": info.notes}
 
 
-def give(place: int, data: Any) -> None:
-    """Take a picture, or the bytes of a .npy file, for an input."""
-    is_picture = not isinstance(data, np.ndarray)
-    array = lw.page.pixels(data) if is_picture else read_arrays(data.tobytes())
-    if isinstance(array, dict):
-        raise lw.FileError("this file has several arrays: save one with np.save")
-    info = runner.model.inputs[place]
-    if not is_picture and array.dtype != info.dtype:
-        array = info.quantize(array)
-    collect(
-        [info], [info.from_picture(array) if is_picture else array]
-    )  # refuse it now, and keep the last good one
-    given[place] = array
-    (pictures.add if is_picture else pictures.discard)(place)
+async def give_picture(place: int, bitmap: Any) -> None:
+    runner.model.inputs[place].from_picture(bitmap)  # refuse it now, and keep the last good one
+    given[place] = await js.createImageBitmap(bitmap)  # the call's own is closed when it ends
+
+
+async def give_array(place: int, file: Any) -> None:
+    """Floats are real values, and integers are stored ones."""
+    array, info = await read(file, read_arrays), runner.model.inputs[place]
+    with located(file.name):
+        if isinstance(array, dict):
+            raise lw.FileError("this file has several arrays: save one with np.save")
+        if array.dtype != info.dtype:
+            array = info.quantize(array) if array.dtype.kind == "f" else to_array(array, info.dtype)
+        (given[place],) = collect([info], [array])
 
 
 def inputs(pixels: str) -> list[Array]:
     arrays = sample_inputs(runner.model.inputs)
-    for i, array in given.items():
-        if i in pictures:
-            with_alpha = lw.page.frame(array)  # the browser scales it more smoothly
-            array = input_of(with_alpha, runner.model.inputs[i], pixels)
-            with_alpha.close()
-        arrays[i] = array
+    for i, data in given.items():
+        arrays[i] = data if isinstance(data, np.ndarray) else input_of(data, runner.model.inputs[i], pixels)
     return arrays
 
 
@@ -88,6 +84,7 @@ def preview(y: Array) -> Any:
     return lw.page.frame(((image - image.min()) / (np.ptp(image) or 1) * 255).astype(np.uint8))
 
 
+@stoppable
 async def run(pixels: str, backend: str) -> dict[str, Any]:
     results = await runner(backend, *inputs(pixels))
     outputs = [
@@ -104,6 +101,7 @@ async def run(pixels: str, backend: str) -> dict[str, Any]:
     return {"outputs": outputs, "boxes": boxes, "timing": timing(runner)}
 
 
+@stoppable
 async def compare(pixels: str) -> list[str]:
     arrays, lines = inputs(pixels), []
     for backend in "auto", "numpy":

@@ -4,7 +4,10 @@ const python = start(["search.py", "../common/runner.py"]);
 
 const refresh = refresher(async () => {
   const sentences = element("sentences").value.match(/\S.*/g) ?? [];
-  const result = await python.call("search", element("query").value, sentences, backend());
+  const result = await python.call("search", element("query").value, sentences, backend()).catch((error) => {
+    element("ranking").replaceChildren();
+    throw error;
+  });
   if (!result) return;
   element("ranking").replaceChildren(...ranked(result.best));
   showTiming(result.timing);

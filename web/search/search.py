@@ -7,31 +7,47 @@ from typing import Any
 import numpy as np
 
 import litewebnn as lw
-from runner import Array, Runner, contents, timing
+from runner import Array, Runner, read, stop, stoppable, timing
+
+SPARE_ROWS = 127
+"""Some models round their table of embeddings up to a multiple of 128."""
 
 encoder: Runner | None = None
 vocabulary: dict[str, int] = {}
 vectors: dict[str, Array] = {}
 
 
-async def load(model: Array | str | None, text: Array | str | None) -> str | None:
+def encoder_in(data: bytes) -> Runner:
+    model = lw.load(data)
+    if [info.dtype.kind for info in model.inputs] != ["i", "i"]:
+        raise lw.ShapeError("a sentence model takes ids and their mask; try this one in the playground")
+    return Runner(model)
+
+
+def vocabulary_in(data: bytes) -> dict[str, int]:
+    found = {piece: i for i, piece in enumerate(lw.parse_labels(data))}
+    if missing := [piece for piece in ("[CLS]", "[SEP]", "[UNK]") if piece not in found]:
+        raise lw.FileError(f"this is not a WordPiece vocabulary: it has no {missing[0]}")
+    return found
+
+
+async def load(model: Any, text: Any) -> str | None:
     """Take a model, its vocabulary or both. Gives what is still missing."""
     global encoder, vocabulary
+    new = model and await read(model, encoder_in), text and await read(text, vocabulary_in)
+    encoder, vocabulary = new[0] or encoder, new[1] or vocabulary
+    stop()
     vectors.clear()
-    if model is not None:
-        loaded = lw.load(await contents(model))
-        if [info.dtype.kind for info in loaded.inputs] != ["i", "i"]:
-            raise lw.ShapeError("a sentence model takes ids and their mask; try this one in the playground")
-        encoder = Runner(loaded)
-    if text is not None:
-        vocabulary = {piece: i for i, piece in enumerate(lw.parse_labels(await contents(text)))}
-    return (
-        "Waiting for a model"
-        if not encoder
-        else None
-        if "[CLS]" in vocabulary
-        else "Waiting for its vocabulary"
-    )
+    return "Waiting for a model" if not encoder else None if vocabulary else "Waiting for its vocabulary"
+
+
+def check_vocabulary(model: lw.Model) -> None:
+    """The embeddings are the longest table that the model gathers from. An id beyond it would be clamped."""
+    nodes = model.graph.nodes if model.program().is_whole else ()
+    tables = [node.inputs[0] for node in nodes if node.op.name == "gather" and node.inputs[0].is_constant]
+    rows, count = max((table.shape[0] for table in tables), default=0), max(vocabulary.values()) + 1
+    if rows and not 0 <= rows - count <= SPARE_ROWS:
+        raise lw.ShapeError(f"the vocabulary has {count:,} pieces, but the model has embeddings for {rows:,}")
 
 
 def pieces(word: str) -> list[str]:
@@ -63,10 +79,12 @@ async def embed(encoder: Runner, sentence: str, backend: str) -> Array:
     return np.ravel(vector / np.linalg.norm(vector))
 
 
+@stoppable
 async def search(query: str, sentences: list[str], backend: str) -> dict[str, Any] | None:
     global vectors
-    if not encoder or "[CLS]" not in vocabulary:
+    if not encoder or not vocabulary:
         return None
+    check_vocabulary(encoder.model)
     vectors = {
         text: vectors[text] if text in vectors else await embed(encoder, text, backend) for text in sentences
     }
