@@ -37,7 +37,10 @@ async def write(gpt: nn.GPT, start: Any, length: int) -> list[int]:
 
 
 async def main(path: Path, steps: int, backend: Any) -> None:
-    alphabet, ids = np.unique(list(path.read_text("utf-8-sig")), return_inverse=True)
+    try:
+        alphabet, ids = np.unique(list(path.read_text("utf-8-sig")), return_inverse=True)
+    except (OSError, UnicodeDecodeError) as error:
+        raise SystemExit(f"can't read {path} as UTF-8 text: {error}") from None
     training, validation = np.split(ids.astype(np.int32), [len(ids) * 9 // 10])
     if len(validation) <= BATCH * CONTEXT:
         raise SystemExit(f"{path} is too short: it needs {10 * BATCH * CONTEXT + 10} characters")

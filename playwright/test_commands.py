@@ -109,10 +109,11 @@ def test_exec_ends_when_python_dies(command, folder, script, status, message):
     assert message in done.stderr and "was stopped" not in done.stderr
 
 
-def test_exec_stops_a_script_when_asked(command, folder):
-    (folder / "spin.py").write_text("print('spinning', flush=True)\nwhile True: pass\n")
-    done = command("exec", "--timeout", 1, "spin.py")
-    assert (done.stdout, done.returncode) == ("spinning\n", 1)
+@pytest.mark.parametrize("endless", ["while True: pass", "await __import__('asyncio').Event().wait()"])
+def test_exec_stops_a_script_when_asked_and_keeps_its_files(command, folder, endless):
+    (folder / "spin.py").write_text(f"open('a', 'w').write('b'); print('spinning', flush=True)\n{endless}\n")
+    done = command("exec", "--timeout", 1, "--out", "kept", "spin.py")
+    assert (done.stdout, done.returncode, (folder / "kept/a").read_text()) == ("spinning\n", 1, "b")
     assert done.stderr == "litewebnn: error: the script was stopped after 1 seconds\n"
 
 
@@ -149,12 +150,16 @@ def test_a_new_environment_runs_a_model(command, folder, tmp_path, wheel, source
     assert (folder / "public/faces/faces.py").read_bytes() == (ROOT / "web/faces/faces.py").read_bytes()
 
 
-def test_exec_keeps_the_files_that_a_script_writes(command, folder):
+def test_exec_keeps_the_files_that_a_script_writes(command, folder, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/old.bin").write_bytes(data := os.urandom(2_500_000))
+    (tmp_path / "elsewhere/back").symlink_to(folder)
+    (folder / "linked").symlink_to(tmp_path / "elsewhere")
     (folder / "script.py").write_text(
-        "import os; os.mkdir('é'); open('é/new.bin', 'wb').write(b'\\0\\xff')", "utf-8"
+        "import os, shutil; os.mkdir('é'); shutil.copy('linked/old.bin', 'é/new.bin')", "utf-8"
     )
     assert command("exec", "--mount", ".", "--out", "kept", "script.py").returncode == 0
-    assert {path.name: path.read_bytes() for path in (folder / "kept").rglob("*.*")} == {"new.bin": b"\0\xff"}
+    assert {path.name: path.read_bytes() for path in (folder / "kept").rglob("*.*")} == {"new.bin": data}
 
 
 def test_compare(command):

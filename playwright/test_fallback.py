@@ -119,3 +119,13 @@ async def test_a_browser_that_takes_no_bytes_in_or_out(browser, fresh_python):
         }""")
         actual, _ = await python(run_file, data, runs, "webnn")
     np.testing.assert_array_equal(actual[0][0], expected[0][0], strict=True)
+
+
+async def test_a_matrix_product_of_more_steps_than_32_bits_count(python):
+    async def corner():
+        b = lw.GraphBuilder()
+        x = b.input("x", [2048, 1024], "float64")
+        session = await b.build({"y": x @ b.constant(np.ones((1024, 1024)), "float64")}).compile("numpy")
+        return (await session.run(np.ones((2048, 1024))))["y"][-1, -1].item()
+
+    assert await python(corner) == 1024

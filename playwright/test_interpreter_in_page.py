@@ -1,3 +1,6 @@
+import asyncio
+
+import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 
@@ -61,3 +64,21 @@ async def compared(breaks):
 async def test_compare_finds_a_real_fault_of_the_browser(python):
     assert (await python(compared, True)).startswith("WebNN and NumPy part at node 1, softplus")
     assert (await python(compared, False)).startswith("WebNN and NumPy agree")
+
+
+async def test_overlapping_calls_get_their_own_answers(python):
+    async def overlapping(data, batches):
+        from litewebnn.interpreter import Interpreter
+
+        interpreter = Interpreter(model_content=data)
+        runner = interpreter.get_signature_runner()
+
+        async def call(x):
+            return runner(dense_input=x)
+
+        return await asyncio.gather(*map(call, batches)), interpreter.report.nodes["numpy"]
+
+    data = shared("models/hello_world_f32.tflite").read_bytes()
+    batches = [np.full((size, 1), x, np.float32) for x, size in enumerate([1, 1, 3, 2, 1, 3])]
+    runner = Interpreter(model_content=data).get_signature_runner()
+    assert_same(await python(overlapping, data, batches), ([runner(dense_input=x) for x in batches], 0))

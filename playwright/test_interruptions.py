@@ -4,9 +4,13 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
+import numpy as np
 import psutil
 import pytest
+
+from support.tiny_files import counting_to_five
 
 SCRIPTS = {"busy": "while True: pass", "waiting": "await __import__('asyncio').Event().wait()"}
 
@@ -47,3 +51,18 @@ def test_exec(webnn_executable, tmp_path, ending, script):
     _, alive = psutil.wait_procs(children, timeout=5)
     assert len(children) > 3 and [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
     assert command.returncode == status and (ending == "SIGKILL" or errors.strip() == message)
+
+
+def test_compare_while_litert_never_ends(tmp_path):
+    (tmp_path / "loop.tflite").write_bytes(counting_to_five().bytes())
+    np.save(tmp_path / "x.npy", np.float32([-np.inf]))
+    line = [sys.executable, "-m", "litewebnn", "compare", "loop.tflite", "x.npy"]
+    with subprocess.Popen(line, cwd=tmp_path) as command:
+        try:
+            while psutil.Process(command.pid).cpu_times().user < 3:  # all but the loop takes under 1 s
+                assert command.poll() is None
+                time.sleep(0.1)
+            command.send_signal(signal.SIGINT)
+            assert command.wait(20) == -signal.SIGINT
+        finally:
+            command.kill()

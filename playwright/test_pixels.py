@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
+from litewebnn.cli.pictures import read_picture
+from litewebnn.display import Image
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close, photo
 from support.shared import shared
 
@@ -51,8 +53,29 @@ async def test_resizing_and_layout_are_in_the_graph(python):
     async def run():
         b = lw.GraphBuilder()
         model = b.build({"y": -b.input("x", [1, 3, 1, 2])}).with_pixel_input(4, 2, range=(0, 510))
-        rgba = np.zeros((2, 4, 4), np.uint8)
+        rgba = np.full((2, 4, 4), (0, 0, 0, 255), np.uint8)
         rgba[0, :2], rgba[:, 2:] = (10, 20, 30, 255), (1, 2, 3, 255)
         return (await (await model.compile("webnn")).run(rgba))["y"].tolist()
 
     assert await python(run) == [[[[-10, -2]], [[-20, -4]], [[-30, -6]]]]
+
+
+async def test_transparency_shows_white_at_every_entrance(python):
+    async def entrances(png, rgba):
+        from litewebnn.display import read_image
+
+        b = lw.GraphBuilder()
+        model = b.build({"y": b.relu(b.input("x", [1, 2, 2, 3]))})
+        session = await model.with_pixel_input(range=(0, 255)).compile("webnn")
+        return [
+            (await session.run(rgba))["y"],
+            model.inputs[0].from_picture(rgba, (0, 255)),
+            await read_image(png),
+        ]
+
+    ink = np.zeros((2, 2, 4), np.uint8)
+    ink[..., 3] = [[0, 255], [55, 0]]
+    png = Image(ink).png()
+    info = lw.TensorInfo("x", (1, 2, 2, 3), np.dtype(np.float32), (1, 2, 2, 3))
+    for found in read_picture(png, info, (0, 255)), *await python(entrances, png, ink):
+        np.testing.assert_allclose(found.ravel(), np.repeat([255, 0, 200, 255], 3), atol=1e-3)

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from support.sessions import CHECKS, an_endless_loop_can_be_cancelled
+from support.programs import a_running_total
+from support.sessions import CHECKS, an_endless_loop_can_be_cancelled, no_update_of_the_state_is_lost
 from support.tiny_files import counting_to_five, one_operator
 
 
@@ -143,3 +144,23 @@ async def test_an_option_that_is_a_large_integer(python):
         return (await session.run([2]))["y"].item()
 
     assert await python(scaled) == 2**61
+
+
+async def test_no_update_of_the_state_is_lost(python):
+    await python(no_update_of_the_state_is_lost, a_running_total()[0].bytes(), "webnn")
+
+
+async def test_inner_tensors_that_would_crash_the_tab_stay_off_webnn(browser, fresh_python):
+    async def placed(rows):
+        b = lw.GraphBuilder()
+        x = b.input("x", [rows, 1])
+        for shape in (1, 1024), (1024, 1024), (1024, 1):
+            x = (x @ b.constant(np.ones(shape, np.float32)) + 1).relu()
+        try:
+            return (await b.build({"y": x}).compile("webnn")).report.nodes["numpy"]
+        except lw.BackendError as error:
+            return str(error)
+
+    async with fresh_python(browser) as python:
+        assert await python(placed, 98_000) == 0
+        assert "Chromium may crash past 768 MiB of inner tensors" in await python(placed, 132_000)

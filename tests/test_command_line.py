@@ -106,6 +106,9 @@ def test_inspect(command, tmp_path):
         ("run relu.tflite relu.tflite", "doesn't have the shape of a picture"),
         ("run relu.tflite x.npy --local --backend webnn", "WebNN needs a browser"),
         ("run relu.tflite x.npy --local --out nowhere/y.npz", "nowhere/y.npz"),
+        ("run relu.tflite x.npy --local --out ./relu.tflite", "--out would overwrite relu.tflite"),
+        ("run relu.tflite x.npy --labels wide.txt", "wide.txt: the labels are not UTF-8"),
+        ("run grey.tflite deep.tif", "deep.tif: its pixels are numbers with no set white"),
         ("run relu.tflite x.npy", "LITEWEBNN_BROWSER names no-such-browser"),
         ("exec absent.py", "can't read absent.py"),
         ("exec --mount nowhere x.npy", "can't mount nowhere"),
@@ -122,6 +125,9 @@ def test_a_mistake_gets_one_message(command, tmp_path, monkeypatch, line, messag
     np.save("flat.npy", X[0])
     np.save("double.npy", X.astype(float))
     np.savez("named.npz", image=X)
+    (tmp_path / "wide.txt").write_text("a\nb\nc", "utf-16")
+    (tmp_path / "grey.tflite").write_bytes(one_operator("RELU", np.ones((2, 2), np.float32)).bytes())
+    Image.fromarray(np.ones((2, 2), np.int32)).save("deep.tif")
     (tmp_path / "short.npy").write_bytes((tmp_path / "x.npy").read_bytes()[:-2])
     status, out, err = command(line)
     assert (status, out, len(err.splitlines())) == (1, "", 1)

@@ -53,6 +53,7 @@ def test_inner_tensors_and_weights():
         ({}, "either model_path or model_content"),
         ({"model_path": "absent.tflite"}, "can't read absent.tflite"),
         ({"model_content": b"<html>"}, "a web page"),
+        ({"model_content": "\ufeff<html>".encode()}, "a web page"),
         ({"model_content": b"", "num_threads": 0}, "num_threads"),
     ],
 )
@@ -62,3 +63,9 @@ def test_mistakes_are_value_errors_as_in_litert(options, words):
     assert isinstance(caught.value, lw.Error)
     with pytest.raises(ValueError):
         litert.Interpreter(**options)
+
+
+@pytest.mark.parametrize("options", [{"model_content": "model.tflite"}, {"model_path": b"\0\0\0\0TFL3"}])
+def test_a_path_and_bytes_that_are_mixed_up(options):
+    with pytest.raises(lw.Error, match=r"be bytes, not str|a path, not bytes"):
+        ours.Interpreter(**options)

@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from support.sessions import CHECKS, an_endless_loop_can_be_cancelled, doubler
+from support.programs import a_running_total
+from support.sessions import CHECKS, an_endless_loop_can_be_cancelled, doubler, no_update_of_the_state_is_lost
+from support.shared import shared
 from support.tiny_files import counting_to_five
 
 
@@ -35,7 +37,7 @@ async def test_a_wrong_input_is_refused_and_the_session_lives_on(inputs, kind, m
 
 
 @pytest.mark.parametrize(
-    "setting", [{"backend": "gpu"}, {"device": "tpu"}, {"layout": "nhwc"}, {"signature": "s"}]
+    "setting", [{"backend": "gpu"}, {"device": "tpu"}, {"layout": "nhwc"}, {"signature": "s"}, {"state": {}}]
 )
 async def test_a_wrong_setting_is_refused(setting):
     b = lw.GraphBuilder()
@@ -86,3 +88,15 @@ def test_importing_the_package_leaves_the_command_line_out():
 
 async def test_an_endless_loop_can_be_cancelled():
     assert await an_endless_loop_can_be_cancelled(counting_to_five().bytes(), "numpy") == [[5]]
+
+
+async def test_no_update_of_the_state_is_lost():
+    await no_update_of_the_state_is_lost(a_running_total()[0].bytes(), "numpy")
+
+
+@pytest.mark.parametrize("floats", [[[1.0]], [[1.57]], [np.float32([1])], np.float32([[1]])])
+async def test_floats_are_not_taken_for_a_quantized_inputs_integers(floats):
+    session = await lw.load(shared("models/hello_world_int8.tflite")).compile()
+    with pytest.raises(lw.DTypeError, match="convert it with the input's quantize method"):
+        await session.run(floats)
+    assert await session.run([[1]]) == await session.run(np.int8([[1]]))

@@ -120,6 +120,9 @@ def video_frame(rgba: NDArray[np.uint8], timestamp: int) -> Any:
 
 def read_picture(picture: Any, width: int, height: int) -> NDArray[np.uint8]:
     """Its RGBA pixels. If it is of another size, the browser scales it."""
+    if min(width, height) < 1:
+        raise ArgumentError(f"a picture can't be {width} by {height}")
+    limits.check_shape([height, width, 4])
     rgba = np.empty((height, width, 4), np.uint8)
     with failures_as(ArgumentError, "the picture can't be read"):
         if picture.constructor.name == "ImageData" and (own := picture_size(picture)) != (width, height):

@@ -10,7 +10,13 @@ from litewebnn.errors import ArgumentError, FileError
 AnyPath = str | os.PathLike[str]
 
 
+def _check(path: AnyPath) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"expected a path, not {type(path).__name__}")
+
+
 def read_bytes(path: AnyPath) -> bytes:
+    _check(path)
     try:
         limits.check(f"the bytes of {os.fspath(path)}", Path(path).stat().st_size, limits.FILE_BYTES)
         with limits.within_memory(f"read {os.fspath(path)}"):
@@ -21,8 +27,7 @@ def read_bytes(path: AnyPath) -> bytes:
 
 def write_bytes(path: AnyPath, data: bytes | bytearray) -> None:
     """Write `data` beside `path` and then move it there, so that an interruption leaves the old file whole."""
-    if not isinstance(path, str | os.PathLike):
-        raise ArgumentError(f"expected a path, not {type(path).__name__}")
+    _check(path)
     draft = f"{os.fspath(path)}.{os.urandom(4).hex()}.part"
     try:
         with Path(draft).open("xb") as file:

@@ -11,16 +11,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn import browser, limits
-from litewebnn.errors import ArgumentError, BackendError, LiteRtError, ShapeError, located
+from litewebnn.errors import ArgumentError, BackendError, DTypeError, LiteRtError, ShapeError, located
 from litewebnn.files import AnyPath, read_bytes
 from litewebnn.graph import Array, Dims
 from litewebnn.graph.options import integers
-from litewebnn.runtime.blocking import wait
 from litewebnn.runtime.compiler import Backend, Settings
 from litewebnn.runtime.program import Program, State
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.tensors import as_strings
+from litewebnn.runtime.waiting import wait
 from litewebnn.tflite import reader, support
 from litewebnn.tflite.details import details
 from litewebnn.tflite.file import Signature, Tensor
@@ -61,6 +61,8 @@ class Interpreter:
     ):
         if (model_path is None) == (model_content is None):
             raise ArgumentError("give either model_path or model_content")
+        if not isinstance(model_content, bytes | bytearray | memoryview | None):
+            raise DTypeError(f"model_content must be bytes, not {type(model_content).__name__}")
         if num_threads is not None and (not isinstance(num_threads, int) or num_threads < 1):
             raise ArgumentError(f"num_threads must be an integer of 1 or more, not {num_threads!r}")
         if unknown := [name for name in experimental if not name.startswith("experimental_")]:
@@ -75,7 +77,7 @@ class Interpreter:
             )
             support.check(self._file)
             self._initial = initial_state(self._file)
-        self._state: State = {}
+        self._state = State()
         self._shapes: dict[Tensor, Dims] = {}
         self._allocated: dict[frozenset[Tensor], dict[Tensor, Dims]] = {}
         self._buffers: dict[Tensor, Array] = {}
@@ -143,8 +145,7 @@ class Interpreter:
 
     def reset_all_variables(self) -> None:
         """Zero the recurrent state. Resource variables stay, as in LiteRT."""
-        for key in [key for key in self._state if isinstance(key, Tensor)]:
-            del self._state[key]
+        self._state.written = {k: x for k, x in self._state.written.items() if not isinstance(k, Tensor)}
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
         signatures = sorted(self._file.signatures.items())
@@ -179,6 +180,7 @@ class Interpreter:
 
     def _resize(self, tensor: Tensor, shape: Dims) -> None:
         if shape != self._shape(tensor):
+            limits.check_shape(shape)
             self._shapes[tensor] = shape
             self._buffers.pop(tensor, None)
 
@@ -196,7 +198,7 @@ class Interpreter:
 
     def _buffer(self, tensor: Tensor) -> Array:
         if tensor in self._initial:
-            return self._state.setdefault(tensor, self._initial[tensor].copy())
+            return self._state.written.setdefault(tensor, self._initial[tensor].copy())
         if (array := self._buffers.get(tensor, tensor.data)) is None:
             raise ArgumentError(
                 f"tensor {tensor.index} ({tensor.name!r}) has no data: call allocate_tensors() first, "
@@ -216,10 +218,12 @@ class SignatureRunner:
     def __call__(self, /, **inputs: ArrayLike) -> dict[str, Any]:
         if inputs.keys() != self._inputs.keys():
             raise ArgumentError(f"the signature's inputs are {list(self._inputs)}, not {sorted(inputs)}")
-        for name, tensor in self._inputs.items():
-            array = _checked(tensor, inputs[name])
-            self._interpreter._reserve(tensor, array.shape)[...] = array
+        arrays = {tensor: _checked(tensor, inputs[name]).copy() for name, tensor in self._inputs.items()}
+        for tensor, array in arrays.items():
+            self._interpreter._resize(tensor, array.shape)
         self._entry.allocate()
+        for tensor, array in arrays.items():
+            self._interpreter._buffer(tensor)[...] = array
         self._entry.run()
         return {name: self._interpreter._copy(tensor) for name, tensor in self._outputs.items()}
 
@@ -231,14 +235,15 @@ class SignatureRunner:
 
 
 class _Entry:
-    """One way into the model, compiled for the shapes that its inputs had when it was allocated."""
+    """One way into the model, compiled for the shapes that its inputs had when it was allocated.
 
-    _program: Program
+    Other tasks may use the interpreter while a call waits for WebNN. So a call reads the interpreter only before it
+    waits, and writes to it only after.
+    """
 
     def __init__(self, owner: Interpreter, signature: Signature):
         self._owner, self._signature = owner, signature
         self._shapes: dict[Tensor, Dims] | None = None
-        self._sessions: dict[Backend, Session] = {}
 
     def is_allocated(self) -> bool:
         return self._shapes == self._wanted()
@@ -246,12 +251,14 @@ class _Entry:
     def allocate(self) -> None:
         owner, subgraph, shapes = self._owner, self._signature.subgraph, self._wanted()
         if not self.is_allocated():
-            self._shapes, self._sessions = None, {}
             with located("can't allocate", BackendError):
-                self._program = make_program(self._signature, owner._initial, {}, shapes)
-                owner.report = self._session().report
-            self._shapes = shapes
-            for tensor, info in zip(subgraph.outputs, self._program.outputs):
+                program, sessions = (
+                    make_program(self._signature, owner._initial, {}, shapes),
+                    dict[Backend, Session](),
+                )
+                owner.report = self._session(program, sessions).report
+            self._shapes, self._program, self._sessions = shapes, program, sessions
+            for tensor, info in zip(subgraph.outputs, program.outputs):
                 owner._reserve(tensor, info.shape)
             if owner._allocated.get(frozenset(shapes)) != shapes:  # a signature may share the main subgraph
                 owner.reset_all_variables()
@@ -260,9 +267,11 @@ class _Entry:
             owner._reserve(tensor, shape)
 
     def run(self) -> None:
-        owner, subgraph, session = self._owner, self._signature.subgraph, self._session()
+        owner, subgraph = self._owner, self._signature.subgraph
+        inputs = [owner._buffer(tensor).copy() for tensor in subgraph.inputs]
+        session = self._session(self._program, self._sessions)
         with located("invoke", BackendError):
-            results = wait(session.run(*map(owner._buffer, subgraph.inputs)))
+            results = wait(session.run(*inputs))
         for tensor, array in zip(subgraph.outputs, results.values()):
             owner._reserve(tensor, array.shape)[...] = array
         owner.report = session.report
@@ -270,7 +279,7 @@ class _Entry:
     def _wanted(self) -> dict[Tensor, Dims]:
         return {tensor: self._owner._shape(tensor) for tensor in self._signature.subgraph.inputs}
 
-    def _session(self) -> Session:
+    def _session(self, program: Program, sessions: dict[Backend, Session]) -> Session:
         """Python can't be suspended inside a JavaScript callback, so this may differ from call to call."""
         settings = self._owner._settings
         if settings.backend == "webnn" and not browser.can_suspend():
@@ -278,15 +287,16 @@ class _Entry:
                 "WebNN can be waited for only in a browser with JSPI, outside JavaScript's callbacks"
             )
         settings = settings if browser.can_suspend() else settings._replace(backend="numpy")
-        if settings.backend not in self._sessions:
-            self._sessions[settings.backend] = wait(
-                Session.start(self._program, settings, self._owner._state)
-            )
-        return self._sessions[settings.backend]
+        if settings.backend not in sessions:
+            sessions[settings.backend] = wait(Session.start(program, settings, self._owner._state))
+        return sessions[settings.backend]
 
 
 def _checked(tensor: Tensor, value: ArrayLike) -> Array:
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ShapeError(f"tensor {tensor.index} ({tensor.name!r}) needs an array: {error}") from None
     if tensor.dtype == object and array.dtype.kind in "OSU":
         return as_strings(value)
     if array.dtype.newbyteorder("=") != tensor.dtype:

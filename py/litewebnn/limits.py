@@ -19,6 +19,8 @@ PIECES = 10_000
 """The steps of a recurrent operator, or the parts that one tensor is split into."""
 NODES = 1_000_000
 """Those that one graph's operators become."""
+WEBNN_BYTES = 768 << 20
+"""The inner tensors that are alive at once on WebNN. Chromium's CPU backend takes the tab down at 1 GiB of them."""
 
 
 def check(what: str, count: int, limit: int) -> None:

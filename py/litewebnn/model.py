@@ -78,7 +78,9 @@ class Model:
         A session has variables of its own, unless it is given another session's `state`.
         """
         settings = Settings.checked(backend, device, layout)
-        return await Session.start(self.program(signature), settings, {} if state is None else state)
+        if not isinstance(state, State | None):
+            raise ArgumentError(f"state must be another session's state, not a {type(state).__name__}")
+        return await Session.start(self.program(signature), settings, state or State())
 
     def with_pixel_input(
         self, width: int | None = None, height: int | None = None, *, range: Range | None = None

@@ -107,6 +107,25 @@ async def an_endless_loop_can_be_cancelled(data, backend):
         return [y.tolist() for y in (await session.run([2])).values()]
 
 
+async def no_update_of_the_state_is_lost(data, backend):
+    """The model adds its input to a total that starts at 10."""
+    model = lw.load(data)
+    first = await model.compile(backend)
+    second = await model.compile(backend, state=first.state)
+
+    async def total(session, more=1):
+        return next(iter((await session.run([more, 0])).values()))[0]
+
+    totals = await asyncio.gather(*(total(session) for _ in range(10) for session in (first, second)))
+    assert totals == [*range(11, 31)]
+    _, *totals = await asyncio.gather(first.profile([100, 0], runs=3), total(first), total(second))
+    assert [*totals, await total(first, 0)] == [31, 32, 32]
+    running = asyncio.ensure_future(total(first))
+    await asyncio.sleep(0)
+    first.reset()
+    assert (await running, await total(second, 0)) == (33, 10)
+
+
 CHECKS = [
     two_sessions_interleave,
     awaiting_close_waits_for_accepted_runs,

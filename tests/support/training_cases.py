@@ -127,7 +127,7 @@ async def guards_its_state(backend):
     await run.sync()
     np.testing.assert_equal(run.network.state_dict(), before)
     await run.train(1)
-    run.step.close()
+    await run.step.close()
     with raises(lw.BackendError, "closed"):
         run.step(x, y)
     await run.sync()

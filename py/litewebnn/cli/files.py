@@ -38,5 +38,5 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
     """Write a .npz file. `np.savez` would take some names for its own arguments."""
     with zipfile.ZipFile(path, "w") as archive:
         for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+            with archive.open(f"{name}.npy".replace("\0", r"\0"), "w", force_zip64=True) as member:
                 np.save(member, array.astype("S") if array.dtype == object else array, allow_pickle=False)

@@ -4,7 +4,7 @@ from io import BytesIO
 
 import numpy as np
 
-from litewebnn.errors import FileError
+from litewebnn.errors import DTypeError, FileError
 from litewebnn.graph import Array, constant
 from litewebnn.hosting import extra
 from litewebnn.runtime.pixels import Range, from_pixels, picture_axes
@@ -19,8 +19,16 @@ def read_picture(data: bytes, info: TensorInfo, ends: Range | None) -> Array:
     pillow = extra("PIL.Image")
     try:
         picture = extra("PIL.ImageOps").exif_transpose(pillow.open(BytesIO(data)))
-        if picture.mode.startswith("I"):  # 16-bit grey, which `convert` would clip
+        if picture.mode in ("I", "F"):
+            raise DTypeError(
+                "its pixels are numbers with no set white: save it with 8 bits, or as a .npy file"
+            )
+        if picture.mode.startswith("I;16"):  # 16-bit grey, which `convert` would clip
             picture = pillow.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        if sizes.get("c") != 4:
+            picture = pillow.alpha_composite(
+                pillow.new("RGBA", picture.size, "white"), picture.convert("RGBA")
+            )
         picture = picture.convert(_MODES[sizes.get("c", 1)])
     except (OSError, pillow.DecompressionBombError):
         raise FileError("this is not a whole picture, nor a .npy or .npz file") from None

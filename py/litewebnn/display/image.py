@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 
 from litewebnn import browser
 from litewebnn.display.markup import svg, tag
-from litewebnn.errors import DTypeError, FileError, ShapeError, located
+from litewebnn.errors import DTypeError, ShapeError, located
 from litewebnn.files import AnyPath, read_bytes
-from litewebnn.graph import Array
+from litewebnn.graph import Array, constant
+from litewebnn.runtime.pixels import over_white
 
 _COLOR_TYPES = {1: 0, 3: 2, 4: 6}
 """PNG's number for each count of channels."""
@@ -21,10 +22,20 @@ _MARK = "#3dffcb"
 
 
 async def read_image(source: AnyPath | bytes, width: int | None = None, height: int | None = None) -> Array:
-    """A picture file as uint8 [height, width, 3], upright, by default at its own size. The browser decodes it."""
-    data = source if isinstance(source, bytes) else read_bytes(source)
-    with located("the bytes" if isinstance(source, bytes) else str(source), FileError):
-        return (await browser.decode_picture(data, width, height))[..., :3].copy()
+    """A picture file as uint8 [height, width, 3], upright and over white, by default at its own size.
+
+    The browser decodes it.
+    """
+    name, data = (
+        ("the bytes", bytes(source))
+        if isinstance(source, bytes | bytearray | memoryview)
+        else (str(source), read_bytes(source))
+    )
+    with located(name):
+        rgba = await browser.decode_picture(data, width, height)
+    if rgba[..., 3].min() < 255:
+        rgba[..., :3] = np.rint(over_white(constant(rgba, "float32")).evaluate())
+    return rgba[..., :3].copy()
 
 
 class Image:

@@ -3,17 +3,12 @@
 import ast
 import base64
 import inspect
-import json
 import linecache
 import pickle
 import sys
 import traceback
-from pathlib import Path
 from types import ModuleType
 from typing import Any
-
-_FOLDER = Path.cwd()
-_before: dict[Path, int] = {}
 
 
 async def dispatch(function: str, pickled: Any) -> Any:
@@ -40,20 +35,7 @@ def _traceback(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, frames))
 
 
-def _times() -> dict[Path, int]:
-    files = (path for path in _FOLDER.rglob("*") if path.is_file() and "__pycache__" not in path.parts)
-    return {path: path.stat().st_mtime_ns for path in files}
-
-
-async def written() -> str:
-    changed = (path for path, time in _times().items() if _before.get(path) != time)
-    return json.dumps(
-        {str(path.relative_to(_FOLDER)): base64.b64encode(path.read_bytes()).decode() for path in changed}
-    )
-
-
 async def run_script(source: bytes, argv: list[str]) -> int:
-    _before.update(_times())
     sys.argv = argv
     main = sys.modules["__main__"] = ModuleType("__main__")
     main.__file__ = argv[0]

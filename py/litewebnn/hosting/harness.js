@@ -8,11 +8,14 @@ export const python = await startPython();
 const writeOutput = /** @type {any} */ (globalThis).writeOutput;
 let written = Promise.resolve();
 
+/** @param {Uint8Array} bytes */
+const base64 = (bytes) => btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(""));
+
 /** @param {string} stream */
 const writer = (stream) => ({
   /** @param {Uint8Array} bytes */
   write(bytes) {
-    written = writeOutput(stream, btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join("")));
+    written = writeOutput(stream, base64(bytes));
     return bytes.length;
   },
 });
@@ -24,15 +27,49 @@ const functions = python.toPy({ __name__: "guest" });
 const source = new TextDecoder().decode(await download(new URL("guest.py", import.meta.url)));
 python.runPython(source, { globals: functions, filename: "<guest>" });
 
+const HOME = python.FS.cwd();
+/** When each file was mounted, by its path. */
+const mounted = new Map();
+
 /**
  * @param {string[]} folders
  * @param {string[]} files
  */
 export async function mount(folders, files) {
-  for (const folder of folders) python.FS.mkdirTree(`${python.FS.cwd()}/${folder}`);
+  for (const folder of folders) python.FS.mkdirTree(`${HOME}/${folder}`);
   for (const file of files) {
-    python.FS.writeFile(file, await download(file.split("/").map(encodeURIComponent).join("/")));
+    python.FS.writeFile(`${HOME}/${file}`, await download(file.split("/").map(encodeURIComponent).join("/")));
+    mounted.set(file, Number(python.FS.stat(`${HOME}/${file}`).mtime));
   }
+}
+
+/**
+ * The files that were made or changed since, with their sizes. It needs no Python, which may have been stopped.
+ *
+ * @returns {[string, number][]}
+ */
+export function changed(folder = "") {
+  return python.FS.readdir(`${HOME}/${folder}`).flatMap((/** @type {string} */ name) => {
+    const path = folder + name;
+    if ([".", "..", "__pycache__"].includes(name)) return [];
+    const { mode, mtime, size } = python.FS.lstat(`${HOME}/${path}`);
+    if (python.FS.isDir(mode)) return changed(`${path}/`);
+    return python.FS.isFile(mode) && Number(mtime) !== mounted.get(path) ? [[path, size]] : [];
+  });
+}
+
+/**
+ * A piece of a file, in base64.
+ *
+ * @param {string} path
+ * @param {number} start
+ * @param {number} length
+ */
+export function piece(path, start, length) {
+  const [stream, bytes] = [python.FS.open(`${HOME}/${path}`, "r"), new Uint8Array(length)];
+  const count = python.FS.read(stream, bytes, 0, length, start);
+  python.FS.close(stream);
+  return base64(bytes.subarray(0, count));
 }
 
 /**
@@ -58,6 +95,9 @@ const death = new Promise((resolve, reject) => {
 export async function guest(name, url) {
   try {
     return await Promise.race([functions.get("dispatch")(name, await download(url)), death]);
+  } catch (/** @type {any} */ error) {
+    // Only a message's first line is shown, and a traceback has the cause in its last.
+    throw error instanceof python.ffi.PythonError ? new Error(error.message.trim().split("\n").pop()) : error;
   } finally {
     await written;
   }

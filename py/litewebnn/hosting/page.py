@@ -1,7 +1,7 @@
 """Runs Python in a page of a browser that Playwright drives."""
 
+import asyncio
 import base64
-import json
 import pickle
 import secrets
 import sys
@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from litewebnn import limits
 from litewebnn.hosting import BrowserError, site
 from litewebnn.hosting.server import serve
 
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 _HERE = Path(__file__).parent
 _OURS = "litewebnn-runtime"
 """The folder of the site that holds our files. The rest of it is the user's."""
+_ARRAY_BYTES = 2_000_000_000
+"""About the most that a browser puts in one array."""
+_ARGUMENT_BYTES = 900 << 20
+"""Python holds them twice as it unpacks them."""
+_PIECE_BYTES = 1 << 20
 START = f"import('./{_OURS}/harness.js').then((module) => {{ globalThis.harness = module }})"
 
 
@@ -36,34 +42,59 @@ class PythonPage:
 
     async def mount(self, folder: Path) -> None:
         """Copy the files in `folder` to the working folder."""
-        paths = {path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*"))}
+        paths = {path.relative_to(folder).as_posix(): path for path in _below(folder)}
         files = {name: path for name, path in paths.items() if path.is_file()}
+        for path in files.values():
+            limits.check(f"the bytes of {path}", path.stat().st_size, _ARRAY_BYTES)
         self.files.update(files)
         folders = [name for name, path in paths.items() if path.is_dir()]
         await self.page.evaluate("args => harness.mount(...args)", [folders, list(files)])
 
-    async def run_script(self, source: bytes, argv: Sequence[str]) -> int:
-        """Run a script as `__main__`, and give its exit status."""
-        return int(await self._guest("run_script", source, list(argv)))
+    async def run_script(
+        self, source: bytes, argv: Sequence[str], seconds: float | None = None
+    ) -> int | None:
+        """Run a script as `__main__`, and give its exit status. After `seconds` Python is stopped, and it has none."""
+        debugger = await self.page.context.new_cdp_session(self.page)
+        try:
+            return int(await asyncio.wait_for(self._guest("run_script", source, list(argv)), seconds))
+        except TimeoutError:
+            await debugger.send("Runtime.terminateExecution")
+            return None
 
-    async def written(self) -> dict[str, bytes]:
-        """The files that the last script made or changed in its working folder, by relative path."""
-        files = json.loads(await self._guest("written"))
-        if any(Path(name).anchor or ".." in Path(name).parts for name in files):
-            raise BrowserError("the script named a file outside its working folder")
-        return {name: base64.b64decode(text) for name, text in files.items()}
+    async def written(self) -> AsyncIterator[tuple[str, bytearray]]:
+        """The files that scripts made or changed in the working folder, each with its relative path."""
+        for name, size in await self.page.evaluate("harness.changed()"):
+            if Path(name).anchor or ".." in Path(name).parts:
+                raise BrowserError("the script named a file outside its working folder")
+            data = bytearray()
+            for start in range(0, size, _PIECE_BYTES):
+                piece = await self.page.evaluate(
+                    "args => harness.piece(...args)", [name, start, _PIECE_BYTES]
+                )
+                data += base64.b64decode(piece)
+            yield name, data
 
     async def call(self, source: str, function: str, *args: Any) -> Any:
         """Await a function that `source` defines, and give its result or raise its error. Only for trusted code."""
         return unpacked(await self._guest("call", source, function, args))
 
     async def _guest(self, function: str, *args: Any) -> Any:
-        name = f"{_OURS}/{secrets.token_hex(8)}"
-        self.files[name] = packed(*args)
+        name, data = f"{_OURS}/{secrets.token_hex(8)}", packed(*args)
+        limits.check("the bytes for a browser's Python, which has 2 GiB in all", len(data), _ARGUMENT_BYTES)
+        self.files[name] = data
         try:
             return await self.page.evaluate("args => harness.guest(...args)", [function, name])
         finally:
             del self.files[name]
+
+
+def _below(folder: Path, within: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """All that is in a folder, through links too, but for those that lead back `within`."""
+    within |= {folder.resolve()}
+    for path in sorted(folder.iterdir()):
+        yield path
+        if path.is_dir() and path.resolve() not in within:
+            yield from _below(path, within)
 
 
 def packed(*args: Any) -> bytes:

@@ -1,5 +1,6 @@
 """Matrix products."""
 
+import math
 import sys
 
 import numpy as np
@@ -21,7 +22,9 @@ def matmul(a: Operand, b: Operand) -> Result:
 @matmul.kernel
 def matrix_product(a: Array, b: Array) -> Array:
     # Without BLAS, matmul is a naive loop. That of einsum is several times faster over contiguous rows.
-    product: Array = a @ b if _HAS_BLAS else np.einsum("...ik,...kj->...ij", a, np.ascontiguousarray(b))
+    # But it counts its products in 32 bits there.
+    by_matmul = _HAS_BLAS or math.prod(shapes.matmul(a.shape, b.shape)) * a.shape[-1] > sys.maxsize
+    product: Array = a @ b if by_matmul else np.einsum("...ik,...kj->...ij", a, np.ascontiguousarray(b))
     return product
 
 

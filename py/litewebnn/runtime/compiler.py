@@ -100,6 +100,9 @@ async def _on_webnn(graph: Graph, settings: Settings, carried: int) -> _Placed:
             node, reason = next(iter(reasons.items()))
             others = f" (and {len(reasons) - 1} more nodes)" if len(reasons) > 1 else ""
             raise BackendError(f"WebNN can't run {node}{others}: {reason}")
+        if len(reasons) == len(lowered.nodes) and len(whys := {*reasons.values()}) == 1:
+            device.close()
+            raise BackendError(*whys)  # NumPy is faster on a graph that was lowered for it
         segments = split(lowered, on_numpy=reasons)
         try:
             return _Placed(lowered, await assemble(lowered, segments, device, carried), segments, reasons)

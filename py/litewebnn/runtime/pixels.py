@@ -54,16 +54,19 @@ def as_rgba(pixels: ArrayLike) -> Array:
     return rgba
 
 
+def over_white(rgba: Operand) -> Operand:
+    """Float RGBA as the RGB that it shows on a white page."""
+    color, alpha = ops.cut(rgba, rgba.rank - 1, 0, 3), ops.cut(rgba, rgba.rank - 1, 3, 1)
+    result: Operand = color + (255 - color) * (255 - alpha) / 255
+    return result
+
+
 def from_rgba(rgba: Operand, info: TensorInfo, ends: Range | None) -> Operand:
     """uint8 [height, width, 4] as the input wants it: resized, with its channels, values and layout."""
     sizes = picture_axes(info)
     image = ops.cast(ops.reshape(rgba, (1, *rgba.shape)), "float32")
-    image = ops.cut(
-        ops.resample2d(image, mode="linear", sizes=(sizes["h"], sizes["w"]), axes=(1, 2)),
-        3,
-        0,
-        max(3, sizes.get("c", 1)),
-    )
+    image = image if sizes.get("c") == 4 else over_white(image)
+    image = ops.resample2d(image, mode="linear", sizes=(sizes["h"], sizes["w"]), axes=(1, 2))
     return from_pixels(image @ _LUMA if sizes.get("c", 1) == 1 else image, info, ends)
 
 

@@ -1,5 +1,6 @@
 """What a model is to a session: something that runs once it can have its graphs compiled."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -17,8 +18,16 @@ Run = Callable[[Sequence[Array]], Awaitable[list[Array]]]
 
 Compile = Callable[[Graph], Awaitable[Run]]
 
-State = dict[Any, Array]
-"""The variables that have been written since the model was last reset. Only the program reads it."""
+Variables = dict[Any, Array]
+
+
+class State:
+    """A model's variables. The runs of all the sessions that share it take turns."""
+
+    def __init__(self) -> None:
+        self.turn = asyncio.Lock()
+        self.written: Variables = {}
+        """Those written since the last reset. A reset replaces it, so a run that is under way can't undo that."""
 
 
 class Program(NamedTuple):

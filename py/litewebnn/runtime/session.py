@@ -1,7 +1,6 @@
 """`Session`: a compiled model."""
 
-import asyncio
-from collections.abc import Awaitable, Coroutine, Generator, Mapping, Sequence
+from collections.abc import Awaitable, Coroutine, Mapping, Sequence
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -15,6 +14,7 @@ from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.program import Program, Run, State
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.tensors import collect
+from litewebnn.runtime.waiting import Closing
 
 
 class _Compiled:
@@ -38,21 +38,6 @@ class _Compiled:
             await self.build(losses)
 
 
-class _Closing:
-    """What `close` gives. Unlike a coroutine, it need not be awaited."""
-
-    def __init__(self, turn: asyncio.Lock):
-        self._turn = turn
-
-    def __await__(self) -> Generator[Any, None, None]:
-        return self._wait().__await__()
-
-    async def _wait(self) -> None:
-        await asyncio.sleep(0)  # runs that were made tasks just now get in line first
-        async with self._turn:
-            pass
-
-
 class Session:
     """Runs a model, one run at a time, in the order that they start. `Model.compile` makes it."""
 
@@ -63,7 +48,6 @@ class Session:
         """The model's variables. Pass it to `compile` to share them with a session of another signature."""
         self._run: Run | None = run
         self._reports = reports
-        self._turn = asyncio.Lock()
 
     @classmethod
     async def start(cls, program: Program, settings: Settings, state: State) -> Self:
@@ -86,13 +70,16 @@ class Session:
 
         The inputs are copied at once. The outputs, by name and in order, belong to the caller.
         """
+        return self._in_turn(*self._accept(inputs))
+
+    def _accept(self, inputs: Sequence[Any]) -> tuple[Run, list[Array]]:
         if self._run is None:
             raise BackendError("the session is closed")
         with limits.within_memory("copy the inputs"):
-            return self._in_turn(self._run, collect(self.inputs, inputs))
+            return self._run, collect(self.inputs, inputs)
 
     async def _in_turn(self, run: Run, arrays: list[Array]) -> dict[str, Array]:
-        async with self._turn:
+        async with self.state.turn:
             self._reports.clear()
             with limits.within_memory("run the model"):
                 results = await run(arrays)
@@ -102,25 +89,30 @@ class Session:
         """Time each node on NumPy and each segment on WebNN, over `runs` runs. The state is left as it was."""
         if runs < 1:
             raise ArgumentError(f"runs must be 1 or more, not {runs}")
-        state, times = dict(self.state), timing.Times()
-        try:
-            await self.run(*inputs)
-            with timing.recording(times):
-                for _ in range(runs):
-                    await self.run(*inputs)
-        finally:
-            self.reset()
-            self.state.update(state)
+        (run, arrays), times = self._accept(inputs), timing.Times()
+
+        async def rehearse(arrays: Sequence[Array]) -> list[Array]:
+            written = self.state.written
+            before = dict(written)
+            results = await run(arrays)
+            written.clear()
+            written.update(before)
+            return results
+
+        await self._in_turn(rehearse, arrays)
+        with timing.recording(times):
+            for _ in range(runs):
+                await self._in_turn(rehearse, arrays)
         return Profile.of(times, runs)
 
     def reset(self) -> None:
         """Put the model's variables and recurrent state back as they were before any run."""
-        self.state.clear()
+        self.state.written = {}
 
     def close(self) -> Awaitable[None]:
         """Refuse new runs, and free the backends once the accepted ones have ended. Await it to wait for those."""
         self._run = None  # each accepted run holds its own reference, and the last to go frees the device
-        return _Closing(self._turn)
+        return Closing(self.state.turn)
 
     def __repr__(self) -> str:
         return f"<Session of {self.report.nodes}{', closed' * (self._run is None)}>"

@@ -117,7 +117,10 @@ def _checked(info: TensorInfo, value: Any) -> Array:
         if info.dtype == object:
             value = as_strings(value)
         elif not hasattr(value, "dtype"):
-            value = to_array(value, info.dtype)
+            has_floats = info.quantization and any(
+                isinstance(x, float | np.floating) for x in np.array(value, object).flat
+            )
+            value = to_array(value, "float64" if has_floats else info.dtype)
     array = np.asarray(value)
     if array.dtype == np.uint8 and array.ndim == 3 and len(info.shape) == 4 and array.shape != info.shape[1:]:
         raise ShapeError(

@@ -5,7 +5,7 @@ import warnings
 from typing import Any
 
 from litewebnn import limits
-from litewebnn.errors import LimitError, LiteRtError
+from litewebnn.errors import FileError, LimitError, LiteRtError
 from litewebnn.runtime.tensors import Normalization
 from litewebnn.tflite.file import File, Tensor
 from litewebnn.tflite.flatbuffer import Schema
@@ -41,7 +41,9 @@ def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
             # Any later file has the same labels in another language.
             names = [f.name for f in entry.associated_files if f.type in label_kinds]
             if found := [name for name in names if name in files]:
-                notes.setdefault(tensor, {})["labels"] = parse_labels(files[found[0]])
+                # A user can't mend these, so a stray byte costs only its letter.
+                text = files[found[0]].decode(errors="replace")
+                notes.setdefault(tensor, {})["labels"] = parse_labels(text.encode())
             elif names:
                 warnings.warn(
                     f"the model's labels, {names[0]!r}, are not in its file: it may be cut short",
@@ -52,7 +54,10 @@ def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
 
 def parse_labels(data: bytes) -> tuple[str, ...]:
     """The labels in a text file, one on each line."""
-    return tuple(line.decode("utf-8-sig", errors="replace").strip() for line in data.rstrip().splitlines())
+    try:
+        return tuple(line.decode("utf-8-sig").strip() for line in data.rstrip().splitlines())
+    except UnicodeDecodeError:
+        raise FileError("the labels are not UTF-8 text: save them as that") from None
 
 
 def _unzip(data: bytes) -> dict[str, bytes]:

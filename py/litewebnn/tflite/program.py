@@ -9,7 +9,7 @@ import numpy as np
 from litewebnn.errors import LiteRtError, UnsupportedError
 from litewebnn.graph import Array, Dims, Graph, Operand, TensorType
 from litewebnn.graph.ir import evaluate
-from litewebnn.runtime.program import Compile, Program, Run, State
+from litewebnn.runtime.program import Compile, Program, Run, State, Variables
 from litewebnn.runtime.tensors import TensorInfo
 from litewebnn.tflite.carriers import carrier, initial_value
 from litewebnn.tflite.file import File, Operator, Signature, Subgraph, Tensor
@@ -23,10 +23,10 @@ _STAGES_KEPT = 8
 """How many shapes or values a session keeps compiled, for each place in the model."""
 
 
-def initial_state(file: File) -> State:
+def initial_state(file: File) -> Variables:
     """The variables before any run: zeros, and whatever the subgraphs of CALL_ONCE assign."""
     operators = [operator for subgraph in file.subgraphs for operator in subgraph.operators]
-    state: State = {
+    state: Variables = {
         t: initial_value(t) for operator in operators for t in operator.inputs if t and t.is_variable
     }
     for subgraph in dict.fromkeys(
@@ -42,7 +42,7 @@ def initial_state(file: File) -> State:
 
 
 def make_program(
-    signature: Signature, initial: State, notes: Notes, shapes: Mapping[Tensor, Dims] = {}
+    signature: Signature, initial: Variables, notes: Notes, shapes: Mapping[Tensor, Dims] = {}
 ) -> Program:
     """`shapes` are those of the inputs that aren't to have their stored ones."""
     subgraph = signature.subgraph
@@ -66,10 +66,11 @@ def make_program(
             await interpreter.keep(subgraph, 0, _key(None, types, ()), first)
 
         async def run(arrays: Sequence[Array]) -> list[Array]:
-            variables = initial | state  # a run that fails leaves the state as it was
+            written = state.written
+            variables = initial | written  # a run that fails leaves the state as it was
             carried = [array.astype(carrier(t), copy=False) for array, t in zip(arrays, subgraph.inputs)]
             results = await interpreter.call(subgraph, carried, variables)
-            state.update(variables)
+            written.update(variables)
             return _handed_over(results, subgraph.outputs, kept=variables.values())
 
         return run
@@ -125,7 +126,7 @@ class _Interpreter:
         if len(kept) > _STAGES_KEPT:
             del kept[next(iter(kept))]
 
-    async def call(self, subgraph: Subgraph, inputs: Sequence[Array], variables: State) -> list[Array]:
+    async def call(self, subgraph: Subgraph, inputs: Sequence[Array], variables: Variables) -> list[Array]:
         if len(inputs) != len(subgraph.inputs):
             raise LiteRtError(f"a subgraph of {len(subgraph.inputs)} inputs is called with {len(inputs)}")
         arrays: dict[Key, Array] = dict(zip(subgraph.inputs, inputs))
@@ -170,7 +171,7 @@ class _Interpreter:
         kept[key] = kept.pop(key)  # the one that was used longest ago goes first
         return kept[key]
 
-    async def _control(self, operator: Operator, inputs: list[Array], variables: State) -> list[Array]:
+    async def _control(self, operator: Operator, inputs: list[Array], variables: Variables) -> list[Array]:
         if len(operator.calls) != (1 if operator.kind == "STABLEHLO_COMPOSITE" else 2):
             raise LiteRtError(f"{operator.kind} lacks the options that name its subgraphs")
         if operator.kind == "WHILE":

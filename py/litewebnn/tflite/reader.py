@@ -1,5 +1,6 @@
 """Reads a .tflite file, and checks that its tensors, operators and subgraphs hang together."""
 
+from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
@@ -31,7 +32,12 @@ _OWNERS = {f"{name}options".replace("_", "").lower(): name for name in MODEL.enu
 def read(data: bytes) -> File:
     if data[4:8] != b"TFL3":
         guess = next(
-            (what for start, what in _IMPOSTORS.items() if data[:256].lstrip().startswith(start)), None
+            (
+                what
+                for start, what in _IMPOSTORS.items()
+                if data[:256].removeprefix(BOM_UTF8).lstrip().startswith(start)
+            ),
+            None,
         )
         why = f"it looks like {guess}" if guess else "it lacks the identifier TFL3" if data else "it is empty"
         raise LiteRtError(f"this is not a .tflite model: {why}")
@@ -218,7 +224,9 @@ class _Reader:
         if number >= len(MODEL.enums["BuiltinOperator"]):
             return f"builtin operator {number}", False
         name = MODEL.name("BuiltinOperator", number)
-        return (code.custom_code, True) if name == "CUSTOM" else (name, False)
+        if name == "CUSTOM":
+            return code.custom_code if code.custom_code.isprintable() else repr(code.custom_code), True
+        return name, False
 
     def _read_signature(self, table: Any) -> Signature:
         with located(f"signature {table.signature_key!r}"):

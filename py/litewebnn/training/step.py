@@ -1,7 +1,7 @@
 """Compiles a loss, its gradients, their clipping and the optimizer's update into one graph."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +20,7 @@ from litewebnn.optim.base import Optimizer, Update, checked, joint_norm
 from litewebnn.runtime.compiler import Backend, DeviceKind, Settings
 from litewebnn.runtime.loop import Loop, compile_loop
 from litewebnn.runtime.report import Report
+from litewebnn.runtime.waiting import Closing
 
 _SHAPES_KEPT = 8
 
@@ -110,10 +111,14 @@ class CompiledStep:
     async def _bring_back(self) -> None:
         await bring_back(self.optimizer.cells(range(len(self.optimizer.params))))
 
-    def close(self) -> None:
-        """Refuse new steps, and free the compiled graphs. The last weights stay until `sync` has fetched them."""
+    def close(self) -> Awaitable[None]:
+        """Refuse new steps, and free the compiled graphs. Await it to wait for the accepted ones.
+
+        The last weights stay until `sync` has fetched them.
+        """
         self._is_closed = True
         self._programs.clear()
+        return Closing(self._turn)
 
     async def __aenter__(self) -> Self:
         return self

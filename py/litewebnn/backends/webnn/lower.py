@@ -2,9 +2,10 @@
 
 from functools import partial
 
+from litewebnn import limits
 from litewebnn.backends.webnn import faults, fit, fusion
 from litewebnn.backends.webnn.target import Target
-from litewebnn.graph import Graph, Node
+from litewebnn.graph import Graph, Node, Operand
 from litewebnn.graph.rewrite import Replacement, rewrite
 from litewebnn.passes import layout, quantized, tidy
 
@@ -34,4 +35,22 @@ def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
     lowered = rewrite(
         graph, tidy.constants, *tidy.RULES, tidy.plain_transpose, faults.cure, respell, tidy.repeats()
     )
+    if _peak_bytes(lowered) > limits.WEBNN_BYTES:
+        crowded = f"Chromium may crash past {limits.WEBNN_BYTES >> 20} MiB of inner tensors"
+        return lowered, dict.fromkeys(lowered.nodes, crowded)
     return lowered, {node: why for node in lowered.nodes if (why := objection(node))}
+
+
+def _peak_bytes(graph: Graph) -> int:
+    """The most that the inner tensors hold at once."""
+    uses, outputs, alive, peak = graph.uses(), set(graph.outputs), 0, 0
+
+    def size(x: Operand) -> int:
+        return x.size * x.dtype.itemsize if x.node and not x.is_constant and x not in outputs else 0
+
+    for node in graph.nodes:
+        alive += sum(map(size, node.outputs))
+        peak = max(peak, alive)
+        uses.subtract(node.inputs)
+        alive -= sum(size(x) for x in {*node.inputs, *node.outputs} if not uses[x])
+    return peak

@@ -1,6 +1,7 @@
 """Find the first node where two backends part, or where litewebnn parts from LiteRT."""
 
 import json
+import signal
 from argparse import ArgumentParser, Namespace
 from typing import get_args
 
@@ -27,7 +28,11 @@ async def main(args: Namespace) -> int:
     against, probe = chosen_peer(args.against), Probe(data)
     if not args.against and against != "litert":
         notice("ai-edge-litert is not installed, so the peer is the NumPy backend")
-    theirs = probe.observe_litert(inputs) if against == "litert" else None
+    handler = signal.signal(signal.SIGINT, signal.SIG_DFL)  # LiteRT may never return to run Python's handler
+    try:
+        theirs = probe.observe_litert(inputs) if against == "litert" else None
+    finally:
+        signal.signal(signal.SIGINT, handler)
     async with worker(args.local) as call:
         theirs = theirs or await call(jobs.observe, data, inputs, against, [])
         ours = await call(jobs.observe, data, inputs, args.backend, theirs.inner)

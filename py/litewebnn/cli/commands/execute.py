@@ -1,6 +1,5 @@
 """Run a Python script under Pyodide in a headless browser."""
 
-import asyncio
 from argparse import REMAINDER, ArgumentParser, Namespace
 from pathlib import Path
 
@@ -29,12 +28,11 @@ async def main(args: Namespace) -> int:
     async with launch() as browser, open_page(browser) as page:
         if args.mount:
             await page.mount(args.mount)
-        try:
-            status = await asyncio.wait_for(page.run_script(source, [args.script, *args.args]), args.timeout)
-        except TimeoutError:
-            raise BrowserError(f"the script was stopped after {args.timeout:g} seconds") from None
+        status = await page.run_script(source, [args.script, *args.args], args.timeout)
         if args.out:
-            for name, data in (await page.written()).items():
+            async for name, data in page.written():
                 (args.out / name).parent.mkdir(parents=True, exist_ok=True)
                 write_bytes(args.out / name, data)
+    if status is None:
+        raise BrowserError(f"the script was stopped after {args.timeout:g} seconds")
     return status

@@ -10,7 +10,7 @@ import numpy as np
 from litewebnn.cli import jobs
 from litewebnn.cli.commands.common import add_model_arguments, add_settings, prepare, settings_of, worker
 from litewebnn.cli.files import write_arrays
-from litewebnn.errors import ArgumentError
+from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Array
 from litewebnn.runtime.arrays import summary
@@ -30,9 +30,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 async def main(args: Namespace) -> None:
     program, data, inputs = prepare(args)
     settings = settings_of(args)
-    given = args.labels and metadata.parse_labels(read_bytes(args.labels))
-    if args.labels and not given:
-        raise ArgumentError(f"{args.labels} has no labels")
+    given = args.labels and _read_labels(args.labels)
+    if (
+        args.out
+        and args.out.exists()
+        and any(map(args.out.samefile, filter(None, [args.model, args.labels, *args.inputs])))
+    ):
+        raise ArgumentError(f"--out would overwrite {args.out}, which this command reads")
     async with worker(args.local) as call:
         outputs, report = await call(jobs.run, data, inputs, settings | {"backend": args.backend})
     if args.out:
@@ -57,6 +61,15 @@ async def main(args: Namespace) -> None:
             or f"  {summary(array)}"
         )
     say(report)
+
+
+def _read_labels(path: Path) -> tuple[str, ...]:
+    data = read_bytes(path)
+    with located(str(path)):
+        labels = metadata.parse_labels(data)
+    if not labels:
+        raise ArgumentError(f"{path} has no labels")
+    return labels
 
 
 def _as_json(array: Array) -> dict[str, Any]:

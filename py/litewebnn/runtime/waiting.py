@@ -1,0 +1,39 @@
+"""Waiting for work: in code that can't `await`, and in code that may choose not to."""
+
+import asyncio
+from collections.abc import Coroutine, Generator
+from typing import Any, TypeVar
+
+from litewebnn import browser
+from litewebnn.errors import BackendError
+
+T = TypeVar("T")
+
+
+def wait(coroutine: Coroutine[Any, Any, T]) -> T:
+    """Its result. Unless `browser.can_suspend()`, it must not wait for anything: those of the NumPy backend don't."""
+    if browser.can_suspend():
+        return browser.suspend_for(coroutine)
+    try:
+        while coroutine.send(None) is None:  # a mere pause
+            pass
+    except StopIteration as stop:
+        result: T = stop.value
+        return result
+    coroutine.close()
+    raise BackendError("another run is under way, and a JavaScript callback can't wait for it")
+
+
+class Closing:
+    """What `close` gives: the end of the work in line for `turn`. Unlike a coroutine, it need not be awaited."""
+
+    def __init__(self, turn: asyncio.Lock):
+        self._turn = turn
+
+    def __await__(self) -> Generator[Any, None, None]:
+        return self._wait().__await__()
+
+    async def _wait(self) -> None:
+        await asyncio.sleep(0)  # runs that were made tasks just now get in line first
+        async with self._turn:
+            pass
