@@ -21,9 +21,10 @@ async def survive(files, elements):
 
     ran = 0
     with patch.object(machine, "Machine", Guarded), patch.object(limits, "ELEMENTS", elements):
-        for model in map(lw.load, files):
+        for file in files:
             for backend in "numpy", "auto":
                 with suppress(lw.Error, TimeoutError):
+                    model = lw.load(file)  # with 32-bit indices, this too may be refused
                     await asyncio.wait_for(
                         (await model.compile(backend)).run(*sample_inputs(model.inputs)), 2
                     )

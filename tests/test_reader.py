@@ -216,3 +216,22 @@ def int8_variable(zero_point):
 async def test_what_would_hang_or_fail_deep_inside(file, words):
     with pytest.raises(lw.Error, match=words):
         await run_file(file.bytes(), [file.feeds], "numpy")
+
+
+def stepping(step):
+    """Operators whose converters lay out their own windows, each with one stride or dilation of `step`."""
+    row, zero, volume = X[0], np.float32(0), np.ones((1, 2, 1, 1, 1), np.float32)
+    summed = options("ReduceWindow", reduceFunction=schema.ReduceWindowFunction.ADD)
+    yield one_operator("DILATE", row, np.int32([step]), zero)
+    for geometry in [[2], [step], [1]], [[2], [1], [step]]:
+        yield one_operator("REDUCE_WINDOW", row, zero, *np.int64(geometry), table=summed)
+    for name in "strideD", "dilationDFactor":
+        table = options("Conv3D", **{"strideD": 1, "strideH": 1, "strideW": 1, name: step})
+        yield one_operator("CONV_3D", volume, volume, table=table)
+        yield one_operator("CONV_3D_TRANSPOSE", np.int32(volume.shape), volume, volume, table=table)
+
+
+@pytest.mark.parametrize("file", [*stepping(0), *stepping(-1)])
+async def test_a_step_must_be_positive(file):
+    with pytest.raises(lw.Error, match="must be positive integers"):
+        await run_file(file.bytes(), [file.feeds], "numpy")

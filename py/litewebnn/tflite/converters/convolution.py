@@ -6,7 +6,7 @@ import numpy as np
 
 from litewebnn import limits, ops
 from litewebnn.graph import Array, Dims, Operand, shapes
-from litewebnn.graph.options import arrange
+from litewebnn.graph.options import arrange, integers
 from litewebnn.ops.convolution import spread
 from litewebnn.ops.windows import pad_image
 from litewebnn.tflite.converters.activation import clipped
@@ -23,11 +23,13 @@ _POOLS = {
 
 
 def _strides(op: Call, axes: str = "hw") -> Dims:
-    return tuple(getattr(op.options, f"stride_{axis}") for axis in axes)
+    return integers("strides", [getattr(op.options, f"stride_{axis}") for axis in axes], least=1)
 
 
 def _dilations(op: Call, axes: str = "hw") -> Dims:
-    return tuple(getattr(op.options, f"dilation_{axis}_factor", 1) for axis in axes)
+    return integers(
+        "dilations", [getattr(op.options, f"dilation_{axis}_factor", 1) for axis in axes], least=1
+    )
 
 
 def _padding(op: Call, image: Ints, window: Ints, axes: str = "hw") -> Dims:

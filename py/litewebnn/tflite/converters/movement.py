@@ -8,6 +8,7 @@ import numpy as np
 from litewebnn import limits, ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Operand, shapes
+from litewebnn.graph.options import integers
 from litewebnn.graph.shapes import axis_of
 from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.registry import Call, converts
@@ -125,7 +126,7 @@ def mirror_pad(op: Call, x: Operand, paddings: Operand) -> Operand:
 
 @converts("DILATE", raw=True)
 def dilate(op: Call, x: Operand, dilations: Operand, fill: Operand) -> Operand:
-    for axis, step in enumerate(op.ints(dilations)):
+    for axis, step in enumerate(integers("dilations", op.ints(dilations), least=1)):
         size = x.shape[axis]
         gap = pieces.broadcast(pieces.scalar(fill), shapes.replaced(x.shape, axis, 1))
         limits.check_shape([shapes.extent(size, step)])

@@ -6,6 +6,7 @@ import numpy as np
 
 from litewebnn import limits, ops
 from litewebnn.graph import Array, DType, Operand, shapes
+from litewebnn.graph.options import integers
 from litewebnn.graph.shapes import axis_of
 from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.registry import Call, converts
@@ -66,8 +67,9 @@ def cumsum(op: Call, x: Operand, axis: Operand) -> Operand:
 def reduce_window(op: Call, x: Operand, initial: Operand, *geometry: Operand) -> Operand:
     name = op.enum("ReduceWindowFunction", "reduce_function")
     reducer = _REDUCERS[{"ADD": "SUM", "MUL": "PROD"}.get(name, name[:3])]
-    for axis, (cells, stride, dilation) in enumerate(zip(*map(op.ints, geometry), strict=True)):
-        limits.check_shape([x.shape[axis] + abs(shapes.extent(cells, dilation))])
+    lists = [integers("a window, its strides and its dilations", op.ints(part), least=1) for part in geometry]
+    for axis, (cells, stride, dilation) in enumerate(zip(*lists, strict=True)):
+        limits.check_shape([x.shape[axis] + shapes.extent(cells, dilation)])
         starts = np.arange(0, x.shape[axis] - shapes.extent(cells, dilation) + 1, stride)
         limits.check_shape([len(starts), cells])
         x = reducer(x.gather(np.add.outer(starts, np.arange(cells) * dilation), axis=axis), axes=[axis + 1])
