@@ -138,10 +138,13 @@ async def test_the_camera(webnn_executable, tmp_path, backend):
         async with demo((browser, backend), "faces") as page:
             await page.click("#camera")
             await shows(page, "#caption", "The camera")
+            await drop(page, shared("inputs/coco_labels.txt"))
             for x in FACE[0] + 128, FACE[0], FACE[0] + 128:
                 near = "x => Math.abs(document.querySelector('#marks rect')?.x.baseVal.value - x) < 15"
                 await page.wait_for_function(near, arg=x)
+            assert "not a kind of file" in await page.inner_text("#status"), "later frames hid a refusal"
             await page.click("text=Stop the camera")
+            await page.wait_for_selector("body[data-state=done]")
             await shows(page, "#caption", "NASA")
         async with demo((browser, backend), "blur") as page:
             await page.click("#camera")

@@ -28,21 +28,35 @@ export function make(tag, attributes = {}, ...children) {
   return node;
 }
 
+let isRefusing = false;
+for (const act of ["click", "input", "drop"]) addEventListener(act, () => (isRefusing = false), true);
+
 /**
  * @param {string} text
  * @param {"busy" | "done" | "waiting" | "failed"} state
  */
 export function status(text, state) {
+  if (isRefusing && state !== "failed") return;
   if (element("status").textContent !== text) element("status").textContent = text; // or a screen reader repeats it
   document.body.dataset.state = state;
 }
 
 /** @param {unknown} error */
-export function fail(error) {
+function fail(error) {
   const text = error instanceof Error ? error.message : String(error);
   const last = text.trim().split("\n").at(-1) ?? "";
   const plain = /^[\w.]*MemoryError\b/.test(last) ? "There isn't enough memory for that." : last;
   status(/^litewebnn\.errors\.\w+: (.*)/ms.exec(text)?.[1] ?? plain, "failed");
+}
+
+/**
+ * Turn down what the visitor did. The message stays until they act again, though runs go on meanwhile.
+ *
+ * @param {unknown} error
+ */
+export function refuse(error) {
+  isRefusing = true;
+  fail(error);
 }
 
 /**
@@ -113,7 +127,7 @@ const takers = new Map();
  */
 export function onFiles(id, take) {
   const input = element(id);
-  const taken = (/** @type {File[]} */ files) => files.length && take(files).catch(fail);
+  const taken = (/** @type {File[]} */ files) => files.length && take(files).catch(refuse);
   takers.set(input, taken);
   input.onchange = () => {
     taken([...input.files]);
@@ -139,7 +153,7 @@ document.addEventListener("drop", (event) => {
   event.preventDefault();
   const files = [...(event.dataTransfer?.files ?? [])];
   const stray = files.find((file) => !inputFor(file));
-  if (stray) return fail(`${stray.name} is not a kind of file that this page takes.`);
+  if (stray) return refuse(`${stray.name} is not a kind of file that this page takes.`);
   for (const [input, take] of takers) take(files.filter((file) => inputFor(file) === input));
 });
 

@@ -1,6 +1,6 @@
 // The picture that a demo works on: its sample, the visitor's photo, or the camera's latest frame.
 
-import { element, fail, onFiles, refresher, showTiming } from "./shell.js";
+import { element, onFiles, refresher, refuse, showTiming } from "./shell.js";
 
 const LONGEST_SIDE = 960;
 
@@ -69,7 +69,7 @@ export async function stage(sample, work) {
       refresh();
     } catch (error) {
       stopCamera();
-      fail(`The camera didn't start (${error}).`);
+      refuse(`The camera didn't start (${error}).`);
     }
     Object.assign(element("camera"), { disabled: false }).focus();
   };
