@@ -10,6 +10,7 @@ from PIL import Image
 
 from litewebnn.hosting import chromium
 from support.shared import ROOT, shared
+from support.tiny_files import endless
 from support.visiting import demo_site, drop, refuses, settled, shows, visit
 
 # Where the face is in the sample photo, as x, y, width and height, model-labelled.
@@ -196,6 +197,26 @@ async def test_search(visitor, tmp_path):
             assert not await page.inner_text("#ranking")
         await drop(page, shared("inputs/minilm_vocab.txt"))
         await shows(page, "#ranking li", "astronauts")
+
+
+@pytest.mark.parametrize(
+    ("name", "inputs", "model", "text", "first"),
+    [
+        ("classify", [np.zeros((1, 8, 8, 3), "f")], "mobilenet_v1_025_224_f32", "imagenet_labels", "cat"),
+        ("search", [np.zeros((1, 16), "i")] * 2, "minilm_dynrange", "minilm_vocab", "kitten"),
+    ],
+    ids=["classify", "search"],
+)
+async def test_a_new_model_stops_an_endless_one(browser, tmp_path, name, inputs, model, text, first):
+    (tmp_path / "loop.tflite").write_bytes(endless(*inputs).bytes())
+    async with visit(browser, demo_site(), f"{name}/") as page:
+        await settled(page, "waiting")
+        await drop(page, tmp_path / "loop.tflite", shared(f"inputs/{text}.txt"))
+        await page.wait_for_selector("#missing", state="hidden")
+        await page.wait_for_timeout(500)
+        assert await page.get_attribute("body", "data-state") == "busy"
+        await page.set_input_files("#model", shared(f"models/{model}.tflite"))
+        await shows(page, "#ranking li", first)
 
 
 async def test_gpt(visitor, tmp_path):

@@ -89,3 +89,17 @@ def counting_to_five():
         file.subgraph()
         file.returns(*file.operator(kind, [file.input(x), file.constant(x + number)], [file.tensor(dtype)]))
     return file
+
+
+def endless(*arrays):
+    """A loop that hands these inputs on for ever."""
+    file = TinyFile()
+    loop = options("While", condSubgraphIndex=1, bodySubgraphIndex=2)
+    results = [file.tensor(array.dtype) for array in arrays]
+    file.returns(file.operator("WHILE", [*map(file.input, arrays)], results, loop)[0])
+    file.subgraph()
+    for array in arrays:
+        file.input(array)
+    file.returns(file.constant([True], "bool"))
+    file.subgraph()
+    return file.returns(*map(file.input, arrays))
