@@ -229,6 +229,9 @@ def stepping(step):
         table = options("Conv3D", **{"strideD": 1, "strideH": 1, "strideW": 1, name: step})
         yield one_operator("CONV_3D", volume, volume, table=table)
         yield one_operator("CONV_3D_TRANSPOSE", np.int32(volume.shape), volume, volume, table=table)
+    mediapipe = one_operator("Convolution2DTransposeBias", volume[0], volume[0], row[:2])
+    mediapipe.graph.operators[0].customOptions = np.int32([1, 1, step]).view(np.uint8)
+    yield mediapipe
 
 
 @pytest.mark.parametrize("file", [*stepping(0), *stepping(-1)])

@@ -8,6 +8,7 @@ import numpy as np
 from litewebnn import limits, ops
 from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Operand, constant, shapes
+from litewebnn.graph.options import integers
 from litewebnn.ops.convolution import spread
 from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.convolution import transposed
@@ -18,7 +19,8 @@ from litewebnn.tflite.converters.registry import Call, converts
 def transpose_conv_with_bias(op: Call, x: Operand, filter: Operand, bias: Operand) -> Operand:
     """Its options are a C struct, in which a padding of 1 is SAME."""
     padding, stride_w, stride_h = struct.unpack_from("<3i", op.custom_options)
-    image, window, strides = x.shape[1:3], filter.shape[1:3], (stride_h, stride_w)
+    image, window = x.shape[1:3], filter.shape[1:3]
+    strides = integers("strides", (stride_h, stride_w), least=1)
     if padding != 1:
         return transposed(x, filter, bias, (0, 0), spread(image, window, strides), strides)
     sizes = [size * stride for size, stride in zip(image, strides)]
