@@ -22,9 +22,12 @@ async def survive(files, elements):
     ran = 0
     with patch.object(machine, "Machine", Guarded), patch.object(limits, "ELEMENTS", elements):
         for file in files:
+            try:
+                model = lw.load(file)
+            except lw.Error:  # the browser's 32-bit indices may refuse what CPython loads
+                continue
             for backend in "numpy", "auto":
                 with suppress(lw.Error, TimeoutError):
-                    model = lw.load(file)  # with 32-bit indices, this too may be refused
                     await asyncio.wait_for(
                         (await model.compile(backend)).run(*sample_inputs(model.inputs)), 2
                     )
