@@ -16,7 +16,7 @@ async def survive(files, elements):
 
     from litewebnn import limits
     from litewebnn.backends.simd import machine
-    from litewebnn.runtime.arrays import sample_inputs
+    from litewebnn.io.arrays import sample_inputs
     from support.guarded import Guarded
 
     ran = 0

@@ -6,7 +6,7 @@ import pytest
 import litewebnn as lw
 from litewebnn import ops
 from litewebnn.cli import main
-from litewebnn.runtime.arrays import sample_inputs
+from litewebnn.io.arrays import sample_inputs
 from support.shared import shared
 
 

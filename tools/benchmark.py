@@ -18,7 +18,7 @@ from benchmark_start import cold_starts, peak_heap
 from benchmark_training import torch_step
 from litewebnn.hosting.chromium import launch
 from litewebnn.hosting.page import PythonPage, open_page
-from litewebnn.runtime.arrays import sample_inputs
+from litewebnn.io.arrays import sample_inputs
 
 HERE = Path(__file__).parent
 PEER = HERE.parent / "node_modules/@litertjs"

@@ -24,13 +24,13 @@ from litewebnn.errors import (
 from litewebnn.graph import Operand
 from litewebnn.graph.options import Conv2dFilterLayout, Conv2dOptions, InputLayout, Pool2dOptions
 from litewebnn.graph.shape import Shape
+from litewebnn.io.quantization import Quantization
+from litewebnn.io.tensors import Normalization, TensorInfo
 from litewebnn.loading import fetch, load
 from litewebnn.model import Model
 from litewebnn.runtime.profile import Profile
-from litewebnn.runtime.quantization import Quantization
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
-from litewebnn.runtime.tensors import Normalization, TensorInfo
 from litewebnn.tflite.converters.custom import register_operator
 from litewebnn.tflite.metadata import parse_labels
 from litewebnn.training.checkpoint import Checkpoint

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Array, Graph, Node, Operand
+from litewebnn.io.tensors import collect
 from litewebnn.model import Model
 from litewebnn.runtime.compiler import Backend
 from litewebnn.runtime.program import Program
-from litewebnn.runtime.tensors import collect
 from litewebnn.tflite import reader
 from litewebnn.tflite.file import Signature, Subgraph, Tensor
 from litewebnn.tflite.program import initial_state, make_program

@@ -15,11 +15,11 @@ from litewebnn.errors import ArgumentError, BackendError, DTypeError, LiteRtErro
 from litewebnn.files import AnyPath, read_bytes
 from litewebnn.graph import Array, Dims
 from litewebnn.graph.options import integers
+from litewebnn.io.tensors import as_strings
 from litewebnn.runtime.compiler import Backend, Settings
 from litewebnn.runtime.program import Program, State
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
-from litewebnn.runtime.tensors import as_strings
 from litewebnn.runtime.waiting import wait
 from litewebnn.tflite import reader, support
 from litewebnn.tflite.details import details

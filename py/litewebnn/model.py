@@ -8,11 +8,11 @@ from litewebnn import browser
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.files import write_bytes
 from litewebnn.graph import Graph, Operand
+from litewebnn.io.pixels import Range
+from litewebnn.io.tensors import Normalization, TensorInfo
 from litewebnn.runtime.compiler import Backend, DeviceKind, Layout, Settings
-from litewebnn.runtime.pixels import Range
 from litewebnn.runtime.program import Program, State, program_for_rgba
 from litewebnn.runtime.session import Session
-from litewebnn.runtime.tensors import Normalization, TensorInfo
 
 
 class Model:

@@ -11,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn import browser
+from litewebnn.browser import pictures
 from litewebnn.errors import BackendError, DTypeError, ShapeError
 from litewebnn.graph import Array
 from litewebnn.graph.dtypes import to_array
-from litewebnn.runtime.pixels import as_rgba
+from litewebnn.io.pixels import as_rgba
 
 __all__ = ["download", "frame", "pixels", "send", "size"]
 
@@ -31,18 +32,18 @@ async def download(url: str) -> bytes:
 
 def size(picture: Any) -> tuple[int, int]:
     """The width and the height of a video frame, a bitmap or `ImageData`."""
-    return browser.picture_size(picture)
+    return pictures.picture_size(picture)
 
 
 def pixels(picture: Any, width: int | None = None, height: int | None = None) -> Array:
     """Such a picture as uint8 RGBA [height, width, 4], by default at its own size."""
     own = size(picture)
-    return browser.read_picture(picture, width or own[0], height or own[1])
+    return pictures.read_picture(picture, width or own[0], height or own[1])
 
 
 def frame(pixels: ArrayLike, timestamp: int = 0) -> Any:
     """uint8 grey, RGB or RGBA pixels as a `VideoFrame`, to return or to send. The page closes it."""
-    return browser.video_frame(as_rgba(pixels), timestamp)
+    return pictures.video_frame(as_rgba(pixels), timestamp)
 
 
 def send(name: str, value: Any = None) -> None:

@@ -26,7 +26,7 @@ from litewebnn import exported, limits, passes
 from litewebnn.backends import executor
 from litewebnn.backends.simd.selection import select
 from litewebnn.hosting import export
-from litewebnn.runtime.arrays import sample_inputs
+from litewebnn.io.arrays import sample_inputs
 from support import mutations
 from support.dice import Dice
 from support.litert_cases import MAKERS

@@ -8,8 +8,8 @@ import numpy as np
 import litewebnn as lw
 from litewebnn.errors import located
 from litewebnn.graph.dtypes import to_array
-from litewebnn.runtime.arrays import read_arrays, sample_inputs, summary
-from litewebnn.runtime.tensors import collect
+from litewebnn.io.arrays import read_arrays, sample_inputs, summary
+from litewebnn.io.tensors import collect
 from runner import Array, Runner, read, stoppable, timing
 from runner import stop as stop  # for the page to call
 from vision import input_of

@@ -10,9 +10,9 @@ from litewebnn.cli.pictures import read_picture
 from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Array
-from litewebnn.runtime.arrays import read_arrays
-from litewebnn.runtime.pixels import Range
-from litewebnn.runtime.tensors import TensorInfo, collect
+from litewebnn.io.arrays import read_arrays
+from litewebnn.io.pixels import Range
+from litewebnn.io.tensors import TensorInfo, collect
 
 
 def read_inputs(inputs: Sequence[TensorInfo], paths: Sequence[Path], pixels: Range | None) -> list[Array]:

@@ -7,8 +7,8 @@ import numpy as np
 from litewebnn.errors import DTypeError, FileError
 from litewebnn.graph import Array, constant
 from litewebnn.hosting import extra
-from litewebnn.runtime.pixels import Range, from_pixels, picture_axes
-from litewebnn.runtime.tensors import TensorInfo
+from litewebnn.io.pixels import Range, from_pixels, picture_axes
+from litewebnn.io.tensors import TensorInfo
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 

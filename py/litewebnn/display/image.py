@@ -8,12 +8,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn import browser
+from litewebnn.browser import pictures
 from litewebnn.display.markup import svg, tag
 from litewebnn.errors import DTypeError, ShapeError, located
 from litewebnn.files import AnyPath, read_bytes
 from litewebnn.graph import Array, constant
-from litewebnn.runtime.pixels import over_white
+from litewebnn.io.pixels import over_white
 
 _COLOR_TYPES = {1: 0, 3: 2, 4: 6}
 """PNG's number for each count of channels."""
@@ -32,7 +32,7 @@ async def read_image(source: AnyPath | bytes, width: int | None = None, height: 
         else (str(source), read_bytes(source))
     )
     with located(name):
-        rgba = await browser.decode_picture(data, width, height)
+        rgba = await pictures.decode_picture(data, width, height)
     if rgba[..., 3].min() < 255:
         rgba[..., :3] = np.rint(over_white(constant(rgba, "float32")).evaluate())
     return rgba[..., :3].copy()

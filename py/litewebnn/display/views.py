@@ -12,11 +12,11 @@ from litewebnn.display.markup import AMBER, BLUE, GREEN, LINE, SOFT, Markup, svg
 from litewebnn.errors import AutogradError
 from litewebnn.graph import Graph
 from litewebnn.graph.outline import Outline, outline
+from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.nn import Module
 from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.report import Report
-from litewebnn.runtime.tensors import TensorInfo
 
 View = Callable[[Any], Markup | None]
 

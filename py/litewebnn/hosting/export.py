@@ -18,8 +18,8 @@ from litewebnn.backends.webnn.target import Target
 from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Graph, Node
 from litewebnn.hosting import site, wheel
+from litewebnn.io.tensors import TensorInfo
 from litewebnn.runtime.program import Program
-from litewebnn.runtime.tensors import TensorInfo
 from litewebnn.tflite import reader
 from litewebnn.tflite.converters import converter_of
 

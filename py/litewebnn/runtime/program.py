@@ -10,8 +10,8 @@ from litewebnn import ops
 from litewebnn.graph import Array, Graph, Operand
 from litewebnn.graph.rewrite import substituted
 from litewebnn.graph.shape import Shape
-from litewebnn.runtime.pixels import Range, from_rgba, picture_axes
-from litewebnn.runtime.tensors import TensorInfo
+from litewebnn.io.pixels import Range, from_rgba, picture_axes
+from litewebnn.io.tensors import TensorInfo
 
 Run = Callable[[Sequence[Array]], Awaitable[list[Array]]]
 """Takes the inputs and gives the outputs, both in order."""

@@ -9,11 +9,11 @@ from litewebnn import limits
 from litewebnn.backends import timing
 from litewebnn.errors import ArgumentError, BackendError, DeviceLost
 from litewebnn.graph import Array, Graph
+from litewebnn.io.tensors import collect
 from litewebnn.runtime.compiler import Settings, compile_graph
 from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.program import Program, Run, State
 from litewebnn.runtime.report import Report
-from litewebnn.runtime.tensors import collect
 from litewebnn.runtime.waiting import Closing
 
 

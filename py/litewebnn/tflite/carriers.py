@@ -10,7 +10,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, DType, Operand, constant
-from litewebnn.runtime.quantization import Quantization
+from litewebnn.io.quantization import Quantization
 from litewebnn.tflite.file import Operator, Tensor
 
 _FLOAT = np.dtype(np.float32)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from litewebnn.graph import Array, Dims, DType
-from litewebnn.runtime.quantization import Quantization
+from litewebnn.io.quantization import Quantization
 from litewebnn.tflite import weights
 
 

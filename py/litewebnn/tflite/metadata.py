@@ -6,7 +6,7 @@ from typing import Any
 
 from litewebnn import limits
 from litewebnn.errors import FileError, LimitError, LiteRtError
-from litewebnn.runtime.tensors import Normalization
+from litewebnn.io.tensors import Normalization
 from litewebnn.tflite.file import File, Tensor
 from litewebnn.tflite.flatbuffer import Schema
 

@@ -9,8 +9,8 @@ import numpy as np
 from litewebnn.errors import LiteRtError, UnsupportedError
 from litewebnn.graph import Array, Dims, Graph, Operand, TensorType
 from litewebnn.graph.ir import evaluate
+from litewebnn.io.tensors import TensorInfo
 from litewebnn.runtime.program import Compile, Program, Run, State, Variables
-from litewebnn.runtime.tensors import TensorInfo
 from litewebnn.tflite.carriers import carrier, initial_value
 from litewebnn.tflite.file import File, Operator, Signature, Subgraph, Tensor
 from litewebnn.tflite.importer import Key, Stage, is_state, trace

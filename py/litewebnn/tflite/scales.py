@@ -8,7 +8,7 @@ import numpy as np
 
 from litewebnn.errors import LiteRtError, UnsupportedError
 from litewebnn.graph import Array, Dims
-from litewebnn.runtime.quantization import Quantization
+from litewebnn.io.quantization import Quantization
 
 
 def read(table: Any, shape: Dims, constant: Callable[[int], Array | None]) -> Quantization | None:

@@ -11,8 +11,8 @@ from litewebnn.cli.files import read_inputs
 from litewebnn.graph import Array
 from litewebnn.hosting.chromium import launch
 from litewebnn.hosting.page import open_page
+from litewebnn.io.arrays import sample_inputs
 from litewebnn.loading import load
-from litewebnn.runtime.arrays import sample_inputs
 from litewebnn.runtime.compiler import DeviceKind, Layout
 from litewebnn.runtime.program import Program
 from litewebnn.terminal import notice

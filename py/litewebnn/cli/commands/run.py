@@ -13,7 +13,7 @@ from litewebnn.cli.files import write_arrays
 from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Array
-from litewebnn.runtime.arrays import summary
+from litewebnn.io.arrays import summary
 from litewebnn.runtime.compiler import Backend
 from litewebnn.terminal import say, table
 from litewebnn.tflite import metadata

@@ -5,7 +5,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Operand
-from litewebnn.runtime.quantization import Quantization
+from litewebnn.io.quantization import Quantization
 from litewebnn.tflite.converters.activation import clipped
 from litewebnn.tflite.converters.registry import Call, converts
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from litewebnn.errors import UnsupportedError, located
 from litewebnn.graph import DType, Graph, Node, Operand
-from litewebnn.runtime.tensors import TensorInfo
+from litewebnn.io.tensors import TensorInfo
 from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION, Fields
 from litewebnn.tflite.writer import builtins
 

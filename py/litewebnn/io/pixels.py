@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn import browser, ops
+from litewebnn import ops
+from litewebnn.browser import pictures
 from litewebnn.errors import DTypeError, ShapeError
 from litewebnn.graph import Array, Operand
 
 if TYPE_CHECKING:
-    from litewebnn.runtime.tensors import TensorInfo
+    from litewebnn.io.tensors import TensorInfo
 
 Range = tuple[float, float]
 """The real values that black and white become."""
@@ -33,8 +34,8 @@ def picture_axes(info: TensorInfo) -> dict[str, int]:
 def input_of(picture: Any, info: TensorInfo, ends: Range | None) -> Array:
     sizes = picture_axes(info)
     rgba = (
-        browser.read_picture(picture, sizes["w"], sizes["h"])
-        if browser.is_picture(picture)
+        pictures.read_picture(picture, sizes["w"], sizes["h"])
+        if pictures.is_picture(picture)
         else as_rgba(picture)
     )
     return np.ascontiguousarray(from_rgba(Operand.of(rgba), info, ends).evaluate())

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn import browser
+from litewebnn.browser import pictures
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError, located
 from litewebnn.graph import Array, Dims, DType, constant
 from litewebnn.graph.dtypes import to_array
-from litewebnn.runtime import pixels
-from litewebnn.runtime.quantization import Quantization
+from litewebnn.io import pixels
+from litewebnn.io.quantization import Quantization
 
 
 class Normalization(NamedTuple):
@@ -110,10 +110,10 @@ def _checked(info: TensorInfo, value: Any) -> Array:
     ):
         return np.array(value, order="C")
     with located(f"input {info.name!r}"):
-        if browser.is_picture(value):
+        if pictures.is_picture(value):
             if info.dtype != np.uint8 or info.shape[2:] != (4,):
                 raise DTypeError("it isn't RGBA pixels; compile model.with_pixel_input() to run on a picture")
-            return browser.read_picture(value, info.shape[1], info.shape[0])
+            return pictures.read_picture(value, info.shape[1], info.shape[0])
         if info.dtype == object:
             value = as_strings(value)
         elif not hasattr(value, "dtype"):

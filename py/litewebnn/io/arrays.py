@@ -8,7 +8,7 @@ import numpy as np
 
 from litewebnn.errors import FileError
 from litewebnn.graph import Array
-from litewebnn.runtime.tensors import TensorInfo
+from litewebnn.io.tensors import TensorInfo
 
 _SHOWN_WHOLE = 32
 
