@@ -29,7 +29,7 @@ async def in_and_out_of_a_callback(data):
         interpreter.tensor(interpreter.get_input_details()[0]["index"])()[...] = 0.5
         interpreter.invoke()
         output = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
-        seen.append((output, interpreter.report.nodes["webnn"] > 0))
+        seen.append((output, interpreter.report.nodes["webnn"] > 0, "JSPI" in str(interpreter.report)))
 
     invoke()
     js.Array.of(1).forEach(invoke)
@@ -39,7 +39,7 @@ async def in_and_out_of_a_callback(data):
 
 async def test_where_python_cannot_be_suspended_it_falls_back_with_the_same_state(python):
     data = shared("models/mnist_lstm_f32.tflite").read_bytes()
-    outputs, on_webnn = zip(*await python(in_and_out_of_a_callback, data))
+    outputs, on_webnn, says_why = zip(*await python(in_and_out_of_a_callback, data))
     theirs = Interpreter(model_content=data)
     theirs.allocate_tensors()
     for output in outputs:
@@ -47,6 +47,7 @@ async def test_where_python_cannot_be_suspended_it_falls_back_with_the_same_stat
         theirs.invoke()
         assert_same(output, theirs.get_tensor(theirs.get_output_details()[0]["index"]))
     assert on_webnn == (True, False, True)
+    assert says_why == (False, True, False)
 
 
 async def compared(breaks):

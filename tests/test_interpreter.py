@@ -16,17 +16,62 @@ def test_one_script_sees_the_same(name):
 
 def test_the_details_of_every_file_that_both_open():
     compared = 0
-    for path in sorted(shared().glob("*/*.tflite")):
+    for path in sorted(shared().rglob("*.tflite")):
         try:
             pair = [module.Interpreter(model_path=str(path)) for module in (ours, litert)]
         except ValueError:
             continue
         assert_same(
-            *([i.get_input_details(), i.get_output_details(), i.get_signature_list()] for i in pair),
+            *(
+                [
+                    i.get_input_details(),
+                    i.get_output_details(),
+                    i._get_full_signature_list(),
+                    i._get_ops_details(),
+                ]
+                for i in pair
+            ),
             path.name,
         )
         compared += 1
-    assert compared > 85
+    assert compared > 110
+
+
+@pytest.mark.parametrize("module", [ours, litert])
+def test_an_unknown_operator_is_refused_as_it_is_allocated(module):
+    interpreter = module.InterpreterWithCustomOps(model_path=str(shared("format/neg_custom_sinh.tflite")))
+    with pytest.raises(RuntimeError, match="Sinh"):
+        interpreter.allocate_tensors()
+
+
+@pytest.mark.filterwarnings("ignore:.*experimental_preserve_all_tensors")
+def test_the_inner_tensors_of_a_signature():
+    path, seen = str(shared("field/cases/flex_other_signature.tflite")), []
+    for module in ours, litert:
+        interpreter = module.Interpreter(path, experimental_preserve_all_tensors=True)
+        train = interpreter.get_signature_runner("train")
+        loss = train(x=np.eye(5, 4, dtype=np.float32), y=np.ones((5, 2), np.float32))
+        seen.append([loss, *(interpreter.get_tensor(i, train._subgraph_index) for i in range(8, 27))])
+    assert_same(*seen)
+
+
+def test_recurrent_state_is_resized_with_the_batch():
+    path, seen = str(shared("models/mnist_lstm_f32.tflite")), []
+    for module in ours, litert:
+        interpreter = module.Interpreter(path)
+        (lstm,) = (op for op in interpreter._get_ops_details() if "LSTM" in op["op_name"])
+        interpreter.allocate_tensors()
+        for index in 0, *lstm["inputs"][18:20]:
+            interpreter.resize_tensor_input(
+                index, [3, *interpreter._get_tensor_details(index, 0)["shape"][1:]]
+            )
+        interpreter.allocate_tensors()
+        interpreter.tensor(0)()[...] = np.linspace(0, 1, 3)[:, None, None]
+        for _ in range(2):
+            interpreter.invoke()
+            seen.append(interpreter.get_tensor(lstm["inputs"][19]))
+    assert seen[0].shape[0] == 3
+    assert_same(seen[:2], seen[2:])
 
 
 def test_no_delegate_loads():

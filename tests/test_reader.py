@@ -139,9 +139,9 @@ def test_a_missing_file(tmp_path):
 
 def test_all_unsupported_operators_are_named_together():
     file = adder()
-    for kind in "Mystery", "HASHTABLE_SIZE", "Mystery":
+    for kind in "Mystery", "CONCAT_EMBEDDINGS", "Mystery":
         file.operator(kind, [0], [file.tensor()])
-    with pytest.raises(lw.UnsupportedError, match=r"Mystery \(2 times\).*HASHTABLE_SIZE"):
+    with pytest.raises(lw.UnsupportedError, match=r"Mystery \(2 times\).*CONCAT_EMBEDDINGS"):
         lw.load(file.bytes())
 
 

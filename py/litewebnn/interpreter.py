@@ -4,6 +4,7 @@ It is synchronous. It runs on WebNN where the browser can suspend Python (JSPI),
 """
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from enum import Enum
 from typing import Any, NoReturn
 
@@ -18,19 +19,23 @@ from litewebnn.graph.options import integers
 from litewebnn.io.tensors import as_strings
 from litewebnn.runtime.compiler import Backend, Settings
 from litewebnn.runtime.program import Program, State
-from litewebnn.runtime.report import Report
+from litewebnn.runtime.report import Fallback, Report
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.waiting import wait
-from litewebnn.tflite import reader, support
-from litewebnn.tflite.details import details
+from litewebnn.tflite import reader
+from litewebnn.tflite.carriers import initial_value
+from litewebnn.tflite.converters.randomness import streams
+from litewebnn.tflite.details import details, operator_details
 from litewebnn.tflite.file import Signature, Tensor
 from litewebnn.tflite.program import initial_state, make_program
 
-__all__ = ["Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
+__all__ = ["Interpreter", "InterpreterWithCustomOps", "OpResolverType", "SignatureRunner", "load_delegate"]
 
 Details = dict[str, Any]
 
 OpResolverType = Enum("OpResolverType", "AUTO BUILTIN BUILTIN_REF BUILTIN_WITHOUT_DEFAULT_DELEGATES", start=0)
+
+_CANT_WAIT = "Interpreter can wait for WebNN only in a browser with JSPI, outside JavaScript's callbacks"
 
 
 def load_delegate(library: str, options: object = None) -> NoReturn:
@@ -75,15 +80,13 @@ class Interpreter:
             self._file = reader.read(
                 bytes(model_content or b"") if model_path is None else read_bytes(model_path)
             )
-            support.check(self._file)
             self._initial = initial_state(self._file)
         self._state = State()
         self._shapes: dict[Tensor, Dims] = {}
         self._allocated: dict[frozenset[Tensor], dict[Tensor, Dims]] = {}
         self._buffers: dict[Tensor, Array] = {}
-        main = self._file.main
-        kept = dict.fromkeys([*main.subgraph.outputs, *main.subgraph.inner()])
-        self._main = _Entry(self, main.giving(kept) if experimental_preserve_all_tensors else main)
+        self._preserves = experimental_preserve_all_tensors
+        self._main = _Entry(self, self._file.main)
         self._runners: dict[str, SignatureRunner] = {}
         self.report: Report | None = None
         """Where the nodes of the latest run were placed, and why."""
@@ -104,17 +107,25 @@ class Interpreter:
     def num_subgraphs(self) -> int:
         return len(self._file.subgraphs)
 
-    def resize_tensor_input(self, input_index: int, tensor_size: Iterable[int], strict: bool = False) -> None:
-        """Give an input another shape. If `strict`, only the dimensions that the file marks as -1 may change."""
-        tensor, shape = self._tensor(input_index), integers("tensor_size", tensor_size, least=0)
-        if tensor not in self._file.main.subgraph.inputs:
-            raise ArgumentError(f"tensor {input_index} is not an input")
+    def resize_tensor_input(self, input_index: int, tensor_size: ArrayLike, strict: bool = False) -> None:
+        """Give an input another shape. If `strict`, only the dimensions that the file marks as -1 may change.
+
+        Recurrent state may be resized too, to fit another batch. Outputs follow the inputs, whatever they are told.
+        """
+        tensor, shape = self._tensor(input_index), _sizes(tensor_size)
+        if tensor.data is not None:
+            raise BackendError(f"tensor {input_index} ({tensor.name!r}) is a constant, so its size is fixed")
         stated = tensor.shape_signature
         if strict and (
             len(shape) != len(stated) or any(s not in (-1, size) for s, size in zip(stated, shape))
         ):
             raise BackendError(f"a strict resize to {list(shape)} may change only the -1s of {list(stated)}")
-        self._resize(tensor, shape)
+        if tensor in self._file.main.subgraph.inputs:
+            self._resize(tensor, shape)
+        elif tensor in self._initial and shape != self._shape(tensor):
+            self._resize(tensor, shape)
+            self._initial = self._initial | {tensor: self._zeros(tensor)}
+            self._state.written.pop(tensor, None)
 
     def set_tensor(self, tensor_index: int, value: ArrayLike) -> None:
         """Copy `value`, which has the tensor's data type and shape, into an input or a variable."""
@@ -145,11 +156,13 @@ class Interpreter:
 
     def reset_all_variables(self) -> None:
         """Zero the recurrent state. Resource variables stay, as in LiteRT."""
-        self._state.written = {k: x for k, x in self._state.written.items() if not isinstance(k, Tensor)}
+        self._state.written = {
+            key: self._zeros(key) if isinstance(key, Tensor) else x for key, x in self._state.written.items()
+        }
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
-        signatures = sorted(self._file.signatures.items())
-        return {name: {"inputs": sorted(s.inputs), "outputs": sorted(s.outputs)} for name, s in signatures}
+        signatures = self._get_full_signature_list().items()
+        return {key: {side: [*names] for side, names in ends.items()} for key, ends in signatures}
 
     def get_signature_runner(self, signature_key: str | None = None) -> "SignatureRunner":
         """The runner of a signature. The key may be left out if there is just one."""
@@ -157,7 +170,27 @@ class Interpreter:
         key = next(iter(signatures)) if signature_key is None and len(signatures) == 1 else signature_key
         if key is None or key not in signatures:
             raise ArgumentError(f"signature_key must be one of {sorted(signatures)}, not {signature_key!r}")
-        return self._runners.setdefault(key, SignatureRunner(self, signatures[key]))
+        if key not in self._runners:
+            self._runners[key] = SignatureRunner(self, signatures[key])
+        return self._runners[key]
+
+    # LiteRT calls the next four private, but pycoral, its own quantization tools and many scripts use them.
+
+    def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
+        runners = {key: self.get_signature_runner(key) for key in self._file.signatures}
+        return {key: {"inputs": dict(x._inputs), "outputs": dict(x._outputs)} for key, x in runners.items()}
+
+    def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> Details:
+        return self._details(self._tensor(tensor_index, subgraph_index))
+
+    def _get_op_details(self, op_index: int) -> Details:
+        operators = self._file.main.subgraph.operators
+        if not 0 <= op_index < len(operators):
+            raise ArgumentError(f"there is no operator {op_index}: the subgraph has {len(operators)}")
+        return operator_details(int(op_index), operators[op_index])
+
+    def _get_ops_details(self) -> list[Details]:
+        return [*map(self._get_op_details, range(len(self._file.main.subgraph.operators)))]
 
     def _tensors(self, subgraph_index: int) -> Sequence[Tensor]:
         if not 0 <= subgraph_index < self.num_subgraphs():
@@ -184,6 +217,10 @@ class Interpreter:
             self._shapes[tensor] = shape
             self._buffers.pop(tensor, None)
 
+    def _zeros(self, tensor: Tensor) -> Array:
+        with limits.within_memory("allocate the tensors"):
+            return initial_value(replace(tensor, shape=self._shape(tensor)))
+
     def _reserve(self, tensor: Tensor, shape: Dims) -> Array:
         self._resize(tensor, shape)
         if tensor not in self._buffers:
@@ -207,31 +244,43 @@ class Interpreter:
         return array
 
 
+class InterpreterWithCustomOps(Interpreter):
+    """An `Interpreter`. Registerers are native code and aren't called: use `litewebnn.register_operator`."""
+
+    def __init__(self, custom_op_registerers: Sequence[object] | None = None, **options: Any):
+        super().__init__(**options)
+
+
 class SignatureRunner:
     """Call it with arrays by name, of any shapes that the model takes. It gives the outputs by name."""
 
     def __init__(self, interpreter: Interpreter, signature: Signature):
         self._interpreter, self._entry = interpreter, _Entry(interpreter, signature)
-        self._inputs = dict(sorted(zip(signature.inputs, signature.subgraph.inputs)))
-        self._outputs = dict(sorted(zip(signature.outputs, signature.subgraph.outputs)))
+        # These are as in LiteRT, whose users read them.
+        self._subgraph_index, subgraph = signature.subgraph_index, signature.subgraph
+        self._inputs = {name: t.index for name, t in sorted(zip(signature.inputs, subgraph.inputs))}
+        self._outputs = [(name, t.index) for name, t in sorted(zip(signature.outputs, subgraph.outputs))]
 
     def __call__(self, /, **inputs: ArrayLike) -> dict[str, Any]:
         if inputs.keys() != self._inputs.keys():
             raise ArgumentError(f"the signature's inputs are {list(self._inputs)}, not {sorted(inputs)}")
-        arrays = {tensor: _checked(tensor, inputs[name]).copy() for name, tensor in self._inputs.items()}
+        arrays = {t: _checked(t, inputs[name]).copy() for name, t in self._named(self._inputs.items())}
         for tensor, array in arrays.items():
             self._interpreter._resize(tensor, array.shape)
         self._entry.allocate()
         for tensor, array in arrays.items():
             self._interpreter._buffer(tensor)[...] = array
         self._entry.run()
-        return {name: self._interpreter._copy(tensor) for name, tensor in self._outputs.items()}
+        return {name: self._interpreter._copy(tensor) for name, tensor in self._named(self._outputs)}
 
     def get_input_details(self) -> dict[str, Details]:
-        return {name: self._interpreter._details(tensor) for name, tensor in self._inputs.items()}
+        return {name: self._interpreter._details(t) for name, t in self._named(self._inputs.items())}
 
     def get_output_details(self) -> dict[str, Details]:
-        return {name: self._interpreter._details(tensor) for name, tensor in self._outputs.items()}
+        return {name: self._interpreter._details(t) for name, t in self._named(self._outputs)}
+
+    def _named(self, ends: Iterable[tuple[str, int]]) -> list[tuple[str, Tensor]]:
+        return [(name, self._interpreter._tensor(index, self._subgraph_index)) for name, index in ends]
 
 
 class _Entry:
@@ -242,7 +291,13 @@ class _Entry:
     """
 
     def __init__(self, owner: Interpreter, signature: Signature):
+        if owner._preserves:
+            signature = signature.giving(
+                dict.fromkeys([*signature.subgraph.outputs, *signature.subgraph.inner()])
+            )
         self._owner, self._signature = owner, signature
+        self._operators = [*signature.subgraph.reachable()]
+        self._variables = [t for op in self._operators for t in op.inputs if t and t.is_variable]
         self._shapes: dict[Tensor, Dims] | None = None
 
     def is_allocated(self) -> bool:
@@ -256,15 +311,17 @@ class _Entry:
                     make_program(self._signature, owner._initial, {}, shapes),
                     dict[Backend, Session](),
                 )
-                owner.report = self._session(program, sessions).report
+                owner.report = self._report(self._session(program, sessions))
             self._shapes, self._program, self._sessions = shapes, program, sessions
             for tensor, info in zip(subgraph.outputs, program.outputs):
                 owner._reserve(tensor, info.shape)
             if owner._allocated.get(frozenset(shapes)) != shapes:  # a signature may share the main subgraph
                 owner.reset_all_variables()
+                for stream in streams(self._operators):
+                    owner._state.written.pop(stream, None)
             owner._allocated[frozenset(shapes)] = shapes
-        for tensor, shape in shapes.items():
-            owner._reserve(tensor, shape)
+        for tensor in subgraph.inputs:
+            owner._reserve(tensor, shapes[tensor])
 
     def run(self) -> None:
         owner, subgraph = self._owner, self._signature.subgraph
@@ -274,22 +331,44 @@ class _Entry:
             results = wait(session.run(*inputs))
         for tensor, array in zip(subgraph.outputs, results.values()):
             owner._reserve(tensor, array.shape)[...] = array
-        owner.report = session.report
+        owner.report = self._report(session)
 
     def _wanted(self) -> dict[Tensor, Dims]:
-        return {tensor: self._owner._shape(tensor) for tensor in self._signature.subgraph.inputs}
+        return {
+            tensor: self._owner._shape(tensor)
+            for tensor in (*self._signature.subgraph.inputs, *self._variables)
+        }
 
     def _session(self, program: Program, sessions: dict[Backend, Session]) -> Session:
         """Python can't be suspended inside a JavaScript callback, so this may differ from call to call."""
         settings = self._owner._settings
         if settings.backend == "webnn" and not browser.can_suspend():
-            raise BackendError(
-                "WebNN can be waited for only in a browser with JSPI, outside JavaScript's callbacks"
-            )
-        settings = settings if browser.can_suspend() else settings._replace(backend="numpy")
+            raise BackendError(_CANT_WAIT)
+        if self._must_fall_back():
+            settings = settings._replace(backend="numpy")
         if settings.backend not in sessions:
             sessions[settings.backend] = wait(Session.start(program, settings, self._owner._state))
         return sessions[settings.backend]
+
+    def _must_fall_back(self) -> bool:
+        return self._owner._settings.backend == "auto" and browser.IN_BROWSER and not browser.can_suspend()
+
+    def _report(self, session: Session) -> Report:
+        """A session that was told to use NumPy knows of no reason."""
+        report = session.report
+        if not self._must_fall_back():
+            return report
+        nodes = (f"{box.name} {box.label!r}" for outline in report.outlines for box in outline if box.backend)
+        return replace(report, fallbacks=tuple(Fallback(node, _CANT_WAIT) for node in nodes))
+
+
+def _sizes(tensor_size: ArrayLike) -> Dims:
+    """LiteRT casts them, so the floats of a script's arithmetic will do."""
+    try:
+        sizes = np.array(tensor_size, np.int32).tolist()
+    except (OverflowError, TypeError, ValueError):
+        sizes = tensor_size
+    return integers("tensor_size", sizes, least=0)
 
 
 def _checked(tensor: Tensor, value: ArrayLike) -> Array:

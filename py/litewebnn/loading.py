@@ -1,17 +1,26 @@
 """Loads a model from a .tflite file."""
 
 import os
+from typing import NoReturn
 
 from litewebnn import browser, limits
-from litewebnn.errors import ArgumentError, located
+from litewebnn.errors import ArgumentError, UnsupportedError, located
 from litewebnn.files import read_bytes
+from litewebnn.graph import Graph
+from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
-from litewebnn.tflite import metadata, reader, support
+from litewebnn.runtime.program import Program
+from litewebnn.tflite import metadata, reader
+from litewebnn.tflite.details import stated_dtype
+from litewebnn.tflite.file import Signature, Tensor
 from litewebnn.tflite.program import initial_state, make_program
 
 
 def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Model:
-    """The model in a .tflite file, given its path or its bytes. The whole file is checked at once."""
+    """The model in a .tflite file, given its path or its bytes. The whole file is checked at once.
+
+    A signature that needs what litewebnn lacks is refused only when it is compiled, if another one can run.
+    """
     if isinstance(source, bytes | bytearray | memoryview):
         return _model(source)
     if not isinstance(source, str | os.PathLike):
@@ -32,8 +41,34 @@ async def fetch(url: str) -> Model:
 def _model(source: bytes | bytearray | memoryview) -> Model:
     data = bytes(source)
     file = reader.read(data)
-    support.check(file)
     state = initial_state(file)
     notes, files = metadata.read(file, data)
-    signatures = {name: make_program(signature, state, notes) for name, signature in file.signatures.items()}
-    return Model(make_program(file.main, state, notes), signatures, files, data)
+    refusals: list[UnsupportedError] = []
+
+    def program(signature: Signature) -> Program:
+        try:
+            return make_program(signature, state, notes)
+        except UnsupportedError as error:
+            refusals.append(error)
+            return _refusing(signature, str(error))
+
+    main, signatures = program(file.main), {name: program(entry) for name, entry in file.signatures.items()}
+    if len(refusals) > len(signatures):
+        raise UnsupportedError("; ".join(dict.fromkeys(map(str, refusals))))
+    return Model(main, signatures, files, data)
+
+
+def _refusing(signature: Signature, reason: str) -> Program:
+    """A program that has the inputs and outputs that the file states, and can't be started."""
+
+    def info(name: str, tensor: Tensor) -> TensorInfo:
+        return TensorInfo(
+            name, tensor.shape, stated_dtype(tensor), tensor.shape_signature, tensor.quantization
+        )
+
+    async def start(*_: object) -> NoReturn:
+        raise UnsupportedError(reason)
+
+    inputs = tuple(map(info, signature.inputs, signature.subgraph.inputs))
+    outputs = tuple(map(info, signature.outputs, signature.subgraph.outputs))
+    return Program(inputs, outputs, Graph([], []), start, is_whole=False)

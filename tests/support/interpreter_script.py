@@ -29,6 +29,8 @@ def script(Interpreter, data, resize):
     interpreter = Interpreter(model_content=data, num_threads=2)
     seen["tensors"] = [interpreter.get_tensor_details(i) for i in range(interpreter.num_subgraphs())]
     seen["signatures"] = interpreter.get_signature_list()
+    seen["private"] = interpreter._get_full_signature_list(), interpreter._get_ops_details()
+    seen["one tensor"] = interpreter._get_tensor_details(np.int32(0), subgraph_index=0)
     noted(seen, "too early", interpreter.invoke)
     interpreter.allocate_tensors()
 
@@ -61,7 +63,9 @@ def script(Interpreter, data, resize):
     if resize:
         noted(seen, "wrong shape", lambda: interpreter.set_tensor(index, sample(first, random, grown)))
         noted(seen, "strict", lambda: interpreter.resize_tensor_input(index, grown, strict=True))
-        interpreter.resize_tensor_input(index, grown)
+        interpreter.resize_tensor_input(index, np.add(grown, 0.5))
+        output = interpreter.get_output_details()[0]
+        interpreter.resize_tensor_input(output["index"], [3, *output["shape"][1:]])
         noted(seen, "not allocated again", interpreter.invoke)
         interpreter.allocate_tensors()
         seen["resized"] = interpreter.get_output_details()
@@ -74,6 +78,7 @@ def script(Interpreter, data, resize):
         )
         outputs = {name: shown(runner.get_output_details()[name], y) for name, y in outputs.items()}
         seen[f"signature {key}"] = outputs, runner.get_input_details(), runner.get_output_details()
+        seen[f"runner {key}"] = runner._subgraph_index, runner._inputs, list(runner._outputs)
     return seen
 
 
@@ -91,6 +96,7 @@ CASES = {
     "models/hello_world_f32": True,
     "models/mnist_lstm_f32": False,
     "models/face_detection_full_range_sparse": False,
+    "field/cases/f16_state": False,
     "format/add": True,
     "format/call_once_mul": False,
     "format/gather_string": False,

@@ -37,6 +37,19 @@ class LiteRt:
         interpreter.invoke()
         return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
 
+    def details(self, signature):
+        """Those of a signature's inputs and those of its outputs, by name. None stands for subgraph 0."""
+        owner = self.interpreter.get_signature_runner(signature) if signature else self.interpreter
+        ends = owner.get_input_details(), owner.get_output_details()
+        return ends if signature else [{detail["name"]: detail for detail in side} for side in ends]
+
+    def call(self, signature, inputs):
+        """Like `run`, but by name."""
+        if signature:
+            return self.interpreter.get_signature_runner(signature)(**inputs)
+        given, wanted = self.details(None)
+        return dict(zip(wanted, self.run([inputs[name] for name in given]), strict=True))
+
     def zero_points(self):
         """That of each output, or None where it isn't quantized."""
         pairs = (detail["quantization"] for detail in self.interpreter.get_output_details())

@@ -25,7 +25,8 @@ class TinyFile:
         return len(self.model.subgraphs) - 1
 
     def tensor(self, dtype="float32", shape=(), **fields):
-        kind = getattr(schema.TensorType, (dtype if isinstance(dtype, str) else np.dtype(dtype).name).upper())
+        name = dtype if isinstance(dtype, str) else np.dtype(dtype).name
+        kind = getattr(schema.TensorType, "STRING" if name.startswith("bytes") else name.upper())
         index = len(self.graph.tensors)
         self.graph.tensors.append(
             schema.TensorT(**{"name": f"t{index}", "shape": list(shape), "type": kind, **fields})
@@ -39,7 +40,11 @@ class TinyFile:
 
     def constant(self, values, dtype=None, **fields):
         array = np.asarray(values, dtype or getattr(values, "dtype", "int32"))
-        self.model.buffers.append(schema.BufferT(data=np.frombuffer(array.tobytes(), np.uint8)))
+        data = array.tobytes()
+        if array.dtype.kind == "S":
+            offsets = np.cumsum([4 * (array.size + 2), *map(len, array.flat)])
+            data = np.int32([array.size, *offsets]).tobytes() + b"".join(array.flat)
+        self.model.buffers.append(schema.BufferT(data=np.frombuffer(data, np.uint8)))
         return self.tensor(
             **{"dtype": array.dtype, "shape": array.shape, "buffer": len(self.model.buffers) - 1, **fields}
         )

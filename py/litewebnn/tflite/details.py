@@ -1,11 +1,17 @@
-"""A tensor as the dict that LiteRT's Python API describes it by."""
+"""Tensors and operators as the dicts that LiteRT's Python API describes them by."""
 
 from typing import Any
 
 import numpy as np
 
-from litewebnn.graph import Array, Dims
-from litewebnn.tflite.file import Tensor
+from litewebnn.graph import Array, Dims, DType
+from litewebnn.tflite import weights
+from litewebnn.tflite.file import Operator, Tensor
+
+
+def stated_dtype(tensor: Tensor) -> DType:
+    """As in LiteRT, a type that NumPy has nothing for, such as a variant, is described as `object`."""
+    return tensor.dtype if weights.is_supported(tensor.kind) else np.dtype(object)
 
 
 def details(tensor: Tensor, shape: Dims) -> dict[str, Any]:
@@ -17,7 +23,7 @@ def details(tensor: Tensor, shape: Dims) -> dict[str, Any]:
         "index": tensor.index,
         "shape": _ints(shape),
         "shape_signature": _ints(table.shape_signature if len(table.shape_signature) else shape),
-        "dtype": np.bytes_ if tensor.kind == "STRING" else tensor.dtype.type,
+        "dtype": _scalar_type(tensor),
         "quantization": (float(scales[0]), int(zero_points[0]))
         if len(scales) == len(zero_points) == 1
         else (0.0, 0),
@@ -29,6 +35,21 @@ def details(tensor: Tensor, shape: Dims) -> dict[str, Any]:
         },
         "sparsity_parameters": _sparsity(table.sparsity) if table.sparsity else {},
     }
+
+
+def operator_details(index: int, operator: Operator) -> dict[str, Any]:
+    return {
+        "index": index,
+        "op_name": operator.kind,
+        "inputs": _ints([tensor.index if tensor else -1 for tensor in operator.inputs]),
+        "outputs": _ints([tensor.index for tensor in operator.outputs]),
+        "operand_types": [_scalar_type(tensor) for tensor in operator.inputs if tensor],
+        "result_types": [*map(_scalar_type, operator.outputs)],
+    }
+
+
+def _scalar_type(tensor: Tensor) -> type:
+    return np.bytes_ if tensor.kind == "STRING" else stated_dtype(tensor).type
 
 
 def _sparsity(table: Any) -> dict[str, Any]:

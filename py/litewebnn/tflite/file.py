@@ -62,7 +62,7 @@ class Subgraph:
         """The results that aren't just made of constants, each with its operator and that one's number."""
         found: dict[Tensor, tuple[int, Operator]] = {}
         for i, operator in enumerate(self.operators):
-            if any(
+            if operator.kind.startswith("RANDOM_") or any(
                 t in found or t in self.inputs or t.is_variable or t.kind == "RESOURCE"
                 for t in filter(None, operator.inputs)
             ):
@@ -85,11 +85,12 @@ class Signature(NamedTuple):
     subgraph: Subgraph
     inputs: Sequence[str]
     outputs: Sequence[str]
+    subgraph_index: int = 0
 
     def giving(self, tensors: Collection[Tensor]) -> "Signature":
         """The same work, with other outputs."""
-        return Signature(
-            replace(self.subgraph, outputs=[*tensors]), self.inputs, [*map(str, range(len(tensors)))]
+        return self._replace(
+            subgraph=replace(self.subgraph, outputs=[*tensors]), outputs=[*map(str, range(len(tensors)))]
         )
 
 

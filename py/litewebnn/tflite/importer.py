@@ -27,6 +27,15 @@ def is_state(key: Key) -> bool:
     return isinstance(key, str) or key.is_variable
 
 
+def starts_state(operator: Operator) -> bool:
+    """Whether it makes a variable tensor of constants, and is one that LiteRT then runs once, so the state lasts."""
+    return (
+        operator.kind in ("DEQUANTIZE", "DENSIFY", "CONCATENATION", "MUL", "RESHAPE", "TILE")
+        and all(t and t.data is not None for t in operator.inputs)
+        and any(t.is_variable for t in operator.outputs)
+    )
+
+
 def is_control_flow(operator: Operator) -> bool:
     """Whether Python has to run the operator's subgraphs. Those of a plain composite are traced in its place."""
     if operator.kind == "STABLEHLO_COMPOSITE":
@@ -132,6 +141,8 @@ class _Converting:
         return self._answered[operand]
 
     def _convert(self, operator: Operator, index: int) -> None:
+        if starts_state(operator) and operator.outputs[0] in self._operands:
+            return
         name = operator.outputs[0].name if operator.outputs else ""
         with (
             located(f"{operator.kind} {name!r} (operator {index})", LiteRtError),

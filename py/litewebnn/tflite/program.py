@@ -11,9 +11,11 @@ from litewebnn.graph import Array, Dims, Graph, Operand, TensorType
 from litewebnn.graph.ir import evaluate
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.runtime.program import Compile, Program, Run, State, Variables
+from litewebnn.tflite import support
 from litewebnn.tflite.carriers import carrier, initial_value
+from litewebnn.tflite.converters.randomness import streams
 from litewebnn.tflite.file import File, Operator, Signature, Subgraph, Tensor
-from litewebnn.tflite.importer import Key, Stage, is_state, trace
+from litewebnn.tflite.importer import Key, Stage, is_state, starts_state, trace
 from litewebnn.tflite.metadata import Notes
 from litewebnn.tflite.reader import unique_names
 
@@ -24,11 +26,14 @@ _STAGES_KEPT = 8
 
 
 def initial_state(file: File) -> Variables:
-    """The variables before any run: zeros, and whatever the subgraphs of CALL_ONCE assign."""
-    operators = [operator for subgraph in file.subgraphs for operator in subgraph.operators]
+    """The variables before any run: zeros, and whatever the operators that run only once assign."""
+    operators = support.runnable(file)
     state: Variables = {
         t: initial_value(t) for operator in operators for t in operator.inputs if t and t.is_variable
     }
+    state |= streams(operators)
+    starts = trace(Subgraph([], [], [*filter(starts_state, operators)]), {})
+    state.update(zip(starts.writes, evaluate(starts.graph.outputs)))
     for subgraph in dict.fromkeys(
         called for op in operators if op.kind == "CALL_ONCE" for called in op.calls
     ):
@@ -46,6 +51,7 @@ def make_program(
 ) -> Program:
     """`shapes` are those of the inputs that aren't to have their stored ones."""
     subgraph = signature.subgraph
+    support.check(subgraph)
     types = {t: TensorType(shapes.get(t, t.shape), carrier(t)) for t in subgraph.inputs} | _types(initial)
     try:
         first = trace(subgraph, types)

@@ -240,4 +240,5 @@ class _Reader:
             Subgraph(inputs, outputs, self._subgraphs[table.subgraph_index].operators),
             unique_names([end.name for end in table.inputs], "input"),
             unique_names([end.name for end in table.outputs], "output"),
+            table.subgraph_index,
         )

@@ -1,33 +1,43 @@
-"""Refuses a model that needs what litewebnn lacks. It names all of it, and what to do."""
+"""Refuses a signature that needs what litewebnn lacks. It names all of it, and what to do."""
 
 from collections import Counter
 
 from litewebnn.errors import UnsupportedError
 from litewebnn.tflite import weights
 from litewebnn.tflite.converters import converter_of
-from litewebnn.tflite.file import File, Operator
+from litewebnn.tflite.file import File, Operator, Subgraph
 
 CONTROL_FLOW = ("IF", "WHILE", "STABLEHLO_COMPOSITE")
 """These have no converter: `importer` and `program` run their subgraphs."""
 
 
-def check(file: File) -> None:
-    entries = [file.main, *file.signatures.values()]  # a subgraph that nothing calls may need what it likes
-    operators = {
-        id(operator): operator for entry in entries for operator in entry.subgraph.reachable()
-    }.values()
-    missing = [
-        op for op in operators if not converter_of(op) and (op.is_custom or op.kind not in CONTROL_FLOW)
+def check(subgraph: Subgraph) -> None:
+    if lacks := _lacks(subgraph):
+        advice = dict.fromkeys(filter(None, map(_advice, _missing(subgraph))))
+        raise UnsupportedError(
+            ". ".join([f"the model needs what litewebnn doesn't have: {', '.join(lacks)}", *advice])
+        )
+
+
+def runnable(file: File) -> list[Operator]:
+    """The operators of the signatures that lack nothing, each once."""
+    entries = [entry.subgraph for entry in (file.main, *file.signatures.values())]
+    return [*{id(op): op for entry in entries if not _lacks(entry) for op in entry.reachable()}.values()]
+
+
+def _missing(subgraph: Subgraph) -> list[Operator]:
+    return [
+        op
+        for op in subgraph.reachable()
+        if not converter_of(op) and (op.is_custom or op.kind not in CONTROL_FLOW)
     ]
-    counts = Counter(operator.kind for operator in missing)
+
+
+def _lacks(subgraph: Subgraph) -> list[str]:
+    counts = Counter(operator.kind for operator in _missing(subgraph))
     lacks = [f"{kind} ({count} times)" if count > 1 else kind for kind, count in counts.items()]
-    kinds = {
-        tensor.kind for operator in operators for tensor in (*operator.inputs, *operator.outputs) if tensor
-    }
-    lacks += [f"tensors of type {kind}" for kind in sorted(kinds) if not weights.is_supported(kind)]
-    if lacks:
-        advice = "".join(f". {text}" for text in dict.fromkeys(filter(None, map(_advice, missing))))
-        raise UnsupportedError(f"the model needs what litewebnn doesn't have: {', '.join(lacks)}{advice}")
+    kinds = {tensor.kind for op in subgraph.reachable() for tensor in (*op.inputs, *op.outputs) if tensor}
+    return lacks + [f"tensors of type {kind}" for kind in sorted(kinds) if not weights.is_supported(kind)]
 
 
 def _advice(operator: Operator) -> str | None:

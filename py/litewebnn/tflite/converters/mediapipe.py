@@ -7,9 +7,10 @@ import numpy as np
 
 from litewebnn import limits, ops
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Operand, constant, shapes
+from litewebnn.graph import Dims, Operand, constant, shapes
 from litewebnn.graph.options import integers
 from litewebnn.ops.convolution import spread
+from litewebnn.ops.windows import pad_image
 from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.convolution import transposed
 from litewebnn.tflite.converters.registry import Call, converts
@@ -25,6 +26,51 @@ def transpose_conv_with_bias(op: Call, x: Operand, filter: Operand, bias: Operan
         return transposed(x, filter, bias, (0, 0), spread(image, window, strides), strides)
     sizes = [size * stride for size, stride in zip(image, strides)]
     return transposed(x, filter, bias, shapes.same_padding(sizes, window, strides)[::2], sizes, strides)
+
+
+def _pooling(op: Call) -> tuple[bool, Dims, Dims]:
+    """Whether the padding is SAME, the strides and the window. The options are a C struct here too."""
+    padding, stride_w, stride_h, width, height, activation = struct.unpack_from("<6i", op.custom_options)
+    if activation:
+        raise UnsupportedError("a fused activation is not supported")
+    window = integers("the window", (height, width), least=1)
+    limits.check("the cells of a window", height * width, limits.PIECES)
+    return padding == 1, integers("strides", (stride_h, stride_w), least=1), window
+
+
+@converts("MaxPoolingWithArgmax2D")
+def max_pool_with_places(op: Call, x: Operand) -> list[Operand]:
+    """The largest of each window, and its cell's number, row by row. MediaPipe adds 0.1, as the number is a float."""
+    is_same, strides, window = _pooling(op)
+    if is_same:
+        x = pad_image(x, "nhwc", shapes.same_padding(x.shape[1:3], window, strides), -np.inf)
+    batch, height, width, channels = x.shape
+    counts = shapes.positions((height, width), window, strides, (1, 1))
+
+    def cell(*start: int) -> Operand:
+        rows, columns = (range(at, at + n * step, step) for at, n, step in zip(start, counts, strides))
+        return pieces.pick(x, [range(batch), rows, columns, range(channels)])
+
+    best = cell(0, 0)
+    places = pieces.filled(best.shape, 0.1, x.dtype)
+    for column, row in [*np.ndindex(window[::-1])][1:]:  # LiteRT takes the first of equals, column by column
+        other = cell(row, column)
+        places = ops.where(ops.greater(other, best), x.like(row * window[1] + column + 0.1), places)
+        best = ops.max(best, other)
+    return [best, places]
+
+
+@converts("MaxUnpooling2D")
+def max_unpool(op: Call, x: Operand, places: Operand) -> Operand:
+    """Make a window of each value, which is zero but for the cell that `places` names."""
+    _, strides, (rows, columns) = _pooling(op)
+    if strides != (rows, columns) or places.type != x.type:
+        raise UnsupportedError("it needs windows that just touch, and the places of MaxPoolingWithArgmax2D")
+    batch, height, width, channels = x.shape
+    x, places = (ops.reshape(y, [batch * height, 1, width, 1, channels]) for y in (x, ops.floor(places)))
+    cells = x.like(np.arange(rows * columns).reshape(rows, 1, columns, 1))
+    windows = ops.where(ops.equal(places, cells), x, x.like(0))
+    return ops.reshape(windows, [batch, height * rows, width * columns, channels])
 
 
 @converts("Landmarks2TransformMatrix")
