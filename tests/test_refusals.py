@@ -40,7 +40,7 @@ async def test_one_signature_does_not_block_another(kinds):
     assert interpreter.get_signature_runner("NEG")(x=X)["y"].tolist() == [1, -2]
 
     assert [info.name for info in model.signatures["FlexSave"].outputs] == ["y"]
-    with pytest.raises(lw.UnsupportedError, match="FlexSave, FlexRestore|FlexRestore, FlexSave"):
+    with pytest.raises(lw.UnsupportedError, match="FlexSave, FlexRestore"):
         await model.compile(signature="FlexSave")
     with pytest.raises(RuntimeError, match="FlexSave"):
         interpreter.get_signature_runner("FlexSave")(x=X)

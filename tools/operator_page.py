@@ -13,8 +13,7 @@ from litewebnn.tflite.support import CONTROL_FLOW
 
 GIVE_INTEGERS = (ops.not_equal, ops.is_nan, ops.is_infinite, ops.quantize_linear)
 NOT_OPERATORS = ("CUSTOM", "DELEGATE", "PLACEHOLDER_FOR_GREATER_OP_CODES")
-REFUSED = """Hashing, text, random numbers and bare StableHLO; and `CALL` and `CONCAT_EMBEDDINGS`, which LiteRT
-doesn't run either. Loading names each one that a model has."""
+REFUSED = """Of these, LiteRT runs only `STABLEHLO_CASE`. A refusal names each one that a signature has."""
 
 INTRODUCTION = """# Operators
 
@@ -74,10 +73,13 @@ def _litert() -> str:
             "WebNN has nothing to express these in. Only they fall back, not the whole model.",
         ),
         "Refused": ([name for name in builtins if name not in webnn + numpy], REFUSED),
-        "Custom, on WebNN": ([name for name, custom in CUSTOM.items() if custom.webnn], "MediaPipe's."),
+        "Custom, on WebNN": (
+            [name for name, custom in CUSTOM.items() if custom.webnn],
+            "MediaPipe's, and those that LiteRT's own tools write.",
+        ),
         "Custom, on NumPy": (
             [name for name, custom in CUSTOM.items() if not custom.webnn],
-            "The last step of an SSD.",
+            "The front end of a speech model, and the last step of an SSD.",
         ),
     }
     page = f"\n## LiteRT operators\n\nLiteRT's schema has {len(builtins)} builtins.\n"

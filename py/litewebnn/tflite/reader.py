@@ -98,14 +98,14 @@ class _Reader:
                 self._tensors[index] = self._read_tensors(model.subgraphs[index].tensors)
                 self._subgraphs[index] = self._read_subgraph(model.subgraphs[index], self._tensors[index])
         first = self._subgraphs[0]
-        names = (
+        inputs, outputs = (
             unique_names([t.name for t in ends], role)
             for ends, role in ((first.inputs, "input"), (first.outputs, "output"))
         )
         return File(
             [subgraph for _, subgraph in sorted(self._subgraphs.items())],
             [tensors for _, tensors in sorted(self._tensors.items())],
-            Signature(first, *names),
+            Signature(first, inputs, outputs),
             {table.signature_key: self._read_signature(table) for table in model.signature_defs},
             {
                 entry.name: self._buffers[entry.buffer]

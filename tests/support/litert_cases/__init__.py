@@ -9,6 +9,7 @@ from support.litert_cases import (  # noqa: F401
     randomness,
     recurrent,
     searching,
+    stablehlo,
 )
 from support.litert_cases.maker import MAKERS, cases
 

@@ -21,3 +21,10 @@ def multinomial(m):
     logits[0, m.int(0, 5)] = m.pick([1, float("-inf"), float("inf"), float("nan")])
     inputs = [m.pick([m.input, m.constant])(logits), m.given(m.int(1, 9))]
     m.finish(inputs, m.tensor(m.pick(["int32", "int64"])), "Random", **seeds(m))
+
+
+@makes("STABLEHLO_RNG_BIT_GENERATOR", "uint32 uint64 int32 int64")
+def random_bits(m):
+    m.kernels, state = "builtin", m.random.integers(0, 2**64, m.int(2, 3), "uint64")
+    outputs = [m.tensor("uint64", state.shape), m.tensor(m.dtype, m.some_shape(1))]
+    m.finish([m.input(state)], outputs, "StablehloRngBitGenerator", algorithm=m.int(0, 2))

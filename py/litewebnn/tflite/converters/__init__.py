@@ -21,6 +21,7 @@ from litewebnn.tflite.converters import (  # noqa: F401
     resizing,
     selection,
     slicing,
+    stablehlo,
     text,
     variables,
 )

@@ -14,7 +14,7 @@ from litewebnn.tflite.converters.registry import Call, converts
 @converts("HASHTABLE", raw=True, webnn=False)
 def hashtable(op: Call) -> Operand:
     name = f"table {op.options.table_id}"
-    op.state.setdefault(name, constant(None, object))
+    op.state.setdefault(name, constant(np.array(None)))
     return constant([name], object)
 
 

@@ -1,7 +1,5 @@
 """The custom operators that LiteRT's quantization tools put into a model."""
 
-from functools import reduce
-
 import numpy as np
 
 from litewebnn import limits, ops
@@ -26,8 +24,10 @@ def hadamard_rotation(op: Call, x: Operand) -> Operand:
 
 
 def _hadamard(doublings: int) -> Operand:
-    smallest = np.array([[1, 1], [1, -1]]) / np.sqrt(2)
-    return constant(reduce(np.kron, [smallest] * doublings, np.ones((1, 1))), "float32")
+    matrix: Array = np.ones((1, 1))
+    for _ in range(doublings):
+        matrix = np.block([[matrix, matrix], [matrix, -matrix]]) / np.sqrt(2)
+    return constant(matrix, "float32")
 
 
 @converts("NumericVerify")

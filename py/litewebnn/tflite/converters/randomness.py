@@ -31,7 +31,7 @@ def _stream(op: Operator | Call) -> str:
 
 def _philox(key: int, series: int, start: int, count: int) -> Array:
     """`count` words of 32 bits from block `start` on, by Philox 4x32-10 (Salmon and others, 2011)."""
-    blocks = np.arange(start, start + _blocks(count), dtype=np.uint64)
+    blocks: Any = np.arange(_blocks(count), dtype=np.uint64) + start
     a, b = blocks & _LOW, blocks >> 32
     c, d = (np.full_like(blocks, half & _LOW) for half in (series, series >> 32))
     for turn in range(10):
@@ -39,6 +39,19 @@ def _philox(key: int, series: int, start: int, count: int) -> Array:
         a, b = (second >> 32) ^ b ^ ((key + turn * 0x9E3779B9) & _LOW), second & _LOW
         c, d = (first >> 32) ^ d ^ (((key >> 32) + turn * 0xBB67AE85) & _LOW), first & _LOW
     return np.stack([a, b, c, d], 1).ravel()[:count]
+
+
+def _threefry(key: int, start: int, count: int) -> Array:
+    """As `_philox`, by Threefry 2x32-20 of the same authors. Its blocks have two words."""
+    keys = [key & _LOW, key >> 32, (key ^ (key >> 32) ^ 0x1BD11BDA) & _LOW]
+    blocks: Any = np.arange(-(-count // 2), dtype=np.uint64) + start
+    a, b = blocks.astype(np.uint32) + keys[0], (blocks >> 32).astype(np.uint32) + keys[1]
+    for turn in range(1, 6):
+        for bits in (13, 15, 26, 6) if turn % 2 else (17, 29, 16, 24):
+            a = a + b
+            b = a ^ ((b << bits) | (b >> (32 - bits)))
+        a, b = a + keys[turn % 3], b + keys[(turn + 1) % 3] + turn
+    return np.stack([a, b], 1).ravel()[:count]
 
 
 def _blocks(words: int) -> int:
@@ -103,3 +116,21 @@ def multinomial(op: Call, logits: Operand, count: Operand) -> Operand:
     # TensorFlow sets far more of the stream aside than it reads, and LiteRT keeps step with it.
     step = rows * _blocks(samples) * 2048
     return _drawn(op, classes, [logits], (rows, samples), words=2 * rows * samples, step=step)
+
+
+@converts("STABLEHLO_RNG_BIT_GENERATOR", raw=True, webnn=False)
+def random_bits(op: Call, state: Operand) -> list[Operand]:
+    """The model carries the state itself: a key, the place in its stream, and perhaps a series."""
+    shape, dtype = op.outputs[1].shape, op.outputs[1].dtype
+    count, is_philox = (
+        math.prod(shape) * dtype.itemsize // 4,
+        op.enum("RngAlgorithm", "algorithm") != "THREEFRY",
+    )
+
+    def draw(state: Array) -> tuple[Array, Array]:
+        key, start, *series = state.tolist()
+        words = _philox(key, [*series, key][0], start, count) if is_philox else _threefry(key, start, count)
+        end = (start + (_blocks(count) if is_philox else -(-count // 2))) % 2**64
+        return np.array([key, end, *series], np.uint64), words.astype(np.uint32).view(dtype).reshape(shape)
+
+    return ops.numpy_function([state], draw, [state.type, TensorType(shape, dtype)])

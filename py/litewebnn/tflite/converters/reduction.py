@@ -1,6 +1,7 @@
 """Operators that combine elements: along axes, in windows, and by segment."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _REDUCERS = {
     "ALL": ops.reduce_min,
     "MEAN": ops.reduce_mean,
 }
+UFUNCS: dict[str, np.ufunc] = {"SUM": np.add, "PROD": np.multiply, "MAX": np.maximum, "MIN": np.minimum}
 
 
 def _neutral(kind: str, dtype: DType) -> float:
@@ -66,8 +68,12 @@ def cumsum(op: Call, x: Operand, axis: Operand) -> Operand:
 @converts("REDUCE_WINDOW")
 def reduce_window(op: Call, x: Operand, initial: Operand, *geometry: Operand) -> Operand:
     name = op.enum("ReduceWindowFunction", "reduce_function")
-    reducer = _REDUCERS[{"ADD": "SUM", "MUL": "PROD"}.get(name, name[:3])]
-    lists = [integers("a window, its strides and its dilations", op.ints(part), least=1) for part in geometry]
+    return windowed({"ADD": "SUM", "MUL": "PROD"}.get(name, name[:3]), x, initial, *map(op.ints, geometry))
+
+
+def windowed(kind: str, x: Operand, initial: Operand, *geometry: Sequence[int]) -> Operand:
+    reducer = _REDUCERS[kind]
+    lists = [integers("a window, its strides and its dilations", part, least=1) for part in geometry]
     for axis, (cells, stride, dilation) in enumerate(zip(*lists, strict=True)):
         limits.check_shape([x.shape[axis] + shapes.extent(cells, dilation)])
         starts = np.arange(0, x.shape[axis] - shapes.extent(cells, dilation) + 1, stride)
@@ -77,7 +83,6 @@ def reduce_window(op: Call, x: Operand, initial: Operand, *geometry: Operand) ->
 
 
 def _by_segment(kind: str, data: Operand, ids: Operand, count: int) -> Operand:
-    combine = {"SUM": np.add, "PROD": np.multiply, "MAX": np.maximum, "MIN": np.minimum}[kind]
     shape = (count, *data.shape[ids.rank :])
 
     def by_segment(values: Array, segments: Array) -> Array:
@@ -85,7 +90,7 @@ def _by_segment(kind: str, data: Operand, ids: Operand, count: int) -> Operand:
             np.full(shape, _neutral(kind, data.dtype), values.dtype),
             (segments >= 0) & (segments < count),
         )
-        combine.at(result, segments[valid].astype(np.intp), values[valid])
+        UFUNCS[kind].at(result, segments[valid].astype(np.intp), values[valid])
         return result
 
     return pieces.on_numpy(by_segment, [data, ids], shape, data.dtype)

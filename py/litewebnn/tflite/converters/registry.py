@@ -58,8 +58,12 @@ class Call:
     def __init__(
         self, operator: Operator, value: Callable[[Operand], Array], state: MutableMapping[Any, Operand]
     ):
-        self.kind, _, self.inputs, self.outputs, self.intermediates, self.options, self.custom_options, _ = (
-            operator
+        self.kind, self.inputs, self.outputs = operator.kind, operator.inputs, operator.outputs
+        self.intermediates = operator.intermediates
+        self.options, self.custom_options, self.calls = (
+            operator.options,
+            operator.custom_options,
+            operator.calls,
         )
         self.value = value
         """Gives the value of an operand that shapes depend on. If only a run can tell, the graph breaks here."""

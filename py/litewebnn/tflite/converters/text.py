@@ -47,7 +47,7 @@ def lsh_projection(op: Call, seeds: Operand, x: Operand, weights: Operand | None
     assert tensor
     limits.check_shape([seeds.size, x.size])
 
-    def project(seeds: Array, x: Array, weights: Any = 1) -> Array:
+    def project(seeds: Array, x: Array, weights: Any = 1) -> Any:
         stored = _stored_bytes(x.astype(tensor.dtype))
         rows = stored[: stored.size - stored.size % len(x)].reshape(len(x), -1)
         salts = _stored_bytes(seeds).reshape(-1, 4)
