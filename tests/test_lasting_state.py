@@ -59,6 +59,21 @@ async def test_a_session_is_reset_to_the_constant():
         session.reset()
 
 
+def test_allocating_one_signature_leaves_the_state_of_another():
+    file = summing("DEQUANTIZE float16")
+    ends = [(file.graph.inputs, file.graph.outputs)]
+    file.subgraph()
+    file.returns(*file.operator("NEG", [file.input(START)], [file.tensor()]))
+    ends.append((file.graph.inputs, file.graph.outputs))
+    file.model.signatureDefs = [
+        schema.SignatureDefT([schema.TensorMapT("x", x)], [schema.TensorMapT("y", y)], key, index)
+        for index, (key, ([x], [y])) in enumerate(zip("ab", ends))
+    ]
+    for module in ours, litert:
+        interpreter = module.Interpreter(model_content=file.bytes())
+        assert [interpreter.get_signature_runner(key)(x=START)["y"][0, 0] for key in "aba"] == [1, -0.5, 1.5]
+
+
 def noise(**seeds):
     """Two operators that are alike, with a constant shape, and an input that only serves to be resized."""
     file, table = TinyFile(), options("Random", **seeds)

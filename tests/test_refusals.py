@@ -57,6 +57,12 @@ def custom(kind, make_inputs, **settings):
     return file.returns(*file.operator(kind, inputs, [file.tensor()], customOptions=table))
 
 
+async def test_a_sound_that_is_shorter_than_the_window_is_no_error():
+    file = custom("AudioSpectrogram", lambda file: [file.input(X[:, None])], window_size=5, stride=1)
+    ((ours,),), _ = await run_file(file.bytes(), [file.feeds], "numpy")
+    assert ours.shape == LiteRt(file.bytes()).run(file.feeds)[0].shape == (1, 0, 5)
+
+
 FAILING = {
     "off by 3, where the model allows 1": custom(
         "NumericVerify",

@@ -156,9 +156,7 @@ class Interpreter:
 
     def reset_all_variables(self) -> None:
         """Zero the recurrent state. Resource variables stay, as in LiteRT."""
-        self._state.written = {
-            key: self._zeros(key) if isinstance(key, Tensor) else x for key, x in self._state.written.items()
-        }
+        self._reset(key for key in self._initial if isinstance(key, Tensor))
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
         signatures = self._get_full_signature_list().items()
@@ -216,6 +214,11 @@ class Interpreter:
             limits.check_shape(shape)
             self._shapes[tensor] = shape
             self._buffers.pop(tensor, None)
+
+    def _reset(self, variables: Iterable[Tensor]) -> None:
+        """One that no run has written yet still starts at its constant, if it has one, as in LiteRT."""
+        written = self._state.written
+        self._state.written = written | {t: self._zeros(t) for t in variables if t in written}
 
     def _zeros(self, tensor: Tensor) -> Array:
         with limits.within_memory("allocate the tensors"):
@@ -316,7 +319,7 @@ class _Entry:
             for tensor, info in zip(subgraph.outputs, program.outputs):
                 owner._reserve(tensor, info.shape)
             if owner._allocated.get(frozenset(shapes)) != shapes:  # a signature may share the main subgraph
-                owner.reset_all_variables()
+                owner._reset(self._variables)
                 for stream in streams(self._operators):
                     owner._state.written.pop(stream, None)
             owner._allocated[frozenset(shapes)] = shapes

@@ -23,12 +23,14 @@ def _models():
 
 
 def _cases(suffix):
-    """`conv_crash` needs a tab of its own, and `resize_recompile`'s script compares times."""
-    elsewhere = {".npz": "conv_crash", ".py": "resize_recompile"}[suffix]
-    return listed(lambda: {path.stem for path in shared("field/cases").glob(f"*{suffix}")} - {elsewhere})
+    return {path.stem for path in shared("field/cases").glob(f"*{suffix}")}
 
 
-MODELS, CASES, SCRIPTS = listed(_models), _cases(".npz"), _cases(".py")
+MODELS = listed(_models)
+CASES = listed(lambda: _cases(".npz") - {"conv_crash"} | {"resize_recompile"})
+"""`conv_crash` is tried in a tab of its own."""
+SCRIPTS = listed(lambda: _cases(".py") - {"resize_recompile"})
+"""That one's script only compares times."""
 KERNELS = {"hair_segmentation.tflite": "xnnpack", "tiny_llm_int4.tflite": "builtin"}
 """For the files that LiteRT's reference kernels don't run."""
 
@@ -83,6 +85,8 @@ def _same_answer(name, ours, theirs, other):
 
 @cache
 def calls(name):
+    if name == "resize_recompile":
+        return _sizes_in_turn(name)
     return _case(name) if name in CASES else _model(name)
 
 
@@ -137,3 +141,16 @@ def _case(name):
             assert_close(ours.values(), [arrays[f"{run}out0"]], FLOAT_MODEL)
 
     return Calls(data, [(None, {key: arrays[f"{run}in0"]}) for run in runs], check)
+
+
+def _sizes_in_turn(name):
+    data = shared(f"field/cases/{name}.tflite").read_bytes()
+    litert = LiteRt(data)
+    (key,) = litert.details(None)[0]
+    calls = [(None, {key: _sound(size).astype(np.float32)}) for size in (1280, 1760, 1280)]
+
+    def check(actual):
+        for call, ours in zip(calls, actual, strict=True):
+            assert_close(ours.values(), litert.call(*call).values(), FLOAT_MODEL)
+
+    return Calls(data, calls, check)

@@ -15,7 +15,7 @@ def flexible(**options):
 def spectrogram(m):
     window = m.pick([2, 7, 16, 30, 100])
     options = flexible(window_size=window, stride=m.int(1, 40), magnitude_squared=m.flag())
-    m.finish([m.data((m.int(1, 300), m.int(1, 2)))], m.result(), custom=options)
+    m.finish([m.data((m.int(window, 300), m.int(1, 2)))], m.result(), custom=options)
 
 
 @makes("Mfcc")

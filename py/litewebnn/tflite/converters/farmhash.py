@@ -65,7 +65,8 @@ def _folded(x: Array) -> Array:
 
 
 def _mixed(a: Array, b: Array, factor: Array | int) -> Array:
-    return np.asarray(_folded((_folded((a ^ b) * factor) ^ b) * factor) * factor)
+    mixed: Array = _folded((_folded((a ^ b) * factor) ^ b) * factor) * factor
+    return mixed
 
 
 def _stirred(words: list[Array], a: Array, b: Array) -> tuple[Array, Array]:
