@@ -16,7 +16,7 @@ X = np.float32([-1, 2])
 
 
 def signed(*kinds):
-    """A signature for each kind of operator, by its name. One that is unknown has a variant, and is set up too."""
+    """A signature for each kind of operator, by its name. One that is unknown is set up by Flex too."""
     file = TinyFile()
     file.model.signatureDefs = []
     for index, kind in enumerate(kinds):
@@ -24,7 +24,7 @@ def signed(*kinds):
             file.subgraph()
         if kind != "NEG":
             file.operator("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=len(kinds)))
-        x, y = file.input(X), file.tensor("float32" if kind == "NEG" else "variant")
+        x, y = file.input(X), file.tensor("variant" if kind == "FlexSave" else "float32")
         file.returns(*file.operator(kind, [x], [y]))
         ends = [schema.TensorMapT("x", x)], [schema.TensorMapT("y", y)]
         file.model.signatureDefs.append(schema.SignatureDefT(*ends, kind, index))

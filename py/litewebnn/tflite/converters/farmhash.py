@@ -57,16 +57,15 @@ def _word(keys: Array, start: int, size: int = 8) -> Array:
 
 
 def _turned(x: Array, bits: int) -> Array:
-    return (x >> bits) | (x << (64 - bits))
+    return np.asarray((x >> bits) | (x << (64 - bits)))
 
 
 def _folded(x: Array) -> Array:
-    return x ^ (x >> 47)
+    return np.asarray(x ^ (x >> 47))
 
 
 def _mixed(a: Array, b: Array, factor: Array | int) -> Array:
-    mixed: Array = _folded((_folded((a ^ b) * factor) ^ b) * factor) * factor
-    return mixed
+    return _folded((_folded((a ^ b) * factor) ^ b) * factor) * factor
 
 
 def _stirred(words: list[Array], a: Array, b: Array) -> tuple[Array, Array]:
