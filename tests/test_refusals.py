@@ -46,6 +46,11 @@ async def test_one_signature_does_not_block_another(kinds):
         interpreter.get_signature_runner("FlexSave")(x=X)
 
 
+def test_a_refused_signature_is_not_exported(tmp_path):
+    with pytest.raises(lw.UnsupportedError, match="Mine"):
+        lw.load(signed("NEG", "Mine")).export(tmp_path, signature="Mine")
+
+
 def test_a_file_of_which_nothing_runs_is_refused_at_once():
     with pytest.raises(lw.UnsupportedError, match=r"FlexSave.*Mine"):
         lw.load(signed("FlexSave", "Mine"))

@@ -20,7 +20,7 @@ from litewebnn.graph import Graph, Node
 from litewebnn.hosting import site, wheel
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.runtime.program import Program
-from litewebnn.tflite import reader
+from litewebnn.tflite import reader, support
 from litewebnn.tflite.converters import converter_of
 
 VERSION = 1
@@ -47,7 +47,7 @@ def export(program: Program, file: bytes | None, signature: str | None, folder: 
         manifest["weights"], files["weights.bin"] = stored(plan_of(lowered))
     manifest["needsPython"] = reason
     if file is not None:
-        _check_operators(file)
+        _check_operators(file, signature)
         files["model.tflite"] = file
     elif any(not node.op.webnn for node in program.graph.nodes):
         raise UnsupportedError(
@@ -102,8 +102,11 @@ def plan_of(graph: Graph) -> Plan:
     return make_plan(Graph((x for x in graph.inputs if used[x]), graph.outputs), names.__getitem__, names)
 
 
-def _check_operators(data: bytes) -> None:
-    for operator in (operator for subgraph in reader.read(data).subgraphs for operator in subgraph.operators):
+def _check_operators(data: bytes, signature: str | None) -> None:
+    file = reader.read(data)
+    subgraph = (file.main if signature is None else file.signatures[signature]).subgraph
+    support.check(subgraph)
+    for operator in subgraph.reachable():
         if (converter := converter_of(operator)) and converter.is_registered:
             raise UnsupportedError(
                 f"can't export {operator.kind}: its function is in this program, not in the file"
