@@ -7,6 +7,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.autograd import tape
+from litewebnn.autograd.conversion import is_real
 from litewebnn.autograd.value import Value
 from litewebnn.errors import AutogradError
 from litewebnn.graph.ir import OPERATORS
@@ -24,6 +25,7 @@ _METHODS = {
 }
 _METHODS |= {getattr(np, name): name for name in "reshape squeeze swapaxes transpose matmul".split()}
 _METHODS |= {np.expand_dims: "unsqueeze"}
+_WRITERS = {"at", "copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask"}
 
 
 def call(function: Any, args: Sequence[Any], options: Mapping[str, Any], as_tensor: Convert) -> Any:
@@ -40,15 +42,17 @@ def call(function: Any, args: Sequence[Any], options: Mapping[str, Any], as_tens
             first, *rest = (x.unsqueeze(axis) for x in parts) if function is np.stack else parts
             return first.concat(rest, axis)
     tensors: list[Value] = []
-    result = function(*_arrays(args, tensors), **dict(_arrays([*options.items()], tensors)))
-    is_real = getattr(result, "dtype", np.dtype(bool)).kind in "fc" and not function.__name__.endswith(
-        "_like"
-    )
-    if is_real and tape.is_recording() and any(x.requires_grad for x in tensors):
-        raise AutogradError(
-            f"no gradient flows through NumPy's {function.__name__}: use tensor methods, or detach() first"
-        )
-    return result
+    name = function.__name__
+    if name.endswith("_like") and args:  # its first argument gives only a shape and a type
+        args = [_arrays(args[0], []), *args[1:]]
+    arrays, named = _arrays(args, tensors), dict(_arrays([*options.items()], tensors))
+    at_stake = tape.is_recording() and any(x.requires_grad for x in tensors)
+    # One that writes into an array is refused before it has.
+    if not (at_stake and (name in _WRITERS or is_real(options.get("out")))):
+        result = function(*arrays, **named)
+        if not (at_stake and is_real(result)):
+            return result
+    raise AutogradError(f"no gradient flows through NumPy's {name}: use tensor methods, or detach() first")
 
 
 def _arrays(value: Any, tensors: list[Value]) -> Any:

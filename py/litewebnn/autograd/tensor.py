@@ -382,12 +382,25 @@ class TokenIds(Tensor):
 
 
 def as_tensor(data: Any) -> Tensor:
-    """A tensor as it is. Else a copy, as floats, ids or booleans."""
+    """A tensor as it is, and a list that holds some stacked. Else a copy, as floats, ids or booleans."""
+    data = _stacked(data)
     return data if isinstance(data, Tensor) else Tensor._result(as_content(data))
+
+
+def _stacked(data: Any) -> Any:
+    """Nested lists as one tensor, with its gradients, if any item is a tensor. Else `data` as it is."""
+    if not isinstance(data, list | tuple):
+        return data
+    items = [*map(_stacked, data)]
+    if not any(isinstance(x, Tensor) for x in items):
+        return data
+    first, *rest = (x.unsqueeze(0) for x in promoted(*items))
+    return first.concat(rest)
 
 
 def promoted(*values: Any, least: DType = MASK) -> list[Tensor]:
     """As tensors of one data type, and at `least` that. Plain numbers and arrays don't widen a tensor's floats."""
+    values = (*map(_stacked, values),)
     dtype = widest(least, *(x._content.dtype for x in values if isinstance(x, Tensor)))
     convert = (
         partial(as_floats, shape=None, dtype=dtype)

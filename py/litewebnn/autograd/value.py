@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from litewebnn import ops
-from litewebnn.autograd import eager, tape, tracing
+from litewebnn.autograd import conversion, eager, tape, tracing
 from litewebnn.autograd.calls import Call
 from litewebnn.autograd.data import MASK, as_floats
 from litewebnn.errors import AutogradError, ShapeError
@@ -61,6 +62,7 @@ class Value:
     @property
     def grad(self) -> Any:
         """The gradient as a tensor, or None until one arrives."""
+        tracing.watch(lambda: [self._variable and self._variable.grad])
         return (
             None if not self._variable or self._variable.grad is None else self._result(self._variable.grad)
         )
@@ -109,10 +111,23 @@ class Value:
         return self.numpy().tolist()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        return np.asarray(self.numpy(), dtype)
+        array = np.asarray(self.numpy(), dtype)
+        if array.dtype.kind in "fcO" and self._has_gradient_to_lose():
+            conversion.watch_array(array, sys._getframe(1), bool(copy))
+        return array
+
+    def _has_gradient_to_lose(self) -> bool:
+        """A result that `backward` has been through has none, so a list of past losses is just numbers."""
+        trace, variable = tracing.current(), self._variable
+        if not variable or not self.requires_grad or not tape.is_recording() or (trace and not trace.trains):
+            return False
+        return variable.epoch is None or (variable.epoch == variable.context.epoch and not variable.walk)
 
     def __float__(self) -> float:
-        return float(self.item())
+        number = float(self.item())
+        if self._has_gradient_to_lose():
+            conversion.watch_number(number, sys._getframe(1))
+        return number
 
     def __int__(self) -> int:
         return int(self.item())
@@ -133,14 +148,18 @@ class Value:
     def _array(self) -> Array:
         if self._trace:
             raise AutogradError(
-                "a traced tensor has no values: in a traced function, use only tensor operations"
+                "a traced tensor has no values: in a traced function, use only tensor operations, "
+                "and join tensors with np.stack"
             )
         return self._content.evaluate() if isinstance(self._content, Operand) else self._content
 
     def operand(self) -> Operand:
         """The operand that stands for this tensor in the current trace."""
         if self._trace not in (None, tracing.current()):
-            raise AutogradError("a tensor is used outside the traced function that made it")
+            raise AutogradError(
+                "a tensor is used outside the traced function that made it, or in a later call of it: "
+                "pass what goes on from step to step as an input"
+            )
         if self.requires_grad:
             raise AutogradError(
                 "a traced function uses a tensor that was computed from parameters outside it"
