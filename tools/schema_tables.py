@@ -30,8 +30,12 @@ def render_model() -> str:
 
 
 def render_metadata() -> str:
+    return _render(metadata_source())
+
+
+def metadata_source() -> str:
     with zipfile.ZipFile(_MEDIAPIPE.path()) as wheel:
-        return _render(wheel.read("mediapipe/tasks/metadata/metadata_schema_py_generated.py").decode())
+        return wheel.read("mediapipe/tasks/metadata/metadata_schema_py_generated.py").decode()
 
 
 def _render(source: str) -> str:

@@ -1,22 +1,26 @@
 """Writes .tflite files: `lower` turns a graph into LiteRT's `builtins` by the `encoders`, and `tables` lists them."""
 
+from collections.abc import Mapping
+
 from litewebnn import limits, ops
 from litewebnn.errors import UnsupportedError, located
 from litewebnn.graph import Graph, Operand
 from litewebnn.graph.rewrite import substituted
 from litewebnn.runtime.program import Program
 from litewebnn.tflite.flatbuffer import MODEL
-from litewebnn.tflite.writer import tables
+from litewebnn.tflite.writer import metadata, tables
 from litewebnn.tflite.writer.lower import lower
 
 
 @located("can't write the model as .tflite")
 @limits.within_memory("write the model")
-def write(program: Program) -> bytes:
+def write(program: Program, files: Mapping[str, bytes] = {}) -> bytes:
     if not program.is_whole:
         raise UnsupportedError("it has control flow or state, which its graph doesn't hold")
     graph = lower(_in_stated_types(program))
-    return MODEL.encode(tables.model(graph, program.inputs, program.outputs), "Model", b"TFL3")
+    described, packed = metadata.describe(program.inputs, program.outputs, files)
+    model = tables.model(graph, program.inputs, program.outputs, described)
+    return metadata.with_archive(MODEL.encode(model, "Model", b"TFL3"), packed)
 
 
 def _in_stated_types(program: Program) -> Graph:

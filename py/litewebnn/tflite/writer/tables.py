@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 import numpy as np
 
 from litewebnn.errors import UnsupportedError, located
-from litewebnn.graph import DType, Graph, Node, Operand
+from litewebnn.graph import Array, DType, Graph, Node, Operand
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION, Fields
 from litewebnn.tflite.writer import builtins
@@ -16,7 +16,9 @@ _LARGEST_SMALL = 1 << 14
 """Constants up to this many bytes, such as shapes and biases of zeros, are stored once for each value."""
 
 
-def model(graph: Graph, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo]) -> Fields:
+def model(
+    graph: Graph, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo], metadata: bytes | None
+) -> Fields:
     graph = _with_own_outputs(graph)
     tensors = _Tensors()
     ends = {}
@@ -50,6 +52,9 @@ def model(graph: Graph, inputs: Sequence[TensorInfo], outputs: Sequence[TensorIn
         "operator_codes": [_code(*code) for code in codes],
         "signature_defs": [{"signature_key": "serving_default", **ends}],
         "subgraphs": [subgraph],
+        "metadata": [{"name": "TFLITE_METADATA", "buffer": tensors.buffer(np.frombuffer(metadata, np.uint8))}]
+        if metadata
+        else None,
         "buffers": tensors.buffers,
     }
 
@@ -107,9 +112,12 @@ class _Tensors:
         self._numbers[self._key(x)] = len(self.tables)
         table = {"name": name, "shape": x.shape, "has_rank": True, "type": _type(x.dtype)}
         if x.data is not None:
-            table["buffer"] = len(self.buffers)
-            self.buffers.append({"data": x.data.ravel().view(np.uint8)})
+            table["buffer"] = self.buffer(x.data)
         self.tables.append({**table, "quantization": quantization})
+
+    def buffer(self, data: Array) -> int:
+        self.buffers.append({"data": data.ravel().view(np.uint8)})
+        return len(self.buffers) - 1
 
     @staticmethod
     def _key(x: Operand) -> Hashable:
