@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
+from support import changing_values
 from support import training_cases as cases
 from support.derivative_cases import DIFFERENTIABLE, compiled_gradients
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close, photo
@@ -129,3 +130,12 @@ async def long_tapes():
 
 async def test_a_long_tape_is_freed_within_the_stack(python):
     assert await python(long_tapes) == 5001
+
+
+@on_each_backend
+async def test_a_step_follows_its_python(python, backend):
+    await python(changing_values.follows_them_all, backend)
+
+
+async def test_numpy_loses_no_gradient(python):
+    await python(changing_values.keeps_every_gradient)

@@ -70,7 +70,6 @@ OUTSIDE = W * 2
         (lambda x: W * x, "one float"),
         (lambda x: x.sum(), "none of the optimizer's parameters"),
         (lambda x: W.sum() if x.sum() > 0 else -W.sum(), "traced tensor has no values"),
-        (lambda x: W.sum() * lw.rng().normal(), "every step would repeat"),
         (lambda x: W.numpy(), "can't read the values"),
         (lambda x: (W * x).sum().backward(), "must not call backward"),
         (lambda x: (OUTSIDE * x).sum(), "computed from parameters outside"),

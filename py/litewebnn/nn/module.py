@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn.autograd import tracing
-from litewebnn.autograd.tensor import Parameter, Tensor, as_tensor
+from litewebnn.autograd.tensor import Parameter, as_tensor
 from litewebnn.errors import ArgumentError, AutogradError, located
 from litewebnn.graph import Array
 
@@ -24,11 +24,11 @@ class Module:
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """`forward`, with tensors in the place of NumPy's arrays."""
-        tracing.watch(self._attributes)
         return self.forward(*(as_tensor(x) if isinstance(x, np.ndarray) else x for x in args), **kwargs)
 
     def named_parameters(self) -> dict[str, Parameter]:
         """By path, such as "blocks.0.attention.qkv.weight". Frozen ones are there too, and a shared one once."""
+        tracing.watch(lambda: [member for _, member in self._members()])
         return {name: member for name, member in self._members() if isinstance(member, Parameter)}
 
     def parameters(self) -> list[Parameter]:
@@ -48,7 +48,6 @@ class Module:
     @property
     def training(self) -> bool:
         """Whether dropout is on. A compiled step follows a change of it."""
-        tracing.watch(self._attributes)
         return self._training
 
     def train(self, training: bool = True) -> Self:
@@ -83,17 +82,6 @@ class Module:
         parameters = self.parameters()
         total, free = sum(p.numel for p in parameters), sum(p.numel for p in parameters if p.requires_grad)
         return f"<{type(self).__name__} of {total:,} weights{f', of which {free:,} train' * (free < total)}>"
-
-    def _attributes(self) -> list[object]:
-        """A compiled step is traced again when one of these is replaced."""
-        found: list[object] = []
-        for value in ({"_training": True} | vars(self)).values():
-            if isinstance(value, list | dict):
-                members = value.values() if isinstance(value, dict) else value
-                found += (x for x in members if callable(x) or isinstance(x, Parameter))
-            elif isinstance(value, Parameter) or not isinstance(value, Tensor):
-                found.append(value)
-        return found
 
     def _children(self) -> Mapping[str, Any]:
         return vars(self)

@@ -4,11 +4,13 @@ from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Any
 
+from litewebnn.autograd import tracing
 from litewebnn.autograd.tensor import Parameter, Tensor, as_tensor
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
 from litewebnn.graph import Graph, Operand
 from litewebnn.graph.rewrite import substituted
 from litewebnn.model import Model
+from litewebnn.nn.meanings import Meanings
 from litewebnn.nn.module import Module
 from litewebnn.passes.batching import batched
 
@@ -17,7 +19,8 @@ class Pretrained(Module):
     """A model up to its outputs, or up to the inner tensor named `output`, for batches of any size.
 
     Its float weights are parameters, under their names in the file. All are frozen but those that match one of
-    the patterns in `train`. `model.tensors` lists the names.
+    the patterns in `train`. `model.tensors` lists the names. A model that is traced from it keeps the file's
+    normalization, labels and packed files.
     """
 
     def __init__(
@@ -43,6 +46,7 @@ class Pretrained(Module):
             )
         self.output_names = tuple(names)
         self._graph = Graph(program.graph.inputs, [tensors[name] for name in names])
+        self._meanings = Meanings.of(model, self._graph.outputs)
         self._weights = _weights(self._graph, tensors)
         self.weights = {name: Parameter(x.evaluate()) for name, x in self._weights.items()}
         self.freeze()
@@ -59,6 +63,8 @@ class Pretrained(Module):
             for x, end in zip(inputs, ends)
         ]
         results = Tensor.apply(self._computed, tensors, [*self.weights.values()])
+        if (trace := tracing.current()) and not trace.trains:
+            self._meanings.note(trace, [x.operand() for x in tensors], [y.operand() for y in results])
         return results[0] if len(results) == 1 else results
 
     def _computed(self, inputs: Sequence[Operand], weights: Sequence[Operand]) -> list[Operand]:

@@ -8,21 +8,22 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn import limits, ops
-from litewebnn.autograd.cell import Cell, bring_back
+from litewebnn.autograd.cell import bring_back
 from litewebnn.autograd.data import as_content, check_ids
-from litewebnn.autograd.randomness import rng
 from litewebnn.autograd.tensor import Tensor
-from litewebnn.autograd.tracing import Snapshot, Trace, watch_variables
 from litewebnn.errors import ArgumentError, AutogradError, BackendError, DeviceLost, located
 from litewebnn.graph import Array, Graph, Operand, TensorType
 from litewebnn.graph.gradients import gradients
+from litewebnn.graph.rewrite import substituted
 from litewebnn.optim.base import Optimizer, Update, checked, joint_norm
 from litewebnn.runtime.compiler import Backend, DeviceKind, Settings
 from litewebnn.runtime.loop import Loop, compile_loop
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.waiting import Closing
+from litewebnn.training.forms import Form
+from litewebnn.training.recording import Recorder, Recording
 
-_SHAPES_KEPT = 8
+_PROGRAMS_KEPT = 8
 
 
 def compile_step(
@@ -35,9 +36,9 @@ def compile_step(
 ) -> "CompiledStep":
     """A training step: `loss = await step(x, y)` differentiates `loss_fn` and moves the optimizer's parameters.
 
-    `loss_fn` takes tensors and gives the loss. It is traced once for each set of shapes, so its Python runs only
-    then. Gradients are scaled down if their joint norm is above `max_norm`, unless that is 0. `backend` and
-    `device` are as for `Model.compile`.
+    `loss_fn` takes tensors and gives the loss. It is traced for each set of shapes, and again whenever a value that
+    it reads may have changed, so a step follows variables and noise as eager code does. Gradients are scaled down
+    if their joint norm is above `max_norm`, unless that is 0. `backend` and `device` are as for `Model.compile`.
     """
     if not callable(loss_fn) or not isinstance(optimizer, Optimizer):
         raise ArgumentError("compile_step takes a function that gives the loss, and then an optimizer")
@@ -54,10 +55,9 @@ class CompiledStep:
         self.optimizer = optimizer
         self.report = Report((), (), 0)
         """Where the nodes of the latest step were placed, and why."""
-        self._loss_fn, self._settings, self._max_norm = loss_fn, settings, max_norm
-        self._programs: dict[tuple[TensorType, ...], _Program] = {}
-        self._restless: set[Cell] = set()
-        """Frozen weights that have changed. As inputs they need no new compile when they do so again."""
+        self._settings, self._max_norm = settings, max_norm
+        self._recorder = Recorder(loss_fn, optimizer)
+        self._programs: dict[Form, _Program] = {}
         self._is_closed = False
         self._turn = asyncio.Lock()
 
@@ -77,29 +77,28 @@ class CompiledStep:
     async def _in_turn(self, arrays: list[Array]) -> float:
         async with self._turn:
             types = tuple(TensorType(array.shape, array.dtype) for array in arrays)
+            with limits.within_memory("take the step"):
+                recording = await self._recorder.recording(types)
             losses: list[str] = []
             while True:
                 try:
                     with limits.within_memory("take the step"):
-                        if (loss := await (await self._program(types, losses)).run(arrays)) is not None:
+                        if (loss := await (await self._program(recording, losses)).run(arrays)) is not None:
                             return loss
                 except DeviceLost as error:
                     losses.append(str(error))
                     self._programs.clear()
 
-    async def _program(self, types: tuple[TensorType, ...], losses: Sequence[str]) -> "_Program":
-        program = self._programs.pop(types, None)
-        changed = program.changed_constants() if program else []
-        if not program or changed or not program.snapshot.holds():
-            self._restless.update(changed)
+    async def _program(self, recording: Recording, losses: Sequence[str]) -> "_Program":
+        program = self._programs.pop(recording.form, None)
+        if not program or not program.adopt(recording):
+            if not program:
+                self._recorder.note_compile(recording)
             await self._bring_back()
-            program = _Program(self.optimizer)
-            trace = Trace(trains=True, restless=self._restless)
-            await program.compile(
-                program.graph(self._loss_fn, trace, types, self._max_norm), self._settings, losses
-            )
-        self._programs[types], self.report = program, program.report
-        if len(self._programs) > _SHAPES_KEPT:
+            program = _Program(self.optimizer, recording, program.varying if program else [])
+            await program.compile(program.graph(self._max_norm), self._settings, losses)
+        self._programs[recording.form], self.report = program, program.report
+        if len(self._programs) > _PROGRAMS_KEPT:
             del self._programs[next(iter(self._programs))]
         return program
 
@@ -117,6 +116,7 @@ class CompiledStep:
         The last weights stay until `sync` has fetched them.
         """
         self._is_closed = True
+        self._recorder.clear()
         self._programs.clear()
         return Closing(self._turn)
 
@@ -131,53 +131,57 @@ class CompiledStep:
 
 
 class _Program:
-    """The step for one set of shapes, and the keeper of its cells after it has run."""
+    """The step for one form of the loss, and the keeper of its cells after it has run."""
 
     _loop: Loop
     report: Report
-    snapshot: Snapshot
 
-    def __init__(self, optimizer: Optimizer):
-        self._optimizer = optimizer
+    def __init__(self, optimizer: Optimizer, recording: Recording, varying: list[int]):
+        self._optimizer, self._recording = optimizer, recording
+        self.varying = varying
+        """The places of the loss's constants that have been seen to change. They are inputs."""
         self._held: list[int] = []
         """The versions of the cells that the loop has."""
 
     async def compile(self, graph: Graph, settings: Settings, losses: Sequence[str]) -> None:
         self._loop, self.report = await compile_loop(graph, settings, len(self._cells), losses)
 
-    def graph(
-        self, loss_fn: Callable[..., Tensor], trace: Trace, types: Sequence[TensorType], max_norm: float
-    ) -> Graph:
-        """Trace the step, and note what a run has to feed it."""
-        optimizer, inputs = self._optimizer, [Operand(*type) for type in types]
-        with trace.running():
-            loss = _traced_loss(loss_fn, inputs)
-            free = {i: p.operand() for i, p in enumerate(optimizer.params) if p.requires_grad}
-        self.snapshot, self._constants = Snapshot(trace.readers), trace.constants
+    def adopt(self, recording: Recording) -> bool:
+        """Run with the values of another recording of this form. It can't if more of them are `varying` now."""
+        if recording is not self._recording:
+            if more := recording.form.changes(self._recording.form, but=self.varying):
+                self.varying = [*self.varying, *more]
+                return False
+            self._recording = recording
+        return True
+
+    def graph(self, max_norm: float) -> Graph:
+        """Add the gradients and the update to the loss, and note what a run has to feed it."""
+        optimizer, recording = self._optimizer, self._recording
+        trace, free, constants = recording.trace, recording.free, recording.form.constants
+        varying = {constants[i]: Operand(*constants[i].type) for i in self.varying}
+        loss, *ids = substituted(recording.graph, varying)
         found = gradients([loss], [loss.like(np.ones(loss.shape))], [*free.values()])
         grads = {i: g for i, g in zip(free, found) if g}
         if not grads:
             raise AutogradError("the loss depends on none of the optimizer's parameters that aren't frozen")
 
         self._chosen, self._cells = [*grads], optimizer.cells(grads)
-        state = [trace.operand(cell, is_frozen=False) for cell in self._cells]
+        state = [trace.cells.get(cell) or Operand(cell.array.shape, cell.array.dtype) for cell in self._cells]
         sample = optimizer.rates(grads)
         rates = Operand(sample.shape, sample.dtype)
         following = Update(type(optimizer).rule, len(grads), max_norm)(rates, *grads.values(), *state)
-        ends = [extreme(ids) for ids, _ in trace.limits for extreme in (ops.reduce_min, ops.reduce_max)]
+        ends = [extreme(x) for x in ids for extreme in (ops.reduce_min, ops.reduce_max)]
         read = Graph([], [loss]).uses()
         others = {
             cell: x for cell, x in trace.cells.items() if x in read and not x.is_constant and x not in state
         }
-        self._others, self._draws = [*others], [*trace.draws.values()]
-        self._limits = [limit for _, limit in trace.limits for _ in range(2)]
+        self._others = [*others]
         norm = joint_norm([*grads.values()], rates.dtype)
         return Graph(
-            [*inputs, rates, *others.values(), *trace.draws, *state], [loss, norm, *ends, *following]
+            [*recording.inputs, rates, *others.values(), *trace.draws, *varying.values(), *state],
+            [loss, norm, *ends, *following],
         )
-
-    def changed_constants(self) -> list[Cell]:
-        return [cell for cell, version in self._constants.items() if cell.version != version]
 
     def _versions(self) -> list[int]:
         return [cell.version for cell in self._cells]
@@ -192,11 +196,13 @@ class _Program:
             self._loop.write([cell.read() for cell in self._cells])
             self._held = self._versions()
         rates, others = self._optimizer.rates(self._chosen), (cell.read() for cell in self._others)
-        loss, norm, *ends = await self._loop.run([*arrays, rates, *others, *(draw() for draw in self._draws)])
+        loss, norm, *ends = await self._loop.run(
+            [*arrays, rates, *others, *self._recording.feeds(self.varying)]
+        )
         if self._held != self._versions():
             return None
-        for end, limit in zip(ends, self._limits):
-            check_ids(end, limit)
+        for i, end in enumerate(ends):
+            check_ids(end, self._recording.trace.limits[i // 2][1])
         if not np.isfinite(loss + norm):
             raise AutogradError(
                 f"the loss is {loss.item():g} and the gradients' norm {norm:g}, so no weight was changed"
@@ -219,16 +225,3 @@ class _Program:
         for cell, version, array in zip(self._cells, versions, state):
             if cell.version == version:
                 cell.array, cell.keeper = array, None
-
-
-def _traced_loss(loss_fn: Callable[..., Tensor], inputs: Sequence[Operand]) -> Operand:
-    random = rng().bit_generator.state
-    result = loss_fn(*map(Tensor._result, inputs))
-    if not isinstance(result, Tensor) or result.numel != 1 or result.dtype.kind != "f":
-        raise AutogradError(f"the loss must be a tensor of one float, not {result!r:.80}")
-    if rng().bit_generator.state != random:
-        raise AutogradError(
-            "the loss draws from lw.rng(), which every step would repeat: pass the numbers as an input"
-        )
-    watch_variables(loss_fn)
-    return result.operand()

@@ -1,0 +1,107 @@
+"""Keeps the trace of a loss up to date with the Python values that it reads."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable, Container, Iterable, Sequence
+
+from litewebnn.autograd.cell import Cell, bring_back
+from litewebnn.autograd.randomness import rng
+from litewebnn.autograd.tensor import Parameter, Tensor
+from litewebnn.autograd.tracing import Trace
+from litewebnn.errors import AutogradError
+from litewebnn.graph import Array, Graph, Operand, TensorType
+from litewebnn.optim.base import Optimizer
+from litewebnn.training.forms import Form
+from litewebnn.training.reads import Reads
+from litewebnn.training.snapshot import Snapshot
+
+_SHAPES_KEPT = 8
+_MANY_COMPILES, _FEW_STEPS = 5, 50
+
+
+class Recording:
+    """One run of a loss. Its `graph` gives the loss, and then the ids that have limits."""
+
+    def __init__(
+        self,
+        loss_fn: Callable[..., Tensor],
+        types: Sequence[TensorType],
+        params: Sequence[Parameter],
+        restless: Container[Cell],
+    ):
+        self.inputs = [Operand(*type) for type in types]
+        self.trace = trace = Trace(trains=True, restless=restless)
+        with trace.running():
+            result = loss_fn(*map(Tensor._result, self.inputs))
+            if not isinstance(result, Tensor) or result.numel != 1 or result.dtype.kind != "f":
+                raise AutogradError(f"the loss must be a tensor of one float, not {result!r:.80}")
+            loss = result.operand()
+            self.free = {i: p.operand() for i, p in enumerate(params) if p.requires_grad}
+        cells = {cell: x for cell, x in trace.cells.items() if not x.is_constant}
+        self.graph = Graph(
+            [*self.inputs, *cells.values(), *trace.draws], [loss, *(x for x, _ in trace.limits)]
+        )
+        self.form = Form(self.graph, ((*cells,), (*self.free,)))
+
+    def changed_weights(self) -> list[Cell]:
+        """The frozen ones that are no longer as the graph has them."""
+        return [cell for cell, version in self.trace.constants.items() if cell.version != version]
+
+    def feeds(self, varying: Iterable[int]) -> list[Array]:
+        """New dropout masks, and the values of some of the constants."""
+        masks = [draw() for draw in self.trace.draws.values()]
+        return [*masks, *(self.form.constants[i].evaluate() for i in varying)]
+
+
+class Recorder:
+    """Runs the loss at most once for a step, and not at all while it is sure to do what it did before."""
+
+    def __init__(self, loss_fn: Callable[..., Tensor], optimizer: Optimizer):
+        self._loss_fn, self._optimizer = loss_fn, optimizer
+        self._kept: dict[tuple[TensorType, ...], tuple[Recording, list[Snapshot]]] = {}
+        self._restless: set[Cell] = set()
+        """Frozen weights that have changed. As inputs they need no new trace when they do so again."""
+        self._is_predictable = True
+        self._replaced: Form | None = None
+        """The form of the recording that the latest one took the place of."""
+        self._compiles = deque[int](maxlen=_MANY_COMPILES)
+
+    async def recording(self, types: tuple[TensorType, ...]) -> Recording:
+        old, snapshots = self._kept.pop(types, (None, []))
+        changed = old.changed_weights() if old else []
+        if old and snapshots and not changed and all(snapshot.holds() for snapshot in snapshots):
+            self._kept[types], self._replaced = (old, snapshots), None
+            return old
+        self._restless.update(changed)
+        await bring_back(p.cell for p in self._optimizer.params if not p.requires_grad)
+        self._kept[types], self._replaced = (new := self._record(types)), old.form if old else None
+        if len(self._kept) > _SHAPES_KEPT:
+            del self._kept[next(iter(self._kept))]
+        return new[0]
+
+    def _record(self, types: Sequence[TensorType]) -> tuple[Recording, list[Snapshot]]:
+        """With what must hold for it to be used again, or with nothing if it can't be."""
+        reads = Reads(self._loss_fn) if self._is_predictable else None
+        before = Snapshot(reads.readers) if reads and reads.are_complete else None
+        self._is_predictable, random = before is not None, rng().bit_generator.state
+        recording = Recording(self._loss_fn, types, self._optimizer.params, self._restless)
+        # A function that changes what it reads does something else the next time.
+        if not before or not before.holds() or rng().bit_generator.state != random:
+            return recording, []
+        return recording, [before, Snapshot(recording.trace.readers)]
+
+    def note_compile(self, recording: Recording) -> None:
+        """Say so if the function keeps giving new graphs, since each takes far longer than a step."""
+        if self._replaced is None or self._replaced == recording.form:
+            return
+        self._compiles.append(self._optimizer.step_count)
+        if len(self._compiles) == _MANY_COMPILES and self._compiles[-1] - self._compiles[0] < _FEW_STEPS:
+            warnings.warn(
+                f"the step is compiled again and again, as the loss keeps changing "
+                f"{recording.form.difference(self._replaced)}. Pass what varies as an input, and compute with "
+                "that tensor: minimum and maximum for a bound, where for a branch, a mask for a slice",
+                stacklevel=4,
+            )
+
+    def clear(self) -> None:
+        self._kept.clear()
