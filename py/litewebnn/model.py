@@ -108,7 +108,7 @@ class Model:
             return self.file
         from litewebnn.tflite.writer import write  # a page that saves nothing needn't wait for this import
 
-        return write(self._main)
+        return write(self._main, self.files)
 
     def export(self, folder: str | os.PathLike[str], *, signature: str | None = None) -> str | None:
         """Write static files that run the model from JavaScript, on WebNN with no Python.

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from litewebnn.errors import DTypeError, ShapeError
+from litewebnn.errors import DTypeError, Error, ShapeError
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
@@ -47,6 +47,8 @@ def to_array(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     """
     try:
         given = np.asarray(values)
+    except Error:  # a tensor among the values refused
+        raise
     except ValueError:
         raise ShapeError("the rows of the values differ in length") from None
     if given.dtype.kind not in "biufc":
