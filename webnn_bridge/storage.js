@@ -1,5 +1,11 @@
 // Bytes by name, in IndexedDB. A transaction is all or nothing, so an interrupted write leaves the old ones.
 
+/**
+ * @typedef {object} Shelf
+ * @property {(name: string) => Promise<Uint8Array | undefined>} get
+ * @property {(name: string, bytes: Uint8Array<ArrayBuffer>) => Promise<unknown>} put
+ */
+
 const STORE = "files";
 
 /**
@@ -28,8 +34,23 @@ function transact(mode, ask) {
   });
 }
 
+/** @type {Shelf} */
+const database = {
+  get: (name) => transact("readonly", (store) => store.get(name)),
+  put: (name, bytes) => transact("readwrite", (store) => store.put(bytes, name)).catch(explain),
+};
+
+/** @param {any} error */
+function explain(error) {
+  if (error?.name !== "QuotaExceededError") throw error;
+  throw new DOMException("the browser's storage for this site is full", error.name);
+}
+
+/** @returns {Shelf} Under `litewebnn exec` the browser ends with the command, which lends a shelf on disk. */
+const shelf = () => Reflect.get(globalThis, "litewebnnShelf") ?? database;
+
 /** @param {string} name */
-export const get = (name) => transact("readonly", (store) => store.get(name));
+export const get = (name) => shelf().get(name);
 
 /**
  * @param {string} name
@@ -37,10 +58,10 @@ export const get = (name) => transact("readonly", (store) => store.get(name));
  */
 export async function put(name, data) {
   const view = data.getBuffer("u8");
-  const [bytes, heap] = [view.data.slice(), view.data.buffer.byteLength];
+  const [bytes, heap] = [/** @type {Uint8Array} */ (view.data).slice(), view.data.buffer.byteLength];
   view.release();
   // `python.js` says why. Only a Pyodide that something else has started can grow so far.
   if (heap > 2 ** 31)
     throw new RangeError("Python's heap is over 2 GiB, where Pyodide garbles what it copies");
-  await transact("readwrite", (store) => store.put(bytes, name));
+  await shelf().put(name, bytes);
 }

@@ -104,7 +104,7 @@ const isFatal = (/** @type {any} */ error) => Boolean(error?.pyodide_fatal_error
  * @param {number} [id]
  */
 function fail(error, id) {
-  const [fatal, text] = [isFatal(error), String(error?.message ?? error)];
+  const [fatal, text] = [isFatal(error), String(error?.message || error?.name || error)];
   self.postMessage({ id, fatal, error: fatal ? `Python crashed: ${text}` : text });
 }
 

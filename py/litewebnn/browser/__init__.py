@@ -2,17 +2,13 @@
 
 import sys
 from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
 
-import numpy as np
-from numpy.typing import NDArray
-
 from litewebnn import limits
-from litewebnn.errors import ArgumentError, BackendError, Error, FileError
+from litewebnn.errors import BackendError, Error, FileError
 
 T = TypeVar("T")
 
@@ -24,6 +20,41 @@ base_url: str | None = None
 _modules: dict[str, Any] = {}
 
 
+def _raise_every_rejection() -> None:
+    """Pyodide never ends an `await` whose promise rejects with what it doesn't take for an error.
+
+    That is any string or plain object, and even Chromium's `QuotaExceededError`. A call's promise is a future before
+    Python sees it, so the one place to mend this is where Pyodide fails that future.
+    """
+    try:
+        futures: Any = import_module("_pyodide._future_helper")
+        fail = futures.set_exception
+    except (ImportError, AttributeError):  # a Pyodide that has another way
+        return
+
+    def fail_with_error(future: Any, reason: Any = None) -> None:
+        if not isinstance(reason, BaseException):
+            reason = _as_error(reason)
+        fail(future, reason)
+
+    futures.set_exception = fail_with_error
+
+
+def _as_error(reason: Any) -> Any:
+    import js
+
+    error = js.Error.new("a promise was rejected with no reason")
+    with suppress(Exception):  # an object may refuse even to be read
+        if reason is not None:
+            error.message = str(reason.message if hasattr(reason, "message") else reason)
+            error.name = str(getattr(reason, "name", "Error"))
+    return error
+
+
+if IN_BROWSER:
+    _raise_every_rejection()
+
+
 @contextmanager
 def failures_as(kind: type[Error], what: str = "") -> Iterator[None]:
     """Raise a JavaScript error as a `kind` of our own."""
@@ -32,7 +63,8 @@ def failures_as(kind: type[Error], what: str = "") -> Iterator[None]:
     try:
         yield
     except JsException as error:
-        raise kind(f"{what}: {error.name}: {error.message}" if what else error.message) from None
+        parts = (what, error.name, error.message) if what else (error.message or error.name,)
+        raise kind(": ".join(str(part) for part in parts if part)) from None
 
 
 async def module(name: str) -> Any:
