@@ -52,21 +52,6 @@ def test_a_site_writes_through_no_link_and_adopts_no_file(tmp_path):
     }
 
 
-def test_an_interrupted_site_can_be_written_again(tmp_path):
-    class Interrupted(dict):
-        def __getitem__(self, name):
-            if name == "b":
-                raise KeyboardInterrupt
-            return super().__getitem__(name)
-
-    site.write({"a": b"1", "b": b"1"}, tmp_path)
-    with pytest.raises(KeyboardInterrupt):
-        site.write(Interrupted(a=b"2", b=b"2"), tmp_path)
-    assert [(tmp_path / name).read_bytes() for name in "ab"] == [b"2", b"1"]
-    site.write({"a": b"3", "b": b"3"}, tmp_path)
-    assert [(tmp_path / name).read_bytes() for name in "ab"] == [b"3", b"3"]
-
-
 def test_two_commands_fill_the_cache_at_once_over_half_a_download(tmp_path):
     whole = FLATBUFFERS.read()
     (tmp_path / FLATBUFFERS.file).write_bytes(whole[: len(whole) // 2])

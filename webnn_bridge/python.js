@@ -8,9 +8,12 @@ function fail(message) {
   throw new Error(message);
 }
 
+/** @param {any} reason A promise may reject with anything. */
+const textOf = (reason) => String(reason?.message || reason?.name || reason);
+
 /** @param {string | URL} url */
 export async function download(url) {
-  const response = await fetch(url).catch((error) => fail(`can't fetch ${url}: ${error.message}`));
+  const response = await fetch(url).catch((error) => fail(`can't fetch ${url}: ${textOf(error)}`));
   if (!response.ok) fail(`can't fetch ${url}: the server answered ${response.status}`);
   if (Number(response.headers.get("Content-Length")) >= HEAP_BYTES) {
     response.body?.cancel();
@@ -72,8 +75,19 @@ function cap(memory) {
   };
 }
 
-/** @type {(name: string) => (error: Error) => never} */
-const blame = (name) => (error) => fail(`can't load ${RUNTIME}${name}: ${error.message}`);
+/** @type {(name: string) => (error: unknown) => never} */
+const blame = (name) => (error) => fail(`can't load ${RUNTIME}${name}: ${textOf(error)}`);
+
+/**
+ * A browser streams only what has WebAssembly's type, which older servers don't know.
+ *
+ * @param {Response | PromiseLike<Response>} source
+ */
+async function typed(source) {
+  const [response, type] = [await source, "application/wasm"];
+  if (!response.ok || response.headers.get("Content-Type") === type) return response;
+  return new Response(response.body, { headers: { "Content-Type": type } });
+}
 
 /**
  * If its WebAssembly doesn't compile, Pyodide logs that and waits for ever. Only the call itself can tell.
@@ -86,8 +100,9 @@ function watched(loading) {
   const { instantiateStreaming } = WebAssembly;
   return new Promise((resolve, reject) => {
     WebAssembly.instantiateStreaming = (source, imports) => {
-      const result = instantiateStreaming(source, imports);
-      if (imports?.env?.JsvError_Check) result.catch(blame("pyodide.asm.wasm")).catch(reject);
+      if (!imports?.env?.JsvError_Check) return instantiateStreaming(source, imports);
+      const result = instantiateStreaming(typed(source), imports);
+      result.catch(blame("pyodide.asm.wasm")).catch(reject);
       return result;
     };
     loading.then(resolve, reject);
@@ -97,7 +112,7 @@ function watched(loading) {
 async function loadRuntime() {
   /** @type {[typeof import("pyodide"), any]} */
   const [{ loadPyodide }, lockFileContents] = await Promise.all([
-    import(`${RUNTIME}pyodide.mjs`),
+    import(`${RUNTIME}pyodide.module.js`).catch(blame("pyodide.module.js")),
     downloadText(`${RUNTIME}pyodide-lock.json`).then((text) =>
       new Response(text).json().catch(blame("pyodide-lock.json")),
     ),
@@ -105,7 +120,7 @@ async function loadRuntime() {
   const [indexURL, packageBaseUrl] = [RUNTIME.href, RUNTIME.href];
   const loading = loadPyodide({ indexURL, packageBaseUrl, lockFileContents, packages: ["litewebnn"] });
   const python = await watched(loading).catch((error) => {
-    if (error.name !== "ExitStatus") throw error;
+    if (error?.name !== "ExitStatus") throw error instanceof Error ? error : new Error(textOf(error));
     fail(`Python exited as it started: ${RUNTIME}python_stdlib.zip is missing or damaged`);
   });
   cap(/** @type {any} */ (python)._module.memory);

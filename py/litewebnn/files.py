@@ -1,6 +1,7 @@
 """Reads and writes whole files."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -23,6 +24,11 @@ def read_bytes(path: AnyPath) -> bytes:
             return Path(path).read_bytes()
     except (OSError, ValueError) as error:
         raise FileError(f"can't read {os.fspath(path)}: {getattr(error, 'strerror', error)}") from error
+
+
+def drafted(name: str) -> str | None:
+    """If `name` is one of the drafts of `write_bytes`, which outlive a killed process, the name that it was for."""
+    return match[1] if (match := re.fullmatch(r"(.+)\.[0-9a-f]{8}\.part", name)) else None
 
 
 def write_bytes(path: AnyPath, data: bytes | bytearray) -> None:

@@ -1,13 +1,12 @@
 """The `litewebnn` command. Nothing here is imported in a page."""
 
 import argparse
-import asyncio
-import inspect
 import io
 import os
 import sys
 from collections.abc import Sequence
 
+from litewebnn.cli import stopping
 from litewebnn.cli.commands import COMMANDS
 from litewebnn.errors import Error
 from litewebnn.terminal import notice
@@ -27,15 +26,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         options.set_defaults(command=command)
         command.add_arguments(options)
     first, *rest = (sys.argv[1:] if argv is None else argv) or [""]
-    # For these, options may stand between the model and its inputs.
-    args = (
-        commands.choices[first].parse_intermixed_args(rest)
-        if first in ("run", "bench", "compare")
-        else parser.parse_args(argv)
-    )
+    # For these, options may stand between the model and its inputs. And a kernel may never let them tidy up.
+    runs_a_model = first in ("run", "bench", "compare")
+    args = commands.choices[first].parse_intermixed_args(rest) if runs_a_model else parser.parse_args(argv)
     try:
-        status = args.command.main(args)
-        return int((asyncio.run(status) if inspect.iscoroutine(status) else status) or 0)
+        return int(stopping.run(lambda: args.command.main(args), tidies=not runs_a_model) or 0)
     except BrokenPipeError:
         # Or Python complains again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

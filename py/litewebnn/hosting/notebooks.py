@@ -26,6 +26,11 @@ def wheels() -> list[Pin]:
     return [Pin("pip", file.split("-")[0], file.split("-")[1], file, integrity) for file, integrity in lines]
 
 
+def are_in(folder: Path) -> bool:
+    """Whether a site has them. Whatever rewrites its runtime must then keep their `wheels`."""
+    return (folder / "jupyter/jupyter-lite.json").exists()
+
+
 def files() -> dict[str, bytes]:
     """JupyterLite, in the folder `jupyter`."""
     for module in "jupyterlite_core", "jupyterlite_pyodide_kernel", "jupyter_server":
@@ -41,7 +46,7 @@ def files() -> dict[str, bytes]:
         **FACE_DETECTION.unpack(["face_detection_short_range.tflite"]),
     }
     kernel = {
-        "pyodideUrl": "./../pyodide/pyodide.mjs",
+        "pyodideUrl": "./../pyodide/pyodide.module.js",
         "disablePyPIFallback": True,
         "loadPyodideOptions": {"packages": ["litewebnn"]},
     }

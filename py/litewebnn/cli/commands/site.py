@@ -18,7 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    has_notebooks = args.jupyterlite or (args.folder / "jupyter/jupyter-lite.json").exists()
+    has_notebooks = args.jupyterlite or notebooks.are_in(args.folder)
     files = notebooks.files() if args.jupyterlite else {}
     files |= site.runtime(more=notebooks.wheels() if has_notebooks else ())
     if args.demo or args.models:
