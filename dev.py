@@ -59,7 +59,9 @@ def main(task: str = "", *args: str) -> None:
     if task not in TASKS:
         sys.exit(__doc__)
     if not Path(PYTHON).exists():
-        venv.create(ENVIRONMENT, with_pip=True)
+        venv.create(ENVIRONMENT)
+    if subprocess.call([PYTHON, "-c", "import pip"], stderr=subprocess.DEVNULL):  # new, or made by uv
+        run([PYTHON, "-m", "ensurepip"])
     extra = "browser" if task == "demo" else "dev"
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]"]
     built_from = [ROOT / "pyproject.toml", ROOT / "hatch_build.py", *sorted((ROOT / "kernels").iterdir())]

@@ -6,9 +6,11 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tarfile
 import tempfile
 from collections.abc import Iterable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -20,6 +22,23 @@ _WHEELS = ["--no-deps", "--only-binary=:all:", "--python-version=3.14"]
 
 def cache() -> Path:
     return Path(os.environ.get("LITEWEBNN_CACHE") or extra("platformdirs").user_cache_dir("litewebnn"))
+
+
+def _pip() -> list[str]:
+    """The command for pip. The environments that uv and pipx make have none of their own."""
+    if find_spec("pip"):
+        return [sys.executable, "-m", "pip"]
+    # Python carries it as a wheel, which runs as it is. Linux distributions keep that in a folder of their own.
+    for folder in (
+        sysconfig.get_config_var("WHEEL_PKG_DIR"),
+        f"{sysconfig.get_path('stdlib')}/ensurepip/_bundled",
+    ):
+        for wheel in Path(folder).glob("pip-*.whl") if folder else ():
+            return [sys.executable, str(wheel / "pip")]
+    for program, *args in ["pip3"], ["pip"], ["uv", "tool", "run", "pip"]:
+        if path := shutil.which(program):
+            return [path, *args]
+    raise SetupError("pip is needed once, to fetch NumPy for the browser: install it, or put uv on PATH")
 
 
 class Pin(NamedTuple):
@@ -56,7 +75,7 @@ class Pin(NamedTuple):
     def _download(self, folder: Path) -> Path:
         if self.client == "pip":
             platform = Path(self.file).stem.rpartition("-")[2]
-            command = [sys.executable, "-m", "pip", "download", *_WHEELS, f"--platform={platform}"]
+            command = [*_pip(), "download", *_WHEELS, f"--platform={platform}"]
             command += ["--dest", str(folder), f"{self.name}=={self.version}"]
         elif npm := shutil.which("npm"):
             command = [npm, "pack", "--ignore-scripts", "--pack-destination", str(folder)]

@@ -17,15 +17,21 @@ def _carried(name: str) -> Path:
     return PACKAGE / name if (PACKAGE / name).exists() else PACKAGE.parents[1] / name
 
 
+def _read(path: Path) -> bytes:
+    """With the line ends that we wrote, which Git and editors on Windows change."""
+    data = path.read_bytes()
+    return data if b"\0" in data else data.replace(b"\r\n", b"\n")
+
+
 def notices() -> bytes:
-    return b"\n".join(_carried(name).read_bytes() for name in ("LICENSE", "NOTICE"))
+    return b"\n".join(_read(_carried(name)) for name in ("LICENSE", "NOTICE"))
 
 
 def assets(folder: str) -> dict[str, bytes]:
     """The files of `webnn_bridge` or `web`."""
     root = _carried(folder)
     paths = (path for path in sorted(root.rglob("*")) if path.is_file() and path.suffix != ".pyc")
-    return {path.relative_to(root).as_posix(): path.read_bytes() for path in paths}
+    return {path.relative_to(root).as_posix(): _read(path) for path in paths}
 
 
 def build() -> bytes:
@@ -43,7 +49,7 @@ def build() -> bytes:
             "__main__.py",
             "testing.py",
         ):
-            files[f"litewebnn/{name.as_posix()}"] = path.read_bytes()
+            files[f"litewebnn/{name.as_posix()}"] = _read(path)
 
     info = f"litewebnn-{__version__}.dist-info"
     files[f"{info}/WHEEL"] = (
