@@ -2,15 +2,17 @@
 
 import os
 import shutil
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from litewebnn.hosting import BrowserError, SetupError, extra
+from litewebnn.terminal import notice
 
 if TYPE_CHECKING:
-    from playwright.async_api import Browser
+    from playwright.async_api import Browser, BrowserContext
 
 WEBNN_FLAGS = ("--enable-features=WebMachineLearningNeuralNetwork",)
 NO_WEBNN_FLAGS = ("--disable-features=WebMachineLearningNeuralNetwork",)
@@ -64,15 +66,57 @@ async def launch(
     executable: str | None = None, flags: Sequence[str] = WEBNN_FLAGS, *, headless: bool = True
 ) -> AsyncIterator["Browser"]:
     """A browser for the length of the block: `executable`, the first that is installed, or Playwright's own."""
+    async with _started(
+        executable,
+        lambda chromium, path: chromium.launch(executable_path=path, args=flags, headless=headless),
+    ) as browser:
+        yield browser
+
+
+@asynccontextmanager
+async def window(name: str, flags: Sequence[str]) -> AsyncIterator["BrowserContext"]:
+    """A browser on the screen, with WebNN. What its pages store is there for the next window of this `name`."""
+    with ExitStack() as stack:
+
+        def start(chromium: Any, path: str) -> Any:
+            profile = stack.enter_context(_profile(f"{name}-{Path(path).stem}"))
+            return chromium.launch_persistent_context(
+                profile, executable_path=path, args=[*WEBNN_FLAGS, *flags], headless=False, no_viewport=True
+            )
+
+        async with _started(None, start) as context:
+            yield context
+
+
+@contextmanager
+def _profile(name: str) -> Iterator[Path]:
+    """The first profile of this name that no other command has: only one browser at a time can use one."""
+    locks = extra("filelock")
+    home = Path(os.environ.get("LITEWEBNN_PROFILES") or extra("platformdirs").user_data_dir("litewebnn"))
+    home.mkdir(parents=True, exist_ok=True)
+    for number in count(1):
+        try:
+            held = locks.FileLock(home / f"{name}-{number}.lock").acquire(blocking=False)
+        except locks.Timeout:
+            continue
+        with held:
+            if number > 1:
+                notice("another window shows this site, so this one has a storage of its own")
+            yield home / f"{name}-{number}"
+        return
+
+
+@asynccontextmanager
+async def _started(executable: str | None, start: Callable[[Any, str], Awaitable[Any]]) -> AsyncIterator[Any]:
     api = extra("playwright.async_api")
     async with api.async_playwright() as playwright:
         path = executable or candidates(playwright)[0]
         try:
-            browser = await playwright.chromium.launch(executable_path=path, args=flags, headless=headless)
+            started = await start(playwright.chromium, path)
         except api.Error as error:
             raise SetupError(f"the browser {path} didn't start: {_first_line(error.message)}") from None
         try:
-            yield browser
+            yield started
         except api.Error as error:
             raise BrowserError(f"the browser failed: {_first_line(error.message)}") from error
 

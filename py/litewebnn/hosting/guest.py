@@ -1,12 +1,16 @@
 """What `page.py` calls inside a page. It is sent there as text, and never imported."""
 
 import ast
+import atexit
 import base64
+import gc
 import inspect
+import io
 import linecache
 import pickle
 import sys
 import traceback
+from contextlib import suppress
 from types import ModuleType
 from typing import Any
 
@@ -50,6 +54,15 @@ async def run_script(source: bytes, argv: list[str]) -> int:
         sys.stderr.write(_traceback(error))
         return 1
     return 0
+
+
+async def clean_up() -> None:
+    atexit._run_exitfuncs()
+    vars(sys.modules["__main__"]).clear()  # which closes its files, the outer ones first
+    gc.collect()
+    for file in (thing for thing in gc.get_objects() if issubclass(type(thing), io.IOBase)):
+        with suppress(OSError, ValueError):  # it is closed, or the command knows of the failure
+            file.flush()
 
 
 async def call(source: str, function: str, args: tuple[Any, ...]) -> str:

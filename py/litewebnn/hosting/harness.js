@@ -1,5 +1,7 @@
 // The page's side of `page.py`.
 
+import { mirror, shelf } from "./mirror.js";
+
 /** @type {typeof import("../../../webnn_bridge/python.js")} */
 const { download, startPython } = await import(new URL("webnn_bridge/python.js", import.meta.url).href);
 export const python = await startPython();
@@ -28,8 +30,8 @@ const source = new TextDecoder().decode(await download(new URL("guest.py", impor
 python.runPython(source, { globals: functions, filename: "<guest>" });
 
 const HOME = python.FS.cwd();
-/** When each file was mounted, by its path. */
-const mounted = new Map();
+/** For `tempfile`, whose files nobody wants kept. */
+const SCRATCH = "/tmp/scratch";
 
 /**
  * @param {string[]} folders
@@ -39,38 +41,22 @@ export async function mount(folders, files) {
   for (const folder of folders) python.FS.mkdirTree(`${HOME}/${folder}`);
   for (const file of files) {
     python.FS.writeFile(`${HOME}/${file}`, await download(file.split("/").map(encodeURIComponent).join("/")));
-    mounted.set(file, Number(python.FS.stat(`${HOME}/${file}`).mtime));
   }
 }
 
-/**
- * The files that were made or changed since, with their sizes. It needs no Python, which may have been stopped.
- *
- * @returns {[string, number][]}
- */
-export function changed(folder = "") {
-  return python.FS.readdir(`${HOME}/${folder}`).flatMap((/** @type {string} */ name) => {
-    const path = folder + name;
-    if ([".", "..", "__pycache__"].includes(name)) return [];
-    const { mode, mtime, size } = python.FS.lstat(`${HOME}/${path}`);
-    if (python.FS.isDir(mode)) return changed(`${path}/`);
-    return python.FS.isFile(mode) && Number(mtime) !== mounted.get(path) ? [[path, size]] : [];
-  });
+/** Have the command keep what Python writes and stores from now on. */
+export function keep() {
+  python.FS.mkdirTree(SCRATCH);
+  python.runPython(`__import__("os").environ["TMPDIR"] = "${SCRATCH}"`);
+  flush = mirror(python, ["/dev", "/lib", "/proc", SCRATCH]);
+  Object.assign(globalThis, { litewebnnShelf: shelf });
 }
 
-/**
- * A piece of a file, in base64.
- *
- * @param {string} path
- * @param {number} start
- * @param {number} length
- */
-export function piece(path, start, length) {
-  const [stream, bytes] = [python.FS.open(`${HOME}/${path}`, "r"), new Uint8Array(length)];
-  const count = python.FS.read(stream, bytes, 0, length, start);
-  python.FS.close(stream);
-  return base64(bytes.subarray(0, count));
-}
+/** Send what is still to be sent. It needs no Python, which may have been stopped. */
+export let flush = () => {};
+
+/** @type {number | undefined} The status that Python has ended with. */
+let exited;
 
 /**
  * If Pyodide dies, its calls never end: the error goes to the page. `os._exit` ends it with a status.
@@ -79,7 +65,10 @@ export function piece(path, start, length) {
  */
 const death = new Promise((resolve, reject) => {
   const notice = (/** @type {any} */ error) => {
-    if (error?.name === "Exit") resolve(error.status);
+    if (error?.name === "Exit") {
+      exited = error.status;
+      resolve(error.status);
+    }
     if (error?.pyodide_fatal_error) reject(new Error(`Python crashed: ${error.message}`));
   };
   addEventListener("error", (event) => notice(event.error));
@@ -94,7 +83,7 @@ const death = new Promise((resolve, reject) => {
  */
 export async function guest(name, url) {
   try {
-    return await Promise.race([functions.get("dispatch")(name, await download(url)), death]);
+    return exited ?? (await Promise.race([functions.get("dispatch")(name, await download(url)), death]));
   } catch (/** @type {any} */ error) {
     // Only a message's first line is shown, and a traceback has the cause in its last.
     throw error instanceof python.ffi.PythonError ? new Error(error.message.trim().split("\n").pop()) : error;

@@ -5,14 +5,14 @@ import base64
 import pickle
 import secrets
 import sys
-from collections.abc import AsyncIterator, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from litewebnn import limits
-from litewebnn.hosting import BrowserError, site
-from litewebnn.hosting.server import serve
+from litewebnn.hosting import BrowserError, shelf, site
+from litewebnn.hosting.server import Action, serve
 
 if TYPE_CHECKING:
     from playwright.async_api import Browser, Page
@@ -24,7 +24,6 @@ _ARRAY_BYTES = 2_000_000_000
 """About the most that a browser puts in one array."""
 _ARGUMENT_BYTES = 900 << 20
 """Python holds them twice as it unpacks them."""
-_PIECE_BYTES = 1 << 20
 START = f"import('./{_OURS}/harness.js').then((module) => {{ globalThis.harness = module }})"
 
 
@@ -59,20 +58,17 @@ class PythonPage:
             return int(await asyncio.wait_for(self._guest("run_script", source, list(argv)), seconds))
         except TimeoutError:
             await debugger.send("Runtime.terminateExecution")
+            await self.page.evaluate("harness.flush()")
             return None
 
-    async def written(self) -> AsyncIterator[tuple[str, bytearray]]:
-        """The files that scripts made or changed in the working folder, each with its relative path."""
-        for name, size in await self.page.evaluate("harness.changed()"):
-            if Path(name).anchor or ".." in Path(name).parts:
-                raise BrowserError("the script named a file outside its working folder")
-            data = bytearray()
-            for start in range(0, size, _PIECE_BYTES):
-                piece = await self.page.evaluate(
-                    "args => harness.piece(...args)", [name, start, _PIECE_BYTES]
-                )
-                data += base64.b64decode(piece)
-            yield name, data
+    async def keep(self) -> None:
+        """From now on, send the files that Python writes, and what it stores, to the page's `actions`."""
+        await self.page.evaluate("harness.keep()")
+
+    async def clean_up(self) -> None:
+        """Do what Python does as it exits, so that files that a script left open are whole."""
+        await self._guest("clean_up")
+        await self.page.evaluate("harness.flush()")
 
     async def call(self, source: str, function: str, *args: Any) -> Any:
         """Await a function that `source` defines, and give its result or raise its error. Only for trusted code."""
@@ -91,7 +87,7 @@ class PythonPage:
 def _below(folder: Path, within: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """All that is in a folder, through links too, but for those that lead back `within`."""
     within |= {folder.resolve()}
-    for path in sorted(folder.iterdir()):
+    for path in sorted(set(folder.iterdir()) - {folder / shelf.FOLDER}):
         yield path
         if path.is_dir() and path.resolve() not in within:
             yield from _below(path, within)
@@ -111,19 +107,24 @@ def unpacked(outcome: str) -> Any:
 
 
 @contextmanager
-def served() -> Iterator[tuple[str, dict[str, bytes | Path]]]:
+def served(actions: Mapping[str, Action] | None = None) -> Iterator[tuple[str, dict[str, bytes | Path]]]:
     """The URL of a blank page in which `START` starts Python, and the files beside it."""
-    ours = site.runtime() | {name: (_HERE / name).read_bytes() for name in ("harness.js", "guest.py")}
+    ours = site.runtime() | {
+        name: (_HERE / name).read_bytes() for name in ("harness.js", "mirror.js", "guest.py")
+    }
     files: dict[str, bytes | Path] = {**site.under(_OURS, ours), f"{_OURS}.html": b"<!doctype html>"}
     # Other users of the machine can reach loopback, but can't guess the path.
-    with serve(files, prefix=f"/{secrets.token_urlsafe(16)}/") as url:
+    ours_alone = {f"{_OURS}/{name}": action for name, action in (actions or {}).items()}
+    with serve(files, prefix=f"/{secrets.token_urlsafe(16)}/", actions=ours_alone) as url:
         yield f"{url}{_OURS}.html", files
 
 
 @asynccontextmanager
-async def open_page(browser: "Browser") -> AsyncIterator[PythonPage]:
+async def open_page(
+    browser: "Browser", actions: Mapping[str, Action] | None = None
+) -> AsyncIterator[PythonPage]:
     """A page with Python running, whose output is this process's."""
-    with served() as (url, files):
+    with served(actions) as (url, files):
         page = await browser.new_page()
         await page.expose_function("writeOutput", write_output)
         await page.goto(url)

@@ -1,18 +1,21 @@
 """Serves a mapping of files on the loopback interface, and nothing else."""
 
 import mimetypes
+import os
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path, PurePosixPath
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
-from litewebnn.errors import FileError
+from litewebnn.errors import Error, FileError
 from litewebnn.hosting import SetupError
 
 Files = Mapping[str, bytes | Path]
+Action = Callable[..., bytes | None]
+"""Takes a request's body, and its query as keywords. It gives the answer's body, if there is one."""
 
 # Browsers insist on these, and the system's own table can be wrong about them.
 _TYPES = {
@@ -48,25 +51,55 @@ class Folder(Mapping[str, Path]):
         return sum(1 for _ in self)
 
 
+class _Server(ThreadingHTTPServer):
+    allow_reuse_address = os.name != "nt"  # there it would let two servers have one port
+
+
 @contextmanager
-def serve(files: Files, *, port: int = 0, prefix: str = "/") -> Iterator[str]:
-    """Serve `files` below `prefix` while the block runs, and give their base URL. Port 0 is any free one."""
+def serve(
+    files: Files, *, port: int = 0, prefix: str = "/", actions: Mapping[str, Action] | None = None
+) -> Iterator[str]:
+    """Serve `files` below `prefix` while the block runs, and give their base URL. Port 0 is any free one.
+
+    Whoever knows that URL can POST to the `actions`, so they need a `prefix` that nobody can guess.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
+            if name := self._name_among(files):
+                body = source if isinstance(source := files[name], bytes) else source.read_bytes()
+                self._answer(body, _TYPES.get(PurePosixPath(name).suffix) or mimetypes.guess_type(name)[0])
+
+        def do_POST(self) -> None:
+            if (name := self._name_among(actions or {})) and actions:
+                body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+                if len(body) < length:  # the browser died as it sent them
+                    return
+                try:
+                    answer = actions[name](body, **dict(parse_qsl(urlsplit(self.path).query, True)))
+                except Error as error:
+                    self._answer(str(error).encode(errors="replace"), status=HTTPStatus.CONFLICT)
+                else:
+                    self._answer(
+                        answer or b"", status=HTTPStatus.NO_CONTENT if answer is None else HTTPStatus.OK
+                    )
+
+        def _name_among(self, names: Container[str]) -> str | None:
+            """The one that is asked for. Else the request is refused."""
             path = unquote(urlsplit(self.path).path)
             name = (path + "index.html" * path.endswith("/")).removeprefix(prefix)
             # Another site can have its own name resolve to loopback, but the browser then says that name.
             if self.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):
                 self.send_error(HTTPStatus.FORBIDDEN)
-                return
-            if not path.startswith(prefix) or name not in files:
+            elif not path.startswith(prefix) or name not in names:
                 self.send_error(HTTPStatus.NOT_FOUND)
-                return
-            body = source if isinstance(source := files[name], bytes) else source.read_bytes()
-            kind = _TYPES.get(PurePosixPath(name).suffix) or mimetypes.guess_type(name)[0]
+            else:
+                return name
+            return None
+
+        def _answer(self, body: bytes, kind: str | None = None, status: HTTPStatus = HTTPStatus.OK) -> None:
             with suppress(ConnectionError):
-                self.send_response(HTTPStatus.OK)
+                self.send_response(status)
                 self.send_header("Content-Type", kind or "application/octet-stream")
                 self.send_header("Content-Length", str(len(body)))
                 self.send_header("Cache-Control", "no-cache")
@@ -77,7 +110,7 @@ def serve(files: Files, *, port: int = 0, prefix: str = "/") -> Iterator[str]:
             pass
 
     try:
-        server = ThreadingHTTPServer(("127.0.0.1", port), Handler)
+        server = _Server(("127.0.0.1", port), Handler)
     except (OSError, OverflowError) as error:
         raise SetupError(f"can't serve on port {port}: {error}") from None
     with server:
