@@ -3,12 +3,28 @@ import { backend, element, onFiles, refresher, showTiming, start, status } from 
 const STEPS_BETWEEN_SAMPLES = 150;
 const POINTS = 300;
 
+// Two tabs would each overwrite the other's run. The lock is held until this one closes.
+const note = setTimeout(
+  status,
+  500,
+  "This page is open in another tab. Close that to go on here.",
+  "waiting",
+);
+await new Promise((resolve) => {
+  const hold = () => new Promise(() => resolve(undefined));
+  if (navigator.locks) navigator.locks.request("litewebnn GPT demo", hold).catch(resolve);
+  else hold();
+});
+clearTimeout(note);
+
 const python = start(["gpt.py", "../common/runner.py"], ["shakespeare.txt"]);
 let paused = false;
 let steps = 0;
 let sampledAt = -Infinity;
-/** @type {{ text?: File } | undefined} A restart that waits for the steps under way. */
-let restart;
+/** Why the run isn't saved, if it isn't. */
+let unsaved = "";
+/** @type {(() => Promise<unknown>) | undefined} A change of run, which waits for the steps under way. */
+let change;
 
 /** @param {Float64Array} values */
 const mean = (values) => values.reduce((a, b) => a + b) / values.length;
@@ -32,27 +48,30 @@ function plot(losses) {
 }
 
 const refresh = refresher(async () => {
-  if (restart) {
-    const { text } = restart;
-    restart = undefined;
-    await python.call("restart", text).catch((error) => {
+  if (change) {
+    const changing = change();
+    change = undefined;
+    await changing.catch((error) => {
       [paused, element("pause").textContent] = [true, "Resume"];
       throw error;
     });
     sampledAt = -Infinity;
   }
   if (!paused) {
-    const { losses, timing } = await python.call("train", backend());
+    const { losses, timing, ...run } = await python.call("train", backend());
+    unsaved = run.unsaved;
+    Object.assign(element("unsaved"), { hidden: !unsaved, textContent: `Not saved: ${unsaved}.` });
+    element("shakespeare").hidden = !run.isOwn;
     plot(losses);
     showTiming(timing);
   }
   if (steps - sampledAt >= (paused ? 1 : STEPS_BETWEEN_SAMPLES)) {
-    element("sample").textContent = await python.call("keep_and_write", backend());
+    element("sample").textContent = await python.call("write", backend());
     element("written").textContent = `What it writes after ${steps} ${steps === 1 ? "step" : "steps"}`;
     sampledAt = steps;
   }
   if (!paused) refresh();
-  else if (steps === sampledAt) status("Paused, and saved in this browser", "waiting");
+  else if (steps === sampledAt) status(unsaved ? "Paused" : "Paused, and saved in this browser", "waiting");
 });
 
 /** @param {boolean} value */
@@ -62,14 +81,22 @@ function pause(value) {
   refresh();
 }
 
-/** @param {File} [text] */
-function startOver(text) {
-  if (steps > 500 && !confirm(`Throw away these ${steps} steps, and start over?`)) return;
-  restart = { text };
+/** @param {File} [text] Shakespeare if there is none. */
+function choose(text) {
+  change = async () => {
+    if (await python.call("choose", text, false)) return;
+    if (confirm(`There is no room to keep these ${steps} steps. Throw them away?`))
+      await python.call("choose", text, true);
+  };
   pause(false);
 }
 
 element("pause").onclick = () => pause(!paused);
-element("restart").onclick = () => startOver();
-onFiles("text", async ([file]) => startOver(file));
+element("restart").onclick = () => {
+  if (!confirm("Throw away the saved run, and start over on the same text?")) return;
+  change = () => python.call("restart");
+  pause(false);
+};
+element("shakespeare").onclick = () => choose();
+onFiles("text", async ([file]) => choose(file));
 refresh();

@@ -1,6 +1,8 @@
 """Trains a small GPT on characters, a few steps for each call, so that the page can pause it."""
 
 import time
+from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from runner import read
 
 CONTEXT, BATCH = 48, 12
 CHECKPOINT = "litewebnn GPT demo"
+SHAKESPEARE = Path("shakespeare.txt").read_text("utf-8")
 SCHEDULE = WarmupCosine(peak=4e-3, warmup=40, steps=3000)
 
 
@@ -48,12 +51,33 @@ class Training:
                 ids.append(int(np.argmax(logits / 0.8 + random.gumbel(size=logits.shape))))
         return "".join(self.alphabet[ids[CONTEXT:]])
 
+    async def keep(self, name: str) -> None:
+        await self.steps["auto"].sync()  # whichever backend has the weights
+        settings = {"text": self.text, "losses": self.losses}
+        await lw.Checkpoint.of(self.gpt, self.optimizer, settings).store(name)
 
-checkpoint = await lw.Checkpoint.stored(CHECKPOINT)  # type: ignore[top-level-await]
-training = Training(checkpoint.settings["text"] if checkpoint else Path("shakespeare.txt").read_text("utf-8"))
-if checkpoint:
-    checkpoint.restore(training.gpt, training.optimizer)
-    training.losses = checkpoint.settings["losses"]
+
+async def resumed(name: str) -> Training | None:
+    if not (checkpoint := await lw.Checkpoint.stored(name)):
+        return None
+    found = Training(checkpoint.settings["text"])
+    checkpoint.restore(found.gpt, found.optimizer)
+    found.losses = checkpoint.settings["losses"]
+    return found
+
+
+unsaved = ""
+"""Why the run isn't saved, if it isn't."""
+try:
+    training, may_save = await resumed(CHECKPOINT) or Training(SHAKESPEARE), True  # type: ignore[top-level-await]
+except lw.Error as error:
+    training, may_save = Training(SHAKESPEARE), False
+    unsaved = f"the saved run can't be read, and stays until you start over ({error})"
+
+
+def restart() -> None:
+    global training, may_save
+    training, may_save = Training(training.text), True
 
 
 def training_on(data: bytes) -> Training:
@@ -63,22 +87,42 @@ def training_on(data: bytes) -> Training:
         raise lw.FileError("this is not UTF-8 text, so the run is as it was") from None
 
 
-async def restart(file: Any) -> None:
+def name_for(text: str) -> str:
+    return f"{CHECKPOINT} {sha256(text.encode()).hexdigest()}"
+
+
+async def choose(file: Any, may_drop: bool) -> bool:
+    """Put this run aside, and go on with the one for a visitor's text, or for Shakespeare. Say whether it could."""
     global training
-    training = await read(file, training_on) if file else training_on(Path("shakespeare.txt").read_bytes())
+    try:
+        await training.keep(name_for(training.text))
+    except lw.FileError:
+        if not may_drop:
+            return False
+    fresh = await read(file, training_on) if file else Training(SHAKESPEARE)
+    with suppress(lw.FileError):  # there is no storage to resume from
+        fresh = await resumed(name_for(fresh.text)) or fresh
+    training = fresh
+    return True
 
 
 async def train(backend: str) -> dict[str, Any]:
-    """A fifth of a second's steps."""
+    """Half a second's steps. They are saved before they are shown, so a reload loses none that was seen."""
+    global unsaved
     times = [await training.step(backend)]
-    while sum(times) < 200:
+    while sum(times) < 500:
         times.append(await training.step(backend))
+    if may_save:
+        try:
+            await training.keep(CHECKPOINT)
+            unsaved = ""
+        except lw.FileError as error:
+            unsaved = str(error)
     timing = {"ms": np.median(times), "report": training.steps[backend].report.to_dict()}
-    return {"losses": np.array(training.losses), "timing": timing}
+    is_own = training.text != SHAKESPEARE
+    return {"losses": np.array(training.losses), "timing": timing, "unsaved": unsaved, "isOwn": is_own}
 
 
-async def keep_and_write(backend: str) -> str:
+async def write(backend: str) -> str:
     await training.steps[backend].sync()
-    settings = {"text": training.text, "losses": training.losses}
-    await lw.Checkpoint.of(training.gpt, training.optimizer, settings).store(CHECKPOINT)
     return await training.write(backend, 240)
