@@ -35,9 +35,8 @@ EXPORTED = """async () => {
 def public(tmp_path_factory):
     folder = tmp_path_factory.mktemp("public")
     assert main(["site", str(folder), "--demo", "--jupyterlite"]) == 0
-    assert lw.load(counting_to_five().bytes()).export(
-        folder
-    )  # it needs Python, and must leave the notebooks theirs
+    # It needs Python, and must leave the notebooks their wheels.
+    assert lw.load(counting_to_five().bytes()).export(folder)
     return folder
 
 
@@ -78,10 +77,7 @@ async def test_the_demos_and_the_notebooks(browser, public, tmp_path):
 async def test_an_export_even_with_no_type_for_webassembly(browser, public, tmp_path):
     with nginx(public, tmp_path, without="wasm") as url:
         async with await browser.new_page() as page:
-            assert (
-                (await page.request.head(f"{url}pyodide/pyodide.asm.wasm"))
-                .headers["content-type"]
-                .endswith("stream")
-            )
+            answer = await page.request.head(f"{url}pyodide/pyodide.asm.wasm")
+            assert answer.headers["content-type"] == "application/octet-stream"
             await page.goto(url)
             assert await page.evaluate(EXPORTED) == [[5]]

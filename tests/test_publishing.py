@@ -101,7 +101,8 @@ for left in range(1, 100):
 def test_a_signal_at_any_step_mixes_no_old_file_with_a_new(tmp_path, name):
     script = STOPPED.format(signal=int(getattr(signal, name)), old=OLD, new=NEW)
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert len(folders := [*tmp_path.iterdir()]) > len(OLD) + len(NEW)
+    folders = [*tmp_path.iterdir()]
+    assert len(folders) > len(OLD) + len(NEW)
     for folder in folders:
         left = contents(folder)
         if name == "SIGKILL":

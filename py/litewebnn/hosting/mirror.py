@@ -32,8 +32,12 @@ class Mirror:
         self._drafts: dict[Path, Path] = {}
         self._failure: FileError | None = None
         self._turn = threading.Lock()
-        changes = {"write": self._write, "finish": self._finish, "move": self._move, "remove": self._remove}
-        self.actions = {verb: self._action(change) for verb, change in changes.items()}
+        self.actions = {
+            "write": self._action(self._write),
+            "finish": self._action(self._finish),
+            "move": self._action(self._move),
+            "remove": self._action(self._remove),
+        }
 
     def __enter__(self) -> Self:
         return self
