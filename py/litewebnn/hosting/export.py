@@ -17,7 +17,7 @@ from litewebnn.backends.webnn.plan import Plan, make_plan
 from litewebnn.backends.webnn.target import Target
 from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Graph, Node
-from litewebnn.hosting import site, wheel
+from litewebnn.hosting import notebooks, site, wheel
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.runtime.program import Program
 from litewebnn.tflite import reader, support
@@ -38,7 +38,7 @@ def export(program: Program, file: bytes | None, signature: str | None, folder: 
     """Write the files. Give the reason why they always need Python, if they do."""
     if odd := [info for info in (*program.inputs, *program.outputs) if info.dtype.kind not in "biuf"]:
         raise UnsupportedError(f"can't export a model with {odd[0]}: JavaScript has no typed array for it")
-    files = site.runtime()
+    files = site.runtime(more=notebooks.wheels() if notebooks.are_in(folder) else ())
     for name, source in ("model.js", "exported.js"), ("model.d.ts", "exported.d.ts"):
         files[name] = wheel.assets("webnn_bridge")[source].replace(b'"./', b'"./webnn_bridge/')
     manifest = manifest_of(program, signature)
