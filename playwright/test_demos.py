@@ -177,7 +177,20 @@ async def test_a_dropped_classifier(browser, tmp_path):
         await refuses(page, drop(page, tmp_path / "m.task"), "m.task: this is not a .tflite model")
         await refuses(page, drop(page, tmp_path / "wide.txt"), "UTF-8")
         await drop(page, shared("models/mnist_conv_f32.tflite"), shared("inputs/coco_labels.txt"))
+        await page.wait_for_selector("#question")
+        await page.select_option("#range", "unit")
         await shows(page, "#note", "10 classes, but there are 90 labels")
+
+
+async def test_a_classifier_that_does_not_tell_its_range(browser):
+    async with demo((browser, "WebNN"), "classify", shared("models"), shared("inputs")) as page:
+        assert await page.input_value("#range") == "imagenet"
+        await drop(page, shared("models/tiny_resnet8_f32.tflite"))
+        await page.wait_for_selector("#question")
+        assert not await page.inner_text("#ranking") and "choose" in await page.inner_text("#range :checked")
+        await page.select_option("#range", "bytes")
+        await shows(page, "#ranking li", "class 3")  # CIFAR's cat
+        assert await page.is_hidden("#question")
 
 
 async def test_search(visitor, tmp_path):
@@ -202,7 +215,7 @@ async def test_search(visitor, tmp_path):
 @pytest.mark.parametrize(
     ("name", "inputs", "model", "text", "first"),
     [
-        ("classify", [np.zeros((1, 8, 8, 3), "f")], "mobilenet_v1_025_224_f32", "imagenet_labels", "cat"),
+        ("classify", [np.zeros((1, 8, 8, 3), "B")], "mobilenet_v1_025_224_f32", "imagenet_labels", "cat"),
         ("search", [np.zeros((1, 16), "i")] * 2, "minilm_dynrange", "minilm_vocab", "kitten"),
     ],
     ids=["classify", "search"],

@@ -2,6 +2,7 @@ import numpy as np
 from PIL import Image
 
 import litewebnn as lw
+from litewebnn.io.arrays import sample_inputs
 from support.oracle import LiteRt
 from support.shared import shared
 from support.tiny_files import counting_to_five
@@ -68,6 +69,43 @@ async def test_the_playground(visitor, tmp_path):
         await page.select_option("#signature", "sub")
         await shows(page, "#graph", "sub")
         assert set(sent) <= {("GET", "layout.js"), ("GET", "dagre.esm.js")}
+
+
+async def test_the_range_is_asked_for_and_does_not_outlast_its_model(browser):
+    async with visit(browser, demo_site(), "playground/") as page:
+        await settled(page, "waiting")
+        await drop(page, shared("models/mnist_conv_f32.tflite"), shared("inputs/mnist_sample8.png"))
+        await page.wait_for_selector("#question")
+        assert not await page.inner_text("#outputs") and "choose" in await page.inner_text("#range :checked")
+        await page.select_option("#range", "unit")
+        await shows(page, "#outputs .ranking li", "class 8")
+        assert await page.is_hidden("#question")
+
+        await drop(page, shared("models/mobilenet_v2_uint8.tflite"), shared("inputs/coffee.png"))
+        await shows(page, "#outputs .ranking li", "espresso")
+        assert await page.inner_text("#range :checked") == "as its file says"
+        before = await page.inner_text("#outputs")
+        await refuses(page, page.select_option("#range", "imagenet"), "would saturate")
+        await page.select_option("#range", "bytes")
+        await settled(page)
+        assert await page.inner_text("#outputs") == before
+
+
+async def test_a_stateful_model_gives_its_first_answer_each_time(browser):
+    path = shared("format/lstm.tflite")
+    (first,) = LiteRt(path.read_bytes()).run(sample_inputs(lw.load(path).inputs))
+
+    async def check():
+        await settled(page)
+        shown = (await page.inner_text("#outputs samp")).strip("[]").split()
+        np.testing.assert_allclose(np.float32(shown), first.ravel(), atol=1e-4)
+
+    async with visit(browser, demo_site(), "playground/") as page:
+        await page.set_input_files("#model", path)
+        await check()
+        await page.click("#compare")
+        await shows(page, "#comparison", "WebNN and NumPy agree")
+        await check()
 
 
 async def test_the_graph_is_coloured_by_backend(browser):

@@ -92,7 +92,7 @@ def test_a_picture_is_normalized_as_the_metadata_says(capsys):
 def test_labels_from_a_file(capsys, tmp_path, name, encoding, newline):
     words = "zéro un deux trois quatre cinq six sept huit neuf".split()
     (labels := tmp_path / "labels.txt").write_text("\n".join(words) + "\n\n", encoding, newline=newline)
-    _, out, _ = run(capsys, name, shared("inputs/mnist_sample0.png"), "--labels", labels)
+    _, out, _ = run(capsys, name, shared("inputs/mnist_sample0.png"), "--labels", labels, "--range", 0, 1)
     assert out.splitlines()[1].split()[1] == "zéro"
 
 

@@ -43,7 +43,7 @@ export class PythonWorker extends EventTarget {
   /**
    * Call one of the script's functions, which may be `async`. A Python error rejects with its traceback.
    *
-   * Numbers, strings, typed arrays, tensors and frames cross, in arrays and objects. A video, a canvas or an image
+   * Numbers, strings, typed arrays, tensors and frames cross, in arrays and objects. A video, a canvas or a loaded image
    * arrives as a `VideoFrame` of what it shows. Python's copy of a frame is closed when the call ends.
    */
   call<Result = any>(name: string, ...args: unknown[]): Promise<Result>;

@@ -91,8 +91,23 @@ export class PythonWorker extends EventTarget {
  * @param {any} arg
  */
 function snapshot(arg) {
-  const isElement = /^(HTML(Video|Canvas|Image)Element|OffscreenCanvas)$/.test(arg?.constructor?.name);
-  return isElement ? new VideoFrame(arg, { timestamp: Math.round((arg.currentTime ?? 0) * 1e6) }) : arg;
+  const kind = arg?.constructor?.name;
+  if (!/^(HTML(Video|Canvas|Image)Element|OffscreenCanvas)$/.test(kind)) return arg;
+  const timestamp = Math.round((arg.currentTime ?? 0) * 1e6);
+  return new VideoFrame(kind === "HTMLImageElement" ? drawn(arg) : arg, { timestamp });
+}
+
+/**
+ * In WebKit, a frame that is made straight from an image loses its rotation or crashes the tab.
+ *
+ * @param {HTMLImageElement} image
+ */
+function drawn(image) {
+  const { naturalWidth: width, naturalHeight: height } = image;
+  if (!image.complete || !width || !height) throw new Error("the image hasn't loaded: await its decode()");
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  canvas.getContext("2d")?.drawImage(image, 0, 0, width, height);
+  return canvas;
 }
 
 const tag = /** @type {HTMLElement | null} */ (globalThis.document?.querySelector("script[data-python]"));

@@ -24,6 +24,7 @@ from litewebnn.errors import (
 from litewebnn.graph import Operand
 from litewebnn.graph.options import Conv2dFilterLayout, Conv2dOptions, InputLayout, Pool2dOptions
 from litewebnn.graph.shape import Shape
+from litewebnn.io.labels import parse_labels
 from litewebnn.io.quantization import Quantization
 from litewebnn.io.tensors import Normalization, TensorInfo
 from litewebnn.loading import fetch, load
@@ -32,7 +33,6 @@ from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.tflite.converters.custom import register_operator
-from litewebnn.tflite.metadata import parse_labels
 from litewebnn.training.checkpoint import Checkpoint
 from litewebnn.training.inference import trace
 from litewebnn.training.step import CompiledStep, compile_step

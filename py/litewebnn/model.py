@@ -8,8 +8,9 @@ from litewebnn import browser
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.files import write_bytes
 from litewebnn.graph import Graph, Operand
-from litewebnn.io.pixels import Range
-from litewebnn.io.tensors import Normalization, TensorInfo
+from litewebnn.io.normalization import Normalization
+from litewebnn.io.ranges import Range
+from litewebnn.io.tensors import TensorInfo
 from litewebnn.runtime.compiler import Backend, DeviceKind, Layout, Settings
 from litewebnn.runtime.program import Program, State, program_for_rgba
 from litewebnn.runtime.session import Session
@@ -43,12 +44,12 @@ class Model:
 
     @property
     def labels(self) -> tuple[str, ...] | None:
-        """Those of the first output that the model's metadata has labels for."""
+        """Those of the first output that the model's file has labels for."""
         return next((info.labels for info in self.outputs if info.labels), None)
 
     @property
     def normalization(self) -> Normalization | None:
-        """That of the first input that the model's metadata has one for."""
+        """That of the first input that the model's file tells one for."""
         return next((info.normalization for info in self.inputs if info.normalization), None)
 
     @property
@@ -88,8 +89,8 @@ class Model:
         """This model of one picture, taking uint8 RGBA [height, width, 4], by default at its own size.
 
         Resizing, normalization and quantization are then part of its graph, and in a browser `run`
-        also takes a canvas, a video, a video frame, a bitmap or `ImageData`. `range` is the real
-        values of black and white; without it they are as the model's metadata or its type says.
+        also takes a canvas, a video, a video frame, a bitmap or `ImageData`. `range` is as for an
+        input's `from_picture`.
         """
         if len(self.inputs) != 1 or not self._main.is_whole:
             raise ArgumentError("with_pixel_input needs a model of one input, with no control flow or state")

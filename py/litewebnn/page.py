@@ -17,7 +17,7 @@ from litewebnn.graph import Array
 from litewebnn.graph.dtypes import to_array
 from litewebnn.io.pixels import as_rgba
 
-__all__ = ["download", "frame", "pixels", "send", "size"]
+__all__ = ["download", "frame", "picture", "pixels", "send", "size"]
 
 _PLAIN = int, float, str, bytes, bytearray, memoryview, list, tuple, Mapping, type(None)
 
@@ -28,6 +28,11 @@ post: Callable[[str, Any], None] | None = None
 async def download(url: str) -> bytes:
     """The bytes at a URL, which may be relative to the script."""
     return await browser.download(url)
+
+
+async def picture(file: bytes) -> Any:
+    """The bytes of a picture file as an `ImageBitmap`, upright in every browser. Close it, or give it to the page."""
+    return await pictures.open_picture(file)
 
 
 def size(picture: Any) -> tuple[int, int]:

@@ -1,13 +1,20 @@
+import { askForRange, offerRanges, range } from "../common/range.js";
 import { backend, element, provideModel, ranked, start } from "../common/shell.js";
 import { stage } from "../common/stage.js";
 
 const python = start(["classify.py", "../common/vision.py", "../common/runner.py"]);
 
 const refresh = await stage("cat.jpg", async (picture) => {
-  const result = await python.call("classify", picture, element("range").value, backend());
+  const result = await python.call("classify", picture, range(), backend());
   element("ranking").replaceChildren(...ranked(result?.best ?? []));
   Object.assign(element("note"), { textContent: result?.note, hidden: !result?.note });
-  return result;
+  askForRange(Boolean(result?.asks));
+  return result?.asks ? undefined : result;
 });
 element("range").onchange = refresh;
-await provideModel(python, ["classifier.tflite", "labels.txt"], refresh);
+await provideModel(python, ["classifier.tflite", "labels.txt"], async (model) => {
+  // The site's own comes by its URL, and is a ResNet-18.
+  if (model)
+    offerRanges(await python.call("needs_range"), typeof model === "string" ? "imagenet" : undefined);
+  refresh();
+});

@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 import litewebnn as lw
+from litewebnn.io import ranges
 from runner import Runner, read, stop, stoppable, timing
-from vision import crop, input_of
+from vision import RANGES, crop
 
 classifier: Runner | None = None
 labels: tuple[str, ...] = ()
@@ -28,17 +29,23 @@ async def load(model: Any, text: Any) -> str | None:
     return None if classifier else "Waiting for a model"
 
 
+def needs_range() -> bool:
+    return bool(classifier and ranges.needs_range(classifier.model.inputs[0]))
+
+
 @stoppable
 async def classify(picture: Any, pixels: str, backend: str) -> dict[str, Any] | None:
     if not classifier:
         return None
+    if needs_range() and pixels not in RANGES:
+        return {"asks": True}
     (image,), (output,), size = (
         classifier.model.inputs,
         classifier.model.outputs,
         np.array(lw.page.size(picture)),
     )
     square = crop(picture, size / 2, size.min(), max(image.shape))
-    (stored,) = await classifier(backend, input_of(square, image, pixels))
+    (stored,) = await classifier(backend, image.from_picture(square, RANGES.get(pixels)))
     scores = output.dequantize(stored).ravel().astype(float)
     if scores.min() < 0 or scores.sum() > 1.5:  # they are logits
         scores = np.exp(scores - scores.max())

@@ -3,11 +3,14 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
 
+import __main__
 import litewebnn as lw
+from litewebnn.browser.pictures import shrunk
 from litewebnn.errors import located
 from litewebnn.limits import within_memory
 
@@ -29,10 +32,10 @@ class Runner:
     async def __call__(self, backend: Any, *inputs: Any) -> list[Array]:
         if backend not in self.sessions:
             self.sessions[backend] = await self.model.compile(backend)
-            await self.sessions[backend].run(
-                *inputs
-            )  # the first run is slow, so it isn't the one that is timed
-        session, started = self.sessions[backend], time.perf_counter()
+            await self.sessions[backend].run(*inputs)  # the first run is slow, so it isn't timed
+        session = self.sessions[backend]
+        session.reset()  # the visitor asked for none of the earlier runs, so their state mustn't show
+        started = time.perf_counter()
         outputs = await session.run(*inputs)
         self.runs.append(((time.perf_counter() - started) * 1000, session.report))
         return list(outputs.values())
@@ -79,3 +82,19 @@ async def read(file: Any, parse: Callable[[bytes], T]) -> T:
         if file.size > LARGEST_FILE:
             raise MemoryError
         return parse((await file.arrayBuffer()).to_bytes())
+
+
+async def open_photo(file: Any, longest_side: int | None = None) -> Any:
+    """The visitor's picture as an upright bitmap, by default at its own size."""
+    data = await read(file, bytes)
+    try:
+        bitmap = await lw.page.picture(data)
+    except lw.FileError:
+        raise lw.FileError(f"{file.name} is not a picture that this browser can read.") from None
+    if longest_side is None:
+        return bitmap
+    with closing(bitmap):
+        return shrunk(bitmap, longest_side)
+
+
+vars(__main__)["open_photo"] = open_photo  # stage.js calls it, whichever script the page runs

@@ -59,6 +59,9 @@ export function refuse(error) {
   fail(error);
 }
 
+/** @type {InstanceType<typeof PythonWorker>} The one that `start` made. */
+export let python;
+
 /**
  * Start the first of `sources`, which may import the others, and show them all.
  *
@@ -67,7 +70,7 @@ export function refuse(error) {
  */
 export function start([script, ...modules], files = []) {
   status("Starting Python…", "busy");
-  const python = new PythonWorker(script, { files: [...modules, ...files] });
+  python = new PythonWorker(script, { files: [...modules, ...files] });
   python.addEventListener("progress", ({ detail: { loaded, total } }) => {
     Object.assign(element("progress"), { max: total, value: loaded, hidden: loaded === total });
     element("progress").dataset.loaded = loaded;
@@ -169,18 +172,18 @@ export function atMostOne(files) {
 /**
  * Give a model and a text file that goes with it to the script's `load`: the site's own, or the visitor's.
  *
- * @param {InstanceType<typeof PythonWorker>} python
+ * @param {InstanceType<typeof PythonWorker>} worker
  * @param {[string, string]} names Those of the site's, in `models/`.
- * @param {() => unknown} then
+ * @param {(model?: File | string) => unknown} then It gets the model, if that is new.
  */
-export async function provideModel(python, names, then) {
+export async function provideModel(worker, names, then) {
   /** @param {(File | string | undefined)[]} files */
   async function load(...files) {
     status("Loading the model…", "busy");
-    const missing = await python.call("load", ...files);
+    const missing = await worker.call("load", ...files);
     element("missing").hidden = !missing;
     if (missing) status(missing, "waiting");
-    else then();
+    else await then(files[0]);
   }
   onFiles("model", async (files) => {
     const texts = files.filter(({ name }) => /\.txt$/i.test(name));

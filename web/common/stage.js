@@ -1,6 +1,6 @@
 // The picture that a demo works on: its sample, the visitor's photo, or the camera's latest frame.
 
-import { element, onFiles, refresher, refuse, showTiming } from "./shell.js";
+import { element, onFiles, python, refresher, refuse, showTiming } from "./shell.js";
 
 const LONGEST_SIDE = 960;
 
@@ -75,9 +75,7 @@ export async function stage(sample, work) {
   };
 
   onFiles("file", async ([file]) => {
-    photo = await createImageBitmap(file).catch(() => {
-      throw new Error(`${file.name} is not a picture that this browser can read.`);
-    });
+    photo = await python.call("open_photo", file, LONGEST_SIDE);
     caption = file.name;
     stopCamera();
     refresh();

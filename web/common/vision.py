@@ -6,12 +6,14 @@ import js
 import numpy as np
 
 import litewebnn as lw
+from litewebnn.browser.pictures import ready_to_shrink
+from litewebnn.io.ranges import Range
 from runner import Array, Runner
 
 MIN_SCORE = 0.5
 MIN_OVERLAP = 0.3
-RANGES = {"unit": (0, 1), "signed": (-1, 1), "bytes": (0, 255)}
-IMAGENET = lw.Normalization((123.675, 116.28, 103.53), (58.395, 57.12, 57.375))
+RANGES: dict[str, Range] = {"unit": (0, 1), "signed": (-1, 1), "bytes": (0, 255), "imagenet": "imagenet"}
+"""By the names in range.html. Its other choice leaves it to the model's file."""
 
 
 def crop(picture: Any, centre: Array, side: float, size: int, angle: float = 0) -> Any:
@@ -21,17 +23,10 @@ def crop(picture: Any, centre: Array, side: float, size: int, angle: float = 0) 
     context.translate(size / 2, size / 2)
     context.rotate(-float(angle))
     context.scale(size / float(side), size / float(side))
-    context.drawImage(picture, *(-centre).tolist())
+    whole = lw.page.size(picture)
+    source = ready_to_shrink(picture, *(round(length * size / side) for length in whole))
+    context.drawImage(source, *(-centre).tolist(), *whole)
     return context.canvas
-
-
-def input_of(picture: Any, info: lw.TensorInfo, pixels: str) -> Array:
-    """With no metadata, a model with its channels first is taken for PyTorch's, and another float one for Keras's."""
-    if pixels == "usual" and info.dtype.kind == "f" and not info.normalization:
-        pixels = "imagenet" if info.shape[1:2] == (3,) else "signed"
-    return (info._replace(normalization=IMAGENET) if pixels == "imagenet" else info).from_picture(
-        picture, RANGES.get(pixels)
-    )
 
 
 class Detector(Runner):

@@ -1,3 +1,4 @@
+import { askForRange, offerRanges, range } from "../common/range.js";
 import {
   atMostOne,
   backend,
@@ -31,8 +32,13 @@ const refresh = refresher(async () => {
   if (changes.length > 1) refresh();
   await changes.shift()?.();
   if (!hasModel) return python.ready.then(() => status("Waiting for a model", "waiting"));
-  const result = await unlessChanged("run", element("range").value, backend());
+  const result = await unlessChanged("run", range(), backend()).catch((error) => {
+    element("outputs").replaceChildren(); // they answer something else
+    throw error;
+  });
   if (!result) return;
+  askForRange(Boolean(result.asks));
+  if (result.asks) return element("outputs").replaceChildren();
   const { outputs, boxes, timing } = result;
   element("outputs").replaceChildren(...outputs.map(outputRow));
   showGraph(boxes);
@@ -75,12 +81,14 @@ function thumbnail(picture) {
   return canvas;
 }
 
-/** @param {End & { summary: string, best: [string, number][], preview?: VideoFrame }} end */
-function outputRow(end) {
-  const values = end.best.length
-    ? make("ol", { class: "ranking" }, ...ranked(end.best))
-    : make("samp", {}, end.summary);
-  return row(end, values, ...(end.preview ? [thumbnail(end.preview)] : []));
+/** @param {End & { summary: string, best: [string, number][], labelled: boolean, preview?: VideoFrame }} end */
+function outputRow({ summary, best, labelled, preview, ...end }) {
+  const parts = [
+    best.length && make("ol", { class: "ranking" }, ...ranked(best)),
+    !(best.length && labelled) && make("samp", {}, summary), // with no labels, they may not be scores at all
+    preview && thumbnail(preview),
+  ];
+  return row(end, ...parts.filter(Boolean));
 }
 
 /** @type {(end: End, place: number) => Node} */
@@ -100,9 +108,7 @@ const isArray = (/** @type {File} */ { name }) => /\.npy$/i.test(name);
 async function give(place, file) {
   const item = element("inputs").children[place];
   if (!item) throw new Error(`There is no ${hasModel ? "input left" : "model yet"} to give ${file.name} to.`);
-  const unread = () => Promise.reject(new Error(`${file.name} is neither a picture nor a .npy file.`));
-  const picture = isArray(file) ? undefined : await createImageBitmap(file).catch(unread);
-  await python.call(picture ? "give_picture" : "give_array", place, picture ?? file);
+  const picture = await python.call(isArray(file) ? "give_array" : "give_picture", place, file);
   item.querySelector("samp").textContent = file.name;
   item.querySelector("canvas")?.remove();
   if (picture) item.append(thumbnail(picture));
@@ -111,6 +117,7 @@ async function give(place, file) {
 async function chooseSignature() {
   const inputs = await python.call("choose", element("signature").value);
   element("inputs").replaceChildren(...inputs.map(inputRow));
+  offerRanges(await python.call("needs_range"));
   for (const id of ["outputs", "comparison"]) element(id).replaceChildren();
   showGraph([]);
 }
@@ -148,7 +155,7 @@ element("range").onchange = refresh;
 element("compare").onclick = () =>
   change(async () => {
     /** @type {string[]} */
-    const lines = (await unlessChanged("compare", element("range").value)) ?? [];
+    const lines = (await unlessChanged("compare", range())) ?? [];
     element("comparison").replaceChildren(...lines.map((line) => make("p", {}, line)));
   });
 refresh();

@@ -2,17 +2,21 @@
 
 from typing import Any
 
-import js
 import numpy as np
 
 import litewebnn as lw
+from litewebnn.browser.pictures import shrunk
 from litewebnn.errors import located
 from litewebnn.graph.dtypes import to_array
-from litewebnn.io.arrays import read_arrays, sample_inputs, summary
+from litewebnn.io import ranges
+from litewebnn.io.arrays import are_scores, read_arrays, sample_inputs, summary
+from litewebnn.io.pixels import axes_of, picture_axes
 from litewebnn.io.tensors import collect
-from runner import Array, Runner, read, stoppable, timing
+from runner import Array, Runner, open_photo, read, stoppable, timing
 from runner import stop as stop  # for the page to call
-from vision import input_of
+from vision import RANGES
+
+PREVIEW_SIDE = 512
 
 model: lw.Model
 runner: Runner
@@ -39,9 +43,15 @@ def described(info: lw.TensorInfo, shape: tuple[int, ...]) -> dict[str, Any]:
     return {"name": info.name, "type": f"{info.dtype}{list(shape)}", "notes": info.notes}
 
 
-async def give_picture(place: int, bitmap: Any) -> None:
-    runner.model.inputs[place].from_picture(bitmap)  # refuse it now, and keep the last good one
-    given[place] = await js.createImageBitmap(bitmap)  # the call's own is closed when it ends
+def needs_range() -> bool:
+    return any(ranges.needs_range(info) for info in runner.model.inputs if axes_of(info.shape))
+
+
+async def give_picture(place: int, file: Any) -> Any:
+    """Gives a preview."""
+    picture_axes(runner.model.inputs[place])  # refuse it now, and keep the last good one
+    given[place] = await open_photo(file)
+    return shrunk(given[place], PREVIEW_SIDE)
 
 
 async def give_array(place: int, file: Any) -> None:
@@ -55,18 +65,26 @@ async def give_array(place: int, file: Any) -> None:
         (given[place],) = collect([info], [array])
 
 
-def inputs(pixels: str) -> list[Array]:
+def inputs(pixels: str) -> list[Array] | None:
+    """None until the visitor has chosen a range, if a picture needs one."""
     arrays = sample_inputs(runner.model.inputs)
     for i, data in given.items():
-        arrays[i] = data if isinstance(data, np.ndarray) else input_of(data, runner.model.inputs[i], pixels)
+        info = runner.model.inputs[i]
+        if isinstance(data, np.ndarray):
+            arrays[i] = data
+        elif pixels in RANGES or not ranges.needs_range(info):
+            arrays[i] = info.from_picture(data, RANGES.get(pixels))
+        else:
+            return None
     return arrays
 
 
 def best(info: lw.TensorInfo, y: Array) -> list[tuple[str, float]]:
-    """The top five of what look like the chances of some classes."""
-    real = info.dequantize(y) if y.dtype.kind == "f" or info.quantization else np.zeros(1)
-    are_chances = real.min(initial=0) >= 0 and abs(real.sum() - 1) < 0.1
-    return info.top(y) or (info.top(y, [f"class {i}" for i in range(y.size)]) if are_chances else [])
+    """The top five of what look like the scores of some classes."""
+    if info.labels:
+        return info.top(y)
+    is_ranked = are_scores(y, info, runner.model.inputs, len(runner.model.outputs))
+    return [(f"class {number}", score) for number, score in info.top(y)] if is_ranked else []
 
 
 def preview(y: Array) -> Any:
@@ -86,9 +104,12 @@ def preview(y: Array) -> Any:
 
 @stoppable
 async def run(pixels: str, backend: str) -> dict[str, Any]:
-    results = await runner(backend, *inputs(pixels))
+    if (arrays := inputs(pixels)) is None:
+        return {"asks": True}
+    results = await runner(backend, *arrays)
     outputs = [
-        described(info, y.shape) | {"summary": summary(y), "best": best(info, y), "preview": preview(y)}
+        described(info, y.shape)
+        | {"summary": summary(y), "best": best(info, y), "labelled": bool(info.labels), "preview": preview(y)}
         for info, y in zip(runner.model.outputs, results)
     ]
     boxes: list[dict[str, Any]] = []
@@ -103,7 +124,9 @@ async def run(pixels: str, backend: str) -> dict[str, Any]:
 
 @stoppable
 async def compare(pixels: str) -> list[str]:
-    arrays, lines = inputs(pixels), []
+    if (arrays := inputs(pixels)) is None:
+        return []
+    lines = []
     for backend in "auto", "numpy":
         times: list[float] = []
         while len(times) < 3 or (sum(times) < 1000 and len(times) < 200):

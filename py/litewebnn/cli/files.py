@@ -11,7 +11,7 @@ from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Array
 from litewebnn.io.arrays import read_arrays
-from litewebnn.io.pixels import Range
+from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo, collect
 
 

@@ -7,7 +7,8 @@ import numpy as np
 from litewebnn.errors import DTypeError, FileError
 from litewebnn.graph import Array, constant
 from litewebnn.hosting import extra
-from litewebnn.io.pixels import Range, from_pixels, picture_axes
+from litewebnn.io.pixels import from_pixels, picture_axes
+from litewebnn.io.ranges import Range, needs_range, question
 from litewebnn.io.tensors import TensorInfo
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
@@ -32,6 +33,8 @@ def read_picture(data: bytes, info: TensorInfo, ends: Range | None) -> Array:
         picture = picture.convert(_MODES[sizes.get("c", 1)])
     except (OSError, pillow.DecompressionBombError):
         raise FileError("this is not a whole picture, nor a .npy or .npz file") from None
+    if ends is None and needs_range(info):
+        raise question(info, "--range 0 1", "--range -1 1", "--range 0 255", "--imagenet")
     # A side that may vary and is stored as 1 has no size to offer, so the picture keeps its own.
     stated = dict(zip(sizes, info.shape_signature))
     size = [

@@ -8,6 +8,7 @@ import numpy as np
 
 from litewebnn.errors import FileError
 from litewebnn.graph import Array
+from litewebnn.io.pixels import axes_of
 from litewebnn.io.tensors import TensorInfo
 
 _SHOWN_WHOLE = 32
@@ -34,6 +35,16 @@ def sample_inputs(inputs: Sequence[TensorInfo]) -> list[Array]:
         else np.full(info.shape, b"" if info.dtype == object else "mask" in info.name, info.dtype)
         for info in inputs
     ]
+
+
+def are_scores(array: Array, info: TensorInfo, inputs: Sequence[TensorInfo], output_count: int) -> bool:
+    """Whether an output with no labels looks like a classifier's: chances, or all that a model makes of a picture."""
+    if array.dtype.kind != "f" and not info.quantization:
+        return False
+    real = info.dequantize(array)
+    are_chances = real.min(initial=0) >= 0 and abs(real.sum(dtype=float) - 1) < 0.1
+    is_of_picture = len(inputs) == output_count == 1 and len(axes_of(inputs[0].shape)) > 2
+    return bool(are_chances or (is_of_picture and array.ndim <= 2))
 
 
 def summary(array: Array) -> str:

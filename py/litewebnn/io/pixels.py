@@ -10,25 +10,31 @@ from numpy.typing import ArrayLike
 from litewebnn import ops
 from litewebnn.browser import pictures
 from litewebnn.errors import DTypeError, ShapeError
-from litewebnn.graph import Array, Operand
+from litewebnn.graph import Array, Dims, Operand
+from litewebnn.io import ranges
+from litewebnn.io.ranges import Range as Range
 
 if TYPE_CHECKING:
     from litewebnn.io.tensors import TensorInfo
-
-Range = tuple[float, float]
-"""The real values that black and white become."""
 
 _LUMA = [[0.299], [0.587], [0.114]]
 
 
 def picture_axes(info: TensorInfo) -> dict[str, int]:
     """The input's sizes, in order, by what each axis is to a picture: n, h, w or c."""
-    for axes in "nhwc", "nchw", "hwc", "nhw", "chw", "hw":
-        sizes = dict(zip(axes, info.shape))
-        fits = len(axes) == len(info.shape) and sizes.get("n", 1) == 1 and sizes.get("c", 1) in (1, 3, 4)
-        if fits and (axes != "hw" or min(info.shape) > 1):
-            return sizes
+    if sizes := axes_of(info.shape):
+        return sizes
     raise ShapeError(f"the input {info} doesn't have the shape of a picture")
+
+
+def axes_of(shape: Dims) -> dict[str, int]:
+    """The same for a shape, or nothing if it is not a picture's."""
+    for axes in "nhwc", "nchw", "hwc", "nhw", "chw", "hw":
+        sizes = dict(zip(axes, shape))
+        fits = len(axes) == len(shape) and sizes.get("n", 1) == 1 and sizes.get("c", 1) in (1, 3, 4)
+        if fits and (axes != "hw" or min(shape) > 1):
+            return sizes
+    return {}
 
 
 def input_of(picture: Any, info: TensorInfo, ends: Range | None) -> Array:
@@ -67,22 +73,20 @@ def from_rgba(rgba: Operand, info: TensorInfo, ends: Range | None) -> Operand:
     sizes = picture_axes(info)
     image = ops.cast(ops.reshape(rgba, (1, *rgba.shape)), "float32")
     image = image if sizes.get("c") == 4 else over_white(image)
-    image = ops.resample2d(image, mode="linear", sizes=(sizes["h"], sizes["w"]), axes=(1, 2))
+    size = sizes["h"], sizes["w"]
+    for step in *pictures.halvings((rgba.shape[0], rgba.shape[1]), size), size:
+        image = ops.resample2d(image, mode="linear", sizes=step, axes=(1, 2))
     return from_pixels(image @ _LUMA if sizes.get("c", 1) == 1 else image, info, ends)
 
 
 def from_pixels(image: Operand, info: TensorInfo, ends: Range | None) -> Operand:
     """float32 [1, height, width, channels], from 0 to 255, with the input's values and layout."""
-    is_real = info.quantization is not None or info.dtype.kind == "f"
-    if ends:
-        stored = _stored(image * ((ends[1] - ends[0]) / 255) + ends[0], info)
-    elif info.normalization and is_real and info.dtype != np.uint8:
-        mean, std = (np.resize(values, image.shape[3]) for values in info.normalization)
+    if normalization := ranges.chosen(info, ends):
+        channels = image.shape[3]
+        mean, std = (np.resize(x if channels > 1 else np.mean(x), channels) for x in normalization)
         stored = _stored((image - mean) / std, info)
-    elif info.dtype.itemsize == 1 or not is_real:  # by convention, the pixels themselves
-        stored = ops.cast(ops.round_even(image - 128 if info.dtype == np.int8 else image), info.dtype)
     else:
-        stored = _stored(image / 255, info)
+        stored = ops.cast(ops.round_even(image - 128 if info.dtype == np.int8 else image), info.dtype)
     axes, sizes = "".join(picture_axes(info)), dict(zip("nhwc", image.shape))
     stored = ops.transpose(stored, permutation=(0, 3, 1, 2)) if axes.endswith("chw") else stored
     return ops.reshape(stored, [sizes[axis] for axis in axes])

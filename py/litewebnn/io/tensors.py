@@ -11,14 +11,9 @@ from litewebnn.errors import ArgumentError, DTypeError, ShapeError, located
 from litewebnn.graph import Array, Dims, DType, constant
 from litewebnn.graph.dtypes import to_array
 from litewebnn.io import pixels
+from litewebnn.io.normalization import Normalization as Normalization
 from litewebnn.io.quantization import Quantization
-
-
-class Normalization(NamedTuple):
-    """An input wants (pixel - mean) / std. Each is one value, or one for each channel."""
-
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
+from litewebnn.io.ranges import Range
 
 
 class TensorInfo(NamedTuple):
@@ -43,25 +38,31 @@ class TensorInfo(NamedTuple):
         array = to_array(stored, self.dtype)
         return self.quantization.dequantize(constant(array)).evaluate() if self.quantization else array
 
-    def from_picture(self, picture: Any, range: tuple[float, float] | None = None) -> Array:
+    def from_picture(self, picture: Any, range: Range | None = None) -> Array:
         """This input, from uint8 pixels or one of the browser's pictures: resized, normalized and laid out.
 
-        `range` is the real values of black and white; without it they are as the metadata or the type says.
+        `range` is the real values of black and white, "imagenet", or a `Normalization`. It is needed
+        where the input has no `normalization` and doesn't take 8-bit integers.
         """
         return pixels.input_of(picture, self, range)
 
     def top(
         self, scores: Array, labels: Sequence[str] | None = None, count: int = 5
     ) -> list[tuple[str, float]]:
-        """The best labels with their real scores, or nothing unless this output is one score for each label."""
+        """The best labels with their real scores, or nothing unless this output is one score for each class.
+
+        With no labels here or in the model, each class is called by its number.
+        """
+        if scores.shape[-1:] != (scores.size,) or scores.size < 2 or scores.dtype.kind not in "biuf":
+            return []
         labels = labels or self.labels
         if labels and len(labels) == scores.size + 1 and labels[0] == "background":
             labels = labels[1:]  # some of ImageNet's classifiers have that class, and some don't
-        if not labels or scores.size != len(labels) or scores.shape[-1:] != (scores.size,) or scores.size < 2:
+        if labels and len(labels) != scores.size:
             return []
         real = self.dequantize(scores).ravel().astype(float)
         return [
-            (labels[i], float(real[i]))
+            (labels[i] if labels else str(i), float(real[i]))
             for i in np.argsort(-real, kind="stable")[:count]
             if np.isfinite(real[i])
         ]

@@ -1,67 +1,98 @@
-"""Reads the labels and the normalization that a model's metadata gives, and the ZIP archive after the model."""
+"""Finds the labels and the normalization that a file tells, and reads the ZIP archive after the model."""
 
 import io
 import warnings
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from litewebnn import limits
 from litewebnn.errors import FileError, LimitError, LiteRtError
-from litewebnn.io.tensors import Normalization
+from litewebnn.io.labels import parse_labels
+from litewebnn.io.normalization import Normalization, is_usable
+from litewebnn.tflite import pixel_clues, ultralytics
 from litewebnn.tflite.file import File, Tensor
 from litewebnn.tflite.flatbuffer import Schema
 
 Notes = dict[Tensor, dict[str, Any]]
-"""For an input or an output, the fields of its `TensorInfo` that come from the metadata."""
+"""For an input or an output, the fields of its `TensorInfo` that the file tells."""
+
+_ARCHIVE_END_BYTES = 22 + 0xFFFF
+"""A ZIP archive's last record, with the longest comment."""
 
 
 def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
     """The notes, and the archive's files by name."""
+    notes: Notes = defaultdict(dict)
+    files, export = dict[str, bytes](), None
+    with _optional():
+        files = _unzip(data)
+        export = ultralytics.find(file.main.subgraph, files)
+        if export:
+            notes[export.output]["labels"] = export.labels
+        for tensor, field, value in _described(file, files):
+            notes[tensor][field] = value
+    for subgraph in dict.fromkeys(way.subgraph for way in (file.main, *file.signatures.values())):
+        for tensor in filter(pixel_clues.is_picture, subgraph.inputs):
+            if "normalization" not in notes[tensor]:
+                stated = export.normalization if export else None
+                notes[tensor]["normalization"] = pixel_clues.normalization(subgraph, tensor, stated)
+    return dict(notes), files
+
+
+@contextmanager
+def _optional() -> Iterator[None]:
+    """Where only the metadata is damaged, LiteRT would run the model, and so do we."""
+    try:
+        yield
+    except (LiteRtError, LimitError, FileError) as error:
+        warnings.warn(f"the model's labels and normalization may be left out: {error}", stacklevel=7)
+
+
+def _described(file: File, files: Mapping[str, bytes]) -> Iterator[tuple[Tensor, str, Any]]:
+    """What LiteRT's own format of metadata says."""
     stored = file.metadata.get("TFLITE_METADATA", b"")
     if bytes(stored[4:8]) != b"M001":
-        return {}, {}
+        return
     schema = Schema("metadata_schema.json")
-    try:
-        described, files = schema.decode(bytes(stored), "ModelMetadata"), _unzip(data)
-    except (LiteRtError, LimitError) as error:  # the model itself is whole, and LiteRT would run it
-        warnings.warn(f"the model's labels and normalization are left out: {error}", stacklevel=4)
-        return {}, {}
-    notes: Notes = {}
-    for subgraph, table in zip(file.subgraphs, described.subgraph_metadata):
+    label_kinds = {
+        i for i, kind in enumerate(schema.enums["AssociatedFileType"]) if str(kind).endswith("LABELS")
+    }
+    tables = schema.decode(bytes(stored), "ModelMetadata").subgraph_metadata
+    for subgraph, table in zip(file.subgraphs, tables):
         for tensor, entry in zip(subgraph.inputs, table.input_tensor_metadata):
-            for unit in entry.process_units:
-                if len(getattr(unit.options, "mean", ())) and len(unit.options.std):
-                    mean, std = (
-                        tuple(map(float, values)) for values in (unit.options.mean, unit.options.std)
-                    )
-                    notes.setdefault(tensor, {})["normalization"] = Normalization(mean, std)
-        label_kinds = {
-            i for i, kind in enumerate(schema.enums["AssociatedFileType"]) if str(kind).endswith("LABELS")
-        }
+            for normalization in [*filter(is_usable, _normalizations(tensor, entry))][:1]:
+                yield tensor, "normalization", normalization
         for tensor, entry in zip(subgraph.outputs, table.output_tensor_metadata):
             # Any later file has the same labels in another language.
             names = [f.name for f in entry.associated_files if f.type in label_kinds]
             if found := [name for name in names if name in files]:
                 # A user can't mend these, so a stray byte costs only its letter.
-                text = files[found[0]].decode(errors="replace")
-                notes.setdefault(tensor, {})["labels"] = parse_labels(text.encode())
+                yield tensor, "labels", parse_labels(files[found[0]].decode(errors="replace").encode())
             elif names:
                 warnings.warn(
                     f"the model's labels, {names[0]!r}, are not in its file: it may be cut short",
-                    stacklevel=4,
+                    stacklevel=6,
                 )
-    return notes, files
 
 
-def parse_labels(data: bytes) -> tuple[str, ...]:
-    """The labels in a text file, one on each line."""
-    try:
-        return tuple(line.decode("utf-8-sig").strip() for line in data.rstrip().splitlines())
-    except UnicodeDecodeError:
-        raise FileError("the labels are not UTF-8 text: save them as that") from None
+def _normalizations(tensor: Tensor, entry: Any) -> Iterator[Normalization]:
+    """Those that an input's entry gives: outright, or else as the least and greatest values of a float picture."""
+    for unit in entry.process_units:
+        if hasattr(unit.options, "mean"):
+            yield Normalization(tuple(map(float, unit.options.mean)), tuple(map(float, unit.options.std)))
+    is_picture = entry.content and hasattr(entry.content.content_properties, "color_space")
+    if is_picture and entry.stats and tensor.dtype.kind == "f":
+        pairs = zip(map(float, entry.stats.min), map(float, entry.stats.max))
+        ends = [Normalization.between(low, high) for low, high in pairs if low < high]
+        yield Normalization(tuple(x.mean[0] for x in ends), tuple(x.std[0] for x in ends))
 
 
 def _unzip(data: bytes) -> dict[str, bytes]:
-    import zipfile  # most models have no metadata, and a page shouldn't wait for this import
+    if b"PK\x05\x06" not in data[-_ARCHIVE_END_BYTES:]:
+        return {}
+    import zipfile  # most models have no archive, and a page shouldn't wait for this import
     import zlib
 
     if not zipfile.is_zipfile(io.BytesIO(data)):

@@ -12,6 +12,7 @@ from litewebnn.graph import Array
 from litewebnn.hosting.chromium import launch
 from litewebnn.hosting.page import open_page
 from litewebnn.io.arrays import sample_inputs
+from litewebnn.io.normalization import Normalization
 from litewebnn.loading import load
 from litewebnn.runtime.compiler import DeviceKind, Layout
 from litewebnn.runtime.program import Program
@@ -27,6 +28,10 @@ def positive(text: str) -> float:
     return float(text)
 
 
+def numbers(text: str) -> tuple[float, ...]:
+    return tuple(map(float, text.split(",")))
+
+
 def add_model_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="a .tflite file")
     parser.add_argument(
@@ -36,12 +41,27 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         default=[],
         help="pictures or .npy files in the model's order, or a .npz by name",
     )
-    parser.add_argument(
+    values = parser.add_mutually_exclusive_group()
+    values.add_argument(
         "--range",
         type=float,
         nargs=2,
         metavar=("BLACK", "WHITE"),
-        help="a picture's real values (default: by the model's metadata, else 0 1)",
+        help="a picture's real values (default: as the model's file tells)",
+    )
+    values.add_argument(
+        "--imagenet",
+        dest="range",
+        action="store_const",
+        const="imagenet",
+        help="normalize a picture by ImageNet's mean and deviation",
+    )
+    values.add_argument(
+        "--normalize",
+        type=numbers,
+        nargs=2,
+        metavar=("MEAN", "STD"),
+        help="or by these, for pixels from 0 to 255: each a number, or R,G,B",
     )
     parser.add_argument(
         "--local", action="store_true", help="work in this process, on NumPy, with no browser"
@@ -70,7 +90,8 @@ def prepare(args: Namespace) -> tuple[Program, bytes, list[Array]]:
     assert model.file
     program = model.program(args.signature)
     if args.inputs or not program.inputs:
-        inputs = read_inputs(program.inputs, args.inputs, args.range)
+        pixels = Normalization(*args.normalize) if args.normalize else args.range
+        inputs = read_inputs(program.inputs, args.inputs, pixels)
     else:
         notice("no inputs were given, so they are random floats and zeros")
         inputs = sample_inputs(program.inputs)

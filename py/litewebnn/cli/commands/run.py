@@ -13,10 +13,10 @@ from litewebnn.cli.files import write_arrays
 from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Array
-from litewebnn.io.arrays import summary
+from litewebnn.io.arrays import are_scores, summary
+from litewebnn.io.labels import parse_labels
 from litewebnn.runtime.compiler import Backend
 from litewebnn.terminal import say, table
-from litewebnn.tflite import metadata
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -41,9 +41,12 @@ async def main(args: Namespace) -> None:
         outputs, report = await call(jobs.run, data, inputs, settings | {"backend": args.backend})
     if args.out:
         write_arrays(args.out, outputs)
+    labelled = {info.name for info in program.outputs if given or info.labels}
     tops = {
-        info.name: [{"label": label, "score": score} for label, score in info.top(outputs[info.name], given)]
-        for info in program.outputs
+        info.name: [{"label": label, "score": score} for label, score in info.top(array, given)]
+        if info.name in labelled or are_scores(array, info, program.inputs, len(outputs))
+        else []
+        for info, array in zip(program.outputs, outputs.values())
     }
     if given and not any(tops.values()):
         raise ArgumentError(f"{args.labels} has {len(given)} labels, but no output is that many scores")
@@ -56,17 +59,18 @@ async def main(args: Namespace) -> None:
         return
     for name, array in outputs.items():
         say(f"{name!r}: {array.dtype}{list(array.shape)}")
-        say(
-            table([(f"{top['score']:.3f}", top["label"]) for top in tops[name]], "  ")
-            or f"  {summary(array)}"
-        )
+        if not tops[name] or name not in labelled:
+            say(f"  {summary(array)}")
+        if tops[name]:
+            kind = "" if name in labelled else "class "
+            say(table([(f"{top['score']:.3f}", f"{kind}{top['label']}") for top in tops[name]], "  "))
     say(report)
 
 
 def _read_labels(path: Path) -> tuple[str, ...]:
     data = read_bytes(path)
     with located(str(path)):
-        labels = metadata.parse_labels(data)
+        labels = parse_labels(data)
     if not labels:
         raise ArgumentError(f"{path} has no labels")
     return labels

@@ -1,0 +1,109 @@
+"""Photos come out upright and smooth, whatever the browser does by itself."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps
+
+from litewebnn.hosting import site
+from support.picture_files import IGNORING_QUALITY, grainy_cat, saved
+from support.shared import shared
+from support.visiting import demo_site, drop, settled, shows, visit
+
+
+async def read_all(files, *size):
+    from litewebnn.display import read_image
+
+    return [await read_image(file, *size) for file in files]
+
+
+@pytest.mark.parametrize("format", ["WEBP", "PNG", "JPEG"])
+async def test_every_orientation(python, format):
+    cat = Image.open(shared("inputs/chelsea.png")).convert("RGB").resize((47, 32))
+    files = [saved(cat, format, orientation, quality=100, subsampling=0) for orientation in range(9)]
+    for file, found in zip(files, await python(read_all, files), strict=True):
+        np.testing.assert_allclose(
+            found, np.asarray(ImageOps.exif_transpose(Image.open(io.BytesIO(file))), int), atol=2
+        )
+
+
+async def test_damaged_exif_costs_only_the_turn(python):
+    file = saved(Image.new("RGB", (3, 2)), "WEBP", exif=b"II*\0\xff\xff\xff\xff")
+    assert (await python(read_all, [file]))[0].shape == (2, 3, 3)
+
+
+async def shrink(file, script):
+    import js
+
+    from litewebnn.display import read_image
+
+    js.eval(
+        script
+        + """
+        const { prototype } = OffscreenCanvasRenderingContext2D, { drawImage } = prototype;
+        prototype.drawImage = function (...args) { globalThis.draws++; drawImage.apply(this, args) };
+        """
+    )
+    await read_image(file, 224, 224)
+    js.draws = 0
+    return await read_image(file, 224, 224), js.draws
+
+
+@pytest.mark.parametrize(("script", "draws"), [("", 1), (IGNORING_QUALITY, 4)], ids=["heeding", "ignoring"])
+async def test_a_large_photo_shrinks_in_steps_only_where_it_would_alias(browser, fresh_python, script, draws):
+    cat = grainy_cat()
+    async with fresh_python(browser) as python:
+        found, count = await python(shrink, saved(cat, "BMP"), script)
+    assert np.abs(found - np.asarray(cat.resize((224, 224), Image.Resampling.BILINEAR), int)).mean() < 3
+    assert count == draws
+
+
+async def test_an_image_reaches_the_worker_without_a_frame_of_it(browser):
+    """WebKit's `VideoFrame` can't be trusted with one."""
+    files = site.runtime() | {
+        "index.html": b"<!doctype html>",
+        "app.py": b"import litewebnn as lw\nsize = lw.page.size",
+        "turned.jpg": saved(Image.new("RGB", (30, 20)), "JPEG", 6),
+    }
+    script = """async () => {
+        globalThis.VideoFrame = new Proxy(VideoFrame, {
+          construct(real, args) {
+            if (args[0] instanceof HTMLImageElement) throw new Error("the tab crashes");
+            return new real(...args);
+          },
+        });
+        const python = await (await import("./webnn_bridge/client.js")).PythonWorker.start("app.py");
+        const image = Object.assign(new Image(5, 5), { src: "turned.jpg" });
+        const early = python.call("size", image).catch((error) => error.message);
+        await image.decode();
+        return [await early, await python.call("size", image)];
+    }"""
+    async with visit(browser, files) as page:
+        assert await page.evaluate(script) == ["the image hasn't loaded: await its decode()", [20, 30]]
+
+
+@pytest.mark.parametrize("name", ["classify", "playground"])
+async def test_a_large_turned_photo_in_any_browser_scores_as_an_upright_one_in_chromium(
+    browser, tmp_path, name
+):
+    async def score(photo, script):
+        files, best = demo_site(), ".ranking li"
+        files = files | {"webnn_bridge/worker.js": files["webnn_bridge/worker.js"] + script.encode()}
+        async with visit(browser, files, f"{name}/") as page:
+            await page.evaluate(f"() => {{ {script} }}")
+            await settled(page, "waiting")
+            await drop(page, shared("models/mobilenet_v1_025_224_f32.tflite"))
+            await page.wait_for_selector(best)
+            await page.set_input_files("#file, #inputs input", photo)
+            await shows(page, "#caption, #inputs", photo.name)
+            await settled(page)
+            await shows(page, best, "Egyptian cat")
+            return float(await page.inner_text(f"{best} b"))
+
+    cat, upright, turned = grainy_cat(), tmp_path / "upright.bmp", tmp_path / "turned.webp"
+    cat.save(upright)
+    turned.write_bytes(
+        saved(cat.transpose(Image.Transpose.ROTATE_90), "WEBP", 6, lossless=True, quality=0, method=0)
+    )
+    assert await score(turned, IGNORING_QUALITY) == pytest.approx(await score(upright, ""), abs=0.04)
