@@ -142,7 +142,7 @@ def test_real_models_from_their_graphs(name):
 
 @pytest.mark.parametrize("name", ["mnist_conv_int8", "mnist_conv_int16x8", "person_detect_int8"])
 async def test_a_quantized_model_of_pixels(name):
-    model = lw.load(shared(f"models/{name}.tflite")).with_pixel_input(40, 30)
+    model = lw.load(shared(f"models/{name}.tflite")).with_pixel_input(40, 30, range=(0, 1))
     rgba = np.pad(photo("chelsea", 30, 40)[0], [(0, 0), (0, 0), (0, 1)])
     async with await model.compile("numpy") as session:
         expected = [*(await session.run(rgba)).values()]

@@ -20,17 +20,20 @@ from unittest.mock import patch
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from PIL import Image
 
 import litewebnn as lw
 from litewebnn import exported, limits, passes
 from litewebnn.backends import executor
 from litewebnn.backends.simd.selection import select
+from litewebnn.browser import exif
 from litewebnn.hosting import export
 from litewebnn.io.arrays import sample_inputs
 from support import mutations
 from support.dice import Dice
 from support.litert_cases import MAKERS
 from support.litert_cases.maker import Maker
+from support.picture_files import ULTRALYTICS, reshaper, saved, with_archive
 from support.random_graphs import RandomGraph
 from support.shared import ROOT, shared
 from support.tiny_files import one_operator, packed
@@ -95,10 +98,28 @@ async def exported_plan(text, weights):
     await use(exported.from_plan(json.loads(text), weights))
 
 
+async def picture_file(data):
+    exif.take_orientation(data)
+
+
+def damaged_metadata(dice):
+    """LiteRT's, Ultralytics' or a photo's."""
+    whose = dice.pick(["litert", "litert", "ultralytics", "photo"])
+    if whose == "ultralytics":
+        text = mutations.of_bytes(dice.pick([str, json.dumps])(ULTRALYTICS).encode(), dice)
+        return partial(model_file, with_archive(reshaper([1, 192], label_file="a"), {"a": text}))
+    if whose == "photo":
+        data = saved(Image.new("RGB", (3, 2)), dice.pick(["WEBP", "PNG"]), 6)
+        return partial(picture_file, mutations.of_bytes(data, dice))
+    return partial(model_file, mutations.of_bytes(with_metadata(), dice))
+
+
 def damaged(seed):
     """What is damaged, and the function that tries it."""
     dice = Dice(seed)
-    kind = dice.pick(["operator"] * 11 + ["file"] * 5 + ["metadata", "checkpoint", "plan", "plan"])
+    kind = dice.pick(
+        ["operator"] * 11 + ["file"] * 5 + ["metadata", "metadata", "checkpoint", "plan", "plan"]
+    )
     if kind == "checkpoint":
         data = (ROOT / "tests/stored/checkpoint-1.safetensors").read_bytes()
         return kind, partial(
@@ -112,7 +133,7 @@ def damaged(seed):
             exported_plan, mutations.of_json(text, dice), weights[: dice.pick([None] * 9 + [8])]
         )
     if kind == "metadata":
-        return kind, partial(model_file, mutations.of_bytes(with_metadata(), dice))
+        return kind, damaged_metadata(dice)
     data = dice.pick(small_files()) if kind == "file" else one_operator_file(dice)
     return kind, partial(
         model_file, dice.pick([mutations.of_bytes, mutations.of_model, mutations.of_model])(data, dice)

@@ -26,7 +26,11 @@ async def runs(backend):
     b, canvas = lw.GraphBuilder(), js.OffscreenCanvas.new(64, 48)
     canvas.getContext("2d").fillRect(0, 0, 9, 9)
     x = b.conv2d(b.input("x", [1, 3, 16, 16]), b.constant(np.ones((8, 3, 3, 3), np.float32)))
-    session = await b.build({"y": b.relu(x), "best": b.arg_max(x, 1)}).with_pixel_input().compile(backend)
+    session = (
+        await b.build({"y": b.relu(x), "best": b.arg_max(x, 1)})
+        .with_pixel_input(range=(0, 1))
+        .compile(backend)
+    )
     return lambda: session.run(canvas)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from litewebnn.authoring.builder import GraphBuilder
 from litewebnn.graph import Array, Operand
 from litewebnn.hosting import SetupError, extra
+from litewebnn.io.normalization import IMAGENET
 from litewebnn.model import Model
 from litewebnn.terminal import notice
 
@@ -63,7 +64,8 @@ def resnet18(weights: Weights) -> Model:
         stride = 2 if f"{name}.downsample.0.weight" in weights else 1
         y = block(block(x, f"{name}.conv1", f"{name}.bn1", stride).relu(), f"{name}.conv2", f"{name}.bn2", 1)
         x = b.relu(y + (block(x, f"{name}.downsample.0", f"{name}.downsample.1", 2) if stride > 1 else x))
-    return b.build({"logits": _dense(b.reduce_mean(x, axes=[2, 3]), weights, "fc")})
+    program = b.build({"logits": _dense(b.reduce_mean(x, axes=[2, 3]), weights, "fc")}).program()
+    return Model(program._replace(inputs=(program.inputs[0]._replace(normalization=IMAGENET),)))
 
 
 def minilm(weights: Weights, length: int = 128, layers: int = 6, heads: int = 12) -> Model:
