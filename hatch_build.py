@@ -9,11 +9,11 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 ROOT = Path(__file__).parent
-FOLDER = "py/litewebnn/backends/simd"
-# Not .so: Pyodide compiles those when it loads a package, so one unknown instruction would fail all of it.
+FOLDER = "py/litewebnn/backends/wasm"
 BUILDS = {"plain.wasm": [], "relaxed.wasm": ["-mrelaxed-simd"]}
-COMPILE = "cc -target wasm32-freestanding -O3 -msimd128 -fPIC -ffp-contract=off -fno-builtin -Wall -Werror -c"
-LINK = "wasm-ld -shared --experimental-pic --strip-all --unresolved-symbols=import-dynamic"
+COMPILE = "cc -target wasm32-freestanding -O3 -msimd128 -Wall -Werror -c"
+EXACTLY = "-fno-strict-aliasing -ffp-contract=off -fno-builtin"
+LINK = "wasm-ld --no-entry --strip-all --export=__heap_base --max-memory=4294967296"
 
 
 def build() -> None:
@@ -22,7 +22,14 @@ def build() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         for name, flags in BUILDS.items():
-            zig(*COMPILE.split(), *flags, ROOT / "kernels/kernels.c", "-o", f"{scratch}/kernels.o")
+            zig(
+                *COMPILE.split(),
+                *EXACTLY.split(),
+                *flags,
+                ROOT / "kernels/kernels.c",
+                "-o",
+                f"{scratch}/kernels.o",
+            )
             zig(*LINK.split(), f"{scratch}/kernels.o", "-o", ROOT / FOLDER / name)
 
 

@@ -1,44 +1,42 @@
-// The SIMD kernels of the NumPy backend, as a side module of Pyodide. One call runs a list of instructions.
-// `backends/simd/instructions.py` writes them: the kinds and the fields there are in the order of those here.
+// The SIMD kernels, as a module with a memory of its own. One call runs a list of steps, loops included.
+// `backends/wasm/` writes the steps, and its `records.py` declares their fields.
 
 #include "elementwise.h"
+#include "mixed.h"
 #include "movement.h"
+#include "products.h"
+#include "rows.h"
 #include "windows.h"
 
-typedef struct {
-  enum { CONVOLVE, CONVOLVE_DEPTHWISE, MAX_POOL, AVERAGE_POOL, MULTIPLY, UNARY, BINARY, SUM, SOFTMAX, COPY, GATHER } kind;
-  union {
-    Window window;
-    Products products;
-    Unary unary;
-    Binary binary;
-    Along along;
-    Copy copy;
-    Gather gather;
-    int words[31];
-  };
-} Instruction;
+static long long culprit;
 
-_Static_assert(sizeof(Instruction) == 128, "Python writes 32 words for each instruction");
+KERNEL int holds(const Check *p) {
+  for (int i = 0; i < p->length; i++) {
+    culprit = integer_at(p->x, p->type, i);
+    if (culprit < p->least || culprit > p->most[p->period > 1 ? i % p->period : 0]) return 0;
+  }
+  return 1;
+}
 
-KERNEL void depthwise(const Window *p) { slide(p, DEPTHWISE); }
-KERNEL void max_pool(const Window *p) { slide(p, LARGEST); }
-KERNEL void average_pool(const Window *p) { slide(p, AVERAGE); }
+// The value that the last check failed on.
+EXPORTED("culprit") long long last_culprit(void) { return culprit; }
 
-__attribute__((visibility("default"))) void run(const Instruction *next, int count) {
-  for (; count--; next++) {
-    switch (next->kind) {
-      case CONVOLVE: convolve(&next->window); break;
-      case CONVOLVE_DEPTHWISE: depthwise(&next->window); break;
-      case MAX_POOL: max_pool(&next->window); break;
-      case AVERAGE_POOL: average_pool(&next->window); break;
-      case MULTIPLY: multiply_matrices(&next->products); break;
-      case UNARY: unary(&next->unary); break;
-      case BINARY: binary(&next->binary); break;
-      case SUM: sum(&next->along); break;
-      case SOFTMAX: softmax(&next->along); break;
-      case COPY: copy(&next->copy); break;
-      case GATHER: gather(&next->gather); break;
+// Does up to `fuel` steps from number `next` on, and gives the one to go on with. If a check fails, it gives the
+// complement of that step's number.
+EXPORTED("run") int run(const Step *steps, int count, int next, int fuel) {
+  for (; next < count && fuel--; next++) {
+    const Step *step = steps + next;
+    switch (step->kernel) {
+#define CALL(name, NAME) case NAME: name(&step->name); break;
+      KERNELS(CALL)
+#undef CALL
+      case RUN_CHECK:
+        if (!holds(&step->check)) return ~next;
+        break;
+      case RUN_JUMP:
+        if ((*step->jump.flag != 0) == step->jump.when) next += step->jump.distance;
+        break;
     }
   }
+  return next;
 }

@@ -1,4 +1,4 @@
-// Kernels that move floats.
+// Kernels that move elements. Those of four bytes go as floats, whose bits a copy keeps.
 #pragma once
 
 #include "vector.h"
@@ -7,12 +7,11 @@ INLINE void copy_row(float *y, const float *x, int count) {
   for (int i = 0; i < count; i += 4) store(y + i, load(x + i), count - i);
 }
 
-// A box of [sizes], which lies in the input and in the output by their steps. It transposes, cuts, joins and pads.
-typedef struct {
-  const float *x;
-  float *y;
-  int sizes[5], x_steps[5], y_steps[5];
-} Copy;
+INLINE void copy_bytes(char *y, const char *x, int count) {
+  int i = 0;
+  for (; i + 16 <= count; i += 16) wasm_v128_store(y + i, wasm_v128_load(x + i));
+  ROLLED for (; i < count; i++) y[i] = x[i];
+}
 
 // Four rows of four floats, from the four columns at `x`.
 INLINE void turn(float *y, int y_step, const float *x, int x_step) {
@@ -37,44 +36,57 @@ INLINE void transpose(float *y, int y_step, const float *x, int x_step, int rows
   }
 }
 
+// The two innermost loops of a box.
+INLINE void copy_floats(const Copy *u, float *y, const float *x) {
+  if (u->y_steps[4] == 1 && u->x_steps[3] == 1 && least(u->sizes[3], u->sizes[4]) >= 4) {
+    return transpose(y, u->y_steps[3], x, u->x_steps[4], u->sizes[3], u->sizes[4]);
+  }
+  for (int row = 0; row < u->sizes[3]; row++, x += u->x_steps[3], y += u->y_steps[3]) {
+    if (u->y_steps[4] == 1 && u->x_steps[4] == 1) {
+      copy_row(y, x, u->sizes[4]);
+    } else if (u->y_steps[4] == 1 && !u->x_steps[4]) {
+      for (int n = 0; n < u->sizes[4]; n += 4) store(y + n, splat(*x), u->sizes[4] - n);
+    } else {
+      for (int n = 0; n < u->sizes[4]; n++) y[n * u->y_steps[4]] = x[n * u->x_steps[4]];
+    }
+  }
+}
+
+INLINE void copy_narrow(const Copy *u, char *y, const char *x) {
+  for (int row = 0; row < u->sizes[3]; row++, x += u->x_steps[3], y += u->y_steps[3]) {
+    if (u->y_steps[4] == 1 && u->x_steps[4] == 1) {
+      copy_bytes(y, x, u->sizes[4]);
+    } else {
+      for (int n = 0; n < u->sizes[4]; n++) y[n * u->y_steps[4]] = x[n * u->x_steps[4]];
+    }
+  }
+}
+
+// It transposes, cuts, joins, pads, reverses and repeats.
 KERNEL void copy(const Copy *p) {
   const Copy u = *p;
+  int origin = 0;
+  for (int axis = 0; axis < u.rank; axis++) origin += most(0, least(u.starts[axis], u.bounds[2 * axis])) * u.bounds[2 * axis + 1];
   for (int i = 0; i < u.sizes[0]; i++) {
     for (int j = 0; j < u.sizes[1]; j++) {
       for (int k = 0; k < u.sizes[2]; k++) {
-        const float *x = u.x + i * u.x_steps[0] + j * u.x_steps[1] + k * u.x_steps[2];
-        float *y = u.y + i * u.y_steps[0] + j * u.y_steps[1] + k * u.y_steps[2];
-        if (u.y_steps[4] == 1 && u.x_steps[3] == 1 && least(u.sizes[3], u.sizes[4]) >= 4) {
-          transpose(y, u.y_steps[3], x, u.x_steps[4], u.sizes[3], u.sizes[4]);
-          continue;
-        }
-        for (int row = 0; row < u.sizes[3]; row++, x += u.x_steps[3], y += u.y_steps[3]) {
-          if (u.y_steps[4] == 1 && u.x_steps[4] == 1) {
-            copy_row(y, x, u.sizes[4]);
-          } else if (u.y_steps[4] == 1 && !u.x_steps[4]) {
-            for (int n = 0; n < u.sizes[4]; n += 4) store(y + n, splat(*x), u.sizes[4] - n);
-          } else {
-            for (int n = 0; n < u.sizes[4]; n++) y[n * u.y_steps[4]] = x[n * u.x_steps[4]];
-          }
-        }
+        int from = i * u.x_steps[0] + j * u.x_steps[1] + k * u.x_steps[2];
+        int to = origin + i * u.y_steps[0] + j * u.y_steps[1] + k * u.y_steps[2];
+        u.width == 4 ? copy_floats(&u, (float *)u.y + to, (const float *)u.x + from) : copy_narrow(&u, u.y + to, u.x + from);
       }
     }
   }
 }
 
-// Rows of the input, which is [outer][size][inner], at `count` indices that are in range.
-typedef struct {
-  const float *x;
-  float *y;
-  const int *indices;
-  int outer, size, inner, count;
-} Gather;
-
 KERNEL void gather(const Gather *p) {
   const Gather u = *p;
+  char *y = u.y;
   for (int i = 0; i < u.outer; i++) {
-    for (int j = 0; j < u.count; j++) {
-      copy_row(u.y + (i * u.count + j) * u.inner, u.x + (i * u.size + u.indices[j]) * u.inner, u.inner);
+    for (int j = 0; j < u.length; j++, y += u.inner) {
+      long long index = integer_at(u.indices, u.type, j);
+      int row = index >= u.size ? u.size - 1 : index >= 0 ? index : index >= -u.size ? index + u.size : 0;
+      const char *x = u.x + (i * u.size + row) * u.inner;
+      u.inner % 4 ? copy_bytes(y, x, u.inner) : copy_row((float *)y, (const float *)x, u.inner / 4);
     }
   }
 }

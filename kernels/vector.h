@@ -1,21 +1,28 @@
 // Four floats at a time, and the functions of them that the kernels share.
 //
-// The kernels check nothing: `backends/simd` has proved every size. They may read up to 64 bytes past
+// The kernels check nothing: `backends/wasm` has proved every size. They may read up to 64 bytes past
 // the end of an array, which it leaves room for, and never write past one.
 #pragma once
 
 #include <wasm_simd128.h>
 
+#include "records.h"
+
 #define INLINE static inline __attribute__((always_inline))
 #define KERNEL static __attribute__((noinline))  // the engine then optimizes each on its own
+#define EXPORTED(name) __attribute__((export_name(name)))
 #define UNROLLED _Pragma("clang loop unroll(full)")
 #define ROLLED _Pragma("clang loop unroll(disable)")
 #define INFINITY __builtin_inff()
 
 typedef float Vector __attribute__((vector_size(16), aligned(4)));
+typedef int Lanes __attribute__((vector_size(16), aligned(4)));
+typedef long long Long __attribute__((aligned(4)));
 
 INLINE int least(int a, int b) { return a < b ? a : b; }
 INLINE int most(int a, int b) { return a > b ? a : b; }
+
+INLINE long long integer_at(const char *x, Type type, int i) { return type == TYPE_INT64 ? ((const Long *)x)[i] : ((const int *)x)[i]; }
 
 INLINE Vector splat(float x) { return (Vector){x, x, x, x}; }
 INLINE Vector load(const float *x) { return *(const Vector *)x; }

@@ -4,24 +4,7 @@
 #include "vector.h"
 
 // With more than four rows, V8 runs out of registers on x86 and takes twice the time.
-enum { ROWS = 4, PANEL = 8, MOST_TAPS = 128, WEIGHTS_IN_CACHE = 1 << 16 };
-
-// What happens to a sum before it is stored, in this order. A null pointer skips its step.
-typedef struct {
-  const float *scale;  // for each channel; the product is then rounded
-  const float *residual;
-  float low, high;
-  const float *slope;  // for each channel, below zero
-} Finish;
-
-typedef struct {
-  const float *x;
-  float *y;
-  const float *weights, *bias, *zeros;
-  int batch, height, width, channels, out_height, out_width, outputs;
-  int window_height, window_width, stride_y, stride_x, dilation_y, dilation_x, top, left;
-  Finish finish;
-} Window;
+enum { ROWS = 4, WEIGHTS_IN_CACHE = 1 << 16 };
 
 // Finish and store `rows` by `count` vectors of sums. Row i belongs at `places[i]`, from `channel` on.
 INLINE void finish(const Window *p, Vector *sums, int rows, int count, const int *places, int channel) {
@@ -44,9 +27,8 @@ INLINE void finish(const Window *p, Vector *sums, int rows, int count, const int
 }
 
 // ROWS pixels, for the output channels from `first` to `last`. Each pixel reads `runs` runs of `length` floats.
-KERNEL void multiply(const Window *p, const float *(*starts)[ROWS], int runs, int length,
-                                               const int *places, int first, int last) {
-  const float *w = p->weights + first * runs * length;
+KERNEL void multiply(const Window *p, const float *w, const float *(*starts)[ROWS], int runs, int length, const int *places,
+                     int first, int last) {
   for (int channel = first; channel < last; channel += PANEL) {
     Vector sums[ROWS * 2];
     UNROLLED for (int i = 0; i < ROWS * 2; i++) sums[i] = splat(0);
@@ -92,46 +74,50 @@ INLINE int find_runs(const Window *p, const int *pixels, const float *(*starts)[
   return runs;
 }
 
-// The weights are panels of PANEL output channels, each [window height][window width][channels][PANEL].
-KERNEL void convolve(const Window *p) {
+// A single row, for `count` panels of channels. Their sums don't wait for each other.
+INLINE void multiply_row(const Window *p, int channel, int count) {
+  int depth = p->channels, origin = 0;
+  const float *w = p->weights + channel * depth;
+  Vector sums[8];
+  UNROLLED for (int j = 0; j < 2 * count; j++) sums[j] = splat(0);
+  ROLLED for (const float *x = p->x; x < p->x + depth; x++, w += PANEL) {
+    Vector value = (Vector)wasm_v128_load32_splat(x);
+    UNROLLED for (int j = 0; j < 2 * count; j++) sums[j] = multiply_add(value, load(w + j / 2 * depth * PANEL + j % 2 * 4), sums[j]);
+  }
+  UNROLLED for (int j = 0; j < 2 * count; j++) sums[j] += load(p->bias + channel + 4 * j);
+  finish(p, sums, 1, 2 * count, &origin, channel);
+}
+
+INLINE int is_pointwise(const Window *p) {
+  return p->window_height * p->window_width * p->stride_y * p->stride_x == 1 && p->out_height == p->height && p->out_width == p->width;
+}
+
+// All pixels, for the output channels from `first` to `last`, whose weights start at `w`.
+KERNEL void convolve_channels(const Window *p, const float *w, int first, int last) {
   int count = p->batch * p->out_height * p->out_width, depth = p->window_height * p->window_width * p->channels;
-  int is_pointwise = depth == p->channels && p->stride_y * p->stride_x == 1 && p->out_height == p->height &&
-                     p->out_width == p->width;
-  int block = most(1, WEIGHTS_IN_CACHE / (depth * PANEL)) * PANEL;
+  int is_one_run = is_pointwise(p);
   const float *starts[MOST_TAPS][ROWS];
-  for (int first = 0; first < p->outputs; first += block) {
-    for (int pixel = 0; pixel < count; pixel += ROWS) {
-      int pixels[ROWS], places[ROWS];
-      UNROLLED for (int i = 0; i < ROWS; i++) {
-        pixels[i] = least(pixel + i, count - 1);  // past the end, the last pixel is simply done again
-        places[i] = pixels[i] * p->outputs;
-        starts[0][i] = p->x + pixels[i] * depth;
-      }
-      int runs = is_pointwise ? 1 : find_runs(p, pixels, starts);
-      multiply(p, starts, runs, depth / runs, places, first, least(first + block, p->outputs));
+  for (int pixel = 0; pixel < count; pixel += ROWS) {
+    int pixels[ROWS], places[ROWS];
+    UNROLLED for (int i = 0; i < ROWS; i++) {
+      pixels[i] = least(pixel + i, count - 1);  // past the end, the last pixel is simply done again
+      places[i] = pixels[i] * p->outputs;
+      starts[0][i] = p->x + pixels[i] * depth;
     }
+    int runs = is_one_run ? 1 : find_runs(p, pixels, starts);
+    multiply(p, w, starts, runs, depth / runs, places, first, last);
   }
 }
 
-typedef struct {
-  Window window;  // its weights are room for one packed matrix
-  const float *b;
-  int count, a_step, b_step;
-} Products;
-
-// Matrix products whose right sides are only known now, so each is packed first.
-KERNEL void multiply_matrices(const Products *p) {
-  Window one = p->window;
-  for (int i = 0; i < p->count; i++, one.x += p->a_step, one.y += one.width * one.outputs) {
-    float *packed = (float *)one.weights;
-    for (int channel = 0; channel < one.outputs && (!i || p->b_step); channel += PANEL) {
-      const float *b = p->b + i * p->b_step + channel;
-      for (int k = 0; k < one.channels; k++, b += one.outputs, packed += PANEL) {
-        store(packed, load(b), 4);
-        store(packed + 4, load(b + 4), 4);
-      }
-    }
-    convolve(&one);
+// The weights are panels of PANEL output channels, each [window height][window width][channels][PANEL].
+KERNEL void convolve(const Window *p) {
+  int depth = p->window_height * p->window_width * p->channels, first = 0;
+  if (is_pointwise(p) && p->batch * p->height * p->width == 1) {
+    for (; first + 3 * PANEL < p->outputs; first += 4 * PANEL) multiply_row(p, first, 4);
+    for (; first < p->outputs; first += PANEL) multiply_row(p, first, 1);
+  }
+  for (int block = most(1, WEIGHTS_IN_CACHE / (depth * PANEL)) * PANEL; first < p->outputs; first += block) {
+    convolve_channels(p, p->weights + first * depth, first, least(first + block, p->outputs));
   }
 }
 
@@ -202,3 +188,7 @@ INLINE void slide(const Window *p, Combination how) {
     }
   }
 }
+
+KERNEL void depthwise(const Window *p) { slide(p, DEPTHWISE); }
+KERNEL void max_pool(const Window *p) { slide(p, LARGEST); }
+KERNEL void average_pool(const Window *p) { slide(p, AVERAGE); }

@@ -15,21 +15,21 @@ async def survive(files, elements):
     from unittest.mock import patch
 
     from litewebnn import limits
-    from litewebnn.backends.simd import machine
+    from litewebnn.backends import BACKENDS
     from litewebnn.io.arrays import sample_inputs
     from support.guarded import Guarded
 
-    ran = 0
-    with patch.object(machine, "Machine", Guarded), patch.object(limits, "ELEMENTS", elements):
+    ran, guarded = 0, Guarded()
+    with patch.object(limits, "ELEMENTS", elements):
         for file in files:
             try:
                 model = lw.load(file)
             except lw.Error:  # the browser's 32-bit indices may refuse what CPython loads
                 continue
-            for backend in "numpy", "auto":
+            for before in (), BACKENDS[:1]:
                 with suppress(lw.Error, TimeoutError):
                     await asyncio.wait_for(
-                        (await model.compile(backend)).run(*sample_inputs(model.inputs)), 2
+                        (await guarded.compile(model, *before)).run(*sample_inputs(model.inputs)), 2
                     )
                     ran += 1
     return ran

@@ -1,5 +1,6 @@
 """The commands that start a browser, as a user runs them."""
 
+import asyncio
 import json
 import os
 import re
@@ -13,10 +14,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import litewebnn as lw
 from litewebnn.hosting import notebooks, site
 from litewebnn.hosting.downloads import FACE_DETECTION
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close
-from support.shared import ROOT
+from support.shared import ROOT, shared
 from support.visiting import visit
 
 MODEL = "face_detection_short_range.tflite"
@@ -164,8 +166,51 @@ def test_exec_keeps_the_files_that_a_script_writes(command, folder, tmp_path):
 
 def test_compare(command):
     for against, side in ("litert", "LiteRT"), ("numpy", "NumPy"):
-        done = command("compare", MODEL, "astronaut.jpg", f"--against={against}")
+        done = command("compare", MODEL, "astronaut.jpg", "--range", -1, 1, f"--against={against}")
         assert (done.returncode, done.stdout.partition(" on all")[0]) == (0, f"WebNN and {side} agree")
+
+
+def test_compare_sets_a_small_loop_on_webnn_beside_the_fallback(command):
+    done = command("compare", shared("field/cases/while_recompile.tflite"), "--against=numpy")
+    assert (done.returncode, done.stdout.partition(" on all")[0]) == (0, "WebNN and NumPy agree"), done.stderr
+
+
+def test_compare_a_signature(command):
+    done = command(
+        "compare", shared("field/models/tiny_llm_int8.tflite"), "--signature=decode", "--device=cpu"
+    )
+    assert (done.returncode, done.stdout.partition(" on all")[0]) == (0, "WebNN and LiteRT agree"), (
+        done.stderr
+    )
+
+
+async def test_compare_a_traced_model_with_checked_ids(python):
+    async def compared():
+        return repr(await lw.compare(lw.trace(lw.nn.Embedding(5, 3), [[0, 1]]), [[4, 2]]))
+
+    assert (await python(compared)).startswith("WebNN and NumPy agree")
+
+
+@pytest.mark.parametrize(
+    ("name", "signature"),
+    [("cases/long_unroll", None), ("models/captcha_ocr_dr", None), ("models/tiny_llm_int8", "decode")],
+)
+async def test_inspect_foretells_the_browsers_report(python, name, signature):
+    async def placed(data, signature):
+        return (await lw.load(data).compile(signature=signature)).report.nodes
+
+    path = shared(f"field/{name}.tflite")
+    nodes = await python(placed, path.read_bytes(), signature)
+    line = [
+        sys.executable,
+        "-m",
+        "litewebnn",
+        "inspect",
+        path,
+        *(["--signature", signature] if signature else []),
+    ]
+    said = await asyncio.to_thread(subprocess.check_output, line, text=True)
+    assert f" {nodes['webnn']} nodes would run on WebNN, and {nodes['numpy']} would fall back" in said
 
 
 def test_doctor(command, browser_that_refuses):

@@ -39,9 +39,7 @@ def lay_out(page, folder):
         "texts/tinyshakespeare.txt": shared("inputs/tinyshakespeare.txt"),
         "examples/train_gpt.py": ROOT / "examples/train_gpt.py",
     }
-    named = {
-        name: path for name in re.findall(r"\w+\.tflite", PAGES[page]) for path in shared().glob(f"*/{name}")
-    }
+    named = {name: path for name in re.findall(r"\w+\.tflite", PAGES[page]) for path in shared().rglob(name)}
     for name, path in (own | named).items():
         if Path(name).name in PAGES[page]:
             (folder / name).parent.mkdir(exist_ok=True)
@@ -75,7 +73,7 @@ async def test_python(python, page, tmp_path):
 
 def test_the_architectures_python_is_the_packages_own():
     sources = [re.sub(r"\s|: Array", "", path.read_text("utf-8")) for path in ROOT.glob("py/**/*.py")]
-    modules = ["ops.activation", "tflite.converters.reduction"]
+    modules = ["ops.activation", "ops.activation", "tflite.converters.reduction"]
     for module, example in zip(modules, examples("architecture.md", "python"), strict=True):
         assert any(re.sub(r"\s|: Array", "", example) in source for source in sources)
         script = f"import litewebnn.{module} as module; exec(open(0).read(), vars(module))"

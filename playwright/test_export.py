@@ -182,7 +182,7 @@ async def test_mistakes(browser, tmp_path):
 async def test_a_file_that_is_not_the_exports_own_is_refused(browser, browser_without_webnn, tmp_path):
     b = lw.GraphBuilder()
     b.build({"y": b.input("x", [2]) * [2, 3]}).export(tmp_path)
-    newer = json.loads((tmp_path / "model.json").read_text()) | {"version": 2}
+    newer = json.loads((tmp_path / "model.json").read_text()) | {"version": 3}
     html, size = b"<!doctype html>" * 9, (tmp_path / "weights.bin").stat().st_size
     stale = "is not the file that model.json was exported with:"
     for each, name, data, message in [
@@ -191,7 +191,7 @@ async def test_a_file_that_is_not_the_exports_own_is_refused(browser, browser_wi
         (browser, "weights.bin", bytes(size), f"weights.bin {stale} its hash differs"),
         (browser_without_webnn, "source.bin", bytes(size), f"source.bin {stale} its hash differs"),
         (browser, "model.json", html, "model.json is not an export's JSON"),
-        (browser, "model.json", json.dumps(newer).encode(), "has version 2, not 1"),
+        (browser, "model.json", json.dumps(newer).encode(), "has version 3, not 2"),
     ]:
         (tmp_path / name).write_bytes(data)
         with pytest.raises(Exception, match=message):

@@ -1,12 +1,10 @@
 """Each known fault of the browser is cured on WebNN, and is real without its cure."""
 
-import json
-
 import pytest
 from playwright.async_api import Error as PlaywrightError
 
 from litewebnn.backends.webnn.faults import FAULTS
-from litewebnn.hosting.export import LIMITS
+from litewebnn.backends.webnn.target import Target
 from litewebnn.hosting.server import serve
 from support.fault_cases import GRAPH_CASES, check, strikes_without_its_cure
 
@@ -24,9 +22,19 @@ async def test_the_answer_is_right(python, fault, backend):
     await python(check, fault, backend)
 
 
-@pytest.mark.parametrize("fault", FAULTS)
+CRASHES = [name for name, fault in FAULTS.items() if fault.symptom.startswith("crashes")]
+
+
+@pytest.mark.parametrize("fault", [name for name in FAULTS if name not in CRASHES])
 async def test_the_fault_is_real(chromium_158, python, fault):
     assert any(await python(strikes_without_its_cure, fault))
+
+
+@pytest.mark.parametrize("fault", CRASHES)
+async def test_the_fault_crashes_the_tab(chromium_158, fresh_python, fault):
+    async with fresh_python(chromium_158) as python:
+        with pytest.raises(PlaywrightError, match="crashed"):
+            await python(strikes_without_its_cure, fault)
 
 
 async def test_the_crash_is_real(chromium_158):
@@ -48,4 +56,4 @@ async def test_inspect_knows_the_real_limits(chromium_158, python):
     limits = await python.page.page.evaluate(
         "async () => (await navigator.ml.createContext()).opSupportLimits()"
     )
-    assert limits == json.loads(LIMITS.read_bytes())
+    assert limits == Target.usual().limits

@@ -1,20 +1,28 @@
 """The files that people ship, and those that showed faults in use, under Pyodide."""
 
+from itertools import product
+
 import pytest
 
 from support import field
 from support.signature_calls import run_calls
 
-PRODUCTS = ("conv2d", "conv_transpose2d", "matmul", "gemm")
+PRODUCTS = ("conv2d", "conv_transpose2d", "matmul", "gemm", "quantized_product")
+LOOPS = ("captcha_ocr_dr.tflite", "while_recompile", "long_unroll")
+NONE_ON_WEBNN = [("auto", name) for name in ("spectrogram", "while_recompile", "long_unroll")]
 
 
-@pytest.mark.parametrize("backend", ["auto", "numpy"])
-@pytest.mark.parametrize("name", [*field.MODELS, *field.CASES])
+@pytest.mark.parametrize(
+    ("name", "backend"),
+    [*product([*field.MODELS, *field.CASES], ["auto", "numpy"]), *product(LOOPS, ["webnn"])],
+)
 async def test_agrees_with_litert(python, name, backend):
     file = field.calls(name)
     outputs, reports = await python(run_calls, file.data, file.calls, backend)
     file.check(outputs)
     for report in reports:
-        assert bool(report.nodes["webnn"]) == (backend == "auto" and name != "spectrogram")
-        assert not [node for node, _ in report.fallbacks if node.startswith(PRODUCTS)]
-        assert all("takes no" in reason or "no such operator" in reason for _, reason in report.fallbacks)
+        reasons = {node: reason for node, reason in report.fallbacks if "too small to pay" not in reason}
+        assert (len(reasons) < len({*dict(report.fallbacks)})) == (backend == "auto" and name in LOOPS)
+        assert bool(report.nodes["webnn"]) == (backend != "numpy" and (backend, name) not in NONE_ON_WEBNN)
+        assert not [node for node in reasons if node.startswith(PRODUCTS)]
+        assert all("takes no" in reason or "no such operator" in reason for reason in reasons.values())

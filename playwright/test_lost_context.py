@@ -80,3 +80,16 @@ async def training():
 async def test_training_state_is_never_silently_reset(losing):
     losses, expected, said = await losing(training)
     assert losses == expected and len(said) == 1
+
+
+async def test_a_context_that_is_lost_under_a_compile_is_replaced(python):
+    async def compiled():
+        from litewebnn.backends import BACKENDS
+        from support.sessions import doubler
+
+        other = await doubler("webnn")
+        for context in BACKENDS[0]._contexts.values():
+            context.handle.close()
+        return (await doubler("auto")).report.nodes, other.report.nodes
+
+    assert await python(compiled) == ({"webnn": 1, "numpy": 0},) * 2

@@ -3,6 +3,7 @@
 import pytest
 
 from litewebnn.authoring.operators import Operators
+from support.planted_graphs import PlantedGraph
 from support.random_calls import CALLS
 from support.random_graphs import check
 
@@ -21,9 +22,16 @@ async def test_one_operator(python, name):
     assert len(fell_back) < 6
 
 
+@pytest.mark.parametrize("name", CALLS)
+async def test_one_operator_between_transposes_reshapes_or_quantizations(python, name):
+    wrong, fell_back = await python(check, range(10), RUNS[:1], name, PlantedGraph)
+    assert not wrong, "\n".join(wrong)
+    assert len(fell_back) < 5
+
+
 async def test_random_graphs(python, request, figure):
     count = request.config.getoption("graphs")
-    wrong, fell_back = await python(check, range(count), RUNS)
+    wrong, fell_back = await python(check, range(count), RUNS, None, PlantedGraph)
     figure(
         f"Random graphs: {len(wrong)} disagreements in {count}; {count - len(fell_back)} ran wholly on WebNN"
     )

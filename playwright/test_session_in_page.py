@@ -14,7 +14,7 @@ async def test_promise_holds_on_webnn(python, check):
     await python(check, "webnn")
 
 
-async def test_tensors_are_made_once_and_freed_with_the_session(python):
+async def test_tensors_are_made_once_and_freed_with_the_session(browser, fresh_python):
     async def live():
         from support.in_page import watching
         from support.sessions import doubler
@@ -27,7 +27,8 @@ async def test_tensors_are_made_once_and_freed_with_the_session(python):
         return [name for name, _ in calls]
 
     made = ["createTensor"] * 2
-    assert await python(live) == [*made, *["dispatch"] * 3, "destroy", *made, "destroy"]
+    async with fresh_python(browser) as python:
+        assert await python(live) == [*made, *["dispatch"] * 3, "destroy", "destroy"]
 
 
 async def test_the_heap_may_grow_during_a_run(python):

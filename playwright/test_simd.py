@@ -20,16 +20,16 @@ async def profiled(backend):
             filter_layout="ohwi",
         )
     )
-    session = await b.build({"y": b.sin(y)}).compile(backend)
+    session = await b.build({"y": b.tan(y)}).compile(backend)
     return [(entry.backend, entry.work) for entry in await session.profile([[[[1, 2]] * 4] * 4])]
 
 
 async def test_the_numpy_backend_uses_them_and_the_profile_says_so(python):
     assert await python(profiled, "numpy") == [
         ("simd", "conv2d of float32[1, 4, 4, 2], float32[1, 1, 2, 1] + relu"),
-        ("numpy", "sin of float32[1, 4, 4, 1]"),
+        ("numpy", "tan of float32[1, 4, 4, 1]"),
     ]
-    assert await python(profiled, "webnn") == [("webnn", "segment 1, of 3 nodes")]
+    assert await python(profiled, "webnn") == [("webnn", "a segment of 3 nodes")]
 
 
 @pytest.mark.parametrize(("valid", "expected"), [([False, True], "simd"), ([False, False], "numpy")])

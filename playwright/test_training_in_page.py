@@ -41,15 +41,15 @@ async def traffic():
     from support.training_cases import Run
 
     run = Run("separable", "webnn")
-    await run.train(1)
+    await run.train(2)  # each has made a set of tensors for the state
     with watching("MLContext", "writeTensor", "readTensor", "dispatch", "createTensor") as calls:
         await run.train(2)
     return [name for name, _ in calls]
 
 
 async def test_weights_stay_on_the_device(python):
-    """In go the two inputs and the rates. Out come the loss, the norm, and the least and greatest id."""
-    assert await python(traffic) == (["writeTensor"] * 3 + ["dispatch"] + ["readTensor"] * 4) * 2
+    """In go the two inputs and the rates. Out come the loss, the norm, and the ids to check."""
+    assert await python(traffic) == (["writeTensor"] * 3 + ["dispatch"] + ["readTensor"] * 3) * 2
 
 
 @on_each_backend

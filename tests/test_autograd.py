@@ -10,6 +10,7 @@ from hypothesis.extra import numpy as hnp
 import litewebnn as lw
 from litewebnn import Tensor, TokenIds
 from litewebnn.autograd import eager
+from litewebnn.cache import Cache
 from support import declared_cases
 
 BOX = np.arange(120.0).reshape(2, 3, 4, 5)
@@ -155,10 +156,10 @@ def test_a_loop_that_forgets_clear_graph_and_keeps_its_losses_does_not_keep_thei
 
 
 def test_ever_new_shapes_do_not_pile_up(monkeypatch):
-    monkeypatch.setattr(eager, "_MOST_BYTES", 1 << 20)
+    monkeypatch.setattr(eager, "_kept", Cache(most_entries=20))
     for size in range(10_000, 10_100):
         Tensor.ones([size]).exp()
-    assert 0 < sum(compiled.size for compiled in eager._kept.values()) <= 1 << 20
+    assert len(eager._kept) == 20
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """The commands as far as they go without a browser."""
 
+import io
 import json
+import os
 import shutil
 import urllib.error
 import urllib.request
@@ -13,7 +15,8 @@ from PIL import Image
 from litewebnn.cli import main
 from litewebnn.hosting import SetupError, chromium, downloads, wheel
 from litewebnn.hosting.server import serve
-from support.tiny_files import TinyFile, one_operator
+from support.shared import shared
+from support.tiny_files import TinyFile, counting_to_five, one_operator
 
 X = np.array([[-1, 2, 3]], np.float32)
 
@@ -35,6 +38,54 @@ def test_run(command):
     status, out, _ = command("run relu.tflite --local x.npy --backend numpy --out y.npz")
     assert (status, out.splitlines()[:2]) == (0, ["'t1': float32[1, 3]", "  [0. 2. 3.]"])
     assert np.load("y.npz")["t1"].tolist() == [[0, 2, 3]]
+
+
+def test_an_interrupted_out_leaves_the_old_file(command, tmp_path, monkeypatch):
+    def fail(*args, **options):
+        raise OSError("the disk is full")
+
+    (tmp_path / "y.npz").write_bytes(b"old")
+    for owner, name in (os, "fsync"), (np, "save"):
+        monkeypatch.setattr(owner, name, fail)
+        assert command("run relu.tflite x.npy --local --out y.npz")[0] == 1
+        assert [path.read_bytes() for path in tmp_path.glob("y.*")] == [b"old"]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="needs links and named pipes")
+def test_out_goes_through_a_link_or_a_pipe(command, tmp_path):
+    (tmp_path / "link.npz").symlink_to("y.npz")
+    os.mkfifo("pipe.npz")
+    with os.fdopen(os.open("pipe.npz", os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        for name in "link", "pipe":
+            command(f"run relu.tflite x.npy --local --out {name}.npz")
+        for file in "y.npz", io.BytesIO(pipe.read()):
+            assert np.load(file)["t1"].tolist() == [[0, 2, 3]]
+
+
+@pytest.mark.parametrize("name", ["run", "bench"])
+def test_a_made_up_input_that_a_model_refuses_is_named(command, tmp_path, name):
+    shutil.copy(shared("field/models/speech_commands_wav.tflite"), "speech.tflite")
+    status, _, err = command(f"{name} speech.tflite --local")
+    assert status == 1 and "not 0. The values of 'decoded_sample_data:1' were made up: give" in err
+
+    file = TinyFile()
+    divisor = file.input(np.ones(2, np.int32), name="by")
+    file.returns(*file.operator("DIV", [file.constant(6, "int32"), divisor], [file.tensor("int32")]))
+    (tmp_path / "div.tflite").write_bytes(file.bytes())
+    assert "The values of 'by' were made up" in command(f"{name} div.tflite --local")[2]
+    np.save("by.npy", np.int32([1, 0]))
+    status, _, err = command(f"{name} div.tflite by.npy --local")
+    assert status == 1 and "made up" not in err
+
+
+def test_a_list_of_backends(command, capsys):
+    _, out, _ = command("run relu.tflite x.npy --local --json --backend webnn,numpy")
+    assert "needs a browser" in json.loads(out)["report"]["fallbacks"][0]["reason"]
+    _, out, _ = command("bench relu.tflite --local --json --runs 1 --backend webnn,numpy --backend numpy")
+    assert [*json.loads(out)] == ["webnn,numpy", "numpy"]
+    with pytest.raises(SystemExit):
+        command("run relu.tflite --backend webnn,auto")
+    assert "must have some of ['webnn', 'numpy']" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["t0", "arr_0"])
@@ -91,11 +142,34 @@ def test_inspect(command, tmp_path):
     assert "\x1b" not in out
 
 
+def test_inspect_and_bench_take_a_signature(command):
+    shutil.copy(shared("format/multi_signatures.tflite"), "two.tflite")
+    shutil.copy(shared("field/models/tiny_llm_int8.tflite"), "llm.tflite")
+    _, out, _ = command("inspect two.tflite --signature sub --graph")
+    assert "1  SUB" in out and "= sub(" in out and "add" not in out.lower()
+    assert "'SUB " in command("bench two.tflite --local --runs 1 --profile --signature sub")[1]
+    _, out, _ = command("inspect llm.tflite --signature decode --graph")
+    assert "'logits': float32[1, 1, 256]" in out and "float32[1, 1, 256] = " in out
+    assert "signature 'prefill_8'" not in out
+    assert command("bench llm.tflite --local --runs 1 --signature decode")[0] == 0
+
+
+def test_inspect_tells_of_loops_and_of_what_only_a_run_can_tell(command, tmp_path):
+    (tmp_path / "loop.tflite").write_bytes(counting_to_five().bytes())
+    _, out, _ = command("inspect loop.tflite")
+    assert ", 0 nodes would run on WebNN" in out and "too small to pay for a dispatch" in out
+    assert "as far as the file tells" not in out
+    shutil.copy(shared("format/tf_if.tflite"), "if.tflite")
+    assert "as far as the file tells" in command("inspect if.tflite")[1]
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [
         ("run absent.tflite", "can't read absent.tflite: No such file"),
         ("inspect x.npy", "x.npy: this is not a .tflite model"),
+        ("inspect relu.tflite --signature main", "the model has no signature 'main'"),
+        ("compare relu.tflite --signature main", "the model has no signature 'main'"),
         ("bench x.npy", "x.npy: this is not a .tflite model"),
         ("run relu.tflite absent.png", "can't read absent.png"),
         ("run relu.tflite flat.npy", "must have the shape [1, 3], not [3]: add a batch axis"),
@@ -147,7 +221,7 @@ def test_site_leaves_other_files_alone(command, tmp_path):
     (page := tmp_path / "public/index.html").write_text("mine")
     assert command("site public")[0] == command("site public")[0] == 0
     assert (
-        "litewebnn/webnn_bridge/webnn.js"
+        "litewebnn/webnn_bridge/engines/webnn.js"
         in zipfile.ZipFile(tmp_path / "public/pyodide" / wheel.NAME).namelist()
     )
 

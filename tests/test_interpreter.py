@@ -1,9 +1,13 @@
+import gc
+import weakref
+
 import numpy as np
 import pytest
 from ai_edge_litert import interpreter as litert
 
 import litewebnn as lw
 from litewebnn import interpreter as ours
+from litewebnn.runtime.compiled import Compiled
 from support.interpreter_script import CASES, assert_same, script
 from support.shared import shared
 
@@ -114,3 +118,20 @@ def test_mistakes_are_value_errors_as_in_litert(options, words):
 def test_a_path_and_bytes_that_are_mixed_up(options):
     with pytest.raises(lw.Error, match=r"be bytes, not str|a path, not bytes"):
         ours.Interpreter(**options)
+
+
+def test_a_dropped_interpreter_frees_its_graphs_at_once(monkeypatch):
+    alive, real = weakref.WeakSet(), Compiled.__init__
+    monkeypatch.setattr(Compiled, "__init__", lambda self, *args: alive.add(self) or real(self, *args))
+    gc.disable()
+    try:
+        interpreter = ours.Interpreter(shared("format/multi_signatures.tflite"))
+        interpreter.allocate_tensors()
+        runner = interpreter.get_signature_runner("add")
+        del interpreter
+        runner(x=np.float32([1]))
+        assert len(alive) == 2
+        del runner
+        assert not alive
+    finally:
+        gc.enable()

@@ -5,11 +5,14 @@ import pytest
 
 import litewebnn as lw
 from litewebnn import passes
+from litewebnn.export.writer import lower_as_usual
 from litewebnn.graph import Graph
 from litewebnn.graph.rewrite import substituted
 from litewebnn.passes import layout
-from litewebnn.runtime.segments import split
+from litewebnn.passes.segments import split
 from support import random_graphs
+from support.planted_graphs import PlantedGraph
+from support.reference import computed
 
 
 @pytest.fixture
@@ -29,8 +32,9 @@ def names(graph):
     return [node.op.name for node in graph.nodes]
 
 
-async def test_passes_keep_the_meaning_of_random_graphs():
-    wrong, _ = await random_graphs.check(range(1000), [{"backend": "numpy"}])
+@pytest.mark.parametrize("kind", [random_graphs.RandomGraph, PlantedGraph])
+async def test_passes_keep_the_meaning_of_random_graphs(kind):
+    wrong, _ = await random_graphs.check(range(1000), [{"backend": "numpy"}], kind=kind)
     assert not wrong
 
 
@@ -92,9 +96,19 @@ def test_branches_share_segments(b):
     x = b.input("x", [2])
     y = b.sin(b.cos(b.sin(x))) + b.sin(b.cos(x)) + b.cos(b.sin(-x))
     graph = Graph([x], [y])
-    segments = split(graph, on_numpy={node for node in graph.nodes if node.op.name == "cos"})
-    assert [(backend, len(part.nodes)) for backend, part in segments] == [
+    segments = split(graph, lambda node: "numpy" if node.op.name == "cos" else "webnn")
+    assert [(backend, len(nodes)) for backend, nodes in segments] == [
         ("webnn", 3),
         ("numpy", 3),
         ("webnn", 4),
     ]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int32", "int8"])
+def test_expand_reaches_litert_as_products_with_few_ones(b, dtype):
+    x = b.input("x", [3, 1, 4], dtype)
+    graph, reasons = lower_as_usual(b.build({"y": b.expand(x, [50, 3, 60, 4])}).graph)
+    assert not reasons and "expand" not in names(graph)
+    assert [node["b"].size for node in graph.nodes if node.op.name == "mul"] == [50, 60]
+    values = np.arange(-6, 6, dtype=dtype).reshape(x.shape)
+    np.testing.assert_array_equal(computed(graph, [values])[0], np.broadcast_to(values, (50, 3, 60, 4)))

@@ -5,7 +5,8 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 
 import litewebnn as lw
-from litewebnn.runtime import session as session_module
+from litewebnn import limits
+from litewebnn.runtime.compiled import Compiled
 from support import samples
 from support.in_page import run_file
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close
@@ -49,14 +50,12 @@ async def test_recurrent_state_can_be_reset():
 
 
 async def test_compiled_shapes_are_reused_and_bounded(monkeypatch):
-    compiled, real = [], session_module.compile_graph
-    monkeypatch.setattr(
-        session_module, "compile_graph", lambda graph, *a, **k: compiled.append(graph) or real(graph, *a, **k)
-    )
-    session = await lw.load(prepared("shape_arithmetic")[0]).compile()
-    for rows in [1, 2, 2, 1, *range(3, 9), 1, 9, 1, 2]:
+    compiled, real = [], Compiled.of
+    monkeypatch.setattr(Compiled, "of", lambda graph, *args: compiled.append(graph) or real(graph, *args))
+    session, most = await lw.load(prepared("shape_arithmetic")[0]).compile(), limits.KEPT_SHAPES
+    for rows in [1, 2, 2, 1, *range(3, most + 1), 1, most + 1, 1, 2]:
         await session.run(floats(rows, 1))
-    assert [graph.inputs[0].shape[0] for graph in compiled] == [*range(1, 10), 2]
+    assert [graph.inputs[0].shape[0] for graph in compiled] == [*range(1, most + 2), 2]
     assert [node.op.name for node in compiled[-1].nodes] == ["exp", "reshape"]
 
 
@@ -127,3 +126,14 @@ async def test_weights_after_the_flatbuffer_at_any_alignment(gap):
     assert_close((await run_file(data, [file.feeds], "numpy"))[0][0], [floats(2, 4) @ weights.T], 1e-6)
     with pytest.raises(lw.LiteRtError, match="cut short"):
         lw.load(data[:-1])
+
+
+async def test_a_carried_input_that_is_also_an_output_is_the_callers():
+    file = File()
+    before = file.input(floats(2))
+    file.returns(before, file.call("ADD", before, file.input(floats(2))))
+    session = await lw.load(file.bytes()).compile(carry={"t2": "t0"})
+    for total in 0, 1, 2:
+        (array,) = (await session.run([1, 1])).values()
+        assert array.tolist() == [total, total]
+        array[:] = -1

@@ -9,7 +9,6 @@ from ai_edge_litert.interpreter import Interpreter
 
 import litewebnn as lw
 from litewebnn import ops
-from litewebnn.backends.executor import Executor
 from litewebnn.graph import Graph, Operand
 from litewebnn.graph.ir import OPERATORS
 from litewebnn.model import Model
@@ -21,6 +20,7 @@ from support import declared_cases, models, vectors
 from support.oracle import KERNELS, ONE_FLOAT_OPERATOR, LiteRt, assert_close, assert_quantized_close, photo
 from support.random_calls import CALLS
 from support.random_graphs import RandomGraph, error
+from support.reference import computed
 from support.shared import VECTOR_FILES, shared
 
 
@@ -34,7 +34,7 @@ def built(function, *arrays):
 def check(function, *arrays):
     """LiteRT's answers from the saved file are those of our own kernels. Gives the file's operators."""
     model = built(function, *arrays)
-    data, expected = model.to_bytes(), Executor(model.graph).run(arrays)
+    data, expected = model.to_bytes(), computed(model.graph, arrays)
     for kernels in KERNELS:
         assert_close(LiteRt(data, kernels).run(arrays), expected, ONE_FLOAT_OPERATOR)
     return reader.read(data).main.subgraph.operators
@@ -107,7 +107,13 @@ def test_vectors(name):
 
 def test_every_webnn_operator_has_a_way():
     ways = {name for name, op in OPERATORS.items() if op.define or name in ENCODERS}
-    assert OPERATORS.keys() - ways == {"numpy_function", "identity", "detach"}  # the last two are dropped
+    assert OPERATORS.keys() - ways == {
+        "numpy_function",
+        "loop",
+        "identity",
+        "detach",
+        "require",
+    }  # the last three are dropped
 
 
 def test_an_operator_with_only_a_definition():
@@ -173,7 +179,7 @@ def test_inputs_and_outputs_keep_their_names_and_order(kernels):
     total, fixed = z + scalar, b.constant([1, 2])
     outputs = {"b": total, "a": total, "z": z, "fixed": fixed, "again": fixed, "mask": z.greater(scalar)}
     model = b.build(outputs | {"scalar": scalar, "flags": flag.reverse()})
-    data, expected = model.to_bytes(), Executor(model.graph).run([*feeds.values()])
+    data, expected = model.to_bytes(), computed(model.graph, [*feeds.values()])
 
     loaded = lw.load(data)
     for ends in loaded, loaded.signatures["serving_default"]:

@@ -7,7 +7,13 @@ import pytest
 
 import litewebnn as lw
 from support.programs import a_running_total
-from support.sessions import CHECKS, an_endless_loop_can_be_cancelled, doubler, no_update_of_the_state_is_lost
+from support.sessions import (
+    CHECKS,
+    an_endless_loop_can_be_cancelled,
+    doubler,
+    no_update_of_the_state_is_lost,
+    writer,
+)
 from support.shared import shared
 from support.tiny_files import counting_to_five
 
@@ -100,3 +106,40 @@ async def test_floats_are_not_taken_for_a_quantized_inputs_integers(floats):
     with pytest.raises(lw.DTypeError, match="convert it with the input's quantize method"):
         await session.run(floats)
     assert await session.run([[1]]) == await session.run(np.int8([[1]]))
+
+
+@pytest.mark.parametrize(
+    ("options", "kind", "words"),
+    [
+        ({"carry": {"row": "row"}}, lw.ArgumentError, "can't carry 'row': the model has no such output"),
+        ({"carry": {"copy": "copy"}}, lw.ArgumentError, "no such input"),
+        ({"carry": {"copy": "row", "written": "row"}}, lw.ArgumentError, "more than one output"),
+        ({"carry": ["copy"]}, lw.ArgumentError, "carry must be a dict"),
+        ({"carry": {"found": "row"}}, lw.ShapeError, r"float32\[1\] to the input 'row': float32\[4\]"),
+        ({"carry": {"found": "id"}}, lw.DTypeError, "can't carry"),
+        ({"backend": []}, lw.ArgumentError, "a list of backends"),
+        ({"backend": ["auto"]}, lw.ArgumentError, "a list of backends"),
+        ({"backend": ["webnn"]}, lw.BackendError, "WebNN needs a browser"),
+    ],
+)
+async def test_mistakes_in_carrying_and_choosing(options, kind, words):
+    with pytest.raises(kind, match=words):
+        await writer().compile(**options)
+
+
+async def test_a_list_of_backends_is_tried_in_order():
+    assert "needs a browser" in str((await doubler(["webnn", "numpy"])).report)
+    assert not (await doubler(["numpy", "webnn"])).report.fallbacks
+
+
+@pytest.mark.parametrize("keep", ["y", ["z"], 1])
+async def test_keep_names_outputs(keep):
+    with pytest.raises(lw.ArgumentError, match="keep must be a list of some of the outputs"):
+        await (await doubler("numpy")).run([1, 2, 3], keep=keep)
+
+
+async def test_a_shared_state_must_fit():
+    session = await writer().compile(carry={"written": "row"})
+    await session.run([1], [0], [0])
+    with pytest.raises(lw.ShapeError, match=r"can't take the \[4\] that was carried"):
+        await (await writer(5).compile(carry={"written": "row"}, state=session.state)).run([1], [0], [0])

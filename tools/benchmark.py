@@ -11,8 +11,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import litewebnn as lw
 import webnn_browser
+from benchmark_files import oracle, small_turns, with_true_shapes
 from benchmark_page import gpt_and_batch
 from benchmark_start import cold_starts, peak_heap
 from benchmark_training import torch_step
@@ -47,6 +50,15 @@ def peer_files() -> dict[str, Path]:
     }
 
 
+def timed(work: Callable[[], object]) -> Measure:
+    """For a peer that runs in this process."""
+
+    async def measure() -> list[float]:
+        return timeit.repeat(work, timer=lambda: time.perf_counter() * 1000, repeat=3, number=1)
+
+    return measure
+
+
 class Bench:
     """Both libraries, loaded in one page."""
 
@@ -71,19 +83,23 @@ class Bench:
         rounds = [[await measure() for measure in contenders.values()] for _ in range(self.rounds + 1)][1:]
         return [statistics.median(time for times in column for time in times) for column in zip(*rounds)]
 
-    async def model(self, path: Path) -> list[float]:
-        data = self.page.files["model.tflite"] = path.read_bytes()
+    async def model(self, data: bytes, pairs: Sequence[tuple[str, str]]) -> list[float]:
+        """For each pair of a backend of ours and an accelerator of theirs, the two times."""
+        self.page.files["model.tflite"] = data
         inputs = sample_inputs(lw.load(data).inputs)
         self.page.files |= {f"input{i}": array.tobytes() for i, array in enumerate(inputs)}
         described = [
             {"url": f"input{i}", "dtype": x.dtype.name, "shape": x.shape} for i, x in enumerate(inputs)
         ]
         contenders: dict[str, Measure] = {}
-        for backend, accelerator in ("webnn", "webnn"), ("numpy", "wasm"):
+        for backend, accelerator in pairs:
             await self.ours("prepare", backend, backend, data, inputs)
-            await self.theirs("prepare", accelerator, "model.tflite", described)
             contenders[f"our {backend}"] = partial(self.ours, "measure", backend, ROUND_MS)
-            contenders[f"their {accelerator}"] = partial(self.theirs, "measure", accelerator, ROUND_MS)
+            if accelerator == "native":
+                contenders[accelerator] = timed(partial(oracle.LiteRt(data, "xnnpack").run, inputs))
+            else:
+                await self.theirs("prepare", accelerator, "model.tflite", described)
+                contenders[f"their {accelerator}"] = partial(self.theirs, "measure", accelerator, ROUND_MS)
         return await self.medians(contenders)
 
     async def layouts(self) -> list[float]:
@@ -106,13 +122,36 @@ def row(*cells: object) -> None:
 async def speed(bench: Bench, paths: Sequence[Path]) -> None:
     row("Model", "Our WebNN", "LiteRT.js WebNN", "Ratio", "Our fallback", "LiteRT.js WASM", "Ratio")
     row("---", *["---:"] * 6)
-    ratios = []
+    ratios, pairs = [], [("webnn", "webnn"), ("numpy", "wasm")]
     for path in paths:
-        webnn, their_webnn, numpy, wasm = map(float, await bench.model(path))
+        webnn, their_webnn, numpy, wasm = map(float, await bench.model(path.read_bytes(), pairs))
         ratios.append((webnn / their_webnn, numpy / wasm))
         row(path.stem, webnn, their_webnn, ratios[-1][0], numpy, wasm, ratios[-1][1])
     on_webnn, on_numpy = map(statistics.geometric_mean, zip(*ratios))
     row("Geometric mean", "", "", on_webnn, "", "", on_numpy)
+
+
+async def loops(bench: Bench) -> None:
+    field = MODELS.parent / "field"
+    files = {
+        name: next(field.glob(f"*/{name}.tflite")).read_bytes()
+        for name in ("while_recompile", "captcha_ocr_dr", "long_unroll", "resize_recompile")
+    }
+    for name, shape in ("captcha_ocr_dr", (1, 200, 50, 1)), ("resize_recompile", (1760,)):
+        files[name] = with_true_shapes(files[name], [np.zeros(shape, np.float32)])
+    print()
+    row("Model", "Ours by default", "LiteRT.js WASM", "Ratio", "Our compile")
+    row("---", *["---:"] * 4)
+    for name, data in (files | {"a WHILE of 1,000 turns": small_turns(1000)}).items():
+        peer = "native" if name == "long_unroll" else "wasm"  # LiteRT.js loads no file with variable tensors
+        ours, theirs = map(float, await bench.model(data, [("auto", peer)]))
+        row(
+            name + ", beside native LiteRT" * (peer == "native"),
+            ours,
+            theirs,
+            ours / theirs,
+            await bench.ours("time_to_compile", data),
+        )
 
 
 async def graphs(bench: Bench) -> None:
@@ -129,12 +168,7 @@ async def training(bench: Bench) -> None:
     gpt, batch = gpt_and_batch()
     step = torch_step(gpt, weight_decay=0.1)
 
-    async def native() -> list[float]:
-        return timeit.repeat(
-            lambda: step(*batch), lambda: None, lambda: time.perf_counter() * 1000, repeat=3, number=1
-        )
-
-    contenders: dict[str, Measure] = {"PyTorch": native}
+    contenders = {"PyTorch": timed(partial(step, *batch))}
     for backend in "webnn", "numpy":
         await bench.ours("prepare_training", backend)
         contenders[backend] = partial(bench.ours, "measure", f"training on {backend}", 4 * ROUND_MS)
@@ -145,18 +179,22 @@ async def training(bench: Bench) -> None:
         )
 
 
-async def main(paths: Sequence[Path], rounds: int, only_training: bool) -> None:
+async def main(paths: Sequence[Path], rounds: int, only: str | None) -> None:
     async with launch(await webnn_browser.find()) as browser:
         print(f"Chromium {browser.version}; median milliseconds\n")
         async with open_page(browser) as page:
             bench = Bench(page, rounds)
             await bench.load()
-            if only_training:
+            if only == "training":
                 await training(bench)
+                return
+            if only == "loops":
+                await loops(bench)
                 return
             await speed(bench, paths or [MODELS / f"{name}.tflite" for name in SPEED_SUITE])
             if paths:
                 return
+            await loops(bench)
             await graphs(bench)
             await training(bench)
         await cold_starts(browser, MODELS / "face_detection_short_range.tflite", peer_files(), IMPORTS)
@@ -168,6 +206,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", type=Path, help="time just these, in place of the whole suite")
     parser.add_argument("--rounds", type=int, default=30)
-    parser.add_argument("--training", action="store_true", help="time just the training step")
+    parser.add_argument("--only", choices=["training", "loops"], help="time just that")
     args = parser.parse_args()
-    asyncio.run(main(args.models, args.rounds, args.training))
+    asyncio.run(main(args.models, args.rounds, args.only))

@@ -8,14 +8,20 @@ import numpy as np
 import litewebnn as lw
 from litewebnn.graph import Array, Operand
 from litewebnn.graph.options import arrange
-from litewebnn.runtime.compiler import Backend
 
 prepared: dict[str, tuple[Callable[..., Awaitable[object]], list[Array]]] = {}
 
 
-async def prepare(name: str, backend: Backend, data: bytes, inputs: list[Array]) -> None:
+async def prepare(name: str, backend: str, data: bytes, inputs: list[Array]) -> None:
     """Compile a file under `name`."""
     prepared[name] = (await lw.load(data).compile(backend)).run, inputs
+
+
+async def time_to_compile(data: bytes) -> float:
+    """The milliseconds to load a file and compile it."""
+    started = time.perf_counter()
+    await lw.load(data).compile()
+    return (time.perf_counter() - started) * 1000
 
 
 async def prepare_resnet(layout: str) -> None:
@@ -55,7 +61,7 @@ def gpt_and_batch() -> tuple[lw.nn.GPT, list[Array]]:
     return lw.nn.GPT(65, 64, width=128, heads=4, layers=4), [*lw.rng().integers(65, size=(2, 12, 64))]
 
 
-async def prepare_training(backend: Backend) -> None:
+async def prepare_training(backend: str) -> None:
     gpt, batch = gpt_and_batch()
     optimizer = lw.optim.AdamW(gpt.parameters(), lw.optim.AdamWConfig(weight_decay=0.1))
     step = lw.compile_step(lambda x, y: lw.nn.cross_entropy(gpt(x), y), optimizer, backend, max_norm=1)
@@ -77,7 +83,7 @@ def chain(nodes: int) -> lw.Model:
     return b.build({"y": x})
 
 
-async def compile_times(backend: Backend, *sizes: int) -> list[float]:
+async def compile_times(backend: str, *sizes: int) -> list[float]:
     """The median milliseconds to compile a chain of each size. The sizes take turns."""
     models = [chain(nodes) for nodes in sizes]
     rounds = [[(await model.compile(backend)).report.compile_ms for model in models] for _ in range(5)]

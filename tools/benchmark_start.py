@@ -78,7 +78,10 @@ async def cold_starts(browser: "Browser", model: Path, peer: Files, imports: Map
         for _ in range(ROUNDS)
     ]
     ours, bare, without_python, theirs = map(statistics.median, zip(*times))
-    script = sum(len(gzip.compress(exported[name])) for name in ("model.js", "webnn_bridge/webnn.js"))
+    script = sum(
+        len(gzip.compress(exported[name]))
+        for name in ("model.js", "webnn_bridge/engines/webnn.js", "webnn_bridge/engines/lists.js")
+    )
     print(
         f"\nCold page to first result: {ours:.0f}, bare Pyodide with NumPy {bare:.0f}, ratio {ours / bare:.2f}"
     )

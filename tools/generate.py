@@ -5,6 +5,7 @@ from pathlib import Path
 
 import api_page
 import builder_stub
+import kernel_records
 import operator_page
 import schema_tables
 
@@ -13,6 +14,7 @@ GENERATED: dict[str, Callable[[], str]] = {
     "py/litewebnn/tflite/schema.json": schema_tables.render_model,
     "py/litewebnn/tflite/metadata_schema.json": schema_tables.render_metadata,
     "py/litewebnn/authoring/operators.pyi": builder_stub.render,
+    "kernels/records.h": kernel_records.render,
     "docs/api.md": api_page.render,
     "docs/operators.md": operator_page.render,
 }

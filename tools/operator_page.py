@@ -21,7 +21,8 @@ Generated from the code by `python dev.py generate`.
 
 ## Graph operators
 
-`GraphBuilder` has the {count} that WebNN has. An editor, or `help(builder.conv2d)`, shows each one's options.
+`GraphBuilder` has the {count} that WebNN has, and {own}. Importers and passes make the
+rest. An editor, or `help(builder.conv2d)`, shows each one's options.
 
 - **NumPy** is a *kernel* of its own, or the operator's *definition* in other operators.
 - **Data types** are those of the first operand. Floats are float16, float32 and float64; WebNN lacks the last.
@@ -45,8 +46,11 @@ that any browser gets right.
 
 
 def render() -> str:
-    operators = [op for _, op in sorted(OPERATORS.items())]
-    page = INTRODUCTION.format(count=sum(bool(op.webnn) for op in operators)) + "".join(map(_row, operators))
+    operators = [op for _, op in sorted(OPERATORS.items()) if isinstance(op, Primitive)]
+    own = ", ".join(f"`{op.name}`" for op in operators if op.is_public and not op.webnn)
+    page = INTRODUCTION.format(count=sum(bool(op.webnn) for op in operators), own=own) + "".join(
+        map(_row, operators)
+    )
     page += FAULTS_INTRODUCTION
     for name, fault in FAULTS.items():
         page += f"| {name} | {fault.symptom} | {', '.join(f'`{op.name}`' for op in fault.operators)} |\n"
@@ -55,8 +59,9 @@ def render() -> str:
 
 def _row(op: Primitive[..., Any]) -> str:
     webnn = f"`{op.webnn}`" if op.webnn else "none"
+    numpy = "kernel" if op.compute else "definition" if op.define else "turn by turn"
     derivative = "rule" if op.derive else "definition" if op.define and op not in GIVE_INTEGERS else "none"
-    return f"| `{op.name}` | {webnn} | {'kernel' if op.compute else 'definition'} | {derivative} | {op.takes.words} |\n"
+    return f"| `{op.name}` | {webnn} | {numpy} | {derivative} | {op.takes.words} |\n"
 
 
 def _litert() -> str:

@@ -1,10 +1,11 @@
 // An exported model. It runs on WebNN by its plan, and loads Python only where that can't be done.
 
-import { openDevice } from "./webnn.js";
+import { openEngine } from "./engines/webnn.js";
 
 /**
  * @import { Data, Model, Tensor, TensorInfo } from "./exported.js"
- * @import { Plan } from "./webnn.js"
+ * @import { Plan } from "./engines/engine.js"
+ * @import { Body } from "./engines/webnn.js"
  */
 
 /**
@@ -17,16 +18,19 @@ import { openDevice } from "./webnn.js";
  * @property {TensorInfo[]} outputs
  * @property {string | null} signature
  * @property {string | null} needsPython Why there is no plan.
- * @property {Plan & { weights: [number, number][] }} [weights]
+ * @property {Plan<Body> & { weights: [number, number][] }} [weights]
  * @property {object} [source]
  * @property {Record<string, { size: number, sha256: string }>} files For each `.bin` or `.tflite` file.
  *
  * @typedef {{ run(inputs: Tensor[]): Promise<Tensor[]>, reset?(): Promise<void> }} Engine
  */
 
-const VERSION = 1;
+const VERSION = 2;
 const here = (/** @type {string} */ name) => new URL(name, import.meta.url).href;
 const bytesOf = (/** @type {Data} */ data) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+
+/** A value that the model itself can't take, so that no other engine would do better. */
+class OutOfRange extends RangeError {}
 
 /** @type {(dataType: string) => any} */
 function arrayType(dataType) {
@@ -85,27 +89,27 @@ async function verify(
 
 /**
  * @param {Manifest} manifest
- * @param {ReturnType<typeof openDevice>} opening
+ * @param {ReturnType<typeof openEngine>} opening
  * @param {any} weights An `ArrayBuffer`, if there is a plan and a device.
  * @returns {Promise<Engine>}
  */
 async function onWebNN({ weights: plan, outputs, needsPython }, opening, weights) {
   if (!plan) throw new Error(String(needsPython));
   const device = await opening;
-  const graph = await device.build(
+  await device.load(
+    0,
     plan,
     plan.weights.map(([start, size]) => new Uint8Array(weights, start, size)),
   );
-  const ports = plan.inputs.filter(({ host }) => host);
+  const { ports } = plan.body;
   return {
     async run(inputs) {
-      const given = ports.map(({ name, descriptor }) =>
-        converted(inputs[Number(name.slice("input".length))].data, descriptor.dataType),
+      const given = inputs.map(({ data }, i) => (ports[i] ? converted(data, ports[i].dataType) : data));
+      const results = /** @type {MLOperandDescriptor[]} */ (ports.slice(inputs.length)).map(
+        ({ dataType, shape }) => new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1)),
       );
-      const results = plan.outputs.map(
-        ({ descriptor: { dataType, shape } }) => new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1)),
-      );
-      await device.run(graph, [...given, ...results].map(bytesOf));
+      const fault = await device.run(0, [...given, ...results].map(bytesOf));
+      if (fault) throw new OutOfRange(fault);
       return outputs.map(({ dataType, shape }, i) => ({
         data: converted(results[i], dataType),
         shape: [...shape],
@@ -123,7 +127,7 @@ async function onPython(manifest, signal) {
   const { PythonWorker } = await import("./client.js");
   signal.throwIfAborted();
   const files = [here(manifest.source ? "source.bin" : "model.tflite")];
-  const python = new PythonWorker("data:,from litewebnn.exported import *", { files });
+  const python = new PythonWorker("data:,from litewebnn.export.in_worker import *", { files });
   signal.onabort = () => python.close();
   await python.call("start", JSON.stringify(manifest)).catch((error) => {
     python.close();
@@ -131,11 +135,12 @@ async function onPython(manifest, signal) {
   });
   return {
     async run(inputs) {
-      /** @type {{ outputs: { bytes: Uint8Array, shape: number[] }[] }} */
-      const { outputs } = await python.call(
+      /** @type {{ outputs: { bytes: Uint8Array, shape: number[] }[], fault?: string }} */
+      const { outputs, fault } = await python.call(
         "run",
         inputs.map(({ data, shape }) => ({ bytes: bytesOf(data), shape })),
       );
+      if (fault) throw new OutOfRange(fault);
       return outputs.map(({ bytes, shape }, i) => ({
         data: new (arrayType(manifest.outputs[i].dataType))(bytes.buffer),
         shape,
@@ -177,7 +182,7 @@ function checked({ name, dataType, shape: stored, shapeSignature }, given) {
  * @returns {Promise<Model>}
  */
 export async function load({ device } = {}) {
-  const opening = openDevice(device);
+  const opening = openEngine(device);
   const discard = () => opening.then((opened) => opened.close()).catch(() => {});
   opening.catch(() => {});
   const stop = new AbortController();
@@ -221,6 +226,7 @@ export async function load({ device } = {}) {
         }
         return await engine.run(inputs);
       } catch (error) {
+        if (error instanceof OutOfRange) throw error;
         engine = await toPython(/** @type {Error} */ (error));
       }
     }

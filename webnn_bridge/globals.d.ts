@@ -10,6 +10,7 @@ type MLGraph = { destroy(): void };
 type MLTensor = { destroy(): void };
 
 interface MLContext {
+  readonly lost?: Promise<unknown>;
   opSupportLimits(): object;
   createTensor(
     descriptor: MLOperandDescriptor & { readable?: boolean; writable?: boolean },

@@ -50,7 +50,9 @@ function explain(error) {
 const shelf = () => Reflect.get(globalThis, "litewebnnShelf") ?? database;
 
 /** @param {string} name */
-export const get = (name) => shelf().get(name);
+export function get(name) {
+  return shelf().get(name);
+}
 
 /**
  * @param {string} name

@@ -1,6 +1,7 @@
 """Neural networks in the browser, from Python: LiteRT models on WebNN, with NumPy as the fallback."""
 
 from litewebnn import display, nn, optim, page
+from litewebnn import export as export
 from litewebnn.authoring.builder import GraphBuilder
 from litewebnn.authoring.declared import LiteRtModel, LiteRtNode, LiteRtValue
 from litewebnn.authoring.lowerable import Lowerable
@@ -18,15 +19,18 @@ from litewebnn.errors import (
     FileError,
     LimitError,
     LiteRtError,
+    RangeError,
     ShapeError,
     UnsupportedError,
 )
 from litewebnn.graph import Operand
 from litewebnn.graph.options import Conv2dFilterLayout, Conv2dOptions, InputLayout, Pool2dOptions
 from litewebnn.graph.shape import Shape
+from litewebnn.io.buffer import Buffer
 from litewebnn.io.labels import parse_labels
+from litewebnn.io.normalization import Normalization
 from litewebnn.io.quantization import Quantization
-from litewebnn.io.tensors import Normalization, TensorInfo
+from litewebnn.io.tensors import TensorInfo
 from litewebnn.loading import fetch, load
 from litewebnn.model import Model
 from litewebnn.runtime.profile import Profile
@@ -43,6 +47,7 @@ __all__ = [
     "AutogradContext",
     "AutogradError",
     "BackendError",
+    "Buffer",
     "Checkpoint",
     "Comparison",
     "CompiledStep",
@@ -66,6 +71,7 @@ __all__ = [
     "Pool2dOptions",
     "Profile",
     "Quantization",
+    "RangeError",
     "Report",
     "Session",
     "Shape",

@@ -3,22 +3,25 @@
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from litewebnn.backends import FALLBACK, TITLES
+from litewebnn.backends.protocol import DeviceKind, Layout
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Array, Graph, Node, Operand
 from litewebnn.io.tensors import collect
 from litewebnn.model import Model
-from litewebnn.runtime.compiler import Backend
 from litewebnn.runtime.program import Program
+from litewebnn.runtime.report import Report
+from litewebnn.runtime.settings import Choice
 from litewebnn.tflite import reader
-from litewebnn.tflite.file import Signature, Subgraph, Tensor
+from litewebnn.tflite.file import Operator, Signature, Subgraph, Tensor
 from litewebnn.tflite.program import initial_state, make_program
 
-Peer = Literal["numpy", "webnn", "litert"]
+PEERS = (*TITLES, "litert")
 
 _FLOAT_TOLERANCE = 2e-3
 _QUANTIZED_TOLERANCE = 0.1
@@ -67,29 +70,42 @@ class Comparison:
 async def compare(
     model: Model,
     *inputs: ArrayLike | Mapping[str, ArrayLike],
-    backend: Backend = "auto",
-    against: Peer | None = None,
+    backend: Choice = "auto",
+    against: str | None = None,
     tolerance: float | None = None,
+    signature: str | None = None,
+    device: DeviceKind | None = None,
+    layout: Layout = "preferred",
 ) -> Comparison:
     """Run a model on `backend` and on a peer, and compare each node's result and then the outputs.
 
     Each node is fed the peer's own operands, so that one is not blamed for the rounding of those before it.
     The peer is by default "litert" where `ai-edge-litert` is installed, and else "numpy". `tolerance` is by default
-    0.002, or 0.1 for a model with quantized tensors.
+    0.002, or 0.1 for a model with quantized tensors. `signature`, `device` and `layout` are as for `Model.compile`.
     """
-    against, arrays = chosen_peer(against), collect(model.inputs, inputs)
-    probe = Probe(model.to_bytes() if against == "litert" else model.file or model.program())
+    (backend, against), program = chosen_sides(backend, against), model.program(signature)
+    arrays = collect(program.inputs, inputs)
+    probe = Probe(
+        model.to_bytes() if against == "litert" else model.file or program, signature, device, layout
+    )
     theirs = probe.observe_litert(arrays) if against == "litert" else await probe.observe(arrays, against)
     return probe.compare(await probe.observe(arrays, backend, theirs.inner), theirs, tolerance)
 
 
-def chosen_peer(against: Peer | None) -> Peer:
+def chosen_sides(backend: Choice, against: str | None) -> tuple[Choice, str]:
+    """Against a backend, "auto" has no rule of cost, which might put both sides in one place."""
     has_litert = find_spec("ai_edge_litert") is not None
-    if against not in (None, *get_args(Peer)):
-        raise ArgumentError(f"against must be one of {', '.join(get_args(Peer))}, not {against!r}")
+    if against not in (None, *PEERS):
+        raise ArgumentError(f"against must be one of {', '.join(PEERS)}, not {against!r}")
     if against == "litert" and not has_litert:
         raise BackendError("LiteRT is not installed here: pip install ai-edge-litert")
-    return against or ("litert" if has_litert else "numpy")
+    against = against or ("litert" if has_litert else FALLBACK[0].name)
+    return [*TITLES] if backend == "auto" and against != "litert" else backend, against
+
+
+def leader(report: Report) -> str:
+    """The title of the first backend that ran anything. A side goes by it."""
+    return next((TITLES[name] for name, count in report.nodes.items() if count), FALLBACK[0].title)
 
 
 class Probe:
@@ -98,8 +114,14 @@ class Probe:
     That stops neighbours from being fused, so the outputs are compared from a usual run.
     """
 
-    def __init__(self, source: bytes | Program):
-        self._source = source
+    def __init__(
+        self,
+        source: bytes | Program,
+        signature: str | None = None,
+        device: DeviceKind | None = None,
+        layout: Layout = "preferred",
+    ):
+        self._source, self._signature, self._device, self._layout = source, signature, device, layout
         self._zeros: Sequence[Any]
         if isinstance(source, Program):
             self._usual, nodes = source, [node for node in source.graph.nodes if not node.is_constant]
@@ -108,25 +130,27 @@ class Probe:
             self._is_quantized = any("quantize" in node.op.name for node in source.graph.nodes)
             return
         self._file = file = reader.read(source)
-        self._usual, self._inner = (
-            make_program(file.main, initial_state(file), {}),
-            file.main.subgraph.inner(),
-        )
+        self._entry = entry = file.main if signature is None else file.signatures[signature]
+        self._usual, self._inner = make_program(entry, initial_state(file), {}), _comparable(entry.subgraph)
         self._names = [
             f"operator {i}, {operator.kind} {t.name!r}" for t, (i, operator) in self._inner.items()
         ]
         self._zeros = [tensor.quantization and tensor.quantization.zero_point for tensor in self._inner]
-        self._is_quantized = any(tensor.quantization for tensors in file.tensors for tensor in tensors)
+        self._is_quantized = any(
+            t and t.quantization for op in entry.subgraph.reachable() for t in (*op.inputs, *op.outputs)
+        )
 
-    async def observe(self, arrays: Sequence[Array], backend: Backend, fed: Sequence[Array] = ()) -> Observed:
+    async def observe(self, arrays: Sequence[Array], backend: Choice, fed: Sequence[Array] = ()) -> Observed:
         """If `fed` has a peer's result for each node, the nodes read those in the place of their own."""
         twin = self._graph_twin(fed) if isinstance(self._source, Program) else self._file_twin(arrays, fed)
-        runs, on_webnn = [], 0
+        runs, reports = [], []
         for program, inputs in (self._usual, arrays), (twin, [*arrays, *fed]):
-            async with await Model(program).compile(backend) as session:
+            async with await Model(program).compile(
+                backend, device=self._device, layout=self._layout
+            ) as session:
                 runs.append([*(await session.run(*inputs)).values()])
-            on_webnn += session.report.nodes["webnn"]
-        return Observed("WebNN" if on_webnn else "NumPy", *runs)
+            reports.append(session.report)
+        return Observed(leader(Report.total(reports)), *runs)
 
     def _graph_twin(self, fed: Sequence[Array]) -> Program:
         ports, results = {y: Operand(*y.type) for y, _ in zip(self._results, fed)}, [*self._results]
@@ -141,7 +165,7 @@ class Probe:
         return Program.of(graph, _numbers(graph.inputs), _numbers(results))
 
     def _file_twin(self, arrays: Sequence[Array], fed: Sequence[Array]) -> Program:
-        main, ports = self._file.main.subgraph, {t: replace(t) for t, _ in zip(self._inner, fed)}
+        main, ports = self._entry.subgraph, {t: replace(t) for t, _ in zip(self._inner, fed)}
         operators = [op._replace(inputs=[t and ports.get(t, t) for t in op.inputs]) for op in main.operators]
         twin = Subgraph([*main.inputs, *ports.values()], [*self._inner], operators)
         shapes = {tensor: array.shape for tensor, array in zip(twin.inputs, [*arrays, *fed])}
@@ -157,20 +181,32 @@ class Probe:
 
         def run(tensors: Iterable[Tensor], **options: Any) -> list[Array]:
             interpreter = Interpreter(model_content=self._source, **options)
-            inputs = [detail["index"] for detail in interpreter.get_input_details()]
-            for index, array in zip(inputs, arrays):
-                interpreter.resize_tensor_input(index, array.shape)
-            interpreter.allocate_tensors()
-            for index, array in zip(inputs, arrays):
-                interpreter.set_tensor(index, array)
-            interpreter.invoke()
-            return [np.asarray(interpreter.get_tensor(tensor.index)) for tensor in tensors]
+            if self._signature is None:
+                inputs = [detail["index"] for detail in interpreter.get_input_details()]
+                for index, array in zip(inputs, arrays):
+                    interpreter.resize_tensor_input(index, array.shape)
+                interpreter.allocate_tensors()
+                for index, array in zip(inputs, arrays):
+                    interpreter.set_tensor(index, array)
+                interpreter.invoke()
+            else:
+                interpreter.get_signature_runner(self._signature)(**dict(zip(self._entry.inputs, arrays)))
+            subgraph = self._entry.subgraph_index
+            empty = {  # LiteRT refuses to give these
+                detail["index"]: np.empty(detail["shape"], detail["dtype"])
+                for detail in interpreter.get_tensor_details(subgraph)
+                if 0 in detail["shape"]
+            }
+            return [
+                empty[t.index] if t.index in empty else np.asarray(interpreter.get_tensor(t.index, subgraph))
+                for t in tensors
+            ]
 
         # A delegate would keep the inner tensors to itself.
         kernels = {"experimental_op_resolver_type": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES}
         try:
             inner = run(self._inner, experimental_preserve_all_tensors=True, **kernels)
-            return Observed("LiteRT", run(self._file.main.subgraph.outputs, **kernels), inner)
+            return Observed("LiteRT", run(self._entry.subgraph.outputs, **kernels), inner)
         except (RuntimeError, ValueError) as error:
             raise BackendError(f"LiteRT can't run this model, so compare against numpy: {error}") from None
 
@@ -191,6 +227,12 @@ class Probe:
                 )
             )
         return Comparison((ours.side, theirs.side), tuple(differences))
+
+
+def _comparable(subgraph: Subgraph) -> dict[Tensor, tuple[int, Operator]]:
+    """The inner tensors, but for a WHILE's results that nothing reads, which LiteRT may never write."""
+    read = {*subgraph.outputs, *(t for operator in subgraph.operators for t in operator.inputs)}
+    return {t: (i, op) for t, (i, op) in subgraph.inner().items() if t in read or op.kind != "WHILE"}
 
 
 def _numbers(items: Sized) -> list[str]:

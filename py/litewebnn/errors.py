@@ -20,6 +20,10 @@ class ArgumentError(Error, ValueError):
     """A name, an option or a count of arguments is wrong."""
 
 
+class RangeError(Error, ValueError):
+    """A run met a value that its model can't take, such as an index out of range or a divisor of 0."""
+
+
 class FileError(Error, OSError):
     """A file or a URL can't be read or written."""
 
@@ -36,6 +40,10 @@ class LimitError(Error):
     """A model is over one of the limits on size, or doesn't fit in memory."""
 
 
+class OutOfMemory(LimitError):
+    """It may fit once caches have made room."""
+
+
 class AutogradError(Error, ValueError):
     """A tensor, a tape, an optimizer or a checkpoint is used against its rules."""
 
@@ -45,7 +53,11 @@ class BackendError(Error, RuntimeError):
 
 
 class DeviceLost(BackendError):
-    """WebNN failed in a run, so its graphs and tensors can't be relied on any more."""
+    """A device failed in a run, so its graphs and tensors can't be relied on any more."""
+
+
+class TensorLost(BackendError):
+    """A device that failed had the only copy of a tensor."""
 
 
 @contextmanager

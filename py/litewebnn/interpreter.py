@@ -3,7 +3,8 @@
 It is synchronous. It runs on WebNN where the browser can suspend Python (JSPI), and else on the fallback.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+import weakref
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 from enum import Enum
 from typing import Any, NoReturn
@@ -12,15 +13,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn import browser, limits
+from litewebnn.backends.protocol import DeviceKind
+from litewebnn.cache import Cache
 from litewebnn.errors import ArgumentError, BackendError, DTypeError, LiteRtError, ShapeError, located
 from litewebnn.files import AnyPath, read_bytes
 from litewebnn.graph import Array, Dims
 from litewebnn.graph.options import integers
+from litewebnn.io.resident import Resident, read
 from litewebnn.io.tensors import as_strings
-from litewebnn.runtime.compiler import Backend, Settings
 from litewebnn.runtime.program import Program, State
-from litewebnn.runtime.report import Fallback, Report
+from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
+from litewebnn.runtime.settings import Choice, Settings
 from litewebnn.runtime.waiting import wait
 from litewebnn.tflite import reader
 from litewebnn.tflite.carriers import initial_value
@@ -35,7 +39,7 @@ Details = dict[str, Any]
 
 OpResolverType = Enum("OpResolverType", "AUTO BUILTIN BUILTIN_REF BUILTIN_WITHOUT_DEFAULT_DELEGATES", start=0)
 
-_CANT_WAIT = "Interpreter can wait for WebNN only in a browser with JSPI, outside JavaScript's callbacks"
+_CANT_WAIT = "Interpreter waits only in a browser with JSPI, outside JavaScript's callbacks"
 
 
 def load_delegate(library: str, options: object = None) -> NoReturn:
@@ -48,8 +52,8 @@ def load_delegate(library: str, options: object = None) -> NoReturn:
 class Interpreter:
     """Runs a .tflite file, given as a path or as bytes.
 
-    `num_threads` and the other `experimental_` options are accepted, and change nothing. `backend` is as for
-    `Model.compile`.
+    `num_threads` and the other `experimental_` options are accepted, and change nothing. `backend` and `device` are
+    as for `Model.compile`.
     """
 
     def __init__(
@@ -61,7 +65,8 @@ class Interpreter:
         experimental_op_resolver_type: OpResolverType = OpResolverType.AUTO,
         experimental_preserve_all_tensors: bool = False,
         *,
-        backend: Backend = "auto",
+        backend: Choice = "auto",
+        device: DeviceKind | None = None,
         **experimental: bool,
     ):
         if (model_path is None) == (model_content is None):
@@ -72,7 +77,7 @@ class Interpreter:
             raise ArgumentError(f"num_threads must be an integer of 1 or more, not {num_threads!r}")
         if unknown := [name for name in experimental if not name.startswith("experimental_")]:
             raise ArgumentError(f"Interpreter has no option {unknown[0]!r}")
-        self._settings = Settings.checked(backend, None, "preferred")
+        self._settings = Settings.checked(backend, device)
         with (
             limits.within_memory("load the model"),
             located("Interpreter", LiteRtError),
@@ -87,7 +92,7 @@ class Interpreter:
         self._buffers: dict[Tensor, Array] = {}
         self._preserves = experimental_preserve_all_tensors
         self._main = _Entry(self, self._file.main)
-        self._runners: dict[str, SignatureRunner] = {}
+        self._entries: dict[str, _Entry] = {}
         self.report: Report | None = None
         """Where the nodes of the latest run were placed, and why."""
 
@@ -168,9 +173,9 @@ class Interpreter:
         key = next(iter(signatures)) if signature_key is None and len(signatures) == 1 else signature_key
         if key is None or key not in signatures:
             raise ArgumentError(f"signature_key must be one of {sorted(signatures)}, not {signature_key!r}")
-        if key not in self._runners:
-            self._runners[key] = SignatureRunner(self, signatures[key])
-        return self._runners[key]
+        if key not in self._entries:
+            self._entries[key] = _Entry(self, signatures[key])
+        return SignatureRunner(self, signatures[key], self._entries[key])
 
     # LiteRT calls the next four private, but pycoral, its own quantization tools and many scripts use them.
 
@@ -238,7 +243,10 @@ class Interpreter:
 
     def _buffer(self, tensor: Tensor) -> Array:
         if tensor in self._initial:
-            return self._state.written.setdefault(tensor, self._initial[tensor].copy())
+            written = self._state.written
+            value = written[tensor] if tensor in written else self._initial[tensor].copy()
+            written[tensor] = variable = wait(read([value]))[0] if isinstance(value, Resident) else value
+            return variable
         if (array := self._buffers.get(tensor, tensor.data)) is None:
             raise ArgumentError(
                 f"tensor {tensor.index} ({tensor.name!r}) has no data: call allocate_tensors() first, "
@@ -257,8 +265,8 @@ class InterpreterWithCustomOps(Interpreter):
 class SignatureRunner:
     """Call it with arrays by name, of any shapes that the model takes. It gives the outputs by name."""
 
-    def __init__(self, interpreter: Interpreter, signature: Signature):
-        self._interpreter, self._entry = interpreter, _Entry(interpreter, signature)
+    def __init__(self, interpreter: Interpreter, signature: Signature, entry: "_Entry"):
+        self._interpreter, self._entry = interpreter, entry
         # These are as in LiteRT, whose users read them.
         self._subgraph_index, subgraph = signature.subgraph_index, signature.subgraph
         self._inputs = {name: t.index for name, t in sorted(zip(signature.inputs, subgraph.inputs))}
@@ -298,10 +306,12 @@ class _Entry:
             signature = signature.giving(
                 dict.fromkeys([*signature.subgraph.outputs, *signature.subgraph.inner()])
             )
-        self._owner, self._signature = owner, signature
+        self._owner: Interpreter = weakref.proxy(owner)  # so that a dropped one frees its graphs at once
+        self._signature = signature
         self._operators = [*signature.subgraph.reachable()]
         self._variables = [t for op in self._operators for t in op.inputs if t and t.is_variable]
         self._shapes: dict[Tensor, Dims] | None = None
+        self._compiled: Cache[Hashable, tuple[Program, Session]] = Cache()
 
     def is_allocated(self) -> bool:
         return self._shapes == self._wanted()
@@ -310,12 +320,8 @@ class _Entry:
         owner, subgraph, shapes = self._owner, self._signature.subgraph, self._wanted()
         if not self.is_allocated():
             with located("can't allocate", BackendError):
-                program, sessions = (
-                    make_program(self._signature, owner._initial, {}, shapes),
-                    dict[Backend, Session](),
-                )
-                owner.report = self._report(self._session(program, sessions))
-            self._shapes, self._program, self._sessions = shapes, program, sessions
+                program, session = self._session(shapes)
+            self._shapes, owner.report = shapes, session.report
             for tensor, info in zip(subgraph.outputs, program.outputs):
                 owner._reserve(tensor, info.shape)
             if owner._allocated.get(frozenset(shapes)) != shapes:  # a signature may share the main subgraph
@@ -329,12 +335,12 @@ class _Entry:
     def run(self) -> None:
         owner, subgraph = self._owner, self._signature.subgraph
         inputs = [owner._buffer(tensor).copy() for tensor in subgraph.inputs]
-        session = self._session(self._program, self._sessions)
         with located("invoke", BackendError):
+            _, session = self._session(self._wanted())
             results = wait(session.run(*inputs))
         for tensor, array in zip(subgraph.outputs, results.values()):
             owner._reserve(tensor, array.shape)[...] = array
-        owner.report = self._report(session)
+        owner.report = session.report
 
     def _wanted(self) -> dict[Tensor, Dims]:
         return {
@@ -342,27 +348,20 @@ class _Entry:
             for tensor in (*self._signature.subgraph.inputs, *self._variables)
         }
 
-    def _session(self, program: Program, sessions: dict[Backend, Session]) -> Session:
+    def _session(self, shapes: dict[Tensor, Dims]) -> tuple[Program, Session]:
         """Python can't be suspended inside a JavaScript callback, so this may differ from call to call."""
-        settings = self._owner._settings
-        if settings.backend == "webnn" and not browser.can_suspend():
-            raise BackendError(_CANT_WAIT)
-        if self._must_fall_back():
-            settings = settings._replace(backend="numpy")
-        if settings.backend not in sessions:
-            sessions[settings.backend] = wait(Session.start(program, settings, self._owner._state))
-        return sessions[settings.backend]
-
-    def _must_fall_back(self) -> bool:
-        return self._owner._settings.backend == "auto" and browser.IN_BROWSER and not browser.can_suspend()
-
-    def _report(self, session: Session) -> Report:
-        """A session that was told to use NumPy knows of no reason."""
-        report = session.report
-        if not self._must_fall_back():
-            return report
-        nodes = (f"{box.name} {box.label!r}" for outline in report.outlines for box in outline if box.backend)
-        return replace(report, fallbacks=tuple(Fallback(node, _CANT_WAIT) for node in nodes))
+        owner, cannot_wait = (
+            self._owner,
+            _CANT_WAIT if browser.IN_BROWSER and not browser.can_suspend() else "",
+        )
+        key = cannot_wait, *shapes.values()
+        if found := self._compiled.get(key):
+            return found
+        program = make_program(self._signature, owner._initial, {}, shapes)
+        session = wait(
+            Session.start(program, owner._settings._replace(cannot_wait=cannot_wait), owner._state)
+        )
+        return self._compiled.put(key, (program, session), session.report.held_bytes)
 
 
 def _sizes(tensor_size: ArrayLike) -> Dims:

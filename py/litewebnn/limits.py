@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from litewebnn.errors import LimitError
+from litewebnn.errors import LimitError, OutOfMemory
 
 FILE_BYTES = 4 << 30
 ARCHIVE_BYTES = 256 << 20
@@ -21,11 +21,24 @@ NODES = 1_000_000
 """Those that one graph's operators become."""
 WEBNN_BYTES = 768 << 20
 """The inner tensors that are alive at once on WebNN. Chromium's CPU backend takes the tab down at 1 GiB of them."""
+KEPT_SHAPES = 32
+KEPT_BYTES = 256 << 20
+"""How many compiled forms of one graph are kept, and what they may hold beside the weights that they share."""
+"""The inner tensors and buffers alive at once on WebNN. Chromium's CPU backend takes the tab down at 1 GiB of them."""
+WEBNN_TABLE_BYTES = 1536 << 20
+"""The pointers by which one operator reads an image there. At 2 GiB of them the tab goes down too."""
 
 
 def check(what: str, count: int, limit: int) -> None:
     if count > limit:
         raise LimitError(f"{what}: {count:,} is over the limit of {limit:,}")
+
+
+def check_engine_bytes(count: int) -> None:
+    if count >= 4 << 30:
+        raise OutOfMemory(
+            f"there isn't enough memory for {count:,} bytes of tensors: the kernels have 4 GiB in all"
+        )
 
 
 def check_shape(shape: Sequence[int]) -> None:

@@ -1,23 +1,28 @@
 """`Model`: what loading, building and declaring all give."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import ClassVar
 
-from litewebnn import browser
-from litewebnn.errors import ArgumentError, BackendError
+from litewebnn.backends.protocol import DeviceKind, Layout
+from litewebnn.errors import ArgumentError
 from litewebnn.files import write_bytes
 from litewebnn.graph import Graph, Operand
 from litewebnn.io.normalization import Normalization
 from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo
-from litewebnn.runtime.compiler import Backend, DeviceKind, Layout, Settings
-from litewebnn.runtime.program import Program, State, program_for_rgba
+from litewebnn.pixel_input import program_for_rgba
+from litewebnn.runtime.program import Program, State
 from litewebnn.runtime.session import Session
+from litewebnn.runtime.settings import Choice, Settings
 
 
 class Model:
     """A network with its weights. It doesn't change, and may be compiled any number of times."""
+
+    exporter: ClassVar[Callable[["Model", Path, str | None], str | None]]
+    """`litewebnn.export` sets it, since exports are built on models."""
 
     def __init__(
         self,
@@ -59,29 +64,31 @@ class Model:
 
     @property
     def tensors(self) -> Mapping[str, Operand]:
-        """A file's weights and inner tensors by name, in order. It is empty if the model has control flow or state."""
+        """A file's weights and inner tensors by name, in order. It is empty if the model has state or branches."""
         return self._main.tensors
 
     async def compile(
         self,
-        backend: Backend = "auto",
+        backend: Choice = "auto",
         *,
         signature: str | None = None,
         device: DeviceKind | None = None,
         layout: Layout = "preferred",
         state: State | None = None,
+        carry: Mapping[str, str] = {},
     ) -> Session:
         """Make a session that runs the model.
 
-        `backend` is "auto" for WebNN wherever it is right and NumPy for the rest, "webnn" to raise
-        rather than fall back, or "numpy". `signature` names one of `signatures`. `device` asks WebNN
-        for the "cpu", the "gpu" or the "npu". `layout="declared"` keeps the graph's own layouts.
-        A session has variables of its own, unless it is given another session's `state`.
+        `backend` is "auto" for WebNN wherever it is right and pays, and NumPy for the rest; "webnn" to raise rather
+        than fall back; "numpy"; or a list of those two, to try in just that order. `signature` names one of
+        `signatures`. `device` asks WebNN for the "cpu", the "gpu" or the "npu". `layout="declared"` keeps the graph's
+        own layouts. `carry` names outputs, each with the input that takes it in the next run: they start as zeros,
+        and stay on the device. A session has a state of its own, unless it is given another session's `state`.
         """
         settings = Settings.checked(backend, device, layout)
         if not isinstance(state, State | None):
             raise ArgumentError(f"state must be another session's state, not a {type(state).__name__}")
-        return await Session.start(self.program(signature), settings, state or State())
+        return await Session.start(self.program(signature), settings, state or State(), carry)
 
     def with_pixel_input(
         self, width: int | None = None, height: int | None = None, *, range: Range | None = None
@@ -116,11 +123,7 @@ class Model:
 
         They start Python where WebNN is missing or refuses. If they always have to, this gives the reason.
         """
-        if browser.IN_BROWSER:
-            raise BackendError("export works outside a browser, where it can fetch the runtime")
-        from litewebnn.hosting.export import export  # a page's wheel doesn't have it
-
-        return export(self.program(signature), self.file, signature, Path(folder))
+        return Model.exporter(self, Path(folder), signature)
 
     def program(self, signature: str | None = None) -> Program:
         """One of `signatures`, or the model's main way in."""

@@ -65,6 +65,36 @@ def reshaped_integers(b):
     return [b.reduce_sum(y), -(b.reshape(y, [4]) * 3)]
 
 
+def softmax_between_transposes(b, inside=lambda x: x):
+    return b.transpose(b.softmax(inside(b.transpose(b.fed([[0, 9], [0, 9]]))), 1))
+
+
+def softmax_between_resamplings(b):
+    """Here the transposes are the browser's own, which resamples only along the middle axes."""
+    x = b.resample2d(b.fed([[[[0], [9]], [[0], [9]]]]), scales=[1, 2], axes=[0, 3])
+    return b.resample2d(b.softmax(x, 1), scales=[2, 1], axes=[0, 3])
+
+
+def less_its_transpose(b):
+    y = abs(b.transpose(b.fed([[1, 2], [5, 4]])))
+    return b.transpose(y - b.transpose(y))
+
+
+def halved_after(move, product):
+    """The odd numbers from 1 to 99 are halved. Floats miss some of the ties, which integers round to even."""
+
+    def make(b):
+        x = b.real(move(b.fed(np.arange(1, 100, 2).reshape(50, 1), "int8")), 0.1)
+        bias = b.real(b.constant([0], "int32"), 0.1)
+        return b.whole(product(x, b.real(b.constant(np.ones((1,) * x.rank), "int8"), 1.0), bias), 0.2)
+
+    return make, [round(odd / 2) for odd in range(99, 0, -2)]
+
+
+def quantized_twice(zeros):
+    return lambda b: b.whole(b.real(b.whole(zeros(b.fed([3, -4])), 1.0), 1.0) + 1, 0.5), [2, 2]
+
+
 NODE_CASES = {
     "dilated pool": [(lambda b: pooled(b.max_pool2d, b.row(1, 9, 3, 2), 2, dilations=[1, 2]), [3, 9])],
     "padded average pool": [
@@ -92,6 +122,12 @@ NODE_CASES = {
     ],
     "open clamp": [(lambda b: b.cumulative_sum(b.clamp(nhwc_convolution(b), min_value=-1), 2), [-1, 5])],
     "reshaped integers": [(reshaped_integers, [-6, 0, 3, 6, 9])],
+    "softmax between transposes": [
+        (softmax_between_transposes, [0.5] * 4),
+        (lambda b: softmax_between_transposes(b, lambda x: abs(x) + x), [0.5] * 4),
+        (softmax_between_resamplings, [0.5] * 16),
+    ],
+    "square transpose": [(less_its_transpose, [0, -3, 3, 0])],
     "triangle": [(lambda b: b.triangular(b.fed(np.full((2, 2), -INF)), diagonal=1), [0, -INF, 0, 0])],
     "integer division": [
         (lambda b: b.fed([7, 7, -7, -(2**31)], "int32") / b.fed([2, 0, 2, -1], "int32"), [3, 0, -3, -(2**31)])
@@ -123,6 +159,17 @@ NODE_CASES = {
     "idle stride or dilation": [(lambda b: b.conv2d(b.row(1, 2), b.filter(3, 4), strides=[2, 3]), [11])],
     "deep concat": [(lambda b: b.concat([b.fed(np.full((1,) * 7, i)) for i in (1, 2)], 3), [1, 2])],
     "concat of bytes": [(lambda b: b.concat([b.whole(b.fed([4]), 2.0), b.fed([7], "int8")], 0), [2, 7])],
+    "mirrored bytes": [
+        (lambda b: b.pad(b.whole(b.fed([2, 4]), 2.0, "uint8"), [1], [0], mode="reflection"), [2, 1, 2])
+    ],
+    "scatter of uint32": [
+        (
+            lambda b: b.scatter_nd(
+                b.fed([1, 2], "uint32"), b.fed([[1]], "int32"), b.fed([2**32 - 1], "uint32")
+            ),
+            [1, 2**32 - 1],
+        )
+    ],
     "deep reduction": [(lambda b: b.reduce_sum(b.fed(np.ones((2,) * 7)), axes=range(1, 7)), [64, 64])],
     "quantized arithmetic": [
         (lambda b: quantized_convolution(b, bias_scale=1.0), [16, 16]),
@@ -149,6 +196,24 @@ NODE_CASES = {
                 1.0,
             ),
             [11, 32],
+        ),
+    ],
+    "product with zero": [
+        quantized_twice(zeros) for zeros in (lambda x: x * 0, lambda x: 0 / x, lambda x: x.linear(alpha=0))
+    ],
+    "int32 dequantized per axis": [
+        (
+            lambda b: b.reshape(b.real(b.fed([[1, 2, 3], [4, 5, 6]], "int32"), [[1, 2, 4]]), [3, 2]),
+            [1, 4, 12, 4, 10, 24],
+        )
+    ],
+    "product of moved bytes": [
+        halved_after(
+            lambda x: x.reverse().reshape([1, 5, 10, 1]),
+            lambda x, filter, bias: x.conv2d(filter, bias=bias, input_layout="nhwc", filter_layout="ohwi"),
+        ),
+        halved_after(
+            lambda x: x.reverse(), lambda x, weights, bias: x.gemm(weights, c=bias, b_transpose=True)
         ),
     ],
 }

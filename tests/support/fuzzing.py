@@ -23,12 +23,15 @@ from ai_edge_litert import schema_py_generated as schema
 from PIL import Image
 
 import litewebnn as lw
-from litewebnn import exported, limits, passes
-from litewebnn.backends import executor
-from litewebnn.backends.simd.selection import select
+from litewebnn import limits, passes
+from litewebnn.backends.protocol import Options
+from litewebnn.backends.wasm import Wasm
+from litewebnn.backends.webnn import WebNN
+from litewebnn.backends.webnn.target import Target
 from litewebnn.browser import exif
-from litewebnn.hosting import export
+from litewebnn.export import in_worker, writer
 from litewebnn.io.arrays import sample_inputs
+from litewebnn.passes.segments import part, split
 from support import mutations
 from support.dice import Dice
 from support.litert_cases import MAKERS
@@ -73,10 +76,11 @@ async def use(model):
     repr(model)
     for signature in None, *model.signatures:
         program = model.program(signature)
-        graph, reasons = export.lower_as_usual(program.graph)
-        if not reasons and graph.outputs:
-            export.plan_of(graph)
-        select(executor.lower(passes.simplify(program.graph)))
+        for backend, target in (WebNN(), Target.usual()), (Wasm(), None):
+            graph, left = backend.lower(passes.simplify(program.graph), target, Options())
+            for is_left, nodes in split(graph, left.__contains__):
+                if not is_left:
+                    backend.plan(part(nodes, graph.uses()), target).json()
         session = await model.compile(signature=signature)
         with suppress(TimeoutError):  # a loop that never ends is valid, and must be open to cancelling
             await asyncio.wait_for(session.run(*sample_inputs(program.inputs)), 0.3)
@@ -95,7 +99,7 @@ async def checkpoint_file(data):
 
 
 async def exported_plan(text, weights):
-    await use(exported.from_plan(json.loads(text), weights))
+    await use(in_worker.from_source(json.loads(text), weights))
 
 
 async def picture_file(data):
@@ -127,8 +131,8 @@ def damaged(seed):
         )
     if kind == "plan":
         program = RandomGraph(dice.int(0, 10**6)).model.program()
-        source, weights = export.stored(export.plan_of(program.graph))
-        text = json.dumps(export.manifest_of(program, None) | {"source": source})
+        source, weights = writer.source_of(program.graph)
+        text = json.dumps(writer.manifest_of(program, None) | {"source": source})
         return kind, partial(
             exported_plan, mutations.of_json(text, dice), weights[: dice.pick([None] * 9 + [8])]
         )

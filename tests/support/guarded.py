@@ -1,54 +1,116 @@
-"""The SIMD machine with guard floats around all that a kernel is given."""
+"""The kernels' backend, with guard bytes around all that a kernel is given."""
 
 from unittest.mock import patch
 
 import numpy as np
 
-from litewebnn.backends.simd import arena
-from litewebnn.backends.simd.instructions import SLACK
-from litewebnn.backends.simd.machine import Machine
+from litewebnn.backends.numpy import NumPy
+from litewebnn.backends.plan import Plan
+from litewebnn.backends.wasm import Wasm
+from litewebnn.backends.wasm.device import BUILDS, Kernels
+from litewebnn.graph import TensorType
+from litewebnn.io.resident import read
+from litewebnn.passes import memory
+from litewebnn.runtime.program import State
+from litewebnn.runtime.session import Session
+from litewebnn.runtime.settings import Settings
 
-GUARD = 64
+GUARD = 256
 CANARY = 0x7FC0DEAD
 """A NaN, so a stray read that counts spoils the result, as a stray write spoils the guard."""
 
 
-def spaced(lives):
-    ends = np.cumsum([GUARD, *(life.size + GUARD for life in lives.values())]).tolist()
-    return dict(zip(lives, ends)), ends[-1] - SLACK
+def spaced(sizes):
+    """Offsets with a guard before each block, and the size of the whole."""
+    ends = np.cumsum([GUARD, *(-(-size // 8) * 8 + GUARD for size in sizes)]).tolist()
+    return ends[:-1], ends[-1]
 
 
-class Guarded(Machine):
-    """Runs twice: with each buffer apart and between guards, and then in the usual arena, whose results it gives."""
+class Guarded(Wasm):
+    """Runs each plan twice: as usual, and with each block apart in one image of memory, which is then inspected."""
 
-    def __init__(self, graph, kernels):
-        self._usual, self._guards, self._copies = Machine(graph, kernels), [], {}
-        with patch.object(arena, "place", spaced):
-            super().__init__(graph, kernels)
+    def __init__(self, builds=BUILDS):
+        self.kernels, self.target, self.used = Kernels(builds), None, set()
 
-    def _lay_out(self):
-        views = super()._lay_out()
-        if views:
-            words = next(iter(views.values())).base.view(np.uint32)
-            words[:] = CANARY
-            for view in views.values():
-                view[...] = 0
-            self._guards.append((words, words == CANARY))
-        return views
+    async def open(self, options):
+        return self
 
-    def _address(self, array):
-        if any(array is view for view in self._views.values()):
-            return super()._address(array)
-        if id(array) not in self._copies:
-            words = np.pad(array.ravel().view(np.uint32), GUARD, constant_values=CANARY)
-            self._guards.append((words, np.pad(np.zeros(array.size, bool), GUARD, constant_values=True)))
-            self._copies[id(array)] = array, words[GUARD:]
-        return super()._address(self._copies[id(array)][1])
+    async def hold(self, array):
+        return array
 
-    def run(self, arrays):
-        guarded, usual = super().run(arrays), self._usual.run(arrays)
-        assert all((words[mask] == CANARY).all() for words, mask in self._guards), (
-            "a kernel wrote out of bounds"
-        )
-        np.testing.assert_equal(guarded, usual, "a kernel read out of bounds")
+    async def compile(self, model, *before):
+        return await Session.start(model.program(), Settings((*before, self, NumPy())), State())
+
+    def plan(self, graph, target):
+        blocks = []
+
+        def apart(lives, sizes):
+            offsets, total = spaced(sizes.values())
+            blocks.extend(zip(offsets, sizes.values()))
+            return dict(zip(sizes, offsets)), total
+
+        with patch.object(memory, "place", apart):
+            roomy = super().plan(graph, target)
+        self.used.update(roomy.body["words"][::32])
+        return super().plan(graph, target), roomy, blocks
+
+    async def load(self, plans):
+        usual, roomy, blocks = plans
+        return Twice(await self.kernels.load(usual), await Image.of(self.kernels, roomy, blocks))
+
+
+class Image:
+    """A plan whose one input and output is all the memory of another."""
+
+    @classmethod
+    async def of(cls, kernels, plan, blocks):
+        self, body = cls(), plan.body
+        ports = [*plan.inputs, *plan.outputs]
+        starts, size = spaced([body["arena"], *(x.nbytes for x in (*ports, *plan.weights))])
+        for output, source in enumerate(body["inPlace"], 1 + len(plan.inputs)):
+            starts[output] = starts[output if source is None else 1 + source]
+        self.inputs = starts[1 : 1 + len(plan.inputs)]
+        self.outputs = [*zip(starts[1 + len(plan.inputs) :], plan.outputs)]
+        self.blank = np.full(size // 4, CANARY, np.uint32).view(np.uint8)
+        for start, weight in zip(starts[1 + len(ports) :], plan.weights):
+            put(self.blank, start, weight.evaluate())
+        self.is_fixed = np.ones(size, bool)
+        written = [(starts[0] + offset, count) for offset, count in blocks]
+        for start, count in [*written, *((start, type.nbytes) for start, type in self.outputs)]:
+            self.is_fixed[start : start + count] = False
+
+        words, links = [*body["words"]], [*body["links"]]
+        for i in range(0, len(links), 2):
+            words[links[i]] += starts[links[i + 1]]
+            links[i + 1] = 1
+        whole = [TensorType((size,), np.dtype(np.uint8))]
+        linked = body | {"words": words, "links": links, "arena": 0, "inPlace": [0]}
+        self.executable = await kernels.load(Plan(whole, whole, [], linked))
+        return self
+
+    async def run(self, arrays):
+        before = self.blank.copy()
+        for start, array in zip(self.inputs, arrays):
+            put(before, start, array)
+        (after,) = await self.executable.run([before], (), ())
+        assert (after == before)[self.is_fixed].all(), "a kernel wrote out of bounds"
+        return [
+            after[at : at + type.nbytes].view(type.dtype).reshape(type.shape) for at, type in self.outputs
+        ]
+
+
+def put(image, start, array):
+    image[start : start + array.nbytes] = np.frombuffer(array.tobytes(), np.uint8)
+
+
+class Twice:
+    size = 0
+
+    def __init__(self, usual, image):
+        self.usual, self.image = usual, image
+
+    async def run(self, inputs, keep, spent):
+        arrays = await read(inputs)
+        usual = await self.usual.run(arrays, (), ())
+        np.testing.assert_equal(await self.image.run(arrays), usual, "a kernel read out of bounds")
         return usual

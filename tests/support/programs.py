@@ -63,6 +63,76 @@ def a_loop_whose_tensor_grows():
     return file, [[whole(turns), floats(2)] for turns in (3, 12, 1)]
 
 
+def write_at(file, items, count, item):
+    """As LiteRT's converter writes an item of a list."""
+    concat = {"table": options("Concatenation")}
+
+    def vector(first, *rest):
+        first = file.call("RESHAPE", first, file.constant([1]), dtype="int32")
+        return file.call("CONCATENATION", first, file.constant(rest), dtype="int32", **concat)
+
+    before = file.call("SLICE", items, file.constant([0, 0]), vector(count, -1))
+    after = file.call("SLICE", items, vector(file.next(count), 0), file.constant([-1, -1]))
+    return file.call("CONCATENATION", before, item, after, **concat)
+
+
+@program
+def a_list_of_fixed_length():
+    file = File()
+    inputs = [file.constant(0), file.input(whole(0)), file.input(floats(5, 3))]
+    file.returns(file.loop(inputs, ["int32", "int32", "float32"], 1, 2)[2])
+    file.counting_condition(floats(5, 3))
+    count, limit, items = file.counter_and(floats(5, 3))
+    total = file.call("SUM", items, file.constant([0]), table=options("Reducer", keepDims=True))
+    file.returns(file.next(count), limit, write_at(file, items, count, file.call("TANH", total)))
+    return file, [[whole(turns), floats(5, 3)] for turns in (5, 0, 2)]
+
+
+@program
+def fixed_loops_in_a_loop_with_a_variable():
+    file = File()
+    file.operator("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=4))
+    inputs, dtypes = (
+        [file.constant(0), file.input(whole(0)), file.input(floats(3))],
+        ["int32", "int32", "float32"],
+    )
+    file.returns(file.loop(inputs, dtypes, 1, 2)[2])
+    file.counting_condition(floats(3))
+    count, limit, x = file.counter_and(floats(3))
+    file.returns(file.next(count), limit, file.loop([file.constant(0), count, x], dtypes, 5, 3)[2])
+    count, limit, x = file.counter_and(floats(3))
+    handle = file.variable("total")
+    total = file.call("ADD", file.call("READ_VARIABLE", handle, shape=[3]), x)
+    file.operator("ASSIGN_VARIABLE", [handle, total], [])
+    file.returns(file.next(count), limit, file.call("MUL", total, file.constant(0.5, "float32")))
+    file.subgraph()
+    file.operator("ASSIGN_VARIABLE", [file.variable("total"), file.constant(floats(3))], [])
+    file.counting_condition(floats(3))
+    return file, [[whole(turns), floats(3)] for turns in (4, 1, 3)]
+
+
+@program
+def a_fixed_loop_that_reads_odd_types():
+    """No device takes strings, and WebNN none of the others."""
+    file = File()
+    odd = [np.array([b"one", b"two"]), np.int16([3, -4]), np.complex64([1j, 2]), np.float64([0.5, 2])]
+
+    def begin():
+        return [*map(file.input, [whole(0), whole(3), floats(2), *odd])]
+
+    outputs = file.loop(begin(), [array.dtype for array in file.feeds], 1, 2)
+    file.returns(file.call("NEG", outputs[2]))
+    file.subgraph()
+    file.returns(file.call("LESS", *begin()[:2], dtype="bool"))
+    file.subgraph()
+    count, limit, x, words, *numbers = begin()
+    is_one = file.call("EQUAL", words, file.constant(odd[0][:1]), dtype="bool")
+    for each in is_one, *numbers:
+        x = file.call("ADD", x, file.call("CAST", each))
+    file.returns(file.next(count), limit, x, words, *numbers)
+    return file, [file.feeds]
+
+
 @program
 def a_branch_inside_a_loop():
     file = File()

@@ -30,7 +30,7 @@ def need(condition):
 @calls(
     "abs neg sign ceil floor round_even reciprocal sqrt exp log sin cos tan erf identity is_nan is_infinite"
 )
-@calls("logical_not relu tanh sigmoid softplus softsign hard_swish gelu")
+@calls("logical_not relu tanh sigmoid softplus softsign hard_swish gelu mish")
 def unary(g, op, x):
     return op(x)
 

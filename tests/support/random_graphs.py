@@ -30,37 +30,55 @@ class RandomGraph(Dice):
         self.feeds, self.values, self.shaken, self.inexact, self.made = {}, {}, {}, set(), []
         common = self.pick([[], [], IMAGES, IMAGES, INDICES])
         self.usual_dtype = self.pick(["int32", "int64"]) if common is INDICES else "float32"
-        names = [only] if only else [*CALLS, *common * 12]
-        count = 1 if only else self.int(2, 12)
-        while count:
-            count -= self._try(self.pick(names))
+        self.names = [only] if only else [*CALLS, *common * 12]
+        self.grow(1 if only else self.int(2, 12))
         read = {operand for x in self.made for operand in x.node.inputs}
-        outputs = [x for x in self.made if x not in read or self.int(0, 3) == 0]
+        outputs = [x for x in self.made if x not in read or self.is_also_output()]
         outputs += [self.pick(list(self.values))] * (self.int(0, 7) == 0)
         self.outputs = {f"y{i}": x for i, x in enumerate(outputs)}
         self.model = self.builder.build(self.outputs)
 
-    def _try(self, name):
-        """Add a node, unless its operand doesn't suit it or rounding could change its answer much."""
+    def grow(self, count):
+        while count:
+            name = self.pick(self.names)
+            count -= bool(self.attempt(lambda name=name: self.call(name, self.recent())))
+
+    def is_also_output(self):
+        return self.int(0, 3) == 0
+
+    def recent(self):
+        return self.pick(self.made[-3:]) if self.made and self.int(0, 9) else self._fresh()
+
+    def attempt(self, add):
+        """What `add()` gives. If it fails, None, and the graph is as it was."""
         state = self.builder._inputs, self.feeds, self.values
-        before = [set(entries) for entries in state]
+        before, count = [set(entries) for entries in state], len(self.made)
         try:
-            x = self.pick(self.made[-3:]) if self.made and self.int(0, 9) else self._fresh()
-            node = as_list(CALLS[name](self, getattr(self.builder, name), x))[0].node
-            need(name not in JUMPS or self.inexact.isdisjoint(node.inputs))
-            need(all(y.size < 4000 and y.rank <= 8 for y in node.outputs))
-            with np.errstate(all="ignore"):
-                results = list(zip(node.outputs, node.compute(self.values), node.compute(self.shaken)))
-                for y, value, shaken in results:
-                    need(np.abs(value.astype(float)).max() < 1000 or y.dtype.kind == "u")
-                    need(y.dtype.kind != "f" or error(shaken, value) < self.tolerance([y]) / 10)
+            return add()
         except lw.Error:
             for entries, keys in zip(state, before):
                 for key in entries.keys() - keys:
                     del entries[key]
-            return False
+            del self.made[count:]
+            return None
+
+    def call(self, name, x):
+        """Add a call of `name` on `x`. It fails if that doesn't suit it, or could jump with a rounding."""
+        y = as_list(CALLS[name](self, getattr(self.builder, name), x))[0]
+        need(name not in JUMPS or self.inexact.isdisjoint(y.node.inputs))
+        return self.add(y, is_exact=name in EXACT)
+
+    def add(self, result, is_exact=True):
+        """Add the node that makes `result`. It fails if that is large, or rounding could change it much."""
+        node = result.node
+        need(all(y.size < 4000 and y.rank <= 8 for y in node.outputs))
+        with np.errstate(all="ignore"):
+            results = list(zip(node.outputs, node.compute(self.values), node.compute(self.shaken)))
+            for y, value, shaken in results:
+                need(np.abs(value.astype(float)).max() < 1000 or y.dtype.kind == "u")
+                need(y.dtype.kind != "f" or error(shaken, value) < self.tolerance([y]) / 10)
         for y, value, shaken in results:
-            if y.dtype.kind == "f" and (name not in EXACT or not self.inexact.isdisjoint(node.inputs)):
+            if y.dtype.kind == "f" and not (is_exact and self.inexact.isdisjoint(node.inputs)):
                 self.inexact.add(y)
                 noise = (
                     np.finfo(y.dtype).eps * max(1, np.abs(value).max()) * self.random.uniform(-1, 1, y.shape)
@@ -68,7 +86,7 @@ class RandomGraph(Dice):
                 shaken = np.asarray(shaken + noise, y.dtype)
             self.values[y], self.shaken[y] = value, shaken
             self.made.append(y)
-        return True
+        return result
 
     def _fresh(self):
         dtype = self.pick([self.usual_dtype] * 12 + list(DATA_TYPES))
@@ -139,6 +157,10 @@ class RandomGraph(Dice):
         """How a compiled run differs from the kernels' own, and the run's report."""
         async with await self.model.compile(**settings) as session:
             outputs = await session.run(self.feeds)
+        return [f"{found} with {settings}" for found in self.differences(outputs)], session.report
+
+    def differences(self, outputs):
+        """How `outputs` differ from the kernels' own."""
         found = []
         for name, x in self.outputs.items():
             actual, expected = outputs[name], self.values[x]
@@ -149,8 +171,8 @@ class RandomGraph(Dice):
                 if x in self.inexact
                 else (actual == expected).all()
             ):
-                found.append(f"{name} ({x}) is off by {error(actual, expected):.3g} with {settings}")
-        return found, session.report
+                found.append(f"{name} ({x}) is off by {error(actual, expected):.3g}")
+        return found
 
 
 def error(actual, expected):
@@ -158,11 +180,11 @@ def error(actual, expected):
     return np.abs(actual - expected).max() / max(1, np.abs(expected).max())
 
 
-async def check(seeds, runs, only=None):
+async def check(seeds, runs, only=None, kind=RandomGraph):
     """What went wrong in the graphs of `seeds` under the settings in `runs`, and the seeds that fell back."""
     wrong, fell_back = [], set()
     for seed in seeds:
-        graph = RandomGraph(seed, only)
+        graph = kind(seed, only)
         for settings in runs:
             found, report = await graph.disagreements(**settings)
             wrong += [f"seed {seed}: {', '.join(found)}\n{graph.model.graph}"] * bool(found)

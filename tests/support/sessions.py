@@ -1,10 +1,12 @@
 """What every session promises, on any backend. Each check is a test in CPython and in the browser."""
 
 import asyncio
+from contextlib import contextmanager
 
 import numpy as np
 
 import litewebnn as lw
+from litewebnn import ops
 
 
 async def doubler(backend, size=3):
@@ -126,7 +128,75 @@ async def no_update_of_the_state_is_lost(data, backend):
     assert (await running, await total(second, 0)) == (33, 10)
 
 
+@contextmanager
+def raises(kind, words):
+    try:
+        yield
+    except kind as error:
+        assert words in str(error), error
+    else:
+        raise AssertionError(f"no {kind.__name__}")
+
+
+def writer(size=4):
+    """Writes `value` into `row` at `place`, and looks `id` up."""
+    b = lw.GraphBuilder()
+    row, value = b.input("row", [size]), b.input("value", [1])
+    place, id = b.input("place", [1], "int32"), b.input("id", [1], "int32")
+    written = ops.update_slice(row, value, place)
+    return b.build(
+        {"written": written, "copy": written, "found": b.gather(written, ops.within(id, 0, 3, "the id"))}
+    )
+
+
+async def a_carried_output_is_the_next_input(backend):
+    session = await writer().compile(backend, carry={"written": "row"})
+    assert [[info.name for info in ends] for ends in (session.inputs, session.outputs)] == [
+        ["value", "place", "id"],
+        ["copy", "found"],
+    ]
+    sharing = await writer().compile("numpy", carry={"written": "row"}, state=session.state)
+    first = await session.run([1], [0], [0])
+    await session.profile([9], [3], [0], runs=2)
+    with raises(lw.RangeError, "the id 4"):
+        await session.run([9], [3], [4])
+    kept = (await session.run([2], [1], [0], keep=["copy"]))["copy"]
+    await sharing.run([3], [2], [0])
+    assert (await session.run([4], [0], [0]))["copy"].tolist() == [4, 2, 3, 0]
+    assert (first["copy"].tolist(), (await kept.read()).tolist()) == ([1, 0, 0, 0], [1, 2, 0, 0])
+    session.reset()
+    assert (await sharing.run([5], [3], [0]))["copy"].tolist() == [0, 0, 0, 5]
+
+
+async def a_shared_state_keeps_its_data_types(backend):
+    def total(dtype):
+        b = lw.GraphBuilder()
+        return b.build({"sum": b.input("before", [1], dtype) + b.input("x", [1], dtype)})
+
+    session = await total("float32").compile(backend, carry={"sum": "before"})
+    with raises(lw.DTypeError, "carries float32 under that name"):
+        await total("int32").compile(backend, carry={"sum": "before"}, state=session.state)
+
+
+async def a_kept_output_is_any_sessions_input(backend):
+    async with await doubler(backend, 4) as session:
+        buffer = (await session.run([1, 2, 3, 4], keep=["y"]))["y"]
+    assert isinstance(buffer, lw.Buffer) and (buffer.shape, buffer.dtype) == ((4,), np.float32)
+    b = lw.GraphBuilder()
+    twice = b.build({"y": b.input("a", [4]) * b.input("b", [4])})
+    for other in backend, "numpy":
+        assert (await (await twice.compile(other)).run(buffer, buffer))["y"].tolist() == [4, 16, 36, 64]
+        outputs = await (await writer().compile(other)).run(buffer, [0], [0], [1], keep=["written"])
+        assert (await outputs["written"].read()).tolist() == outputs["copy"].tolist() == [0, 4, 6, 8]
+        (await buffer.read())[:] = -1
+    with raises(lw.ShapeError, "must have the shape [3], not <Buffer float32[4]>"):
+        await (await doubler(backend)).run(buffer)
+
+
 CHECKS = [
+    a_carried_output_is_the_next_input,
+    a_shared_state_keeps_its_data_types,
+    a_kept_output_is_any_sessions_input,
     two_sessions_interleave,
     awaiting_close_waits_for_accepted_runs,
     cancelling_leaves_things_usable,

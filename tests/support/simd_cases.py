@@ -1,18 +1,16 @@
 """Graphs for each SIMD kernel, on odd sizes and strides, to hold to the plain NumPy kernels."""
 
-from collections import Counter
-
 import numpy as np
 
 import litewebnn as lw
-from litewebnn import passes
-from litewebnn.backends import executor
-from litewebnn.backends.simd import library
-from litewebnn.backends.simd.instructions import FUNCTIONS, OPERATIONS, Kind
-from litewebnn.backends.simd.selection import select
+from litewebnn import ops
+from litewebnn.backends.wasm import records
 from support.dice import Dice
 from support.guarded import Guarded
+from support.reference import computed
 
+FUNCTIONS = [function.name.lower() for function in records.Function]
+OPERATIONS = "add sub mul div max min prelu".split()
 EXTREMES = [0, -0.0, 1e-30, -1e-4, 0.2, -0.5, 1.5, 2.5, 20, -20, 88.5, -88.5, 200, -200, 1e30, np.inf, np.nan]
 
 
@@ -27,6 +25,19 @@ class Case(lw.GraphBuilder, Dice):
             np.asarray(self.random.normal(size=shape) if values is None else values, np.float32)
         )
         return self.input(str(len(self.feeds)), self.feeds[-1].shape)
+
+    def typed(self, dtype, *shape):
+        """Values of any type, small ones and extremes alike."""
+        if dtype == "float32":
+            ends = [-3e9, -200.7, -1.5, 0, 0.9, 2, 300.2, 3e9, np.inf]
+        else:
+            ends = np.array([np.iinfo(dtype).min, np.iinfo(dtype).max, -1, 0, 1, 2, 77]).astype(dtype)
+        self.feeds.append(np.asarray(self.random.choice(ends, shape), dtype))
+        return self.input(str(len(self.feeds)), shape, dtype)
+
+    def whole(self, values, dtype="int32"):
+        self.feeds.append(np.asarray(values, dtype))
+        return self.input(str(len(self.feeds)), self.feeds[-1].shape, dtype)
 
     def fixed(self, *shape):
         return self.constant(self.random.normal(size=shape), "float32")
@@ -80,6 +91,21 @@ def dense(c):
     return c.finished(c.fed(*c.sizes(2), depth) @ c.fixed(depth, columns) + c.fixed(columns))
 
 
+def row(c):
+    depth, columns = c.pick([c.size(), 300]), c.pick([c.size(), 31, 32, 70])
+    return c.finished(c.fed(1, depth) @ c.fixed(depth, columns) + c.fixed(columns))
+
+
+def narrow(c):
+    bits, block, blocks = c.pick([4, 8]), c.pick([c.size(), 32, 1500]), c.pick([1, 1, 3])
+    outputs, reach = c.pick([c.size(), 24, 53]), 2 ** (bits - 1)
+    weights = c.constant(c.random.integers(-reach, reach, (outputs, block * blocks)), "int8")
+    scale = c.fixed(c.pick([1, outputs]), blocks) / (reach * block**0.5)  # so that sums are near the clamp
+    bias = c.pick([None, c.fixed(outputs)])
+    x = c.fed(c.pick([1, c.size()]), block * blocks)
+    return c.finished(ops.quantized_product(x, weights, scale, bias=bias, bits=bits))
+
+
 def multiply(c):
     depth, batch = c.size(), c.sizes(2)
     a, b = c.shuffled([batch, c.pick([batch, []])])
@@ -100,10 +126,31 @@ def binary(c):
     return c.finished(c.reshape(y := getattr(c, c.pick(OPERATIONS))(*c.shuffled([a, b])), y.shape or [1]))
 
 
-def add_up(c):
+def power(c):
+    ends = [0, -1, 1, -2.5, 2, 3, 0.5, np.inf, -np.inf, np.nan]
+    return c.fed(values=c.random.choice(ends, (c.size(), 1))) ** c.fed(values=c.random.choice(ends, c.size()))
+
+
+def mixed(c):
+    shape = [*c.sizes(3), c.pick([c.size(), 600])]
+    dtype = c.pick(["float32", "int32", "int8", "uint8"])
+    a, b, flags, others = (
+        c.typed(own, *(c.pick([1, n, n]) for n in shape)) for own in (dtype, dtype, "uint8", "uint8")
+    )
+    relations = "equal not_equal greater greater_or_equal lesser lesser_or_equal".split()
+    results = [getattr(c, name)(a, b) for name in relations + OPERATIONS[:6] * (dtype != "float32")]
+    results += [getattr(c, f"logical_{name}")(flags, others) for name in ("and", "or", "xor")]
+    results += [c.logical_not(flags), c.where(flags, a, b), c.clamp(a, min_value=1, max_value=9)]
+    results += [c.cast(a, own) for own in ("float32", "int32", "int8", "uint8")]
+    if dtype != "float32":
+        results += [c.cast(a, "int64"), c.cast(c.typed("int64", *shape), dtype)]
+    return results + ([-a, abs(a), c.sign(a), c.relu(a)] if dtype in ("int8", "int32") else [])
+
+
+def add_up(c, reductions=("sum", "mean")):
     x = c.fed(*c.sizes(2), c.pick([c.size(), 600]), *c.sizes(2)[1:])
     first = c.int(0, x.rank - 1)
-    return c.pick([c.reduce_sum, c.reduce_mean])(x, axes=range(first, c.int(first + 1, x.rank)))
+    return getattr(c, f"reduce_{c.pick(reductions)}")(x, axes=range(first, c.int(first + 1, x.rank)))
 
 
 def softmax(c):
@@ -111,49 +158,94 @@ def softmax(c):
     return c.softmax(x, x.rank - 1)
 
 
+def any_type(c, *shape):
+    dtype = c.pick(["float32", "float32", "float16", "int8", "int64"])
+    return c.whole(c.random.integers(-100, 100, shape), dtype)
+
+
 def move(c):
-    x = c.fed(*(size + 1 for size in c.sizes()))
+    x = any_type(c, *(size + 1 for size in c.sizes()))
     x = c.pad(x, *([c.int(0, 2) for _ in x.shape] for _ in "ab"), value=c.pick([0, 7]))
     x = c.transpose(x, permutation=c.shuffled(range(x.rank)))
     x = c.slice(x, [1] * x.rank, [size - 1 for size in x.shape], strides=[c.int(1, 2) for _ in x.shape])
-    return c.concat(
-        [x, c.expand(c.fed(*(c.pick([1, size]) for size in x.shape)), x.shape), x], c.int(0, x.rank - 1)
-    )
+    other = c.whole(c.random.integers(9, size=[c.pick([1, size]) for size in x.shape]), x.dtype)
+    axis = c.int(0, x.rank - 1)
+    x = c.concat([x, c.expand(other, x.shape), c.reverse(x, axes=c.shuffled(range(x.rank))[:2])], axis)
+    first, rest = c.split(x, [1, x.shape[axis] - 1], axis=axis)
+    return [c.tile(first, [c.int(1, 3) if i < 2 else 1 for i in range(x.rank)]), rest]
+
+
+def update(c):
+    x = any_type(c, *c.sizes())
+    x = c.pick([x, c.reverse(x)])
+    part = c.whole(c.random.integers(9, size=[c.int(1, size) for size in x.shape]), x.dtype)
+    y = ops.update_slice(x, part, c.whole(c.random.integers(-2, 9, x.rank)))
+    return c.pick([[y], [y, c.transpose(x)], [ops.update_slice(y, part, c.whole([0] * x.rank))]])
 
 
 def gather(c):
-    x = c.fed(*c.sizes())
-    return x.gather(c.random.integers(-9, 9, c.sizes(2)), axis=c.int(0, x.rank - 1))
+    x, indices = any_type(c, *c.sizes()), c.random.integers(-12, 12, c.sizes(2))
+    indices = c.pick([indices, c.whole(indices), c.whole(indices << c.pick([0, 32]), "int64")])
+    return x.gather(indices, axis=c.int(0, x.rank - 1))
+
+
+def loop(c):
+    """Its two states trade places, and one is cut from the other's last value."""
+    size, weights = c.size(), c.fixed(3, 3) / 2
+
+    def step(now, state):
+        a, b, kept = state
+        return c.tanh(now @ weights + a) * outer, [b, c.pick([a, a + now]), c.pick([kept, a * kept])]
+
+    outer, state = c.fed(size, 3), [c.fed(size, 3) for _ in range(2)]
+    items, last = ops.scanned(step, c.fed(c.int(1, 7), size, 3), [*state, c.pick(state)], backward=c.flag())
+    return [items, *last, state[0] + 1][: c.int(1, 5)]
 
 
 KERNELS = {
-    "convolution": (Kind.CONVOLVE, convolve),
-    "dense layer": (Kind.CONVOLVE, dense),
-    "depthwise convolution": (Kind.DEPTHWISE, lambda c: convolve(c, depthwise=True)),
-    "max pool": (Kind.MAX_POOL, pool("max_pool2d")),
-    "average pool": (Kind.AVERAGE_POOL, pool("average_pool2d")),
-    "matrix product": (Kind.MULTIPLY, multiply),
-    "unary": (Kind.UNARY, unary),
-    "binary": (Kind.BINARY, binary),
-    "sum": (Kind.SUM, add_up),
-    "softmax": (Kind.SOFTMAX, softmax),
-    "copy": (Kind.COPY, move),
-    "gather": (Kind.GATHER, gather),
+    "convolution": ("convolve", convolve),
+    "dense layer": ("convolve", dense),
+    "one row": ("convolve", row),
+    "integer weights": ("multiply_narrow", narrow),
+    "depthwise convolution": ("depthwise", lambda c: convolve(c, depthwise=True)),
+    "max pool": ("max_pool", pool("max_pool2d")),
+    "average pool": ("average_pool", pool("average_pool2d")),
+    "matrix product": ("multiply_matrices", multiply),
+    "unary": ("unary", unary),
+    "binary": ("binary", binary),
+    "power": ("binary", power),
+    "mixed types": ("mixed", mixed),
+    "sum": ("sum", add_up),
+    "largest": ("largest", lambda c: add_up(c, ["max"])),
+    "smallest": ("smallest", lambda c: add_up(c, ["min"])),
+    "softmax": ("softmax", softmax),
+    "copy": ("copy", move),
+    "update": ("copy", update),
+    "gather": ("gather", gather),
+    "loop": ("jump", loop),
 }
 
 
 async def check(name, build, count):
-    kind, make = KERNELS[name]
-    used = Counter()
+    kernel, make = KERNELS[name]
+    backend, number, used = Guarded([build]), [*records.KERNELS, *records.CONTROLS].index(kernel), 0
     for seed in range(count):
         case = Case(seed)
-        graph = executor.lower(passes.simplify(case.build({"y": make(case)}).graph))
-        used.update({instruction[0] for task in select(graph) for instruction in task.instructions or ()})
-        (expected,), machine = executor.Executor(graph).run(case.feeds), Guarded(graph, library.load(build))
-        allowed = 2e-6 if name == "unary" else 1e-4 * np.abs(expected).max()
+        outputs = make(case)
+        model = case.build(
+            {str(i): y for i, y in enumerate(outputs if isinstance(outputs, list) else [outputs])}
+        )
+        backend.used.clear()
+        session = await backend.compile(model)
+        used += number in backend.used
         for _ in range(2):  # the second run finds the first one's leavings in the arena
-            (actual,) = machine.run(case.feeds)
-            np.testing.assert_allclose(
-                actual, expected, rtol=2e-6, atol=allowed, err_msg=f"seed {seed}\n{graph}"
-            )
-    assert used[kind] > 0.8 * count
+            for actual, expected in zip(
+                (await session.run(*case.feeds)).values(), computed(model.graph, case.feeds)
+            ):
+                words = f"seed {seed}\n{model.graph}"
+                if expected.dtype.kind != "f" or name == "mixed types":
+                    np.testing.assert_array_equal(actual, expected, words, strict=True)
+                    continue
+                allowed = 2e-6 if name in ("unary", "power") else 1e-4 * np.abs(expected).max()
+                np.testing.assert_allclose(actual, expected, rtol=2e-6, atol=allowed, err_msg=words)
+    assert used > 0.8 * count

@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 import litewebnn as lw
-from runner import Runner, timing
+from runner import Runner, Settings, timing
 
 SMALL = 64
 
@@ -32,9 +32,9 @@ def blender(width: int, height: int) -> Runner:
     return Runner(b.build({"rgba": b.cast(mixed + 0.5, "uint8")}))
 
 
-async def blur(picture: Any, strength: float, backend: str) -> dict[str, Any]:
-    (person,) = await segmenter(backend, picture)
+async def blur(picture: Any, strength: float, settings: Settings) -> dict[str, Any]:
+    (person,) = await segmenter(settings, picture)
     blend = blender(*lw.page.size(picture))
     sharp, small = lw.page.pixels(picture), lw.page.pixels(picture, SMALL, SMALL)
-    (rgba,) = await blend(backend, sharp[None], small[None], person, strength)
+    (rgba,) = await blend(settings, sharp[None], small[None], person, strength)
     return {"frame": lw.page.frame(rgba[0]), "timing": timing(segmenter, blend)}

@@ -1,11 +1,11 @@
 import { askForRange, offerRanges, range } from "../common/range.js";
-import { backend, element, provideModel, ranked, start } from "../common/shell.js";
+import { element, provideModel, ranked, settings, start } from "../common/shell.js";
 import { stage } from "../common/stage.js";
 
 const python = start(["classify.py", "../common/vision.py", "../common/runner.py"]);
 
 const refresh = await stage("cat.jpg", async (picture) => {
-  const result = await python.call("classify", picture, range(), backend());
+  const result = await python.call("classify", picture, range(), settings());
   element("ranking").replaceChildren(...ranked(result?.best ?? []));
   Object.assign(element("note"), { textContent: result?.note, hidden: !result?.note });
   askForRange(Boolean(result?.asks));

@@ -6,7 +6,7 @@ import numpy as np
 
 import litewebnn as lw
 from litewebnn.io import ranges
-from runner import Runner, read, stop, stoppable, timing
+from runner import Runner, Settings, read, stop, stoppable, timing
 from vision import RANGES, crop
 
 classifier: Runner | None = None
@@ -34,7 +34,7 @@ def needs_range() -> bool:
 
 
 @stoppable
-async def classify(picture: Any, pixels: str, backend: str) -> dict[str, Any] | None:
+async def classify(picture: Any, pixels: str, settings: Settings) -> dict[str, Any] | None:
     if not classifier:
         return None
     if needs_range() and pixels not in RANGES:
@@ -45,7 +45,7 @@ async def classify(picture: Any, pixels: str, backend: str) -> dict[str, Any] | 
         np.array(lw.page.size(picture)),
     )
     square = crop(picture, size / 2, size.min(), max(image.shape))
-    (stored,) = await classifier(backend, image.from_picture(square, RANGES.get(pixels)))
+    (stored,) = await classifier(settings, image.from_picture(square, RANGES.get(pixels)))
     scores = output.dequantize(stored).ravel().astype(float)
     if scores.min() < 0 or scores.sum() > 1.5:  # they are logits
         scores = np.exp(scores - scores.max())

@@ -1,4 +1,4 @@
-"""Runs a model on whichever backend the visitor has chosen, and times it."""
+"""Runs a model on whichever backend and device the visitor has chosen, and times it."""
 
 import asyncio
 import time
@@ -10,12 +10,15 @@ from numpy.typing import NDArray
 
 import __main__
 import litewebnn as lw
+from litewebnn.backends import FALLBACK, TITLES
 from litewebnn.browser.pictures import shrunk
 from litewebnn.errors import located
 from litewebnn.limits import within_memory
 
 T = TypeVar("T")
 Array = NDArray[Any]
+Settings = dict[str, Any]
+"""The `backend`, and the `device` if the visitor has asked for one."""
 
 LARGEST_FILE = 2_000_000_000
 """A browser won't read much more than this at once, and blames permissions."""
@@ -24,31 +27,43 @@ _running: set[Any] = set()
 
 
 class Runner:
+    """It has one session at a time, since each device holds a copy of the weights."""
+
+    session: lw.Session
+
     def __init__(self, model: lw.Model):
         self.model = model
-        self.sessions: dict[str, lw.Session] = {}
+        self.settings: Settings | None = None
         self.runs: list[tuple[float, lw.Report]] = []
 
-    async def __call__(self, backend: Any, *inputs: Any) -> list[Array]:
-        if backend not in self.sessions:
-            self.sessions[backend] = await self.model.compile(backend)
-            await self.sessions[backend].run(*inputs)  # the first run is slow, so it isn't timed
-        session = self.sessions[backend]
-        session.reset()  # the visitor asked for none of the earlier runs, so their state mustn't show
+    async def __call__(self, settings: Settings, *inputs: Any) -> list[Array]:
+        if settings != self.settings:
+            self.session, self.settings = await self.model.compile(**settings), settings
+            await self.session.run(*inputs)  # the first run is slow, so it isn't timed
+        self.session.reset()  # the visitor asked for none of the earlier runs, so their state mustn't show
         started = time.perf_counter()
-        outputs = await session.run(*inputs)
-        self.runs.append(((time.perf_counter() - started) * 1000, session.report))
+        outputs = await self.session.run(*inputs)
+        self.runs.append(((time.perf_counter() - started) * 1000, self.session.report))
         return list(outputs.values())
 
 
 def timing(*runners: Runner) -> dict[str, Any]:
-    """For the page's panel: the time of their runs since it last asked, and where those ran."""
+    """The panel for their runs since it last asked."""
     runs = [run for runner in runners for run in runner.runs]
     for runner in runners:
         runner.runs.clear()
+    return panel(sum(ms for ms, _ in runs), lw.Report.total([report for _, report in runs]))
+
+
+def panel(ms: float, report: lw.Report) -> dict[str, Any]:
+    """What the page says of a run."""
+    used = [TITLES[name] for name, count in report.nodes.items() if count] or [FALLBACK[0].title]
+    counts = ", ".join(f"{count} on {TITLES[name]}" for name, count in report.nodes.items())
     return {
-        "ms": sum(ms for ms, _ in runs),
-        "report": lw.Report.total([report for _, report in runs]).to_dict(),
+        "ms": ms,
+        "backend": "Both" if len(used) == 2 else ", ".join(used),
+        "nodes": counts.replace(" ", " nodes ", 1),
+        "reason": next((reason for _, reason in report.fallbacks), None),
     }
 
 

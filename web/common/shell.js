@@ -1,6 +1,6 @@
 // What every demo has: Python in a worker, and the panel that says how it is doing.
 
-/** @typedef {{ ms: number, report: { nodes: Record<string, number>, fallbacks: { reason: string }[] } }} Timing */
+/** @typedef {{ ms: number, backend: string, nodes: string, reason?: string }} Timing */
 
 /** @type {typeof import("../../webnn_bridge/client.js")} */
 const { PythonWorker } = await import(new URL("../webnn_bridge/client.js", import.meta.url).href);
@@ -8,7 +8,21 @@ const { PythonWorker } = await import(new URL("../webnn_bridge/client.js", impor
 /** @type {(id: string) => any} */
 export const element = (id) => document.getElementById(id);
 
-export const backend = () => element("backends").querySelector(":checked").value;
+/** What the visitor has chosen, as arguments for `compile`. */
+export function settings() {
+  const backend = element("backends").querySelector("input:checked").value;
+  const { value: device, disabled } = element("device");
+  return device && !disabled ? { backend, device } : { backend };
+}
+
+const offerDevices = () => (element("device").disabled = settings().backend !== "auto");
+element("backends").addEventListener("change", offerDevices);
+addEventListener("pageshow", offerDevices); // a browser may have restored the last choice
+
+// The help is for a browser with no WebNN, and not for one that only refuses a device or a model.
+Promise.resolve()
+  .then(async () => (await navigator.ml.createContext({})).destroy())
+  .catch(() => (element("help").open = true));
 
 /**
  * A new element. Strings among its children are only ever text.
@@ -87,18 +101,17 @@ export function start([script, ...modules], files = []) {
 }
 
 /** @param {Timing} timing */
-export function showTiming({ ms, report: { nodes, fallbacks } }) {
-  element("backend").textContent = nodes.webnn ? (nodes.numpy ? "Both" : "WebNN") : "NumPy";
+export function showTiming({ ms, backend, nodes, reason }) {
+  element("backend").textContent = backend;
   element("time").textContent = `${ms.toFixed(ms < 100 ? 1 : 0)} ms`;
-  if (element("fallback").hidden && fallbacks.length && !nodes.webnn) element("webnn").open = true;
-  element("fallback").hidden = !fallbacks.length;
-  element("reason").textContent = fallbacks[0]?.reason;
-  status(`${nodes.webnn} nodes on WebNN, ${nodes.numpy} on NumPy`, "done");
+  element("fallback").hidden = !reason;
+  element("reason").textContent = reason;
+  status(nodes, "done");
 }
 
 /**
  * A function that runs `job`, never twice at once: if it is asked meanwhile, once more afterwards.
- * A change of backend asks too.
+ * A change of settings asks too.
  *
  * @param {() => Promise<void>} job
  */

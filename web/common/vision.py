@@ -8,7 +8,7 @@ import numpy as np
 import litewebnn as lw
 from litewebnn.browser.pictures import ready_to_shrink
 from litewebnn.io.ranges import Range
-from runner import Array, Runner
+from runner import Array, Runner, Settings
 
 MIN_SCORE = 0.5
 MIN_OVERLAP = 0.3
@@ -39,11 +39,11 @@ class Detector(Runner):
             [xy.repeat(guesses, axis=0) for xy, (_, guesses) in zip(centres, grids)]
         )[:, None]
 
-    async def find(self, backend: str, picture: Any) -> list[Array]:
+    async def find(self, settings: Settings, picture: Any) -> list[Array]:
         """For each thing found, points in the picture's pixels: two corners of its box, and then its features."""
         side, size = max(lw.page.size(picture)), self.model.inputs[0].shape[0]
         centre = np.array(lw.page.size(picture)) / 2
-        offsets, logits = await self(backend, crop(picture, centre, side, size))
+        offsets, logits = await self(settings, crop(picture, centre, side, size))
         points = offsets.reshape(len(self.anchors), -1, 2) / size
         middles, halves = points[:, :1] + self.anchors, points[:, 1:2] / 2
         guesses = np.concatenate([middles - halves, middles + halves, points[:, 2:] + self.anchors], axis=1)

@@ -1,4 +1,4 @@
-import { backend, element, make, start } from "../common/shell.js";
+import { element, make, settings, start } from "../common/shell.js";
 import { stage } from "../common/stage.js";
 
 const python = start(
@@ -14,7 +14,7 @@ function marks([[x, y], [right, bottom], ...features]) {
 }
 
 await stage("../common/astronaut.jpg", async (picture) => {
-  const { faces, timing } = await python.call("find", picture, backend());
+  const { faces, timing } = await python.call("find", picture, settings());
   element("count").textContent = faces.length;
   return { timing, marks: faces.flatMap(marks) };
 });

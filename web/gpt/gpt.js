@@ -1,4 +1,4 @@
-import { backend, element, onFiles, refresher, showTiming, start, status } from "../common/shell.js";
+import { element, onFiles, refresher, settings, showTiming, start, status } from "../common/shell.js";
 
 const STEPS_BETWEEN_SAMPLES = 150;
 const POINTS = 300;
@@ -58,7 +58,7 @@ const refresh = refresher(async () => {
     sampledAt = -Infinity;
   }
   if (!paused) {
-    const { losses, timing, ...run } = await python.call("train", backend());
+    const { losses, timing, ...run } = await python.call("train", settings());
     unsaved = run.unsaved;
     Object.assign(element("unsaved"), { hidden: !unsaved, textContent: `Not saved: ${unsaved}.` });
     element("shakespeare").hidden = !run.isOwn;
@@ -66,7 +66,7 @@ const refresh = refresher(async () => {
     showTiming(timing);
   }
   if (steps - sampledAt >= (paused ? 1 : STEPS_BETWEEN_SAMPLES)) {
-    element("sample").textContent = await python.call("write", backend());
+    element("sample").textContent = await python.call("write", settings());
     element("written").textContent = `What it writes after ${steps} ${steps === 1 ? "step" : "steps"}`;
     sampledAt = steps;
   }

@@ -11,7 +11,7 @@ import numpy as np
 import litewebnn as lw
 from litewebnn import nn
 from litewebnn.optim import AdamW, AdamWConfig, WarmupCosine
-from runner import read
+from runner import Settings, panel, read
 
 CONTEXT, BATCH = 48, 12
 CHECKPOINT = "litewebnn GPT demo"
@@ -28,33 +28,37 @@ class Training:
         self.alphabet, self.ids = np.unique(list(text), return_inverse=True)
         self.gpt = nn.GPT(len(self.alphabet), CONTEXT, width=96, heads=4, layers=2)
         self.optimizer = AdamW(self.gpt.parameters(), AdamWConfig(beta2=0.99, weight_decay=0.01))
-        self.steps = {
-            name: lw.compile_step(self.loss, self.optimizer, name, max_norm=1) for name in ("auto", "numpy")
-        }
+        self.use({})
+
+    def use(self, settings: Settings) -> None:
+        """A new step takes the weights from wherever the last one left them."""
+        self.settings = settings
+        self.compiled = lw.compile_step(self.loss, self.optimizer, max_norm=1, **settings)
 
     def loss(self, rows: lw.Tensor) -> lw.Tensor:
         return nn.cross_entropy(self.gpt(rows[:, :-1]), rows[:, 1:])
 
-    async def step(self, backend: str) -> float:
+    async def step(self) -> float:
         """Take one, and give its milliseconds."""
         started, starts = time.perf_counter(), lw.rng().integers(len(self.ids) - CONTEXT, size=(BATCH, 1))
         self.optimizer.set_learning_rate(SCHEDULE(self.optimizer.step_count))
-        self.losses.append(await self.steps[backend](self.ids[starts + np.arange(CONTEXT + 1)]))
+        self.losses.append(await self.compiled(self.ids[starts + np.arange(CONTEXT + 1)]))
         return (time.perf_counter() - started) * 1000
 
-    async def write(self, backend: Any, length: int) -> str:
+    async def write(self, settings: Settings, length: int) -> str:
+        await self.compiled.sync()
         ids, random = self.ids[:CONTEXT].tolist(), np.random.default_rng()
         model = lw.trace(lambda ids: self.gpt(ids)[0, -1], [ids])
-        async with await model.compile(backend) as session:
+        async with await model.compile(**settings) as session:
             for _ in range(length):
                 logits = (await session.run([ids[-CONTEXT:]]))["output"]
                 ids.append(int(np.argmax(logits / 0.8 + random.gumbel(size=logits.shape))))
         return "".join(self.alphabet[ids[CONTEXT:]])
 
     async def keep(self, name: str) -> None:
-        await self.steps["auto"].sync()  # whichever backend has the weights
-        settings = {"text": self.text, "losses": self.losses}
-        await lw.Checkpoint.of(self.gpt, self.optimizer, settings).store(name)
+        await self.compiled.sync()
+        run = {"text": self.text, "losses": self.losses}
+        await lw.Checkpoint.of(self.gpt, self.optimizer, run).store(name)
 
 
 async def resumed(name: str) -> Training | None:
@@ -106,23 +110,24 @@ async def choose(file: Any, may_drop: bool) -> bool:
     return True
 
 
-async def train(backend: str) -> dict[str, Any]:
+async def train(settings: Settings) -> dict[str, Any]:
     """Half a second's steps. They are saved before they are shown, so a reload loses none that was seen."""
     global unsaved
-    times = [await training.step(backend)]
+    if settings != training.settings:
+        training.use(settings)
+    times = [await training.step()]
     while sum(times) < 500:
-        times.append(await training.step(backend))
+        times.append(await training.step())
     if may_save:
         try:
             await training.keep(CHECKPOINT)
             unsaved = ""
         except lw.FileError as error:
             unsaved = str(error)
-    timing = {"ms": np.median(times), "report": training.steps[backend].report.to_dict()}
+    timing = panel(float(np.median(times)), training.compiled.report)
     is_own = training.text != SHAKESPEARE
     return {"losses": np.array(training.losses), "timing": timing, "unsaved": unsaved, "isOwn": is_own}
 
 
-async def write(backend: str) -> str:
-    await training.steps[backend].sync()
-    return await training.write(backend, 240)
+async def write(settings: Settings) -> str:
+    return await training.write(settings, 240)

@@ -1,4 +1,4 @@
-import { backend, element, make, start } from "../common/shell.js";
+import { element, make, settings, start } from "../common/shell.js";
 import { stage } from "../common/stage.js";
 
 /** The joints that each line goes through: the palm, and then the fingers from the thumb on. */
@@ -17,7 +17,7 @@ function marks(joints) {
 }
 
 await stage("hand.svg", async (picture) => {
-  const { hands, timing } = await python.call("find", picture, backend());
+  const { hands, timing } = await python.call("find", picture, settings());
   element("count").textContent = hands.length;
   return { timing, marks: hands.flatMap(marks) };
 });

@@ -15,6 +15,9 @@ let chosen = -1;
 /** @type {Worker | undefined} */
 let worker;
 
+/** @param {string} backend Its key has its title and its colour. */
+const keyOf = (backend) => element(`key-${backend}`);
+
 /** @param {Box[]} given */
 export function showGraph(given) {
   if (JSON.stringify(given) === JSON.stringify(boxes)) return;
@@ -41,9 +44,10 @@ function draw({ size: { width, height }, places, edges }) {
     make("svg:path", { d }),
   );
   for (const [i, { name, type, backend }] of boxes.entries()) {
+    const style = keyOf(backend)?.style.cssText ?? "";
     const node = make(
       "svg:g",
-      { class: backend, transform: `translate(${places[i].x} ${places[i].y})` },
+      { class: backend, style, transform: `translate(${places[i].x} ${places[i].y})` },
       make("svg:rect", { x: -WIDTH / 2, y: -HEIGHT / 2, width: WIDTH, height: HEIGHT, rx: 7 }),
       make("svg:text", { y: -3 }, name),
       make("svg:text", { y: 13 }, type),
@@ -73,7 +77,7 @@ function choose(index) {
   node.classList.add("chosen");
   chosen = index;
   const { name, type, label, backend } = boxes[index];
-  const where = { webnn: "on WebNN", numpy: "on NumPy" }[backend];
+  const where = backend && `on ${keyOf(backend).textContent}`;
   element("node").textContent = [`Node ${index}: ${name}`, type, where, label && `from ${label}`]
     .filter(Boolean)
     .join(", ");

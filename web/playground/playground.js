@@ -1,12 +1,12 @@
 import { askForRange, offerRanges, range } from "../common/range.js";
 import {
   atMostOne,
-  backend,
   element,
   make,
   onFiles,
   ranked,
   refresher,
+  settings,
   showTiming,
   start,
   status,
@@ -32,7 +32,7 @@ const refresh = refresher(async () => {
   if (changes.length > 1) refresh();
   await changes.shift()?.();
   if (!hasModel) return python.ready.then(() => status("Waiting for a model", "waiting"));
-  const result = await unlessChanged("run", range(), backend()).catch((error) => {
+  const result = await unlessChanged("run", range(), settings()).catch((error) => {
     element("outputs").replaceChildren(); // they answer something else
     throw error;
   });
@@ -155,7 +155,7 @@ element("range").onchange = refresh;
 element("compare").onclick = () =>
   change(async () => {
     /** @type {string[]} */
-    const lines = (await unlessChanged("compare", range())) ?? [];
+    const lines = (await unlessChanged("compare", range(), settings())) ?? [];
     element("comparison").replaceChildren(...lines.map((line) => make("p", {}, line)));
   });
 refresh();

@@ -1,24 +1,28 @@
 """Describes, runs and times any model."""
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
 import litewebnn as lw
+from litewebnn.backends import FALLBACK
 from litewebnn.browser.pictures import shrunk
+from litewebnn.comparison import leader
 from litewebnn.errors import located
 from litewebnn.graph.dtypes import to_array
 from litewebnn.io import ranges
-from litewebnn.io.arrays import are_scores, read_arrays, sample_inputs, summary
+from litewebnn.io.arrays import are_scores, read_arrays, sample_inputs, standing_in, summary
 from litewebnn.io.pixels import axes_of, picture_axes
 from litewebnn.io.tensors import collect
-from runner import Array, Runner, open_photo, read, stoppable, timing
+from runner import Array, Runner, Settings, open_photo, read, stoppable, timing
 from runner import stop as stop  # for the page to call
 from vision import RANGES
 
 PREVIEW_SIDE = 512
 
 model: lw.Model
+signature: str | None
 runner: Runner
 given: dict[int, Any] = {}
 """By an input's place, its array or its bitmap."""
@@ -31,10 +35,11 @@ async def load(file: Any) -> list[str]:
     return list(model.signatures)
 
 
-def choose(signature: str | None) -> list[dict[str, str]]:
+def choose(name: str) -> list[dict[str, str]]:
     """Gives the inputs."""
-    global runner
-    runner = Runner(lw.Model(model.program(signature)) if signature else model)
+    global signature, runner
+    signature = name or None
+    runner = Runner(lw.Model(model.program(signature)))
     given.clear()
     return [described(info, info.shape_signature) for info in runner.model.inputs]
 
@@ -79,6 +84,12 @@ def inputs(pixels: str) -> list[Array] | None:
     return arrays
 
 
+def blaming_samples() -> AbstractContextManager[None]:
+    return standing_in(
+        [info for i, info in enumerate(runner.model.inputs) if i not in given], "give a .npy file"
+    )
+
+
 def best(info: lw.TensorInfo, y: Array) -> list[tuple[str, float]]:
     """The top five of what look like the scores of some classes."""
     if info.labels:
@@ -103,17 +114,18 @@ def preview(y: Array) -> Any:
 
 
 @stoppable
-async def run(pixels: str, backend: str) -> dict[str, Any]:
+async def run(pixels: str, settings: Settings) -> dict[str, Any]:
     if (arrays := inputs(pixels)) is None:
         return {"asks": True}
-    results = await runner(backend, *arrays)
+    with blaming_samples():
+        results = await runner(settings, *arrays)
     outputs = [
         described(info, y.shape)
         | {"summary": summary(y), "best": best(info, y), "labelled": bool(info.labels), "preview": preview(y)}
         for info, y in zip(runner.model.outputs, results)
     ]
     boxes: list[dict[str, Any]] = []
-    for outline in runner.sessions[backend].report.outlines:
+    for outline in runner.session.report.outlines:
         first = len(boxes)
         boxes += [
             box._asdict() | {"type": str(box.type), "sources": [first + i for i in box.sources]}
@@ -123,19 +135,24 @@ async def run(pixels: str, backend: str) -> dict[str, Any]:
 
 
 @stoppable
-async def compare(pixels: str) -> list[str]:
+async def compare(pixels: str, settings: Settings) -> list[str]:
     if (arrays := inputs(pixels)) is None:
         return []
-    lines = []
-    for backend in "auto", "numpy":
-        times: list[float] = []
-        while len(times) < 3 or (sum(times) < 1000 and len(times) < 200):
-            await runner(backend, *arrays)
-            times.append(timing(runner)["ms"])
-        on_webnn = runner.sessions[backend].report.nodes["webnn"]
-        lines.append(
-            f"{'WebNN' if on_webnn else 'NumPy'}: {np.median(times):.2f} ms, the median of {len(times)} runs"
-        )
-        if backend == "auto" and not on_webnn:
-            return [*lines, "Nothing ran on WebNN, so there is nothing to compare."]
-    return [*lines, repr(await lw.compare(runner.model, *arrays, against="numpy"))]
+    fallback, device = FALLBACK[0], settings.get("device")
+    with blaming_samples():
+        side, line = await timed(settings | {"backend": "auto"}, arrays)
+        if side == fallback.title:
+            return [line, f"It all ran on {side}, so there is nothing to compare."]
+        _, other = await timed({"backend": fallback.name}, arrays)
+        found = await lw.compare(model, *arrays, against=fallback.name, signature=signature, device=device)
+    return [line, other, repr(found)]
+
+
+async def timed(settings: Settings, arrays: list[Array]) -> tuple[str, str]:
+    """Where it ran, and a line on how fast."""
+    times: list[float] = []
+    while len(times) < 3 or (sum(times) < 1000 and len(times) < 200):
+        await runner(settings, *arrays)
+        times.append(timing(runner)["ms"])
+    side = leader(runner.session.report)
+    return side, f"{side}: {np.median(times):.2f} ms, the median of {len(times)} runs"

@@ -1,10 +1,10 @@
-import { backend, element, provideModel, ranked, refresher, showTiming, start } from "../common/shell.js";
+import { element, provideModel, ranked, refresher, settings, showTiming, start } from "../common/shell.js";
 
 const python = start(["search.py", "../common/runner.py"]);
 
 const refresh = refresher(async () => {
   const sentences = element("sentences").value.match(/\S.*/g) ?? [];
-  const result = await python.call("search", element("query").value, sentences, backend()).catch((error) => {
+  const result = await python.call("search", element("query").value, sentences, settings()).catch((error) => {
     element("ranking").replaceChildren();
     throw error;
   });

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import litewebnn as lw
-from runner import Array, Runner, read, stop, stoppable, timing
+from runner import Array, Runner, Settings, read, stop, stoppable, timing
 
 SPARE_ROWS = 127
 """Some models round their table of embeddings up to a multiple of 128."""
@@ -71,24 +71,24 @@ def tokens(sentence: str, length: int) -> list[int]:
     return [vocabulary[piece] for piece in ["[CLS]", *inner[: length - 2], "[SEP]"]]
 
 
-async def embed(encoder: Runner, sentence: str, backend: str) -> Array:
+async def embed(encoder: Runner, sentence: str, settings: Settings) -> Array:
     length = encoder.model.inputs[0].shape[1]
     ids = tokens(sentence, length)
     rows = ([1] * len(ids) if "mask" in info.name else ids for info in encoder.model.inputs)
-    vector, *_ = await encoder(backend, *([row + [0] * (length - len(ids))] for row in rows))
+    vector, *_ = await encoder(settings, *([row + [0] * (length - len(ids))] for row in rows))
     return np.ravel(vector / np.linalg.norm(vector))
 
 
 @stoppable
-async def search(query: str, sentences: list[str], backend: str) -> dict[str, Any] | None:
+async def search(query: str, sentences: list[str], settings: Settings) -> dict[str, Any] | None:
     global vectors
     if not encoder or not vocabulary:
         return None
     check_vocabulary(encoder.model)
     vectors = {
-        text: vectors[text] if text in vectors else await embed(encoder, text, backend) for text in sentences
+        text: vectors[text] if text in vectors else await embed(encoder, text, settings) for text in sentences
     }
     encoder.runs.clear()  # the panel shows the time of one sentence
-    wanted = await embed(encoder, query, backend)
+    wanted = await embed(encoder, query, settings)
     scores = [(text, vector @ wanted) for text, vector in vectors.items()]
     return {"best": sorted(scores, key=lambda pair: -pair[1])[:5], "timing": timing(encoder)}

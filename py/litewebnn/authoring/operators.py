@@ -1,13 +1,13 @@
-"""WebNN's operators as methods. The stub beside this file is generated, to show them to editors."""
+"""The public operators as methods. The stub beside this file is generated, to show them to editors."""
 
 from litewebnn import ops
 from litewebnn.graph import Primitive
 
 
 class Operators:
-    """Has each primitive that WebNN has, under its own name."""
+    """Has each public operator, under its own name."""
 
 
 for op in vars(ops).values():
-    if isinstance(op, Primitive) and op.webnn:
+    if isinstance(op, Primitive) and op.is_public:
         setattr(Operators, op.name, op)

@@ -351,6 +351,8 @@ class Operators:
         shape up lets in a last window that hangs over the edge; `output_sizes` chooses that by axis."""
     def min(self, a: Operand, b: Operand, *, label: str = "") -> Operand:
         """The lesser of a and b. The operands broadcast."""
+    def mish(self, input: Operand, *, label: str = "") -> Operand:
+        """x * tanh(softplus(x))."""
     def mul(self, a: Operand, b: Operand, *, label: str = "") -> Operand:
         """a * b. The operands broadcast."""
     def neg(self, input: Operand, *, label: str = "") -> Operand:

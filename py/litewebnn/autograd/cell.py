@@ -1,41 +1,55 @@
 """An array that training replaces again and again: a parameter's value, or one of its moments."""
 
 from collections.abc import Iterable
-from typing import Protocol
 
-from litewebnn.errors import AutogradError
+from litewebnn.errors import AutogradError, BackendError, TensorLost
 from litewebnn.graph import Array
+from litewebnn.io import resident
+from litewebnn.io.resident import Value
 
-
-class Keeper(Protocol):
-    async def give_back(self) -> None:
-        """Bring up to date the arrays of the cells that it keeps."""
+LOST = "the weights since the last sync are lost, so restore a checkpoint"
 
 
 class Cell:
-    """While a compiled step is its `keeper`, `array` is stale. Arrays are replaced, never changed in place."""
+    """Values are replaced, never changed in place."""
 
-    __slots__ = ("array", "keeper", "version")
+    __slots__ = ("array", "newer", "version")
 
     def __init__(self, array: Array):
         self.array = array
-        self.keeper: Keeper | None = None
+        self.newer: Value | None = None
+        """What a compiled step has left, as a rule on its device. While there is one, `array` is stale."""
         self.version = 0
-        """It goes up whenever the value changes, here or at the keeper."""
+        """It goes up whenever the value changes."""
+
+    @property
+    def latest(self) -> Value:
+        return self.array if self.newer is None else self.newer
 
     def read(self) -> Array:
-        if self.keeper:
+        if self.newer is not None:
             raise AutogradError(
                 "a compiled step has newer weights and moments than these: await step.sync() first"
             )
         return self.array
 
     def write(self, array: Array) -> None:
-        self.array, self.keeper = array, None
+        self.array, self.newer = array, None
+        self.version += 1
+
+    def advance(self, value: Value) -> None:
+        self.newer = value
         self.version += 1
 
 
 async def bring_back(cells: Iterable[Cell]) -> None:
-    for cell in cells:
-        while cell.keeper:
-            await cell.keeper.give_back()
+    """Bring their arrays up to date. Steps may go on meanwhile."""
+    while away := {cell: cell.newer for cell in cells if cell.newer is not None}:
+        try:
+            arrays = await resident.read([*away.values()])
+        except TensorLost as error:
+            raise BackendError(f"{LOST}: {error}") from None
+        for (cell, value), array in zip(away.items(), arrays):
+            if cell.newer is value:
+                cell.array, cell.newer = array, None
+        cells = away

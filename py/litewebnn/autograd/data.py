@@ -39,6 +39,11 @@ def shaped(array: Array, shape: Ints | None) -> Array:
     return array.reshape(wanted)
 
 
+def id_words(limit: int) -> tuple[str, str]:
+    """What an error says before and after an id."""
+    return "the id", f" is out of range: there are {limit}, from 0"
+
+
 def check_ids(ids: Array, limit: int) -> None:
     if (outside := ids[(ids < 0) | (ids >= limit)]).size:
-        raise AutogradError(f"the id {outside[0]} is out of range: there are {limit}, from 0")
+        raise AutogradError("{} {value}{}".format(*id_words(limit), value=outside[0]))

@@ -13,21 +13,32 @@ from litewebnn import ops
 from litewebnn.autograd import composites, numpy_functions, subscripts, tape, tracing
 from litewebnn.autograd.cell import Cell
 from litewebnn.autograd.composites import Axes, axes_of
-from litewebnn.autograd.data import FLOAT, INT, MASK, Ints, as_content, as_floats, check_ids, shaped, widest
+from litewebnn.autograd.data import (
+    FLOAT,
+    INT,
+    MASK,
+    Ints,
+    as_content,
+    as_floats,
+    check_ids,
+    id_words,
+    shaped,
+    widest,
+)
 from litewebnn.autograd.tape import AutogradContext, Variable
 from litewebnn.autograd.value import Value
 from litewebnn.errors import ArgumentError, AutogradError, DTypeError, ShapeError
-from litewebnn.graph import Array, DType, Operand, Primitive, dtypes
+from litewebnn.graph import Array, DType, Operand, Operator, dtypes
 from litewebnn.graph.ir import OPERATORS
 from litewebnn.graph.shape import Shape
 from litewebnn.graph.shapes import axis_of
 
 
-def _binary(op: Primitive[..., Any], reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
+def _binary(op: Operator, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
     return lambda self, other: operate(op, other, self) if reflected else operate(op, self, other)
 
 
-def _reduction(op: Primitive[..., Any]) -> Callable[..., Tensor]:
+def _reduction(op: Operator) -> Callable[..., Tensor]:
     def reduce(
         self: Tensor, axis: Axes = None, keepdims: bool = False, *, dim: Axes = None, keepdim: bool = False
     ) -> Tensor:
@@ -39,7 +50,7 @@ def _reduction(op: Primitive[..., Any]) -> Callable[..., Tensor]:
     return reduce
 
 
-def _extreme(elementwise: Primitive[..., Any], reduction: Primitive[..., Any]) -> Callable[..., Tensor]:
+def _extreme(elementwise: Operator, reduction: Operator) -> Callable[..., Tensor]:
     reduce = _reduction(reduction)
 
     def extreme(self: Tensor, axis: Axes | Tensor = None, *args: Any, **options: Any) -> Tensor:
@@ -54,7 +65,7 @@ def _extreme(elementwise: Primitive[..., Any], reduction: Primitive[..., Any]) -
     return extreme
 
 
-def _arg(op: Primitive[..., Any]) -> Callable[..., Tensor]:
+def _arg(op: Operator) -> Callable[..., Tensor]:
     def arg(
         self: Tensor, axis: int | None = None, keepdims: bool = False, *, dim: int | None = None
     ) -> Tensor:
@@ -175,7 +186,7 @@ class Tensor(Value):
     matmul = __matmul__
 
     def __getattr__(self, name: str) -> Callable[..., Tensor]:
-        if name not in OPERATORS or not OPERATORS[name].webnn:
+        if name not in OPERATORS or not OPERATORS[name].is_public:
             raise AttributeError(f"a tensor has no attribute {name!r}")
         return partial(operate, OPERATORS[name], self)
 
@@ -370,15 +381,18 @@ class TokenIds(Tensor):
 
     @classmethod
     def below(cls, limit: int, ids: Any) -> Tensor:
-        """`ids` as a tensor, checked to be from 0 to below `limit`. A compiled step checks each time it runs."""
+        """`ids` as a tensor, checked to be from 0 to below `limit`. What is traced checks each time it runs."""
         tensor = as_tensor(ids)
         if not isinstance(tensor, TokenIds):
             raise DTypeError(f"ids must be integers, not {tensor.dtype}")
         if tensor._trace:
-            tensor._trace.limits.append((tensor.operand(), limit))
-        else:
-            check_ids(tensor._array(), limit)
+            return cls._through(_checked_ids, tensor, limit)
+        check_ids(tensor._array(), limit)
         return tensor
+
+
+def _checked_ids(ids: Operand, limit: int) -> Operand:
+    return ops.within(ids, 0, limit - 1, *id_words(limit))
 
 
 def as_tensor(data: Any) -> Tensor:
@@ -412,7 +426,7 @@ def promoted(*values: Any, least: DType = MASK) -> list[Tensor]:
     return tensors if dtype == MASK else [x.astype(dtype) for x in tensors]
 
 
-def operate(op: Primitive[..., Any], *args: Any, **options: Any) -> Any:
+def operate(op: Operator, *args: Any, **options: Any) -> Any:
     """Apply a graph operator, with its operands made tensors of one data type."""
     given = dict(zip(op.positional, args)) | options
     names = [name for name in op.operands if given.get(name) is not None]
@@ -428,11 +442,12 @@ def operate(op: Primitive[..., Any], *args: Any, **options: Any) -> Any:
     fixed.update(zip(names, promoted(*(given[name] for name in names), least=least)))
     if "indices" in fixed:
         shape, places = as_tensor(given["input"]).shape, fixed["indices"]
-        if "axis" in op.rule.__annotations__:
+        if "axis" in op.parameters:
             fixed["indices"] = _places(given["indices"], shape[axis_of(given.get("axis", 0), len(shape))])
-        elif places.ndim:
-            for i, size in enumerate(shape[: places.shape[-1]]):
-                TokenIds.below(size, places[..., i])
+        elif places.ndim and places.shape[-1] <= len(shape):
+            sizes = enumerate(shape[: places.shape[-1]])
+            coordinates = [TokenIds.below(size, places[..., i : i + 1]) for i, size in sizes]
+            fixed["indices"] = Tensor.apply(ops.concat, coordinates, places.ndim - 1)
     args = (*(fixed.pop(name, arg) for name, arg in zip(op.positional, args)), *args[len(op.positional) :])
     return Tensor.apply(op, *args, **options | fixed)
 

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 
 from litewebnn.autograd.cell import Cell
 from litewebnn.graph import Array, Operand
-from litewebnn.io.tensors import Normalization
+from litewebnn.io.normalization import Normalization
 
 Reader = Callable[[], Sequence[object]]
 
@@ -21,8 +21,6 @@ class Trace:
         """The cells that became constants, with their versions then."""
         self.draws: dict[Operand, Callable[[], Array]] = {}
         """Inputs that are made afresh for each run."""
-        self.limits: list[tuple[Operand, int]] = []
-        """Ids, each with the number that they must be below."""
         self.readers: list[Reader] = []
         """They give what tensors and modules told of themselves. If that changes, the trace is stale."""
         self.normalizations: list[tuple[Operand, Normalization]] = []
@@ -32,7 +30,7 @@ class Trace:
 
     def operand(self, cell: Cell, is_frozen: bool) -> Operand:
         if cell not in self.cells:
-            if self.trains and (not is_frozen or cell.keeper or cell in self._restless):
+            if self.trains and (not is_frozen or cell.newer is not None or cell in self._restless):
                 self.cells[cell] = Operand(cell.array.shape, cell.array.dtype)
             else:
                 self.cells[cell], self.constants[cell] = Operand.of(cell.read()), cell.version

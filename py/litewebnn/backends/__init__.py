@@ -1,1 +1,14 @@
-"""What runs a graph: WebNN in a browser, and NumPy anywhere."""
+"""The backends. A new one is a folder here, a file in `webnn_bridge/engines/`, and a place in `BACKENDS`."""
+
+from litewebnn.backends.numpy import NumPy
+from litewebnn.backends.protocol import Backend
+from litewebnn.backends.wasm import Wasm
+from litewebnn.backends.webnn import WebNN
+
+FALLBACK: tuple[Backend, ...] = (Wasm(), NumPy())
+"""Together they run anything, anywhere."""
+
+BACKENDS: tuple[Backend, ...] = (WebNN(), *FALLBACK)
+"""In the order in which "auto" tries them."""
+
+TITLES = {backend.name: backend.title for backend in BACKENDS}

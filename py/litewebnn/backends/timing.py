@@ -1,14 +1,12 @@
 """Collects how long each piece of work takes, while a session is being profiled."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from litewebnn.graph import Node
-
-Times = dict[tuple[str, tuple[Node, ...] | str], float]
-"""Seconds, by where the work was done and what it was: some nodes, or the name of a segment."""
+Times = dict[tuple[Hashable, str, str], float]
+"""Seconds, by what tells a piece of work from others like it, by where it was done, and by what it was."""
 
 _times = ContextVar[Times | None]("times", default=None)
 
@@ -26,10 +24,13 @@ def recording(times: Times) -> Iterator[None]:
         _times.reset(token)
 
 
+def record(key: Hashable, place: str, work: str, seconds: float) -> None:
+    if (times := _times.get()) is not None:
+        times[key, place, work] = times.get((key, place, work), 0) + seconds
+
+
 @contextmanager
-def timed(backend: str, work: Sequence[Node] | str) -> Iterator[None]:
+def timed(key: Hashable, place: str, work: str) -> Iterator[None]:
     started = time.perf_counter()
     yield
-    if (times := _times.get()) is not None:
-        key = backend, work if isinstance(work, str) else tuple(work)
-        times[key] = times.get(key, 0) + time.perf_counter() - started
+    record(key, place, work, time.perf_counter() - started)

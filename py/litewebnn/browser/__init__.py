@@ -4,11 +4,10 @@ import sys
 from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
-from pathlib import Path
 from typing import Any, TypeVar
 
 from litewebnn import limits
-from litewebnn.errors import BackendError, Error, FileError
+from litewebnn.errors import Error, FileError
 
 T = TypeVar("T")
 
@@ -16,8 +15,6 @@ IN_BROWSER = sys.platform == "emscripten"
 
 base_url: str | None = None
 """Where relative URLs start, if not at the page. A worker sets it to its script's URL."""
-
-_modules: dict[str, Any] = {}
 
 
 def _raise_every_rejection() -> None:
@@ -67,41 +64,6 @@ def failures_as(kind: type[Error], what: str = "") -> Iterator[None]:
         raise kind(": ".join(str(part) for part in parts if part)) from None
 
 
-async def module(name: str) -> Any:
-    """One of the JavaScript modules that the wheel carries."""
-    if name not in _modules:
-        import js
-        from pyodide.ffi import to_js
-
-        source = (Path(__file__).parents[1] / "webnn_bridge" / name).read_text("utf-8")
-        kind = to_js({"type": "text/javascript"}, dict_converter=js.Object.fromEntries)
-        url = js.URL.createObjectURL(js.Blob.new(to_js([source]), kind))
-        with failures_as(BackendError, f"the page didn't let {name} load"):
-            _modules[name] = await js.Function("url", "return import(url)")(url)
-        js.URL.revokeObjectURL(url)
-    return _modules[name]
-
-
-async def store(name: str, data: bytes) -> None:
-    """Keep `data` in the browser's storage for this origin. It replaces what was there whole, or not at all."""
-    storage = await _storage()
-    with failures_as(FileError, f"can't store {name!r}"):
-        await storage.put(name, data)
-
-
-async def stored(name: str) -> bytes | None:
-    storage = await _storage()
-    with failures_as(FileError, f"can't read {name!r} from the browser's storage"):
-        found = await storage.get(name)
-    return None if found is None else bytes(found.to_bytes())
-
-
-async def _storage() -> Any:
-    if not IN_BROWSER:
-        raise FileError("there is no browser storage outside a browser: use a file")
-    return await module("storage.js")
-
-
 def is_javascript(value: object) -> bool:
     return IN_BROWSER and isinstance(value, import_module("pyodide.ffi").JsProxy)
 
@@ -116,14 +78,6 @@ def suspend_for(coroutine: Coroutine[Any, Any, T]) -> T:
 
     result: T = run_sync(coroutine)
     return result
-
-
-def is_valid_webassembly(path: Path) -> bool:
-    """Whether this browser knows all of a module's instructions."""
-    import js
-    from pyodide.ffi import to_js
-
-    return bool(js.WebAssembly.validate(to_js(path.read_bytes())))
 
 
 async def download(url: str) -> bytes:

@@ -2,13 +2,14 @@
 
 import zipfile
 from collections.abc import Mapping, Sequence
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 
 from litewebnn.cli.pictures import read_picture
 from litewebnn.errors import ArgumentError, located
-from litewebnn.files import read_bytes
+from litewebnn.files import read_bytes, write_bytes
 from litewebnn.graph import Array
 from litewebnn.io.arrays import read_arrays
 from litewebnn.io.ranges import Range
@@ -35,8 +36,12 @@ def read_inputs(inputs: Sequence[TensorInfo], paths: Sequence[Path], pixels: Ran
 
 
 def write_arrays(path: Path, arrays: Mapping[str, Array]) -> None:
-    """Write a .npz file. `np.savez` would take some names for its own arguments."""
-    with zipfile.ZipFile(path, "w") as archive:
+    """Write a .npz file, or leave the old one whole. `np.savez` would take some names for its own arguments."""
+    with zipfile.ZipFile(file := BytesIO(), "w") as archive:
         for name, array in arrays.items():
             with archive.open(f"{name}.npy".replace("\0", r"\0"), "w", force_zip64=True) as member:
                 np.save(member, array.astype("S") if array.dtype == object else array, allow_pickle=False)
+    if path.exists() and not path.is_file():  # a pipe or a device mustn't be replaced
+        path.write_bytes(file.getvalue())
+    else:
+        write_bytes(path.resolve() if path.is_symlink() else path, file.getvalue())

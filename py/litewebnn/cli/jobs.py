@@ -34,5 +34,7 @@ async def profile(data: bytes, inputs: list[Array], settings: dict[str, Any]) ->
         return await session.profile(*inputs)
 
 
-async def observe(data: bytes, inputs: list[Array], backend: Any, fed: list[Array]) -> Observed:
-    return await Probe(data).observe(inputs, backend, fed)
+async def observe(
+    data: bytes, inputs: list[Array], settings: dict[str, Any], backend: Any, fed: list[Array]
+) -> Observed:
+    return await Probe(data, **settings).observe(inputs, backend, fed)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from html import escape
 
 INK, SOFT, LINE, PAPER = "#171b21", "#586170", "#c5cbd4", "#ffffff"
-GREEN, AMBER, BLUE = "#0a7560", "#b45309", "#3b5bdb"
+GREEN, AMBER, BLUE, VIOLET = "#0a7560", "#b45309", "#3b5bdb", "#8636b8"
 
 
 class Markup(str):

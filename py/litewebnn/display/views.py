@@ -3,12 +3,14 @@
 import base64
 from collections import Counter
 from collections.abc import Callable
+from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 from litewebnn.autograd.tensor import Tensor
-from litewebnn.display.markup import AMBER, BLUE, GREEN, LINE, SOFT, Markup, svg, table, tag
+from litewebnn.backends import FALLBACK, TITLES
+from litewebnn.display.markup import AMBER, BLUE, GREEN, LINE, SOFT, VIOLET, Markup, svg, table, tag
 from litewebnn.errors import AutogradError
 from litewebnn.graph import Graph
 from litewebnn.graph.outline import Outline, outline
@@ -20,7 +22,7 @@ from litewebnn.runtime.report import Report
 
 View = Callable[[Any], Markup | None]
 
-_COLORS = {"webnn": GREEN, "numpy": AMBER, "": BLUE}
+_COLORS = dict(zip(TITLES, cycle([GREEN, VIOLET]))) | {FALLBACK[0].name: AMBER, "": BLUE}
 _ROW, _LANE, _MOST_ROWS = 20, 12, 2000
 _MOST_CELLS = 12
 
@@ -62,7 +64,10 @@ def _report(report: Report) -> Markup:
     bar = tag("div", *shares, style="display: flex; height: 8px; max-width: 30em; margin: 0.4em 0")
     reasons = Counter(fallback.reason for fallback in report.fallbacks)
     why = (
-        table(((count, reason) for reason, count in reasons.items()), ["Nodes", "On NumPy because"])
+        table(
+            ((count, reason) for reason, count in reasons.items()),
+            ["Nodes", f"On {FALLBACK[0].title} because"],
+        )
         if reasons
         else ""
     )

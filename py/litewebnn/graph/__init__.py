@@ -1,7 +1,18 @@
 """The one graph that importers produce and backends consume, and the shape rules that it keeps."""
 
-from litewebnn.graph.ir import Array, Dims, DType, Graph, Node, Operand, TensorType, constant, labelled
-from litewebnn.graph.primitive import Primitive, Result, Results, primitive
+from litewebnn.graph.ir import (
+    Array,
+    Dims,
+    DType,
+    Graph,
+    Node,
+    Operand,
+    Operator,
+    TensorType,
+    constant,
+    labelled,
+)
+from litewebnn.graph.primitive import Primitive, Result, Results, composite, primitive
 
 __all__ = [
     "Array",
@@ -10,10 +21,12 @@ __all__ = [
     "Graph",
     "Node",
     "Operand",
+    "Operator",
     "Primitive",
     "Result",
     "Results",
     "TensorType",
+    "composite",
     "constant",
     "labelled",
     "primitive",

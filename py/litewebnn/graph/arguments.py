@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from litewebnn.graph import dtypes
-from litewebnn.graph.ir import Operand, TensorType
+from litewebnn.graph.ir import Graph, Operand, TensorType
 
 Converter = Callable[[Any], Any]
 """Returns the settled form of an argument, or raises TypeError."""
@@ -32,6 +32,7 @@ def _number(value: Any) -> float:
 
 _SIMPLE: dict[Any, tuple[str, Converter]] = {
     Operand: ("an operand", _instance(Operand, lambda x: x)),
+    Graph: ("a graph", _instance(Graph, lambda x: x)),
     TensorType: ("a tensor's type", _instance(TensorType, lambda x: x)),
     Callable[..., Any]: ("a function", _instance(Callable, lambda x: x)),
     int: ("an integer", operator.index),

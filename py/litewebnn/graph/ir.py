@@ -7,27 +7,66 @@ outputs depend on.
 from __future__ import annotations
 
 import math
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from litewebnn.errors import ShapeError
+from litewebnn.errors import RangeError, ShapeError
 from litewebnn.graph.dtypes import Array as Array
 from litewebnn.graph.dtypes import DType as DType
-from litewebnn.graph.dtypes import to_array
-
-if TYPE_CHECKING:
-    from litewebnn.graph.primitive import Primitive
+from litewebnn.graph.dtypes import Family, to_array
 
 Dims = tuple[int, ...]
 
-OPERATORS: dict[str, Primitive[..., Any]] = {}
+
+class Operator(ABC):
+    """What a node needs of its operator. `primitive.py` makes them."""
+
+    name: str
+    takes: Family
+    """The data types of its first operand."""
+    parameters: Mapping[str, Any]
+    """The annotation of each."""
+    positional: Sequence[str]
+    """The parameters that aren't options."""
+    operands: Sequence[str]
+    """The parameters that take one operand."""
+    gives_list: bool
+    elementwise: bool
+    """Whether it broadcasts its operands, and treats each position alone."""
+    webnn: str | None
+    """`MLGraphBuilder`'s name for it, if WebNN has it."""
+    is_public: bool
+    """Whether users have it, as a method of `GraphBuilder` and of tensors."""
+    folds = True
+    """Whether a node of constants is computed ahead of time."""
+    ends = True
+    """Whether it is sure to end. If not, only a run may compute it, and its results are never constant."""
+    compute: Callable[..., Any] | None = None
+    define: Callable[..., Any] | None = None
+    derive: Callable[..., Any] | None = None
+
+    @abstractmethod
+    def __call__(self, *args: Any, **options: Any) -> Any:
+        """Check the arguments, make a node, and give its outputs."""
+
+    def split(self, arguments: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+        """A node's arguments as positional ones and options."""
+        options = dict(arguments)
+        return [options.pop(name) for name in self.positional], options
+
+    def __repr__(self) -> str:
+        return f"<operator {self.name}>"
+
+
+OPERATORS: dict[str, Operator] = {}
 """Every primitive by name. `litewebnn.ops` fills it."""
 
 _label = ContextVar("label", default="")
@@ -46,6 +85,10 @@ def labelled(label: str) -> Iterator[None]:
 class TensorType(NamedTuple):
     shape: Dims
     dtype: DType
+
+    @property
+    def nbytes(self) -> int:
+        return math.prod(self.shape) * self.dtype.itemsize
 
     def __str__(self) -> str:
         return f"{self.dtype}{list(self.shape)}"
@@ -84,6 +127,10 @@ class Operand:
         return math.prod(self.shape)
 
     @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.itemsize
+
+    @property
     def type(self) -> TensorType:
         return TensorType(self.shape, self.dtype)
 
@@ -96,7 +143,7 @@ class Operand:
         """A constant that shares the memory of `data`."""
         return Operand(data.shape, data.dtype, data=data)
 
-    def made_by(self, *ops: Primitive[..., Any]) -> Node | None:
+    def made_by(self, *ops: Operator) -> Node | None:
         """The node that makes this operand, if its operator is one of `ops`."""
         return self.node if self.node and self.node.op in ops else None
 
@@ -183,7 +230,7 @@ class Node:
     made: ClassVar[int] = 0
     """How many there have been, for an importer to see how many it has added."""
 
-    def __init__(self, op: Primitive[..., Any], arguments: Mapping[str, Any], types: Iterable[TensorType]):
+    def __init__(self, op: Operator, arguments: Mapping[str, Any], types: Iterable[TensorType]):
         Node.made += 1
         self.op = op
         self.arguments = arguments
@@ -191,7 +238,7 @@ class Node:
         self.inputs: list[Operand] = []
         for argument in arguments.values():
             substitute(argument, self.inputs.append)
-        self.is_constant: bool = all(operand.is_constant for operand in self.inputs)
+        self.is_constant: bool = op.ends and all(operand.is_constant for operand in self.inputs)
         self.outputs = [Operand(*type, node=self) for type in types]
 
     def __getitem__(self, name: str) -> Any:
@@ -233,6 +280,8 @@ class Node:
             args, options = self.op.split(self.mapped(fetch))
             try:
                 results = as_list(self.op.compute(*args, **options))
+            except RangeError:
+                raise
             except (ArithmeticError, LookupError, TypeError, ValueError) as error:
                 # Rules say nothing of empty tensors, nor of what a NumPy function takes.
                 raise ShapeError(f"{self} can't be computed: {error}") from error
@@ -296,6 +345,11 @@ class Graph:
     def nodes(self) -> tuple[Node, ...]:
         return tuple(in_order(self.outputs, known=set(self.inputs)))
 
+    @cached_property
+    def work(self) -> tuple[Node, ...]:
+        """The nodes that a run computes. The others make constants."""
+        return tuple(node for node in self.nodes if not node.is_constant)
+
     def uses(self) -> Counter[Operand]:
         """How often each operand is read, by a node or as an output."""
         return Counter([*self.outputs, *(operand for node in self.nodes for operand in node.inputs)])
@@ -307,6 +361,8 @@ class Graph:
         def show(value: Any) -> str:
             if isinstance(value, Operand):
                 return names.get(value) or f"constant {value.type}"
+            if isinstance(value, Graph):
+                return str(value).replace("\n", "\n    ")
             is_list = type(value) is tuple
             return f"[{', '.join(map(show, value))}]" if is_list else getattr(value, "__name__", str(value))
 

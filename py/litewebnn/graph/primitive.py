@@ -12,7 +12,7 @@ from litewebnn import limits
 from litewebnn.errors import ArgumentError, DTypeError, Error
 from litewebnn.graph.arguments import Converter, converter
 from litewebnn.graph.dtypes import Family
-from litewebnn.graph.ir import OPERATORS, Dims, DType, Node, Operand, TensorType, labelled
+from litewebnn.graph.ir import OPERATORS, Dims, DType, Node, Operand, Operator, TensorType, labelled
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -45,30 +45,22 @@ class Results(Found[list[Operand]]):
         return results
 
 
-class Primitive(Generic[P, R]):
+class Primitive(Operator, Generic[P, R]):
     """An operator. Calling it checks the arguments by its rule and makes a node.
 
     The rule's signature is the operator's own, and its WebNN call too: positional parameters are
     `MLGraphBuilder`'s arguments, and keyword parameters are its options.
     """
 
-    def __init__(self, rule: Callable[P, Found[R]], takes: Family, webnn: str | bool, elementwise: bool):
+    def __init__(self, rule: Callable[P, Any], traits: "primitive"):
         self.rule = rule
         self.name = self.__name__ = rule.__name__
         self.__doc__ = rule.__doc__
-        self.takes = takes
-        self.webnn = camel_case(self.name) if webnn is True else webnn or None
-        self.elementwise = elementwise
-        self.folds = True
-        """Whether a node of constants is computed ahead of time."""
-        self.compute: Callable[..., Any] | None = None
-        self.define: Callable[..., Any] | None = None
-        self.derive: Callable[..., Any] | None = None
+        self.takes, self.elementwise, self.is_public = traits.takes, traits.elementwise, traits.public
+        self.webnn = camel_case(self.name) if traits.webnn is True else traits.webnn or None
         self.gives_list = rule.__annotations__["return"] is Results
-        self.operands = [
-            name for name, kind in rule.__annotations__.items() if kind in (Operand, Operand | None)
-        ]
-        """The parameters that take one operand."""
+        self.parameters = {name: kind for name, kind in rule.__annotations__.items() if name != "return"}
+        self.operands = [name for name, kind in self.parameters.items() if kind in (Operand, Operand | None)]
         self.positional = rule.__code__.co_varnames[: rule.__code__.co_argcount]
         OPERATORS[self.name] = self
 
@@ -95,7 +87,7 @@ class Primitive(Generic[P, R]):
         label = str(kwargs.pop("label", ""))
         try:
             arguments = self._bind(args, kwargs)
-            found = self.rule(**arguments)  # type: ignore[call-arg]
+            found = self._find(arguments)
             for shape, _ in found.types:
                 limits.check_shape(shape)
         except Error as error:
@@ -106,6 +98,10 @@ class Primitive(Generic[P, R]):
             outputs: Any = Node(self, given, found.types).outputs
         result: R = list(outputs) if self.gives_list else outputs[0]  # type: ignore[assignment]
         return result
+
+    def _find(self, arguments: Mapping[str, Any]) -> Found[R]:
+        found: Found[R] = self.rule(**arguments)  # type: ignore[call-arg]
+        return found
 
     def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter's checked argument, in the rule's order."""
@@ -129,7 +125,7 @@ class Primitive(Generic[P, R]):
 
     @cached_property
     def _converters(self) -> dict[str, tuple[str, Converter]]:
-        return {name: converter(kind) for name, kind in self.rule.__annotations__.items() if name != "return"}
+        return {name: converter(kind) for name, kind in self.parameters.items()}
 
     @cached_property
     def __signature__(self) -> inspect.Signature:
@@ -138,14 +134,6 @@ class Primitive(Generic[P, R]):
         returns = list[Operand] if self.gives_list else Operand
         return inspect.Signature([*rule.parameters.values(), label], return_annotation=returns)
 
-    def split(self, arguments: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-        """A node's arguments as positional ones and options."""
-        options = dict(arguments)
-        return [options.pop(name) for name in self.positional], options
-
-    def __repr__(self) -> str:
-        return f"<operator {self.name}>"
-
 
 class primitive:
     """Make a `Primitive` of the decorated rule.
@@ -153,13 +141,33 @@ class primitive:
     `takes` is the family of data types of the first operand. `webnn` is `MLGraphBuilder`'s name for
     the operator where that isn't the rule's name in camel case, or False where WebNN lacks it.
     An `elementwise` operator broadcasts its operands and treats each position alone.
+    One that isn't `public` is for importers and passes.
     """
 
-    def __init__(self, takes: Family, *, webnn: str | bool = True, elementwise: bool = False):
-        self.traits = takes, webnn, elementwise
+    def __init__(
+        self, takes: Family, *, webnn: str | bool = True, elementwise: bool = False, public: bool = True
+    ):
+        self.takes, self.webnn, self.elementwise, self.public = takes, webnn, elementwise, public
 
     def __call__(self, rule: Callable[P, Found[R]]) -> Primitive[P, R]:
-        return Primitive(rule, *self.traits)
+        return Primitive(rule, self)
+
+
+class _Composite(Primitive[P, Operand]):
+    def __init__(self, define: Callable[P, Operand], traits: primitive):
+        super().__init__(define, traits)
+        self.define = define
+
+    def _find(self, arguments: Mapping[str, Any]) -> Result:
+        assert self.define
+        return Result(*self.define(**arguments).type)
+
+
+def composite(
+    takes: Family, *, elementwise: bool = False
+) -> Callable[[Callable[P, Operand]], Primitive[P, Operand]]:
+    """Make an operator of a function in other operators, which is its rule, its kernel and its derivative at once."""
+    return lambda define: _Composite(define, primitive(takes, webnn=False, elementwise=elementwise))
 
 
 def camel_case(name: str) -> str:

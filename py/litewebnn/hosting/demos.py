@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from litewebnn.backends import FALLBACK, TITLES
 from litewebnn.errors import FileError
 from litewebnn.files import read_bytes
 from litewebnn.hosting import extra, site, wheel
@@ -56,6 +57,7 @@ def _pages(has_notebooks: bool) -> dict[str, bytes]:
     templates = {name: sources.pop(name).decode() for name in list(sources) if name.endswith(".html")}
     jinja = extra("jinja2")
     environment = jinja.Environment(loader=jinja.DictLoader(templates), autoescape=True)
+    environment.globals.update(titles=TITLES, fallback=FALLBACK[0].name)
     for name in (name for name in templates if name.endswith("index.html")):
         sources[name] = (
             environment.get_template(name)

@@ -12,7 +12,15 @@ __all__ = ["runtime", "under", "write"]
 
 _LOCK = "pyodide-lock.json"
 _STANDARD_LIBRARY = "python_stdlib.zip"
-_BRIDGE = ("webnn.js", "python.js", "python.d.ts", "client.js", "client.d.ts", "worker.js")
+_BRIDGE = (
+    "python.js",
+    "python.d.ts",
+    "client.js",
+    "client.d.ts",
+    "worker.js",
+    "engines/webnn.js",
+    "engines/lists.js",
+)
 
 
 def runtime(*, bytecode: bool = True, more: Sequence[Pin] = ()) -> dict[str, bytes]:

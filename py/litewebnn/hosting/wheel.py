@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import io
+import re
 import zipfile
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from litewebnn.version import __version__
 
 PACKAGE = Path(__file__).parents[1]
 NAME = f"litewebnn-{__version__}-py3-none-any.whl"
+_SCRIPTS = r"engines/\w+\.js|storage\.js"
+_NOT_IN_A_PAGE = (
+    *("cli/", "hosting/", "web/", "terminal.py", "__main__.py", "testing.py"),
+    *("export/writer.py", "backends/webnn/chromium_limits.json"),
+)
 
 
 def _carried(name: str) -> Path:
@@ -36,20 +42,12 @@ def assets(folder: str) -> dict[str, bytes]:
 
 def build() -> bytes:
     """The package without its command line. The same sources always give the same bytes."""
-    files = {
-        f"litewebnn/webnn_bridge/{name}": assets("webnn_bridge")[name] for name in ("webnn.js", "storage.js")
-    }
+    bridge = {name: data for name, data in assets("webnn_bridge").items() if re.fullmatch(_SCRIPTS, name)}
+    files = {f"litewebnn/webnn_bridge/{name}": data for name, data in bridge.items()}
     for path in sorted(PACKAGE.rglob("*")):
-        name = path.relative_to(PACKAGE)
-        if path.suffix in (".py", ".pyi", ".json", ".wasm") and name.parts[0] not in (
-            "cli",
-            "hosting",
-            "terminal.py",
-            "web",
-            "__main__.py",
-            "testing.py",
-        ):
-            files[f"litewebnn/{name.as_posix()}"] = _read(path)
+        name = path.relative_to(PACKAGE).as_posix()
+        if path.suffix in (".py", ".pyi", ".json", ".wasm") and not name.startswith(_NOT_IN_A_PAGE):
+            files[f"litewebnn/{name}"] = _read(path)
 
     info = f"litewebnn-{__version__}.dist-info"
     files[f"{info}/WHEEL"] = (

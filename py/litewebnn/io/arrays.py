@@ -1,12 +1,13 @@
 """What the commands and the playground do with a model's arrays: read them, make them up, and sum them up."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from io import BytesIO
 
 import numpy as np
 
-from litewebnn.errors import FileError
+from litewebnn.errors import FileError, LiteRtError, RangeError, ShapeError, UnsupportedError
 from litewebnn.graph import Array
 from litewebnn.io.pixels import axes_of
 from litewebnn.io.tensors import TensorInfo
@@ -35,6 +36,19 @@ def sample_inputs(inputs: Sequence[TensorInfo]) -> list[Array]:
         else np.full(info.shape, b"" if info.dtype == object else "mask" in info.name, info.dtype)
         for info in inputs
     ]
+
+
+@contextmanager
+def standing_in(inputs: Sequence[TensorInfo], advice: str) -> Iterator[None]:
+    """Around runs in which these inputs are samples. No integer suits every model: 0 is no divisor, and 1 no index."""
+    try:
+        yield
+    except (RangeError, ShapeError, LiteRtError) as error:
+        if not inputs or isinstance(error, UnsupportedError):
+            raise
+        suspects = [info for info in inputs if info.dtype.kind != "f" and not info.quantization] or inputs
+        names = ", ".join(repr(info.name) for info in suspects)
+        raise type(error)(f"{error}. The values of {names} were made up: {advice}") from None
 
 
 def are_scores(array: Array, info: TensorInfo, inputs: Sequence[TensorInfo], output_count: int) -> bool:

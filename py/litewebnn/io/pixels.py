@@ -1,8 +1,6 @@
 """Makes a model's input of pixels, in graph operators."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,15 +10,13 @@ from litewebnn.browser import pictures
 from litewebnn.errors import DTypeError, ShapeError
 from litewebnn.graph import Array, Dims, Operand
 from litewebnn.io import ranges
-from litewebnn.io.ranges import Range as Range
-
-if TYPE_CHECKING:
-    from litewebnn.io.tensors import TensorInfo
+from litewebnn.io.description import Description
+from litewebnn.io.ranges import Range
 
 _LUMA = [[0.299], [0.587], [0.114]]
 
 
-def picture_axes(info: TensorInfo) -> dict[str, int]:
+def picture_axes(info: Description) -> dict[str, int]:
     """The input's sizes, in order, by what each axis is to a picture: n, h, w or c."""
     if sizes := axes_of(info.shape):
         return sizes
@@ -37,7 +33,7 @@ def axes_of(shape: Dims) -> dict[str, int]:
     return {}
 
 
-def input_of(picture: Any, info: TensorInfo, ends: Range | None) -> Array:
+def input_of(picture: Any, info: Description, ends: Range | None) -> Array:
     sizes = picture_axes(info)
     rgba = (
         pictures.read_picture(picture, sizes["w"], sizes["h"])
@@ -68,7 +64,7 @@ def over_white(rgba: Operand) -> Operand:
     return result
 
 
-def from_rgba(rgba: Operand, info: TensorInfo, ends: Range | None) -> Operand:
+def from_rgba(rgba: Operand, info: Description, ends: Range | None) -> Operand:
     """uint8 [height, width, 4] as the input wants it: resized, with its channels, values and layout."""
     sizes = picture_axes(info)
     image = ops.cast(ops.reshape(rgba, (1, *rgba.shape)), "float32")
@@ -79,7 +75,7 @@ def from_rgba(rgba: Operand, info: TensorInfo, ends: Range | None) -> Operand:
     return from_pixels(image @ _LUMA if sizes.get("c", 1) == 1 else image, info, ends)
 
 
-def from_pixels(image: Operand, info: TensorInfo, ends: Range | None) -> Operand:
+def from_pixels(image: Operand, info: Description, ends: Range | None) -> Operand:
     """float32 [1, height, width, channels], from 0 to 255, with the input's values and layout."""
     if normalization := ranges.chosen(info, ends):
         channels = image.shape[3]
@@ -92,7 +88,7 @@ def from_pixels(image: Operand, info: TensorInfo, ends: Range | None) -> Operand
     return ops.reshape(stored, [sizes[axis] for axis in axes])
 
 
-def _stored(real: Operand, info: TensorInfo) -> Operand:
+def _stored(real: Operand, info: Description) -> Operand:
     if info.quantization:
         return info.quantization.quantize(real, info.dtype)
     return ops.cast_to(real if info.dtype.kind == "f" else ops.round_even(real), info.dtype)

@@ -1,18 +1,14 @@
 """Chooses the values that an input gets for a picture: the caller's, its file's, or an integer type's own."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 
 from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
+from litewebnn.io.description import Description
 from litewebnn.io.normalization import BYTES, IMAGENET, Normalization, ends_of, is_usable
 from litewebnn.io.quantization import Quantization
-
-if TYPE_CHECKING:
-    from litewebnn.io.tensors import TensorInfo
 
 Range = tuple[float, float] | Normalization | Literal["imagenet"]
 """The real values that black and white become, a mean and a deviation, or those of ImageNet."""
@@ -21,13 +17,13 @@ _LEAST_HELD = 2 / 3
 """Calibration on a few pictures may leave out the ends of the right range, but not more of it than this leaves."""
 
 
-def needs_range(info: TensorInfo) -> bool:
+def needs_range(info: Description) -> bool:
     """Whether only the caller can say which values the input wants for a picture."""
     takes_reals = info.dtype.kind == "f" or (info.quantization is not None and info.dtype.itemsize > 1)
     return takes_reals and not info.normalization
 
 
-def question(info: TensorInfo, unit: str, signed: str, bytes: str, imagenet: str) -> ArgumentError:
+def question(info: Description, unit: str, signed: str, bytes: str, imagenet: str) -> ArgumentError:
     """The error that asks for a range, with the usual ones as the caller would spell them."""
     return ArgumentError(
         f"the model doesn't say which values its input {info.name!r} wants for a picture, and a guess could give"
@@ -36,7 +32,7 @@ def question(info: TensorInfo, unit: str, signed: str, bytes: str, imagenet: str
     )
 
 
-def chosen(info: TensorInfo, range: Range | None) -> Normalization | None:
+def chosen(info: Description, range: Range | None) -> Normalization | None:
     """None stands for the pixels themselves, less 128 in an int8 input."""
     if range is None:
         if needs_range(info):
@@ -58,7 +54,7 @@ def held(quantization: Quantization, dtype: np.dtype[np.generic]) -> Array:
     return np.array([np.min((limits.min - zero_point) * scale), np.max((limits.max - zero_point) * scale)])
 
 
-def _own(info: TensorInfo) -> Normalization | None:
+def _own(info: Description) -> Normalization | None:
     own = info.normalization
     if not own or info.dtype.kind == "f":
         return own
@@ -89,11 +85,11 @@ def _given(range: Range) -> Normalization:
     return given
 
 
-def _held_by(info: TensorInfo) -> Array:
+def _held_by(info: Description) -> Array:
     return held(info.quantization or Quantization(1, 0), info.dtype)
 
 
-def _holds(info: TensorInfo, normalization: Normalization) -> bool:
+def _holds(info: Description, normalization: Normalization) -> bool:
     if info.dtype.kind not in "iu":
         return True
     ends = ends_of(normalization)

@@ -1,31 +1,26 @@
 """The inputs and outputs of a model, and the checks on what a caller feeds it."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn.browser import pictures
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError, located
-from litewebnn.graph import Array, Dims, DType, constant
+from litewebnn.graph import Array, Dims, constant
 from litewebnn.graph.dtypes import to_array
 from litewebnn.io import pixels
-from litewebnn.io.normalization import Normalization as Normalization
-from litewebnn.io.quantization import Quantization
+from litewebnn.io.buffer import Buffer
+from litewebnn.io.description import Description
 from litewebnn.io.ranges import Range
+from litewebnn.io.resident import Resident, Value
 
 
-class TensorInfo(NamedTuple):
+class TensorInfo(Description):
     """An input or an output. `shape_signature` is `shape`, with -1 for each dimension that may vary."""
 
-    name: str
-    shape: Dims
-    dtype: DType
-    shape_signature: Dims
-    quantization: Quantization | None = None
-    normalization: Normalization | None = None
-    labels: tuple[str, ...] | None = None
+    __slots__ = ()
 
     def quantize(self, real: ArrayLike) -> Array:
         """Real values as this tensor stores them: rounded and clamped to its integers, if it is quantized."""
@@ -67,29 +62,34 @@ class TensorInfo(NamedTuple):
             if np.isfinite(real[i])
         ]
 
-    @property
-    def notes(self) -> str:
-        """Its quantization, normalization and labels, in words."""
-        notes = []
-        if self.quantization and np.ndim(self.quantization.scale) == 0:
-            notes.append(f"scale {self.quantization.scale:.6g}, zero point {self.quantization.zero_point}")
-        if self.normalization:
-            notes += [
-                f"{name} {' '.join(f'{x:g}' for x in values)}"
-                for name, values in self.normalization._asdict().items()
-            ]
-        if self.labels:
-            notes.append(f"{len(self.labels)} label{'s' * (len(self.labels) > 1)}")
-        return ", ".join(notes)
 
-    def __str__(self) -> str:
-        return ", ".join(
-            filter(None, [f"{self.name!r}: {self.dtype}{list(self.shape_signature)}", self.notes])
-        )
+def fits(info: TensorInfo, shape: Dims) -> bool:
+    wanted = info.shape_signature
+    return len(wanted) == len(shape) and all(size in (-1, actual) for size, actual in zip(wanted, shape))
 
 
 def collect(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Array]:
     """Checked copies of the arrays for `inputs`, from arrays in their order or one mapping by name."""
+    return [*map(_checked, inputs, _in_order(inputs, args))]
+
+
+def collect_values(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Value]:
+    """`collect`, for a run that also takes buffers. What is on a device never changes, and needs no copy."""
+    given = zip(inputs, _in_order(inputs, args))
+    return [_inside(info, x) if isinstance(x, Buffer) else _checked(info, x) for info, x in given]
+
+
+def _inside(info: TensorInfo, buffer: Buffer) -> Value:
+    if buffer.dtype != info.dtype:
+        raise DTypeError(f"input {info.name!r} must be {info.dtype}, not a buffer of {buffer.dtype}")
+    if not fits(info, buffer.shape):
+        raise ShapeError(
+            f"input {info.name!r} must have the shape {list(info.shape_signature)}, not {buffer}"
+        )
+    return buffer.value if isinstance(buffer.value, Resident) else buffer.value.copy()
+
+
+def _in_order(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> Sequence[Any]:
     names = [info.name for info in inputs]
     if len(args) == 1 and isinstance(args[0], Mapping):
         given = args[0]
@@ -100,7 +100,7 @@ def collect(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Array]:
         args = [given[name] for name in names]
     if len(args) != len(inputs):
         raise ArgumentError(f"the model's inputs are {names}, but {len(args)} arrays were given")
-    return [_checked(info, value) for info, value in zip(inputs, args)]
+    return args
 
 
 def _checked(info: TensorInfo, value: Any) -> Array:
@@ -132,13 +132,10 @@ def _checked(info: TensorInfo, value: Any) -> Array:
         raise DTypeError(
             f"input {info.name!r} must be {info.dtype}, not {array.dtype}: convert it with {way}"
         )
-    wanted = info.shape_signature
-    if len(wanted) != array.ndim or any(
-        size not in (-1, actual) for size, actual in zip(wanted, array.shape)
-    ):
+    if not fits(info, array.shape):
         hint = ": add a batch axis, as in array[None]" if (1, *array.shape) == info.shape else ""
         raise ShapeError(
-            f"input {info.name!r} must have the shape {list(wanted)}, not {list(array.shape)}{hint}"
+            f"input {info.name!r} must have the shape {list(info.shape_signature)}, not {list(array.shape)}{hint}"
         )
     return np.array(array, info.dtype, order="C")
 

@@ -8,7 +8,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.autograd.tracing import Trace
 from litewebnn.graph import Node, Operand
-from litewebnn.io.tensors import Normalization
+from litewebnn.io.normalization import Normalization
 from litewebnn.model import Model
 
 _ARITHMETIC = (ops.add, ops.sub, ops.mul, ops.div)

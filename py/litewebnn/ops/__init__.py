@@ -1,6 +1,8 @@
 """The graph's operators, a file per family. Each has its rule, its kernel and its WebNN name in one place."""
 
 from litewebnn.ops.activation import *
+from litewebnn.ops.checks import *
+from litewebnn.ops.control import *
 from litewebnn.ops.convolution import *
 from litewebnn.ops.elementwise import *
 from litewebnn.ops.functions import *

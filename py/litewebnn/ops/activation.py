@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from litewebnn.errors import ArgumentError
-from litewebnn.graph import Array, Node, Operand, Result, dtypes, primitive, shapes
+from litewebnn.graph import Array, Node, Operand, Result, composite, dtypes, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS, NUMBERS, SIGNED
 from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops import elementwise as each
@@ -173,3 +173,9 @@ def _softmax(x: Array, axis: int) -> Array:
 
 
 softmax.derivative(lambda g, y, x, axis: y * (g - (g * y).reduce_sum(axes=[axis], keep_dimensions=True)))
+
+
+@composite(FLOATS, elementwise=True)
+def mish(input: Operand) -> Operand:
+    """x * tanh(softplus(x))."""
+    return input * tanh(softplus(input))

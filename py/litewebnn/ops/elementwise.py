@@ -143,7 +143,7 @@ def cast_to(x: Operand, dtype: DTypeLike) -> Operand:
 
 
 detach = unary("detach", ANY, np.asarray, "The input, through which no gradient flows.", lambda g, y, x: None)
-detach.webnn = None
+detach.webnn, detach.is_public = None, False
 
 # For browsers that lack these operators, or some of their data types.
 abs.definition(lambda input: max(input, -input))

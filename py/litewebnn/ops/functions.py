@@ -1,4 +1,4 @@
-"""The one operator that WebNN lacks: any NumPy function."""
+"""Any NumPy function as an operator."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -10,7 +10,7 @@ from litewebnn.graph import Array, Operand, Results, TensorType, primitive
 from litewebnn.graph.dtypes import ANY
 
 
-@primitive(ANY, webnn=False)
+@primitive(ANY, webnn=False, public=False)
 def numpy_function(
     inputs: Sequence[Operand], function: Callable[..., Any], types: Sequence[TensorType]
 ) -> Results:

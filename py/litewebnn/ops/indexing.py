@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import DTypeError, ShapeError
-from litewebnn.graph import Array, Dims, DType, Operand, Result, primitive, shapes
+from litewebnn.graph import Array, Dims, DType, Operand, Result, constant, primitive, shapes
 from litewebnn.graph.dtypes import ANY, FLOATS
 from litewebnn.graph.gradients import zeros_like
 from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops import elementwise as each
-from litewebnn.ops.movement import reshape
+from litewebnn.ops.movement import along, cut, reshape
 
 
 def _check_indices(indices: Operand) -> None:
@@ -94,7 +94,7 @@ def _added_up(terms: Operand, places: Operand, size: int) -> Operand:
     return scatter_add(terms, places, size)
 
 
-@primitive(FLOATS, webnn=False)
+@primitive(FLOATS, webnn=False, public=False)
 def scatter_add(terms: Operand, places: Operand, size: int) -> Result:
     """Sums [outer, size, inner] of terms [outer, n, inner], each added at its one of n places in range.
 
@@ -196,3 +196,32 @@ scatter_nd.derivative(
         gather_nd(g, indices),
     )
 )
+
+
+@primitive(ANY, webnn=False, public=False)
+def update_slice(input: Operand, update: Operand, starts: Operand) -> Result:
+    """The input with `update` written at `starts`, which move as far as it takes for all of it to fit."""
+    shapes.window(input.shape, [0] * input.rank, update.shape)
+    shapes.check_equal("starts", starts.shape, (input.rank,))
+    _check_indices(starts)
+    return Result(input.shape, common_dtype(input=input, update=update))
+
+
+@update_slice.kernel
+def _update_slice(x: Array, update: Array, starts: Array) -> Array:
+    result, firsts = x.copy(), np.clip(starts, 0, np.subtract(x.shape, update.shape)).tolist()
+    result[tuple(np.s_[first : first + size] for first, size in zip(firsts, update.shape))] = update
+    return result
+
+
+@update_slice.definition
+def _update_by_mask(input: Operand, update: Operand, starts: Operand) -> Operand:
+    inside = constant(1, "uint8")
+    for axis, (size, cells) in enumerate(zip(input.shape, update.shape)):
+        if cells < size:
+            first = cut(starts, 0, axis, 1).clamp(min_value=0, max_value=size - cells)
+            offsets = np.arange(size) - first
+            nearest = offsets.clamp(min_value=0, max_value=cells - 1)
+            inside = each.logical_and(inside, along(each.equal(offsets, nearest), [axis], input.rank))
+            update = update if cells == 1 else gather(update, nearest, axis=axis)
+    return each.where(inside, update, input)

@@ -237,3 +237,13 @@ def cut(x: Operand, axis: int, start: int, size: int, stride: int = 1) -> Operan
         shapes.replaced((1,) * x.rank, axis, stride),
     )
     return slice(x, starts, shapes.replaced(x.shape, axis, size), strides=strides)
+
+
+def item(x: Operand, index: int) -> Operand:
+    """x[index]."""
+    return reshape(cut(x, 0, index, 1), x.shape[1:])
+
+
+def stack(items: Sequence[Operand], axis: int = 0) -> Operand:
+    """Join `items` along a new axis."""
+    return concat([reshape(x, (*x.shape[:axis], 1, *x.shape[axis:])) for x in items], axis)

@@ -3,11 +3,12 @@
 import numpy as np
 
 from litewebnn.errors import DTypeError, ShapeError
-from litewebnn.graph import Array, Dims, Operand, Result, primitive, shapes
+from litewebnn.graph import Array, Dims, Operand, Result, constant, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS, INTEGERS
 from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops.activation import clamp
 from litewebnn.ops.elementwise import cast, round_even
+from litewebnn.ops.linalg import gemm
 from litewebnn.ops.movement import expand, reshape
 
 
@@ -76,3 +77,42 @@ def _dequantize(input: Operand, scale: Operand, zero_point: Operand) -> Operand:
     else:  # a float can't hold every such integer, so the difference comes first
         steps = cast(cast(input, "int64") - cast(offset, "int64"), scale.dtype)
     return steps * _per_element(scale, input.shape)
+
+
+@primitive(FLOATS, webnn=False, public=False)
+def quantized_product(
+    input: Operand,
+    weights: Operand,
+    scale: Operand,
+    *,
+    bias: Operand | None = None,
+    bits: int = 8,
+    rounds_input: bool = False,
+) -> Result:
+    """input @ (weights * scale).T + bias, for an input [rows, depth] and int8 weights [outputs, depth].
+
+    The weights fit in `bits`, and `scale` has a value for each block of them. With `rounds_input`, a backend may
+    round each row of the input to 8 bits, as LiteRT does in a dynamic-range model.
+    """
+    shapes.check_rank("input", input.shape, 2)
+    shapes.check_rank("weights", weights.shape, 2)
+    _check_blocks(weights, scale, scale)
+    shapes.check_equal("bias", bias.shape if bias else None, weights.shape[:1])
+    if weights.dtype != np.int8:
+        raise DTypeError(f"weights must be int8, not {weights.dtype}")
+    return Result(
+        shapes.matmul(input.shape, weights.shape[::-1]), common_dtype(input=input, scale=scale, bias=bias)
+    )
+
+
+@quantized_product.definition
+def _in_floats(
+    input: Operand,
+    weights: Operand,
+    scale: Operand,
+    bits: int,
+    rounds_input: bool,
+    bias: Operand | None = None,
+) -> Operand:
+    zero_point = constant(np.broadcast_to(np.int8(0), scale.shape))
+    return gemm(input, dequantize_linear(weights, scale, zero_point), c=bias, b_transpose=True)

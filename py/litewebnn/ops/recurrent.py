@@ -14,8 +14,9 @@ from litewebnn.graph import Dims, DType, Operand, Result, Results, constant, pri
 from litewebnn.graph.dtypes import FLOATS
 from litewebnn.graph.ir import OPERATORS, as_list
 from litewebnn.graph.primitive import common_dtype
+from litewebnn.ops.control import scanned
 from litewebnn.ops.linalg import gemm
-from litewebnn.ops.movement import concat, cut, reshape, split
+from litewebnn.ops.movement import item, split, stack
 
 Activations = Sequence[Literal["relu", "sigmoid", "tanh"]]
 Direction = Literal["forward", "backward", "both"]
@@ -52,7 +53,7 @@ def _gates(x: Operand, weight: Operand, bias: Operand | None, layout: str) -> di
     return dict(zip(layout, split(gemm(x, weight, c=bias, b_transpose=True), len(layout), axis=1)))
 
 
-def _unrolled(
+def _network(
     cell: Callable[..., Any],
     input: Operand,
     states: Sequence[Operand | None],
@@ -62,30 +63,24 @@ def _unrolled(
     return_sequence: bool,
     **arguments: Any,
 ) -> list[Operand]:
-    """A network as its cell, called for each step in each direction."""
-
-    def item(x: Operand, index: int) -> Operand:
-        return reshape(cut(x, 0, index, 1), x.shape[1:])
-
-    def stack(items: Sequence[Operand]) -> Operand:
-        return concat([reshape(x, (1, *x.shape)) for x in items], 0)
-
+    """A network as a scan of its cell in each direction."""
     zeros = constant(np.zeros((input.shape[1], hidden_size), input.dtype))
-    finals, sequences = [], []
-    for i, way in enumerate(["forward", "backward"] if direction == "both" else [direction]):
-        own = {
-            name: item(value, i) if isinstance(value, Operand) else value for name, value in arguments.items()
-        }
+
+    def one_way(i: int, way: str) -> tuple[Operand, list[Operand]]:
+        own = {name: item(x, i) if isinstance(x, Operand) else x for name, x in arguments.items()}
         weights = own.pop("weight"), own.pop("recurrent_weight")
-        current = [item(state, i) if state else zeros for state in states]
-        hidden = {}
-        for step in range(steps) if way == "forward" else reversed(range(steps)):
-            current = as_list(cell(item(input, step), *weights, *current, hidden_size, **own))
-            hidden[step] = current[0]
-        finals.append(current)
-        sequences.append([hidden[step] for step in range(steps)])
+
+        def step(now: Operand, state: Sequence[Operand]) -> tuple[Operand, Sequence[Operand]]:
+            following = as_list(cell(now, *weights, *state, hidden_size, **own))
+            return following[0], following
+
+        first = [item(state, i) if state else zeros for state in states]
+        return scanned(step, input, first, backward=way == "backward")
+
+    ways = ["forward", "backward"] if direction == "both" else [direction]
+    sequences, finals = zip(*(one_way(i, way) for i, way in enumerate(ways)))
     results = [*map(stack, zip(*finals))]
-    return [*results, stack([*map(stack, zip(*sequences))])] if return_sequence else results
+    return [*results, stack(sequences, axis=1)] if return_sequence else results
 
 
 @primitive(FLOATS)
@@ -182,7 +177,7 @@ def gru(
 
 @gru.definition
 def _gru(input: Operand, initial_hidden_state: Operand | None = None, **arguments: Any) -> list[Operand]:
-    return _unrolled(gru_cell, input, [initial_hidden_state], **arguments)
+    return _network(gru_cell, input, [initial_hidden_state], **arguments)
 
 
 @primitive(FLOATS)
@@ -288,4 +283,4 @@ def _lstm(
     initial_cell_state: Operand | None = None,
     **arguments: Any,
 ) -> list[Operand]:
-    return _unrolled(lstm_cell, input, [initial_hidden_state, initial_cell_state], **arguments)
+    return _network(lstm_cell, input, [initial_hidden_state, initial_cell_state], **arguments)

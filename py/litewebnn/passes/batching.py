@@ -49,7 +49,7 @@ def _keeps_rows_apart(node: Node, stacked: Container[Operand]) -> bool:
     """Whether the node does the same to any run of rows along the first axis, whatever its length."""
     x, y, op = node.input, node.output, node.op
     only_first = x in stacked and not any(other in stacked for other in node.inputs[1:])
-    if op is ops.reshape:
+    if op is ops.reshape or op is ops.require:
         return True
     if op.elementwise or op is ops.expand or (op is ops.matmul and y.rank > 2):
         return all(

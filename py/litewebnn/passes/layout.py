@@ -13,7 +13,6 @@ from litewebnn import ops
 from litewebnn.graph import Dims, Graph, Node, Operand, shapes
 from litewebnn.graph.options import permutation
 from litewebnn.graph.rewrite import Replacement, rewrite
-from litewebnn.ops.windows import relayout
 from litewebnn.passes import tidy
 
 FilterLayout = Callable[[Node], str]
@@ -30,8 +29,9 @@ _IMAGE_OPERATORS = {
 _PER_AXIS = ("starts", "sizes", "strides", "beginning_padding", "ending_padding", "repetitions")
 _AXES_ARE_OPTIONS = {
     *(ops.slice, ops.pad, ops.tile, ops.reverse, ops.concat, ops.split, ops.cumulative_sum),
-    *(ops.resample2d, ops.layer_normalization),
+    *(ops.resample2d, ops.layer_normalization, ops.softmax),
 }
+_QUANTIZERS = (ops.quantize_linear, ops.dequantize_linear)
 
 
 def convert(graph: Graph, layout: str, filter_layout: FilterLayout) -> Graph:
@@ -46,14 +46,23 @@ def _images(node: Node, layout: str) -> Replacement:
     option = _IMAGE_OPERATORS.get(node.op)
     if not option or node[option] == layout:
         return None
-    result = node.again(input=relayout(node.input, node[option], layout), **{option: layout})
-    return relayout(result, layout, node[option])
+    result = node.again(input=_transposed(node.input, permutation(node[option], layout)), **{option: layout})
+    return ops.transpose(result, permutation=permutation(layout, node[option]))
 
 
 def filters(node: Node, wanted: FilterLayout) -> Replacement:
     if not node["filter"] or node["filter_layout"] == (layout := wanted(node)):
         return None
-    return node.again(filter=relayout(node["filter"], node["filter_layout"], layout), filter_layout=layout)
+    filter = _transposed(node["filter"], permutation(node["filter_layout"], layout))
+    return node.again(filter=filter, filter_layout=layout)
+
+
+def _transposed(x: Operand, order: Sequence[int]) -> Operand:
+    """`x` at rank 4, transposed. Quantized values move as integers, so their reader still follows a dequantize."""
+    if real := x.made_by(ops.dequantize_linear):
+        return real.again(**real.mapped(partial(_transposed, order=order)))
+    x = ops.reshape_to(x, shapes.at_rank(x.shape, 4))
+    return x if x.size == 1 and x.is_constant else ops.transpose(x, permutation=order)
 
 
 def _sink(node: Node, order: Dims) -> Replacement:
@@ -62,14 +71,12 @@ def _sink(node: Node, order: Dims) -> Replacement:
     if {t["permutation"] for x in node.inputs if (t := x.made_by(ops.transpose))} != {order}:
         return None
     inverse = np.argsort(order).tolist()
-
-    def before(x: Operand) -> Operand:
-        return ops.transpose(ops.reshape_to(x, shapes.at_rank(x.shape, 4)), permutation=inverse)
+    before = partial(_transposed, order=inverse)
 
     def after(x: Operand, axes: Sequence[int] = order) -> Operand:
         return ops.transpose(x, permutation=[sorted(axes).index(axis) for axis in axes])
 
-    if node.op.elementwise:
+    if node.op.elementwise or (node.op in _QUANTIZERS and not node.is_constant):
         return after(node.op(**node.mapped(before))) if node.output.rank == 4 else None
     is_reduction = "keep_dimensions" in node.arguments
     if not (is_reduction or node.op in _AXES_ARE_OPTIONS) or node.input.rank != 4:

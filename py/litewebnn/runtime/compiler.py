@@ -1,140 +1,155 @@
-"""Takes a graph through the passes, and places each of its nodes on a backend."""
+"""Places a graph on backends. The first takes what it can, and the rest of them, in the same way, what it leaves."""
 
-import time
-import warnings
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Container, Mapping
+from enum import Enum, auto
 
-from litewebnn import limits, passes
-from litewebnn.backends import executor
-from litewebnn.backends.webnn.device import Device
-from litewebnn.backends.webnn.lower import lower, prepare
-from litewebnn.backends.webnn.plan import make_plan
-from litewebnn.errors import ArgumentError, BackendError
+from litewebnn import ops, passes
+from litewebnn.backends.protocol import Device, Executable
+from litewebnn.errors import BackendError
 from litewebnn.graph import Graph, Node, Operand
-from litewebnn.graph.outline import outline
-from litewebnn.runtime.report import Fallback, Report
-from litewebnn.runtime.schedule import Schedule, assemble
-from litewebnn.runtime.segments import Segment, part, split
-
-Backend = Literal["auto", "webnn", "numpy"]
-DeviceKind = Literal["cpu", "gpu", "npu"]
-Layout = Literal["preferred", "declared"]
-
-
-class Settings(NamedTuple):
-    backend: Backend
-    device: DeviceKind | None
-    layout: Layout
-
-    @classmethod
-    def checked(cls, backend: Backend, device: DeviceKind | None, layout: Layout) -> "Settings":
-        settings = cls(backend, device, layout)
-        allowed = get_args(Backend), (*get_args(DeviceKind), None), get_args(Layout)
-        for name, value, choices in zip(cls._fields, settings, allowed):
-            if value not in choices:
-                raise ArgumentError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
-        return settings
+from litewebnn.graph.rewrite import Rewriter
+from litewebnn.passes.sealing import unseal
+from litewebnn.passes.segments import part, split
+from litewebnn.runtime.placement import passed_over
+from litewebnn.runtime.report import Ledger
+from litewebnn.runtime.schedule import Schedule, Segment, Turns
+from litewebnn.runtime.settings import Settings
 
 
-class _Placed(NamedTuple):
-    graph: Graph
-    schedule: Schedule
-    segments: Sequence[Segment]
-    reasons: Mapping[Node, str]
+class _Side(Enum):
+    LEAD = auto()
+    REST = auto()
+    TURNS = auto()
+    """A loop that the leading backend can't run whole, though it may run its body."""
 
 
-async def compile_graph(
-    graph: Graph, settings: Settings, carried: int = 0, losses: Sequence[str] = ()
-) -> tuple[Schedule, Report]:
-    """`carried` is how many of the last outputs are the last inputs of the next run.
-
-    `losses` are how WebNN has failed, one after another, in runs of this graph. It gets one more chance.
-    """
-    started = time.perf_counter()
-    with limits.within_memory("compile the model"):
-        graph = passes.simplify(graph)
-        try:
-            if len(losses) > 1:
-                raise BackendError(losses[-1])
-            on_numpy = settings.backend == "numpy"
-            placed = await (_on_numpy(graph, settings) if on_numpy else _on_webnn(graph, settings, carried))
-        except BackendError as error:
-            if settings.backend == "webnn":
-                raise
-            placed = await _on_numpy(graph, settings, reason=str(error))
-    backends = {node: backend for backend, part in placed.segments for node in part.nodes}
-    report = Report(
-        tuple(
-            (segment.backend, sum(not node.is_constant for node in segment.graph.nodes))
-            for segment in placed.segments
-        ),
-        tuple(Fallback(str(node), reason) for node, reason in placed.reasons.items() if not node.is_constant),
-        (time.perf_counter() - started) * 1000,
-        (outline(placed.graph, backends.__getitem__),),
-        tuple(losses),
-    )
-    if losses:
-        warnings.warn(f"the model was compiled again: {report}", RuntimeWarning, stacklevel=2)
-    return placed.schedule, report
+class _Refused(BackendError):
+    """The leading backend has no device, or its device didn't load what the backend had taken."""
 
 
-async def _on_numpy(graph: Graph, settings: Settings, reason: str | None = None) -> _Placed:
-    graph = executor.lower(graph, convert_layout=settings.layout == "preferred")
-    segments = split(graph, on_numpy=set(graph.nodes))
-    return _Placed(
-        graph, await assemble(graph, segments), segments, dict.fromkeys(graph.nodes, reason) if reason else {}
-    )
-
-
-async def _on_webnn(graph: Graph, settings: Settings, carried: int) -> _Placed:
-    """Build what the limits allow. Where the browser refuses even so, learn which nodes, and try again."""
-    device = await Device.open(settings.device)
-    target = device.target
-    graph = prepare(graph, target, convert_layout=settings.layout == "preferred")
-    while True:
-        lowered, reasons = lower(graph, target)
-        if reasons and settings.backend == "webnn":
-            device.close()
-            node, reason = next(iter(reasons.items()))
-            others = f" (and {len(reasons) - 1} more nodes)" if len(reasons) > 1 else ""
-            raise BackendError(f"WebNN can't run {node}{others}: {reason}")
-        if len(reasons) == len(lowered.nodes) and len(whys := {*reasons.values()}) == 1:
-            device.close()
-            raise BackendError(*whys)  # NumPy is faster on a graph that was lowered for it
-        segments = split(lowered, on_numpy=reasons)
-        try:
-            return _Placed(lowered, await assemble(lowered, segments, device, carried), segments, reasons)
-        except BackendError:
-            device.close()  # a failed build may have lost the context
-            uses = lowered.uses()
-            refused: dict[Node, str] = {}
-            for segment in segments:
-                if segment.backend == "webnn":
-                    refused |= await _refused(segment.graph.nodes, uses, settings)
-            if not refused:
-                raise
-        target = target.refusing(refused)
-        device = await Device.open(settings.device)
-
-
-async def _refused(nodes: Sequence[Node], uses: Counter[Operand], settings: Settings) -> dict[Node, str]:
-    """The nodes that keep `nodes` from building, found by halving, with the browser's objection to each."""
-    graph = part(nodes, uses)
-    device = await Device.open(settings.device)
+async def place(graph: Graph, settings: Settings, ledger: Ledger, repeats: bool = False) -> Executable:
+    """Compile a simplified graph, and note in `ledger` where its nodes went. It `repeats` if it is a loop's body."""
+    lead = settings.backends[0]
     try:
-        await device.build(
-            make_plan(graph, lambda x: f"tensor{id(x)}", on_host=(), port_type=device.target.port_type)
+        device = await _open(settings)
+        left = passed_over(graph, lead, settings.options, repeats) if settings.by_cost else {}
+        if len(left) == len(graph.work) and left:
+            return await _on_the_rest(graph, left, settings, ledger)
+        if not left:
+            return await _on_lead(graph, device, settings, ledger)
+    except _Refused as error:
+        return await leave_all(graph, str(error), settings, ledger)
+    segments, uses = [], graph.uses()
+    for is_left, nodes in split(graph, left.__contains__):
+        own = part(nodes, uses)
+        copy = _apart(own, ledger)
+        placing = (
+            _on_the_rest(copy, {node: left[node] for node in nodes}, settings, ledger)
+            if is_left
+            else place(copy, settings, ledger)
         )
-        return {}
+        segments.append(Segment(own, await placing, is_left))
+    return Schedule(graph, segments)
+
+
+async def leave_all(graph: Graph, reason: str, settings: Settings, ledger: Ledger) -> Executable:
+    """Compile a graph without the leading backend."""
+    if len(settings.backends) == 1:
+        raise BackendError(reason)
+    return await _on_the_rest(graph, dict.fromkeys(graph.work, reason), settings, ledger)
+
+
+async def _open(settings: Settings) -> Device:
+    lead = settings.backends[0]
+    if lead.is_remote and settings.cannot_wait:
+        raise _Refused(f"{lead.title} can't be waited for: {settings.cannot_wait}")
+    try:
+        return await lead.open(settings.options)
     except BackendError as error:
-        objection = str(error)
-    finally:
-        device.close()
-    middle = len(nodes) // 2
-    found: dict[Node, str] = {}
-    for half in (nodes[:middle], nodes[middle:]) if middle else ():
-        found |= await _refused(half, uses, settings)
-    # Where each half builds alone, NumPy takes a node between them, which keeps them apart.
-    return found or {nodes[middle]: objection}
+        raise _Refused(str(error)) from None
+
+
+async def _on_lead(graph: Graph, device: Device, settings: Settings, ledger: Ledger) -> Executable:
+    """Where the device refuses what its limits allow, learn which nodes, and try again."""
+    lead, target, has_retried = settings.backends[0], device.target, False
+    while True:
+        lowered, left = lead.lower(graph, target, settings.options)
+        _check_left({node: why for node, why in left.items() if node.op is not ops.loop}, lowered, settings)
+        parts = _parts(lowered, left)
+        own = [each for side, each in parts if side is _Side.LEAD]
+        try:
+            loaded = {each: await device.load(lead.plan(each, target)) for each in own}
+            break
+        except BackendError as error:
+            objection = str(error)
+        if (narrower := await lead.narrowed(target, own, settings.options)) is not None:
+            target = narrower
+        elif has_retried:
+            raise _Refused(objection)
+        else:  # no node is at fault: sessions share a device, and it may have been lost meanwhile
+            has_retried = True
+        device = await _open(settings)
+
+    ledger.same(graph.outputs, lowered.outputs)
+    segments = []
+    for side, each in parts:
+        if side is _Side.LEAD:
+            ledger.ran(lead.name, each)
+            segments.append(Segment(each, loaded[each], _Side.LEAD))
+        elif side is _Side.REST:
+            reasons = {node: left[node] for node in each.work}
+            segments.append(
+                Segment(each, await _on_the_rest(_apart(each, ledger), reasons, settings, ledger), side)
+            )
+        else:
+            segments.append(await _turned(each, device, settings, ledger))
+    return Schedule(lowered, segments)
+
+
+def _parts(lowered: Graph, left: Container[Node]) -> list[tuple[_Side, Graph]]:
+    """The segments of a graph. Each loop that Python turns is one."""
+
+    def side_of(node: Node) -> _Side:
+        return _Side.LEAD if node not in left else _Side.TURNS if node.op is ops.loop else _Side.REST
+
+    uses = lowered.uses()
+    return [
+        (side, part(nodes, uses))
+        for side, stretch in split(lowered, side_of)
+        for nodes in ([[node] for node in stretch] if side is _Side.TURNS else [stretch])
+    ]
+
+
+def _check_left(left: Mapping[Node, str], lowered: Graph, settings: Settings) -> None:
+    if left and len(settings.backends) == 1:
+        node, reason = next(iter(left.items()))
+        others = f" (and {len(left) - 1} more nodes)" if len(left) > 1 else ""
+        raise BackendError(f"{settings.backends[0].title} can't run {node}{others}: {reason}")
+    if len(left) == len(lowered.work) and len(reasons := {*left.values()}) == 1:
+        raise _Refused(*reasons)  # the next backend does better with a graph that wasn't lowered for this one
+
+
+async def _on_the_rest(
+    graph: Graph, reasons: Mapping[Node, str], settings: Settings, ledger: Ledger
+) -> Executable:
+    lead, following = settings.backends[:2]
+    with ledger.falling_back(reasons if following.name != lead.name else {}):
+        return await place(graph, settings.without_lead(), ledger)
+
+
+async def _turned(graph: Graph, device: Device, settings: Settings, ledger: Ledger) -> Segment:
+    """The segment of one loop, which takes the loop's own operands, constant or not."""
+    (node,) = graph.work
+    body = passes.simplify(node["body"])
+    ledger.same([*body.inputs, *node.outputs], [*node.inputs, *body.outputs])
+    executable = await place(body, settings, ledger, repeats=True)
+    turns = Turns(executable, device, len(node.outputs), [*map(node.outputs.index, graph.outputs)])
+    return Segment(Graph(node.inputs, graph.outputs), turns, _Side.LEAD)
+
+
+def _apart(graph: Graph, ledger: Ledger) -> Graph:
+    """A part of a graph, with inputs of its own, so that no rule looks past them."""
+    inputs = [Operand(*x.type) for x in graph.inputs]
+    outputs = Rewriter(graph, dict(zip(graph.inputs, inputs))).apply(unseal).outputs
+    ledger.same([*inputs, *graph.outputs], [*graph.inputs, *outputs])
+    return Graph(inputs, outputs)

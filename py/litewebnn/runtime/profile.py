@@ -20,16 +20,7 @@ class Profile(tuple[Entry, ...]):
 
     @classmethod
     def of(cls, times: Times, runs: int) -> "Profile":
-        return cls(
-            Entry(
-                backend,
-                work
-                if isinstance(work, str)
-                else " + ".join([str(work[0]), *(node.op.name for node in work[1:])]),
-                seconds * 1000 / runs,
-            )
-            for (backend, work), seconds in times.items()
-        )
+        return cls(Entry(place, work, seconds * 1000 / runs) for (_, place, work), seconds in times.items())
 
     def __repr__(self) -> str:
         slowest = sorted(self, key=lambda entry: -entry.ms)

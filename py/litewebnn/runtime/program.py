@@ -1,33 +1,60 @@
 """What a model is to a session: something that runs once it can have its graphs compiled."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections import Counter
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any, NamedTuple, Protocol
 
-import numpy as np
-
-from litewebnn import ops
-from litewebnn.graph import Array, Graph, Operand
-from litewebnn.graph.rewrite import substituted
-from litewebnn.graph.shape import Shape
-from litewebnn.io.pixels import Range, from_rgba, picture_axes
+from litewebnn.graph import DType, Graph, Operand
+from litewebnn.io.resident import Resident, Value
 from litewebnn.io.tensors import TensorInfo
 
-Run = Callable[[Sequence[Array]], Awaitable[list[Array]]]
-"""Takes the inputs and gives the outputs, both in order."""
+Run = Callable[[Sequence[Value], Collection[int], Collection[Resident]], Awaitable[list[Value]]]
+"""Takes the inputs, the places of the outputs that may stay on their device, and the inputs that it may overwrite."""
 
-Compile = Callable[[Graph], Awaitable[Run]]
+Variables = dict[Any, Value]
 
-Variables = dict[Any, Array]
+
+class Compile(Protocol):
+    async def __call__(self, graph: Graph, repeats: bool = False) -> tuple[Run, int]:
+        """The graph's run, and the bytes that it holds. A graph that `repeats` runs in each turn of a loop."""
 
 
 class State:
-    """A model's variables. The runs of all the sessions that share it take turns."""
+    """What lasts from run to run. The runs of all the sessions that share it take turns.
+
+    A reset replaces the two dicts, so a run that is under way can't undo it.
+    """
 
     def __init__(self) -> None:
         self.turn = asyncio.Lock()
         self.written: Variables = {}
-        """Those written since the last reset. A reset replaces it, so a run that is under way can't undo that."""
+        """The model's variables that were written since the last reset."""
+        self.carried: dict[str, Value] = {}
+        """The outputs that were carried, by the names of the inputs that take them."""
+        self.carried_types: dict[str, DType] = {}
+        """The data types of those inputs, on which all the sessions must agree."""
+
+    def spare(self, replaced: Iterable[Value]) -> set[Resident]:
+        """Of the values that a run will replace, those that it may overwrite, since nothing else holds them."""
+        candidates = {x for x in replaced if isinstance(x, Resident) and not x.is_shared}
+        holders = Counter(map(id, (*self.written.values(), *self.carried.values()))) if candidates else {}
+        return {x for x in candidates if holders.get(id(x)) == 1}
+
+    @contextmanager
+    def preserved(self) -> Iterator[None]:
+        """Undo what runs do to it meanwhile."""
+        copies = [(values, dict(values)) for values in (self.written, self.carried)]
+        for x in (*self.written.values(), *self.carried.values()):
+            if isinstance(x, Resident):
+                x.is_shared = True
+        try:
+            yield
+        finally:
+            for values, copy in copies:
+                values.clear()
+                values.update(copy)
 
 
 class Program(NamedTuple):
@@ -43,6 +70,8 @@ class Program(NamedTuple):
     is_whole: bool = True
     tensors: Mapping[str, Operand] = {}
     """A file's weights and inner tensors, by name, if it is whole."""
+    has_more_graphs: bool = False
+    """Whether a run compiles others, as it learns which branch is taken or what a shape is."""
 
     @classmethod
     def of(cls, graph: Graph, inputs: Sequence[str], outputs: Sequence[str]) -> "Program":
@@ -51,35 +80,8 @@ class Program(NamedTuple):
         def infos(names: Sequence[str], operands: Sequence[Operand]) -> tuple[TensorInfo, ...]:
             return tuple(TensorInfo(name, *x.type, x.shape) for name, x in zip(names, operands, strict=True))
 
-        return cls(
-            infos(inputs, graph.inputs),
-            infos(outputs, graph.outputs),
-            graph,
-            lambda compile, _: compile(graph),
-        )
+        async def start(compile: Compile, state: State) -> Run:
+            run, _ = await compile(graph)
+            return run
 
-
-def program_for_rgba(program: Program, width: int | None, height: int | None, ends: Range | None) -> Program:
-    """A whole program of one picture, with the making of its input at the start of its graph."""
-    (info,), (old,) = program.inputs, program.graph.inputs
-    sizes = picture_axes(info)
-    shape = tuple(
-        Shape([sizes["h"] if height is None else height, sizes["w"] if width is None else width, 4])
-    )
-    rgba = Operand(shape, np.dtype(np.uint8))
-    graph = Graph(
-        [rgba], substituted(program.graph, {old: ops.cast_to(from_rgba(rgba, info, ends), old.dtype)})
-    )
-
-    async def start(compile: Compile, state: State) -> Run:
-        compiled = await compile(graph)
-
-        async def run(arrays: Sequence[Array]) -> list[Array]:
-            return [
-                y.astype(info.dtype, copy=False) for y, info in zip(await compiled(arrays), program.outputs)
-            ]
-
-        return run
-
-    outputs = tuple(info._replace(shape_signature=info.shape) for info in program.outputs)
-    return Program((TensorInfo(info.name, *rgba.type, shape),), outputs, graph, start)
+        return cls(infos(inputs, graph.inputs), infos(outputs, graph.outputs), graph, start)

@@ -1,16 +1,20 @@
 """What ran where, and why."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any, NamedTuple
 
-from litewebnn.graph.outline import Outline
+from litewebnn.backends import FALLBACK, TITLES
+from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph.outline import Outline, joined_outline
 
 _NAMED_PER_REASON = 3
 
 
 class Fallback(NamedTuple):
-    """A node that runs on NumPy though WebNN was wanted."""
+    """A node that runs on a later backend than the one that was wanted."""
 
     node: str
     reason: str
@@ -26,7 +30,9 @@ class Report:
     outlines: tuple[Outline, ...] = ()
     """The nodes of each compiled graph, with their backends."""
     losses: tuple[str, ...] = ()
-    """How WebNN failed, if the model had to be compiled again."""
+    """How a device failed, if the model had to be compiled again."""
+    held_bytes: int = 0
+    """What the devices took for these graphs, beside the weights that they had already."""
 
     @classmethod
     def total(cls, reports: Collection["Report"]) -> "Report":
@@ -36,15 +42,13 @@ class Report:
             sum(report.compile_ms for report in reports),
             tuple(outline for report in reports for outline in report.outlines),
             tuple(loss for report in reports for loss in report.losses),
+            sum(report.held_bytes for report in reports),
         )
 
     @property
     def nodes(self) -> dict[str, int]:
         """How many nodes each backend runs."""
-        return {
-            name: sum(count for backend, count in self.segments if backend == name)
-            for name in ("webnn", "numpy")
-        }
+        return {name: sum(count for backend, count in self.segments if backend == name) for name in TITLES}
 
     def to_dict(self) -> dict[str, Any]:
         """The report as JSON data."""
@@ -58,9 +62,10 @@ class Report:
 
     def __repr__(self) -> str:
         nodes = self.nodes
-        lines = [
-            f"{nodes['webnn']} nodes on WebNN, {nodes['numpy']} on NumPy; compiled in {self.compile_ms:.0f} ms"
-        ]
+        counts = ", ".join(f"{count} on {TITLES[name]}" for name, count in nodes.items()).replace(
+            " ", " nodes ", 1
+        )
+        lines = [f"{counts}; compiled in {self.compile_ms:.0f} ms"]
         lines += [f"compiled again after {loss}" for loss in self.losses[-1:]]
         if len(self.segments) > 1:
             lines.append("segments: " + ", ".join(f"{backend} ({count})" for backend, count in self.segments))
@@ -68,9 +73,50 @@ class Report:
         for node, reason in self.fallbacks:
             by_reason.setdefault(reason, []).append(node)
         for reason, named in by_reason.items():
-            lines.append(f"on NumPy because {reason}")
+            lines.append(f"on {FALLBACK[0].title} because {reason}")
             if len(named) < sum(nodes.values()) or len(named) <= _NAMED_PER_REASON:
                 lines += [f"  {node}" for node in named[:_NAMED_PER_REASON]]
                 if len(named) > _NAMED_PER_REASON:
                     lines.append(f"  and {len(named) - _NAMED_PER_REASON} more")
         return "\n".join(lines)
+
+
+class Ledger:
+    """What a compile notes as it goes, for its report."""
+
+    def __init__(self) -> None:
+        self._parts: list[tuple[str, Graph]] = []
+        self._same: dict[Operand, Operand] = {}
+        self._fallbacks: list[Fallback] = []
+
+    def ran(self, backend: str, part: Graph) -> None:
+        self._parts.append((backend, part))
+
+    def same(self, operands: Sequence[Operand], sources: Sequence[Operand]) -> None:
+        """Each of `operands` is just another name for its source, in a graph that was made later or earlier."""
+        self._same.update((x, source) for x, source in zip(operands, sources, strict=True) if x is not source)
+
+    @contextmanager
+    def falling_back(self, reasons: Mapping[Node, str]) -> Iterator[None]:
+        """Around the compile of these nodes. If one reason holds for all, it is given for what they became."""
+        start = len(self._parts)
+        yield
+        if len({*reasons.values()}) == 1:
+            became = (node for _, part in self._parts[start:] for node in _nodes(part))
+            reasons = dict.fromkeys(became, *{*reasons.values()})
+        self._fallbacks += [Fallback(str(node), reason) for node, reason in reasons.items()]
+
+    def report(self, graph: Graph, compile_ms: float, losses: Sequence[str], held_bytes: int) -> Report:
+        stretches = groupby(self._parts, lambda part: part[0])
+        segments = ((name, sum(1 for _, part in parts for _ in _nodes(part))) for name, parts in stretches)
+        outline = joined_outline(graph.inputs, self._parts, self._same)
+        return Report(
+            tuple(segments), tuple(self._fallbacks), compile_ms, (outline,), tuple(losses), held_bytes
+        )
+
+
+def _nodes(graph: Graph) -> Iterator[Node]:
+    """Those in the bodies of its loops too."""
+    for node in graph.work:
+        yield node
+        yield from _nodes(node["body"]) if node["body"] else ()

@@ -1,112 +1,115 @@
-"""A compiled graph: its segments, ready to run in turn."""
+"""Executables made of others: segments that run in turn, and a loop that Python turns."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from litewebnn.backends import executor, timing
-from litewebnn.backends.webnn.device import Device
-from litewebnn.backends.webnn.plan import make_plan
-from litewebnn.graph import Array, Graph, Operand
-from litewebnn.runtime.program import Run
-from litewebnn.runtime.segments import Segment
+from litewebnn.backends.protocol import Device, Executable
+from litewebnn.graph import Graph
+from litewebnn.io.resident import Resident, Value, read, to_host
+from litewebnn.passes import memory
+from litewebnn.runtime.waiting import Pauses
 
 
-class Step(NamedTuple):
-    """A segment at work, and the slots of the arrays that it takes and gives."""
+class Segment(NamedTuple):
+    """A part of a graph, ready to run. What passes between segments of one `side` stays on its device."""
 
-    run: Run
+    graph: Graph
+    executable: Executable
+    side: Hashable
+
+
+class _Step(NamedTuple):
+    """A segment, with the slots of the values that it takes and gives, and of those that nothing later needs."""
+
+    executable: Executable
     inputs: list[int]
     outputs: list[int]
+    done: list[int]
 
 
-class Schedule(NamedTuple):
-    """Holds slots, not operands, so that the weights which the browser has copied can be freed."""
+class Schedule:
+    """It holds numbered slots, not operands, so that the lowered graph can go."""
 
-    steps: list[Step]
-    constants: dict[int, Array]
-    outputs: list[int]
-    from_device: set[int]
-    keeper: tuple[Device, int] | None = None
-    """The device and the graph on it that keep the carried tensors. A run then neither takes nor gives those."""
-
-    async def run(self, arrays: Sequence[Array]) -> list[Array]:
-        """The outputs, each in memory of its own."""
-        values = self.constants | dict(enumerate(arrays))
-        for step in self.steps:
-            values.update(zip(step.outputs, await step.run([values[slot] for slot in step.inputs])))
-        return [
-            values[slot]
-            if slot in self.from_device and slot not in self.outputs[:i]
-            else np.array(values[slot], order="C")
-            for i, slot in enumerate(self.outputs)
+    def __init__(self, graph: Graph, segments: Sequence[Segment]):
+        passed = [
+            *graph.inputs,
+            *(x for part, *_ in segments for x in (*part.inputs, *part.outputs)),
+            *graph.outputs,
         ]
+        slots = {operand: slot for slot, operand in enumerate(dict.fromkeys(passed))}
+        ends = [([slots[x] for x in part.inputs], [slots[y] for y in part.outputs]) for part, *_ in segments]
+        self._outputs = [slots[y] for y in graph.outputs]
+        done = memory.last_uses([*(inputs + outputs for inputs, outputs in ends), self._outputs])
+        self._steps = [
+            _Step(segment.executable, *own, last) for segment, own, last in zip(segments, ends, done)
+        ]
+        self._constants: dict[int, Value] = {slot: x.evaluate() for x, slot in slots.items() if x.is_constant}
+        sides = {y: side for part, _, side in segments for y in part.outputs}
+        leaving = {
+            *graph.outputs,
+            *(x for part, _, side in segments for x in part.inputs if sides.get(x) != side),
+        }
+        self._staying = {slots[y] for y in sides if y not in leaving}
+        # Constants, inputs and repeats among the outputs need copies.
+        firsts = {y: place for place, y in reversed([*enumerate(graph.outputs)]) if y in sides}
+        self._borrowed = {*range(len(graph.outputs))} - {*firsts.values()}
+        self.size = sum(segment.executable.size for segment in segments)
 
-
-async def assemble(
-    graph: Graph, segments: Sequence[Segment], device: Device | None = None, carried: int = 0
-) -> Schedule:
-    """Build the WebNN segments on `device`. A tensor that only they use never leaves it.
-
-    The last `carried` outputs are the next run's last inputs. If one WebNN segment is all, they stay there too.
-    """
-    stays = carried and [segment.backend for segment in segments] == ["webnn"]
-    pairs = [*zip(graph.inputs[-carried:], graph.outputs[-carried:])] if stays else []
-    outputs = graph.outputs[: len(graph.outputs) - len(pairs)]
-    passed = dict.fromkeys(
-        [*graph.inputs, *(x for segment in segments for x in segment.graph.outputs), *graph.outputs]
-    )
-    slots = {operand: slot for slot, operand in enumerate(passed)}
-    wanted = {*outputs, *(x for backend, part in segments if backend == "numpy" for x in part.inputs)}
-
-    def slots_of(operands: Iterable[Operand]) -> list[int]:
-        return [slots[operand] for operand in operands]
-
-    steps = []
-    on_device = {x for x, _ in pairs}
-    from_device: set[int] = set()
-    for backend, part in segments:
-        if backend == "numpy":
-            steps.append(Step(_on_numpy(part), slots_of(part.inputs), slots_of(part.outputs)))
-            continue
-        assert device
-        written = [x for x in part.inputs if x not in on_device]
-        read = [x for x in part.outputs if x in wanted]
-        number = await device.build(
-            make_plan(part, lambda x: f"tensor{slots[x]}", {*written, *read}, pairs, device.target.port_type)
-        )
-        steps.append(
-            Step(
-                _on_webnn(device, number, read, f"segment {len(steps) + 1}, of {len(part.nodes)} nodes"),
-                slots_of(written),
-                slots_of(read),
+    async def run(
+        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+    ) -> list[Value]:
+        values = self._constants | dict(enumerate(inputs))
+        staying = self._staying.union(self._outputs[place] for place in keep) if keep else self._staying
+        for step in self._steps:
+            # Only the last step may overwrite: nothing can fail after it, and nothing reads what it overwrote.
+            is_last = step is self._steps[-1] and spent
+            results = await step.executable.run(
+                [values[slot] for slot in step.inputs],
+                {place for place, slot in enumerate(step.outputs) if slot in staying},
+                {*spent} - self._handed_on(values) if is_last else (),
             )
-        )
-        on_device.update(part.inputs, part.outputs)
-        from_device.update(slots_of(read))
-    constants = {slots[x]: x.data for x in outputs if x.data is not None}
-    return Schedule(
-        steps, constants, slots_of(outputs), from_device, (device, number) if device and pairs else None
-    )
+            values.update(zip(step.outputs, results))
+            for slot in step.done:
+                del values[slot]
+        outputs = [values[slot] for slot in self._outputs]
+        if self._borrowed or keep:
+            outputs = await own(outputs, keep, self._borrowed)
+        return outputs
+
+    def _handed_on(self, values: dict[int, Value]) -> set[Resident]:
+        return {x for slot in self._outputs if isinstance(x := values.get(slot), Resident)}
 
 
-def _on_numpy(graph: Graph) -> Run:
-    compute = executor.prepare(graph)
+async def own(values: Sequence[Value], keep: Collection[int], borrowed: Collection[int] = ()) -> list[Value]:
+    """The values as a run gives them: arrays but for those to `keep`, and copies of the `borrowed` arrays."""
+    results = [
+        np.array(x, order="C") if place in borrowed and not isinstance(x, Resident) else x
+        for place, x in enumerate(values)
+    ]
+    wanted = [place for place, x in enumerate(values) if isinstance(x, Resident) and place not in keep]
+    for place, array in zip(wanted, await to_host([values[place] for place in wanted])):
+        results[place] = array
+    return results
 
-    async def run(arrays: Sequence[Array]) -> list[Array]:
-        return compute(arrays)
 
-    return run
+class Turns:
+    """A loop that no engine runs whole. Its state stays on `device`, and only its flag comes back in each turn."""
 
+    def __init__(self, body: Executable, device: Device, state_count: int, wanted: Sequence[int]):
+        self._body, self._device, self._count, self._wanted = body, device, state_count, wanted
+        self.size = body.size
 
-def _on_webnn(device: Device, number: int, outputs: Sequence[Operand], name: str) -> Run:
-    types, port_type = [operand.type for operand in outputs], device.target.port_type
-
-    async def run(arrays: Sequence[Array]) -> list[Array]:
-        results = [np.empty(shape, port_type(dtype)) for shape, dtype in types]
-        with timing.timed("webnn", name):
-            await device.run(number, [x.astype(port_type(x.dtype), copy=False) for x in arrays], results)
-        return [y.astype(dtype, copy=False) for y, (_, dtype) in zip(results, types)]
-
-    return run
+    async def run(
+        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+    ) -> list[Value]:
+        state, pauses = [*inputs[: self._count]], Pauses()
+        fixed = [
+            x if isinstance(x, Resident) or x.dtype == object else await self._device.hold(x)
+            for x in inputs[self._count :]
+        ]
+        while (await read(state[:1]))[0]:
+            await pauses.pause()
+            state = await self._body.run([*state, *fixed], range(1, self._count), ())
+        return await own([state[place] for place in self._wanted], keep, range(len(self._wanted)))

@@ -1,113 +1,134 @@
 """`Session`: a compiled model."""
 
-from collections.abc import Awaitable, Coroutine, Mapping, Sequence
+from collections.abc import Awaitable, Collection, Coroutine, Mapping, Sequence
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
 from litewebnn import limits
 from litewebnn.backends import timing
-from litewebnn.errors import ArgumentError, BackendError, DeviceLost
-from litewebnn.graph import Array, Graph
-from litewebnn.io.tensors import collect
-from litewebnn.runtime.compiler import Settings, compile_graph
+from litewebnn.errors import ArgumentError, BackendError, TensorLost
+from litewebnn.graph import Graph
+from litewebnn.io.buffer import Buffer
+from litewebnn.io.resident import Resident, Value
+from litewebnn.io.tensors import collect_values
+from litewebnn.runtime import carry as carried
+from litewebnn.runtime.compiled import Compiled
 from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.program import Program, Run, State
 from litewebnn.runtime.report import Report
+from litewebnn.runtime.settings import Settings
 from litewebnn.runtime.waiting import Closing
 
-
-class _Compiled:
-    """One graph of a session. Where WebNN fails in a run, as when its context is lost, it is compiled again."""
-
-    def __init__(self, graph: Graph, settings: Settings, reports: dict[int, Report]):
-        self._graph, self._settings, self._reports = graph, settings, reports
-
-    async def build(self, losses: Sequence[str] = ()) -> None:
-        self._schedule, self._report = await compile_graph(self._graph, self._settings, losses=losses)
-        self._reports[id(self)] = self._report
-
-    async def run(self, arrays: Sequence[Array]) -> list[Array]:
-        losses: list[str] = []
-        self._reports[id(self)] = self._report
-        while True:
-            try:
-                return await self._schedule.run(arrays)
-            except DeviceLost as error:
-                losses.append(str(error))
-            await self.build(losses)
+Input = ArrayLike | Buffer
 
 
 class Session:
     """Runs a model, one run at a time, in the order that they start. `Model.compile` makes it."""
 
-    def __init__(self, program: Program, run: Run, reports: dict[int, Report], state: State):
-        self.inputs = program.inputs
-        self.outputs = program.outputs
+    def __init__(self, program: Program, state: State, carry: Mapping[str, str]):
+        self.inputs = tuple(info for info in program.inputs if info.name not in carry.values())
+        self.outputs = tuple(info for info in program.outputs if info.name not in carry)
         self.state = state
-        """The model's variables. Pass it to `compile` to share them with a session of another signature."""
-        self._run: Run | None = run
-        self._reports = reports
+        """The model's variables and what it carries. Pass it to `compile` to share them with another session."""
+        self._run: Run | None = None
+        self._reports: dict[int, Report] = {}
 
     @classmethod
-    async def start(cls, program: Program, settings: Settings, state: State) -> Self:
-        reports: dict[int, Report] = {}
+    async def start(
+        cls, program: Program, settings: Settings, state: State, carry: Mapping[str, str] = {}
+    ) -> Self:
+        carried.check(program, carry)
+        session = cls(program, state, carry)
+        reports = (
+            session._reports
+        )  # the functions below mustn't hold the session, which would then hold itself
 
-        async def compile(graph: Graph) -> Run:
-            compiled = _Compiled(graph, settings, reports)
-            await compiled.build()
-            return compiled.run
+        async def compile(graph: Graph, repeats: bool = False) -> tuple[Run, int]:
+            compiled = await Compiled.of(graph, settings, repeats)
+            reports[id(compiled)] = compiled.report
 
-        return cls(program, await program.start(compile, state), reports, state)
+            async def run(
+                inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+            ) -> list[Value]:
+                try:
+                    return await compiled.run(inputs, keep, spent)
+                finally:
+                    reports[id(compiled)] = compiled.report
+
+            return run, compiled.size
+
+        run = await program.start(compile, state)
+        session._run = carried.carrying(program, carry, run, state) if carry else run
+        return session
 
     @property
     def report(self) -> Report:
         """Where the nodes of the latest run were placed, and why. Before any run, those at the stored shapes."""
         return Report.total(self._reports.values())
 
-    def run(self, *inputs: ArrayLike | Mapping[str, ArrayLike]) -> Coroutine[Any, Any, dict[str, Array]]:
-        """Run on arrays in the order of `inputs`, or on one mapping of them by name. Await the result.
+    def run(
+        self, *inputs: Input | Mapping[str, Input], keep: Collection[str] = ()
+    ) -> Coroutine[Any, Any, dict[str, Any]]:
+        """Run on arrays or buffers in the order of `inputs`, or on one mapping of them by name. Await the result.
 
-        The inputs are copied at once. The outputs, by name and in order, belong to the caller.
+        The inputs are copied at once. The outputs, by name and in order, belong to the caller. They are arrays,
+        but for those named in `keep`, which stay on their device as a `Buffer`.
         """
-        return self._in_turn(*self._accept(inputs))
+        return self._in_turn(*self._accept(inputs), self._places(keep) if keep else ())
 
-    def _accept(self, inputs: Sequence[Any]) -> tuple[Run, list[Array]]:
+    def _accept(self, inputs: Sequence[Any]) -> tuple[Run, list[Value]]:
         if self._run is None:
             raise BackendError("the session is closed")
         with limits.within_memory("copy the inputs"):
-            return self._run, collect(self.inputs, inputs)
+            return self._run, collect_values(self.inputs, inputs)
 
-    async def _in_turn(self, run: Run, arrays: list[Array]) -> dict[str, Array]:
+    def _places(self, keep: Collection[str]) -> set[int]:
+        names = [info.name for info in self.outputs]
+        if (
+            not isinstance(keep, Collection)
+            or isinstance(keep, str)
+            or any(name not in names for name in keep)
+        ):
+            raise ArgumentError(f"keep must be a list of some of the outputs {names}, not {keep!r:.60}")
+        return {*map(names.index, keep)}
+
+    async def _in_turn(self, run: Run, values: list[Value], keep: Collection[int] = ()) -> dict[str, Any]:
         async with self.state.turn:
             self._reports.clear()
-            with limits.within_memory("run the model"):
-                results = await run(arrays)
-        return {info.name: array for info, array in zip(self.outputs, results, strict=True)}
+            try:
+                with limits.within_memory("run the model"):
+                    results = await run(values, keep, ())
+            except TensorLost as error:
+                raise BackendError(
+                    f"{error}. Make that buffer again, or reset() if it was the state"
+                ) from None
+            return {
+                info.name: Buffer(value, info.dtype) if place in keep else value
+                for place, (info, value) in enumerate(zip(self.outputs, results, strict=True))
+            }
 
-    async def profile(self, *inputs: ArrayLike | Mapping[str, ArrayLike], runs: int = 10) -> Profile:
+    async def profile(self, *inputs: Input | Mapping[str, Input], runs: int = 10) -> Profile:
         """Time each node on NumPy and each segment on WebNN, over `runs` runs. The state is left as it was."""
         if runs < 1:
             raise ArgumentError(f"runs must be 1 or more, not {runs}")
-        (run, arrays), times = self._accept(inputs), timing.Times()
+        (run, values), times = self._accept(inputs), timing.Times()
 
-        async def rehearse(arrays: Sequence[Array]) -> list[Array]:
-            written = self.state.written
-            before = dict(written)
-            results = await run(arrays)
-            written.clear()
-            written.update(before)
-            return results
+        async def rehearse(
+            values: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+        ) -> list[Value]:
+            with self.state.preserved():
+                return await run(values, keep, spent)
 
-        await self._in_turn(rehearse, arrays)
+        await self._in_turn(rehearse, values)
         with timing.recording(times):
             for _ in range(runs):
-                await self._in_turn(rehearse, arrays)
+                await self._in_turn(rehearse, values)
         return Profile.of(times, runs)
 
     def reset(self) -> None:
-        """Put the model's variables and recurrent state back as they were before any run."""
-        self.state.written = {}
+        """Put the model's variables, its recurrent state and what it carries back as they were before any run."""
+        self.state.written, self.state.carried = {}, {}
 
     def close(self) -> Awaitable[None]:
         """Refuse new runs, and free the backends once the accepted ones have ended. Await it to wait for those."""

@@ -1,6 +1,7 @@
 """Waiting for work: in code that can't `await`, and in code that may choose not to."""
 
 import asyncio
+import time
 from collections.abc import Coroutine, Generator
 from typing import Any, TypeVar
 
@@ -14,6 +15,11 @@ def wait(coroutine: Coroutine[Any, Any, T]) -> T:
     """Its result. Unless `browser.can_suspend()`, it must not wait for anything: those of the NumPy backend don't."""
     if browser.can_suspend():
         return browser.suspend_for(coroutine)
+    return at_once(coroutine)
+
+
+def at_once(coroutine: Coroutine[Any, Any, T]) -> T:
+    """The result of one that waits for nothing."""
     try:
         while coroutine.send(None) is None:  # a mere pause
             pass
@@ -22,6 +28,20 @@ def wait(coroutine: Coroutine[Any, Any, T]) -> T:
         return result
     coroutine.close()
     raise BackendError("another run is under way, and a JavaScript callback can't wait for it")
+
+
+class Pauses:
+    """Lets the event loop run now and then, so that a loop which never ends can be cancelled."""
+
+    _SECONDS_BETWEEN = 0.02
+
+    def __init__(self) -> None:
+        self._last = time.monotonic()
+
+    async def pause(self) -> None:
+        if time.monotonic() > self._last + self._SECONDS_BETWEEN:
+            await asyncio.sleep(0)
+            self._last = time.monotonic()
 
 
 class Closing:

@@ -29,6 +29,14 @@ class Tensor:
         return weights.dtype_of(self.kind)
 
 
+Key = Tensor | str
+"""A tensor, or the name of a resource variable."""
+
+
+def is_state(key: Key) -> bool:
+    return isinstance(key, str) or key.is_variable
+
+
 class NoOptions:
     """Stands for an absent table of options, which LiteRT reads as all zeros."""
 

@@ -1,7 +1,7 @@
 """Turns a subgraph's operators into graphs, for inputs of given shapes. Shapes are inferred, never read.
 
-Most subgraphs make one graph. A graph ends early at control flow, and where a shape depends on a
-value that only a run can give; the next one is traced when that is known.
+Most subgraphs make one graph, loops included. A graph ends early at an IF, at a loop whose shapes change, and
+where a shape depends on a value that only a run can give; the next one is traced when that is known.
 """
 
 import struct
@@ -15,16 +15,9 @@ from litewebnn import limits
 from litewebnn.errors import Error, LiteRtError, located
 from litewebnn.graph import Array, Graph, Node, Operand, TensorType, labelled
 from litewebnn.graph.ir import as_list
-from litewebnn.tflite import carriers
+from litewebnn.tflite import carriers, lists, loops
 from litewebnn.tflite.converters import Call, converter_of
-from litewebnn.tflite.file import Operator, Subgraph, Tensor
-
-Key = Tensor | str
-"""A tensor, or the name of a resource variable."""
-
-
-def is_state(key: Key) -> bool:
-    return isinstance(key, str) or key.is_variable
+from litewebnn.tflite.file import Key, Operator, Subgraph, Tensor, is_state
 
 
 def starts_state(operator: Operator) -> bool:
@@ -36,11 +29,9 @@ def starts_state(operator: Operator) -> bool:
     )
 
 
-def is_control_flow(operator: Operator) -> bool:
-    """Whether Python has to run the operator's subgraphs. Those of a plain composite are traced in its place."""
-    if operator.kind == "STABLEHLO_COMPOSITE":
-        return any(inner.kind in ("IF", "WHILE") for called in operator.calls for inner in called.reachable())
-    return operator.kind in ("IF", "WHILE")
+def _has_control_flow(operator: Operator) -> bool:
+    inner = (inner for called in operator.calls for inner in called.reachable())
+    return operator.kind != "CALL_ONCE" and any(op.kind in ("IF", "WHILE") for op in (operator, *inner))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,13 +74,20 @@ def trace(
     operands = {**known, **inputs}
     stop, asked, given, before = start, [], iter(answers), Node.made
     for operator in subgraph.operators[start:]:
-        if is_control_flow(operator):
-            break
-        try:
-            operands |= _Converting(operands, given, before).changes(operator, stop)
-        except _Question as question:
-            asked.append(question.operand)
-            break
+        if _has_control_flow(operator):
+            try:
+                operands |= _Converting(operands, iter(()), before).changes(operator, stop)
+            except (
+                _Question,
+                LiteRtError,
+            ):  # Python runs it turn by turn, and meets an error only if a run does
+                break
+        else:
+            try:
+                operands |= _Converting(operands, given, before).changes(operator, stop)
+            except _Question as question:
+                asked.append(question.operand)
+                break
         stop += 1
 
     rest = subgraph.operators[stop:]
@@ -118,10 +116,16 @@ def _settled(operand: Operand) -> Operand:
 class _Converting:
     """One operator's conversion, which changes nothing until it has gone through."""
 
-    def __init__(self, operands: Mapping[Key, Operand], answers: Iterator[Array], nodes_before: int):
+    def __init__(
+        self,
+        operands: Mapping[Key, Operand],
+        answers: Iterator[Array],
+        nodes_before: int,
+        repeats: bool = False,
+    ):
         self._changes: dict[Key, Operand] = {}
         self._operands = ChainMap(self._changes, operands)  # type: ignore[arg-type]
-        self._answers, self._nodes_before = answers, nodes_before
+        self._answers, self._nodes_before, self._repeats = answers, nodes_before, repeats
         self._answered: dict[Operand, Array] = {}
 
     def changes(self, operator: Operator, index: int) -> dict[Key, Operand]:
@@ -152,11 +156,14 @@ class _Converting:
                 {t: _find(t, self._operands) for t in operator.inputs if t and t.data is not None}
             )
             inputs = [_settled(_find(t, self._operands)) if t else None for t in operator.inputs]
-            results = (
-                self._inline(operator, inputs)
-                if operator.kind == "STABLEHLO_COMPOSITE"
-                else self._call(operator, inputs)
-            )
+            if operator.kind == "STABLEHLO_COMPOSITE":
+                results = self._composite(operator, inputs)
+            elif operator.kind in ("IF", "WHILE"):
+                results = self._control(operator, [*filter(None, inputs)])
+            elif operator.kind == lists.WRITE:
+                results = [lists.written(operator, *filter(None, inputs))]
+            else:
+                results = self._call(operator, inputs)
             if not all(results):
                 raise LiteRtError("an input that it needs is absent")
             if len(results) != len(operator.outputs):
@@ -166,14 +173,35 @@ class _Converting:
         limits.check("the graph's nodes", Node.made - self._nodes_before, limits.NODES)
         self._changes.update(zip(operator.outputs, map(_settled, results)))
 
-    def _inline(self, operator: Operator, inputs: Sequence[Operand | None]) -> list[Operand]:
+    def _composite(self, operator: Operator, inputs: Sequence[Operand | None]) -> list[Operand]:
         if [len(called.inputs) for called in operator.calls] != [len(inputs)]:
             raise LiteRtError(f"it has no decomposition that takes {len(inputs)} inputs")
-        (subgraph,) = operator.calls
+        return self._inline(operator.calls[0], inputs)
+
+    def _inline(self, subgraph: Subgraph, inputs: Sequence[Operand | None]) -> list[Operand]:
+        if len(inputs) != len(subgraph.inputs):
+            raise LiteRtError(f"a subgraph of {len(subgraph.inputs)} inputs is called with {len(inputs)}")
         self._changes.update({tensor: x for tensor, x in zip(subgraph.inputs, inputs) if x})
-        for index, inner in enumerate(subgraph.operators):
+        for index, inner in lists.with_writes(subgraph) if self._repeats else enumerate(subgraph.operators):
             self._convert(inner, index)
         return [_find(tensor, self._operands) for tensor in subgraph.outputs]
+
+    def _control(self, operator: Operator, inputs: Sequence[Operand]) -> list[Operand]:
+        def inline(subgraph: Subgraph, given: Sequence[Operand], variables: loops.Variables) -> list[Operand]:
+            inner = _Converting(variables, iter(()), self._nodes_before, repeats=True)
+            results = inner._inline(subgraph, given)
+            variables.update((key, x) for key, x in inner._changes.items() if is_state(key))
+            return results
+
+        if len(operator.calls) != 2 or not inputs:
+            raise LiteRtError("it lacks its inputs, or the options that name its subgraphs")
+        if operator.kind == "IF" and not self._repeats:
+            raise _Question(inputs[0])  # only the branch that a run takes need be compiled
+        variables = {key: x for key, x in self._operands.items() if is_state(key)}
+        as_graph = loops.repeat if operator.kind == "WHILE" else loops.choose
+        results = as_graph(operator.calls, inputs, variables, inline)
+        self._changes.update(variables)
+        return results
 
     def _call(self, operator: Operator, inputs: list[Operand | None]) -> list[Operand]:
         converter = converter_of(operator)

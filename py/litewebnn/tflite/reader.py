@@ -10,7 +10,7 @@ import numpy as np
 
 from litewebnn import limits
 from litewebnn.errors import LiteRtError, UnsupportedError, located
-from litewebnn.graph import Array
+from litewebnn.graph import Array, Dims
 from litewebnn.tflite import scales, weights
 from litewebnn.tflite.file import File, NoOptions, Operator, Signature, Subgraph, Tensor
 from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION
@@ -81,6 +81,7 @@ class _Reader:
     def __init__(self, data: bytes):
         self._data = data
         self._model = MODEL.decode(data, "Model")
+        self._arrays: dict[tuple[int, str, Dims], Array] = {}
         self._buffers = [
             self._span(buffer.data, buffer.offset, buffer.size) for buffer in self._model.buffers
         ]
@@ -172,10 +173,16 @@ class _Reader:
         stored = _item(self._buffers, table.buffer, "buffer") if table.buffer else np.empty(0, np.uint8)
         data = None
         if stored.size or table.sparsity:  # `support` refuses a type that we lack, if an operator has it
-            data = (
-                weights.decode(stored, kind, shape, table.sparsity) if weights.is_supported(kind) else stored
-            )
+            data = self._decoded(table, stored, kind, shape) if weights.is_supported(kind) else stored
         return Tensor(table.name, kind, shape, signature, data, None, table.is_variable, index, table)
+
+    def _decoded(self, table: Any, stored: Array, kind: str, shape: Dims) -> Array:
+        """Signatures share buffers, and decoding makes a copy of a 4-bit one. So each is decoded once."""
+        if table.sparsity:
+            return weights.decode(stored, kind, shape, table.sparsity)
+        if (key := (table.buffer, kind, shape)) not in self._arrays:
+            self._arrays[key] = weights.decode(stored, kind, shape, None)
+        return self._arrays[key]
 
     def _read_subgraph(self, table: Any, tensors: Sequence[Tensor]) -> Subgraph:
         def find(indices: Iterable[int]) -> list[Tensor]:

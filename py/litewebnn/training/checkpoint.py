@@ -13,9 +13,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from litewebnn import browser, files
+from litewebnn import files
 from litewebnn.autograd.randomness import rng
 from litewebnn.autograd.tensor import Parameter
+from litewebnn.browser import storage
 from litewebnn.errors import ArgumentError, AutogradError, FileError, located
 from litewebnn.graph import Array
 from litewebnn.nn.module import Module, fitted_weights
@@ -89,12 +90,12 @@ class Checkpoint:
 
     async def store(self, name: str) -> None:
         """Keep it in the browser's storage for this site. If that is interrupted, the last one stays whole."""
-        await browser.store(name, self.to_bytes())
+        await storage.store(name, self.to_bytes())
 
     @classmethod
     async def stored(cls, name: str) -> Self | None:
         """The one in the browser's storage, or None."""
-        data = await browser.stored(name)
+        data = await storage.stored(name)
         return None if data is None else cls._decoded(data)
 
     def to_bytes(self) -> bytes:

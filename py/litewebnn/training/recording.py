@@ -8,6 +8,7 @@ from litewebnn.autograd.cell import Cell, bring_back
 from litewebnn.autograd.randomness import rng
 from litewebnn.autograd.tensor import Parameter, Tensor
 from litewebnn.autograd.tracing import Trace
+from litewebnn.cache import Cache
 from litewebnn.errors import AutogradError
 from litewebnn.graph import Array, Graph, Operand, TensorType
 from litewebnn.optim.base import Optimizer
@@ -15,12 +16,11 @@ from litewebnn.training.forms import Form
 from litewebnn.training.reads import Reads
 from litewebnn.training.snapshot import Snapshot
 
-_SHAPES_KEPT = 8
 _MANY_COMPILES, _FEW_STEPS = 5, 50
 
 
 class Recording:
-    """One run of a loss. Its `graph` gives the loss, and then the ids that have limits."""
+    """One run of a loss."""
 
     def __init__(
         self,
@@ -38,9 +38,7 @@ class Recording:
             loss = result.operand()
             self.free = {i: p.operand() for i, p in enumerate(params) if p.requires_grad}
         cells = {cell: x for cell, x in trace.cells.items() if not x.is_constant}
-        self.graph = Graph(
-            [*self.inputs, *cells.values(), *trace.draws], [loss, *(x for x, _ in trace.limits)]
-        )
+        self.graph = Graph([*self.inputs, *cells.values(), *trace.draws], [loss])
         self.form = Form(self.graph, ((*cells,), (*self.free,)))
 
     def changed_weights(self) -> list[Cell]:
@@ -58,7 +56,7 @@ class Recorder:
 
     def __init__(self, loss_fn: Callable[..., Tensor], optimizer: Optimizer):
         self._loss_fn, self._optimizer = loss_fn, optimizer
-        self._kept: dict[tuple[TensorType, ...], tuple[Recording, list[Snapshot]]] = {}
+        self._kept: Cache[tuple[TensorType, ...], tuple[Recording, list[Snapshot]]] = Cache()
         self._restless: set[Cell] = set()
         """Frozen weights that have changed. As inputs they need no new trace when they do so again."""
         self._is_predictable = True
@@ -67,17 +65,16 @@ class Recorder:
         self._compiles = deque[int](maxlen=_MANY_COMPILES)
 
     async def recording(self, types: tuple[TensorType, ...]) -> Recording:
-        old, snapshots = self._kept.pop(types, (None, []))
+        old, snapshots = self._kept.get(types) or (None, [])
         changed = old.changed_weights() if old else []
         if old and snapshots and not changed and all(snapshot.holds() for snapshot in snapshots):
-            self._kept[types], self._replaced = (old, snapshots), None
+            self._replaced = None
             return old
         self._restless.update(changed)
         await bring_back(p.cell for p in self._optimizer.params if not p.requires_grad)
-        self._kept[types], self._replaced = (new := self._record(types)), old.form if old else None
-        if len(self._kept) > _SHAPES_KEPT:
-            del self._kept[next(iter(self._kept))]
-        return new[0]
+        self._replaced = old.form if old else None
+        recording, _ = self._kept.put(types, self._record(types), size=0)
+        return recording
 
     def _record(self, types: Sequence[TensorType]) -> tuple[Recording, list[Snapshot]]:
         """With what must hold for it to be used again, or with nothing if it can't be."""

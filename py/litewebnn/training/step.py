@@ -7,29 +7,30 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn import limits, ops
-from litewebnn.autograd.cell import bring_back
-from litewebnn.autograd.data import as_content, check_ids
+from litewebnn import limits
+from litewebnn.autograd.cell import LOST, bring_back
+from litewebnn.autograd.data import as_content
 from litewebnn.autograd.tensor import Tensor
-from litewebnn.errors import ArgumentError, AutogradError, BackendError, DeviceLost, located
+from litewebnn.backends.protocol import DeviceKind
+from litewebnn.cache import Cache
+from litewebnn.errors import ArgumentError, AutogradError, BackendError, RangeError, TensorLost, located
 from litewebnn.graph import Array, Graph, Operand, TensorType
 from litewebnn.graph.gradients import gradients
 from litewebnn.graph.rewrite import substituted
+from litewebnn.io import resident
 from litewebnn.optim.base import Optimizer, Update, checked, joint_norm
-from litewebnn.runtime.compiler import Backend, DeviceKind, Settings
-from litewebnn.runtime.loop import Loop, compile_loop
+from litewebnn.runtime.compiled import Compiled
 from litewebnn.runtime.report import Report
+from litewebnn.runtime.settings import Choice, Settings
 from litewebnn.runtime.waiting import Closing
 from litewebnn.training.forms import Form
 from litewebnn.training.recording import Recorder, Recording
-
-_PROGRAMS_KEPT = 8
 
 
 def compile_step(
     loss_fn: Callable[..., Tensor],
     optimizer: Optimizer,
-    backend: Backend = "auto",
+    backend: Choice = "auto",
     max_norm: float = 0,
     *,
     device: DeviceKind | None = None,
@@ -42,7 +43,7 @@ def compile_step(
     """
     if not callable(loss_fn) or not isinstance(optimizer, Optimizer):
         raise ArgumentError("compile_step takes a function that gives the loss, and then an optimizer")
-    settings = Settings.checked(backend, device, "preferred")
+    settings = Settings.checked(backend, device)
     return CompiledStep(loss_fn, optimizer, settings, checked("max_norm", max_norm, "0 or more"))
 
 
@@ -57,7 +58,7 @@ class CompiledStep:
         """Where the nodes of the latest step were placed, and why."""
         self._settings, self._max_norm = settings, max_norm
         self._recorder = Recorder(loss_fn, optimizer)
-        self._programs: dict[Form, _Program] = {}
+        self._programs: Cache[Form, _Program] = Cache()
         self._is_closed = False
         self._turn = asyncio.Lock()
 
@@ -78,37 +79,33 @@ class CompiledStep:
         async with self._turn:
             types = tuple(TensorType(array.shape, array.dtype) for array in arrays)
             with limits.within_memory("take the step"):
-                recording = await self._recorder.recording(types)
-            losses: list[str] = []
-            while True:
-                try:
-                    with limits.within_memory("take the step"):
-                        if (loss := await (await self._program(recording, losses)).run(arrays)) is not None:
-                            return loss
-                except DeviceLost as error:
-                    losses.append(str(error))
-                    self._programs.clear()
+                recording, loss = await self._recorder.recording(types), None
+                while loss is None:
+                    program = await self._program(recording)
+                    try:
+                        loss = await program.run(arrays)
+                    except RangeError as error:
+                        raise AutogradError(str(error)) from None
+                    except TensorLost as error:
+                        raise BackendError(f"{LOST}: {error}") from None
+                    finally:
+                        self.report = program.compiled.report
+            return loss
 
-    async def _program(self, recording: Recording, losses: Sequence[str]) -> "_Program":
-        program = self._programs.pop(recording.form, None)
-        if not program or not program.adopt(recording):
-            if not program:
-                self._recorder.note_compile(recording)
-            await self._bring_back()
-            program = _Program(self.optimizer, recording, program.varying if program else [])
-            await program.compile(program.graph(self._max_norm), self._settings, losses)
-        self._programs[recording.form], self.report = program, program.report
-        if len(self._programs) > _PROGRAMS_KEPT:
-            del self._programs[next(iter(self._programs))]
-        return program
+    async def _program(self, recording: Recording) -> "_Program":
+        program = self._programs.get(recording.form)
+        if program and program.adopt(recording):
+            return program
+        if not program:
+            self._recorder.note_compile(recording)
+        program = _Program(self.optimizer, recording, program.varying if program else [])
+        program.compiled = await Compiled.of(program.graph(self._max_norm), self._settings)
+        return self._programs.put(recording.form, program, program.compiled.size)
 
     async def sync(self) -> None:
         """Bring the weights and moments back, to read, save or use them eagerly. Steps may go on afterwards."""
         async with self._turn:
-            await self._bring_back()
-
-    async def _bring_back(self) -> None:
-        await bring_back(self.optimizer.cells(range(len(self.optimizer.params))))
+            await bring_back(self.optimizer.cells(range(len(self.optimizer.params))))
 
     def close(self) -> Awaitable[None]:
         """Refuse new steps, and free the compiled graphs. Await it to wait for the accepted ones.
@@ -131,20 +128,14 @@ class CompiledStep:
 
 
 class _Program:
-    """The step for one form of the loss, and the keeper of its cells after it has run."""
+    """The step for one form of the loss."""
 
-    _loop: Loop
-    report: Report
+    compiled: Compiled
 
     def __init__(self, optimizer: Optimizer, recording: Recording, varying: list[int]):
         self._optimizer, self._recording = optimizer, recording
         self.varying = varying
         """The places of the loss's constants that have been seen to change. They are inputs."""
-        self._held: list[int] = []
-        """The versions of the cells that the loop has."""
-
-    async def compile(self, graph: Graph, settings: Settings, losses: Sequence[str]) -> None:
-        self._loop, self.report = await compile_loop(graph, settings, len(self._cells), losses)
 
     def adopt(self, recording: Recording) -> bool:
         """Run with the values of another recording of this form. It can't if more of them are `varying` now."""
@@ -160,7 +151,7 @@ class _Program:
         optimizer, recording = self._optimizer, self._recording
         trace, free, constants = recording.trace, recording.free, recording.form.constants
         varying = {constants[i]: Operand(*constants[i].type) for i in self.varying}
-        loss, *ids = substituted(recording.graph, varying)
+        (loss,) = substituted(recording.graph, varying)
         found = gradients([loss], [loss.like(np.ones(loss.shape))], [*free.values()])
         grads = {i: g for i, g in zip(free, found) if g}
         if not grads:
@@ -171,7 +162,6 @@ class _Program:
         sample = optimizer.rates(grads)
         rates = Operand(sample.shape, sample.dtype)
         following = Update(type(optimizer).rule, len(grads), max_norm)(rates, *grads.values(), *state)
-        ends = [extreme(x) for x in ids for extreme in (ops.reduce_min, ops.reduce_max)]
         read = Graph([], [loss]).uses()
         others = {
             cell: x for cell, x in trace.cells.items() if x in read and not x.is_constant and x not in state
@@ -180,7 +170,7 @@ class _Program:
         norm = joint_norm([*grads.values()], rates.dtype)
         return Graph(
             [*recording.inputs, rates, *others.values(), *trace.draws, *varying.values(), *state],
-            [loss, norm, *ends, *following],
+            [loss, norm, *following],
         )
 
     def _versions(self) -> list[int]:
@@ -188,40 +178,20 @@ class _Program:
 
     async def run(self, arrays: Sequence[Array]) -> float | None:
         """The loss, or None if something else changed the weights meanwhile, so that the step must be taken again."""
-        while kept := [
-            cell for cell in self._others + self._cells * (self._held != self._versions()) if cell.keeper
-        ]:
-            await bring_back(kept)
-        if self._held != self._versions():
-            self._loop.write([cell.read() for cell in self._cells])
-            self._held = self._versions()
-        rates, others = self._optimizer.rates(self._chosen), (cell.read() for cell in self._others)
-        loss, norm, *ends = await self._loop.run(
-            [*arrays, rates, *others, *self._recording.feeds(self.varying)]
-        )
-        if self._held != self._versions():
+        versions, others = self._versions(), (cell.latest for cell in self._others)
+        inputs = [*arrays, self._optimizer.rates(self._chosen), *others, *self._recording.feeds(self.varying)]
+        state = [
+            cell.latest for cell in self._cells
+        ]  # it is never spent, so a step that fails leaves it as it was
+        results = await self.compiled.run([*inputs, *state], keep=range(2, 2 + len(state)), spent=())
+        loss, norm = await resident.read(results[:2])
+        if versions != self._versions():
             return None
-        for i, end in enumerate(ends):
-            check_ids(end, self._recording.trace.limits[i // 2][1])
         if not np.isfinite(loss + norm):
             raise AutogradError(
                 f"the loss is {loss.item():g} and the gradients' norm {norm:g}, so no weight was changed"
             )
-        self._loop.advance()
         self._optimizer.count_step()
-        for cell in self._cells:
-            cell.keeper, cell.version = self, cell.version + 1
-        self._held = self._versions()
+        for cell, value in zip(self._cells, results[2:]):
+            cell.advance(value)
         return float(loss.item())
-
-    async def give_back(self) -> None:
-        versions = self._held
-        try:
-            state = await self._loop.read()
-        except DeviceLost as error:
-            raise BackendError(
-                f"the weights since the last sync are lost, so restore a checkpoint: {error}"
-            ) from None
-        for cell, version, array in zip(self._cells, versions, state):
-            if cell.version == version:
-                cell.array, cell.keeper = array, None

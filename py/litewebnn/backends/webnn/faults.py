@@ -18,16 +18,17 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from litewebnn import ops
-from litewebnn.backends.webnn import cures
-from litewebnn.graph import Node, Primitive, shapes
+from litewebnn.backends.webnn import fences, fusion
+from litewebnn.graph import Node, Operator, shapes
 from litewebnn.graph.ir import OPERATORS
 from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement
+from litewebnn.passes import cures
 
 
 class Fault(NamedTuple):
     symptom: str
-    operators: tuple[Primitive[..., Any], ...]
+    operators: tuple[Operator, ...]
     strikes: Callable[[Node], bool]
     cure: Callable[[Node], Replacement]
 
@@ -72,7 +73,38 @@ def _oddly_cut(node: Node) -> bool:
     return any(node["output_padding"]) or (any(node["padding"]) and not is_same)
 
 
+def _follows_transpose(node: Node) -> bool:
+    """Whether a node's input may come from a transpose, by way of nothing but elementwise operators."""
+    source = node.input.node
+    while (
+        source
+        and source.op.elementwise
+        and all(x.node and x.shape == node.input.shape for x in source.inputs)
+    ):
+        source = source.input.node
+    return bool(source and source.op in _TRANSPOSING)
+
+
+def _has_lost_its_scale(node: Node) -> bool:
+    real = node.input.made_by(fusion.dequantize)
+    return bool(real and not fusion.knows_scale(real))
+
+
+def _has_zero_factor(node: Node) -> bool:
+    """Whether floats are multiplied by a lone zero, or one is divided by them."""
+    factors = node.inputs if node.op is ops.mul else [node["scale"] or node.input]
+    is_zero = node["alpha"] == 0 or any(
+        x.data is not None and x.size == 1 and not x.data.any() for x in factors
+    )
+    return is_zero and node.output.dtype.kind == "f" and not node.is_constant
+
+
 _POOLS = (ops.average_pool2d, ops.max_pool2d, ops.l2_pool2d)
+_TRANSPOSING = {
+    *(ops.transpose, ops.conv2d, ops.conv_transpose2d, *_POOLS),
+    *(ops.resample2d, ops.instance_normalization, ops.batch_normalization),
+}
+"""The browser puts transposes of its own around an operator on images, unless it likes the layout."""
 _REDUCTIONS = tuple(op for name, op in OPERATORS.items() if name.startswith("reduce_"))
 
 FAULTS = {
@@ -112,7 +144,16 @@ FAULTS = {
         "share memory with their source, and arithmetic in place overwrites both",
         (ops.reshape,),
         lambda node: node.input.node is not None and node.input.dtype in ("int32", "uint32", "int64"),
-        cures.reshape_and_copy,
+        fences.reshape_and_copy,
+    ),
+    "softmax between transposes": Fault(
+        "keeps its axis when the browser cancels them", (ops.softmax,), _follows_transpose, fences.fence_input
+    ),
+    "square transpose": Fault(
+        "is dropped along with inverse transposes around it, if its result meets its input again",
+        (ops.transpose,),
+        lambda node: node.output.shape == node.input.shape and _follows_transpose(node),
+        fences.fence_input,
     ),
     "triangle": Fault("has NaN where it should hide an infinity", (ops.triangular,), _always, Node.expand),
     "integer division": Fault(
@@ -171,9 +212,16 @@ FAULTS = {
         "is refused if one of them was quantized",
         (ops.concat,),
         lambda node: node.output.dtype in ("int8", "uint8"),
-        lambda node: ops.cast(
-            node.again(inputs=[ops.cast(x, "int32") for x in node.inputs]), node.output.dtype
-        ),
+        cures.move_in_wider_type,
+    ),
+    "mirrored bytes": Fault(
+        "are refused if they were quantized",
+        (ops.pad,),
+        lambda node: node["mode"] == "reflection" and node.output.dtype == "uint8",
+        cures.move_in_wider_type,
+    ),
+    "scatter of uint32": Fault(
+        "is refused", (ops.scatter_nd,), lambda node: node.output.dtype == "uint32", cures.move_in_wider_type
     ),
     "deep reduction": Fault(
         "is refused above rank 6", _REDUCTIONS, lambda node: node.input.rank > 6, cures.reduce_by_axis
@@ -182,7 +230,25 @@ FAULTS = {
         "is wrong or refused in several of the forms that the browser fuses, and breaks ties wrongly per axis",
         (ops.quantize_linear,),
         _always,
-        cures.quantize_apart,
+        fences.quantize_apart,
+    ),
+    "product with zero": Fault(
+        "crashes the tab if it is quantized twice",
+        (ops.mul, ops.div, ops.linear, ops.dequantize_linear),
+        _has_zero_factor,
+        fences.hide_zeros,
+    ),
+    "int32 dequantized per axis": Fault(
+        "can't be reshaped",
+        (ops.dequantize_linear,),
+        lambda node: node.input.dtype == "int32" and node["scale"].size > 1,
+        Node.expand,
+    ),
+    "product of moved bytes": Fault(
+        "is left in floats after a pad, a slice or the like, with a buffer that may crash the tab",
+        (ops.conv2d, ops.gemm),
+        _has_lost_its_scale,
+        fences.requantize_input,
     ),
 }
 

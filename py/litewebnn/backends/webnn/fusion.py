@@ -4,30 +4,70 @@ Chromium fuses whatever stands between `dequantizeLinear` and `quantizeLinear`, 
 wrong. So only the forms below reach it that way, and `faults` breaks up the rest.
 """
 
-from copy import copy
+from collections import defaultdict
 
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.graph import Node, Operand
+from litewebnn.backends.webnn.target import Target
+from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement
 from litewebnn.passes.quantized import Sandwich
+from litewebnn.passes.sealing import sealed
 
-# The same operators under other identities, so that no rule folds or cures them.
-quantize, _dequantize = copy(ops.quantize_linear), copy(ops.dequantize_linear)
-_dequantize.folds = False
+# The browser gets these as they are: `faults` doesn't break them up, and weights stay integers.
+quantize, dequantize = sealed(ops.quantize_linear), sealed(ops.dequantize_linear, folds=False)
+_CARRY_SCALES = (ops.reshape, ops.transpose)
 
 
-def keep(node: Node) -> Replacement:
+def keep(node: Node, target: Target) -> Replacement:
     """The rewrite rule: leave a form that is safe to fuse to the browser."""
     sandwich = Sandwich.under(node)
-    if not sandwich or not _is_safe(sandwich, node.output):
+    if not sandwich or not _is_safe(sandwich, node.output, target):
         return None
-    inputs = sandwich.node.mapped(lambda x: _dequantize(**x.node.arguments))  # type: ignore[union-attr]
+    inputs = sandwich.node.mapped(lambda x: dequantize(**x.node.arguments))  # type: ignore[union-attr]
     return quantize(sandwich.node.again(**inputs), node["scale"], node["zero_point"])
 
 
-def _is_safe(sandwich: Sandwich, result: Operand) -> bool:
+def fused(graph: Graph) -> set[Node]:
+    """The convolutions that `keep` left to the browser, and that nothing else in `graph` keeps it from fusing."""
+    uses = graph.uses()
+    # An input's first reader settles its scale, or that it has none.
+    readers: defaultdict[Operand, list[Node]] = defaultdict(list)
+    for node in graph.nodes:
+        for x in node.inputs if node.op not in _CARRY_SCALES else ():
+            readers[_origin(x)].append(node)
+
+    def is_fused(conv: Node) -> bool:
+        real = conv.input.node
+        if not real or not conv["filter"].made_by(dequantize) or uses[conv.output] > 1:
+            return False
+        source = _origin(real.input)
+        others = [] if source.node else readers[source]
+        return knows_scale(real) and all(x.op is dequantize and _have_one_scale(x, real) for x in others)
+
+    return {node for node in graph.nodes if node.op is ops.conv2d and is_fused(node)}
+
+
+def _origin(whole: Operand) -> Operand:
+    """Where bytes come from, before the operators that the browser carries their scale through."""
+    while moved := whole.made_by(*_CARRY_SCALES):
+        whole = moved.input
+    return whole
+
+
+def knows_scale(real: Node) -> bool:
+    """Whether the browser can take the bytes that `real` dequantizes for a tensor of that scale."""
+    source = _origin(real.input).node
+    return not source or (source.op is quantize and _have_one_scale(source, real))
+
+
+def _have_one_scale(a: Node, b: Node) -> bool:
+    return all(np.array_equal(a[name].data.ravel(), b[name].data.ravel()) for name in ("scale", "zero_point"))
+
+
+def _is_safe(sandwich: Sandwich, result: Operand, target: Target) -> bool:
     node, (*operands,), scale = sandwich.node, sandwich.inputs[:2], sandwich.output.scale.item()
     if result.dtype.itemsize > 1 or any(x.operand.dtype != result.dtype for x in operands) or not scale > 0:
         return False
@@ -43,13 +83,14 @@ def _is_safe(sandwich: Sandwich, result: Operand) -> bool:
     ):
         return False
     _, weights, bias = sandwich.inputs
-    if weights.operand.data is None or bias.operand.data is None or bias.operand.dtype != np.int32:
+    if not (weights.operand.is_constant and bias.operand.is_constant) or bias.operand.dtype != np.int32:
         return False
     if weights.zero_point.any() if result.dtype == np.int8 else scales.size > 1:
         return False
     if node.op is ops.gemm:
         return bool(node["b_transpose"])
-    is_depthwise = node["filter_layout"] == "ihwo" and weights.operand.shape[::3] == (1, node["groups"])
-    return node["input_layout"] == "nhwc" and (
-        is_depthwise or (node["filter_layout"], node["groups"]) == ("ohwi", 1)
-    )
+    # In other layouts the browser adds transposes, and moves them past scales that it leaves as they were.
+    if (node["input_layout"], node["filter_layout"]) != (target.input_layout, target.filter_layout(node)):
+        return False
+    is_depthwise = arrange(weights.operand.shape, node["filter_layout"], "io") == (1, node["groups"])
+    return is_depthwise or node["groups"] == 1

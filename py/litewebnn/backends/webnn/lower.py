@@ -1,56 +1,64 @@
-"""Rewrites a graph into calls that a target gets right, and says why NumPy must run the rest."""
+"""Rewrites a graph into calls that a target gets right, and says why the fallback must run the rest."""
 
 from functools import partial
 
-from litewebnn import limits
-from litewebnn.backends.webnn import faults, fit, fusion
+import numpy as np
+
+from litewebnn import limits, ops
+from litewebnn.backends.webnn import faults, fusion, memory
 from litewebnn.backends.webnn.target import Target
-from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph import Graph, Node, shapes
 from litewebnn.graph.rewrite import Replacement, rewrite
-from litewebnn.passes import layout, quantized, tidy
+from litewebnn.passes import fit, layout, quantized, tidy
+from litewebnn.passes.sealing import is_folded
 
 
-def prepare(graph: Graph, target: Target, convert_layout: bool = True) -> Graph:
-    """A simplified graph, with its quantized operators settled and in the target's layout."""
-    graph = rewrite(graph, fusion.keep, partial(quantized.integer_product, keep_scale=True))
-    return layout.convert(graph, target.input_layout, target.filter_layout) if convert_layout else graph
-
-
-def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
-    """The graph to run, and the reason for each of its nodes that WebNN can't take."""
+def lower(graph: Graph, target: Target, convert_layout: bool = True) -> tuple[Graph, dict[Node, str]]:
+    """The graph to run for a simplified one, and the reason for each of its nodes that WebNN can't take."""
 
     def objection(node: Node) -> str | None:
-        return target.objection(node) or target.refusal(node)
+        # For a check, the plan makes a copy of the values, which the engine reads.
+        call = Node(ops.expand, {"input": node.input}, node.types) if node.op is ops.require else node
+        return target.objection(call) or target.refusal(node)
 
     def respell(node: Node) -> Replacement:
         if not objection(node):
             return None
-        fitted = (
-            (fit.rank(node, target) or fit.data_type(node, target))
-            if node.op.webnn in target.limits
-            else None
-        )
+        if node.op is ops.scan and ops.is_loop(node):
+            return ops.as_loop(node)
+        is_known = node.op.webnn in target.limits
+        fitted = (fit.rank(node, target.limit) or fit.data_type(node, target.limit)) if is_known else None
         return fitted or (node.expand() if node.op.define else None)
 
-    lowered = rewrite(
-        graph, tidy.constants, *tidy.RULES, tidy.plain_transpose, faults.cure, respell, tidy.repeats()
+    def for_the_browser(node: Node) -> Replacement:
+        if is_folded(
+            node.output
+        ):  # it stays as it is, so that no weight is made until the browser asks for it
+            return None
+        return faults.cure(node) or respell(node) or (_expand_by_products(node) if target.is_litert else None)
+
+    if convert_layout:
+        graph = layout.convert(graph, target.input_layout, target.filter_layout)
+    graph = rewrite(
+        graph, partial(fusion.keep, target=target), partial(quantized.integer_product, keep_scale=True)
     )
-    if _peak_bytes(lowered) > limits.WEBNN_BYTES:
-        crowded = f"Chromium may crash past {limits.WEBNN_BYTES >> 20} MiB of inner tensors"
-        return lowered, dict.fromkeys(lowered.nodes, crowded)
-    return lowered, {node: why for node in lowered.nodes if (why := objection(node))}
+    lowered = rewrite(graph, *tidy.RULES, tidy.plain_transpose, for_the_browser, tidy.repeats())
+    reasons = {
+        node: why for node in lowered.work if (why := objection(node) or memory.objection(node, target))
+    }
+    if memory.peak_bytes(lowered, target, is_whole=not reasons) > limits.WEBNN_BYTES:
+        crowded = f"Chromium may crash past {limits.WEBNN_BYTES >> 20} MiB of inner tensors and buffers"
+        return lowered, dict.fromkeys(lowered.work, crowded)
+    return lowered, reasons
 
 
-def _peak_bytes(graph: Graph) -> int:
-    """The most that the inner tensors hold at once."""
-    uses, outputs, alive, peak = graph.uses(), set(graph.outputs), 0, 0
-
-    def size(x: Operand) -> int:
-        return x.size * x.dtype.itemsize if x.node and not x.is_constant and x not in outputs else 0
-
-    for node in graph.nodes:
-        alive += sum(map(size, node.outputs))
-        peak = max(peak, alive)
-        uses.subtract(node.inputs)
-        alive -= sum(size(x) for x in {*node.inputs, *node.outputs} if not uses[x])
-    return peak
+def _expand_by_products(node: Node) -> Replacement:
+    """LiteRT's `expand` takes ten times as long as a product with ones. An axis at a time keeps the ones few."""
+    if node.op is not ops.expand:
+        return None
+    shape = node.output.shape
+    x = ops.reshape_to(node.input, shapes.at_rank(node.input.shape, len(shape)))
+    for axis, size in enumerate(shape):
+        if x.shape[axis] != size:
+            x = x * np.ones(shapes.replaced((1,) * len(shape), axis, size), x.dtype)
+    return x

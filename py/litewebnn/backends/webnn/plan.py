@@ -1,156 +1,115 @@
-"""Writes a graph as a plan: the `MLGraphBuilder` calls that the bridge replays, and their weights.
-
-`webnn_bridge/webnn.js` describes the format.
-"""
+"""Writes a graph as a plan: the `MLGraphBuilder` calls that `engines/webnn.js` replays, and their weights."""
 
 import math
-from collections.abc import Callable, Container, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from litewebnn import limits
-from litewebnn.graph import Array, DType, Graph, Operand, dtypes
-from litewebnn.graph.ir import OPERATORS, as_list
-from litewebnn.graph.options import integers
+from litewebnn import ops
+from litewebnn.backends.plan import Plan, descriptor
+from litewebnn.backends.webnn.memory import peak_bytes
+from litewebnn.backends.webnn.target import Target
+from litewebnn.graph import Graph, Node, Operand, TensorType
+from litewebnn.graph.ir import in_order
 from litewebnn.graph.primitive import camel_case
+from litewebnn.passes.sealing import is_folded
 
 LARGEST_CONSTANT = 128 << 20
 """In bytes. A larger one becomes an input that is written once: see `faults`."""
 
 _LARGEST_EXACT_INTEGER = 2**53
 
-
-class Plan(NamedTuple):
-    """`steps` is JSON data. `weights` are the constants' own arrays, which the browser copies from."""
-
-    steps: dict[str, Any]
-    weights: list[Array]
+Reference = dict[str, int]
 
 
-def make_plan(
-    graph: Graph,
-    name: Callable[[Operand], str],
-    on_host: Container[Operand],
-    carried: Sequence[tuple[Operand, Operand]] = (),
-    port_type: Callable[[DType], DType] = lambda dtype: dtype,
-) -> Plan:
-    """Plans that `name` an operand alike share its tensor. Only those `on_host` are written or read.
+def make_plan(graph: Graph, target: Target) -> Plan:
+    """An input that nothing reads has no port."""
+    writer, uses = _Writer(target), graph.uses()
+    ports = [writer.input(place, x) if uses[x] else None for place, x in enumerate(graph.inputs)]
+    given = {*graph.inputs, *filter(is_folded, uses)}
+    for node in in_order(graph.outputs, known=given):
+        writer.node(node, is_output=node.output in graph.outputs)
+    results = [*map(writer.output, graph.outputs)]
+    body = {
+        "calls": writer.calls,
+        "ports": [*ports, *(writer.port(y) for y in graph.outputs)],
+        "results": results,
+        "held": writer.held,
+        "checks": writer.checks,
+        "inner": peak_bytes(graph, target),
+    }
+    work = [(f"a segment of {len(graph.work)} nodes", 1)]
+    return Plan([x.type for x in graph.inputs], [y.type for y in graph.outputs], writer.weights, body, work)
 
-    `carried` pairs inputs with the outputs that take their places for the next run.
-    """
-    calls: list[list[Any]] = []
-    weights: list[Array] = []
-    resident: list[dict[str, Any]] = []
-    numbers: dict[Operand, int] = {}
 
-    def call(method: str, args: list[Any], results: list[Operand]) -> None:
-        calls.append([method, *args])
-        for result in results:
-            numbers[result] = len(numbers)
+class _Writer:
+    def __init__(self, target: Target):
+        self.calls: list[list[Any]] = []
+        self.weights: list[Operand] = []
+        self.held: list[dict[str, Any]] = []
+        self.checks: list[dict[str, Any]] = []
+        self._target, self._count = target, 0
+        self._references: dict[Operand, Reference] = {}
 
-    def encode(value: Any) -> Any:
-        if isinstance(value, Operand):
-            if value not in numbers:
-                assert value.data is not None
-                index = len(weights)
-                weights.append(value.data)
-                if value.data.nbytes <= LARGEST_CONSTANT:
-                    call("constant", [_descriptor(value), {"$weights": index}], [value])
-                else:
-                    held = {
-                        "name": f"{name(graph.outputs[0])} weights {index}",
-                        "descriptor": _descriptor(value),
-                    }
-                    resident.append(held | {"host": False, "weights": index})
-                    call("input", [*held.values()], [value])
-            return {"$operand": numbers[value]}
-        return [*map(encode, value)] if isinstance(value, tuple) else _literal(value)
+    def port(self, x: Operand) -> dict[str, Any]:
+        return descriptor(TensorType(x.shape, self._target.port_type(x.dtype)))
 
-    def outside(operand: Operand) -> Operand:
-        return Operand(operand.shape, port_type(operand.dtype))
+    def input(self, place: int, x: Operand) -> dict[str, Any]:
+        port = self.port(x)
+        given = self._call("input", f"port{place}", port)
+        self._references[x] = (
+            given if port["dataType"] == x.dtype else self._call("cast", given, x.dtype.name)
+        )
+        return port
 
-    def port(operand: Operand) -> dict[str, Any]:
-        return {
-            "name": name(operand),
-            "descriptor": _descriptor(outside(operand)),
-            "host": operand in on_host,
-        }
+    def output(self, y: Operand) -> Reference:
+        if (wider := self._target.port_type(y.dtype)) != y.dtype:
+            return self._call("cast", self._encoded(y), wider.name)
+        # Chromium mishandles some float32 outputs unless they are copies: see `faults`.
+        return self._call("identity", self._encoded(y)) if y.dtype == np.float32 else self._encoded(y)
 
-    for operand in graph.inputs:
-        given = operand if port_type(operand.dtype) == operand.dtype else outside(operand)
-        call("input", [name(operand), _descriptor(given)], [given])
-        if given is not operand:
-            call("cast", [encode(given), operand.dtype.name], [operand])
-    for node in graph.nodes:
+    def node(self, node: Node, is_output: bool) -> None:
+        if node.op is ops.require:
+            self._check(node, is_output)
+            return
         assert node.op.webnn
         takes_bigints = node.input.dtype.kind != "f"
         arguments = {
             key: float(x) if _is_big(x) and not takes_bigints else x for key, x in node.arguments.items()
         }
-        args, options = node.op.split({key: encode(value) for key, value in arguments.items()})
-        if options:
-            args.append({camel_case(key): value for key, value in options.items()})
-        call(node.op.webnn, args, node.outputs)
+        args, options = node.op.split({key: self._encoded(value) for key, value in arguments.items()})
+        named = [{camel_case(key): value for key, value in options.items()}] if options else []
+        first = self._call(node.op.webnn, *args, *named, results=len(node.outputs))["$operand"]
+        self._references.update({y: {"$operand": first + i} for i, y in enumerate(node.outputs)})
 
-    def result(operand: Operand) -> Any:
-        copy = outside(operand)
-        if copy.dtype != operand.dtype:
-            call("cast", [encode(operand), copy.dtype.name], [copy])
-        elif (
-            operand.dtype == np.float32
-        ):  # Chromium mishandles some such outputs unless they are copies: see `faults`
-            call("identity", [encode(operand)], [copy])
-        return encode(copy if copy in numbers else operand)
+    def _check(self, node: Node, is_output: bool) -> None:
+        """WebNN can't fail, so the engine reads a copy of the values."""
+        x = self._encoded(node.input)
+        shape = [*node.input.shape] or [1]
+        limits = {name: node[name] for name in ("least", "most", "words")}
+        port = descriptor(node.input.type) | {"shape": shape}
+        self.checks.append({"port": port, "result": self._call("expand", x, shape), **limits})
+        self._references[node.output] = self._call("expand", x, [*node.input.shape]) if is_output else x
 
-    results = [*map(result, graph.outputs)]
-    inputs, outputs = [*map(port, graph.inputs), *resident], [*map(port, graph.outputs)]
-    steps = {"calls": calls, "inputs": inputs, "outputs": outputs, "results": results}
-    return Plan(steps | {"carried": [[*map(name, pair)] for pair in carried]} if carried else steps, weights)
+    def _call(self, method: str, *args: Any, results: int = 1) -> Reference:
+        self.calls.append([method, *args])
+        self._count += results
+        return {"$operand": self._count - results}
 
+    def _encoded(self, value: Any) -> Any:
+        if not isinstance(value, Operand):
+            return [*map(self._encoded, value)] if isinstance(value, tuple) else _literal(value)
+        if value not in self._references:
+            self._references[value] = self._constant(value)
+        return self._references[value]
 
-def read_plan(steps: Mapping[str, Any], weights: Sequence[Array]) -> tuple[dict[str, Operand], list[Operand]]:
-    """The inputs, by name, and the outputs of the graph that a plan was made of. `weights` are bytes."""
-    by_method = {op.webnn: op for op in OPERATORS.values()}
-    resident = {port["name"]: port["weights"] for port in steps["inputs"] if "weights" in port}
-    inputs: dict[str, Operand] = {}
-    operands: list[Operand] = []
-
-    def decode(value: Any) -> Any:
-        if not isinstance(value, dict):
-            return [*map(decode, value)] if isinstance(value, list) else value
-        ((tag, content),) = value.items()
-        return (
-            operands[content] if tag == "$operand" else float(content) if tag == "$number" else int(content)
-        )
-
-    def constant(descriptor: Mapping[str, Any], index: int) -> Operand:
-        return Operand.of(weights[index].view(port_of(descriptor).dtype).reshape(port_of(descriptor).shape))
-
-    for method, *args in steps["calls"]:
-        if method == "constant":
-            operands.append(constant(args[0], args[1]["$weights"]))
-        elif method == "input" and args[0] in resident:
-            operands.append(constant(args[1], resident[args[0]]))
-        elif method == "input":
-            operands.append(inputs.setdefault(args[0], port_of(args[1])))
-        else:
-            op = by_method[method]
-            count, names = len(op.positional), {camel_case(name): name for name in op.rule.__annotations__}
-            options = {names[key]: decode(value) for given in args[count:] for key, value in given.items()}
-            operands += as_list(op(*decode(args[:count]), **options))
-    return inputs, decode(steps["results"])
-
-
-def port_of(descriptor: Mapping[str, Any]) -> Operand:
-    """An input of the type that a descriptor states."""
-    shape = integers("a shape", descriptor["shape"], least=0)
-    limits.check_shape(shape)
-    return Operand(shape, dtypes.parse(str(descriptor["dataType"])))
-
-
-def _descriptor(operand: Operand) -> dict[str, Any]:
-    return {"dataType": operand.dtype.name, "shape": list(operand.shape)}
+    def _constant(self, x: Operand) -> Reference:
+        index = len(self.weights)
+        self.weights.append(x)
+        if x.nbytes <= LARGEST_CONSTANT:
+            return self._call("constant", descriptor(x.type), {"$weights": index})
+        self.held.append({"port": descriptor(x.type), "weights": index})
+        return self._call("input", f"weights{index}", descriptor(x.type))
 
 
 def _is_big(value: Any) -> bool:

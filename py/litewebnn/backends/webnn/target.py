@@ -1,22 +1,18 @@
 """What a browser's WebNN can do, as plain data."""
 
-from collections.abc import Iterator, Mapping
+import json
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.graph import DType, Node, Operand
+from litewebnn.graph import DType, Node, TensorType
 from litewebnn.graph.primitive import camel_case
+from litewebnn.passes.fit import Limit, operands
 
 DATA_TYPES = ("float32", "float16", "int32", "uint32", "int64", "uint64", "int8", "uint8")
-
-
-class Limit(NamedTuple):
-    """The data types and the ranks that one operand of one operator may have."""
-
-    data_types: list[str]
-    ranks: range
 
 
 class Target(NamedTuple):
@@ -25,9 +21,19 @@ class Target(NamedTuple):
     limits: Mapping[str, Any]
     refused: Mapping[str, str] = {}
 
+    @classmethod
+    def usual(cls) -> "Target":
+        """That of Chromium 158 on a CPU, to lower for where there is no browser to ask."""
+        return cls(json.loads(Path(__file__).with_name("chromium_limits.json").read_bytes()))
+
     @property
     def input_layout(self) -> str:
         return str(self.limits["preferredInputLayout"])
+
+    @property
+    def is_litert(self) -> bool:
+        """Whether LiteRT runs the graphs, and not Core ML or ONNX Runtime. It alone prefers nhwc."""
+        return self.input_layout == "nhwc"
 
     def filter_layout(self, node: Node) -> str:
         """The layout that the libraries behind WebNN keep a convolution's filter in."""
@@ -41,6 +47,12 @@ class Target(NamedTuple):
         is_taken = all(dtype.name in self.limits[end]["dataTypes"] for end in ("input", "output"))
         return dtype if is_taken or dtype.itemsize > 1 else np.dtype(np.int32)
 
+    def has_tensors(self, type: TensorType) -> bool:
+        """Whether a graph could take an input of this type."""
+        limit = self._limit(self.limits["input"])
+        fits = 0 < type.nbytes <= self.limits.get("maxTensorByteLength", np.inf)
+        return fits and type.dtype.name in limit.data_types and len(type.shape) in limit.ranks
+
     def refusing(self, nodes: Mapping[Node, str]) -> "Target":
         """This target, knowing the browser's objections to calls like those of `nodes`."""
         return Target(self.limits, {**self.refused, **{_call(node): why for node, why in nodes.items()}})
@@ -51,7 +63,10 @@ class Target(NamedTuple):
     def limit(self, node: Node, parameter: str) -> Limit:
         limits = self.limits.get(node.op.webnn or "", {})
         names = ("output", "outputs", "output0") if parameter == "output" else (camel_case(parameter),)
-        entry = next((limits[name] for name in names if name in limits), self.limits["input"])
+        return self._limit(next((limits[name] for name in names if name in limits), self.limits["input"]))
+
+    @staticmethod
+    def _limit(entry: Mapping[str, Any]) -> Limit:
         ranks = entry.get("rankRange", {"min": 0, "max": 8})
         return Limit(
             [name for name in entry["dataTypes"] if name in DATA_TYPES], range(ranks["min"], ranks["max"] + 1)
@@ -77,16 +92,6 @@ class Target(NamedTuple):
             if not operand.size:
                 return "WebNN has no empty tensors"
         return None
-
-
-def operands(node: Node) -> Iterator[tuple[str, Operand]]:
-    """A node's inputs and outputs, each with the name of its parameter."""
-    for name, argument in node.arguments.items():
-        for item in argument if isinstance(argument, tuple) else [argument]:
-            if isinstance(item, Operand):
-                yield name, item
-    for output in node.outputs:
-        yield "output", output
 
 
 def _call(node: Node) -> str:

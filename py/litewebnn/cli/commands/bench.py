@@ -2,47 +2,51 @@
 
 import json
 from argparse import ArgumentParser, Namespace
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
+from litewebnn.backends import FALLBACK
 from litewebnn.cli import jobs
 from litewebnn.cli.commands.common import (
+    add_backend,
     add_model_arguments,
     add_settings,
+    blaming_samples,
     positive,
     prepare,
     settings_of,
     worker,
 )
-from litewebnn.runtime.compiler import Backend
+from litewebnn.runtime.report import Report
+from litewebnn.runtime.settings import Choice
 from litewebnn.terminal import notice, say, table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
     add_settings(parser)
-    parser.add_argument(
-        "--backend", choices=get_args(Backend), action="append", help="default: WebNN, and NumPy"
-    )
+    add_backend(parser, f"repeat it for more rows; default: auto, and {FALLBACK[0].name}", action="append")
     parser.add_argument("--runs", type=positive, default=100, help="the most runs per backend (default: 100)")
     parser.add_argument("--seconds", type=positive, default=5, help="the most time per backend (default: 5)")
     parser.add_argument("--profile", action="store_true", help="also time each NumPy node and WebNN segment")
 
 
 async def main(args: Namespace) -> None:
-    _, data, inputs = prepare(args)
+    program, data, inputs = prepare(args)
     settings = settings_of(args)
     results: dict[str, dict[str, Any]] = {}
     profiles = {}
+    choices = args.backend or ([FALLBACK[0].name] if args.local else ["auto", FALLBACK[0].name])
     async with worker(args.local) as call:
-        for backend in args.backend or (["numpy"] if args.local else ["auto", "numpy"]):
-            times, report = await call(
-                jobs.bench, data, inputs, settings | {"backend": backend}, args.runs, args.seconds
-            )
+        for backend in choices:
+            with blaming_samples(args, program):
+                times, report = await call(
+                    jobs.bench, data, inputs, settings | {"backend": backend}, args.runs, args.seconds
+                )
+            name = _row_name(backend, report, choices)
             if report.fallbacks:
-                notice(f"{backend}: {report}")
-            name = "webnn" if report.nodes["webnn"] and not report.fallbacks else backend
+                notice(f"{name}: {report}")
             results[name] = {
                 "nodes": report.nodes,
                 "compile_ms": report.compile_ms,
@@ -63,3 +67,11 @@ async def main(args: Namespace) -> None:
     say(table([["backend", "compile", "median", "p95", "runs"], *rows]))
     for name, profile in profiles.items():
         say(f"\n{name}:\n{profile!r}")
+
+
+def _row_name(choice: Choice, report: Report, choices: list[Choice]) -> str:
+    """As it was asked for. But "auto" goes by the backend that took everything, unless that has its own row."""
+    used = [name for name, count in report.nodes.items() if count]
+    if choice == "auto" and len(used) == 1 and not report.fallbacks and used[0] not in choices:
+        return used[0]
+    return choice if isinstance(choice, str) else ",".join(choice)

@@ -2,20 +2,23 @@
 
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AbstractContextManager, asynccontextmanager
 from pathlib import Path
 from typing import Any, get_args
 
+from litewebnn.backends import TITLES
+from litewebnn.backends.protocol import DeviceKind, Layout
 from litewebnn.cli import jobs
 from litewebnn.cli.files import read_inputs
+from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
 from litewebnn.hosting.chromium import launch
 from litewebnn.hosting.page import open_page
-from litewebnn.io.arrays import sample_inputs
+from litewebnn.io.arrays import sample_inputs, standing_in
 from litewebnn.io.normalization import Normalization
 from litewebnn.loading import load
-from litewebnn.runtime.compiler import DeviceKind, Layout
 from litewebnn.runtime.program import Program
+from litewebnn.runtime.settings import Choice, Settings
 from litewebnn.terminal import notice
 
 Worker = Callable[..., Awaitable[Any]]
@@ -30,6 +33,22 @@ def positive(text: str) -> float:
 
 def numbers(text: str) -> tuple[float, ...]:
     return tuple(map(float, text.split(",")))
+
+
+def backends(text: str) -> Choice:
+    choice = text.split(",") if "," in text else text
+    try:
+        Settings.checked(choice)
+    except ArgumentError as error:
+        raise ArgumentTypeError(str(error)) from None
+    return choice
+
+
+def add_backend(parser: ArgumentParser, usually: str = "default: auto", **how: Any) -> None:
+    what = (
+        f"auto, one of {', '.join(TITLES)}, or several to try in order, as in {','.join(TITLES)} ({usually})"
+    )
+    parser.add_argument("--backend", type=backends, help=what, **how)
 
 
 def add_model_arguments(parser: ArgumentParser) -> None:
@@ -74,9 +93,17 @@ def add_models(parser: ArgumentParser) -> None:
     parser.add_argument("--models", type=Path, action="append", default=[], metavar="DIR", help=what)
 
 
+def add_signature(parser: ArgumentParser) -> None:
+    parser.add_argument("--signature", help="one of the model's signatures (default: its main graph)")
+
+
 def add_settings(parser: ArgumentParser) -> None:
-    parser.add_argument("--signature", help="the signature to run")
-    parser.add_argument("--device", choices=get_args(DeviceKind), help="the device to ask WebNN for")
+    add_signature(parser)
+    parser.add_argument(
+        "--device",
+        choices=get_args(DeviceKind),
+        help="the device to ask WebNN for; with none, Chromium takes the CPU",
+    )
     parser.add_argument("--layout", choices=get_args(Layout), default="preferred")
 
 
@@ -96,6 +123,12 @@ def prepare(args: Namespace) -> tuple[Program, bytes, list[Array]]:
         notice("no inputs were given, so they are random floats and zeros")
         inputs = sample_inputs(program.inputs)
     return program, model.file, inputs
+
+
+def blaming_samples(args: Namespace, program: Program) -> AbstractContextManager[None]:
+    """Around the runs on the inputs from `prepare`."""
+    advice = "give real inputs after the model, as .npy files in order or in one .npz by name"
+    return standing_in(() if args.inputs else program.inputs, advice)
 
 
 @asynccontextmanager

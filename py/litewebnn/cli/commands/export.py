@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from litewebnn.cli.commands.common import add_signature
 from litewebnn.loading import load
 from litewebnn.terminal import notice
 
@@ -10,7 +11,7 @@ from litewebnn.terminal import notice
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="a .tflite file")
     parser.add_argument("folder", type=Path, metavar="DIR")
-    parser.add_argument("--signature", help="the signature to export")
+    add_signature(parser)
 
 
 def main(args: Namespace) -> None:

@@ -3,26 +3,33 @@
 import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from litewebnn.cli import jobs
-from litewebnn.cli.commands.common import add_model_arguments, add_settings, prepare, settings_of, worker
+from litewebnn.cli.commands.common import (
+    add_backend,
+    add_model_arguments,
+    add_settings,
+    blaming_samples,
+    prepare,
+    settings_of,
+    worker,
+)
 from litewebnn.cli.files import write_arrays
 from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Array
 from litewebnn.io.arrays import are_scores, summary
 from litewebnn.io.labels import parse_labels
-from litewebnn.runtime.compiler import Backend
 from litewebnn.terminal import say, table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
     add_settings(parser)
-    parser.add_argument("--backend", choices=get_args(Backend), default="auto")
+    add_backend(parser, default="auto")
     parser.add_argument("--labels", type=Path, metavar="FILE", help="one per line (default: the model's own)")
     parser.add_argument("--out", type=Path, metavar="FILE.npz", help="save the outputs by name")
 
@@ -38,7 +45,8 @@ async def main(args: Namespace) -> None:
     ):
         raise ArgumentError(f"--out would overwrite {args.out}, which this command reads")
     async with worker(args.local) as call:
-        outputs, report = await call(jobs.run, data, inputs, settings | {"backend": args.backend})
+        with blaming_samples(args, program):
+            outputs, report = await call(jobs.run, data, inputs, settings | {"backend": args.backend})
     if args.out:
         write_arrays(args.out, outputs)
     labelled = {info.name for info in program.outputs if given or info.labels}

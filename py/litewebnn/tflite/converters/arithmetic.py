@@ -9,7 +9,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.graph import Array, Operand, constant, shapes
 from litewebnn.tflite.converters.activation import clipped, saturated
-from litewebnn.tflite.converters.pieces import on_numpy, with_axis
+from litewebnn.tflite.converters.pieces import on_numpy, source_of, with_axis
 from litewebnn.tflite.converters.registry import Call, converts, directly
 from litewebnn.tflite.converters.tables import tabulated
 
@@ -44,7 +44,6 @@ directly(
     SQRT=ops.sqrt,
     SQUARE=_square,
     SQUARED_DIFFERENCE=lambda a, b: _square(a - b),
-    POW=ops.pow,
     ADD_N=lambda *inputs: reduce(ops.add, inputs),
     EQUAL=ops.equal,
     NOT_EQUAL=ops.not_equal,
@@ -56,7 +55,7 @@ directly(
     LOGICAL_OR=ops.logical_or,
     LOGICAL_NOT=ops.logical_not,
 )
-directly(raw=True, NEG=ops.neg, MAXIMUM=ops.max, MINIMUM=ops.min, FLOOR_DIV=lambda a, b: a // b)
+directly(raw=True, NEG=ops.neg, MAXIMUM=ops.max, MINIMUM=ops.min)
 directly(
     raw=True,
     webnn=False,
@@ -84,14 +83,34 @@ def binary(op: Call, a: Operand, b: Operand) -> Operand:
         return _by_numpy({"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply, "DIV": np.divide}[op.kind])(
             a, b
         )
+    b = _divisor(op, b) if op.kind == "DIV" and b.dtype.kind != "f" else b
     result = {"ADD": ops.add, "SUB": ops.sub, "MUL": ops.mul, "DIV": ops.div}[op.kind](a, b)
     return clipped(op, saturated(result) if op.kind == "DIV" and not b.is_constant else result)
+
+
+def _divisor(op: Call, b: Operand) -> Operand:
+    return ops.nonzero(b, f"{source_of(op, 1)} makes it divide by")
+
+
+@converts("FLOOR_DIV", raw=True)
+def floor_div(op: Call, a: Operand, b: Operand) -> Operand:
+    """LiteRT refuses a divisor of 0 here even in floats."""
+    return a // _divisor(op, b)
+
+
+@converts("POW")
+def power(op: Call, a: Operand, b: Operand) -> Operand:
+    if b.dtype == np.int32:
+        b = ops.within(
+            b, 0, 2**31 - 1, f"{source_of(op, 1)} has the exponent", ", which is too low for integers"
+        )
+    return ops.pow(a, b)
 
 
 @converts("FLOOR_MOD", raw=True)
 def floor_mod(op: Call, a: Operand, b: Operand) -> Operand:
     # In floats a quotient may round up to a whole number, and the remainder would then be off by all of b.
-    return _by_numpy(np.mod)(a, b) if a.dtype.kind == "f" else a % b
+    return _by_numpy(np.mod)(a, b) if a.dtype.kind == "f" else a % _divisor(op, b)
 
 
 @converts("BUCKETIZE")

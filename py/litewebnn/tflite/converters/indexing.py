@@ -1,10 +1,13 @@
-"""Gathers, scatters and selections by index. An index out of range is clamped, where LiteRT fails."""
+"""Gathers, scatters and selections by index. As in LiteRT, an index out of range ends the run."""
 
 import math
+from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
 from litewebnn import ops
+from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Operand, constant, shapes
 from litewebnn.graph.shapes import axis_of
 from litewebnn.tflite.carriers import weights_to_real
@@ -12,29 +15,45 @@ from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.registry import Call, converts
 
 
+def _places(op: Call, indices: Operand, sizes: Sequence[int], at: int) -> Operand:
+    """The places among all of `sizes` that the coordinates in the last axis of `indices` stand for."""
+    if len(sizes) == 1:
+        return ops.reshape(pieces.checked_indices(op, at, indices, sizes[0]), indices.shape[:-1])
+    words = f"{pieces.source_of(op, at)} has the coordinate", f", which is outside {list(sizes)}"
+    indices = ops.cast_to(ops.within(indices, 0, [size - 1 for size in sizes], *words), "int32")
+    parts = enumerate(pieces.unstack(indices, indices.rank - 1))
+    return reduce(ops.add, (part * math.prod(sizes[axis + 1 :]) for axis, part in parts))
+
+
 @converts("GATHER", raw=True)
 def gather(op: Call, x: Operand, indices: Operand) -> Operand:
-    axis, indices = axis_of(op.options.axis, x.rank), pieces.as_indices(indices)
+    axis = axis_of(op.options.axis, x.rank)
+    indices = pieces.checked_indices(op, 1, indices, x.shape[axis])
     batch_dims = op.options.batch_dims + indices.rank * (op.options.batch_dims < 0)
     if not batch_dims:
         return ops.gather(x, indices, axis=axis)
     batch, outer, size = math.prod(x.shape[:batch_dims]), math.prod(x.shape[batch_dims:axis]), x.shape[axis]
     firsts = np.arange(batch * outer).reshape(batch, outer, 1) * size
-    own = ops.reshape(
-        ops.clamp(indices, min_value=0, max_value=size - 1), [batch, 1, math.prod(indices.shape[batch_dims:])]
-    )
+    own = ops.reshape(indices, [batch, 1, math.prod(indices.shape[batch_dims:])])
     rows = ops.gather(ops.reshape(x, [batch * outer * size, math.prod(x.shape[axis + 1 :])]), own + firsts)
     return ops.reshape(rows, shapes.gather(x.shape, indices.shape[batch_dims:], axis))
 
 
 @converts("GATHER_ND", raw=True)
 def gather_nd(op: Call, x: Operand, indices: Operand) -> Operand:
-    return ops.gather_nd(x, pieces.as_indices(indices))
+    depth = indices.shape[-1]
+    if not 1 <= depth <= x.rank:
+        raise ShapeError(
+            f"the last axis of the indices {list(indices.shape)} must hold coordinates in {list(x.shape)}"
+        )
+    rows = ops.reshape_to(x, [math.prod(x.shape[:depth]), *x.shape[depth:]])
+    return ops.gather(rows, _places(op, indices, x.shape[:depth], at=1))
 
 
 @converts("EMBEDDING_LOOKUP", raw=True)
 def embedding_lookup(op: Call, ids: Operand, table: Operand) -> Operand:
     """Only the rows that are looked up are dequantized: the table is often most of a model."""
+    ids = pieces.checked_indices(op, 0, ids, table.shape[0])
     stored, rows = op.inputs[1], ops.gather(table, ids)
     assert stored
     if op.outputs[0].kind != "FLOAT32":
@@ -63,6 +82,7 @@ def select(op: Call, condition: Operand, a: Operand, b: Operand) -> Operand:
 @converts("REVERSE_SEQUENCE", raw=True)
 def reverse_sequence(op: Call, x: Operand, lengths: Operand) -> Operand:
     axis = op.options.seq_dim
+    lengths = ops.within(lengths, 0, x.shape[axis], f"{pieces.source_of(op, 1)} has the length")
     places = pieces.counting(x.shape[axis], axis, x.rank, lengths.dtype)
     ends = ops.along(lengths, [op.options.batch_dim], x.rank)
     sources = ops.where(ops.lesser(places, ends), ends - 1 - places, places)
@@ -73,24 +93,26 @@ def reverse_sequence(op: Call, x: Operand, lengths: Operand) -> Operand:
 def sparse_to_dense(op: Call, indices: Operand, dims: Operand, values: Operand, default: Operand) -> Operand:
     """Of the values for one place the last counts, which WebNN's own scatter doesn't promise."""
     shape = op.ints(dims)
+    places = _places(op, ops.reshape(indices, [indices.size // len(shape), len(shape)]), shape, at=0)
 
     def densify(places: Array, given: Array, fill: Array) -> Array:
-        result = np.full(shape, fill.item(), fill.dtype)
-        result[tuple(places.reshape(-1, len(shape)).clip(0, np.subtract(shape, 1)).astype(np.intp).T)] = given
-        return result
+        result = np.full(math.prod(shape), fill.item(), fill.dtype)
+        result[places.astype(np.intp)] = given
+        return result.reshape(shape)
 
-    return pieces.on_numpy(densify, [indices, values, default], shape, values.dtype)
+    return pieces.on_numpy(densify, [places, values, default], shape, values.dtype)
 
 
 @converts("SCATTER_ND", raw=True, webnn=False)
 def scatter_nd(op: Call, indices: Operand, updates: Operand, dims: Operand) -> Operand:
     """Updates at one place add up, which WebNN's own scatter doesn't promise."""
     shape, combine = op.ints(dims), np.maximum if op.outputs[0].kind == "BOOL" else np.add
+    sizes, inner = shape[: indices.shape[-1]], shape[indices.shape[-1] :]
 
     def scatter_add(places: Array, values: Array) -> Array:
-        result = np.zeros(shape, values.dtype)
-        within = places.clip(0, np.subtract(shape[: places.shape[-1]], 1)).astype(np.intp)
-        combine.at(result, tuple(np.moveaxis(within, -1, 0)), values)
-        return result
+        result = np.zeros([math.prod(sizes), *inner], values.dtype)
+        combine.at(result, places.astype(np.intp), values)
+        return result.reshape(shape)
 
-    return pieces.on_numpy(scatter_add, [indices, updates], shape, updates.dtype)
+    places = _places(op, indices, sizes, at=0)
+    return pieces.on_numpy(scatter_add, [places, updates], shape, updates.dtype)

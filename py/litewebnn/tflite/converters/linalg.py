@@ -1,5 +1,7 @@
 """Matrix products."""
 
+import math
+
 import numpy as np
 
 from litewebnn import ops
@@ -25,13 +27,44 @@ def accumulator_bias(op: Call, bias: Operand | None, x_at: int = 0) -> Operand |
     return Quantization(np.float32(x.scale) * np.ravel(np.float32(weights.scale)), 0).dequantize(stored)
 
 
+def _narrow_product(
+    op: Call, rows: Operand, weights: Operand, bias: Operand | None = None, is_turned: bool = False
+) -> Operand | None:
+    """The product of floats with integer weights [outputs, depth], or with ones that are turned."""
+    node, (source, stored) = weights.made_by(ops.dequantize_linear), op.inputs[:2]
+    if not (node and source and stored and source.kind == "FLOAT32" and weights.is_constant):
+        return None
+    if node.input.dtype != np.int8 or weights.rank != 2 or node["zero_point"].evaluate().any():
+        return None
+    if bias and bias.shape != weights.shape[is_turned:][:1]:
+        return None
+    whole, scale = (ops.transpose(x) if is_turned else x for x in node.inputs[:2])
+    is_dynamic = stored.kind != "FLOAT32"  # weights that a DEQUANTIZE hands over make a float operator
+    return ops.quantized_product(
+        rows, whole, scale, bias=bias, bits=_bits(node.input), rounds_input=is_dynamic
+    )
+
+
+def _bits(whole: Operand) -> int:
+    """The first row of most weights is enough to tell."""
+    values = whole.evaluate()
+    return (
+        4
+        if all(part.min(initial=0) >= -8 and part.max(initial=0) < 8 for part in (values[:1], values))
+        else 8
+    )
+
+
 @converts("FULLY_CONNECTED")
 def fully_connected(op: Call, x: Operand, weights: Operand, bias: Operand | None = None) -> Operand:
     if op.options.weights_format:
         raise UnsupportedError("shuffled weights are not supported")
     units, depth = weights.shape
     rows = ops.reshape_to(x, [x.size // depth, depth])
-    product = ops.gemm(rows, ops.cast_to(weights, x.dtype), c=accumulator_bias(op, bias), b_transpose=True)
+    bias = accumulator_bias(op, bias)
+    product = _narrow_product(op, rows, weights, bias) or ops.gemm(
+        rows, ops.cast_to(weights, x.dtype), c=bias, b_transpose=True
+    )
     return clipped(
         op, ops.reshape_to(product, [*x.shape[:-1], units]) if op.options.keep_num_dims else product
     )
@@ -45,5 +78,9 @@ def batch_matmul(op: Call, a: Operand, b: Operand) -> Operand:
     is_raw = op.outputs[0].kind == "INT32"
     if is_raw:  # the stored integers' own sum, which only float64 always holds
         a, b = (ops.cast(_stored(x), "float64") for x in (a, b))
-    product = (adjoint(a) if op.options.adj_x else a) @ (adjoint(b) if op.options.adj_y else b)
+    a = adjoint(a) if op.options.adj_x else a
+    rows = ops.reshape_to(a, [math.prod(a.shape[:-1]), a.shape[-1]])
+    if narrow := _narrow_product(op, rows, b, is_turned=not op.options.adj_y):
+        return ops.reshape_to(narrow, [*a.shape[:-1], narrow.shape[1]])
+    product = a @ (adjoint(b) if op.options.adj_y else b)
     return ops.cast(product, "int32") if is_raw else product

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from litewebnn import limits, ops
 from litewebnn.graph import Operand, TensorType, constant, shapes
+from litewebnn.tflite.converters.registry import Call
 
 
 def filled(shape: Sequence[int], value: Any, dtype: DTypeLike) -> Operand:
@@ -35,8 +36,15 @@ def counting(size: int, axis: int, rank: int, dtype: DTypeLike = "int32") -> Ope
     return ops.along(constant(np.arange(size), dtype), [axis], rank)
 
 
-def as_indices(x: Operand) -> Operand:
-    return x if x.dtype == np.int64 else ops.cast_to(x, "int32")
+def source_of(op: Call, at: int) -> str:
+    """An operator's input, as an error of a run names it."""
+    tensor = op.inputs[at]
+    return f"{op.kind} {op.outputs[0].name!r}: its input {tensor and tensor.name!r}"
+
+
+def checked_indices(op: Call, at: int, indices: Operand, size: int) -> Operand:
+    """The operator's input number `at`, in a run in which all of it is from 0 to below `size`."""
+    return ops.within(indices, 0, size - 1, f"{source_of(op, at)} has the index")
 
 
 def pick(x: Operand, picks: Sequence[range]) -> Operand:
@@ -73,6 +81,15 @@ def unstack(x: Operand, axis: int) -> list[Operand]:
     return [
         ops.reshape(span(x, axis, i, i + 1), shapes.replaced(x.shape, axis)) for i in range(x.shape[axis])
     ]
+
+
+def entries(x: Operand) -> list[int | Operand]:
+    """A list of integers, even if only some are known. Each of the others is an operand of one element."""
+    if x.is_constant:
+        return [*map(int, x.evaluate().flat)]
+    if (node := x.made_by(ops.reshape, ops.concat)) and (node.op is ops.reshape or x.rank == 1):
+        return [entry for part in node.inputs for entry in entries(part)]
+    return [x] if x.size == 1 else [*unstack(ops.reshape_to(x, [x.size]), 0)]
 
 
 def on_numpy(

@@ -1,8 +1,8 @@
-"""RNN, LSTM and SVDF, unrolled over time. Their state is in variable tensors, and lasts from run to run."""
+"""RNN, LSTM and SVDF. Their state is in variable tensors, and lasts from run to run."""
 
 from collections.abc import Callable, Sequence
 
-from litewebnn import ops
+from litewebnn import limits, ops
 from litewebnn.graph import Operand
 from litewebnn.tflite.carriers import to_real, to_stored
 from litewebnn.tflite.converters import pieces
@@ -54,17 +54,29 @@ def _batch(op: Call, x: Operand) -> int:
     return x.shape[-2] if x.rank == 2 or getattr(op.options, "time_major", True) else x.shape[0]
 
 
-def _unrolled(op: Call, fed: Operand, step: Step, backward: bool) -> Operand:
+def _over_time(op: Call, fed: Operand, step: Step, states: Sequence[_State], backward: bool) -> Operand:
+    def swapped(x: Operand) -> Operand:
+        return x if getattr(op.options, "time_major", True) else ops.transpose(x, permutation=[1, 0, 2])
+
+    def turn(now: Operand, values: Sequence[Operand]) -> tuple[Operand, list[Operand]]:
+        for state, value in zip(states, values):
+            state.value = value
+        return step(now), [state.value for state in states]
+
     if fed.rank == 2:
         return step(fed)
-    axis, way = 0 if getattr(op.options, "time_major", True) else 1, -1 if backward else 1
-    return pieces.stack([*map(step, pieces.unstack(fed, axis)[::way])][::way], axis)
+    limits.check("the steps", swapped(fed).shape[0], limits.PIECES)
+    outputs, last = ops.scanned(turn, swapped(fed), [state.value for state in states], backward)
+    for state, value in zip(states, last):
+        state.set(value)
+    return swapped(outputs)
 
 
 def _rnn(op: Call, fed: Operand, recurrent: Operand, hidden: _State, backward: bool = False) -> Operand:
-    return _unrolled(
-        op, fed, lambda now: hidden.set(activated(op, now + _times(hidden.value, recurrent))), backward
-    )
+    def step(now: Operand) -> Operand:
+        return hidden.set(activated(op, now + _times(hidden.value, recurrent)))
+
+    return _over_time(op, fed, step, [hidden], backward)
 
 
 @converts("RNN", "UNIDIRECTIONAL_SEQUENCE_RNN")
@@ -148,7 +160,7 @@ def _lstm(
             output = _clip(_times(output, projection, projection_bias), op.options.proj_clip)
         return hidden.set(output)
 
-    return _unrolled(op, fed + extra if extra else fed, step, backward)
+    return _over_time(op, fed + extra if extra else fed, step, states, backward)
 
 
 @converts("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM")

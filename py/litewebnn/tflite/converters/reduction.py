@@ -98,12 +98,18 @@ def _by_segment(kind: str, data: Operand, ids: Operand, count: int) -> Operand:
 
 @converts("SEGMENT_SUM", webnn=False)
 def segment_sum(op: Call, data: Operand, ids: Operand) -> Operand:
-    return _by_segment("SUM", data, ids, op.number(ops.reduce_max(ids)) + 1 if ids.size else 0)
+    size = max(0, op.number(ops.reduce_max(ids)) + 1) if ids.size else 0
+    return _by_segment("SUM", data, pieces.checked_indices(op, 1, ids, size), size)
 
 
 @converts(*(f"UNSORTED_SEGMENT_{kind}" for kind in ("SUM", "PROD", "MAX", "MIN")), webnn=False)
 def unsorted_segment(op: Call, data: Operand, ids: Operand, count: Operand) -> Operand:
-    return _by_segment(op.kind.removeprefix("UNSORTED_SEGMENT_"), data, ids, op.number(count))
+    """A negative id stands for no segment."""
+    size = op.number(count)
+    ids = ops.within(
+        ids, -(2**31), size - 1, f"{pieces.source_of(op, 1)} has the id", f", which is not below {size}"
+    )
+    return _by_segment(op.kind.removeprefix("UNSORTED_SEGMENT_"), data, ids, size)
 
 
 @converts("EMBEDDING_LOOKUP_SPARSE", webnn=False)
@@ -115,7 +121,8 @@ def embedding_lookup_sparse(
     steps = [math.prod(outer[axis + 1 :]) for axis in range(len(outer))]
     segments = ops.reduce_sum(places * [*steps, 0], axes=[1])
     shares = ops.along(weights, [0], table.rank)
-    total = _by_segment("SUM", ops.gather(table, ids) * shares, segments, math.prod(outer))
+    rows = ops.gather(table, pieces.checked_indices(op, 0, ids, table.shape[0]))
+    total = _by_segment("SUM", rows * shares, segments, math.prod(outer))
     if (combiner := op.enum("CombinerType", "combiner")) != "SUM":
         norm = _by_segment(
             "SUM", shares if combiner == "MEAN" else shares * shares, segments, math.prod(outer)

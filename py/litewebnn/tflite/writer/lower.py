@@ -3,16 +3,11 @@
 from collections.abc import Hashable
 from functools import partial
 
-import numpy as np
-
 from litewebnn import ops, passes
-from litewebnn.backends.webnn import fit
-from litewebnn.backends.webnn.target import Target
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Graph, Node, Operand, labelled
-from litewebnn.graph.ir import as_list, substitute
+from litewebnn.graph import Graph, Node, labelled
 from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, rewrite
-from litewebnn.passes import layout, quantized, tidy
+from litewebnn.passes import fit, layout, quantized, tidy
 from litewebnn.tflite.writer import aliasing, fuse
 from litewebnn.tflite.writer.builtins import BUILTIN
 from litewebnn.tflite.writer.encoders import ENCODERS
@@ -23,7 +18,6 @@ _WIDER = {
     **dict.fromkeys(["bool", "int8", "uint8", "int16", "uint16"], "int32"),
 }
 """LiteRT's kernels take narrow integers for quantized values, so even those that it has are widened."""
-_OWN_TYPE = ("indices", "condition")
 
 
 def lower(graph: Graph) -> Graph:
@@ -53,6 +47,8 @@ def _encoded(node: Node) -> Replacement:
     """One step toward builtins: by the operator's encoder, or else by its definition."""
     if node.op is BUILTIN:
         return None
+    if node.op is ops.require:  # LiteRT's own kernels check their indices
+        return node.input
     if not all(x.size for x in (*node.inputs, *node.outputs)):
         raise UnsupportedError(f"{node}: LiteRT's kernels can't be relied on for empty tensors")
     with labelled(node.label or node.op.name):  # so that the refusal of a part names the whole
@@ -67,13 +63,6 @@ def _by_encoder(node: Node) -> Replacement:
         return None
     dtype = (node.output if node.op is ops.where else node.input).dtype.name
     if dtype not in encoder.types:
-        return _widened(node, _WIDER[dtype]) if _WIDER.get(dtype) in encoder.types else None
-    limits = {"input": {"dataTypes": [], "rankRange": {"min": 0, "max": encoder.rank}}}
-    return (fit.rank(node, Target(limits)) if encoder.rank else None) or encoder.encode(node)
-
-
-def _widened(node: Node, dtype: str) -> list[Operand]:
-    """Integers wrap on the way back, as they would have."""
-    widen = partial(ops.cast, data_type=np.dtype(dtype))
-    arguments = {name: x if name in _OWN_TYPE else substitute(x, widen) for name, x in node.arguments.items()}
-    return [ops.cast_to(x, output.dtype) for x, output in zip(as_list(node.op(**arguments)), node.outputs)]
+        return fit.widened(node, _WIDER[dtype]) if _WIDER.get(dtype) in encoder.types else None
+    limit = fit.Limit([], range((encoder.rank or 0) + 1))
+    return (fit.rank(node, lambda *_: limit) if encoder.rank else None) or encoder.encode(node)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.backends.webnn import cures
 from litewebnn.graph import Node, Operand, Primitive, TensorType
+from litewebnn.passes import cures
 from litewebnn.tflite.writer.builtins import builtin, made_by
 from litewebnn.tflite.writer.encoders.registry import FLOAT, NUMBERS, as_builtin, directly, encodes
 

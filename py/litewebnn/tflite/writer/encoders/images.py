@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.backends.webnn import cures
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.ops.pooling import coverage
 from litewebnn.ops.windows import pad_image, relayout
+from litewebnn.passes import cures
 from litewebnn.tflite.writer.builtins import builtin
 from litewebnn.tflite.writer.encoders.registry import NUMBERS, as_builtin, encodes
 

@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.backends.webnn.cures import index_flat
 from litewebnn.graph import Node, Operand, TensorType, constant
 from litewebnn.ops import in_range
+from litewebnn.passes.cures import index_flat
 from litewebnn.tflite.writer.builtins import builtin
 from litewebnn.tflite.writer.encoders.registry import NUMBERS, encodes
 

@@ -1,13 +1,13 @@
 """Operators that combine the elements along axes."""
 
 from litewebnn import ops
-from litewebnn.backends.webnn import cures
-from litewebnn.graph import Node, Operand, TensorType, shapes
+from litewebnn.graph import Node, Operand, Operator, TensorType, shapes
 from litewebnn.graph.rewrite import Replacement
+from litewebnn.passes import cures
 from litewebnn.tflite.writer.builtins import builtin
 from litewebnn.tflite.writer.encoders.registry import NUMBERS, RANK, as_builtin, at_rank_3, encodes
 
-_KINDS = {
+_KINDS: dict[Operator, str] = {
     ops.reduce_sum: "SUM",
     ops.reduce_mean: "MEAN",
     ops.reduce_product: "REDUCE_PROD",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any, NamedTuple, TypeVar
 
 from litewebnn import ops
-from litewebnn.graph import Node, Operand, Primitive
+from litewebnn.graph import Node, Operand, Operator
 from litewebnn.graph.rewrite import Rule
 from litewebnn.ops import around
 from litewebnn.tflite.writer.builtins import builtin
@@ -33,7 +33,7 @@ ENCODERS: dict[str, Encoder] = {}
 
 
 def encodes(
-    *primitives: Primitive[..., Any], types: Collection[str] = FLOAT, rank: int | None = RANK
+    *primitives: Operator, types: Collection[str] = FLOAT, rank: int | None = RANK
 ) -> Callable[[R], R]:
     def register(encode: R) -> R:
         ENCODERS.update({op.name: Encoder(encode, types, rank) for op in primitives})
@@ -47,7 +47,7 @@ def as_builtin(node: Node, kind: str, *parameters: Any, **options: Any) -> Opera
     return builtin(kind, [*node.inputs, *parameters], node.output.type, **options)
 
 
-def directly(types: Collection[str], **kinds: Primitive[..., Any]) -> None:
+def directly(types: Collection[str], **kinds: Operator) -> None:
     """Register builtins that mean just what a primitive does."""
     names = {op.name: kind for kind, op in kinds.items()}
     encodes(*kinds.values(), types=types)(lambda node: as_builtin(node, names[node.op.name]))

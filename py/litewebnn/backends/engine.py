@@ -1,0 +1,100 @@
+"""Python's side of an engine: the JavaScript that replays a backend's plans. `engines/engine.d.ts` is the other side.
+
+Python numbers the plans and the tensors, and frees each when its last reference goes.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from litewebnn.backends.plan import Plan
+from litewebnn.errors import RangeError
+from litewebnn.graph import Array, DType, TensorType
+from litewebnn.io.resident import Resident, Value, to_host
+
+Crossing = Array | int | None
+"""Bytes to copy, the number of a resident tensor, or None for zeros."""
+
+
+class Engine(ABC):
+    def __init__(self, handle: Any):
+        self.handle, self.free, self._numbers = handle, handle.free, count()
+
+    def number(self) -> int:
+        return next(self._numbers)
+
+    def port_type(self, dtype: DType) -> DType:
+        """The type in which the device takes and gives a tensor."""
+        return dtype
+
+    def blank(self, type: TensorType | Resident) -> Array:
+        return np.empty(type.shape, self.port_type(type.dtype))
+
+    def crossing(self, array: Array) -> Array:
+        return as_bytes(array.astype(self.port_type(array.dtype), copy=False))
+
+    async def read(self, tensors: Sequence[Resident]) -> list[Array]:
+        arrays = [*map(self.blank, tensors)]
+        await self.fill([x.number for x in tensors], [*map(as_bytes, arrays)])
+        return [array.astype(x.dtype, copy=False) for array, x in zip(arrays, tensors)]
+
+    @abstractmethod
+    async def fill(self, numbers: Sequence[int], arrays: Sequence[Array]) -> None:
+        """Copy resident tensors into arrays of bytes."""
+
+
+class Loaded(ABC):
+    """An engine's executable."""
+
+    in_place: Mapping[int, int] = {}
+    """The outputs that can take the place of an input, with that input."""
+
+    def __init__(self, engine: Engine, plan: Plan, size: int):
+        self.engine, self.number, self.size = engine, engine.number(), size
+        self._types = plan.outputs
+
+    def __del__(self) -> None:
+        self.engine.free(self.number)
+
+    async def run(
+        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+    ) -> list[Value]:
+        engine = self.engine
+        inputs = await to_host(inputs, but_for=engine)
+        outputs = [
+            self._kept(place, inputs, spent) if place in keep else engine.blank(type)
+            for place, type in enumerate(self._types)
+        ]
+        crossing: list[Crossing] = [
+            x.number if isinstance(x, Resident) else None if _is_zeros(x) else engine.crossing(x)
+            for x in inputs
+        ]
+        crossing += [y.number if isinstance(y, Resident) else as_bytes(y) for y in outputs]
+        if fault := await self.execute(crossing, [*inputs, *outputs]):
+            raise RangeError(fault)
+        return [
+            y if isinstance(y, Resident) else y.astype(type.dtype, copy=False)
+            for y, type in zip(outputs, self._types)
+        ]
+
+    def _kept(self, place: int, inputs: Sequence[Value], spent: Collection[Resident]) -> Resident:
+        old = inputs[self.in_place[place]] if spent and place in self.in_place else None
+        if isinstance(old, Resident) and old in spent and sum(x is old for x in inputs) == 1:
+            return old
+        return Resident(self.engine, self.engine.number(), self._types[place])
+
+    @abstractmethod
+    async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
+        """Run on the inputs and then the outputs, which cross as `crossing`. Give the words of a check that failed."""
+
+
+def as_bytes(array: Array) -> Array:
+    return array.ravel().view(np.uint8)
+
+
+def _is_zeros(array: Array) -> bool:
+    """Whether `resident.zeros` made it."""
+    return not any(array.strides) and array.ndim > 0 and not any(array[(0,) * array.ndim].tobytes())

@@ -1,0 +1,56 @@
+"""Writes a graph as a plan: steps over an arena. `engines/wasm.js` describes the format."""
+
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+from litewebnn import limits
+from litewebnn.backends.plan import Plan
+from litewebnn.backends.wasm.assembly import Assembly
+from litewebnn.backends.wasm.records import CONTROLS, KERNELS, WORDS, At
+from litewebnn.graph import Graph, Operand
+from litewebnn.passes import memory
+
+_NUMBERS = {name: number for number, name in enumerate([*KERNELS, *CONTROLS])}
+
+
+def make_plan(graph: Graph) -> Plan:
+    assembly = Assembly(graph)
+    steps = [[_NUMBERS[kernel], *_words(record, assembly)] for kernel, record in assembly.steps]
+    touched = [[word.operand for word in step if isinstance(word, At)] for step in steps]
+    weights = [*dict.fromkeys(block for blocks in touched for block in blocks if block.is_constant)]
+    ports = [*graph.inputs, *assembly.outputs]
+    regions = {block: region for region, block in reversed([*enumerate([*ports, *weights], 1)])}
+    lives = memory.lives(([x for x in blocks if x not in regions] for blocks in touched), assembly.loops)
+    offsets, arena = memory.place(lives, {block: block.nbytes for block in lives})
+    limits.check_engine_bytes(arena + sum(x.nbytes for x in ports))
+
+    words, links = [0] * (WORDS * len(steps)), []
+    for number, step in enumerate(steps):
+        for place, word in enumerate(step, number * WORDS):
+            if isinstance(word, At):
+                links += [place, regions.get(word.operand, 0)]
+                word = offsets.get(word.operand, 0) + word.offset
+            words[place] = word
+    body = {
+        "words": words,
+        "links": links,
+        "arena": arena,
+        "inPlace": [graph.inputs.index(y) if y in graph.inputs else None for y in assembly.outputs],
+        "checks": assembly.checks,
+        "loops": bool(assembly.loops),
+    }
+    return Plan([x.type for x in graph.inputs], [y.type for y in graph.outputs], weights, body, assembly.work)
+
+
+def _words(record: Any, assembly: Assembly) -> Iterator[int | At]:
+    """A record's fields in order. An address is in a block, and a float is its bits."""
+    for kind, field in zip(type(record).__annotations__.values(), record):
+        if isinstance(field, Operand | At):
+            yield assembly.home(field)
+        elif hasattr(field, "_fields"):
+            yield from _words(field, assembly)
+        elif kind is float:
+            yield from struct.unpack("<i", struct.pack("<f", field))
+        else:
+            yield from map(int, field if isinstance(field, tuple) else [field or 0])

@@ -1,0 +1,97 @@
+"""Which kernel does a node. The other files of this folder register an emitter for each operator that has one."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.backends.wasm.records import At, Record
+from litewebnn.graph import Dims, Node, Operand
+from litewebnn.passes.epilogues import Chain
+
+
+class Step(NamedTuple):
+    kernel: str
+    record: Record
+
+
+class View(NamedTuple):
+    """`result` is just a stretch of another operand's memory."""
+
+    result: Operand
+    at: At
+
+
+class Reuse(NamedTuple):
+    """`result` starts out as `source`: in its memory if nothing else needs that, and else as a copy."""
+
+    result: Operand
+    source: Operand
+
+
+Work = Sequence[Step | View | Reuse]
+Emitter = Callable[[Node, Chain], Work]
+Test = Callable[[Node], object]
+
+_EMITTERS: dict[str, list[tuple[Test, Emitter]]] = {}
+
+
+def emits(*names: str, when: Sequence[Test]) -> Callable[[Emitter], Emitter]:
+    """Register an emitter, for the nodes of some operators that pass each of the tests."""
+
+    def register(emit: Emitter) -> Emitter:
+        for name in names:
+            _EMITTERS.setdefault(name, []).append((lambda node: all(test(node) for test in when), emit))
+        return emit
+
+    return register
+
+
+def emitter_of(node: Node) -> Emitter | None:
+    if not all(x.size for x in (*node.inputs, *node.outputs)):
+        return None
+    return next((emit for takes, emit in _EMITTERS.get(node.op.name, ()) if takes(node)), None)
+
+
+def has_kernel(node: Node) -> bool:
+    if node.op is ops.loop:
+        operands = (*node.inputs, *node["body"].outputs)
+        return is_numeric(node) and all(x.size for x in operands) and all(map(has_kernel, node["body"].work))
+    return emitter_of(node) is not None
+
+
+def is_float(node: Node) -> bool:
+    return all(x.dtype == np.float32 for x in (*node.inputs, *node.outputs))
+
+
+def is_numeric(node: Node) -> bool:
+    return all(x.dtype.kind in "biufc" for x in node.inputs)
+
+
+def floats(*shape: int) -> Operand:
+    """Room for a kernel to work in."""
+    return Operand(shape, np.dtype(np.float32))
+
+
+def steps_of(shape: Dims) -> list[int]:
+    """How many elements apart neighbours are along each axis; 0 along one of size 1, which may broadcast."""
+    return [math.prod(shape[axis + 1 :]) * (size > 1) for axis, size in enumerate(shape)]
+
+
+def nest(sizes: Sequence[int], *steps: Sequence[int], depth: int) -> list[Dims]:
+    """`depth` sizes and then each list of steps, with the axes merged that all of them cross evenly.
+
+    It is empty if more axes than that are left.
+    """
+    merged: list[list[int]] = []
+    for axis in zip(sizes, *steps, strict=True):
+        if merged and all(outer == inner * axis[0] for outer, inner in zip(merged[-1][1:], axis[1:])):
+            merged[-1] = [merged[-1][0] * axis[0], *axis[1:]]
+        elif axis[0] > 1:
+            merged.append(list(axis))
+    if len(merged) > depth:
+        return []
+    padding = [[1] * (1 + len(steps))] * (depth - len(merged))
+    return [tuple(map(int, column)) for column in zip(*padding, *merged)]

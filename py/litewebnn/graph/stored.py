@@ -1,0 +1,85 @@
+"""A graph's own file form: JSON that names its operators, and the arrays of its constants. No backend reads it."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from litewebnn import limits
+from litewebnn.errors import UnsupportedError
+from litewebnn.graph import dtypes
+from litewebnn.graph.ir import OPERATORS, Array, Graph, Operand, as_list
+from litewebnn.graph.options import integers
+
+
+def to_data(graph: Graph, arrays: list[Array]) -> dict[str, Any]:
+    """Operands are numbered: the inputs, and then each node's results. Constants are appended to `arrays`."""
+    names: dict[Operand, dict[str, Any]] = {x: {"operand": i} for i, x in enumerate(graph.inputs)}
+    count = len(graph.inputs)
+
+    def encoded(value: Any) -> Any:
+        if isinstance(value, Operand):
+            if value not in names:
+                names[value] = {"constant": [len(arrays), *_type_of(value)]}
+                arrays.append(value.evaluate())
+            return names[value]
+        if isinstance(value, Graph):
+            return {"graph": to_data(value, arrays)}
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"float": str(value)}
+        if isinstance(value, int) and abs(value) > 2**53:  # JavaScript may handle the JSON
+            return {"int": str(value)}
+        if callable(value):
+            raise UnsupportedError("a graph that calls a NumPy function can't be stored")
+        return (
+            [*map(encoded, value)]
+            if isinstance(value, tuple)
+            else value.name
+            if isinstance(value, np.dtype)
+            else value
+        )
+
+    nodes = []
+    for node in graph.nodes:
+        nodes.append([node.op.name, {name: encoded(value) for name, value in node.arguments.items()}])
+        names.update({y: {"operand": count + i} for i, y in enumerate(node.outputs)})
+        count += len(node.outputs)
+    return {"inputs": [*map(_type_of, graph.inputs)], "nodes": nodes, "outputs": encoded(graph.outputs)}
+
+
+def from_data(data: Mapping[str, Any], buffers: Sequence[Array]) -> Graph:
+    """`buffers` has the bytes of each array. Each operator's rule checks its node."""
+    operands = [_operand(*type) for type in data["inputs"]]
+    inputs = [*operands]
+
+    def constant(index: int, dtype: str, shape: Sequence[int]) -> Operand:
+        blank = _operand(dtype, shape)
+        return Operand.of(buffers[index].view(blank.dtype).reshape(blank.shape))
+
+    def decoded(value: Any) -> Any:
+        if not isinstance(value, dict):
+            return [*map(decoded, value)] if isinstance(value, list) else value
+        ((tag, content),) = value.items()
+        if tag == "constant":
+            return constant(*content)
+        if tag == "graph":
+            return from_data(content, buffers)
+        return operands[content] if tag == "operand" else {"float": float, "int": int}[tag](content)
+
+    for name, arguments in data["nodes"]:
+        operands += as_list(OPERATORS[name](**{key: decoded(value) for key, value in arguments.items()}))
+    outputs = decoded(data["outputs"])
+    if not all(isinstance(y, Operand) for y in outputs):
+        raise TypeError("an output is not an operand")
+    return Graph(inputs, outputs)
+
+
+def _type_of(x: Operand) -> list[Any]:
+    return [x.dtype.name, [*x.shape]]
+
+
+def _operand(dtype: str, sizes: Sequence[int]) -> Operand:
+    shape = integers("a shape", sizes, least=0)
+    limits.check_shape(shape)
+    return Operand(shape, dtypes.parse(str(dtype)))

@@ -1,0 +1,55 @@
+"""The form of a graph that suits NumPy's kernels and our own alike."""
+
+from collections.abc import Callable
+from functools import partial
+
+from litewebnn import ops
+from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph.rewrite import Replacement, Rule, rewrite
+from litewebnn.ops.windows import relayout
+from litewebnn.passes import layout, quantized, tidy
+
+
+def lower(
+    graph: Graph,
+    convert_layout: bool = True,
+    *own: Rule,
+    has_kernel: Callable[[Node], bool] = lambda node: False,
+) -> Graph:
+    """A simplified graph in the layouts that the kernels like, and of operators that have kernels.
+
+    A backend's `own` rules come before definitions, and a node for which it `has_kernel` needs none.
+    """
+
+    def spelled_out(node: Node) -> Replacement:
+        if node.is_constant or node.op.compute or not node.op.define or has_kernel(node):
+            return None
+        return ops.as_loop(node) if node.op is ops.scan else node.expand()
+
+    graph = rewrite(rewrite(graph, quantized.integer_product), quantized.round_trip)
+    rules: list[Rule] = [tidy.plain_transpose, _tiles, *own, spelled_out]
+    if convert_layout:
+        graph = layout.convert(graph, "nhwc", _filter_layout)
+        rules.append(partial(layout.filters, wanted=_filter_layout))
+    return rewrite(graph, *tidy.RULES, *rules, tidy.repeats())
+
+
+def _filter_layout(node: Node) -> str:
+    return "hwio" if node.op is ops.conv2d else "hwoi"
+
+
+def _tiles(node: Node) -> Operand | None:
+    """A transposed convolution whose copies of the filter just touch is one matrix product, rearranged."""
+    if node.op is not ops.conv_transpose2d or node["input_layout"] != "nhwc":
+        return None
+    filter = relayout(node["filter"], node["filter_layout"], "ihwo")
+    (batch, height, width, channels), (_, rows, columns, outputs) = node.input.shape, filter.shape
+    is_plain = (node["groups"], *node["dilations"]) == (1, 1, 1) and not any(
+        node["padding"] + node["output_padding"]
+    )
+    if not is_plain or node["strides"] != (rows, columns):
+        return None
+    tiles = node.input @ ops.reshape(filter, [channels, rows * columns * outputs])
+    tiles = tiles + ops.tile(node["bias"], [rows * columns]) if node["bias"] else tiles
+    lines = ops.reshape(tiles, [batch * height, width, rows, columns * outputs])
+    return ops.reshape(ops.transpose(lines, permutation=[0, 2, 1, 3]), node.output.shape)

@@ -1,0 +1,95 @@
+"""Groups a graph's nodes into chains: a node, and those after it that its kernel can do before it stores a result."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from litewebnn import ops
+from litewebnn.graph import Graph, Node, Operand, Operator
+from litewebnn.graph.ir import in_order
+
+T = TypeVar("T")
+
+Bounds = tuple[float, float]
+
+
+class Epilogue(NamedTuple):
+    """What happens to a sum, in this order. `scale` and `slope` are constants with a value for each channel."""
+
+    scale: Operand | None = None
+    """The product with it is rounded."""
+    residual: Operand | None = None
+    bounds: Bounds = (-math.inf, math.inf)
+    slope: Operand | None = None
+    """What is below zero is multiplied by it."""
+
+
+class Chain:
+    """Each method fuses what it finds at the end of the chain, and says what that was."""
+
+    def __init__(self, node: Node, sole_readers: dict[Operand, Node]):
+        self.nodes = [node]
+        self._sole_readers = sole_readers
+
+    @property
+    def result(self) -> Operand:
+        return self.nodes[-1].output
+
+    def per_channel(self, *kinds: Operator) -> Operand | None:
+        """An operator with a constant that varies by nothing but the last axis."""
+        node = self._next(*kinds)
+        if not node or not (other := self._other(node)).is_constant or math.prod(other.shape[:-1]) > 1:
+            return None
+        if node.op is ops.prelu and other is node.input:
+            return None
+        self.nodes.append(node)
+        return ops.expand(ops.reshape(other, [other.size]), self.result.shape[-1:])
+
+    def clamp(self) -> Bounds:
+        if not (node := self._next(ops.relu, ops.clamp)):
+            return -math.inf, math.inf
+        self.nodes.append(node)
+        return ops.bounds_of(node)
+
+    def epilogue(self) -> Epilogue:
+        scale = residual = None
+        if (node := self._next(ops.mul)) and Chain(node, self._sole_readers)._next(ops.round_even):
+            scale = self.per_channel(ops.mul)
+            self.nodes += [self._sole_readers[self.result]] if scale else []
+        if (node := self._next(ops.add)) and self._other(node).shape == self.result.shape:
+            residual = self._other(node)
+            self.nodes.append(node)
+        bounds, slope = self.clamp(), self.per_channel(ops.prelu)
+        if not slope and (node := self._next(ops.leaky_relu)):
+            slope = ops.expand(self.result.like(node["alpha"]), self.result.shape[-1:])
+            self.nodes.append(node)
+        return Epilogue(scale, residual, bounds, slope)
+
+    def _next(self, *kinds: Operator) -> Node | None:
+        node = self._sole_readers.get(self.result)
+        return node if node and node.op in kinds and node.output.type == self.result.type else None
+
+    def _other(self, node: Node) -> Operand:
+        first, second = node.inputs
+        return second if first is self.result else first
+
+
+def chains(graph: Graph, emit: Callable[[Node, Chain], T]) -> list[tuple[Sequence[Node], T]]:
+    """Each chain's nodes and what `emit` made of them, in an order to do them in. Checks come as early as they can."""
+    checks = [node.output for node in graph.work if node.op is ops.require]
+    order = [
+        node for node in in_order([*checks, *graph.outputs], known={*graph.inputs}) if not node.is_constant
+    ]
+    uses = graph.uses()
+    sole_readers = {x: node for node in order for x in node.inputs if uses[x] == 1}
+    by_last: dict[Node, tuple[Sequence[Node], T]] = {}
+    taken: set[Node] = set()
+    for node in order:
+        if node not in taken:
+            chain = Chain(node, sole_readers)
+            made = emit(node, chain)
+            by_last[chain.nodes[-1]] = chain.nodes, made  # by then, all that it reads is ready
+            taken.update(chain.nodes)
+            for operand in (x for fused in chain.nodes for x in fused.inputs):
+                sole_readers.pop(operand, None)
+    return [by_last[node] for node in order if node in by_last]

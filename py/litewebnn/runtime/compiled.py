@@ -1,0 +1,70 @@
+"""A graph that stays runnable: it is compiled again if its device fails, and makes room if memory runs out."""
+
+import time
+import warnings
+from collections.abc import Collection, Sequence
+from typing import Self
+
+from litewebnn import cache, limits, passes
+from litewebnn.backends.protocol import Executable
+from litewebnn.errors import DeviceLost, OutOfMemory
+from litewebnn.graph import Graph
+from litewebnn.io.resident import Resident, Value, read
+from litewebnn.runtime.compiler import leave_all, place
+from litewebnn.runtime.report import Ledger, Report
+from litewebnn.runtime.settings import Settings
+
+
+class Compiled:
+    _executable: Executable
+    report: Report
+
+    def __init__(self, graph: Graph, settings: Settings, repeats: bool):
+        self._graph, self._settings, self._repeats = graph, settings, repeats
+
+    @classmethod
+    async def of(cls, graph: Graph, settings: Settings, repeats: bool = False) -> Self:
+        """A graph that `repeats` runs in each turn of a loop."""
+        compiled, room = cls(graph, settings, repeats), cache.making_room()
+        while True:
+            try:
+                await compiled._compile()
+                return compiled
+            except OutOfMemory:
+                if not next(room, False):
+                    raise
+
+    @property
+    def size(self) -> int:
+        return self._executable.size
+
+    async def run(
+        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+    ) -> list[Value]:
+        failures, room = list[str](), cache.making_room()
+        inputs = [  # a buffer may come from a model that carries its data type in another
+            x if x.dtype == port.dtype else (await read([x]))[0].astype(port.dtype)
+            for x, port in zip(inputs, self._graph.inputs)
+        ]
+        while True:
+            try:
+                return await self._executable.run(inputs, keep, spent)
+            except (OutOfMemory, MemoryError):
+                if next(room, False):
+                    continue
+                raise
+            except DeviceLost as error:
+                failures.append(str(error))
+            await self._compile(failures)
+            warnings.warn(f"the model was compiled again: {self.report}", RuntimeWarning, stacklevel=2)
+
+    async def _compile(self, failures: Sequence[str] = ()) -> None:
+        """A device that has failed once in a run gets one more chance."""
+        started, ledger = time.perf_counter(), Ledger()
+        with limits.within_memory("compile the model"):
+            graph = passes.simplify(self._graph)
+            if len(failures) > 1:
+                self._executable = await leave_all(graph, failures[-1], self._settings, ledger)
+            else:
+                self._executable = await place(graph, self._settings, ledger, self._repeats)
+        self.report = ledger.report(graph, (time.perf_counter() - started) * 1000, failures, self.size)

@@ -1,0 +1,45 @@
+"""The one rule of cost: where "auto" passes over a remote backend that could do the work."""
+
+from litewebnn import ops
+from litewebnn.backends.protocol import Backend, Options
+from litewebnn.graph import Graph, Node
+from litewebnn.graph.options import arrange
+from litewebnn.passes.segments import split
+
+_LEAST_WORK = 10_000_000
+"""In multiplications. The kernels do about as many in the time that a dispatch takes."""
+_WORK_OF_AN_ELEMENT = 8
+_MOST_WIDENED = 16 << 20
+"""How many integer weights a device may hold as floats. The small classifiers and encoders stay below it."""
+
+
+def passed_over(graph: Graph, lead: Backend, options: Options, repeats: bool) -> dict[Node, str]:
+    """The nodes that the next backend does better, each with why. A graph that `repeats` is the body of a loop."""
+    if not lead.is_remote:
+        return {}
+    weights = {node["weights"] for node in graph.work if node.op is ops.quantized_product}
+    if (count := sum(x.size for x in weights)) > _MOST_WIDENED and lead.widens_weights(options):
+        why = f"{lead.title} on a CPU would hold and multiply its {count / 1e6:.0f} million integer weights as floats"
+        return dict.fromkeys(graph.work, why)
+    small_loops = {node for node in graph.work if ops.is_loop(node) and _is_small(*node["body"].work)}
+    if not (small_loops or repeats):
+        return {}
+    why = f"a loop's body, or what lies beside it, is too small to pay for a dispatch to {lead.title}"
+    segments = split(graph, small_loops.__contains__)
+    return {node: why for is_loop, nodes in segments if is_loop or _is_small(*nodes) for node in nodes}
+
+
+def _is_small(*nodes: Node) -> bool:
+    return sum(map(_work, nodes)) < _LEAST_WORK
+
+
+def _work(node: Node) -> int:
+    if body := node["body"]:
+        return sum(map(_work, body.work)) * (node.input.shape[0] if node.op is ops.scan else 1)
+    if filter := node["filter"]:
+        (outputs,) = arrange(filter.shape, node["filter_layout"], "o")
+        return int(node.output.size * filter.size // max(outputs, 1))
+    if node.op in (ops.matmul, ops.gemm, ops.quantized_product):
+        return node.output.size * node.input.shape[0 if node["a_transpose"] else -1]
+    is_partial = node.op in (ops.update_slice, ops.reshape)  # the kernels leave the rest where it is
+    return 0 if is_partial else _WORK_OF_AN_ELEMENT * sum(y.size for y in node.outputs)

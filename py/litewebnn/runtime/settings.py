@@ -1,0 +1,48 @@
+"""What a user asks of a compile."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, get_args
+
+from litewebnn.backends import BACKENDS, TITLES
+from litewebnn.backends.protocol import Backend, DeviceKind, Layout, Options
+from litewebnn.errors import ArgumentError
+
+Choice = str | Sequence[str]
+"""The name of a backend, a list of them to try in order, or "auto"."""
+
+CHOICES = ("auto", *TITLES)
+
+
+class Settings(NamedTuple):
+    """Each of `backends` gets what those before it leave."""
+
+    backends: tuple[Backend, ...]
+    options: Options = Options()
+    by_cost: bool = False
+    """Whether a backend is passed over where a later one is known to be better."""
+    cannot_wait: str = ""
+    """Why Python can't be suspended, if it can't."""
+
+    @classmethod
+    def checked(
+        cls, backend: Choice, device: DeviceKind | None = None, layout: Layout = "preferred"
+    ) -> "Settings":
+        _check("device", device, (*get_args(DeviceKind), None))
+        _check("layout", layout, get_args(Layout))
+        if not isinstance(backend, list | tuple):
+            _check("backend", backend, CHOICES)
+        elif not backend or any(not isinstance(name, str) or name not in TITLES for name in backend):
+            raise ArgumentError(f"a list of backends must have some of {list(TITLES)}, not {backend!r}")
+        names = (
+            TITLES if backend == "auto" else dict.fromkeys([backend] if isinstance(backend, str) else backend)
+        )
+        backends = tuple(each for name in names for each in BACKENDS if each.name == name)
+        return cls(backends, Options(device, layout), by_cost=backend == "auto")
+
+    def without_lead(self) -> "Settings":
+        return self._replace(backends=self.backends[1:])
+
+
+def _check(name: str, value: object, choices: Sequence[object]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ArgumentError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

@@ -1,0 +1,41 @@
+"""A prefill and then twenty tokens, with a cache that is carried."""
+
+from contextlib import nullcontext
+
+import numpy as np
+
+import litewebnn as lw
+
+PROMPT, TOKENS = 8, 20
+
+
+def feeds(shapes, start, count):
+    """The inputs but for the cache, for `count` tokens from position `start` on."""
+    places = np.arange(start, start + count, dtype=np.int32)
+    inputs = {"tokens": (places * 37 % 256)[None], "input_pos": places}
+    if "mask" in shapes:
+        inputs["mask"] = np.where(np.tri(*shapes["mask"][2:], start), 0, -np.inf).astype(np.float32)[
+            None, None
+        ]
+    return inputs
+
+
+def calls():
+    return [("prefill_8", 0, PROMPT), *(("decode", PROMPT + i, 1) for i in range(TOKENS))]
+
+
+async def logits(data, backend, watching=nullcontext):
+    """Those of each token, the reports, and what `watching` saw of all the runs."""
+    model = lw.load(data)
+    carry = {
+        info.name: info.name for info in model.signatures["decode"].inputs if info.name.startswith("kv_cache")
+    }
+    decode = await model.compile(backend, signature="decode", carry=carry)
+    prefill = await model.compile(backend, signature="prefill_8", carry=carry, state=decode.state)
+    results = []
+    with watching() as seen:
+        for signature, start, count in calls():
+            session = decode if signature == "decode" else prefill
+            shapes = {info.name: info.shape for info in session.inputs}
+            results += (await session.run(feeds(shapes, start, count))).values()
+    return results, [prefill.report, decode.report], seen

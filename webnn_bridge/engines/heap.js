@@ -1,0 +1,76 @@
+// Hands out blocks of a WebAssembly memory.
+
+const PAGE = 1 << 16;
+/** Blocks start at multiples of this, and a kernel may read as far past the end of one. */
+const SLACK = 64;
+
+/** @typedef {{ start: number, size: number }} Block */
+
+/** @type {(size: number) => number} */
+const room = (size) => (Math.ceil(size / SLACK) + 1) * SLACK;
+
+class Heap {
+  #memory;
+  /** What is free, in order. The last has no end: the memory grows as far as it is used. */
+  #gaps;
+  #bytes;
+
+  /**
+   * @param {WebAssembly.Memory} memory
+   * @param {number} start
+   */
+  constructor(memory, start) {
+    this.#memory = memory;
+    this.#gaps = [{ start: room(start), end: Infinity }];
+    this.#bytes = new Uint8Array(memory.buffer);
+  }
+
+  /**
+   * The first block that fits, so that a run gets the same ones as the run before.
+   *
+   * @param {number} size
+   * @returns {Block}
+   */
+  allocate(size) {
+    const index = this.#gaps.findIndex(({ start, end }) => end - start >= room(size));
+    const gap = this.#gaps[index];
+    const { start } = gap;
+    const missing = start + room(size) - this.#bytes.length;
+    if (missing > 0) {
+      this.#memory.grow(Math.ceil(missing / PAGE));
+      this.#bytes = new Uint8Array(this.#memory.buffer);
+    }
+    gap.start += room(size);
+    if (gap.start === gap.end) this.#gaps.splice(index, 1);
+    return { start, size };
+  }
+
+  /** @param {Block} block */
+  free({ start, size }) {
+    const gaps = this.#gaps;
+    const index = gaps.findIndex((gap) => gap.start > start);
+    const joinsBefore = gaps[index - 1]?.end === start;
+    const joinsAfter = gaps[index].start === start + room(size);
+    gaps.splice(index - Number(joinsBefore), Number(joinsBefore) + Number(joinsAfter), {
+      start: joinsBefore ? gaps[index - 1].start : start,
+      end: joinsAfter ? gaps[index].end : start + room(size),
+    });
+  }
+
+  /**
+   * A view, which goes stale when the memory grows.
+   *
+   * @param {Block} block
+   */
+  bytes({ start, size }) {
+    return this.#bytes.subarray(start, start + size);
+  }
+}
+
+/**
+ * @param {WebAssembly.Memory} memory
+ * @param {number} start Where the module's own data and stack end.
+ */
+export function openHeap(memory, start) {
+  return new Heap(memory, start);
+}

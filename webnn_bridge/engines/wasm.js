@@ -1,0 +1,240 @@
+// Runs plans on the kernels of `kernels/`, in a memory of their own.
+
+import { openHeap } from "./heap.js";
+import { borrow, item, kinds } from "./lists.js";
+
+/**
+ * @import { Arrays, Engine, List, Plan, Values } from "./engine.js"
+ * @import { Block } from "./heap.js"
+ */
+
+/**
+ * A step is 32 words: the number of a kernel, and its record. An address is an offset in a region. Region 0 is the
+ * arena, and the inputs, the outputs and the weights follow.
+ *
+ * @typedef {object} Body
+ * @property {number[]} words
+ * @property {number[]} links Pairs of a word that is an address, and its region.
+ * @property {number} arena Its bytes. A run has it only while it lasts, so plans at rest take no room.
+ * @property {(number | null)[]} inPlace For each output, the input that its steps overwrite to make it.
+ * @property {Record<number, string[]>} checks For each step that can fail, the words to say the value between.
+ * @property {boolean} loops Whether a run may have no end.
+ */
+
+/**
+ * @typedef {object} Program
+ * @property {Omit<Body, "words" | "links">} body
+ * @property {number} inputs
+ * @property {number[]} sizes Of the inputs and the outputs.
+ * @property {Block} steps
+ * @property {{ start: number, places: number[] }[]} regions Where each lies now, and the words that point into it.
+ * @property {Float64Array} times The milliseconds of each step, in timed runs.
+ * @property {Run} [run] One that is under way.
+ *
+ * @typedef {{ given: ReturnType<typeof kinds>, ports: Block[], own: Set<Block>, next: number }} Run
+ */
+
+const STEP_BYTES = 128;
+const MS_BETWEEN_PAUSES = 20;
+const ALL_STEPS = 2 ** 31 - 1;
+
+/** @type {(descriptor: MLOperandDescriptor) => number} */
+const sizeOf = ({ dataType, shape }) => shape.reduce((a, b) => a * b, Number(dataType.match(/\d+/) ?? 8) / 8);
+
+/** @implements {Engine} */
+class Kernels {
+  #exports;
+  #heap;
+  /** @type {Map<number, any>} Blocks and programs. */
+  #held = new Map();
+
+  /** @param {any} exports */
+  constructor(exports) {
+    this.#exports = exports;
+    this.#heap = openHeap(exports.memory, exports.__heap_base.value);
+  }
+
+  /**
+   * @param {number} number
+   * @param {Plan<Body> | string} given A plan, or its JSON.
+   * @param {List<number>} weights The tensors that hold them, which must outlast the plan.
+   */
+  load(number, given, weights) {
+    /** @type {Plan<Body>} */
+    const { inputs, outputs, body: whole } = typeof given === "string" ? JSON.parse(given) : given;
+    const { words, links, ...body } = whole;
+    const sizes = [...inputs, ...outputs].map(sizeOf);
+    /** @type {Program} */
+    const program = {
+      body,
+      inputs: inputs.length,
+      sizes,
+      steps: this.#heap.allocate(4 * words.length),
+      regions: Array.from({ length: 1 + sizes.length + weights.length }, () => ({ start: 0, places: [] })),
+      times: new Float64Array((4 * words.length) / STEP_BYTES),
+    };
+    this.#held.set(number, program);
+    this.#words(program).set(words);
+    for (let i = 0; i < links.length; i += 2) program.regions[links[i + 1]].places.push(links[i]);
+    const blocks = Array.from({ length: weights.length }, (_, i) => this.#held.get(item(weights, i)));
+    this.#link(program, 1 + sizes.length, blocks);
+  }
+
+  /**
+   * A loop pauses now and then. The call then gives true, and must be made again, or the run abandoned.
+   *
+   * @param {number} number
+   * @param {Values} values
+   */
+  run(number, values, isTimed = false) {
+    /** @type {Program} */
+    const program = this.#held.get(number);
+    const run = program.run ?? this.#begin(program, values);
+    const { start, size } = program.steps;
+    const count = size / STEP_BYTES;
+    const pauseAt = program.body.loops ? performance.now() + MS_BETWEEN_PAUSES : 0;
+    for (let fuel = pauseAt || isTimed ? 1 : ALL_STEPS; run.next < count; fuel *= isTimed ? 1 : 2) {
+      const [step, started] = [run.next, fuel < ALL_STEPS ? performance.now() : 0];
+      if (started > pauseAt && pauseAt) return true;
+      run.next = this.#exports.run(start, count, step, fuel);
+      if (isTimed) program.times[step] += performance.now() - started;
+      if (run.next < 0) {
+        this.abandon(number);
+        return program.body.checks[~run.next].join(String(this.#exports.culprit()));
+      }
+    }
+    this.#end(program, run, values);
+    this.abandon(number);
+  }
+
+  /** @param {number} number Of a plan, whose run is over. */
+  abandon(number) {
+    /** @type {Program} */
+    const program = this.#held.get(number);
+    for (const block of program.run?.own ?? []) this.#heap.free(block);
+    program.run = undefined;
+  }
+
+  /** @param {number} number */
+  takeTimes(number) {
+    const { times } = this.#held.get(number);
+    const taken = [...times];
+    times.fill(0);
+    return taken;
+  }
+
+  /**
+   * @param {number} number
+   * @param {Arrays} arrays Just one.
+   */
+  write(number, arrays) {
+    borrow(arrays, 0, (bytes) => {
+      const block = this.#heap.allocate(bytes.length);
+      this.#held.set(number, block);
+      this.#heap.bytes(block).set(bytes);
+    });
+  }
+
+  /**
+   * @param {List<number>} numbers
+   * @param {Arrays} arrays
+   */
+  read(numbers, arrays) {
+    for (let i = 0; i < numbers.length; i++) {
+      borrow(arrays, i, (bytes) => bytes.set(this.#heap.bytes(this.#held.get(item(numbers, i)))));
+    }
+  }
+
+  /** @param {number} number */
+  free(number) {
+    const held = this.#held.get(number);
+    if (this.#held.delete(number)) this.#heap.free(held.steps ?? held);
+  }
+
+  /**
+   * Find a block for the arena and for each input and output.
+   *
+   * @param {Program} program
+   * @param {Values} values
+   */
+  #begin(program, values) {
+    const { body, inputs, sizes } = program;
+    const heap = this.#heap;
+    /** @type {Run} */
+    const run = { given: kinds(values), ports: [], own: new Set(), next: 0 };
+    program.run = run;
+    const fresh = (/** @type {number} */ size) => {
+      const block = heap.allocate(size);
+      run.own.add(block);
+      return block;
+    };
+    const arena = fresh(body.arena);
+    for (const [i, kind] of run.given.entries()) {
+      const source = body.inPlace[i - inputs];
+      const resident = i < inputs && typeof kind === "number" ? this.#held.get(kind) : undefined;
+      const successor = body.inPlace.indexOf(i);
+      const isSafe = successor < 0 || run.given[inputs + successor] === kind;
+      const block =
+        typeof source === "number" ? run.ports[source] : resident && isSafe ? resident : fresh(sizes[i]);
+      run.ports.push(block);
+      if (i >= inputs || block === resident) continue;
+      if (kind === true) borrow(values, i, (bytes) => heap.bytes(block).set(bytes));
+      else if (resident) heap.bytes(block).set(heap.bytes(resident));
+      else heap.bytes(block).fill(0);
+    }
+    this.#link(program, 0, [arena, ...run.ports]);
+    return run;
+  }
+
+  /**
+   * Hand the outputs over.
+   *
+   * @param {Program} program
+   * @param {Run} run
+   * @param {Values} values
+   */
+  #end({ inputs }, { given, ports, own }, values) {
+    for (let i = inputs; i < ports.length; i++) {
+      const kind = given[i];
+      if (typeof kind === "number") {
+        this.#held.set(kind, ports[i]);
+        own.delete(ports[i]);
+      } else {
+        borrow(values, i, (bytes) => bytes.set(this.#heap.bytes(ports[i])));
+      }
+    }
+  }
+
+  /**
+   * Have the steps point at these blocks, for the regions from `first` on.
+   *
+   * @param {Program} program
+   * @param {number} first
+   * @param {Block[]} blocks
+   */
+  #link(program, first, blocks) {
+    const words = this.#words(program);
+    for (const [i, { start }] of blocks.entries()) {
+      const region = program.regions[first + i];
+      if (region.start === start) continue;
+      for (const place of region.places) words[place] += start - region.start;
+      region.start = start;
+    }
+  }
+
+  /** @param {Program} program */
+  #words({ steps }) {
+    return new Uint32Array(this.#exports.memory.buffer, steps.start, steps.size / 4);
+  }
+}
+
+/**
+ * @param {Arrays} arrays Just one: a build of the kernels.
+ * @returns Nothing if this browser doesn't know all its instructions.
+ */
+export function openEngine(arrays) {
+  const code = borrow(arrays, 0, (bytes) => bytes.slice());
+  if (!WebAssembly.validate(code)) return undefined;
+  const imports = /** @type {any} */ ({ Math });
+  return new Kernels(new WebAssembly.Instance(new WebAssembly.Module(code), imports).exports);
+}
