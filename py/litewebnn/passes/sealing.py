@@ -1,13 +1,15 @@
 """Marks a call as settled, for a rule whose result would otherwise be rewritten again, or undone."""
 
 from copy import copy
+from typing import TypeVar
 
-from litewebnn.graph.ir import OPERATORS, Node, Operand
-from litewebnn.graph.primitive import P, Primitive, R
+from litewebnn.graph.ir import OPERATORS, Node, Operand, Operator
 from litewebnn.graph.rewrite import Replacement
 
+Op = TypeVar("Op", bound=Operator)
 
-def sealed(op: Primitive[P, R], folds: bool = True) -> Primitive[P, R]:
+
+def sealed(op: Op, folds: bool = True) -> Op:
     """An operator that computes what `op` does, and is the same WebNN call, but that no rule for `op` matches.
 
     Rules know an operator by its identity. Unless it `folds`, it even stays where its inputs are constant.
