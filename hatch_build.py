@@ -1,8 +1,10 @@
-"""Compiles the SIMD kernels to WebAssembly as the package is built: a plain build, and one with relaxed SIMD."""
+"""Compiles the SIMD kernels to WebAssembly as the package is built: with relaxed SIMD or not, and threads or not."""
 
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -10,30 +12,35 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 ROOT = Path(__file__).parent
 FOLDER = "py/litewebnn/backends/wasm"
-BUILDS = {"plain.wasm": [], "relaxed.wasm": ["-mrelaxed-simd"]}
-COMPILE = "cc -target wasm32-freestanding -O3 -msimd128 -Wall -Werror -c"
+RELAXED, ATOMICS = "-mrelaxed-simd", "-matomics"
+BUILDS = {
+    "plain": [],
+    "relaxed": [RELAXED],
+    "plain-threads": [ATOMICS],
+    "relaxed-threads": [RELAXED, ATOMICS],
+}
+COMPILE = "cc -target wasm32-freestanding -O3 -msimd128 -mbulk-memory -Wall -Werror -c"
 EXACTLY = "-fno-strict-aliasing -ffp-contract=off -fno-builtin"
-LINK = "wasm-ld --no-entry --strip-all --export=__heap_base --max-memory=4294967296"
+LINK = "wasm-ld --no-entry --strip-all --import-memory --export=__heap_base --max-memory=4294967296"
+SHARED = "--shared-memory --export=__stack_pointer"
 
 
-def build() -> None:
+def compile_kernels(target: Path, flags: Sequence[str]) -> None:
     def zig(*args: object) -> None:
         subprocess.run([sys.executable, "-m", "ziglang", *map(str, args)], check=True)
 
     with tempfile.TemporaryDirectory() as scratch:
-        for name, flags in BUILDS.items():
-            zig(
-                *COMPILE.split(),
-                *EXACTLY.split(),
-                *flags,
-                ROOT / "kernels/kernels.c",
-                "-o",
-                f"{scratch}/kernels.o",
-            )
-            zig(*LINK.split(), f"{scratch}/kernels.o", "-o", ROOT / FOLDER / name)
+        code = Path(scratch, "kernels.o")
+        zig(*COMPILE.split(), *EXACTLY.split(), *flags, ROOT / "kernels/kernels.c", "-o", code)
+        zig(*LINK.split(), *(SHARED.split() if ATOMICS in flags else []), code, "-o", target)
+
+
+def build(names: Sequence[str] = (*BUILDS,)) -> None:
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: compile_kernels(ROOT / FOLDER / f"{name}.wasm", BUILDS[name]), names))
 
 
 class Hook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         build()
-        build_data["artifacts"] += [f"{FOLDER}/{name}" for name in BUILDS]
+        build_data["artifacts"] += [f"{FOLDER}/{name}.wasm" for name in BUILDS]

@@ -1,18 +1,8 @@
 // Kernels that treat each element alone, in floats.
 #pragma once
 
-#include "vector.h"
-
-// The browser's own, which are exact for any argument.
-#define FROM_MATH(name) __attribute__((import_module("Math"), import_name(name))) double
-FROM_MATH("sin") sine(double);
-FROM_MATH("cos") cosine(double);
-FROM_MATH("log") logarithm(double);
-FROM_MATH("pow") power(double, double);
-
-INLINE Vector each(double (*function)(double), Vector x) {
-  return (Vector){function(x[0]), function(x[1]), function(x[2]), function(x[3])};
-}
+#include "functions.h"
+#include "sharing.h"
 
 INLINE Vector evaluate(Function function, Vector x) {
   v128_t is_negative = (v128_t)(x < 0.f);
@@ -26,16 +16,18 @@ INLINE Vector evaluate(Function function, Vector x) {
     case FUNCTION_SQRT: return (Vector)wasm_f32x4_sqrt((v128_t)x);
     case FUNCTION_RECIPROCAL: return 1.f / x;
     case FUNCTION_EXP: return exponential(x);
-    case FUNCTION_LOG: return each(logarithm, x);
-    case FUNCTION_SIN: return each(sine, x);
-    case FUNCTION_COS: return each(cosine, x);
-    case FUNCTION_HARD_SWISH: return x * (clamp(x + 3.f, 0, 6) / 6.f);
-    case FUNCTION_SIGMOID: {
-      Vector small = decay(-absolute(x));
-      return choose(is_negative, small, splat(1)) / (small + 1.f);
+    case FUNCTION_LOG: return logarithm(x);
+    case FUNCTION_SIN: return sine(x, 0);
+    case FUNCTION_COS: return sine(x, 1);
+    case FUNCTION_HARD_SWISH: return x * (clamp(x + 3.f, 0, 6) * (1.f / 6));
+    case FUNCTION_ELU: return choose(is_negative, decay_less_one(x), x);
+    case FUNCTION_SIGMOID:
+    case FUNCTION_SILU: {
+      Vector small = decay(-absolute(x)), sigmoid = choose(is_negative, small, splat(1)) / (small + 1.f);
+      return function == FUNCTION_SILU ? x * sigmoid : sigmoid;
     }
     case FUNCTION_TANH: {
-      Vector twice = absolute(x) * -2.f, less = choose((v128_t)(twice > -0.34f), small_expm1(twice), decay(twice) - 1.f);
+      Vector less = decay_less_one(absolute(x) * -2.f);
       return choose(is_negative, less, -less) / (less + 2.f);
     }
     case FUNCTION_GELU: {  // erfc by Abramowitz and Stegun's 7.1.26, as in `ops/special.py`
@@ -49,17 +41,26 @@ INLINE Vector evaluate(Function function, Vector x) {
   }
 }
 
-INLINE void map(const Unary *p, Function function) {
+// Two vectors at a time, since each is one long chain of steps that wait for each other.
+INLINE void map(const Unary *p, Function function, Span span) {
   const Unary u = *p;
-  for (int i = 0; i < u.length; i += 4) store(u.y + i, clamp(evaluate(function, load(u.x + i)), u.low, u.high), u.length - i);
+  int i = span.first;
+  for (; i + 8 <= span.last; i += 8) {
+    Vector first = evaluate(function, load(u.x + i)), second = evaluate(function, load(u.x + i + 4));
+    store(u.y + i, clamp(first, u.low, u.high), 4), store(u.y + i + 4, clamp(second, u.low, u.high), 4);
+  }
+  ROLLED for (; i < span.last; i += 4) {
+    store(u.y + i, clamp(evaluate(function, load_within(u.x + i, span.last - i, 1)), u.low, u.high), span.last - i);
+  }
 }
 
-KERNEL void unary(const Unary *p) {
-#define CASE(function) case FUNCTION_##function: return map(p, FUNCTION_##function);
-  switch (p->function) {
-    CASE(CLAMP) CASE(ROUND_EVEN) CASE(FLOOR) CASE(CEIL) CASE(ABS) CASE(NEG) CASE(SQRT) CASE(RECIPROCAL)
-    CASE(EXP) CASE(LOG) CASE(SIN) CASE(COS) CASE(SIGMOID) CASE(TANH) CASE(GELU) CASE(HARD_SWISH)
-  }
+#define DEFINE(function) KERNEL void map_##function(const Unary *p, Span span) { map(p, FUNCTION_##function, span); }
+EACH_FUNCTION(DEFINE)
+#undef DEFINE
+
+KERNEL void unary(const Unary *p, Share share) {
+#define CASE(function) case FUNCTION_##function: return map_##function(p, span_of(share, p->length, 64));
+  switch (p->function) { EACH_FUNCTION(CASE) }
 #undef CASE
 }
 
@@ -71,36 +72,36 @@ INLINE Vector apply(Operation operation, Vector a, Vector b) {
     case OPERATION_DIV: return a / b;
     case OPERATION_MAX: return (Vector)wasm_f32x4_max((v128_t)a, (v128_t)b);
     case OPERATION_MIN: return (Vector)wasm_f32x4_min((v128_t)a, (v128_t)b);
-    case OPERATION_POW:  // JavaScript's has no answer for 1 or -1 to an infinite power
-      UNROLLED for (int i = 0; i < 4; i++) a[i] = a[i] == 1 || (a[i] == -1 && __builtin_isinf(b[i])) ? 1 : power(a[i], b[i]);
-      return a;
+    case OPERATION_POW: return power(a, b);
     default: return leak(a, b);
   }
 }
 
-INLINE void zip(const Binary *p, Operation operation, int a_moves, int b_moves) {
+INLINE void zip(const Binary *p, Operation operation, int a_moves, int b_moves, Share share) {
   const Binary u = *p;
-  float *y = u.y;
-  for (int i = 0; i < u.sizes[0]; i++) {
-    for (int j = 0; j < u.sizes[1]; j++) {
-      const float *a = u.a + i * u.a_steps[0] + j * u.a_steps[1], *b = u.b + i * u.b_steps[0] + j * u.b_steps[1];
-      for (int k = 0; k < u.sizes[2]; k++, a += u.a_steps[2], b += u.b_steps[2], y += u.sizes[3]) {
-        Vector first_a = splat(*a), first_b = splat(*b);
-        for (int n = 0; n < u.sizes[3]; n += 4) {
-          Vector result = apply(operation, a_moves ? load(a + n) : first_a, b_moves ? load(b + n) : first_b);
-          store(y + n, clamp(result, u.low, u.high), u.sizes[3] - n);
-        }
-      }
-    }
+  EACH_STRETCH(w, u.sizes, share) {
+    const float *a = u.a + offset_of(&w, u.a_steps), *b = u.b + offset_of(&w, u.b_steps);
+    float *y = u.y + w.flat;
+    Vector first_a = splat_at(a), first_b = splat_at(b);
+#define RESULT(n) clamp(apply(operation, a_moves ? load(a + (n)) : first_a, b_moves ? load(b + (n)) : first_b), u.low, u.high)
+    int n = 0;
+    for (; operation != OPERATION_POW && n + 8 <= w.count; n += 8) store(y + n, RESULT(n), 4), store(y + n + 4, RESULT(n + 4), 4);
+    ROLLED for (; n < w.count; n += 4) store(y + n, RESULT(n), w.count - n);
+#undef RESULT
   }
 }
 
-INLINE void broadcast(const Binary *p, Operation operation) {
-  !p->a_steps[3] ? zip(p, operation, 0, 1) : !p->b_steps[3] ? zip(p, operation, 1, 0) : zip(p, operation, 1, 1);
-}
+#define OPERATIONS(X) X(ADD) X(SUB) X(MUL) X(DIV) X(MAX) X(MIN) X(POW) X(PRELU)
+#define DEFINE(name)                                                                                \
+  KERNEL void zip_##name(const Binary *p, Share share) {                                            \
+    if (!p->a_steps[3]) zip(p, OPERATION_##name, 0, 1, share);                                      \
+    else p->b_steps[3] ? zip(p, OPERATION_##name, 1, 1, share) : zip(p, OPERATION_##name, 1, 0, share); \
+  }
+OPERATIONS(DEFINE)
+#undef DEFINE
 
-KERNEL void binary(const Binary *p) {
-#define CASE(operation) case OPERATION_##operation: return broadcast(p, OPERATION_##operation);
-  switch (p->operation) { CASE(ADD) CASE(SUB) CASE(MUL) CASE(DIV) CASE(MAX) CASE(MIN) CASE(POW) default: CASE(PRELU) }
+KERNEL void binary(const Binary *p, Share share) {
+#define CASE(name) case OPERATION_##name: return zip_##name(p, share);
+  switch (p->operation) { default: OPERATIONS(CASE) }
 #undef CASE
 }

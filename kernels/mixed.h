@@ -2,7 +2,7 @@
 // A row goes by in chunks, each widened to 32 bits, worked on, and narrowed again.
 #pragma once
 
-#include "vector.h"
+#include "sharing.h"
 
 enum { CHUNK = 256 };
 
@@ -11,13 +11,19 @@ enum { CHUNK = 256 };
 // `count` elements as 32 bits each: where they lie if they have that form, and else in `room`.
 INLINE const int *widened(const Term *term, const char *x, int count, int *room) {
   Type type = term->type;
-  if (!term->steps[3]) {
+  if (type == TYPE_FLOAT16) {  // it is only ever cast
+    for (int i = 0; i < count; i += 4) {
+      v128_t halves = wasm_u32x4_load16x4(x + 2 * i), exponent = wasm_i32x4_splat(0x7C00);
+      v128_t is_odd = wasm_i32x4_eq(halves & exponent, exponent);
+      wasm_v128_store(room + i, (v128_t)from_halves(halves) | (is_odd & wasm_i32x4_splat(0x7F800000)));
+    }
+  } else if (!term->steps[3]) {
     int value = type == TYPE_UINT8 ? *(const unsigned char *)x : type == TYPE_INT8 ? *(const signed char *)x : *(const int *)x;
     EACH room[i] = value;
   } else if (type == TYPE_UINT8) {
-    EACH room[i] = ((const unsigned char *)x)[i];
+    for (int i = 0; i < count; i += 4) wasm_v128_store(room + i, wasm_u32x4_extend_low_u16x8(wasm_u16x8_load8x8(x + i)));
   } else if (type == TYPE_INT8) {
-    EACH room[i] = ((const signed char *)x)[i];
+    for (int i = 0; i < count; i += 4) wasm_v128_store(room + i, wasm_i32x4_extend_low_i16x8(wasm_i16x8_load8x8(x + i)));
   } else if (type == TYPE_INT64) {
     EACH room[i] = ((const int *)x)[2 * i];
   } else {
@@ -26,9 +32,18 @@ INLINE const int *widened(const Term *term, const char *x, int count, int *room)
   return room;
 }
 
+// The nearest float16s, in the low half of each lane. Adding a large power of two has the processor do the rounding.
+INLINE Lanes to_halves(Vector x) {
+  Vector size = at_most(absolute(x), splat(65536));
+  Lanes power = (Lanes)at_least((Vector)((Lanes)size & 0x7F800000), splat(0x1p-14f)) + (13 << 23);
+  Lanes steps = (Lanes)(size + (Vector)power) - power, bits = ((power >> 13) - (126 << 10)) + steps;
+  return (Lanes)choose((v128_t)(x != x), (Vector)wasm_i32x4_splat(0x7E00), (Vector)bits) | ((Lanes)x >> 16 & 0x8000);
+}
+
 // Floats round toward zero and stop at the ends of their new type. Integers keep their low bits.
 INLINE Lanes converted(Lanes x, Type from, Type to) {
-  if ((from == TYPE_FLOAT32) == (to == TYPE_FLOAT32)) return x;
+  if (to == TYPE_FLOAT16) return to_halves((Vector)x);
+  if (from == TYPE_FLOAT16 || (from == TYPE_FLOAT32) == (to == TYPE_FLOAT32)) return x;
   if (to == TYPE_FLOAT32) return (Lanes)wasm_f32x4_convert_i32x4((v128_t)x);
   Vector within = to == TYPE_INT32 ? (Vector)x : to == TYPE_INT8 ? clamp((Vector)x, -128, 127) : clamp((Vector)x, 0, 255);
   return (Lanes)wasm_i32x4_trunc_sat_f32x4((v128_t)within);
@@ -73,27 +88,23 @@ INLINE void operate(const Mixed *p, int *y, const int *as, const int *bs, const 
 #undef A
 }
 
-// The address of element `n` of the row at `place`.
-INLINE const char *term_at(const Term *term, const int *place, int n) {
-  return term->x + place[0] * term->steps[0] + place[1] * term->steps[1] + place[2] * term->steps[2] + n * term->steps[3];
-}
-
-KERNEL void mixed(const Mixed *p) {
-  int rooms[4][CHUNK], place[3], width = p->type == TYPE_INT64 ? 8 : p->type == TYPE_INT8 || p->type == TYPE_UINT8 ? 1 : 4;
-  char *y = p->y;
-  for (place[0] = 0; place[0] < p->sizes[0]; place[0]++) {
-    for (place[1] = 0; place[1] < p->sizes[1]; place[1]++) {
-      for (place[2] = 0; place[2] < p->sizes[2]; place[2]++) {
-        for (int n = 0, count; n < p->sizes[3]; n += count, y += count * width) {
-          count = least(CHUNK, p->sizes[3] - n);
-          const int *a = widened(&p->a, term_at(&p->a, place, n), count, rooms[0]);
-          const int *b = p->b.x ? widened(&p->b, term_at(&p->b, place, n), count, rooms[1]) : a;
-          const int *c = p->c.x ? widened(&p->c, term_at(&p->c, place, n), count, rooms[2]) : a;
-          operate(p, width == 4 ? (int *)y : rooms[3], a, b, c, count);
-          if (width == 1) EACH y[i] = (char)rooms[3][i];
-          if (width == 8) EACH ((Long *)y)[i] = rooms[3][i];
-        }
+KERNEL void mixed(const Mixed *p, Share share) {
+  int rooms[4][CHUNK], width = p->type == TYPE_INT64 ? 8 : p->type == TYPE_FLOAT16 ? 2 : p->type <= TYPE_INT32 ? 4 : 1;
+  EACH_STRETCH(w, p->sizes, share) {
+    for (int n = 0, count; n < w.count; n += count) {
+      count = least(CHUNK, w.count - n);
+#define WIDENED(term, room) widened(&p->term, p->term.x + offset_of(&w, p->term.steps) + n * p->term.steps[3], count, room)
+      const int *a = WIDENED(a, rooms[0]), *b = p->b.x ? WIDENED(b, rooms[1]) : a, *c = p->c.x ? WIDENED(c, rooms[2]) : a;
+#undef WIDENED
+      char *y = p->y + (w.flat + n) * width;
+      operate(p, width == 4 ? (int *)y : rooms[3], a, b, c, count);
+      if (width == 1) for (int i = 0; i < count; i += 16) {
+        v128_t words[4];
+        UNROLLED for (int j = 0; j < 4; j++) words[j] = wasm_i32x4_shr(wasm_i32x4_shl(wasm_v128_load(rooms[3] + i + 4 * j), 24), 24);
+        store_bytes(y + i, narrowed(words), count - i);
       }
+      if (width == 2) EACH ((short *)y)[i] = (short)rooms[3][i];
+      if (width == 8) EACH ((Long *)y)[i] = rooms[3][i];
     }
   }
 }

@@ -1,7 +1,7 @@
 // Kernels that move elements. Those of four bytes go as floats, whose bits a copy keeps.
 #pragma once
 
-#include "vector.h"
+#include "sharing.h"
 
 INLINE void copy_row(float *y, const float *x, int count) {
   for (int i = 0; i < count; i += 4) store(y + i, load(x + i), count - i);
@@ -10,7 +10,7 @@ INLINE void copy_row(float *y, const float *x, int count) {
 INLINE void copy_bytes(char *y, const char *x, int count) {
   int i = 0;
   for (; i + 16 <= count; i += 16) wasm_v128_store(y + i, wasm_v128_load(x + i));
-  ROLLED for (; i < count; i++) y[i] = x[i];
+  if (i < count) store_bytes(y + i, wasm_v128_load(x + i), count - i);
 }
 
 // Four rows of four floats, from the four columns at `x`.
@@ -63,9 +63,15 @@ INLINE void copy_narrow(const Copy *u, char *y, const char *x) {
 }
 
 // It transposes, cuts, joins, pads, reverses and repeats.
-KERNEL void copy(const Copy *p) {
-  const Copy u = *p;
+KERNEL void copy(const Copy *p, Share share) {
+  Copy u = *p;
   int origin = 0;
+  if (share.parts > 1) {  // threads split the outermost axis that is long enough, or else the longest
+    int axis = 0;
+    for (int i = 1; i < 5 && u.sizes[axis] < 4 * share.parts; i++) axis = u.sizes[i] > u.sizes[axis] ? i : axis;
+    Span own = span_of(share, u.sizes[axis], axis < 3 ? 1 : 4);
+    u.sizes[axis] = own.last - own.first, u.x += own.first * u.x_steps[axis] * u.width, origin = own.first * u.y_steps[axis];
+  }
   for (int axis = 0; axis < u.rank; axis++) origin += most(0, least(u.starts[axis], u.bounds[2 * axis])) * u.bounds[2 * axis + 1];
   for (int i = 0; i < u.sizes[0]; i++) {
     for (int j = 0; j < u.sizes[1]; j++) {
@@ -74,19 +80,6 @@ KERNEL void copy(const Copy *p) {
         int to = origin + i * u.y_steps[0] + j * u.y_steps[1] + k * u.y_steps[2];
         u.width == 4 ? copy_floats(&u, (float *)u.y + to, (const float *)u.x + from) : copy_narrow(&u, u.y + to, u.x + from);
       }
-    }
-  }
-}
-
-KERNEL void gather(const Gather *p) {
-  const Gather u = *p;
-  char *y = u.y;
-  for (int i = 0; i < u.outer; i++) {
-    for (int j = 0; j < u.length; j++, y += u.inner) {
-      long long index = integer_at(u.indices, u.type, j);
-      int row = index >= u.size ? u.size - 1 : index >= 0 ? index : index >= -u.size ? index + u.size : 0;
-      const char *x = u.x + (i * u.size + row) * u.inner;
-      u.inner % 4 ? copy_bytes(y, x, u.inner) : copy_row((float *)y, (const float *)x, u.inner / 4);
     }
   }
 }

@@ -1,7 +1,7 @@
 // Generated from `backends/wasm/records.py`, which says what the fields mean.
 #pragma once
 
-enum { PANEL = 8, MOST_TAPS = 128 };
+enum { PANEL = 8, LANE = 4 };
 
 typedef enum {
   FUNCTION_CLAMP,
@@ -20,6 +20,8 @@ typedef enum {
   FUNCTION_TANH,
   FUNCTION_GELU,
   FUNCTION_HARD_SWISH,
+  FUNCTION_ELU,
+  FUNCTION_SILU,
 } Function;
 
 typedef enum {
@@ -48,26 +50,35 @@ typedef enum {
   TYPE_INT8,
   TYPE_UINT8,
   TYPE_INT64,
+  TYPE_FLOAT16,
 } Type;
+
+typedef enum {
+  FORMAT_FLOATS,
+  FORMAT_HALVES,
+  FORMAT_BYTES,
+  FORMAT_NIBBLES,
+  FORMAT_STRIDED,
+} Format;
 
 typedef struct {
   const float *scale;
   const float *residual;
+  int clamps;
   float low;
   float high;
   const float *slope;
 } Finish;
 
 typedef struct {
-  const float *x;
-  float *y;
+  const void *x;
+  void *y;
   int width;
   int channels;
   int out_width;
   int outputs;
-  const float *weights;
-  const float *bias;
-  const float *zeros;
+  int x_step;
+  int y_step;
   int batch;
   int height;
   int out_height;
@@ -79,25 +90,83 @@ typedef struct {
   int dilation_x;
   int top;
   int left;
+  int groups;
+  const char *weights;
+  Format format;
+  int group_bytes;
+  const float *scales;
+  int blocks;
+  int at_once;
+  int row_step;
+  int column_step;
+  const float *bias;
+  const char *zeros;
   Finish finish;
 } Window;
 
 typedef struct {
   Window window;
-  const float *b;
+  const int *offsets;
   int length;
-  int a_step;
-  int b_step;
 } Products;
 
 typedef struct {
   Window window;
-  const char *whole;
-  const float *scales;
-  int bits;
-  int block;
-  int at_once;
-} NarrowProduct;
+  int tiles;
+} Winograd;
+
+typedef struct {
+  int zero;
+  int low;
+  int high;
+  int flip;
+} Bytewise;
+
+typedef struct {
+  Window window;
+  Bytewise input;
+  Bytewise output;
+  int weight_zero;
+  const float *totals;
+  const float *rounding;
+  int items;
+  int rows;
+  int row_bytes;
+} IntegerWindow;
+
+typedef struct {
+  const char *x;
+  int steps[4];
+  int is_bytes;
+  Bytewise bytes;
+  float scale;
+} Real;
+
+typedef struct {
+  char *y;
+  int sizes[4];
+  int is_bytes;
+  Bytewise output;
+  float divisor;
+  int multiplies;
+  Real a;
+  Real b;
+} Rescale;
+
+typedef struct {
+  const char *x;
+  char *y;
+  const char *table;
+  int length;
+} Table;
+
+typedef struct {
+  const float *x;
+  char *y;
+  float *ranges;
+  int items;
+  int size;
+} Rounding;
 
 typedef struct {
   const float *x;
@@ -146,6 +215,28 @@ typedef struct {
 } Along;
 
 typedef struct {
+  const float *x;
+  float *y;
+  int rows;
+  int size;
+  int is_centred;
+  float epsilon;
+  const float *scale;
+  const float *bias;
+} Normalization;
+
+typedef struct {
+  const float *x;
+  float *y;
+  const int *below;
+  const float *shares;
+  int outer;
+  int size;
+  int inner;
+  int length;
+} Interpolation;
+
+typedef struct {
   const char *x;
   char *y;
   int width;
@@ -189,57 +280,104 @@ typedef struct {
     RUN_DEPTHWISE,
     RUN_MAX_POOL,
     RUN_AVERAGE_POOL,
+    RUN_MULTIPLY_INTEGERS,
+    RUN_DEPTHWISE_BYTES,
+    RUN_AVERAGE_BYTES,
+    RUN_LARGEST_BYTES,
     RUN_SUM,
     RUN_LARGEST,
     RUN_SMALLEST,
+    RUN_PLACE_OF_LARGEST,
+    RUN_RUNNING_SUM,
     RUN_SOFTMAX,
+    RUN_GATHER,
+    RUN_SCATTER,
+    RUN_SCATTER_ADD,
+    RUN_MEASURE,
+    RUN_ROUND_ITEMS,
     RUN_MULTIPLY_MATRICES,
-    RUN_MULTIPLY_NARROW,
+    RUN_WINOGRAD,
+    RUN_RESCALE,
+    RUN_LOOK_UP,
+    RUN_NORMALIZE,
+    RUN_INTERPOLATE,
     RUN_UNARY,
     RUN_BINARY,
     RUN_MIXED,
     RUN_COPY,
-    RUN_GATHER,
     RUN_CHECK,
     RUN_JUMP,
   } kernel;
+  int grid;
+  char *rooms;
+  int room_bytes;
   union {
     Window convolve;
     Window depthwise;
     Window max_pool;
     Window average_pool;
+    IntegerWindow multiply_integers;
+    IntegerWindow depthwise_bytes;
+    IntegerWindow average_bytes;
+    IntegerWindow largest_bytes;
     Along sum;
     Along largest;
     Along smallest;
+    Along place_of_largest;
+    Along running_sum;
     Along softmax;
+    Gather gather;
+    Gather scatter;
+    Gather scatter_add;
+    Rounding measure;
+    Rounding round_items;
     Products multiply_matrices;
-    NarrowProduct multiply_narrow;
+    Winograd winograd;
+    Rescale rescale;
+    Table look_up;
+    Normalization normalize;
+    Interpolation interpolate;
     Unary unary;
     Binary binary;
     Mixed mixed;
     Copy copy;
-    Gather gather;
     Check check;
     Jump jump;
-    int words[31];
+    int words[52];
   };
 } Step;
 
-_Static_assert(sizeof(Step) == 128, "a record is too long");
+_Static_assert(sizeof(Step) == 224, "a record is too long");
+
+#define EACH_FUNCTION(X) X(CLAMP) X(ROUND_EVEN) X(FLOOR) X(CEIL) X(ABS) X(NEG) X(SQRT) X(RECIPROCAL) X(EXP) X(LOG) X(SIN) X(COS) X(SIGMOID) X(TANH) X(GELU) X(HARD_SWISH) X(ELU) X(SILU)
 
 #define KERNELS(X) \
   X(convolve, RUN_CONVOLVE) \
   X(depthwise, RUN_DEPTHWISE) \
   X(max_pool, RUN_MAX_POOL) \
   X(average_pool, RUN_AVERAGE_POOL) \
+  X(multiply_integers, RUN_MULTIPLY_INTEGERS) \
+  X(depthwise_bytes, RUN_DEPTHWISE_BYTES) \
+  X(average_bytes, RUN_AVERAGE_BYTES) \
+  X(largest_bytes, RUN_LARGEST_BYTES) \
   X(sum, RUN_SUM) \
   X(largest, RUN_LARGEST) \
   X(smallest, RUN_SMALLEST) \
+  X(place_of_largest, RUN_PLACE_OF_LARGEST) \
+  X(running_sum, RUN_RUNNING_SUM) \
   X(softmax, RUN_SOFTMAX) \
+  X(gather, RUN_GATHER) \
+  X(scatter, RUN_SCATTER) \
+  X(scatter_add, RUN_SCATTER_ADD) \
+  X(measure, RUN_MEASURE) \
+  X(round_items, RUN_ROUND_ITEMS) \
   X(multiply_matrices, RUN_MULTIPLY_MATRICES) \
-  X(multiply_narrow, RUN_MULTIPLY_NARROW) \
+  X(winograd, RUN_WINOGRAD) \
+  X(rescale, RUN_RESCALE) \
+  X(look_up, RUN_LOOK_UP) \
+  X(normalize, RUN_NORMALIZE) \
+  X(interpolate, RUN_INTERPOLATE) \
   X(unary, RUN_UNARY) \
   X(binary, RUN_BINARY) \
   X(mixed, RUN_MIXED) \
-  X(copy, RUN_COPY) \
-  X(gather, RUN_GATHER)
+  X(copy, RUN_COPY)

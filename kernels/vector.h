@@ -1,7 +1,7 @@
 // Four floats at a time, and the functions of them that the kernels share.
 //
-// The kernels check nothing: `backends/wasm` has proved every size. They may read up to 64 bytes past
-// the end of an array, which it leaves room for, and never write past one.
+// The kernels check nothing: `backends/wasm` has proved every size. They may read up to 128 bytes past
+// either end of an array, which it leaves room for, and never write past one.
 #pragma once
 
 #include <wasm_simd128.h>
@@ -25,6 +25,7 @@ INLINE int most(int a, int b) { return a > b ? a : b; }
 INLINE long long integer_at(const char *x, Type type, int i) { return type == TYPE_INT64 ? ((const Long *)x)[i] : ((const int *)x)[i]; }
 
 INLINE Vector splat(float x) { return (Vector){x, x, x, x}; }
+INLINE Vector splat_at(const float *x) { return (Vector)wasm_v128_load32_splat(x); }
 INLINE Vector load(const float *x) { return *(const Vector *)x; }
 
 // Store the first `count` lanes, or all if there are that many.
@@ -36,6 +37,18 @@ INLINE void store(float *y, Vector v, int count) {
   if (count > 0) y[0] = v[0];
   if (count > 1) y[1] = v[1];
   if (count > 2) y[2] = v[2];
+}
+
+// The first `count` bytes, or all if there are that many.
+INLINE void store_bytes(char *y, v128_t bytes, int count) {
+  if (__builtin_expect(count >= 16, 1)) return wasm_v128_store(y, bytes);
+  if (count >= 8) wasm_v128_store64_lane(y, bytes, 0), bytes = wasm_i64x2_shuffle(bytes, bytes, 1, 1), y += 8, count -= 8;
+  ROLLED for (unsigned long long rest = wasm_i64x2_extract_lane(bytes, 0); count-- > 0; rest >>= 8) *y++ = rest;
+}
+
+// Four vectors of integers as int8, saturated.
+INLINE v128_t narrowed(const v128_t *words) {
+  return wasm_i8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(words[0], words[1]), wasm_i16x8_narrow_i32x4(words[2], words[3]));
 }
 
 INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
@@ -53,36 +66,31 @@ INLINE Vector clamp(Vector x, float low, float high) { return at_most(at_least(x
 
 INLINE Vector absolute(Vector x) { return (Vector)wasm_f32x4_abs((v128_t)x); }
 INLINE Vector rounded(Vector x) { return (Vector)wasm_f32x4_nearest((v128_t)x); }
+
+// Each lane of the mask is all ones or all zeros.
 INLINE Vector choose(v128_t mask, Vector a, Vector b) {
+#ifdef __wasm_relaxed_simd__
+  return (Vector)wasm_i32x4_relaxed_laneselect((v128_t)a, (v128_t)b, mask);
+#else
   return (Vector)wasm_v128_bitselect((v128_t)a, (v128_t)b, mask);
+#endif
 }
+
+// The last vector of a row, with `filler` in the lanes past its end.
+INLINE Vector load_within(const float *x, int count, float filler) {
+  return count >= 4 ? load(x) : choose(wasm_i32x4_lt(wasm_i32x4_make(0, 1, 2, 3), wasm_i32x4_splat(count)), load(x), splat(filler));
+}
+
+INLINE float total(Vector v) { return v[0] + v[1] + (v[2] + v[3]); }
+
+// Finite float16s, from the low half of each lane. A subnormal one is a whole number of 2^-24.
+INLINE Vector from_halves(v128_t halves) {
+  v128_t size = halves & wasm_i32x4_splat(0x7FFF), sign = wasm_i32x4_shl(halves ^ size, 16);
+  Vector normal = (Vector)wasm_i32x4_add(wasm_i32x4_shl(size, 13), wasm_i32x4_splat(112 << 23));
+  Vector tiny = (Vector)wasm_f32x4_convert_i32x4(wasm_i32x4_min(size, wasm_i32x4_splat(0x400))) * 0x1p-24f;
+  return (Vector)((v128_t)choose(wasm_i32x4_lt(size, wasm_i32x4_splat(0x400)), tiny, normal) | sign);
+}
+
 INLINE Vector leak(Vector x, Vector slope) {
   return multiply_add(at_most(x, splat(0)), slope, at_least(x, splat(0)));
-}
-
-// exp(r) - 1 for |r| up to log(2) / 2, by Taylor's series.
-INLINE Vector small_expm1(Vector r) {
-  Vector sum = multiply_add(r, splat(1.f / 5040), splat(1.f / 720));
-  sum = multiply_add(sum, r, splat(1.f / 120));
-  sum = multiply_add(sum, r, splat(1.f / 24));
-  sum = multiply_add(sum, r, splat(1.f / 6));
-  sum = multiply_add(sum, r, splat(1.f / 2));
-  return multiply_add(sum * r, r, r);
-}
-
-// exp(x) is 2^n exp(r). The power is made in two halves, so that it may overflow or fade out as it should.
-INLINE Vector exponential(Vector x) {
-  const float shift = 12582912.f;  // adding 1.5 * 2^23 rounds to a whole number, which the low bits then hold
-  x = clamp(x, -104, 89);
-  Vector shifted = multiply_add(x, splat(1.44269504f), splat(shift)), n = shifted - shift;
-  Vector r = multiply_add(n, splat(2.12194440e-4f), multiply_add(n, splat(-0.693359375f), x));  // log(2), in two parts
-  v128_t whole = wasm_i32x4_sub((v128_t)shifted, (v128_t)splat(shift)), half = wasm_i32x4_shr(whole, 1);
-  Vector first = (Vector)wasm_i32x4_shl(wasm_i32x4_add(half, wasm_i32x4_splat(127)), 23);
-  Vector second = (Vector)wasm_i32x4_shl(wasm_i32x4_add(wasm_i32x4_sub(whole, half), wasm_i32x4_splat(127)), 23);
-  return multiply_add(small_expm1(r), first, first) * second;
-}
-
-// exp(x) for x of 0 or less. What would be subnormal is 0, since those are slow to compute with.
-INLINE Vector decay(Vector x) {
-  return choose((v128_t)(x < -87.f), splat(0), exponential(at_least(x, splat(-87))));
 }

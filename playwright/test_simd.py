@@ -1,13 +1,41 @@
+import hatch_build
 import pytest
 
 import litewebnn as lw
+from support.shared import ROOT
 from support.simd_cases import KERNELS, check
 
 
-@pytest.mark.parametrize("build", ["plain", "relaxed"])
+@pytest.mark.parametrize("build", ["plain-threads", "relaxed-threads"])
 @pytest.mark.parametrize("name", KERNELS)
 async def test_kernel_agrees_with_plain_numpy(python, name, build):
-    await python(check, name, build, 60)
+    await python(check, name, build, 40)
+
+
+@pytest.mark.parametrize(("processor", "dot"), [("SIGNED", 2), ("SATURATING", 0), ("UNSIGNED", 1)])
+async def test_each_kind_of_dot_product_is_found_and_exact(python, tmp_path, processor, dot):
+    """A build in which the relaxed instruction does what it does on another processor."""
+    flags = [
+        *hatch_build.BUILDS["relaxed-threads"],
+        "-Os",
+        f"-D{processor}",
+        "-include",
+        ROOT / "tests/support/dots.h",
+    ]
+    hatch_build.compile_kernels(tmp_path / "kernels.wasm", flags)
+
+    async def probed(build, code):
+        from pathlib import Path
+
+        from support.simd_cases import guarded
+
+        Path(f"{build}.wasm").write_bytes(code)
+        return guarded(build).one.kernels.handle.dot
+
+    build = f"/tmp/{processor}"
+    assert await python(probed, build, (tmp_path / "kernels.wasm").read_bytes()) == dot
+    for name in "product of bytes", "rounded product":
+        await python(check, name, build, 40)
 
 
 async def profiled(backend):

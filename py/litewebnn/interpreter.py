@@ -52,8 +52,8 @@ def load_delegate(library: str, options: object = None) -> NoReturn:
 class Interpreter:
     """Runs a .tflite file, given as a path or as bytes.
 
-    `num_threads` and the other `experimental_` options are accepted, and change nothing. `backend` and `device` are
-    as for `Model.compile`.
+    `backend`, `device` and `num_threads` are as for `Model.compile`. The other `experimental_` options are accepted, and
+    change nothing.
     """
 
     def __init__(
@@ -77,7 +77,7 @@ class Interpreter:
             raise ArgumentError(f"num_threads must be an integer of 1 or more, not {num_threads!r}")
         if unknown := [name for name in experimental if not name.startswith("experimental_")]:
             raise ArgumentError(f"Interpreter has no option {unknown[0]!r}")
-        self._settings = Settings.checked(backend, device)
+        self._settings = Settings.checked(backend, device, threads=num_threads)
         with (
             limits.within_memory("load the model"),
             located("Interpreter", LiteRtError),
@@ -358,9 +358,7 @@ class _Entry:
         if found := self._compiled.get(key):
             return found
         program = make_program(self._signature, owner._initial, {}, shapes)
-        session = wait(
-            Session.start(program, owner._settings._replace(cannot_wait=cannot_wait), owner._state)
-        )
+        session = wait(Session.start(program, owner._settings.never_waiting(cannot_wait), owner._state))
         return self._compiled.put(key, (program, session), session.report.held_bytes)
 
 

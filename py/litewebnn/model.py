@@ -76,6 +76,7 @@ class Model:
         layout: Layout = "preferred",
         state: State | None = None,
         carry: Mapping[str, str] = {},
+        threads: int | None = None,
     ) -> Session:
         """Make a session that runs the model.
 
@@ -84,8 +85,9 @@ class Model:
         `signatures`. `device` asks WebNN for the "cpu", the "gpu" or the "npu". `layout="declared"` keeps the graph's
         own layouts. `carry` names outputs, each with the input that takes it in the next run: they start as zeros,
         and stay on the device. A session has a state of its own, unless it is given another session's `state`.
+        The fallback works on so many `threads` where the page is cross-origin isolated: by default the cores, up to 8.
         """
-        settings = Settings.checked(backend, device, layout)
+        settings = Settings.checked(backend, device, layout, threads)
         if not isinstance(state, State | None):
             raise ArgumentError(f"state must be another session's state, not a {type(state).__name__}")
         return await Session.start(self.program(signature), settings, state or State(), carry)

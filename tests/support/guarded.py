@@ -6,8 +6,10 @@ import numpy as np
 
 from litewebnn.backends.numpy import NumPy
 from litewebnn.backends.plan import Plan
-from litewebnn.backends.wasm import Wasm
-from litewebnn.backends.wasm.device import BUILDS, Kernels
+from litewebnn.backends.protocol import Options
+from litewebnn.backends.wasm import Wasm, records
+from litewebnn.backends.wasm import plan as planning
+from litewebnn.backends.wasm.device import Kernels, Threaded
 from litewebnn.graph import TensorType
 from litewebnn.io.resident import read
 from litewebnn.passes import memory
@@ -27,10 +29,16 @@ def spaced(sizes):
 
 
 class Guarded(Wasm):
-    """Runs each plan twice: as usual, and with each block apart in one image of memory, which is then inspected."""
+    """Runs each plan twice, and the bits must agree.
 
-    def __init__(self, builds=BUILDS):
-        self.kernels, self.target, self.used = Kernels(builds), None, set()
+    Once is as usual, on one thread. Then each block lies apart in one image of memory, which is inspected afterwards,
+    and threads share even the smallest step.
+    """
+
+    def __init__(self, files=(), threads=3):
+        kernels, self.target, self.used, self.last = Kernels(files), None, set(), None
+        self.one, self.many = (Threaded(kernels, Options(threads=count)) for count in (1, threads))
+        self.threads = self.many.threads
 
     async def open(self, options):
         return self
@@ -38,8 +46,8 @@ class Guarded(Wasm):
     async def hold(self, array):
         return array
 
-    async def compile(self, model, *before):
-        return await Session.start(model.program(), Settings((*before, self, NumPy())), State())
+    async def compile(self, model, *before, rest=(NumPy(),)):
+        return await Session.start(model.program(), Settings((*before, self, *rest)), State())
 
     def plan(self, graph, target):
         blocks = []
@@ -49,24 +57,30 @@ class Guarded(Wasm):
             blocks.extend(zip(offsets, sizes.values()))
             return dict(zip(sizes, offsets)), total
 
-        with patch.object(memory, "place", apart):
+        with (
+            patch.object(memory, "place", apart),
+            patch.multiple(planning, _COST_OF_A_PART=1, _LEAST_SHARED=0),
+        ):
             roomy = super().plan(graph, target)
-        self.used.update(roomy.body["words"][::32])
+        self.used.update(roomy.body["words"][:: records.WORDS])
         return super().plan(graph, target), roomy, blocks
 
     async def load(self, plans):
         usual, roomy, blocks = plans
-        return Twice(await self.kernels.load(usual), await Image.of(self.kernels, roomy, blocks))
+        image = await Image.of(self.many, roomy, blocks)
+        self.last = image if roomy.body["grid"] > 1 else self.last  # it keeps the workers for the next
+        return Twice(await self.one.load(usual), image)
 
 
 class Image:
     """A plan whose one input and output is all the memory of another."""
 
     @classmethod
-    async def of(cls, kernels, plan, blocks):
+    async def of(cls, device, plan, blocks):
         self, body = cls(), plan.body
         ports = [*plan.inputs, *plan.outputs]
-        starts, size = spaced([body["arena"], *(x.nbytes for x in (*ports, *plan.weights))])
+        rooms = body["room"] * device.threads.count
+        starts, size = spaced([body["arena"] + rooms, *(x.nbytes for x in (*ports, *plan.weights))])
         for output, source in enumerate(body["inPlace"], 1 + len(plan.inputs)):
             starts[output] = starts[output if source is None else 1 + source]
         self.inputs = starts[1 : 1 + len(plan.inputs)]
@@ -75,7 +89,7 @@ class Image:
         for start, weight in zip(starts[1 + len(ports) :], plan.weights):
             put(self.blank, start, weight.evaluate())
         self.is_fixed = np.ones(size, bool)
-        written = [(starts[0] + offset, count) for offset, count in blocks]
+        written = [(starts[0] + offset, count) for offset, count in [*blocks, (body["arena"], rooms)]]
         for start, count in [*written, *((start, type.nbytes) for start, type in self.outputs)]:
             self.is_fixed[start : start + count] = False
 
@@ -84,8 +98,8 @@ class Image:
             words[links[i]] += starts[links[i + 1]]
             links[i + 1] = 1
         whole = [TensorType((size,), np.dtype(np.uint8))]
-        linked = body | {"words": words, "links": links, "arena": 0, "inPlace": [0]}
-        self.executable = await kernels.load(Plan(whole, whole, [], linked))
+        linked = body | {"words": words, "links": links, "arena": 0, "room": 0, "inPlace": [0]}
+        self.executable = await device.load(Plan(whole, whole, [], linked))
         return self
 
     async def run(self, arrays):
@@ -112,5 +126,7 @@ class Twice:
     async def run(self, inputs, keep, spent):
         arrays = await read(inputs)
         usual = await self.usual.run(arrays, (), ())
-        np.testing.assert_equal(await self.image.run(arrays), usual, "a kernel read out of bounds")
+        np.testing.assert_equal(
+            await self.image.run(arrays), usual, "a kernel read out of bounds, or threads changed a bit"
+        )
         return usual

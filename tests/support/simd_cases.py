@@ -1,15 +1,20 @@
 """Graphs for each SIMD kernel, on odd sizes and strides, to hold to the plain NumPy kernels."""
 
+from functools import cache
+from pathlib import Path
+from unittest.mock import patch
+
 import numpy as np
 
 import litewebnn as lw
 from litewebnn import ops
-from litewebnn.backends.wasm import records
+from litewebnn.backends.wasm import device, packing, records
+from support import byte_cases
 from support.dice import Dice
 from support.guarded import Guarded
 from support.reference import computed
 
-FUNCTIONS = [function.name.lower() for function in records.Function]
+FUNCTIONS = [function.name.lower() for function in records.Function if function.name != "SILU"]
 OPERATIONS = "add sub mul div max min prelu".split()
 EXTREMES = [0, -0.0, 1e-30, -1e-4, 0.2, -0.5, 1.5, 2.5, 20, -20, 88.5, -88.5, 200, -200, 1e30, np.inf, np.nan]
 
@@ -41,6 +46,12 @@ class Case(lw.GraphBuilder, Dice):
 
     def fixed(self, *shape):
         return self.constant(self.random.normal(size=shape), "float32")
+
+    def bytes(self, dtype, *shape, is_fed=False):
+        """Any bytes, or just the two extremes, or one of those throughout, which a sum that saturates gets wrong."""
+        ends = [np.iinfo(dtype).min, np.iinfo(dtype).max]
+        values = self.random.choice(self.pick([range(ends[0], ends[1] + 1), ends, ends[:1], ends[1:]]), shape)
+        return (self.whole if is_fed else self.constant)(values, dtype)
 
     def size(self):
         return self.pick([1, 2, 3, 4, 5, 7, 8, 9, 13, 16, 17, 33])
@@ -74,15 +85,58 @@ class Case(lw.GraphBuilder, Dice):
 
 
 def convolve(c, depthwise=False):
-    channels = c.size() + depthwise
-    shape = (*c.pair(4), 1, channels) if depthwise else (*c.pick([(1, 1), c.pair(4)]), channels, c.size())
-    y, is_whole = c.convolution(channels, shape, groups=channels if depthwise else 1)
+    groups = c.size() + 1 if depthwise else c.pick([1, 1, 2, 3])
+    depth, outputs = (1, c.pick([1, 1, 2, 3])) if depthwise else (c.size() + (groups > 1), c.size())
+    window = c.pair(4) if depthwise else c.pick([(1, 1), c.pair(4)])
+    y, is_whole = c.convolution(depth * groups, (*window, depth, outputs * groups), groups)
     return c.finished(c.round_even(y * c.fixed(y.shape[3])) if is_whole else y)
+
+
+def long_window(c):
+    x, filter = c.fed(1, 1, c.int(400, 600), 1), c.fixed(c.size(), 1, c.int(129, 300), 1)
+    return c.conv2d(x, filter, strides=[1, c.int(1, 99)], input_layout="nhwc", filter_layout="ohwi")
+
+
+def winograd(c):
+    channels, outputs = (c.pick([12, 13, 16, 33, 70]) for _ in "io")
+    x, padding = c.fed(c.int(1, 2), c.int(9, 12), c.int(9, 15), channels), [c.int(0, 2) for _ in range(4)]
+    options = {"input_layout": "nhwc", "filter_layout": "ohwi", **c.some(bias=c.fixed(outputs))}
+    return c.finished(c.conv2d(x, c.fixed(outputs, 3, 3, channels), padding=padding, **options))
+
+
+def transposed(c):
+    x, strides, outputs = c.fed(c.int(1, 2), c.int(3, 6), c.int(3, 6), c.size()), c.pair(3), c.size()
+    filter = c.pick([c.fixed, c.fed])(outputs, *c.pair(5), x.shape[3])
+    options = c.some(
+        padding=[c.int(0, 1) for _ in range(4)],
+        output_padding=[c.int(0, s - 1) for s in strides],
+        bias=c.fixed(outputs),
+    )
+    return c.conv_transpose2d(
+        x, filter, strides=strides, input_layout="nhwc", filter_layout="ohwi", **options
+    )
+
+
+def narrow_filter(c):
+    """Weights are narrow from a size on, which the test lowers."""
+    groups, outputs = c.pick([1, 1, 2]), 2 * c.size()
+    shape = outputs, *c.pick([(1, 1), (3, 3)]), c.pick([400, 1100] if outputs > 16 else [8200])
+    if c.flag():
+        filter = c.cast(c.constant(c.random.normal(size=shape) * c.pick([1, 1e-5]), "float16"), "float32")
+    else:
+        scale = c.fixed(c.pick([1, outputs]), 1, 1, 1) / 1000
+        filter = c.dequantize_linear(
+            c.bytes("int8", *shape), scale, c.constant(np.zeros(scale.shape), "int8")
+        )
+    x = c.fed(1, *c.pick([shape[1:3], (3, 4)]), shape[3] * groups)
+    return c.conv2d(x, filter, groups=groups, input_layout="nhwc", filter_layout="ohwi")
 
 
 def pool(op):
     return lambda c: c.finished(
-        getattr(c, op)(c.image(c.size()), window_dimensions=c.pair(4), layout="nhwc", **c.geometry())
+        getattr(c, op)(
+            c.image(c.size()), window_dimensions=c.pick([c.pair(4), (4, 4)]), layout="nhwc", **c.geometry()
+        )
     )
 
 
@@ -108,13 +162,57 @@ def narrow(c):
 
 def multiply(c):
     depth, batch = c.size(), c.sizes(2)
-    a, b = c.shuffled([batch, c.pick([batch, []])])
-    return c.finished(c.fed(*a, c.size(), depth) @ c.fed(*b, depth, c.size()))
+    a, b = c.shuffled([batch, c.pick([batch, [], [1, *batch[1:]]])])
+    return c.finished(c.fed(*a, c.pick([1, c.size()]), depth) @ c.fed(*b, depth, c.pick([c.size(), 70])))
+
+
+def attention(c):
+    """Heads share keys and values, which lie in a cache of either layout."""
+    steps, length, groups, sharing, depth = (
+        c.pick([1, c.size()]),
+        c.size(),
+        c.int(1, 3),
+        c.int(1, 3),
+        c.size(),
+    )
+
+    def cached(order):
+        x = (
+            c.fed(1, length + 1, groups, 1, depth)
+            if c.flag()
+            else c.fed(1, depth, groups, 1, length + 1).transpose(permutation=[0, 4, 2, 3, 1])
+        )
+        x = c.expand(ops.cut(x, 1, c.int(0, 1), length), [1, length, groups, sharing, depth])
+        x = c.reshape(x, [1, length, groups * sharing, depth])
+        return c.transpose(c.pick([x, x * 0.5]), permutation=order)
+
+    queries = c.transpose(c.fed(1, steps, groups * sharing, depth), permutation=[0, 2, 1, 3])
+    return c.softmax(queries @ cached([0, 2, 3, 1]), 3) @ cached([0, 2, 1, 3])
+
+
+def norm(c):
+    x = c.fed(*c.sizes(2), c.pick([c.size() + 1, 600])) + c.pick([0, 5])
+    last, (scale, bias) = x.rank - 1, (c.fixed(x.shape[-1]) for _ in "sb")
+    mean = x.reduce_mean(axes=[last], keep_dimensions=True)
+    rows = c.pick([x, x - mean])
+    factor = c.reciprocal(c.sqrt((rows * rows).reduce_mean(axes=[last], keep_dimensions=True) + 1e-3))
+    keras = factor * scale
+    return [
+        rows * factor * scale,
+        x * keras + (bias - mean * keras),
+        c.layer_normalization(x, axes=[last], bias=bias),
+    ]
+
+
+def resize(c):
+    x = c.fed(c.int(1, 2), c.int(2, 6), c.int(2, 6), c.pick([c.size(), 70]))
+    return c.resample2d(x, mode="linear", sizes=[c.int(7, 12), c.int(1, 12)], axes=[1, 2])
 
 
 def unary(c):
     x = c.fed(values=c.pick([EXTREMES, c.random.normal(0, 3, c.size())]))
-    return c.concat([getattr(c, name)(x) for name in [*FUNCTIONS[1:], "relu"]], 0)
+    others = "relu leaky_relu hard_sigmoid softsign sign linear".split()
+    return c.concat([x * c.sigmoid(x), *(getattr(c, name)(x) for name in [*FUNCTIONS[1:], *others])], 0)
 
 
 def binary(c):
@@ -128,7 +226,8 @@ def binary(c):
 
 def power(c):
     ends = [0, -1, 1, -2.5, 2, 3, 0.5, np.inf, -np.inf, np.nan]
-    return c.fed(values=c.random.choice(ends, (c.size(), 1))) ** c.fed(values=c.random.choice(ends, c.size()))
+    x = c.fed(values=c.random.choice(ends, (c.size(), 1)))
+    return [x ** c.fed(values=c.random.choice(ends, c.size())), x**2, x**3, abs(c.fed(9)) ** c.fed(9)]
 
 
 def mixed(c):
@@ -144,18 +243,37 @@ def mixed(c):
     results += [c.cast(a, own) for own in ("float32", "int32", "int8", "uint8")]
     if dtype != "float32":
         results += [c.cast(a, "int64"), c.cast(c.typed("int64", *shape), dtype)]
+    else:
+        halves = c.cast(
+            c.fed(values=c.random.normal(size=99) * 10.0 ** c.random.integers(-9, 6, 99)), "float16"
+        )
+        results += [halves, c.cast(halves, "float32"), c.cast(a, "float16"), halves * halves]
     return results + ([-a, abs(a), c.sign(a), c.relu(a)] if dtype in ("int8", "int32") else [])
 
 
 def add_up(c, reductions=("sum", "mean")):
     x = c.fed(*c.sizes(2), c.pick([c.size(), 600]), *c.sizes(2)[1:])
-    first = c.int(0, x.rank - 1)
-    return getattr(c, f"reduce_{c.pick(reductions)}")(x, axes=range(first, c.int(first + 1, x.rank)))
+    return getattr(c, f"reduce_{c.pick(reductions)}")(x, axes=c.shuffled(range(x.rank))[: c.int(1, x.rank)])
+
+
+def along(c):
+    x = c.round_even(c.fed(*c.sizes(2), c.pick([c.size(), 300]), *c.sizes(2)[1:]) * 2)
+    return x, c.int(0, x.rank - 1)
+
+
+def place(c):
+    x, axis = along(c)
+    x = c.where(c.equal(x, c.constant(c.pick([99.0, 3.0]), "float32")), c.constant(np.nan, "float32"), x)
+    return [c.arg_max(x, axis), c.arg_min(x, axis, output_data_type="int64")]
+
+
+def running_sum(c):
+    return c.cumulative_sum(*along(c), exclusive=c.flag(), reversed=c.flag())
 
 
 def softmax(c):
-    x = c.fed(*c.sizes(2), c.size()) * c.pick([1, 60])
-    return c.softmax(x, x.rank - 1)
+    x = c.fed(*c.sizes(2), c.size() + 1) * c.pick([1, 60])
+    return [c.softmax(x, x.rank - 1), c.softmax(x, 0)]
 
 
 def any_type(c, *shape):
@@ -189,6 +307,32 @@ def gather(c):
     return x.gather(indices, axis=c.int(0, x.rank - 1))
 
 
+def pick(c):
+    x = any_type(c, *(size + 1 for size in c.sizes()))
+    axis, depth = c.int(0, x.rank - 1), c.int(1, x.rank)
+    elements = c.whole(
+        c.random.integers(-12, 12, [c.size() if i == axis else n for i, n in enumerate(x.shape)])
+    )
+    ones = [1] * x.rank
+    return [
+        c.gather_nd(x, c.whole(c.random.integers(-12, 12, (c.size(), depth)))),
+        c.gather_elements(x, elements, axis=axis),
+        c.pad(x, ones, ones, mode=c.pick(["edge", "reflection"])),
+    ]
+
+
+def scatter(c):
+    x = any_type(c, *c.sizes())
+    depth, count = c.int(1, x.rank), c.size()
+    updates = c.whole(c.random.integers(9, size=(count, *x.shape[depth:])), x.dtype)
+    return c.scatter_nd(x, c.whole(c.random.integers(-12, 12, (count, depth))), updates)
+
+
+def scatter_add(c):
+    size, terms = c.size(), c.fed(c.int(1, 2), c.size(), c.size())
+    return ops.scatter_add(terms, c.whole(c.random.integers(size, size=terms.shape[1])), size)
+
+
 def loop(c):
     """Its two states trade places, and one is cut from the other's last value."""
     size, weights = c.size(), c.fixed(3, 3) / 2
@@ -206,7 +350,19 @@ KERNELS = {
     "convolution": ("convolve", convolve),
     "dense layer": ("convolve", dense),
     "one row": ("convolve", row),
-    "integer weights": ("multiply_narrow", narrow),
+    "long window": ("convolve", long_window),
+    "Winograd": ("winograd", winograd),
+    "transposed convolution": ("copy", transposed),
+    "narrow filter": ("convolve", narrow_filter),
+    "integer weights": ("convolve", narrow),
+    "attention": ("multiply_matrices", attention),
+    "norm": ("normalize", norm),
+    "resize": ("interpolate", resize),
+    "place of the largest": ("place_of_largest", place),
+    "running sum": ("running_sum", running_sum),
+    "pick": ("gather", pick),
+    "scatter": ("scatter", scatter),
+    "scatter and add": ("scatter_add", scatter_add),
     "depthwise convolution": ("depthwise", lambda c: convolve(c, depthwise=True)),
     "max pool": ("max_pool", pool("max_pool2d")),
     "average pool": ("average_pool", pool("average_pool2d")),
@@ -223,12 +379,24 @@ KERNELS = {
     "update": ("copy", update),
     "gather": ("gather", gather),
     "loop": ("jump", loop),
+    **byte_cases.KERNELS,
 }
 
 
+@cache
+def guarded(build):
+    """`build` is the name of one of ours, or the path of another."""
+    return Guarded([Path(device.__file__).parent / f"{build}.wasm"])
+
+
 async def check(name, build, count):
+    with patch.object(packing, "_LEAST_NARROW", 1 << 14):
+        await _check(name, guarded(build), count)
+
+
+async def _check(name, backend, count):
     kernel, make = KERNELS[name]
-    backend, number, used = Guarded([build]), [*records.KERNELS, *records.CONTROLS].index(kernel), 0
+    number, used = [*records.KERNELS, *records.CONTROLS].index(kernel), 0
     for seed in range(count):
         case = Case(seed)
         outputs = make(case)
@@ -236,13 +404,14 @@ async def check(name, build, count):
             {str(i): y for i, y in enumerate(outputs if isinstance(outputs, list) else [outputs])}
         )
         backend.used.clear()
-        session = await backend.compile(model)
+        session = await backend.compile(model, rest=())
         used += number in backend.used
+        words, reference = f"seed {seed}\n{model.graph}", computed(model.graph, case.feeds)
         for _ in range(2):  # the second run finds the first one's leavings in the arena
-            for actual, expected in zip(
-                (await session.run(*case.feeds)).values(), computed(model.graph, case.feeds)
-            ):
-                words = f"seed {seed}\n{model.graph}"
+            for actual, expected in zip((await session.run(*case.feeds)).values(), reference):
+                if name in byte_cases.KERNELS and expected.dtype.kind != "f":
+                    np.testing.assert_allclose(actual.astype(int), expected, atol=1, err_msg=words)
+                    continue
                 if expected.dtype.kind != "f" or name == "mixed types":
                     np.testing.assert_array_equal(actual, expected, words, strict=True)
                     continue

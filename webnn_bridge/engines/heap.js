@@ -2,7 +2,7 @@
 
 const PAGE = 1 << 16;
 /** Blocks start at multiples of this, and a kernel may read as far past the end of one. */
-const SLACK = 64;
+const SLACK = 128;
 
 /** @typedef {{ start: number, size: number }} Block */
 

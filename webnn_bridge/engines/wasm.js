@@ -1,5 +1,6 @@
 // Runs plans on the kernels of `kernels/`, in a memory of their own.
 
+import { openCrew } from "./crew.js";
 import { openHeap } from "./heap.js";
 import { borrow, item, kinds } from "./lists.js";
 
@@ -9,13 +10,16 @@ import { borrow, item, kinds } from "./lists.js";
  */
 
 /**
- * A step is 32 words: the number of a kernel, and its record. An address is an offset in a region. Region 0 is the
+ * A step is a few words: the number of a kernel, and its record. An address is an offset in a region. Region 0 is the
  * arena, and the inputs, the outputs and the weights follow.
  *
  * @typedef {object} Body
  * @property {number[]} words
+ * @property {number} steps How many they are.
  * @property {number[]} links Pairs of a word that is an address, and its region.
  * @property {number} arena Its bytes. A run has it only while it lasts, so plans at rest take no room.
+ * @property {number} room The bytes that each thread has after the arena.
+ * @property {number} grid The most parts that a step is worth cutting into.
  * @property {(number | null)[]} inPlace For each output, the input that its steps overwrite to make it.
  * @property {Record<number, string[]>} checks For each step that can fail, the words to say the value between.
  * @property {boolean} loops Whether a run may have no end.
@@ -25,6 +29,7 @@ import { borrow, item, kinds } from "./lists.js";
  * @typedef {object} Program
  * @property {Omit<Body, "words" | "links">} body
  * @property {number} inputs
+ * @property {number} threads
  * @property {number[]} sizes Of the inputs and the outputs.
  * @property {Block} steps
  * @property {{ start: number, places: number[] }[]} regions Where each lies now, and the words that point into it.
@@ -34,7 +39,6 @@ import { borrow, item, kinds } from "./lists.js";
  * @typedef {{ given: ReturnType<typeof kinds>, ports: Block[], own: Set<Block>, next: number }} Run
  */
 
-const STEP_BYTES = 128;
 const MS_BETWEEN_PAUSES = 20;
 const ALL_STEPS = 2 ** 31 - 1;
 
@@ -45,21 +49,40 @@ const sizeOf = ({ dataType, shape }) => shape.reduce((a, b) => a * b, Number(dat
 class Kernels {
   #exports;
   #heap;
+  #memory;
+  #crew;
   /** @type {Map<number, any>} Blocks and programs. */
   #held = new Map();
+  /** @type {Set<number>} The programs that have threads. */
+  #threaded = new Set();
 
-  /** @param {any} exports */
-  constructor(exports) {
+  /**
+   * @param {WebAssembly.Module} module
+   * @param {WebAssembly.Memory} memory
+   */
+  constructor(module, memory) {
+    const imports = /** @type {any} */ ({ Math, env: { memory } });
+    const exports = /** @type {any} */ (new WebAssembly.Instance(module, imports).exports);
     this.#exports = exports;
-    this.#heap = openHeap(exports.memory, exports.__heap_base.value);
+    this.#memory = memory;
+    this.#heap = openHeap(memory, exports.__heap_base.value);
+    this.#crew = openCrew({ module, memory, exports, heap: this.#heap });
+    /** Which of `integer_products.h`'s dot products suits this processor. */
+    this.dot = exports.probe();
+  }
+
+  /** A promise, if some threads have yet to start. */
+  starting() {
+    return this.#crew.starting();
   }
 
   /**
    * @param {number} number
    * @param {Plan<Body> | string} given A plan, or its JSON.
    * @param {List<number>} weights The tensors that hold them, which must outlast the plan.
+   * @param {number} threads No more than 1, unless the memory is shared.
    */
-  load(number, given, weights) {
+  load(number, given, weights, threads) {
     /** @type {Plan<Body>} */
     const { inputs, outputs, body: whole } = typeof given === "string" ? JSON.parse(given) : given;
     const { words, links, ...body } = whole;
@@ -68,20 +91,24 @@ class Kernels {
     const program = {
       body,
       inputs: inputs.length,
+      threads: Math.max(1, Math.min(threads, body.grid)),
       sizes,
       steps: this.#heap.allocate(4 * words.length),
       regions: Array.from({ length: 1 + sizes.length + weights.length }, () => ({ start: 0, places: [] })),
-      times: new Float64Array((4 * words.length) / STEP_BYTES),
+      times: new Float64Array(body.steps),
     };
     this.#held.set(number, program);
     this.#words(program).set(words);
     for (let i = 0; i < links.length; i += 2) program.regions[links[i + 1]].places.push(links[i]);
     const blocks = Array.from({ length: weights.length }, (_, i) => this.#held.get(item(weights, i)));
     this.#link(program, 1 + sizes.length, blocks);
+    if (program.threads > 1) this.#threaded.add(number);
+    this.#crew.hire(program.threads);
   }
 
   /**
    * A loop pauses now and then. The call then gives true, and must be made again, or the run abandoned.
+   * It gives false if a thread has died.
    *
    * @param {number} number
    * @param {Values} values
@@ -90,17 +117,19 @@ class Kernels {
     /** @type {Program} */
     const program = this.#held.get(number);
     const run = program.run ?? this.#begin(program, values);
-    const { start, size } = program.steps;
-    const count = size / STEP_BYTES;
+    const count = program.body.steps;
+    this.#crew.hire(program.threads);
     const pauseAt = program.body.loops ? performance.now() + MS_BETWEEN_PAUSES : 0;
     for (let fuel = pauseAt || isTimed ? 1 : ALL_STEPS; run.next < count; fuel *= isTimed ? 1 : 2) {
       const [step, started] = [run.next, fuel < ALL_STEPS ? performance.now() : 0];
       if (started > pauseAt && pauseAt) return true;
-      run.next = this.#exports.run(start, count, step, fuel);
+      run.next = this.#exports.run(program.steps.start, count, step, fuel, program.threads);
       if (isTimed) program.times[step] += performance.now() - started;
       if (run.next < 0) {
         this.abandon(number);
-        return program.body.checks[~run.next].join(String(this.#exports.culprit()));
+        const words = program.body.checks[~run.next];
+        if (!words) this.#crew.dismiss();
+        return words?.join(String(this.#exports.culprit())) ?? false;
       }
     }
     this.#end(program, run, values);
@@ -149,6 +178,7 @@ class Kernels {
   free(number) {
     const held = this.#held.get(number);
     if (this.#held.delete(number)) this.#heap.free(held.steps ?? held);
+    if (this.#threaded.delete(number) && !this.#threaded.size) this.#crew.dismiss();
   }
 
   /**
@@ -168,7 +198,7 @@ class Kernels {
       run.own.add(block);
       return block;
     };
-    const arena = fresh(body.arena);
+    const arena = fresh(body.arena + body.room * program.threads);
     for (const [i, kind] of run.given.entries()) {
       const source = body.inPlace[i - inputs];
       const resident = i < inputs && typeof kind === "number" ? this.#held.get(kind) : undefined;
@@ -224,17 +254,35 @@ class Kernels {
 
   /** @param {Program} program */
   #words({ steps }) {
-    return new Uint32Array(this.#exports.memory.buffer, steps.start, steps.size / 4);
+    return new Uint32Array(this.#memory.buffer, steps.start, steps.size / 4);
+  }
+}
+
+/** Threads can share it if the page is isolated, and the device has the addresses to spare. */
+export function openMemory() {
+  const pages = { initial: 32, maximum: 1 << 16 };
+  try {
+    return new WebAssembly.Memory({ ...pages, shared: crossOriginIsolated && "SharedArrayBuffer" in globalThis });
+  } catch {
+    return new WebAssembly.Memory(pages);
   }
 }
 
 /**
- * @param {Arrays} arrays Just one: a build of the kernels.
+ * How many could share it, or 0 if it can't be shared.
+ *
+ * @param {WebAssembly.Memory} memory
+ */
+export function coresFor(memory) {
+  return memory.buffer instanceof ArrayBuffer ? 0 : navigator.hardwareConcurrency || 1;
+}
+
+/**
+ * @param {Arrays} arrays Just one: a build of the kernels, with threads if the memory is shared.
+ * @param {WebAssembly.Memory} memory
  * @returns Nothing if this browser doesn't know all its instructions.
  */
-export function openEngine(arrays) {
+export function openEngine(arrays, memory) {
   const code = borrow(arrays, 0, (bytes) => bytes.slice());
-  if (!WebAssembly.validate(code)) return undefined;
-  const imports = /** @type {any} */ ({ Math });
-  return new Kernels(new WebAssembly.Instance(new WebAssembly.Module(code), imports).exports);
+  return WebAssembly.validate(code) ? new Kernels(new WebAssembly.Module(code), memory) : undefined;
 }

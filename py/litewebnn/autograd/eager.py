@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from litewebnn import limits, passes
 from litewebnn.backends import FALLBACK
-from litewebnn.backends.protocol import Executable
+from litewebnn.backends.protocol import Executable, Options
 from litewebnn.cache import Cache
 from litewebnn.graph import Array, Graph, Operand
 from litewebnn.graph.ir import as_list
@@ -17,6 +17,8 @@ from litewebnn.runtime.waiting import at_once
 Function = Callable[..., Any]
 """Takes operands, and gives one, or a list in which some may be None. It must be hashable."""
 
+_OPTIONS = Options(threads=1, cannot_wait="a tensor's methods give their results at once")
+"""Workers would live as long as the page, since nothing closes these."""
 _MOST_KEPT = 1024
 _TINY = 1024
 """Up to so many elements in all, NumPy is done before a call has reached the kernels."""
@@ -45,6 +47,6 @@ def _compile(key: Hashable, function: Function, arrays: Sequence[Array]) -> _Com
     results = function(*inputs)
     graph = passes.simplify(Graph(inputs, filter(None, as_list(results))))
     is_tiny = len(graph.work) <= 1 and sum(x.size for x in graph.uses()) <= _TINY
-    executable = at_once(place(graph, Settings(FALLBACK[-1:] if is_tiny else FALLBACK), Ledger()))
+    executable = at_once(place(graph, Settings(FALLBACK[-1:] if is_tiny else FALLBACK, _OPTIONS), Ledger()))
     given = [*map(bool, results)] if isinstance(results, list) else None
     return _kept.put(key, _Compiled(executable, given), executable.size)

@@ -8,7 +8,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.backends import timing
 from litewebnn.backends.plan import Plan, Shared
-from litewebnn.backends.protocol import Backend, Options
+from litewebnn.backends.protocol import Backend, Options, Threads
 from litewebnn.graph import Array, Graph, Node, Operand
 from litewebnn.io.resident import Resident, Value, read
 from litewebnn.passes import cpu, memory
@@ -17,7 +17,7 @@ from litewebnn.passes import cpu, memory
 class NumPy(Backend):
     """It is its own device. A plan's body is the graph itself."""
 
-    name, title, target = "numpy", "NumPy", None
+    name, title, target, threads = "numpy", "NumPy", None, Threads()
 
     def __init__(self) -> None:
         self._weights = Shared[Array]()

@@ -15,6 +15,16 @@ Layout = Literal["preferred", "declared"]
 class Options(NamedTuple):
     device: DeviceKind | None = None
     layout: Layout = "preferred"
+    threads: int | None = None
+    cannot_wait: str = ""
+    """Why Python can't be suspended, if it can't."""
+
+
+class Threads(NamedTuple):
+    """How many of our own a device works on, and how to get more if it could use them."""
+
+    count: int = 1
+    advice: str = ""
 
 
 class Executable(Protocol):
@@ -39,6 +49,9 @@ class Device(Protocol):
     @property
     def target(self) -> Any:
         """What it can do, as data for its backend."""
+
+    @property
+    def threads(self) -> Threads: ...
 
     async def load(self, plan: Plan) -> Executable: ...
 

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from litewebnn.errors import ShapeError
-from litewebnn.graph import Array, Dims, Operand, Primitive, Result, primitive, shapes
+from litewebnn.graph import Array, Dims, Node, Operand, Primitive, Result, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS, NUMBERS, Family, saturate
 from litewebnn.graph.gradients import same_as
 from litewebnn.graph.options import Pool2dOptions, arrange, integers, permutation
@@ -100,6 +100,15 @@ def _combine(ufunc: Any, patches: Array) -> Array:
 def coverage(image: Sequence[int], window: Dims, **geometry: Any) -> Array:
     """How many cells of the image each window holds, as float32 [1, rows, columns, 1]."""
     return _combine(np.add, windows(np.ones((1, *image, 1), np.float32), window, **geometry))
+
+
+def has_empty_windows(pool: Node) -> bool:
+    """Whether a window may hold nothing but padding."""
+    above, beside = max(pool["padding"][:2]), max(pool["padding"][2:])
+    return any(
+        cells >= size or (cells > 0 and dilation > 1)
+        for cells, size, dilation in zip((above, beside), pool["window_dimensions"], pool["dilations"])
+    )
 
 
 def _average(x: Array, window: Dims, **geometry: Any) -> Array:

@@ -79,6 +79,18 @@ def _dequantize(input: Operand, scale: Operand, zero_point: Operand) -> Operand:
     return steps * _per_element(scale, input.shape)
 
 
+@primitive(INTEGERS, webnn=False, public=False)
+def dynamic_weights(input: Operand, scale: Operand) -> Result:
+    """input * scale, as the filter of a convolution that may round each image to 8 bits, as LiteRT does."""
+    _check_blocks(input, scale, scale)
+    return Result(input.shape, scale.dtype)
+
+
+@dynamic_weights.definition
+def _scaled(input: Operand, scale: Operand) -> Operand:
+    return dequantize_linear(input, scale, constant(np.broadcast_to(input.dtype.type(0), scale.shape)))
+
+
 @primitive(FLOATS, webnn=False, public=False)
 def quantized_product(
     input: Operand,
@@ -114,5 +126,4 @@ def _in_floats(
     rounds_input: bool,
     bias: Operand | None = None,
 ) -> Operand:
-    zero_point = constant(np.broadcast_to(np.int8(0), scale.shape))
-    return gemm(input, dequantize_linear(weights, scale, zero_point), c=bias, b_transpose=True)
+    return gemm(input, _scaled(weights, scale), c=bias, b_transpose=True)

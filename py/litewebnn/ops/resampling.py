@@ -8,7 +8,7 @@ import numpy as np
 
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Dims, Operand, Result, constant, primitive, shapes
-from litewebnn.graph.dtypes import NUMBERS
+from litewebnn.graph.dtypes import FLOATS, NUMBERS
 from litewebnn.graph.options import integers
 from litewebnn.ops.elementwise import cast_to, round_even
 from litewebnn.ops.movement import along
@@ -44,18 +44,38 @@ def _resample2d(input: Operand, mode: str, sizes: Dims, axes: Dims) -> Operand:
     x = cast_to(input, "float32") if whole else input
     for axis, size in reversed([*zip(axes, sizes)]):
         centres = (np.arange(size) + 0.5) * x.shape[axis] / size - 0.5
-        x = interpolate(x, axis, centres if mode == "linear" else np.ceil(centres - 0.5))
+        x = sampled(x, axis, centres if mode == "linear" else np.ceil(centres - 0.5))
     return round_even(x) if whole else x
 
 
-def interpolate(x: Operand, axis: int, positions: Array) -> Operand:
-    """`x` at `positions` along `axis`, linearly between its cells and level beyond its ends."""
-    last = x.shape[axis] - 1
-    positions = positions.clip(0, last)
-    below = np.floor(positions).astype(np.int32)
-    lower = x if np.array_equal(below, range(last + 1)) else x.gather(below, axis=axis)
-    if np.array_equal(below, positions):
-        return lower
-    share = along(constant(positions - below, x.dtype), [axis], x.rank)
-    rises = x.gather(np.minimum(np.arange(last + 1) + 1, last), axis=axis) - x
-    return lower + rises.gather(below, axis=axis) * share
+def neighbours(positions: Sequence[float] | Array, size: int) -> tuple[Array, Array]:
+    """For each position among `size` cells, the cell below it, and its share of the way to the next."""
+    within = np.clip(positions, 0, size - 1)
+    below = np.floor(within).astype(np.int32)
+    return below, within - below
+
+
+def sampled(x: Operand, axis: int, positions: Array) -> Operand:
+    """`interpolate`, or just a gather if no position lies between two cells."""
+    below, shares = neighbours(positions, x.shape[axis])
+    return interpolate(x, axis, positions.tolist()) if shares.any() else _cells(x, axis, below)
+
+
+def _cells(x: Operand, axis: int, places: Array) -> Operand:
+    return x if np.array_equal(places, range(x.shape[axis])) else x.gather(places, axis=axis)
+
+
+@primitive(FLOATS, webnn=False, public=False)
+def interpolate(input: Operand, axis: int, positions: Sequence[float]) -> Result:
+    """The input at `positions` along `axis`, linearly between its cells and level beyond its ends."""
+    shapes.check_axes(input.shape, axis)
+    return Result(shapes.replaced(input.shape, axis, len(positions)), input.dtype)
+
+
+@interpolate.definition
+def _interpolate(input: Operand, axis: int, positions: Sequence[float]) -> Operand:
+    size = input.shape[axis]
+    below, shares = neighbours(positions, size)
+    rises = input.gather(np.minimum(np.arange(size) + 1, size - 1), axis=axis) - input
+    share = along(constant(shares, input.dtype), [axis], input.rank)
+    return _cells(input, axis, below) + rises.gather(below, axis=axis) * share

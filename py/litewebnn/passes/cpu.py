@@ -1,6 +1,5 @@
-"""The form of a graph that suits NumPy's kernels and our own alike."""
+"""The form of a graph that suits NumPy's kernels."""
 
-from collections.abc import Callable
 from functools import partial
 
 from litewebnn import ops
@@ -10,28 +9,20 @@ from litewebnn.ops.windows import relayout
 from litewebnn.passes import layout, quantized, tidy
 
 
-def lower(
-    graph: Graph,
-    convert_layout: bool = True,
-    *own: Rule,
-    has_kernel: Callable[[Node], bool] = lambda node: False,
-) -> Graph:
-    """A simplified graph in the layouts that the kernels like, and of operators that have kernels.
-
-    A backend's `own` rules come before definitions, and a node for which it `has_kernel` needs none.
-    """
-
-    def spelled_out(node: Node) -> Replacement:
-        if node.is_constant or node.op.compute or not node.op.define or has_kernel(node):
-            return None
-        return ops.as_loop(node) if node.op is ops.scan else node.expand()
-
+def lower(graph: Graph, convert_layout: bool = True) -> Graph:
+    """A simplified graph in the layouts that the kernels like, and of operators that have kernels."""
     graph = rewrite(rewrite(graph, quantized.integer_product), quantized.round_trip)
-    rules: list[Rule] = [tidy.plain_transpose, _tiles, *own, spelled_out]
+    rules: list[Rule] = [tidy.plain_transpose, _tiles, _spelled_out]
     if convert_layout:
         graph = layout.convert(graph, "nhwc", _filter_layout)
         rules.append(partial(layout.filters, wanted=_filter_layout))
     return rewrite(graph, *tidy.RULES, *rules, tidy.repeats())
+
+
+def _spelled_out(node: Node) -> Replacement:
+    if node.is_constant or node.op.compute or not node.op.define:
+        return None
+    return ops.as_loop(node) if node.op is ops.scan else node.expand()
 
 
 def _filter_layout(node: Node) -> str:

@@ -46,10 +46,11 @@ class Chain:
         return ops.expand(ops.reshape(other, [other.size]), self.result.shape[-1:])
 
     def clamp(self) -> Bounds:
-        if not (node := self._next(ops.relu, ops.clamp)):
-            return -math.inf, math.inf
-        self.nodes.append(node)
-        return ops.bounds_of(node)
+        low, high = -math.inf, math.inf
+        while (node := self._next(ops.relu, ops.clamp, ops.max, ops.min)) and (bounds := self._bounds(node)):
+            low, high = (min(max(bound, bounds[0]), bounds[1]) for bound in (low, high))
+            self.nodes.append(node)
+        return low, high
 
     def epilogue(self) -> Epilogue:
         scale = residual = None
@@ -64,6 +65,14 @@ class Chain:
             slope = ops.expand(self.result.like(node["alpha"]), self.result.shape[-1:])
             self.nodes.append(node)
         return Epilogue(scale, residual, bounds, slope)
+
+    def _bounds(self, node: Node) -> Bounds | None:
+        if node.op in (ops.relu, ops.clamp):
+            return ops.bounds_of(node)
+        other = self._other(node)
+        if other.data is None or other.size > 1 or math.isnan(bound := other.data.item()):
+            return None
+        return (bound, math.inf) if node.op is ops.max else (-math.inf, bound)
 
     def _next(self, *kinds: Operator) -> Node | None:
         node = self._sole_readers.get(self.result)

@@ -34,11 +34,16 @@ _AXES_ARE_OPTIONS = {
 _QUANTIZERS = (ops.quantize_linear, ops.dequantize_linear)
 
 
+def has_other_images(graph: Graph, layout: str) -> bool:
+    return any(
+        node[_IMAGE_OPERATORS[node.op]] != layout for node in graph.nodes if node.op in _IMAGE_OPERATORS
+    )
+
+
 def convert(graph: Graph, layout: str, filter_layout: FilterLayout) -> Graph:
-    other = "nchw" if layout == "nhwc" else "nhwc"
     rules = [partial(_images, layout=layout), partial(filters, wanted=filter_layout)]
-    if any(node[_IMAGE_OPERATORS[node.op]] == other for node in graph.nodes if node.op in _IMAGE_OPERATORS):
-        rules.append(partial(_sink, order=permutation(layout, other)))
+    if has_other_images(graph, layout):
+        rules.append(partial(_sink, order=permutation(layout, "nchw" if layout == "nhwc" else "nhwc")))
     return rewrite(graph, *tidy.RULES, *rules, tidy.repeats())
 
 
@@ -59,7 +64,7 @@ def filters(node: Node, wanted: FilterLayout) -> Replacement:
 
 def _transposed(x: Operand, order: Sequence[int]) -> Operand:
     """`x` at rank 4, transposed. Quantized values move as integers, so their reader still follows a dequantize."""
-    if real := x.made_by(ops.dequantize_linear):
+    if real := x.made_by(ops.dequantize_linear, ops.dynamic_weights):
         return real.again(**real.mapped(partial(_transposed, order=order)))
     x = ops.reshape_to(x, shapes.at_rank(x.shape, 4))
     return x if x.size == 1 and x.is_constant else ops.transpose(x, permutation=order)

@@ -40,7 +40,9 @@ def constants(node: Node) -> Replacement:
 
 def small_constants(node: Node) -> Replacement:
     """Leave weights as they are stored. A backend makes its own form of each, so no other need take room."""
-    is_weight = node.op is ops.dequantize_linear or any(x.size > _LARGEST_SMALL for x in node.outputs)
+    is_weight = node.op in (ops.dequantize_linear, ops.dynamic_weights) or any(
+        x.size > _LARGEST_SMALL for x in node.outputs
+    )
     return None if is_weight else constants(node)
 
 

@@ -61,8 +61,8 @@ async def leave_all(graph: Graph, reason: str, settings: Settings, ledger: Ledge
 
 async def _open(settings: Settings) -> Device:
     lead = settings.backends[0]
-    if lead.is_remote and settings.cannot_wait:
-        raise _Refused(f"{lead.title} can't be waited for: {settings.cannot_wait}")
+    if lead.is_remote and settings.options.cannot_wait:
+        raise _Refused(f"{lead.title} can't be waited for: {settings.options.cannot_wait}")
     try:
         return await lead.open(settings.options)
     except BackendError as error:
@@ -94,7 +94,7 @@ async def _on_lead(graph: Graph, device: Device, settings: Settings, ledger: Led
     segments = []
     for side, each in parts:
         if side is _Side.LEAD:
-            ledger.ran(lead.name, each)
+            ledger.ran(lead.name, each, device.threads)
             segments.append(Segment(each, loaded[each], _Side.LEAD))
         elif side is _Side.REST:
             reasons = {node: left[node] for node in each.work}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, NoReturn
 
 from litewebnn import passes
 from litewebnn.backends.plan import Plan
-from litewebnn.backends.protocol import Backend, Options
+from litewebnn.backends.protocol import Backend, Options, Threads
 from litewebnn.errors import BackendError
 from litewebnn.graph import Graph, Node
 from litewebnn.runtime.compiler import place
@@ -54,6 +54,7 @@ class _Idle:
 
     target: Any
     size: int = 0
+    threads = Threads()
 
     async def load(self, plan: Plan) -> "_Idle":
         return self

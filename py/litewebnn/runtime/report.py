@@ -7,6 +7,7 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 from litewebnn.backends import FALLBACK, TITLES
+from litewebnn.backends.protocol import Threads
 from litewebnn.graph import Graph, Node, Operand
 from litewebnn.graph.outline import Outline, joined_outline
 
@@ -33,6 +34,10 @@ class Report:
     """How a device failed, if the model had to be compiled again."""
     held_bytes: int = 0
     """What the devices took for these graphs, beside the weights that they had already."""
+    threads: int = 1
+    """How many the fallback may work on."""
+    advice: str = ""
+    """How to get more of them, where it can't have any."""
 
     @classmethod
     def total(cls, reports: Collection["Report"]) -> "Report":
@@ -43,6 +48,8 @@ class Report:
             tuple(outline for report in reports for outline in report.outlines),
             tuple(loss for report in reports for loss in report.losses),
             sum(report.held_bytes for report in reports),
+            max((report.threads for report in reports), default=1),
+            max((report.advice for report in reports), default=""),
         )
 
     @property
@@ -58,6 +65,7 @@ class Report:
             "fallbacks": [fallback._asdict() for fallback in self.fallbacks],
             "losses": list(self.losses),
             "compile_ms": self.compile_ms,
+            "threads": self.threads,
         }
 
     def __repr__(self) -> str:
@@ -65,6 +73,7 @@ class Report:
         counts = ", ".join(f"{count} on {TITLES[name]}" for name, count in nodes.items()).replace(
             " ", " nodes ", 1
         )
+        counts += f", on {self.threads} threads" * (self.threads > 1)
         lines = [f"{counts}; compiled in {self.compile_ms:.0f} ms"]
         lines += [f"compiled again after {loss}" for loss in self.losses[-1:]]
         if len(self.segments) > 1:
@@ -78,7 +87,7 @@ class Report:
                 lines += [f"  {node}" for node in named[:_NAMED_PER_REASON]]
                 if len(named) > _NAMED_PER_REASON:
                     lines.append(f"  and {len(named) - _NAMED_PER_REASON} more")
-        return "\n".join(lines)
+        return "\n".join([*lines, f"on one thread, since {self.advice}"] if self.advice else lines)
 
 
 class Ledger:
@@ -88,9 +97,11 @@ class Ledger:
         self._parts: list[tuple[str, Graph]] = []
         self._same: dict[Operand, Operand] = {}
         self._fallbacks: list[Fallback] = []
+        self._threads = Threads()
 
-    def ran(self, backend: str, part: Graph) -> None:
+    def ran(self, backend: str, part: Graph, threads: Threads) -> None:
         self._parts.append((backend, part))
+        self._threads = max(self._threads, threads)
 
     def same(self, operands: Sequence[Operand], sources: Sequence[Operand]) -> None:
         """Each of `operands` is just another name for its source, in a graph that was made later or earlier."""
@@ -111,7 +122,13 @@ class Ledger:
         segments = ((name, sum(1 for _, part in parts for _ in _nodes(part))) for name, parts in stretches)
         outline = joined_outline(graph.inputs, self._parts, self._same)
         return Report(
-            tuple(segments), tuple(self._fallbacks), compile_ms, (outline,), tuple(losses), held_bytes
+            tuple(segments),
+            tuple(self._fallbacks),
+            compile_ms,
+            (outline,),
+            tuple(losses),
+            held_bytes,
+            *self._threads,
         )
 
 

@@ -1,6 +1,7 @@
 """What a user asks of a compile."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import NamedTuple, get_args
 
 from litewebnn.backends import BACKENDS, TITLES
@@ -20,15 +21,21 @@ class Settings(NamedTuple):
     options: Options = Options()
     by_cost: bool = False
     """Whether a backend is passed over where a later one is known to be better."""
-    cannot_wait: str = ""
-    """Why Python can't be suspended, if it can't."""
 
     @classmethod
     def checked(
-        cls, backend: Choice, device: DeviceKind | None = None, layout: Layout = "preferred"
+        cls,
+        backend: Choice,
+        device: DeviceKind | None = None,
+        layout: Layout = "preferred",
+        threads: int | None = None,
     ) -> "Settings":
         _check("device", device, (*get_args(DeviceKind), None))
         _check("layout", layout, get_args(Layout))
+        if threads is not None and (
+            not isinstance(threads, Integral) or isinstance(threads, bool) or threads < 1
+        ):
+            raise ArgumentError(f"threads must be an integer of 1 or more, not {threads!r}")
         if not isinstance(backend, list | tuple):
             _check("backend", backend, CHOICES)
         elif not backend or any(not isinstance(name, str) or name not in TITLES for name in backend):
@@ -37,7 +44,10 @@ class Settings(NamedTuple):
             TITLES if backend == "auto" else dict.fromkeys([backend] if isinstance(backend, str) else backend)
         )
         backends = tuple(each for name in names for each in BACKENDS if each.name == name)
-        return cls(backends, Options(device, layout), by_cost=backend == "auto")
+        return cls(backends, Options(device, layout, threads and int(threads)), by_cost=backend == "auto")
+
+    def never_waiting(self, why: str) -> "Settings":
+        return self._replace(options=self.options._replace(cannot_wait=why))
 
     def without_lead(self) -> "Settings":
         return self._replace(backends=self.backends[1:])

@@ -34,16 +34,18 @@ def compile_step(
     max_norm: float = 0,
     *,
     device: DeviceKind | None = None,
+    threads: int | None = None,
 ) -> "CompiledStep":
     """A training step: `loss = await step(x, y)` differentiates `loss_fn` and moves the optimizer's parameters.
 
     `loss_fn` takes tensors and gives the loss. It is traced for each set of shapes, and again whenever a value that
     it reads may have changed, so a step follows variables and noise as eager code does. Gradients are scaled down
-    if their joint norm is above `max_norm`, unless that is 0. `backend` and `device` are as for `Model.compile`.
+    if their joint norm is above `max_norm`, unless that is 0. `backend`, `device` and `threads` are as for
+    `Model.compile`.
     """
     if not callable(loss_fn) or not isinstance(optimizer, Optimizer):
         raise ArgumentError("compile_step takes a function that gives the loss, and then an optimizer")
-    settings = Settings.checked(backend, device)
+    settings = Settings.checked(backend, device, threads=threads)
     return CompiledStep(loss_fn, optimizer, settings, checked("max_norm", max_norm, "0 or more"))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from litewebnn import ops
-from litewebnn.backends.wasm.movement import copy_whole
+from litewebnn.backends.wasm.emitters.movement import copy_whole
 from litewebnn.backends.wasm.records import At, Jump
 from litewebnn.backends.wasm.selection import Reuse, Step, View, Work, emitter_of
 from litewebnn.graph import Graph, Node, Operand

@@ -5,18 +5,28 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from litewebnn import browser
 from litewebnn.backends import timing
 from litewebnn.backends.engine import Crossing, Engine, Loaded, as_bytes
 from litewebnn.backends.plan import Plan, Shared
+from litewebnn.backends.protocol import Options, Threads
 from litewebnn.browser import scripts
 from litewebnn.errors import BackendError, OutOfMemory
 from litewebnn.graph import Array, TensorType
 from litewebnn.io.resident import Resident, Value
 
-BUILDS = ("relaxed", "plain")
-"""The builds of the kernels, the fastest first."""
+_USUAL_THREADS, _MOST_THREADS = 8, 32
+_HOW_TO_GET_THREADS = (
+    "threads need a page that is cross-origin isolated: serve it with Cross-Origin-Opener-Policy: same-origin "
+    "and Cross-Origin-Embedder-Policy: require-corp"
+)
+
+
+def builds(threads: bool) -> list[Path]:
+    """The builds of the kernels, the fastest first."""
+    return [Path(__file__).with_name(f"{simd}{'-threads' * threads}.wasm") for simd in ("relaxed", "plain")]
 
 
 def _within_memory() -> AbstractContextManager[None]:
@@ -26,30 +36,29 @@ def _within_memory() -> AbstractContextManager[None]:
 
 
 class Kernels(Engine):
-    """Nothing here waits, so it also serves code that can't."""
+    """A run doesn't wait, so it also serves code that can't."""
 
-    target = None
-
-    def __init__(self, builds: Sequence[str] = BUILDS):
+    def __init__(self, files: Sequence[Path] = ()):
         if not browser.IN_BROWSER:
             raise BackendError("the kernels need a browser")
         engine = scripts.load("engines/wasm.js")
-        modules = ([Path(__file__).with_name(f"{build}.wasm").read_bytes()] for build in builds)
         with browser.failures_as(BackendError):
-            handle = next(filter(None, map(engine.openEngine, modules)), None)
+            memory = engine.openMemory()
+            self.cores = int(engine.coresFor(memory))
+            """How many could share its memory. It is 0 in a page that isn't isolated."""
+            modules = ([file.read_bytes()] for file in files or builds(threads=self.cores > 0))
+            handle = next(filter(None, (engine.openEngine(module, memory) for module in modules)), None)
         if not handle:
             raise BackendError("this browser has no WebAssembly SIMD")
         super().__init__(handle)
-        self._weights = Shared[Resident]()
+        self.weights = Shared[Resident]()
 
-    async def load(self, plan: Plan) -> "_Steps":
-        weights, size = self._weights.get(plan.weights, self._write)
-        return _Steps(self, plan, weights, size)
+    def threads(self, wanted: int | None) -> Threads:
+        if not self.cores:
+            return Threads(1, "" if wanted == 1 else _HOW_TO_GET_THREADS)
+        return Threads(min(wanted, _MOST_THREADS) if wanted else min(self.cores, _USUAL_THREADS))
 
-    async def hold(self, array: Array) -> Resident:
-        return self._write(array)
-
-    def _write(self, array: Array) -> Resident:
+    def write(self, array: Array) -> Resident:
         tensor = Resident(self, self.number(), TensorType(array.shape, array.dtype))
         with _within_memory():
             self.handle.write(tensor.number, [as_bytes(array)])
@@ -59,13 +68,36 @@ class Kernels(Engine):
         self.handle.read(numbers, arrays)
 
 
+class Threaded(NamedTuple):
+    """The device: the page's one engine, as one compile has asked for it."""
+
+    kernels: Kernels
+    options: Options
+    target: None = None
+
+    @property
+    def threads(self) -> Threads:
+        return self.kernels.threads(self.options.threads)
+
+    async def load(self, plan: Plan) -> "_Steps":
+        weights, size = self.kernels.weights.get(plan.weights, self.kernels.write)
+        steps = _Steps(self.kernels, plan, weights, size, self.threads.count)
+        # A worker starts only when this thread pauses. Until then a run does without it.
+        if not self.options.cannot_wait and (starting := self.kernels.handle.starting()):
+            await starting
+        return steps
+
+    async def hold(self, array: Array) -> Resident:
+        return self.kernels.write(array)
+
+
 class _Steps(Loaded):
-    def __init__(self, engine: Kernels, plan: Plan, weights: Sequence[Resident], size: int):
+    def __init__(self, engine: Kernels, plan: Plan, weights: Sequence[Resident], size: int, threads: int):
         super().__init__(engine, plan, size + 4 * len(plan.body["words"]))
         self.in_place = {y: x for y, x in enumerate(plan.body["inPlace"]) if x is not None}
         self._weights, self._work, self._run = weights, plan.work, engine.handle.run
         with _within_memory():
-            engine.handle.load(self.number, plan.json(), [weight.number for weight in weights])
+            engine.handle.load(self.number, plan.json(), [weight.number for weight in weights], threads)
 
     async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
         is_timed = timing.is_on()
@@ -76,6 +108,8 @@ class _Steps(Loaded):
         except BaseException:
             self.engine.handle.abandon(self.number)
             raise
+        if outcome is False:
+            raise BackendError("one of the kernels' threads died in this run. The next run has new ones")
         if is_timed:
             ms = iter(self.engine.handle.takeTimes(self.number))
             for place, (label, count) in enumerate(self._work):

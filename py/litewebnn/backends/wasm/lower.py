@@ -1,36 +1,61 @@
 """Rewrites a graph into the operators that have kernels, as far as it can."""
 
-import math
+from functools import partial
 
 from litewebnn import ops, passes
-from litewebnn.backends.wasm import elementwise, windows  # noqa: F401 (each registers its emitters)
+from litewebnn.backends.wasm import emitters  # noqa: F401 (each registers itself)
+from litewebnn.backends.wasm.rules import integers, patterns, spellings, strides, windows
 from litewebnn.backends.wasm.selection import has_kernel
 from litewebnn.graph import Graph, Node
-from litewebnn.graph.rewrite import Replacement
-from litewebnn.passes import cpu
+from litewebnn.graph.rewrite import Replacement, Rule, rewrite
+from litewebnn.passes import layout, tidy
+
+_QUANTIZERS = (ops.quantize_linear, ops.dynamic_weights, ops.quantized_product, ops.dequantize_linear)
 
 
 def lower(graph: Graph, convert_layout: bool = True) -> tuple[Graph, dict[Node, str]]:
     bodies: set[Graph] = set()
 
     def inside_loops(node: Node) -> Replacement:
+        if node.op is ops.scan and not node.is_constant:
+            return ops.as_loop(node)
         if node.op is not ops.loop or node["body"] in bodies:
             return None
         bodies.add(body := lowered(passes.simplify(node["body"])))
         return ops.loop(node["state"], node["fixed"], body)
 
     def lowered(graph: Graph) -> Graph:
-        return cpu.lower(
-            graph, convert_layout, inside_loops, _with_gaps, elementwise.respelled, has_kernel=has_kernel
+        if convert_layout and layout.has_other_images(graph, "nhwc"):
+            graph = layout.convert(graph, "nhwc", _filter_layout)
+        if any(node.op in _QUANTIZERS for node in graph.nodes):
+            graph = rewrite(graph, *tidy.RULES, _for_work(*windows.BEFORE_INTEGERS, *integers.RULES))
+        rules = _for_work(
+            *windows.BEFORE_INTEGERS,
+            *windows.RULES,
+            *patterns.RULES,
+            partial(layout.filters, wanted=_filter_layout),
+            integers.dequantized,
+            strides.in_place,
+            spellings.small_power,
+            spellings.respelled,
         )
+        return rewrite(graph, *tidy.RULES, tidy.plain_transpose, inside_loops, rules, tidy.repeats())
 
     graph = lowered(graph)
     return graph, {node: "it has no kernel" for node in graph.work if not has_kernel(node)}
 
 
-def _with_gaps(node: Node) -> Replacement:
-    """A transposed convolution as a plain one. The gaps of a short stride waste less than the kernels gain."""
-    is_short = (
-        node.op is ops.conv_transpose2d and node["input_layout"] == "nhwc" and math.prod(node["strides"]) <= 4
-    )
-    return node.expand() if is_short else None
+def _filter_layout(node: Node) -> str:
+    """A constant filter is packed from whatever layout it has."""
+    return str(node["filter_layout"]) if node["filter"].is_constant or node.op is not ops.conv2d else "hwio"
+
+
+def _for_work(*rules: Rule) -> Rule:
+    """The first of these that applies, for a node that a run computes and that has no empty tensor."""
+
+    def rule(node: Node) -> Replacement:
+        if node.is_constant or not all(x.size for x in (*node.inputs, *node.outputs)):
+            return None
+        return next((found for each in rules if (found := each(node)) is not None), None)
+
+    return rule

@@ -4,26 +4,50 @@ import struct
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
 from litewebnn import limits
 from litewebnn.backends.plan import Plan
 from litewebnn.backends.wasm.assembly import Assembly
-from litewebnn.backends.wasm.records import CONTROLS, KERNELS, WORDS, At
+from litewebnn.backends.wasm.records import CONTROLS, KERNELS, WORDS, At, Sharing
+from litewebnn.backends.wasm.selection import Step, rounded_up
 from litewebnn.graph import Graph, Operand
 from litewebnn.passes import memory
 
 _NUMBERS = {name: number for number, name in enumerate([*KERNELS, *CONTROLS])}
+_COST_OF_A_PART = 150_000
+"""Some microseconds, beside which handing a part to another thread takes little."""
+_LEAST_SHARED = 4_000_000
+"""A run that costs less is over before a worker is awake."""
 
 
 def make_plan(graph: Graph) -> Plan:
     assembly = Assembly(graph)
-    steps = [[_NUMBERS[kernel], *_words(record, assembly)] for kernel, record in assembly.steps]
+    room = rounded_up(max((step.room for step in assembly.steps), default=0), 64)
+    rooms = Operand((room,), np.dtype(np.uint8))
+    is_large = assembly.loops or sum(step.cost for step in assembly.steps) >= _LEAST_SHARED
+
+    def grid(step: Step) -> int:
+        return min(step.cost // _COST_OF_A_PART, 1 << 30) if is_large else 0
+
+    steps = [
+        [
+            _NUMBERS[step.kernel],
+            *_words(Sharing(grid(step), rooms, room), assembly),
+            *_words(step.record, assembly),
+        ]
+        for step in assembly.steps
+    ]
     touched = [[word.operand for word in step if isinstance(word, At)] for step in steps]
     weights = [*dict.fromkeys(block for blocks in touched for block in blocks if block.is_constant)]
     ports = [*graph.inputs, *assembly.outputs]
     regions = {block: region for region, block in reversed([*enumerate([*ports, *weights], 1)])}
-    lives = memory.lives(([x for x in blocks if x not in regions] for blocks in touched), assembly.loops)
+    lives = memory.lives(
+        ([x for x in blocks if x not in regions and x is not rooms] for blocks in touched), assembly.loops
+    )
     offsets, arena = memory.place(lives, {block: block.nbytes for block in lives})
-    limits.check_engine_bytes(arena + sum(x.nbytes for x in ports))
+    offsets[rooms] = arena
+    limits.check_engine_bytes(arena + room + sum(x.nbytes for x in ports))
 
     words, links = [0] * (WORDS * len(steps)), []
     for number, step in enumerate(steps):
@@ -35,7 +59,10 @@ def make_plan(graph: Graph) -> Plan:
     body = {
         "words": words,
         "links": links,
+        "steps": len(steps),
         "arena": arena,
+        "room": room,
+        "grid": max(map(grid, assembly.steps), default=0),
         "inPlace": [graph.inputs.index(y) if y in graph.inputs else None for y in assembly.outputs],
         "checks": assembly.checks,
         "loops": bool(assembly.loops),

@@ -2,16 +2,16 @@
 
 import math
 from enum import IntEnum
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 from litewebnn.graph import Operand
 
-WORDS = 32
-"""The length of a step: the number of its kernel, and then its record."""
+WORDS = 56
+"""The length of a step: the number of its kernel, its `Sharing`, and then its record."""
 PANEL = 8
 """How many output channels a product's weights hold side by side."""
-MOST_TAPS = 128
-"""The cells of the largest window."""
+LANE = 4
+"""How many bytes a dot product sums."""
 
 
 class At(NamedTuple):
@@ -27,12 +27,14 @@ NewFloats = Annotated[Address, "float *"]
 Ints = Annotated[Address, "const int *"]
 Bytes = Annotated[Address, "const char *"]
 NewBytes = Annotated[Address, "char *"]
+Elements = Annotated[Address, "const void *"]
+NewElements = Annotated[Address, "void *"]
 Four = Annotated[tuple[int, ...], 4]
 Five = Annotated[tuple[int, ...], 5]
 
 Function = IntEnum(
     "Function",
-    "CLAMP ROUND_EVEN FLOOR CEIL ABS NEG SQRT RECIPROCAL EXP LOG SIN COS SIGMOID TANH GELU HARD_SWISH",
+    "CLAMP ROUND_EVEN FLOOR CEIL ABS NEG SQRT RECIPROCAL EXP LOG SIN COS SIGMOID TANH GELU HARD_SWISH ELU SILU",
     start=0,
 )
 Operation = IntEnum(
@@ -41,7 +43,17 @@ Operation = IntEnum(
     "WHERE CAST",
     start=0,
 )
-Type = IntEnum("Type", "FLOAT32 INT32 INT8 UINT8 INT64", start=0)
+Type = IntEnum("Type", "FLOAT32 INT32 INT8 UINT8 INT64 FLOAT16", start=0)
+Format = IntEnum("Format", "FLOATS HALVES BYTES NIBBLES STRIDED", start=0)
+"""How weights are held: in panels of some width, or as any matrix of floats."""
+
+
+class Sharing(NamedTuple):
+    """A step is worth cutting into `grid` parts. Each thread has `room_bytes` of `rooms` to work in."""
+
+    grid: int
+    rooms: NewBytes
+    room_bytes: int
 
 
 class Finish(NamedTuple):
@@ -49,23 +61,28 @@ class Finish(NamedTuple):
 
     scale: Floats = None
     residual: Floats = None
+    clamps: int = False
     low: float = -math.inf
     high: float = math.inf
     slope: Floats = None
 
 
 class Window(NamedTuple):
-    """A window over an nhwc image. By default it is one pixel, and so a matrix product with `width` rows."""
+    """A window over an nhwc image. By default it is one pixel, and so a matrix product with `width` rows.
 
-    x: Floats
-    y: NewFloats
+    `channels` and `outputs` are those of one of the `groups`, and pixels are `x_step` and `y_step` elements apart.
+    Integer weights have `scales` for each of `blocks` along their depth. A product takes `at_once` output channels
+    through all its pixels. Strided weights have their rows and their columns so many floats apart.
+    """
+
+    x: Elements
+    y: NewElements
     width: int
     channels: int
     out_width: int
     outputs: int
-    weights: Floats = None
-    bias: Floats = None
-    zeros: Floats = None
+    x_step: int
+    y_step: int
     batch: int = 1
     height: int = 1
     out_height: int = 1
@@ -77,28 +94,115 @@ class Window(NamedTuple):
     dilation_x: int = 1
     top: int = 0
     left: int = 0
+    groups: int = 1
+    weights: Bytes = None
+    format: Format = Format.FLOATS
+    group_bytes: int = 0
+    scales: Floats = None
+    blocks: int = 1
+    at_once: int = 0
+    row_step: int = 0
+    column_step: int = 0
+    bias: Floats = None
+    zeros: Bytes = None
     finish: Finish = Finish()
+
+    @property
+    def pixels(self) -> int:
+        return self.batch * self.out_height * self.out_width
+
+    @property
+    def taps(self) -> int:
+        return self.window_height * self.window_width
+
+    @property
+    def depth(self) -> int:
+        return self.taps * self.channels
+
+    @property
+    def products(self) -> int:
+        return self.pixels * self.depth * self.y_step
 
 
 class Products(NamedTuple):
-    """`length` matrix products with right sides that only a run knows. The window's weights are room for one."""
+    """`length` matrix products. For each, `offsets` says how many floats on its left and its right side start."""
 
     window: Window
-    b: Floats
+    offsets: Ints
     length: int
-    a_step: int
-    b_step: int
 
 
-class NarrowProduct(NamedTuple):
-    """A matrix product with integer weights. The window's weights are room for `at_once` channels of them as floats."""
+class Winograd(NamedTuple):
+    """A 3 by 3 convolution that takes so many `tiles` at a time."""
 
     window: Window
-    whole: Bytes
-    scales: Floats
-    bits: int
-    block: int
-    at_once: int
+    tiles: int
+
+
+class Bytewise(NamedTuple):
+    """A stored byte is an int8 once the bits of `flip` are turned. The zero point and the bounds are of that int8."""
+
+    zero: int = 0
+    low: int = -128
+    high: int = 127
+    flip: int = 0
+
+
+class IntegerWindow(NamedTuple):
+    """A window over bytes. It gives bytes, or else floats if each of its `items` has a `rounding` of its own.
+
+    A product copies `rows` windows at a time. `totals` has each output channel's sum of weights.
+    """
+
+    window: Window
+    input: Bytewise = Bytewise()
+    output: Bytewise = Bytewise()
+    weight_zero: int = 0
+    totals: Floats = None
+    rounding: Floats = None
+    items: int = 0
+    rows: int = 0
+    row_bytes: int = 0
+
+
+class Real(NamedTuple):
+    """Floats, or bytes that stand for so many times `scale`. The steps are in bytes."""
+
+    x: Bytes = None
+    steps: Four = (0, 0, 0, 0)
+    is_bytes: int = False
+    bytes: Bytewise = Bytewise()
+    scale: float = 1
+
+
+class Rescale(NamedTuple):
+    """One term, or the sum or the product of two, over `divisor`."""
+
+    y: NewBytes
+    sizes: Four
+    is_bytes: int
+    output: Bytewise
+    divisor: float
+    multiplies: int
+    a: Real
+    b: Real = Real()
+
+
+class Table(NamedTuple):
+    x: Bytes
+    y: NewBytes
+    table: Bytes
+    length: int
+
+
+class Rounding(NamedTuple):
+    """Items of `size` floats as int8. `ranges` has a scale and a zero point for each."""
+
+    x: Floats
+    y: NewBytes
+    ranges: NewFloats
+    items: int
+    size: int
 
 
 class Unary(NamedTuple):
@@ -155,6 +259,30 @@ class Along(NamedTuple):
     divisor: float = 1
 
 
+class Normalization(NamedTuple):
+    x: Floats
+    y: NewFloats
+    rows: int
+    size: int
+    is_centred: int
+    epsilon: float
+    scale: Floats
+    bias: Floats
+
+
+class Interpolation(NamedTuple):
+    """The input is [outer][size][inner]. Each of `length` new cells is its share of the way on from the one `below`."""
+
+    x: Floats
+    y: NewFloats
+    below: Ints
+    shares: Floats
+    outer: int
+    size: int
+    inner: int
+    length: int
+
+
 class Copy(NamedTuple):
     """A box of [sizes] cells of `width` bytes, which lies in the input and in the output by their steps.
 
@@ -173,7 +301,10 @@ class Copy(NamedTuple):
 
 
 class Gather(NamedTuple):
-    """Rows of the input, which is [outer][size][inner bytes], at `length` indices. It wraps and clamps them."""
+    """Rows of the input, which is [outer][size][inner bytes], at `length` indices. It wraps and clamps them.
+
+    For a scatter, that is the shape of the output.
+    """
 
     x: Bytes
     y: NewBytes
@@ -204,18 +335,26 @@ class Jump(NamedTuple):
     distance: int
 
 
-Record = Window | Products | NarrowProduct | Unary | Binary | Mixed | Along | Copy | Gather | Check | Jump
+Record = tuple[Any, ...]
 
 KERNELS: dict[str, type[Record]] = {
     **dict.fromkeys(["convolve", "depthwise", "max_pool", "average_pool"], Window),
-    **dict.fromkeys(["sum", "largest", "smallest", "softmax"], Along),
+    **dict.fromkeys(
+        ["multiply_integers", "depthwise_bytes", "average_bytes", "largest_bytes"], IntegerWindow
+    ),
+    **dict.fromkeys(["sum", "largest", "smallest", "place_of_largest", "running_sum", "softmax"], Along),
+    **dict.fromkeys(["gather", "scatter", "scatter_add"], Gather),
+    **dict.fromkeys(["measure", "round_items"], Rounding),
     "multiply_matrices": Products,
-    "multiply_narrow": NarrowProduct,
+    "winograd": Winograd,
+    "rescale": Rescale,
+    "look_up": Table,
+    "normalize": Normalization,
+    "interpolate": Interpolation,
     "unary": Unary,
     "binary": Binary,
     "mixed": Mixed,
     "copy": Copy,
-    "gather": Gather,
 }
 CONTROLS: dict[str, type[Record]] = {"check": Check, "jump": Jump}
 """The steps that decide which comes next."""

@@ -1,4 +1,4 @@
-"""Which kernel does a node. The other files of this folder register an emitter for each operator that has one."""
+"""Which kernel does a node. The files of `emitters/` register an emitter for each operator that has one."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,10 +11,17 @@ from litewebnn.backends.wasm.records import At, Record
 from litewebnn.graph import Dims, Node, Operand
 from litewebnn.passes.epilogues import Chain
 
+ELEMENT = 6
+"""The cost of reading and writing an element."""
+
 
 class Step(NamedTuple):
+    """`cost` is roughly its time, in that of a product's multiply-adds. Each thread needs `room` bytes to work in."""
+
     kernel: str
     record: Record
+    cost: int = 0
+    room: int = 0
 
 
 class View(NamedTuple):
@@ -70,9 +77,12 @@ def is_numeric(node: Node) -> bool:
     return all(x.dtype.kind in "biufc" for x in node.inputs)
 
 
-def floats(*shape: int) -> Operand:
-    """Room for a kernel to work in."""
-    return Operand(shape, np.dtype(np.float32))
+def is_bytes(x: Operand) -> bool:
+    return x.dtype in (np.int8, np.uint8)
+
+
+def rounded_up(count: int, unit: int) -> int:
+    return count + -count % unit
 
 
 def steps_of(shape: Dims) -> list[int]:

@@ -10,7 +10,7 @@ from litewebnn import browser
 from litewebnn.backends import timing
 from litewebnn.backends.engine import Crossing, Engine, Loaded, as_bytes
 from litewebnn.backends.plan import Plan, descriptor
-from litewebnn.backends.protocol import DeviceKind
+from litewebnn.backends.protocol import DeviceKind, Threads
 from litewebnn.backends.webnn.target import Target
 from litewebnn.browser import scripts
 from litewebnn.errors import BackendError, DeviceLost, TensorLost
@@ -23,7 +23,7 @@ class Context(Engine):
 
     def __init__(self, handle: Any):
         super().__init__(handle)
-        self.target = Target(json.loads(handle.limits()))
+        self.target, self.threads = Target(json.loads(handle.limits())), Threads()
         self.close = weakref.finalize(self, handle.close)
         self._has_failed = False
         self._port_types: dict[DType, DType] = {}

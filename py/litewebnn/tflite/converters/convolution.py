@@ -10,7 +10,7 @@ from litewebnn.graph.options import arrange, integers
 from litewebnn.ops.convolution import spread
 from litewebnn.ops.windows import pad_image
 from litewebnn.tflite.converters.activation import clipped
-from litewebnn.tflite.converters.linalg import accumulator_bias
+from litewebnn.tflite.converters.linalg import accumulator_bias, integer_weights, is_dynamic
 from litewebnn.tflite.converters.pieces import filled
 from litewebnn.tflite.converters.registry import Call, converts
 
@@ -60,6 +60,8 @@ def _convolve(
 @converts("CONV_2D")
 def conv_2d(op: Call, x: Operand, filter: Operand, bias: Operand | None = None) -> Operand:
     groups = max(1, x.shape[3] // filter.shape[3])
+    if is_dynamic(op) and (node := integer_weights(op, filter)):
+        filter = ops.dynamic_weights(*node.inputs[:2])
     return clipped(op, _convolve(op, x, filter, accumulator_bias(op, bias), "ohwi", groups))
 
 

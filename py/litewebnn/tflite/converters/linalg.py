@@ -6,7 +6,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Operand
+from litewebnn.graph import Node, Operand
 from litewebnn.io.quantization import Quantization
 from litewebnn.tflite.converters.activation import clipped
 from litewebnn.tflite.converters.registry import Call, converts
@@ -27,21 +27,29 @@ def accumulator_bias(op: Call, bias: Operand | None, x_at: int = 0) -> Operand |
     return Quantization(np.float32(x.scale) * np.ravel(np.float32(weights.scale)), 0).dequantize(stored)
 
 
+def integer_weights(op: Call, weights: Operand) -> Node | None:
+    """The node that dequantizes them, if they are constant int8 with no zero point, and meet floats."""
+    node, source = weights.made_by(ops.dequantize_linear), op.inputs[0]
+    if not (node and source and source.kind == "FLOAT32" and weights.is_constant):
+        return None
+    return node if node.input.dtype == np.int8 and not node["zero_point"].evaluate().any() else None
+
+
+def is_dynamic(op: Call) -> bool:
+    """Whether LiteRT would round the input. Weights that a DEQUANTIZE hands over make a float operator."""
+    return bool(op.inputs[1] and op.inputs[1].kind != "FLOAT32")
+
+
 def _narrow_product(
     op: Call, rows: Operand, weights: Operand, bias: Operand | None = None, is_turned: bool = False
 ) -> Operand | None:
     """The product of floats with integer weights [outputs, depth], or with ones that are turned."""
-    node, (source, stored) = weights.made_by(ops.dequantize_linear), op.inputs[:2]
-    if not (node and source and stored and source.kind == "FLOAT32" and weights.is_constant):
-        return None
-    if node.input.dtype != np.int8 or weights.rank != 2 or node["zero_point"].evaluate().any():
-        return None
-    if bias and bias.shape != weights.shape[is_turned:][:1]:
+    node = integer_weights(op, weights)
+    if not node or weights.rank != 2 or (bias and bias.shape != weights.shape[is_turned:][:1]):
         return None
     whole, scale = (ops.transpose(x) if is_turned else x for x in node.inputs[:2])
-    is_dynamic = stored.kind != "FLOAT32"  # weights that a DEQUANTIZE hands over make a float operator
     return ops.quantized_product(
-        rows, whole, scale, bias=bias, bits=_bits(node.input), rounds_input=is_dynamic
+        rows, whole, scale, bias=bias, bits=_bits(node.input), rounds_input=is_dynamic(op)
     )
 
 

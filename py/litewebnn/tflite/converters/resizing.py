@@ -5,7 +5,7 @@ import numpy as np
 from litewebnn import limits, ops
 from litewebnn.graph import Array, Operand
 from litewebnn.graph.options import integers
-from litewebnn.ops.resampling import interpolate
+from litewebnn.ops.resampling import sampled
 from litewebnn.tflite.converters.registry import Call, converts
 
 
@@ -42,7 +42,7 @@ def resize_bilinear(op: Call, x: Operand, size: Operand) -> Operand:
         return ops.resample2d(x, mode="linear", sizes=(height, width), axes=(1, 2))
     for axis, cells in (2, width), (1, height):
         size_now = x.shape[axis]
-        x = interpolate(
+        x = sampled(
             x, axis, _fixed_places(op, size_now, cells) if is_fixed_point else _places(op, size_now, cells, 0)
         )
     return x
@@ -61,4 +61,4 @@ def resize_nearest_neighbor(op: Call, x: Operand, size: Operand) -> Operand:
         np.array_equal(row, np.arange(had).repeat(len(row) // had)) for row, had in zip(sources, x.shape[1:3])
     ):
         return ops.resample2d(x, sizes=sizes, axes=(1, 2))
-    return interpolate(interpolate(x, 2, sources[1]), 1, sources[0])
+    return sampled(sampled(x, 2, sources[1]), 1, sources[0])

@@ -1,16 +1,27 @@
 """Emitters for operators that move elements, of any type. Most are boxes to copy, and some need no copy."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.backends.wasm.elementwise import type_of
+from litewebnn.backends.wasm import packing
+from litewebnn.backends.wasm.emitters.elementwise import type_of
 from litewebnn.backends.wasm.records import At, Copy, Gather
-from litewebnn.backends.wasm.selection import Reuse, Step, View, Work, emits, is_numeric, nest, steps_of
+from litewebnn.backends.wasm.selection import (
+    ELEMENT,
+    Reuse,
+    Step,
+    View,
+    Work,
+    emits,
+    is_numeric,
+    nest,
+    steps_of,
+)
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.passes.epilogues import Chain
 
@@ -38,7 +49,11 @@ class Box(NamedTuple):
 
 def copy(box: Box) -> Step:
     sizes, x_steps, y_steps = box.loops()
-    return Step("copy", Copy(box.source, box.target, box.width, sizes, x_steps, y_steps))
+    return Step(
+        "copy",
+        Copy(box.source, box.target, box.width, sizes, x_steps, y_steps),
+        ELEMENT * math.prod(sizes) * box.width // 4,
+    )
 
 
 def copy_whole(source: Operand, target: Operand) -> Step:
@@ -53,6 +68,21 @@ def _pieces(whole: Operand, parts: Sequence[Operand], axis: int) -> list[At]:
     """Where each part begins in the whole."""
     starts = accumulate((part.shape[axis] for part in parts[:-1]), initial=0)
     return [_at(whole, [*[0] * axis, start]) for start in starts]
+
+
+def _borders(node: Node) -> Iterator[Box]:
+    """What a pad adds: along each axis in turn, around what those before it have left."""
+    x, y, before, value = (
+        node.input,
+        node.output,
+        node["beginning_padding"],
+        constant(node["value"], node.input.dtype),
+    )
+    for axis, size in enumerate(x.shape):
+        for start, count in (0, before[axis]), (before[axis] + size, node["ending_padding"][axis]):
+            if count:
+                sizes = (*x.shape[:axis], count, *y.shape[axis + 1 :])
+                yield Box(At(value), [0] * x.rank, _at(y, [*before[:axis], start]), sizes)
 
 
 def _boxes(node: Node) -> list[Box]:
@@ -70,8 +100,7 @@ def _boxes(node: Node) -> list[Box]:
     if op is ops.slice:
         return [Box(_at(x, node["starts"]), [*map(math.prod, zip(steps, node["strides"]))], At(y), y.shape)]
     if op is ops.pad:
-        filler = Box(At(constant(node["value"], x.dtype)), [0] * x.rank, At(y), y.shape)
-        return [filler, Box(At(x), steps, _at(y, node["beginning_padding"]), x.shape)]
+        return [*_borders(node), Box(At(x), steps, _at(y, node["beginning_padding"]), x.shape)]
     if op is ops.split:
         parts = zip(_pieces(x, node.outputs, node["axis"]), node.outputs)
         return [Box(start, steps, At(part), part.shape) for start, part in parts]
@@ -115,16 +144,39 @@ def _update(node: Node, chain: Chain) -> Work:
     x, box = node.input, _update_box(node)
     cells = np.multiply(steps_of(x.shape), x.dtype.itemsize // box.width)
     bounds = constant(np.stack([np.subtract(x.shape, box.sizes), cells], 1), "int32")
-    record = copy(box).record
-    assert isinstance(record, Copy)
+    step = copy(box)
+    assert isinstance(step.record, Copy)
+    moved = step.record._replace(starts=node["starts"], bounds=bounds, rank=x.rank)
+    return [Reuse(node.output, x), step._replace(record=moved)]
+
+
+def _by_rows(kernel: str, x: Operand, y: Operand, indices: Operand, shape: Dims) -> Step:
+    outer, size, inner = shape
+    record = Gather(x, y, indices, type_of(indices), outer, size, inner * x.dtype.itemsize, indices.size)
+    return Step(kernel, record, ELEMENT * outer * indices.size * (inner + 4))
+
+
+def _has_signed_indices(node: Node) -> bool:
+    return node.inputs[1].dtype in ("int32", "int64")
+
+
+@emits("gather", when=[is_numeric, _has_signed_indices])
+def _gather(node: Node, chain: Chain) -> Work:
     return [
-        Reuse(node.output, x),
-        Step("copy", record._replace(starts=node["starts"], bounds=bounds, rank=x.rank)),
+        _by_rows(
+            "gather", node.input, node.output, node["indices"], shapes.around(node.input.shape, node["axis"])
+        )
     ]
 
 
-@emits("gather", when=[is_numeric, lambda node: node["indices"].dtype in ("int32", "int64")])
-def _gather(node: Node, chain: Chain) -> Work:
-    (x, indices), (outer, size, inner) = node.inputs, shapes.around(node.input.shape, node["axis"])
-    row = inner * x.dtype.itemsize
-    return [Step("gather", Gather(x, node.output, indices, type_of(indices), outer, size, row, indices.size))]
+@emits("scatter_nd", when=[is_numeric, _has_signed_indices, lambda node: node["indices"].shape[-1] == 1])
+def _scatter(node: Node, chain: Chain) -> Work:
+    (x, indices, updates), y = node.inputs, node.output
+    return [Reuse(y, x), _by_rows("scatter", updates, y, indices, shapes.around(x.shape, 0))]
+
+
+@emits("scatter_add", when=[lambda node: node.input.dtype == np.float32, _has_signed_indices])
+def _scatter_add(node: Node, chain: Chain) -> Work:
+    (terms, places), y = node.inputs, node.output
+    clear = copy(Box(At(packing.zeros(1)), [0], At(y), [y.size], [1]))
+    return [clear, _by_rows("scatter_add", terms, y, places, y.shape)]

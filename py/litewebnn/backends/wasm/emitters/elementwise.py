@@ -1,0 +1,74 @@
+"""Emitters for operators that treat each element alone."""
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.backends.wasm.records import At, Binary, Check, Function, Mixed, Operation, Term, Type, Unary
+from litewebnn.backends.wasm.selection import ELEMENT, Step, View, Work, emits, is_float, nest, steps_of
+from litewebnn.graph import Dims, Node, Operand, constant, shapes
+from litewebnn.graph.dtypes import saturate
+from litewebnn.passes.epilogues import Chain
+
+INTEGERS = ("int32", "int8", "uint8")
+_ARITHMETIC = "add sub mul div max min".split()
+_RELATIONS = "equal not_equal lesser lesser_or_equal logical_and logical_or logical_xor".split()
+_INT32 = np.dtype(np.int32)
+
+
+def type_of(x: Operand) -> Type:
+    return Type[x.dtype.name.upper()]
+
+
+def broadcast(node: Node) -> list[Dims]:
+    """The sizes of four loops over the output, and each input's steps in them."""
+    shape = node.output.shape
+    return nest(shape, *(steps_of(shapes.at_rank(x.shape, len(shape))) for x in node.inputs), depth=4)
+
+
+@emits(
+    *(function.name.lower() for function in Function),
+    "relu",
+    when=[is_float, lambda node: node["alpha"] in (None, 1)],
+)
+def _unary(node: Node, chain: Chain) -> Work:
+    is_clamp = node.op in (ops.relu, ops.clamp)
+    function = Function.CLAMP if is_clamp else Function[node.op.name.upper()]
+    low, high = ops.bounds_of(node) if is_clamp else chain.clamp()
+    cost = ELEMENT * node.output.size * (4 if function >= Function.EXP else 1)
+    return [Step("unary", Unary(node.input, chain.result, function, node.output.size, low, high), cost)]
+
+
+@emits(*_ARITHMETIC, "pow", "prelu", when=[is_float, broadcast])
+def _binary(node: Node, chain: Chain) -> Work:
+    (a, b), (sizes, a_steps, b_steps), (low, high) = node.inputs, broadcast(node), chain.clamp()
+    operation = Operation[node.op.name.upper()]
+    cost = ELEMENT * node.output.size * (12 if node.op is ops.pow else 1)
+    return [Step("binary", Binary(a, b, chain.result, operation, sizes, a_steps, b_steps, low, high), cost)]
+
+
+def _fits_lanes(node: Node) -> bool:
+    """The kernel works in 32 bits, and so takes int64 and float16 only to cast them from or to their own kind."""
+    types = {x.dtype.name for x in (*node.inputs, node.output)}
+    is_other_width = types <= {"int64", *INTEGERS} or types == {"float16", "float32"}
+    return types <= {"float32", *INTEGERS} or (node.op is ops.cast and is_other_width)
+
+
+@emits(*_ARITHMETIC, when=[lambda node: node.input.dtype in INTEGERS, broadcast])
+@emits(*_RELATIONS, "where", "cast", when=[_fits_lanes, broadcast])
+def _mixed(node: Node, chain: Chain) -> Work:
+    sizes, *steps = broadcast(node)
+    terms = (
+        Term(x, type_of(x), tuple(step * x.dtype.itemsize for step in own))
+        for x, own in zip(node.inputs, steps)
+    )
+    record = Mixed(node.output, type_of(node.output), Operation[node.op.name.upper()], sizes, *terms)
+    return [Step("mixed", record, 2 * ELEMENT * node.output.size)]
+
+
+@emits("require", when=[lambda node: all(saturate(n, _INT32) == n for n in (node["least"], *node["most"]))])
+def _check(node: Node, chain: Chain) -> Work:
+    x, most = node.input, constant(node["most"], _INT32)
+    return [
+        Step("check", Check(x, type_of(x), x.size, node["least"], most, most.size)),
+        View(node.output, At(x)),
+    ]

@@ -1,0 +1,193 @@
+"""Emitters for bytes that stand for real values."""
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.backends.wasm import fused, packing
+from litewebnn.backends.wasm.emitters import products, windows
+from litewebnn.backends.wasm.emitters.elementwise import broadcast
+from litewebnn.backends.wasm.records import (
+    LANE,
+    PANEL,
+    Bytewise,
+    Format,
+    IntegerWindow,
+    Real,
+    Rescale,
+    Rounding,
+    Table,
+    Window,
+)
+from litewebnn.backends.wasm.selection import ELEMENT, Step, Work, emits, is_bytes, rounded_up
+from litewebnn.graph import Node, Operand, constant
+from litewebnn.ops.pooling import has_empty_windows
+from litewebnn.passes.epilogues import Bounds, Chain
+
+_ROW_BYTES_AT_ONCE = 1 << 15
+_EVEN_THEN_ODD = np.arange(16).reshape(2, 4, 2).transpose(0, 2, 1).ravel()
+"""The order in which `byte_windows.h` has sixteen channels."""
+
+
+def _flip(x: Operand) -> int:
+    return 128 * (x.dtype == np.uint8)
+
+
+def _bytewise(x: Operand, zero: int = 0, bounds: Bounds = (-np.inf, np.inf)) -> Bytewise:
+    low, high = (int(np.clip(bound - _flip(x), -128, 127)) for bound in bounds)
+    return Bytewise(zero - _flip(x), low, high, _flip(x))
+
+
+def _window(node: Node, y: Operand) -> Window:
+    if node.input.rank == 2:
+        return windows.dense(node.input, y, *node.input.shape)
+    groups = 1 if windows.is_depthwise(node) else node["groups"]
+    return windows.sliding(node, y, node["filter"].shape[1:3], groups)
+
+
+def _multiply(record: IntegerWindow, stored: packing.Stored) -> Work:
+    window, weights = record.window, packing.for_integers(stored)
+    window = window._replace(
+        weights=weights, format=stored.format, group_bytes=weights.nbytes // window.groups
+    )
+    row_bytes = 2 * (rounded_up(window.depth, 16) + 16)
+    rows = min(max(4, 2 * _ROW_BYTES_AT_ONCE // row_bytes // 4 * 4), 64)
+    room = rows * (row_bytes + 16) + 4 * PANEL * rounded_up(window.depth, LANE) * (
+        stored.format is Format.NIBBLES
+    )
+    record = record._replace(window=window, rows=rows, row_bytes=row_bytes)
+    return [
+        Step(
+            "multiply_integers",
+            record,
+            products.cost(window) // 3 + ELEMENT * window.pixels * window.y_step,
+            room,
+        )
+    ]
+
+
+@emits("integer_product", when=[])
+def _integer_product(node: Node, chain: Chain) -> Work:
+    output = _bytewise(node.output, node["output_zero"], chain.clamp())
+    input, window, filter = (
+        _bytewise(node.input, node["input_zero"]),
+        _window(node, chain.result),
+        node["filter"],
+    )
+    outputs = filter.shape[0]
+    whole = ops.reshape(
+        ops.cast(filter - 128, "int8") if _flip(filter) else filter, [outputs, filter.size // outputs]
+    )
+    weight_zero = node["filter_zero"] - _flip(filter)
+    totals = fused.row_sums(whole) - weight_zero * whole.shape[1]
+    bias = (node["bias"] or totals.like(0)) - totals * (input.zero + 128)
+    if windows.is_depthwise(node):
+        weights = ops.cast(whole, "int32") - weight_zero
+        return _weigh("depthwise_bytes", IntegerWindow(window, input, output), weights, bias, node["scales"])
+    bias, scales, totals = (packing.by_group(x, window.groups) for x in (bias, node["scales"], totals))
+    stored = packing.Stored(ops.reshape(whole, [window.groups, window.outputs, window.depth]), Format.BYTES)
+    return _multiply(
+        IntegerWindow(window._replace(bias=bias, scales=scales), input, output, weight_zero, totals), stored
+    )
+
+
+def _in_sixteens(x: Operand) -> Operand:
+    x = packing.padded(x, 0, 16)
+    return ops.reshape(x, [x.shape[0] // 16, 16, *x.shape[1:]]).gather(_EVEN_THEN_ODD, axis=1)
+
+
+def _over_cells(kernel: str, record: IntegerWindow, outside: int) -> Work:
+    """A cell outside the image holds the int8 `outside`."""
+    window = record.window
+    filler = np.full(window.channels, outside, np.int8).view(np.uint8) ^ record.input.flip
+    record = record._replace(window=window._replace(zeros=constant(filler)))
+    return [Step(kernel, record, windows.cost_of_cells(window) // 2, room=4 * window.taps + 4)]
+
+
+def _weigh(kernel: str, record: IntegerWindow, weights: Operand, bias: Operand, scales: Operand) -> Work:
+    """`weights` are int32 [channels, cells]. With one row of two, all the channels and pairs of cells share them."""
+    grid = _in_sixteens(packing.padded(weights, 1, 2))
+    pairs = ops.transpose(
+        ops.reshape(grid, [*grid.shape[:2], grid.shape[2] // 2, 2]), permutation=[0, 2, 1, 3]
+    )
+    window = record.window._replace(
+        weights=ops.cast(pairs, "int16"),
+        row_step=64 * (kernel == "depthwise_bytes"),
+        bias=_in_sixteens(bias),
+        scales=_in_sixteens(scales),
+    )
+    return _over_cells(kernel, record._replace(window=window), record.input.zero)
+
+
+@emits("average_bytes", when=[])
+def _average(node: Node, chain: Chain) -> Work:
+    source, target = node["source"], node["target"]
+    input, output = _bytewise(node.input, source.zero), _bytewise(node.output, target.zero, chain.clamp())
+    window = windows.sliding(node, chain.result, node["window_dimensions"])
+    bias = np.full(window.channels, -(input.zero + 128) * rounded_up(window.taps, 2), np.int32)
+    scales = np.full(window.channels, source.factor / target.factor, np.float32)
+    ones = np.ones((16, 2), np.int32)
+    return _weigh("average_bytes", IntegerWindow(window, input, output), *map(constant, (ones, bias, scales)))
+
+
+@emits(
+    "max_pool2d",
+    when=[lambda node: is_bytes(node.input), windows.is_nhwc, lambda node: not has_empty_windows(node)],
+)
+def _largest(node: Node, chain: Chain) -> Work:
+    output = _bytewise(node.output, bounds=chain.clamp())
+    window = windows.sliding(node, chain.result, node["window_dimensions"])
+    return _over_cells("largest_bytes", IntegerWindow(window, _bytewise(node.input), output), outside=-128)
+
+
+@emits("round_items", when=[])
+def _round(node: Node, chain: Chain) -> Work:
+    x = node.input
+    record = Rounding(x, *node.outputs, items=x.shape[0], size=x.size // x.shape[0])
+    return [
+        Step("measure", record, ELEMENT * x.size * (x.shape[0] > 1)),
+        Step("round_items", record, ELEMENT * x.size),
+    ]
+
+
+@emits("rounded_product", when=[])
+def _rounded_product(node: Node, chain: Chain) -> Work:
+    bias = node["bias"] or chain.per_channel(ops.add) or packing.zeros(node.output.shape[-1])
+    finish = windows.finish(chain.epilogue())
+    window = _window(node, chain.result)
+    stored = packing.integers(node["filter"], node["scale"], window.groups, node["bits"])
+    assert stored.scales
+    blocks = stored.scales.shape[2]
+    sums = fused.row_sums(ops.reshape(stored.values, [*stored.scales.shape, window.depth // blocks]))
+    totals = (ops.cast(sums, "float32") * stored.scales).reduce_sum(axes=[2])
+    scales = packing.panels(stored.scales / 16 if stored.format is Format.NIBBLES else stored.scales)
+    window = window._replace(
+        bias=packing.by_group(bias, window.groups), scales=scales, blocks=blocks, finish=finish
+    )
+    totals, items = packing.by_group(totals, window.groups), node.input.shape[0]
+    return _multiply(IntegerWindow(window, totals=totals, rounding=node["ranges"], items=items), stored)
+
+
+@emits("rescale", when=[])
+def _rescale(node: Node, chain: Chain) -> Work:
+    (sizes, *steps), target = broadcast(node), node["target"]
+    terms = [
+        Real(x, own, True, _bytewise(x, scale.zero), scale.factor)
+        if scale
+        else Real(x, tuple(4 * step for step in own))
+        for x, scale, own in zip(node.inputs, node["scales"], steps)
+    ]
+    output = _bytewise(node.output, target.zero, chain.clamp()) if target else Bytewise()
+    divisor = target.factor if target else 1
+    record = Rescale(chain.result, sizes, bool(target), output, divisor, bool(node["multiplies"]), *terms)
+    return [Step("rescale", record, ELEMENT * node.output.size)]
+
+
+@emits("look_up", when=[])
+def _look_up(node: Node, chain: Chain) -> Work:
+    return [
+        Step(
+            "look_up",
+            Table(node.input, node.output, node["table"], node.input.size),
+            ELEMENT * node.input.size,
+        )
+    ]

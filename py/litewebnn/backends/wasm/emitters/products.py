@@ -1,0 +1,148 @@
+"""Emitters for convolutions and matrix products of floats."""
+
+import math
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.backends.wasm import packing
+from litewebnn.backends.wasm.emitters import windows
+from litewebnn.backends.wasm.records import PANEL, Format, Products, Window, Winograd
+from litewebnn.backends.wasm.selection import Step, Work, emits, is_float, rounded_up
+from litewebnn.graph import Node, Operand, constant
+from litewebnn.graph.options import arrange
+from litewebnn.ops.windows import relayout
+from litewebnn.passes.epilogues import Chain
+
+_WEIGHTS_AT_ONCE = 1 << 15
+"""So many go through all the pixels, and stay in the cache meanwhile."""
+_POINTS = 16
+_TO_POINTS = np.kron(*[np.float32([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]])] * 2)
+"""Winograd's transform of a 3 by 3 filter."""
+
+
+def _at_once(window: Window) -> Window:
+    panels = max(1, _WEIGHTS_AT_ONCE // (window.depth * PANEL))
+    return window._replace(at_once=min(PANEL * panels, rounded_up(window.outputs, PANEL)))
+
+
+def _room(window: Window) -> int:
+    is_repacked = window.format is not Format.FLOATS
+    return 16 * window.taps + 4 * window.depth * window.at_once * is_repacked
+
+
+def cost(window: Window) -> int:
+    """With few pixels, it is reading the weights that takes the time."""
+    return window.products + 4 * window.depth * window.y_step
+
+
+def _convolve(window: Window) -> Work:
+    window = _at_once(window)
+    return [Step("convolve", window, cost(window), _room(window))]
+
+
+def _with_weights(window: Window, stored: packing.Stored) -> Window:
+    weights = packing.for_floats(stored)
+    return window._replace(
+        weights=weights,
+        format=stored.format,
+        group_bytes=weights.nbytes // window.groups,
+        scales=stored.scales and packing.panels(stored.scales),
+        blocks=stored.scales.shape[2] if stored.scales else 1,
+    )
+
+
+def _can_pad_bias(node: Node) -> bool:
+    return node["groups"] == 1 or not node["bias"] or node["bias"].is_constant
+
+
+@emits("conv2d", when=[is_float, windows.is_nhwc, windows.has_readable_filter, _can_pad_bias])
+def _convolution(node: Node, chain: Chain) -> Work:
+    filter, layout, groups = node["filter"], node["filter_layout"], node["groups"]
+    finish = windows.finish(chain.epilogue())
+    window = windows.sliding(node, chain.result, arrange(filter.shape, layout, "hw"), groups)
+    window = window._replace(
+        bias=packing.by_group(node["bias"] or packing.zeros(window.y_step), groups),
+        zeros=packing.zeros(window.window_width * window.channels)
+        if window.taps > 1 or any(node["padding"])
+        else None,
+        finish=finish,
+    )
+    if not filter.is_constant:
+        steps = {"row_step": window.y_step, "column_step": 1, "group_bytes": 4 * window.outputs}
+        return _convolve(window._replace(weights=filter, format=Format.STRIDED, **steps))
+    stored = packing.narrowest(relayout(filter, layout, "ohwi"), groups)
+    if stored.format is Format.FLOATS and _suits_winograd(window):
+        return _winograd(window, relayout(filter, layout, "hwoi"))
+    return _convolve(_with_weights(window, stored))
+
+
+def _suits_winograd(window: Window) -> bool:
+    """It takes enough channels to pay for the transforms, and enough pixels to pay for the larger weights."""
+    is_plain = (window.stride_y, window.stride_x, window.dilation_y, window.dilation_x, window.groups) == (
+        1,
+    ) * 5
+    is_large = min(window.channels, window.outputs) >= 12 and window.pixels >= 48
+    is_square = (window.window_height, window.window_width) == (3, 3)
+    return is_plain and is_large and is_square and min(window.out_height, window.out_width) >= 4
+
+
+def _winograd(window: Window, filter: Operand) -> Work:
+    channels, outputs = window.channels, window.outputs
+    points = ops.reshape(
+        _TO_POINTS @ ops.reshape(filter, [9, outputs * channels]), [_POINTS, outputs, channels]
+    )
+    at_once, tiles = min(rounded_up(outputs, PANEL), 64), 16 if channels <= 64 else 32
+    window = window._replace(
+        weights=packing.panels(points), at_once=at_once, zeros=packing.zeros(max(channels, at_once))
+    )
+    room = 4 * _POINTS * (tiles * (rounded_up(channels, 4) + at_once) + 32)
+    return [Step("winograd", Winograd(window, tiles), window.products // 2, room)]
+
+
+def _layer(node: Node, chain: Chain, stored: packing.Stored) -> Work:
+    x, outputs = node.input, node.output.shape[-1]
+    bias = node["bias"] or chain.per_channel(ops.add) or packing.zeros(outputs)
+    finish = windows.finish(chain.epilogue())
+    window = windows.dense(x, chain.result, x.size // x.shape[-1], x.shape[-1])
+    return _convolve(_with_weights(window._replace(bias=bias, finish=finish), stored))
+
+
+def is_dense_layer(node: Node) -> bool:
+    return node["b"].is_constant and math.prod(node["b"].shape[:-2]) == 1
+
+
+@emits("matmul", when=[is_float, is_dense_layer])
+def _dense_layer(node: Node, chain: Chain) -> Work:
+    weights = ops.transpose(ops.reshape_to(node["b"], node["b"].shape[-2:]))
+    return _layer(node, chain, packing.narrowest(weights, groups=1))
+
+
+def has_fixed_weights(node: Node) -> bool:
+    return node.input.dtype == np.float32 and node["weights"].is_constant and node["scale"].is_constant
+
+
+@emits("quantized_product", when=[has_fixed_weights])
+def _narrow_layer(node: Node, chain: Chain) -> Work:
+    return _layer(node, chain, packing.integers(node["weights"], node["scale"], 1, node["bits"]))
+
+
+@emits("strided_product", when=[])
+def _matrix_products(node: Node, chain: Chain) -> Work:
+    left, right, batch = node["left"], node["right"], node.output.shape[:-2]
+    bias = chain.per_channel(ops.add) or packing.zeros(node.output.shape[-1])
+    finish = windows.finish(chain.epilogue())
+    row_step, column_step = right.matrix_steps()
+    window = windows.dense(node["a"], chain.result, node.output.shape[-2], node["depth"])._replace(
+        x_step=left.matrix_steps()[0],
+        weights=node["b"],
+        format=Format.STRIDED,
+        row_step=row_step,
+        column_step=column_step,
+        bias=bias,
+        finish=finish,
+    )
+    offsets = np.stack([np.broadcast_to(side.offsets(), batch) for side in (left, right)], -1)
+    window, length = _at_once(window), math.prod(batch)
+    record = Products(window, constant(offsets, "int32"), length)
+    return [Step("multiply_matrices", record, length * cost(window), _room(window))]

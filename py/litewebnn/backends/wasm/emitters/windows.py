@@ -1,0 +1,90 @@
+"""Emitters for windows of floats in which each channel is on its own, and the geometry of all windows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from litewebnn.backends.wasm import packing
+from litewebnn.backends.wasm.records import Finish, Window
+from litewebnn.backends.wasm.selection import ELEMENT, Step, Work, emits, is_float
+from litewebnn.graph import Node, Operand
+from litewebnn.graph.options import arrange
+from litewebnn.ops.windows import relayout
+from litewebnn.passes.epilogues import Chain, Epilogue
+
+
+def finish(epilogue: Epilogue) -> Finish:
+    low, high = epilogue.bounds
+    return Finish(
+        epilogue.scale, epilogue.residual, low > -np.inf or high < np.inf, low, high, epilogue.slope
+    )
+
+
+def dense(x: Operand, y: Operand, rows: int, depth: int) -> Window:
+    return Window(x, y, rows, depth, rows, y.shape[-1], x_step=depth, y_step=y.shape[-1])
+
+
+def sliding(node: Node, y: Operand, window: Sequence[int], groups: int = 1) -> Window:
+    (batch, height, width, channels), (_, out_height, out_width, outputs) = node.input.shape, y.shape
+    return Window(
+        x=node.input,
+        y=y,
+        batch=batch,
+        height=height,
+        width=width,
+        channels=channels // groups,
+        out_height=out_height,
+        out_width=out_width,
+        outputs=outputs // groups,
+        x_step=channels,
+        y_step=outputs,
+        groups=groups,
+        window_height=window[0],
+        window_width=window[1],
+        stride_y=node["strides"][0],
+        stride_x=node["strides"][1],
+        dilation_y=node["dilations"][0],
+        dilation_x=node["dilations"][1],
+        top=node["padding"][0],
+        left=node["padding"][2],
+    )
+
+
+def is_nhwc(node: Node) -> bool:
+    return (node["input_layout"] or node["layout"]) == "nhwc"
+
+
+def has_readable_filter(node: Node) -> bool:
+    return node["filter"].is_constant or node["filter_layout"] == "hwio"
+
+
+def is_depthwise(node: Node) -> bool:
+    return 1 < (node["groups"] or 1) == node.input.shape[-1] == node.output.shape[-1]
+
+
+def cost_of_cells(window: Window) -> int:
+    return window.pixels * window.channels * (2 * window.taps + ELEMENT)
+
+
+def _step(kernel: str, window: Window, epilogue: Epilogue) -> Work:
+    return [
+        Step(
+            kernel, window._replace(finish=finish(epilogue)), cost_of_cells(window), room=8 * window.taps + 8
+        )
+    ]
+
+
+@emits("conv2d", when=[is_float, is_nhwc, has_readable_filter, is_depthwise])
+def _depthwise(node: Node, chain: Chain) -> Work:
+    filter, layout, epilogue = node["filter"], node["filter_layout"], chain.epilogue()
+    window = sliding(node, chain.result, arrange(filter.shape, layout, "hw"))
+    bias = node["bias"] or packing.zeros(window.outputs)
+    return _step("depthwise", window._replace(weights=relayout(filter, layout, "hwio"), bias=bias), epilogue)
+
+
+@emits("max_pool2d", "average_pool2d", when=[is_float, is_nhwc])
+def _pool(node: Node, chain: Chain) -> Work:
+    epilogue = chain.epilogue()
+    return _step(
+        node.op.name.removesuffix("2d"), sliding(node, chain.result, node["window_dimensions"]), epilogue
+    )

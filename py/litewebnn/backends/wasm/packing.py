@@ -1,0 +1,110 @@
+"""Weights in the forms that the kernels read. Each is a graph of constants, computed as a plan is loaded."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.backends.wasm.records import LANE, PANEL, Format
+from litewebnn.graph import Operand, constant, shapes
+
+_LEAST_NARROW = 1 << 18
+"""Fewer weights than this are made floats once. They take little room, and widening them in each run costs time."""
+
+
+class Stored(NamedTuple):
+    """Weights [groups, outputs, depth]. Integers have `scales` [groups, outputs, blocks]."""
+
+    values: Operand
+    format: Format = Format.FLOATS
+    scales: Operand | None = None
+
+
+def zeros(count: int) -> Operand:
+    return constant(np.zeros(count, np.float32))
+
+
+def padded(x: Operand, axis: int, unit: int) -> Operand:
+    """With zeros up to a multiple of `unit`."""
+    missing = -x.shape[axis] % unit
+    return ops.pad(x, [0] * x.rank, shapes.replaced((0,) * x.rank, axis, missing)) if missing else x
+
+
+def by_group(x: Operand, groups: int) -> Operand:
+    """A value for each output channel, with whole panels for each group."""
+    return x if groups == 1 else padded(ops.reshape(x, [groups, x.size // groups]), 1, PANEL)
+
+
+def panels(weights: Operand, lane: int = 1) -> Operand:
+    """[groups, outputs, depth] as [panel][depth / lane][PANEL][lane]."""
+    whole = padded(padded(weights, 1, PANEL), 2, lane)
+    depth = whole.shape[2]
+    grid = ops.reshape(whole, [whole.size // (depth * PANEL), PANEL, depth // lane, lane])
+    return ops.transpose(grid, permutation=[0, 2, 1, 3])
+
+
+def for_floats(stored: Stored) -> Operand:
+    """A byte of nibbles holds one row's weight plus 8, and above it the next row's."""
+    whole = stored.values
+    if stored.format is Format.NIBBLES:
+        depth = whole.shape[2]
+        whole = ops.cut(whole, 2, 0, depth, stride=2) + 8 + ops.cut(whole, 2, 1, depth - 1, stride=2) * 16
+    return panels(whole)
+
+
+def for_integers(stored: Stored) -> Operand:
+    """Sixteen bytes of nibbles hold 16 weights in their upper halves, and the next 16 in their lower ones."""
+    whole = panels(stored.values, LANE)
+    if stored.format is not Format.NIBBLES:
+        return whole
+    upper, lower = ops.split(ops.reshape(whole, [whole.size // 32, 32]), 2, axis=1)
+    return upper * 16 + ops.where(ops.lesser(lower, lower.like(0)), lower + 16, lower)
+
+
+def integers(whole: Operand, scale: Operand, groups: int, bits: int = 8) -> Stored:
+    """`whole` has the output channels first. `scale` is a matrix, with a value for each block of them."""
+    outputs, (rows, blocks) = whole.shape[0], scale.shape
+    values = ops.reshape(whole, [groups, outputs // groups, whole.size // outputs])
+    scales = ops.expand(ops.reshape(scale, [rows, 1, blocks]), [rows, outputs // rows, blocks])
+    format = Format.NIBBLES if bits <= 4 and values.shape[2] // blocks % LANE == 0 else Format.BYTES
+    return Stored(values, format, ops.reshape(scales, [*values.shape[:2], blocks]))
+
+
+def narrowest(weights: Operand, groups: int) -> Stored:
+    """Constant floats, with the output channels first, in the width that they have in their file."""
+    shape = groups, weights.shape[0] // groups, weights.size // weights.shape[0]
+    if weights.size >= _LEAST_NARROW:
+        if halves := _halves(weights):
+            return Stored(ops.reshape(halves, shape), Format.HALVES)
+        if parts := dequantized(weights):
+            return integers(*parts, groups)
+    return Stored(ops.reshape(weights, shape))
+
+
+def _halves(x: Operand) -> Operand | None:
+    """The bits of the finite float16s that `x` was made of."""
+    if node := x.made_by(ops.transpose, ops.reshape):
+        return (inner := _halves(node.input)) and node.again(input=inner)
+    if not (node := x.made_by(ops.cast)) or node.input.dtype != np.float16 or node.input.data is None:
+        return None
+    bits = node.input.data.view(np.uint16)
+    return constant(bits) if (bits & 0x7FFF).max() < 0x7C00 else None
+
+
+def dequantized(x: Operand) -> tuple[Operand, Operand] | None:
+    """The int8 that `x` was made of, and a column of their scales, if only its first axis has several."""
+    moves = []
+    while node := x.made_by(ops.transpose):
+        moves.append(node)
+        x = node.input
+    node = x.made_by(ops.dequantize_linear, ops.dynamic_weights)
+    if (
+        not node
+        or node.input.dtype != np.int8
+        or (node["zero_point"] and node["zero_point"].evaluate().any())
+    ):
+        return None
+    whole, scale = node.inputs[:2]
+    for move in reversed(moves):
+        whole, scale = move.again(input=whole), move.again(input=scale)
+    return (whole, ops.reshape(scale, [scale.size, 1])) if scale.size == scale.shape[0] else None

@@ -1,0 +1,1 @@
+"""Rewrite rules that bring a graph to the operators that have emitters."""

@@ -1,0 +1,145 @@
+"""Rules that make odd convolutions and pools of the usual ones."""
+
+import math
+from collections.abc import Callable, Sequence
+from itertools import product
+
+from litewebnn import ops
+from litewebnn.backends.wasm.emitters.windows import is_nhwc
+from litewebnn.graph import Node, Operand
+from litewebnn.graph.options import arrange
+from litewebnn.graph.rewrite import Replacement, Rule
+from litewebnn.ops.convolution import cut_and_biased
+from litewebnn.ops.windows import pad_image, relayout
+
+
+def _repeated_channels(node: Node) -> Replacement:
+    """A depthwise convolution with a multiplier is a plain one of each channel, so many times."""
+    if node.op is not ops.conv2d or not is_nhwc(node):
+        return None
+    (*image, channels), outputs = node.input.shape, node.output.shape[3]
+    if not 1 < node["groups"] == channels < outputs:
+        return None
+    column = ops.reshape(node.input, [node.input.size, 1])
+    repeated = ops.expand(column, [node.input.size, outputs // channels])
+    return node.again(input=ops.reshape(repeated, [*image, outputs]), groups=outputs)
+
+
+def _bias_apart(node: Node) -> Replacement:
+    is_grouped = node.op is ops.conv2d and is_nhwc(node) and 1 < node["groups"] < node.input.shape[3]
+    return (
+        node.again(bias=None) + node["bias"]
+        if is_grouped and node["bias"] and not node["bias"].is_constant
+        else None
+    )
+
+
+def _by_phases(node: Node) -> Replacement:
+    """A transposed convolution is a plain one for each place within a stride, and their pixels take turns."""
+    if (
+        node.op is not ops.conv_transpose2d
+        or not is_nhwc(node)
+        or (node["groups"], *node["dilations"]) != (1, 1, 1)
+    ):
+        return None
+    (rows, columns), layout, bias = node["strides"], node["filter_layout"], node["bias"]
+    *window, outputs = arrange(node["filter"].shape, layout, "hwo")
+    reach = [-(-size // stride) - 1 for size, stride in zip(window, node["strides"])]
+
+    def convolved(filter: Operand, bias: Operand | None) -> Operand:
+        padding = filter.shape[1] - 1, reach[0], filter.shape[2] - 1, reach[1]
+        return ops.conv2d(
+            node.input, filter, padding=padding, bias=bias, input_layout="nhwc", filter_layout="ohwi"
+        )
+
+    def phase(filter: Operand, row: int, column: int) -> Operand:
+        sizes = [outputs, filter.shape[1] - row, filter.shape[2] - column, filter.shape[3]]
+        return ops.reverse(
+            ops.slice(filter, [0, row, column, 0], sizes, strides=[1, rows, columns, 1]), axes=[1, 2]
+        )
+
+    places = [*product(range(rows), range(columns))]
+    is_uneven = window[0] % rows or window[1] % columns
+    is_quantized = node.input.made_by(ops.dequantize_linear) and len(places) <= 16
+    if (
+        (is_quantized or (is_uneven and outputs >= 8 and len(places) <= 16))
+        and window[0] >= rows
+        and window[1] >= columns
+    ):
+        filters = (
+            _moved(node["filter"], layout, lambda x, place=place: phase(x, *place)) for place in places
+        )
+        tiles = ops.concat([convolved(filter, bias) for filter in filters], 3)
+    else:
+        filter = pad_image(
+            relayout(node["filter"], layout, "ohwi"), "nhwc", (0, -window[0] % rows, 0, -window[1] % columns)
+        )
+        grid = ops.reshape(filter, [outputs, reach[0] + 1, rows, reach[1] + 1, columns, filter.shape[3]])
+        joined = ops.transpose(ops.reverse(grid, axes=[1, 3]), permutation=[2, 4, 0, 1, 3, 5])
+        tiles = convolved(
+            ops.reshape(joined, [len(places) * outputs, *joined.shape[3:]]),
+            bias and ops.tile(bias, [len(places)]),
+        )
+    return _trimmed(_interleaved(tiles, node["strides"]), node)
+
+
+def _moved(filter: Operand, layout: str, move: Callable[..., Operand]) -> Operand:
+    """The filter as ohwi, with its cells moved. Integers stay integers."""
+    node = filter.made_by(ops.dequantize_linear)
+    if not node or arrange(node["scale"].shape, layout, "hw") != (1, 1):
+        return move(relayout(filter, layout, "ohwi"))
+    arguments = node.mapped(lambda x: relayout(x, layout, "ohwi"))
+    return node.again(**{**arguments, "input": move(arguments["input"])})
+
+
+def _interleaved(tiles: Operand, strides: Sequence[int]) -> Operand:
+    (batch, height, width, channels), (rows, columns) = tiles.shape, strides
+    lines = ops.transpose(
+        ops.reshape(tiles, [batch * height, width, rows, channels // rows]), permutation=[0, 2, 1, 3]
+    )
+    return ops.reshape(lines, [batch, height * rows, width * columns, channels // rows // columns])
+
+
+def _trimmed(full: Operand, node: Node) -> Operand:
+    """Past the full result there is only the bias."""
+    top, _, left, _ = node["padding"]
+    below, beside = (
+        start + size - there for start, size, there in zip((top, left), node.output.shape[1:], full.shape[1:])
+    )
+    if below <= 0 and beside <= 0:
+        return ops.slice(full, [0, top, left, 0], node.output.shape)
+    plain = node.again(padding=(0, 0, 0, 0), output_padding=(0, 0), bias=None)
+    return cut_and_biased(plain, "nhwc", node["padding"], node["output_padding"], node["bias"])
+
+
+def _whole_image(node: Node) -> Replacement:
+    reduction = {ops.average_pool2d: ops.reduce_mean, ops.max_pool2d: ops.reduce_max}.get(node.op)
+    is_whole = reduction and is_nhwc(node) and node["window_dimensions"] == node.input.shape[1:3]
+    if not reduction or not is_whole or any(node["padding"]) or node.input.dtype.kind != "f":
+        return None
+    return reduction(node.input, axes=[1, 2], keep_dimensions=True)
+
+
+def _rows_then_columns(node: Node) -> Replacement:
+    """A pool whose large windows overlap."""
+    if node.op not in (ops.average_pool2d, ops.max_pool2d):
+        return None
+    (height, width), (down, across), (top, bottom, left, right) = (
+        node["window_dimensions"],
+        node["strides"],
+        node["padding"],
+    )
+    if (
+        height * width <= height * across + width + 8
+        or not is_nhwc(node)
+        or math.prod(node.output.shape[1:3]) < 4
+    ):
+        return None
+    columns = node.again(window_dimensions=(height, 1), strides=(down, 1), padding=(top, bottom, 0, 0))
+    return node.again(
+        input=columns, window_dimensions=(1, width), strides=(1, across), padding=(0, 0, left, right)
+    )
+
+
+BEFORE_INTEGERS: tuple[Rule, ...] = (_repeated_channels, _bias_apart, _by_phases)
+RULES: tuple[Rule, ...] = (_whole_image, _rows_then_columns)

@@ -1,0 +1,96 @@
+// The workers that share the kernels' steps. `kernels/threads.h` is all that they do.
+
+/**
+ * @import { openHeap } from "./heap.js"
+ */
+
+const STACK_BYTES = 1 << 16;
+const MS_TO_START = 2000;
+
+/** A worker's whole script. */
+function work() {
+  self.onmessage = ({ data: { module, memory, stack, thread, generation } }) => {
+    const imports = /** @type {any} */ ({ Math, env: { memory } });
+    const exports = /** @type {any} */ (new WebAssembly.Instance(module, imports).exports);
+    exports.__stack_pointer.value = stack;
+    self.postMessage("serving");
+    try {
+      exports.serve(thread, generation);
+    } catch {
+      exports.fail();
+    }
+    self.close();
+  };
+}
+
+class Crew {
+  #kernels;
+  #generation = 0;
+  /** @type {(Worker | undefined)[]} */
+  #workers = [];
+  /** @type {number[]} */
+  #stacks = [];
+  /** @type {Set<Promise<unknown>>} */
+  #starts = new Set();
+
+  /** @param {Kernels} kernels */
+  constructor(kernels) {
+    this.#kernels = kernels;
+  }
+
+  /** @param {number} threads This one among them. */
+  hire(threads) {
+    while (this.#workers.length < threads - 1) this.#workers.push(this.#start(this.#workers.length));
+  }
+
+  dismiss() {
+    if (!this.#workers.length) return;
+    this.#generation = this.#kernels.exports.dismiss();
+    for (const worker of this.#workers.splice(0)) worker?.terminate();
+  }
+
+  /** A promise, if some have yet to start. */
+  starting() {
+    return this.#starts.size ? Promise.all(this.#starts) : undefined;
+  }
+
+  /**
+   * A page's policy may forbid workers. Nothing waits for one, so the others just do its parts.
+   *
+   * @param {number} index
+   */
+  #start(index) {
+    const { module, memory, heap } = this.#kernels;
+    this.#stacks[index] ??= heap.allocate(STACK_BYTES).start + STACK_BYTES;
+    const url = URL.createObjectURL(new Blob([`(${work})()`], { type: "text/javascript" }));
+    try {
+      const worker = new Worker(url, { name: "litewebnn kernels" });
+      const start = new Promise((resolve) => {
+        worker.onmessage = worker.onerror = resolve;
+        setTimeout(resolve, MS_TO_START);
+      });
+      this.#starts.add(start);
+      start.then(() => this.#starts.delete(start));
+      const stack = this.#stacks[index];
+      worker.postMessage({ module, memory, stack, thread: index + 1, generation: this.#generation });
+      return worker;
+    } catch {
+      return undefined;
+    } finally {
+      setTimeout(() => URL.revokeObjectURL(url), MS_TO_START);
+    }
+  }
+}
+
+/**
+ * @typedef {object} Kernels
+ * @property {WebAssembly.Module} module
+ * @property {WebAssembly.Memory} memory
+ * @property {any} exports
+ * @property {ReturnType<typeof openHeap>} heap
+ */
+
+/** @param {Kernels} kernels */
+export function openCrew(kernels) {
+  return new Crew(kernels);
+}
