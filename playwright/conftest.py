@@ -33,8 +33,8 @@ class Python:
 
 
 @asynccontextmanager
-async def python_in(browser):
-    async with open_page(browser) as page:
+async def python_in(browser, isolated=True):
+    async with open_page(browser, isolated=isolated) as page:
         await page.mount(ROOT / "tests")
         yield Python(page)
 
@@ -76,7 +76,10 @@ async def python(browser):
 
 @pytest.fixture
 def fresh_python():
-    """`async with fresh_python(browser)` gives a page of its own, for a test that changes or breaks it."""
+    """`async with fresh_python(browser)` gives a page of its own, for a test that changes or breaks it.
+
+    With `isolated=False` it can have no threads.
+    """
     return python_in
 
 

@@ -119,13 +119,15 @@ def test_exec_stops_a_script_when_asked_and_keeps_its_files(command, folder, end
     assert done.stderr == "litewebnn: error: the script was stopped after 1 seconds\n"
 
 
-def test_demo_serves_until_interrupted():
-    line = [sys.executable, "-m", "litewebnn", "demo", "--no-open"]
+@pytest.mark.parametrize("options", [[], ["--no-isolation"]])
+def test_demo_serves_until_interrupted(options):
+    line = [sys.executable, "-m", "litewebnn", "demo", "--no-open", *options]
     with subprocess.Popen(line, stdout=subprocess.PIPE, text=True) as server:
         url = server.stdout.readline().strip()
         assert url.startswith("http://127.0.0.1:")
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url) as page:
             assert b"Find faces" in page.read()
+            assert ("Cross-Origin-Embedder-Policy" in page.headers) == (not options)
         server.send_signal(signal.SIGINT)
         assert server.wait(30) == 130
 
@@ -214,7 +216,8 @@ async def test_inspect_foretells_the_browsers_report(python, name, signature):
 
 
 def test_doctor(command, browser_that_refuses):
-    assert re.search(r"WebNN cpu +works: 9\d of 95 operators.*nhwc", command("doctor").stdout)
+    said = command("doctor").stdout
+    assert re.search(r"WebNN cpu +works: 9\d of 95 operators.*nhwc", said) and re.search("isolated +yes", said)
     refused = command("doctor", LITEWEBNN_BROWSER="/usr/bin/chromium").stdout
     assert "refused (NotSupportedError" in refused and "No browser here has a working WebNN" in refused
 

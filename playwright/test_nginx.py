@@ -12,8 +12,9 @@ import pytest
 import litewebnn as lw
 from litewebnn.cli import main
 from support.installed import installed
+from support.shared import ROOT
 from support.tiny_files import counting_to_five
-from support.visiting import settled
+from support.visiting import opened_isolated, settled
 
 CONFIGURATION = """
 daemon off; master_process off; pid nginx.pid; events {{}}
@@ -22,7 +23,7 @@ http {{
     default_type application/octet-stream;
     access_log off;
     client_body_temp_path .; proxy_temp_path .; fastcgi_temp_path .; uwsgi_temp_path .; scgi_temp_path .;
-    server {{ listen 127.0.0.1:{port}; root "{root}"; }}
+    server {{ listen 127.0.0.1:{port}; root "{root}"; {more} }}
 }}
 """
 EXPORTED = """async () => {
@@ -41,12 +42,12 @@ def public(tmp_path_factory):
 
 
 @contextmanager
-def nginx(root, home, without="nothing"):
+def nginx(root, home, without="nothing", more=""):
     program = installed("nginx")
     types = re.sub(rf".* {without};", "", Path("/etc/nginx/mime.types").read_text())
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    (home / "nginx.conf").write_text(CONFIGURATION.format(types=types, port=port, root=root))
+    (home / "nginx.conf").write_text(CONFIGURATION.format(types=types, port=port, root=root, more=more))
     with subprocess.Popen([program, "-p", home, "-c", "nginx.conf", "-e", "stderr"]) as server:
         try:
             while not (home / "nginx.pid").exists():  # it listens before it writes that
@@ -61,7 +62,7 @@ async def test_the_demos_and_the_notebooks(browser, public, tmp_path):
     with nginx(public, tmp_path) as url:
         async with await browser.new_page() as page:
             page.set_default_timeout(120_000)
-            await page.goto(f"{url}faces/")
+            await opened_isolated(page, f"{url}faces/")
             await settled(page)
             assert await page.inner_text("#backend") == "WebNN"
 
@@ -71,7 +72,21 @@ async def test_the_demos_and_the_notebooks(browser, public, tmp_path):
             )
             await page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
             cells = await page.evaluate("jupyterapp.shell.currentWidget.model.toString()")
-            assert "The same best guess: True" in cells
+            assert "The same best guess: True" in cells and not await page.evaluate("crossOriginIsolated")
+            await page.wait_for_function("navigator.serviceWorker.controller?.scriptURL.includes('/jupyter/')")
+            await opened_isolated(page, url)
+
+
+async def test_the_headers_of_the_docs(browser, public, tmp_path):
+    headers = re.search(r"```text\n(location.*?)```", (ROOT / "docs/pages.md").read_text("utf-8"), re.DOTALL)[1]
+    with nginx(public, tmp_path, more=headers) as url:
+        async with await browser.new_page(service_workers="block") as page:
+            page.set_default_timeout(120_000)
+            await page.goto(f"{url}faces/")
+            await settled(page)
+            assert await page.workers[0].evaluate("crossOriginIsolated")
+            answer = await page.request.head(f"{url}jupyter/lab/index.html")
+            assert answer.ok and "cross-origin-embedder-policy" not in answer.headers
 
 
 async def test_an_export_even_with_no_type_for_webassembly(browser, public, tmp_path):

@@ -26,6 +26,7 @@ async def run(visitor, files, path):
         await page.wait_for_function(
             "globalThis.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
         )
+        assert not await page.evaluate("crossOriginIsolated")  # or the kernel may hang as it starts
         await page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
         cells = await page.evaluate(OUTPUTS)
         assert await page.eval_on_selector_all(

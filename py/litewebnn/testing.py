@@ -22,6 +22,7 @@ __all__ = [
     "copy_file",
     "fallback_page",
     "litewebnn_browser",
+    "litewebnn_isolated",
     "litewebnn_page",
     "run_python",
     "serve_folder",
@@ -93,8 +94,14 @@ def litewebnn_browser(
     return _litewebnn_browsers(request.param)
 
 
-def _ready(browser: "Browser") -> Iterator["Page"]:
-    with page.served() as (url, _), browser.new_page() as opened:
+@pytest.fixture
+def litewebnn_isolated() -> bool:
+    """Whether the fixtures' pages are cross-origin isolated, as threads need. Override or parametrize it."""
+    return True
+
+
+def _ready(browser: "Browser", isolated: bool) -> Iterator["Page"]:
+    with page.served(isolated=isolated) as (url, _), browser.new_page() as opened:
         opened.expose_function("writeOutput", page.write_output)
         opened.goto(url)
         opened.evaluate(page.START)
@@ -102,25 +109,31 @@ def _ready(browser: "Browser") -> Iterator["Page"]:
 
 
 @pytest.fixture
-def litewebnn_page(litewebnn_browser: "Browser") -> Iterator["Page"]:
+def litewebnn_page(litewebnn_browser: "Browser", litewebnn_isolated: bool) -> Iterator["Page"]:
     """A new page for `run_python`. The test runs twice: with WebNN, and without."""
-    yield from _ready(litewebnn_browser)
+    yield from _ready(litewebnn_browser, litewebnn_isolated)
 
 
 @pytest.fixture
-def webnn_page(_litewebnn_browsers: Callable[[bool], "Browser"]) -> Iterator["Page"]:
+def webnn_page(
+    _litewebnn_browsers: Callable[[bool], "Browser"], litewebnn_isolated: bool
+) -> Iterator["Page"]:
     """Such a page with a working WebNN. Where no browser has one, the test fails."""
-    yield from _ready(_litewebnn_browsers(True))
+    yield from _ready(_litewebnn_browsers(True), litewebnn_isolated)
 
 
 @pytest.fixture
-def fallback_page(_litewebnn_browsers: Callable[[bool], "Browser"]) -> Iterator["Page"]:
+def fallback_page(
+    _litewebnn_browsers: Callable[[bool], "Browser"], litewebnn_isolated: bool
+) -> Iterator["Page"]:
     """Such a page with no WebNN."""
-    yield from _ready(_litewebnn_browsers(False))
+    yield from _ready(_litewebnn_browsers(False), litewebnn_isolated)
 
 
 @pytest.fixture
-def serve_folder() -> Iterator[Callable[[AnyPath], str]]:
+def serve_folder(litewebnn_isolated: bool) -> Iterator[Callable[[AnyPath], str]]:
     """A function that serves a folder on loopback, below a sub-path, until the test ends. It gives the URL."""
     with ExitStack() as stack:
-        yield lambda folder: stack.enter_context(serve(Folder(Path(folder)), prefix="/site/"))
+        yield lambda folder: stack.enter_context(
+            serve(Folder(Path(folder)), prefix="/site/", isolated=litewebnn_isolated)
+        )

@@ -37,6 +37,12 @@ async def visit(browser, files, path="", **options):
         assert not wrong, wrong
 
 
+async def opened_isolated(page, url):
+    """Open a page that may reload to become cross-origin isolated, and wait until it is."""
+    await page.goto(url, wait_until="commit")
+    await page.wait_for_function("crossOriginIsolated && document.readyState === 'complete'")
+
+
 async def settled(page, state="done"):
     await page.wait_for_selector(f"body[data-state={state}], body[data-state=failed]")
     assert await page.get_attribute("body", "data-state") == state, await page.inner_text("#status")

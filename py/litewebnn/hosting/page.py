@@ -107,7 +107,9 @@ def unpacked(outcome: str) -> Any:
 
 
 @contextmanager
-def served(actions: Mapping[str, Action] | None = None) -> Iterator[tuple[str, dict[str, bytes | Path]]]:
+def served(
+    actions: Mapping[str, Action] | None = None, *, isolated: bool = True
+) -> Iterator[tuple[str, dict[str, bytes | Path]]]:
     """The URL of a blank page in which `START` starts Python, and the files beside it."""
     ours = site.runtime() | {
         name: (_HERE / name).read_bytes() for name in ("harness.js", "mirror.js", "guest.py")
@@ -115,16 +117,16 @@ def served(actions: Mapping[str, Action] | None = None) -> Iterator[tuple[str, d
     files: dict[str, bytes | Path] = {**site.under(_OURS, ours), f"{_OURS}.html": b"<!doctype html>"}
     # Other users of the machine can reach loopback, but can't guess the path.
     ours_alone = {f"{_OURS}/{name}": action for name, action in (actions or {}).items()}
-    with serve(files, prefix=f"/{secrets.token_urlsafe(16)}/", actions=ours_alone) as url:
+    with serve(files, prefix=f"/{secrets.token_urlsafe(16)}/", actions=ours_alone, isolated=isolated) as url:
         yield f"{url}{_OURS}.html", files
 
 
 @asynccontextmanager
 async def open_page(
-    browser: "Browser", actions: Mapping[str, Action] | None = None
+    browser: "Browser", actions: Mapping[str, Action] | None = None, *, isolated: bool = True
 ) -> AsyncIterator[PythonPage]:
     """A page with Python running, whose output is this process's."""
-    with served(actions) as (url, files):
+    with served(actions, isolated=isolated) as (url, files):
         page = await browser.new_page()
         await page.expose_function("writeOutput", write_output)
         await page.goto(url)

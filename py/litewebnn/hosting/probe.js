@@ -32,5 +32,5 @@ export async function probe() {
     devices[kind] = await tried(kind).catch(String);
   const works = Object.values(devices).some((found) => typeof found === "object");
   const webnn = works ? "works" : navigator.ml ? "refuses" : "missing";
-  return { webnn, devices, jspi: "Suspending" in WebAssembly };
+  return { webnn, devices, jspi: "Suspending" in WebAssembly, isolated: crossOriginIsolated };
 }

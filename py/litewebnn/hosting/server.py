@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from litewebnn.errors import Error, FileError
-from litewebnn.hosting import SetupError
+from litewebnn.hosting import SetupError, isolation
 
 Files = Mapping[str, bytes | Path]
 Action = Callable[..., bytes | None]
@@ -57,18 +57,26 @@ class _Server(ThreadingHTTPServer):
 
 @contextmanager
 def serve(
-    files: Files, *, port: int = 0, prefix: str = "/", actions: Mapping[str, Action] | None = None
+    files: Files,
+    *,
+    port: int = 0,
+    prefix: str = "/",
+    actions: Mapping[str, Action] | None = None,
+    isolated: bool = True,
 ) -> Iterator[str]:
     """Serve `files` below `prefix` while the block runs, and give their base URL. Port 0 is any free one.
 
     Whoever knows that URL can POST to the `actions`, so they need a `prefix` that nobody can guess.
+    Pages that aren't `isolated` are served as by a host that sets no headers.
     """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             if name := self._name_among(files):
                 body = source if isinstance(source := files[name], bytes) else source.read_bytes()
-                self._answer(body, _TYPES.get(PurePosixPath(name).suffix) or mimetypes.guess_type(name)[0])
+                kind = _TYPES.get(PurePosixPath(name).suffix) or mimetypes.guess_type(name)[0]
+                browser = self.headers.get("User-Agent", "")
+                self._answer(body, kind, headers=isolation.headers(name, files, browser) if isolated else {})
 
         def do_POST(self) -> None:
             if (name := self._name_among(actions or {})) and actions:
@@ -97,12 +105,20 @@ def serve(
                 return name
             return None
 
-        def _answer(self, body: bytes, kind: str | None = None, status: HTTPStatus = HTTPStatus.OK) -> None:
+        def _answer(
+            self,
+            body: bytes,
+            kind: str | None = None,
+            status: HTTPStatus = HTTPStatus.OK,
+            headers: Mapping[str, str] | None = None,
+        ) -> None:
             with suppress(ConnectionError):
                 self.send_response(status)
                 self.send_header("Content-Type", kind or "application/octet-stream")
                 self.send_header("Content-Length", str(len(body)))
                 self.send_header("Cache-Control", "no-cache")
+                for header in (headers or {}).items():
+                    self.send_header(*header)
                 self.end_headers()
                 self.wfile.write(body)
 

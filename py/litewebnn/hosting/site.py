@@ -44,8 +44,11 @@ def runtime(*, bytecode: bool = True, more: Sequence[Pin] = ()) -> dict[str, byt
             stock["packages"].get(name, usual) | own | {"install_dir": "site", "package_type": "package"}
         )
     files[_LOCK] = json.dumps({"info": stock["info"], "packages": packages}).encode()
-    bridge = {name: data for name, data in wheel.assets("webnn_bridge").items() if name in _BRIDGE}
-    return under("pyodide", files) | under("webnn_bridge", bridge) | {"NOTICE.txt": wheel.notices()}
+    scripts = wheel.assets("webnn_bridge")
+    bridge = {name: data for name, data in scripts.items() if name in _BRIDGE}
+    # A service worker reaches only the pages in its own folder and below.
+    top = {"litewebnn-isolate.js": scripts["isolate.js"], "NOTICE.txt": wheel.notices()}
+    return under("pyodide", files) | under("webnn_bridge", bridge) | top
 
 
 def under(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:

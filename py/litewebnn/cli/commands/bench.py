@@ -12,10 +12,12 @@ from litewebnn.cli.commands.common import (
     add_backend,
     add_model_arguments,
     add_settings,
+    add_threads,
     blaming_samples,
     positive,
     prepare,
     settings_of,
+    threads_of,
     worker,
 )
 from litewebnn.runtime.report import Report
@@ -26,6 +28,7 @@ from litewebnn.terminal import notice, say, table
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
     add_settings(parser)
+    add_threads(parser)
     add_backend(parser, f"repeat it for more rows; default: auto, and {FALLBACK[0].name}", action="append")
     parser.add_argument("--runs", type=positive, default=100, help="the most runs per backend (default: 100)")
     parser.add_argument("--seconds", type=positive, default=5, help="the most time per backend (default: 5)")
@@ -34,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 async def main(args: Namespace) -> None:
     program, data, inputs = prepare(args)
-    settings = settings_of(args)
+    settings = settings_of(args) | threads_of(args)
     results: dict[str, dict[str, Any]] = {}
     profiles = {}
     choices = args.backend or ([FALLBACK[0].name] if args.local else ["auto", FALLBACK[0].name])

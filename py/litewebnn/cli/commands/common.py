@@ -111,6 +111,15 @@ def settings_of(args: Namespace) -> dict[str, Any]:
     return {"signature": args.signature, "device": args.device, "layout": args.layout}
 
 
+def add_threads(parser: ArgumentParser) -> None:
+    what = "the most that the fallback may use (default: the cores, up to 8)"
+    parser.add_argument("--threads", type=int, metavar="N", help=what)
+
+
+def threads_of(args: Namespace) -> dict[str, int]:
+    return {} if args.threads is None else {"threads": args.threads}
+
+
 def prepare(args: Namespace) -> tuple[Program, bytes, list[Array]]:
     """The program, the file and the inputs, all checked before a browser starts."""
     model = load(args.model)

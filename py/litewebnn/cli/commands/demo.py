@@ -7,6 +7,7 @@ import sys
 import webbrowser
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -26,6 +27,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_models(parser)
     parser.add_argument("--port", type=int, help="default: always the same for a site; 0 is any free one")
     parser.add_argument("--no-open", action="store_true", help="only serve it")
+    parser.add_argument(
+        "--no-isolation",
+        action="store_true",
+        help="leave out the headers that threads need, as a plain host does",
+    )
 
 
 async def main(args: Namespace) -> None:
@@ -34,13 +40,14 @@ async def main(args: Namespace) -> None:
     # A browser keeps a storage for each port, so each site has a port of its own, and keeps to it.
     name = hashlib.sha256(bytes(args.folder.resolve()) if args.folder else b"demos").hexdigest()[:12]
     usual = args.port or _PORTS[int(name, 16) % len(_PORTS)]
+    serving = partial(serve, files, isolated=not args.no_isolation)
     with ExitStack() as stack:
         for port in range(usual, usual + _SPARE_PORTS) if args.port is None else ():
             with suppress(SetupError):
-                url = stack.enter_context(serve(files, port=port))
+                url = stack.enter_context(serving(port=port))
                 break
         else:
-            url = stack.enter_context(serve(files, port=args.port or 0))
+            url = stack.enter_context(serving(port=args.port or 0))
         say(url)
         if args.port is None and urlsplit(url).port != usual:
             notice(f"port {usual} is busy, so your own browser won't find what this site stored there")

@@ -50,7 +50,15 @@ def _rows(found: Mapping[str, Any]) -> list[tuple[str, str]]:
         return [("broken", found["error"])]
     devices = [(f"WebNN {kind}", _abilities(limits)) for kind, limits in found["devices"].items()]
     jspi = "yes" if found["jspi"] else "no, so Interpreter uses the fallback"
-    return [("version", found["version"]), *(devices or [("WebNN", "missing")]), ("JSPI", jspi)]
+    isolated = (
+        "yes, so the fallback can use threads" if found["isolated"] else "no, so the fallback has one thread"
+    )
+    return [
+        ("version", found["version"]),
+        *(devices or [("WebNN", "missing")]),
+        ("JSPI", jspi),
+        ("isolated", isolated),
+    ]
 
 
 def _abilities(limits: Mapping[str, Any] | str) -> str:

@@ -12,9 +12,11 @@ from litewebnn.cli.commands.common import (
     add_backend,
     add_model_arguments,
     add_settings,
+    add_threads,
     blaming_samples,
     prepare,
     settings_of,
+    threads_of,
     worker,
 )
 from litewebnn.cli.files import write_arrays
@@ -29,6 +31,7 @@ from litewebnn.terminal import say, table
 def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
     add_settings(parser)
+    add_threads(parser)
     add_backend(parser, default="auto")
     parser.add_argument("--labels", type=Path, metavar="FILE", help="one per line (default: the model's own)")
     parser.add_argument("--out", type=Path, metavar="FILE.npz", help="save the outputs by name")
@@ -36,7 +39,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 async def main(args: Namespace) -> None:
     program, data, inputs = prepare(args)
-    settings = settings_of(args)
+    settings = settings_of(args) | threads_of(args)
     given = args.labels and _read_labels(args.labels)
     if (
         args.out
