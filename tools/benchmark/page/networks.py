@@ -1,27 +1,17 @@
-"""Our side of `benchmark.py`. It runs in the page."""
+"""The networks that are built in Python, and not loaded."""
 
-import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 import litewebnn as lw
+from benchmark.page import runs
 from litewebnn.graph import Array, Operand
 from litewebnn.graph.options import arrange
 
-prepared: dict[str, tuple[Callable[..., Awaitable[object]], list[Array]]] = {}
-
-
-async def prepare(name: str, backend: str, data: bytes, inputs: list[Array]) -> None:
-    """Compile a file under `name`."""
-    prepared[name] = (await lw.load(data).compile(backend)).run, inputs
-
-
-async def time_to_compile(data: bytes) -> float:
-    """The milliseconds to load a file and compile it."""
-    started = time.perf_counter()
-    await lw.load(data).compile()
-    return (time.perf_counter() - started) * 1000
+WEIGHT_DECAY = 0.1
 
 
 async def prepare_resnet(layout: str) -> None:
@@ -49,10 +39,8 @@ async def prepare_resnet(layout: str) -> None:
         y = conv(b.relu(conv(x, channels, 3, stride)), channels, 3, 1)
         x = b.relu(y + (x if stride == 1 else conv(x, channels, 1, stride)))
     scores = b.reduce_mean(x, axes=[layout.index("h"), layout.index("w")]) @ weights(512, 1000)
-    prepared[layout] = (
-        (await b.build({"scores": scores}).compile("webnn")).run,
-        [random.random(image.shape, np.float32)],
-    )
+    session = await b.build({"scores": scores}).compile("webnn")
+    runs.hold(layout, [(session, {"image": random.random(image.shape, np.float32)})])
 
 
 def gpt_and_batch() -> tuple[lw.nn.GPT, list[Array]]:
@@ -61,17 +49,13 @@ def gpt_and_batch() -> tuple[lw.nn.GPT, list[Array]]:
     return lw.nn.GPT(65, 64, width=128, heads=4, layers=4), [*lw.rng().integers(65, size=(2, 12, 64))]
 
 
-async def prepare_training(backend: str) -> None:
+async def prepare_training(name: str, settings: Mapping[str, Any]) -> list[float]:
+    """Compile the GPT's step, and give its first two losses."""
     gpt, batch = gpt_and_batch()
-    optimizer = lw.optim.AdamW(gpt.parameters(), lw.optim.AdamWConfig(weight_decay=0.1))
-    step = lw.compile_step(lambda x, y: lw.nn.cross_entropy(gpt(x), y), optimizer, backend, max_norm=1)
-    prepared[f"training on {backend}"] = step, batch
-
-
-async def repeat(name: str, count: int) -> None:
-    run, inputs = prepared[name]
-    for _ in range(count):
-        await run(*inputs)
+    optimizer = lw.optim.AdamW(gpt.parameters(), lw.optim.AdamWConfig(weight_decay=WEIGHT_DECAY))
+    step = lw.compile_step(lambda x, y: lw.nn.cross_entropy(gpt(x), y), optimizer, max_norm=1, **settings)
+    runs.prepared[name] = runs.Job([partial(step, *batch)], lambda: [step.report])
+    return [float(await step(*batch)) for _ in range(2)]
 
 
 def chain(nodes: int) -> lw.Model:
@@ -83,19 +67,8 @@ def chain(nodes: int) -> lw.Model:
     return b.build({"y": x})
 
 
-async def compile_times(backend: str, *sizes: int) -> list[float]:
+async def compile_times(backend: str, count: int, *sizes: int) -> list[float]:
     """The median milliseconds to compile a chain of each size. The sizes take turns."""
     models = [chain(nodes) for nodes in sizes]
-    rounds = [[(await model.compile(backend)).report.compile_ms for model in models] for _ in range(5)]
+    rounds = [[(await model.compile(backend)).report.compile_ms for model in models] for _ in range(count)]
     return [float(median) for median in np.median(rounds, axis=0)]
-
-
-async def measure(name: str, budget: float) -> list[float]:
-    """The milliseconds of each run, for about as long as `budget`."""
-    run, inputs = prepared[name]
-    times: list[float] = []
-    while sum(times) < budget:
-        started = time.perf_counter()
-        await run(*inputs)
-        times.append((time.perf_counter() - started) * 1000)
-    return times

@@ -1,0 +1,1 @@
+"""Times litewebnn beside LiteRT.js in one browser, arrays in to arrays out."""

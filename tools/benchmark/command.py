@@ -1,0 +1,85 @@
+"""The command line, and the groups that it chooses from."""
+
+import argparse
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import benchmark
+import webnn_browser
+from benchmark import choice, graphs, language, memory, speed, starts, training, ways
+from benchmark.bench import Bench
+from litewebnn.hosting.chromium import launch
+
+GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
+    "suite": speed.suite,
+    "threads": speed.threads,
+    "models": speed.models,
+    "odd": speed.odd,
+    "webnn": speed.webnn,
+    "llm": language.llm,
+    "auto": choice.auto,
+    "memory": memory.memory,
+    "training": training.training,
+    "ways": ways.ways,
+    "graphs": graphs.graphs,
+    "starts": starts.starts,
+    "heap": starts.heap,
+}
+
+
+def _positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
+
+
+def _file(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file {text}")
+    return Path(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "dev.py bench",
+        description=benchmark.__doc__,
+        epilog="groups:\n" + "\n".join(f"  {name:10}{group.__doc__}" for name, group in GROUPS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("files", nargs="*", type=_file, help="time these in place of the speed suite")
+    add("--only", nargs="+", choices=GROUPS, metavar="GROUP", help="run just these groups")
+    add(
+        "--match",
+        nargs="+",
+        default=[],
+        metavar="TEXT",
+        help="run just the cases with one of these in their name",
+    )
+    add(
+        "--rounds",
+        type=_positive,
+        default=10,
+        metavar="N",
+        help="turns for each contender, after one to warm up",
+    )
+    add("--profile", action="store_true", help="print our profile of each case")
+    add("--llm", type=_file, metavar="PATH", help="a language model, as litert-torch writes it")
+    return parser
+
+
+async def _run(args: argparse.Namespace) -> int:
+    executable = await webnn_browser.find()
+    async with launch(executable) as browser:
+        print(f"Chromium {browser.version}; median milliseconds; rounds: {args.rounds}")
+        bench = Bench(browser, executable, args.rounds, args.match, args.profile, args.files, args.llm)
+        for name in args.only or (["suite", "threads", "webnn"] if args.files else GROUPS):
+            await GROUPS[name](bench)
+    bench.results.sum_up()
+    return 1 if bench.results.faults else 0
+
+
+def main() -> int:
+    """The exit status is 1 if a figure can't be trusted. A missed bar is only printed."""
+    return asyncio.run(_run(_parser().parse_args()))

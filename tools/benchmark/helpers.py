@@ -1,0 +1,15 @@
+"""What the benchmark borrows from the tests: LiteRT as an oracle, photos, and a writer of small files."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+SHARED = ROOT.parent / "shared"
+
+sys.path.append(str(ROOT / "tests"))
+oracle, samples, programs, tiny_files, language_models, maker, layers = (
+    import_module(f"support.{name}")
+    for name in "oracle samples programs tiny_files language_models litert_cases.maker litert_cases.layers".split()
+)
+schema = tiny_files.schema

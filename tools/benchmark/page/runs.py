@@ -1,0 +1,115 @@
+"""Holds compiled models by name, and times them."""
+
+import gc
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import litewebnn as lw
+from benchmark.page.worker import placement_of
+from litewebnn.graph import Array
+
+Inputs = Mapping[str, Array]
+
+
+class Job(NamedTuple):
+    """A run makes each of `calls`."""
+
+    calls: Sequence[Callable[[], Awaitable[Any]]]
+    reports: Callable[[], Sequence[Any]]
+    sessions: Sequence[tuple[lw.Session, Inputs]] = ()
+
+
+prepared: dict[str, Job] = {}
+
+
+def _since(started: float) -> float:
+    return (time.perf_counter() - started) * 1000
+
+
+def hold(name: str, sessions: Sequence[tuple[lw.Session, Inputs]]) -> None:
+    calls = [partial(session.run, inputs) for session, inputs in sessions]
+    prepared[name] = Job(calls, lambda: [session.report for session, _ in sessions], sessions)
+
+
+async def prepare(
+    name: str,
+    url: str,
+    calls: Sequence[tuple[str | None, Inputs]],
+    carried: Sequence[str],
+    settings: Mapping[str, Any],
+) -> tuple[list[bytes], float]:
+    """The outputs of a first run, and the milliseconds to compile."""
+    prepared.pop(name, None)
+    model, started = await lw.fetch(url), time.perf_counter()
+    sessions, state, carry = [], None, dict(zip(carried, carried))
+    for signature, inputs in calls:
+        session = await model.compile(signature=signature, state=state, carry=carry, **settings)
+        sessions.append((session, inputs))
+        state = session.state
+    ms = _since(started)
+    hold(name, sessions)
+    *_, outputs = [await call() for call in prepared[name].calls]
+    return [y.tobytes() for y in outputs.values()], ms
+
+
+async def prepare_interpreter(
+    name: str, url: str, inputs: Sequence[Array], settings: Mapping[str, Any]
+) -> tuple[list[bytes], float]:
+    """Like `prepare`."""
+    data, started = (await lw.fetch(url)).to_bytes(), time.perf_counter()
+    interpreter = lw.Interpreter(
+        model_content=data, backend=settings["backend"], num_threads=settings.get("threads")
+    )
+    interpreter.allocate_tensors()
+    ms = _since(started)
+    given, wanted = interpreter.get_input_details(), interpreter.get_output_details()
+
+    async def invoke() -> list[Array]:
+        for details, x in zip(given, inputs):
+            interpreter.set_tensor(details["index"], x)
+        interpreter.invoke()
+        return [interpreter.get_tensor(details["index"]) for details in wanted]
+
+    prepared[name] = Job([invoke], lambda: [interpreter.report])
+    return [y.tobytes() for y in await invoke()], ms
+
+
+async def measure(name: str, ms: float, first_call: int) -> list[float]:
+    """The milliseconds of each run, for about `ms`."""
+    calls, times, began = prepared[name].calls[first_call:], [], time.perf_counter()
+    while _since(began) < ms:
+        started = time.perf_counter()
+        for call in calls:
+            await call()
+        times.append(_since(started))
+    return times
+
+
+async def placement(name: str) -> dict[str, int]:
+    return placement_of(prepared[name].reports())
+
+
+async def profile(name: str, call: int) -> str:
+    session, inputs = prepared[name].sessions[call]
+    return repr(await session.profile(inputs))
+
+
+async def at_many_sizes(url: str, backend: str, count: int) -> None:
+    """Run a model at `count` batch sizes, and then compile and run it as often. All the sessions stay open."""
+    model = await lw.fetch(url)
+    (info,), first = model.inputs, await model.compile(backend)
+    for size in range(1, count + 1):
+        await first.run(np.ones((size, *info.shape[1:]), info.dtype))
+    sessions, inputs = [first], {info.name: np.ones(info.shape, info.dtype)}
+    for _ in range(count):
+        sessions.append(await model.compile(backend))
+        await sessions[-1].run(inputs)
+    hold("many sizes", [(session, inputs) for session in sessions])
+
+
+async def collect() -> None:
+    gc.collect()

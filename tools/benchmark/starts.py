@@ -1,0 +1,126 @@
+"""What needs a new page each time: cold starts, and the peak of WebAssembly's memories."""
+
+import gzip
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from statistics import median
+
+from playwright.async_api import Page
+
+from benchmark import peer
+from benchmark.bench import Bench
+from benchmark.real_models import path_of
+from benchmark.results import table
+from benchmark.ways import exported
+from litewebnn.hosting import site
+from litewebnn.hosting.server import Files, serve
+from litewebnn.tflite import reader
+
+BARE = """
+const { loadPyodide } = await import("./bare/pyodide/pyodide.mjs");
+const python = await loadPyodide({ packages: ["numpy"] });
+python.runPython("import numpy");
+"""
+OURS = """
+const { startPython } = await import("./webnn_bridge/python.js");
+const python = await startPython({ files: ["model.tflite"] });
+await python.runPythonAsync(`
+import numpy as np, litewebnn as lw
+session = await lw.load("model.tflite").compile("BACKEND")
+await session.run(*(np.zeros(info.shape, info.dtype) for info in session.inputs))
+`);
+"""
+EXPORTED = """
+const model = await (await import("./exported/model.js")).load();
+await model.run([new Float32Array(128 * 128 * 3)]);
+if (model.pythonReason) throw new Error(model.pythonReason);
+"""
+PEER = """
+const { loadAndCompile, loadLiteRt, Tensor } = await import("@litertjs/core");
+const fetching = fetch("model.tflite").then((file) => file.bytes());
+const [bytes] = await Promise.all([fetching, loadLiteRt("litert/wasm/", { jspi: true })]);
+const model = await loadAndCompile(bytes, { accelerator: "webnn" });
+const outputs = await model.run([new Tensor(new Float32Array(128 * 128 * 3), [1, 128, 128, 3])]);
+await Promise.all(outputs.map((tensor) => tensor.data()));
+"""
+_MOST_ROUNDS = 7
+_EXPORTED_SCRIPTS = "model.js", "webnn_bridge/engines/webnn.js", "webnn_bridge/engines/lists.js"
+
+
+@asynccontextmanager
+async def _new_page(bench: Bench, files: Files) -> AsyncIterator[Page]:
+    """One with nothing cached."""
+    html = f'<!doctype html><script type="importmap">{peer.IMPORT_MAP}</script>'
+    with serve({**files, "index.html": html.encode()}) as url:
+        async with await bench.browser.new_page() as page:
+            await page.goto(url)
+            yield page
+
+
+def _sites() -> dict[str, bytes]:
+    return site.runtime() | site.under("bare", site.runtime(bytecode=False))
+
+
+async def starts(bench: Bench) -> None:
+    """the time from a cold page to the first result"""
+
+    async def time(script: str) -> float:
+        async with _new_page(bench, files) as page:
+            timed = f"async () => {{ const start = performance.now(); {script}; return performance.now() - start }}"
+            return float(await page.evaluate(timed))
+
+    for name in bench.chosen(["face_detection_short_range"]):
+        export = exported(path_of(name).read_bytes())
+        files: Files = {
+            **_sites(),
+            **peer.files(),
+            **site.under("exported", export),
+            "model.tflite": path_of(name),
+        }
+        scripts = OURS.replace("BACKEND", "webnn"), BARE, EXPORTED, PEER
+        times = [[await time(script) for script in scripts] for _ in range(min(bench.rounds, _MOST_ROUNDS))]
+        ours, bare, without_python, theirs = (round(median(column)) for column in zip(*times))
+        size = sum(len(gzip.compress(export[script])) for script in _EXPORTED_SCRIPTS)
+        rows = [
+            ("With Python", ours, f"{bare} for bare Pyodide with NumPy", ours / bare),
+            (
+                f"Exported, {size} bytes of gzipped script",
+                without_python,
+                f"{theirs} for LiteRT.js",
+                without_python / theirs,
+            ),
+        ]
+        table(f"Cold start of {name}", ("Start", "Ours", "Beside", "Ratio"), rows)
+
+
+async def _memories(bench: Bench, files: Files, script: str) -> tuple[int, int]:
+    """The bytes of Python's memory and of all others after a script. They never shrink, so those are their peaks."""
+    async with _new_page(bench, files) as page:
+        own = await page.evaluate(
+            f"async () => {{ {script}; return (self.kept = python)._module.HEAPU8.length }}"
+        )
+        debugger = await page.context.new_cdp_session(page)
+        kind = await debugger.send("Runtime.evaluate", {"expression": "WebAssembly.Memory.prototype"})
+        found = await debugger.send("Runtime.queryObjects", {"prototypeObjectId": kind["result"]["objectId"]})
+        total = "function () { return this.reduce((sum, { buffer }) => sum + buffer.byteLength, 0) }"
+        summed = await debugger.send(
+            "Runtime.callFunctionOn", {"objectId": found["objects"]["objectId"], "functionDeclaration": total}
+        )
+        return own, summed["result"]["value"] - own
+
+
+async def heap(bench: Bench) -> None:
+    """the peak of Python's heap and of the kernels' memory"""
+    rows = []
+    for name in bench.chosen(["resnet18_dynrange", "minilm_dynrange"]):
+        operators = reader.read(path_of(name).read_bytes()).main.subgraph.reachable()
+        tensors = {t for op in operators for t in op.inputs}
+        weights = 4 * sum(t.data.size for t in tensors if t and t.data is not None)
+        files: Files = {**_sites(), "model.tflite": path_of(name)}
+        bare, _ = await _memories(bench, files, BARE)
+        for backend in "webnn", "numpy":
+            python, kernels = await _memories(bench, files, OURS.replace("BACKEND", backend))
+            sizes = python - bare, kernels
+            rows.append((name, backend, *(round(size / 1e6) for size in sizes), sum(sizes) / weights))
+    head = "Model", "Backend", "Python's, MB", "The kernels', MB", "Both over the weights as float32"
+    table("Peak WebAssembly memory above Pyodide with NumPy", head, rows)
