@@ -1,7 +1,6 @@
-"""Copies of a file that LiteRT.js can run. Both sides are timed on the same copy."""
+"""Copies of a file that LiteRT.js can run."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -14,31 +13,41 @@ def unpacked(data: bytes) -> Any:
     return schema.ModelT.InitFromPackedBuf(data, 0)
 
 
-def has_variables(data: bytes) -> bool:
-    return any(tensor.isVariable for graph in unpacked(data).subgraphs for tensor in graph.tensors)
+def lacks_output_shapes(data: bytes) -> bool:
+    main = schema.Model.GetRootAs(data).Subgraphs(0)
+    return any(main.Tensors(index).ShapeLength() == 0 for index in main.OutputsAsNumpy())
 
 
 def with_true_shapes(data: bytes, inputs: Sequence[Array]) -> bytes:
     """With the shapes that its ends have for these inputs. LiteRT.js trusts the stored ones, or crashes."""
     model = unpacked(data)
-    main = model.subgraphs[0]
+    main, model.metadata = model.subgraphs[0], None  # a copy loses the packed files that it names
     arrays = [*inputs, *oracle.LiteRt(data, "builtin").run(inputs)]
     for index, array in zip([*main.inputs, *main.outputs], arrays):
         main.tensors[index].shape, main.tensors[index].shapeSignature = array.shape, None
     return bytes(tiny_files.packed(model))
 
 
-def with_plain_ends(data: bytes) -> bytes:
-    """With uint8 for int8 at its ends, by a QUANTIZE, and int32 for int64, by a CAST."""
+def in_float16(data: bytes) -> bytes:
+    model = unpacked(data)
+    for tensor in model.subgraphs[0].tensors:
+        if tensor.type == schema.TensorType.FLOAT32:
+            tensor.type, buffer = schema.TensorType.FLOAT16, model.buffers[tensor.buffer]
+            if buffer.data is not None:
+                buffer.data = buffer.data.view(np.float32).astype(np.float16).view(np.uint8)
+    return bytes(tiny_files.packed(model))
+
+
+def with_ends(data: bytes, inner_type: str, outer_type: str, kind: str = "CAST") -> bytes:
+    """With another type for one at its ends, by an operator of this `kind`."""
     file = tiny_files.TinyFile()
     file.model = unpacked(data)
     main = file.graph = file.model.subgraphs[0]
     outer: dict[int, int] = {}
     for index in *main.inputs, *main.outputs:
-        if plain := _plain(main.tensors[index]):
-            kind, tensor = plain
-            outer[index] = len(main.tensors)
-            main.tensors.append(tensor)
+        inner = main.tensors[index]
+        if inner.type == getattr(schema.TensorType, inner_type.upper()):
+            outer[index] = file.tensor(outer_type, inner.shape)
             if index in main.inputs:
                 file.operator(kind, [outer[index]], [index])
                 main.operators.insert(0, main.operators.pop())
@@ -49,17 +58,3 @@ def with_plain_ends(data: bytes) -> bytes:
         for end in [*signature.inputs, *signature.outputs] if signature.subgraphIndex == 0 else ():
             end.tensorIndex = outer.get(end.tensorIndex, end.tensorIndex)
     return bytes(file.bytes())
-
-
-def _plain(inner: Any) -> tuple[str, Any] | None:
-    """The operator between a tensor and one of a type that LiteRT.js has, and that one."""
-    tensor = deepcopy(inner)
-    tensor.name = b"plain " + (inner.name or b"")
-    if inner.type == schema.TensorType.INT8:
-        tensor.type = schema.TensorType.UINT8
-        tensor.quantization.zeroPoint = np.add(inner.quantization.zeroPoint, 128)
-        return "QUANTIZE", tensor
-    if inner.type == schema.TensorType.INT64:
-        tensor.type = schema.TensorType.INT32
-        return "CAST", tensor
-    return None

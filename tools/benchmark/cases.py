@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 import litewebnn as lw
+from benchmark import adapting
 from benchmark.helpers import oracle, schema
 from benchmark.results import Fault
 from litewebnn.graph import Array
@@ -16,6 +17,10 @@ Answer = Sequence[bytes]
 """The outputs of a case's last call, in our order, without those that are carried."""
 
 _NARROW = {getattr(schema.TensorType, name) for name in ("INT4", "INT8", "UINT8", "INT16")}
+
+
+class Disagreement(Fault):
+    """Two answers are far apart."""
 
 
 class Call(NamedTuple):
@@ -31,14 +36,20 @@ class Case:
     calls: Sequence[Call]
     carried: Sequence[str] = ()
     note: str = ""
+    twin: bytes = b""
+    """The file for LiteRT.js, if it can't run `data`. It takes and gives the same bytes."""
 
     @classmethod
     def of(cls, data: bytes, inputs: Sequence[Array], note: str = "") -> Self:
         """One call of the last signature, or of the main graph if there is none."""
         model = lw.load(data)
         signature = next(reversed(model.signatures), None)
-        names = (info.name for info in model.program(signature).inputs)
-        return cls(data, [Call(signature, dict(zip(names, inputs, strict=True)))], note=note)
+        program = model.program(signature)
+        call = Call(signature, {info.name: x for info, x in zip(program.inputs, inputs, strict=True)})
+        if any(info.dtype == np.int8 for info in (*program.inputs, *program.outputs)):
+            # A QUANTIZE would take LiteRT.js longer than most operators. This is a plain copy.
+            return cls(data, [call], note=note, twin=adapting.with_ends(data, "int8", "uint8", "BITCAST"))
+        return cls(data, [call], note=note)
 
     def outputs(self) -> list[lw.TensorInfo]:
         ends = lw.load(self.data).program(self.calls[-1].signature).outputs
@@ -63,8 +74,8 @@ class Case:
     def check(self, answer: Answer, expected: Answer) -> None:
         """Hold an answer to another by the tests' rule for a whole model."""
         infos = self.outputs()
-        ours, theirs = (_arrays(each, infos) for each in (answer, expected))
         try:
+            ours, theirs = (_arrays(each, infos) for each in (answer, expected))
             if not self._is_quantized():
                 oracle.assert_close(ours, theirs, oracle.FLOAT_MODEL)
                 return
@@ -73,8 +84,8 @@ class Case:
                 oracle.assert_quantized_close(ours, theirs, theirs, zeros)
                 return
             oracle.assert_quantized_close(ours, theirs, _arrays(self.native("ref")(), infos), zeros)
-        except AssertionError as error:
-            raise Fault(f"the answers are far apart: {' '.join(str(error).split()):.300}") from None
+        except (AssertionError, ValueError) as error:
+            raise Disagreement(f"the answers are far apart: {' '.join(str(error).split()):.300}") from None
 
     def _is_quantized(self) -> bool:
         model = schema.Model.GetRootAs(self.data)

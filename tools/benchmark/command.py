@@ -2,6 +2,9 @@
 
 import argparse
 import asyncio
+import os
+import sys
+import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
@@ -17,6 +20,7 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "models": speed.models,
     "odd": speed.odd,
     "webnn": speed.webnn,
+    "loops": speed.default_loops,
     "llm": language.llm,
     "auto": choice.auto,
     "memory": memory.memory,
@@ -70,16 +74,26 @@ def _parser() -> argparse.ArgumentParser:
 
 
 async def _run(args: argparse.Namespace) -> int:
-    executable = await webnn_browser.find()
+    executable = (
+        os.environ.get("LITEWEBNN_BROWSER") or await webnn_browser.find()
+    )  # which starts each in turn
     async with launch(executable) as browser:
         print(f"Chromium {browser.version}; median milliseconds; rounds: {args.rounds}")
         bench = Bench(browser, executable, args.rounds, args.match, args.profile, args.files, args.llm)
         for name in args.only or (["suite", "threads", "webnn"] if args.files else GROUPS):
+            started = time.monotonic()
             await GROUPS[name](bench)
+            print(f"\n({name} took {time.monotonic() - started:.0f} s)", file=sys.stderr)
     bench.results.sum_up()
+    if not (args.llm or args.only or args.files):
+        print("\nNo language model was measured: name one with --llm")
     return 1 if bench.results.faults else 0
 
 
 def main() -> int:
     """The exit status is 1 if a figure can't be trusted. A missed bar is only printed."""
-    return asyncio.run(_run(_parser().parse_args()))
+    parser = _parser()
+    args = parser.parse_args()
+    if "llm" in (args.only or ()) and not args.llm:
+        parser.error("the group llm needs --llm")
+    return asyncio.run(_run(args))

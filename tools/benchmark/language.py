@@ -71,7 +71,9 @@ async def llm(bench: Bench) -> None:
             for other in single, threaded:
                 case.check(prepared.answer, await other.prepare(case))
             times = await medians(bench, case, [prepared, single, threaded])
-            profiles = [await prepared.profile(call) if bench.profile else "" for call in (_DECODE, 0)]
+            profiles = [
+                (await prepared.profile(call, 3))[0] if bench.profile else "" for call in (_DECODE, 0)
+            ]
             for column, count in enumerate(["one thread", "two threads"], 1):
                 rows = [
                     Row(name, each[0], each[column], prepared.compile_ms, profile=profile * (column == 1))

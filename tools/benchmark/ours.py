@@ -55,8 +55,10 @@ class Prepared(NamedTuple):
     async def turn(self, ms: float, first_call: int = 0) -> list[float]:
         return list(await self.page.call("runs.measure", self.name, ms, first_call))
 
-    async def profile(self, call: int = 0) -> str:
-        return str(await self.page.call("runs.profile", self.name, call))
+    async def profile(self, call: int = 0, runs: int = 10) -> tuple[str, str]:
+        """The profile as text, and the operators in it that had no kernel."""
+        text, on_numpy = await self.page.call("runs.profile", self.name, call, runs)
+        return text, ", ".join(on_numpy)
 
     async def check_placement(self) -> None:
         check_placement(await self.page.call("runs.placement", self.name), self.settings)

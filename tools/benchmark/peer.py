@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from playwright.async_api import Error, Page
+from playwright.async_api import ConsoleMessage, Error, Page
 
 from benchmark.cases import Answer, Call, Case
 from benchmark.helpers import ROOT
@@ -60,14 +60,16 @@ class Peer:
     def __init__(self, beside: Ours, mode: Mode):
         self._python, self._mode = beside.python, mode
         self._page: Page | None = None
-        self.is_fully_accelerated = False
+        self._errors: list[str] = []
 
     async def prepare(self, case: Case) -> Answer:
         """Compile a case, and run it once."""
-        self._python.files[MODEL_URL] = case.data
+        self._python.files[MODEL_URL] = case.twin or case.data
         calls = [{"signature": call.signature, "inputs": offered(self._python, call)} for call in case.calls]
         found = await self._call("prepare", MODEL_URL, self._mode.compile, calls, list(case.carried))
-        self.is_fully_accelerated, outputs = found["isFullyAccelerated"], found["outputs"]
+        if self._mode == WEBNN and not found["isAllOnWebNN"]:
+            raise Fault("LiteRT.js fell back from WebNN")
+        outputs = found["outputs"]
         if case.calls[-1].signature is None:
             return [b64decode(data) for _, data in outputs]
         return [b64decode(dict(outputs)[info.name]) for info in case.outputs()]
@@ -82,19 +84,29 @@ class Peer:
 
     async def _call(self, function: str, *args: Any) -> Any:
         page = self._page = self._page or await self._open()
+        self._errors.clear()
         try:
             called = page.evaluate(f"args => peer.{function}(...args)", list(args))
-            return await asyncio.wait_for(called, _PATIENCE_SECONDS)
+            result = await asyncio.wait_for(called, _PATIENCE_SECONDS)
+            if not self._errors:
+                return result
         except (Error, TimeoutError) as error:
-            await self.close()  # its memory may be damaged
-            why = str(error).partition("\n")[0].removeprefix("Page.evaluate: ") or "it never ended"
-            raise PeerFailed(f"LiteRT.js failed: {why:.200}") from None
+            self._errors.append(str(error).removeprefix("Page.evaluate: ") or "it never ended")
+        why = " ".join(self._errors[0].splitlines()[0].split()).rstrip(".")
+        await self.close()  # its memory may be damaged
+        raise PeerFailed(f"LiteRT.js failed: {why:.120}")
+
+    def _hear(self, message: ConsoleMessage) -> None:
+        """A run that fails throws nothing. It logs, and gives outputs that it never wrote."""
+        if message.text.startswith("ERROR: "):
+            self._errors.append(message.text.removeprefix("ERROR: "))
 
     async def _open(self) -> Page:
         self._python.files |= files()
         browser = self._python.page.context.browser
         assert browser
         page = await browser.new_page()
+        page.on("console", self._hear)
         await page.goto(self._python.page.url)
         await page.add_script_tag(content=IMPORT_MAP, type="importmap")
         start = (

@@ -30,6 +30,8 @@ SPEED_SUITE = [
     "minilm_dynrange",
 ]
 _FOLDERS = SHARED, SHARED / "field"
+_SAMPLE_RATE = "decoded_sample_data:1"
+"""The name that TensorFlow gives that input."""
 
 
 def path_of(name: str) -> Path:
@@ -38,6 +40,10 @@ def path_of(name: str) -> Path:
 
 def from_files(paths: Iterable[Path | zipfile.Path]) -> Cases:
     return {path.stem: partial(from_file, path) for path in paths}
+
+
+def suite() -> Cases:
+    return from_files(map(path_of, SPEED_SUITE))
 
 
 def others() -> Cases:
@@ -61,9 +67,9 @@ def from_file(path: Path | zipfile.Path) -> Case:
     data, note = path.read_bytes(), ""
     model = lw.load(data)
     ends = *model.inputs, *model.outputs
-    if narrow := {info.dtype.name for info in ends} & {"int8", "int64"}:
-        data, note = adapting.with_plain_ends(data), f"a copy without {' or '.join(narrow)} at its ends"
-    if any(-1 in info.shape_signature for info in ends):
+    if any(info.dtype == np.int64 for info in ends):
+        data, note = adapting.with_ends(data, "int64", "int32"), "with int32 for int64 at its ends"
+    if any(-1 in info.shape_signature for info in ends) or adapting.lacks_output_shapes(data):
         data = adapting.with_true_shapes(data, _inputs(lw.load(data).inputs))
     model = lw.load(data)
     return Case.of(data, _inputs([model, *model.signatures.values()][-1].inputs), note)
@@ -76,4 +82,6 @@ def _inputs(infos: tuple[lw.TensorInfo, ...]) -> list[Array]:
         if x.ndim == 4 and x.shape[0] == 1 and min(x.shape[1:3]) > 16 and x.shape[3] == 3:
             photo = samples.picture("astronaut", {"shape": x.shape, "dtype": x.dtype.name})
             arrays[place] = np.ascontiguousarray(photo)
+        elif infos[place].name == _SAMPLE_RATE:
+            x[...] = 16000
     return arrays

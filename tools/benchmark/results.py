@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from math import inf, isnan
 from statistics import geometric_mean
 from typing import NamedTuple
 
@@ -21,10 +22,15 @@ class Row(NamedTuple):
     compile_ms: float
     note: str = ""
     profile: str = ""
+    peer_failure: str = ""
+    """With one, `theirs` is native LiteRT's time, or NaN."""
 
     @property
     def ratio(self) -> float:
         return (self.ours + SLACK_MS) / (self.theirs + SLACK_MS)
+
+    def cells(self) -> tuple[object, ...]:
+        return self.name, self.ours, self.theirs, self.ratio, round(self.compile_ms), self.note
 
 
 class Bars(NamedTuple):
@@ -37,10 +43,16 @@ class Bars(NamedTuple):
 
 def table(title: str, head: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print Markdown, unless there are no rows."""
-    if body := [[f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row] for row in rows]:
+    if body := [[*map(_text, row)] for row in rows]:
         print(f"\n## {title}\n")
         for line in head, ["---"] * len(head), *body:
             print("|", " | ".join(line), "|", flush=True)
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return "" if isnan(cell) else f"{cell:.2f}"
+    return str(cell).replace("|", "\\|")
 
 
 def verdict(holds: bool) -> str:
@@ -62,18 +74,21 @@ class Results:
             self.faults.append(f"{name}: {fault}")
 
     def ratios(self, title: str, rows: Iterable[Row], bars: Bars | None = None) -> None:
-        """Print a group's table, the worst first."""
-        if not (rows := sorted(rows, key=lambda row: -row.ratio)):
-            return
-        mean, worst = geometric_mean(row.ratio for row in rows), rows[0]
-        cells = [(row.name, row.ours, row.theirs, row.ratio, round(row.compile_ms), row.note) for row in rows]
-        head = "Case", "Ours", "LiteRT.js", "Ratio", "Our compile", "Note"
-        table(title, head, [*cells, ("Geometric mean", "", "", mean, "", "")])
-        if bars:
-            outcome = verdict(mean <= bars.mean and worst.ratio <= bars.worst)
-            print(f"\nBar {bars.mean}, no case above {bars.worst}, aim {bars.aim}: {outcome}")
-            named = f"{worst.ratio:.2f}, {worst.name}"
-            self._groups.append((title, len(rows), mean, bars.mean, named, bars.worst, bars.aim, outcome))
+        """Print a group's table, the worst first. The cases that LiteRT.js fails count in no mean."""
+        rows = sorted(rows, key=lambda row: inf if isnan(row.ratio) else -row.ratio)
+        if paired := [row for row in rows if not row.peer_failure]:
+            mean, worst = geometric_mean(row.ratio for row in paired), paired[0]
+            cells = [*(row.cells() for row in paired), ("Geometric mean", "", "", mean, "", "")]
+            table(title, ("Case", "Ours", "LiteRT.js", "Ratio", "Our compile", "Note"), cells)
+            if bars:
+                outcome = verdict(mean <= bars.mean and worst.ratio <= bars.worst)
+                named = f"{worst.ratio:.2f} ({worst.name})"
+                self._groups.append(
+                    (title, len(paired), mean, bars.mean, named, bars.worst, bars.aim, outcome)
+                )
+        head = "Case", "Ours", "Native LiteRT", "Ratio", "Our compile", "Note", "Why"
+        unpaired = ((*row.cells(), row.peer_failure) for row in rows if row.peer_failure)
+        table(f"{title}: what LiteRT.js can't run", head, unpaired)
         for row in rows:
             if row.profile:
                 print(f"\n{row.name}:\n```\n{row.profile}\n```")

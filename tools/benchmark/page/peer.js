@@ -15,9 +15,23 @@ let calls = [];
 /** @type {Map<string, Tensor>} The outputs that are the next call's inputs. They are never read. */
 const carried = new Map();
 
-/** @param {LoadLiteRtOptions} options */
+/** @param {LoadLiteRtOptions} options It throws if the page can't give the threads or the JSPI that they ask for. */
 export async function start(options) {
   await loadLiteRt("litert/wasm/", options);
+}
+
+/** A run's outputs, and whether it dispatched a graph to WebNN. */
+async function watchedRun() {
+  const context = /** @type {any} */ (globalThis).MLContext?.prototype ?? {};
+  const { dispatch } = context;
+  let dispatched = false;
+  context.dispatch = function (/** @type {unknown[]} */ ...args) {
+    dispatched = true;
+    return dispatch.apply(this, args);
+  };
+  const outputs = await run();
+  context.dispatch = dispatch;
+  return { outputs, dispatched };
 }
 
 /**
@@ -31,7 +45,8 @@ async function callable(compiled, { signature, inputs }, kept) {
   for (const { name, shape } of ends.filter(({ name }) => kept.includes(name) && !carried.has(name))) {
     carried.set(name, new Tensor(new Float32Array(shape.reduce((a, b) => a * b)), shape));
   }
-  const sources = ends.map(({ name }, i) => (signature === null ? given[i] : given.find((x) => x.name === name)));
+  const plain = given.map(({ data, ...x }) => ({ ...x, data: data instanceof Int8Array ? new Uint8Array(data) : data }));
+  const sources = ends.map(({ name }, i) => (signature === null ? plain[i] : plain.find((x) => x.name === name)));
   return async () => {
     const tensors = sources.map((x, i) =>
       x ? new Tensor(x.data, x.shape) : /** @type {Tensor} */ (carried.get(ends[i].name)),
@@ -71,8 +86,11 @@ export async function prepare(url, options, wanted, kept) {
   model = await loadAndCompile(url, options);
   calls = [];
   for (const call of wanted) calls.push(await callable(model, call, kept));
-  const outputs = (await run()).map(([name, data]) => [name, base64(data)]);
-  return { outputs, isFullyAccelerated: model.isFullyAccelerated };
+  const { outputs, dispatched } = await watchedRun();
+  return {
+    outputs: outputs.map(([name, data]) => [name, base64(data)]),
+    isAllOnWebNN: dispatched && model.isFullyAccelerated,
+  };
 }
 
 /** @type {(ms: number, firstCall: number) => Promise<number[]>} */

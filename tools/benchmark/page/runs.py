@@ -93,9 +93,10 @@ async def placement(name: str) -> dict[str, int]:
     return placement_of(prepared[name].reports())
 
 
-async def profile(name: str, call: int) -> str:
+async def profile(name: str, call: int, runs: int) -> tuple[str, list[str]]:
     session, inputs = prepared[name].sessions[call]
-    return repr(await session.profile(inputs))
+    entries = await session.profile(inputs, runs=runs)
+    return repr(entries), sorted({entry.work.split()[0] for entry in entries if entry.backend == "numpy"})
 
 
 async def at_many_sizes(url: str, backend: str, count: int) -> None:

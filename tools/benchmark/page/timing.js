@@ -1,6 +1,6 @@
 // What the contenders in JavaScript share.
 
-const ARRAYS = { float32: Float32Array, int32: Int32Array, uint8: Uint8Array };
+const ARRAYS = { float32: Float32Array, int32: Int32Array, int8: Int8Array, uint8: Uint8Array };
 
 /** @typedef {{ name: string, url: string, dtype: keyof typeof ARRAYS, shape: number[] }} Input */
 
