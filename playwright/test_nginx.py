@@ -73,12 +73,16 @@ async def test_the_demos_and_the_notebooks(browser, public, tmp_path):
             await page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
             cells = await page.evaluate("jupyterapp.shell.currentWidget.model.toString()")
             assert "The same best guess: True" in cells and not await page.evaluate("crossOriginIsolated")
-            await page.wait_for_function("navigator.serviceWorker.controller?.scriptURL.includes('/jupyter/')")
+            await page.wait_for_function(
+                "navigator.serviceWorker.controller?.scriptURL.includes('/jupyter/')"
+            )
             await opened_isolated(page, url)
 
 
 async def test_the_headers_of_the_docs(browser, public, tmp_path):
-    headers = re.search(r"```text\n(location.*?)```", (ROOT / "docs/pages.md").read_text("utf-8"), re.DOTALL)[1]
+    headers = re.search(r"```text\n(location.*?)```", (ROOT / "docs/pages.md").read_text("utf-8"), re.DOTALL)[
+        1
+    ]
     with nginx(public, tmp_path, more=headers) as url:
         async with await browser.new_page(service_workers="block") as page:
             page.set_default_timeout(120_000)

@@ -47,10 +47,9 @@ def product(c):
         return convolution(c, c.pick([1, 1, 3]), c.size() + 1, c.size())
     dtype, depth = c.pick(["int8", "uint8"]), c.pick([c.size(), 700])
     weights, bias = weights_and_bias(c, dtype, c.pick([c.size(), 70]), depth)
-    rows = c.reshape(real(c, dtype, rows := c.pick([1, c.size(), 70]), 1, depth), [rows, depth])
-    return stored(
-        c, c.reshape(c.gemm(rows, weights, c=bias, b_transpose=True), [1, rows, weights.shape[0]]), dtype
-    )
+    rows = c.pick([1, c.size(), 70])
+    y = c.gemm(c.reshape(real(c, dtype, rows, 1, depth), [rows, depth]), weights, c=bias, b_transpose=True)
+    return stored(c, c.reshape(y, [1, *y.shape]), dtype)
 
 
 def pool(c, op):

@@ -4,7 +4,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from litewebnn.backends.numpy import NumPy
+from litewebnn.backends import FALLBACK
 from litewebnn.backends.plan import Plan
 from litewebnn.backends.protocol import Options
 from litewebnn.backends.wasm import Wasm, records
@@ -46,7 +46,7 @@ class Guarded(Wasm):
     async def hold(self, array):
         return array
 
-    async def compile(self, model, *before, rest=(NumPy(),)):
+    async def compile(self, model, *before, rest=FALLBACK[1:]):
         return await Session.start(model.program(), Settings((*before, self, *rest)), State())
 
     def plan(self, graph, target):

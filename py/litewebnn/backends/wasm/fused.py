@@ -32,7 +32,7 @@ class _Fused(Operator):
 
 
 integer_product = _Fused("integer_product")
-"""A convolution or a dense layer from bytes to bytes. Its `filter` has the output channels first."""
+"""A convolution or a dense layer from bytes to bytes. Its `weights` have the output channels first."""
 round_items = _Fused("round_items")
 """Each item along the first axis as int8, and then the scale and the zero point of each."""
 rounded_product = _Fused("rounded_product")

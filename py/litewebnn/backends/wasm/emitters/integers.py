@@ -41,7 +41,7 @@ def _window(node: Node, y: Operand) -> Window:
     if node.input.rank == 2:
         return windows.dense(node.input, y, *node.input.shape)
     groups = 1 if windows.is_depthwise(node) else node["groups"]
-    return windows.sliding(node, y, node["filter"].shape[1:3], groups)
+    return windows.sliding(node, y, node["weights"].shape[1:3], groups)
 
 
 def _multiply(record: IntegerWindow, stored: packing.Stored) -> Work:
@@ -71,13 +71,13 @@ def _integer_product(node: Node, chain: Chain) -> Work:
     input, window, filter = (
         _bytewise(node.input, node["input_zero"]),
         _window(node, chain.result),
-        node["filter"],
+        node["weights"],
     )
     outputs = filter.shape[0]
     whole = ops.reshape(
         ops.cast(filter - 128, "int8") if _flip(filter) else filter, [outputs, filter.size // outputs]
     )
-    weight_zero = node["filter_zero"] - _flip(filter)
+    weight_zero = node["weight_zero"] - _flip(filter)
     totals = fused.row_sums(whole) - weight_zero * whole.shape[1]
     bias = (node["bias"] or totals.like(0)) - totals * (input.zero + 128)
     if windows.is_depthwise(node):
@@ -154,7 +154,7 @@ def _rounded_product(node: Node, chain: Chain) -> Work:
     bias = node["bias"] or chain.per_channel(ops.add) or packing.zeros(node.output.shape[-1])
     finish = windows.finish(chain.epilogue())
     window = _window(node, chain.result)
-    stored = packing.integers(node["filter"], node["scale"], window.groups, node["bits"])
+    stored = packing.integers(node["weights"], node["scale"], window.groups, node["bits"])
     assert stored.scales
     blocks = stored.scales.shape[2]
     sums = fused.row_sums(ops.reshape(stored.values, [*stored.scales.shape, window.depth // blocks]))

@@ -114,11 +114,11 @@ def _product(node: Node, inner: Node, target: Scale) -> Replacement:
     result: Operand = fused.integer_product(
         *node.types,
         input=x,
-        filter=filter,
+        weights=filter,
         bias=bias,
         scales=constant(np.broadcast_to(scales / np.float32(target.factor), filter.shape[:1])),
         input_zero=source.zero,
-        filter_zero=int(weights.zero_point.flat[0]),
+        weight_zero=int(weights.zero_point.flat[0]),
         output_zero=target.zero,
         **_geometry(inner),
     )
@@ -208,7 +208,7 @@ def _rounded(node: Node) -> Replacement:
         *node.types,
         input=whole,
         ranges=ranges,
-        filter=filter,
+        weights=filter,
         scale=scale,
         bias=bias,
         bits=node["bits"] or 8,
