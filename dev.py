@@ -33,7 +33,7 @@ TASKS = {
         ["npm", "run", "--silent", "lint"],
     ],
     "generate": [[PYTHON, "tools/generate.py"]],
-    "bench": [[PYTHON, "tools/benchmark"]],
+    "bench": [[PYTHON, "tools/bench.py"]],
     "fuzz": [[PYTHON, "-m", "pytest", "playwright/test_random_graphs.py", "--graphs=5000"]],
     "mutate": [
         [PYTHON, "-m", "pytest", "-k", "test_mutations or damaged_files_that_load", "--mutations=100000"]

@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 Turn = Callable[[float], Awaitable[list[float]]]
 """Runs for about so many milliseconds, and at least once. It gives the milliseconds of each run."""
 
-SHORT_TURN_MS, LONG_TURN_MS = 20, 100
+SHORT_TURN_MS, LONG_TURN_MS = 20, 60
+_FEWEST_RUNS, _OVERRUN = 3, 10
+"""A contender that has taken so many times its share sits out the remaining rounds."""
 _GLANCE_SECONDS, _PATIENCE_SECONDS = 0.025, 10
 
 
@@ -50,6 +52,8 @@ class Bench:
         times: list[list[float]] = [[] for _ in turns]
         for _ in range(self.rounds):
             for turn, own in zip(turns, times):
+                if len(own) >= _FEWEST_RUNS and sum(own) > _OVERRUN * self.rounds * ms:
+                    continue
                 own += await turn(ms)
                 if threaded:  # a pool's threads may spin after a run, on the cores that the next one needs
                     await self.settle()

@@ -22,7 +22,7 @@ async def graphs(bench: Bench) -> None:
             rows = []
             for backend in "webnn", "numpy":
                 small, large = await page.call(
-                    "networks.compile_times", backend, min(bench.rounds, 5), 500, 5000
+                    "networks.compile_times", backend, min(bench.rounds, 3), 500, 5000
                 )
                 rows.append((backend, round(small), round(large), large / small))
             table(_COMPILES, ("Backend", "500 nodes", "5,000 nodes", "Ratio"), rows)

@@ -56,7 +56,7 @@ class Prepared(NamedTuple):
         return list(await self.page.call("runs.measure", self.name, ms, first_call))
 
     async def profile(self, call: int = 0, runs: int = 10) -> tuple[str, str]:
-        """The profile as text, and the operators in it that had no kernel."""
+        """The profile as text, with like nodes summed, and the operators in it that had no kernel."""
         text, on_numpy = await self.page.call("runs.profile", self.name, call, runs)
         return text, ", ".join(on_numpy)
 

@@ -72,7 +72,7 @@ def from_file(path: Path | zipfile.Path) -> Case:
     if any(-1 in info.shape_signature for info in ends) or adapting.lacks_output_shapes(data):
         data = adapting.with_true_shapes(data, _inputs(lw.load(data).inputs))
     model = lw.load(data)
-    return Case.of(data, _inputs([model, *model.signatures.values()][-1].inputs), note)
+    return Case.of(data, _inputs(model.program(next(reversed(model.signatures), None)).inputs), note)
 
 
 def _inputs(infos: tuple[lw.TensorInfo, ...]) -> list[Array]:

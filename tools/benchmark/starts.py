@@ -43,7 +43,7 @@ const model = await loadAndCompile(bytes, { accelerator: "webnn" });
 const outputs = await model.run([new Tensor(new Float32Array(128 * 128 * 3), [1, 128, 128, 3])]);
 await Promise.all(outputs.map((tensor) => tensor.data()));
 """
-_MOST_ROUNDS = 7
+_MOST_ROUNDS = 5
 _EXPORTED_SCRIPTS = "model.js", "webnn_bridge/engines/webnn.js", "webnn_bridge/engines/lists.js"
 
 

@@ -45,8 +45,13 @@ async function callable(compiled, { signature, inputs }, kept) {
   for (const { name, shape } of ends.filter(({ name }) => kept.includes(name) && !carried.has(name))) {
     carried.set(name, new Tensor(new Float32Array(shape.reduce((a, b) => a * b)), shape));
   }
-  const plain = given.map(({ data, ...x }) => ({ ...x, data: data instanceof Int8Array ? new Uint8Array(data) : data }));
-  const sources = ends.map(({ name }, i) => (signature === null ? plain[i] : plain.find((x) => x.name === name)));
+  const plain = given.map(({ data, ...x }) => ({
+    ...x,
+    data: data instanceof Int8Array ? new Uint8Array(data) : data,
+  }));
+  const sources = ends.map(({ name }, i) =>
+    signature === null ? plain[i] : plain.find((x) => x.name === name),
+  );
   return async () => {
     const tensors = sources.map((x, i) =>
       x ? new Tensor(x.data, x.shape) : /** @type {Tensor} */ (carried.get(ends[i].name)),

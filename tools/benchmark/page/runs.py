@@ -1,7 +1,9 @@
 """Holds compiled models by name, and times them."""
 
 import gc
+import re
 import time
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,8 +13,10 @@ import numpy as np
 import litewebnn as lw
 from benchmark.page.worker import placement_of
 from litewebnn.graph import Array
+from litewebnn.interpreter import Interpreter
 
 Inputs = Mapping[str, Array]
+_NODE_NAME = re.compile(r" '.*'")
 
 
 class Job(NamedTuple):
@@ -61,7 +65,7 @@ async def prepare_interpreter(
 ) -> tuple[list[bytes], float]:
     """Like `prepare`."""
     data, started = (await lw.fetch(url)).to_bytes(), time.perf_counter()
-    interpreter = lw.Interpreter(
+    interpreter = Interpreter(
         model_content=data, backend=settings["backend"], num_threads=settings.get("threads")
     )
     interpreter.allocate_tensors()
@@ -96,7 +100,19 @@ async def placement(name: str) -> dict[str, int]:
 async def profile(name: str, call: int, runs: int) -> tuple[str, list[str]]:
     session, inputs = prepared[name].sessions[call]
     entries = await session.profile(inputs, runs=runs)
-    return repr(entries), sorted({entry.work.split()[0] for entry in entries if entry.backend == "numpy"})
+    alike: dict[str, list[float]] = defaultdict(list)
+    by_operator: dict[str, list[float]] = defaultdict(list)
+    for entry in entries:
+        alike[f"{entry.backend:5}  {_NODE_NAME.sub('', entry.work)}"].append(entry.ms)
+        by_operator[entry.work.split()[0]].append(entry.ms)
+    total = f"{sum(entry.ms for entry in entries):8.2f} ms  in all"
+    text = "\n".join([*_slowest(alike, 20), "", *_slowest(by_operator, 8), total])
+    return text, sorted({entry.work.split()[0] for entry in entries if entry.backend == "numpy"})
+
+
+def _slowest(groups: Mapping[str, list[float]], count: int) -> list[str]:
+    order = sorted(groups.items(), key=lambda group: -sum(group[1]))
+    return [f"{sum(times):8.2f} ms  {len(times):4} x  {name}" for name, times in order[:count]]
 
 
 async def at_many_sizes(url: str, backend: str, count: int) -> None:
