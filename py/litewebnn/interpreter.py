@@ -52,8 +52,8 @@ def load_delegate(library: str, options: object = None) -> NoReturn:
 class Interpreter:
     """Runs a .tflite file, given as a path or as bytes.
 
-    `backend`, `device` and `num_threads` are as for `Model.compile`. The other `experimental_` options are accepted, and
-    change nothing.
+    `backend`, `device` and `num_threads` are as for `Model.compile`. The other `experimental_` options are accepted,
+    and change nothing.
     """
 
     def __init__(

@@ -79,7 +79,7 @@ class Image:
     async def of(cls, device, plan, blocks):
         self, body = cls(), plan.body
         ports = [*plan.inputs, *plan.outputs]
-        rooms = body["room"] * device.threads.count
+        rooms = body["room"] * device.threads.number
         starts, size = spaced([body["arena"] + rooms, *(x.nbytes for x in (*ports, *plan.weights))])
         for output, source in enumerate(body["inPlace"], 1 + len(plan.inputs)):
             starts[output] = starts[output if source is None else 1 + source]

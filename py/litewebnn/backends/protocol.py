@@ -23,7 +23,7 @@ class Options(NamedTuple):
 class Threads(NamedTuple):
     """How many of our own a device works on, and how to get more if it could use them."""
 
-    count: int = 1
+    number: int = 1
     advice: str = ""
 
 

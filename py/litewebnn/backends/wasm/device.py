@@ -81,7 +81,7 @@ class Threaded(NamedTuple):
 
     async def load(self, plan: Plan) -> "_Steps":
         weights, size = self.kernels.weights.get(plan.weights, self.kernels.write)
-        steps = _Steps(self.kernels, plan, weights, size, self.threads.count)
+        steps = _Steps(self.kernels, plan, weights, size, self.threads.number)
         # A worker starts only when this thread pauses. Until then a run does without it.
         if not self.options.cannot_wait and (starting := self.kernels.handle.starting()):
             await starting

@@ -141,8 +141,8 @@ def _largest(node: Node, chain: Chain) -> Work:
 
 @emits("round_items", when=[])
 def _round(node: Node, chain: Chain) -> Work:
-    x = node.input
-    record = Rounding(x, *node.outputs, items=x.shape[0], size=x.size // x.shape[0])
+    x, (whole, ranges) = node.input, node.outputs
+    record = Rounding(x, whole, ranges, items=x.shape[0], size=x.size // x.shape[0])
     return [
         Step("measure", record, ELEMENT * x.size * (x.shape[0] > 1)),
         Step("round_items", record, ELEMENT * x.size),

@@ -17,7 +17,8 @@ from litewebnn.passes.epilogues import Chain
 _WEIGHTS_AT_ONCE = 1 << 15
 """So many go through all the pixels, and stay in the cache meanwhile."""
 _POINTS = 16
-_TO_POINTS = np.kron(*[np.float32([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]])] * 2)
+_ALONG_AN_AXIS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
+_TO_POINTS = np.kron(_ALONG_AN_AXIS, _ALONG_AN_AXIS)
 """Winograd's transform of a 3 by 3 filter."""
 
 
@@ -69,8 +70,8 @@ def _convolution(node: Node, chain: Chain) -> Work:
         finish=finish,
     )
     if not filter.is_constant:
-        steps = {"row_step": window.y_step, "column_step": 1, "group_bytes": 4 * window.outputs}
-        return _convolve(window._replace(weights=filter, format=Format.STRIDED, **steps))
+        window = window._replace(row_step=window.y_step, column_step=1, group_bytes=4 * window.outputs)
+        return _convolve(window._replace(weights=filter, format=Format.STRIDED))
     stored = packing.narrowest(relayout(filter, layout, "ohwi"), groups)
     if stored.format is Format.FLOATS and _suits_winograd(window):
         return _winograd(window, relayout(filter, layout, "hwoi"))

@@ -38,7 +38,7 @@ def _softmax(node: Node, chain: Chain) -> Work:
     return _along("softmax", node, 4 * ELEMENT)
 
 
-@emits("arg_max", when=[lambda node: (node.input.dtype, node.output.dtype) == (np.float32, np.int32)])
+@emits("arg_max", when=[lambda node: node.input.dtype == np.float32 and node.output.dtype == np.int32])
 def _place_of_largest(node: Node, chain: Chain) -> Work:
     return _along("place_of_largest", node)
 

@@ -51,11 +51,11 @@ def sliding(node: Node, y: Operand, window: Sequence[int], groups: int = 1) -> W
 
 
 def is_nhwc(node: Node) -> bool:
-    return (node["input_layout"] or node["layout"]) == "nhwc"
+    return "nhwc" in (node["input_layout"], node["layout"])
 
 
 def has_readable_filter(node: Node) -> bool:
-    return node["filter"].is_constant or node["filter_layout"] == "hwio"
+    return bool(node["filter"].is_constant or node["filter_layout"] == "hwio")
 
 
 def is_depthwise(node: Node) -> bool:

@@ -109,7 +109,7 @@ def _product(node: Node, inner: Node, target: Scale) -> Replacement:
         filter = relayout(filter, inner["filter_layout"], "ohwi")
     elif not inner["b_transpose"]:
         filter = ops.transpose(filter)
-    if bias and not (bias.is_constant and bias.type == (filter.shape[:1], np.int32)):
+    if bias and not (bias.is_constant and bias.shape == filter.shape[:1] and bias.dtype == np.int32):
         return None
     result: Operand = fused.integer_product(
         *node.types,

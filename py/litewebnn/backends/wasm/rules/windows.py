@@ -113,10 +113,11 @@ def _trimmed(full: Operand, node: Node) -> Operand:
 
 
 def _whole_image(node: Node) -> Replacement:
-    reduction = {ops.average_pool2d: ops.reduce_mean, ops.max_pool2d: ops.reduce_max}.get(node.op)
-    is_whole = reduction and is_nhwc(node) and node["window_dimensions"] == node.input.shape[1:3]
-    if not reduction or not is_whole or any(node["padding"]) or node.input.dtype.kind != "f":
+    if node.op not in (ops.average_pool2d, ops.max_pool2d) or not is_nhwc(node) or node.input.dtype.kind != "f":
         return None
+    if node["window_dimensions"] != node.input.shape[1:3] or any(node["padding"]):
+        return None
+    reduction = ops.reduce_max if node.op is ops.max_pool2d else ops.reduce_mean
     return reduction(node.input, axes=[1, 2], keep_dimensions=True)
 
 
