@@ -217,7 +217,9 @@ async def test_inspect_foretells_the_browsers_report(python, name, signature):
 
 def test_doctor(command, browser_that_refuses):
     said = command("doctor").stdout
-    assert re.search(r"WebNN cpu +works: 9\d of 95 operators.*nhwc", said) and re.search("isolated +yes", said)
+    assert re.search(r"WebNN cpu +works: 9\d of 95 operators.*nhwc", said) and re.search(
+        "isolated +yes", said
+    )
     refused = command("doctor", LITEWEBNN_BROWSER="/usr/bin/chromium").stdout
     assert "refused (NotSupportedError" in refused and "No browser here has a working WebNN" in refused
 

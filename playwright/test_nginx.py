@@ -72,13 +72,18 @@ async def test_the_demos_and_the_notebooks(browser, public, tmp_path):
             )
             await page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
             cells = await page.evaluate("jupyterapp.shell.currentWidget.model.toString()")
-            assert "The same best guess: True" in cells and not await page.evaluate("crossOriginIsolated")
-            await page.wait_for_function("navigator.serviceWorker.controller?.scriptURL.includes('/jupyter/')")
+            assert "The same best guess: True" in cells, cells
+            assert not await page.evaluate("crossOriginIsolated")
+            await page.wait_for_function(
+                "navigator.serviceWorker.controller?.scriptURL.includes('/jupyter/')"
+            )
             await opened_isolated(page, url)
 
 
 async def test_the_headers_of_the_docs(browser, public, tmp_path):
-    headers = re.search(r"```text\n(location.*?)```", (ROOT / "docs/pages.md").read_text("utf-8"), re.DOTALL)[1]
+    headers = re.search(r"```text\n(location.*?)```", (ROOT / "docs/pages.md").read_text("utf-8"), re.DOTALL)[
+        1
+    ]
     with nginx(public, tmp_path, more=headers) as url:
         async with await browser.new_page(service_workers="block") as page:
             page.set_default_timeout(120_000)
@@ -91,7 +96,7 @@ async def test_the_headers_of_the_docs(browser, public, tmp_path):
 
 async def test_an_export_even_with_no_type_for_webassembly(browser, public, tmp_path):
     with nginx(public, tmp_path, without="wasm") as url:
-        async with await browser.new_page() as page:
+        async with await browser.new_page(service_workers="block") as page:
             answer = await page.request.head(f"{url}pyodide/pyodide.asm.wasm")
             assert answer.headers["content-type"] == "application/octet-stream"
             await page.goto(url)
