@@ -1,5 +1,6 @@
 """The groups that time one file after another, on our side and on LiteRT.js's."""
 
+from dataclasses import replace
 from math import nan
 from typing import NamedTuple
 
@@ -8,6 +9,10 @@ from benchmark.bench import LONG_TURN_MS, SHORT_TURN_MS, Bench, Turn
 from benchmark.cases import Answer, Case, Disagreement
 from benchmark.real_models import Cases
 from benchmark.results import Bars, Row
+
+_WRONG = "LiteRT.js's answer is far from ours and native LiteRT's"
+_PEER_WRONG_ON_WEBNN = {"deeplabv3_f32"}
+"""LiteRT.js runs all of these there, so its time counts, though its answer is off."""
 
 
 class Match(NamedTuple):
@@ -83,6 +88,8 @@ async def _rows(bench: Bench, cases: Cases, match: Match, ms: float) -> list[Row
                     case = cases[name]()
                     prepared = await page.prepare("case", case, match.settings)
                     turns, failure = await _rival(case, prepared.answer, other)
+                    if failure == _WRONG and match == WEBNN and name in _PEER_WRONG_ON_WEBNN:
+                        turns, failure, case = [other.turn], "", replace(case, note=failure)
                     times = await bench.medians([prepared.turn, *turns], ms, threaded=match.is_threaded)
                     await prepared.check_placement()
                     profile, on_numpy = await prepared.profile(runs=10 if bench.profile else 1)
@@ -107,9 +114,4 @@ async def _rival(case: Case, answer: Answer, other: peer.Peer) -> tuple[list[Tur
             raise failure from None
         return [], f"{failure}. Native LiteRT fails too"
     case.check(answer, expected)
-    why = (
-        "LiteRT.js's answer is far from ours and native LiteRT's"
-        if isinstance(failure, Disagreement)
-        else failure
-    )
-    return [native.turn_of(run)], str(why)
+    return [native.turn_of(run)], _WRONG if isinstance(failure, Disagreement) else str(failure)
