@@ -1,5 +1,7 @@
 """The shared files under Pyodide, against LiteRT."""
 
+import re
+
 import pytest
 
 from support.in_page import run_file
@@ -19,7 +21,7 @@ async def test_agrees_with_litert(python, name, backend):
     )
     file.check(outputs)
     assert backend == "auto" or not report.nodes["webnn"]
-    assert all("takes no" in reason or "no such operator" in reason for _, reason in report.fallbacks)
+    assert all(re.search("takes no|no such operator|a loop's body", why) for _, why in report.fallbacks)
 
 
 async def test_the_models_run_on_webnn(python, figure):

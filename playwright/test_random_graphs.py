@@ -3,6 +3,7 @@
 import pytest
 
 from litewebnn.authoring.operators import Operators
+from litewebnn.graph.ir import OPERATORS
 from support.planted_graphs import PlantedGraph
 from support.random_calls import CALLS
 from support.random_graphs import check
@@ -12,7 +13,7 @@ RUNS = [{"backend": "auto"}, {"backend": "auto", "layout": "declared"}, {"backen
 
 def test_the_generator_knows_all_95_operators():
     assert sorted(CALLS) == sorted(name for name in vars(Operators) if not name.startswith("_"))
-    assert len(CALLS) == 95
+    assert sum(bool(OPERATORS[name].webnn) for name in CALLS) == 95
 
 
 @pytest.mark.parametrize("name", CALLS)

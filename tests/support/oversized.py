@@ -87,7 +87,7 @@ CASES = {
     "a range": (lambda _: told("RANGE", 0, 2**31 - 1, 1, first=None), "RANGE"),
     "nesting": (lambda _: composites(40, 1), "nesting of subgraphs: 33"),
     "operators": (lambda _: composites(25, 2), "the model's operators"),
-    "steps": (long_sequence, "steps or parts along axis 0"),
+    "steps": (long_sequence, "the steps: 1,000,000"),
     "an archive": (zip_bomb, "unzipped bytes"),
 }
 
