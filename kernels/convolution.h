@@ -32,6 +32,24 @@ KERNEL void multiply(const Window *p, const float *w, const float *(*starts)[ROW
   }
 }
 
+// The same for too few outputs to fill a panel. Each has a row of weights, and a run is whole vectors.
+KERNEL void multiply_thin(const Window *p, const float *w, const float *(*starts)[ROWS], int runs, int length, const int *places,
+                          int first, int last) {
+  Vector by_channel[4] = {0}, by_pixel[ROWS];
+  for (int channel = first; channel < last; channel++) {
+    Vector sums[ROWS] = {0};
+    for (int run = 0; run < runs; run++) {
+      ROLLED for (int k = 0; k < length; k += 4, w += 4) {
+        UNROLLED for (int i = 0; i < ROWS; i++) sums[i] = multiply_add(load(starts[run][i] + k), load(w), sums[i]);
+      }
+    }
+    turn((float *)by_pixel, 4, (const float *)sums, 4);
+    by_channel[channel] = by_pixel[0] + by_pixel[1] + (by_pixel[2] + by_pixel[3]) + p->bias[channel];
+  }
+  turn((float *)by_pixel, 4, (const float *)by_channel, 4);
+  finish(p, by_pixel, ROWS, 1, places, 0);
+}
+
 // Point at what ROWS pixels read, with no copy: a whole row of the window is one run where it lies in the image.
 INLINE int find_runs(const Window *p, const Cursor *at, const float *(*starts)[ROWS]) {
   int whole_rows = p->dilation_x == 1 && p->x_step == p->channels, runs = 0;
@@ -50,23 +68,33 @@ INLINE int find_runs(const Window *p, const Cursor *at, const float *(*starts)[R
 
 // Some pixels, for the output channels from `first` to `last`, whose weights start at `w`.
 KERNEL void convolve_pixels(const Window *p, const float *w, Span pixels, int first, int last, const float *(*starts)[ROWS]) {
-  int depth = taps_of(p) * p->channels, is_one_run = is_pointwise(p);
+  int depth = taps_of(p) * p->channels, is_one_run = is_pointwise(p), runs = 1, length = depth, was_inside = 0;
+  int reach = (ROWS - 1) * p->stride_x + (p->window_width - 1) * p->dilation_x;
   Cursor next = is_one_run ? (Cursor){0} : cursor_at(p, pixels.first), at[ROWS];
   for (int pixel = pixels.first; pixel < pixels.last; pixel += ROWS) {
-    int places[ROWS], runs = 1;
+    int places[ROWS];
     UNROLLED for (int i = 0; i < ROWS; i++) {
       int own = least(pixel + i, pixels.last - 1);  // past the end, the last pixel is simply done again
       places[i] = own * p->y_step;
-      starts[0][i] = (const float *)p->x + own * p->x_step;
+      if (is_one_run) starts[0][i] = (const float *)p->x + own * p->x_step;
     }
     if (!is_one_run) {
-      UNROLLED for (int i = 0; i < ROWS; i++) {
-        at[i] = next;
-        if (pixel + i + 1 < pixels.last) move_on(p, &next, 1);
+      int is_inside = pixel + ROWS <= pixels.last && next.column + ROWS <= p->out_width && next.left >= 0 && next.left + reach < p->width;
+      if (is_inside && was_inside && next.column) {  // each start just moves on, unless it is above or below the image
+        for (v128_t *own = (v128_t *)starts; own < (v128_t *)(starts + runs); own++) {
+          *own = wasm_i32x4_add(*own, wasm_v128_andnot(wasm_i32x4_splat(4 * ROWS * p->stride_x * p->x_step), wasm_i32x4_eq(*own, wasm_v128_load32_splat(&p->zeros))));
+        }
+        move_on(p, &next, ROWS);
+      } else {
+        UNROLLED for (int i = 0; i < ROWS; i++) {
+          at[i] = next;
+          if (pixel + i + 1 < pixels.last) move_on(p, &next, 1);
+        }
+        runs = find_runs(p, at, starts), length = depth / runs;
       }
-      runs = find_runs(p, at, starts);
+      was_inside = is_inside;
     }
-    multiply(p, w, starts, runs, runs == 1 ? depth : depth / runs, places, first, last);
+    (p->format == FORMAT_ROWS ? multiply_thin : multiply)(p, w, starts, runs, length, places, first, last);
   }
 }
 
@@ -150,7 +178,7 @@ KERNEL void multiply_few(const Window *p, Area area) {
     case FORMAT_HALVES: return multiply_rows(p, FORMAT_HALVES, area);
     case FORMAT_BYTES: return multiply_rows(p, FORMAT_BYTES, area);
     case FORMAT_NIBBLES: return multiply_rows(p, FORMAT_NIBBLES, area);
-    case FORMAT_STRIDED: return p->column_step == 1 ? multiply_rows(p, FORMAT_STRIDED, area) : multiply_turned(p, area);
+    default: return p->column_step == 1 ? multiply_rows(p, FORMAT_STRIDED, area) : multiply_turned(p, area);
   }
 }
 
@@ -186,6 +214,7 @@ INLINE void pack(const Window *p, int first, int last, float *floats) {
 
 KERNEL const float *panels(const Window *p, int first, int last, float *room) {
   switch (p->format) {
+    case FORMAT_ROWS:
     case FORMAT_FLOATS: return (const float *)p->weights + first * taps_of(p) * p->channels;
     case FORMAT_HALVES: return widen(p, FORMAT_HALVES, first, last, room), room;
     case FORMAT_BYTES: return widen(p, FORMAT_BYTES, first, last, room), room;
@@ -198,7 +227,7 @@ KERNEL const float *panels(const Window *p, int first, int last, float *room) {
 KERNEL void convolve_group(const Window *p, Share share) {
   Area area = area_of(p, share, pixels_of(p), 1);
   if (area.pixels.first == area.pixels.last) return;
-  if (pixels_of(p) == 1 && is_pointwise(p)) return multiply_few(p, area);
+  if (pixels_of(p) == 1 && is_pointwise(p) && p->format != FORMAT_ROWS) return multiply_few(p, area);
   const float *(*starts)[ROWS] = (void *)share.room;
   for (int first = area.channels.first; first < area.channels.last; first += p->at_once) {
     int last = least(first + p->at_once, area.channels.last);

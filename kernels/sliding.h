@@ -4,9 +4,6 @@
 #include "windows.h"
 
 typedef enum { DEPTHWISE, LARGEST, AVERAGE } Combination;
-typedef struct {
-  int input, weight;
-} Tap;
 
 // `rows` pixels, `step` floats apart in the input, by `count` vectors of channels.
 INLINE void combine(const Window *p, Combination how, const float *x, int step, const Tap *taps, int used, int place,
@@ -35,18 +32,6 @@ INLINE void combine(const Window *p, Combination how, const float *x, int step, 
   finish(p, sums, rows, count, places, channel);
 }
 
-// The cells of the window that lie in the image.
-INLINE int find_taps(const Window *p, const Cursor *at, Tap *taps) {
-  int used = 0;
-  for (int row = 0; row < p->window_height; row++) {
-    for (int column = 0; has_row(p, at, row) && column < p->window_width; column++) {
-      taps[used] = (Tap){tap_offset(p, row, column), (row * p->window_width + column) * p->channels};
-      used += has_column(p, at, column);
-    }
-  }
-  return used;
-}
-
 // A depthwise filter is [window height][window width][channels]. The room holds a tap for each of its cells.
 INLINE void slide(const Window *p, Combination how, Share share) {
   Span pixels = span_of(share, pixels_of(p), p->out_height > 1 ? p->out_width : 4);
@@ -69,6 +54,67 @@ INLINE void slide(const Window *p, Combination how, Share share) {
   }
 }
 
-KERNEL void depthwise(const Window *p, Share share) { slide(p, DEPTHWISE, share); }
+// Four neighbours in a row, which share most of their cells. `cells` has `rows` rows of those, to be moved by `shift`.
+INLINE void weigh_neighbours(const Window *p, int width, int stride, const float **cells, int rows, int shift, const float *weights, int pixel) {
+  int channels = p->channels, places[4];
+  UNROLLED for (int i = 0; i < 4; i++) places[i] = (pixel + i) * channels;
+  for (int c = 0; c < channels; c += 8) {
+    Vector sums[8];
+    UNROLLED for (int i = 0; i < 8; i++) sums[i] = load(p->bias + c + 4 * (i % 2));
+    const float **cell = cells, *w = weights + c;
+    ROLLED for (int row = 0; row < rows; row++, cell += 3 * stride + width, w += width * channels) {
+      UNROLLED for (int j = 0; j < 2; j++) {
+        Vector own[5];
+        UNROLLED for (int column = 0; column < 3 * stride + width; column++) {
+          if (column < width) own[column] = load(w + column * channels + 4 * j);
+          Vector value = load(cell[column] + shift + c + 4 * j);
+          UNROLLED for (int i = 0; i < 4; i++) {
+            int tap = column - i * stride;
+            if (0 <= tap && tap < width) sums[2 * i + j] = multiply_add(value, own[tap], sums[2 * i + j]);
+          }
+        }
+      }
+    }
+    finish(p, sums, 4, 2, places, c);
+  }
+}
+
+// The usual windows. The last four pixels of a row may overlap those before. The room holds the pointers to their cells.
+INLINE void slide_by_rows(const Window *p, int width, int stride, Share share) {
+  const float **cells = (const float **)share.room;
+  int reach = 3 * stride + width;
+  Span lines = span_of(share, p->batch * p->out_height, 1);
+  for (int line = lines.first; line < lines.last; line++) {
+    Cursor at = cursor_at(p, line * p->out_width);
+    int top = most(0, -at.top), rows = least(p->window_height, p->height - at.top) - top, found = -1;
+    const float *x = (const float *)p->x + ((at.image * p->height + at.top + top) * p->width) * p->channels;
+    for (int next = 0; next < p->out_width; next += 4) {
+      int column = least(next, p->out_width - 4), left = column * stride - p->left, is_inside = left >= 0 && left + reach <= p->width;
+      if (!is_inside || found < 0) {
+        UNROLLED for (int i = 0; i < reach; i++) {
+          int is_there = (unsigned)(left + i) < (unsigned)p->width, step = is_there * p->width * p->channels;
+          const float *cell = is_there ? x + (left + i) * p->channels : (const float *)p->zeros;
+          ROLLED for (int row = 0; row < rows; row++, cell += step) cells[row * reach + i] = cell;
+        }
+        found = is_inside ? left : -1;
+      }
+      int shift = is_inside ? (left - found) * p->channels : 0;
+      weigh_neighbours(p, width, stride, cells, rows, shift, (const float *)p->weights + top * width * p->channels, line * p->out_width + column);
+    }
+  }
+}
+
+#define USUAL(X) X(3, 1) X(3, 2) X(5, 1) X(5, 2)
+#define DEFINE(width, stride) KERNEL void depthwise_##width##_##stride(const Window *p, Share share) { slide_by_rows(p, width, stride, share); }
+USUAL(DEFINE)
+#undef DEFINE
+
+KERNEL void depthwise(const Window *p, Share share) {
+#define CASE(width, stride) if (p->window_width == width && p->stride_x == stride) return depthwise_##width##_##stride(p, share);
+  if (p->dilation_x * p->dilation_y == 1 && p->out_width >= 4) { USUAL(CASE) }
+#undef CASE
+  slide(p, DEPTHWISE, share);
+}
+
 KERNEL void max_pool(const Window *p, Share share) { slide(p, LARGEST, share); }
 KERNEL void average_pool(const Window *p, Share share) { slide(p, AVERAGE, share); }

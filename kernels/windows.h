@@ -90,14 +90,18 @@ INLINE void finish(const Window *p, Vector *sums, int rows, int count, const int
 #undef EACH
 }
 
-// Sixteen sums as bytes: scaled, rounded, moved by the zero point and clamped.
-// Adding 1.5 * 2^23 rounds a float to a whole number, which its low bits then hold.
-INLINE v128_t to_bytes(const Bytewise *out, const v128_t *sums, const Vector *scales) {
-  const int shift = 0x4B400000;
-  v128_t words[4], least = wasm_i32x4_splat(shift + out->low - out->zero), origin = wasm_i32x4_splat(shift - out->zero);
-  UNROLLED for (int i = 0; i < 4; i++) {
-    Vector shifted = multiply_add((Vector)wasm_f32x4_convert_i32x4(sums[i]), scales[i], splat(12582912.f));
-    words[i] = wasm_i32x4_sub(wasm_i32x4_max((v128_t)shifted, least), origin);
+typedef struct {
+  int input, weight;
+} Tap;
+
+// The cells of the window that lie in the image.
+INLINE int find_taps(const Window *p, const Cursor *at, Tap *taps) {
+  int used = 0;
+  for (int row = 0; row < p->window_height; row++) {
+    for (int column = 0; has_row(p, at, row) && column < p->window_width; column++) {
+      taps[used] = (Tap){tap_offset(p, row, column), (row * p->window_width + column) * p->channels};
+      used += has_column(p, at, column);
+    }
   }
-  return wasm_i8x16_min(narrowed(words), wasm_i8x16_splat(out->high)) ^ wasm_i8x16_splat(out->flip);
+  return used;
 }

@@ -46,6 +46,8 @@ def panels(weights: Operand, lane: int = 1) -> Operand:
 def for_floats(stored: Stored) -> Operand:
     """A byte of nibbles holds one row's weight plus 8, and above it the next row's."""
     whole = stored.values
+    if stored.format is Format.ROWS:
+        return whole
     if stored.format is Format.NIBBLES:
         depth = whole.shape[2]
         whole = ops.cut(whole, 2, 0, depth, stride=2) + 8 + ops.cut(whole, 2, 1, depth - 1, stride=2) * 16
@@ -78,7 +80,8 @@ def narrowest(weights: Operand, groups: int) -> Stored:
             return Stored(ops.reshape(halves, shape), Format.HALVES)
         if parts := dequantized(weights):
             return integers(*parts, groups)
-    return Stored(ops.reshape(weights, shape))
+    is_thin = shape[1] <= 4 and weights.shape[-1] % 4 == 0 and shape[2] >= 16
+    return Stored(ops.reshape(weights, shape), Format.ROWS if is_thin else Format.FLOATS)
 
 
 def _halves(x: Operand) -> Operand | None:

@@ -44,8 +44,8 @@ Operation = IntEnum(
     start=0,
 )
 Type = IntEnum("Type", "FLOAT32 INT32 INT8 UINT8 INT64 FLOAT16", start=0)
-Format = IntEnum("Format", "FLOATS HALVES BYTES NIBBLES STRIDED", start=0)
-"""How weights are held: in panels of some width, or as any matrix of floats."""
+Format = IntEnum("Format", "FLOATS HALVES BYTES NIBBLES ROWS STRIDED", start=0)
+"""How weights are held: in panels of some width, in a row for each output channel, or as any matrix of floats."""
 
 
 class Sharing(NamedTuple):

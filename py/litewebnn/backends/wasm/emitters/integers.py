@@ -19,13 +19,12 @@ from litewebnn.backends.wasm.records import (
     Window,
 )
 from litewebnn.backends.wasm.selection import ELEMENT, Step, Work, emits, is_bytes, rounded_up
-from litewebnn.graph import Node, Operand, constant
+from litewebnn.graph import Node, Operand, constant, shapes
 from litewebnn.ops.pooling import has_empty_windows
 from litewebnn.passes.epilogues import Bounds, Chain
 
 _ROW_BYTES_AT_ONCE = 1 << 15
-_EVEN_THEN_ODD = np.arange(16).reshape(2, 4, 2).transpose(0, 2, 1).ravel()
-"""The order in which `byte_windows.h` has sixteen channels."""
+_SUMS_AT_ONCE = 256
 
 
 def _flip(x: Operand) -> int:
@@ -50,10 +49,9 @@ def _multiply(record: IntegerWindow, stored: packing.Stored) -> Work:
         weights=weights, format=stored.format, group_bytes=weights.nbytes // window.groups
     )
     row_bytes = 2 * (rounded_up(window.depth, 16) + 16)
-    rows = min(max(4, 2 * _ROW_BYTES_AT_ONCE // row_bytes // 4 * 4), 64)
-    room = rows * (row_bytes + 16) + 4 * PANEL * rounded_up(window.depth, LANE) * (
-        stored.format is Format.NIBBLES
-    )
+    rows = max(4, min(2 * _ROW_BYTES_AT_ONCE // row_bytes, _SUMS_AT_ONCE // window.blocks, 64) // 4 * 4)
+    widened = 4 * PANEL * rounded_up(window.depth, LANE) * (stored.format is Format.NIBBLES)
+    room = rows * (row_bytes + 16 + 64 * window.blocks) + widened
     record = record._replace(window=window, rows=rows, row_bytes=row_bytes)
     return [
         Step(
@@ -81,8 +79,9 @@ def _integer_product(node: Node, chain: Chain) -> Work:
     totals = fused.row_sums(whole) - weight_zero * whole.shape[1]
     bias = (node["bias"] or totals.like(0)) - totals * (input.zero + 128)
     if windows.is_depthwise(node):
-        weights = ops.cast(whole, "int32") - weight_zero
-        return _weigh("depthwise_bytes", IntegerWindow(window, input, output), weights, bias, node["scales"])
+        window = window._replace(bias=bias, scales=node["scales"])
+        cells = ops.reshape(whole, filter.shape[:3])
+        return _depthwise(IntegerWindow(window, input, output, totals=totals), cells, weight_zero)
     bias, scales, totals = (packing.by_group(x, window.groups) for x in (bias, node["scales"], totals))
     stored = packing.Stored(ops.reshape(whole, [window.groups, window.outputs, window.depth]), Format.BYTES)
     return _multiply(
@@ -90,32 +89,27 @@ def _integer_product(node: Node, chain: Chain) -> Work:
     )
 
 
-def _in_sixteens(x: Operand) -> Operand:
-    x = packing.padded(x, 0, 16)
-    return ops.reshape(x, [x.shape[0] // 16, 16, *x.shape[1:]]).gather(_EVEN_THEN_ODD, axis=1)
-
-
-def _over_cells(kernel: str, record: IntegerWindow, outside: int) -> Work:
-    """A cell outside the image holds the int8 `outside`."""
+def _by_strips(kernel: str, record: IntegerWindow) -> Work:
+    """`byte_windows.h` says what the room holds."""
     window = record.window
-    filler = np.full(window.channels, outside, np.int8).view(np.uint8) ^ record.input.flip
-    record = record._replace(window=window._replace(zeros=constant(filler)))
-    return [Step(kernel, record, windows.cost_of_cells(window) // 2, room=4 * window.taps + 4)]
+    zeros = np.full(window.channels, record.input.zero, np.int8).view(np.uint8) ^ record.input.flip
+    quads = -(-window.window_height // LANE)
+    columns = (window.out_width - 1) * window.stride_x + shapes.extent(window.window_width, window.dilation_x)
+    strip = quads * columns * LANE * rounded_up(window.channels, 16)
+    room = 4 * window.blocks * quads * window.window_width + 68 * window.out_width + 192 + strip
+    record = record._replace(window=window._replace(zeros=constant(zeros)))
+    return [Step(kernel, record, windows.cost_of_cells(window) // 3, room)]
 
 
-def _weigh(kernel: str, record: IntegerWindow, weights: Operand, bias: Operand, scales: Operand) -> Work:
-    """`weights` are int32 [channels, cells]. With one row of two, all the channels and pairs of cells share them."""
-    grid = _in_sixteens(packing.padded(weights, 1, 2))
-    pairs = ops.transpose(
-        ops.reshape(grid, [*grid.shape[:2], grid.shape[2] // 2, 2]), permutation=[0, 2, 1, 3]
-    )
-    window = record.window._replace(
-        weights=ops.cast(pairs, "int16"),
-        row_step=64 * (kernel == "depthwise_bytes"),
-        bias=_in_sixteens(bias),
-        scales=_in_sixteens(scales),
-    )
-    return _over_cells(kernel, record._replace(window=window), record.input.zero)
+def _depthwise(record: IntegerWindow, weights: Operand, zero: int) -> Work:
+    """`weights` are int8 [channels, height, width]. Their zero point is taken off by further blocks of them."""
+    offsets = [each for each in (min(-zero, 127), max(-zero - 127, 0)) if each]
+    blocks = ops.stack([weights, *(constant(np.full(weights.shape, each, np.int8)) for each in offsets)], 1)
+    whole = packing.padded(packing.padded(blocks, 0, 16), 2, LANE)
+    channels, count, height, width = whole.shape
+    grid = ops.reshape(whole, [channels // 16, 16, count * height // LANE, LANE, width])
+    window = record.window._replace(weights=ops.transpose(grid, permutation=[0, 2, 4, 1, 3]), blocks=count)
+    return _by_strips("depthwise_bytes", record._replace(window=window))
 
 
 @emits("average_bytes", when=[])
@@ -123,10 +117,14 @@ def _average(node: Node, chain: Chain) -> Work:
     source, target = node["source"], node["target"]
     input, output = _bytewise(node.input, source.zero), _bytewise(node.output, target.zero, chain.clamp())
     window = windows.sliding(node, chain.result, node["window_dimensions"])
-    bias = np.full(window.channels, -(input.zero + 128) * rounded_up(window.taps, 2), np.int32)
-    scales = np.full(window.channels, source.factor / target.factor, np.float32)
-    ones = np.ones((16, 2), np.int32)
-    return _weigh("average_bytes", IntegerWindow(window, input, output), *map(constant, (ones, bias, scales)))
+    cells = rounded_up(window.window_height, LANE) * window.window_width
+    totals = np.full(window.channels, cells, np.int32)
+    window = window._replace(
+        weights=constant(np.ones(16 * cells, np.int8)),
+        bias=constant(-(input.zero + 128) * totals),
+        scales=constant(np.full(window.channels, source.factor / target.factor, np.float32)),
+    )
+    return _by_strips("average_bytes", IntegerWindow(window, input, output, totals=constant(totals)))
 
 
 @emits(
@@ -136,7 +134,8 @@ def _average(node: Node, chain: Chain) -> Work:
 def _largest(node: Node, chain: Chain) -> Work:
     output = _bytewise(node.output, bounds=chain.clamp())
     window = windows.sliding(node, chain.result, node["window_dimensions"])
-    return _over_cells("largest_bytes", IntegerWindow(window, _bytewise(node.input), output), outside=-128)
+    record = IntegerWindow(window, _bytewise(node.input), output)
+    return [Step("largest_bytes", record, windows.cost_of_cells(window) // 4, room=8 * window.taps + 8)]
 
 
 @emits("round_items", when=[])

@@ -28,7 +28,7 @@ def _at_once(window: Window) -> Window:
 
 
 def _room(window: Window) -> int:
-    is_repacked = window.format is not Format.FLOATS
+    is_repacked = window.format not in (Format.FLOATS, Format.ROWS)
     return 16 * window.taps + 4 * window.depth * window.at_once * is_repacked
 
 

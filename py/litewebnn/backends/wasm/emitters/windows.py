@@ -69,7 +69,7 @@ def cost_of_cells(window: Window) -> int:
 def _step(kernel: str, window: Window, epilogue: Epilogue) -> Work:
     return [
         Step(
-            kernel, window._replace(finish=finish(epilogue)), cost_of_cells(window), room=8 * window.taps + 8
+            kernel, window._replace(finish=finish(epilogue)), cost_of_cells(window), room=16 * window.taps + 8
         )
     ]
 
@@ -79,7 +79,8 @@ def _depthwise(node: Node, chain: Chain) -> Work:
     filter, layout, epilogue = node["filter"], node["filter_layout"], chain.epilogue()
     window = sliding(node, chain.result, arrange(filter.shape, layout, "hw"))
     bias = node["bias"] or packing.zeros(window.outputs)
-    return _step("depthwise", window._replace(weights=relayout(filter, layout, "hwio"), bias=bias), epilogue)
+    window = window._replace(weights=relayout(filter, layout, "hwio"), zeros=packing.zeros(window.channels))
+    return _step("depthwise", window._replace(bias=bias), epilogue)
 
 
 @emits("max_pool2d", "average_pool2d", when=[is_float, is_nhwc])

@@ -128,7 +128,7 @@ def _product(node: Node, inner: Node, target: Scale) -> Replacement:
 def _average(node: Node, inner: Node, target: Scale) -> Replacement:
     x, source = _source(inner.input)
     if source and inner.op is ops.reduce_mean and (sizes := reduced(inner)) and sizes[2] >= 8:
-        image = Quantization(*source).dequantize(ops.reshape(x, [sizes[0], 1, *sizes[1:]]))
+        image = Quantization(*source).dequantize(ops.reshape(x, [*sizes[:2], 1, sizes[2]]))
         pooled = Quantization(*target).quantize(ops.average_pool2d(image, layout="nhwc"), node.output.dtype)
         return ops.reshape(pooled, node.output.shape)
     if not source or inner.op is not ops.average_pool2d or not is_nhwc(inner):

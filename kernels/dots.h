@@ -1,0 +1,83 @@
+// The dot product of bytes, which this processor does in one of three ways.
+#pragma once
+
+#include "vector.h"
+
+// Plain SIMD multiplies 16 bits, exactly. The relaxed dot product promises only 7 bits of its second operand, and
+// a processor takes all 8 as unsigned, or as signed, or is of no use since it saturates.
+typedef enum { DOT_PLAIN, DOT_UNSIGNED, DOT_SIGNED } Dot;
+static Dot dot;
+
+// What is added to an int8 to make it a dot product's value. A bias makes up for 128.
+INLINE int dot_shift(void) { return dot == DOT_SIGNED ? 0 : 128; }
+
+INLINE v128_t bias_at(const float *bias, const float *totals, int channel) {
+  v128_t own = wasm_v128_load(bias + channel);
+  return dot == DOT_SIGNED ? wasm_i32x4_add(own, wasm_i32x4_shl(wasm_v128_load(totals + channel), 7)) : own;
+}
+
+#ifdef __wasm_relaxed_simd__
+#define BY_DOT(name) (dot == DOT_PLAIN ? name##_plainly : name##_relaxed)
+#define relaxed_dot wasm_i32x4_relaxed_dot_i8x16_i7x16_add
+#else
+#define BY_DOT(name) ((void)name##_relaxed, name##_plainly)
+#define relaxed_dot(weights, values, sums) ((void)(weights), (void)(values), (sums))
+#endif
+
+INLINE v128_t plain_dot(v128_t weights, v128_t values, v128_t sums) { return wasm_i32x4_add(sums, wasm_i32x4_dot_i16x8(weights, values)); }
+
+// The even or the odd ones of sixteen weights, as int16. The even are the upper bytes of what starts one byte early.
+INLINE v128_t half_of(const char *weights, int is_odd) { return wasm_i16x8_shr(wasm_v128_load(weights - !is_odd), 8); }
+
+INLINE int gives(int weight, int value) {
+  volatile signed char bytes[2] = {weight, value};  // the compiler mustn't work it out
+  v128_t sums = relaxed_dot(wasm_i8x16_splat(bytes[0]), wasm_i8x16_splat(bytes[1]), wasm_i32x4_splat(0));
+  return wasm_i32x4_extract_lane(sums, 0) == LANE * weight * value;
+}
+
+EXPORTED("probe") Dot probe(void) {
+  return dot = gives(-128, 255) && gives(127, 255) ? DOT_UNSIGNED : gives(-128, -128) && gives(127, -128) ? DOT_SIGNED : DOT_PLAIN;
+}
+
+// How sums become bytes: scaled, rounded, moved by the zero point and clamped.
+// Adding 1.5 * 2^23 rounds a float to a whole number, which its low bits then hold.
+typedef struct {
+  v128_t least, origin, high, flip;
+} Narrowing;
+
+INLINE Narrowing narrowing(const Bytewise *out) {
+  int origin = 0x4B400000 - out->zero;
+  return (Narrowing){wasm_i32x4_splat(origin + out->low), wasm_i32x4_splat(origin), wasm_i8x16_splat(out->high), wasm_i8x16_splat(out->flip)};
+}
+
+INLINE v128_t to_bytes(Narrowing out, const v128_t *sums, const Vector *scales) {
+  v128_t words[4];
+  UNROLLED for (int i = 0; i < 4; i++) {
+    Vector shifted = multiply_add((Vector)wasm_f32x4_convert_i32x4(sums[i]), scales[i], splat(12582912.f));
+    words[i] = wasm_i32x4_sub(wasm_i32x4_max((v128_t)shifted, out.least), out.origin);
+  }
+  return wasm_i8x16_min(narrowed(words), out.high) ^ out.flip;
+}
+
+// `count` pixels at `y`, for sixteen channels from `channel` on. A pixel may have a term of its own, or a factor.
+KERNEL void sums_to_bytes(const IntegerWindow *q, const Window *p, int channel, const v128_t *sums, int count, char *y, const int *terms,
+                          const float *factors) {
+  Narrowing out = narrowing(&q->output);
+  int left = p->outputs - channel, step = p->y_step;
+  v128_t bias[4], own[4];
+  Vector scales[4], scaled[4];
+  UNROLLED for (int j = 0; j < 4; j++) bias[j] = bias_at(p->bias, q->totals, channel + 4 * j), scales[j] = load(p->scales + channel + 4 * j);
+  y += channel;
+  if (left >= 16 && !terms && !factors) {
+    ROLLED for (int i = 0; i < count; i++, sums += 4, y += step) {
+      UNROLLED for (int j = 0; j < 4; j++) own[j] = wasm_i32x4_add(sums[j], bias[j]);
+      wasm_v128_store(y, to_bytes(out, own, scales));
+    }
+    return;
+  }
+  ROLLED for (int i = 0; i < count; i++, sums += 4, y += step) {
+    v128_t term = wasm_i32x4_splat(terms ? terms[i] : 0);
+    UNROLLED for (int j = 0; j < 4; j++) own[j] = wasm_i32x4_add(wasm_i32x4_add(sums[j], bias[j]), term), scaled[j] = factors ? scales[j] * factors[i] : scales[j];
+    store_bytes(y, to_bytes(out, own, scaled), left);
+  }
+}
