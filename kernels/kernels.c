@@ -9,9 +9,12 @@
 #include "mixed.h"
 #include "movement.h"
 #include "quantized.h"
+#include "ranking.h"
 #include "rows.h"
 #include "sliding.h"
+#include "spectra.h"
 #include "threads.h"
+#include "wide.h"
 #include "winograd.h"
 
 static void perform(const Step *step, Share share) {

@@ -51,6 +51,9 @@ typedef enum {
   TYPE_UINT8,
   TYPE_INT64,
   TYPE_FLOAT16,
+  TYPE_INT16,
+  TYPE_UINT16,
+  TYPE_UINT32,
 } Type;
 
 typedef enum {
@@ -261,6 +264,61 @@ typedef struct {
 
 typedef struct {
   const char *x;
+  char *y;
+  Type type;
+  Operation operation;
+  int is_running;
+  int outer;
+  int size;
+  int inner;
+} Fold;
+
+typedef struct {
+  const float *x;
+  float *y;
+  int *places;
+  Type type;
+  int rows;
+  int size;
+  int k;
+} Top;
+
+typedef struct {
+  const float *boxes;
+  const float *scores;
+  const float *overlap;
+  const float *least;
+  const float *sigma;
+  int *places;
+  float *y;
+  int *counts;
+  int rows;
+  int size;
+  int most;
+} Suppression;
+
+typedef struct {
+  const float *x;
+  float *y;
+  const double *window;
+  const double *turns;
+  const int *order;
+  int rows;
+  int size;
+  int frames;
+  int stride;
+  int width;
+  int length;
+} Fourier;
+
+typedef struct {
+  const float *x;
+  float *y;
+  int length;
+} Magnitude;
+
+typedef struct {
+  const char *x;
   Type type;
   int length;
   int least;
@@ -304,6 +362,12 @@ typedef struct {
     RUN_UNARY,
     RUN_BINARY,
     RUN_MIXED,
+    RUN_WIDE,
+    RUN_FOLD,
+    RUN_TOP_K,
+    RUN_SUPPRESS,
+    RUN_FOURIER,
+    RUN_MAGNITUDE,
     RUN_COPY,
     RUN_CHECK,
     RUN_JUMP,
@@ -340,6 +404,12 @@ typedef struct {
     Unary unary;
     Binary binary;
     Mixed mixed;
+    Mixed wide;
+    Fold fold;
+    Top top_k;
+    Suppression suppress;
+    Fourier fourier;
+    Magnitude magnitude;
     Copy copy;
     Check check;
     Jump jump;
@@ -380,4 +450,10 @@ _Static_assert(sizeof(Step) == 224, "a record is too long");
   X(unary, RUN_UNARY) \
   X(binary, RUN_BINARY) \
   X(mixed, RUN_MIXED) \
+  X(wide, RUN_WIDE) \
+  X(fold, RUN_FOLD) \
+  X(top_k, RUN_TOP_K) \
+  X(suppress, RUN_SUPPRESS) \
+  X(fourier, RUN_FOURIER) \
+  X(magnitude, RUN_MAGNITUDE) \
   X(copy, RUN_COPY)

@@ -9,7 +9,7 @@ import numpy as np
 import litewebnn as lw
 from litewebnn import ops
 from litewebnn.backends.wasm import device, packing, records
-from support import byte_cases
+from support import byte_cases, signal_cases
 from support.dice import Dice
 from support.guarded import Guarded
 from support.reference import computed
@@ -211,7 +211,7 @@ def resize(c):
 
 def unary(c):
     x = c.fed(values=c.pick([EXTREMES, c.random.normal(0, 3, c.size())]))
-    others = "relu leaky_relu hard_sigmoid softsign sign linear".split()
+    others = "relu leaky_relu hard_sigmoid softsign sign linear erf".split()
     return c.concat([x * c.sigmoid(x), *(getattr(c, name)(x) for name in [*FUNCTIONS[1:], *others])], 0)
 
 
@@ -366,6 +366,7 @@ KERNELS = {
     "depthwise convolution": ("depthwise", lambda c: convolve(c, depthwise=True)),
     "max pool": ("max_pool", pool("max_pool2d")),
     "average pool": ("average_pool", pool("average_pool2d")),
+    "L2 pool": ("average_pool", pool("l2_pool2d")),
     "matrix product": ("multiply_matrices", multiply),
     "unary": ("unary", unary),
     "binary": ("binary", binary),
@@ -380,6 +381,7 @@ KERNELS = {
     "gather": ("gather", gather),
     "loop": ("jump", loop),
     **byte_cases.KERNELS,
+    **signal_cases.KERNELS,
 }
 
 
@@ -412,7 +414,7 @@ async def _check(name, backend, count):
                 if name in byte_cases.KERNELS and expected.dtype.kind != "f":
                     np.testing.assert_allclose(actual.astype(int), expected, atol=1, err_msg=words)
                     continue
-                if expected.dtype.kind != "f" or name == "mixed types":
+                if expected.dtype.kind != "f" or name in ("mixed types", "top k", "wide integers"):
                     np.testing.assert_array_equal(actual, expected, words, strict=True)
                     continue
                 allowed = 2e-6 if name in ("unary", "power") else 1e-4 * np.abs(expected).max()

@@ -12,6 +12,9 @@ from litewebnn.ops.movement import *
 from litewebnn.ops.normalization import *
 from litewebnn.ops.pooling import *
 from litewebnn.ops.quantization import *
+from litewebnn.ops.ranking import *
 from litewebnn.ops.recurrent import *
 from litewebnn.ops.reduction import *
 from litewebnn.ops.resampling import *
+from litewebnn.ops.spectra import *
+from litewebnn.ops.subgraphs import *

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
+from litewebnn.errors import DTypeError
 from litewebnn.graph import Array, DType, Operand, Result, dtypes, primitive, shapes
 from litewebnn.graph.dtypes import ANY, FLOATS, MASKS, NUMBERS, SIGNED
 from litewebnn.graph.gradients import zeros_like
@@ -140,6 +141,25 @@ cast.derivative(lambda g, y, x, dtype: cast(g, x.dtype))
 def cast_to(x: Operand, dtype: DTypeLike) -> Operand:
     """`x` in `dtype`, with no node where it has that type already."""
     return x if x.dtype == dtype else cast(x, dtype)
+
+
+@primitive(ANY, webnn=False, public=False)
+def bitcast(input: Operand, data_type: DTypeLike) -> Result:
+    """The same bytes as another type. A narrower one adds a last axis, and a wider one takes it."""
+    dtype = dtypes.parse(data_type)
+    if input.dtype.char in "eO" or dtype.char == "O":  # a kernel never sees float16
+        raise DTypeError(f"the bits of {input.dtype} can't be read as {dtype}")
+    parts = input.dtype.itemsize // dtype.itemsize
+    if not parts:
+        shapes.check_equal("the last axis", input.shape[-1:], (dtype.itemsize // input.dtype.itemsize,))
+    shape = input.shape if parts == 1 else (*input.shape, parts) if parts else input.shape[:-1]
+    return Result(shape, dtype)
+
+
+@bitcast.kernel
+def _bitcast(x: Array, dtype: DType) -> Array:
+    cells = np.ascontiguousarray(x[..., None] if dtype.itemsize <= x.itemsize else x).view(dtype)
+    return cells if dtype.itemsize < x.itemsize else cells[..., 0]
 
 
 detach = unary("detach", ANY, np.asarray, "The input, through which no gradient flows.", lambda g, y, x: None)

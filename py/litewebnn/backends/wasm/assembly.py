@@ -10,6 +10,8 @@ from litewebnn.graph import Graph, Node, Operand
 from litewebnn.passes import memory
 from litewebnn.passes.epilogues import Chain, chains
 
+_MAY_FAIL = (ops.require, ops.loop, ops.subgraph)
+
 
 class Assembly:
     """A block is an operand with memory of its own. Any other has its `home` in one."""
@@ -48,9 +50,7 @@ class Assembly:
         tasks = chains(graph, _emit)
         reads = [[x for node in nodes for x in node.inputs] for nodes, _ in tasks]
         last_reads = {x: life.last for x, life in memory.lives([*reads, graph.outputs]).items()}
-        last_risk = max(
-            (i for i, (nodes, _) in enumerate(tasks) if nodes[0].op in (ops.require, ops.loop)), default=-1
-        )
+        last_risk = max((i for i, (nodes, _) in enumerate(tasks) if nodes[0].op in _MAY_FAIL), default=-1)
         outer = {self.home(x).operand for x in graph.inputs if x not in spare}
         needed_until = {self.home(x).operand: last_reads.get(x, -1) for x in spare}
 
@@ -84,9 +84,17 @@ class Assembly:
             self._add(" + ".join([str(nodes[0]), *(node.op.name for node in nodes[1:])]), steps)
             if nodes[0].op is ops.loop:
                 self._add_turns(nodes[0])
+            if nodes[0].op is ops.subgraph:
+                self._add_subgraph(nodes[0])
             for y in nodes[-1].outputs:
                 block = self.home(y).operand
                 needed_until[block] = max(needed_until.get(block, -1), last_reads.get(y, -1))
+
+    def _add_subgraph(self, node: Node) -> None:
+        graph = node["graph"]
+        self._homes.update(zip(graph.inputs, map(self.home, node.inputs)))
+        self._add_graph(graph, spare=())
+        self._homes.update(zip(node.outputs, map(self.home, graph.outputs)))
 
     def _add_turns(self, node: Node) -> None:
         """The loop's outputs hold its state, from before the first turn."""
@@ -112,6 +120,8 @@ class Assembly:
 def _emit(node: Node, chain: Chain) -> Work:
     if node.op is ops.loop:
         return [*map(Reuse, node.outputs, node["state"])]
+    if node.op is ops.subgraph:
+        return []
     emit = emitter_of(node)
     assert emit
     return emit(node, chain)

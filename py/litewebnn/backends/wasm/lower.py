@@ -4,7 +4,7 @@ from functools import partial
 
 from litewebnn import ops, passes
 from litewebnn.backends.wasm import emitters  # noqa: F401 (each registers itself)
-from litewebnn.backends.wasm.rules import integers, patterns, spellings, strides, windows
+from litewebnn.backends.wasm.rules import integers, patterns, spellings, strides, subgraphs, windows
 from litewebnn.backends.wasm.selection import has_kernel
 from litewebnn.graph import Graph, Node
 from litewebnn.graph.rewrite import Replacement, Rule, rewrite
@@ -36,6 +36,7 @@ def lower(graph: Graph, convert_layout: bool = True) -> tuple[Graph, dict[Node, 
             partial(layout.filters, wanted=_filter_layout),
             integers.dequantized,
             strides.in_place,
+            subgraphs.inside(lowered),
             spellings.small_power,
             spellings.respelled,
         )

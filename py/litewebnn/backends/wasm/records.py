@@ -25,6 +25,8 @@ Address = Operand | At | None
 Floats = Annotated[Address, "const float *"]
 NewFloats = Annotated[Address, "float *"]
 Ints = Annotated[Address, "const int *"]
+NewInts = Annotated[Address, "int *"]
+Doubles = Annotated[Address, "const double *"]
 Bytes = Annotated[Address, "const char *"]
 NewBytes = Annotated[Address, "char *"]
 Elements = Annotated[Address, "const void *"]
@@ -43,7 +45,7 @@ Operation = IntEnum(
     "WHERE CAST",
     start=0,
 )
-Type = IntEnum("Type", "FLOAT32 INT32 INT8 UINT8 INT64 FLOAT16", start=0)
+Type = IntEnum("Type", "FLOAT32 INT32 INT8 UINT8 INT64 FLOAT16 INT16 UINT16 UINT32", start=0)
 Format = IntEnum("Format", "FLOATS HALVES BYTES NIBBLES STRIDED", start=0)
 """How weights are held: in panels of some width, or as any matrix of floats."""
 
@@ -316,6 +318,72 @@ class Gather(NamedTuple):
     length: int
 
 
+class Fold(NamedTuple):
+    """The input is [outer][size][inner], and the kernel combines what lies along `size`."""
+
+    x: Bytes
+    y: NewBytes
+    type: Type
+    operation: Operation
+    is_running: int
+    outer: int
+    size: int
+    inner: int
+
+
+class Top(NamedTuple):
+    """The `k` largest of each row, and their places. Its elements are floats or int32."""
+
+    x: Floats
+    y: NewFloats
+    places: NewInts
+    type: Type
+    rows: int
+    size: int
+    k: int
+
+
+class Suppression(NamedTuple):
+    """`rows` of scores for `size` boxes. The rest is as in `ops.suppress`."""
+
+    boxes: Floats
+    scores: Floats
+    overlap: Floats
+    least: Floats
+    sigma: Floats
+    places: NewInts
+    y: NewFloats
+    counts: NewInts
+    rows: int
+    size: int
+    most: int
+
+
+class Fourier(NamedTuple):
+    """Each row of `size` samples has `frames` of `width`. `length` is a power of two.
+
+    `turns` has a cosine and a sine for each frequency, and `order` the even places by their reversed bits.
+    """
+
+    x: Floats
+    y: NewFloats
+    window: Doubles
+    turns: Doubles
+    order: Ints
+    rows: int
+    size: int
+    frames: int
+    stride: int
+    width: int
+    length: int
+
+
+class Magnitude(NamedTuple):
+    x: Floats
+    y: NewFloats
+    length: int
+
+
 class Check(NamedTuple):
     """Ends the run unless `length` integers are from `least` to `most`, whose `period` values repeat."""
 
@@ -354,6 +422,12 @@ KERNELS: dict[str, type[Record]] = {
     "unary": Unary,
     "binary": Binary,
     "mixed": Mixed,
+    "wide": Mixed,
+    "fold": Fold,
+    "top_k": Top,
+    "suppress": Suppression,
+    "fourier": Fourier,
+    "magnitude": Magnitude,
     "copy": Copy,
 }
 CONTROLS: dict[str, type[Record]] = {"check": Check, "jump": Jump}

@@ -66,6 +66,9 @@ def has_kernel(node: Node) -> bool:
     if node.op is ops.loop:
         operands = (*node.inputs, *node["body"].outputs)
         return is_numeric(node) and all(x.size for x in operands) and all(map(has_kernel, node["body"].work))
+    if node.op is ops.subgraph:
+        is_filled = all(x.size for x in (*node.inputs, *node.outputs))
+        return is_numeric(node) and is_filled and all(map(has_kernel, node["graph"].work))
     return emitter_of(node) is not None
 
 

@@ -118,19 +118,3 @@ def bucketize(op: Call, x: Operand) -> Operand:
     values = x if x.dtype.kind == "f" else ops.cast(x, "float32")
     passed = ops.greater_or_equal(with_axis(values, x.rank), constant(op.options.boundaries, values.dtype))
     return ops.reduce_sum(ops.cast(passed, "int32"), axes=[x.rank])
-
-
-@converts("REAL", "IMAG", "COMPLEX_ABS", webnn=False)
-def complex_part(op: Call, x: Operand) -> Operand:
-    parts: dict[str, Callable[..., Any]] = {"REAL": np.real, "IMAG": np.imag, "COMPLEX_ABS": np.abs}
-    return on_numpy(parts[op.kind], [x], x.shape, np.finfo(x.dtype).dtype)
-
-
-@converts("RFFT2D", webnn=False)
-def rfft2d(op: Call, x: Operand, lengths: Operand) -> Operand:
-    rows, columns = op.ints(lengths)
-
-    def rfft2(array: Array) -> Array:
-        return np.fft.rfft2(array, (rows, columns))
-
-    return on_numpy(rfft2, [x], (*x.shape[:-2], rows, columns // 2 + 1), "complex64")

@@ -4,9 +4,8 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Array, Operand
+from litewebnn.graph import Operand
 from litewebnn.tflite.carriers import carrier
-from litewebnn.tflite.converters.pieces import on_numpy
 from litewebnn.tflite.converters.registry import Call, converts, directly
 
 # The importer dequantizes inputs and quantizes outputs, and the reader has made sparse weights dense.
@@ -36,14 +35,7 @@ def cast(op: Call, x: Operand) -> Operand:
 
 @converts("BITCAST", raw=True, webnn=False)
 def bitcast(op: Call, x: Operand) -> Operand:
-    dtype = op.outputs[0].dtype
-    parts = x.dtype.itemsize // dtype.itemsize
-    shape = x.shape if parts == 1 else (*x.shape, parts) if parts else x.shape[:-1]
-
-    def view(array: Array) -> Array:
-        return np.ravel(array.astype(x.dtype)).view(dtype).reshape(shape)
-
-    return on_numpy(view, [x], shape, dtype)
+    return ops.bitcast(x, op.outputs[0].dtype)
 
 
 @converts("FAKE_QUANT")

@@ -95,12 +95,13 @@ def sparse_to_dense(op: Call, indices: Operand, dims: Operand, values: Operand, 
     shape = op.ints(dims)
     places = _places(op, ops.reshape(indices, [indices.size // len(shape), len(shape)]), shape, at=0)
 
-    def densify(places: Array, given: Array, fill: Array) -> Array:
-        result = np.full(math.prod(shape), fill.item(), fill.dtype)
-        result[places.astype(np.intp)] = given
-        return result.reshape(shape)
+    def densify(places: Operand, given: Operand, fill: Operand) -> Operand:
+        cells = pieces.broadcast(pieces.scalar(fill), [math.prod(shape)])
+        if places.size:
+            cells = ops.scatter_nd(cells, pieces.with_axis(places, 1), ops.expand(given, places.shape))
+        return ops.reshape(cells, shape)
 
-    return pieces.on_numpy(densify, [places, values, default], shape, values.dtype)
+    return ops.as_one(densify, places, values, default)[0]
 
 
 @converts("SCATTER_ND", raw=True, webnn=False)
@@ -115,4 +116,6 @@ def scatter_nd(op: Call, indices: Operand, updates: Operand, dims: Operand) -> O
         return result.reshape(shape)
 
     places = _places(op, indices, sizes, at=0)
+    if updates.dtype == np.float32 and updates.size:
+        return pieces.summed_at(places, updates, shape, math.prod(sizes))
     return pieces.on_numpy(scatter_add, [places, updates], shape, updates.dtype)

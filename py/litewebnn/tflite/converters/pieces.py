@@ -92,6 +92,21 @@ def entries(x: Operand) -> list[int | Operand]:
     return [x] if x.size == 1 else [*unstack(ops.reshape_to(x, [x.size]), 0)]
 
 
+def summed_at(places: Operand, terms: Operand, shape: Sequence[int], rows: int) -> Operand:
+    """Zeros of `shape`, which has so many `rows`, with a row of floats added at each place that is among them."""
+
+    def add_up(places: Operand, terms: Operand) -> Operand:
+        places = ops.reshape(places, [places.size])
+        places = ops.where(ops.lesser(places, places.like(0)), places.like(rows), places)
+        places = ops.cast_to(ops.min(places, places.like(rows)), "int32")
+        sums = ops.scatter_add(
+            ops.reshape(terms, [1, places.size, terms.size // places.size]), places, rows + 1
+        )
+        return ops.reshape(span(sums, 1, 0, rows), shape)
+
+    return ops.as_one(add_up, places, terms)[0]
+
+
 def on_numpy(
     function: Callable[..., Any], inputs: Sequence[Operand], shape: Sequence[int], dtype: DTypeLike
 ) -> Operand:

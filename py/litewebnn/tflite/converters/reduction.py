@@ -84,6 +84,9 @@ def windowed(kind: str, x: Operand, initial: Operand, *geometry: Sequence[int]) 
 
 def _by_segment(kind: str, data: Operand, ids: Operand, count: int) -> Operand:
     shape = (count, *data.shape[ids.rank :])
+    if kind == "SUM" and data.dtype == np.float32 and data.size:
+        shapes.check_equal("ids", ids.shape, data.shape[: ids.rank])
+        return pieces.summed_at(ids, data, shape, count)
 
     def by_segment(values: Array, segments: Array) -> Array:
         result, valid = (

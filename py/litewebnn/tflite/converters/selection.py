@@ -3,7 +3,6 @@
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Operand, TensorType
 from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.registry import Call, converts
@@ -11,19 +10,8 @@ from litewebnn.tflite.converters.registry import Call, converts
 
 @converts("TOPK_V2", raw=True, webnn=False)
 def top_k(op: Call, x: Operand, count: Operand) -> list[Operand]:
-    k, size = op.number(count), x.shape[-1]
-    if not 0 <= k <= size:
-        raise ShapeError(f"k is {k}, but the last axis of {list(x.shape)} has {size}")
-
-    def largest(values: Array) -> tuple[Array, Array]:
-        # A stable sort of the reversed row, read backward, puts the first of equal values first.
-        places = size - 1 - np.argsort(values[..., ::-1], kind="stable")[..., ::-1][..., :k]
-        return np.take_along_axis(values, places, -1), places
-
-    shape = (*x.shape[:-1], k)
-    return ops.numpy_function(
-        [x], largest, [TensorType(shape, x.dtype), TensorType(shape, op.outputs[1].dtype)]
-    )
+    values, places = ops.top_k(x, op.number(count))
+    return [values, ops.cast_to(places, op.outputs[1].dtype)]
 
 
 @converts("WHERE", raw=True, webnn=False)

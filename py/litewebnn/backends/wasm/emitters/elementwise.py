@@ -10,6 +10,8 @@ from litewebnn.graph.dtypes import saturate
 from litewebnn.passes.epilogues import Chain
 
 INTEGERS = ("int32", "int8", "uint8")
+WIDE = ("int64", "uint32", "int16", "uint16")
+"""The integers that go one at a time."""
 _ARITHMETIC = "add sub mul div max min".split()
 _RELATIONS = "equal not_equal lesser lesser_or_equal logical_and logical_or logical_xor".split()
 _INT32 = np.dtype(np.int32)
@@ -53,8 +55,15 @@ def _fits_lanes(node: Node) -> bool:
     return types <= {"float32", *INTEGERS} or (node.op is ops.cast and is_other_width)
 
 
-@emits(*_ARITHMETIC, when=[lambda node: node.input.dtype in INTEGERS, broadcast])
-@emits(*_RELATIONS, "where", "cast", when=[_fits_lanes, broadcast])
+def _is_wide(node: Node) -> bool:
+    """That kernel works in int64, and takes floats only to cast them."""
+    types = {x.dtype.name for x in (*node.inputs, node.output)}
+    others = {*INTEGERS, "float32"} if node.op is ops.cast else {*INTEGERS}
+    return not types.isdisjoint(WIDE) and types <= {*WIDE, *others}
+
+
+@emits(*_ARITHMETIC, when=[lambda node: node.input.dtype in (*INTEGERS, *WIDE), broadcast])
+@emits(*_RELATIONS, "where", "cast", when=[lambda node: _fits_lanes(node) or _is_wide(node), broadcast])
 def _mixed(node: Node, chain: Chain) -> Work:
     sizes, *steps = broadcast(node)
     terms = (
@@ -62,7 +71,8 @@ def _mixed(node: Node, chain: Chain) -> Work:
         for x, own in zip(node.inputs, steps)
     )
     record = Mixed(node.output, type_of(node.output), Operation[node.op.name.upper()], sizes, *terms)
-    return [Step("mixed", record, 2 * ELEMENT * node.output.size)]
+    kernel, cost = ("mixed", 2 * ELEMENT) if _fits_lanes(node) else ("wide", 8 * ELEMENT)
+    return [Step(kernel, record, cost * node.output.size)]
 
 
 @emits("require", when=[lambda node: all(saturate(n, _INT32) == n for n in (node["least"], *node["most"]))])

@@ -127,7 +127,7 @@ def _move(node: Node, chain: Chain) -> Work:
     return [*map(moved, _boxes(node))]
 
 
-@emits("reshape", when=[is_numeric])
+@emits("reshape", "bitcast", when=[is_numeric])
 def _reshape(node: Node, chain: Chain) -> Work:
     return [View(node.output, At(node.input))]
 

@@ -1,0 +1,25 @@
+"""The rule that lowers what a subgraph holds."""
+
+from collections.abc import Callable
+
+from litewebnn import ops
+from litewebnn.backends.wasm.selection import has_kernel
+from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph.rewrite import Replacement, Rule, substituted
+
+
+def inside(lowered: Callable[[Graph], Graph]) -> Rule:
+    """It stays one node, with its constants within, unless a part of it is left for NumPy."""
+    done: set[Graph] = set()
+
+    def rule(node: Node) -> Replacement:
+        if node.op is not ops.subgraph or (graph := node["graph"]) in done:
+            return None
+        own = {x: Operand(*x.type) for x in node.inputs if not x.is_constant}
+        given = dict(zip(graph.inputs, (own.get(x, x) for x in node.inputs)))
+        done.add(ready := lowered(Graph(own.values(), substituted(graph, given))))
+        if all(map(has_kernel, ready.work)):
+            return ops.subgraph([*own], ready)
+        return [*substituted(graph, dict(zip(graph.inputs, node.inputs)))]
+
+    return rule
