@@ -21,6 +21,8 @@ BUILDS = {
 }
 COMPILE = "cc -target wasm32-freestanding -O3 -msimd128 -mbulk-memory -Wall -Werror -c"
 EXACTLY = "-fno-strict-aliasing -ffp-contract=off -fno-builtin"
+AS_WRITTEN = "-mllvm -pre-RA-sched=source -mllvm -disable-lsr"
+"""The browser allocates the registers, and does better where the order and the offsets stay those of the source."""
 LINK = "wasm-ld --no-entry --strip-all --import-memory --export=__heap_base --max-memory=4294967296"
 SHARED = "--shared-memory --export=__stack_pointer"
 
@@ -31,7 +33,7 @@ def compile_kernels(target: Path, flags: Sequence[str]) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         code = Path(scratch, "kernels.o")
-        zig(*COMPILE.split(), *EXACTLY.split(), *flags, ROOT / "kernels/kernels.c", "-o", code)
+        zig(*COMPILE.split(), *EXACTLY.split(), *AS_WRITTEN.split(), *flags, ROOT / "kernels/kernels.c", "-o", code)
         zig(*LINK.split(), *(SHARED.split() if ATOMICS in flags else []), code, "-o", target)
 
 

@@ -63,7 +63,7 @@ INLINE void weigh(int is_relaxed, v128_t *out, const char *x, int apart, int cou
         UNROLLED for (int i = 0; i < 2; i++) {
           v128_t values = wasm_v128_load(cells[i] + 16 * j), *sum = sums + 4 * i + j;
           *sum = is_relaxed ? relaxed_dot(own, values, *sum)
-                            : plain_dot(odd, wasm_u16x8_shr(values, 8), plain_dot(own, values & wasm_i16x8_splat(255), *sum));
+                            : plain_dot(odd, wasm_u16x8_shr(values, 8), plain_dot(own, values & (v128_t)BITS(0x00FF00FF), *sum));
         }
       }
       w += 64;

@@ -102,15 +102,15 @@ KERNEL void convolve_pixels(const Window *p, const float *w, Span pixels, int fi
 INLINE int rows_in(Format format) { return format == FORMAT_NIBBLES ? 2 : 1; }
 INLINE int bytes_in(Format format) { return format == FORMAT_FLOATS ? 32 : format == FORMAT_HALVES ? 16 : 8; }
 
-// A panel's rows at `w` as floats, two vectors for each. A byte of nibbles has one row's weight plus 8, and above it
-// the next row's.
+// A panel's rows at `w` as floats, two vectors for each. A byte of nibbles has one row's weight, and above it the
+// next row's.
 INLINE void unpack(const char *w, Format format, Vector *rows) {
   if (format == FORMAT_FLOATS) {
     rows[0] = load((const float *)w), rows[1] = load((const float *)w + 4);
   } else if (format == FORMAT_HALVES) {
-    UNROLLED for (int i = 0; i < 2; i++) rows[i] = from_halves(wasm_u32x4_load16x4(w + 8 * i));
+    UNROLLED for (int i = 0; i < 2; i++) rows[i] = load_halves(w + 8 * i);
   } else {
-    v128_t wide = wasm_i16x8_load8x8(w), low = wasm_i16x8_sub(wide & wasm_i16x8_splat(15), wasm_i16x8_splat(8));
+    v128_t wide = wasm_i16x8_load8x8(w), low = wasm_i16x8_shr(wasm_i16x8_shl(wide, 12), 12);
     v128_t both[2] = {format == FORMAT_BYTES ? wide : low, wasm_i16x8_shr(wide, 4)};
     UNROLLED for (int i = 0; i < rows_in(format); i++) {
       rows[2 * i] = (Vector)wasm_f32x4_convert_i32x4(wasm_i32x4_extend_low_i16x8(both[i]));
@@ -225,7 +225,7 @@ KERNEL const float *panels(const Window *p, int first, int last, float *room) {
 
 // The room holds a pointer for each cell of ROWS windows, and then `at_once` channels of weights.
 KERNEL void convolve_group(const Window *p, Share share) {
-  Area area = area_of(p, share, pixels_of(p), 1);
+  Area area = area_of(p, share, pixels_of(p), 1, ROWS);
   if (area.pixels.first == area.pixels.last) return;
   if (pixels_of(p) == 1 && is_pointwise(p) && p->format != FORMAT_ROWS) return multiply_few(p, area);
   const float *(*starts)[ROWS] = (void *)share.room;

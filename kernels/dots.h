@@ -39,45 +39,46 @@ EXPORTED("probe") Dot probe(void) {
   return dot = gives(-128, 255) && gives(127, 255) ? DOT_UNSIGNED : gives(-128, -128) && gives(127, -128) ? DOT_SIGNED : DOT_PLAIN;
 }
 
-// How sums become bytes: scaled, rounded, moved by the zero point and clamped.
-// Adding 1.5 * 2^23 rounds a float to a whole number, which its low bits then hold.
+// How numbers of steps become bytes: rounded, moved by the zero point, and clamped. A NaN gives the lowest.
 typedef struct {
-  v128_t least, origin, high, flip;
+  Vector least;
+  v128_t origin, high, flip;
 } Narrowing;
 
 INLINE Narrowing narrowing(const Bytewise *out) {
-  int origin = 0x4B400000 - out->zero;
-  return (Narrowing){wasm_i32x4_splat(origin + out->low), wasm_i32x4_splat(origin), wasm_i8x16_splat(out->high), wasm_i8x16_splat(out->flip)};
+  return (Narrowing){splat(out->low - out->zero), wasm_i32x4_splat(ROUNDER_BITS - out->zero), wasm_i8x16_splat(out->high), wasm_i8x16_splat(out->flip)};
 }
 
-INLINE v128_t to_bytes(Narrowing out, const v128_t *sums, const Vector *scales) {
+INLINE v128_t to_bytes(Narrowing out, const Vector *steps) {
   v128_t words[4];
-  UNROLLED for (int i = 0; i < 4; i++) {
-    Vector shifted = multiply_add((Vector)wasm_f32x4_convert_i32x4(sums[i]), scales[i], splat(12582912.f));
-    words[i] = wasm_i32x4_sub(wasm_i32x4_max((v128_t)shifted, out.least), out.origin);
-  }
+  Vector rounder = K(ROUNDER);
+  UNROLLED for (int i = 0; i < 4; i++) words[i] = wasm_i32x4_sub((v128_t)(at_least(out.least, steps[i]) + rounder), out.origin);
   return wasm_i8x16_min(narrowed(words), out.high) ^ out.flip;
 }
 
+INLINE Vector as_floats(v128_t whole) { return (Vector)wasm_f32x4_convert_i32x4(whole); }
+
 // `count` pixels at `y`, for sixteen channels from `channel` on. A pixel may have a term of its own, or a factor.
+// The scaled sum is rounded to a float and then to a whole number, which gives XNNPACK's very bytes.
 KERNEL void sums_to_bytes(const IntegerWindow *q, const Window *p, int channel, const v128_t *sums, int count, char *y, const int *terms,
                           const float *factors) {
   Narrowing out = narrowing(&q->output);
   int left = p->outputs - channel, step = p->y_step;
-  v128_t bias[4], own[4];
-  Vector scales[4], scaled[4];
+  v128_t bias[4];
+  Vector scales[4], steps[4];
   UNROLLED for (int j = 0; j < 4; j++) bias[j] = bias_at(p->bias, q->totals, channel + 4 * j), scales[j] = load(p->scales + channel + 4 * j);
   y += channel;
   if (left >= 16 && !terms && !factors) {
     ROLLED for (int i = 0; i < count; i++, sums += 4, y += step) {
-      UNROLLED for (int j = 0; j < 4; j++) own[j] = wasm_i32x4_add(sums[j], bias[j]);
-      wasm_v128_store(y, to_bytes(out, own, scales));
+      UNROLLED for (int j = 0; j < 4; j++) steps[j] = as_floats(wasm_i32x4_add(sums[j], bias[j])) * scales[j];
+      wasm_v128_store(y, to_bytes(out, steps));
     }
     return;
   }
   ROLLED for (int i = 0; i < count; i++, sums += 4, y += step) {
     v128_t term = wasm_i32x4_splat(terms ? terms[i] : 0);
-    UNROLLED for (int j = 0; j < 4; j++) own[j] = wasm_i32x4_add(wasm_i32x4_add(sums[j], bias[j]), term), scaled[j] = factors ? scales[j] * factors[i] : scales[j];
-    store_bytes(y, to_bytes(out, own, scaled), left);
+    UNROLLED for (int j = 0; j < 4; j++) steps[j] = as_floats(wasm_i32x4_add(wasm_i32x4_add(sums[j], bias[j]), term)) * scales[j];
+    if (factors) UNROLLED for (int j = 0; j < 4; j++) steps[j] *= splat_at(factors + i);
+    store_bytes(y, to_bytes(out, steps), left);
   }
 }

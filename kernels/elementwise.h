@@ -14,29 +14,29 @@ INLINE Vector evaluate(Function function, Vector x) {
     case FUNCTION_ABS: return absolute(x);
     case FUNCTION_NEG: return -x;
     case FUNCTION_SQRT: return (Vector)wasm_f32x4_sqrt((v128_t)x);
-    case FUNCTION_RECIPROCAL: return 1.f / x;
+    case FUNCTION_RECIPROCAL: return K(1) / x;
     case FUNCTION_EXP: return exponential(x);
     case FUNCTION_LOG: return logarithm(x);
     case FUNCTION_SIN: return sine(x, 0);
     case FUNCTION_COS: return sine(x, 1);
-    case FUNCTION_HARD_SWISH: return x * (clamp(x + 3.f, 0, 6) * (1.f / 6));
+    case FUNCTION_HARD_SWISH: return x * (at_most(at_least(x + K(3), splat(0)), K(6)) * K(1.f / 6));
     case FUNCTION_ELU: return choose(is_negative, decay_less_one(x), x);
     case FUNCTION_SIGMOID:
     case FUNCTION_SILU: {
-      Vector small = decay(-absolute(x)), sigmoid = choose(is_negative, small, splat(1)) / (small + 1.f);
+      Vector small = decay(-absolute(x)), sigmoid = choose(is_negative, small, K(1)) / (small + K(1));
       return function == FUNCTION_SILU ? x * sigmoid : sigmoid;
     }
     case FUNCTION_TANH: {
-      Vector less = decay_less_one(absolute(x) * -2.f);
-      return choose(is_negative, less, -less) / (less + 2.f);
+      Vector less = decay_less_one(absolute(x) * K(-2));
+      return choose(is_negative, less, -less) / (less + K(2));
     }
     case FUNCTION_GELU: {  // erfc by Abramowitz and Stegun's 7.1.26, as in `ops/special.py`
-      Vector z = absolute(x) * 0.707106781f, t = 1.f / multiply_add(z, splat(0.3275911f), splat(1));
-      Vector sum = multiply_add(t, splat(1.061405429f), splat(-1.453152027f));
-      sum = multiply_add(sum, t, splat(1.421413741f));
-      sum = multiply_add(sum, t, splat(-0.284496736f));
-      Vector tail = multiply_add(sum, t, splat(0.254829592f)) * t * decay(-z * z);
-      return x * 0.5f * choose(is_negative, tail, 2.f - tail);
+      Vector z = absolute(x) * K(0.707106781f), t = K(1) / multiply_add(z, K(0.3275911f), K(1));
+      Vector sum = multiply_add(t, K(1.061405429f), K(-1.453152027f));
+      sum = multiply_add(sum, t, K(1.421413741f));
+      sum = multiply_add(sum, t, K(-0.284496736f));
+      Vector tail = multiply_add(sum, t, K(0.254829592f)) * t * decay(-z * z);
+      return x * K(0.5f) * choose(is_negative, tail, K(2) - tail);
     }
   }
 }

@@ -130,7 +130,7 @@ KERNEL void sums_to_floats(const IntegerWindow *q, const Window *p, int channel,
     Vector real[4];
     UNROLLED for (int j = 0; j < 4; j++) real[j] = splat_at(r->rounding + 2 * row + 1) * load(q->totals + channel + 4 * j);
     ROLLED for (int block = 0; block < blocks; block++, scales += PANEL, sums += 4) {
-      UNROLLED for (int j = 0; j < 4; j++) real[j] = multiply_add((Vector)wasm_f32x4_convert_i32x4(sums[j]), load(scales + j / 2 * second + j % 2 * 4), real[j]);
+      UNROLLED for (int j = 0; j < 4; j++) real[j] = multiply_add(as_floats(sums[j]), load(scales + j / 2 * second + j % 2 * 4), real[j]);
     }
     UNROLLED for (int j = 0; j < 4; j++) real[j] = multiply_add(real[j], splat_at(r->rounding + 2 * row), load(p->bias + channel + 4 * j));
     int place = (r->first + row) * p->y_step;
@@ -144,7 +144,7 @@ INLINE const char *bytes_of(const Window *p, int channel, int count, int panel_b
   if (p->format == FORMAT_BYTES) return p->weights + channel / PANEL * panel_bytes;
   const char *w = p->weights + channel / PANEL * (panel_bytes / 2);
   for (int i = 0; i < count * panel_bytes; i += 32, w += 16) {
-    v128_t both = wasm_v128_load(w), upper = wasm_u8x16_splat(0xF0);
+    v128_t both = wasm_v128_load(w), upper = (v128_t)BITS(0xF0F0F0F0);
     wasm_v128_store(room + i, both & upper), wasm_v128_store(room + i + 16, wasm_i32x4_shl(both, 4) & upper);
   }
   return room;
@@ -175,7 +175,7 @@ KERNEL void multiply_integers(const IntegerWindow *q, Share share) {
     Window p = group_of(&q->window, group, 1, q->rounding ? 4 : 1);
     IntegerWindow one = *q;
     one.totals += group * panels_of(p.outputs) * PANEL;
-    Area area = area_of(&p, own, pixels_of(&p), 1);
+    Area area = area_of(&p, own, pixels_of(&p), 1, ROWS);
     for (int first = area.pixels.first; first < area.pixels.last && area.channels.first < area.channels.last; first += q->rows) {
       Rows rows = copy_rows(q, &p, first, least(q->rows, area.pixels.last - first), share.room);
       multiply_block(&one, &p, &rows, area.channels, share.room + q->rows * (q->row_bytes + 16));

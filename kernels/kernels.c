@@ -12,6 +12,7 @@
 #include "ranking.h"
 #include "rows.h"
 #include "sliding.h"
+#include "sparse.h"
 #include "spectra.h"
 #include "threads.h"
 #include "wide.h"

@@ -15,7 +15,7 @@ INLINE const int *widened(const Term *term, const char *x, int count, int *room)
     for (int i = 0; i < count; i += 4) {
       v128_t halves = wasm_u32x4_load16x4(x + 2 * i), exponent = wasm_i32x4_splat(0x7C00);
       v128_t is_odd = wasm_i32x4_eq(halves & exponent, exponent);
-      wasm_v128_store(room + i, (v128_t)from_halves(halves) | (is_odd & wasm_i32x4_splat(0x7F800000)));
+      wasm_v128_store(room + i, (v128_t)load_halves(x + 2 * i) | (is_odd & wasm_i32x4_splat(0x7F800000)));
     }
   } else if (!term->steps[3]) {
     int value = type == TYPE_UINT8 ? *(const unsigned char *)x : type == TYPE_INT8 ? *(const signed char *)x : *(const int *)x;

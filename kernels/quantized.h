@@ -1,47 +1,93 @@
 // Elementwise kernels for bytes that stand for real values.
 #pragma once
 
+#include "dots.h"
 #include "sharing.h"
 
-// Sixteen real values, or one that is repeated.
-INLINE void load_real(const Real *term, const char *x, Vector *values) {
-  int moves = term->steps[3];
-  if (!term->is_bytes) {
-    UNROLLED for (int i = 0; i < 4; i++) values[i] = moves ? load((const float *)x + 4 * i) : splat_at((const float *)x);
-    return;
-  }
-  v128_t bytes = (moves ? wasm_v128_load(x) : wasm_v128_load8_splat(x)) ^ wasm_i8x16_splat(term->bytes.flip);
-  v128_t zero = wasm_i16x8_splat(term->bytes.zero);
-  v128_t halves[2] = {wasm_i16x8_sub(wasm_i16x8_extend_low_i8x16(bytes), zero), wasm_i16x8_sub(wasm_i16x8_extend_high_i8x16(bytes), zero)};
-  UNROLLED for (int i = 0; i < 4; i++) {
-    v128_t words = i % 2 ? wasm_i32x4_extend_high_i16x8(halves[i / 2]) : wasm_i32x4_extend_low_i16x8(halves[i / 2]);
-    values[i] = (Vector)wasm_f32x4_convert_i32x4(words) * term->scale;
+KERNEL void quantize(const Conversion *given, Share share) {
+  const Conversion p = *given;
+  Span span = span_of(share, p.length, 64);
+  Narrowing out = narrowing(&p.bytes);
+  Vector scale = splat(p.scale), steps[4];
+  ROLLED for (int n = span.first; n < span.last; n += 16) {
+    UNROLLED for (int i = 0; i < 4; i++) steps[i] = load((const float *)p.x + n + 4 * i) / scale;
+    store_bytes(p.y + n, to_bytes(out, steps), span.last - n);
   }
 }
 
-// Sixteen numbers of steps as bytes. A NaN gives the lowest.
-INLINE v128_t round_to_bytes(const Bytewise *out, const Vector *steps) {
-  const float shift = 12582912.f;  // adding 1.5 * 2^23 rounds to a whole number, which the low bits then hold
-  v128_t words[4], origin = wasm_i32x4_splat(0x4B400000 - out->zero);
-  UNROLLED for (int i = 0; i < 4; i++) words[i] = wasm_i32x4_sub((v128_t)(at_least(splat(out->low - out->zero), steps[i]) + shift), origin);
-  return wasm_i8x16_min(narrowed(words), wasm_i8x16_splat(out->high)) ^ wasm_i8x16_splat(out->flip);
+KERNEL void dequantize(const Conversion *given, Share share) {
+  const Conversion p = *given;
+  Span span = span_of(share, p.length, 64);
+  v128_t flip = wasm_i8x16_splat(p.bytes.flip), zero = wasm_i16x8_splat(p.bytes.zero);
+  Vector scale = splat(p.scale);
+  ROLLED for (int n = span.first; n < span.last; n += 8) {
+    v128_t steps = wasm_i16x8_sub(wasm_i16x8_extend_low_i8x16(wasm_v128_load64_zero(p.x + n) ^ flip), zero);
+    store((float *)p.y + n, as_floats(wasm_i32x4_extend_low_i16x8(steps)) * scale, span.last - n);
+    store((float *)p.y + n + 4, as_floats(wasm_i32x4_extend_high_i16x8(steps)) * scale, span.last - n - 4);
+  }
 }
 
-KERNEL void rescale(const Rescale *given, Share share) {
-  const Rescale p = *given;
-  EACH_STRETCH(w, p.sizes, share) {
-    const char *a = p.a.x + offset_of(&w, p.a.steps), *b = p.b.x + offset_of(&w, p.b.steps);
-    for (int n = 0; n < w.count; n += 16) {
-      Vector x[4], other[4];
-      load_real(&p.a, a + n * p.a.steps[3], x);
-      if (p.b.x) {
-        load_real(&p.b, b + n * p.b.steps[3], other);
-        UNROLLED for (int i = 0; i < 4; i++) x[i] = p.multiplies ? x[i] * other[i] : x[i] + other[i];
+// Sixteen bytes as unsigned integers. The first vector has the first byte of each lane, and so on.
+INLINE void load_term(const Real *term, const char *x, v128_t *values) {
+  v128_t bytes = (term->steps[3] ? wasm_v128_load(x) : wasm_v128_load8_splat(x)) ^ wasm_v128_load8_splat(&term->flip), low = (v128_t)BITS(255);
+  UNROLLED for (int i = 0; i < 4; i++) values[i] = i == 3 ? wasm_u32x4_shr(bytes, 24) : wasm_u32x4_shr(bytes, 8 * i) & low;
+}
+
+// A sum is in fixed point, and a product is scaled as a float. Both are then XNNPACK's very bytes.
+INLINE void combine_terms(const Combining *p, int multiplies, Share share) {
+  Narrowing out = narrowing(&p->output);
+  v128_t numbers[2] = {wasm_i32x4_splat(p->a.number), wasm_i32x4_splat(p->b.number)}, offset = wasm_i32x4_splat(p->offset);
+  v128_t low = wasm_i8x16_splat(p->output.low), zero = wasm_i16x8_splat(p->output.zero);
+  static const volatile v128_t TURNED = {0x0C080400, 0x0D090501, 0x0E0A0602, 0x0F0B0703};
+  v128_t order = TURNED;
+  int a_step = 16 * p->a.steps[3], b_step = 16 * p->b.steps[3], shift = p->shift;
+  EACH_STRETCH(w, p->sizes, share) {
+    const char *a = p->a.x + offset_of(&w, p->a.steps), *b = p->b.x + offset_of(&w, p->b.steps);
+    ROLLED for (int n = 0; n < w.count; n += 16, a += a_step, b += b_step) {
+      v128_t x[4], other[4], bytes;
+      load_term(&p->a, a, x);
+      UNROLLED for (int i = 0; i < 4; i++) x[i] = multiplies ? wasm_i32x4_sub(x[i], numbers[0]) : wasm_i32x4_add(wasm_i32x4_mul(x[i], numbers[0]), offset);
+      load_term(&p->b, b, other);
+      if (multiplies) {
+        Vector steps[4], scale = splat_at(&p->scale);
+        UNROLLED for (int i = 0; i < 4; i++) steps[i] = as_floats(wasm_i32x4_mul(x[i], wasm_i32x4_sub(other[i], numbers[1]))) * scale;
+        bytes = to_bytes(out, steps);
+      } else {
+        UNROLLED for (int i = 0; i < 4; i++) x[i] = wasm_i32x4_shr(wasm_i32x4_add(x[i], wasm_i32x4_mul(other[i], numbers[1])), shift);
+        UNROLLED for (int i = 0; i < 2; i++) x[i] = wasm_i16x8_add_sat(wasm_i16x8_narrow_i32x4(x[2 * i], x[2 * i + 1]), zero);
+        bytes = wasm_i8x16_min(wasm_i8x16_max(wasm_i8x16_narrow_i16x8(x[0], x[1]), low), out.high) ^ out.flip;
       }
-      if (p.divisor != 1) UNROLLED for (int i = 0; i < 4; i++) x[i] /= p.divisor;
-      if (p.is_bytes) store_bytes(p.y + w.flat + n, round_to_bytes(&p.output, x), w.count - n);
-      else UNROLLED for (int i = 0; i < 4; i++) store((float *)p.y + w.flat + n + 4 * i, x[i], w.count - n - 4 * i);
+      store_bytes(p->y + w.flat + n, wasm_i8x16_swizzle(bytes, order), w.count - n);
     }
+  }
+}
+
+KERNEL void add_bytes(const Combining *p, Share share) { combine_terms(p, 0, share); }
+KERNEL void multiply_bytes(const Combining *p, Share share) { combine_terms(p, 1, share); }
+
+// The largest byte of each row, or its first place as an int32. Their `flip` makes the order that is wanted.
+KERNEL void largest_in_rows(const ByteRows *given, Share share) {
+  const ByteRows p = *given;
+  Span rows = span_of(share, p.rows, 1);
+  int whole = (p.size - 1) & -16;
+  v128_t flip = wasm_i8x16_splat(p.flip), lowest = wasm_i8x16_splat(-128);
+  v128_t is_there = wasm_i8x16_lt(wasm_i8x16_make(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), wasm_i8x16_splat(p.size - whole));
+  for (int i = rows.first; i < rows.last; i++) {
+    const char *x = p.x + i * p.size;
+    v128_t best = wasm_v128_bitselect(wasm_v128_load(x + whole) ^ flip, lowest, is_there);
+    ROLLED for (int k = 0; k < whole; k += 16) best = wasm_i8x16_max(best, wasm_v128_load(x + k) ^ flip);
+    best = wasm_i8x16_max(best, wasm_i32x4_shuffle(best, best, 2, 3, 0, 1));
+    best = wasm_i8x16_max(best, wasm_i32x4_shuffle(best, best, 1, 0, 3, 2));
+    best = wasm_i8x16_max(best, wasm_u32x4_shr(best, 16));
+    best = wasm_i8x16_max(best, wasm_u32x4_shr(best, 8)) ^ flip;
+    if (!p.gives_place) {
+      wasm_v128_store8_lane(p.y + i, best, 0);
+      continue;
+    }
+    int k = 0, found;
+    best = wasm_i8x16_swizzle(best, wasm_i8x16_splat(0));
+    while (!(found = wasm_i8x16_bitmask(wasm_i8x16_eq(wasm_v128_load(x + k), best)))) k += 16;
+    ((int *)p.y)[i] = k + __builtin_ctz(found);
   }
 }
 
@@ -75,12 +121,12 @@ KERNEL void round_items(const Rounding *p, Share share) {
   int sizes[4] = {1, 1, p->items, p->size};
   EACH_STRETCH(w, sizes, share) {
     const float *x = p->x + w.flat, *ranges = p->ranges + 2 * w.place[2];
-    Bytewise output = {.zero = ranges[1], .low = -128, .high = 127};
+    Narrowing out = narrowing(&(Bytewise){.zero = ranges[1], .low = -128, .high = 127});
     float factor = 1 / ranges[0];
     for (int n = 0; n < w.count; n += 16) {
       Vector steps[4];
       UNROLLED for (int i = 0; i < 4; i++) steps[i] = load(x + n + 4 * i) * factor;
-      store_bytes(p->y + w.flat + n, round_to_bytes(&output, steps), w.count - n);
+      store_bytes(p->y + w.flat + n, to_bytes(out, steps), w.count - n);
     }
   }
 }

@@ -120,6 +120,12 @@ typedef struct {
 } Winograd;
 
 typedef struct {
+  Window window;
+  const int *starts;
+  const char *places;
+} Sparse;
+
+typedef struct {
   int zero;
   int low;
   int high;
@@ -140,22 +146,38 @@ typedef struct {
 
 typedef struct {
   const char *x;
-  int steps[4];
-  int is_bytes;
+  char *y;
+  int length;
   Bytewise bytes;
   float scale;
+} Conversion;
+
+typedef struct {
+  const char *x;
+  int steps[4];
+  int flip;
+  int number;
 } Real;
 
 typedef struct {
   char *y;
   int sizes[4];
-  int is_bytes;
   Bytewise output;
-  float divisor;
-  int multiplies;
   Real a;
   Real b;
-} Rescale;
+  int offset;
+  int shift;
+  float scale;
+} Combining;
+
+typedef struct {
+  const char *x;
+  char *y;
+  int rows;
+  int size;
+  int flip;
+  int gives_place;
+} ByteRows;
 
 typedef struct {
   const char *x;
@@ -356,7 +378,12 @@ typedef struct {
     RUN_ROUND_ITEMS,
     RUN_MULTIPLY_MATRICES,
     RUN_WINOGRAD,
-    RUN_RESCALE,
+    RUN_QUANTIZE,
+    RUN_DEQUANTIZE,
+    RUN_ADD_BYTES,
+    RUN_MULTIPLY_BYTES,
+    RUN_LARGEST_IN_ROWS,
+    RUN_MULTIPLY_SPARSE,
     RUN_LOOK_UP,
     RUN_NORMALIZE,
     RUN_INTERPOLATE,
@@ -398,7 +425,12 @@ typedef struct {
     Rounding round_items;
     Products multiply_matrices;
     Winograd winograd;
-    Rescale rescale;
+    Conversion quantize;
+    Conversion dequantize;
+    Combining add_bytes;
+    Combining multiply_bytes;
+    ByteRows largest_in_rows;
+    Sparse multiply_sparse;
     Table look_up;
     Normalization normalize;
     Interpolation interpolate;
@@ -444,7 +476,12 @@ _Static_assert(sizeof(Step) == 224, "a record is too long");
   X(round_items, RUN_ROUND_ITEMS) \
   X(multiply_matrices, RUN_MULTIPLY_MATRICES) \
   X(winograd, RUN_WINOGRAD) \
-  X(rescale, RUN_RESCALE) \
+  X(quantize, RUN_QUANTIZE) \
+  X(dequantize, RUN_DEQUANTIZE) \
+  X(add_bytes, RUN_ADD_BYTES) \
+  X(multiply_bytes, RUN_MULTIPLY_BYTES) \
+  X(largest_in_rows, RUN_LARGEST_IN_ROWS) \
+  X(multiply_sparse, RUN_MULTIPLY_SPARSE) \
   X(look_up, RUN_LOOK_UP) \
   X(normalize, RUN_NORMALIZE) \
   X(interpolate, RUN_INTERPOLATE) \

@@ -119,12 +119,12 @@ KERNEL void softmax(const Along *p, Share share) {
     float *y = p->y + i * size;
     Vector peak = splat(of_row(LARGEST_OF, x, size)), all = splat(0);
     int k = 0;
-    for (; k + 8 <= size; k += 8) {
-      Vector first = decay(load(x + k) - peak), second = decay(load(x + k + 4) - peak);
-      store(y + k, first, 4), store(y + k + 4, second, 4);
-      all += first + second;
+    ROLLED for (; k + 4 <= size; k += 4) {
+      Vector weight = decay(load(x + k) - peak);
+      store(y + k, weight, 4);
+      all += weight;
     }
-    ROLLED for (; k < size; k += 4) {
+    if (k < size) {
       Vector weight = decay(load_within(x + k, size - k, -INFINITY) - peak);
       store(y + k, weight, size - k);
       all += weight;

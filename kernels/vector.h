@@ -24,6 +24,14 @@ INLINE int most(int a, int b) { return a > b ? a : b; }
 
 INLINE long long integer_at(const char *x, Type type, int i) { return type == TYPE_INT64 ? ((const Long *)x)[i] : ((const int *)x)[i]; }
 
+// A constant that is loaded where it is used. V8 would build a literal afresh each time, in three instructions.
+#define K(x) ({ static const volatile Vector constant = {x, x, x, x}; constant; })
+#define BITS(x) ({ static const volatile Lanes constant = {x, x, x, x}; constant; })
+
+// Adding 1.5 * 2^23 rounds a float to a whole number, which its low bits then hold.
+#define ROUNDER 12582912.f
+enum { ROUNDER_BITS = 0x4B400000 };
+
 INLINE Vector splat(float x) { return (Vector){x, x, x, x}; }
 INLINE Vector splat_at(const float *x) { return (Vector)wasm_v128_load32_splat(x); }
 INLINE Vector load(const float *x) { return *(const Vector *)x; }
@@ -83,12 +91,11 @@ INLINE Vector load_within(const float *x, int count, float filler) {
 
 INLINE float total(Vector v) { return v[0] + v[1] + (v[2] + v[3]); }
 
-// Finite float16s, from the low half of each lane. A subnormal one is a whole number of 2^-24.
-INLINE Vector from_halves(v128_t halves) {
-  v128_t size = halves & wasm_i32x4_splat(0x7FFF), sign = wasm_i32x4_shl(halves ^ size, 16);
-  Vector normal = (Vector)wasm_i32x4_add(wasm_i32x4_shl(size, 13), wasm_i32x4_splat(112 << 23));
-  Vector tiny = (Vector)wasm_f32x4_convert_i32x4(wasm_i32x4_min(size, wasm_i32x4_splat(0x400))) * 0x1p-24f;
-  return (Vector)((v128_t)choose(wasm_i32x4_lt(size, wasm_i32x4_splat(0x400)), tiny, normal) | sign);
+// Four finite float16s. Read as if it were normal, a subnormal one is half of itself plus 2^-14.
+INLINE Vector load_halves(const char *x) {
+  Lanes halves = (Lanes)wasm_i32x4_shl(wasm_i32x4_load16x4(x), 13);
+  Vector normal = (Vector)((halves & BITS(0x0FFFE000)) + BITS(112 << 23));
+  return (Vector)((Lanes)at_most(normal, multiply_add(normal, K(2), K(-0x1p-14f))) | (halves & (Lanes)K(-0.f)));
 }
 
 INLINE Vector leak(Vector x, Vector slope) {

@@ -44,13 +44,14 @@ INLINE int has_all_columns(const Window *p, const Cursor *at) { return has_colum
 INLINE int tap_offset(const Window *p, int row, int column) { return (row * p->dilation_y * p->width + column * p->dilation_x) * p->x_step; }
 
 // A share of a product: its pixels and its output channels. What there is more of is split, so less is read twice.
+// A kernel may count in blocks of `pixel_unit` pixels, and keep some `together`.
 typedef struct {
   Span pixels, channels;
 } Area;
 
-INLINE Area area_of(const Window *p, Share share, int pixels, int pixel_unit) {
+INLINE Area area_of(const Window *p, Share share, int pixels, int pixel_unit, int together) {
   int by_pixels = pixels * pixel_unit >= p->outputs * (taps_of(p) > 1 ? 2 : 1);
-  return (Area){span_of(by_pixels ? share : all_of(share), pixels, ROWS), span_of(by_pixels ? all_of(share) : share, p->outputs, 2 * PANEL)};
+  return (Area){span_of(by_pixels ? share : all_of(share), pixels, together), span_of(by_pixels ? all_of(share) : share, p->outputs, 2 * PANEL)};
 }
 
 // The window of one group alone. Each group's channels take whole panels in `bias` and `scales`.

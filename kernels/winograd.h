@@ -58,7 +58,7 @@ KERNEL void winograd(const Winograd *whole, Share share) {
   const Window *p = &whole->window;
   int depth = (p->channels + 3) & -4, in_apart = whole->tiles * depth + 16, out_apart = whole->tiles * p->at_once + 16;
   float *inputs = (float *)share.room, *outputs = inputs + POINTS * in_apart;
-  Area area = area_of(p, share, p->batch * ((p->out_height + 1) / 2) * ((p->out_width + 1) / 2), 8);
+  Area area = area_of(p, share, p->batch * ((p->out_height + 1) / 2) * ((p->out_width + 1) / 2), 8, ROWS);
   Window product = {.bias = (const float *)p->zeros, .outputs = p->at_once};
   for (int start = area.pixels.first; start < area.pixels.last && area.channels.first < area.channels.last; start += whole->tiles) {
     int count = least(whole->tiles, area.pixels.last - start);

@@ -44,7 +44,7 @@ def convolution(c, groups, depth, outputs):
 
 def product(c):
     if c.flag():
-        return convolution(c, c.pick([1, 1, 3]), c.size() + 1, c.size())
+        return convolution(c, c.pick([1, 1, 3, 4]), c.size() + 1, c.size())
     dtype, depth = c.pick(["int8", "uint8"]), c.pick([c.size(), 700])
     weights, bias = weights_and_bias(c, dtype, c.pick([c.size(), 70]), depth)
     rows = c.pick([1, c.size(), 70])
@@ -66,6 +66,25 @@ def arithmetic(c):
     a, b = (real(c, dtype, *(c.pick([1, n, n]) for n in shape), scale=scale) for scale in (0.02, 0.05))
     sums = [stored(c, y, dtype) for y in (a + b, a - b, a * b, c.concat([a, a * 0 + 1], 0), c.fed(*shape))]
     return [*sums, stored(c, a, c.pick(["int8", "uint8"])), a]
+
+
+def transposed(c):
+    dtype, depth = c.pick(["int8", "uint8"]), c.size()
+    filter, bias = weights_and_bias(c, dtype, c.size(), c.int(2, 4), c.int(2, 4), depth)
+    y = c.conv_transpose2d(real(c, dtype, 1, 6, 7, depth), filter, strides=c.pair(2), input_layout="nhwc", filter_layout="ohwi")
+    return stored(c, y + bias if bias else y, dtype)
+
+
+def extremes(c):
+    x = c.bytes(c.pick(["int8", "uint8"]), *c.sizes(2), c.pick([c.size() + 1, 70]), is_fed=True)
+    last = x.rank - 1
+    return [c.cast(y, "float32") for y in (c.reduce_max(x, axes=[last]), c.reduce_min(x), c.arg_max(x, last), c.arg_min(x, last))]
+
+
+def by_channel(c):
+    shape = c.int(1, 2), 12, c.pick([61, 64]), c.pick([2, 3, 5])
+    a, b = real(c, "int8", *shape), real(c, "int8", shape[3])
+    return [stored(c, a * b, "int8"), c.fed(shape[3]) - c.fed(*shape)]
 
 
 def table(c):
@@ -113,7 +132,10 @@ KERNELS = {
     ),
     "average of bytes": ("average_bytes", lambda c: pool(c, c.average_pool2d)),
     "largest of bytes": ("largest_bytes", lambda c: pool(c, c.max_pool2d)),
-    "arithmetic on bytes": ("rescale", arithmetic),
+    "arithmetic on bytes": ("add_bytes", arithmetic),
+    "transposed convolution of bytes": ("multiply_integers", transposed),
+    "extremes of bytes": ("largest_in_rows", extremes),
+    "short rows": ("multiply_bytes", by_channel),
     "table": ("look_up", table),
     "rounded product": ("multiply_integers", rounded),
 }

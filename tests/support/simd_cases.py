@@ -60,7 +60,7 @@ class Case(lw.GraphBuilder, Dice):
         return [self.pick([1, 2, 3, 5, 9]) for _ in range(self.int(1, most))]
 
     def image(self, channels):
-        return self.fed(self.int(1, 2), self.int(7, 11), self.int(7, 21), channels)
+        return self.fed(self.int(1, 2), self.int(7, 11), self.int(9, 21), channels)
 
     def geometry(self):
         return self.some(
@@ -87,7 +87,7 @@ class Case(lw.GraphBuilder, Dice):
 def convolve(c, depthwise=False):
     groups = c.size() + 1 if depthwise else c.pick([1, 1, 2, 3])
     depth, outputs = (1, c.pick([1, 1, 2, 3])) if depthwise else (c.size() + (groups > 1), c.size())
-    window = c.pair(4) if depthwise else c.pick([(1, 1), c.pair(4)])
+    window = c.pick([c.pair(4), (3, 3), (2, 5)]) if depthwise else c.pick([(1, 1), c.pair(4)])
     y, is_whole = c.convolution(depth * groups, (*window, depth, outputs * groups), groups)
     return c.finished(c.round_even(y * c.fixed(y.shape[3])) if is_whole else y)
 
@@ -102,6 +102,17 @@ def winograd(c):
     x, padding = c.fed(c.int(1, 2), c.int(9, 12), c.int(9, 15), channels), [c.int(0, 2) for _ in range(4)]
     options = {"input_layout": "nhwc", "filter_layout": "ohwi", **c.some(bias=c.fixed(outputs))}
     return c.finished(c.conv2d(x, c.fixed(outputs, 3, 3, channels), padding=padding, **options))
+
+
+def pruned(c):
+    shape = c.pick([7, 8, 33]), 1, 1, c.pick([37, 64])
+    filter = c.constant(c.random.normal(size=shape) * (c.random.random(shape) < c.pick([0, 0.3])), "float32")
+    x = c.fed(1, c.int(1, 3), c.int(16, 40), shape[3])
+    return c.finished(c.conv2d(x, filter, bias=c.fixed(shape[0]), input_layout="nhwc", filter_layout="ohwi"))
+
+
+def few_outputs(c):
+    return c.finished(c.convolution(depth := c.pick([16, 20]), (*c.pair(3), depth, c.int(1, 4)), 1)[0])
 
 
 def transposed(c):
@@ -351,6 +362,8 @@ KERNELS = {
     "dense layer": ("convolve", dense),
     "one row": ("convolve", row),
     "long window": ("convolve", long_window),
+    "pruned weights": ("multiply_sparse", pruned),
+    "few outputs": ("convolve", few_outputs),
     "Winograd": ("winograd", winograd),
     "transposed convolution": ("copy", transposed),
     "narrow filter": ("convolve", narrow_filter),

@@ -38,8 +38,9 @@ round_items = _Fused("round_items")
 rounded_product = _Fused("rounded_product")
 """A convolution or a dense layer from rounded items to floats."""
 average_bytes = _Fused("average_bytes")
-rescale = _Fused("rescale")
-"""One of `terms`, or the sum or the product of two. They and the result are floats, or bytes with a `Scale`."""
+quantize, dequantize = _Fused("quantize"), _Fused("dequantize")
+add_bytes, multiply_bytes = _Fused("add_bytes"), _Fused("multiply_bytes")
+"""Each of their two `terms` has one of `scales`."""
 look_up = _Fused("look_up")
 strided_product = _Fused("strided_product")
 """Matrix products that read their sides where they lie, whatever has transposed or repeated them."""

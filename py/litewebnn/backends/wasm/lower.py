@@ -30,7 +30,6 @@ def lower(graph: Graph, convert_layout: bool = True) -> tuple[Graph, dict[Node, 
         if any(node.op in _QUANTIZERS for node in graph.nodes):
             graph = rewrite(graph, *tidy.RULES, _for_work(*windows.BEFORE_INTEGERS, *integers.RULES))
         rules = _for_work(
-            *windows.BEFORE_INTEGERS,
             *windows.RULES,
             *patterns.RULES,
             partial(layout.filters, wanted=_filter_layout),

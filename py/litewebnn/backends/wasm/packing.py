@@ -10,6 +10,7 @@ from litewebnn.graph import Operand, constant, shapes
 
 _LEAST_NARROW = 1 << 18
 """Fewer weights than this are made floats once. They take little room, and widening them in each run costs time."""
+_LEAST_PRUNED, _MOST_PRUNED, _DENSEST_PRUNED = 256, 1 << 20, 0.45
 
 
 class Stored(NamedTuple):
@@ -44,14 +45,15 @@ def panels(weights: Operand, lane: int = 1) -> Operand:
 
 
 def for_floats(stored: Stored) -> Operand:
-    """A byte of nibbles holds one row's weight plus 8, and above it the next row's."""
-    whole = stored.values
-    if stored.format is Format.ROWS:
-        return whole
+    """A byte of nibbles holds one row's weight, and above it the next row's."""
+    whole, depth = stored.values, stored.values.shape[2]
     if stored.format is Format.NIBBLES:
-        depth = whole.shape[2]
-        whole = ops.cut(whole, 2, 0, depth, stride=2) + 8 + ops.cut(whole, 2, 1, depth - 1, stride=2) * 16
-    return panels(whole)
+        whole = _nibbles(ops.cut(whole, 2, 1, depth - 1, stride=2), ops.cut(whole, 2, 0, depth, stride=2))
+    return whole if stored.format is Format.ROWS else panels(whole)
+
+
+def _nibbles(upper: Operand, lower: Operand) -> Operand:
+    return (upper + ops.cast(ops.lesser(lower, lower.like(0)), "int8")) * 16 + lower
 
 
 def for_integers(stored: Stored) -> Operand:
@@ -59,8 +61,7 @@ def for_integers(stored: Stored) -> Operand:
     whole = panels(stored.values, LANE)
     if stored.format is not Format.NIBBLES:
         return whole
-    upper, lower = ops.split(ops.reshape(whole, [whole.size // 32, 32]), 2, axis=1)
-    return upper * 16 + ops.where(ops.lesser(lower, lower.like(0)), lower + 16, lower)
+    return _nibbles(*ops.split(ops.reshape(whole, [whole.size // 32, 32]), 2, axis=1))
 
 
 def integers(whole: Operand, scale: Operand, groups: int, bits: int = 8) -> Stored:
@@ -80,8 +81,23 @@ def narrowest(weights: Operand, groups: int) -> Stored:
             return Stored(ops.reshape(halves, shape), Format.HALVES)
         if parts := dequantized(weights):
             return integers(*parts, groups)
-    is_thin = shape[1] <= 4 and weights.shape[-1] % 4 == 0 and shape[2] >= 16
+    is_thin = weights.shape[-1] % 4 == 0 and shape[2] >= 16 and shape[1] <= (4 if weights.shape[-1] >= 16 else 2)
     return Stored(ops.reshape(weights, shape), Format.ROWS if is_thin else Format.FLOATS)
+
+
+def pruned(weights: Operand) -> tuple[Operand, Operand, Operand] | None:
+    """If most of some floats [outputs, depth] are zeros: the others, where each row's start, and their columns."""
+    source = weights
+    while node := source.made_by(ops.transpose, ops.reshape, ops.cast):
+        source = node.input
+    if source.data is None or source.dtype.kind != "f" or not _LEAST_PRUNED <= weights.size <= _MOST_PRUNED:
+        return None
+    sample = source.data.flat[:: source.size // 499 | 1]
+    if np.count_nonzero(sample) > _DENSEST_PRUNED * sample.size:
+        return None
+    rows, columns = np.nonzero(values := weights.evaluate())
+    starts = np.searchsorted(rows, np.arange(weights.shape[0] + 1))
+    return constant(np.append(values[rows, columns], np.float32(0))), constant(starts, "int32"), constant(np.append(columns, 0), "uint16")
 
 
 def _halves(x: Operand) -> Operand | None:

@@ -141,6 +141,17 @@ class Winograd(NamedTuple):
     tiles: int
 
 
+class Sparse(NamedTuple):
+    """A pointwise convolution with only the weights that aren't zero. Each has its input channel in `places`, a uint16.
+
+    An output channel's are those from its place in `starts` to the next.
+    """
+
+    window: Window
+    starts: Ints
+    places: Bytes
+
+
 class Bytewise(NamedTuple):
     """A stored byte is an int8 once the bits of `flip` are turned. The zero point and the bounds are of that int8."""
 
@@ -167,27 +178,45 @@ class IntegerWindow(NamedTuple):
     row_bytes: int = 0
 
 
+class Conversion(NamedTuple):
+    """From floats to bytes that stand for so many times `scale`, or back."""
+
+    x: Bytes
+    y: NewBytes
+    length: int
+    bytes: Bytewise
+    scale: float
+
+
 class Real(NamedTuple):
-    """Floats, or bytes that stand for so many times `scale`. The steps are in bytes."""
+    """Bytes that are unsigned once the bits of `flip` are turned. `number` is a sum's factor, or a product's zero point."""
 
-    x: Bytes = None
-    steps: Four = (0, 0, 0, 0)
-    is_bytes: int = False
-    bytes: Bytewise = Bytewise()
-    scale: float = 1
+    x: Bytes
+    steps: Four
+    flip: int
+    number: int
 
 
-class Rescale(NamedTuple):
-    """One term, or the sum or the product of two, over `divisor`."""
+class Combining(NamedTuple):
+    """A sum with `offset`, and `shift` bits of fraction; or a product, times `scale`."""
 
     y: NewBytes
     sizes: Four
-    is_bytes: int
     output: Bytewise
-    divisor: float
-    multiplies: int
     a: Real
-    b: Real = Real()
+    b: Real
+    offset: int = 0
+    shift: int = 0
+    scale: float = 1
+
+
+class ByteRows(NamedTuple):
+    x: Bytes
+    y: NewBytes
+    rows: int
+    size: int
+    flip: int
+    gives_place: int
 
 
 class Table(NamedTuple):
@@ -415,7 +444,10 @@ KERNELS: dict[str, type[Record]] = {
     **dict.fromkeys(["measure", "round_items"], Rounding),
     "multiply_matrices": Products,
     "winograd": Winograd,
-    "rescale": Rescale,
+    **dict.fromkeys(["quantize", "dequantize"], Conversion),
+    **dict.fromkeys(["add_bytes", "multiply_bytes"], Combining),
+    "largest_in_rows": ByteRows,
+    "multiply_sparse": Sparse,
     "look_up": Table,
     "normalize": Normalization,
     "interpolate": Interpolation,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.backends.wasm.records import At, Record
+from litewebnn.backends.wasm.records import At, Record, Type
 from litewebnn.graph import Dims, Node, Operand
 from litewebnn.passes.epilogues import Chain
 
@@ -82,6 +82,10 @@ def is_numeric(node: Node) -> bool:
 
 def is_bytes(x: Operand) -> bool:
     return x.dtype in (np.int8, np.uint8)
+
+
+def type_of(x: Operand) -> Type:
+    return Type[x.dtype.name.upper()]
 
 
 def rounded_up(count: int, unit: int) -> int:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.backends.wasm.records import At, Binary, Check, Function, Mixed, Operation, Term, Type, Unary
-from litewebnn.backends.wasm.selection import ELEMENT, Step, View, Work, emits, is_float, nest, steps_of
+from litewebnn.backends.wasm.emitters.movement import Box, copy
+from litewebnn.backends.wasm.records import At, Binary, Check, Function, Mixed, Operation, Term, Unary
+from litewebnn.backends.wasm.selection import ELEMENT, Step, View, Work, emits, is_float, nest, steps_of, type_of
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.graph.dtypes import saturate
 from litewebnn.passes.epilogues import Chain
@@ -15,16 +16,29 @@ WIDE = ("int64", "uint32", "int16", "uint16")
 _ARITHMETIC = "add sub mul div max min".split()
 _RELATIONS = "equal not_equal lesser lesser_or_equal logical_and logical_or logical_xor".split()
 _INT32 = np.dtype(np.int32)
-
-
-def type_of(x: Operand) -> Type:
-    return Type[x.dtype.name.upper()]
+_LONG_ROW = 256
 
 
 def broadcast(node: Node) -> list[Dims]:
     """The sizes of four loops over the output, and each input's steps in them."""
     shape = node.output.shape
     return nest(shape, *(steps_of(shapes.at_rank(x.shape, len(shape))) for x in node.inputs), depth=4)
+
+
+def long_loops(node: Node) -> tuple[list[Step], Dims, list[tuple[Operand, Dims]]]:
+    """`broadcast`, as the steps to do first, the sizes, and each input with its steps.
+
+    A short row that all of a picture's pixels meet is repeated first, so that the innermost loop is long.
+    """
+    sizes, *steps = broadcast(node)
+    (*outer, rows, row), terms = sizes, [*zip(node.inputs, steps)]
+    times = max(count for count in range(1, 2 + _LONG_ROW // row) if rows % count == 0)
+    if row >= _LONG_ROW // 4 or rows < 8 * times or any(own[2:] != (row, 1) and (x.size, *own[2:]) != (row, 0, 1) for x, own in terms):
+        return [], sizes, terms
+    repeated = {x: Operand((times, row), x.dtype) for x in node.inputs if x.size == row}
+    before = [copy(Box(At(x), [0, 1], At(y), y.shape)) for x, y in repeated.items()]
+    terms = [(repeated.get(x, x), (*own[:2], own[2] * times, 1)) for x, own in terms]
+    return before, (*outer, rows // times, row * times), terms
 
 
 @emits(
@@ -42,10 +56,10 @@ def _unary(node: Node, chain: Chain) -> Work:
 
 @emits(*_ARITHMETIC, "pow", "prelu", when=[is_float, broadcast])
 def _binary(node: Node, chain: Chain) -> Work:
-    (a, b), (sizes, a_steps, b_steps), (low, high) = node.inputs, broadcast(node), chain.clamp()
+    (before, sizes, ((a, a_steps), (b, b_steps))), (low, high) = long_loops(node), chain.clamp()
     operation = Operation[node.op.name.upper()]
     cost = ELEMENT * node.output.size * (12 if node.op is ops.pow else 1)
-    return [Step("binary", Binary(a, b, chain.result, operation, sizes, a_steps, b_steps, low, high), cost)]
+    return [*before, Step("binary", Binary(a, b, chain.result, operation, sizes, a_steps, b_steps, low, high), cost)]
 
 
 def _fits_lanes(node: Node) -> bool:

@@ -1,19 +1,23 @@
 """Emitters for bytes that stand for real values."""
 
+import math
+
 import numpy as np
 
 from litewebnn import ops
 from litewebnn.backends.wasm import fused, packing
 from litewebnn.backends.wasm.emitters import products, windows
-from litewebnn.backends.wasm.emitters.elementwise import broadcast
+from litewebnn.backends.wasm.emitters.elementwise import long_loops
 from litewebnn.backends.wasm.records import (
     LANE,
     PANEL,
     Bytewise,
     Format,
     IntegerWindow,
+    ByteRows,
+    Combining,
+    Conversion,
     Real,
-    Rescale,
     Rounding,
     Table,
     Window,
@@ -166,19 +170,41 @@ def _rounded_product(node: Node, chain: Chain) -> Work:
     return _multiply(IntegerWindow(window, totals=totals, rounding=node["ranges"], items=items), stored)
 
 
-@emits("rescale", when=[])
-def _rescale(node: Node, chain: Chain) -> Work:
-    (sizes, *steps), target = broadcast(node), node["target"]
-    terms = [
-        Real(x, own, True, _bytewise(x, scale.zero), scale.factor)
-        if scale
-        else Real(x, tuple(4 * step for step in own))
-        for x, scale, own in zip(node.inputs, node["scales"], steps)
-    ]
-    output = _bytewise(node.output, target.zero, chain.clamp()) if target else Bytewise()
-    divisor = target.factor if target else 1
-    record = Rescale(chain.result, sizes, bool(target), output, divisor, bool(node["multiplies"]), *terms)
-    return [Step("rescale", record, ELEMENT * node.output.size)]
+@emits("quantize", "dequantize", when=[])
+def _convert(node: Node, chain: Chain) -> Work:
+    x, (factor, zero) = node.input, node["scale"]
+    bytewise = _bytewise(x, zero) if is_bytes(x) else _bytewise(node.output, zero, chain.clamp())
+    return [Step(node.op.name, Conversion(x, chain.result, x.size, bytewise, factor), ELEMENT * x.size)]
+
+
+@emits("add_bytes", "multiply_bytes", when=[])
+def _combine(node: Node, chain: Chain) -> Work:
+    target, (before, sizes, terms) = node["target"], long_loops(node)
+    first, second = factors = [np.float32(scale.factor) for scale in node["scales"]]
+    zeros = [scale.zero + 128 - _flip(x) for scale, x in zip(node["scales"], node.inputs)]
+    numbers, offset, shift = zeros, 0, 0
+    if node.op is fused.add_bytes:
+        ratios = [float(factor / np.float32(target.factor)) for factor in factors]
+        shift = min(21 - math.frexp(max(map(abs, ratios)))[1], 30)
+        numbers = [round(ratio * 2**shift) for ratio in ratios]
+        offset = 2 ** (shift - 1) - sum(map(math.prod, zip(numbers, zeros)))
+    a, b = (Real(x, steps, 128 - _flip(x), number) for (x, steps), number in zip(terms, numbers))
+    output = _bytewise(node.output, target.zero, chain.clamp())
+    record = Combining(chain.result, sizes, output, a, b, offset, shift, first * second / np.float32(target.factor))
+    return [*before, Step(node.op.name, record, ELEMENT * node.output.size)]
+
+
+def _is_along_rows(node: Node) -> bool:
+    x, y = node.input, node.output
+    last = min(node["axes"], default=x.rank) if node["axis"] is None else node["axis"]
+    return is_bytes(x) and y.dtype != np.int64 and math.prod(x.shape[:last]) == y.size < x.size
+
+
+@emits("reduce_max", "reduce_min", "arg_max", "arg_min", when=[_is_along_rows])
+def _extreme(node: Node, chain: Chain) -> Work:
+    x, y, name = node.input, node.output, node.op.name
+    record = ByteRows(x, y, y.size, x.size // y.size, _flip(x) ^ 255 * name.endswith("min"), name.startswith("arg"))
+    return [Step("largest_in_rows", record, 2 * x.size)]
 
 
 @emits("look_up", when=[])

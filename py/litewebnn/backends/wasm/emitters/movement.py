@@ -9,7 +9,6 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.backends.wasm import packing
-from litewebnn.backends.wasm.emitters.elementwise import type_of
 from litewebnn.backends.wasm.records import At, Copy, Gather
 from litewebnn.backends.wasm.selection import (
     ELEMENT,
@@ -21,6 +20,7 @@ from litewebnn.backends.wasm.selection import (
     is_numeric,
     nest,
     steps_of,
+    type_of,
 )
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.passes.epilogues import Chain

@@ -7,7 +7,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.backends.wasm import packing
 from litewebnn.backends.wasm.emitters import windows
-from litewebnn.backends.wasm.records import PANEL, Format, Products, Window, Winograd
+from litewebnn.backends.wasm.records import PANEL, Format, Products, Sparse, Window, Winograd
 from litewebnn.backends.wasm.selection import Step, Work, emits, is_float, rounded_up
 from litewebnn.graph import Node, Operand, constant
 from litewebnn.graph.options import arrange
@@ -72,10 +72,20 @@ def _convolution(node: Node, chain: Chain) -> Work:
     if not filter.is_constant:
         window = window._replace(row_step=window.y_step, column_step=1, group_bytes=4 * window.outputs)
         return _convolve(window._replace(weights=filter, format=Format.STRIDED))
-    stored = packing.narrowest(relayout(filter, layout, "ohwi"), groups)
+    weights = relayout(filter, layout, "ohwi")
+    if _may_skip_zeros(window) and (pruned := packing.pruned(ops.reshape(weights, [window.outputs, window.depth]))):
+        values, starts, places = pruned
+        record = Sparse(window._replace(weights=values), starts, places)
+        return [Step("multiply_sparse", record, cost(window) // 2, room=128 * (window.depth + PANEL))]
+    stored = packing.narrowest(weights, groups)
     if stored.format is Format.FLOATS and _suits_winograd(window):
         return _winograd(window, relayout(filter, layout, "hwoi"))
     return _convolve(_with_weights(window, stored))
+
+
+def _may_skip_zeros(window: Window) -> bool:
+    is_pointwise = (window.taps, window.stride_y, window.stride_x, window.groups) == (1,) * 4 and not window.zeros
+    return is_pointwise and window.pixels >= 16 and 4 <= window.depth < 1 << 16
 
 
 def _suits_winograd(window: Window) -> bool:

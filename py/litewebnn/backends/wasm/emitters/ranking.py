@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from litewebnn.backends.wasm.emitters.elementwise import type_of
+from litewebnn.backends.wasm.selection import type_of
 from litewebnn.backends.wasm.records import Suppression, Top
 from litewebnn.backends.wasm.selection import ELEMENT, Step, Work, emits, rounded_up
 from litewebnn.graph import Node

@@ -1,5 +1,7 @@
 """Rules that keep quantized tensors 8 bits wide, and have their operators work in integers."""
 
+from typing import Any
+
 import numpy as np
 
 from litewebnn import ops
@@ -7,9 +9,9 @@ from litewebnn.backends.wasm import fused, packing
 from litewebnn.backends.wasm.emitters.elementwise import broadcast
 from litewebnn.backends.wasm.emitters.products import has_fixed_weights
 from litewebnn.backends.wasm.emitters.rows import reduced
-from litewebnn.backends.wasm.emitters.windows import is_nhwc
+from litewebnn.backends.wasm.emitters.windows import is_depthwise, is_nhwc
 from litewebnn.backends.wasm.fused import Scale
-from litewebnn.backends.wasm.records import LANE
+from litewebnn.backends.wasm.records import LANE, PANEL
 from litewebnn.backends.wasm.selection import is_bytes
 from litewebnn.graph import Node, Operand, TensorType, constant
 from litewebnn.graph.ir import in_order
@@ -23,6 +25,8 @@ _GEOMETRY = ("strides", "dilations", "padding", "groups", "window_dimensions")
 _MOST_TERMS = 1 << 16
 """A sum of so many products of bytes fits in 32 bits."""
 _LONGEST_TABLED = 24
+_STEEPEST = 256
+"""Where a step of a term is more steps of its sum than this, fixed point is too coarse."""
 
 
 def _scale(node: Node | None) -> Scale | None:
@@ -84,7 +88,11 @@ def _requantized(node: Node, target: Scale) -> Operand:
     x, scale = _source(node.input)
     if scale == target and x.dtype == node.output.dtype:
         return x
-    result: Operand = fused.rescale(*node.types, terms=(x,), scales=(scale,), target=target)
+    if scale:
+        terms, scales = (x, constant(1, "int8")), (scale, Scale(1, 0))
+        result: Operand = fused.multiply_bytes(*node.types, terms=terms, scales=scales, target=target)
+    else:
+        result = fused.quantize(*node.types, input=x, scale=target)
     return result
 
 
@@ -111,6 +119,9 @@ def _product(node: Node, inner: Node, target: Scale) -> Replacement:
         filter = ops.transpose(filter)
     if bias and not (bias.is_constant and bias.shape == filter.shape[:1] and bias.dtype == np.int32):
         return None
+    geometry = _geometry(inner)
+    if inner.op is ops.conv2d and not is_depthwise(inner):
+        filter, geometry["groups"] = _joined(filter, inner["groups"], weights.zero_point.flat[0])
     result: Operand = fused.integer_product(
         *node.types,
         input=x,
@@ -120,9 +131,20 @@ def _product(node: Node, inner: Node, target: Scale) -> Replacement:
         input_zero=source.zero,
         weight_zero=int(weights.zero_point.flat[0]),
         output_zero=target.zero,
-        **_geometry(inner),
+        **geometry,
     )
     return result
+
+
+def _joined(filter: Operand, groups: int, zero: Any) -> tuple[Operand, int]:
+    """A filter for fewer groups that fill their panels, with zeros where they meet, and how many those are."""
+    outputs, depth = filter.shape[0], filter.shape[3]
+    count = max(n for n in range(1, 2 * PANEL + 1) if groups % n == 0 and (n == 1 or n * outputs <= 2 * PANEL * groups))
+    if count == 1:
+        return filter, groups
+    own = np.equal.outer(np.arange(outputs) // (outputs // groups) % count, np.arange(count * depth) // depth)
+    is_own = constant(own.reshape(outputs, 1, 1, count * depth), "uint8")
+    return ops.where(is_own, ops.tile(filter, [1, 1, 1, count]), filter.like(zero)), groups // count
 
 
 def _average(node: Node, inner: Node, target: Scale) -> Replacement:
@@ -145,12 +167,11 @@ def _arithmetic(node: Node, inner: Node, target: Scale) -> Replacement:
     if inner.op not in (ops.add, ops.sub, ops.mul) or not broadcast(inner):
         return None
     (a, first), (b, second) = map(_source, inner.inputs)
-    if not first or not second:
+    if not first or not second or max(first.factor, second.factor) > _STEEPEST * target.factor:
         return None
     second = Scale(-second.factor, second.zero) if inner.op is ops.sub else second
-    result: Operand = fused.rescale(
-        *node.types, terms=(a, b), scales=(first, second), multiplies=inner.op is ops.mul, target=target
-    )
+    op = fused.multiply_bytes if inner.op is ops.mul else fused.add_bytes
+    result: Operand = op(*node.types, terms=(a, b), scales=(first, second), target=target)
     return result
 
 
@@ -221,7 +242,7 @@ def dequantized(node: Node) -> Replacement:
     """For a later pass than `RULES`, when all that could read the bytes themselves does."""
     if node.op is not ops.dequantize_linear or not (scale := _scale(node)):
         return None
-    result: Operand = fused.rescale(*node.types, terms=(node.input,), scales=(scale,))
+    result: Operand = fused.dequantize(*node.types, input=node.input, scale=scale)
     return result
 
 

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
 
 from litewebnn import ops
 from litewebnn.backends.wasm.emitters.windows import is_nhwc
+from litewebnn.backends.wasm.records import PANEL
 from litewebnn.graph import Node, Operand
 from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement, Rule
@@ -34,56 +36,62 @@ def _bias_apart(node: Node) -> Replacement:
     )
 
 
-def _by_phases(node: Node) -> Replacement:
+def _by_phases(node: Node) -> Operand | None:
     """A transposed convolution is a plain one for each place within a stride, and their pixels take turns."""
-    if (
-        node.op is not ops.conv_transpose2d
-        or not is_nhwc(node)
-        or (node["groups"], *node["dilations"]) != (1, 1, 1)
-    ):
+    if node.op is not ops.conv_transpose2d or not is_nhwc(node) or (node["groups"], *node["dilations"]) != (1, 1, 1):
         return None
-    (rows, columns), layout, bias = node["strides"], node["filter_layout"], node["bias"]
-    *window, outputs = arrange(node["filter"].shape, layout, "hwo")
-    reach = [-(-size // stride) - 1 for size, stride in zip(window, node["strides"])]
-
-    def convolved(filter: Operand, bias: Operand | None) -> Operand:
-        padding = filter.shape[1] - 1, reach[0], filter.shape[2] - 1, reach[1]
-        return ops.conv2d(
-            node.input, filter, padding=padding, bias=bias, input_layout="nhwc", filter_layout="ohwi"
-        )
-
-    def phase(filter: Operand, row: int, column: int) -> Operand:
-        sizes = [outputs, filter.shape[1] - row, filter.shape[2] - column, filter.shape[3]]
-        return ops.reverse(
-            ops.slice(filter, [0, row, column, 0], sizes, strides=[1, rows, columns, 1]), axes=[1, 2]
-        )
-
-    places = [*product(range(rows), range(columns))]
-    is_uneven = window[0] % rows or window[1] % columns
-    is_quantized = node.input.made_by(ops.dequantize_linear) and len(places) <= 16
-    if (
-        (is_quantized or (is_uneven and outputs >= 8 and len(places) <= 16))
-        and window[0] >= rows
-        and window[1] >= columns
-    ):
-        filters = (
-            _moved(node["filter"], layout, lambda x, place=place: phase(x, *place)) for place in places
-        )
-        tiles = ops.concat([convolved(filter, bias) for filter in filters], 3)
-    else:
-        filter = pad_image(
-            relayout(node["filter"], layout, "ohwi"), "nhwc", (0, -window[0] % rows, 0, -window[1] % columns)
-        )
-        grid = ops.reshape(filter, [outputs, reach[0] + 1, rows, reach[1] + 1, columns, filter.shape[3]])
-        joined = ops.transpose(ops.reverse(grid, axes=[1, 3]), permutation=[2, 4, 0, 1, 3, 5])
-        tiles = convolved(
-            ops.reshape(joined, [len(places) * outputs, *joined.shape[3:]]),
-            bias and ops.tile(bias, [len(places)]),
-        )
+    (rows, columns), (height, width, outputs) = node["strides"], arrange(node["filter"].shape, node["filter_layout"], "hwo")
+    wastes = (height % rows or width % columns) and outputs >= PANEL
+    can_part = height >= rows and width >= columns and rows * columns <= 16
+    is_apart = can_part and (wastes or node.input.made_by(ops.dequantize_linear))
+    tiles = _phases_apart(node) if is_apart else _phases_together(node)
     return _trimmed(_interleaved(tiles, node["strides"]), node)
 
 
-def _moved(filter: Operand, layout: str, move: Callable[..., Operand]) -> Operand:
+def _convolved(node: Node, filter: Operand, bias: Operand | None) -> Operand:
+    """Each phase gives as many pixels as the one with the most cells."""
+    window = arrange(node["filter"].shape, node["filter_layout"], "hw")
+    below, beside = ((size - 1) // stride for size, stride in zip(window, node["strides"]))
+    padding = filter.shape[1] - 1, below, filter.shape[2] - 1, beside
+    return ops.conv2d(node.input, filter, padding=padding, bias=bias, input_layout="nhwc", filter_layout="ohwi")
+
+
+def _phases_apart(node: Node) -> Operand:
+    rows, columns = node["strides"]
+
+    def cells(row: int, column: int, filter: Operand) -> Operand:
+        sizes = [filter.shape[0], filter.shape[1] - row, filter.shape[2] - column, filter.shape[3]]
+        return ops.reverse(ops.slice(filter, [0, row, column, 0], sizes, strides=[1, rows, columns, 1]), axes=[1, 2])
+
+    places = product(range(rows), range(columns))
+    filters = (_moved(node["filter"], node["filter_layout"], partial(cells, *place)) for place in places)
+    return ops.concat([_convolved(node, filter, node["bias"]) for filter in filters], 3)
+
+
+def _phases_together(node: Node) -> Operand:
+    (rows, columns), filter = node["strides"], relayout(node["filter"], node["filter_layout"], "ohwi")
+    filter = pad_image(filter, "nhwc", (0, -filter.shape[1] % rows, 0, -filter.shape[2] % columns))
+    outputs, height, width, depth = filter.shape
+    grid = ops.reshape(filter, [outputs, height // rows, rows, width // columns, columns, depth])
+    joined = ops.transpose(ops.reverse(grid, axes=[1, 3]), permutation=[2, 4, 0, 1, 3, 5])
+    bias = node["bias"] and ops.tile(node["bias"], [rows * columns])
+    return _convolved(node, ops.reshape(joined, [rows * columns * outputs, *joined.shape[3:]]), bias)
+
+
+def _quantized_by_phases(node: Node) -> Replacement:
+    """The bias goes into each phase, which can then be a product of integers."""
+    if node.op is not ops.quantize_linear:
+        return None
+    real, bias = added.inputs if (added := node.input.made_by(ops.add)) else (node.input, None)
+    if not (transposed := real.made_by(ops.conv_transpose2d)) or not is_nhwc(transposed):
+        return None
+    if bias and (transposed["bias"] or bias.shape != real.shape[3:]):
+        return None
+    biased = transposed.again(bias=bias).node if bias else transposed
+    return node.again(input=phases) if biased and (phases := _by_phases(biased)) else None
+
+
+def _moved(filter: Operand, layout: str, move: Callable[[Operand], Operand]) -> Operand:
     """The filter as ohwi, with its cells moved. Integers stay integers."""
     node = filter.made_by(ops.dequantize_linear)
     if not node or arrange(node["scale"].shape, layout, "hw") != (1, 1):
@@ -142,5 +150,5 @@ def _rows_then_columns(node: Node) -> Replacement:
     )
 
 
-BEFORE_INTEGERS: tuple[Rule, ...] = (_repeated_channels, _bias_apart, _by_phases)
-RULES: tuple[Rule, ...] = (_whole_image, _rows_then_columns)
+BEFORE_INTEGERS: tuple[Rule, ...] = (_repeated_channels, _quantized_by_phases)
+RULES: tuple[Rule, ...] = (_repeated_channels, _bias_apart, _by_phases, _whole_image, _rows_then_columns)
