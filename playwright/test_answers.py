@@ -69,11 +69,10 @@ async def test_deeplab_masks_the_astronaut(answers):
     ).sum()
 
 
-async def test_movenet_finds_the_head_and_the_shoulders(answers, backend):
-    """LiteRT's own kernels put a shoulder 0.029 apart, and Chromium runs this model with XNNPACK's."""
-    kernels = "xnnpack" if backend == "auto" else "ref"
+async def test_movenet_finds_the_head_and_the_shoulders(answers):
+    """LiteRT's own kernels put a shoulder 0.029 apart, and both backends round as XNNPACK's do."""
     (ours,), (theirs,) = await answers(
-        "movenet_lightning_int8", photo("astronaut", 192, 192), kernels=kernels
+        "movenet_lightning_int8", photo("astronaut", 192, 192), kernels="xnnpack"
     )
     np.testing.assert_allclose(ours[0, 0, :7, :2], theirs[0, 0, :7, :2], atol=0.02)
     np.testing.assert_allclose(ours[0, 0, 0, :2] * 512, [125, 224], atol=12)  # the nose, model-labelled

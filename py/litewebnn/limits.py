@@ -1,8 +1,8 @@
 """How large a model may be. Each limit is above what real models need, and keeps a bad file from running away."""
 
 import math
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import ContextDecorator
 
 from litewebnn.errors import LimitError, OutOfMemory
 
@@ -19,11 +19,10 @@ PIECES = 10_000
 """The steps of a recurrent operator, or the parts that one tensor is split into."""
 NODES = 1_000_000
 """Those that one graph's operators become."""
-WEBNN_BYTES = 768 << 20
-"""The inner tensors that are alive at once on WebNN. Chromium's CPU backend takes the tab down at 1 GiB of them."""
 KEPT_SHAPES = 32
 KEPT_BYTES = 256 << 20
 """How many compiled forms of one graph are kept, and what they may hold beside the weights that they share."""
+WEBNN_BYTES = 768 << 20
 """The inner tensors and buffers alive at once on WebNN. Chromium's CPU backend takes the tab down at 1 GiB of them."""
 WEBNN_TABLE_BYTES = 1536 << 20
 """The pointers by which one operator reads an image there. At 2 GiB of them the tab goes down too."""
@@ -48,15 +47,18 @@ def check_shape(shape: Sequence[int]) -> None:
         check(f"the elements of a tensor {list(shape)}", math.prod(size or 1 for size in shape), ELEMENTS)
 
 
-@contextmanager
-def within_memory(doing: str) -> Iterator[None]:
+class within_memory(ContextDecorator):
     """Where memory runs out, raise an error of ours. What was being built is let go of, so the page can go on."""
-    try:
-        yield
-    except (MemoryError, ValueError) as error:
-        if isinstance(error, ValueError) and not str(error).startswith("array is too big"):
-            raise
-        error.__traceback__ = None
-        raise LimitError(
-            f"there isn't enough memory to {doing}; in a browser, Python has 2 GiB in all"
-        ) from error
+
+    def __init__(self, doing: str):
+        self._doing = doing
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error and (isinstance(error, MemoryError) or (isinstance(error, ValueError) and str(error).startswith("array is too big"))):
+            error.__traceback__ = traceback = None
+            raise LimitError(
+                f"there isn't enough memory to {self._doing}; in a browser, Python has 2 GiB in all"
+            ) from error

@@ -57,3 +57,30 @@ export function kinds(values) {
     return true;
   });
 }
+
+/**
+ * Values that lie for good in one of Python's arrays, so that a run needn't borrow each.
+ *
+ * @param {import("pyodide/ffi").PyBuffer} lent
+ * @param {string} spans The start and the end of each, as JSON.
+ */
+export function pin(lent, spans) {
+  const array = /** @type {typeof lent} */ (lent.copy());
+  /** @type {[number, number][]} */
+  const places = JSON.parse(spans);
+  const look = () => {
+    const buffer = array.getBuffer("u8");
+    const bytes = /** @type {Uint8Array} */ (buffer.data);
+    buffer.release(); // the array itself keeps its memory
+    return places.map((place) => bytes.subarray(...place));
+  };
+  let views = look();
+  return {
+    length: places.length,
+    get(/** @type {number} */ index) {
+      if (!views[index].length) views = look(); // Python's heap has grown
+      return views[index];
+    },
+    release: () => array.destroy(),
+  };
+}

@@ -3,20 +3,23 @@
 Python numbers the plans and the tensors, and frees each when its last reference goes.
 """
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from itertools import count
+from itertools import accumulate, count
 from typing import Any
 
 import numpy as np
 
 from litewebnn.backends.plan import Plan
+from litewebnn.browser import scripts
 from litewebnn.errors import RangeError
 from litewebnn.graph import Array, DType, TensorType
 from litewebnn.io.resident import Resident, Value, to_host
 
 Crossing = Array | int | None
 """Bytes to copy, the number of a resident tensor, or None for zeros."""
+_MOST_ON_A_TRAY = 64 << 10
 
 
 class Engine(ABC):
@@ -46,6 +49,23 @@ class Engine(ABC):
         """Copy resident tensors into arrays of bytes."""
 
 
+class _Tray:
+    """A place for each of a small plan's inputs and outputs, which the engine knows. Lending it an array costs more."""
+
+    def __init__(self, engine: Engine, plan: Plan):
+        types = [TensorType(shape, engine.port_type(dtype)) for shape, dtype in (*plan.inputs, *plan.outputs)]
+        starts = [*accumulate((type.nbytes + -type.nbytes % 16 for type in types), initial=0)]
+        spans = [(start, start + type.nbytes) for start, type in zip(starts, types)]
+        memory = np.empty(starts[-1], np.uint8)
+        places = [memory[slice(*span)].view(dtype).reshape(shape) for span, (shape, dtype) in zip(spans, types)]
+        self.inputs = places[: len(plan.inputs)]
+        self.outputs = [*zip(places[len(plan.inputs) :], (type.dtype for type in plan.outputs))]
+        self.handle = scripts.load("engines/lists.js").pin(memory, json.dumps(spans))
+
+    def __del__(self) -> None:
+        self.handle.release()
+
+
 class Loaded(ABC):
     """An engine's executable."""
 
@@ -55,6 +75,8 @@ class Loaded(ABC):
     def __init__(self, engine: Engine, plan: Plan, size: int):
         self.engine, self.number, self.size = engine, engine.number(), size
         self._types = plan.outputs
+        is_small = sum(type.nbytes for type in (*plan.inputs, *plan.outputs)) <= _MOST_ON_A_TRAY
+        self._tray = _Tray(engine, plan) if is_small else None
 
     def __del__(self) -> None:
         self.engine.free(self.number)
@@ -62,11 +84,18 @@ class Loaded(ABC):
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
     ) -> list[Value]:
-        engine = self.engine
+        engine, tray = self.engine, self._tray
+        if tray and not keep and Resident not in map(type, inputs):
+            for place, x in zip(tray.inputs, inputs):
+                place[...] = x
+            if fault := await self.execute(tray.handle, ()):
+                raise RangeError(fault)
+            return [place.astype(dtype) for place, dtype in tray.outputs]
+
         inputs = await to_host(inputs, but_for=engine)
         outputs = [
-            self._kept(place, inputs, spent) if place in keep else engine.blank(type)
-            for place, type in enumerate(self._types)
+            self._kept(place, inputs, spent) if place in keep else engine.blank(own)
+            for place, own in enumerate(self._types)
         ]
         crossing: list[Crossing] = [
             x.number if isinstance(x, Resident) else None if _is_zeros(x) else engine.crossing(x)
@@ -76,8 +105,8 @@ class Loaded(ABC):
         if fault := await self.execute(crossing, [*inputs, *outputs]):
             raise RangeError(fault)
         return [
-            y if isinstance(y, Resident) else y.astype(type.dtype, copy=False)
-            for y, type in zip(outputs, self._types)
+            y if isinstance(y, Resident) else y.astype(own.dtype, copy=False)
+            for y, own in zip(outputs, self._types)
         ]
 
     def _kept(self, place: int, inputs: Sequence[Value], spent: Collection[Resident]) -> Resident:

@@ -1,8 +1,8 @@
 """The one package that touches JavaScript. It imports anywhere, and works under Pyodide."""
 
 import sys
-from collections.abc import Coroutine, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Coroutine
+from contextlib import suppress
 from importlib import import_module
 from typing import Any, TypeVar
 
@@ -52,16 +52,19 @@ if IN_BROWSER:
     _raise_every_rejection()
 
 
-@contextmanager
-def failures_as(kind: type[Error], what: str = "") -> Iterator[None]:
+class failures_as:
     """Raise a JavaScript error as a `kind` of our own."""
-    from pyodide.ffi import JsException
 
-    try:
-        yield
-    except JsException as error:
-        parts = (what, error.name, error.message) if what else (error.message or error.name,)
-        raise kind(": ".join(str(part) for part in parts if part)) from None
+    def __init__(self, kind: type[Error], what: str = ""):
+        self._kind, self._what = kind, what
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: Any, traceback: object) -> None:
+        if error is not None and is_javascript(error):
+            parts = (self._what, error.name, error.message) if self._what else (error.message or error.name,)
+            raise self._kind(": ".join(str(part) for part in parts if part)) from None
 
 
 def is_javascript(value: object) -> bool:

@@ -90,14 +90,17 @@ def _inside(info: TensorInfo, buffer: Buffer) -> Value:
 
 
 def _in_order(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> Sequence[Any]:
+    if len(args) == len(inputs) and args and type(args[0]) is np.ndarray:
+        return args
     names = [info.name for info in inputs]
     if len(args) == 1 and isinstance(args[0], Mapping):
         given = args[0]
+        if given.keys() == {*names}:
+            return [given[name] for name in names]
         if unknown := [name for name in given if name not in names]:
             raise ArgumentError(f"the model has no input {unknown[0]!r}; its inputs are {names}")
-        if missing := [name for name in names if name not in given]:
-            raise ArgumentError(f"the input {missing[0]!r} is missing; the model's inputs are {names}")
-        args = [given[name] for name in names]
+        missing = next(name for name in names if name not in given)
+        raise ArgumentError(f"the input {missing!r} is missing; the model's inputs are {names}")
     if len(args) != len(inputs):
         raise ArgumentError(f"the model's inputs are {names}, but {len(args)} arrays were given")
     return args
@@ -106,8 +109,9 @@ def _in_order(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> Sequence[Any
 def _checked(info: TensorInfo, value: Any) -> Array:
     if (
         isinstance(value, np.ndarray)
-        and (value.shape, value.dtype) == (info.shape, info.dtype)
-        and info.dtype != object
+        and value.shape == info.shape
+        and value.dtype == info.dtype
+        and not info.dtype.hasobject
     ):
         return np.array(value, order="C")
     with located(f"input {info.name!r}"):

@@ -54,10 +54,10 @@ class Chain:
 
     def epilogue(self) -> Epilogue:
         scale = residual = None
-        if (node := self._next(ops.mul)) and Chain(node, self._sole_readers)._next(ops.round_even):
-            scale = self.per_channel(ops.mul)
-            self.nodes += [self._sole_readers[self.result]] if scale else []
-        if (node := self._next(ops.add)) and self._other(node).shape == self.result.shape:
+        if (node := self._next(ops.mul)) and (rounding := self._sole_readers.get(node.output)):
+            scale = self.per_channel(ops.mul) if rounding.op is ops.round_even else None
+            self.nodes += [rounding] if scale else []
+        if (node := self._next(ops.add)) and self._has_same_rows(self._other(node)):
             residual = self._other(node)
             self.nodes.append(node)
         bounds, slope = self.clamp(), self.per_channel(ops.prelu)
@@ -75,8 +75,13 @@ class Chain:
         return (bound, math.inf) if node.op is ops.max else (-math.inf, bound)
 
     def _next(self, *kinds: Operator) -> Node | None:
-        node = self._sole_readers.get(self.result)
-        return node if node and node.op in kinds and node.output.type == self.result.type else None
+        """A reshape that keeps the rows changes nothing in memory, so the chain takes it in."""
+        while (node := self._sole_readers.get(self.result)) and node.op is ops.reshape and self._has_same_rows(node.output):
+            self.nodes.append(node)
+        return node if node and node.op in kinds and self._has_same_rows(node.output) else None
+
+    def _has_same_rows(self, x: Operand) -> bool:
+        return (x.size, x.shape[-1:], x.dtype) == (self.result.size, self.result.shape[-1:], self.result.dtype)
 
     def _other(self, node: Node) -> Operand:
         first, second = node.inputs

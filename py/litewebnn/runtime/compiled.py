@@ -41,11 +41,13 @@ class Compiled:
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
     ) -> list[Value]:
-        failures, room = list[str](), cache.making_room()
-        inputs = [  # a buffer may come from a model that carries its data type in another
-            x if x.dtype == port.dtype else (await read([x]))[0].astype(port.dtype)
-            for x, port in zip(inputs, self._graph.inputs)
-        ]
+        failures: list[str] = []
+        room = cache.making_room()
+        if Resident in map(type, inputs):  # a buffer may come from a model that carries its data type in another
+            inputs = [
+                x if x.dtype == port.dtype else (await read([x]))[0].astype(port.dtype)
+                for x, port in zip(inputs, self._graph.inputs)
+            ]
         while True:
             try:
                 return await self._executable.run(inputs, keep, spent)

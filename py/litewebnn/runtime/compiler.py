@@ -1,5 +1,6 @@
 """Places a graph on backends. The first takes what it can, and the rest of them, in the same way, what it leaves."""
 
+from collections import Counter
 from collections.abc import Container, Mapping
 from enum import Enum, auto
 
@@ -103,7 +104,7 @@ async def _on_lead(graph: Graph, device: Device, settings: Settings, ledger: Led
             )
         else:
             segments.append(await _turned(each, device, settings, ledger))
-    return Schedule(lowered, segments)
+    return segments[0].executable if parts == [(_Side.LEAD, lowered)] else Schedule(lowered, segments)
 
 
 def _parts(lowered: Graph, left: Container[Node]) -> list[tuple[_Side, Graph]]:
@@ -113,11 +114,18 @@ def _parts(lowered: Graph, left: Container[Node]) -> list[tuple[_Side, Graph]]:
         return _Side.LEAD if node not in left else _Side.TURNS if node.op is ops.loop else _Side.REST
 
     uses = lowered.uses()
-    return [
+    parts = [
         (side, part(nodes, uses))
         for side, stretch in split(lowered, side_of)
         for nodes in ([[node] for node in stretch] if side is _Side.TURNS else [stretch])
     ]
+    if len(parts) == 1 and parts[0][0] is _Side.LEAD and _has_same_ends(parts[0][1], lowered):
+        return [(_Side.LEAD, lowered)]  # it needs no schedule
+    return parts
+
+
+def _has_same_ends(a: Graph, b: Graph) -> bool:
+    return Counter(a.inputs) == Counter(b.inputs) and Counter(a.outputs) == Counter(b.outputs)
 
 
 def _check_left(left: Mapping[Node, str], lowered: Graph, settings: Settings) -> None:

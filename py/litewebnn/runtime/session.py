@@ -21,6 +21,7 @@ from litewebnn.runtime.settings import Settings
 from litewebnn.runtime.waiting import Closing
 
 Input = ArrayLike | Buffer
+_COPYING, _RUNNING = limits.within_memory("copy the inputs"), limits.within_memory("run the model")
 
 
 class Session:
@@ -31,6 +32,7 @@ class Session:
         self.outputs = tuple(info for info in program.outputs if info.name not in carry)
         self.state = state
         """The model's variables and what it carries. Pass it to `compile` to share them with another session."""
+        self._names = [info.name for info in self.outputs]
         self._run: Run | None = None
         self._reports: dict[int, Report] = {}
 
@@ -80,11 +82,11 @@ class Session:
     def _accept(self, inputs: Sequence[Any]) -> tuple[Run, list[Value]]:
         if self._run is None:
             raise BackendError("the session is closed")
-        with limits.within_memory("copy the inputs"):
+        with _COPYING:
             return self._run, collect_values(self.inputs, inputs)
 
     def _places(self, keep: Collection[str]) -> set[int]:
-        names = [info.name for info in self.outputs]
+        names = self._names
         if (
             not isinstance(keep, Collection)
             or isinstance(keep, str)
@@ -97,16 +99,15 @@ class Session:
         async with self.state.turn:
             self._reports.clear()
             try:
-                with limits.within_memory("run the model"):
-                    results = await run(values, keep, ())
+                with _RUNNING:
+                    results: list[Any] = await run(values, keep, ())
             except TensorLost as error:
                 raise BackendError(
                     f"{error}. Make that buffer again, or reset() if it was the state"
                 ) from None
-            return {
-                info.name: Buffer(value, info.dtype) if place in keep else value
-                for place, (info, value) in enumerate(zip(self.outputs, results, strict=True))
-            }
+        for place in keep:
+            results[place] = Buffer(results[place], self.outputs[place].dtype)
+        return dict(zip(self._names, results, strict=True))
 
     async def profile(self, *inputs: Input | Mapping[str, Input], runs: int = 10) -> Profile:
         """Time each node on NumPy and each segment on WebNN, over `runs` runs. The state is left as it was."""

@@ -1,13 +1,14 @@
 """Runs a signature: its stages, traced for the shapes that come, and the control flow between them."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import NamedTuple, Self
 
 from litewebnn.errors import LiteRtError, UnsupportedError
 from litewebnn.graph import Array, Dims, Graph, Operand, TensorType
 from litewebnn.graph.ir import evaluate
 from litewebnn.io.resident import Resident, Value, read
 from litewebnn.io.tensors import TensorInfo
-from litewebnn.runtime.program import Compile, Program, Run, State
+from litewebnn.runtime.program import Compile, Program, Run, State, Variables
 from litewebnn.tflite import support
 from litewebnn.tflite.carriers import carrier, initial_value
 from litewebnn.tflite.converters.randomness import streams
@@ -15,7 +16,7 @@ from litewebnn.tflite.file import File, Key, Signature, Subgraph, Tensor, is_sta
 from litewebnn.tflite.importer import Stage, starts_state, trace
 from litewebnn.tflite.metadata import Notes
 from litewebnn.tflite.reader import unique_names
-from litewebnn.tflite.stages import Stages, types_of
+from litewebnn.tflite.stages import LEAST_RESIDENT, Stages, types_of
 
 
 def initial_state(file: File) -> dict[Key, Array]:
@@ -39,6 +40,43 @@ def initial_state(file: File) -> dict[Key, Array]:
     return state
 
 
+class _Straight(NamedTuple):
+    """The way of most runs: through one stage, at the stored shapes. For a small model, the general way takes longer.
+
+    Each output and each variable that it writes has its place among the stage's results.
+    """
+
+    shapes: list[Dims]
+    initial: Variables
+    outputs: list[int]
+    variables: list[tuple[Key, int]]
+
+    @classmethod
+    def of(cls, stage: Stage, subgraph: Subgraph, types: Mapping[Key, TensorType], initial: Mapping[Key, Array]) -> Self | None:
+        places = {key: place for place, key in enumerate(stage.writes)}
+        ends = [*subgraph.inputs, *subgraph.outputs]
+        variables = [(key, place) for key, place in places.items() if is_state(key)]
+        is_plain = (
+            stage.stop == len(subgraph.operators)
+            and len({*ends}) == len(ends)
+            and not any(is_state(tensor) or carrier(tensor) != tensor.dtype for tensor in ends)
+            and all(tensor in places for tensor in subgraph.outputs)
+            and all(stage.live[key] == types.get(key) and types[key].nbytes < LEAST_RESIDENT for key, _ in variables)
+        )
+        shapes = [type.shape for type in types.values()]
+        return cls(shapes, {**initial}, [places[tensor] for tensor in subgraph.outputs], variables) if is_plain else None
+
+    def given(self, inputs: Sequence[Value], written: Variables) -> list[Value] | None:
+        """What the stage reads, if that has the stored shapes. Another signature may have written other variables."""
+        values = [*inputs, *(self.initial | written).values()]
+        return values if [x.shape for x in values] == self.shapes else None
+
+    def outputs_of(self, results: Sequence[Value], written: Variables) -> list[Value]:
+        for key, place in self.variables:
+            written[key] = results[place]
+        return [results[place] for place in self.outputs]
+
+
 def make_program(
     signature: Signature, initial: Mapping[Key, Array], notes: Notes, shapes: Mapping[Tensor, Dims] = {}
 ) -> Program:
@@ -53,6 +91,8 @@ def make_program(
             raise
         first = None  # the stored size of a dynamic dimension is often 1, which may be too small to work
 
+    straight = first and _Straight.of(first, subgraph, types, initial)
+
     def info(name: str, tensor: Tensor, found: TensorType | None = None) -> TensorInfo:
         shape, dtype = found or (tensor.shape, carrier(tensor))
         stated = tensor.shape_signature if shape == tensor.shape else shape
@@ -61,13 +101,15 @@ def make_program(
 
     async def start(compile: Compile, state: State) -> Run:
         stages = Stages(compile)
-        if first:
-            await stages.prepare(subgraph, types, first)
+        prepared = await stages.prepare(subgraph, types, first) if first else None
 
         async def run(
             inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
         ) -> list[Value]:
             written = state.written
+            given = straight.given(inputs, written) if straight and not keep else None
+            if straight and given is not None and prepared and (stage := prepared()):
+                return straight.outputs_of(await stage(given, (), spent), written)
             variables = {**initial, **written}  # a run that fails leaves the state as it was
             kept: dict[Key, bool] = dict.fromkeys(subgraph.outputs, False)
             kept.update((subgraph.outputs[place], True) for place in keep)

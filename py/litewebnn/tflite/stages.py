@@ -1,6 +1,6 @@
 """Runs a subgraph: its stages, traced for the shapes that come, and the control flow between them."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +14,7 @@ from litewebnn.runtime.waiting import Pauses
 from litewebnn.tflite.file import Key, Operator, Subgraph, is_state
 from litewebnn.tflite.importer import Stage, trace
 
-_LEAST_RESIDENT = 64 << 10
+LEAST_RESIDENT = 64 << 10
 """In bytes. A smaller variable comes back after each run, which costs little, and so outlasts a lost device."""
 
 
@@ -36,8 +36,11 @@ class Stages:
         self._compile = compile
         self._caches: dict[tuple[Subgraph, int], Cache[Hashable, _Ready]] = {}
 
-    async def prepare(self, subgraph: Subgraph, types: Mapping[Key, TensorType], first: Stage) -> None:
-        await self._add(self._cache(subgraph, 0), _key(None, types, ()), first, repeats=False)
+    async def prepare(self, subgraph: Subgraph, types: Mapping[Key, TensorType], first: Stage) -> Callable[[], Run | None]:
+        """Compile the first stage. The function gives its run, unless that has had to make room."""
+        cache, key = self._cache(subgraph, 0), _key(None, types, ())
+        await self._add(cache, key, first, repeats=False)
+        return lambda: (ready := cache.get(key)) and ready.run
 
     async def call(
         self,
@@ -107,7 +110,7 @@ class Stages:
         self, cache: Cache[Hashable, _Ready], key: Hashable, stage: Stage, repeats: bool
     ) -> _Ready:
         run, size = await self._compile(stage.graph, repeats)
-        large = frozenset(key for key in stage.writes if stage.live[key].nbytes >= _LEAST_RESIDENT)
+        large = frozenset(key for key in stage.writes if stage.live[key].nbytes >= LEAST_RESIDENT)
         return cache.put(key, _Ready(stage, run, large), size)
 
     async def _control(
@@ -129,7 +132,7 @@ class Stages:
 
 
 def _key(before: Stage | None, types: Mapping[Key, TensorType], answers: Iterable[Array]) -> Hashable:
-    return before, *types.items(), *((array.shape, array.tobytes()) for array in answers)
+    return before, frozenset(types.items()), *((array.shape, array.tobytes()) for array in answers)
 
 
 def _unneeded(spent: Collection[Resident], stage: Stage, given: Mapping[Key, Value]) -> set[Resident]:

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -29,10 +28,7 @@ def builds(threads: bool) -> list[Path]:
     return [Path(__file__).with_name(f"{simd}{'-threads' * threads}.wasm") for simd in ("relaxed", "plain")]
 
 
-def _within_memory() -> AbstractContextManager[None]:
-    return browser.failures_as(
-        OutOfMemory, "there isn't enough memory for the kernels, which have 4 GiB in all"
-    )
+_WITHIN_MEMORY = browser.failures_as(OutOfMemory, "there isn't enough memory for the kernels, which have 4 GiB in all")
 
 
 class Kernels(Engine):
@@ -60,7 +56,7 @@ class Kernels(Engine):
 
     def write(self, array: Array) -> Resident:
         tensor = Resident(self, self.number(), TensorType(array.shape, array.dtype))
-        with _within_memory():
+        with _WITHIN_MEMORY:
             self.handle.write(tensor.number, [as_bytes(array)])
         return tensor
 
@@ -96,13 +92,13 @@ class _Steps(Loaded):
         super().__init__(engine, plan, size + 4 * len(plan.body["words"]))
         self.in_place = {y: x for y, x in enumerate(plan.body["inPlace"]) if x is not None}
         self._weights, self._work, self._run = weights, plan.work, engine.handle.run
-        with _within_memory():
+        with _WITHIN_MEMORY:
             engine.handle.load(self.number, plan.json(), [weight.number for weight in weights], threads)
 
     async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
         is_timed = timing.is_on()
         try:
-            with _within_memory():
+            with _WITHIN_MEMORY:
                 while (outcome := self._run(self.number, crossing, is_timed)) is True:
                     await asyncio.sleep(0)  # a long loop pauses, so that it can be cancelled
         except BaseException:

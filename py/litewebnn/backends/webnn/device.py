@@ -1,9 +1,9 @@
 """A WebNN context, and the graphs and tensors on it, by way of `engines/webnn.js`."""
 
 import json
+import time
 import weakref
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, Self
 
 from litewebnn import browser
@@ -40,11 +40,11 @@ class Context(Engine):
         """Whether new graphs should go here. Those that are here already go on for as long as they can."""
         return not (self._has_failed or self.handle.isLost)
 
-    @contextmanager
-    def failing_as(self, kind: type[BackendError], what: str) -> Iterator[None]:
+    async def attempt(self, kind: type[BackendError], what: str, call: Callable[..., Any], *args: Any) -> Any:
+        """Await one of the engine's methods. If it fails, so has this context."""
         try:
             with browser.failures_as(kind, what):
-                yield
+                return await call(*args)
         except kind:
             self._has_failed = True
             raise
@@ -56,8 +56,8 @@ class Context(Engine):
 
     async def load(self, plan: Plan) -> "_Graph":
         graph = _Graph(self, plan)
-        with self.failing_as(BackendError, "WebNN refused to build it"):
-            await self.handle.load(graph.number, plan.json(), _Weights(plan.weights), graph)
+        given = graph.number, plan.json(), _Weights(plan.weights), graph
+        await self.attempt(BackendError, "WebNN refused to build it", self.handle.load, *given)
         return graph
 
     async def hold(self, array: Array) -> Value:
@@ -66,13 +66,12 @@ class Context(Engine):
             return array
         tensor = Resident(self, self.number(), TensorType(array.shape, array.dtype))
         port = json.dumps(descriptor(type))
-        with self.failing_as(DeviceLost, "WebNN didn't take a tensor"):
-            await self.handle.write(tensor.number, port, [self.crossing(array)], tensor)
+        given = tensor.number, port, [self.crossing(array)], tensor
+        await self.attempt(DeviceLost, "WebNN didn't take a tensor", self.handle.write, *given)
         return tensor
 
     async def fill(self, numbers: Sequence[int], arrays: Sequence[Array]) -> None:
-        with self.failing_as(TensorLost, "WebNN has lost a tensor that only it held"):
-            await self.handle.read(numbers, arrays)
+        await self.attempt(TensorLost, "WebNN has lost a tensor that only it held", self.handle.read, numbers, arrays)
 
 
 class _Weights:
@@ -96,17 +95,16 @@ class _Graph(Loaded):
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
     ) -> list[Value]:
-        firsts = {id(x): place for place, x in enumerate(inputs) if isinstance(x, Resident)}
-        inputs = [  # WebNN takes no tensor twice
-            x if firsts.get(id(x), place) == place else (await read([x]))[0] for place, x in enumerate(inputs)
-        ]
+        if Resident in map(type, inputs):  # WebNN takes no tensor twice
+            places = {id(x): place for place, x in enumerate(inputs) if isinstance(x, Resident)}
+            inputs = [x if places.get(id(x), place) == place else (await read([x]))[0] for place, x in enumerate(inputs)]
         return await super().run(inputs, keep, spent)
 
     async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
-        with (
-            self._context.failing_as(DeviceLost, "WebNN failed while it ran"),
-            timing.timed(self.number, "webnn", self._work[0][0]),
-        ):
-            # The browser holds the last argument until it is done, so a run that is cancelled frees nothing early.
-            fault: str | None = await self._run(self.number, crossing, [self, values])
+        started = time.perf_counter() if timing.is_on() else None
+        # The browser holds the last argument until it is done, so a run that is cancelled frees nothing early.
+        given = self.number, crossing, [self, values]
+        fault: str | None = await self._context.attempt(DeviceLost, "WebNN failed while it ran", self._run, *given)
+        if started is not None:
+            timing.record(self.number, "webnn", self._work[0][0], time.perf_counter() - started)
         return fault

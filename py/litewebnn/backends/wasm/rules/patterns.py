@@ -1,6 +1,7 @@
 """Rules that find what converters have spelled out, and one kernel does: norms, and x * sigmoid(x)."""
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -11,28 +12,35 @@ from litewebnn.graph import Node, Operand, Operator
 from litewebnn.graph.rewrite import Replacement, Rule
 
 
-def _pairs(x: Operand, op: Operator) -> Iterator[tuple[Operand, Operand]]:
+def _made_by(x: Operand | None, op: Operator) -> Node | None:
+    """Converters reshape what they have for each row as they please, so this looks past that."""
+    return x and (node.input if (node := x.made_by(ops.reshape)) else x).made_by(op)
+
+
+def _pairs(x: Operand | None, op: Operator) -> Iterator[tuple[Operand, Operand]]:
     """The operands of the sum or the product that `x` is, in both orders."""
-    if node := x.made_by(op):
+    if node := _made_by(x, op):
         a, b = node.inputs
         yield from [(a, b), (b, a)]
 
 
 def _under(x: Operand | None, op: Operator) -> Operand | None:
-    return node.input if x and (node := x.made_by(op)) else None
+    return node.input if (node := _made_by(x, op)) else None
+
+
+def _is_column(x: Operand, rows: Operand) -> bool:
+    return x.shape == (*rows.shape[:-1], 1)
 
 
 def _averaged(x: Operand) -> Operand | None:
     """The operand whose rows have the means `x`."""
-    node = (_under(x, ops.reshape) or x).made_by(ops.reduce_mean)
-    if not node or node["axes"] != (node.input.rank - 1,) or x.shape != (*node.input.shape[:-1], 1):
-        return None
-    return node.input
+    node = _made_by(x, ops.reduce_mean)
+    return node.input if node and node["axes"] == (node.input.rank - 1,) else None
 
 
 def _uncentred(x: Operand) -> Operand | None:
     node = x.made_by(ops.sub)
-    return node.input if node and _averaged(node["b"]) is node.input else None
+    return node.input if node and _averaged(node["b"]) is node.input and _is_column(node["b"], x) else None
 
 
 class _Spread(NamedTuple):
@@ -43,11 +51,10 @@ class _Spread(NamedTuple):
 
     @classmethod
     def of(cls, x: Operand | None) -> "_Spread | None":
-        for variance, epsilon in _pairs(root, ops.add) if (root := _under(x, ops.sqrt)) else ():
-            if epsilon.data is not None and epsilon.size == 1 and (squares := _averaged(variance)):
-                for a, b in _pairs(squares, ops.mul):
-                    if a is b and x and x.shape == variance.shape:
-                        return cls(a, epsilon.data.item())
+        for variance, epsilon in _pairs(_under(x, ops.sqrt), ops.add):
+            node = squares.made_by(ops.mul) if (squares := _averaged(variance)) else None
+            if node and node.input is node["b"] and epsilon.data is not None and epsilon.size == 1:
+                return cls(node.input, epsilon.data.item())
         return None
 
     def normalized(self) -> Operand:
@@ -59,36 +66,40 @@ class _Spread(NamedTuple):
 
 
 def _norm(node: Node) -> Replacement:
-    if node.output.dtype != np.float32:
+    if node.op not in (ops.mul, ops.div) or node.output.dtype != np.float32:
         return None
-    quotients = [(x, _under(other, ops.reciprocal)) for x, other in _pairs(node.output, ops.mul)]
-    for x, divisor in [node.inputs] if node.op is ops.div else quotients:
-        if (spread := _Spread.of(divisor)) and spread.rows is x:
+    for x, other in [node.inputs] if node.op is ops.div else _pairs(node.output, ops.mul):
+        spread = _Spread.of(other if node.op is ops.div else _under(other, ops.reciprocal))
+        if spread and spread.rows is x and _is_column(other, x):
             return spread.normalized()
     return None
 
 
 def _norm_as_keras_writes_it(node: Node) -> Replacement:
     """x * factor + (bias - mean * factor), where the factor is 1 over the deviation, and perhaps scaled."""
-    if node.output.dtype != np.float32:
+    if node.op is not ops.add or node.output.dtype != np.float32:
         return None
     for scaled, rest in _pairs(node.output, ops.add):
-        if not (offset := rest.made_by(ops.sub)):
-            continue
-        for x, factor in _pairs(scaled, ops.mul):
-            if not any(
-                _averaged(mean) is x and other is factor for mean, other in _pairs(offset["b"], ops.mul)
-            ):
+        offset = _made_by(rest, ops.sub) if scaled.made_by(ops.mul) else None
+        for (x, factor), (mean, again) in product(_pairs(scaled, ops.mul), _pairs(offset and offset["b"], ops.mul)):
+            if not offset or _averaged(mean) is not x or rest.shape != factor.shape:
                 continue
-            for inverse, scale in [(factor, None), *_pairs(factor, ops.mul)]:
-                if (spread := _Spread.of(_under(inverse, ops.reciprocal))) and _uncentred(spread.rows) is x:
+            if again is factor and _is_column(mean, x) and offset.output is rest:
+                splits = [(factor, None), *(_pairs(factor, ops.mul) if factor.made_by(ops.mul) else ())]
+            else:  # all that each row has is reshaped, which leaves room for just one bias
+                is_flat = (reshaped := factor.made_by(ops.reshape)) and reshaped.input is again
+                is_plain = is_flat and mean.shape == again.shape and not offset.input.rank
+                splits = [(factor, None)] if is_plain else []
+            for inverse, scale in splits:
+                spread = _Spread.of(_under(inverse, ops.reciprocal))
+                if spread and _uncentred(spread.rows) is x and _is_column(inverse, x):
                     return (spread.normalized() * scale if scale else spread.normalized()) + offset.input
     return None
 
 
 def _silu(node: Node) -> Replacement:
     for x, gate in _pairs(node.output, ops.mul):
-        if _under(gate, ops.sigmoid) is x and x.dtype == np.float32:
+        if node.op is ops.mul and (sigmoid := gate.made_by(ops.sigmoid)) and sigmoid.input is x and x.dtype == np.float32:
             result: Operand = fused.silu(x.type, input=x)
             return result
     return None
