@@ -253,6 +253,8 @@ KERNEL void convolve(const Window *p, Share share) {
 KERNEL void multiply_matrices(const Products *p, Share share) {
   EACH_ITEM(item, p->length, share, own) {
     Window one = p->window;
+    if (p->columns) one.outputs = *p->columns;
+    if (p->terms) one.channels = *p->terms;
     int first = item * one.width * one.y_step;
     one.x = (const float *)one.x + p->offsets[2 * item], one.weights += 4 * p->offsets[2 * item + 1], one.y = (float *)one.y + first;
     if (one.finish.residual) one.finish.residual += first;

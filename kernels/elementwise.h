@@ -4,53 +4,48 @@
 #include "functions.h"
 #include "sharing.h"
 
-INLINE Vector evaluate(Function function, Vector x) {
-  v128_t is_negative = (v128_t)(x < 0.f);
+INLINE Pair evaluate(Function function, Pair x) {
+  Whole is_negative = x < 0.f;
   switch (function) {
     case FUNCTION_CLAMP: return x;
-    case FUNCTION_ROUND_EVEN: return rounded(x);
-    case FUNCTION_FLOOR: return (Vector)wasm_f32x4_floor((v128_t)x);
-    case FUNCTION_CEIL: return (Vector)wasm_f32x4_ceil((v128_t)x);
-    case FUNCTION_ABS: return absolute(x);
+    case FUNCTION_ROUND_EVEN: return rounded2(x);
+    case FUNCTION_FLOOR: return __builtin_elementwise_floor(x);
+    case FUNCTION_CEIL: return __builtin_elementwise_ceil(x);
+    case FUNCTION_ABS: return absolute2(x);
     case FUNCTION_NEG: return -x;
-    case FUNCTION_SQRT: return (Vector)wasm_f32x4_sqrt((v128_t)x);
-    case FUNCTION_RECIPROCAL: return K(1) / x;
+    case FUNCTION_SQRT: return __builtin_elementwise_sqrt(x);
+    case FUNCTION_RECIPROCAL: return K2(1) / x;
     case FUNCTION_EXP: return exponential(x);
     case FUNCTION_LOG: return logarithm(x);
     case FUNCTION_SIN: return sine(x, 0);
     case FUNCTION_COS: return sine(x, 1);
-    case FUNCTION_HARD_SWISH: return x * (at_most(at_least(x + K(3), splat(0)), K(6)) * K(1.f / 6));
+    case FUNCTION_HARD_SWISH: return x * (at_most(at_least(x + K2(3), (Pair){0}), K2(6)) * K2(1.f / 6));
     case FUNCTION_ELU: return choose(is_negative, decay_less_one(x), x);
     case FUNCTION_SIGMOID:
     case FUNCTION_SILU: {
-      Vector small = decay(-absolute(x)), sigmoid = choose(is_negative, small, K(1)) / (small + K(1));
+      Pair small = decay(-absolute2(x)), sigmoid = choose(is_negative, small, K2(1)) / (small + K2(1));
       return function == FUNCTION_SILU ? x * sigmoid : sigmoid;
     }
     case FUNCTION_TANH: {
-      Vector less = decay_less_one(absolute(x) * K(-2));
-      return choose(is_negative, less, -less) / (less + K(2));
+      Pair less = decay_less_one(absolute2(x) * K2(-2));
+      return choose(is_negative, less, -less) / (less + K2(2));
     }
     case FUNCTION_GELU: {  // erfc by Abramowitz and Stegun's 7.1.26, as in `ops/special.py`
-      Vector z = absolute(x) * K(0.707106781f), t = K(1) / multiply_add(z, K(0.3275911f), K(1));
-      Vector sum = multiply_add(t, K(1.061405429f), K(-1.453152027f));
-      sum = multiply_add(sum, t, K(1.421413741f));
-      sum = multiply_add(sum, t, K(-0.284496736f));
-      Vector tail = multiply_add(sum, t, K(0.254829592f)) * t * decay(-z * z);
-      return x * K(0.5f) * choose(is_negative, tail, K(2) - tail);
+      Pair z = absolute2(x) * K2(0.707106781f), t = K2(1) / multiply_add(z, K2(0.3275911f), K2(1));
+      Pair sum = multiply_add(t, K2(1.061405429f), K2(-1.453152027f));
+      sum = multiply_add(sum, t, K2(1.421413741f));
+      sum = multiply_add(sum, t, K2(-0.284496736f));
+      Pair tail = multiply_add(sum, t, K2(0.254829592f)) * t * decay(-z * z);
+      return x * K2(0.5f) * choose(is_negative, tail, K2(2) - tail);
     }
   }
 }
 
-// Two vectors at a time, since each is one long chain of steps that wait for each other.
 INLINE void map(const Unary *p, Function function, Span span) {
   const Unary u = *p;
-  int i = span.first;
-  for (; i + 8 <= span.last; i += 8) {
-    Vector first = evaluate(function, load(u.x + i)), second = evaluate(function, load(u.x + i + 4));
-    store(u.y + i, clamp(first, u.low, u.high), 4), store(u.y + i + 4, clamp(second, u.low, u.high), 4);
-  }
-  ROLLED for (; i < span.last; i += 4) {
-    store(u.y + i, clamp(evaluate(function, load_within(u.x + i, span.last - i, 1)), u.low, u.high), span.last - i);
+  Pair low = twice(splat(u.low)), high = twice(splat(u.high));
+  ROLLED for (int i = span.first; i < span.last; i += 8) {
+    store_pair(u.y + i, at_most(at_least(evaluate(function, load_pair_within(u.x + i, span.last - i, 1)), low), high), span.last - i);
   }
 }
 
@@ -64,30 +59,30 @@ KERNEL void unary(const Unary *p, Share share) {
 #undef CASE
 }
 
-INLINE Vector apply(Operation operation, Vector a, Vector b) {
+INLINE Pair apply(Operation operation, Pair a, Pair b) {
   switch (operation) {
     case OPERATION_ADD: return a + b;
     case OPERATION_SUB: return a - b;
     case OPERATION_MUL: return a * b;
     case OPERATION_DIV: return a / b;
-    case OPERATION_MAX: return (Vector)wasm_f32x4_max((v128_t)a, (v128_t)b);
-    case OPERATION_MIN: return (Vector)wasm_f32x4_min((v128_t)a, (v128_t)b);
+    case OPERATION_MAX: return __builtin_elementwise_maximum(a, b);
+    case OPERATION_MIN: return __builtin_elementwise_minimum(a, b);
     case OPERATION_POW: return power(a, b);
-    default: return leak(a, b);
+    default: return pair(leak(first_of(a), first_of(b)), leak(second_of(a), second_of(b)));
   }
 }
 
 INLINE void zip(const Binary *p, Operation operation, int a_moves, int b_moves, Share share) {
   const Binary u = *p;
+  Pair low = twice(splat(u.low)), high = twice(splat(u.high));
   EACH_STRETCH(w, u.sizes, share) {
     const float *a = u.a + offset_of(&w, u.a_steps), *b = u.b + offset_of(&w, u.b_steps);
     float *y = u.y + w.flat;
-    Vector first_a = splat_at(a), first_b = splat_at(b);
-#define RESULT(n) clamp(apply(operation, a_moves ? load(a + (n)) : first_a, b_moves ? load(b + (n)) : first_b), u.low, u.high)
-    int n = 0;
-    for (; operation != OPERATION_POW && n + 8 <= w.count; n += 8) store(y + n, RESULT(n), 4), store(y + n + 4, RESULT(n + 4), 4);
-    ROLLED for (; n < w.count; n += 4) store(y + n, RESULT(n), w.count - n);
-#undef RESULT
+    Pair first_a = twice(splat_at(a)), first_b = twice(splat_at(b));
+    ROLLED for (int n = 0; n < w.count; n += 8) {
+      Pair result = apply(operation, a_moves ? load_pair(a + n) : first_a, b_moves ? load_pair(b + n) : first_b);
+      store_pair(y + n, at_most(at_least(result, low), high), w.count - n);
+    }
   }
 }
 

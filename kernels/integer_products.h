@@ -32,10 +32,13 @@ INLINE void accumulate(int is_relaxed, v128_t *sums, int rows, int count, const 
 // of them in memory. A single row takes four panels, and leaves the last two as if they were a second row.
 #define DEFINE(way, is_relaxed)                                                                                                        \
   KERNEL void sum_rows_##way(v128_t *out, const char *x, int apart, int count, const char *const *panel, int blocks, int steps) {    \
-    for (int row = 0; row < count; row += ROWS) for (int block = 0; block < blocks; block++) {                                        \
-      v128_t sums[8];                                                                                                                  \
-      accumulate(is_relaxed, sums, ROWS, 1, x + row * apart, apart, panel, block * steps, steps);                                      \
-      UNROLLED for (int i = 0; i < 8; i++) out[4 * ((row + i / 2) * blocks + block) + i % 2] = sums[i];                                \
+    for (int block = 0; block < blocks; block++) {                                                                                     \
+      const char *w = *panel + block * steps * PANEL * LANE, *rows = x + block * steps * (is_relaxed ? 4 : 8);                         \
+      v128_t sums[8], *own = out + 4 * block;                                                                                          \
+      ROLLED for (int row = 0; row < count; row += ROWS, rows += ROWS * apart) {                                                       \
+        accumulate(is_relaxed, sums, ROWS, 1, rows, apart, &w, 0, steps);                                                              \
+        UNROLLED for (int i = 0; i < ROWS; i++, own += 4 * blocks) own[0] = sums[2 * i], own[1] = sums[2 * i + 1];                     \
+      }                                                                                                                                \
     }                                                                                                                                  \
   }                                                                                                                                    \
   KERNEL void sum_row_##way(v128_t *out, const char *x, const char *const *panels, int blocks, int steps) {                          \
@@ -60,7 +63,7 @@ typedef struct {
 // It may write up to 15 bytes too many.
 INLINE void copy_flipped(char *y, const char *x, int count, v128_t flip) {
   int i = 0;
-  do wasm_v128_store(y + i, wasm_v128_load(x + i) ^ flip); while ((i += 16) < count);
+  ROLLED do wasm_v128_store(y + i, wasm_v128_load(x + i) ^ flip); while ((i += 16) < count);
 }
 
 INLINE void fill(char *y, v128_t bytes, int count) {
@@ -70,6 +73,11 @@ INLINE void fill(char *y, v128_t bytes, int count) {
 INLINE void copy_window(const Window *p, const Cursor *at, char *y, v128_t flip, v128_t padding) {
   const char *corner = (const char *)p->x + corner_of(p, at);
   int is_whole = p->dilation_x == 1 && p->x_step == p->channels && has_all_columns(p, at);
+  if (is_whole && has_row(p, at, 0) && has_row(p, at, p->window_height - 1)) {
+    int length = p->window_width * p->channels, step = tap_offset(p, 1, 0);
+    ROLLED for (int rows = p->window_height; rows--; y += length, corner += step) copy_flipped(y, corner, length, flip);
+    return;
+  }
   int runs = is_whole ? 1 : p->window_width, length = is_whole ? p->window_width * p->channels : p->channels;
   for (int row = 0; row < p->window_height; row++) {
     for (int column = 0; column < runs; column++, y += length) {
@@ -80,7 +88,9 @@ INLINE void copy_window(const Window *p, const Cursor *at, char *y, v128_t flip,
 }
 
 // The room holds `rows` rows of up to `row_bytes`, and then a correction, a scale and a zero point for each.
-KERNEL Rows copy_rows(const IntegerWindow *q, const Window *p, int first, int count, char *room) {
+KERNEL Rows copy_rows(const IntegerWindow *given, const Window *window, int first, int count, char *room) {
+  const IntegerWindow own = *given, *q = &own;
+  const Window copy = *window, *p = &copy;
   int depth = taps_of(p) * p->channels, is_one_run = is_pointwise(p), *corrections = (int *)(room + q->rows * q->row_bytes);
   int per_item = q->rounding ? pixels_of(p) / q->items : 1, shift = dot_shift();
   int apart = dot == DOT_PLAIN ? q->row_bytes : q->row_bytes / 2;
@@ -95,8 +105,8 @@ KERNEL Rows copy_rows(const IntegerWindow *q, const Window *p, int first, int co
     int pixel = first + least(i, count - 1), zero = q->input.zero;  // past the end, the last pixel is simply done again
     char *row = room + i * apart;
     if (q->rounding) {
-      const float *own = q->rounding + 2 * (pixel / per_item);
-      zero = own[1], rounding[2 * i] = own[0], rounding[2 * i + 1] = -(zero + shift);
+      const float *range = q->rounding + 2 * (per_item == 1 ? pixel : q->items == 1 ? 0 : pixel / per_item);
+      zero = range[1], rounding[2 * i] = range[0], rounding[2 * i + 1] = -(zero + shift);
     }
     if (is_one_run) {
       copy_flipped(row, (const char *)p->x + pixel * p->x_step, depth, flip);
@@ -123,17 +133,20 @@ KERNEL Rows copy_rows(const IntegerWindow *q, const Window *p, int first, int co
 }
 
 // Sixteen channels of rows that were rounded as the run went. `totals` has each channel's sum of real weights.
-KERNEL void sums_to_floats(const IntegerWindow *q, const Window *p, int channel, const v128_t *sums, const Rows *r) {
-  int blocks = p->blocks, second = channel + PANEL < p->outputs ? blocks * PANEL : 0;
-  for (int row = 0; row < r->count; row++) {
+KERNEL void sums_to_floats(const IntegerWindow *q, const Window *window, int channel, const v128_t *sums, const Rows *r) {
+  const Window copy = *window, *p = &copy;
+  int blocks = p->blocks, second = channel + PANEL < p->outputs ? blocks * PANEL : 0, place = r->first * p->y_step;
+  const float *totals = q->totals + channel, *rounding = r->rounding, *end = rounding + 2 * r->count;
+  ROLLED for (; rounding < end; rounding += 2, place += p->y_step) {
     const float *scales = p->scales + channel * blocks;
     Vector real[4];
-    UNROLLED for (int j = 0; j < 4; j++) real[j] = splat_at(r->rounding + 2 * row + 1) * load(q->totals + channel + 4 * j);
-    ROLLED for (int block = 0; block < blocks; block++, scales += PANEL, sums += 4) {
+    UNROLLED for (int j = 0; j < 4; j++) real[j] = splat_at(rounding + 1) * load(totals + 4 * j);
+    int block = blocks;
+    ROLLED do {
       UNROLLED for (int j = 0; j < 4; j++) real[j] = multiply_add(as_floats(sums[j]), load(scales + j / 2 * second + j % 2 * 4), real[j]);
-    }
-    UNROLLED for (int j = 0; j < 4; j++) real[j] = multiply_add(real[j], splat_at(r->rounding + 2 * row), load(p->bias + channel + 4 * j));
-    int place = (r->first + row) * p->y_step;
+      scales += PANEL, sums += 4;
+    } while (--block);
+    UNROLLED for (int j = 0; j < 4; j++) real[j] = multiply_add(real[j], splat_at(rounding), load(p->bias + channel + 4 * j));
     finish(p, real, 1, 4, &place, channel);
   }
 }

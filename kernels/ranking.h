@@ -89,10 +89,10 @@ KERNEL int meet(const Contest *c, int box) {
     Vector shared = SHARED(0) * SHARED(1);
 #undef SHARED
     Vector overlap = (Vector)((Lanes)(shared / (box_area(own) + kept[4] - shared)) & (shared > 0.f));
-    Vector weights = sigma > 0 ? exponential(-0.5f / sigma * overlap * overlap) : splat(1);
+    Vector weights = sigma > 0 ? first_of(exponential(twice(-0.5f / sigma * overlap * overlap))) : splat(1);
     weights = (Vector)((Lanes)weights & (overlap < *c->p->overlap));
     int end = least((next | 3) + 1, c->taken);
-    if (all(weights == 1.f)) next = end;
+    if (wasm_i32x4_all_true((v128_t)(weights == 1.f))) next = end;
     ROLLED for (; next < end && score > floor; next++) score = weights[next & 3] > 0 ? score * weights[next & 3] : __builtin_nanf("");
   }
   c->met[box] = c->taken, c->scores[box] = score;

@@ -2,6 +2,7 @@
 #pragma once
 
 enum { PANEL = 8, LANE = 4 };
+#define MASKED -1e+30f
 
 typedef enum {
   FUNCTION_CLAMP,
@@ -112,6 +113,8 @@ typedef struct {
   Window window;
   const int *offsets;
   int length;
+  const int *columns;
+  const int *terms;
 } Products;
 
 typedef struct {
@@ -245,6 +248,18 @@ typedef struct {
   float *y;
   int rows;
   int size;
+  const int *columns;
+  const float *mask;
+  const int *mask_rows;
+  float low;
+  float high;
+} MaskedRows;
+
+typedef struct {
+  const float *x;
+  float *y;
+  int rows;
+  int size;
   int is_centred;
   float epsilon;
   const float *scale;
@@ -371,6 +386,7 @@ typedef struct {
     RUN_PLACE_OF_LARGEST,
     RUN_RUNNING_SUM,
     RUN_SOFTMAX,
+    RUN_VISIBLE,
     RUN_GATHER,
     RUN_SCATTER,
     RUN_SCATTER_ADD,
@@ -385,6 +401,7 @@ typedef struct {
     RUN_LARGEST_IN_ROWS,
     RUN_MULTIPLY_SPARSE,
     RUN_LOOK_UP,
+    RUN_MASKED_SOFTMAX,
     RUN_NORMALIZE,
     RUN_INTERPOLATE,
     RUN_UNARY,
@@ -418,6 +435,7 @@ typedef struct {
     Along place_of_largest;
     Along running_sum;
     Along softmax;
+    Along visible;
     Gather gather;
     Gather scatter;
     Gather scatter_add;
@@ -432,6 +450,7 @@ typedef struct {
     ByteRows largest_in_rows;
     Sparse multiply_sparse;
     Table look_up;
+    MaskedRows masked_softmax;
     Normalization normalize;
     Interpolation interpolate;
     Unary unary;
@@ -469,6 +488,7 @@ _Static_assert(sizeof(Step) == 224, "a record is too long");
   X(place_of_largest, RUN_PLACE_OF_LARGEST) \
   X(running_sum, RUN_RUNNING_SUM) \
   X(softmax, RUN_SOFTMAX) \
+  X(visible, RUN_VISIBLE) \
   X(gather, RUN_GATHER) \
   X(scatter, RUN_SCATTER) \
   X(scatter_add, RUN_SCATTER_ADD) \
@@ -483,6 +503,7 @@ _Static_assert(sizeof(Step) == 224, "a record is too long");
   X(largest_in_rows, RUN_LARGEST_IN_ROWS) \
   X(multiply_sparse, RUN_MULTIPLY_SPARSE) \
   X(look_up, RUN_LOOK_UP) \
+  X(masked_softmax, RUN_MASKED_SOFTMAX) \
   X(normalize, RUN_NORMALIZE) \
   X(interpolate, RUN_INTERPOLATE) \
   X(unary, RUN_UNARY) \

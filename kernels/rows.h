@@ -110,27 +110,42 @@ KERNEL void running_sum(const Along *p, Share share) {
 
 #undef EACH_SLAB
 
+KERNEL void softmax_of_row(float *y, const float *x, int size) {
+  Pair peak = twice(splat(of_row(LARGEST_OF, x, size))), sum = {0};
+  ROLLED for (int k = 0; k < size; k += 8) {
+    Pair weights = decay(load_pair_within(x + k, size - k, -INFINITY) - peak);
+    store_pair(y + k, weights, size - k);
+    sum += weights;
+  }
+  float share = 1 / total(first_of(sum) + second_of(sum));
+  ROLLED for (int k = 0; k < size; k += 8) store_pair(y + k, load_pair(y + k) * share, size - k);
+}
+
 // `inner` is 1.
 KERNEL void softmax(const Along *p, Share share) {
-  int size = p->size;
   Span rows = span_of(share, p->outer, 1);
-  for (int i = rows.first; i < rows.last; i++) {
-    const float *x = p->x + i * size;
-    float *y = p->y + i * size;
-    Vector peak = splat(of_row(LARGEST_OF, x, size)), all = splat(0);
-    int k = 0;
-    ROLLED for (; k + 4 <= size; k += 4) {
-      Vector weight = decay(load(x + k) - peak);
-      store(y + k, weight, 4);
-      all += weight;
-    }
-    if (k < size) {
-      Vector weight = decay(load_within(x + k, size - k, -INFINITY) - peak);
-      store(y + k, weight, size - k);
-      all += weight;
-    }
-    float share = 1 / total(all);
-    for (k = 0; k < size; k += 4) store(y + k, load(y + k) * share, size - k);
+  for (int i = rows.first; i < rows.last; i++) softmax_of_row(p->y + i * p->size, p->x + i * p->size, p->size);
+}
+
+KERNEL void visible(const Along *p, Share share) {
+  int count = 0;
+  for (int i = 0; i < p->outer; i++) {
+    int own = p->size;
+    while (own && p->x[i * p->size + own - 1] <= MASKED) own--;
+    count = own && p->x[i * p->size + own - 1] > MASKED / 4 ? most(count, own) : p->size;
+  }
+  *(int *)p->y = count;
+}
+
+KERNEL void masked_softmax(const MaskedRows *given, Share share) {
+  const MaskedRows p = *given;
+  Span rows = span_of(share, p.rows, 1);
+  Pair low = twice(splat(p.low)), high = twice(splat(p.high));
+  for (int i = rows.first, count = *p.columns; i < rows.last; i++) {
+    const float *x = p.x + i * p.size, *mask = p.mask + p.mask_rows[i] * p.size;
+    float *y = p.y + i * p.size;
+    ROLLED for (int k = 0; k < count; k += 8) store_pair(y + k, at_most(at_least(load_pair(x + k) + load_pair(mask + k), low), high), count - k);
+    softmax_of_row(y, y, count);
   }
 }
 

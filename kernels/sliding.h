@@ -54,10 +54,10 @@ INLINE void slide(const Window *p, Combination how, Share share) {
   }
 }
 
-// Four neighbours in a row, which share most of their cells. `cells` has `rows` rows of those, to be moved by `shift`.
+// Four pixels in a row, as far apart as the cells of a window, which share most of their cells. `cells` has `rows` rows of those, to be moved by `shift`.
 INLINE void weigh_neighbours(const Window *p, int width, int stride, const float **cells, int rows, int shift, const float *weights, int pixel) {
   int channels = p->channels, places[4];
-  UNROLLED for (int i = 0; i < 4; i++) places[i] = (pixel + i) * channels;
+  UNROLLED for (int i = 0; i < 4; i++) places[i] = (pixel + i * p->dilation_x) * channels;
   for (int c = 0; c < channels; c += 8) {
     Vector sums[8];
     UNROLLED for (int i = 0; i < 8; i++) sums[i] = load(p->bias + c + 4 * (i % 2));
@@ -82,18 +82,22 @@ INLINE void weigh_neighbours(const Window *p, int width, int stride, const float
 // The usual windows. The last four pixels of a row may overlap those before. The room holds the pointers to their cells.
 INLINE void slide_by_rows(const Window *p, int width, int stride, Share share) {
   const float **cells = (const float **)share.room;
-  int reach = 3 * stride + width;
+  int reach = 3 * stride + width, gap = p->dilation_x, row_step = p->dilation_y * p->width * p->channels;
   Span lines = span_of(share, p->batch * p->out_height, 1);
   for (int line = lines.first; line < lines.last; line++) {
     Cursor at = cursor_at(p, line * p->out_width);
-    int top = most(0, -at.top), rows = least(p->window_height, p->height - at.top) - top, found = -1;
-    const float *x = (const float *)p->x + ((at.image * p->height + at.top + top) * p->width) * p->channels;
-    for (int next = 0; next < p->out_width; next += 4) {
-      int column = least(next, p->out_width - 4), left = column * stride - p->left, is_inside = left >= 0 && left + reach <= p->width;
+    int top = 0, rows = 0, found = -1;
+    while (top < p->window_height && !has_row(p, &at, top)) top++;
+    while (top + rows < p->window_height && has_row(p, &at, top + rows)) rows++;
+    const float *x = (const float *)p->x + (at.image * p->height + at.top) * p->width * p->channels + top * row_step;
+    for (int phase = 0; phase < gap; phase++) for (int next = phase; next < p->out_width; next += 4 * gap) {
+      int column = next;
+      while (column + 3 * gap >= p->out_width) column -= gap;
+      int left = column * stride - p->left, is_inside = left >= 0 && left + (reach - 1) * gap < p->width;
       if (!is_inside || found < 0) {
         UNROLLED for (int i = 0; i < reach; i++) {
-          int is_there = (unsigned)(left + i) < (unsigned)p->width, step = is_there * p->width * p->channels;
-          const float *cell = is_there ? x + (left + i) * p->channels : (const float *)p->zeros;
+          int is_there = (unsigned)(left + i * gap) < (unsigned)p->width, step = is_there * row_step;
+          const float *cell = is_there ? x + (left + i * gap) * p->channels : (const float *)p->zeros;
           ROLLED for (int row = 0; row < rows; row++, cell += step) cells[row * reach + i] = cell;
         }
         found = is_inside ? left : -1;
@@ -111,7 +115,7 @@ USUAL(DEFINE)
 
 KERNEL void depthwise(const Window *p, Share share) {
 #define CASE(width, stride) if (p->window_width == width && p->stride_x == stride) return depthwise_##width##_##stride(p, share);
-  if (p->dilation_x * p->dilation_y == 1 && p->out_width >= 4) { USUAL(CASE) }
+  if ((p->dilation_x == 1 || p->stride_x == 1) && p->out_width >= 4 * p->dilation_x) { USUAL(CASE) }
 #undef CASE
   slide(p, DEPTHWISE, share);
 }

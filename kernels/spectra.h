@@ -3,19 +3,19 @@
 
 #include "sharing.h"
 
-typedef double Pair __attribute__((vector_size(16), aligned(4)));
+typedef double TwoRows __attribute__((vector_size(16), aligned(4)));
 
 // A number of each of two frames.
 typedef struct {
-  Pair real, imaginary;
+  TwoRows real, imaginary;
 } Complex;
 
 INLINE Complex turned(Complex z, const double *turn) {
   return (Complex){z.real * turn[0] - z.imaginary * turn[1], z.real * turn[1] + z.imaginary * turn[0]};
 }
 
-INLINE Pair windowed(const Fourier *u, const float *a, const float *b, int i) {
-  return i < u->width ? (Pair){a[i], b[i]} * u->window[i] : (Pair){0, 0};
+INLINE TwoRows windowed(const Fourier *u, const float *a, const float *b, int i) {
+  return i < u->width ? (TwoRows){a[i], b[i]} * u->window[i] : (TwoRows){0, 0};
 }
 
 // A frame's even and odd samples are the two parts of a complex one of half the length, which radix 2 transforms.
@@ -58,7 +58,7 @@ KERNEL void magnitude(const Magnitude *p, Share share) {
   Span own = span_of(share, u.length, 64);
   ROLLED for (int i = own.first; i < own.last; i += 2) {
     Vector x = load(u.x + 2 * i);
-    Pair real = {x[0], x[2]}, imaginary = {x[1], x[3]};
+    TwoRows real = {x[0], x[2]}, imaginary = {x[1], x[3]};
     v128_t roots = wasm_f64x2_sqrt((v128_t)(real * real + imaginary * imaginary));
     store(u.y + i, (Vector)wasm_f32x4_demote_f64x2_zero(roots), least(2, own.last - i));
   }

@@ -9,6 +9,7 @@
 #include "records.h"
 
 #define INLINE static inline __attribute__((always_inline))
+#define OVERLOADED INLINE __attribute__((overloadable))
 #define KERNEL static __attribute__((noinline))  // the engine then optimizes each on its own
 #define EXPORTED(name) __attribute__((export_name(name)))
 #define UNROLLED _Pragma("clang loop unroll(full)")
@@ -59,7 +60,7 @@ INLINE v128_t narrowed(const v128_t *words) {
   return wasm_i8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(words[0], words[1]), wasm_i16x8_narrow_i32x4(words[2], words[3]));
 }
 
-INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
+OVERLOADED Vector multiply_add(Vector a, Vector b, Vector c) {
 #ifdef __wasm_relaxed_simd__
   return (Vector)wasm_f32x4_relaxed_madd((v128_t)a, (v128_t)b, (v128_t)c);
 #else
@@ -68,15 +69,15 @@ INLINE Vector multiply_add(Vector a, Vector b, Vector c) {
 }
 
 // These are one instruction on x86, and keep a NaN in `x`.
-INLINE Vector at_least(Vector x, Vector low) { return (Vector)wasm_f32x4_pmax((v128_t)x, (v128_t)low); }
-INLINE Vector at_most(Vector x, Vector high) { return (Vector)wasm_f32x4_pmin((v128_t)x, (v128_t)high); }
+OVERLOADED Vector at_least(Vector x, Vector low) { return (Vector)wasm_f32x4_pmax((v128_t)x, (v128_t)low); }
+OVERLOADED Vector at_most(Vector x, Vector high) { return (Vector)wasm_f32x4_pmin((v128_t)x, (v128_t)high); }
 INLINE Vector clamp(Vector x, float low, float high) { return at_most(at_least(x, splat(low)), splat(high)); }
 
 INLINE Vector absolute(Vector x) { return (Vector)wasm_f32x4_abs((v128_t)x); }
 INLINE Vector rounded(Vector x) { return (Vector)wasm_f32x4_nearest((v128_t)x); }
 
 // Each lane of the mask is all ones or all zeros.
-INLINE Vector choose(v128_t mask, Vector a, Vector b) {
+OVERLOADED Vector choose(v128_t mask, Vector a, Vector b) {
 #ifdef __wasm_relaxed_simd__
   return (Vector)wasm_i32x4_relaxed_laneselect((v128_t)a, (v128_t)b, mask);
 #else

@@ -35,7 +35,7 @@ def render() -> str:
     return "\n\n".join(
         [
             "// Generated from `backends/wasm/records.py`, which says what the fields mean.\n#pragma once",
-            f"enum {{ PANEL = {records.PANEL}, LANE = {records.LANE} }};",
+            f"enum {{ PANEL = {records.PANEL}, LANE = {records.LANE} }};\n#define MASKED {records.MASKED}f",
             *map(_declaration, kinds),
             "typedef struct {\n  enum {\n"
             + "".join(f"    RUN_{name.upper()},\n" for name in steps)

@@ -201,6 +201,15 @@ def attention(c):
     return c.softmax(queries @ cached([0, 2, 3, 1]), 3) @ cached([0, 2, 1, 3])
 
 
+def masked_attention(c):
+    steps, length, depth, heads = c.pick([1, c.size()]), c.pick([c.size(), 70]), c.size(), c.int(2, 3)
+    is_open = np.arange(length) <= c.random.integers(c.pick([length, 3]), size=(c.pick([1, heads]), c.pick([1, steps]), 1))
+    mask = np.where(is_open & (c.random.random(length) < c.pick([0.7, 1])), 0.5, c.pick([-3e38, -np.inf, -1e9]))
+    mask = c.pick([lambda: c.fed(values=mask), lambda: c.constant(mask, "float32")])()
+    logits = c.fed(heads, steps, depth) @ c.fed(heads, depth, length) + mask
+    return c.softmax(c.pick([logits, c.clamp(logits, min_value=-3.4e38)]), 2) @ c.fed(heads, length, depth)
+
+
 def norm(c):
     x = c.fed(*c.sizes(2), c.pick([c.size() + 1, 600])) + c.pick([0, 5])
     last, (scale, bias) = x.rank - 1, (c.fixed(x.shape[-1]) for _ in "sb")
@@ -369,6 +378,7 @@ KERNELS = {
     "narrow filter": ("convolve", narrow_filter),
     "integer weights": ("convolve", narrow),
     "attention": ("multiply_matrices", attention),
+    "masked attention": ("masked_softmax", masked_attention),
     "norm": ("normalize", norm),
     "resize": ("interpolate", resize),
     "place of the largest": ("place_of_largest", place),
@@ -430,6 +440,6 @@ async def _check(name, backend, count):
                 if expected.dtype.kind != "f" or name in ("mixed types", "top k", "wide integers"):
                     np.testing.assert_array_equal(actual, expected, words, strict=True)
                     continue
-                allowed = 2e-6 if name in ("unary", "power") else 1e-4 * np.abs(expected).max()
+                allowed = 2e-6 if name in ("unary", "power") else 1e-4 * np.nan_to_num(abs(expected)).max()
                 np.testing.assert_allclose(actual, expected, rtol=2e-6, atol=allowed, err_msg=words)
     assert used > 0.8 * count

@@ -10,16 +10,14 @@ _LEAST_WORK = 10_000_000
 """In multiplications. The kernels do about as many in the time that a dispatch takes."""
 _WORK_OF_AN_ELEMENT = 8
 _MOST_WIDENED = 16 << 20
-"""How many integer weights a device may hold as floats. The small classifiers and encoders stay below it."""
+"""How many integer weights a device may hold as floats."""
 
 
 def passed_over(graph: Graph, lead: Backend, options: Options, repeats: bool) -> dict[Node, str]:
     """The nodes that the next backend does better, each with why. A graph that `repeats` is the body of a loop."""
     if not lead.is_remote:
         return {}
-    weights = {node["weights"] for node in graph.work if node.op is ops.quantized_product}
-    if (count := sum(x.size for x in weights)) > _MOST_WIDENED and lead.widens_weights(options):
-        why = f"{lead.title} on a CPU would hold and multiply its {count / 1e6:.0f} million integer weights as floats"
+    if lead.widens_weights(options) and (why := _for_its_integers(graph, lead)):
         return dict.fromkeys(graph.work, why)
     small_loops = {node for node in graph.work if ops.is_loop(node) and _is_small(*node["body"].work)}
     if not (small_loops or repeats):
@@ -27,6 +25,14 @@ def passed_over(graph: Graph, lead: Backend, options: Options, repeats: bool) ->
     why = f"a loop's body, or what lies beside it, is too small to pay for a dispatch to {lead.title}"
     segments = split(graph, small_loops.__contains__)
     return {node: why for is_loop, nodes in segments if is_loop or _is_small(*nodes) for node in nodes}
+
+
+def _for_its_integers(graph: Graph, lead: Backend) -> str | None:
+    weights = {node["weights"] for node in graph.work if node.op is ops.quantized_product}
+    if (count := sum(x.size for x in weights)) > _MOST_WIDENED:
+        return f"{lead.title} on a CPU would hold and multiply its {count / 1e6:.0f} million integer weights as floats"
+    rounded = (node for node in graph.work if node["rounds_input"] or (node["filter"] and node["filter"].made_by(ops.dynamic_weights)))
+    return None if _is_small(*rounded) else f"{lead.title} on a CPU would multiply this dynamic-range model's integers as floats"
 
 
 def _is_small(*nodes: Node) -> bool:

@@ -24,6 +24,7 @@ class _Fused(Operator):
 
     def __init__(self, name: str, compute: Callable[..., Array] | None = None):
         self.name, self.compute = name, compute
+        self.ends = compute is not None  # else only a run can compute it, even of constants
 
     def __call__(self, *types: TensorType, **arguments: Any) -> Any:
         given = {name: value for name, value in arguments.items() if value is not None}
@@ -43,7 +44,14 @@ add_bytes, multiply_bytes = _Fused("add_bytes"), _Fused("multiply_bytes")
 """Each of their two `terms` has one of `scales`."""
 look_up = _Fused("look_up")
 strided_product = _Fused("strided_product")
-"""Matrix products that read their sides where they lie, whatever has transposed or repeated them."""
+"""Matrix products that read their sides where they lie, whatever has transposed or repeated them.
+
+A run may say how many of its `columns` are wanted, or how many of each sum's `terms` aren't 0.
+"""
+visible = _Fused("visible")
+"""How many of a mask's columns there are up to the last that it leaves open in any row. If a row has none, all."""
+masked_softmax = _Fused("masked_softmax")
+"""The softmax of the first `columns` of each row plus its mask, clamped to `bounds`. It writes only those."""
 normalize = _Fused("normalize")
 """Each row over its root mean square, after it has lost its mean if it `is_centred`."""
 silu = _Fused("silu")

@@ -3,11 +3,11 @@
 from functools import partial
 
 from litewebnn import ops, passes
-from litewebnn.backends.wasm import emitters  # noqa: F401 (each registers itself)
-from litewebnn.backends.wasm.rules import integers, patterns, spellings, strides, subgraphs, windows
+from litewebnn.backends.wasm import emitters, fused  # noqa: F401 (each registers itself)
+from litewebnn.backends.wasm.rules import attention, integers, patterns, spellings, strides, subgraphs, windows
 from litewebnn.backends.wasm.selection import has_kernel
 from litewebnn.graph import Graph, Node
-from litewebnn.graph.rewrite import Replacement, Rule, rewrite
+from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, rewrite
 from litewebnn.passes import layout, tidy
 
 _QUANTIZERS = (ops.quantize_linear, ops.dynamic_weights, ops.quantized_product, ops.dequantize_linear)
@@ -39,7 +39,11 @@ def lower(graph: Graph, convert_layout: bool = True) -> tuple[Graph, dict[Node, 
             spellings.small_power,
             spellings.respelled,
         )
-        return rewrite(graph, *tidy.RULES, tidy.plain_transpose, inside_loops, rules, tidy.repeats())
+        graph = rewrite(graph, *tidy.RULES, tidy.plain_transpose, inside_loops, rules, tidy.repeats())
+        if {ops.softmax, fused.strided_product} <= {node.op for node in graph.work}:
+            rewriter = Rewriter(graph)
+            graph = rewriter.apply(partial(attention.up_to_the_mask, is_shared=rewriter.is_shared), tidy.repeats())
+        return graph
 
     graph = lowered(graph)
     return graph, {node: "it has no kernel" for node in graph.work if not has_kernel(node)}

@@ -12,6 +12,8 @@ PANEL = 8
 """How many output channels a product's weights hold side by side."""
 LANE = 4
 """How many bytes a dot product sums."""
+MASKED = -1e30
+"""A mask hides a column with this or less: beside any other, its share is 0."""
 
 
 class At(NamedTuple):
@@ -127,11 +129,16 @@ class Window(NamedTuple):
 
 
 class Products(NamedTuple):
-    """`length` matrix products. For each, `offsets` says how many floats on its left and its right side start."""
+    """`length` matrix products. For each, `offsets` says how many floats on its left and its right side start.
+
+    A run may have fewer `columns` made, or fewer `terms` summed, than the window says.
+    """
 
     window: Window
     offsets: Ints
     length: int
+    columns: Ints
+    terms: Ints
 
 
 class Winograd(NamedTuple):
@@ -290,6 +297,20 @@ class Along(NamedTuple):
     divisor: float = 1
 
 
+class MaskedRows(NamedTuple):
+    """Rows of `size`, of which so many `columns` count. Each adds the row of the mask that `mask_rows` says."""
+
+    x: Floats
+    y: NewFloats
+    rows: int
+    size: int
+    columns: Ints
+    mask: Floats
+    mask_rows: Ints
+    low: float
+    high: float
+
+
 class Normalization(NamedTuple):
     x: Floats
     y: NewFloats
@@ -439,7 +460,7 @@ KERNELS: dict[str, type[Record]] = {
     **dict.fromkeys(
         ["multiply_integers", "depthwise_bytes", "average_bytes", "largest_bytes"], IntegerWindow
     ),
-    **dict.fromkeys(["sum", "largest", "smallest", "place_of_largest", "running_sum", "softmax"], Along),
+    **dict.fromkeys(["sum", "largest", "smallest", "place_of_largest", "running_sum", "softmax", "visible"], Along),
     **dict.fromkeys(["gather", "scatter", "scatter_add"], Gather),
     **dict.fromkeys(["measure", "round_items"], Rounding),
     "multiply_matrices": Products,
@@ -449,6 +470,7 @@ KERNELS: dict[str, type[Record]] = {
     "largest_in_rows": ByteRows,
     "multiply_sparse": Sparse,
     "look_up": Table,
+    "masked_softmax": MaskedRows,
     "normalize": Normalization,
     "interpolate": Interpolation,
     "unary": Unary,

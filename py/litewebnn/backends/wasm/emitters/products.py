@@ -155,5 +155,5 @@ def _matrix_products(node: Node, chain: Chain) -> Work:
     )
     offsets = np.stack([np.broadcast_to(side.offsets(), batch) for side in (left, right)], -1)
     window, length = _at_once(window), math.prod(batch)
-    record = Products(window, constant(offsets, "int32"), length)
+    record = Products(window, constant(offsets, "int32"), length, node["columns"], node["terms"])
     return [Step("multiply_matrices", record, length * cost(window), _room(window))]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.backends.wasm.records import Along, Interpolation, Normalization
+from litewebnn.backends.wasm.records import Along, Interpolation, MaskedRows, Normalization
 from litewebnn.backends.wasm.selection import ELEMENT, Step, Work, emits, is_float
 from litewebnn.graph import Dims, Node, constant, shapes
 from litewebnn.ops.resampling import neighbours
@@ -46,6 +46,20 @@ def _place_of_largest(node: Node, chain: Chain) -> Work:
 @emits("cumulative_sum", when=[is_float, lambda node: not (node["exclusive"] or node["reversed"])])
 def _running_sum(node: Node, chain: Chain) -> Work:
     return _along("running_sum", node)
+
+
+@emits("visible", when=[])
+def _visible(node: Node, chain: Chain) -> Work:
+    mask, size = node.input, node.input.shape[-1]
+    return [Step("visible", Along(mask, node.output, mask.size // size, size, 1))]
+
+
+@emits("masked_softmax", when=[])
+def _masked_softmax(node: Node, chain: Chain) -> Work:
+    x, mask, size = node.input, node["mask"], node.input.shape[-1]
+    rows = np.broadcast_to(np.arange(mask.size // size).reshape(mask.shape[:-1]), x.shape[:-1])
+    record = MaskedRows(x, node.output, rows.size, size, node["columns"], mask, constant(rows, "int32"), *node["bounds"])
+    return [Step("masked_softmax", record, 4 * ELEMENT * x.size)]
 
 
 @emits("normalize", when=[])

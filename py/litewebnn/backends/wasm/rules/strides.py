@@ -27,6 +27,10 @@ class Strided(NamedTuple):
     def whole(cls, shape: Dims) -> "Strided":
         return cls(tuple(_merged([loop]) for loop in zip(shape, steps_of(shape))))
 
+    @property
+    def shape(self) -> Dims:
+        return tuple(math.prod(size for size, _ in axis) for axis in self.axes)
+
     def matrix_steps(self) -> tuple[int, ...]:
         """Those of the last two axes, or nothing if they aren't even."""
         last = self.axes[-2:]
@@ -37,7 +41,7 @@ class Strided(NamedTuple):
         offsets = np.array(self.start)
         for size, step in (loop for axis in self.axes[:-2] for loop in axis):
             offsets = np.add.outer(offsets, np.arange(size) * step)
-        return offsets.reshape([math.prod(size for size, _ in axis) for axis in self.axes[:-2]])
+        return offsets.reshape(self.shape[:-2])
 
     def after(self, node: Node) -> "Strided | None":
         shape = node.output.shape

@@ -1,0 +1,41 @@
+"""The rule that has attention stop where its mask does, so that a long cache costs only as much as is in it."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.backends.wasm import fused
+from litewebnn.backends.wasm.records import MASKED
+from litewebnn.backends.wasm.rules.strides import Strided
+from litewebnn.graph import Node, Operand, Operator, TensorType
+from litewebnn.graph.rewrite import Replacement
+
+
+def up_to_the_mask(node: Node, is_shared: Callable[[Operand], bool]) -> Replacement:
+    """For softmax(queries @ keys + mask) @ values. Past the last column that any row may see, all shares are 0."""
+
+    def made_by(x: Operand, op: Operator) -> Node | None:
+        if (reshape := x.made_by(ops.reshape)) and reshape.input.shape[-1:] == x.shape[-1:] and not is_shared(x):
+            x = reshape.input
+        return None if is_shared(x) else x.made_by(op)
+
+    if node.op is not fused.strided_product or node["terms"] or not (softmax := made_by(node.input, ops.softmax)):
+        return None
+    logits, length, bounds = softmax.input, node["depth"], (-np.inf, np.inf)
+    reads_rows = node["left"] == Strided.whole((*node["left"].shape[:-1], length))
+    if not reads_rows or softmax["axis"] != logits.rank - 1 or logits.shape[-1] != length:
+        return None
+    if clamp := made_by(logits, ops.clamp):
+        logits, bounds = clamp.input, ops.bounds_of(clamp)
+    if bounds[0] > MASKED or bounds[1] < 0 or not (add := made_by(logits, ops.add)):
+        return None
+    for scores, mask in add.inputs, add.inputs[::-1]:
+        product = made_by(scores, fused.strided_product)
+        if product and not product["terms"] and scores.shape == add.output.shape and mask.shape[-1:] == (length,):
+            seen = fused.visible(TensorType((1,), np.dtype(np.int32)), input=mask)
+            raw = ops.reshape_to(product.op(*product.types, **product.arguments, columns=seen), scores.shape)
+            shares = fused.masked_softmax(node.input.type, input=raw, mask=mask, columns=seen, bounds=bounds)
+            result: Operand = node.op(*node.types, **{**node.arguments, "a": shares}, terms=seen)
+            return result
+    return None
