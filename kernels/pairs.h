@@ -15,7 +15,9 @@ INLINE Pair twice(Vector x) { return pair(x, x); }
 INLINE Pair load_pair(const float *x) { return pair(load(x), load(x + 4)); }
 
 OVERLOADED Pair multiply_add(Pair a, Pair b, Pair c) {
-  return pair(multiply_add(first_of(a), first_of(b), first_of(c)), multiply_add(second_of(a), second_of(b), second_of(c)));
+  Vector first = multiply_add(first_of(a), first_of(b), first_of(c)), second = multiply_add(second_of(a), second_of(b), second_of(c));
+  __asm__ volatile("" : "+r"(first), "+r"(second));  // or the compiler would put one whole chain after the other
+  return pair(first, second);
 }
 OVERLOADED Pair at_least(Pair x, Pair low) { return pair(at_least(first_of(x), first_of(low)), at_least(second_of(x), second_of(low))); }
 OVERLOADED Pair at_most(Pair x, Pair high) { return pair(at_most(first_of(x), first_of(high)), at_most(second_of(x), second_of(high))); }

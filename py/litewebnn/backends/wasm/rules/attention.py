@@ -32,9 +32,9 @@ def up_to_the_mask(node: Node, is_shared: Callable[[Operand], bool]) -> Replacem
         return None
     for scores, mask in add.inputs, add.inputs[::-1]:
         product = made_by(scores, fused.strided_product)
-        if product and not product["terms"] and scores.shape == add.output.shape and mask.shape[-1:] == (length,):
+        if product and not product["terms"] and scores.size == add.output.size and mask.shape[-1:] == (length,):
             seen = fused.visible(TensorType((1,), np.dtype(np.int32)), input=mask)
-            raw = ops.reshape_to(product.op(*product.types, **product.arguments, columns=seen), scores.shape)
+            raw = ops.reshape_to(product.op(*product.types, **product.arguments, columns=seen), add.output.shape)
             shares = fused.masked_softmax(node.input.type, input=raw, mask=mask, columns=seen, bounds=bounds)
             result: Operand = node.op(*node.types, **{**node.arguments, "a": shares}, terms=seen)
             return result

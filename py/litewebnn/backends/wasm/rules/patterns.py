@@ -35,7 +35,9 @@ def _is_column(x: Operand, rows: Operand) -> bool:
 def _averaged(x: Operand) -> Operand | None:
     """The operand whose rows have the means `x`."""
     node = _made_by(x, ops.reduce_mean)
-    return node.input if node and node["axes"] == (node.input.rank - 1,) else None
+    if not node or node.input.rank - 1 not in node["axes"]:
+        return None
+    return node.input if x.size * node.input.shape[-1] == node.input.size else None
 
 
 def _uncentred(x: Operand) -> Operand | None:
