@@ -33,7 +33,15 @@ def compile_kernels(target: Path, flags: Sequence[str]) -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         code = Path(scratch, "kernels.o")
-        zig(*COMPILE.split(), *EXACTLY.split(), *AS_WRITTEN.split(), *flags, ROOT / "kernels/kernels.c", "-o", code)
+        zig(
+            *COMPILE.split(),
+            *EXACTLY.split(),
+            *AS_WRITTEN.split(),
+            *flags,
+            ROOT / "kernels/kernels.c",
+            "-o",
+            code,
+        )
         zig(*LINK.split(), *(SHARED.split() if ATOMICS in flags else []), code, "-o", target)
 
 

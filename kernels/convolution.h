@@ -32,16 +32,17 @@ KERNEL void multiply(const Window *p, const float *w, const float *(*starts)[ROW
   }
 }
 
-// The same for too few outputs to fill a panel. Each has a row of weights, and a run is whole vectors.
+// The same for too few outputs to fill a panel. Each has a row of weights.
 KERNEL void multiply_thin(const Window *p, const float *w, const float *(*starts)[ROWS], int runs, int length, const int *places,
                           int first, int last) {
   Vector by_channel[4] = {0}, by_pixel[ROWS];
   for (int channel = first; channel < last; channel++) {
     Vector sums[ROWS] = {0};
     for (int run = 0; run < runs; run++) {
-      ROLLED for (int k = 0; k < length; k += 4, w += 4) {
-        UNROLLED for (int i = 0; i < ROWS; i++) sums[i] = multiply_add(load(starts[run][i] + k), load(w), sums[i]);
-      }
+      int k = 0;
+      ROLLED for (; k + 4 <= length; k += 4) UNROLLED for (int i = 0; i < ROWS; i++) sums[i] = multiply_add(load(starts[run][i] + k), load(w + k), sums[i]);
+      if (k < length) UNROLLED for (int i = 0; i < ROWS; i++) sums[i] += load_within(starts[run][i] + k, length - k, 0) * load_within(w + k, length - k, 0);
+      w += length;
     }
     turn((float *)by_pixel, 4, (const float *)sums, 4);
     by_channel[channel] = by_pixel[0] + by_pixel[1] + (by_pixel[2] + by_pixel[3]) + p->bias[channel];

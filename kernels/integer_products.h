@@ -52,12 +52,17 @@ DEFINE(plainly, 0)
 DEFINE(relaxed, 1)
 #undef DEFINE
 
+typedef struct {
+  float scale;
+  int zero;
+} Range;
+
 // A block of rows in the room.
 typedef struct {
   const char *x;
   int apart, first, count;
   const int *corrections;  // for each row, what the weights' zero point adds to each of its sums
-  const float *rounding;   // for each row, its scale and its zero point
+  const Range *rounding;
 } Rows;
 
 // It may write up to 15 bytes too many.
@@ -94,7 +99,7 @@ KERNEL Rows copy_rows(const IntegerWindow *given, const Window *window, int firs
   int depth = taps_of(p) * p->channels, is_one_run = is_pointwise(p), *corrections = (int *)(room + q->rows * q->row_bytes);
   int per_item = q->rounding ? pixels_of(p) / q->items : 1, shift = dot_shift();
   int apart = dot == DOT_PLAIN ? q->row_bytes : q->row_bytes / 2;
-  float *rounding = (float *)(corrections + q->rows);
+  Range *rounding = (Range *)(corrections + q->rows);
   v128_t flip = wasm_i8x16_splat(q->input.flip ^ shift);
   if (is_one_run && !q->rounding && !q->weight_zero && dot != DOT_PLAIN && p->x_step == depth) {  // they lie as they should
     copy_flipped(room, (const char *)p->x + first * depth, count * depth, flip);
@@ -106,7 +111,7 @@ KERNEL Rows copy_rows(const IntegerWindow *given, const Window *window, int firs
     char *row = room + i * apart;
     if (q->rounding) {
       const float *range = q->rounding + 2 * (per_item == 1 ? pixel : q->items == 1 ? 0 : pixel / per_item);
-      zero = range[1], rounding[2 * i] = range[0], rounding[2 * i + 1] = -(zero + shift);
+      zero = range[1], rounding[i] = (Range){range[0], zero + shift};
     }
     if (is_one_run) {
       copy_flipped(row, (const char *)p->x + pixel * p->x_step, depth, flip);
@@ -132,21 +137,25 @@ KERNEL Rows copy_rows(const IntegerWindow *given, const Window *window, int firs
   return (Rows){room, apart, first, count, corrections, rounding};
 }
 
-// Sixteen channels of rows that were rounded as the run went. `totals` has each channel's sum of real weights.
+// Sixteen channels of rows that were rounded as the run went. The zero point goes off in integers, so zeros give zeros.
 KERNEL void sums_to_floats(const IntegerWindow *q, const Window *window, int channel, const v128_t *sums, const Rows *r) {
   const Window copy = *window, *p = &copy;
   int blocks = p->blocks, second = channel + PANEL < p->outputs ? blocks * PANEL : 0, place = r->first * p->y_step;
-  const float *totals = q->totals + channel, *rounding = r->rounding, *end = rounding + 2 * r->count;
-  ROLLED for (; rounding < end; rounding += 2, place += p->y_step) {
-    const float *scales = p->scales + channel * blocks;
-    Vector real[4];
-    UNROLLED for (int j = 0; j < 4; j++) real[j] = splat_at(rounding + 1) * load(totals + 4 * j);
-    int block = blocks;
+  const float *totals = q->totals;
+  const Range *rounding = r->rounding, *end = rounding + r->count;
+  ROLLED for (; rounding < end; rounding++, place += p->y_step) {
+    Vector real[4] = {0};
+    v128_t zero = wasm_v128_load32_splat(&rounding->zero);
+    int at = channel * blocks, block = blocks;
     ROLLED do {
-      UNROLLED for (int j = 0; j < 4; j++) real[j] = multiply_add(as_floats(sums[j]), load(scales + j / 2 * second + j % 2 * 4), real[j]);
-      scales += PANEL, sums += 4;
+      UNROLLED for (int j = 0; j < 4; j++) {
+        int own = at + j / 2 * second + j % 2 * 4;
+        v128_t whole = wasm_i32x4_sub(sums[j], wasm_i32x4_mul(zero, wasm_v128_load(totals + own)));
+        real[j] = multiply_add(as_floats(whole), load(p->scales + own), real[j]);
+      }
+      at += PANEL, sums += 4;
     } while (--block);
-    UNROLLED for (int j = 0; j < 4; j++) real[j] = multiply_add(real[j], splat_at(rounding), load(p->bias + channel + 4 * j));
+    UNROLLED for (int j = 0; j < 4; j++) real[j] = multiply_add(real[j], splat_at(&rounding->scale), load(p->bias + channel + 4 * j));
     finish(p, real, 1, 4, &place, channel);
   }
 }
@@ -187,7 +196,7 @@ KERNEL void multiply_integers(const IntegerWindow *q, Share share) {
   EACH_ITEM(group, q->window.groups, share, own) {
     Window p = group_of(&q->window, group, 1, q->rounding ? 4 : 1);
     IntegerWindow one = *q;
-    one.totals += group * panels_of(p.outputs) * PANEL;
+    one.totals += group * panels_of(p.outputs) * PANEL * p.blocks;
     Area area = area_of(&p, own, pixels_of(&p), 1, ROWS);
     for (int first = area.pixels.first; first < area.pixels.last && area.channels.first < area.channels.last; first += q->rows) {
       Rows rows = copy_rows(q, &p, first, least(q->rows, area.pixels.last - first), share.room);

@@ -57,7 +57,10 @@ class within_memory(ContextDecorator):
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error and (isinstance(error, MemoryError) or (isinstance(error, ValueError) and str(error).startswith("array is too big"))):
+        if error and (
+            isinstance(error, MemoryError)
+            or (isinstance(error, ValueError) and str(error).startswith("array is too big"))
+        ):
             error.__traceback__ = traceback = None
             raise LimitError(
                 f"there isn't enough memory to {self._doing}; in a browser, Python has 2 GiB in all"

@@ -71,14 +71,19 @@ def arithmetic(c):
 def transposed(c):
     dtype, depth = c.pick(["int8", "uint8"]), c.size()
     filter, bias = weights_and_bias(c, dtype, c.size(), c.int(2, 4), c.int(2, 4), depth)
-    y = c.conv_transpose2d(real(c, dtype, 1, 6, 7, depth), filter, strides=c.pair(2), input_layout="nhwc", filter_layout="ohwi")
+    y = c.conv_transpose2d(
+        real(c, dtype, 1, 6, 7, depth), filter, strides=c.pair(2), input_layout="nhwc", filter_layout="ohwi"
+    )
     return stored(c, y + bias if bias else y, dtype)
 
 
 def extremes(c):
     x = c.bytes(c.pick(["int8", "uint8"]), *c.sizes(2), c.pick([c.size() + 1, 70]), is_fed=True)
     last = x.rank - 1
-    return [c.cast(y, "float32") for y in (c.reduce_max(x, axes=[last]), c.reduce_min(x), c.arg_max(x, last), c.arg_min(x, last))]
+    return [
+        c.cast(y, "float32")
+        for y in (c.reduce_max(x, axes=[last]), c.reduce_min(x), c.arg_max(x, last), c.arg_min(x, last))
+    ]
 
 
 def by_channel(c):
@@ -124,7 +129,16 @@ def rounded(c):
     return c.finished(ops.quantized_product(x, whole, scale, bias=bias, bits=bits, rounds_input=True))
 
 
+def rounded_zeros(c):
+    """A norm would blow up anything but zeros, as it does for a language model's padding token."""
+    whole, scale = c.bytes("int8", c.size(), 96), c.fixed(1, c.pick([1, 3]))
+    return c.sign(
+        ops.quantized_product(c.fed(values=np.zeros((c.size(), 96))), whole, scale, rounds_input=True)
+    )
+
+
 KERNELS = {
+    "rounded zeros": ("multiply_integers", rounded_zeros),
     "product of bytes": ("multiply_integers", product),
     "depthwise on bytes": (
         "depthwise_bytes",

@@ -112,7 +112,7 @@ def pruned(c):
 
 
 def few_outputs(c):
-    return c.finished(c.convolution(depth := c.pick([16, 20]), (*c.pair(3), depth, c.int(1, 4)), 1)[0])
+    return c.finished(c.convolution(depth := c.pick([7, 16, 21]), (*c.pair(3), depth, c.int(1, 4)), 1)[0])
 
 
 def transposed(c):
@@ -203,8 +203,12 @@ def attention(c):
 
 def masked_attention(c):
     steps, length, depth, heads = c.pick([1, c.size()]), c.pick([c.size(), 70]), c.size(), c.int(2, 3)
-    is_open = np.arange(length) <= c.random.integers(c.pick([length, 3]), size=(c.pick([1, heads]), c.pick([1, steps]), 1))
-    mask = np.where(is_open & (c.random.random(length) < c.pick([0.7, 1])), 0.5, c.pick([-3e38, -np.inf, -1e9]))
+    is_open = np.arange(length) <= c.random.integers(
+        c.pick([length, 3]), size=(c.pick([1, heads]), c.pick([1, steps]), 1)
+    )
+    mask = np.where(
+        is_open & (c.random.random(length) < c.pick([0.7, 1])), 0.5, c.pick([-3e38, -np.inf, -1e9])
+    )
     mask = c.pick([lambda: c.fed(values=mask), lambda: c.constant(mask, "float32")])()
     logits = c.fed(heads, steps, depth) @ c.fed(heads, depth, length) + mask
     return c.softmax(c.pick([logits, c.clamp(logits, min_value=-3.4e38)]), 2) @ c.fed(heads, length, depth)

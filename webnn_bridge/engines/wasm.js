@@ -262,7 +262,10 @@ class Kernels {
 export function openMemory() {
   const pages = { initial: 32, maximum: 1 << 16 };
   try {
-    return new WebAssembly.Memory({ ...pages, shared: crossOriginIsolated && "SharedArrayBuffer" in globalThis });
+    return new WebAssembly.Memory({
+      ...pages,
+      shared: crossOriginIsolated && "SharedArrayBuffer" in globalThis,
+    });
   } catch {
     return new WebAssembly.Memory(pages);
   }

@@ -57,7 +57,9 @@ class _Tray:
         starts = [*accumulate((type.nbytes + -type.nbytes % 16 for type in types), initial=0)]
         spans = [(start, start + type.nbytes) for start, type in zip(starts, types)]
         memory = np.empty(starts[-1], np.uint8)
-        places = [memory[slice(*span)].view(dtype).reshape(shape) for span, (shape, dtype) in zip(spans, types)]
+        places = [
+            memory[slice(*span)].view(dtype).reshape(shape) for span, (shape, dtype) in zip(spans, types)
+        ]
         self.inputs = places[: len(plan.inputs)]
         self.outputs = [*zip(places[len(plan.inputs) :], (type.dtype for type in plan.outputs))]
         self.handle = scripts.load("engines/lists.js").pin(memory, json.dumps(spans))

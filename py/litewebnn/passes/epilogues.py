@@ -76,12 +76,20 @@ class Chain:
 
     def _next(self, *kinds: Operator) -> Node | None:
         """A reshape that keeps the rows changes nothing in memory, so the chain takes it in."""
-        while (node := self._sole_readers.get(self.result)) and node.op is ops.reshape and self._has_same_rows(node.output):
+        while (
+            (node := self._sole_readers.get(self.result))
+            and node.op is ops.reshape
+            and self._has_same_rows(node.output)
+        ):
             self.nodes.append(node)
         return node if node and node.op in kinds and self._has_same_rows(node.output) else None
 
     def _has_same_rows(self, x: Operand) -> bool:
-        return (x.size, x.shape[-1:], x.dtype) == (self.result.size, self.result.shape[-1:], self.result.dtype)
+        return (x.size, x.shape[-1:], x.dtype) == (
+            self.result.size,
+            self.result.shape[-1:],
+            self.result.dtype,
+        )
 
     def _other(self, node: Node) -> Operand:
         first, second = node.inputs

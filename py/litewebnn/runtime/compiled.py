@@ -43,7 +43,9 @@ class Compiled:
     ) -> list[Value]:
         failures: list[str] = []
         room = cache.making_room()
-        if Resident in map(type, inputs):  # a buffer may come from a model that carries its data type in another
+        if Resident in map(
+            type, inputs
+        ):  # a buffer may come from a model that carries its data type in another
             inputs = [
                 x if x.dtype == port.dtype else (await read([x]))[0].astype(port.dtype)
                 for x, port in zip(inputs, self._graph.inputs)

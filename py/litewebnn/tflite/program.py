@@ -52,7 +52,9 @@ class _Straight(NamedTuple):
     variables: list[tuple[Key, int]]
 
     @classmethod
-    def of(cls, stage: Stage, subgraph: Subgraph, types: Mapping[Key, TensorType], initial: Mapping[Key, Array]) -> Self | None:
+    def of(
+        cls, stage: Stage, subgraph: Subgraph, types: Mapping[Key, TensorType], initial: Mapping[Key, Array]
+    ) -> Self | None:
         places = {key: place for place, key in enumerate(stage.writes)}
         ends = [*subgraph.inputs, *subgraph.outputs]
         variables = [(key, place) for key, place in places.items() if is_state(key)]
@@ -61,10 +63,17 @@ class _Straight(NamedTuple):
             and len({*ends}) == len(ends)
             and not any(is_state(tensor) or carrier(tensor) != tensor.dtype for tensor in ends)
             and all(tensor in places for tensor in subgraph.outputs)
-            and all(stage.live[key] == types.get(key) and types[key].nbytes < LEAST_RESIDENT for key, _ in variables)
+            and all(
+                stage.live[key] == types.get(key) and types[key].nbytes < LEAST_RESIDENT
+                for key, _ in variables
+            )
         )
         shapes = [type.shape for type in types.values()]
-        return cls(shapes, {**initial}, [places[tensor] for tensor in subgraph.outputs], variables) if is_plain else None
+        return (
+            cls(shapes, {**initial}, [places[tensor] for tensor in subgraph.outputs], variables)
+            if is_plain
+            else None
+        )
 
     def given(self, inputs: Sequence[Value], written: Variables) -> list[Value] | None:
         """What the stage reads, if that has the stored shapes. Another signature may have written other variables."""

@@ -36,7 +36,9 @@ class Stages:
         self._compile = compile
         self._caches: dict[tuple[Subgraph, int], Cache[Hashable, _Ready]] = {}
 
-    async def prepare(self, subgraph: Subgraph, types: Mapping[Key, TensorType], first: Stage) -> Callable[[], Run | None]:
+    async def prepare(
+        self, subgraph: Subgraph, types: Mapping[Key, TensorType], first: Stage
+    ) -> Callable[[], Run | None]:
         """Compile the first stage. The function gives its run, unless that has had to make room."""
         cache, key = self._cache(subgraph, 0), _key(None, types, ())
         await self._add(cache, key, first, repeats=False)

@@ -28,7 +28,9 @@ def builds(threads: bool) -> list[Path]:
     return [Path(__file__).with_name(f"{simd}{'-threads' * threads}.wasm") for simd in ("relaxed", "plain")]
 
 
-_WITHIN_MEMORY = browser.failures_as(OutOfMemory, "there isn't enough memory for the kernels, which have 4 GiB in all")
+_WITHIN_MEMORY = browser.failures_as(
+    OutOfMemory, "there isn't enough memory for the kernels, which have 4 GiB in all"
+)
 
 
 class Kernels(Engine):

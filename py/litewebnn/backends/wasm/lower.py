@@ -4,7 +4,15 @@ from functools import partial
 
 from litewebnn import ops, passes
 from litewebnn.backends.wasm import emitters, fused  # noqa: F401 (each registers itself)
-from litewebnn.backends.wasm.rules import attention, integers, patterns, spellings, strides, subgraphs, windows
+from litewebnn.backends.wasm.rules import (
+    attention,
+    integers,
+    patterns,
+    spellings,
+    strides,
+    subgraphs,
+    windows,
+)
 from litewebnn.backends.wasm.selection import has_kernel
 from litewebnn.graph import Graph, Node
 from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, rewrite
@@ -42,7 +50,9 @@ def lower(graph: Graph, convert_layout: bool = True) -> tuple[Graph, dict[Node, 
         graph = rewrite(graph, *tidy.RULES, tidy.plain_transpose, inside_loops, rules, tidy.repeats())
         if {ops.softmax, fused.strided_product} <= {node.op for node in graph.work}:
             rewriter = Rewriter(graph)
-            graph = rewriter.apply(partial(attention.up_to_the_mask, is_shared=rewriter.is_shared), tidy.repeats())
+            graph = rewriter.apply(
+                partial(attention.up_to_the_mask, is_shared=rewriter.is_shared), tidy.repeats()
+            )
         return graph
 
     graph = lowered(graph)

@@ -81,8 +81,7 @@ def narrowest(weights: Operand, groups: int) -> Stored:
             return Stored(ops.reshape(halves, shape), Format.HALVES)
         if parts := dequantized(weights):
             return integers(*parts, groups)
-    is_thin = weights.shape[-1] % 4 == 0 and shape[2] >= 16 and shape[1] <= (4 if weights.shape[-1] >= 16 else 2)
-    return Stored(ops.reshape(weights, shape), Format.ROWS if is_thin else Format.FLOATS)
+    return Stored(ops.reshape(weights, shape))
 
 
 def pruned(weights: Operand) -> tuple[Operand, Operand, Operand] | None:
@@ -97,7 +96,11 @@ def pruned(weights: Operand) -> tuple[Operand, Operand, Operand] | None:
         return None
     rows, columns = np.nonzero(values := weights.evaluate())
     starts = np.searchsorted(rows, np.arange(weights.shape[0] + 1))
-    return constant(np.append(values[rows, columns], np.float32(0))), constant(starts, "int32"), constant(np.append(columns, 0), "uint16")
+    return (
+        constant(np.append(values[rows, columns], np.float32(0))),
+        constant(starts, "int32"),
+        constant(np.append(columns, 0), "uint16"),
+    )
 
 
 def _halves(x: Operand) -> Operand | None:

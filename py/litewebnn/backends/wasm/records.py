@@ -171,7 +171,7 @@ class Bytewise(NamedTuple):
 class IntegerWindow(NamedTuple):
     """A window over bytes. It gives bytes, or else floats if each of its `items` has a `rounding` of its own.
 
-    A product copies `rows` windows at a time. `totals` has each output channel's sum of weights.
+    A product copies `rows` windows at a time. `totals` has each output channel's int32 sum of weights, laid out as the scales are.
     """
 
     window: Window
@@ -460,7 +460,9 @@ KERNELS: dict[str, type[Record]] = {
     **dict.fromkeys(
         ["multiply_integers", "depthwise_bytes", "average_bytes", "largest_bytes"], IntegerWindow
     ),
-    **dict.fromkeys(["sum", "largest", "smallest", "place_of_largest", "running_sum", "softmax", "visible"], Along),
+    **dict.fromkeys(
+        ["sum", "largest", "smallest", "place_of_largest", "running_sum", "softmax", "visible"], Along
+    ),
     **dict.fromkeys(["gather", "scatter", "scatter_add"], Gather),
     **dict.fromkeys(["measure", "round_items"], Rounding),
     "multiply_matrices": Products,

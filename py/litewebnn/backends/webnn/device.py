@@ -71,7 +71,9 @@ class Context(Engine):
         return tensor
 
     async def fill(self, numbers: Sequence[int], arrays: Sequence[Array]) -> None:
-        await self.attempt(TensorLost, "WebNN has lost a tensor that only it held", self.handle.read, numbers, arrays)
+        await self.attempt(
+            TensorLost, "WebNN has lost a tensor that only it held", self.handle.read, numbers, arrays
+        )
 
 
 class _Weights:
@@ -97,14 +99,19 @@ class _Graph(Loaded):
     ) -> list[Value]:
         if Resident in map(type, inputs):  # WebNN takes no tensor twice
             places = {id(x): place for place, x in enumerate(inputs) if isinstance(x, Resident)}
-            inputs = [x if places.get(id(x), place) == place else (await read([x]))[0] for place, x in enumerate(inputs)]
+            inputs = [
+                x if places.get(id(x), place) == place else (await read([x]))[0]
+                for place, x in enumerate(inputs)
+            ]
         return await super().run(inputs, keep, spent)
 
     async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
         started = time.perf_counter() if timing.is_on() else None
         # The browser holds the last argument until it is done, so a run that is cancelled frees nothing early.
         given = self.number, crossing, [self, values]
-        fault: str | None = await self._context.attempt(DeviceLost, "WebNN failed while it ran", self._run, *given)
+        fault: str | None = await self._context.attempt(
+            DeviceLost, "WebNN failed while it ran", self._run, *given
+        )
         if started is not None:
             timing.record(self.number, "webnn", self._work[0][0], time.perf_counter() - started)
         return fault

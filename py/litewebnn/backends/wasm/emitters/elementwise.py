@@ -5,7 +5,17 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.backends.wasm.emitters.movement import Box, copy
 from litewebnn.backends.wasm.records import At, Binary, Check, Function, Mixed, Operation, Term, Unary
-from litewebnn.backends.wasm.selection import ELEMENT, Step, View, Work, emits, is_float, nest, steps_of, type_of
+from litewebnn.backends.wasm.selection import (
+    ELEMENT,
+    Step,
+    View,
+    Work,
+    emits,
+    is_float,
+    nest,
+    steps_of,
+    type_of,
+)
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.graph.dtypes import saturate
 from litewebnn.passes.epilogues import Chain
@@ -33,7 +43,11 @@ def long_loops(node: Node) -> tuple[list[Step], Dims, list[tuple[Operand, Dims]]
     sizes, *steps = broadcast(node)
     (*outer, rows, row), terms = sizes, [*zip(node.inputs, steps)]
     times = max(count for count in range(1, 2 + _LONG_ROW // row) if rows % count == 0)
-    if row >= _LONG_ROW // 4 or rows < 8 * times or any(own[2:] != (row, 1) and (x.size, *own[2:]) != (row, 0, 1) for x, own in terms):
+    if (
+        row >= _LONG_ROW // 4
+        or rows < 8 * times
+        or any(own[2:] != (row, 1) and (x.size, *own[2:]) != (row, 0, 1) for x, own in terms)
+    ):
         return [], sizes, terms
     repeated = {x: Operand((times, row), x.dtype) for x in node.inputs if x.size == row}
     before = [copy(Box(At(x), [0, 1], At(y), y.shape)) for x, y in repeated.items()]
@@ -59,7 +73,10 @@ def _binary(node: Node, chain: Chain) -> Work:
     (before, sizes, ((a, a_steps), (b, b_steps))), (low, high) = long_loops(node), chain.clamp()
     operation = Operation[node.op.name.upper()]
     cost = ELEMENT * node.output.size * (12 if node.op is ops.pow else 1)
-    return [*before, Step("binary", Binary(a, b, chain.result, operation, sizes, a_steps, b_steps, low, high), cost)]
+    return [
+        *before,
+        Step("binary", Binary(a, b, chain.result, operation, sizes, a_steps, b_steps, low, high), cost),
+    ]
 
 
 def _fits_lanes(node: Node) -> bool:

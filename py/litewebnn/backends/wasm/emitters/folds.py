@@ -1,9 +1,8 @@
 """Emitters for what `rows` leaves along an axis: integers, and products."""
 
-from litewebnn.backends.wasm.selection import type_of
 from litewebnn.backends.wasm.emitters.rows import reduced
 from litewebnn.backends.wasm.records import Fold, Operation
-from litewebnn.backends.wasm.selection import ELEMENT, Step, Work, emits, is_float
+from litewebnn.backends.wasm.selection import ELEMENT, Step, Work, emits, is_float, type_of
 from litewebnn.graph import Dims, Node, shapes
 from litewebnn.passes.epilogues import Chain
 

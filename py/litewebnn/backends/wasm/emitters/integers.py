@@ -11,12 +11,12 @@ from litewebnn.backends.wasm.emitters.elementwise import long_loops
 from litewebnn.backends.wasm.records import (
     LANE,
     PANEL,
-    Bytewise,
-    Format,
-    IntegerWindow,
     ByteRows,
+    Bytewise,
     Combining,
     Conversion,
+    Format,
+    IntegerWindow,
     Real,
     Rounding,
     Table,
@@ -161,13 +161,14 @@ def _rounded_product(node: Node, chain: Chain) -> Work:
     assert stored.scales
     blocks = stored.scales.shape[2]
     sums = fused.row_sums(ops.reshape(stored.values, [*stored.scales.shape, window.depth // blocks]))
-    totals = (ops.cast(sums, "float32") * stored.scales).reduce_sum(axes=[2])
-    scales = packing.panels(stored.scales / 16 if stored.format is Format.NIBBLES else stored.scales)
+    gain = 16 if stored.format is Format.NIBBLES else 1
+    totals, scales = packing.panels(sums * gain), packing.panels(stored.scales / gain)
     window = window._replace(
         bias=packing.by_group(bias, window.groups), scales=scales, blocks=blocks, finish=finish
     )
-    totals, items = packing.by_group(totals, window.groups), node.input.shape[0]
-    return _multiply(IntegerWindow(window, totals=totals, rounding=node["ranges"], items=items), stored)
+    return _multiply(
+        IntegerWindow(window, totals=totals, rounding=node["ranges"], items=node.input.shape[0]), stored
+    )
 
 
 @emits("quantize", "dequantize", when=[])
@@ -190,7 +191,9 @@ def _combine(node: Node, chain: Chain) -> Work:
         offset = 2 ** (shift - 1) - sum(map(math.prod, zip(numbers, zeros)))
     a, b = (Real(x, steps, 128 - _flip(x), number) for (x, steps), number in zip(terms, numbers))
     output = _bytewise(node.output, target.zero, chain.clamp())
-    record = Combining(chain.result, sizes, output, a, b, offset, shift, first * second / np.float32(target.factor))
+    record = Combining(
+        chain.result, sizes, output, a, b, offset, shift, first * second / np.float32(target.factor)
+    )
     return [*before, Step(node.op.name, record, ELEMENT * node.output.size)]
 
 
@@ -203,7 +206,9 @@ def _is_along_rows(node: Node) -> bool:
 @emits("reduce_max", "reduce_min", "arg_max", "arg_min", when=[_is_along_rows])
 def _extreme(node: Node, chain: Chain) -> Work:
     x, y, name = node.input, node.output, node.op.name
-    record = ByteRows(x, y, y.size, x.size // y.size, _flip(x) ^ 255 * name.endswith("min"), name.startswith("arg"))
+    record = ByteRows(
+        x, y, y.size, x.size // y.size, _flip(x) ^ 255 * name.endswith("min"), name.startswith("arg")
+    )
     return [Step("largest_in_rows", record, 2 * x.size)]
 
 

@@ -43,6 +43,9 @@ def _convolve(window: Window) -> Work:
 
 
 def _with_weights(window: Window, stored: packing.Stored) -> Window:
+    run = window.channels * (window.window_width if window.dilation_x == window.groups == 1 else 1)
+    if stored.format is Format.FLOATS and window.outputs <= min(4, run // 4) and window.depth >= 16:
+        stored = stored._replace(format=Format.ROWS)
     weights = packing.for_floats(stored)
     return window._replace(
         weights=weights,
@@ -73,7 +76,9 @@ def _convolution(node: Node, chain: Chain) -> Work:
         window = window._replace(row_step=window.y_step, column_step=1, group_bytes=4 * window.outputs)
         return _convolve(window._replace(weights=filter, format=Format.STRIDED))
     weights = relayout(filter, layout, "ohwi")
-    if _may_skip_zeros(window) and (pruned := packing.pruned(ops.reshape(weights, [window.outputs, window.depth]))):
+    if _may_skip_zeros(window) and (
+        pruned := packing.pruned(ops.reshape(weights, [window.outputs, window.depth]))
+    ):
         values, starts, places = pruned
         record = Sparse(window._replace(weights=values), starts, places)
         return [Step("multiply_sparse", record, cost(window) // 2, room=128 * (window.depth + PANEL))]
@@ -84,7 +89,9 @@ def _convolution(node: Node, chain: Chain) -> Work:
 
 
 def _may_skip_zeros(window: Window) -> bool:
-    is_pointwise = (window.taps, window.stride_y, window.stride_x, window.groups) == (1,) * 4 and not window.zeros
+    is_pointwise = (window.taps, window.stride_y, window.stride_x, window.groups) == (
+        1,
+    ) * 4 and not window.zeros
     return is_pointwise and window.pixels >= 16 and 4 <= window.depth < 1 << 16
 
 

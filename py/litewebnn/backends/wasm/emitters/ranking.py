@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from litewebnn.backends.wasm.selection import type_of
 from litewebnn.backends.wasm.records import Suppression, Top
-from litewebnn.backends.wasm.selection import ELEMENT, Step, Work, emits, rounded_up
+from litewebnn.backends.wasm.selection import ELEMENT, Step, Work, emits, rounded_up, type_of
 from litewebnn.graph import Node
 from litewebnn.passes.epilogues import Chain
 

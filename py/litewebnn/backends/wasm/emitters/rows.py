@@ -58,7 +58,9 @@ def _visible(node: Node, chain: Chain) -> Work:
 def _masked_softmax(node: Node, chain: Chain) -> Work:
     x, mask, size = node.input, node["mask"], node.input.shape[-1]
     rows = np.broadcast_to(np.arange(mask.size // size).reshape(mask.shape[:-1]), x.shape[:-1])
-    record = MaskedRows(x, node.output, rows.size, size, node["columns"], mask, constant(rows, "int32"), *node["bounds"])
+    record = MaskedRows(
+        x, node.output, rows.size, size, node["columns"], mask, constant(rows, "int32"), *node["bounds"]
+    )
     return [Step("masked_softmax", record, 4 * ELEMENT * x.size)]
 
 

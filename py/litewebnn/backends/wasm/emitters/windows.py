@@ -25,7 +25,10 @@ def dense(x: Operand, y: Operand, rows: int, depth: int) -> Window:
 
 
 def sliding(node: Node, y: Operand, window: Sequence[int], groups: int = 1) -> Window:
-    (batch, height, width, channels), (_, out_height, out_width, outputs) = node.input.shape, node.output.shape
+    (batch, height, width, channels), (_, out_height, out_width, outputs) = (
+        node.input.shape,
+        node.output.shape,
+    )
     return Window(
         x=node.input,
         y=y,

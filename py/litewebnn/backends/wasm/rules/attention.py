@@ -16,11 +16,19 @@ def up_to_the_mask(node: Node, is_shared: Callable[[Operand], bool]) -> Replacem
     """For softmax(queries @ keys + mask) @ values. Past the last column that any row may see, all shares are 0."""
 
     def made_by(x: Operand, op: Operator) -> Node | None:
-        if (reshape := x.made_by(ops.reshape)) and reshape.input.shape[-1:] == x.shape[-1:] and not is_shared(x):
+        if (
+            (reshape := x.made_by(ops.reshape))
+            and reshape.input.shape[-1:] == x.shape[-1:]
+            and not is_shared(x)
+        ):
             x = reshape.input
         return None if is_shared(x) else x.made_by(op)
 
-    if node.op is not fused.strided_product or node["terms"] or not (softmax := made_by(node.input, ops.softmax)):
+    if (
+        node.op is not fused.strided_product
+        or node["terms"]
+        or not (softmax := made_by(node.input, ops.softmax))
+    ):
         return None
     logits, length, bounds = softmax.input, node["depth"], (-np.inf, np.inf)
     reads_rows = node["left"] == Strided.whole((*node["left"].shape[:-1], length))
@@ -32,9 +40,16 @@ def up_to_the_mask(node: Node, is_shared: Callable[[Operand], bool]) -> Replacem
         return None
     for scores, mask in add.inputs, add.inputs[::-1]:
         product = made_by(scores, fused.strided_product)
-        if product and not product["terms"] and scores.size == add.output.size and mask.shape[-1:] == (length,):
+        if (
+            product
+            and not product["terms"]
+            and scores.size == add.output.size
+            and mask.shape[-1:] == (length,)
+        ):
             seen = fused.visible(TensorType((1,), np.dtype(np.int32)), input=mask)
-            raw = ops.reshape_to(product.op(*product.types, **product.arguments, columns=seen), add.output.shape)
+            raw = ops.reshape_to(
+                product.op(*product.types, **product.arguments, columns=seen), add.output.shape
+            )
             shares = fused.masked_softmax(node.input.type, input=raw, mask=mask, columns=seen, bounds=bounds)
             result: Operand = node.op(*node.types, **{**node.arguments, "a": shares}, terms=seen)
             return result

@@ -139,7 +139,11 @@ def _product(node: Node, inner: Node, target: Scale) -> Replacement:
 def _joined(filter: Operand, groups: int, zero: Any) -> tuple[Operand, int]:
     """A filter for fewer groups that fill their panels, with zeros where they meet, and how many those are."""
     outputs, depth = filter.shape[0], filter.shape[3]
-    count = max(n for n in range(1, 2 * PANEL + 1) if groups % n == 0 and (n == 1 or n * outputs <= 2 * PANEL * groups))
+    count = max(
+        n
+        for n in range(1, 2 * PANEL + 1)
+        if groups % n == 0 and (n == 1 or n * outputs <= 2 * PANEL * groups)
+    )
     if count == 1:
         return filter, groups
     own = np.equal.outer(np.arange(outputs) // (outputs // groups) % count, np.arange(count * depth) // depth)

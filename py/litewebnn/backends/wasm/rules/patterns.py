@@ -83,7 +83,9 @@ def _norm_as_keras_writes_it(node: Node) -> Replacement:
         return None
     for scaled, rest in _pairs(node.output, ops.add):
         offset = _made_by(rest, ops.sub) if scaled.made_by(ops.mul) else None
-        for (x, factor), (mean, again) in product(_pairs(scaled, ops.mul), _pairs(offset and offset["b"], ops.mul)):
+        for (x, factor), (mean, again) in product(
+            _pairs(scaled, ops.mul), _pairs(offset and offset["b"], ops.mul)
+        ):
             if not offset or _averaged(mean) is not x or rest.shape != factor.shape:
                 continue
             if again is factor and _is_column(mean, x) and offset.output is rest:
@@ -101,7 +103,12 @@ def _norm_as_keras_writes_it(node: Node) -> Replacement:
 
 def _silu(node: Node) -> Replacement:
     for x, gate in _pairs(node.output, ops.mul):
-        if node.op is ops.mul and (sigmoid := gate.made_by(ops.sigmoid)) and sigmoid.input is x and x.dtype == np.float32:
+        if (
+            node.op is ops.mul
+            and (sigmoid := gate.made_by(ops.sigmoid))
+            and sigmoid.input is x
+            and x.dtype == np.float32
+        ):
             result: Operand = fused.silu(x.type, input=x)
             return result
     return None

@@ -144,6 +144,8 @@ def _reduction(node: Node, x: Operand) -> Replacement:
 
 @_spells(ops.arg_max, ops.arg_min)
 def _place(node: Node, x: Operand) -> Replacement:
+    if node.output.dtype == np.int64:
+        return ops.cast(node.again(output_data_type="int32"), "int64")
     if x.dtype in ("int32", *WIDE):
         extreme = ops.reduce_max if node.op is ops.arg_max else ops.reduce_min
         is_extreme = ops.equal(x, extreme(x, axes=[node["axis"]], keep_dimensions=True))
@@ -154,7 +156,7 @@ def _place(node: Node, x: Operand) -> Replacement:
     places = ops.arg_max(
         x if node.op is ops.arg_max else -x, node["axis"], keep_dimensions=node["keep_dimensions"]
     )
-    return ops.cast_to(places, node.output.dtype)
+    return places
 
 
 @_spells(ops.softmax)

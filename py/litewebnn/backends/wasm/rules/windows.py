@@ -38,9 +38,16 @@ def _bias_apart(node: Node) -> Replacement:
 
 def _by_phases(node: Node) -> Operand | None:
     """A transposed convolution is a plain one for each place within a stride, and their pixels take turns."""
-    if node.op is not ops.conv_transpose2d or not is_nhwc(node) or (node["groups"], *node["dilations"]) != (1, 1, 1):
+    if (
+        node.op is not ops.conv_transpose2d
+        or not is_nhwc(node)
+        or (node["groups"], *node["dilations"]) != (1, 1, 1)
+    ):
         return None
-    (rows, columns), (height, width, outputs) = node["strides"], arrange(node["filter"].shape, node["filter_layout"], "hwo")
+    (rows, columns), (height, width, outputs) = (
+        node["strides"],
+        arrange(node["filter"].shape, node["filter_layout"], "hwo"),
+    )
     wastes = (height % rows or width % columns) and outputs >= PANEL
     can_part = height >= rows and width >= columns and rows * columns <= 16
     is_apart = can_part and (wastes or node.input.made_by(ops.dequantize_linear))
@@ -53,7 +60,9 @@ def _convolved(node: Node, filter: Operand, bias: Operand | None) -> Operand:
     window = arrange(node["filter"].shape, node["filter_layout"], "hw")
     below, beside = ((size - 1) // stride for size, stride in zip(window, node["strides"]))
     padding = filter.shape[1] - 1, below, filter.shape[2] - 1, beside
-    return ops.conv2d(node.input, filter, padding=padding, bias=bias, input_layout="nhwc", filter_layout="ohwi")
+    return ops.conv2d(
+        node.input, filter, padding=padding, bias=bias, input_layout="nhwc", filter_layout="ohwi"
+    )
 
 
 def _phases_apart(node: Node) -> Operand:
@@ -61,7 +70,9 @@ def _phases_apart(node: Node) -> Operand:
 
     def cells(row: int, column: int, filter: Operand) -> Operand:
         sizes = [filter.shape[0], filter.shape[1] - row, filter.shape[2] - column, filter.shape[3]]
-        return ops.reverse(ops.slice(filter, [0, row, column, 0], sizes, strides=[1, rows, columns, 1]), axes=[1, 2])
+        return ops.reverse(
+            ops.slice(filter, [0, row, column, 0], sizes, strides=[1, rows, columns, 1]), axes=[1, 2]
+        )
 
     places = product(range(rows), range(columns))
     filters = (_moved(node["filter"], node["filter_layout"], partial(cells, *place)) for place in places)
@@ -121,7 +132,11 @@ def _trimmed(full: Operand, node: Node) -> Operand:
 
 
 def _whole_image(node: Node) -> Replacement:
-    if node.op not in (ops.average_pool2d, ops.max_pool2d) or not is_nhwc(node) or node.input.dtype.kind != "f":
+    if (
+        node.op not in (ops.average_pool2d, ops.max_pool2d)
+        or not is_nhwc(node)
+        or node.input.dtype.kind != "f"
+    ):
         return None
     if node["window_dimensions"] != node.input.shape[1:3] or any(node["padding"]):
         return None
