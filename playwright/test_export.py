@@ -1,7 +1,6 @@
 """Exported models, run from JavaScript."""
 
-import json
-from contextlib import asynccontextmanager
+import subprocess
 
 import numpy as np
 import pytest
@@ -9,59 +8,14 @@ import pytest
 import litewebnn as lw
 from litewebnn.cli import main
 from litewebnn.hosting.downloads import FACE_DETECTION
-from litewebnn.hosting.server import serve
-from support.oracle import FLOAT_MODEL, LiteRt, assert_close
-from support.programs import prepared
+from support.exports import loaded, opened
+from support.oracle import FLOAT_MODEL, LiteRt, assert_close, photo
+from support.programs import File, floats, prepared
 from support.random_graphs import RandomGraph, error
-from support.shared import shared
+from support.shared import ROOT, shared
 from support.tiny_files import counting_to_five, one_operator
 
-RUN = """async (runs) => {
-    const tensor = ({ type, values, shape }) => ({
-        data: globalThis[type].from(values, type.startsWith("Big") ? BigInt : Number), shape,
-    });
-    const results = await Promise.all(runs.map((inputs) => model.run(inputs.map(tensor))));
-    return results.map((outputs) => model.outputs.map(({ name, dataType }) => (
-        [Array.from(outputs[name].data, String), outputs[name].shape, dataType]
-    )));
-}"""
-
-
-class Exported:
-    def __init__(self, page):
-        self.page, self.requests = page, []
-        page.context.on("request", lambda request: self.requests.append(request.url))
-
-    async def run(self, *runs):
-        def tensor(x):
-            kind = "Big" * x.dtype.name.endswith("int64") + x.dtype.name.capitalize() + "Array"
-            return {"type": kind, "values": [*map(str, x.ravel().tolist())], "shape": x.shape}
-
-        results = await self.page.evaluate(RUN, [[*map(tensor, inputs)] for inputs in runs])
-        return [
-            [np.array(values).astype(dtype).reshape(shape) for values, shape, dtype in outputs]
-            for outputs in results
-        ]
-
-    async def python_reason(self):
-        reason = await self.page.evaluate("model.pythonReason")
-        assert any("pyodide" in url for url in self.requests) == (reason is not None)
-        return reason
-
-
-@asynccontextmanager
-async def loaded(browser, folder, before=""):
-    files = {path.relative_to(folder).as_posix(): path for path in folder.rglob("*") if path.is_file()}
-    with serve(
-        {f"a b/{name}": path for name, path in files.items()} | {"index.html": b"<!doctype html>"}
-    ) as url:
-        async with await browser.new_page() as page:
-            exported = Exported(page)
-            await page.goto(url)
-            await page.evaluate(
-                f"async () => {{ {before}; globalThis.model = await (await import('./a b/model.js')).load() }}"
-            )
-            yield exported
+BACKENDS = {"WebNN": "webnn", "NumPy": "wasm"}
 
 
 @pytest.fixture(scope="module")
@@ -74,42 +28,127 @@ def faces(tmp_path_factory):
     return folder / "out", runs, [*map(LiteRt(data).run, runs)]
 
 
-async def check_faces(browser, faces, before=""):
+async def check_faces(browser, faces, before="", **options):
+    """The backend, the reason, and whether the kernels were fetched."""
     folder, runs, expected = faces
-    async with loaded(browser, folder, before) as model:
+    async with loaded(browser, folder, before, **options) as model:
         for ours, theirs in zip(await model.run(*runs), expected, strict=True):
             assert_close(ours, theirs, FLOAT_MODEL)
-        return await model.python_reason()
+        return await model.backend(), await model.reason(), any("wasm" in url for url in model.requests)
 
 
-async def test_on_webnn_there_is_no_python(browser, faces):
-    assert await check_faces(browser, faces) is None
+async def test_on_webnn_the_kernels_are_not_fetched(browser, faces):
+    assert await check_faces(browser, faces) == ("webnn", None, False)
+    assert await check_faces(browser, faces, backend="wasm", threads=3) == ("wasm", None, True)
+    assert not [*faces[0].rglob("*pyodide*")]
 
 
-async def test_without_webnn_python_gives_the_same(browser_without_webnn, faces):
-    assert "navigator.ml is missing" in await check_faces(browser_without_webnn, faces)
+async def test_without_webnn_the_kernels_give_the_same(browser_without_webnn, browser_that_refuses, faces):
+    for browser, words in (
+        (browser_without_webnn, "navigator.ml is missing"),
+        (browser_that_refuses, "refused a WebNN"),
+    ):
+        backend, reason, _ = await check_faces(browser, faces)
+        assert backend == "wasm" and words in reason
+    with pytest.raises(Exception, match="can't run here: this browser has no WebNN"):
+        await check_faces(browser_without_webnn, faces, backend="webnn")
 
 
-async def test_where_webnn_refuses_python_gives_the_same(browser_that_refuses, faces):
-    assert "refused a WebNN context" in await check_faces(browser_that_refuses, faces)
+@pytest.mark.parametrize("method", ["MLContext.prototype.dispatch", "MLGraphBuilder.prototype.conv2d"])
+async def test_where_webnn_refuses_or_fails_the_kernels_take_over(browser, faces, method):
+    sabotage = f"{method} = () => {{ throw new Error('lost') }}"
+    assert await check_faces(browser, faces, sabotage) == ("wasm", "lost", True)
 
 
-async def test_where_a_run_fails_python_takes_over(browser, faces):
-    sabotage = "MLContext.prototype.dispatch = () => { throw new Error('lost') }"
-    assert await check_faces(browser, faces, sabotage) == "lost"
+async def test_progress_a_signal_and_a_policy_with_no_eval(browser_without_webnn, faces):
+    script = """async () => {
+        const { load } = await import("./a b/model.js"), stop = new AbortController(), seen = [];
+        const stopped = await load({ signal: stop.signal, onProgress: () => stop.abort("enough") }).catch(String);
+        const { threads } = await load({ onProgress: (progress) => seen.push(progress) });
+        return [stopped, seen.at(-1), threads === Math.min(navigator.hardwareConcurrency, 8)];
+    }"""
+    policy = """<meta http-equiv="Content-Security-Policy" content="script-src 'self' 'wasm-unsafe-eval'">"""
+    async with opened(browser_without_webnn, faces[0], policy) as model:
+        stopped, last, has_threads = await model.page.evaluate(script)
+        assert stopped == "enough" and last["loaded"] == last["total"] > 300_000 and has_threads
+        await model.load()
+        assert_close((await model.run(faces[1][0]))[0], faces[2][0], FLOAT_MODEL)
+
+
+async def test_pictures(visitor, tmp_path):
+    (data,) = FACE_DETECTION.unpack(["face_detection_short_range.tflite"]).values()
+    model, pixels = lw.load(data), photo("astronaut", 128, 128)[0]
+    expected = LiteRt(data).run([pixels[None] / np.float32(127.5) - 1])
+    script = """async (rgba) => {
+        const image = new ImageData(new Uint8ClampedArray(rgba), 128), large = new OffscreenCanvas(256, 256);
+        const context = Object.assign(large.getContext("2d"), { imageSmoothingEnabled: false });
+        context.drawImage(await createImageBitmap(image), 0, 0, 256, 256);
+        const results = await Promise.all([image, large].map((picture) => model.run([picture])));
+        return results.map((outputs) => Object.values(outputs).map(({ data }) => [...data]));
+    }"""
+    rgba = np.dstack([pixels, np.full((128, 128), 255)]).ravel().tolist()
+    for each, options in (model, {"range": (-1, 1)}), (model.with_pixel_input(range=(-1, 1)), {}):
+        each.export(tmp_path, **options)
+        async with loaded(visitor[0], tmp_path) as exported:
+            for outputs in await exported.page.evaluate(script, rgba):
+                assert_close(
+                    [np.float32(y).reshape(x.shape) for y, x in zip(outputs, expected)], expected, FLOAT_MODEL
+                )
+            assert await exported.backend() == BACKENDS[visitor[1]]
 
 
 @pytest.mark.parametrize("name", ["a_branch_inside_a_loop", "a_running_total"])
-async def test_control_flow_and_state_need_python(browser, tmp_path, capsys, name):
+async def test_control_flow_and_state(visitor, tmp_path, name):
     data, runs, check = prepared(name)
-    (tmp_path / "m.tflite").write_bytes(data)
-    main(["export", str(tmp_path / "m.tflite"), str(tmp_path / "out")])
-    assert "always needs Python, because it has control flow, state" in capsys.readouterr().err
-    async with loaded(browser, tmp_path / "out") as model:
+    assert lw.load(data).export(tmp_path) is None
+    async with loaded(visitor[0], tmp_path) as model:
         check(await model.run(*runs))
         await model.page.evaluate("model.reset()")
         check(await model.run(*runs))
-        assert "control flow" in await model.python_reason()
+        assert await model.backend() != "python"
+
+
+async def test_a_large_state_outlasts_a_failed_run_and_a_change_of_engine(browser, tmp_path):
+    file, size = File(), 20_000
+    total = file.call("ADD", file.input(floats(size)), file.input(floats(size)))
+    file.returns(total, file.call("GATHER", total, file.input(np.int32([0]))))
+    lw.load(file.bytes()).export(tmp_path, carry={"t2": "t0"})
+    ones = np.ones(size, np.float32)
+    async with loaded(browser, tmp_path) as model:
+        for expected, backend in enumerate(["webnn", "webnn", "wasm", "wasm"], 1):
+            with pytest.raises(Exception, match="RangeError"):
+                await model.run([ones, np.int32([size])])
+            assert (await model.run([ones, np.int32([7])]))[0][0].tolist() == [expected]
+            assert await model.backend() == backend
+            if expected == 2:
+                await model.page.evaluate(
+                    "MLContext.prototype.dispatch = () => { throw new Error('lost') }; 0"
+                )
+
+
+async def test_a_node_with_no_kernel_takes_python(browser, tmp_path, capsys):
+    file = one_operator("ATAN2", floats(3), floats(3) + 2)
+    (tmp_path / "m.tflite").write_bytes(file.bytes())
+    main(["export", str(tmp_path / "m.tflite"), str(tmp_path / "out")])
+    assert "it needs Python, because" in capsys.readouterr().err
+    async with loaded(browser, tmp_path / "out") as model:
+        assert_close((await model.run(file.feeds))[0], LiteRt(file.bytes()).run(file.feeds), 1e-4)
+        assert await model.backend() == "python" and await model.page.evaluate("model.pythonReason")
+
+
+def test_the_types_are_the_models_own(faces, tmp_path):
+    (tmp_path / "use.mts").write_text(f"""
+        import {{ load }} from "{(faces[0] / "model.js").as_posix()}";
+        const model = await load({{ backend: "wasm" }});
+        const {{ regressors }} = await model.run({{ input: new Float32Array(1) }});
+        const data: Float32Array = regressors.data;
+        // @ts-expect-error
+        await model.run([new Int32Array(data)]);
+        // @ts-expect-error
+        await model.run({{ other: data }});
+    """)
+    options = "--ignoreConfig --noEmit --strict --target esnext --module nodenext --types".split()
+    subprocess.run([ROOT / "node_modules/.bin/tsc", *options, "", tmp_path / "use.mts"], check=True)
 
 
 async def test_another_shape_goes_to_python(browser, tmp_path):
@@ -126,7 +165,7 @@ async def test_another_shape_goes_to_python(browser, tmp_path):
 
         await model.page.context.unroute("**/pyodide.asm.wasm")
         check(await model.run(*runs))
-        assert "shape" in await model.python_reason()
+        assert await model.backend() == "python" and "shape" in await model.reason()
 
 
 async def test_int16_keeps_its_type(browser, tmp_path):
@@ -137,7 +176,7 @@ async def test_int16_keeps_its_type(browser, tmp_path):
     lw.load(data).export(tmp_path)
     async with loaded(browser, tmp_path) as model:
         assert_close((await model.run([x]))[0], LiteRt(data).run([x]), 0)
-        assert await model.python_reason() is None
+        assert await model.backend() == "webnn"
 
 
 async def test_built_graphs(browser, browser_without_webnn, tmp_path):
@@ -147,7 +186,7 @@ async def test_built_graphs(browser, browser_without_webnn, tmp_path):
         for each in [browser, browser_without_webnn][: 1 + (seed < 2)]:
             async with loaded(each, tmp_path) as model:
                 (outputs,) = await model.run([*graph.feeds.values()])
-                assert (await model.python_reason() is None) == (each is browser and reason is None)
+                assert await model.backend() != "python" or reason
             for actual, x in zip(outputs, graph.outputs.values(), strict=True):
                 assert (actual.shape, actual.dtype) == x.type
                 assert error(actual, graph.values[x]) <= graph.tolerance([x]), f"seed {seed}"
@@ -162,7 +201,7 @@ async def test_outputs_that_no_node_makes(browser, tmp_path):
     async with loaded(browser, tmp_path) as model:
         (outputs,) = await model.run([np.zeros(1, np.float32), np.array([1, 2], np.float32)])
         assert [y.tolist() for y in outputs] == [[1, 2], [2, 3], [2, 3], [7]]
-        assert await model.python_reason() is None
+        assert await model.backend() == "webnn"
 
 
 async def test_mistakes(browser, tmp_path):
@@ -179,23 +218,19 @@ async def test_mistakes(browser, tmp_path):
             assert message in await model.page.evaluate(f"{call}.catch((error) => error.message)")
 
 
-async def test_a_file_that_is_not_the_exports_own_is_refused(browser, browser_without_webnn, tmp_path):
+async def test_a_file_that_is_not_the_exports_own_is_refused(browser, tmp_path):
     b = lw.GraphBuilder()
     b.build({"y": b.input("x", [2]) * [2, 3]}).export(tmp_path)
-    newer = json.loads((tmp_path / "model.json").read_text()) | {"version": 3}
-    html, size = b"<!doctype html>" * 9, (tmp_path / "weights.bin").stat().st_size
-    stale = "is not the file that model.json was exported with:"
-    for each, name, data, message in [
-        (browser, "weights.bin", html, f"weights.bin {stale} it has 135 bytes, not {size}"),
-        (browser, "weights.bin", b"", f"weights.bin {stale} it has 0 bytes"),
-        (browser, "weights.bin", bytes(size), f"weights.bin {stale} its hash differs"),
-        (browser_without_webnn, "source.bin", bytes(size), f"source.bin {stale} its hash differs"),
-        (browser, "model.json", html, "model.json is not an export's JSON"),
-        (browser, "model.json", json.dumps(newer).encode(), "has version 3, not 2"),
-    ]:
-        (tmp_path / name).write_bytes(data)
-        with pytest.raises(Exception, match=message):
-            async with loaded(each, tmp_path):
+    weights = next(
+        path for path in tmp_path.rglob("*.bin") if np.float32([2, 3]).tobytes() in path.read_bytes()
+    )
+    for data, how in (
+        (b"<!doctype html>" * 9, "it has 135 bytes"),
+        (bytes(weights.stat().st_size), "its SHA-256"),
+    ):
+        weights.write_bytes(data)
+        with pytest.raises(Exception, match=f"{weights.name} is damaged, or of another version: {how}"):
+            async with loaded(browser, tmp_path):
                 pass
 
 
@@ -209,4 +244,4 @@ async def test_abort_ends_an_endless_loop(browser, tmp_path):
         return Promise.all(runs);
     }"""
     async with loaded(browser, tmp_path) as model:
-        assert await model.page.evaluate(script) == ["the Python worker is closed"] * 2
+        assert await model.page.evaluate(script) == ["the model is closed"] * 2

@@ -36,8 +36,7 @@ EXPORTED = """async () => {
 def public(tmp_path_factory):
     folder = tmp_path_factory.mktemp("public")
     assert main(["site", str(folder), "--demo", "--jupyterlite"]) == 0
-    # It needs Python, and must leave the notebooks their wheels.
-    assert lw.load(counting_to_five().bytes()).export(folder)
+    assert lw.load(counting_to_five().bytes()).export(folder) is None
     return folder
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from test_export import loaded
 
 import litewebnn as lw
+from support.exports import loaded
 from support.in_page import interpreter_refuses, refuse_then_run, traced_embedding, traced_models_refuse
 from support.oracle import assert_close
 from support.out_of_range import CASES, ON_NUMPY, prepared
@@ -32,7 +32,7 @@ async def test_exports(visitor, tmp_path):
         with pytest.raises(Exception, match="RangeError") as refusal:
             await model.run(bad)
         check(str(refusal.value), *await model.run(good))
-        assert (await model.python_reason() is None) == (backend == "WebNN")
+        assert await model.backend() == ("webnn" if backend == "WebNN" else "wasm")
 
     traced, ids = traced_embedding(), np.int32([4, 0])
     traced.export(tmp_path / "traced")
@@ -40,4 +40,4 @@ async def test_exports(visitor, tmp_path):
         with pytest.raises(Exception, match="RangeError: the id 5 is out of range"):
             await model.run([ids + 1])
         assert_close(*await model.run([ids]), (await (await traced.compile()).run(ids)).values(), 1e-4)
-        assert (await model.python_reason() is None) == (backend == "WebNN")
+        assert await model.backend() == ("webnn" if backend == "WebNN" else "wasm")

@@ -1,7 +1,6 @@
 // What a TypeScript user writes. `tsc` checks it.
 
 import { type Progress, PythonWorker, type Tensor } from "../webnn_bridge/client.js";
-import { load } from "../webnn_bridge/exported.js";
 
 interface Settings {
   threshold: number;
@@ -16,6 +15,5 @@ export async function use(video: HTMLVideoElement, settings: Settings) {
   const frame = await worker.call<VideoFrame>("work", video, settings, new ArrayBuffer(4));
   // @ts-expect-error The result has the type that was asked for.
   frame.toFixed();
-  const { y } = await (await load()).run([new Float32Array(1)]);
-  return [frame.displayWidth, Number(y.data[0]).toFixed(1)];
+  return frame.displayWidth;
 }

@@ -53,3 +53,17 @@ def test_lowering_keeps_the_meaning_of_random_graphs(target):
         assert not case.differences(dict(zip(case.outputs, outputs))), f"seed {seed}\n{case.model.graph}"
         on_webnn += not reasons
     assert on_webnn > 200  # Core ML takes no int64, and no rank above 5
+
+
+def test_the_portable_limits_are_within_each_systems(target):
+    def entries(limits, path=()):
+        for key, value in limits.items():
+            if isinstance(value, dict):
+                yield from [((*path, key), value)] if "dataTypes" in value else entries(value, (*path, key))
+
+    for other in target, Target.usual():
+        theirs = dict(entries(other.limits))
+        for path, ours in entries(Target.portable().limits):
+            ranks = theirs[path].get("rankRange", ours["rankRange"])
+            assert {*ours["dataTypes"]} <= {*theirs[path]["dataTypes"]}
+            assert ranks["min"] <= ours["rankRange"]["min"] and ours["rankRange"]["max"] <= ranks["max"]

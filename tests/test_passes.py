@@ -5,14 +5,13 @@ import pytest
 
 import litewebnn as lw
 from litewebnn import passes
-from litewebnn.export.writer import lower_as_usual
 from litewebnn.graph import Graph
 from litewebnn.graph.rewrite import substituted
 from litewebnn.passes import layout
 from litewebnn.passes.segments import split
 from support import random_graphs
 from support.planted_graphs import PlantedGraph
-from support.reference import computed
+from support.reference import computed, lower_as_usual
 
 
 @pytest.fixture

@@ -119,3 +119,23 @@ def test_a_folder_is_still_ours_after_git_has_changed_its_line_ends(tmp_path):
     (tmp_path / "model.js").write_bytes(b"a\r\nb\r\n")
     site.write({"model.js": b"c\n"}, tmp_path)
     assert contents(tmp_path) == {"model.js": b"c\n"}
+
+
+@pytest.mark.parametrize("page", [b'import "./model.js"', b'import "./webnn_bridge/client.js"'])
+def test_an_export_over_one_with_python_at_its_top(tmp_path, page):
+    """That Python goes, unless a page of the owner's uses it. So does nothing else of theirs."""
+    site.write(
+        OLD | {"webnn_bridge/client.js": b"1", "model.js": b'"./webnn_bridge/"', "NOTICE.txt": b"1"},
+        tmp_path / "old",
+    )
+    own = {"index.html": page, "package.json": b"{}"}
+    for folder in tmp_path / "old", tmp_path / "new":
+        folder.mkdir(exist_ok=True)
+        for name, data in own.items():
+            (folder / name).write_bytes(data)
+        built().export(folder)
+    left = contents(tmp_path / "old").keys() - contents(tmp_path / "new").keys()
+    assert left == (
+        set() if b"model" in page else {"pyodide/a/old.whl", "webnn_bridge/client.js", "NOTICE.txt"}
+    )
+    assert own.items() <= contents(tmp_path / "old").items()

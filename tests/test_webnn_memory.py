@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from litewebnn.export.writer import lower_as_usual
 from support.fault_cases import Case
+from support.reference import lower_as_usual
 
 NHWC = {"input_layout": "nhwc", "filter_layout": "ohwi"}
 

@@ -1,4 +1,4 @@
-// The types of an exported model's `model.js`.
+// The types that all exports share. Each one's `model.d.ts` adds its own inputs and outputs.
 
 export type Data =
   | Float32Array
@@ -14,10 +14,15 @@ export type Data =
   | BigInt64Array
   | BigUint64Array;
 
-export interface Tensor {
-  data: Data;
+export interface Tensor<T extends Data = Data> {
+  data: T;
   shape: number[];
 }
+
+/** Bare data has the stored shape. */
+export type Input<T extends Data = Data> = (T extends Uint8Array ? T | Uint8ClampedArray : T) | Tensor<T>;
+
+export type Picture = Exclude<CanvasImageSource, SVGImageElement> | ImageData;
 
 export interface TensorInfo {
   name: string;
@@ -31,13 +36,28 @@ export interface TensorInfo {
   labels?: string[];
 }
 
-export interface Model {
+export interface Signature<
+  InOrder = (Input | Picture)[],
+  ByName = Record<string, Input | Picture>,
+  Outputs = Record<string, Tensor>,
+> {
   readonly inputs: TensorInfo[];
   readonly outputs: TensorInfo[];
-  /** Why Python is running the model, or null while WebNN does with no Python. */
+  /** Run on inputs in the model's order, or by name. They are copied at once. */
+  run(inputs: InOrder | ByName): Promise<Outputs & Record<string, Tensor>>;
+}
+
+export interface Exported<Signatures = Record<string, Signature>> {
+  /** They share the weights and the state. */
+  readonly signatures: Signatures;
+  /** What runs the model now. With "webnn", the kernels may do a part, such as a detector's last step. */
+  readonly backend: "webnn" | "wasm" | "python";
+  /** Why it has passed over a backend before this one, or null. */
+  readonly reason: string | null;
+  /** That reason if the backend is "python", or else null. */
   readonly pythonReason: string | null;
-  /** Run on inputs in the model's order, or by name. They are copied at once. Bare data has the stored shape. */
-  run(inputs: (Data | Tensor)[] | Record<string, Data | Tensor>): Promise<Record<string, Tensor>>;
+  /** How many the kernels may work on. More than one takes a page that is cross-origin isolated. */
+  readonly threads: number;
   /** Put the model's variables back as they were before any run. */
   reset(): Promise<void>;
   /** Free the model, once the runs that it has accepted have ended. */
@@ -46,4 +66,14 @@ export interface Model {
   abort(): void;
 }
 
-export function load(options?: { device?: "cpu" | "gpu" | "npu" }): Promise<Model>;
+export interface Options {
+  /** One of the two rejects rather than fall back. A list is tried in order. */
+  backend?: "auto" | "webnn" | "wasm" | ("webnn" | "wasm")[];
+  device?: "cpu" | "gpu" | "npu";
+  /** By default the cores, up to 8. */
+  threads?: number;
+  /** Told of the bytes of the model's files as they arrive. */
+  onProgress?(progress: { loaded: number; total: number }): void;
+  /** Stops the loading. */
+  signal?: AbortSignal;
+}

@@ -1,163 +1,36 @@
-// An exported model. It runs on WebNN by its plan, and loads Python only where that can't be done.
+// An exported model. It takes the first route that works in this browser, and Python only if none can run a call.
 
-import { openEngine } from "./engines/webnn.js";
-
-/**
- * @import { Data, Model, Tensor, TensorInfo } from "./exported.js"
- * @import { Plan } from "./engines/engine.js"
- * @import { Body } from "./engines/webnn.js"
- */
+import { readPicture } from "./pictures.js";
+import { arrayType, OutOfRange } from "./route.js";
+import { Ways } from "./ways.js";
 
 /**
- * `model.json`. `weights` is the plan for WebNN, and has the offset and the size of each buffer in
- * `weights.bin`. Python reads `source` and `source.bin` likewise, or else `model.tflite`.
- *
- * @typedef {object} Manifest
- * @property {number} version
- * @property {TensorInfo[]} inputs
- * @property {TensorInfo[]} outputs
- * @property {string | null} signature
- * @property {string | null} needsPython Why there is no plan.
- * @property {Plan<Body> & { weights: [number, number][] }} [weights]
- * @property {object} [source]
- * @property {Record<string, { size: number, sha256: string }>} files For each `.bin` or `.tflite` file.
- *
- * @typedef {{ run(inputs: Tensor[]): Promise<Tensor[]>, reset?(): Promise<void> }} Engine
+ * @import { Exported, Options, Signature, Tensor } from "./exported.js"
+ * @import { File, Given, Manifest, Port, Way } from "./ways.js"
  */
 
-const VERSION = 2;
-const here = (/** @type {string} */ name) => new URL(name, import.meta.url).href;
-const bytesOf = (/** @type {Data} */ data) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
-
-/** A value that the model itself can't take, so that no other engine would do better. */
-class OutOfRange extends RangeError {}
-
-/** @type {(dataType: string) => any} */
-function arrayType(dataType) {
-  const name = dataType === "bool" ? "uint8" : dataType;
-  return Reflect.get(
-    globalThis,
-    `${/int64/.test(name) ? "Big" : ""}${name[0].toUpperCase()}${name.slice(1)}Array`,
-  );
-}
-
-/** @type {(data: Data, dataType: string) => Data} */
-const converted = (data, dataType) =>
-  data instanceof arrayType(dataType) ? data : arrayType(dataType).from(data);
-
-/** @param {string} name */
-async function download(name) {
-  try {
-    const response = await fetch(here(name));
-    if (!response.ok) throw new Error(`the server answered ${response.status}`);
-    return await response.arrayBuffer();
-  } catch (error) {
-    throw new Error(`can't fetch ${here(name)}: ${/** @type {Error} */ (error).message}`);
-  }
-}
-
-/** @returns {Promise<Manifest>} */
-async function downloadManifest() {
-  const manifest = await new Response(await download("model.json")).json().catch(() => null);
-  if (!manifest?.version)
-    throw new Error(`${here("model.json")} is not an export's JSON. Is it an error page?`);
-  if (manifest.version !== VERSION)
-    throw new Error(`model.json has version ${manifest.version}, not ${VERSION}`);
-  return manifest;
-}
-
-/**
- * Wherever there is WebNN, there is `crypto.subtle`: both need a secure origin.
- *
- * @param {Manifest} manifest
- * @param {ArrayBuffer} weights
- */
-async function verify(
-  {
-    files: {
-      "weights.bin": { size, sha256 },
-    },
-  },
-  weights,
-) {
-  const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", weights));
-  if (Array.from(hash, (byte) => byte.toString(16).padStart(2, "0")).join("") === sha256) return;
-  const how =
-    weights.byteLength === size ? "its hash differs" : `it has ${weights.byteLength} bytes, not ${size}`;
-  throw new Error(`${here("weights.bin")} is not the file that model.json was exported with: ${how}`);
-}
-
-/**
- * @param {Manifest} manifest
- * @param {ReturnType<typeof openEngine>} opening
- * @param {any} weights An `ArrayBuffer`, if there is a plan and a device.
- * @returns {Promise<Engine>}
- */
-async function onWebNN({ weights: plan, outputs, needsPython }, opening, weights) {
-  if (!plan) throw new Error(String(needsPython));
-  const device = await opening;
-  await device.load(
-    0,
-    plan,
-    plan.weights.map(([start, size]) => new Uint8Array(weights, start, size)),
-  );
-  const { ports } = plan.body;
-  return {
-    async run(inputs) {
-      const given = inputs.map(({ data }, i) => (ports[i] ? converted(data, ports[i].dataType) : data));
-      const results = /** @type {MLOperandDescriptor[]} */ (ports.slice(inputs.length)).map(
-        ({ dataType, shape }) => new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1)),
-      );
-      const fault = await device.run(0, [...given, ...results].map(bytesOf));
-      if (fault) throw new OutOfRange(fault);
-      return outputs.map(({ dataType, shape }, i) => ({
-        data: converted(results[i], dataType),
-        shape: [...shape],
-      }));
-    },
-  };
-}
-
-/**
- * @param {Manifest} manifest
- * @param {AbortSignal} signal
- * @returns {Promise<Engine>}
- */
-async function onPython(manifest, signal) {
-  const { PythonWorker } = await import("./client.js");
-  signal.throwIfAborted();
-  const files = [here(manifest.source ? "source.bin" : "model.tflite")];
-  const python = new PythonWorker("data:,from litewebnn.export.in_worker import *", { files });
-  signal.onabort = () => python.close();
-  await python.call("start", JSON.stringify(manifest)).catch((error) => {
-    python.close();
-    throw error;
-  });
-  return {
-    async run(inputs) {
-      /** @type {{ outputs: { bytes: Uint8Array, shape: number[] }[], fault?: string }} */
-      const { outputs, fault } = await python.call(
-        "run",
-        inputs.map(({ data, shape }) => ({ bytes: bytesOf(data), shape })),
-      );
-      if (fault) throw new OutOfRange(fault);
-      return outputs.map(({ bytes, shape }, i) => ({
-        data: new (arrayType(manifest.outputs[i].dataType))(bytes.buffer),
-        shape,
-      }));
-    },
-    reset: () => python.call("reset"),
-  };
-}
+const BACKENDS = ["webnn", "wasm"];
 
 /**
  * A copy of an input, which has been checked.
  *
- * @param {TensorInfo} info
- * @param {Data | Tensor | undefined} given
- * @returns {Tensor}
+ * @param {Port} info
+ * @param {any} given
+ * @returns {Given}
  */
-function checked({ name, dataType, shape: stored, shapeSignature }, given) {
+function checked({ name, dataType, shape: stored, shapeSignature, picture }, given) {
+  if (/Element$|^(Image(Data|Bitmap)|VideoFrame|OffscreenCanvas)$/.test(given?.[Symbol.toStringTag])) {
+    if (!picture)
+      throw new TypeError(
+        `input "${name}" takes no picture. If it is for one, export the model with a range`,
+      );
+    const [height, width] = picture.shape;
+    return {
+      data: new Uint8Array(readPicture(given, width, height)),
+      shape: picture.shape,
+      isPixels: "entry" in picture,
+    };
+  }
   const { data, shape } = ArrayBuffer.isView(given) ? { data: given, shape: stored } : (given ?? {});
   const type = arrayType(dataType);
   if (
@@ -167,70 +40,133 @@ function checked({ name, dataType, shape: stored, shapeSignature }, given) {
   ) {
     throw new TypeError(`input "${name}" must be a ${type.name}`);
   }
+  /** @type {number[]} */
+  const sizes = [...shape];
   const fits =
-    shape.length === stored.length && shape.every((size, i) => [-1, size].includes(shapeSignature[i]));
-  if (!fits || shape.reduce((a, b) => a * b, 1) !== data.length) {
+    sizes.length === stored.length && sizes.every((size, i) => [-1, size].includes(shapeSignature[i]));
+  if (!fits || sizes.reduce((a, b) => a * b, 1) !== data.length) {
     throw new RangeError(
-      `input "${name}" must have the shape [${shapeSignature}], not ${data.length} values as [${shape}]`,
+      `input "${name}" must have the shape [${shapeSignature}], not ${data.length} values as [${sizes}]`,
     );
   }
-  return { data: new type(data), shape: [...shape] };
+  return { data: new type(data), shape: sizes };
+}
+
+/** @type {(ports: Port[], inputs: any) => Given[]} */
+function inOrder(ports, inputs) {
+  const names = ports.map(({ name }) => name);
+  const given = Array.isArray(inputs) ? inputs : names.map((name) => inputs[name]);
+  const keys = inputs[Symbol.toStringTag] ? null : Object.keys(inputs);
+  if (keys?.length !== names.length || given.some((x) => x === undefined)) {
+    const wrong = Array.isArray(inputs)
+      ? `an array of ${keys?.length}`
+      : keys
+        ? JSON.stringify(keys)
+        : "bare data";
+    throw new TypeError(
+      `the model's inputs are ${JSON.stringify(names)}, in an array or by name, not ${wrong}`,
+    );
+  }
+  return ports.map((port, i) => checked(port, given[i]));
+}
+
+/** @param {Options} options */
+function backendsOf({ backend = "auto", threads = 1 }) {
+  const backends = backend === "auto" ? BACKENDS : [backend].flat();
+  if (!backends.length || backends.some((name) => !BACKENDS.includes(name))) {
+    throw new TypeError(
+      `backend must be "auto", "webnn", "wasm" or a list of those two, not ${JSON.stringify(backend)}`,
+    );
+  }
+  if (!Number.isInteger(threads) || threads < 1 || threads > 32)
+    throw new RangeError(`threads must be from 1 to 32, not ${threads}`);
+  return backends;
 }
 
 /**
- * @param {{ device?: string }} options
- * @returns {Promise<Model>}
+ * @param {Manifest} manifest
+ * @param {File[]} files
+ * @param {Options} options
+ * @param {() => Promise<typeof import("./client.js")>} [client] If the export has Python.
+ * @returns {Promise<Exported & Signature>}
  */
-export async function load({ device } = {}) {
-  const opening = openEngine(device);
-  const discard = () => opening.then((opened) => opened.close()).catch(() => {});
-  opening.catch(() => {});
+export async function open(manifest, files, options = {}, client = undefined) {
+  const backends = backendsOf(options);
   const stop = new AbortController();
+  const ways = new Ways(manifest, files, options, stop.signal);
+  const isOnCpu = (options.backend ?? "auto") === "auto" && (options.device ?? "cpu") === "cpu";
+  /** @type {Set<string>} Why it has passed over those before. */
+  const reasons = new Set(
+    isOnCpu && manifest.notOnCpu && globalThis.navigator?.ml ? [manifest.notOnCpu] : [],
+  );
+  let left = backends.flatMap((name) =>
+    name === "wasm" ? [name] : reasons.size ? [] : ["webnn", "portable"],
+  );
+  /** @type {Way} */
+  let way;
 
-  /** @type {string | null} */
-  let pythonReason = null;
-  /** The device is kept until Python has started, since that may fail. */
-  async function toPython(/** @type {Error} */ { message }) {
-    const python = await onPython(manifest, stop.signal).catch((cause) => {
-      stop.signal.throwIfAborted();
-      throw new Error(`the model needs Python (${message}), which failed: ${cause.message}`, { cause });
-    });
-    pythonReason = message;
-    discard();
-    return python;
+  /**
+   * Go on to the next way that works, with the state so far. The present one is kept until then, since that may fail.
+   *
+   * @param {string} why
+   * @param {number} entry
+   * @param {boolean} isPythonsAlone
+   */
+  async function moveOn(why, entry, isPythonsAlone = false) {
+    const state = await way?.runner
+      ?.state()
+      .catch(() => Promise.reject(new Error(`${why}, and its state is lost: reset the model`)));
+    const [causes, rest] = [why ? [why] : [], isPythonsAlone ? [] : [...left]];
+    let next;
+    try {
+      while (!next && rest.length) {
+        const name = String(rest.shift());
+        const lacks = manifest.routes[name].lacks?.[entry];
+        next = await (lacks ? Promise.reject(new Error(lacks)) : ways.route(name)).catch((error) => {
+          stop.signal.throwIfAborted();
+          if (error.isFinal) throw error;
+          if (!error.isQuiet) causes.push(error.message);
+        });
+      }
+      const cause = [...new Set(causes)].join("; ");
+      if (!next && !(client && backends.includes("wasm")))
+        throw new Error(`the model can't run here: ${cause}`);
+      if (!next && state?.size)
+        throw new Error(`the model needs Python (${cause}), which can't take its state over: reset it first`);
+      next ??= await ways.python(/** @type {any} */ (client), backends.includes("webnn")).catch((error) => {
+        stop.signal.throwIfAborted();
+        throw new Error(`the model needs Python (${cause}), which failed: ${error.message}`, {
+          cause: error,
+        });
+      });
+    } finally {
+      ways.settle();
+    }
+    if (next.runner && state) next.runner.written = state;
+    for (const cause of causes) reasons.add(cause);
+    way?.close();
+    [way, left] = [next, rest];
   }
 
-  /** @type {Manifest} */
-  let manifest;
-  /** @type {Engine} */
-  let engine;
-  try {
-    manifest = await downloadManifest();
-    const weights = manifest.weights && (await opening.catch(() => {})) && (await download("weights.bin"));
-    const verifying = weights && verify(manifest, weights); // on another thread, while the graph is built
-    const building = onWebNN(manifest, opening, weights);
-    building.catch(() => {});
-    await verifying;
-    engine = await building.catch(toPython);
-  } catch (error) {
-    discard();
-    throw error;
-  }
-
-  /** @param {Tensor[]} inputs */
-  async function run(inputs) {
-    if (pythonReason === null) {
+  /** @type {(entry: number, inputs: Given[]) => Promise<Tensor[]>} */
+  async function run(entry, inputs) {
+    const ports = manifest.entries[entry].inputs;
+    if (
+      way.runner &&
+      inputs.some(({ shape, isPixels }, i) => !isPixels && `${shape}` !== `${ports[i].shape}`)
+    ) {
+      await moveOn("an input's shape is not the one that the plan was made for", entry, true);
+    }
+    for (;;) {
       try {
-        if (inputs.some(({ shape }, i) => `${shape}` !== `${manifest.inputs[i].shape}`)) {
-          throw new Error("an input's shape is not the one that the plan was made for");
-        }
-        return await engine.run(inputs);
+        if (way.lacks[entry]) throw new Error(way.lacks[entry]);
+        return await way.run(entry, inputs);
       } catch (error) {
-        if (error instanceof OutOfRange) throw error;
-        engine = await toPython(/** @type {Error} */ (error));
+        stop.signal.throwIfAborted();
+        if (error instanceof OutOfRange || (way.backend !== "webnn" && !way.lacks[entry])) throw error;
+        await moveOn(/** @type {Error} */ (error).message, entry);
       }
     }
-    return engine.run(inputs);
   }
 
   const closed = new Error("the model is closed");
@@ -240,41 +176,48 @@ export async function load({ device } = {}) {
   /** @type {<T>(job: () => T | Promise<T>) => Promise<T>} */
   const inTurn = async (job) => {
     if (!isOpen) throw closed;
-    const result = queue.then(job);
+    const result = queue.then(() => stop.signal.throwIfAborted()).then(job);
     queue = result.catch(() => {});
     return result;
   };
   function abort() {
     isOpen = false;
     stop.abort(closed);
-    discard();
+    way.close();
   }
 
+  const cancel = () => stop.abort(options.signal?.reason);
+  options.signal?.throwIfAborted();
+  options.signal?.addEventListener("abort", cancel);
+  await moveOn("", 0).finally(() => options.signal?.removeEventListener("abort", cancel));
+
+  const signatures = manifest.entries.map(({ inputs, outputs }, entry) => ({
+    inputs,
+    outputs,
+    async run(given = []) {
+      const copies = inOrder(inputs, given);
+      const results = await inTurn(() => run(entry, copies));
+      return Object.fromEntries(outputs.map(({ name }, i) => [name, results[i]]));
+    },
+  }));
   return {
-    inputs: manifest.inputs,
-    outputs: manifest.outputs,
+    ...signatures[0],
+    signatures: Object.fromEntries(
+      manifest.entries.flatMap(({ name }, i) => (name === null ? [] : [[name, signatures[i]]])),
+    ),
+    get backend() {
+      return way.backend;
+    },
+    get threads() {
+      return way.threads;
+    },
+    get reason() {
+      return [...reasons].join("; ") || null;
+    },
     get pythonReason() {
-      return pythonReason;
+      return way.backend === "python" ? this.reason : null;
     },
-    async run(inputs = []) {
-      const names = manifest.inputs.map(({ name }) => name);
-      const given = Array.isArray(inputs) ? inputs : names.map((name) => inputs[name]);
-      const keys = ArrayBuffer.isView(inputs) ? null : Object.keys(inputs);
-      if (keys?.length !== names.length || given.some((x) => x === undefined)) {
-        const wrong = Array.isArray(inputs)
-          ? `an array of ${keys?.length}`
-          : keys
-            ? JSON.stringify(keys)
-            : "bare data";
-        throw new TypeError(
-          `the model's inputs are ${JSON.stringify(names)}, in an array or by name, not ${wrong}`,
-        );
-      }
-      const copies = manifest.inputs.map((info, i) => checked(info, given[i]));
-      const results = await inTurn(() => run(copies));
-      return Object.fromEntries(manifest.outputs.map(({ name }, i) => [name, results[i]]));
-    },
-    reset: () => inTurn(() => engine.reset?.()),
+    reset: () => inTurn(async () => void (await way.reset())),
     close() {
       isOpen = false;
       return queue.then(abort);

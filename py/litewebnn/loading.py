@@ -71,4 +71,4 @@ def _refusing(signature: Signature, reason: str) -> Program:
 
     inputs = tuple(map(info, signature.inputs, signature.subgraph.inputs))
     outputs = tuple(map(info, signature.outputs, signature.subgraph.outputs))
-    return Program(inputs, outputs, Graph([], []), start, is_whole=False)
+    return Program(inputs, outputs, Graph([], []), start, is_whole=False, refusal=reason)

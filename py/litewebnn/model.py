@@ -21,7 +21,7 @@ from litewebnn.runtime.settings import Choice, Settings
 class Model:
     """A network with its weights. It doesn't change, and may be compiled any number of times."""
 
-    exporter: ClassVar[Callable[["Model", Path, str | None], str | None]]
+    exporter: ClassVar[Callable[["Model", Path, str | None, Mapping[str, str], Range | None], str | None]]
     """`litewebnn.export` sets it, since exports are built on models."""
 
     def __init__(
@@ -120,12 +120,21 @@ class Model:
 
         return write(self._main, self.files)
 
-    def export(self, folder: str | os.PathLike[str], *, signature: str | None = None) -> str | None:
-        """Write static files that run the model from JavaScript, on WebNN with no Python.
+    def export(
+        self,
+        folder: str | os.PathLike[str],
+        *,
+        signature: str | None = None,
+        carry: Mapping[str, str] = {},
+        range: Range | None = None,
+    ) -> str | None:
+        """Write static files that run the model from JavaScript, on WebNN or the kernels, with no Python.
 
-        They start Python where WebNN is missing or refuses. If they always have to, this gives the reason.
+        They have just `signature`, or else all. `carry` is as for `compile`. With a `range`, as for an input's
+        `from_picture`, they take pictures even if the model's file tells none. If some run at the stored shapes
+        needs Python after all, this gives the reason.
         """
-        return Model.exporter(self, Path(folder), signature)
+        return Model.exporter(self, Path(folder), signature, carry, range)
 
     def program(self, signature: str | None = None) -> Program:
         """One of `signatures`, or the model's main way in."""

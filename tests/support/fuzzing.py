@@ -131,8 +131,8 @@ def damaged(seed):
         )
     if kind == "plan":
         program = RandomGraph(dice.int(0, 10**6)).model.program()
-        source, weights = writer.source_of(program.graph)
-        text = json.dumps(writer.manifest_of(program, None) | {"source": source})
+        source, weights = writer.source_of(program)
+        text = json.dumps({"source": source})
         return kind, partial(
             exported_plan, mutations.of_json(text, dice), weights[: dice.pick([None] * 9 + [8])]
         )

@@ -258,13 +258,19 @@ class Kernels {
   }
 }
 
+/** By a module whose one function is a relaxed swizzle. */
+export function hasRelaxedSimd() {
+  const header = [0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1, 0];
+  return WebAssembly.validate(new Uint8Array([...header, 10, 11, 1, 9, 0, 32, 0, 32, 0, 253, 128, 2, 11]));
+}
+
 /** Threads can share it if the page is isolated, and the device has the addresses to spare. */
 export function openMemory() {
   const pages = { initial: 32, maximum: 1 << 16 };
   try {
     return new WebAssembly.Memory({
       ...pages,
-      shared: crossOriginIsolated && "SharedArrayBuffer" in globalThis,
+      shared: globalThis.crossOriginIsolated && "SharedArrayBuffer" in globalThis,
     });
   } catch {
     return new WebAssembly.Memory(pages);

@@ -15,7 +15,7 @@ from litewebnn.backends.plan import Plan
 from litewebnn.browser import scripts
 from litewebnn.errors import RangeError
 from litewebnn.graph import Array, DType, TensorType
-from litewebnn.io.resident import Resident, Value, to_host
+from litewebnn.io.resident import Resident, Value, is_zeros, to_host
 
 Crossing = Array | int | None
 """Bytes to copy, the number of a resident tensor, or None for zeros."""
@@ -100,7 +100,7 @@ class Loaded(ABC):
             for place, own in enumerate(self._types)
         ]
         crossing: list[Crossing] = [
-            x.number if isinstance(x, Resident) else None if _is_zeros(x) else engine.crossing(x)
+            x.number if isinstance(x, Resident) else None if is_zeros(x) else engine.crossing(x)
             for x in inputs
         ]
         crossing += [y.number if isinstance(y, Resident) else as_bytes(y) for y in outputs]
@@ -124,8 +124,3 @@ class Loaded(ABC):
 
 def as_bytes(array: Array) -> Array:
     return array.ravel().view(np.uint8)
-
-
-def _is_zeros(array: Array) -> bool:
-    """Whether `resident.zeros` made it."""
-    return not any(array.strides) and array.ndim > 0 and not any(array[(0,) * array.ndim].tobytes())

@@ -52,14 +52,14 @@ class Shared(Generic[T]):
         """The form of each, and the bytes of those that are new."""
         forms, new = [], 0
         for weight in weights:
-            if (form := self._made.get(key := _recipe(weight))) is None:
+            if (form := self._made.get(key := recipe(weight))) is None:
                 form = self._made[key] = make(weight.evaluate())
                 new += weight.nbytes
             forms.append(form)
         return forms, new
 
 
-def _recipe(weight: Operand) -> Hashable:
+def recipe(weight: Operand) -> Hashable:
     """How a constant is made. Each signature and shape has its own nodes, but they start from the same memory."""
     steps: list[Hashable] = []
     numbers: dict[Operand, int] = {}

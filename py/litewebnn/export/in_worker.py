@@ -1,39 +1,43 @@
-"""The Python side of an exported model, which `exported.js` starts in a worker where WebNN can't do the work."""
+"""The Python side of an exported model, which `ways.js` starts in a worker for what no route can run."""
 
-import hashlib
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from litewebnn.backends.plan import descriptor
 from litewebnn.errors import Error, FileError, RangeError, located
-from litewebnn.files import read_bytes
-from litewebnn.graph import stored
+from litewebnn.graph import Array, stored
+from litewebnn.io.normalization import Normalization
+from litewebnn.io.tensors import TensorInfo
 from litewebnn.loading import load
 from litewebnn.model import Model
-from litewebnn.runtime.program import Program
+from litewebnn.runtime.program import Program, State
 from litewebnn.runtime.session import Session
 
 __all__ = ["reset", "run", "start"]
 
-_session: Session
+_manifest: dict[str, Any] = {}
+_sessions: dict[int, Session] = {}
+_state = State()
+_model: Model
 
 
-async def start(text: str) -> None:
-    """Compile the model of a manifest. Its files are in the working folder."""
-    global _session
-    manifest = json.loads(text)
-    name = "source.bin" if manifest.get("source") else "model.tflite"
-    data, wanted = read_bytes(name), manifest["files"][name]
-    if hashlib.sha256(data).hexdigest() != wanted["sha256"]:
-        size = wanted["size"]
-        how = "its hash differs" if len(data) == size else f"it has {len(data)} bytes, not {size}"
-        raise FileError(f"{name} is not the file that model.json was exported with: {how}")
-    if manifest.get("source"):
-        _session = await from_source(manifest, data).compile()
-    else:
-        _session = await load(data).compile(signature=manifest.get("signature"))
+async def start(text: str, file: Array) -> int:
+    """Compile the first entry, and say on how many threads."""
+    global _model
+    _manifest.update(json.loads(text))
+    _model = from_source(_manifest, file.tobytes()) if "source" in _manifest else load(file.tobytes())
+    return (await _session(0)).report.threads
+
+
+async def _session(index: int) -> Session:
+    if index not in _sessions:
+        entry = _manifest["entries"][index]
+        _sessions[index] = await _model.compile(
+            signature=entry["name"], carry=dict(entry["carry"]), state=_state, **_manifest["settings"]
+        )
+    return _sessions[index]
 
 
 @located("the exported model is damaged", FileError)
@@ -43,29 +47,33 @@ def from_source(manifest: dict[str, Any], data: bytes) -> Model:
         source = manifest["source"]
         buffers = [np.frombuffer(data, np.uint8, size, start) for start, size in source["weights"]]
         graph = stored.from_data(source, buffers)
-        if [descriptor(x.type) for x in graph.inputs] != [
-            {key: x[key] for key in ("dataType", "shape")} for x in manifest["inputs"]
-        ]:
-            raise FileError("its graph and its inputs differ")
-        names = ([str(info["name"]) for info in manifest[side]] for side in ("inputs", "outputs"))
-        return Model(Program.of(graph, *names))
+        return Model(
+            Program.of(graph, *([*map(str, source[side])] for side in ("inputNames", "outputNames")))
+        )
     except Error:
         raise
     except (ValueError, TypeError, LookupError, AttributeError, OverflowError) as error:
         raise FileError(repr(error)) from error
 
 
-async def run(inputs: list[dict[str, Any]]) -> dict[str, Any]:
+def _array(given: Mapping[str, Any], info: TensorInfo, port: Mapping[str, Any]) -> Array:
+    if not given.get("isPixels"):
+        return np.frombuffer(given["bytes"], info.dtype).reshape(given["shape"])
+    values = port["picture"]["range"]
+    return info.from_picture(given["bytes"].reshape(given["shape"]), values and Normalization(*values))
+
+
+async def run(entry: int, inputs: list[dict[str, Any]]) -> dict[str, Any]:
     """Tensors come and go as their bytes and their shapes."""
-    arrays = (
-        np.frombuffer(x["bytes"], info.dtype).reshape(x["shape"]) for x, info in zip(inputs, _session.inputs)
-    )
+    session = await _session(entry)
     try:
-        outputs = (await _session.run(*arrays)).values()
+        outputs = await session.run(
+            *map(_array, inputs, session.inputs, _manifest["entries"][entry]["inputs"])
+        )
     except RangeError as error:
         return {"fault": str(error)}
-    return {"outputs": [{"bytes": y.tobytes(), "shape": y.shape} for y in outputs]}
+    return {"outputs": [{"bytes": y.tobytes(), "shape": y.shape} for y in outputs.values()]}
 
 
 def reset() -> None:
-    _session.reset()
+    _sessions[0].reset()

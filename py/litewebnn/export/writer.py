@@ -1,112 +1,179 @@
-"""Writes a model as static files that run on WebNN with no Python, and that start Python where they must.
+"""Writes a model as a package of static files. `webnn_bridge/ways.js` describes the manifest in its `model.js`."""
 
-`webnn_bridge/exported.js` describes the format.
-"""
-
-import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from litewebnn import ops, passes
-from litewebnn.backends.webnn.lower import lower
-from litewebnn.backends.webnn.plan import make_plan
+from litewebnn import passes
+from litewebnn.backends.protocol import Options
+from litewebnn.backends.wasm.device import builds
 from litewebnn.backends.webnn.target import Target
 from litewebnn.errors import UnsupportedError, located
-from litewebnn.graph import Array, Graph, Node, stored
-from litewebnn.hosting import notebooks, site, wheel
+from litewebnn.export import entries as ways
+from litewebnn.export.entries import Entry
+from litewebnn.export.package import Files, write
+from litewebnn.export.routes import Route
+from litewebnn.export.sources import Sources
+from litewebnn.export.typings import declarations
+from litewebnn.export.weights import KERNELS, WEBNN
+from litewebnn.graph import Array, stored
+from litewebnn.io import ranges
+from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo
-from litewebnn.passes.sealing import sealed
+from litewebnn.model import Model
+from litewebnn.runtime.placement import passed_over
 from litewebnn.runtime.program import Program
-from litewebnn.tflite import reader, support
+from litewebnn.tflite import reader
 from litewebnn.tflite.converters import converter_of
 
-VERSION = 2
-_copy = sealed(ops.identity, folds=False)
+
+class Python(NamedTuple):
+    """Why an export has Python in it, and whether some run at the stored shapes needs that."""
+
+    reason: str
+    is_usual: bool
 
 
-def lower_as_usual(graph: Graph) -> tuple[Graph, dict[Node, str]]:
-    """A model's graph as Chromium would get it, and the reason for each node that would fall back."""
-    return lower(passes.simplify(graph), Target.usual())
+def export(
+    model: Model, folder: Path, signature: str | None, carry: Mapping[str, str], range: Range | None
+) -> Python | None:
+    entries, files = ways.entries_of(model, signature, carry), Files()
+    inputs = [info for entry in entries for info in entry.inputs.values()]
+    for_pictures = {info: way for info in inputs if (way := ways.for_pictures(info, range))}
+    sources = Sources()
+    routes = _routes([*entries, *for_pictures.values()], sources)
+    python = _why_python(entries, routes["wasm"].reasons)
 
+    def described(info: TensorInfo) -> dict[str, Any]:
+        if info not in for_pictures:
+            return _described(info) | ({"picture": {"shape": info.shape}} if ways.takes_rgba(info) else {})
+        (rgba,), values = for_pictures[info].inputs.values(), ranges.chosen(info, range)
+        return _described(info) | {
+            "picture": {
+                "shape": rgba.shape,
+                "entry": len(entries) + [*for_pictures].index(info),
+                "range": values,
+            }
+        }
 
-def export(program: Program, file: bytes | None, signature: str | None, folder: Path) -> str | None:
-    """Write the files. Give the reason why they always need Python, if they do."""
-    if odd := [info for info in (*program.inputs, *program.outputs) if info.dtype.kind not in "biuf"]:
-        raise UnsupportedError(f"can't export a model with {odd[0]}: JavaScript has no typed array for it")
-    files = site.runtime(more=notebooks.wheels() if notebooks.are_in(folder) else ())
-    for name, source in ("model.js", "exported.js"), ("model.d.ts", "exported.d.ts"):
-        files[name] = wheel.assets("webnn_bridge")[source].replace(b'"./', b'"./webnn_bridge/')
-    manifest = manifest_of(program, signature)
-    lowered, reason = _for_webnn(program)
-    if lowered:
-        plan = make_plan(lowered, Target.usual())
-        manifest["weights"], files["weights.bin"] = _with_arrays(
-            plan.data(), [x.evaluate() for x in plan.weights]
-        )
-    manifest["needsPython"] = reason
-    if file is not None:
-        _check_operators(file, signature)
-        files["model.tflite"] = file
-    else:
-        with located("can't export this model, though the one that it came from may be"):
-            manifest["source"], files["source.bin"] = source_of(program.graph)
-    manifest["files"] = {
-        name: {"size": len(files[name]), "sha256": hashlib.sha256(files[name]).hexdigest()}
-        for name in ("weights.bin", "source.bin", "model.tflite")
-        if name in files
+    manifest = {
+        "entries": [
+            {
+                "name": entry.name,
+                "inputs": [*map(described, entry.inputs.values())],
+                "outputs": [_described(info) for _, info in entry.outputs],
+                "carry": [*entry.carry.items()],
+            }
+            for entry in entries
+        ],
+        "routes": _stored_routes(routes, sources, files),
+        "kernels": {
+            file.stem: files.add(file.read_bytes(), "wasm") for file in (*builds(False), *builds(True))
+        },
+        "notOnCpu": _not_on_a_cpu(entries[0]),
+        "python": python and _for_python(model, entries, files),
     }
-    files["model.json"] = json.dumps(manifest, separators=(",", ":")).encode()
-    site.write(files, folder)
-    return reason
+    pictures = [*for_pictures, *filter(ways.takes_rgba, inputs)]
+    write(folder, manifest, files, partial(declarations, entries, pictures))
+    return python
 
 
-def manifest_of(program: Program, signature: str | None) -> dict[str, Any]:
-    ends = {"inputs": [*map(_described, program.inputs)], "outputs": [*map(_described, program.outputs)]}
-    return {"version": VERSION, **ends, "signature": signature}
+def _routes(entries: Sequence[Entry], sources: Sources) -> dict[str, Route]:
+    """WebNN has one for LiteRT, which Chromium runs on Linux, Android and ChromeOS, and one that any system takes."""
+    routes = {
+        "webnn": Route({WEBNN: Target.usual(), KERNELS: None}, sources),
+        "portable": Route({WEBNN: Target.portable(), KERNELS: None}, sources),
+        "wasm": Route({KERNELS: None}, sources),
+    }
+    for route in routes.values():
+        for entry in entries:
+            route.add(entry)
+    return routes
 
 
-def source_of(graph: Graph) -> tuple[dict[str, Any], bytes]:
+def _stored_routes(routes: Mapping[str, Route], sources: Sources, files: Files) -> dict[str, Any]:
+    """A route that would need Python where the kernels don't, or that has nothing for WebNN to do, is only a reason."""
+    found: dict[str, Any] = {}
+    for name, route in routes.items():
+        lost = (why for why, other in zip(route.reasons, routes["wasm"].reasons) if why and not other)
+        idle = (
+            None if name == "wasm" or "webnn" in route.engines else "the kernels do all of this model better"
+        )
+        reason = next(lost, None) or route.reasons[0] or idle
+        found[name] = (
+            {"reason": reason}
+            if reason
+            else {"lacks": route.reasons, "engines": sorted(route.engines), "files": []}
+        )
+    data = {name: route.data() | {"sources": {}} for name, route in routes.items() if "files" in found[name]}
+    for names, content, spans in sources.files({name: routes[name].sources for name in data}):
+        number = files.add(content, "bin")
+        for name in names:
+            found[name]["files"].append(number)
+            data[name]["sources"] |= {source: (number, *span) for source, span in spans.items()}
+    for name, own in data.items():
+        found[name]["plan"] = files.add(json.dumps(own, separators=(",", ":")).encode(), "json")
+    return found
+
+
+def _not_on_a_cpu(entry: Entry) -> str | None:
+    """Why "auto" passes WebNN over, unless it is asked for another device."""
+    if not entry.whole:
+        return None
+    graph = passes.simplify(entry.whole.graph)
+    reasons = passed_over(graph, WEBNN, Options(), repeats=False)
+    return next(iter(reasons.values()), None) if len(reasons) == len(graph.work) else None
+
+
+def _why_python(entries: Sequence[Entry], reasons: Sequence[str | None]) -> Python | None:
+    def named(entry: Entry, reason: str) -> str:
+        return reason if entry.name is None else f"in the signature {entry.name!r}, {reason}"
+
+    for entry, reason in zip(entries, reasons):
+        if reason:
+            return Python(named(entry, reason), is_usual=True)
+    for entry in entries:
+        for info in entry.inputs.values():
+            if -1 in info.shape_signature:
+                return Python(
+                    named(entry, f"the input {info.name!r} may have other shapes than {list(info.shape)}"),
+                    False,
+                )
+    return None
+
+
+def _for_python(model: Model, entries: Sequence[Entry], files: Files) -> dict[str, Any]:
+    if model.file is None:
+        with located("can't export this model, though the one that it came from may be"):
+            source, data = source_of(model.program())
+        return {"file": files.add(data, "bin"), "source": source}
+    file = reader.read(model.file)
+    for entry in entries:
+        for operator in (
+            file.main if entry.name is None else file.signatures[entry.name]
+        ).subgraph.reachable():
+            if (converter := converter_of(operator)) and converter.is_registered:
+                raise UnsupportedError(
+                    f"can't export {operator.kind}: its function is in this program, not in the file"
+                )
+    return {"file": files.add(model.file, "tflite")}
+
+
+def source_of(program: Program) -> tuple[dict[str, Any], bytes]:
+    """A graph as it stands in the manifest, and the file of its arrays."""
     arrays: list[Array] = []
-    return _with_arrays(stored.to_data(graph, arrays), arrays)
-
-
-def _with_arrays(data: dict[str, Any], arrays: Sequence[Array]) -> tuple[dict[str, Any], bytes]:
-    """A plan or a graph as it stands in the manifest, and the file of its arrays."""
+    data = stored.to_data(program.graph, arrays)
+    data |= {"inputNames": [x.name for x in program.inputs], "outputNames": [y.name for y in program.outputs]}
     parts = [array.tobytes().ljust(-(-array.nbytes // 8) * 8, b"\0") for array in arrays]
     starts = accumulate(map(len, parts), initial=0)
     return data | {"weights": [[start, array.nbytes] for start, array in zip(starts, arrays)]}, b"".join(
         parts
     )
-
-
-def _for_webnn(program: Program) -> tuple[Graph | None, str | None]:
-    if not program.is_whole or any(node.op is ops.loop for node in program.graph.work):
-        return None, "it has control flow, state, or shapes that depend on values"
-    graph, reasons = lower_as_usual(program.graph)
-    for node, reason in reasons.items():
-        return None, f"of {node}: {reason}"
-    # With no Python to hand them on, inputs and constants that are outputs go through a node, as repeats do.
-    outputs = [
-        x if x.node and not x.is_constant and x not in graph.outputs[:i] else _copy(x)
-        for i, x in enumerate(graph.outputs)
-    ]
-    return Graph(graph.inputs, outputs), None
-
-
-def _check_operators(data: bytes, signature: str | None) -> None:
-    file = reader.read(data)
-    subgraph = (file.main if signature is None else file.signatures[signature]).subgraph
-    support.check(subgraph)
-    for operator in subgraph.reachable():
-        if (converter := converter_of(operator)) and converter.is_registered:
-            raise UnsupportedError(
-                f"can't export {operator.kind}: its function is in this program, not in the file"
-            )
 
 
 def _described(info: TensorInfo) -> dict[str, Any]:

@@ -15,15 +15,15 @@ _STAGE = ".litewebnn-stage"
 """Where new files wait until all are whole, and old ones until all the new are in place."""
 
 
-def write(files: Mapping[str, bytes], folder: Path) -> None:
+def write(files: Mapping[str, bytes], folder: Path, dropped: Collection[str] = ()) -> None:
     """Write `files` into `folder`: all of them, or if that is interrupted, none. The last is put in place last.
 
     Only files that an earlier call wrote, and nobody has changed, give way. Those of the same parts as `files`
-    go even if nothing takes their names.
+    go even if nothing takes their names, as do those of the `dropped` parts.
     """
     listed = _listed(folder)
     ours = {name: digest for name, digest in listed if digest in _digests(folder / name)}
-    parts = {*map(_part, files)}
+    parts = {*map(_part, files), *dropped}
     stale = [name for name in ours if name not in files and _part(name) in parts]
     new = {name: sha256(data) for name, data in files.items()}
     new = {name: digest for name, digest in new.items() if digest not in _digests(folder / name)}
@@ -45,6 +45,14 @@ def write(files: Mapping[str, bytes], folder: Path) -> None:
         with suppress(OSError):  # it still has files
             for parent in Path(name).parents[:-1]:
                 (folder / parent).rmdir()
+
+
+def may_write(folder: Path, name: str) -> bool:
+    """Whether nothing of the owner's has that name."""
+    found = _digests(folder / name)
+    return not (folder / name).exists() or any(
+        listed == name and digest in found for listed, digest in _listed(folder)
+    )
 
 
 def sha256(data: bytes) -> str:

@@ -1,5 +1,6 @@
 """Makes a model's input of pixels, in graph operators."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -64,13 +65,30 @@ def over_white(rgba: Operand) -> Operand:
     return result
 
 
+def halvings(size: Dims, wanted: Dims) -> Iterator[Dims]:
+    """The sizes on the way to one that is at most twice `wanted`.
+
+    A linear filter reads two pixels each way, so in a longer step it would skip some, and fine detail would alias.
+    """
+    while any(side > 2 * least for side, least in zip(size, wanted)):
+        size = tuple(map(_halved, size, wanted))
+        yield size
+
+
+def _halved(side: int, wanted: int) -> int:
+    """Only an exact half weighs all pixels alike. So an odd side goes to one that halves evenly from there on."""
+    if side <= 2 * wanted:
+        return side
+    return wanted << (side // wanted // 2).bit_length() if side % 2 else side // 2
+
+
 def from_rgba(rgba: Operand, info: Description, ends: Range | None) -> Operand:
     """uint8 [height, width, 4] as the input wants it: resized, with its channels, values and layout."""
     sizes = picture_axes(info)
     image = ops.cast(ops.reshape(rgba, (1, *rgba.shape)), "float32")
     image = image if sizes.get("c") == 4 else over_white(image)
     size = sizes["h"], sizes["w"]
-    for step in *pictures.halvings((rgba.shape[0], rgba.shape[1]), size), size:
+    for step in *halvings((rgba.shape[0], rgba.shape[1]), size), size:
         image = ops.resample2d(image, mode="linear", sizes=step, axes=(1, 2))
     return from_pixels(image @ _LUMA if sizes.get("c", 1) == 1 else image, info, ends)
 

@@ -7,6 +7,9 @@ import numpy as np
 
 from litewebnn.graph import Array, TensorType
 
+LEAST_RESIDENT = 64 << 10
+"""In bytes. A smaller variable comes back after each run, which costs little, and so outlasts a lost device."""
+
 
 class Home(Protocol):
     """What a tensor needs of its device."""
@@ -37,6 +40,11 @@ Value = Array | Resident
 def zeros(type: TensorType) -> Array:
     """Zeros that take no room. A device makes its own, so nothing is copied to it."""
     return np.broadcast_to(np.zeros((), type.dtype), type.shape)
+
+
+def is_zeros(array: Array) -> bool:
+    """Whether `zeros` made it."""
+    return not any(array.strides) and array.ndim > 0 and not any(array[(0,) * array.ndim].tobytes())
 
 
 async def to_host(values: Sequence[Value], but_for: Home | None = None) -> list[Value]:

@@ -43,7 +43,13 @@ def small_constants(node: Node) -> Replacement:
     is_weight = node.op in (ops.dequantize_linear, ops.dynamic_weights) or any(
         x.size > _LARGEST_SMALL for x in node.outputs
     )
-    return None if is_weight else constants(node)
+    is_filter = (
+        node.op is ops.transpose
+        and node.input.rank == 4
+        and node.input.size > 64
+        and not plain_transpose(node)
+    )
+    return None if is_weight or is_filter else constants(node)
 
 
 def idle(node: Node) -> Replacement:

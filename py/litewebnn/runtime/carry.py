@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError
-from litewebnn.graph import TensorType
+from litewebnn.graph import Array, TensorType
 from litewebnn.io.resident import Resident, Value, zeros
 from litewebnn.io.tensors import TensorInfo, fits
 from litewebnn.runtime.program import Program, Run, State
@@ -26,7 +26,7 @@ def carrying(program: Program, carry: Mapping[str, str], run: Run, state: State)
     ) -> list[Value]:
         before, others = state.carried, iter(values)
         held = {
-            name: _checked(info, before[name]) if name in before else _start(info)
+            name: _checked(info, before[name]) if name in before else start(info)
             for name, info in fed.items()
         }
         inputs = [held[info.name] if info.name in held else next(others) for info in program.inputs]
@@ -61,7 +61,7 @@ def check(program: Program, carry: object) -> None:
             raise ShapeError(mismatch)
 
 
-def _start(info: TensorInfo) -> Value:
+def start(info: TensorInfo) -> Array:
     """Zeros; if the input is quantized, the integers that stand for them."""
     if info.dtype == object:
         return np.full(info.shape, b"", object)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 from litewebnn import passes
+from litewebnn.backends import TITLES
 from litewebnn.backends.plan import Plan
 from litewebnn.backends.protocol import Backend, Options, Threads
 from litewebnn.errors import BackendError
@@ -21,45 +22,49 @@ class Forecast(NamedTuple):
 
 
 async def forecast(graph: Graph, settings: Settings) -> Forecast:
-    graph, ledger, parts = passes.simplify(graph), Ledger(), list[tuple[str, Graph]]()
-    backends = tuple(_Imagined(backend, parts) for backend in settings.backends)
-    await place(graph, settings._replace(backends=backends), ledger)
-    return Forecast(ledger.report(graph, 0, (), 0), parts)
+    graph, ledger = passes.simplify(graph), Ledger()
+    await place(graph, settings._replace(backends=tuple(map(Imagined, settings.backends))), ledger)
+    return Forecast(ledger.report(graph, 0, (), 0), [(TITLES[name], part) for name, part in ledger.parts])
 
 
-class _Imagined(Backend):
-    """It decides as the real backend does, and notes what it would plan."""
+class Imagined(Backend):
+    """It decides and plans as the real backend does, for a `target`, or else for the usual one."""
 
-    def __init__(self, real: Backend, parts: list[tuple[str, Graph]]):
+    def __init__(self, real: Backend, target: Any = None):
         self.name, self.title, self.is_remote = real.name, real.title, real.is_remote
-        self._real, self._parts = real, parts
+        self._real, self._target = real, target
 
     async def open(self, options: Options) -> "_Idle":
-        return _Idle(self._real.usual_target())
+        return _Idle(self._real, self._target or self._real.usual_target())
 
     def lower(self, graph: Graph, target: Any, options: Options) -> tuple[Graph, dict[Node, str]]:
         return self._real.lower(graph, target, options)
 
     def plan(self, graph: Graph, target: Any) -> Plan:
-        self._parts.append((self.title, graph))
-        return Plan([], [], [], None)
+        return self._real.plan(graph, target)
 
     def widens_weights(self, options: Options) -> bool:
         return self._real.widens_weights(options)
 
 
+async def _nothing(*_: Any, **__: Any) -> NoReturn:
+    raise BackendError("an imagined device runs nothing")
+
+
+@dataclass
+class Planned:
+    """What an imagined device has loaded."""
+
+    backend: Backend
+    plan: Plan
+    size, run = 0, _nothing
+
+
 @dataclass
 class _Idle:
-    """A device, and all that it loads."""
-
+    backend: Backend
     target: Any
-    size: int = 0
-    threads = Threads()
+    threads, hold = Threads(), _nothing
 
-    async def load(self, plan: Plan) -> "_Idle":
-        return self
-
-    async def run(self, *_: Any, **__: Any) -> NoReturn:
-        raise BackendError("a forecast runs nothing")
-
-    hold = run
+    async def load(self, plan: Plan) -> Planned:
+        return Planned(self.backend, plan)

@@ -2,11 +2,11 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
-from litewebnn.graph import DType, Graph, Operand
+from litewebnn.graph import Array, DType, Graph, Operand
 from litewebnn.io.resident import Resident, Value
 from litewebnn.io.tensors import TensorInfo
 
@@ -57,6 +57,18 @@ class State:
                 values.update(copy)
 
 
+class Whole(NamedTuple):
+    """All of a program as one graph. After its own inputs come the `variables`, and after its outputs those it writes.
+
+    Each of the graph's ends has a key. Programs of one model that have the same tensor have the same key for it.
+    """
+
+    graph: Graph
+    inputs: Sequence[Hashable]
+    outputs: Sequence[Hashable]
+    variables: Mapping[Hashable, Array] = {}
+
+
 class Program(NamedTuple):
     """One way into a model. `graph` is the first that it runs, at the stored shapes of the inputs.
 
@@ -72,6 +84,15 @@ class Program(NamedTuple):
     """A file's weights and inner tensors, by name, if it is whole."""
     has_more_graphs: bool = False
     """Whether a run compiles others, as it learns which branch is taken or what a shape is."""
+    trace_whole: Callable[[], Whole | None] | None = None
+    refusal: str | None = None
+    """Why it can't be started at all."""
+
+    def whole(self) -> Whole | None:
+        """It at the stored shapes, unless a run has to tell some shapes."""
+        if self.trace_whole:
+            return self.trace_whole()
+        return Whole(self.graph, self.graph.inputs, range(len(self.outputs))) if self.is_whole else None
 
     @classmethod
     def of(cls, graph: Graph, inputs: Sequence[str], outputs: Sequence[str]) -> "Program":

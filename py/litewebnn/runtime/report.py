@@ -94,13 +94,13 @@ class Ledger:
     """What a compile notes as it goes, for its report."""
 
     def __init__(self) -> None:
-        self._parts: list[tuple[str, Graph]] = []
+        self.parts: list[tuple[str, Graph]] = []
         self._same: dict[Operand, Operand] = {}
         self._fallbacks: list[Fallback] = []
         self._threads = Threads()
 
     def ran(self, backend: str, part: Graph, threads: Threads) -> None:
-        self._parts.append((backend, part))
+        self.parts.append((backend, part))
         self._threads = max(self._threads, threads)
 
     def same(self, operands: Sequence[Operand], sources: Sequence[Operand]) -> None:
@@ -110,17 +110,17 @@ class Ledger:
     @contextmanager
     def falling_back(self, reasons: Mapping[Node, str]) -> Iterator[None]:
         """Around the compile of these nodes. If one reason holds for all, it is given for what they became."""
-        start = len(self._parts)
+        start = len(self.parts)
         yield
         if len({*reasons.values()}) == 1:
-            became = (node for _, part in self._parts[start:] for node in _nodes(part))
+            became = (node for _, part in self.parts[start:] for node in _nodes(part))
             reasons = dict.fromkeys(became, *{*reasons.values()})
         self._fallbacks += [Fallback(str(node), reason) for node, reason in reasons.items()]
 
     def report(self, graph: Graph, compile_ms: float, losses: Sequence[str], held_bytes: int) -> Report:
-        stretches = groupby(self._parts, lambda part: part[0])
+        stretches = groupby(self.parts, lambda part: part[0])
         segments = ((name, sum(1 for _, part in parts for _ in _nodes(part))) for name, parts in stretches)
-        outline = joined_outline(graph.inputs, self._parts, self._same)
+        outline = joined_outline(graph.inputs, self.parts, self._same)
         return Report(
             tuple(segments),
             tuple(self._fallbacks),

@@ -40,12 +40,12 @@ class Schedule:
         ]
         slots = {operand: slot for slot, operand in enumerate(dict.fromkeys(passed))}
         ends = [([slots[x] for x in part.inputs], [slots[y] for y in part.outputs]) for part, *_ in segments]
-        self._outputs = [slots[y] for y in graph.outputs]
-        done = memory.last_uses([*(inputs + outputs for inputs, outputs in ends), self._outputs])
-        self._steps = [
+        self.outputs = [slots[y] for y in graph.outputs]
+        done = memory.last_uses([*(inputs + outputs for inputs, outputs in ends), self.outputs])
+        self.steps = [
             _Step(segment.executable, *own, last) for segment, own, last in zip(segments, ends, done)
         ]
-        self._constants: dict[int, Value] = {slot: x.evaluate() for x, slot in slots.items() if x.is_constant}
+        self.constants = {slot: x.evaluate() for x, slot in slots.items() if x.is_constant}
         sides = {y: side for part, _, side in segments for y in part.outputs}
         leaving = {
             *graph.outputs,
@@ -60,11 +60,11 @@ class Schedule:
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
     ) -> list[Value]:
-        values = self._constants | dict(enumerate(inputs))
-        staying = self._staying.union(self._outputs[place] for place in keep) if keep else self._staying
-        for step in self._steps:
+        values: dict[int, Value] = {**self.constants, **dict(enumerate(inputs))}
+        staying = self._staying.union(self.outputs[place] for place in keep) if keep else self._staying
+        for step in self.steps:
             # Only the last step may overwrite: nothing can fail after it, and nothing reads what it overwrote.
-            is_last = step is self._steps[-1] and spent
+            is_last = step is self.steps[-1] and spent
             results = await step.executable.run(
                 [values[slot] for slot in step.inputs],
                 {place for place, slot in enumerate(step.outputs) if slot in staying},
@@ -73,13 +73,13 @@ class Schedule:
             values.update(zip(step.outputs, results))
             for slot in step.done:
                 del values[slot]
-        outputs = [values[slot] for slot in self._outputs]
+        outputs = [values[slot] for slot in self.outputs]
         if self._borrowed or keep:
             outputs = await own(outputs, keep, self._borrowed)
         return outputs
 
     def _handed_on(self, values: dict[int, Value]) -> set[Resident]:
-        return {x for slot in self._outputs if isinstance(x := values.get(slot), Resident)}
+        return {x for slot in self.outputs if isinstance(x := values.get(slot), Resident)}
 
 
 async def own(values: Sequence[Value], keep: Collection[int], borrowed: Collection[int] = ()) -> list[Value]:

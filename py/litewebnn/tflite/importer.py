@@ -68,15 +68,19 @@ def trace(
     known: Mapping[Key, Operand] = {},
     start: int = 0,
     answers: Iterable[Array] = (),
+    has_all_branches: bool = False,
 ) -> Stage:
-    """The stage from operator `start` on, which has had these `answers` to its questions so far."""
+    """The stage from operator `start` on, which has had these `answers` to its questions so far.
+
+    It ends at an IF, so that only the branch that a run takes is compiled, unless it `has_all_branches`.
+    """
     inputs = {key: Operand(*type) for key, type in types.items()}
     operands = {**known, **inputs}
     stop, asked, given, before = start, [], iter(answers), Node.made
     for operator in subgraph.operators[start:]:
         if _has_control_flow(operator):
             try:
-                operands |= _Converting(operands, iter(()), before).changes(operator, stop)
+                operands |= _Converting(operands, iter(()), before, has_all_branches).changes(operator, stop)
             except (
                 _Question,
                 LiteRtError,

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self
 from litewebnn.errors import LiteRtError, UnsupportedError
 from litewebnn.graph import Array, Dims, Graph, Operand, TensorType
 from litewebnn.graph.ir import evaluate
-from litewebnn.io.resident import Resident, Value, read
+from litewebnn.io.resident import LEAST_RESIDENT, Resident, Value, read
 from litewebnn.io.tensors import TensorInfo
-from litewebnn.runtime.program import Compile, Program, Run, State, Variables
+from litewebnn.runtime.program import Compile, Program, Run, State, Variables, Whole
 from litewebnn.tflite import support
 from litewebnn.tflite.carriers import carrier, initial_value
 from litewebnn.tflite.converters.randomness import streams
@@ -16,7 +16,7 @@ from litewebnn.tflite.file import File, Key, Signature, Subgraph, Tensor, is_sta
 from litewebnn.tflite.importer import Stage, starts_state, trace
 from litewebnn.tflite.metadata import Notes
 from litewebnn.tflite.reader import unique_names
-from litewebnn.tflite.stages import LEAST_RESIDENT, Stages, types_of
+from litewebnn.tflite.stages import Stages, types_of
 
 
 def initial_state(file: File) -> dict[Key, Array]:
@@ -131,6 +131,22 @@ def make_program(
 
         return run
 
+    def whole() -> Whole | None:
+        stage = (
+            first
+            if not first or first.stop == len(subgraph.operators)
+            else trace(subgraph, types, has_all_branches=True)
+        )
+        if not stage or stage.stop < len(subgraph.operators):
+            return None
+        written = {key: y for key, y in zip(stage.writes, stage.graph.outputs) if is_state(key)}
+        if any(y.type != types.get(key) for key, y in written.items()):
+            return None
+        outputs = [*(("output", tensor) for tensor in subgraph.outputs), *written]
+        return Whole(
+            Graph(stage.graph.inputs, [*stage.results, *written.values()]), stage.reads, outputs, initial
+        )
+
     inferred = first.live if first else {}
     inputs = tuple(map(info, signature.inputs, subgraph.inputs, map(types.get, subgraph.inputs)))
     outputs = tuple(info(name, t, inferred.get(t)) for name, t in zip(signature.outputs, subgraph.outputs))
@@ -141,10 +157,15 @@ def make_program(
         and not any(map(is_state, first.writes))
     ):
         return Program(
-            inputs, outputs, Graph(first.graph.inputs, first.results), start, tensors=_named(first)
+            inputs,
+            outputs,
+            Graph(first.graph.inputs, first.results),
+            start,
+            tensors=_named(first),
+            trace_whole=whole,
         )
     graph, has_more = (first.graph, first.stop < len(subgraph.operators)) if first else (Graph([], []), True)
-    return Program(inputs, outputs, graph, start, is_whole=False, has_more_graphs=has_more)
+    return Program(inputs, outputs, graph, start, is_whole=False, has_more_graphs=has_more, trace_whole=whole)
 
 
 def _named(stage: Stage) -> dict[str, Operand]:

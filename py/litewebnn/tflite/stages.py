@@ -8,14 +8,11 @@ import numpy as np
 from litewebnn.cache import Cache
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, TensorType
-from litewebnn.io.resident import Resident, Value, read
+from litewebnn.io.resident import LEAST_RESIDENT, Resident, Value, read
 from litewebnn.runtime.program import Compile, Run, Variables
 from litewebnn.runtime.waiting import Pauses
 from litewebnn.tflite.file import Key, Operator, Subgraph, is_state
 from litewebnn.tflite.importer import Stage, trace
-
-LEAST_RESIDENT = 64 << 10
-"""In bytes. A smaller variable comes back after each run, which costs little, and so outlasts a lost device."""
 
 
 class _Ready(NamedTuple):

@@ -23,7 +23,7 @@ const OPENERS = {
     };
   },
   async export(url) {
-    /** @type {import("../../../webnn_bridge/exported.js").Model} */
+    /** @type {Awaited<ReturnType<typeof import("../../../webnn_bridge/exported.js").open>>} */
     const model = await (await import(fromPage(url))).load();
     return {
       run: async (inputs) => Object.values(await model.run(inputs)),

@@ -56,10 +56,10 @@ normalize = _Fused("normalize")
 """Each row over its root mean square, after it has lost its mean if it `is_centred`."""
 silu = _Fused("silu")
 
-_row_sums = _Fused("row_sums", lambda input: input.sum(-1, np.int32))
+sums_of_rows = _Fused("row_sums", lambda input: input.sum(-1, np.int32))
 
 
 def row_sums(whole: Operand) -> Operand:
     """The int32 sums of constant bytes along the last axis, with no wide copy of them."""
-    sums: Operand = _row_sums(TensorType(whole.shape[:-1], np.dtype(np.int32)), input=whole)
+    sums: Operand = sums_of_rows(TensorType(whole.shape[:-1], np.dtype(np.int32)), input=whole)
     return sums

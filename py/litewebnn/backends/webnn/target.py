@@ -26,6 +26,11 @@ class Target(NamedTuple):
         """That of Chromium 158 on a CPU, to lower for where there is no browser to ask."""
         return cls(json.loads(Path(__file__).with_name("chromium_limits.json").read_bytes()))
 
+    @classmethod
+    def portable(cls) -> "Target":
+        """What Chromium takes on every system: on LiteRT, on Core ML and on ONNX Runtime."""
+        return cls(json.loads(Path(__file__).with_name("portable_limits.json").read_bytes()))
+
     @property
     def input_layout(self) -> str:
         return str(self.limits["preferredInputLayout"])

@@ -16,6 +16,7 @@ from litewebnn.hosting.chromium import launch
 from litewebnn.hosting.page import open_page
 from litewebnn.io.arrays import sample_inputs, standing_in
 from litewebnn.io.normalization import Normalization
+from litewebnn.io.ranges import Range
 from litewebnn.loading import load
 from litewebnn.runtime.program import Program
 from litewebnn.runtime.settings import Choice, Settings
@@ -60,6 +61,14 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         default=[],
         help="pictures or .npy files in the model's order, or a .npz by name",
     )
+    add_range(parser)
+    parser.add_argument(
+        "--local", action="store_true", help="work in this process, on NumPy, with no browser"
+    )
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def add_range(parser: ArgumentParser) -> None:
     values = parser.add_mutually_exclusive_group()
     values.add_argument(
         "--range",
@@ -82,10 +91,10 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         metavar=("MEAN", "STD"),
         help="or by these, for pixels from 0 to 255: each a number, or R,G,B",
     )
-    parser.add_argument(
-        "--local", action="store_true", help="work in this process, on NumPy, with no browser"
-    )
-    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def range_of(args: Namespace) -> Range | None:
+    return Normalization(*args.normalize) if args.normalize else args.range
 
 
 def add_models(parser: ArgumentParser) -> None:
@@ -126,8 +135,7 @@ def prepare(args: Namespace) -> tuple[Program, bytes, list[Array]]:
     assert model.file
     program = model.program(args.signature)
     if args.inputs or not program.inputs:
-        pixels = Normalization(*args.normalize) if args.normalize else args.range
-        inputs = read_inputs(program.inputs, args.inputs, pixels)
+        inputs = read_inputs(program.inputs, args.inputs, range_of(args))
     else:
         notice("no inputs were given, so they are random floats and zeros")
         inputs = sample_inputs(program.inputs)

@@ -47,12 +47,21 @@ class Box(NamedTuple):
         return nest([*self.sizes, cells], *steps, depth=5)
 
 
-def copy(box: Box) -> Step:
-    sizes, x_steps, y_steps = box.loops()
+def copy(box: Box, in_fours: bool = True) -> Step:
+    """Bytes go four at a time where they can."""
+    (sizes, x_steps, y_steps), width = box.loops(), box.width
+    moving = [step for steps in (x_steps, y_steps) for size, step in zip(sizes[:-1], steps) if size > 1]
+    if (
+        width == x_steps[-1] == y_steps[-1] == 1
+        and not any(each % 4 for each in (sizes[-1], *moving))
+        and in_fours
+    ):
+        steps = ([*(step // 4 for step in own[:-1]), 1] for own in (x_steps, y_steps))
+        (sizes, x_steps, y_steps), width = nest([*sizes[:-1], sizes[-1] // 4], *steps, depth=5), 4
     return Step(
         "copy",
-        Copy(box.source, box.target, box.width, sizes, x_steps, y_steps),
-        ELEMENT * math.prod(sizes) * box.width // 4,
+        Copy(box.source, box.target, width, sizes, x_steps, y_steps),
+        ELEMENT * math.prod(sizes) * width // 4,
     )
 
 
@@ -144,7 +153,7 @@ def _update(node: Node, chain: Chain) -> Work:
     x, box = node.input, _update_box(node)
     cells = np.multiply(steps_of(x.shape), x.dtype.itemsize // box.width)
     bounds = constant(np.stack([np.subtract(x.shape, box.sizes), cells], 1), "int32")
-    step = copy(box)
+    step = copy(box, in_fours=False)
     assert isinstance(step.record, Copy)
     moved = step.record._replace(starts=node["starts"], bounds=bounds, rank=x.rank)
     return [Reuse(node.output, x), step._replace(record=moved)]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from litewebnn import ops
+from litewebnn.backends.wasm import fused
 from litewebnn.backends.wasm.emitters.elementwise import INTEGERS, WIDE, broadcast
 from litewebnn.backends.wasm.emitters.folds import FOLDED
 from litewebnn.backends.wasm.selection import has_kernel, is_bytes
@@ -27,6 +28,7 @@ _SPELLINGS: dict[Operator, Spelling] = {
     ops.elu: lambda node, x: ops.prelu(ops.elu(x), x.like(node["alpha"])),
     ops.linear: lambda node, x: x * node["alpha"] + node["beta"],
     ops.hard_sigmoid: lambda node, x: (x * node["alpha"] + node["beta"]).clamp(min_value=0, max_value=1),
+    fused.sums_of_rows: lambda node, x: ops.cast(x, "int32").reduce_sum(axes=[x.rank - 1]),
     ops.softsign: lambda node, x: x / (abs(x) + 1),
 }
 _DEFINED = (ops.abs, ops.is_nan, ops.is_infinite, ops.softplus, ops.conv_transpose2d)

@@ -1,0 +1,74 @@
+"""An export's folder, which is also a package for npm. All but its three top files are named by their hashes."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from litewebnn.hosting import publishing, site, wheel
+from litewebnn.hosting.publishing import sha256
+
+_SCRIPTS = r"(exported|ways|route|downloads|pictures|engines/\w+)\.(js|d\.ts)"
+_OLD_RUNTIME = "pyodide", "webnn_bridge", "NOTICE.txt"
+
+
+class Files(dict[str, bytes]):
+    """What `model.js` may fetch."""
+
+    def add(self, data: bytes, suffix: str) -> int:
+        path = f"model.files/{sha256(data)[:16]}.{suffix}"
+        self[path] = data
+        return [*self].index(path)
+
+
+def write(
+    folder: Path, manifest: Mapping[str, Any], files: Files, declarations: Callable[[str], str]
+) -> None:
+    scripts = {
+        name: data for name, data in wheel.assets("webnn_bridge").items() if re.fullmatch(_SCRIPTS, name)
+    }
+    runtime = (site.runtime() if manifest["python"] else {}) | site.under("webnn_bridge", scripts)
+    home = f"model.files/{sha256(''.join(map(sha256, runtime.values())).encode())[:8]}"
+    module = f"{home}/webnn_bridge/exported.js"
+    written = {**site.under(home, runtime), **files, "model.files/NOTICE.txt": wheel.notices()}
+    if publishing.may_write(folder, "package.json"):  # else the folder is its owner's package already
+        written["package.json"] = _package(folder).encode()
+    written["model.d.ts"] = declarations(module).encode()
+    written["model.js"] = _script(manifest, files, module, f"{home}/webnn_bridge/client.js").encode()
+    publishing.write(written, folder, dropped=_OLD_RUNTIME if _has_a_runtime_for_nothing(folder) else ())
+
+
+def _script(manifest: Mapping[str, Any], files: Files, module: str, client: str) -> str:
+    """A bundler finds the files by these very forms."""
+    listed = (
+        f'  {{ url: new URL("./{path}", import.meta.url), size: {len(data)}, sha256: "{sha256(data)}" }},'
+        for path, data in files.items()
+    )
+    python = f', () => import("./{client}")' * bool(manifest["python"])
+    return "\n".join(
+        [
+            "// A model that litewebnn exported. `model.d.ts` has its types.",
+            f'import {{ open }} from "./{module}";',
+            f"const manifest = {json.dumps(manifest, separators=(',', ':'))};",
+            *("const files = [", *listed, "];"),
+            f"export const load = (options) => open(manifest, files, options{python});",
+            "",
+        ]
+    )
+
+
+def _package(folder: Path) -> str:
+    name = re.sub("[^a-z0-9]+", "-", folder.resolve().name.lower()).strip("-") or "model"
+    ways = {"types": "./model.d.ts", "default": "./model.js"}
+    fields = {"name": name, "version": "1.0.0", "type": "module", "exports": {".": ways, "./model.js": ways}}
+    return json.dumps(fields | {"files": ["model.*"], "sideEffects": False}, indent=2) + "\n"
+
+
+def _has_a_runtime_for_nothing(folder: Path) -> bool:
+    """Exports with a `model.json` had Python at the top of their folder, where a page of the owner's may use it too."""
+    if not (folder / "model.json").is_file():
+        return False
+    pages = (path for path in folder.rglob("*") if path.suffix in (".html", ".js") and path.is_file())
+    others = (path for path in pages if path.relative_to(folder).parts[0] not in (*_OLD_RUNTIME, "model.js"))
+    return not any(re.search(b"webnn_bridge/|pyodide/", path.read_bytes()) for path in others)

@@ -1,0 +1,58 @@
+"""The arrays that an export stores: each once, and no wider than its values need."""
+
+from collections.abc import Collection, Iterator, Mapping
+from hashlib import sha256
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.graph import Array, Operand, constant
+
+_LEAST_NARROWED = 64
+
+
+class Sources:
+    def __init__(self) -> None:
+        self._numbers: dict[bytes, int] = {}
+        self._contents: list[bytes] = []
+
+    def number(self, array: Array) -> int:
+        data = array.tobytes()
+        number = self._numbers.setdefault(sha256(data).digest(), len(self._contents))
+        self._contents[number : number + 1] = [data]
+        return number
+
+    def files(
+        self, users: Mapping[str, Collection[int]]
+    ) -> Iterator[tuple[set[str], bytes, dict[int, tuple[int, int]]]]:
+        """A file for each set of routes that share sources, with where each of those starts and ends."""
+        groups: dict[frozenset[str], list[int]] = {}
+        for number in range(len(self._contents)):
+            groups.setdefault(frozenset(name for name, used in users.items() if number in used), []).append(
+                number
+            )
+        for names, numbers in groups.items():
+            data, spans = bytearray(), {}
+            for number in numbers:
+                data += bytes(-len(data) % 8)
+                spans[number] = len(data), len(data) + len(self._contents[number])
+                data += self._contents[number]
+            if names:
+                yield {*names}, bytes(data), spans
+
+
+def narrowed(array: Array) -> Operand:
+    """The same values, made of the least that holds them. Passes widen small weights, and the reader 4-bit ones."""
+    if array.size < _LEAST_NARROWED:
+        return constant(array)
+    if not any(array.strides):
+        return ops.expand(constant(array.flat[0]), array.shape)
+    with np.errstate(over="ignore"):
+        if array.dtype == np.float32 and np.array_equal(halves := array.astype(np.float16), array):
+            return ops.cast(constant(halves), "float32")
+    if array.dtype != np.int8 or array.size % 2 or array.min() < -8 or array.max() > 7:
+        return constant(array)
+    upper, lower = (array + 8).view(np.uint8).reshape(2, -1)
+    both = ops.cast(constant(upper * 16 + lower), "float32")
+    sixteens = ops.floor(both / 16)
+    return ops.reshape(ops.cast(ops.concat([sixteens, both - 16 * sixteens], 0) - 8, "int8"), array.shape)

@@ -1,0 +1,91 @@
+// Reads the pixels of the browser's own pictures.
+
+/**
+ * @import { Picture } from "./exported.js"
+ * @typedef {OffscreenCanvasRenderingContext2D} Context
+ */
+
+const MOST_CANVASES = 4;
+/** @type {Map<string, Context>} */
+const canvases = new Map();
+/** @type {boolean | undefined} */
+let isSmooth;
+
+/** @type {(width: number, height: number) => Context} */
+export function newCanvas(width, height) {
+  const context = /** @type {Context} */ (
+    new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true })
+  );
+  return Object.assign(context, { imageSmoothingQuality: "medium" });
+}
+
+/** @type {(width: number, height: number) => Context} */
+function usedCanvas(width, height) {
+  const key = `${width} ${height}`;
+  const context = canvases.get(key) ?? newCanvas(width, height);
+  context.globalCompositeOperation = "copy"; // nothing of the last picture shows through
+  canvases.delete(key);
+  canvases.set(key, context);
+  if (canvases.size > MOST_CANVASES) canvases.delete(String(canvases.keys().next().value));
+  return context;
+}
+
+/** Firefox and WebKit don't, whatever `imageSmoothingQuality` says. They see only this square's clear middle. */
+function shrinksSmoothly() {
+  const [large, small] = [newCanvas(64, 64), newCanvas(1, 1)];
+  large.fillRect(0, 0, 64, 64);
+  large.clearRect(24, 24, 16, 16);
+  small.drawImage(large.canvas, 0, 0, 1, 1);
+  return small.getImageData(0, 0, 1, 1).data[3] > 200;
+}
+
+/**
+ * The width and the height.
+ *
+ * @param {any} picture
+ * @returns {number[]}
+ */
+export function sizeOf(picture) {
+  const prefix = ["display", "video", "natural"].find((each) => `${each}Width` in picture);
+  return prefix ? [picture[`${prefix}Width`], picture[`${prefix}Height`]] : [picture.width, picture.height];
+}
+
+/**
+ * The picture, or a smaller one of it, that this browser can draw at that size without aliasing.
+ * It takes the steps that `halvings` in `io/pixels.py` takes in a graph.
+ *
+ * @param {CanvasImageSource} picture
+ * @param {number[]} wanted The width and the height.
+ */
+export function readyToShrink(picture, ...wanted) {
+  isSmooth ??= shrinksSmoothly();
+  for (let size = sizeOf(picture); !isSmooth && size.some((side, i) => side > 2 * wanted[i]); ) {
+    size = size.map((side, i) => {
+      if (side <= 2 * wanted[i]) return side;
+      return side % 2 ? wanted[i] * 2 ** Math.floor(Math.log2(side / wanted[i])) : side / 2;
+    });
+    const context = newCanvas(size[0], size[1]);
+    context.drawImage(picture, 0, 0, size[0], size[1]);
+    picture = context.canvas;
+  }
+  return picture;
+}
+
+/**
+ * Its RGBA bytes. If it is of another size, the browser scales it.
+ *
+ * @param {Picture} picture
+ * @param {number} width
+ * @param {number} height
+ */
+export function readPicture(picture, width, height) {
+  if (picture instanceof ImageData) {
+    if (picture.width === width && picture.height === height) return picture.data;
+    const unscaled = usedCanvas(picture.width, picture.height); // only a canvas can be drawn to scale
+    unscaled.putImageData(picture, 0, 0);
+    picture = unscaled.canvas;
+  }
+  const context = usedCanvas(width, height);
+  context.drawImage(readyToShrink(picture, width, height), 0, 0, width, height);
+  return context.getImageData(0, 0, width, height).data;
+}
