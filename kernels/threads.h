@@ -26,12 +26,13 @@ static int help(int thread) {
   unsigned parts = untaken;
   if (!parts) return 0;
   int count = job.parts, threads = job.threads;  // these may be a later step's, which only spoils the choice
+  if (thread >= threads) return 0;
   unsigned own = parts & ((1ull << (thread + 1) * count / threads) - (1ull << thread * count / threads));
   int part = own ? __builtin_ctz(own) : 31 - __builtin_clz(parts);
-  if (atomic_fetch_and(&untaken, ~(1u << part)) >> part & 1) {
-    perform(job.step, (Share){part, job.parts, job.step->rooms + thread * job.step->room_bytes});
-    finished++;
-  }
+  if (!(atomic_fetch_and(&untaken, ~(1u << part)) >> part & 1)) return 1;
+  if (thread >= job.threads) return untaken |= 1u << part, 0;  // it was held up until a run that has no room for it
+  perform(job.step, (Share){part, job.parts, job.step->rooms + thread * job.step->room_bytes});
+  finished++;
   return 1;
 }
 
@@ -82,9 +83,9 @@ static int share_out(const Step *step) {
     ring();
     break;
   }
-  while (help(0)) continue;
   for (long long patience = (1ll << 34) + ((long long)step->grid << 16); finished < parts; patience--) {
-    if (has_failed || !patience) return 0;
+    if (untaken) help(0);
+    else if (has_failed || patience <= 0) return 0;
   }
   return 1;
 }
