@@ -38,6 +38,22 @@ async def test_each_kind_of_dot_product_is_found_and_exact(python, tmp_path, pro
         await python(check, name, build, 40)
 
 
+async def test_a_stride_past_the_image_overflows_nothing(python):
+    async def first_columns():
+        import numpy as np
+
+        from support.simd_cases import Case, guarded
+
+        for stride in 9, 2**30, 2**31 // 3 + 1, 2**31 - 1:
+            c = Case(0)
+            y = c.max_pool2d(c.fed(2, 9, 9, 4), window_dimensions=[1, 3], strides=[1, stride], layout="nhwc")
+            session = await guarded("relaxed-threads").compile(c.build({"y": y}), rest=())
+            expected = c.feeds[0][:, :, :3].max(2, keepdims=True)
+            np.testing.assert_array_equal((await session.run(*c.feeds))["y"], expected)
+
+    await python(first_columns)
+
+
 async def profiled(backend):
     b = lw.GraphBuilder()
     y = b.relu(

@@ -29,6 +29,10 @@ def sliding(node: Node, y: Operand, window: Sequence[int], groups: int = 1) -> W
         node.input.shape,
         node.output.shape,
     )
+    # A step that is never taken may be of any size, and would overflow in the kernels.
+    top, bottom, left, right = node["padding"]
+    stride_y, stride_x = map(min, node["strides"], (top + height + bottom, left + width + right))
+    dilation_y, dilation_x = (step if count > 1 else 1 for step, count in zip(node["dilations"], window))
     return Window(
         x=node.input,
         y=y,
@@ -44,12 +48,12 @@ def sliding(node: Node, y: Operand, window: Sequence[int], groups: int = 1) -> W
         groups=groups,
         window_height=window[0],
         window_width=window[1],
-        stride_y=node["strides"][0],
-        stride_x=node["strides"][1],
-        dilation_y=node["dilations"][0],
-        dilation_x=node["dilations"][1],
-        top=node["padding"][0],
-        left=node["padding"][2],
+        stride_y=stride_y,
+        stride_x=stride_x,
+        dilation_y=dilation_y,
+        dilation_x=dilation_x,
+        top=top,
+        left=left,
     )
 
 
