@@ -63,6 +63,8 @@ class _Tray:
         self.inputs = places[: len(plan.inputs)]
         self.outputs = [*zip(places[len(plan.inputs) :], (type.dtype for type in plan.outputs))]
         self.handle = scripts.load("engines/lists.js").pin(memory, json.dumps(spans))
+        self.is_free = True
+        """It isn't after a run that was cancelled, whose results may come at any time."""
 
     def __del__(self) -> None:
         self.handle.release()
@@ -87,10 +89,13 @@ class Loaded(ABC):
         self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
     ) -> list[Value]:
         engine, tray = self.engine, self._tray
-        if tray and not keep and Resident not in map(type, inputs):
+        if tray and tray.is_free and not keep and Resident not in map(type, inputs):
             for place, x in zip(tray.inputs, inputs):
                 place[...] = x
-            if fault := await self.execute(tray.handle, ()):
+            tray.is_free = False
+            fault = await self.execute(tray.handle, ())
+            tray.is_free = True
+            if fault:
                 raise RangeError(fault)
             return [place.astype(dtype) for place, dtype in tray.outputs]
 
