@@ -113,7 +113,8 @@ async def test_a_page_that_forbids_workers_still_runs(browser, fresh_python):
     async with fresh_python(browser) as python:
         await python.page.page.evaluate(
             """() => document.head.append(Object.assign(
-                document.createElement("meta"), { httpEquiv: "Content-Security-Policy", content: "worker-src 'none'" }))"""
+                document.createElement("meta"),
+                { httpEquiv: "Content-Security-Policy", content: "worker-src 'none'" }))"""
         )
         await python(sines, 1 << 20, 2)
         assert await python(run_sines) is True and not python.page.page.workers

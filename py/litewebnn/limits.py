@@ -61,7 +61,8 @@ class within_memory(ContextDecorator):
             isinstance(error, MemoryError)
             or (isinstance(error, ValueError) and str(error).startswith("array is too big"))
         ):
-            error.__traceback__ = traceback = None
+            error.__traceback__ = None
+            del traceback
             raise LimitError(
                 f"there isn't enough memory to {self._doing}; in a browser, Python has 2 GiB in all"
             ) from error

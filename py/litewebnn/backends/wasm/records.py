@@ -171,7 +171,8 @@ class Bytewise(NamedTuple):
 class IntegerWindow(NamedTuple):
     """A window over bytes. It gives bytes, or else floats if each of its `items` has a `rounding` of its own.
 
-    A product copies `rows` windows at a time. `totals` has each output channel's int32 sum of weights, laid out as the scales are.
+    A product copies `rows` windows at a time. `totals` has each output channel's int32 sum of weights, laid out as the
+    scales are.
     """
 
     window: Window
@@ -196,7 +197,7 @@ class Conversion(NamedTuple):
 
 
 class Real(NamedTuple):
-    """Bytes that are unsigned once the bits of `flip` are turned. `number` is a sum's factor, or a product's zero point."""
+    """Bytes that are unsigned once the bits of `flip` are turned. `number` is a sum's factor, or a product's zero."""
 
     x: Bytes
     steps: Four

@@ -191,9 +191,8 @@ def _combine(node: Node, chain: Chain) -> Work:
         offset = 2 ** (shift - 1) - sum(map(math.prod, zip(numbers, zeros)))
     a, b = (Real(x, steps, 128 - _flip(x), number) for (x, steps), number in zip(terms, numbers))
     output = _bytewise(node.output, target.zero, chain.clamp())
-    record = Combining(
-        chain.result, sizes, output, a, b, offset, shift, first * second / np.float32(target.factor)
-    )
+    scale = float(first * second / np.float32(target.factor))
+    record = Combining(chain.result, sizes, output, a, b, offset, shift, scale)
     return [*before, Step(node.op.name, record, ELEMENT * node.output.size)]
 
 

@@ -153,10 +153,7 @@ def _place(node: Node, x: Operand) -> Replacement:
     if x.dtype != np.float32 and not is_bytes(x):
         return None
     x = ops.cast_to(x, "float32")
-    places = ops.arg_max(
-        x if node.op is ops.arg_max else -x, node["axis"], keep_dimensions=node["keep_dimensions"]
-    )
-    return places
+    return ops.arg_max(**{**node.arguments, "input": x if node.op is ops.arg_max else -x})
 
 
 @_spells(ops.softmax)
