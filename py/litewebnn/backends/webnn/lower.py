@@ -2,12 +2,10 @@
 
 from functools import partial
 
-import numpy as np
-
 from litewebnn import limits, ops
-from litewebnn.backends.webnn import faults, fusion, memory
+from litewebnn.backends.webnn import faults, fusion, memory, shortcuts
 from litewebnn.backends.webnn.target import Target
-from litewebnn.graph import Graph, Node, shapes
+from litewebnn.graph import Graph, Node
 from litewebnn.graph.rewrite import Replacement, rewrite
 from litewebnn.passes import fit, layout, quantized, tidy
 from litewebnn.passes.sealing import is_folded
@@ -35,7 +33,7 @@ def lower(graph: Graph, target: Target, convert_layout: bool = True) -> tuple[Gr
             node.output
         ):  # it stays as it is, so that no weight is made until the browser asks for it
             return None
-        return faults.cure(node) or respell(node) or (_expand_by_products(node) if target.is_litert else None)
+        return faults.cure(node) or respell(node) or (shortcuts.shorten(node) if target.is_litert else None)
 
     if convert_layout:
         graph = layout.convert(graph, target.input_layout, target.filter_layout)
@@ -50,15 +48,3 @@ def lower(graph: Graph, target: Target, convert_layout: bool = True) -> tuple[Gr
         crowded = f"Chromium may crash past {limits.WEBNN_BYTES >> 20} MiB of inner tensors and buffers"
         return lowered, dict.fromkeys(lowered.work, crowded)
     return lowered, reasons
-
-
-def _expand_by_products(node: Node) -> Replacement:
-    """LiteRT's `expand` takes ten times as long as a product with ones. An axis at a time keeps the ones few."""
-    if node.op is not ops.expand:
-        return None
-    shape = node.output.shape
-    x = ops.reshape_to(node.input, shapes.at_rank(node.input.shape, len(shape)))
-    for axis, size in enumerate(shape):
-        if x.shape[axis] != size:
-            x = x * np.ones(shapes.replaced((1,) * len(shape), axis, size), x.dtype)
-    return x
