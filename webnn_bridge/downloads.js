@@ -1,0 +1,105 @@
+// Fetches files, and keeps those whose hash is known in the browser's cache.
+
+const [FILES, USES] = ["litewebnn-files", "litewebnn-uses"];
+const [MOST_BYTES, MOST_MS] = [2 ** 31, 30 * 24 * 3600e3];
+
+/** @typedef {{ sha256?: string, size?: number, signal?: AbortSignal, onBytes?: (count: number) => void }} Options */
+
+/**
+ * A file's bytes. With `sha256`, in hex, they are checked, and come from the cache if it has them.
+ *
+ * @param {string | URL} url
+ * @param {Options} options `onBytes` is told each further count of bytes that arrived.
+ * @returns {Promise<Uint8Array<ArrayBuffer>>}
+ */
+export async function download(url, { sha256, size, signal, onBytes } = {}) {
+  const key = sha256 && globalThis.isSecureContext && `https://litewebnn.invalid/${sha256}`;
+  let told = 0;
+  const tell = (/** @type {number} */ count) => {
+    if (count > told) onBytes?.(count - told);
+    told = Math.max(told, count);
+  };
+  const kept = key && (await recall(key).catch(() => {}));
+  signal?.throwIfAborted();
+  if (kept && kept.length === (size ?? kept.length)) {
+    tell(kept.length);
+    keep(key, kept.length).catch(() => {});
+    return kept;
+  }
+  let fault;
+  // The browser's own cache may hold an older file of the same name.
+  for (const cache of /** @type {const} */ (["default", "reload"])) {
+    const bytes = await read(url, { cache, signal }, size, tell);
+    fault = bytes.length !== (size ?? bytes.length) && `it has ${bytes.length} bytes, not ${size}`;
+    const found = !fault && key && (await digest(bytes));
+    if (found && found !== sha256) fault = `its SHA-256 is ${found}, not ${sha256}`;
+    if (fault) continue;
+    if (key) keep(key, bytes.length, bytes).catch(() => {});
+    return bytes;
+  }
+  throw new Error(`${url} is damaged, or of another version: ${fault}`);
+}
+
+/** @param {BufferSource} bytes */
+export async function digest(bytes) {
+  const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
+  return Array.from(hash, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
+/**
+ * @param {string | URL} url
+ * @param {RequestInit} init
+ * @param {number | undefined} size
+ * @param {(count: number) => void} tell
+ */
+async function read(url, init, size, tell) {
+  /** @type {(why: string) => never} */
+  const fail = (why) => {
+    init.signal?.throwIfAborted();
+    throw new Error(`can't fetch ${url}: ${why}`);
+  };
+  const response = await fetch(url, init).catch((error) => fail(error.message));
+  if (!response.ok) fail(`the server answered ${response.status}`);
+  let [bytes, count] = [new Uint8Array(size ?? Number(response.headers.get("Content-Length"))), 0];
+  for (const reader = response.body?.getReader(); ; ) {
+    const chunk = (await reader?.read().catch(() => fail("the download was cut short")))?.value;
+    if (!chunk) return count < bytes.length ? bytes.slice(0, count) : bytes;
+    if (count + chunk.length > bytes.length) {
+      const longer = new Uint8Array(2 * count + chunk.length);
+      longer.set(bytes.subarray(0, count));
+      bytes = longer;
+    }
+    bytes.set(chunk, count);
+    count += chunk.length;
+    tell(count);
+  }
+}
+
+/** @param {string} key */
+async function recall(key) {
+  const response = await caches.match(key, { cacheName: FILES });
+  return response && new Uint8Array(await response.arrayBuffer());
+}
+
+/**
+ * Note a file's use. If it is new, store it in the place of those that have long lain unused.
+ *
+ * @param {string} key
+ * @param {number} size
+ * @param {BufferSource} [bytes] Copied before anything is awaited, since the caller may change them.
+ */
+async function keep(key, size, bytes) {
+  const response = bytes && new Response(bytes);
+  const [files, uses] = await Promise.all([caches.open(FILES), caches.open(USES)]);
+  await uses.put(key, new Response(JSON.stringify({ key, size, used: Date.now() })));
+  if (!response) return;
+  const notes = await Promise.all((await uses.matchAll()).map((note) => note.json()));
+  let total = 0;
+  for (const note of notes.sort((a, b) => b.used - a.used)) {
+    total += note.size;
+    if (note.key === key || (total <= MOST_BYTES && Date.now() - note.used <= MOST_MS)) continue;
+    await files.delete(note.key);
+    await uses.delete(note.key);
+  }
+  await files.put(key, response);
+}
