@@ -19,9 +19,15 @@ export interface Tensor<Data extends TypedArray = TypedArray> {
   shape: number[];
 }
 
+/** With its SHA-256 in hex, a file is checked, and is kept for the next visit whatever its server says. */
+export type Source = string | URL | { url: string | URL; sha256: string; size?: number };
+
+/** By name, or in a list. There each is named by the last part of its URL, so those must differ. */
+export type Files = Source[] | Record<string, Source>;
+
 export interface Options {
-  /** They are fetched while Python starts, and put in its working folder under the last parts of their URLs, which must differ. */
-  files?: (string | URL)[];
+  /** They are fetched while Python starts, and put in its working folder. */
+  files?: Files;
 }
 
 /** In bytes, over all that the worker has begun to download. */

@@ -1,9 +1,32 @@
 // The page's side of a Python script that runs in a worker. `client.d.ts` describes it.
 
-/** @import { Options } from "./client.js" */
+import { runtimeFiles } from "./runtime_files.js";
+
+/** @import { Options, Source } from "./client.js" */
+
+/**
+ * A worker's script must be of the page's origin, but may import one that isn't.
+ * This hides the browser's class because bundlers know a worker by the words that start it.
+ */
+class Worker extends (globalThis.Worker ?? Object) {
+  /**
+   * @param {URL} url
+   * @param {WorkerOptions} options
+   */
+  constructor(url, options) {
+    const script = new Blob([`import ${JSON.stringify(url)};`], { type: "text/javascript" });
+    super(url.origin === origin ? url : URL.createObjectURL(script), options);
+  }
+}
+
+/** @type {(source: Source) => Source} */
+const absolute = (source) =>
+  typeof source === "object" && "url" in source
+    ? { ...source, url: String(absolute(source.url)) }
+    : new URL(source, location.href).href;
 
 export class PythonWorker extends EventTarget {
-  #worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
+  #worker = new Worker(new URL("./worker.js", import.meta.url), { type: "module" });
   /** @type {Map<number, { resolve(value: any): void, reject(error: Error): void }>} */
   #pending = new Map();
   #nextId = 0;
@@ -38,9 +61,12 @@ export class PythonWorker extends EventTarget {
       if (error === undefined) caller?.resolve(value);
       else caller?.reject(new Error(error));
     };
-    const absolute = (/** @type {string | URL} */ url) => new URL(url, location.href).href;
+    const sources = Array.isArray(files)
+      ? files.map(absolute)
+      : Object.fromEntries(Object.entries(files).map(([name, file]) => [name, absolute(file)]));
+    const start = { script: absolute(script), files: sources, runtime: runtimeFiles(), home: location.href };
     /** @type {Promise<void>} */
-    this.ready = this.#ask({ script: absolute(script), files: files.map(absolute) });
+    this.ready = this.#ask({ start });
     this.ready.catch((error) => this.#end(error.message));
   }
 

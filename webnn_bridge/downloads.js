@@ -3,6 +3,10 @@
 const [FILES, USES] = ["litewebnn-files", "litewebnn-uses"];
 const [MOST_BYTES, MOST_MS] = [2 ** 31, 30 * 24 * 3600e3];
 
+const ignore = () => {};
+const entry = (/** @type {string} */ key) => `https://litewebnn.invalid/${encodeURIComponent(key)}`;
+const bytesOf = async (/** @type {Response | void} */ kept) => kept && new Uint8Array(await kept.arrayBuffer());
+
 /** @typedef {{ sha256?: string, size?: number, signal?: AbortSignal, onBytes?: (count: number) => void }} Options */
 
 /**
@@ -13,17 +17,17 @@ const [MOST_BYTES, MOST_MS] = [2 ** 31, 30 * 24 * 3600e3];
  * @returns {Promise<Uint8Array<ArrayBuffer>>}
  */
 export async function download(url, { sha256, size, signal, onBytes } = {}) {
-  const key = sha256 && globalThis.isSecureContext && `https://litewebnn.invalid/${sha256}`;
+  const key = globalThis.isSecureContext && sha256;
   let told = 0;
   const tell = (/** @type {number} */ count) => {
     if (count > told) onBytes?.(count - told);
     told = Math.max(told, count);
   };
-  const kept = key && (await recall(key).catch(() => {}));
+  const kept = key && (await recall(key).then(bytesOf).catch(ignore));
   signal?.throwIfAborted();
   if (kept && kept.length === (size ?? kept.length)) {
     tell(kept.length);
-    keep(key, kept.length).catch(() => {});
+    keep(key, kept.length);
     return kept;
   }
   let fault;
@@ -34,14 +38,14 @@ export async function download(url, { sha256, size, signal, onBytes } = {}) {
     const found = !fault && key && (await digest(bytes));
     if (found && found !== sha256) fault = `its SHA-256 is ${found}, not ${sha256}`;
     if (fault) continue;
-    if (key) keep(key, bytes.length, bytes).catch(() => {});
+    if (key) keep(key, bytes.length, new Response(bytes)); // a copy, so the caller may change them
     return bytes;
   }
   throw new Error(`${url} is damaged, or of another version: ${fault}`);
 }
 
 /** @param {BufferSource} bytes */
-export async function digest(bytes) {
+async function digest(bytes) {
   const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", bytes));
   return Array.from(hash, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
@@ -58,7 +62,7 @@ async function read(url, init, size, tell) {
     init.signal?.throwIfAborted();
     throw new Error(`can't fetch ${url}: ${why}`);
   };
-  const response = await fetch(url, init).catch((error) => fail(error.message));
+  const response = await fetch(url, init).catch((error) => fail(error?.message ?? error));
   if (!response.ok) fail(`the server answered ${response.status}`);
   let [bytes, count] = [new Uint8Array(size ?? Number(response.headers.get("Content-Length"))), 0];
   for (const reader = response.body?.getReader(); ; ) {
@@ -76,30 +80,38 @@ async function read(url, init, size, tell) {
 }
 
 /** @param {string} key */
-async function recall(key) {
-  const response = await caches.match(key, { cacheName: FILES });
-  return response && new Uint8Array(await response.arrayBuffer());
+export async function recall(key) {
+  try {
+    return await caches.match(entry(key), { cacheName: FILES });
+  } catch {} // the cache is forbidden
 }
 
 /**
- * Note a file's use. If it is new, store it in the place of those that have long lain unused.
+ * Note a file's use. If it is new, store it in the place of those that have lain unused for longest.
  *
  * @param {string} key
  * @param {number} size
- * @param {BufferSource} [bytes] Copied before anything is awaited, since the caller may change them.
+ * @param {Response} [file]
  */
-async function keep(key, size, bytes) {
-  const response = bytes && new Response(bytes);
-  const [files, uses] = await Promise.all([caches.open(FILES), caches.open(USES)]);
-  await uses.put(key, new Response(JSON.stringify({ key, size, used: Date.now() })));
-  if (!response) return;
-  const notes = await Promise.all((await uses.matchAll()).map((note) => note.json()));
-  let total = 0;
-  for (const note of notes.sort((a, b) => b.used - a.used)) {
-    total += note.size;
-    if (note.key === key || (total <= MOST_BYTES && Date.now() - note.used <= MOST_MS)) continue;
-    await files.delete(note.key);
-    await uses.delete(note.key);
-  }
-  await files.put(key, response);
+export async function keep(key, size, file) {
+  try {
+    const [files, uses] = await Promise.all([caches.open(FILES), caches.open(USES)]);
+    await uses.put(entry(key), Response.json({ key, size, used: Date.now() }));
+    if (!file) return;
+    const notes = await Promise.all((await uses.matchAll()).map((note) => note.json()));
+    let total = 0;
+    for (const note of notes.sort((a, b) => b.used - a.used)) {
+      total += note.size;
+      if (note.key === key || (total <= MOST_BYTES && Date.now() - note.used <= MOST_MS)) continue;
+      await files.delete(entry(note.key));
+      await uses.delete(entry(note.key));
+    }
+    await files.put(entry(key), file);
+  } catch {} // the cache is full or forbidden
+}
+
+/** Empty the cache, and say whether it held anything. */
+export async function forget() {
+  await globalThis.caches?.delete(USES);
+  return globalThis.caches?.delete(FILES);
 }

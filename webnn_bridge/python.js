@@ -1,6 +1,16 @@
 // Starts Python, with NumPy and litewebnn, on this thread.
 
-const RUNTIME = new URL("../pyodide/", import.meta.url);
+import { download as downloadByHash } from "./downloads.js";
+import { revisit } from "./revisits.js";
+import { runtimeFiles } from "./runtime_files.js";
+
+/**
+ * @import { Files, Source } from "./client.js"
+ * @import { RuntimeFiles } from "./runtime_files.js"
+ */
+
+const WASM = "pyodide.asm.wasm";
+const CORE = [WASM, "python_stdlib.zip", "pyodide-lock.json", "pyodide.module.js.bin", "pyodide.asm.js.bin"];
 const HEAP_BYTES = 2 ** 31;
 
 /** @type {(message: string) => never} */
@@ -13,7 +23,7 @@ const textOf = (reason) => String(reason?.message || reason?.name || reason);
 
 /** @param {string | URL} url */
 export async function download(url) {
-  const response = await fetch(url).catch((error) => fail(`can't fetch ${url}: ${textOf(error)}`));
+  const response = await revisit(url).catch((error) => fail(`can't fetch ${url}: ${textOf(error)}`));
   if (!response.ok) fail(`can't fetch ${url}: the server answered ${response.status}`);
   if (Number(response.headers.get("Content-Length")) >= HEAP_BYTES) {
     response.body?.cancel();
@@ -35,7 +45,8 @@ export async function downloadText(url) {
 
 /** @param {string | URL} url */
 function nameOf(url) {
-  const name = String(new URL(url, RUNTIME).pathname.split("/").pop());
+  if (String(url).startsWith("data:")) fail("a data: URL has no file's name, so give `files` as { name: url }");
+  const name = String(new URL(url, "file:///").pathname.split("/").pop());
   try {
     return decodeURIComponent(name);
   } catch {
@@ -43,21 +54,32 @@ function nameOf(url) {
   }
 }
 
+/** @param {Source} source */
+const described = (source) => (typeof source === "object" && "url" in source ? source : { url: source });
+
 /**
  * Start Python from the files that `litewebnn site` wrote.
  *
- * @param {{ files?: (string | URL)[] }} options `files`, such as models, are fetched meanwhile, and put in
- *   Python's working folder under the last parts of their URLs.
- * @returns {Promise<import("pyodide").PyodideAPI>}
+ * @param {{ files?: Files }} options
  */
-export async function startPython({ files = [] } = {}) {
-  const names = files.map(nameOf);
+export function startPython({ files = [] } = {}) {
+  return startFrom(runtimeFiles(), files);
+}
+
+/**
+ * @param {RuntimeFiles} runtime
+ * @param {Files} files They are fetched meanwhile, and put in Python's working folder.
+ */
+export async function startFrom(runtime, files) {
+  const sources = Object.values(files).map(described);
+  const names = Array.isArray(files) ? sources.map(({ url }) => nameOf(url)) : Object.keys(files);
   for (const [i, name] of names.entries()) {
-    const first = names.indexOf(name);
-    if (!/^[^/]+$/.test(name)) fail(`${files[i]} doesn't end in a file's name`);
-    if (first < i) fail(`${files[first]} and ${files[i]} would both be ${name} in Python's folder`);
+    const [first, { url }] = [names.indexOf(name), sources[i]];
+    if (!/^[^/]+$/.test(name)) fail(`${Array.isArray(files) ? url : name} doesn't end in a file's name`);
+    if (first < i) fail(`${sources[first].url} and ${url} would both be ${name} in Python's folder`);
   }
-  const [python, ...contents] = await Promise.all([loadRuntime(), ...files.map(download)]);
+  const downloads = sources.map((file) => ("sha256" in file ? downloadByHash(file.url, file) : download(file.url)));
+  const [python, ...contents] = await Promise.all([loadRuntime(runtime), ...downloads]);
   for (const [i, name] of names.entries()) python.FS.writeFile(name, contents[i]);
   return python;
 }
@@ -75,56 +97,88 @@ function cap(memory) {
   };
 }
 
-/** @type {(name: string) => (error: unknown) => never} */
-const blame = (name) => (error) => fail(`can't load ${RUNTIME}${name}: ${textOf(error)}`);
-
-/**
- * A browser streams only what has WebAssembly's type, which older servers don't know.
- *
- * @param {Response | PromiseLike<Response>} source
- */
-async function typed(source) {
-  const [response, type] = [await source, "application/wasm"];
-  if (!response.ok || response.headers.get("Content-Type") === type) return response;
-  return new Response(response.body, { headers: { "Content-Type": type } });
-}
-
 /**
  * If its WebAssembly doesn't compile, Pyodide logs that and waits for ever. Only the call itself can tell.
  *
  * @template T
  * @param {Promise<T>} loading
+ * @param {string} url
  * @returns {Promise<T>}
  */
-function watched(loading) {
+function watched(loading, url) {
   const { instantiateStreaming } = WebAssembly;
   return new Promise((resolve, reject) => {
     WebAssembly.instantiateStreaming = (source, imports) => {
       if (!imports?.env?.JsvError_Check) return instantiateStreaming(source, imports);
-      const result = instantiateStreaming(typed(source), imports);
-      result.catch(blame("pyodide.asm.wasm")).catch(reject);
+      const result = instantiateStreaming(source, imports);
+      result.catch((error) => reject(new Error(`can't load ${url}: ${textOf(error)}`)));
       return result;
     };
     loading.then(resolve, reject);
   }).finally(() => Object.assign(WebAssembly, { instantiateStreaming }));
 }
 
-async function loadRuntime() {
-  /** @type {[typeof import("pyodide"), any]} */
-  const [{ loadPyodide }, lockFileContents] = await Promise.all([
-    import(`${RUNTIME}pyodide.module.js`).catch(blame("pyodide.module.js")),
-    downloadText(`${RUNTIME}pyodide-lock.json`).then((text) =>
-      new Response(text).json().catch(blame("pyodide-lock.json")),
-    ),
+/**
+ * One of Pyodide's two scripts, as `hosting/listing.py` packs them.
+ *
+ * @param {BufferSource} packed
+ * @param {(url: URL, init?: RequestInit) => Promise<Response>} fetch What it is to fetch with.
+ */
+async function unpack(packed, fetch) {
+  const text = new Response(packed).body?.pipeThrough(new DecompressionStream("gzip"));
+  const script = new Blob([await new Response(text).arrayBuffer()], { type: "text/javascript" });
+  const url = URL.createObjectURL(script);
+  try {
+    const module = await import(/* @vite-ignore */ url);
+    module.useFetch(fetch);
+    return module;
+  } catch (error) {
+    fail(`can't run Pyodide's script; does the page's policy allow blob: in script-src? ${textOf(error)}`);
+  } finally {
+    URL.revokeObjectURL(url);
+  }
+}
+
+/**
+ * @param {RuntimeFiles} runtime
+ * @returns {Promise<import("pyodide").PyodideAPI>}
+ */
+async function loadRuntime(runtime) {
+  const folder = new URL(".", runtime[WASM].url).href;
+  const get = (/** @type {string} */ name) => downloadByHash(runtime[name].url, runtime[name]);
+  const early = new Map(CORE.map((name) => [name, get(name)]));
+  /** @type {unknown} Pyodide only logs why a wheel didn't come. */
+  let failure;
+
+  /** @param {string} name */
+  function take(name) {
+    const bytes = early.get(name) ?? get(name);
+    early.delete(name);
+    bytes.catch((error) => (failure ??= error));
+    return bytes;
+  }
+
+  /** @type {Parameters<typeof unpack>[1]} */
+  async function answer(url, init) {
+    const name = String(url).slice(folder.length);
+    if (!String(url).startsWith(folder) || !Object.hasOwn(runtime, name)) return fetch(url, init);
+    return new Response(await take(name), { headers: name === WASM ? { "Content-Type": "application/wasm" } : {} });
+  }
+
+  const [{ loadPyodide }, { default: createPyodideModule }, lockFileContents] = await Promise.all([
+    take("pyodide.module.js.bin").then((bytes) => unpack(bytes, answer)),
+    take("pyodide.asm.js.bin").then((bytes) => unpack(bytes, answer)),
+    take("pyodide-lock.json").then((bytes) => new Response(bytes).json()),
+    ...early.values(),
   ]);
-  const [indexURL, packageBaseUrl] = [RUNTIME.href, RUNTIME.href];
-  const loading = loadPyodide({ indexURL, packageBaseUrl, lockFileContents, packages: ["litewebnn"] });
-  const python = await watched(loading).catch((error) => {
-    if (error?.name !== "ExitStatus") throw error instanceof Error ? error : new Error(textOf(error));
-    fail(`Python exited as it started: ${RUNTIME}python_stdlib.zip is missing or damaged`);
+  const places = { indexURL: folder, packageBaseUrl: folder };
+  const loading = loadPyodide({ ...places, createPyodideModule, lockFileContents, packages: ["litewebnn"] });
+  const python = await watched(loading, runtime[WASM].url).catch((error) => {
+    throw error instanceof Error ? error : new Error(`Python didn't start: ${textOf(error)}`);
   });
-  cap(/** @type {any} */ (python)._module.memory);
+  if (failure) throw failure;
+  cap(python._module.memory);
   const missing = ["numpy", "flatbuffers", "litewebnn"].filter((name) => !python.loadedPackages[name]);
-  if (missing.length) fail(`can't load the wheel of ${missing.join(" or ")} from ${RUNTIME}`);
+  if (missing.length) fail(`can't load the wheel of ${missing.join(" or ")} from ${folder}`);
   return python;
 }

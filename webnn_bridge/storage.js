@@ -1,5 +1,7 @@
 // Bytes by name, in IndexedDB. A transaction is all or nothing, so an interrupted write leaves the old ones.
 
+import { forget } from "./downloads.js";
+
 /**
  * @typedef {object} Shelf
  * @property {(name: string) => Promise<Uint8Array | undefined>} get
@@ -37,13 +39,20 @@ function transact(mode, ask) {
 /** @type {Shelf} */
 const database = {
   get: (name) => transact("readonly", (store) => store.get(name)),
-  put: (name, bytes) => transact("readwrite", (store) => store.put(bytes, name)).catch(explain),
+  put: write,
 };
 
-/** @param {any} error */
-function explain(error) {
-  if (error?.name !== "QuotaExceededError") throw error;
-  throw new DOMException("the browser's storage for this site is full", error.name);
+/**
+ * Kept downloads can be had again, so they give way.
+ *
+ * @type {Shelf["put"]}
+ */
+function write(name, bytes) {
+  return transact("readwrite", (store) => store.put(bytes, name)).catch(async (error) => {
+    if (error?.name !== "QuotaExceededError") throw error;
+    if (await forget().catch(() => false)) return write(name, bytes);
+    throw new DOMException("the browser's storage for this site is full", error.name);
+  });
 }
 
 /** @returns {Shelf} Under `litewebnn exec` the browser ends with the command, which lends a shelf on disk. */

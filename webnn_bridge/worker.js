@@ -1,6 +1,6 @@
 // The worker's side of `PythonWorker`: runs a script, and then calls its functions.
 
-import { downloadText, startPython } from "./python.js";
+import { downloadText, startFrom } from "./python.js";
 
 /** @type {import("pyodide").PyodideAPI} */
 let python;
@@ -12,10 +12,10 @@ let started;
 const progress = { loaded: 0, total: 0 };
 const { fetch } = self;
 
-// Pyodide fetches its own files, so this is the one place that sees them all.
+// Python may fetch too, so this is the one place that sees every download.
 self.fetch = async (...args) => {
   const response = await fetch(...args);
-  count(response.clone()).catch(() => {});
+  if (response.body && args[1]?.method !== "HEAD") count(response.clone()).catch(() => {});
   return response;
 };
 
@@ -66,17 +66,15 @@ function post(message, given) {
   self.postMessage({ ...message, value }, { transfer: [...new Set(frames(value))] });
 }
 
-/**
- * @param {string} url
- * @param {string[]} files
- */
-async function runScript(url, files) {
-  const [source, runtime] = await Promise.all([downloadText(url), startPython({ files })]);
-  python = runtime;
-  python.pyimport("litewebnn.browser").base_url = url;
+/** @param {{ script: string, files: import("./client.js").Files, runtime: object, home: string }} start */
+async function runScript({ script, files, runtime, home }) {
+  const [source, loaded] = await Promise.all([downloadText(script), startFrom(runtime, files)]);
+  const isInline = /^(data|blob):/.test(script); // as a bundler makes a small one
+  python = loaded;
+  python.pyimport("litewebnn.browser").base_url = isInline ? home : script;
   page = python.pyimport("litewebnn.page");
   page.post = (/** @type {string} */ event, /** @type {unknown} */ value) => post({ event }, value);
-  await python.runPythonAsync(source, { filename: url.split("/").pop() });
+  await python.runPythonAsync(source, { filename: isInline ? "<script>" : script.split("/").pop() });
 }
 
 /**
@@ -115,7 +113,7 @@ self.onunhandledrejection = (event) => {
   fail(event.reason);
 };
 
-self.onmessage = ({ data: { id, script, files, name, args } }) => {
-  if (script) started = runScript(script, files).then(() => self.postMessage({ id }));
-  (script ? started : call(id, name, args)).catch((error) => fail(error, id));
+self.onmessage = ({ data: { id, start, name, args } }) => {
+  if (start) started = runScript(start).then(() => self.postMessage({ id }));
+  (start ? started : call(id, name, args)).catch((error) => fail(error, id));
 };

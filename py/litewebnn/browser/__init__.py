@@ -84,13 +84,14 @@ def suspend_for(coroutine: Coroutine[Any, Any, T]) -> T:
 
 
 async def download(url: str) -> bytes:
-    """The bytes at `url`, by the browser's `fetch`."""
+    """The bytes at `url`, by the browser's `fetch`. A large file is kept for the next visit."""
     if not IN_BROWSER:
         raise FileError(f"can't fetch {url} outside a browser: download the file, and call load")
     import js
 
+    revisit = import_module("litewebnn.browser.scripts").load("revisits.js").revisit
     with failures_as(FileError, f"can't fetch {url}"):
-        response = await js.fetch(js.URL.new(url, base_url) if base_url else url)
+        response = await revisit(js.URL.new(url, base_url) if base_url else url)
         if not response.ok:
             raise FileError(
                 f"can't fetch {url}: the server answered {response.status} {response.statusText}".strip()

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from litewebnn.hosting import wheel
 from litewebnn.hosting.bytecode import compiled
 from litewebnn.hosting.downloads import FLATBUFFERS, NUMPY, PYODIDE, Pin
+from litewebnn.hosting.listing import listed
 from litewebnn.hosting.publishing import sha256, write
 
 __all__ = ["runtime", "under", "write"]
@@ -18,6 +19,8 @@ _BRIDGE = (
     "client.js",
     "client.d.ts",
     "worker.js",
+    "downloads.js",
+    "revisits.js",
     "engines/webnn.js",
     "engines/lists.js",
 )
@@ -48,7 +51,7 @@ def runtime(*, bytecode: bool = True, more: Sequence[Pin] = ()) -> dict[str, byt
     bridge = {name: data for name, data in scripts.items() if name in _BRIDGE}
     # A service worker reaches only the pages in its own folder and below.
     top = {"litewebnn-isolate.js": scripts["isolate.js"], "NOTICE.txt": wheel.notices()}
-    return under("pyodide", files) | under("webnn_bridge", bridge) | top
+    return under("pyodide", files) | listed(files) | under("webnn_bridge", bridge) | top
 
 
 def under(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:

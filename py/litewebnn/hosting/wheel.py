@@ -11,7 +11,7 @@ from litewebnn.version import __version__
 
 PACKAGE = Path(__file__).parents[1]
 NAME = f"litewebnn-{__version__}-py3-none-any.whl"
-_SCRIPTS = r"engines/\w+\.js|storage\.js"
+_SCRIPTS = r"engines/\w+\.js|(storage|downloads|revisits)\.js"
 _NOT_IN_A_PAGE = (
     *("cli/", "hosting/", "web/", "terminal.py", "__main__.py", "testing.py"),
     *("export/writer.py", "backends/webnn/chromium_limits.json"),

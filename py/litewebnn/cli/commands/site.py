@@ -1,11 +1,15 @@
 """Write the static files that a page needs: Pyodide, NumPy, litewebnn and its bridge."""
 
+import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from litewebnn.cli.commands.common import add_models
 from litewebnn.hosting import demos, notebooks, site
 from litewebnn.terminal import notice
+
+_PACKAGE = {"name": "litewebnn-runtime", "version": "0.0.0", "private": True, "type": "module"}
+"""It lets npm install the folder. One that is there already, the user's or an export's, stays."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -25,5 +29,7 @@ def main(args: Namespace) -> None:
         files |= demos.files(args.models, has_notebooks)
     elif args.jupyterlite and not (args.folder / "index.html").exists():
         files["index.html"] = notebooks.REDIRECT
+    if not (args.folder / "package.json").exists():
+        files["package.json"] = json.dumps(_PACKAGE).encode()
     site.write(files, args.folder)
     notice(f"wrote {len(files)} files, {sum(map(len, files.values())) / 1e6:.1f} MB, to {args.folder}")

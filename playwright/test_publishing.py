@@ -1,0 +1,98 @@
+"""Python starts from a Vite project and from another origin."""
+
+import shutil
+
+import pytest
+
+from litewebnn.cli import main
+from litewebnn.hosting.server import serve
+from support.hosts import CORS, nginx, vite_build, vite_dev, vite_project
+from support.tiny_files import counting_to_five
+
+APP = """
+import js, litewebnn as lw
+
+async def count():
+    (y,) = (await (await lw.load("five.tflite").compile()).run([0])).values()
+    return [y.item(), js.crossOriginIsolated]
+"""
+WAYS = """
+import { PythonWorker } from "RUNTIME/webnn_bridge/client.js";
+import { startPython } from "RUNTIME/webnn_bridge/python.js";
+
+const script = new URL("./app.py", import.meta.url);
+const files = { "five.tflite": new URL("./five.tflite", import.meta.url) };
+
+export async function worker() {
+  const python = await PythonWorker.start(script, { files });
+  return python.call("count").finally(() => python.close());
+}
+
+export async function page() {
+  const python = await startPython({ files });
+  await python.runPythonAsync(await (await fetch(script)).text());
+  return (await python.globals.get("count")()).toJs();
+}
+"""
+MAIN = """
+import { page, worker } from "./ways.js";
+
+const nested = () => new Promise((resolve, onerror) => {
+  const outer = new Worker(new URL("./outer.js", import.meta.url), { type: "module" });
+  Object.assign(outer, { onmessage: ({ data }) => resolve(data), onerror });
+});
+globalThis.ways = { page, worker, nested };
+"""
+OUTER = 'import { worker } from "./ways.js"; worker().catch(String).then((result) => postMessage(result));'
+
+
+@pytest.fixture(scope="module")
+def runtime(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runtime")
+    assert main(["site", str(folder)]) == 0
+    return folder
+
+
+def sources(runtime):
+    scripts = {"main.js": MAIN, "outer.js": OUTER, "ways.js": WAYS.replace("RUNTIME", runtime)}
+    return scripts | {"app.py": APP, "five.tflite": counting_to_five().bytes()}
+
+
+async def check(browser, url, ways, isolated=False):
+    async with await browser.new_page() as page:
+        await page.goto(url)
+        await page.wait_for_function("globalThis.ways")
+        for way in ways:
+            assert await page.evaluate(f"ways.{way}()") == [5, isolated], way
+
+
+async def check_from_elsewhere(browser, folder, script, ways):
+    """Our server has only the page, which is isolated."""
+    with nginx(folder, more=CORS) as elsewhere:
+        html = f'<!doctype html><script type="module" src="{elsewhere}{script}"></script>'
+        with serve({"index.html": html.encode()}) as url:
+            await check(browser, url, ways, isolated=True)
+
+
+async def test_vite_with_the_folder_in_src(browser, runtime, tmp_path):
+    project = vite_project(tmp_path, sources("./python"))
+    shutil.copytree(runtime, project / "src/python")
+    with vite_dev(project) as url:
+        await check(browser, url, ["worker", "page"])
+    with nginx(vite_build(project)) as url:
+        await check(browser, url, ["nested", "page"])
+
+
+async def test_vite_with_the_folder_as_a_package(browser, runtime, tmp_path):
+    project = vite_project(tmp_path, sources("litewebnn-runtime"), [runtime])
+    with vite_dev(project) as url:
+        await check(browser, url, ["nested"])
+    built = vite_build(project, "--base=./")
+    (script,) = built.glob("assets/index-*.js")
+    await check_from_elsewhere(browser, built, f"assets/{script.name}", ["worker"])
+
+
+async def test_another_origin(browser, runtime, tmp_path):
+    project = vite_project(tmp_path, sources("./python"))
+    shutil.copytree(runtime, project / "src/python")
+    await check_from_elsewhere(browser, project, "src/main.js", ["worker"])
