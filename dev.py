@@ -66,7 +66,7 @@ def main(task: str = "", *args: str) -> None:
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--editable", f".[{extra}]"]
     built_from = [ROOT / "pyproject.toml", ROOT / "hatch_build.py", *sorted((ROOT / "kernels").iterdir())]
     install(ENVIRONMENT / f"{extra}.stamp", "".join(path.read_text("utf-8") for path in built_from), pip)
-    if task in ("lint", "bench"):
+    if task in ("test", "lint", "bench"):
         install(
             ROOT / "node_modules/dev.stamp", (ROOT / "package-lock.json").read_text("utf-8"), ["npm", "ci"]
         )

@@ -91,7 +91,7 @@ async def test_old_files_give_way(page, folder, aging):
     [
         "Cache.prototype.put = () => Promise.reject(new QuotaExceededError())",
         "Object.defineProperty(self, 'caches', { get() { throw new DOMException('no', 'SecurityError') } })",
-        "for (const name of ['isSecureContext', 'caches', 'crypto']) Object.defineProperty(self, name, { value: undefined })",
+        "for (const x of ['isSecureContext', 'caches', 'crypto']) Object.defineProperty(self, x, { value: null })",
     ],
     ids=["full", "forbidden", "insecure"],
 )

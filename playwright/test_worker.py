@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from litewebnn.hosting import site
+from litewebnn.hosting import site, wheel
 from litewebnn.hosting.server import serve
 from support.visiting import visit
 
@@ -123,7 +123,16 @@ async def failed_start(page, script, *files):
 async def test_a_start_that_fails_names_the_file(browser):
     files = site.runtime() | {"index.html": b"", "utf16.py": "x = 1".encode("utf-16")}
     async with blank_page(browser, files) as page:
-        for name in "pyodide.asm.wasm", "python_stdlib.zip", "pyodide-lock.json":
+        debugger, origin = await page.context.new_cdp_session(page), await page.evaluate("origin")
+        # With no room, no good file is kept to stand in for a bad one.
+        await debugger.send("Storage.overrideQuotaForOrigin", {"origin": origin, "quotaSize": 1})
+        for name in (
+            "pyodide.asm.wasm",
+            "python_stdlib.zip",
+            "pyodide-lock.json",
+            "pyodide.asm.js.bin",
+            wheel.NAME,
+        ):
             good = files.pop(path := f"pyodide/{name}")
             assert path in await failed_start(page, "data:,")
             files[path] = b"<!doctype html>"
@@ -132,6 +141,7 @@ async def test_a_start_that_fails_names_the_file(browser):
         assert "utf16.py is not UTF-8 text" in await failed_start(page, "utf16.py")
         assert "b/x.txt would both be x.txt" in await failed_start(page, "data:,", "a/x.txt", "b/x.txt")
         assert "a/ doesn't end in a file's name" in await failed_start(page, "data:,", "a/")
+        assert "give `files` as { name: url }" in await failed_start(page, "data:,", "data:,x")
 
 
 async def test_a_download_that_fails_names_its_url(browser):

@@ -5,7 +5,8 @@ const [MOST_BYTES, MOST_MS] = [2 ** 31, 30 * 24 * 3600e3];
 
 const ignore = () => {};
 const entry = (/** @type {string} */ key) => `https://litewebnn.invalid/${encodeURIComponent(key)}`;
-const bytesOf = async (/** @type {Response | void} */ kept) => kept && new Uint8Array(await kept.arrayBuffer());
+const bytesOf = async (/** @type {Response | void} */ kept) =>
+  kept && new Uint8Array(await kept.arrayBuffer());
 
 /** @typedef {{ sha256?: string, size?: number, signal?: AbortSignal, onBytes?: (count: number) => void }} Options */
 
@@ -108,10 +109,4 @@ export async function keep(key, size, file) {
     }
     await files.put(entry(key), file);
   } catch {} // the cache is full or forbidden
-}
-
-/** Empty the cache, and say whether it held anything. */
-export async function forget() {
-  await globalThis.caches?.delete(USES);
-  return globalThis.caches?.delete(FILES);
 }

@@ -45,7 +45,8 @@ export async function downloadText(url) {
 
 /** @param {string | URL} url */
 function nameOf(url) {
-  if (String(url).startsWith("data:")) fail("a data: URL has no file's name, so give `files` as { name: url }");
+  if (String(url).startsWith("data:"))
+    fail("a data: URL has no file's name, so give `files` as { name: url }");
   const name = String(new URL(url, "file:///").pathname.split("/").pop());
   try {
     return decodeURIComponent(name);
@@ -78,7 +79,9 @@ export async function startFrom(runtime, files) {
     if (!/^[^/]+$/.test(name)) fail(`${Array.isArray(files) ? url : name} doesn't end in a file's name`);
     if (first < i) fail(`${sources[first].url} and ${url} would both be ${name} in Python's folder`);
   }
-  const downloads = sources.map((file) => ("sha256" in file ? downloadByHash(file.url, file) : download(file.url)));
+  const downloads = sources.map((file) =>
+    "sha256" in file ? downloadByHash(file.url, file) : download(file.url),
+  );
   const [python, ...contents] = await Promise.all([loadRuntime(runtime), ...downloads]);
   for (const [i, name] of names.entries()) python.FS.writeFile(name, contents[i]);
   return python;
@@ -162,7 +165,9 @@ async function loadRuntime(runtime) {
   async function answer(url, init) {
     const name = String(url).slice(folder.length);
     if (!String(url).startsWith(folder) || !Object.hasOwn(runtime, name)) return fetch(url, init);
-    return new Response(await take(name), { headers: name === WASM ? { "Content-Type": "application/wasm" } : {} });
+    return new Response(await take(name), {
+      headers: name === WASM ? { "Content-Type": "application/wasm" } : {},
+    });
   }
 
   const [{ loadPyodide }, { default: createPyodideModule }, lockFileContents] = await Promise.all([

@@ -44,7 +44,8 @@ export async function revisit(url) {
 async function store(key, response) {
   const [version, length] = [versionOf(response), response.headers.get("Content-Length")];
   // With neither header, half a file can look like a whole one.
-  if (!version || !(length || response.headers.has("Content-Encoding")) || Number(length) >= MOST_BYTES) return;
+  if (!version || !(length || response.headers.has("Content-Encoding")) || Number(length) >= MOST_BYTES)
+    return;
   const file = await response.clone().blob();
   if (file.size >= LEAST_BYTES) keep(key, file.size, new Response(file, { headers: { [VERSION]: version } }));
 }

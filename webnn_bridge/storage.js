@@ -1,7 +1,5 @@
 // Bytes by name, in IndexedDB. A transaction is all or nothing, so an interrupted write leaves the old ones.
 
-import { forget } from "./downloads.js";
-
 /**
  * @typedef {object} Shelf
  * @property {(name: string) => Promise<Uint8Array | undefined>} get
@@ -53,6 +51,13 @@ function write(name, bytes) {
     if (await forget().catch(() => false)) return write(name, bytes);
     throw new DOMException("the browser's storage for this site is full", error.name);
   });
+}
+
+/** Empty the cache of `downloads.js`, and say whether it held anything. */
+async function forget() {
+  const files = await caches.open("litewebnn-files");
+  const keys = await files.keys();
+  return (await Promise.all(keys.map((key) => files.delete(key)))).includes(true);
 }
 
 /** @returns {Shelf} Under `litewebnn exec` the browser ends with the command, which lends a shelf on disk. */

@@ -3,7 +3,8 @@
 import os
 from typing import NoReturn
 
-from litewebnn import browser, limits
+from litewebnn import limits
+from litewebnn.browser import downloads
 from litewebnn.errors import ArgumentError, UnsupportedError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Graph
@@ -32,7 +33,7 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Mod
 
 async def fetch(url: str) -> Model:
     """The model at `url`. It works in a browser only."""
-    data = await browser.download(url)
+    data = await downloads.download(url)
     with located(url):
         return _model(data)
 

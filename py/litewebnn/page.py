@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn import browser
-from litewebnn.browser import pictures
+from litewebnn.browser import downloads, pictures
 from litewebnn.errors import BackendError, DTypeError, ShapeError
 from litewebnn.graph import Array
 from litewebnn.graph.dtypes import to_array
@@ -27,7 +27,7 @@ post: Callable[[str, Any], None] | None = None
 
 async def download(url: str) -> bytes:
     """The bytes at a URL, which may be relative to the script."""
-    return await browser.download(url)
+    return await downloads.download(url)
 
 
 async def picture(file: bytes) -> Any:

@@ -53,7 +53,9 @@ def nginx(root, without="nothing", more=""):
     program, port = installed("nginx"), _free_port()
     types = re.sub(rf".* {without};", "", Path("/etc/nginx/mime.types").read_text())
     with TemporaryDirectory() as home:
-        Path(home, "nginx.conf").write_text(_CONFIGURATION.format(types=types, port=port, root=root, more=more))
+        Path(home, "nginx.conf").write_text(
+            _CONFIGURATION.format(types=types, port=port, root=root, more=more)
+        )
         with _serving([program, "-p", home, "-c", "nginx.conf", "-e", "stderr"], port) as url:
             yield url
 
@@ -79,6 +81,8 @@ def vite_dev(project):
 
 def vite_build(project, *options):
     """The folder of a build, which must give no warning."""
-    done = subprocess.run([*_VITE, "build", "--logLevel=warn", *options], cwd=project, capture_output=True, text=True)
+    done = subprocess.run(
+        [*_VITE, "build", "--logLevel=warn", *options], cwd=project, capture_output=True, text=True
+    )
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
     return project / "dist"

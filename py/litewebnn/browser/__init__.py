@@ -6,8 +6,7 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any, TypeVar
 
-from litewebnn import limits
-from litewebnn.errors import Error, FileError
+from litewebnn.errors import Error
 
 T = TypeVar("T")
 
@@ -81,26 +80,3 @@ def suspend_for(coroutine: Coroutine[Any, Any, T]) -> T:
 
     result: T = run_sync(coroutine)
     return result
-
-
-async def download(url: str) -> bytes:
-    """The bytes at `url`, by the browser's `fetch`. A large file is kept for the next visit."""
-    if not IN_BROWSER:
-        raise FileError(f"can't fetch {url} outside a browser: download the file, and call load")
-    import js
-
-    revisit = import_module("litewebnn.browser.scripts").load("revisits.js").revisit
-    with failures_as(FileError, f"can't fetch {url}"):
-        response = await revisit(js.URL.new(url, base_url) if base_url else url)
-        if not response.ok:
-            raise FileError(
-                f"can't fetch {url}: the server answered {response.status} {response.statusText}".strip()
-            )
-        limits.check(
-            f"the bytes of {url}", int(response.headers.get("Content-Length") or 0), limits.FILE_BYTES
-        )
-    with failures_as(FileError, f"the download of {url} was cut short"):
-        buffer = await response.arrayBuffer()
-    with limits.within_memory(f"hold {url}"):
-        data: bytes = buffer.to_bytes()
-    return data

@@ -1,0 +1,28 @@
+"""Fetches files for Python, by way of `revisits.js`."""
+
+from litewebnn import browser, limits
+from litewebnn.browser import IN_BROWSER, failures_as, scripts
+from litewebnn.errors import FileError
+
+
+async def download(url: str) -> bytes:
+    """The bytes at `url`, by the browser's `fetch`. A large file is kept for the next visit."""
+    if not IN_BROWSER:
+        raise FileError(f"can't fetch {url} outside a browser: download the file, and call load")
+    import js
+
+    revisit = scripts.load("revisits.js").revisit
+    with failures_as(FileError, f"can't fetch {url}"):
+        response = await revisit(js.URL.new(url, browser.base_url) if browser.base_url else url)
+        if not response.ok:
+            raise FileError(
+                f"can't fetch {url}: the server answered {response.status} {response.statusText}".strip()
+            )
+        limits.check(
+            f"the bytes of {url}", int(response.headers.get("Content-Length") or 0), limits.FILE_BYTES
+        )
+    with failures_as(FileError, f"the download of {url} was cut short"):
+        buffer = await response.arrayBuffer()
+    with limits.within_memory(f"hold {url}"):
+        data: bytes = buffer.to_bytes()
+    return data
