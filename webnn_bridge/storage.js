@@ -37,13 +37,27 @@ function transact(mode, ask) {
 /** @type {Shelf} */
 const database = {
   get: (name) => transact("readonly", (store) => store.get(name)),
-  put: (name, bytes) => transact("readwrite", (store) => store.put(bytes, name)).catch(explain),
+  put: write,
 };
 
-/** @param {any} error */
-function explain(error) {
-  if (error?.name !== "QuotaExceededError") throw error;
-  throw new DOMException("the browser's storage for this site is full", error.name);
+/**
+ * Kept downloads can be had again, so they give way.
+ *
+ * @type {Shelf["put"]}
+ */
+function write(name, bytes) {
+  return transact("readwrite", (store) => store.put(bytes, name)).catch(async (error) => {
+    if (error?.name !== "QuotaExceededError") throw error;
+    if (await forget().catch(() => false)) return write(name, bytes);
+    throw new DOMException("the browser's storage for this site is full", error.name);
+  });
+}
+
+/** Empty the cache of `downloads.js`, and say whether it held anything. */
+async function forget() {
+  const files = await caches.open("litewebnn-files");
+  const keys = await files.keys();
+  return (await Promise.all(keys.map((key) => files.delete(key)))).includes(true);
 }
 
 /** @returns {Shelf} Under `litewebnn exec` the browser ends with the command, which lends a shelf on disk. */
