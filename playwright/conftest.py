@@ -7,7 +7,8 @@ import pytest
 
 import webnn_browser
 from litewebnn.hosting import chromium
-from litewebnn.hosting.page import open_page
+from litewebnn.hosting.page import PythonPage, open_page, served
+from support import other_browsers
 from support.shared import ROOT
 
 PREAMBLE = "import asyncio, numpy as np, litewebnn as lw\n"
@@ -87,3 +88,21 @@ def fresh_python():
 def visitor(request, browser, browser_without_webnn):
     """A browser with WebNN, and then one without, each with the name of the backend that a page should use there."""
     return (browser if request.param == "WebNN" else browser_without_webnn), request.param
+
+
+@pytest.fixture(scope="module", params=other_browsers.LAUNCHERS)
+def other_browser(request):
+    """Firefox, and then WebKit. Neither has WebNN."""
+    with other_browsers.launch(request.param) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+async def other_python(other_browser):
+    """As `python`, in an isolated page of each of those."""
+    with served() as (url, files):
+        async with other_browser.open(url) as tab:
+            await tab.evaluate("() => { globalThis.writeOutput = async () => {} }")
+            await (page := PythonPage(tab, files)).start()
+            await page.mount(ROOT / "tests")
+            yield Python(page)
