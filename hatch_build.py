@@ -50,7 +50,18 @@ def build(names: Sequence[str] = (*BUILDS,)) -> None:
         list(pool.map(lambda name: compile_kernels(ROOT / FOLDER / f"{name}.wasm", BUILDS[name]), names))
 
 
+def demos() -> dict[str, str]:
+    """Where each file goes. Scripts may await at the top level, so tools that compile modules must take them for text."""
+    names = (path.relative_to(ROOT) for path in (ROOT / "web").rglob("*") if path.is_file())
+    return {
+        str(ROOT / name): f"litewebnn/{name.as_posix()}{'.txt' * (name.suffix == '.py')}"
+        for name in names
+        if not any(part.startswith((".", "__")) for part in name.parts)
+    }
+
+
 class Hook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         build()
         build_data["artifacts"] += [f"{FOLDER}/{name}.wasm" for name in BUILDS]
+        build_data["force_include"] |= demos()

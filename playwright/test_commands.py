@@ -9,16 +9,20 @@ import signal
 import subprocess
 import sys
 import urllib.request
+import zipfile
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import litewebnn as lw
-from litewebnn.hosting import notebooks, site
+from litewebnn.hosting import notebooks, packages, site
 from litewebnn.hosting.downloads import FACE_DETECTION
+from litewebnn.hosting.server import Folder
+from support.installed import installed
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close
 from support.shared import ROOT, shared
+from support.tiny_wheels import write_wheel
 from support.visiting import visit
 
 MODEL = "face_detection_short_range.tflite"
@@ -90,6 +94,32 @@ def test_exec(command, folder):
     assert done.stdout == "emscripten __main__ ['main.py', '--mount', 'b c'] héllo 42 0\nno newline"
     assert (done.stderr, done.returncode) == ("careful\n", 7)
     assert (folder / "data/a #1.txt").exists()
+
+
+def test_exec_with_packages(command, folder):
+    """Pydantic's core is a WASM wheel."""
+    (folder / "main.py").write_text(
+        "import json, pydantic, packaging.markers\n"
+        "print(json.dumps([pydantic.TypeAdapter(int).validate_python('7'), packaging.markers.default_environment()]))"
+    )
+    done = command("exec", "--with", "pydantic>=2.14,<2.15", "--with", "packaging", "main.py")
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == [7, packages.MARKERS]
+
+
+async def test_a_site_with_packages_that_need_each_other(browser, command, folder):
+    first = write_wheel(
+        folder, "First", "1.0", "second", source="import inspect, second\ndef f(): return second.N"
+    )
+    second = write_wheel(folder, "second", "1.0", "first", source="N = 42")
+    assert command("site", "public", "--with", first.name, "--with", second).returncode == 0
+    script = "import first\nanswer = lambda: [first.f(), first.inspect.getsource(first.f)]"
+    files = dict(Folder(folder / "public")) | {"index.html": b"<!doctype html>", "app.py": script.encode()}
+    async with visit(browser, files) as page:
+        assert await page.evaluate("""async () => {
+            const { PythonWorker } = await import("./webnn_bridge/client.js");
+            return (await PythonWorker.start("app.py")).call("answer");
+        }""") == [42, "def f(): return second.N\n"]
 
 
 def test_exec_shows_only_the_scripts_own_traceback(command, folder):
@@ -238,8 +268,19 @@ MICROPIP = """async wheel => {
 }"""
 
 
-async def test_micropip_installs_the_wheel(browser, wheel):
+def py_compiled(wheel, folder):
+    subprocess.run([installed("pyodide"), "py-compile", "--silent", shutil.copy(wheel, folder)], check=True)
+    (path,) = folder.glob("*.whl")
+    with zipfile.ZipFile(path) as archive:
+        names = archive.namelist()
+    assert "litewebnn/model.pyc" in names and not any(name.endswith(".py") for name in names)
+    return path
+
+
+@pytest.mark.parametrize("form", ["as built", "after pyodide py-compile"])
+async def test_micropip_installs_the_wheel(browser, wheel, tmp_path, form):
     """Into a Pyodide that has nothing of ours, and finds the dependencies in its own list of packages."""
+    wheel = wheel if form == "as built" else py_compiled(wheel, tmp_path)
     files = site.runtime(bytecode=False, more=notebooks.wheels())
     lock = json.loads(files["pyodide/pyodide-lock.json"])
     del files[f"pyodide/{lock['packages'].pop('litewebnn')['file_name']}"]

@@ -9,7 +9,7 @@ import sys
 import sysconfig
 import tarfile
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -17,7 +17,8 @@ from typing import Literal, NamedTuple
 from litewebnn.hosting import SetupError, extra
 from litewebnn.terminal import notice
 
-_WHEELS = ["--no-deps", "--only-binary=:all:", "--python-version=3.14"]
+PYTHON = "3.14.2"
+"""That of `PYODIDE`."""
 
 
 def cache() -> Path:
@@ -39,6 +40,19 @@ def _pip() -> list[str]:
         if path := shutil.which(program):
             return [path, *args]
     raise SetupError("pip is needed once, to fetch NumPy for the browser: install it, or put uv on PATH")
+
+
+def pip_download(requirement: str, platforms: Iterable[str], folder: Path) -> list[str]:
+    """The command that fetches one wheel for the browser's Python. It builds nothing, so none of its code runs."""
+    options = ["--no-deps", "--only-binary=:all:", "--implementation=cp", f"--python-version={PYTHON}"]
+    options += [f"--platform={platform}" for platform in platforms]
+    return [*_pip(), "download", "--disable-pip-version-check", *options, "--dest", str(folder), requirement]
+
+
+def failure_of(command: Sequence[str]) -> str | None:
+    """Run a client. If it fails, give what it said."""
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL)
+    return (done.stderr.strip() or f"its status was {done.returncode}") if done.returncode else None
 
 
 class Pin(NamedTuple):
@@ -75,8 +89,7 @@ class Pin(NamedTuple):
     def _download(self, folder: Path) -> Path:
         if self.client == "pip":
             platform = Path(self.file).stem.rpartition("-")[2]
-            command = [*_pip(), "download", *_WHEELS, f"--platform={platform}"]
-            command += ["--dest", str(folder), f"{self.name}=={self.version}"]
+            command = pip_download(f"{self.name}=={self.version}", [platform], folder)
         elif npm := shutil.which("npm"):
             command = [npm, "pack", "--ignore-scripts", "--pack-destination", str(folder)]
             command += [f"{self.name}@{self.version}"]
@@ -85,13 +98,8 @@ class Pin(NamedTuple):
                 f"npm is needed once, to fetch {self.name}, but it is not on PATH: install Node.js"
             )
         notice(f"fetching {self.name} {self.version} with {self.client}")
-        done = subprocess.run(
-            command, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
-        )
-        if done.returncode:
-            raise SetupError(
-                f"{self.client} couldn't fetch {self.name} {self.version}:\n{done.stderr.strip()}"
-            )
+        if said := failure_of(command):
+            raise SetupError(f"{self.client} couldn't fetch {self.name} {self.version}:\n{said}")
         path = folder / self.file
         if not (path.exists() and self._matches(path)):
             raise SetupError(

@@ -108,10 +108,13 @@ def unpacked(outcome: str) -> Any:
 
 @contextmanager
 def served(
-    actions: Mapping[str, Action] | None = None, *, isolated: bool = True
+    actions: Mapping[str, Action] | None = None,
+    *,
+    isolated: bool = True,
+    added: Mapping[str, bytes] | None = None,
 ) -> Iterator[tuple[str, dict[str, bytes | Path]]]:
     """The URL of a blank page in which `START` starts Python, and the files beside it."""
-    ours = site.runtime() | {
+    ours = site.runtime(added=added) | {
         name: (_HERE / name).read_bytes() for name in ("harness.js", "mirror.js", "guest.py")
     }
     files: dict[str, bytes | Path] = {**site.under(_OURS, ours), f"{_OURS}.html": b"<!doctype html>"}
@@ -123,10 +126,14 @@ def served(
 
 @asynccontextmanager
 async def open_page(
-    browser: "Browser", actions: Mapping[str, Action] | None = None, *, isolated: bool = True
+    browser: "Browser",
+    actions: Mapping[str, Action] | None = None,
+    *,
+    isolated: bool = True,
+    added: Mapping[str, bytes] | None = None,
 ) -> AsyncIterator[PythonPage]:
     """A page with Python running, whose output is this process's."""
-    with served(actions, isolated=isolated) as (url, files):
+    with served(actions, isolated=isolated, added=added) as (url, files):
         page = await browser.new_page()
         await page.expose_function("writeOutput", write_output)
         await page.goto(url)

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from litewebnn.hosting import wheel
 from litewebnn.hosting.bytecode import compiled
 from litewebnn.hosting.downloads import FLATBUFFERS, NUMPY, PYODIDE, Pin
+from litewebnn.hosting.packages import name_of
 from litewebnn.hosting.publishing import sha256, write
 
 __all__ = ["runtime", "under", "write"]
@@ -23,8 +24,10 @@ _BRIDGE = (
 )
 
 
-def runtime(*, bytecode: bool = True, more: Sequence[Pin] = ()) -> dict[str, bytes]:
-    """Pyodide with our three wheels and any `more`, the bridge, and their licences."""
+def runtime(
+    *, bytecode: bool = True, more: Sequence[Pin] = (), added: Mapping[str, bytes] | None = None
+) -> dict[str, bytes]:
+    """Pyodide with our three wheels and any `more`, the bridge, and their licences. `added` wheels load with ours."""
     files = PYODIDE.unpack(["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", _STANDARD_LIBRARY, _LOCK])
     wheels = {pin.file: pin.read() for pin in (NUMPY, FLATBUFFERS, *more)} | {wheel.NAME: wheel.build()}
     archives = wheels | {_STANDARD_LIBRARY: files[_STANDARD_LIBRARY]}
@@ -36,19 +39,25 @@ def runtime(*, bytecode: bool = True, more: Sequence[Pin] = ()) -> dict[str, byt
     stock = json.loads(files[_LOCK])
     packages = {}
     for file in wheels:
-        module, version, *_ = file.split("-")
-        name = module.replace("_", "-")
-        usual = {"imports": [module], "depends": ["numpy", "flatbuffers"] * (name == "litewebnn")}
-        own = {"name": name, "version": version, "file_name": file, "sha256": sha256(files[file])}
-        packages[name] = (
-            stock["packages"].get(name, usual) | own | {"install_dir": "site", "package_type": "package"}
-        )
+        name = name_of(file)
+        usual = {"imports": [file.split("-")[0]], "depends": ["numpy", "flatbuffers"] * (name == "litewebnn")}
+        packages[name] = stock["packages"].get(name, usual) | _entry(file, files[file])
+    # These stay as they are, since some packages read their own source.
+    for file, data in (added or {}).items():
+        files.setdefault(file, data)
+        packages.setdefault(name_of(file), _entry(file, data) | {"imports": [], "depends": []})
+        packages["litewebnn"]["depends"].append(name_of(file))
     files[_LOCK] = json.dumps({"info": stock["info"], "packages": packages}).encode()
     scripts = wheel.assets("webnn_bridge")
     bridge = {name: data for name, data in scripts.items() if name in _BRIDGE}
     # A service worker reaches only the pages in its own folder and below.
     top = {"litewebnn-isolate.js": scripts["isolate.js"], "NOTICE.txt": wheel.notices()}
     return under("pyodide", files) | under("webnn_bridge", bridge) | top
+
+
+def _entry(file: str, data: bytes) -> dict[str, str]:
+    own = {"name": name_of(file), "version": file.split("-")[1], "file_name": file, "sha256": sha256(data)}
+    return own | {"install_dir": "site", "package_type": "package"}
 
 
 def under(folder: str, files: Mapping[str, bytes]) -> dict[str, bytes]:

@@ -34,10 +34,10 @@ def notices() -> bytes:
 
 
 def assets(folder: str) -> dict[str, bytes]:
-    """The files of `webnn_bridge` or `web`."""
+    """The files of `webnn_bridge` or `web`. Once installed, Python scripts there end in `.py.txt`."""
     root = _carried(folder)
     paths = (path for path in sorted(root.rglob("*")) if path.is_file() and path.suffix != ".pyc")
-    return {path.relative_to(root).as_posix(): _read(path) for path in paths}
+    return {path.relative_to(root).as_posix().replace(".py.txt", ".py"): _read(path) for path in paths}
 
 
 def build() -> bytes:

@@ -51,6 +51,13 @@ def add_backend(parser: ArgumentParser, usually: str = "default: auto", **how: A
     parser.add_argument("--backend", type=backends, help=what, **how)
 
 
+def add_packages(parser: ArgumentParser) -> None:
+    what = (
+        "add a package with a pure or a WASM wheel, and what it needs: NAME[EXTRA]>=VERSION, or a .whl file"
+    )
+    parser.add_argument("--with", dest="packages", action="append", default=[], metavar="NAME", help=what)
+
+
 def add_model_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, help="a .tflite file")
     parser.add_argument(

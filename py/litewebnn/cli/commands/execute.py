@@ -3,10 +3,10 @@
 from argparse import REMAINDER, ArgumentParser, Namespace
 from pathlib import Path
 
-from litewebnn.cli.commands.common import positive
+from litewebnn.cli.commands.common import add_packages, positive
 from litewebnn.errors import FileError
 from litewebnn.files import read_bytes
-from litewebnn.hosting import BrowserError, shelf
+from litewebnn.hosting import BrowserError, packages, shelf
 from litewebnn.hosting.chromium import launch
 from litewebnn.hosting.mirror import Mirror
 from litewebnn.hosting.page import open_page
@@ -21,6 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="where the files that the script writes go (default: a new folder)",
     )
     parser.add_argument("--timeout", type=positive, metavar="SECONDS", help="stop the script after this long")
+    add_packages(parser)
     parser.add_argument("script", help="it may await at the top level")
     parser.add_argument("args", nargs=REMAINDER, help="the rest of sys.argv")
 
@@ -29,8 +30,12 @@ async def main(args: Namespace) -> int:
     source = read_bytes(args.script)
     if args.mount and not args.mount.is_dir():
         raise FileError(f"can't mount {args.mount}: there is no such folder")
+    added = packages.resolve(args.packages)
     with Mirror(args.out, Path(args.script).stem) as mirror:
-        async with launch() as browser, open_page(browser, mirror.actions | shelf.ACTIONS) as page:
+        async with (
+            launch() as browser,
+            open_page(browser, mirror.actions | shelf.ACTIONS, added=added) as page,
+        ):
             if args.mount:
                 await page.mount(args.mount)
             await page.keep()
