@@ -51,7 +51,7 @@ def build(names: Sequence[str] = (*BUILDS,)) -> None:
 
 
 def demos() -> dict[str, str]:
-    """Where each file goes. Scripts may await at the top level, so tools that compile modules must take them for text."""
+    """Where each file goes. Scripts go as text, since tools that compile modules refuse a top-level await."""
     names = (path.relative_to(ROOT) for path in (ROOT / "web").rglob("*") if path.is_file())
     return {
         str(ROOT / name): f"litewebnn/{name.as_posix()}{'.txt' * (name.suffix == '.py')}"
