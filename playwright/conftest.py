@@ -2,14 +2,16 @@ import inspect
 import os
 import textwrap
 from contextlib import asynccontextmanager
+from functools import cache
 
 import pytest
 
+import litewebnn as lw
 import webnn_browser
 from litewebnn.hosting import chromium
 from litewebnn.hosting.page import PythonPage, open_page, served
 from support import other_browsers
-from support.shared import ROOT
+from support.shared import ROOT, shared
 
 PREAMBLE = "import asyncio, numpy as np, litewebnn as lw\n"
 
@@ -106,3 +108,15 @@ async def other_python(other_browser):
             await (page := PythonPage(tab, files)).start()
             await page.mount(ROOT / "tests")
             yield Python(page)
+
+
+@pytest.fixture(scope="session")
+def exported(tmp_path_factory):
+    """Gives the folder of a shared model's export."""
+
+    @cache
+    def export(name):
+        assert lw.load(shared(name)).export(folder := tmp_path_factory.mktemp("export")) is None
+        return folder
+
+    return export

@@ -26,12 +26,18 @@ async def demo(visitor, name, *folders):
     browser, backend = visitor
     async with visit(browser, demo_site(*folders), f"{name}/") as page:
         await settled(page)
-        assert await page.inner_text("#backend") == backend
+        is_passed_over = backend == "WebNN" and name in (
+            "classify",
+            "search",
+        )  # their models are dynamic-range
+        assert await page.inner_text("#backend") == ("NumPy" if is_passed_over else backend)
+        assert ("dynamic-range" in await page.text_content("#reason")) == is_passed_over
         assert float((await page.inner_text("#time")).removesuffix(" ms")) > 0
         assert await page.is_visible("text=chrome://flags") == (backend == "NumPy")
         assert int(await page.get_attribute("#progress", "data-loaded")) > 10e6
         assert (ROOT / f"web/{name}/{name}.py").read_text("utf-8") in await page.text_content("#python")
-        assert len(page.workers) == 1
+        threads = await page.evaluate("Math.min(navigator.hardwareConcurrency, 8)")
+        assert len(page.workers) == (threads if is_passed_over or backend == "NumPy" else 1)
         yield page
 
 

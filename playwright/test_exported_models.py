@@ -8,15 +8,10 @@ import pytest
 
 import litewebnn as lw
 from support import field, language_models, models
+from support.exports import MODELS as USUAL
 from support.exports import loaded, with_limits
 from support.oracle import LiteRt, assert_quantized_close
 from support.shared import shared
-
-USUAL = [
-    f"models/{name}.tflite"
-    for name in "face_detection_short_range mobilenet_v2_int8 tiny_ad_dynrange mnist_conv_weightonly_int4 "
-    "mnist_lstm_int8 ssd_mobilenet_v1_uint8".split()
-]
 
 
 def pytest_generate_tests(metafunc):

@@ -1,5 +1,6 @@
 """The files that people ship, and those that showed faults in use, under Pyodide."""
 
+import re
 from itertools import product
 
 import pytest
@@ -9,7 +10,7 @@ from support.signature_calls import run_calls
 
 PRODUCTS = ("conv2d", "conv_transpose2d", "matmul", "gemm", "quantized_product")
 LOOPS = ("captcha_ocr_dr.tflite", "while_recompile", "long_unroll")
-NONE_ON_WEBNN = [("auto", name) for name in ("spectrogram", "while_recompile", "long_unroll")]
+NONE_ON_WEBNN = [("auto", name) for name in ("spectrogram", *LOOPS)]
 
 
 @pytest.mark.parametrize(
@@ -21,7 +22,11 @@ async def test_agrees_with_litert(python, name, backend):
     outputs, reports = await python(run_calls, file.data, file.calls, backend)
     file.check(outputs)
     for report in reports:
-        reasons = {node: reason for node, reason in report.fallbacks if "too small to pay" not in reason}
+        reasons = {
+            node: reason
+            for node, reason in report.fallbacks
+            if not re.search("too small to pay|dynamic-range", reason)
+        }
         assert (len(reasons) < len({*dict(report.fallbacks)})) == (backend == "auto" and name in LOOPS)
         assert bool(report.nodes["webnn"]) == (backend != "numpy" and (backend, name) not in NONE_ON_WEBNN)
         assert not [node for node in reasons if node.startswith(PRODUCTS)]

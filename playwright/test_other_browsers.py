@@ -7,10 +7,9 @@ import pytest
 from PIL import Image, ImageOps
 
 import litewebnn as lw
-from litewebnn.cli import main
-from litewebnn.hosting.downloads import FACE_DETECTION
+from support import exports
 from support.models import case
-from support.oracle import FLOAT_MODEL, LiteRt, assert_close
+from support.oracle import assert_close
 from support.picture_files import grainy_cat, saved
 from support.shared import shared
 from support.simd_cases import check
@@ -146,19 +145,11 @@ async def test_a_demo_isolates_itself_on_a_host_with_no_headers(other_browser):
     np.testing.assert_allclose(shown["boxes"], [[175, 75, 100, 100]], atol=15)  # model-labelled
 
 
-EXPORT = """async (values) => {
-    const model = await (await import(new URL("model.js", location).href)).load();
-    const outputs = await model.run([Float32Array.from(values)]);
-    await model.close();
-    return model.outputs.map(({ name }) => [[...outputs[name].data], outputs[name].shape]);
-}"""
-
-
-async def test_an_export(other_browser, tmp_path):
-    (tmp_path / FACES).write_bytes(data := FACE_DETECTION.unpack([FACES])[FACES])
-    assert main(["export", str(tmp_path / FACES), str(tmp_path / "out")]) == 0
-    x = np.random.default_rng(0).random((1, 128, 128, 3), np.float32)
-    async with other_browser.visit(tmp_path / "out") as tab:
-        outputs = await tab.evaluate(EXPORT, x.ravel().tolist())
-    assert_close([np.float32(y).reshape(shape) for y, shape in outputs], LiteRt(data).run([x]), FLOAT_MODEL)
-    assert "model.js" in tab.requests and "weights.bin" not in tab.requests
+@pytest.mark.parametrize("name", exports.MODELS)
+async def test_an_export(other_browser, exported, name):
+    async with other_browser.visit(exported(name)) as tab:
+        await tab.evaluate('async () => { self.model = await (await import("./model.js")).load() }', None)
+        calls = exports.encoded((None, inputs) for inputs in case(name).runs)
+        results = exports.decoded(await tab.evaluate(exports.RUN, calls))
+    case(name).check([[*outputs.values()] for outputs in results])
+    assert "model.js" in tab.requests and not [path for path in tab.requests if "pyodide" in path]

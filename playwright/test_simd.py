@@ -70,7 +70,7 @@ async def profiled(backend):
 
 async def test_the_numpy_backend_uses_them_and_the_profile_says_so(python):
     assert await python(profiled, "numpy") == [
-        ("simd", "conv2d of float32[1, 4, 4, 2], float32[1, 1, 2, 1] + relu"),
+        ("simd", "conv2d of float32[1, 4, 4, 2], float32[1, 1, 1, 2] + relu"),
         ("numpy", "tan of float32[1, 4, 4, 1]"),
     ]
     assert await python(profiled, "webnn") == [("webnn", "a segment of 3 nodes")]

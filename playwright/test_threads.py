@@ -90,9 +90,9 @@ async def test_workers_come_for_large_steps_sleep_when_idle_and_go_at_close(brow
                 break
         assert is_idle
 
-        gone = [asyncio.ensure_future(worker.wait_for_event("close")) for worker in page.workers]
         await python(close)
-        await asyncio.gather(*gone)
+        while page.workers:
+            await asyncio.sleep(0.05)
 
 
 async def test_a_worker_that_fails_in_a_run_gives_an_error_and_is_replaced(browser, fresh_python):

@@ -30,7 +30,7 @@ def test_a_quantized_model_is_transposed_only_at_its_ends(target, name, transpos
     model = lw.load(data)
     graph, reasons = lowered(model, target)
     assert not reasons
-    assert sum(node.op is ops.transpose for node in graph.nodes) <= transposes
+    assert sum(node.op is ops.transpose for node in graph.work) <= transposes
     for conv in (node for node in graph.nodes if node.op is ops.conv2d):
         assert (conv["input_layout"], conv["filter_layout"]) == ("nchw", "oihw")
         assert [x.node.op.name for x in conv.inputs[:2]] == ["dequantize_linear"] * 2

@@ -33,8 +33,8 @@ def test_an_export_over_another_is_like_a_fresh_one(tmp_path):
     models = [lw.load(counting_to_five().bytes()), built()]
     for i, model in enumerate([*models, models[0]]):
         model.export(tmp_path / "again")
-        model.export(tmp_path / str(i))
-        assert contents(tmp_path / "again") == contents(tmp_path / str(i))
+        model.export(tmp_path / str(i) / "again")
+        assert contents(tmp_path / "again") == contents(tmp_path / str(i) / "again")
 
 
 def test_a_site_and_an_export_share_a_folder(tmp_path):

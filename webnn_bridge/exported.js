@@ -191,10 +191,11 @@ export async function open(manifest, files, options = {}, client = undefined) {
   options.signal?.addEventListener("abort", cancel);
   await moveOn("", 0).finally(() => options.signal?.removeEventListener("abort", cancel));
 
+  const reason = () => [...reasons].join("; ") || null;
   const signatures = manifest.entries.map(({ inputs, outputs }, entry) => ({
     inputs,
     outputs,
-    async run(given = []) {
+    async run(/** @type {unknown} */ given = []) {
       const copies = inOrder(inputs, given);
       const results = await inTurn(() => run(entry, copies));
       return Object.fromEntries(outputs.map(({ name }, i) => [name, results[i]]));
@@ -212,10 +213,10 @@ export async function open(manifest, files, options = {}, client = undefined) {
       return way.threads;
     },
     get reason() {
-      return [...reasons].join("; ") || null;
+      return reason();
     },
     get pythonReason() {
-      return way.backend === "python" ? this.reason : null;
+      return way.backend === "python" ? reason() : null;
     },
     reset: () => inTurn(async () => void (await way.reset())),
     close() {

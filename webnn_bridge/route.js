@@ -55,7 +55,10 @@ export const bytesOf = (data) => new Uint8Array(data.buffer, data.byteOffset, da
 /** @type {(port: MLOperandDescriptor) => Data} */
 const blank = ({ dataType, shape }) => new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1));
 
-/** @type {(value: Value) => value is Resident} */
+/**
+ * @param {Value} value
+ * @returns {value is Resident}
+ */
 const isResident = (value) => Boolean(value) && !ArrayBuffer.isView(value);
 
 /** @type {(plan: Planned) => MLOperandDescriptor[]} */
@@ -82,7 +85,9 @@ export class Runner {
    * @param {AbortSignal} signal
    */
   constructor(route, engines, signal) {
-    [this.#route, this.#engines, this.#signal] = [route, engines, signal];
+    this.#route = route;
+    this.#engines = engines;
+    this.#signal = signal;
   }
 
   /**

@@ -8,12 +8,18 @@ import numpy as np
 
 from litewebnn.hosting.server import Folder, serve
 
+MODELS = [
+    f"models/{name}.tflite"
+    for name in "face_detection_short_range mobilenet_v2_int8 tiny_ad_dynrange mnist_conv_weightonly_int4 "
+    "mnist_lstm_int8 ssd_mobilenet_v1_uint8".split()
+]
+"""Float, int8, dynamic-range, 4-bit, stateful, and with post-processing."""
 RUN = """async (calls) => {
-    const tensor = ({ type, bytes, shape }) => ({ data: new globalThis[type](Uint8Array.fromBase64(bytes).buffer), shape });
+    const tensor = ({ type, bytes, shape }) => ({ data: new self[type](Uint8Array.fromBase64(bytes).buffer), shape });
     const plain = ({ data, shape }) => [new Uint8Array(data.buffer).toBase64(), shape, data.constructor.name];
     return Promise.all(calls.map(async ([name, inputs]) => {
         const signature = name === null ? model : model.signatures[name];
-        const given = Array.isArray(inputs) ? inputs.map(tensor) : signature.inputs.map(({ name }) => tensor(inputs[name]));
+        const given = Array.isArray(inputs) ? inputs.map(tensor) : signature.inputs.map((x) => tensor(inputs[x.name]));
         const outputs = await signature.run(given);
         return signature.outputs.map(({ name, dataType }) => [name, dataType, ...plain(outputs[name])]);
     }));
@@ -36,7 +42,9 @@ LIMITED = """
             else {
                 const { output, outputs, output0, ...inputs } = limits[name], first = [args[0]].flat()[0];
                 check(name, inputs.input ?? inputs.inputs ?? inputs.condition ?? inputs.a, first);
-                for (const [key, x] of Object.entries(args.at(-1) ?? {})) if (x instanceof MLOperand) check(name, inputs[key], x);
+                for (const [key, x] of Object.entries(args.at(-1) ?? {})) {
+                    if (x instanceof MLOperand) check(name, inputs[key], x);
+                }
                 check(name, output ?? outputs ?? output0, [made].flat()[0]);
             }
             return made;
@@ -56,6 +64,25 @@ def _tensor(x):
     return {"type": kind, "bytes": b64encode(x.tobytes()).decode(), "shape": x.shape}
 
 
+def encoded(calls):
+    """Each call is a signature's name, or None, and its inputs."""
+    return [
+        (name, {k: _tensor(x) for k, x in xs.items()} if isinstance(xs, dict) else [*map(_tensor, xs)])
+        for name, xs in calls
+    ]
+
+
+def decoded(results):
+    assert all(_tensor(np.empty(0, y[1]))["type"] == y[4] for outputs in results for y in outputs)
+    return [
+        {
+            name: np.frombuffer(b64decode(data), dtype).reshape(shape)
+            for name, dtype, data, shape, _ in outputs
+        }
+        for outputs in results
+    ]
+
+
 class Exported:
     def __init__(self, page):
         self.page, self.requests = page, []
@@ -66,20 +93,8 @@ class Exported:
         await self.page.evaluate(f"async () => {{ {before}; {script} }}")
 
     async def call(self, *calls):
-        """Each call is a signature's name, or None, and its inputs. They are all made at once."""
-        given = [
-            (name, {k: _tensor(x) for k, x in xs.items()} if isinstance(xs, dict) else [*map(_tensor, xs)])
-            for name, xs in calls
-        ]
-        results = await self.page.evaluate(RUN, given)
-        assert all(_tensor(np.empty(0, y[1]))["type"] == y[4] for outputs in results for y in outputs)
-        return [
-            {
-                name: np.frombuffer(b64decode(data), dtype).reshape(shape)
-                for name, dtype, data, shape, _ in outputs
-            }
-            for outputs in results
-        ]
+        """They are all made at once."""
+        return decoded(await self.page.evaluate(RUN, encoded(calls)))
 
     async def run(self, *runs):
         return [[*outputs.values()] for outputs in await self.call(*((None, inputs) for inputs in runs))]

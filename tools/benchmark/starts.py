@@ -1,12 +1,13 @@
 """What needs a new page each time: cold starts, and the peak of WebAssembly's memories."""
 
-import gzip
+import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from statistics import median
 
 from playwright.async_api import Page
 
+import litewebnn as lw
 from benchmark import peer
 from benchmark.bench import Bench
 from benchmark.real_models import path_of
@@ -31,20 +32,21 @@ await session.run(*(np.zeros(info.shape, info.dtype) for info in session.inputs)
 `);
 """
 EXPORTED = """
-const model = await (await import("./exported/model.js")).load();
-await model.run([new Float32Array(128 * 128 * 3)]);
-if (model.pythonReason) throw new Error(model.pythonReason);
+const model = await (await import("./exported/model.js")).load({ backend: "ENGINE" });
+await model.run(INPUTS.map(([type, shape]) => new self[type](shape.reduce((a, b) => a * b))));
 """
 PEER = """
 const { loadAndCompile, loadLiteRt, Tensor } = await import("@litertjs/core");
 const fetching = fetch("model.tflite").then((file) => file.bytes());
-const [bytes] = await Promise.all([fetching, loadLiteRt("litert/wasm/", { jspi: true })]);
-const model = await loadAndCompile(bytes, { accelerator: "webnn" });
-const outputs = await model.run([new Tensor(new Float32Array(128 * 128 * 3), [1, 128, 128, 3])]);
-await Promise.all(outputs.map((tensor) => tensor.data()));
+const [bytes] = await Promise.all([fetching, loadLiteRt("litert/wasm/", { jspi: "ENGINE" === "webnn" })]);
+const model = await loadAndCompile(bytes, { accelerator: "ENGINE" });
+const inputs = INPUTS.map(([type, shape]) => new Tensor(new self[type](shape.reduce((a, b) => a * b)), shape));
+await Promise.all((await model.run(inputs)).map((tensor) => tensor.data()));
 """
 _MOST_ROUNDS = 5
-_EXPORTED_SCRIPTS = "model.js", "webnn_bridge/engines/webnn.js", "webnn_bridge/engines/lists.js"
+_FACES = "face_detection_short_range"
+_BARS = {_FACES: 0.4, "minilm_dynrange": 1.0}
+"""The most of LiteRT.js's time that an export may take with no WebNN."""
 
 
 @asynccontextmanager
@@ -64,33 +66,40 @@ def _sites() -> dict[str, bytes]:
 async def starts(bench: Bench) -> None:
     """the time from a cold page to the first result"""
 
-    async def time(script: str) -> float:
-        async with _new_page(bench, files) as page:
-            timed = f"async () => {{ const start = performance.now(); {script}; return performance.now() - start }}"
-            return float(await page.evaluate(timed))
-
-    for name in bench.chosen(["face_detection_short_range"]):
-        export = exported(path_of(name).read_bytes())
-        files: Files = {
-            **_sites(),
-            **peer.files(),
-            **site.under("exported", export),
-            "model.tflite": path_of(name),
-        }
-        scripts = OURS.replace("BACKEND", "webnn"), BARE, EXPORTED, PEER
-        times = [[await time(script) for script in scripts] for _ in range(min(bench.rounds, _MOST_ROUNDS))]
-        ours, bare, without_python, theirs = (round(median(column)) for column in zip(*times))
-        size = sum(len(gzip.compress(export[script])) for script in _EXPORTED_SCRIPTS)
-        rows = [
-            ("With Python", ours, f"{bare} for bare Pyodide with NumPy", ours / bare),
-            (
-                f"Exported, {size} bytes of gzipped script",
-                without_python,
-                f"{theirs} for LiteRT.js",
-                without_python / theirs,
-            ),
+    async def medians(files: Files, *scripts: str) -> list[int]:
+        times = [
+            [await _time(bench, files, script) for script in scripts]
+            for _ in range(min(bench.rounds, _MOST_ROUNDS))
         ]
-        table(f"Cold start of {name}", ("Start", "Ours", "Beside", "Ratio"), rows)
+        return [round(median(column)) for column in zip(*times)]
+
+    rows = []
+    for name in bench.chosen(_BARS):
+        data = path_of(name).read_bytes()
+        files: Files = {**peer.files(), **site.under("exported", exported(data)), "model.tflite": data}
+        inputs = json.dumps([(f"{x.dtype.name.capitalize()}Array", x.shape) for x in lw.load(data).inputs])
+        for engine in ("wasm", "webnn") if name == _FACES else ("wasm",):
+            ours, theirs = await medians(
+                files,
+                *(script.replace("ENGINE", engine).replace("INPUTS", inputs) for script in (EXPORTED, PEER)),
+            )
+            rows.append((f"{name}, exported, on {engine}", ours, f"{theirs} for LiteRT.js", ours / theirs))
+            if engine == "wasm":
+                bench.results.limit(
+                    f"A cold start of {name}, exported, over LiteRT.js's", ours / theirs, _BARS[name]
+                )
+        if name == _FACES:
+            ours, bare = await medians({**files, **_sites()}, OURS.replace("BACKEND", "webnn"), BARE)
+            rows.append((f"{name}, with Python", ours, f"{bare} for bare Pyodide with NumPy", ours / bare))
+    table("Cold starts", ("Start", "Ours", "Beside", "Ratio"), rows)
+
+
+async def _time(bench: Bench, files: Files, script: str) -> float:
+    async with _new_page(bench, files) as page:
+        timed = (
+            f"async () => {{ const start = performance.now(); {script}; return performance.now() - start }}"
+        )
+        return float(await page.evaluate(timed))
 
 
 async def _memories(bench: Bench, files: Files, script: str) -> tuple[int, int]:

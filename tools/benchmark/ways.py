@@ -13,7 +13,7 @@ from benchmark.bench import SHORT_TURN_MS, Bench, Turn
 from benchmark.cases import Case
 from benchmark.ours import MODEL_URL, Ours, Prepared, Settings, check_placement, open_ours
 from benchmark.real_models import Cases
-from benchmark.results import Fault, Row
+from benchmark.results import Row
 from litewebnn.hosting import site
 from litewebnn.hosting.server import Folder
 
@@ -36,11 +36,7 @@ class _FromJavaScript:
         return list(await self._call("measure", ms))
 
     async def check_placement(self) -> None:
-        placement = await self._call("placement")
-        if self._name == "PythonWorker":
-            check_placement(placement, self._settings)
-        elif placement and self._settings["backend"] == "webnn":
-            raise Fault(f"the export started Python: {placement}")
+        check_placement(await self._call("placement"), self._settings)
 
     def _call(self, function: str, *args: Any) -> Awaitable[Any]:
         script = f"async (args) => (await import('./benchmark/page/ways.js')).{function}(...args)"
@@ -62,7 +58,7 @@ async def _contenders(page: Ours, case: Case, settings: Settings) -> dict[str, P
     await worker.prepare(case, MODEL_URL, settings)
     folder = f"export{next(_EXPORTS)}"  # a page imports a URL only once
     page.python.files |= site.under(folder, exported(case.data))
-    await export.prepare(case, f"{folder}/model.js")
+    await export.prepare(case, f"{folder}/model.js", settings)
     interpreter = Prepared(page, "Interpreter", settings, *found)
     return {"Session": session, "Interpreter": interpreter, "PythonWorker": worker, "export": export}
 
@@ -89,6 +85,6 @@ async def ways(bench: Bench) -> None:
     cases = real_models.suite() | real_models.others() | odd_shapes.CASES
     if models := {name: cases[name] for name in bench.chosen(cases if bench.match else _MODELS)}:
         bench.results.ratios("Each way in, WebNN for both", await _rows(bench, models, speed.WEBNN))
-        async with bench.in_new_browser(webnn=False) as plain:  # an export has no choice of backend
+        async with bench.in_new_browser(webnn=False) as plain:
             rows = await _rows(plain, models, speed.TWO_THREADS)
-        bench.results.ratios("Each way in, no WebNN, two threads each (an export chooses its own)", rows)
+        bench.results.ratios("Each way in, no WebNN, two threads each", rows)

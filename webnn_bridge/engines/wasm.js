@@ -266,7 +266,7 @@ export function hasRelaxedSimd() {
 
 /** Threads can share it if the page is isolated, and the device has the addresses to spare. */
 export function openMemory() {
-  const pages = { initial: 32, maximum: 1 << 16 };
+  const pages = { initial: 2, maximum: 1 << 16 };
   try {
     return new WebAssembly.Memory({
       ...pages,

@@ -1,4 +1,4 @@
-"""The ways into an export, each as one graph if it can be: a model's main one, its signatures, and those for pictures."""
+"""The ways into an export, each as one graph if it can be: the main one, the signatures, and those for pictures."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple

@@ -32,7 +32,8 @@ def write(
     home = f"model.files/{sha256(''.join(map(sha256, runtime.values())).encode())[:8]}"
     module = f"{home}/webnn_bridge/exported.js"
     written = {**site.under(home, runtime), **files, "model.files/NOTICE.txt": wheel.notices()}
-    if publishing.may_write(folder, "package.json"):  # else the folder is its owner's package already
+    old = folder / "package.json"  # the folder may be a package already: its owner's, or a site's
+    if not old.exists() or (publishing.is_ours(folder, old.name) and b"./model.js" in old.read_bytes()):
         written["package.json"] = _package(folder).encode()
     written["model.d.ts"] = declarations(module).encode()
     written["model.js"] = _script(manifest, files, module, f"{home}/webnn_bridge/client.js").encode()

@@ -1,4 +1,4 @@
-"""How an export's engines get their weights. Each widens or packs its own from the sources, by a plan that runs once."""
+"""How an export's engines get their weights. Each widens or packs the sources, by a plan that runs once."""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any

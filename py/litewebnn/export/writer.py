@@ -110,7 +110,9 @@ def _stored_routes(routes: Mapping[str, Route], sources: Sources, files: Files) 
             if reason
             else {"lacks": route.reasons, "engines": sorted(route.engines), "files": []}
         )
-    data = {name: route.data() | {"sources": {}} for name, route in routes.items() if "files" in found[name]}
+    data: dict[str, dict[str, Any]] = {
+        name: route.data() | {"sources": {}} for name, route in routes.items() if "files" in found[name]
+    }
     for names, content, spans in sources.files({name: routes[name].sources for name in data}):
         number = files.add(content, "bin")
         for name in names:

@@ -47,12 +47,9 @@ def write(files: Mapping[str, bytes], folder: Path, dropped: Collection[str] = (
                 (folder / parent).rmdir()
 
 
-def may_write(folder: Path, name: str) -> bool:
-    """Whether nothing of the owner's has that name."""
+def is_ours(folder: Path, name: str) -> bool:
     found = _digests(folder / name)
-    return not (folder / name).exists() or any(
-        listed == name and digest in found for listed, digest in _listed(folder)
-    )
+    return any(listed == name and digest in found for listed, digest in _listed(folder))
 
 
 def sha256(data: bytes) -> str:

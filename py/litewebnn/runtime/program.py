@@ -66,7 +66,7 @@ class Whole(NamedTuple):
     graph: Graph
     inputs: Sequence[Hashable]
     outputs: Sequence[Hashable]
-    variables: Mapping[Hashable, Array] = {}
+    variables: Mapping[Any, Array] = {}
 
 
 class Program(NamedTuple):

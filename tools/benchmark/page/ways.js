@@ -22,12 +22,13 @@ const OPENERS = {
       close: () => python.close(),
     };
   },
-  async export(url) {
-    /** @type {Awaited<ReturnType<typeof import("../../../webnn_bridge/exported.js").open>>} */
-    const model = await (await import(fromPage(url))).load();
+  async export(url, /** @type {any} */ { backend, threads }) {
+    const { load } = await import(fromPage(url));
+    /** @type {import("../../../webnn_bridge/exported.js").Exported & import("../../../webnn_bridge/exported.js").Signature} */
+    const model = await load({ backend: backend === "numpy" ? "wasm" : backend, threads });
     return {
       run: async (inputs) => Object.values(await model.run(inputs)),
-      placement: () => model.pythonReason,
+      placement: () => ({ "beside WebNN": Number(model.backend !== "webnn"), threads: model.threads }),
       close: () => model.close(),
     };
   },

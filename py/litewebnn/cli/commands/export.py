@@ -30,7 +30,7 @@ def _carried(model: Model, given: Sequence[str]) -> dict[str, str]:
     names = [
         info.name for program in (model.program(), *model.signatures.values()) for info in program.outputs
     ]
-    carry = {}
+    carry: dict[str, str] = {}
     for output, _, input in (text.partition("=") for text in given):
         matches = [] if input else [name for name in names if fnmatchcase(name, output)]
         carry |= {name: name for name in matches} or {output: input or output}
