@@ -116,7 +116,8 @@ def exported(tmp_path_factory):
 
     @cache
     def export(name):
-        assert lw.load(shared(name)).export(folder := tmp_path_factory.mktemp("export")) is None
+        folder = tmp_path_factory.mktemp("export")
+        assert lw.load(shared(name)).export(folder) is None
         return folder
 
     return export
