@@ -42,8 +42,8 @@ async def test_the_models_run_on_webnn(python, figure):
 
 @pytest.mark.parametrize(
     ("name", "is_passed_over"),
-    [("minilm_dynrange", True), ("resnet18_dynrange", True), ("tiny_ad_dynrange", False)],
+    [("minilm_dynrange", True), ("resnet18_dynrange", True), ("mnist_conv_weightonly_int8", False)],
 )
-async def test_auto_leaves_a_large_dynamic_range_model_to_the_kernels(python, name, is_passed_over):
+async def test_auto_leaves_a_dynamic_range_model_to_the_kernels(python, name, is_passed_over):
     _, report = await python(run_file, shared(f"models/{name}.tflite").read_bytes(), [], "auto")
     assert (not report.nodes["webnn"]) == ("dynamic-range model's integers" in str(report)) == is_passed_over

@@ -14,7 +14,7 @@ _FACTOR, _SLACK_MS = 1.25, 0.5
 
 async def auto(bench: Bench) -> None:
     """auto beside our other backends, on the loops, the dynamic-range models and --llm"""
-    cases, times = loops.CASES | real_models.dynamic_range(), {}
+    cases, times = loops.LOOPS | real_models.dynamic_range(), {}
     if names := bench.chosen(cases):
         async with open_ours(bench) as page:
             for name in names:

@@ -32,10 +32,10 @@ def resized() -> Case:
     return Case.of(adapting.with_true_shapes(data, inputs), inputs)
 
 
-CASES: Cases = {
+LOOPS: Cases = {
     "while_recompile": partial(from_file, _FIELD / "cases/while_recompile.tflite"),
     "captcha_ocr_dr": partial(from_file, _FIELD / "models/captcha_ocr_dr.tflite"),
     "long_unroll": partial(from_file, _FIELD / "cases/long_unroll.tflite"),
-    "resize_recompile": resized,
     "a WHILE of 1,000 turns": partial(small_turns, 1000),
 }
+CASES = LOOPS | {"resize_recompile": resized}

@@ -31,16 +31,13 @@ def _for_its_integers(graph: Graph, lead: Backend) -> str | None:
     weights = {node["weights"] for node in graph.work if node.op is ops.quantized_product}
     if (count := sum(x.size for x in weights)) > _MOST_WIDENED:
         return f"{lead.title} on a CPU would hold and multiply its {count / 1e6:.0f} million integer weights as floats"
-    rounded = (
-        node
-        for node in graph.work
-        if node["rounds_input"] or (node["filter"] and node["filter"].made_by(ops.dynamic_weights))
-    )
-    return (
-        None
-        if _is_small(*rounded)
-        else f"{lead.title} on a CPU would multiply this dynamic-range model's integers as floats"
-    )
+    if any(map(_rounds_its_input, graph.work)):
+        return f"{lead.title} on a CPU would multiply this dynamic-range model's integers as floats"
+    return None
+
+
+def _rounds_its_input(node: Node) -> bool:
+    return bool(node["rounds_input"] or (node["filter"] and node["filter"].made_by(ops.dynamic_weights)))
 
 
 def _is_small(*nodes: Node) -> bool:
