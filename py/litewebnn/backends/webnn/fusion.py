@@ -23,7 +23,7 @@ _CARRY_SCALES = (ops.reshape, ops.transpose)
 
 def keep(node: Node, target: Target) -> Replacement:
     """The rewrite rule: leave a form that is safe to fuse to the browser."""
-    sandwich = Sandwich.under(node)
+    sandwich = Sandwich.under(node) if target.fuses else None
     if not sandwich or not _is_safe(sandwich, node.output, target):
         return None
     inputs = sandwich.node.mapped(lambda x: dequantize(**x.node.arguments))  # type: ignore[union-attr]

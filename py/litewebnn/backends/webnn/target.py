@@ -20,6 +20,8 @@ class Target(NamedTuple):
 
     limits: Mapping[str, Any]
     refused: Mapping[str, str] = {}
+    fuses: bool = True
+    """Whether quantized operators may reach it in the forms that browsers fuse. Which of those are safe depends on the system."""
 
     @classmethod
     def usual(cls) -> "Target":
@@ -29,7 +31,7 @@ class Target(NamedTuple):
     @classmethod
     def portable(cls) -> "Target":
         """What Chromium takes on every system: on LiteRT, on Core ML and on ONNX Runtime."""
-        return cls(json.loads(Path(__file__).with_name("portable_limits.json").read_bytes()))
+        return cls(json.loads(Path(__file__).with_name("portable_limits.json").read_bytes()), fuses=False)
 
     @property
     def input_layout(self) -> str:
@@ -60,7 +62,7 @@ class Target(NamedTuple):
 
     def refusing(self, nodes: Mapping[Node, str]) -> "Target":
         """This target, knowing the browser's objections to calls like those of `nodes`."""
-        return Target(self.limits, {**self.refused, **{_call(node): why for node, why in nodes.items()}})
+        return self._replace(refused={**self.refused, **{_call(node): why for node, why in nodes.items()}})
 
     def refusal(self, node: Node) -> str | None:
         return self.refused.get(_call(node)) if self.refused else None
