@@ -15,16 +15,12 @@ import pytest
 import litewebnn as lw
 from litewebnn.hosting import site
 from litewebnn.hosting.server import Folder
+from support.docs import PAGES, examples
 from support.shared import ROOT, shared
 from support.visiting import visit
 
-PAGES = {path.name: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 NOT_SCRIPTS = {"architecture.md", "pages.md", "testing.md"}
 """Their Python is a part of the package, a worker's script, and a test. Each has its own test below."""
-
-
-def examples(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGES[page], re.DOTALL)
 
 
 def having(language):
@@ -50,8 +46,15 @@ def lay_out(page, folder):
 
 def test_no_example_is_of_another_kind():
     for text in PAGES.values():
-        assert set(re.findall(r"^ *```(.*)", text, re.MULTILINE)[::2]) <= {"python", "html", "sh", "text"}
+        assert set(re.findall(r"^ *```(.*)", text, re.MULTILINE)[::2]) <= {
+            "python",
+            "html",
+            "js",
+            "sh",
+            "text",
+        }
     assert having("html") == ["export.md", "pages.md"]
+    assert having("js") == ["pages.md"]  # which `test_publishing.py` builds with Vite
 
 
 def test_links_lead_somewhere():

@@ -7,6 +7,7 @@ import pytest
 import litewebnn as lw
 from litewebnn.cli import main
 from litewebnn.hosting.server import serve
+from support.docs import examples
 from support.hosts import CORS, nginx, vite_build, vite_dev, vite_project
 from support.programs import File, floats
 from support.tiny_files import counting_to_five
@@ -15,18 +16,17 @@ APP = """
 import js, litewebnn as lw
 
 async def count():
-    (y,) = (await (await lw.load("five.tflite").compile()).run([0])).values()
+    (y,) = (await (await lw.load("model.tflite").compile()).run([0])).values()
     return [y.item(), js.crossOriginIsolated]
 """
 WAYS = """
-import { PythonWorker } from "RUNTIME/webnn_bridge/client.js";
-import { startPython } from "RUNTIME/webnn_bridge/python.js";
+import { startPython } from "./python/webnn_bridge/python.js";
 
 const script = new URL("./app.py", import.meta.url);
-const files = { "five.tflite": new URL("./five.tflite", import.meta.url) };
+const files = { "model.tflite": new URL("./model.tflite", import.meta.url) };
 
 export async function worker() {
-  const python = await PythonWorker.start(script, { files });
+  const { python } = await import("./documented.js");
   return python.call("count").finally(() => python.close());
 }
 
@@ -56,8 +56,15 @@ def runtime(tmp_path_factory):
 
 
 def sources(runtime):
-    scripts = {"main.js": MAIN, "outer.js": OUTER, "ways.js": WAYS.replace("RUNTIME", runtime)}
-    return scripts | {"app.py": APP, "five.tflite": counting_to_five().bytes()}
+    (documented,) = examples("pages.md", "js")
+    scripts = {
+        "main.js": MAIN,
+        "outer.js": OUTER,
+        "ways.js": WAYS,
+        "documented.js": documented + "export { python };",
+    }
+    scripts = {name: text.replace("./python", runtime) for name, text in scripts.items()}
+    return scripts | {"app.py": APP, "model.tflite": counting_to_five().bytes()}
 
 
 async def check(browser, url, ways, isolated=False):

@@ -21,7 +21,7 @@ class Target(NamedTuple):
     limits: Mapping[str, Any]
     refused: Mapping[str, str] = {}
     fuses: bool = True
-    """Whether quantized operators may reach it in the forms that browsers fuse. Which of those are safe depends on the system."""
+    """Whether it gets quantized operators in the forms that browsers fuse. Which are safe depends on the system."""
 
     @classmethod
     def usual(cls) -> "Target":
