@@ -19,9 +19,9 @@ export function newCanvas(width, height) {
   return Object.assign(context, { imageSmoothingQuality: "medium" });
 }
 
-/** @type {(width: number, height: number) => Context} */
-function usedCanvas(width, height) {
-  const key = `${width} ${height}`;
+/** @type {(width: number, height: number, use?: string) => Context} */
+function usedCanvas(width, height, use = "") {
+  const key = `${width} ${height} ${use}`;
   const context = canvases.get(key) ?? newCanvas(width, height);
   context.globalCompositeOperation = "copy"; // nothing of the last picture shows through
   canvases.delete(key);
@@ -79,13 +79,47 @@ export function readyToShrink(picture, ...wanted) {
  * @param {number} height
  */
 export function readPicture(picture, width, height) {
-  if (picture instanceof ImageData) {
-    if (picture.width === width && picture.height === height) return picture.data;
-    const unscaled = usedCanvas(picture.width, picture.height); // only a canvas can be drawn to scale
-    unscaled.putImageData(picture, 0, 0);
-    picture = unscaled.canvas;
-  }
+  if (picture instanceof ImageData && picture.width === width && picture.height === height) return picture.data;
   const context = usedCanvas(width, height);
-  context.drawImage(readyToShrink(picture, width, height), 0, 0, width, height);
+  context.drawImage(readyToShrink(drawable(picture), width, height), 0, 0, width, height);
   return context.getImageData(0, 0, width, height).data;
+}
+
+/**
+ * The RGBA bytes of a region, over white. Beyond the picture they have the grey level `outside`.
+ *
+ * @param {Picture} picture
+ * @param {number} width
+ * @param {number} height
+ * @param {number} outside
+ * @param {number[]} region Its centre's x and y, its width, its height and its angle.
+ */
+export function readRegion(picture, width, height, outside, ...region) {
+  const [x, y, across, down, angle] = region;
+  const [right, bottom] = sizeOf(picture);
+  const scaled = [(right * width) / across, (bottom * height) / down].map(Math.ceil);
+  const source = readyToShrink(drawable(picture), ...scaled);
+  const context = usedCanvas(width, height, "region");
+  context.save();
+  try {
+    context.globalCompositeOperation = "source-over";
+    context.fillStyle = `rgb(${outside} ${outside} ${outside})`;
+    context.fillRect(0, 0, width, height);
+    context.setTransform(width / across, 0, 0, height / down, width / 2, height / 2);
+    context.rotate(-angle);
+    context.fillStyle = "white";
+    context.fillRect(-x, -y, right, bottom);
+    context.drawImage(source, -x, -y, right, bottom);
+  } finally {
+    context.restore();
+  }
+  return context.getImageData(0, 0, width, height).data;
+}
+
+/** @type {(picture: Picture) => CanvasImageSource} */
+function drawable(picture) {
+  if (!(picture instanceof ImageData)) return picture;
+  const context = usedCanvas(picture.width, picture.height);
+  context.putImageData(picture, 0, 0);
+  return context.canvas;
 }

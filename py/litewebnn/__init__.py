@@ -1,5 +1,8 @@
 """Neural networks in the browser, from Python: LiteRT models on WebNN, with NumPy as the fallback."""
 
+from importlib import import_module as _import
+from typing import TYPE_CHECKING
+
 from litewebnn import display, nn, optim, page
 from litewebnn import export as export
 from litewebnn.authoring.builder import GraphBuilder
@@ -41,6 +44,16 @@ from litewebnn.training.checkpoint import Checkpoint
 from litewebnn.training.inference import trace
 from litewebnn.training.step import CompiledStep, compile_step
 from litewebnn.version import __version__ as __version__
+
+if TYPE_CHECKING:
+    from litewebnn import tasks as tasks
+else:
+
+    def __getattr__(name: str) -> object:
+        if name == "tasks":  # a page that has no task needn't wait for them
+            return _import("litewebnn.tasks")
+        raise AttributeError(f"module 'litewebnn' has no attribute {name!r}")
+
 
 __all__ = [
     "ArgumentError",

@@ -19,6 +19,7 @@ class Description(NamedTuple):
     quantization: Quantization | None = None
     normalization: Normalization | None = None
     labels: tuple[str, ...] | None = None
+    sample_rate: int | None = None
 
     @property
     def notes(self) -> str:

@@ -44,8 +44,8 @@ def input_of(picture: Any, info: Description, ends: Range | None) -> Array:
     return np.ascontiguousarray(from_rgba(Operand.of(rgba), info, ends).evaluate())
 
 
-def as_rgba(pixels: ArrayLike) -> Array:
-    """From uint8 grey, RGB or RGBA pixels."""
+def checked_pixels(pixels: ArrayLike) -> Array:
+    """uint8 grey, RGB or RGBA pixels, as [height, width, channels]."""
     array = np.atleast_3d(pixels)
     if array.dtype != np.uint8:
         raise DTypeError(f"pixels must be uint8, not {array.dtype}")
@@ -53,6 +53,11 @@ def as_rgba(pixels: ArrayLike) -> Array:
         raise ShapeError(
             f"pixels must be [height, width] or [height, width, 1, 3 or 4], not {list(np.shape(pixels))}"
         )
+    return array
+
+
+def as_rgba(pixels: ArrayLike) -> Array:
+    array = checked_pixels(pixels)
     rgba = np.full((*array.shape[:2], 4), 255, np.uint8)
     rgba[..., : max(3, array.shape[2])] = array
     return rgba

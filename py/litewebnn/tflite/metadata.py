@@ -27,7 +27,7 @@ def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
     notes: Notes = defaultdict(dict)
     files, export = dict[str, bytes](), None
     with _optional():
-        files = _unzip(data)
+        files = unzip(data)
         export = ultralytics.find(file.main.subgraph, files)
         if export:
             notes[export.output]["labels"] = export.labels
@@ -64,6 +64,8 @@ def _described(file: File, files: Mapping[str, bytes]) -> Iterator[tuple[Tensor,
         for tensor, entry in zip(subgraph.inputs, table.input_tensor_metadata):
             for normalization in [*filter(is_usable, _normalizations(tensor, entry))][:1]:
                 yield tensor, "normalization", normalization
+            if rate := entry.content and getattr(entry.content.content_properties, "sample_rate", 0):
+                yield tensor, "sample_rate", int(rate)
         for tensor, entry in zip(subgraph.outputs, table.output_tensor_metadata):
             # Any later file has the same labels in another language.
             names = [f.name for f in entry.associated_files if f.type in label_kinds]
@@ -89,7 +91,7 @@ def _normalizations(tensor: Tensor, entry: Any) -> Iterator[Normalization]:
         yield Normalization(tuple(x.mean[0] for x in ends), tuple(x.std[0] for x in ends))
 
 
-def _unzip(data: bytes) -> dict[str, bytes]:
+def unzip(data: bytes) -> dict[str, bytes]:
     if b"PK\x05\x06" not in data[-_ARCHIVE_END_BYTES:]:
         return {}
     import zipfile  # most models have no archive, and a page shouldn't wait for this import
@@ -106,4 +108,4 @@ def _unzip(data: bytes) -> dict[str, bytes]:
             )
             return {name: archive.read(name) for name in archive.namelist()}
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
-        raise LiteRtError(f"the ZIP archive after the model is damaged: {error}") from None
+        raise LiteRtError(f"the ZIP archive in the file is damaged: {error}") from None

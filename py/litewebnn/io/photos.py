@@ -1,0 +1,35 @@
+"""Decodes picture files where there is no browser to do it."""
+
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+
+from litewebnn.errors import DTypeError, FileError
+from litewebnn.graph import Array
+
+
+def decode(data: bytes) -> Array:
+    """uint8 [height, width, 3], upright and over white."""
+    return np.asarray(opened(data, "RGB"))
+
+
+def opened(data: bytes, mode: str) -> Any:
+    """Pillow's picture, upright, in one of its modes. It is laid over white, unless that is "RGBA"."""
+    try:
+        from PIL import Image, ImageOps
+    except ModuleNotFoundError:
+        raise FileError("reading a picture needs PIL: install litewebnn with its extra, [browser]") from None
+    try:
+        picture = ImageOps.exif_transpose(Image.open(BytesIO(data)))
+        if picture.mode in ("I", "F"):
+            raise DTypeError(
+                "its pixels are numbers with no set white: save it with 8 bits, or as a .npy file"
+            )
+        if picture.mode.startswith("I;16"):  # 16-bit grey, which `convert` would clip
+            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+        if mode != "RGBA":
+            picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+        return picture.convert(mode)
+    except (OSError, Image.DecompressionBombError):
+        raise FileError("this is not a whole picture, nor a .npy or .npz file") from None

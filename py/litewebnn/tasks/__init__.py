@@ -1,0 +1,19 @@
+"""Answers in place of tensors: a task does the work on both sides of a model."""
+
+from litewebnn.tasks.kinds import kind_of, load, prepare
+from litewebnn.tasks.results import Class, Detection, Detections, Figure, Landmarks, Ranking, Segmentation
+from litewebnn.tasks.task import Task
+
+__all__ = [
+    "Class",
+    "Detection",
+    "Detections",
+    "Figure",
+    "Landmarks",
+    "Ranking",
+    "Segmentation",
+    "Task",
+    "kind_of",
+    "load",
+    "prepare",
+]

@@ -1,0 +1,130 @@
+"""A picture of any origin, and the regions of it that a model looks at."""
+
+import os
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from litewebnn.browser import IN_BROWSER, pictures
+from litewebnn.errors import ArgumentError, located
+from litewebnn.files import read_bytes
+from litewebnn.graph import Array
+from litewebnn.io import photos
+from litewebnn.io.pixels import checked_pixels
+
+
+class Region(NamedTuple):
+    """A rectangle in a picture's pixels, turned clockwise about its centre by `angle`."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    angle: float = 0
+
+    @property
+    def axes(self) -> Array:
+        """Its own right and down, as rows of length 1."""
+        cos, sin = np.cos(self.angle), np.sin(self.angle)
+        return np.array([[cos, sin], [-sin, cos]])
+
+    def place(self, points: Array) -> Array:
+        """Where in the picture these x and y are, which go from 0 to 1 across the region."""
+        placed: Array = (points - 0.5) * (self.width, self.height) @ self.axes + (self.x, self.y)
+        return placed
+
+
+class Picture:
+    """uint8 pixels, or one of the browser's pictures, which the browser then crops and scales."""
+
+    def __init__(self, source: Any):
+        self._source = source if pictures.is_picture(source) else _opaque(checked_pixels(source))
+        is_array = isinstance(self._source, np.ndarray)
+        self.size: tuple[int, int] = self._source.shape[1::-1] if is_array else pictures.picture_size(source)
+        self.width, self.height = self.size
+        if not min(self.size):
+            raise ArgumentError("the picture has no pixels: it is closed, or hasn't loaded yet")
+
+    @classmethod
+    async def of(cls, given: Any) -> Self:
+        """Also from a picture file's path or bytes."""
+        if isinstance(given, str | os.PathLike):
+            data = read_bytes(given)
+            with located(os.fspath(given)):
+                return await cls.of(data)
+        if isinstance(given, bytes | bytearray):
+            return cls(await pictures.open_picture(bytes(given)) if IN_BROWSER else photos.decode(bytes(given)))
+        return cls(given)
+
+    @property
+    def whole(self) -> Region:
+        return Region(self.width / 2, self.height / 2, self.width, self.height)
+
+    def letterboxed(self, width: int, height: int) -> Region:
+        """The least region of that shape which holds all of the picture."""
+        scale = max(self.width / width, self.height / height)
+        return self.whole._replace(width=width * scale, height=height * scale)
+
+    def crop(self, region: Region, width: int, height: int, outside: int = 0) -> Array:
+        """The region as opaque RGBA of that size. Beyond the picture it has the grey level `outside`."""
+        if not isinstance(self._source, np.ndarray):
+            return pictures.read_region(self._source, [*map(float, region)], width, height, outside)
+        xs, ys = ((np.arange(side, dtype=np.float32) + 0.5) / side for side in (width, height))
+        origin, right, down = region.place(np.array([[0, 0], [1, 0], [0, 1]])).tolist()
+        x, y = (o + xs * (r - o) + ys[:, None] * (d - o) for o, r, d in zip(origin, right, down))
+        steps = np.array([region.width / width, region.height / height])
+        rgba = np.full((height, width, 4), 255, np.uint8)
+        rgba[..., :3] = _sampled(self._source, x, y, np.full(2, steps.min()) if region.angle else steps) + 0.5
+        rgba[(x < 0) | (x > self.width) | (y < 0) | (y > self.height), :3] = outside
+        return rgba
+
+    def shown(self, width: int, height: int) -> Array:
+        """Its RGB pixels at that size, or blank ones if it has been closed."""
+        with suppress(ArgumentError):
+            return self.crop(self.whole, width, height)[..., :3]
+        return np.full((height, width, 3), 255, np.uint8)
+
+
+def _opaque(pixels: Array) -> Array:
+    if pixels.shape[2] < 4 or pixels[..., 3].min() == 255:
+        return pixels[..., :3]
+    color, alpha = pixels[..., :3], pixels[..., 3:].astype(np.uint16)
+    return (255 - ((255 - color) * alpha + 127) // 255).astype(np.uint8)
+
+
+def _sampled(pixels: Array, x: Array, y: Array, steps: Array) -> Array:
+    """The colours at these places, linearly. Pixels are first averaged in blocks of a step, lest detail alias."""
+    for axis, step in enumerate(map(int, steps[::-1])):
+        if step > 1:
+            pixels = _in_blocks(pixels.swapaxes(0, axis), step).swapaxes(0, axis)
+            x, y = (x / step, y) if axis else (x, y / step)
+    height, width, channels = pixels.shape
+    flat = pixels.reshape(-1, channels)
+    (left, right, across), (top, bottom, down) = neighbours(x, width), neighbours(y, height)
+    upper, lower = (
+        mixed(flat.take(row * width + left, 0), flat.take(row * width + right, 0), across[..., None])
+        for row in (top, bottom)
+    )
+    return mixed(upper, lower, down[..., None])
+
+
+def _in_blocks(rows: Array, step: int) -> Array:
+    """The mean of each `step` rows."""
+    total, counts = np.zeros_like(rows[::step], np.float32), np.zeros((len(rows[::step]), 1, 1), np.float32)
+    for part in (rows[i::step] for i in range(min(step, len(rows)))):
+        total[: len(part)] += part
+        counts[: len(part)] += 1
+    return total / counts
+
+
+def neighbours(places: Array, count: int) -> tuple[Array, Array, Array]:
+    """For places along `count` pixels, the pixels on each side, and the weight of the second."""
+    places = np.clip(places - 0.5, 0, count - 1).astype(np.float32)
+    first = places.astype(np.intp)
+    return first, np.minimum(first + 1, count - 1), places - first.astype(np.float32)
+
+
+def mixed(first: Array, second: Array, weight: Array) -> Array:
+    result: Array = first * (1 - weight) + second * weight
+    return result

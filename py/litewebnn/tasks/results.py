@@ -1,0 +1,154 @@
+"""What tasks give. Each prints as text, draws itself in a notebook, and goes to a page as its `to_dict`."""
+
+from collections.abc import Iterable
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import numpy as np
+
+from litewebnn.graph import Array
+from litewebnn.tasks import drawing
+from litewebnn.tasks.drawing import Mark, Scene
+from litewebnn.tasks.pictures import Picture
+
+T = TypeVar("T", "Detection", "Figure")
+Box = tuple[float, float, float, float]
+
+
+class Class(NamedTuple):
+    """`number` is the class's place in the model's output. With no labels, `label` spells it."""
+
+    label: str
+    score: float
+    number: int
+
+
+class Detection(NamedTuple):
+    """`box` is left, top, right and bottom. `points` are the x and y of its features, if the model gives any."""
+
+    label: str
+    score: float
+    box: Box
+    number: int = 0
+    points: tuple[tuple[float, float], ...] = ()
+
+
+class Figure(NamedTuple):
+    """A face, a hand or a person. `points` is [count, 2], of x and y, and `lines` are the pairs that join."""
+
+    label: str
+    score: float
+    box: Box
+    points: Array
+    lines: tuple[tuple[int, int], ...] = ()
+
+
+class Ranking(list[Class]):
+    """Classes, best first."""
+
+    picture: Picture | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": "classification", "found": [each._asdict() for each in self]}
+
+    def scene(self) -> Scene | None:
+        marks = [Mark(drawing.color(1), f"{_name(each.label)} {each.score:.2f}") for each in self]
+        return self.picture and Scene(self.picture, marks)
+
+    def _repr_html_(self) -> str:
+        return drawing.bars((_name(each.label), each.score) for each in self)
+
+    def __str__(self) -> str:
+        return "\n".join(f"{each.score:.3f}  {_name(each.label)}" for each in self)
+
+
+class _Located(list[T], Generic[T]):
+    kind: str
+
+    def __init__(self, found: Iterable[T], picture: Picture):
+        super().__init__(found)
+        self.picture = picture
+
+    def to_dict(self) -> dict[str, Any]:
+        found = [each._asdict() | {"points": np.asarray(each.points).tolist()} for each in self]
+        return {"kind": self.kind, "width": self.picture.width, "height": self.picture.height, "found": found}
+
+    def scene(self) -> Scene:
+        raise NotImplementedError
+
+    def _repr_svg_(self) -> str:
+        return self.scene().svg()
+
+    def __str__(self) -> str:
+        def line(each: T) -> str:
+            box = ", ".join(str(round(edge)) for edge in each.box)
+            points = f", with {len(each.points)} points" if len(each.points) else ""
+            return f"{each.score:.3f}  {_name(each.label)} at ({box}){points}"
+
+        return "\n".join(map(line, self)) or "nothing found"
+
+
+class Detections(_Located[Detection]):
+    """The things in a picture, best first."""
+
+    kind = "detection"
+
+    def scene(self) -> Scene:
+        marks = [
+            Mark(drawing.color(each.number + 1), f"{_name(each.label)} {each.score:.2f}", each.box, each.points)
+            for each in self
+        ]
+        return Scene(self.picture, marks)
+
+
+class Landmarks(_Located[Figure]):
+    """The faces, hands or people in a picture, best first."""
+
+    kind = "landmarks"
+
+    def scene(self) -> Scene:
+        marks = [
+            Mark(drawing.color(i + 1), points=each.points.tolist(), lines=each.lines)
+            for i, each in enumerate(self)
+        ]
+        return Scene(self.picture, marks)
+
+
+class Segmentation:
+    """A class for each pixel. `scores` is the model's own [height, width, channels], if it gives more than classes."""
+
+    def __init__(self, mask: Array, labels: tuple[str, ...], scores: Array | None, picture: Picture):
+        self.mask = mask
+        """The class numbers, at the picture's size."""
+        self.labels = labels
+        self.scores = scores
+        self.picture = picture
+
+    @property
+    def classes(self) -> list[Class]:
+        """Those that the mask has, largest first. A score is a share of the picture."""
+        shares = np.bincount(self.mask.ravel()) / self.mask.size
+        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].tolist()
+        return [Class(self.labels[i], float(shares[i]), i) for i in order]
+
+    def to_dict(self) -> dict[str, Any]:
+        found = [each._asdict() | {"color": drawing.color(each.number)} for each in self.classes]
+        height, width = self.mask.shape
+        size = {"width": width, "height": height}
+        return {"kind": "segmentation", **size, "found": found, "mask": self.mask, "labels": self.labels}
+
+    def scene(self) -> Scene:
+        legend = [Mark(drawing.color(x.number), f"{_name(x.label)} {x.score:.0%}") for x in self.classes]
+        return Scene(self.picture, legend, self.mask)
+
+    def _repr_svg_(self) -> str:
+        return self.scene().svg()
+
+    def __str__(self) -> str:
+        return "\n".join(f"{each.score:6.1%}  {_name(each.label)}" for each in self.classes)
+
+    def __repr__(self) -> str:
+        return f"<Segmentation of {', '.join(f'{x.score:.0%} {_name(x.label)}' for x in self.classes)}>"
+
+
+def _name(label: str) -> str:
+    return f"class {label}" if label.isdecimal() else label

@@ -1,0 +1,70 @@
+"""`Task`: what all kinds have in common."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal, Self
+
+from litewebnn.errors import BackendError
+from litewebnn.graph import Array
+from litewebnn.model import Model
+from litewebnn.runtime.report import Report
+from litewebnn.runtime.session import Session
+from litewebnn.tasks.parts import Parts
+
+Medium = Literal["picture", "sound", "text"]
+
+
+class Task:
+    """A model with the work on both sides of it. Await a call of it for an answer."""
+
+    kind: ClassVar[str]
+    takes: Medium = "picture"
+
+    def __init__(self, parts: Parts):
+        """Check all that can be checked without compiling."""
+        self.model = parts.model
+        self._models: Sequence[Model] = ()
+        """What `compile` makes `_sessions` of."""
+        self._sessions: Sequence[Session] = ()
+
+    @classmethod
+    def fits(cls, parts: Parts) -> bool:
+        """Whether the metadata and the shapes show that the model is of this kind."""
+        raise NotImplementedError
+
+    async def __call__(self, given: Any, /, *args: Any, **options: Any) -> Any:
+        raise NotImplementedError
+
+    async def compile(self, **options: Any) -> Self:
+        """Compile the task's models anew, with the options of `Model.compile`."""
+        old, self._sessions = self._sessions, [await model.compile(**options) for model in self._models]
+        for session in old:
+            await session.close()
+        return self
+
+    @property
+    def report(self) -> Report:
+        """Where the nodes of its models run, and why."""
+        return Report.total([session.report for session in self._sessions])
+
+    async def close(self) -> None:
+        """Free the backends."""
+        for session in self._sessions:
+            await session.close()
+
+    async def _run(self, inputs: Sequence[Any], which: int = 0) -> list[Array]:
+        """The real values of the outputs of one of `_models`. No earlier answer bears on them."""
+        if not self._sessions:
+            raise BackendError("the task isn't compiled: await task.compile()")
+        session = self._sessions[which]
+        session.reset()
+        outputs = await session.run(*inputs)
+        return [info.dequantize(array) for info, array in zip(session.outputs, outputs.values())]
+
+    def __repr__(self) -> str:
+        return f"<Task of {self.kind}, which takes {'a ' * (self.takes == 'picture')}{self.takes}>"
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
