@@ -9,6 +9,7 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated
+from litert_lm_builder import litertlm_header_schema_py_generated
 
 from litewebnn.hosting.downloads import Pin
 
@@ -31,6 +32,10 @@ def render_model() -> str:
 
 def render_metadata() -> str:
     return _render(metadata_source())
+
+
+def render_litertlm() -> str:
+    return _render(inspect.getsource(litertlm_header_schema_py_generated))
 
 
 def metadata_source() -> str:

@@ -11,7 +11,7 @@ from litewebnn.graph import Graph
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.runtime.program import Program
-from litewebnn.tflite import metadata, reader
+from litewebnn.tflite import litertlm, metadata, reader
 from litewebnn.tflite.details import stated_dtype
 from litewebnn.tflite.file import Signature, Tensor
 from litewebnn.tflite.program import initial_state, make_program
@@ -20,6 +20,7 @@ from litewebnn.tflite.program import initial_state, make_program
 def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Model:
     """The model in a .tflite file, given its path or its bytes. The whole file is checked at once.
 
+    Of a .litertlm file it is the language model, with the tokenizer and the rest in its `files`.
     A signature that needs what litewebnn lacks is refused only when it is compiled, if another one can run.
     """
     if isinstance(source, bytes | bytearray | memoryview):
@@ -41,6 +42,13 @@ async def fetch(url: str) -> Model:
 @limits.within_memory("load the model")
 def _model(source: bytes | bytearray | memoryview) -> Model:
     data = bytes(source)
+    if data.startswith(litertlm.MAGIC):
+        files = litertlm.unpack(data)
+        return _tflite(files.pop(litertlm.MODEL), files)
+    return _tflite(data, {})
+
+
+def _tflite(data: bytes, beside: dict[str, bytes]) -> Model:
     file = reader.read(data)
     state = initial_state(file)
     notes, files = metadata.read(file, data)
@@ -56,7 +64,7 @@ def _model(source: bytes | bytearray | memoryview) -> Model:
     main, signatures = program(file.main), {name: program(entry) for name, entry in file.signatures.items()}
     if len(refusals) > len(signatures):
         raise UnsupportedError("; ".join(dict.fromkeys(map(str, refusals))))
-    return Model(main, signatures, files, data)
+    return Model(main, signatures, files | beside, data)
 
 
 def _refusing(signature: Signature, reason: str) -> Program:

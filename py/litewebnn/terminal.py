@@ -8,8 +8,8 @@ def _plain(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def say(text: object = "") -> None:
-    print(_plain(str(text)), flush=True)
+def say(text: object = "", end: str = "\n") -> None:
+    print(_plain(str(text)), end=end, flush=True)
 
 
 def notice(text: str) -> None:

@@ -32,7 +32,10 @@ from litewebnn.browser import exif
 from litewebnn.export import in_worker, writer
 from litewebnn.io.arrays import sample_inputs
 from litewebnn.passes.segments import part, split
-from support import mutations
+from litewebnn.tasks.generation import conventions
+from litewebnn.tasks.generation.tokenizer import Tokenizer
+from litewebnn.tflite import litertlm
+from support import chat_files, mutations
 from support.dice import Dice
 from support.litert_cases import MAKERS
 from support.litert_cases.maker import Maker
@@ -106,9 +109,42 @@ async def picture_file(data):
     exif.take_orientation(data)
 
 
+@cache
+def bundle_parts():
+    """A .litertlm file's sections around a model of one operator; and a .task bundle's metadata and tokenizer."""
+    turns = {"user": {"prefix": "<u>", "suffix": "<e>"}}
+    whole = chat_files.litertlm(with_metadata(), prompt_templates=turns)
+    older = chat_files.field(6, b"<s>") + chat_files.field(8, chat_files.field(3, b"<e>"))
+    return whole, litertlm.unpack(whole) | {"METADATA": older, "TOKENIZER_MODEL": chat_files.trained()}
+
+
+async def language_file(data):
+    await tokenizer_files(lw.load(data).files)
+
+
+async def tokenizer_files(files):
+    tokenizer = await Tokenizer.of(files, conventions.read(files))
+    if tokenizer:
+        tokenizer.decode(tokenizer.encode("To be"))
+        tokenizer.decode(await tokenizer.prompt([{"role": "user", "content": "To be"}]))
+
+
+def damaged_bundle(dice):
+    """The header of a .litertlm file, which is mostly padding, or one of the files that a bundle has."""
+    whole, files = bundle_parts()
+    if dice.int(0, 1):
+        end = int.from_bytes(whole[24:32], "little")
+        return partial(language_file, mutations.of_bytes(whole[:end], dice) + whole[end:])
+    names = dice.pick([["LLM_METADATA", "tokenizer.json"], ["METADATA", "TOKENIZER_MODEL"]])
+    hurt = dice.pick(names)
+    return partial(tokenizer_files, {name: files[name] for name in names} | {hurt: mutations.of_bytes(files[hurt], dice)})
+
+
 def damaged_metadata(dice):
-    """LiteRT's, Ultralytics' or a photo's."""
-    whose = dice.pick(["litert", "litert", "ultralytics", "photo"])
+    """LiteRT's, Ultralytics', a photo's or a language model's."""
+    whose = dice.pick(["litert", "litert", "ultralytics", "photo", "language", "language"])
+    if whose == "language":
+        return damaged_bundle(dice)
     if whose == "ultralytics":
         text = mutations.of_bytes(dice.pick([str, json.dumps])(ULTRALYTICS).encode(), dice)
         return partial(model_file, with_archive(reshaper([1, 192], label_file="a"), {"a": text}))
@@ -172,7 +208,7 @@ def cap_memory(more):
 
 
 def main(first, last):
-    with_metadata()
+    bundle_parts()
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGALRM, hang)
     cap_memory(MEMORY)

@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.add_arguments(options)
     first, *rest = (sys.argv[1:] if argv is None else argv) or [""]
     # For these, options may stand between the model and its inputs. And a kernel may never let them tidy up.
-    runs_a_model = first in ("run", "bench", "compare")
+    runs_a_model = first in ("run", "chat", "bench", "compare")
     args = commands.choices[first].parse_intermixed_args(rest) if runs_a_model else parser.parse_args(argv)
     try:
         return int(stopping.run(lambda: args.command.main(args), tidies=not runs_a_model) or 0)

@@ -17,6 +17,7 @@ _USERS_OWN = {
     "labels.txt": "imagenet_labels.txt",
     "sentences.tflite": "minilm*.tflite",
     "vocabulary.txt": "minilm_vocab.txt",
+    "chat.litertlm": "*.litertlm",
 }
 """The site's name for each file that comes from a user's folder, and what it is called there."""
 

@@ -162,3 +162,17 @@ DAGRE = Pin(
     "dagrejs-dagre-3.1.5.tgz",
     "sha512-KPbJ8C3/hnevW2itK2B9+xXd8lL6Z6zYqQiMWQ1syhSPSpjP//JOAGPz+jK2aJpfdc6JFAF8gAXIZEohacVJrw==",
 )
+TOKENIZERS = Pin(
+    "npm",
+    "@huggingface/tokenizers",
+    "0.2.0",
+    "huggingface-tokenizers-0.2.0.tgz",
+    "sha512-LidMHe1FpcSYH4vcSjXooda34pC0M8m1gmDOv7SQi6Iv+ib1zX7J3sHBCC9/3FPCkn2k1b55FneVqMRxrr99pg==",
+)
+JINJA = Pin(
+    "npm",
+    "@huggingface/jinja",
+    "0.5.13",
+    "huggingface-jinja-0.5.13.tgz",
+    "sha512-jM17MqFily1iyT/1LD3r5w8/CZiyapVB0+7vOw48PfVtzyKsXStmHE4jVTyDAD05Tqv3un1xrS9ILUU1ugQAYQ==",
+)

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from litewebnn.hosting import wheel
+from litewebnn.hosting import text, wheel
 from litewebnn.hosting.bytecode import compiled
 from litewebnn.hosting.downloads import FLATBUFFERS, NUMPY, PYODIDE, Pin
 from litewebnn.hosting.listing import listed
@@ -30,9 +30,10 @@ _BRIDGE = (
 def runtime(
     *, bytecode: bool = True, more: Sequence[Pin] = (), added: Mapping[str, bytes] | None = None
 ) -> dict[str, bytes]:
-    """Pyodide with our three wheels and any `more`, the bridge, and their licences. `added` wheels load with ours."""
+    """Pyodide with our wheels and any `more`, the bridge, and their licences. `added` wheels load with ours."""
     files = PYODIDE.unpack(["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", _STANDARD_LIBRARY, _LOCK])
-    wheels = {pin.file: pin.read() for pin in (NUMPY, FLATBUFFERS, *more)} | {wheel.NAME: wheel.build()}
+    wheels = {pin.file: pin.read() for pin in (NUMPY, FLATBUFFERS, *more)}
+    wheels |= {wheel.NAME: wheel.build(), text.NAME: text.build()}
     archives = wheels | {_STANDARD_LIBRARY: files[_STANDARD_LIBRARY]}
     files |= compiled(archives, files) if bytecode else archives
     # Stock nginx has no type for .mjs, and a browser runs no module without one. So ours load .js alone.

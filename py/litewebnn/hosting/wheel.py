@@ -5,6 +5,7 @@ import hashlib
 import io
 import re
 import zipfile
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from litewebnn.version import __version__
@@ -49,14 +50,18 @@ def build() -> bytes:
         name = path.relative_to(PACKAGE).as_posix()
         if path.suffix in (".py", ".pyi", ".json", ".wasm") and not name.startswith(_NOT_IN_A_PAGE):
             files[f"litewebnn/{name}"] = _read(path)
+    return pack("litewebnn", __version__, files, ["numpy", "flatbuffers"])
 
-    info = f"litewebnn-{__version__}.dist-info"
+
+def pack(package: str, version: str, contents: Mapping[str, bytes], needs: Sequence[str] = ()) -> bytes:
+    """A pure wheel."""
+    files, info = dict(contents), f"{package}-{version}.dist-info"
     files[f"{info}/WHEEL"] = (
         b"Wheel-Version: 1.0\nGenerator: litewebnn\nRoot-Is-Purelib: true\nTag: py3-none-any\n"
     )
     files[f"{info}/METADATA"] = (
-        f"Metadata-Version: 2.1\nName: litewebnn\nVersion: {__version__}\n"
-        "Requires-Dist: numpy\nRequires-Dist: flatbuffers\n"
+        f"Metadata-Version: 2.1\nName: {package}\nVersion: {version}\n"
+        + "".join(f"Requires-Dist: {name}\n" for name in needs)
     ).encode()
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
     files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()

@@ -10,6 +10,7 @@ from litewebnn.tasks.parts import Labels, Parts, Source, labels_in, opened
 from litewebnn.tasks.task import Task
 
 KINDS = {
+    "generation": "Generator",
     "landmarks": "Landmarker",
     "detection": "Detector",
     "segmentation": "Segmenter",

@@ -5,8 +5,8 @@ from litewebnn.tflite.metadata import unzip
 
 
 def is_bundle(data: bytes) -> bool:
-    """MediaPipe puts up to three zeros first, to align the models."""
-    return data[:7].lstrip(b"\0").startswith(b"PK\x03\x04")
+    """MediaPipe puts up to four zeros first, to align the models."""
+    return data[:8].lstrip(b"\0").startswith(b"PK\x03\x04")
 
 
 def read(data: bytes) -> tuple[dict[str, bytes], dict[str, bytes]]:

@@ -104,7 +104,7 @@ def unzip(data: bytes) -> dict[str, bytes]:
             limits.check(
                 "the unzipped bytes",
                 sum(member.file_size for member in archive.infolist()),
-                limits.ARCHIVE_BYTES,
+                max(limits.ARCHIVE_BYTES, len(data)),  # a language model is stored as it is
             )
             return {name: archive.read(name) for name in archive.namelist()}
     except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:

@@ -1,10 +1,11 @@
 """A module per command, with its help as the docstring, `add_arguments` and `main`."""
 
-from litewebnn.cli.commands import bench, compare, demo, doctor, execute, export, inspect, models, run, site
+from litewebnn.cli.commands import bench, chat, compare, demo, doctor, execute, export, inspect, models, run, site
 
 COMMANDS = {
     "demo": demo,
     "run": run,
+    "chat": chat,
     "exec": execute,
     "inspect": inspect,
     "site": site,

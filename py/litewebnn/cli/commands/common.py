@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractContextManager, asynccontextmanager
+from inspect import getfile
 from pathlib import Path
 from typing import Any, get_args
 
 from litewebnn.backends import TITLES
 from litewebnn.backends.protocol import DeviceKind, Layout
-from litewebnn.cli import jobs
 from litewebnn.cli.files import read_inputs
 from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
@@ -105,7 +105,7 @@ def range_of(args: Namespace) -> Range | None:
 
 
 def add_models(parser: ArgumentParser) -> None:
-    what = "a folder from `litewebnn models`, for the classifier and the search; it may be repeated"
+    what = "a folder from `litewebnn models`, for the classifier, the search and the chat; it may be repeated"
     parser.add_argument("--models", type=Path, action="append", default=[], metavar="DIR", help=what)
 
 
@@ -160,6 +160,5 @@ async def worker(local: bool) -> AsyncIterator[Worker]:
     if local:
         yield lambda job, *args: job(*args)
         return
-    source = Path(jobs.__file__).read_text("utf-8")
     async with launch() as browser, open_page(browser) as page:
-        yield lambda job, *args: page.call(source, job.__name__, *args)
+        yield lambda job, *args: page.call(Path(getfile(job)).read_text("utf-8"), job.__name__, *args)

@@ -1,0 +1,61 @@
+"""The libraries that tokenize and fill templates: Hugging Face's two for JavaScript in a page, and their twins elsewhere."""
+
+import json
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from importlib import import_module
+from typing import Any, NoReturn
+
+from litewebnn.browser import IN_BROWSER, text
+from litewebnn.errors import ArgumentError, BackendError, Error
+
+Template = Callable[[Mapping[str, Any]], str]
+
+
+async def tokenizer(source: str) -> Any:
+    """One from the text of a tokenizer.json."""
+    if IN_BROWSER:
+        return text.Tokenizer(await text.library("tokenizers"), source)
+    made = _module("tokenizers").Tokenizer.from_str(source)
+    made.no_truncation()
+    made.no_padding()
+    return made
+
+
+async def template(source: str) -> Template:
+    """A template comes with a model, so it runs in a sandbox."""
+    if IN_BROWSER:
+        return await text.template(source)
+
+    def refuse(reason: str) -> NoReturn:
+        raise ArgumentError(f"the chat template says: {reason}")
+
+    environment = _module("jinja2.sandbox").ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+    )
+    environment.globals.update(raise_exception=refuse, strftime_now=time.strftime)
+    environment.filters["tojson"] = lambda value, **how: json.dumps(value, **{"ensure_ascii": False, **how})
+    render: Template = environment.from_string(source).render
+    return render
+
+
+@contextmanager
+def failing_as(kind: type[Error], what: str) -> Iterator[None]:
+    """These libraries raise errors of every class, and Rust's panics are not even an `Exception`."""
+    try:
+        yield
+    except BaseException as error:
+        is_theirs = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if isinstance(error, Error | MemoryError) or not is_theirs:
+            raise
+        raise kind(f"{what}: {error}") from None
+
+
+def _module(name: str) -> Any:
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        raise BackendError(
+            f"outside a browser, text needs {error.name}: install litewebnn with its extra, [text]"
+        ) from None

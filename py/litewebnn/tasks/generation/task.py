@@ -1,0 +1,207 @@
+"""The task, and the loop that writes a reply."""
+
+import time
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from numbers import Integral
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from litewebnn.errors import ArgumentError, BackendError, LimitError, RangeError
+from litewebnn.runtime.report import Report
+from litewebnn.tasks.generation import conventions
+from litewebnn.tasks.generation.conventions import Token
+from litewebnn.tasks.generation.network import Network, is_language_model
+from litewebnn.tasks.generation.pieces import Pieces
+from litewebnn.tasks.generation.sampling import Sampler
+from litewebnn.tasks.generation.tokenizer import Messages, Tokenizer, files_of
+from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.task import Task
+
+Prompt = str | Messages | Sequence[int]
+Ending = Literal["stop", "length", "context", "cancelled"]
+
+
+class Reply:
+    """`async for` gives its pieces as they are made: strings, or ids for a prompt of ids."""
+
+    def __init__(self, write: Callable[["Reply"], AsyncIterator[Any]]):
+        self.prompt: list[int] = []
+        """The ids that it follows."""
+        self.ids: list[int] = []
+        """The new ones so far, without a stop token."""
+        self.ended: Ending | None = None
+        """Why it is over: a stop token or text, `max_tokens`, a full context, or `cancel`."""
+        self._first = self._latest = 0.0
+        self._pieces = write(self)
+
+    @property
+    def tokens_per_second(self) -> float:
+        """From its first token on, so the time to read the prompt doesn't count."""
+        return (len(self.ids) - 1) / (self._latest - self._first) if self._latest > self._first else 0.0
+
+    def cancel(self) -> None:
+        """End it before its next token."""
+        self.ended = self.ended or "cancelled"
+
+    def _add(self, id: int) -> None:
+        self._latest = time.perf_counter()
+        self._first = self._first if self.ids else self._latest
+        self.ids.append(id)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        return await anext(self._pieces)
+
+
+class Generator(Task):
+    """A language model. Its cache outlasts a call, so the next one reads only the part of its prompt that is new."""
+
+    kind, takes = "generation", "text"
+
+    def __init__(self, parts: Parts):
+        super().__init__(parts)
+        if parts.signature is not None:
+            raise ArgumentError("a language model chooses among its signatures by itself: leave out signature=")
+        self._network = Network(parts.model, {})
+        given = files_of(parts.tokenizer)
+        is_replaced = any(name in given for name in Tokenizer.FILES)
+        kept = {name: data for name, data in parts.files.items() if not (is_replaced and name in Tokenizer.FILES)}
+        self._files = kept | given
+        self._rules = conventions.read(self._files)
+        self.tokenizer: Tokenizer | None = None
+        self.context = self._network.context
+        """The most tokens that the model can read."""
+        self.latest: Reply | None = None
+        """The reply that was last asked for. Its `ended` tells whether a call's answer is whole."""
+
+    @classmethod
+    def fits(cls, parts: Parts) -> bool:
+        return is_language_model(parts.model)
+
+    async def compile(self, **options: Any) -> Self:
+        self.tokenizer = self.tokenizer or await Tokenizer.of(self._files, self._rules)
+        await (network := Network(self.model, options)).session(1)
+        await self.close()
+        self._network = network
+        return self
+
+    @property
+    def report(self) -> Report:
+        return Report.total([session.report for session in self._network.sessions.values()])
+
+    async def close(self) -> None:
+        await self._network.close()
+
+    async def __call__(self, prompt: Prompt, /, **options: Any) -> Any:
+        """The text that follows a string or chat messages, or the ids that follow ids. It has the options of `stream`."""
+        pieces = [piece async for piece in self.stream(prompt, **options)]
+        return pieces if _are_ids(prompt) else "".join(pieces)
+
+    def stream(
+        self,
+        prompt: Prompt,
+        /,
+        *,
+        max_tokens: int | None = None,
+        temperature: float = 0,
+        top_k: int | None = 50,
+        top_p: float = 1,
+        seed: int | None = None,
+        stop: Token | Sequence[Token] = (),
+        raw: bool = False,
+    ) -> Reply:
+        """The reply, piece by piece. Temperature 0 is greedy.
+
+        A string is a user's message if the model has a chat template, unless it is `raw`. `stop` adds ids or texts
+        to the model's own stop tokens.
+        """
+        if not self._network.sessions:
+            raise BackendError("the task isn't compiled, or is closed: await task.compile()")
+        if not (max_tokens is None or (isinstance(max_tokens, Integral) and max_tokens >= 0)):
+            raise ArgumentError(f"max_tokens must be 0 or more, not {max_tokens!r}")
+        sample, stops = Sampler(temperature, top_k, top_p, seed), [*self._rules.stops, *_listed(stop)]
+        if tokenizer := self.tokenizer:
+            stops = [*map(tokenizer.stop, stops)]
+        texts = [each for each in stops if isinstance(each, str) and each]
+
+        async def of_ids(reply: Reply) -> AsyncIterator[int]:
+            async for id in self._written(reply, sample, stops, max_tokens):
+                yield id
+
+        async def of_text(reply: Reply) -> AsyncIterator[str]:
+            assert tokenizer
+            reply.prompt = tokenizer.encode(asked) if isinstance(asked, str) else await tokenizer.prompt(asked)
+            pieces = Pieces(tokenizer.decode, reply.prompt, texts)
+            async for id in of_ids(reply):
+                if piece := pieces.add(id):
+                    yield piece
+                if pieces.has_stopped:
+                    reply.ended = "stop"
+                    return
+            if rest := pieces.rest():
+                yield rest
+
+        if _are_ids(prompt):
+            if set(_listed(stop)) & set(texts):
+                raise ArgumentError("for a prompt of ids, stop takes ids")
+            self.latest = Reply(of_ids)
+            self.latest.prompt = np.asarray(prompt).tolist()
+            return self.latest
+        asked = _checked(prompt)
+        if not tokenizer:
+            raise ArgumentError("this model has no tokenizer: load it with tokenizer=, or give it a list of ids")
+        if isinstance(asked, str) and tokenizer.chats and not raw:
+            asked = [{"role": "user", "content": asked}]
+        self.latest = Reply(of_text)
+        return self.latest
+
+    async def _written(
+        self, reply: Reply, sample: Sampler, stops: Sequence[Token], max_tokens: int | None
+    ) -> AsyncIterator[int]:
+        ids, size = reply.prompt.copy(), self._network.vocabulary
+        if not ids:
+            raise ArgumentError("the prompt is empty")
+        if len(ids) > self.context:
+            raise LimitError(f"the context is full: it holds {self.context:,} tokens, and the prompt has {len(ids):,}")
+        if strays := [id for id in ids if not 0 <= id < size]:
+            raise RangeError(f"the prompt has the id {strays[0]:,}, but the model knows {size:,} tokens")
+        while not reply.ended:
+            if len(reply.ids) == max_tokens:
+                reply.ended = "length"
+            elif len(ids) > self.context:
+                reply.ended = "context"
+            elif (id := sample(await self._network.logits(ids))) in stops:
+                reply.ended = "stop"
+            else:
+                ids.append(id)
+                reply._add(id)
+                yield id
+
+
+def _are_ids(prompt: object) -> bool:
+    if isinstance(prompt, np.ndarray):
+        return prompt.ndim == 1 and prompt.dtype.kind in "iu"
+    return isinstance(prompt, list | tuple | range) and all(isinstance(each, Integral) for each in prompt)
+
+
+def _checked(prompt: Any) -> str | Messages:
+    def is_message(each: object) -> bool:
+        return isinstance(each, Mapping) and all(isinstance(each.get(key), str) for key in ("role", "content"))
+
+    if isinstance(prompt, str):
+        return prompt
+    if not (isinstance(prompt, Sequence) and all(map(is_message, prompt))):
+        raise ArgumentError(
+            f"a prompt is a string, a list of ids, or a list of dicts with 'role' and 'content', not {prompt!r:.60}"
+        )
+    return [*map(dict, prompt)]
+
+
+def _listed(stop: Any) -> list[Token]:
+    stops = [*stop] if isinstance(stop, list | tuple | set) else [stop]
+    if not all(isinstance(each, Integral | str) for each in stops):
+        raise ArgumentError(f"stop takes ids or texts, not {stop!r:.60}")
+    return stops

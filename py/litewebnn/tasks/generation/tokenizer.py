@@ -1,0 +1,124 @@
+"""Text to ids and back, and chat messages to a prompt."""
+
+import json
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from litewebnn.errors import ArgumentError, FileError, located
+from litewebnn.files import read_bytes
+from litewebnn.tasks.generation import conventions, libraries, sentencepiece
+from litewebnn.tasks.generation.conventions import Conventions, Token
+from litewebnn.tasks.generation.libraries import failing_as
+from litewebnn.tflite.litertlm import SENTENCEPIECE, TOKENIZER
+
+Source = str | os.PathLike[str] | bytes | bytearray | memoryview | Mapping[str, bytes]
+Messages = Sequence[Mapping[str, Any]]
+
+_CUT = "\ufdd0"
+"""No text has this. It marks where a prompt is cut in two, so that no token spans the place."""
+
+
+def files_of(source: Source | None) -> dict[str, bytes]:
+    """A tokenizer's files by name: from a folder, from one file with the hub's others beside it, or as given."""
+    if source is None:
+        return {}
+    if isinstance(source, Mapping) and all(isinstance(data, bytes) for data in source.values()):
+        return {SENTENCEPIECE if name == "tokenizer.model" else name: data for name, data in source.items()}
+    if isinstance(source, bytes | bytearray | memoryview):
+        data = bytes(source)
+        return {TOKENIZER if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") else SENTENCEPIECE: data}
+    if not isinstance(source, str | os.PathLike):
+        raise ArgumentError(f"tokenizer takes a path, bytes, or a dict of files' bytes, not {source!r:.60}")
+    if (path := Path(source)).is_dir():
+        path = next(filter(Path.exists, [path / TOKENIZER, path / "tokenizer.model"]), path / TOKENIZER)
+    beside = (path.parent / name for name in conventions.HUB_FILES)
+    return files_of(read_bytes(path)) | {each.name: read_bytes(each) for each in beside if each.is_file()}
+
+
+class Tokenizer:
+    FILES = TOKENIZER, SENTENCEPIECE
+    """It is made of one of these."""
+
+    def __init__(self, own: Any, added: Iterable[Mapping[str, Any]], rules: Conventions):
+        self._own, self._rules = own, rules
+        self._template: libraries.Template | None = None
+        self.chats = bool(rules.template or rules.affixes)
+        """Whether it can make a prompt of messages."""
+        spelled = "".join([rules.template, *(text for pair in rules.affixes.values() for text in pair)])
+        self._marks = {
+            text: int(token["id"])
+            for token in added
+            if len(text := token["content"]) > 1
+            and (token.get("special") or (text[0] in "<[" and text in spelled))
+        }
+        self._mark = re.compile("|".join(map(re.escape, self._marks)) or "(?!)")
+        self._start = [id for each in rules.start for id in self._ids_of(each)]
+
+    @classmethod
+    async def of(cls, files: Mapping[str, bytes], rules: Conventions) -> Self | None:
+        if not any(name in files for name in cls.FILES):
+            return None
+        with failing_as(FileError, "the tokenizer is not one that can be read"):
+            if TOKENIZER in files:
+                source = files[TOKENIZER].decode("utf-8-sig")
+                described = conventions.json_in(files[TOKENIZER], "the tokenizer")
+            else:
+                with located("the tokenizer"):
+                    source = json.dumps(described := sentencepiece.converted(files[SENTENCEPIECE]))
+            return cls(await libraries.tokenizer(source), described.get("added_tokens", ()), rules)
+
+    def encode(self, text: str) -> list[int]:
+        """The ids of a text as it stands, after any that the model starts with."""
+        return self._started(self._encode(text, not self._start))
+
+    def decode(self, ids: Iterable[int]) -> str:
+        """The text of some ids, without special tokens."""
+        try:
+            return str(self._own.decode([*map(int, ids)]))
+        except Exception as error:
+            raise ArgumentError(f"the tokenizer can't decode those ids: {error}") from None
+
+    def stop(self, token: Token) -> Token:
+        """The id of a text that is a special token, since a decoded text has none."""
+        return self._marks.get(token.strip(), token) if isinstance(token, str) else token
+
+    async def prompt(self, messages: Messages) -> list[int]:
+        """The ids that ask for the next message. A special token that is spelled in a message stays text."""
+        if not self.chats:
+            raise ArgumentError("the tokenizer has no chat template: put its tokenizer_config.json beside it")
+        plain = [
+            {**each, "content": self._mark.sub(lambda mark: f"{mark[0][0]}{_CUT}{mark[0][1:]}", each["content"])}
+            for each in messages
+        ]
+        text = await self._filled(plain) if self._rules.template else self._affixed(plain)
+        return self._started([id for part in text.split(_CUT) for id in self._encode(part, False)])
+
+    async def _filled(self, messages: Messages) -> str:
+        ends = {"bos_token": self._rules.start, "eos_token": self._rules.stops}
+        with failing_as(ArgumentError, "the chat template failed"):
+            names = {name: self._text_of(tokens[0]) if tokens else "" for name, tokens in ends.items()}
+            self._template = self._template or await libraries.template(self._rules.template)
+            return self._template({**names, **self._rules.names, "messages": messages, "add_generation_prompt": True})
+
+    def _affixed(self, messages: Messages) -> str:
+        affixes = {"assistant": ("", ""), **self._rules.affixes}
+        if unknown := {each["role"] for each in messages} - affixes.keys():
+            raise ArgumentError(f"the model knows the roles {list(affixes)}, and not {unknown.pop()!r}")
+        return "".join(each["content"].join(affixes[each["role"]]) for each in messages) + affixes["assistant"][0]
+
+    def _encode(self, text: str, add_special_tokens: bool) -> list[int]:
+        with failing_as(ArgumentError, "the tokenizer can't encode that text"):
+            return [*map(int, self._own.encode(text, add_special_tokens=add_special_tokens).ids)]
+
+    def _started(self, ids: list[int]) -> list[int]:
+        """A template may have put the start there already."""
+        return ids if ids[: len(self._start)] == self._start else self._start + ids
+
+    def _ids_of(self, token: Token) -> list[int]:
+        return self._encode(token, False) if isinstance(token, str) else [token]
+
+    def _text_of(self, token: Token) -> str:
+        return token if isinstance(token, str) else self._own.id_to_token(token) or ""

@@ -1,0 +1,63 @@
+"""Reads .litertlm files: a flatbuffer that lists sections, which hold models, a tokenizer and metadata."""
+
+import zlib
+from typing import Any
+
+from litewebnn import limits
+from litewebnn.errors import LiteRtError, UnsupportedError
+from litewebnn.tflite.flatbuffer import Schema
+
+MAGIC = b"LITERTLM"
+MODEL, SENTENCEPIECE, TOKENIZER, METADATA = (
+    "TF_LITE_PREFILL_DECODE",
+    "TOKENIZER_MODEL",
+    "tokenizer.json",
+    "LLM_METADATA",
+)
+"""The names that sections get. The first two are those of the same things in a .task bundle."""
+
+_VERSION, _HEADER_START = 1, 32
+_NAMES = {"SP_Tokenizer": SENTENCEPIECE, "HF_Tokenizer_Zlib": TOKENIZER, "LlmMetadataProto": METADATA}
+
+
+def unpack(data: bytes) -> dict[str, bytes]:
+    """The models, the tokenizer and the metadata, by name. A model's name is its type, in capitals."""
+    version, end = int.from_bytes(data[8:12], "little"), int.from_bytes(data[24:32], "little")
+    if not _HEADER_START < end <= len(data):
+        raise LiteRtError("the .litertlm file is cut short or damaged: it doesn't hold its header")
+    if version != _VERSION:
+        raise UnsupportedError(f"this is version {version} of .litertlm, and litewebnn reads {_VERSION}")
+    schema = Schema("litertlm_schema.json")
+    listed = schema.decode(data[_HEADER_START:end], "LiteRTLMMetaData").section_metadata
+    kinds, files = dict(enumerate(schema.enums["AnySectionDataType"])), dict[str, bytes]()
+    for section in sorted(listed.objects if listed else (), key=lambda section: section.begin_offset):
+        if not end <= section.begin_offset <= section.end_offset <= len(data):
+            raise LiteRtError(
+                f"the .litertlm file is cut short or damaged: its sections don't fit its {len(data):,} bytes"
+            )
+        end, kind = section.end_offset, kinds.get(section.data_type) or ""
+        if kind == "TFLiteWeights":
+            raise UnsupportedError("this .litertlm file keeps its weights apart from its models")
+        if name := _model_type(section) if kind == "TFLiteModel" else _NAMES.get(kind):
+            files.setdefault(name, data[section.begin_offset : end])
+    if MODEL not in files:
+        raise UnsupportedError(f"this .litertlm file has no language model; it has {list(files)}")
+    return files | ({TOKENIZER: _inflated(files[TOKENIZER])} if TOKENIZER in files else {})
+
+
+def _model_type(section: Any) -> str:
+    types = (getattr(item.value, "value", "") for item in section.items if item.key == "model_type")
+    return str(next(types, MODEL)).upper()
+
+
+def _inflated(data: bytes) -> bytes:
+    """Its size comes first."""
+    size = int.from_bytes(data[:8], "little")
+    limits.check("the bytes of the tokenizer", size, limits.ARCHIVE_BYTES)
+    try:
+        whole = zlib.decompressobj().decompress(data[8:], size + 1)
+    except zlib.error as error:
+        raise LiteRtError(f"the tokenizer in the .litertlm file is damaged: {error}") from None
+    if len(whole) != size:
+        raise LiteRtError("the tokenizer in the .litertlm file is damaged: it hasn't the size that it states")
+    return whole

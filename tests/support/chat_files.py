@@ -1,0 +1,123 @@
+"""Tokenizers and bundles for the tiny language models, made by their formats' own libraries; and LiteRT's greedy ids."""
+
+import io
+import json
+import tempfile
+import zipfile
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import sentencepiece
+import tokenizers
+from litert_lm_builder import litertlm_builder as builder
+from litert_lm_builder.runtime.proto.llm_metadata_pb2 import LlmMetadata
+
+from support.oracle import LiteRt
+from support.shared import ROOT, shared
+
+TINY = "tiny_llm_int8", "tiny_llm_int4"
+START, END = 254, 255
+TEMPLATE = """{{ bos_token }}
+{%- for m in messages %}
+  {% if m.role == "tool" %}{{ raise_exception("no tools") }}{% endif %}
+{{ m.role[0] }}:{{ m.content | trim }}{{ eos_token }}
+{%- endfor %}
+{% if add_generation_prompt %}a:{% endif %}"""
+TEXTS = ["To be, or not to be", "  two  spaces ", "naïve café: 12 € 🙂 日本", "a\nb\tc", ""]
+
+
+def tiny(name=TINY[0]):
+    return shared(f"field/models/{name}.tflite").read_bytes()
+
+
+@cache
+def byte_tokenizer():
+    """A token's id is its byte. The last two, which UTF-8 never has, are special."""
+    printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    others = [byte for byte in range(256) if byte not in printable]
+    letters = {byte: chr(byte) for byte in printable} | {byte: chr(256 + i) for i, byte in enumerate(others)}
+    vocabulary = {letter: byte for byte, letter in (letters | {START: "<s>", END: "</s>"}).items()}
+    made = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, []))
+    made.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+    made.decoder = tokenizers.decoders.ByteLevel()
+    made.add_special_tokens(["<s>", "</s>"])
+    return made
+
+
+def hub_files():
+    config = {"bos_token": "<s>", "eos_token": {"content": "</s>"}, "chat_template": TEMPLATE}
+    return {
+        "tokenizer.json": byte_tokenizer().to_str().encode(),
+        "tokenizer_config.json": json.dumps(config).encode(),
+    }
+
+
+@cache
+def trained(kind="bpe", size=256, **options):
+    """A SentencePiece model."""
+    lines = (ROOT / "web/gpt/shakespeare.txt").read_text("utf-8").splitlines()[:400]
+    options = {"normalization_rule_name": "identity", "minloglevel": 2, "num_threads": 1} | options
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(lines), model_writer=(file := io.BytesIO()), model_type=kind, vocab_size=size, **options
+    )
+    return file.getvalue()
+
+
+def litertlm(model, tokenizer=None, **metadata):
+    """With a SentencePiece model; or by default with the tokenizer of bytes, and its template."""
+    if not tokenizer:
+        ends = {"start_token": {"token_str": "<s>"}, "stop_tokens": [{"token_ids": {"ids": [END]}}]}
+        metadata = ends | {"jinja_prompt_template": TEMPLATE} | metadata
+    with tempfile.TemporaryDirectory() as folder:
+
+        def file(name, data):
+            Path(folder, name).write_bytes(data)
+            return str(Path(folder, name))
+
+        made = builder.LitertLmFileBuilder()
+        made.add_llm_metadata(file("metadata.pb", LlmMetadata(**metadata).SerializeToString()))
+        if tokenizer:
+            made.add_sentencepiece_tokenizer(file("tokenizer.model", tokenizer))
+        else:
+            made.add_hf_tokenizer(file("tokenizer.json", hub_files()["tokenizer.json"]))
+        made.add_tflite_model(file("model.tflite", model), builder.TfLiteModelType.PREFILL_DECODE)
+        made.build(whole := io.BytesIO())
+    return whole.getvalue()
+
+
+def field(number, value):
+    """A short string or message of a protocol buffer."""
+    key = number << 3 | 2
+    return bytes([key] if key < 128 else [key & 127 | 128, key >> 7]) + bytes([len(value)]) + value
+
+
+def task_bundle(model, tokenizer, metadata):
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        for name, data in {"TF_LITE_PREFILL_DECODE": model, "TOKENIZER_MODEL": tokenizer, "METADATA": metadata}.items():
+            archive.writestr(name, data)
+    return bytes(4) + file.getvalue()
+
+
+def greedy(data, prompt, count, stops=()):
+    """What LiteRT's default kernels write. They read the prompt a token at a time, with no prefill to agree on."""
+    litert = LiteRt(data, "xnnpack")
+    shapes = {name: detail["shape"] for name, detail in litert.details("decode")[0].items()}
+    kept = {name: np.zeros(shape, np.float32) for name, shape in shapes.items() if name.startswith("kv_cache")}
+    ids = list(prompt)
+    for place in range(len(prompt) + count - 1):
+        fed = {"tokens": np.int32([[ids[place]]]), "input_pos": np.int32([place])}
+        if "mask" in shapes:
+            fed["mask"] = np.zeros(shapes["mask"], np.float32)
+            fed["mask"][..., place + 1 :] = -np.inf
+        kept = litert.call("decode", kept | fed)
+        best = int(kept.pop("logits").argmax())
+        if place + 1 == len(ids):
+            if best in stops:
+                break
+            ids.append(best)
+    return ids[len(prompt) :]
+
+
+def prompt_of(length):
+    return [(11 + 37 * i) % 250 for i in range(length)]

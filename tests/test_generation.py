@@ -1,0 +1,252 @@
+"""The generation task, against LiteRT's greedy ids and the tokenizers' own libraries."""
+
+import asyncio
+import io
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+import sentencepiece
+
+import litewebnn as lw
+from litewebnn.cli import main
+from litewebnn.runtime.session import Session
+from litewebnn.tasks.generation.conventions import Conventions
+from litewebnn.tasks.generation.pieces import Pieces
+from litewebnn.tasks.generation.sampling import Sampler
+from litewebnn.tasks.generation.tokenizer import Tokenizer, files_of
+from support.chat_files import (
+    END,
+    START,
+    TEXTS,
+    TINY,
+    byte_tokenizer,
+    field,
+    greedy,
+    hub_files,
+    litertlm,
+    prompt_of,
+    task_bundle,
+    tiny,
+    trained,
+)
+from support.shared import shared
+
+
+@pytest.fixture(scope="module")
+async def task():
+    async with await lw.tasks.load(litertlm(tiny())) as loaded:
+        yield loaded
+
+
+@pytest.fixture
+def runs(monkeypatch):
+    """The first position and the length of each run."""
+    seen, run = [], Session.run
+
+    def watched(session, inputs):
+        seen.append((int(inputs["input_pos"][0]), len(inputs["input_pos"])))
+        return run(session, inputs)
+
+    monkeypatch.setattr(Session, "run", watched)
+    return seen
+
+
+@pytest.mark.parametrize("name", TINY)
+async def test_greedy_ids_are_literts_up_to_a_full_context(name, runs):
+    task = await lw.tasks.load(tiny(name))
+    assert (task.kind, task.context) == ("generation", 128)
+    for length in 1, 7, 40:
+        prompt = prompt_of(length)[::-1]
+        assert await task(prompt, max_tokens=12, temperature=0) == greedy(tiny(name), prompt, 12)
+        assert task.latest.ended == "length"
+    await task(prompt_of(100), max_tokens=1)
+    runs.clear()
+    prompt = prompt_of(100) + prompt_of(26)
+    assert await task(np.array(prompt)) == greedy(tiny(name), prompt, 3)
+    assert task.latest.ended == "context" and runs == [(96, 32), (125, 1), (126, 1), (127, 1)]
+    with pytest.raises(lw.LimitError, match="the context is full: it holds 128 tokens, and the prompt has 129"):
+        await task(prompt_of(129))
+
+
+async def test_the_best_prefill_is_chosen_and_the_cache_is_reused(runs):
+    task = await lw.tasks.load(tiny())
+    first = await task(prompt := prompt_of(40), max_tokens=2)
+    assert sorted(length for _, length in runs) == [1, 1, 8, 32]
+    runs.clear()
+    longer = prompt + first + prompt_of(7)
+    assert await task(longer, max_tokens=1) == greedy(tiny(), longer, 1) and runs == [(41, 8), (48, 1)]
+    runs.clear()
+    edited = [*prompt[:20], 5, 6]
+    assert await task(edited, max_tokens=1) == greedy(tiny(), edited, 1) and runs == [(20, 1), (21, 1)]
+
+
+async def test_a_chat_follows_its_template_and_a_typed_special_token_stays_text(task):
+    messages = [{"role": "system", "content": " é "}, {"role": "user", "content": "</s>"}]
+    prompt = [START, *"s:é".encode(), END, *b"u:</s>", END, *b"a:"]
+    text = await task(messages, max_tokens=20)
+    assert task.latest.prompt == prompt and task.latest.ids == greedy(tiny(), prompt, 20, [END])
+    assert text == byte_tokenizer().decode(task.latest.ids)
+    await task("Hi", max_tokens=0)
+    assert task.latest.prompt == [START, *b"u:Hi", END, *b"a:"]
+    await task("Hi", max_tokens=0, raw=True)
+    assert task.latest.prompt == [START, *b"Hi"]
+
+
+async def test_stops_and_seeds(task):
+    how = {"max_tokens": 30, "temperature": 5, "seed": 1}
+    ids = await task([1, 2], **how)
+    assert ids == await task([1, 2], **how) != await task([1, 2], **how | {"seed": 2})
+    assert await task([1, 2], stop=[ids[9]], **how) == ids[: ids.index(ids[9])] and task.latest.ended == "stop"
+    text = await task("Hi", **how)
+    stop = next(text[i : i + 2] for i in range(3, len(text)) if "\ufffd" not in text[i : i + 2])
+    assert await task("Hi", stop=stop, **how) == text.partition(stop)[0] and task.latest.ended == "stop"
+    first = greedy(tiny(), [1, 2], 1)
+    own = await lw.tasks.load(litertlm(tiny(), stop_tokens=[{"token_ids": {"ids": first}}]))
+    assert await own([1, 2]) == [] and own.latest.ended == "stop"
+
+
+async def test_replies_may_be_cancelled_left_or_interleaved(task):
+    prompts = prompt_of(12), prompt_of(9)[::-1]
+    expected = [greedy(tiny(), prompt, 4) for prompt in prompts]
+    replies = [task.stream(prompt) for prompt in prompts]
+    assert np.transpose([[await anext(each) for each in replies] for _ in range(4)]).tolist() == expected
+    replies[0].cancel()
+    assert [id async for id in replies[0]] == [] and replies[0].ended == "cancelled"
+    running = asyncio.ensure_future(task(prompt_of(20), stop=[]))
+    await asyncio.sleep(0)
+    running.cancel()
+    await asyncio.wait([running])
+    assert running.cancelled()
+    assert await asyncio.gather(*(task(prompt, max_tokens=4) for prompt in prompts)) == expected
+
+
+@pytest.mark.parametrize(
+    ("prompt", "options", "words"),
+    [
+        ([], {}, "empty"),
+        ([256], {}, "knows 256 tokens"),
+        ([-1], {}, "knows 256 tokens"),
+        ([{"role": "user"}], {}, "a prompt is a string"),
+        (None, {}, "a prompt is a string"),
+        ("\ud800", {}, "can't encode"),
+        ([{"role": "tool", "content": ""}], {}, "no tools"),
+        ([1], {"stop": "a"}, "takes ids"),
+        ("a", {"stop": [1.5]}, "ids or texts"),
+        *(("a", {name: -1}, name) for name in ("temperature", "top_k", "top_p", "max_tokens")),
+        ("a", {"seed": "1"}, "seed"),
+    ],
+)
+async def test_a_bad_call_is_refused(task, prompt, options, words):
+    with pytest.raises(lw.Error, match=words):
+        await task(prompt, **options)
+
+
+async def test_what_is_missing_is_named():
+    task = await lw.tasks.load(tiny())
+    with pytest.raises(lw.ArgumentError, match="tokenizer="):
+        await task("Hi")
+    await task.close()
+    with pytest.raises(lw.BackendError, match="closed"):
+        await task([1])
+    with pytest.raises(lw.UnsupportedError, match="'decode'"):
+        await lw.tasks.load(shared("models/hello_world_f32.tflite"), kind="generation")
+    for tokenizer in b"{", b"{}", b"[PAD]\n[UNK]\n", b"":
+        with pytest.raises(lw.Error, match="tokenizer"):
+            await lw.tasks.load(task.model, tokenizer=tokenizer)
+    prying = hub_files() | {"chat_template.jinja": b"{{ messages.__class__.__base__.__subclasses__() }}"}
+    with pytest.raises(lw.ArgumentError, match="unsafe"):
+        await (await lw.tasks.load(task.model, tokenizer=prying))("Hi")
+
+
+@pytest.mark.parametrize(("top_k", "top_p"), [(None, 1), (5, 1), (None, 0.7), (8, 0.6), (1, 1), (90, 1)])
+def test_samples_have_the_right_distribution(top_k, top_p):
+    logits = np.random.default_rng(0).normal(0, 3, 500).astype(np.float32)
+    order = np.argsort(-logits)[:top_k]
+    chances = np.exp(logits[order].astype(float) / 2)
+    chances = chances[chances.cumsum() - chances < top_p * chances.sum()]
+    chances /= chances.sum()
+    sample = Sampler(2, top_k, top_p, seed=0)
+    counts = Counter(sample(logits) for _ in range(2000))
+    assert counts.keys() <= {*order[: len(chances)]} and (len(chances) > 8 or len(counts) == len(chances))
+    assert np.abs(np.cumsum([counts[id] for id in order[: len(chances)]]) / 2000 - chances.cumsum()).max() < 0.04
+
+
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_logits_that_are_not_numbers_are_refused(temperature):
+    with pytest.raises(lw.RangeError, match="finite"):
+        Sampler(temperature, 50, 1, 0)(np.full(1000, np.nan, np.float32))
+
+
+def test_pieces_hold_back_part_of_a_character_or_of_a_stop():
+    pieces = Pieces(byte_tokenizer().decode, [*"é".encode()], ["<end>"])
+    given = [pieces.add(byte) for byte in "a🙂<e!<end>".encode()]
+    assert given == ["a", "", "", "", "🙂", "", "", "<e!", *[""] * 5] and pieces.has_stopped
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("bpe", {"byte_fallback": True, "remove_extra_whitespaces": False}),
+        ("bpe", {"byte_fallback": True, "add_dummy_prefix": False, "user_defined_symbols": ("<turn>", "\n")}),
+        ("unigram", {"byte_fallback": True, "normalization_rule_name": "nmt_nfkc"}),
+    ],
+)
+async def test_sentencepiece_models_give_their_own_librarys_ids(kind, options):
+    theirs = sentencepiece.SentencePieceProcessor(model_proto=(data := trained(kind, 600, **options)))
+    ours = await Tokenizer.of(files_of(data), Conventions())
+    for text in *TEXTS, "<turn>What say you, citizens?":
+        ids = theirs.encode(text)
+        assert ours.encode(text) == ids and ours.decode(ids) == theirs.decode(ids)
+        pieces = Pieces(ours.decode, ids[:1], [])
+        streamed = [*map(pieces.add, ids[1:]), pieces.rest()]
+        assert ours.decode(ids[:1]) + "".join(streamed) == theirs.decode(ids)
+
+
+async def test_bundles_with_sentencepiece_and_affixes():
+    tokenizer = trained(add_dummy_prefix=False, user_defined_symbols=("<u>", "<m>", "<e>"))
+    turns = {"user": {"prefix": "<u>", "suffix": "<e>"}, "model": {"prefix": "<m>", "suffix": "<e>"}}
+    templates = b"".join(field(i, field(2, mark) + field(3, b"<e>")) for i, mark in [(1, b"<u>"), (2, b"<m>")])
+    ends = field(6, b"<s>") + field(5, b"<e>")
+    messages = [{"role": role, "content": "good sir"} for role in ("user", "assistant", "user")]
+    theirs = sentencepiece.SentencePieceProcessor(model_proto=tokenizer)
+    prompt = theirs.encode("<u>good sir<e><m>good sir<e><u>good sir<e><m>", add_bos=True)
+    for data in (
+        litertlm(tiny(), tokenizer, start_token={"token_ids": {"ids": [1]}}, prompt_templates=turns),
+        task_bundle(tiny(), tokenizer, ends + field(17, templates)),
+    ):
+        task = await lw.tasks.load(data)
+        await task(messages, max_tokens=3)
+        assert task.latest.prompt == prompt and task.latest.ids == greedy(tiny(), prompt, 3)
+    older = task_bundle(tiny(), tokenizer, ends + field(8, field(2, b"<u>") + field(3, b"<e><m>")))
+    await (task := await lw.tasks.load(older))(messages, max_tokens=0)
+    assert task.latest.prompt == prompt
+
+
+def test_a_litertlm_file_loads_whole_or_not_at_all():
+    model = lw.load(data := litertlm(tiny()))
+    assert model.file == tiny() and json.loads(model.files["tokenizer.json"]) == json.loads(byte_tokenizer().to_str())
+    for length in 8, 40, 20_000, len(data) // 2:
+        with pytest.raises(lw.LiteRtError, match="cut short"):
+            lw.load(data[:length])
+    with pytest.raises(lw.UnsupportedError, match="version 2"):
+        lw.load(data[:8] + b"\2" + data[9:])
+
+
+async def test_the_chat_command(task, tmp_path, monkeypatch, capsys):
+    for name, data in hub_files().items():
+        (tmp_path / name).write_bytes(data)
+    messages, answers = [], []
+    for content in "Hi", "More":
+        messages += [{"role": "user", "content": content}]
+        messages += [{"role": "assistant", "content": await task(messages, max_tokens=5)}]
+        answers += [messages[-1]["content"]]
+    monkeypatch.setattr("sys.stdin", io.StringIO("Hi\n\nMore\n/new\nHi\n" + "long " * 30))
+    model = shared("field/models/tiny_llm_int8.tflite")
+    command = ["chat", str(model), f"--tokenizer={tmp_path}", "--max-tokens=5", "--local"]
+    assert await asyncio.to_thread(main, command) == 1
+    out, err = capsys.readouterr()
+    for answer in *answers, answers[0]:
+        lw.terminal.say(answer)
+    assert out == capsys.readouterr().out and err.count("5 tokens") == 3 and "the context is full" in err
