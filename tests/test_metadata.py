@@ -61,7 +61,7 @@ def test_a_file_that_is_cut_short_in_its_archive_says_so():
 
 def test_a_damaged_archive_costs_only_the_metadata():
     data = shared("models/mobilenet_v1_025_224_f32.tflite").read_bytes().replace(b"goldfish", b"goldfist")
-    with pytest.warns(UserWarning, match="ZIP archive after the model is damaged"):
+    with pytest.warns(UserWarning, match="ZIP archive in the file is damaged"):
         assert lw.load(data).labels is None
 
 

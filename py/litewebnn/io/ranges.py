@@ -17,6 +17,10 @@ _LEAST_HELD = 2 / 3
 """Calibration on a few pictures may leave out the ends of the right range, but not more of it than this leaves."""
 
 
+class NeedsRange(ArgumentError):
+    """Only the caller can say which values a model wants for a picture."""
+
+
 def needs_range(info: Description) -> bool:
     """Whether only the caller can say which values the input wants for a picture."""
     takes_reals = info.dtype.kind == "f" or (info.quantization is not None and info.dtype.itemsize > 1)
@@ -25,7 +29,7 @@ def needs_range(info: Description) -> bool:
 
 def question(info: Description, unit: str, signed: str, bytes: str, imagenet: str) -> ArgumentError:
     """The error that asks for a range, with the usual ones as the caller would spell them."""
-    return ArgumentError(
+    return NeedsRange(
         f"the model doesn't say which values its input {info.name!r} wants for a picture, and a guess could give"
         f" wrong answers. Give those that it was trained on; the usual ones are {unit}, {signed}, {bytes},"
         f" and {imagenet} for ImageNet's mean and deviation"

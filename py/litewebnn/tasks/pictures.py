@@ -49,6 +49,8 @@ class Picture:
     @classmethod
     async def of(cls, given: Any) -> Self:
         """Also from a picture file's path or bytes."""
+        if isinstance(given, cls):
+            return given
         if isinstance(given, str | os.PathLike):
             data = read_bytes(given)
             with located(os.fspath(given)):

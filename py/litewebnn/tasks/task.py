@@ -1,9 +1,10 @@
 """`Task`: what all kinds have in common."""
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any, ClassVar, Literal, Self
 
-from litewebnn.errors import BackendError
+from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Array
 from litewebnn.model import Model
 from litewebnn.runtime.report import Report
@@ -68,3 +69,9 @@ class Task:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+
+def checked_count(count: int | None) -> int | None:
+    if count is not None and not (isinstance(count, Integral) and count > 0):
+        raise ArgumentError(f"count must be an integer of 1 or more, or None, not {count!r:.60}")
+    return count

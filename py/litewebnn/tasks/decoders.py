@@ -1,0 +1,136 @@
+"""Each family of detectors: how to know it by its shapes, and how to read its outputs."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from litewebnn.graph import Array
+from litewebnn.io.ranges import Range
+from litewebnn.model import Model
+from litewebnn.tasks import boxes
+from litewebnn.tasks.boxes import Guesses
+from litewebnn.tasks.feeds import is_real, picture_size
+from litewebnn.tasks.scores import sigmoid
+
+Size = tuple[int, int]
+
+_GRIDS = [{8: 2, 16: 6}, {4: 1}, {16: 2, 32: 6}, {8: 2, 16: 2, 32: 6}]
+"""MediaPipe's layouts of anchors: for each stride, how many there are in a cell."""
+_SUBJECTS: dict[int, tuple[str, Range]] = {16: ("face", (-1, 1)), 18: ("palm", (0, 1)), 12: ("person", (-1, 1))}
+"""By the numbers in each of its guesses, what one of MediaPipe's detectors finds, and its range."""
+_YOLO_GREY, _YOLO_OVERLAP = 114, 0.45
+
+
+class Decoder(NamedTuple):
+    read: Callable[[list[Array], float], Guesses]
+    """From the outputs and a threshold, the guesses that count, from 0 to 1 across the input."""
+    threshold: float
+    padding: int | None = None
+    """The grey level around a picture that keeps its proportions. With none, it is stretched."""
+    range: Range | None = None
+    classes: int | None = None
+    subject: str | None = None
+    """The one class, where the family tells it."""
+    wants_bgr: bool = False
+
+
+def decoder_for(model: Model) -> Decoder | None:
+    size = picture_size(model)
+    families = _ssd, _mediapipe, _rows, _yolo
+    return size and next(filter(None, (family(model, size) for family in families)), None)
+
+
+def _ssd(model: Model, size: Size) -> Decoder | None:
+    """The operator's boxes, classes, scores and count. TensorFlow 2 puts them in another order, with scores first."""
+    shapes = [info.shape for info in model.outputs]
+    if sorted(map(len, shapes)) != [1, 2, 2, 3] or max(shapes, key=len)[2] != 4:
+        return None
+    by_rank = sorted(range(4), key=lambda i: len(shapes[i]))
+
+    def read(outputs: list[Array], threshold: float) -> Guesses:
+        count, classes, scores, corners = (outputs[i][0] for i in by_rank)
+        is_whole = [bool((row == np.round(row)).all()) for row in (classes, scores)]
+        if is_whole[1] if is_whole[0] != is_whole[1] else by_rank[3] != 0:
+            classes, scores = scores, classes
+        guesses = Guesses(corners.reshape(-1, 2, 2)[..., ::-1], scores, classes)
+        return guesses.only(np.arange(len(scores)) < count).best(threshold)
+
+    return Decoder(read, 0.5)
+
+
+def _mediapipe(model: Model, size: Size) -> Decoder | None:
+    """For each anchor, a logit, and a box and some points as offsets in pixels."""
+    shapes = sorted(info.shape for info in model.outputs)
+    if [*map(len, shapes)] != [3, 3] or shapes[0] != (1, shapes[1][1], 1) or shapes[1][2] not in _SUBJECTS:
+        return None
+    _, count, numbers = shapes[1]
+    anchors = next((found for grids in _GRIDS if len(found := _anchors(size, grids)) == count), None)
+    if anchors is None:
+        return None
+
+    def read(outputs: list[Array], threshold: float) -> Guesses:
+        logits, offsets = sorted(outputs, key=np.size)
+        scores = sigmoid(logits.ravel())
+        kept = np.flatnonzero(scores >= threshold)
+        steps, origins = offsets.reshape(count, -1, 2)[kept] / size, anchors[kept, None]
+        points = np.concatenate([boxes.corners(steps[:, 0], steps[:, 1]), steps[:, 2:]], axis=1) + origins
+        return boxes.blended(Guesses(points, scores[kept], kept * 0).best(threshold), 0.3)
+
+    subject, range = _SUBJECTS[numbers]
+    return Decoder(read, 0.5, 0, range, 1, subject)
+
+
+def _anchors(size: Size, grids: dict[int, int]) -> Array:
+    """Their centres, from 0 to 1."""
+    found = []
+    for stride, each in grids.items():
+        xs, ys = ((np.arange(cells) + 0.5) / cells for cells in (-(-side // stride) for side in size))
+        found.append(np.stack(np.meshgrid(xs, ys), axis=2).reshape(-1, 2).repeat(each, axis=0))
+    return np.concatenate(found)
+
+
+def _rows(model: Model, size: Size) -> Decoder | None:
+    """A YOLO that does its own suppression, with a row for each thing."""
+    if len(model.outputs) != 1 or not is_real(model.outputs[0]):
+        return None
+    shape = model.outputs[0].shape
+    # Ultralytics gives corners, a score and a class. YOLOX gives a batch's number, a class, a score and corners.
+    is_yolox = len(shape) == 2 and shape[1] == 7 and model.outputs[0].shape_signature[0] != 1
+    if not is_yolox and (len(shape) != 3 or shape[::2] != (1, 6)):
+        return None
+
+    def read(outputs: list[Array], threshold: float) -> Guesses:
+        rows = outputs[0][:, [3, 4, 5, 6, 2, 1]] if is_yolox else outputs[0][0]
+        return _fractions(Guesses(rows[:, :4].reshape(-1, 2, 2), rows[:, 4], rows[:, 5]).best(threshold), size)
+
+    return Decoder(read, 0.25, _YOLO_GREY, (0, 255) if is_yolox else (0, 1), wants_bgr=is_yolox)
+
+
+def _yolo(model: Model, size: Size) -> Decoder | None:
+    """Ultralytics' raw [1, 4 + classes, N], or YOLOv5's [1, N, 5 + classes], which has a score for any class too."""
+    if len(model.outputs) != 1 or not is_real(info := model.outputs[0]) or len(info.shape) != 3:
+        return None
+    batch, first, second = info.shape
+    cells = len(_anchors(size, {8: 1, 16: 1, 32: 1}))
+    is_v5 = first == 3 * cells and second > 5
+    classes = second - 5 if is_v5 else first - 4
+    is_likely = is_v5 or second == cells or (second > first and (second, first) != size)
+    if batch != 1 or classes < 1 or not (len(info.labels) == classes if info.labels else is_likely):
+        return None
+
+    def read(outputs: list[Array], threshold: float) -> Guesses:
+        columns = outputs[0][0].T if is_v5 else outputs[0][0]
+        scores = columns[-classes:].max(axis=0) * (columns[4] if is_v5 else 1)
+        kept = np.flatnonzero(scores >= threshold)
+        rows = columns[:, kept].T
+        corners, numbers = boxes.corners(rows[:, :2], rows[:, 2:4]), rows[:, -classes:].argmax(axis=1)
+        guesses = _fractions(Guesses(corners, scores[kept], numbers).best(threshold), size)
+        return guesses.only(boxes.firsts(guesses, _YOLO_OVERLAP))
+
+    return Decoder(read, 0.25, _YOLO_GREY, (0, 1), classes)
+
+
+def _fractions(guesses: Guesses, size: Size) -> Guesses:
+    """Some exports give boxes from 0 to 1, and some in pixels."""
+    return guesses._replace(points=guesses.points / size) if guesses.points.max(initial=0) > 2 else guesses
