@@ -1,4 +1,4 @@
-"""Runs a model on whichever backend and device the visitor has chosen, and times it."""
+"""Runs a model or a task on whichever backend and device the visitor has chosen, and times it."""
 
 import asyncio
 import time
@@ -26,28 +26,62 @@ LARGEST_FILE = 2_000_000_000
 _running: set[Any] = set()
 
 
-class Runner:
-    """It has one session at a time, since each device holds a copy of the weights."""
+class Timed:
+    """It is compiled for one choice at a time, since each device holds a copy of the weights."""
+
+    def __init__(self) -> None:
+        self.settings: Settings | None = None
+        self.runs: list[tuple[float, lw.Report]] = []
+
+    async def compile(self, settings: Settings) -> None:
+        raise NotImplementedError
+
+    async def run(self, *inputs: Any) -> tuple[Any, lw.Report]:
+        raise NotImplementedError
+
+    async def __call__(self, settings: Settings, *inputs: Any) -> Any:
+        if settings != self.settings:
+            await self.compile(settings)
+            self.settings = settings
+            await self.run(*inputs)  # the first run is slow, so it isn't timed
+        started = time.perf_counter()
+        result, report = await self.run(*inputs)
+        self.runs.append(((time.perf_counter() - started) * 1000, report))
+        return result
+
+
+class Runner(Timed):
+    """Gives a model's outputs."""
 
     session: lw.Session
 
     def __init__(self, model: lw.Model):
+        super().__init__()
         self.model = model
-        self.settings: Settings | None = None
-        self.runs: list[tuple[float, lw.Report]] = []
 
-    async def __call__(self, settings: Settings, *inputs: Any) -> list[Array]:
-        if settings != self.settings:
-            self.session, self.settings = await self.model.compile(**settings), settings
-            await self.session.run(*inputs)  # the first run is slow, so it isn't timed
+    async def compile(self, settings: Settings) -> None:
+        self.session = await self.model.compile(**settings)
+
+    async def run(self, *inputs: Any) -> tuple[list[Array], lw.Report]:
         self.session.reset()  # the visitor asked for none of the earlier runs, so their state mustn't show
-        started = time.perf_counter()
-        outputs = await self.session.run(*inputs)
-        self.runs.append(((time.perf_counter() - started) * 1000, self.session.report))
-        return list(outputs.values())
+        return list((await self.session.run(*inputs)).values()), self.session.report
 
 
-def timing(*runners: Runner) -> dict[str, Any]:
+class Answerer(Timed):
+    """Gives a task's answer."""
+
+    def __init__(self, task: "lw.tasks.Task"):
+        super().__init__()
+        self.task = task
+
+    async def compile(self, settings: Settings) -> None:
+        await self.task.compile(**settings)
+
+    async def run(self, *inputs: Any) -> tuple[Any, lw.Report]:
+        return await self.task(*inputs), self.task.report
+
+
+def timing(*runners: Timed) -> dict[str, Any]:
     """The panel for their runs since it last asked."""
     runs = [run for runner in runners for run in runner.runs]
     for runner in runners:
@@ -97,6 +131,16 @@ async def read(file: Any, parse: Callable[[bytes], T]) -> T:
         if file.size > LARGEST_FILE:
             raise MemoryError
         return parse((await file.arrayBuffer()).to_bytes())
+
+
+def model_of(kind: str, data: bytes) -> lw.Model:
+    """The model in a file, if it is of that kind."""
+    found = lw.tasks.kind_of(model := lw.load(data))
+    if found != kind:
+        raise lw.ShapeError(
+            f"this model is {f'for {found}, and ' if found else ''}not for {kind}; try it in the playground"
+        )
+    return model
 
 
 async def open_photo(file: Any, longest_side: int | None = None) -> Any:

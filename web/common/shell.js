@@ -1,5 +1,7 @@
 // What every demo has: Python in a worker, and the panel that says how it is doing.
 
+import { rasterized } from "./svg.js";
+
 /** @typedef {{ ms: number, backend: string, nodes: string, reason?: string }} Timing */
 
 /** @type {typeof import("../../webnn_bridge/client.js")} */
@@ -73,6 +75,18 @@ export function refuse(error) {
   fail(error);
 }
 
+/**
+ * Say that something which the page needs didn't come.
+ *
+ * @param {unknown} error
+ */
+export function giveUp(error) {
+  refuse(error);
+  element("progress").hidden = true;
+  element("retry").hidden = false;
+}
+element("retry").onclick = () => location.reload();
+
 /** @type {InstanceType<typeof PythonWorker>} The one that `start` made. */
 export let python;
 
@@ -91,11 +105,13 @@ export function start([script, ...modules], files = []) {
     if (document.body.dataset.state !== "busy") return;
     status(loaded < total ? `Downloading… ${(loaded / 1e6).toFixed(0)} MB` : "Getting ready…", "busy");
   });
-  python.ready.catch(fail);
+  python.ready.catch(giveUp);
   for (const url of [script, ...modules]) {
     const code = make("code");
     element("python").append(make("h3", {}, url.split("/").at(-1) ?? ""), make("pre", { tabindex: 0 }, code));
-    fetch(url).then(async (response) => code.append(await response.text()));
+    fetch(url)
+      .then(async (response) => code.append(await response.text()))
+      .catch(() => {}); // the worker needs it too, and says so
   }
   return python;
 }
@@ -143,7 +159,7 @@ const takers = new Map();
  */
 export function onFiles(id, take) {
   const input = element(id);
-  const taken = (/** @type {File[]} */ files) => files.length && take(files).catch(refuse);
+  const taken = (/** @type {File[]} */ files) => files.length && Promise.all(files.map(rasterized)).then(take).catch(refuse);
   takers.set(input, taken);
   input.onchange = () => {
     taken([...input.files]);
@@ -194,16 +210,22 @@ export async function provideModel(worker, names, then) {
   async function load(...files) {
     status("Loading the model…", "busy");
     const missing = await worker.call("load", ...files);
+    const [model] = files;
+    if (model) element("using").textContent = typeof model === "string" ? element("using").dataset.own : model.name;
     element("missing").hidden = !missing;
     if (missing) status(missing, "waiting");
-    else await then(files[0]);
+    else await then(model);
   }
   onFiles("model", async (files) => {
     const texts = files.filter(({ name }) => /\.txt$/i.test(name));
     await load(atMostOne(files.filter((file) => !texts.includes(file))), atMostOne(texts));
   });
-  const present = await (await fetch("../models/index.json")).json();
-  await load(...names.map((name) => (present.includes(name) ? `../models/${name}` : undefined))).catch(fail);
+  try {
+    const present = await (await fetch("../models/index.json")).json();
+    await load(...names.map((name) => (present.includes(name) ? `../models/${name}` : undefined)));
+  } catch (error) {
+    giveUp(error);
+  }
 }
 
 /** @param {[string, number][]} scores Texts, each with a score of at most 1. */

@@ -1,8 +1,16 @@
 // The picture that a demo works on: its sample, the visitor's photo, or the camera's latest frame.
 
-import { element, onFiles, python, refresher, refuse, showTiming } from "./shell.js";
+import { element, giveUp, onFiles, python, refresher, refuse, showTiming } from "./shell.js";
 
 const LONGEST_SIDE = 960;
+
+/** @type {Record<string, string>} By the name of the browser's error. */
+const ADVICE = {
+  NotAllowedError: "Allow it in this site's settings, by the address bar, and in the system's. Then try again.",
+  NotFoundError: "Connect one, or choose a photo.",
+  NotReadableError: "Close any other program that uses it, and try again.",
+  TypeError: "A browser gives it only to a page that comes by HTTPS or from localhost.",
+};
 
 /**
  * @param {string} sample Its URL.
@@ -17,9 +25,11 @@ export async function stage(sample, work) {
     document.createElement("video"),
   ];
   const first = Object.assign(new Image(), { src: sample });
-  await first.decode();
-  /** @type {HTMLImageElement | ImageBitmap} */
-  let photo = first;
+  /** @type {HTMLImageElement | ImageBitmap | void} */
+  let photo = await first.decode().then(
+    () => first,
+    () => giveUp("The sample picture didn't arrive. One of your own will do."),
+  );
   let { textContent: caption } = element("caption");
 
   /** @type {(target: any, source: any, width: number, height: number) => void} */
@@ -36,7 +46,8 @@ export async function stage(sample, work) {
   const refresh = refresher(async () => {
     const isLive = Boolean(video.srcObject && video.videoWidth);
     if (isLive) draw(picture, video, video.videoWidth, video.videoHeight);
-    else draw(picture, photo, photo.width, photo.height);
+    else if (photo) draw(picture, photo, photo.width, photo.height);
+    else return void (element("caption").textContent = "No picture.");
     const shown = isLive ? "The camera, live." : caption;
     const result = await work(picture);
     draw(canvas, result?.frame ?? picture, picture.width, picture.height);
@@ -61,15 +72,20 @@ export async function stage(sample, work) {
     }
     element("camera").disabled = true;
     try {
-      video.srcObject = await navigator.mediaDevices.getUserMedia({
-        video: { width: 640, facingMode: "user" },
-      });
+      const stream = await navigator.mediaDevices.getUserMedia({ video: { width: 640, facingMode: "user" } });
+      stream.getVideoTracks()[0].onended = () => {
+        stopCamera();
+        refuse("The camera has stopped: it was unplugged, or its permission was taken back.");
+        refresh();
+      };
+      video.srcObject = stream;
       await Object.assign(video, { muted: true, playsInline: true }).play();
       element("camera").textContent = "Stop the camera";
       refresh();
     } catch (error) {
       stopCamera();
-      refuse(`The camera didn't start (${error}).`);
+      const { name, message } = /** @type {Error} */ (error);
+      refuse(`The camera didn't start. ${ADVICE[name] ?? `The browser says: ${message}`}`);
     }
     Object.assign(element("camera"), { disabled: false }).focus();
   };
@@ -81,7 +97,7 @@ export async function stage(sample, work) {
     refresh();
   });
 
-  draw(canvas, photo, photo.width, photo.height);
+  if (photo) draw(canvas, photo, photo.width, photo.height);
   refresh();
   return refresh;
 }

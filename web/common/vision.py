@@ -1,64 +1,62 @@
-"""What the demos do with pictures, and with the guesses of MediaPipe's detectors."""
+"""A model of pictures that the visitor may replace, with its labels and the range of its pixels."""
 
+from functools import partial
 from typing import Any
 
-import js
-import numpy as np
-
 import litewebnn as lw
-from litewebnn.browser.pictures import ready_to_shrink
-from litewebnn.io.ranges import Range
-from runner import Array, Runner, Settings
+from litewebnn.io import ranges
+from runner import Answerer, Settings, model_of, read, stop, timing
 
-MIN_SCORE = 0.5
-MIN_OVERLAP = 0.3
-RANGES: dict[str, Range] = {"unit": (0, 1), "signed": (-1, 1), "bytes": (0, 255), "imagenet": "imagenet"}
+RANGES: dict[str, ranges.Range] = {
+    "unit": (0, 1),
+    "signed": (-1, 1),
+    "bytes": (0, 255),
+    "imagenet": "imagenet",
+}
 """By the names in range.html. Its other choice leaves it to the model's file."""
 
 
-def crop(picture: Any, centre: Array, side: float, size: int, angle: float = 0) -> Any:
-    """A square of the picture, turned upright from `angle`, on a canvas of `size`. Outside the picture it is black."""
-    context = js.OffscreenCanvas.new(size, size).getContext("2d", alpha=False, willReadFrequently=True)
-    context.imageSmoothingQuality = "medium"
-    context.translate(size / 2, size / 2)
-    context.rotate(-float(angle))
-    context.scale(size / float(side), size / float(side))
-    whole = lw.page.size(picture)
-    source = ready_to_shrink(picture, *(round(length * size / side) for length in whole))
-    context.drawImage(source, *(-centre).tolist(), *whole)
-    return context.canvas
+class Viewer:
+    answerer: Answerer
 
+    def __init__(self, kind: str):
+        self.kind = kind
+        self.model: lw.Model | None = None
+        self.labels: tuple[str, ...] | None = None
+        self.pixels: str | None = None
+        """The choice that `answerer` was made for."""
+        self.note = ""
 
-class Detector(Runner):
-    """A model that makes a few guesses for each cell of some `grids`: a box, some points and a score."""
+    async def load(self, model_file: Any, text: Any) -> str | None:
+        """Take a model, its labels or both. A wrong file changes nothing. Gives what is still missing."""
+        model = await read(model_file, self._model_in) if model_file else self.model
+        # One model's labels would misname the classes of the next.
+        kept = None if model_file and self.model else self.labels
+        self.labels = await read(text, lw.parse_labels) if text else kept
+        self.model, self.pixels = model, None
+        stop()
+        return None if model else "Waiting for a model"
 
-    def __init__(self, file: str, range: tuple[float, float], grids: list[tuple[int, int]]):
-        super().__init__(lw.load(file).with_pixel_input(range=range))
-        centres = ((np.mgrid[:cells, :cells][::-1].reshape(2, -1).T + 0.5) / cells for cells, _ in grids)
-        self.anchors = np.concatenate(
-            [xy.repeat(guesses, axis=0) for xy, (_, guesses) in zip(centres, grids)]
-        )[:, None]
+    def _model_in(self, data: bytes) -> lw.Model:
+        task = lw.tasks.prepare(model := model_of(self.kind, data), range=(0, 1))
+        if task.takes != "picture":
+            raise lw.ShapeError(f"this model takes {task.takes}, not a picture; try it in the playground")
+        return model
 
-    async def find(self, settings: Settings, picture: Any) -> list[Array]:
-        """For each thing found, points in the picture's pixels: two corners of its box, and then its features."""
-        side, size = max(lw.page.size(picture)), self.model.inputs[0].shape[0]
-        centre = np.array(lw.page.size(picture)) / 2
-        offsets, logits = await self(settings, crop(picture, centre, side, size))
-        points = offsets.reshape(len(self.anchors), -1, 2) / size
-        middles, halves = points[:, :1] + self.anchors, points[:, 1:2] / 2
-        guesses = np.concatenate([middles - halves, middles + halves, points[:, 2:] + self.anchors], axis=1)
-        return merged((guesses - 0.5) * side + centre, 1 / (1 + np.exp(-logits.ravel().clip(-80, 80))))
+    def needs_range(self) -> bool:
+        return bool(self.model and ranges.needs_range(self.model.inputs[0]))
 
-
-def merged(guesses: Array, scores: Array) -> list[Array]:
-    """One for each group of guesses whose boxes overlap: their mean, weighted by score."""
-    keep = (scores >= MIN_SCORE) & (guesses[:, 1] > guesses[:, 0]).all(axis=1)
-    guesses, scores, found = guesses[keep], scores[keep], []
-    while scores.size:
-        best, low, high = scores.argmax(), guesses[:, 0], guesses[:, 1]
-        areas = (high - low).prod(axis=1)
-        shared = (np.minimum(high, high[best]) - np.maximum(low, low[best])).clip(0).prod(axis=1)
-        same = shared / (areas + areas[best] - shared) > MIN_OVERLAP
-        found.append(np.average(guesses[same], axis=0, weights=scores[same]))
-        guesses, scores = guesses[~same], scores[~same]
-    return found
+    async def look(self, picture: Any, pixels: str, settings: Settings) -> dict[str, Any] | None:
+        if not self.model:
+            return None
+        if self.needs_range() and pixels not in RANGES:
+            return {"asks": True}
+        if pixels != self.pixels:
+            prepare = partial(lw.tasks.prepare, self.model, range=RANGES.get(pixels))
+            try:
+                task, self.note = prepare(labels=self.labels), ""
+            except lw.ArgumentError as error:
+                task, self.note = prepare(), f"The labels go unused: {error}."
+            self.answerer, self.pixels = Answerer(task), pixels
+        found = await self.answerer(settings, picture)
+        return found.to_dict() | {"note": self.note, "timing": timing(self.answerer)}

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from runner import Settings, timing
-from vision import Detector
+import litewebnn as lw
+from runner import Answerer, Settings, timing
 
-detector = Detector("face_detection_short_range.tflite", range=(-1, 1), grids=[(16, 2), (8, 6)])
+faces = Answerer(lw.tasks.prepare("face_detection_full_range.tflite"))
 
 
 async def find(picture: Any, settings: Settings) -> dict[str, Any]:
-    faces = await detector.find(settings, picture)
-    return {"faces": [face.tolist() for face in faces], "timing": timing(detector)}
+    return {"faces": await faces(settings, picture), "timing": timing(faces)}

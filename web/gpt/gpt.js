@@ -2,6 +2,7 @@ import { element, onFiles, refresher, settings, showTiming, start, status } from
 
 const STEPS_BETWEEN_SAMPLES = 150;
 const POINTS = 300;
+const PAUSED = "litewebnn GPT demo is paused";
 
 // Two tabs would each overwrite the other's run. The lock is held until this one closes.
 const note = setTimeout(
@@ -47,23 +48,42 @@ function plot(losses) {
   element("steps").textContent = steps = losses.length;
 }
 
+/** @param {{ losses: Float64Array, unsaved: string, isOwn: boolean }} run */
+function show(run) {
+  unsaved = run.unsaved;
+  Object.assign(element("unsaved"), { hidden: !unsaved, textContent: `Not saved: ${unsaved}.` });
+  element("shakespeare").hidden = !run.isOwn;
+  plot(run.losses);
+}
+
+/** @param {boolean} value It outlasts a reload, where the browser lets the page keep anything. */
+function setPaused(value) {
+  paused = value;
+  element("pause").textContent = paused ? "Resume" : "Pause";
+  try {
+    localStorage.setItem(PAUSED, String(paused));
+  } catch {}
+}
+
 const refresh = refresher(async () => {
   if (change) {
     const changing = change();
     change = undefined;
     await changing.catch((error) => {
-      [paused, element("pause").textContent] = [true, "Resume"];
+      setPaused(true);
       throw error;
     });
     sampledAt = -Infinity;
   }
+  if (paused && !steps) {
+    const saved = await python.call("progress");
+    if (saved.losses.length) show(saved);
+    else setPaused(false); // there is no run to hold
+  }
   if (!paused) {
-    const { losses, timing, ...run } = await python.call("train", settings());
-    unsaved = run.unsaved;
-    Object.assign(element("unsaved"), { hidden: !unsaved, textContent: `Not saved: ${unsaved}.` });
-    element("shakespeare").hidden = !run.isOwn;
-    plot(losses);
-    showTiming(timing);
+    const run = await python.call("train", settings());
+    show(run);
+    showTiming(run.timing);
   }
   if (steps - sampledAt >= (paused ? 1 : STEPS_BETWEEN_SAMPLES)) {
     element("sample").textContent = await python.call("write", settings());
@@ -76,8 +96,7 @@ const refresh = refresher(async () => {
 
 /** @param {boolean} value */
 function pause(value) {
-  paused = value;
-  element("pause").textContent = paused ? "Resume" : "Pause";
+  setPaused(value);
   refresh();
 }
 
@@ -99,4 +118,7 @@ element("restart").onclick = () => {
 };
 element("shakespeare").onclick = () => choose();
 onFiles("text", async ([file]) => choose(file));
+try {
+  setPaused(localStorage.getItem(PAUSED) === "true");
+} catch {}
 refresh();

@@ -124,9 +124,11 @@ async def train(settings: Settings) -> dict[str, Any]:
             unsaved = ""
         except lw.FileError as error:
             unsaved = str(error)
-    timing = panel(float(np.median(times)), training.compiled.report)
-    is_own = training.text != SHAKESPEARE
-    return {"losses": np.array(training.losses), "timing": timing, "unsaved": unsaved, "isOwn": is_own}
+    return progress() | {"timing": panel(float(np.median(times)), training.compiled.report)}
+
+
+def progress() -> dict[str, Any]:
+    return {"losses": np.array(training.losses), "unsaved": unsaved, "isOwn": training.text != SHAKESPEARE}
 
 
 async def write(settings: Settings) -> str:

@@ -1,10 +1,15 @@
-import { element, provideModel, ranked, refresher, settings, showTiming, start } from "../common/shell.js";
+import { element, provideModel, ranked, refresher, settings, showTiming, start, status } from "../common/shell.js";
 
 const python = start(["search.py", "../common/runner.py"]);
 
 const refresh = refresher(async () => {
+  const query = element("query").value.trim();
+  if (!query) {
+    element("ranking").replaceChildren();
+    return status("Waiting for something to look for", "waiting");
+  }
   const sentences = element("sentences").value.match(/\S.*/g) ?? [];
-  const result = await python.call("search", element("query").value, sentences, settings()).catch((error) => {
+  const result = await python.call("search", query, sentences, settings()).catch((error) => {
     element("ranking").replaceChildren();
     throw error;
   });

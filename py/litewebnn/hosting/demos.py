@@ -9,7 +9,7 @@ from litewebnn.backends import FALLBACK, TITLES
 from litewebnn.errors import FileError
 from litewebnn.files import read_bytes
 from litewebnn.hosting import extra, site, wheel
-from litewebnn.hosting.downloads import DAGRE, FACE_DETECTION, HANDS, SELFIE_SEGMENTATION
+from litewebnn.hosting.downloads import DAGRE, FACE_DETECTION, HANDS, OBJECTRON, SELFIE_SEGMENTATION, Pin
 from litewebnn.terminal import notice
 
 _USERS_OWN = {
@@ -19,45 +19,49 @@ _USERS_OWN = {
     "vocabulary.txt": "minilm_vocab.txt",
 }
 """The site's name for each file that comes from a user's folder, and what it is called there."""
+_DETECTOR = "object_detection_ssd_mobilenetv2_oidv4_fp16.tflite"
 
 
 def files(folders: Sequence[Path] = (), has_notebooks: bool = False) -> dict[str, bytes]:
     """All but the runtime."""
-    models = mediapipe_models() | _found_in(folders)
+    own = _found_in(folders)
+    models = mediapipe_models() | {name: read_bytes(path) for name, path in own.items()}
+    origins = {"objects.tflite": _DETECTOR} | {name: path.name for name, path in own.items()}
     models["index.json"] = json.dumps(list(models)).encode()
     vendor = {
         Path(name).name: data
         for name, data in DAGRE.unpack(["dist/dagre.esm.js", "dist/dagre.esm.js.LEGAL.txt"]).items()
     }
-    return _pages(has_notebooks) | site.under("models", models) | site.under("vendor", vendor)
+    return _pages(has_notebooks, origins) | site.under("models", models) | site.under("vendor", vendor)
 
 
 def mediapipe_models() -> dict[str, bytes]:
-    hands = HANDS.unpack(
-        [
-            "hand_landmark_full.tflite",
-            *(f"hands_solution_packed_assets{end}" for end in (".data", "_loader.js")),
-        ]
-    )
-    # The palm detector is a stretch of one packed file, which the loader's list describes.
-    stretch = re.search(
-        rb'palm_detection_full\.tflite", "start": (\d+), "end": (\d+)',
-        hands.pop("hands_solution_packed_assets_loader.js"),
-    )
-    assert stretch
-    hands["palm_detection_full.tflite"] = hands.pop("hands_solution_packed_assets.data")[
-        int(stretch[1]) : int(stretch[2])
-    ]
-    faces = FACE_DETECTION.unpack(["face_detection_short_range.tflite"])
-    return faces | hands | SELFIE_SEGMENTATION.unpack(["selfie_segmentation.tflite"])
+    hands, objects = _packed(HANDS), _packed(OBJECTRON)
+    return {
+        **FACE_DETECTION.unpack([f"face_detection_{reach}_range.tflite" for reach in ("short", "full")]),
+        **HANDS.unpack(["hand_landmark_full.tflite"]),
+        **SELFIE_SEGMENTATION.unpack(["selfie_segmentation.tflite"]),
+        "palm_detection_full.tflite": hands["palm_detection_full.tflite"],
+        "objects.tflite": objects[_DETECTOR],
+        "objects.txt": objects["object_detection_oidv4_labelmap.txt"],
+    }
 
 
-def _pages(has_notebooks: bool) -> dict[str, bytes]:
+def _packed(package: Pin) -> dict[str, bytes]:
+    """Some of MediaPipe's files are stretches of one, which its loader lists."""
+    stem = f"{package.name.partition('/')[2]}_solution_packed_assets"
+    files = package.unpack([f"{stem}.data", f"{stem}_loader.js"])
+    stretches = re.findall(r'([\w.]+)", "start": (\d+), "end": (\d+)', files[f"{stem}_loader.js"].decode())
+    return {name: files[f"{stem}.data"][int(start) : int(end)] for name, start, end in stretches}
+
+
+def _pages(has_notebooks: bool, origins: dict[str, str]) -> dict[str, bytes]:
+    """`origins` has what each model that the site renames was called."""
     sources = {name: data for name, data in wheel.assets("web").items() if not name.startswith("notebooks/")}
     templates = {name: sources.pop(name).decode() for name in list(sources) if name.endswith(".html")}
     jinja = extra("jinja2")
     environment = jinja.Environment(loader=jinja.DictLoader(templates), autoescape=True)
-    environment.globals.update(titles=TITLES, fallback=FALLBACK[0].name)
+    environment.globals.update(titles=TITLES, fallback=FALLBACK[0].name, origins=origins)
     for name in (name for name in templates if name.endswith("index.html")):
         sources[name] = (
             environment.get_template(name)
@@ -67,11 +71,11 @@ def _pages(has_notebooks: bool) -> dict[str, bytes]:
     return sources
 
 
-def _found_in(folders: Sequence[Path]) -> dict[str, bytes]:
-    found: dict[str, bytes] = {}
+def _found_in(folders: Sequence[Path]) -> dict[str, Path]:
+    found: dict[str, Path] = {}
     for folder in folders:
         own = {
-            name: read_bytes(path)
+            name: path
             for name, pattern in _USERS_OWN.items()
             for path in sorted(folder.glob(pattern))[:1]
         }

@@ -148,6 +148,13 @@ HANDS = Pin(
     "mediapipe-hands-0.4.1675469240.tgz",
     "sha512-GxoZvL1mmhJxFxjuyj7vnC++JIuInGznHBin5c7ZSq/RbcnGyfEcJrkM/bMu5K1Mz/2Ko+vEX6/+wewmEHPrHg==",
 )
+OBJECTRON = Pin(
+    "npm",
+    "@mediapipe/objectron",
+    "0.4.1675468480",
+    "mediapipe-objectron-0.4.1675468480.tgz",
+    "sha512-IoWuW0ojc9GaSW6UoDCIXgwjLSqTEcR5w8NYuGH+R5+q+nKzS7KOIGfY/eyx4DttReumb398W6+PpW0DQ2Rs/w==",
+)
 SELFIE_SEGMENTATION = Pin(
     "npm",
     "@mediapipe/selfie_segmentation",
