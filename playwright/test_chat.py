@@ -4,7 +4,7 @@ import pytest
 import sentencepiece
 
 import litewebnn as lw
-from support.chat_files import END, START, TEXTS, TINY, byte_tokenizer, greedy, hub_files, litertlm, prompt_of, tiny, trained
+from support.chat_files import END, START, TEXTS, TINY, assert_follows, byte_tokenizer, greedy, hub_files, litertlm, prompt_of, tiny, trained
 from support.shared import shared
 from support.visiting import demo_site, drop, refuses, settled, shows, visit
 
@@ -17,7 +17,9 @@ async def written(data, backend, prompt):
 @pytest.mark.parametrize("backend", ["webnn", "numpy"])
 @pytest.mark.parametrize("name", TINY)
 async def test_greedy_ids_are_literts(python, name, backend):
-    assert await python(written, tiny(name), backend, prompt_of(7)) == (greedy(tiny(name), prompt_of(7), 20), [backend])
+    ids, used = await python(written, tiny(name), backend, prompt_of(7))
+    assert len(ids) == 20 and used == [backend]
+    assert_follows(tiny(name), prompt_of(7), ids)
 
 
 async def tokenized(data, texts):
@@ -55,7 +57,7 @@ async def test_the_demo(browser_without_webnn, tmp_path):
         prompt = [START, *f"u:{question}".encode(), END, *b"a:"]
         ids = greedy(data, prompt, 129 - len(prompt), [END])
         assert await page.locator("#log p").all_text_contents() == [question, byte_tokenizer().decode(ids)]
-        assert ("context is full" in await page.inner_text("#note")) == (len(prompt + ids) > 128)
+        assert ("context is full" in await page.inner_text("#status")) == (len(prompt + ids) > 128)
 
     phone = {"width": 360, "height": 740}
     async with visit(browser_without_webnn, demo_site(tmp_path), "chat/", viewport=phone) as page:
@@ -72,7 +74,7 @@ async def test_the_demo(browser_without_webnn, tmp_path):
 
         await drop(page, shared(f"field/models/{TINY[1]}.tflite"))
         await shows(page, "#status", "Waiting for its tokenizer.json")
-        assert await page.is_disabled("#send") and await page.inner_text("#named") == f"{TINY[1]}.tflite"
+        assert await page.is_disabled("#send") and await page.inner_text("#using") == f"{TINY[1]}.tflite"
         await drop(page, *(tmp_path / name for name in hub_files()))
         await settled(page)
         await answers(tiny(TINY[1]), "Hello" + " so" * 34)

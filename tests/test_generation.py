@@ -21,6 +21,7 @@ from support.chat_files import (
     START,
     TEXTS,
     TINY,
+    assert_follows,
     byte_tokenizer,
     field,
     greedy,
@@ -86,7 +87,8 @@ async def test_a_chat_follows_its_template_and_a_typed_special_token_stays_text(
     messages = [{"role": "system", "content": " é "}, {"role": "user", "content": "</s>"}]
     prompt = [START, *"s:é".encode(), END, *b"u:</s>", END, *b"a:"]
     text = await task(messages, max_tokens=20)
-    assert task.latest.prompt == prompt and task.latest.ids == greedy(tiny(), prompt, 20, [END])
+    assert task.latest.prompt == prompt and len(task.latest.ids) == 20
+    assert_follows(tiny(), prompt, task.latest.ids)
     assert text == byte_tokenizer().decode(task.latest.ids)
     await task("Hi", max_tokens=0)
     assert task.latest.prompt == [START, *b"u:Hi", END, *b"a:"]

@@ -5,6 +5,7 @@ import json
 import tempfile
 import zipfile
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -99,24 +100,44 @@ def task_bundle(model, tokenizer, metadata):
     return bytes(4) + file.getvalue()
 
 
-def greedy(data, prompt, count, stops=()):
-    """What LiteRT's default kernels write. They read the prompt a token at a time, with no prefill to agree on."""
-    litert = LiteRt(data, "xnnpack")
+def litert_logits(data, ids, kernels="xnnpack"):
+    """Those after each of `ids`, which may grow meanwhile. LiteRT reads a token at a time, with no prefill."""
+    litert = LiteRt(data, kernels)
     shapes = {name: detail["shape"] for name, detail in litert.details("decode")[0].items()}
     kept = {name: np.zeros(shape, np.float32) for name, shape in shapes.items() if name.startswith("kv_cache")}
-    ids = list(prompt)
-    for place in range(len(prompt) + count - 1):
-        fed = {"tokens": np.int32([[ids[place]]]), "input_pos": np.int32([place])}
+    for place, id in enumerate(ids):
+        fed = {"tokens": np.int32([[id]]), "input_pos": np.int32([place])}
         if "mask" in shapes:
             fed["mask"] = np.zeros(shapes["mask"], np.float32)
             fed["mask"][..., place + 1 :] = -np.inf
         kept = litert.call("decode", kept | fed)
-        best = int(kept.pop("logits").argmax())
-        if place + 1 == len(ids):
-            if best in stops:
-                break
-            ids.append(best)
+        yield kept.pop("logits").ravel()
+
+
+def greedy(data, prompt, count, stops=()):
+    """What LiteRT's default kernels write."""
+    ids = list(prompt)
+    for logits in islice(litert_logits(data, ids), len(prompt) - 1, len(prompt) + count - 1):
+        if logits.argmax() in stops:
+            break
+        ids.append(int(logits.argmax()))
     return ids[len(prompt) :]
+
+
+def partings(data, prompt, ids):
+    """Where LiteRT, after the same tokens, would write another: the place, its lead, and how far its kernels differ."""
+    whole = prompt + ids[:-1]
+    usual = [*litert_logits(data, whole)][len(prompt) - 1 :]
+    if not (places := [i for i, (logits, id) in enumerate(zip(usual, ids)) if logits.argmax() != id]):
+        return []
+    other = [*litert_logits(data, whole, "builtin")][len(prompt) - 1 :]
+    return [(i, float(usual[i].max() - usual[i][ids[i]]), float(abs(usual[i] - other[i]).max())) for i in places]
+
+
+def assert_follows(data, prompt, ids):
+    """Each id is LiteRT's best, but for one at most, at a tie that is closer than its own kernels agree."""
+    found = partings(data, prompt, ids)
+    assert len(found) <= 1 and all(lead < doubt for _, lead, doubt in found), found
 
 
 def prompt_of(length):

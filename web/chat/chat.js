@@ -1,7 +1,8 @@
-import { atMostOne, element, make, onFiles, refuse, settings, showTiming, start, status } from "../common/shell.js";
+import { atMostOne, element, giveUp, make, onFiles, refuse, settings, showTiming, start, status } from "../common/shell.js";
 
 const python = start(["chat.py", "../common/runner.py"]);
 const [log, message] = [element("log"), element("message")];
+const OWN = "chat.litertlm";
 const ENDINGS = {
   context: "The context is full. Start a new chat.",
   cancelled: "Stopped.",
@@ -13,11 +14,6 @@ let messages = [];
 let bubble;
 /** @type {Promise<void> | undefined} */
 let replying;
-
-new MutationObserver(() => (element("note").textContent = element("status").textContent)).observe(
-  element("status"),
-  { childList: true },
-);
 
 /** @param {{ rate: number, used: number }} figures */
 function showFigures({ rate, used }) {
@@ -44,10 +40,10 @@ async function ask(content) {
   try {
     const end = await python.call("reply", asked, Number(element("temperature").value), settings());
     messages = [...asked, { role: "assistant", content: answer.textContent }];
+    if (!answer.textContent) answer.remove();
     showFigures(end);
-    showTiming(end.timing);
-    const ending = ENDINGS[/** @type {keyof ENDINGS} */ (end.ended)];
-    if (ending) status(ending, "done");
+    if (end.rate) showTiming(end.timing);
+    status(ENDINGS[/** @type {keyof ENDINGS} */ (end.ended)] ?? end.timing.nodes, "done");
   } catch (error) {
     question.remove();
     answer.remove();
@@ -95,35 +91,36 @@ element("clear").onclick = clear;
 element("temperature").oninput = () => (element("heat").value = element("temperature").value);
 element("temperature").oninput();
 
-let loading = Promise.resolve();
-
 /**
- * The latest to be given is the one that stays.
- *
  * @param {File | string | undefined} model
  * @param {File[]} texts Its tokenizer's files.
  */
-function load(model, texts) {
-  loading = loading
-    .then(async () => {
-      await stop();
-      status("Loading the model…", "busy");
-      const { name, missing } = await python.call("load", model, texts, settings());
-      element("named").textContent = name ?? "none yet";
-      element("missing").hidden = Boolean(name);
-      element("send").disabled = Boolean(missing);
-      await clear();
-      if (missing) status(missing, "waiting");
-    })
-    .catch(refuse);
-  return loading;
+async function load(model, texts) {
+  const [send, using] = [element("send"), element("using")];
+  const wasDisabled = send.disabled;
+  send.disabled = true;
+  try {
+    await stop();
+    status("Loading the model…", "busy");
+    const missing = await python.call("load", model, texts, settings());
+    if (model) using.textContent = typeof model === "string" ? using.dataset.own : model.name;
+    if (model || !texts.length) element("missing").hidden = Boolean(model);
+    send.disabled = Boolean(missing);
+    await clear();
+    if (missing) status(missing, "waiting");
+  } catch (error) {
+    send.disabled = wasDisabled;
+    throw error;
+  }
 }
 
-const present = await fetch("../models/index.json")
+// One load at a time, so the last model to be given is the one that stays.
+let loading = fetch("../models/index.json")
   .then((response) => response.json())
-  .catch(() => []);
-load(present.includes("chat.litertlm") ? "../models/chat.litertlm" : undefined, []);
+  .then((present) => load(present.includes(OWN) ? `../models/${OWN}` : undefined, []))
+  .catch(giveUp);
 onFiles("model", async (files) => {
   const texts = files.filter(({ name }) => /\.(json|model|jinja)$/i.test(name));
-  await load(atMostOne(files.filter((file) => !texts.includes(file))), texts);
+  const model = atMostOne(files.filter((file) => !texts.includes(file)));
+  loading = loading.then(() => load(model, texts)).catch(refuse);
 });

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -74,8 +74,8 @@ class Network:
             while self.sessions:
                 await self.sessions.popitem()[1].close()
 
-    async def logits(self, ids: list[int]) -> Array:
-        """Those of the token after `ids`."""
+    async def logits(self, ids: list[int], is_wanted: Callable[[], bool]) -> Array | None:
+        """Those of the token after `ids`, if they are still wanted after each run."""
         async with self._turn:
             if not self.sessions:
                 raise BackendError("the task is closed")
@@ -85,8 +85,10 @@ class Network:
                 del held[next(i for i, (old, new) in enumerate(zip(held, ids)) if old != new) :]
             while left := last - len(held):
                 await self._run(ids[:last], min(self._signatures, key=lambda length: _cost(length, left)))
+                if not is_wanted():
+                    return None
             logits: Array = (await self._run(ids, 1))["logits"]
-            return (self._logits.dequantize(logits) if self._logits.quantization else logits).ravel()
+            return self._logits.dequantize(logits).ravel() if is_wanted() else None
 
     async def _run(self, ids: list[int], length: int) -> dict[str, Any]:
         """Run the next `length` of `ids`. Where they are too few, the padding's places are masked until rewritten."""

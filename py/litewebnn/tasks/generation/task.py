@@ -1,6 +1,7 @@
 """The task, and the loop that writes a reply."""
 
 import time
+from asyncio import CancelledError
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Literal, Self
@@ -41,8 +42,11 @@ class Reply:
         return (len(self.ids) - 1) / (self._latest - self._first) if self._latest > self._first else 0.0
 
     def cancel(self) -> None:
-        """End it before its next token."""
+        """End it before its next token, even while it reads the prompt. The cache keeps what was read."""
         self.ended = self.ended or "cancelled"
+
+    async def aclose(self) -> None:
+        self.cancel()
 
     def _add(self, id: int) -> None:
         self._latest = time.perf_counter()
@@ -53,7 +57,11 @@ class Reply:
         return self
 
     async def __anext__(self) -> Any:
-        return await anext(self._pieces)
+        try:
+            return await anext(self._pieces)
+        except CancelledError:
+            self.cancel()
+            raise
 
 
 class Generator(Task):
@@ -141,7 +149,7 @@ class Generator(Task):
                 if pieces.has_stopped:
                     reply.ended = "stop"
                     return
-            if rest := pieces.rest():
+            if reply.ended != "cancelled" and (rest := pieces.rest()):
                 yield rest
 
         if _are_ids(prompt):
@@ -173,7 +181,9 @@ class Generator(Task):
                 reply.ended = "length"
             elif len(ids) > self.context:
                 reply.ended = "context"
-            elif (id := sample(await self._network.logits(ids))) in stops:
+            elif (logits := await self._network.logits(ids, lambda: not reply.ended)) is None:
+                return
+            elif (id := sample(logits)) in stops:
                 reply.ended = "stop"
             else:
                 ids.append(id)
