@@ -10,14 +10,15 @@ from litewebnn.graph import Primitive
 
 MODULES = [
     "litewebnn",
-    *(f"litewebnn.{name}" for name in "nn optim interpreter display page testing".split()),
+    *(f"litewebnn.{name}" for name in "nn optim interpreter display page tasks testing".split()),
 ]
 INTERNAL = set(
     """
     Checkpoint CompiledStep Comparison Lowerable Model Operand Optimizer Report Session SignatureRunner
     LiteRtNode.apply Operand.of Operand.made_by Parameter.fitted Parameter.operand Profile.of Session.start
     Tensor.operand Optimizer.cells Optimizer.rates Optimizer.count_step SGD.rule AdamW.rule AdamW.count_step
-    Quantization.quantize Quantization.dequantize
+    Quantization.quantize Quantization.dequantize Task Task.fits Detections Landmarks Segmentation
+    Ranking.scene Detections.scene Landmarks.scene Segmentation.scene
 """.split()
 )
 """The constructors and the members that only the package itself calls."""

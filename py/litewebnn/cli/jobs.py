@@ -15,6 +15,18 @@ async def run(data: bytes, inputs: list[Array], settings: dict[str, Any]) -> tup
         return await session.run(*inputs), session.report
 
 
+async def answer(
+    data: bytes, how: dict[str, Any], given: Any, options: dict[str, Any], settings: dict[str, Any]
+) -> tuple[Any, Report]:
+    """A task's answer, less the picture, which the caller has."""
+    from litewebnn import tasks  # the other jobs needn't wait for it
+
+    async with await tasks.load(data, **how | settings) as task:
+        found = await task(given, **options)
+        found.picture = None
+        return found, task.report
+
+
 async def bench(
     data: bytes, inputs: list[Array], settings: dict[str, Any], runs: int, seconds: float
 ) -> tuple[list[float], Report]:

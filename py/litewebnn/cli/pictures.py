@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array, constant
 from litewebnn.hosting import extra
 from litewebnn.io import photos
@@ -17,7 +18,7 @@ def read_picture(data: bytes, info: TensorInfo, ends: Range | None) -> Array:
     sizes = picture_axes(info)
     picture = photos.opened(data, _MODES[sizes.get("c", 1)])
     if ends is None and needs_range(info):
-        raise question(info, "--range 0 1", "--range -1 1", "--range 0 255", "--imagenet")
+        raise range_question(info)
     # A side that may vary and is stored as 1 has no size to offer, so the picture keeps its own.
     stated = dict(zip(sizes, info.shape_signature))
     size = [
@@ -26,3 +27,7 @@ def read_picture(data: bytes, info: TensorInfo, ends: Range | None) -> Array:
     ]
     pixels = np.atleast_3d(np.asarray(picture.resize(size, extra("PIL.Image").Resampling.BILINEAR), np.float32))
     return from_pixels(constant(pixels[None]), info, ends).evaluate()
+
+
+def range_question(info: TensorInfo) -> ArgumentError:
+    return question(info, "--range 0 1", "--range -1 1", "--range 0 255", "--imagenet")

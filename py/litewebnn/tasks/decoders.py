@@ -56,7 +56,7 @@ def _ssd(model: Model, size: Size) -> Decoder | None:
         guesses = Guesses(corners.reshape(-1, 2, 2)[..., ::-1], scores, classes)
         return guesses.only(np.arange(len(scores)) < count).best(threshold)
 
-    return Decoder(read, 0.5)
+    return Decoder(read, 0.35)
 
 
 def _mediapipe(model: Model, size: Size) -> Decoder | None:

@@ -1,6 +1,5 @@
 """Tells a model's kind, and makes the task for it."""
 
-from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
@@ -65,7 +64,7 @@ def prepare(
     parts = opened(source)._replace(labels=None if labels is None else labels_in(labels), **given)
     if detector is not None:
         parts = parts._replace(models=parts.models + opened(detector).models)
-    kind = kind or next(_fitting(parts), None)
+    kind = kind or fitting(parts)
     if kind is None:
         raise ArgumentError(
             f"can't tell what {parts.model!r:.400} is for. Pass kind= one of {', '.join(map(repr, KINDS))},"
@@ -73,16 +72,20 @@ def prepare(
         )
     if detector is not None and kind != "landmarks":
         raise ArgumentError(f"a detector goes with a model of landmarks, not one of {kind}")
-    return _class_of(kind)(parts)
+    return made(kind, parts)
 
 
 def kind_of(source: Source) -> str | None:
     """The kind that a model's metadata and shapes show, if any."""
-    return next(_fitting(opened(source)), None)
+    return fitting(opened(source))
 
 
-def _fitting(parts: Parts) -> Iterator[str]:
-    return (kind for kind in KINDS if _class_of(kind).fits(parts))
+def fitting(parts: Parts) -> str | None:
+    return next((kind for kind in KINDS if _class_of(kind).fits(parts)), None)
+
+
+def made(kind: str, parts: Parts) -> Task:
+    return _class_of(kind)(parts)
 
 
 def _class_of(kind: str) -> type[Task]:

@@ -21,6 +21,8 @@ from litewebnn.tasks.task import Task, checked_count
 
 _SEARCHED = 1, 2, 3
 """With no detector, the model looks at windows this many times smaller than the picture, until it finds a figure."""
+_SURE = 0.95
+"""The score that it needs in a smaller window: among many, it is fairly sure of some wrong ones."""
 _SAME = 0.5
 """Two figures whose boxes overlap more than this are one."""
 
@@ -89,17 +91,17 @@ class Landmarker(Task):
         around, threshold = self._family.around_points, self._family.threshold
         if not around:
             return [await self._look(picture, picture.letterboxed(*self._feed.size))]
-        found = []
         for times in _SEARCHED:
+            found = []
             for window in _windows(picture, max(picture.size) / times):
                 points, score = await self._look(picture, window)
                 for _ in range(3):
                     if score >= threshold and around(points).width >= 1:
                         points, score = await self._look(picture, around(points))
-                found += [(points, score)] if score >= threshold else []
+                found += [(points, score)] if score >= (threshold if times == 1 else _SURE) else []
             if found:
-                break
-        return found
+                return [max(found, key=lambda each: each[1])]
+        return []
 
 
 def _windows(picture: Picture, side: float) -> Iterator[Region]:

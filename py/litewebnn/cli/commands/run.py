@@ -2,12 +2,15 @@
 
 import json
 from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
 from pathlib import Path
+from textwrap import indent
 from typing import Any
 
 import numpy as np
 
 from litewebnn.cli import jobs
+from litewebnn.cli.answers import png_of, question_in
 from litewebnn.cli.commands.common import (
     add_backend,
     add_model_arguments,
@@ -15,17 +18,22 @@ from litewebnn.cli.commands.common import (
     add_threads,
     blaming_samples,
     prepare,
+    range_of,
     settings_of,
     threads_of,
     worker,
 )
 from litewebnn.cli.files import write_arrays
-from litewebnn.errors import ArgumentError, located
-from litewebnn.files import read_bytes
+from litewebnn.errors import ArgumentError
+from litewebnn.files import write_bytes
 from litewebnn.graph import Array
 from litewebnn.io.arrays import are_scores, summary
-from litewebnn.io.labels import parse_labels
+from litewebnn.runtime.program import Program
+from litewebnn.tasks.parts import labels_in
+from litewebnn.tasks.pictures import Picture
 from litewebnn.terminal import say, table
+
+_KINDS = "classification", "detection", "segmentation", "landmarks"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -35,56 +43,81 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_backend(parser, default="auto")
     parser.add_argument("--labels", type=Path, metavar="FILE", help="one per line (default: the model's own)")
     parser.add_argument("--out", type=Path, metavar="FILE.npz", help="save the outputs by name")
+    parser.add_argument("--draw", type=Path, metavar="FILE.png", help="draw the answer on the picture")
+    parser.add_argument("--kind", choices=_KINDS, help="what the model is for (default: as its file shows)")
+    parser.add_argument("--threshold", type=float, metavar="SCORE", help="the least score of a detection")
+    parser.add_argument("--sample-rate", type=int, metavar="HZ", help="that of a model whose file tells none")
+    parser.add_argument("--tensors", action="store_true", help="print the outputs in the place of an answer")
 
 
 async def main(args: Namespace) -> None:
-    program, data, inputs = prepare(args)
-    settings = settings_of(args) | threads_of(args)
-    given = args.labels and _read_labels(args.labels)
-    if (
-        args.out
-        and args.out.exists()
-        and any(map(args.out.samefile, filter(None, [args.model, args.labels, *args.inputs])))
-    ):
-        raise ArgumentError(f"--out would overwrite {args.out}, which this command reads")
+    settings = settings_of(args) | threads_of(args) | {"backend": args.backend}
+    labels = args.labels and labels_in(args.labels)
+    read = [path for path in (args.model, args.labels, *args.inputs) if path and path.exists()]
+    for option, path in ("--out", args.out), ("--draw", args.draw):
+        if path and path.exists() and any(map(path.samefile, read)):
+            raise ArgumentError(f"{option} would overwrite {path}, which this command reads")
+    question = question_in(args, {"labels": labels, "range": range_of(args), "sample_rate": args.sample_rate, "signature": settings["signature"]})
+    if question and args.out and not question.has_tensors:
+        raise ArgumentError("--out saves one run of one model; for a bundle or a sound, use --json")
+    wants_tensors = not question or args.out or (args.json and question.has_tensors)
+    prepared = prepare(args) if wants_tensors else None
+    printed: dict[str, Any] = {}
     async with worker(args.local) as call:
-        with blaming_samples(args, program):
-            outputs, report = await call(jobs.run, data, inputs, settings | {"backend": args.backend})
+        if question:
+            answer, report = await call(jobs.answer, *question, settings)
+            answer.picture = Picture(question.given) if question.given.ndim == 3 else None
+            printed["answer"] = answer.to_dict()
+        if prepared:
+            program, data, inputs = prepared
+            with blaming_samples(args, program):
+                outputs, report = await call(jobs.run, data, inputs, settings)
+    if args.draw:
+        write_bytes(args.draw, png_of(answer.scene()))
     if args.out:
         write_arrays(args.out, outputs)
-    labelled = {info.name for info in program.outputs if given or info.labels}
-    tops = {
-        info.name: [{"label": label, "score": score} for label, score in info.top(array, given)]
-        if info.name in labelled or are_scores(array, info, program.inputs, len(outputs))
-        else []
-        for info, array in zip(program.outputs, outputs.values())
-    }
-    if given and not any(tops.values()):
-        raise ArgumentError(f"{args.labels} has {len(given)} labels, but no output is that many scores")
     if args.json:
-        described = {
-            name: _as_json(array) | ({"top": tops[name]} if tops[name] else {})
-            for name, array in outputs.items()
-        }
-        print(json.dumps({"outputs": described, "report": report.to_dict()}))
+        if prepared:
+            tops = _tops(program, outputs, labels, args.labels if not question else None)
+            printed["outputs"] = {
+                name: _as_json(array) | ({"top": tops[name]} if tops[name] else {})
+                for name, array in outputs.items()
+            }
+        print(json.dumps(printed | {"report": report.to_dict()}, default=np.ndarray.tolist))
         return
-    for name, array in outputs.items():
-        say(f"{name!r}: {array.dtype}{list(array.shape)}")
-        if not tops[name] or name not in labelled:
-            say(f"  {summary(array)}")
-        if tops[name]:
-            kind = "" if name in labelled else "class "
-            say(table([(f"{top['score']:.3f}", f"{kind}{top['label']}") for top in tops[name]], "  "))
+    if question:
+        say(f"{question.how['kind']} of {args.inputs[0]}:\n{indent(str(answer), '  ')}")
+    else:
+        _print_tensors(program, outputs, labels, args.labels)
     say(report)
 
 
-def _read_labels(path: Path) -> tuple[str, ...]:
-    data = read_bytes(path)
-    with located(str(path)):
-        labels = parse_labels(data)
-    if not labels:
-        raise ArgumentError(f"{path} has no labels")
-    return labels
+def _tops(
+    program: Program, outputs: dict[str, Array], labels: Sequence[str] | None, needed: Path | None
+) -> dict[str, list[dict[str, Any]]]:
+    """The best classes of each output that is scores. If the labels' file is `needed`, they must fit one."""
+    tops = {
+        info.name: [{"label": label, "score": score} for label, score in info.top(array, labels)]
+        if labels or info.labels or are_scores(array, info, program.inputs, len(outputs))
+        else []
+        for info, array in zip(program.outputs, outputs.values())
+    }
+    if labels and needed and not any(tops.values()):
+        raise ArgumentError(f"{needed} has {len(labels)} labels, but no output is that many scores")
+    return tops
+
+
+def _print_tensors(
+    program: Program, outputs: dict[str, Array], labels: Sequence[str] | None, file: Path | None
+) -> None:
+    tops = _tops(program, outputs, labels, file)
+    for info, array in zip(program.outputs, outputs.values()):
+        top, prefix = tops[info.name], "" if labels or info.labels else "class "
+        say(f"{info.name!r}: {array.dtype}{list(array.shape)}")
+        if not top or prefix:
+            say(f"  {summary(array)}")
+        if top:
+            say(table([(f"{each['score']:.3f}", f"{prefix}{each['label']}") for each in top], "  "))
 
 
 def _as_json(array: Array) -> dict[str, Any]:

@@ -1,0 +1,78 @@
+"""A task's part in `run`: whether there is one, what it is given, and its answer as a picture file."""
+
+from argparse import Namespace
+from io import BytesIO
+from typing import Any, NamedTuple
+
+from litewebnn.cli.pictures import range_question
+from litewebnn.errors import ArgumentError, located
+from litewebnn.files import read_bytes
+from litewebnn.hosting import extra
+from litewebnn.io import audio, photos
+from litewebnn.io.ranges import NeedsRange
+from litewebnn.tasks.drawing import Scene
+from litewebnn.tasks.kinds import fitting, made
+from litewebnn.tasks.parts import opened
+from litewebnn.tflite.bundle import is_bundle
+
+
+class Question(NamedTuple):
+    """The arguments of `jobs.answer`, all checked before a browser starts."""
+
+    model: bytes
+    how: dict[str, Any]
+    given: Any
+    options: dict[str, Any]
+
+    @property
+    def has_tensors(self) -> bool:
+        """Whether it is also a plain run, of one model on a picture."""
+        return not is_bundle(self.model) and "sample_rate" not in self.options
+
+
+def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
+    """None where the tensors are the best answer. `how` has options of `tasks.load`."""
+    is_wanted = args.kind or args.draw or args.threshold is not None
+    if args.tensors or len(args.inputs) != 1 or args.inputs[0].suffix.lower() in (".npy", ".npz"):
+        if is_wanted:
+            raise ArgumentError("--kind, --draw and --threshold go with one picture or WAV file, and no --tensors")
+        return None
+    model, data = read_bytes(args.model), read_bytes(args.inputs[0])
+    with located(str(args.model)):
+        parts = opened(model)._replace(**how)
+    kind, is_sound = args.kind or fitting(parts), audio.is_wav(data)
+    is_unsure = kind == "classification" and not (parts.labels or parts.model.labels)
+    if not (is_wanted or is_sound) and (not kind or is_unsure):
+        return None
+    if not kind:
+        raise ArgumentError(f"can't tell what {args.model} is for: give --kind, and for sound --sample-rate")
+    try:
+        task = made(kind, parts)
+    except NeedsRange:
+        raise range_question(parts.model.inputs[0]) from None
+    if task.takes != ("sound" if is_sound else "picture"):
+        raise ArgumentError(f"{args.inputs[0]} is not for this model, which takes {task.takes}")
+    if (args.draw and is_sound) or (args.threshold is not None and kind != "detection"):
+        raise ArgumentError("--draw is for pictures, and --threshold for detection")
+    with located(str(args.inputs[0])):
+        given, rate = audio.read_wav(data) if is_sound else (photos.decode(data), None)
+    options = {name: x for name, x in [("sample_rate", rate), ("threshold", args.threshold)] if x is not None}
+    return Question(model, how | {"kind": kind}, given, options)
+
+
+def png_of(scene: Scene) -> bytes:
+    """At the picture's own size, with marks in proportion to it."""
+    picture, unit = extra("PIL.Image").fromarray(scene.backdrop()), max(max(scene.picture.size) / 512, 1)
+    pen, font = extra("PIL.ImageDraw").Draw(picture), extra("PIL.ImageFont").load_default(13 * unit)
+    for mark, x, y in scene.placed(1, 18 * unit):
+        if mark.box:
+            pen.rectangle(mark.box, outline=mark.color, width=round(2 * unit))
+        for a, b in mark.lines:
+            pen.line([*mark.points[a], *mark.points[b]], mark.color, round(2 * unit))
+        for point in mark.points:
+            pen.circle(point, mark.radius * unit, mark.color)
+        if text := " ".join(mark.text.split()):
+            pen.rectangle([x, y, x + font.getlength(text) + 8 * unit, y + 18 * unit], mark.color)
+            pen.text([x + 4 * unit, y + unit], text, "black", font)
+    picture.save(file := BytesIO(), "PNG")
+    return file.getvalue()

@@ -1,0 +1,63 @@
+"""Photos of faces and hands in several shapes and turns. It needs only NumPy and Pillow, as does MediaPipe's side."""
+
+import io
+import json
+import zipfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+STORED = Path(__file__).parent.parent / "stored"
+
+
+def _pasted(size, *placed):
+    """Each picture at its left, top, side and anticlockwise turn."""
+    scene = Image.new("RGB", size, "#3f5566")
+    for picture, left, top, side, turn in placed:
+        sized = picture.resize((side, side), Image.Resampling.LANCZOS)
+        scene.paste(sized.rotate(turn, Image.Resampling.BICUBIC, fillcolor="#3f5566"), (left, top))
+    return np.asarray(scene)
+
+
+def faces(shared):
+    whole = Image.open(shared / "inputs/astronaut.png").convert("RGB")
+    head = whole.crop((100, 0, 356, 256))
+    return {
+        "square": np.asarray(whole),
+        "wide": _pasted((640, 300), (head, 20, 10, 280, 0), (head, 370, 30, 250, 20)),
+        "tall": _pasted((300, 560), (head, 10, 270, 280, -30)),
+    }
+
+
+def group(shared):
+    head = Image.open(shared / "inputs/astronaut.png").convert("RGB").crop((130, 20, 322, 212))
+    return _pasted((900, 500), *((head, 40 + 140 * i, 60 + 220 * (i % 2), 130, 0) for i in range(6)))
+
+
+def hands():
+    hand = Image.open(STORED / "hand.jpg")
+    return {
+        "wide": _pasted((600, 320), (hand, 290, 10, 300, 0)),
+        "tall": _pasted((320, 520), (hand, 10, 20, 300, 70)),
+    }
+
+
+def hand_bundle(shared):
+    """As MediaPipe packs its own."""
+    with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
+        archive.write(shared / "models/palm_detection_full.tflite", "hand_detector.tflite")
+        archive.write(shared / "models/hand_landmark_full.tflite", "hand_landmarks_detector.tflite")
+    return file.getvalue()
+
+
+def mediapipes(kind, scene):
+    """What `tools/mediapipe_answers.py` stored."""
+    return json.loads((STORED / "mediapipe.json").read_bytes())[kind][scene]
+
+
+def assert_near(ours, theirs, share):
+    """Each figure's points are within `share` of its size from MediaPipe's, on average."""
+    assert len(ours) == len(theirs) > 0
+    for a, b in zip(*(sorted(map(np.array, side), key=lambda x: x[0, 0]) for side in (ours, theirs))):
+        assert np.linalg.norm(a - b, axis=1).mean() < share * np.ptp(b, axis=0).max()

@@ -1,0 +1,302 @@
+"""Tasks give right answers: on real photos and sounds, beside MediaPipe's, and on small models with known ones."""
+
+import io
+import json
+import struct
+import subprocess
+import sys
+import wave
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import litewebnn as lw
+from litewebnn.cli import main
+from litewebnn.io import audio
+from litewebnn.page import outgoing
+from litewebnn.tasks.vocabularies import WordPieces
+from support import samples, scenes
+from support.picture_files import ULTRALYTICS, saved, with_archive
+from support.scenes import assert_near, mediapipes
+from support.shared import shared
+
+WIDE, TALL = np.zeros((100, 200, 3), np.uint8), np.zeros((200, 100, 3), np.uint8)
+
+
+def model(name):
+    return next(shared().rglob(f"{name}.t*"))
+
+
+def photo(name):
+    return np.asarray(Image.open(shared(f"inputs/{name}.png")).convert("RGB"))
+
+
+def giving(*outputs, shape=(1, 64, 64, 3)):
+    """A model of a picture whose outputs are always these."""
+    b = lw.GraphBuilder()
+    zero = b.reduce_min(b.input("image", shape)) * 0
+    return b.build({f"y{i}": b.constant(np.float32(output)) + zero for i, output in enumerate(outputs)})
+
+
+def wav(samples, rate, width=2):
+    stored = (np.asarray(samples) * 2**31).astype("<i4").view(np.uint8).reshape(-1, 4)[:, 4 - width :]
+    with wave.open(file := io.BytesIO(), "wb") as sound:
+        sound.setparams((np.size(samples) // len(samples), width, rate, 0, "NONE", ""))
+        sound.writeframes((stored ^ 128 if width == 1 else stored).tobytes())
+    return file.getvalue()
+
+
+def tone(pitch, rate, seconds=1):
+    return np.sin(np.arange(int(rate * seconds)) * 2 * np.pi * pitch / rate) / 2
+
+
+def test_importing_the_package_leaves_tasks_out():
+    code = "import sys, litewebnn as lw; assert 'litewebnn.tasks' not in sys.modules; lw.tasks.load"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("ssd_v2_fpnlite", "detection"),
+        ("deeplabv3_dm05_uint8", "segmentation"),
+        ("movenet_lightning_int8", "landmarks"),
+        ("speech_commands_wav", "classification"),
+        *((name, None) for name in ("hand_recrop", "captcha_ocr_dr", "basic_pitch", "hello_world_f32")),
+    ],
+)
+def test_the_kind_of_a_file_with_no_metadata(name, kind):
+    assert lw.tasks.kind_of(model(name).read_bytes()) == kind
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("hello_world_f32", {}, "Pass kind= one of"),
+        ("hello_world_f32", {"kind": "boxes"}, "kind must be one of"),
+        ("hello_world_f32", {"kind": "detection"}, "not shaped as a detector"),
+        ("hello_world_f32", {"kind": "landmarks"}, "not shaped as a model of landmarks"),
+        ("hello_world_f32", {"kind": "classification"}, "If it takes sound, pass sample_rate="),
+        ("tiny_resnet8_f32", {}, r"range=\(0, 1\)"),
+        ("tiny_resnet8_int8", {"labels": ["cat"]}, "1 labels, but the model has 10 classes"),
+    ],
+)
+def test_it_says_what_to_pass(name, options, message):
+    with pytest.raises(lw.Error, match=message):
+        lw.tasks.prepare(model(name), **options)
+
+
+def test_files_that_are_not_one_model():
+    with pytest.raises(lw.LiteRtError, match=r"open it with lw\.tasks\.load"):
+        lw.load(model("face_landmarker"))
+    with pytest.raises(lw.LiteRtError, match="cut short"):
+        lw.tasks.prepare(model("face_landmarker").read_bytes()[:100_000])
+    with pytest.raises(lw.LiteRtError, match=r"ONNX.*onnx2tf"):
+        lw.tasks.prepare(b"\x08\x07\x12\x07pytorch")
+
+
+async def test_a_cat_at_the_side_is_a_cat():
+    task = await lw.tasks.load(model("mobilenet_v1_025_224_f32"))
+    ranking = await task(np.pad(photo("chelsea")[:, 60:400], [(0, 0), (0, 300), (0, 0)], constant_values=128))
+    assert any(word in ranking[0].label for word in ("cat", "tabby"))
+    assert len(ranking) == 5 and ranking[0].label in ranking._repr_html_()
+
+
+async def test_logits_become_chances_and_classes_have_numbers():
+    task = await lw.tasks.load(giving([np.log([1, 7, 2]) + 3]), range=(0, 1))
+    assert await task(WIDE, count=2) == [("1", pytest.approx(0.7), 1), ("2", pytest.approx(0.2), 2)]
+
+
+async def test_a_sound_is_heard_at_the_models_rate():
+    task = await lw.tasks.load(model("yamnet"))
+    (own,) = await task(tone(440, 16000, 1.5), count=1)
+    (other,) = await task(wav(np.stack([tone(440, 44100, 1.5)] * 2, axis=1), 44100), count=1)
+    assert own.label == other.label == "Sine wave" and own.score == pytest.approx(other.score, abs=0.02)
+    assert (await task(np.zeros(100, np.int16), 8000))[0].label == "Silence"
+
+
+@pytest.mark.parametrize("rate", [8000, 22050, 48000])
+def test_resampling_keeps_what_the_new_rate_can_hold(rate):
+    sound = tone(440, rate) + (tone(10_000, rate) if rate > 20_000 else 0)
+    np.testing.assert_allclose(audio.resampled(sound, rate, 16000)[200:-200], tone(440, 16000)[200:-200], atol=2e-3)
+
+
+@pytest.mark.parametrize("width", [1, 2, 3, 4])
+def test_wav_files_of_integers(width):
+    found, rate = audio.read_wav(wav(tone(440, 8000), 8000, width))
+    assert rate == 8000 and np.abs(found - tone(440, 8000)).max() <= max(2.0 ** (1 - 8 * width), 1e-7)
+
+
+def test_other_wav_files():
+    def file(coding):
+        header = struct.pack("<4sIHHIIHH", b"fmt ", 16, coding, 1, 8000, 32000, 4, 32)
+        return b"RIFF\0\0\0\0WAVELIST\1\0\0\0x\0" + header + b"data\0\0\0\0" + np.float32([0.5, -1]).tobytes()
+
+    assert audio.read_wav(file(3))[0].tolist() == [0.5, -1]
+    for data, message in (file(85), "compressed"), (file(3)[:30], "not a whole WAV"), (b"ID3", "not a whole WAV"):
+        with pytest.raises(lw.FileError, match=message):
+            audio.read_wav(data)
+
+
+async def test_an_ssd_boxes_the_cat_in_a_photo_that_was_taken_sideways():
+    scene = np.pad(photo("chelsea"), [(300, 20), (20, 20), (0, 0)], constant_values=255)
+    task = await lw.tasks.load(model("ssd_mobilenet_v1_uint8"))
+    found = await task(saved(Image.fromarray(np.rot90(scene)), "JPEG", 6))
+    assert found[0].label == "cat"
+    np.testing.assert_allclose(found[0].box, [20, 300, 471, 600], atol=45)
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (2, 0, 3, 1)])
+@pytest.mark.parametrize("score", [0.75, 1])
+async def test_an_ssds_outputs_in_either_order(order, score):
+    outputs = [[[0.1, 0.2, 0.5, 0.6], [0, 0, 1, 1]]], [[2, 1]], [[score, 1]], [1]
+    task = await lw.tasks.load(giving(*(outputs[i] for i in order)), range=(0, 1), labels=["???", *"abc"])
+    ((label, found, box, *_),) = await task(WIDE)
+    assert (label, found, box) == ("c", score, pytest.approx((40, 10, 120, 50)))
+
+
+def raw_yolo(scale=1):
+    columns = np.zeros((1, 7, 84))
+    columns[0, :, 5] = 0.5, 0.5, 0.25, 0.125, 0.1, 0.9, 0
+    columns[0, :, 6] = 0.51, 0.5, 0.25, 0.125, 0, 0.8, 0  # the same thing again
+    columns[0, :, 70] = 0.5, 0.5, 0.25, 0.125, 0, 0, 0.6  # another class in its place
+    columns[0, :, 71] = 0.3, 0.3, 0.1, 0.1, 0.2, 0, 0  # too faint
+    columns[0, :4] *= scale
+    return columns
+
+
+def end_to_end_yolo(scale=1):
+    rows = np.zeros((1, 300, 6))
+    rows[0, :2] = [[0.375, 0.4375, 0.625, 0.5625, score, number] for score, number in [(0.9, 1), (0.6, 2)]]
+    rows[0, :, :4] *= scale
+    return rows
+
+
+def yolo_v5():
+    rows = np.pad(raw_yolo(), [(0, 0), (0, 0), (0, 168)]).transpose(0, 2, 1)
+    return np.concatenate([rows[..., :4], np.full((1, 252, 1), 0.9), rows[..., 4:] / 0.9], axis=2)
+
+
+@pytest.mark.parametrize("output", [raw_yolo(), raw_yolo(64), end_to_end_yolo(), end_to_end_yolo(64), yolo_v5()])
+async def test_yolo(output):
+    task = await lw.tasks.load(with_archive(giving(output).to_bytes(), {"metadata.json": json.dumps(ULTRALYTICS)}))
+    for picture, box in (WIDE, (75, 37.5, 125, 62.5)), (TALL, (25, 87.5, 75, 112.5)):
+        assert [each[:3] for each in await task(picture)] == [
+            ("chat tigré", pytest.approx(0.9), pytest.approx(box)),
+            ("potter's wheel", pytest.approx(0.6), pytest.approx(box)),
+        ]
+    assert len(await task(WIDE, threshold=0.7)) == len(await task(WIDE, count=1)) == 1
+
+
+async def test_yolo_sees_the_picture_between_grey_bars():
+    b = lw.GraphBuilder()
+    rows = b.reduce_mean(b.input("image", [1, 3, 64, 64]), axes=[1, 3], keep_dimensions=True).reshape([1, 1, 64])
+    boxes = np.stack([np.full(64, 0.5), np.full(64, 0.5), np.full(64, 0.1), np.full(64, 0.1)])[None]
+    boxes[0, 0] = np.linspace(0.1, 0.9, 64)
+    task = await lw.tasks.load(b.build({"y": b.concat([b.constant(np.float32(boxes)), rows], 1)}))
+    assert {round(each.score * 255) for each in await task(WIDE + 200)} == {114, 200}
+
+
+async def test_faces_are_mediapipes():
+    boxes = await lw.tasks.load(model("face_detection_short_range"))
+    meshes = await lw.tasks.load(model("face_landmarker"))
+    for name, pixels in scenes.faces(shared()).items():
+        found = [[face.box[:2], face.box[2:], *face.points] for face in await boxes(pixels)]
+        assert_near(found, mediapipes("faces", name), 0.03)
+        assert_near([face.points[::9] for face in await meshes(pixels)], mediapipes("meshes", name), 0.015)
+
+
+async def test_a_model_of_landmarks_finds_its_face_alone():
+    task, pixels = await lw.tasks.load(model("face_landmark")), scenes.faces(shared())["tall"]
+    assert_near([x.points[::9] for x in await task(pixels)], [mediapipes("meshes", "tall")[0][:52]], 0.02)
+    assert await task(photo("coffee")) == []
+
+
+async def test_hands_are_mediapipes():
+    bundled = await lw.tasks.load(with_archive(b"", {"inner.task": scenes.hand_bundle(shared())}))
+    for name, pixels in scenes.hands().items():
+        assert_near([hand.points for hand in await bundled(pixels)], mediapipes("hands", name), 0.02)
+    alone = await lw.tasks.load(model("hand_landmark_full"))
+    assert_near([hand.points for hand in await alone(pixels)], mediapipes("hands", name), 0.03)
+
+
+async def test_the_full_range_model_finds_all_of_a_group():
+    found = await (await lw.tasks.load(model("face_detection_full_range_sparse")))(scenes.group(shared()))
+    centres = sorted(np.reshape(face.box, (2, 2)).mean(axis=0).tolist() for face in found)
+    np.testing.assert_allclose(centres, [(104 + 140 * i, 128 + 220 * (i % 2)) for i in range(6)], atol=8)
+
+
+async def test_a_mask_lies_on_the_cat():
+    scene = np.pad(photo("chelsea"), [(0, 0), (450, 0), (0, 0)], constant_values=255)
+    found = await (await lw.tasks.load(model("deeplabv3_f32")))(scene)
+    is_cat = found.mask == found.labels.index("cat")
+    assert is_cat.shape == (300, 901) and is_cat[:, :430].mean() < 0.01 and is_cat[50:250, 550:800].mean() > 0.9
+
+
+@pytest.mark.parametrize("form", ["last", "first", "one", "classes"])
+@pytest.mark.parametrize("size", [(30, 2400), (64, 24)])
+async def test_each_form_of_a_mask(form, size):
+    b = lw.GraphBuilder()
+    light = b.reduce_mean(b.input("image", [1, 16, 12, 3]), axes=[3], keep_dimensions=True)
+    both = b.concat([1 - light, light], 3)
+    forms = {"last": both, "first": both.transpose(permutation=[0, 3, 1, 2]), "one": light * 8 - 4}
+    task = await lw.tasks.load(b.build({"y": forms.get(form, b.arg_max(both, 3))}), range=(0, 1), labels=[*"ab"])
+    picture = np.zeros(size, np.uint8)
+    picture[:, size[1] * 3 // 4 :] = 255
+    found = await task(picture)
+    assert (found.mask == picture // 255).all() and found.classes == [("a", 0.75, 0), ("b", 0.25, 1)]
+
+
+async def test_sentences_of_like_meaning_are_near():
+    loaded = lw.load(model("minilm_dynrange"))
+    for tokenizer, message in (None, "pass its vocab.txt as tokenizer="), (b"[CLS]\n[SEP]\n[UNK]", "has 3 pieces"):
+        with pytest.raises(lw.Error, match=message):
+            lw.tasks.prepare(loaded, tokenizer=tokenizer)
+    task = await lw.tasks.load(loaded, tokenizer=shared("inputs/minilm_vocab.txt"))
+    vectors = await task(["a cat sleeps", "A kitten is napping.", "stock prices fell today"])
+    assert vectors.shape == (3, 384) and vectors[0] @ vectors[1] > 0.5 > 0.2 > vectors[0] @ vectors[2]
+    assert task._feed.of_text("a cat sleeps")[0][0].tolist() == samples.tokens("a cat sleeps")[0].tolist()
+
+
+def test_word_pieces():
+    pieces = ["[CLS]", "[SEP]", "[UNK]", "cafe", "##s", "'", "猫", "$"]
+    ids = WordPieces({piece: i for i, piece in enumerate(pieces)}).encode("Caf\u200bés'猫$\tcafex", 9)
+    assert [pieces[i] for i in ids] == ["[CLS]", "cafe", "##s", "'", "猫", "$", "[UNK]", "[SEP]"]
+
+
+async def test_a_text_is_classified_by_the_models_own_vocabulary():
+    task = await lw.tasks.load(model("text_avg_word_classifier_f32"))
+    reviews = "An excellent, wonderful film: I loved it!", "The worst waste of time. Awful, boring, terrible, bad."
+    assert [(await task(review * 3))[0].label for review in reviews] == ["Positive", "Negative"]
+
+
+async def test_answers_draw_themselves_and_go_to_a_page():
+    label = "<b>&"
+    found = await (await lw.tasks.load(giving(raw_yolo()), labels=["a", label, "c"]))(WIDE)
+    drawn = ElementTree.fromstring(found._repr_svg_())
+    assert [text.text for text in drawn.findall("{*}text")] == [f"{label} 0.90", "c 0.60"]
+    assert [float(drawn.findall("{*}rect")[1].get(name)) for name in ("x", "width")] == [192, 128]
+    plain = json.loads(json.dumps(outgoing(found)))
+    assert (plain["width"], plain["found"][0]["label"], plain["found"][0]["box"][0]) == (200, label, 75)
+
+
+def test_run_prints_and_draws_an_answer(tmp_path, monkeypatch, capsys):
+    def run(line):
+        return main(["run", "--local", *line.split()]), *capsys.readouterr()
+
+    monkeypatch.chdir(tmp_path)
+    giving(raw_yolo()).save("yolo.tflite")
+    Image.fromarray(WIDE).save("wide.png")
+    (tmp_path / "tone.wav").write_bytes(wav(tone(440, 22050), 22050))
+    (tmp_path / "sounds.tflite").write_bytes(model("yamnet").read_bytes())
+    assert "0.900  class 1 at (75, 38, 125, 62)" in run("yolo.tflite wide.png --draw boxes.png")[1]
+    drawn = np.asarray(Image.open("boxes.png"))
+    assert drawn.shape == WIDE.shape and drawn[50, 75].any() and not drawn[50, 100].any()
+    printed = json.loads(run("yolo.tflite wide.png --json --range 0 1 --threshold 0.7")[1])
+    assert len(printed["answer"]["found"]) == 1 and printed["outputs"]["y0"]["shape"] == [1, 7, 84]
+    assert "float32[1, 7, 84]" in run("yolo.tflite wide.png --range 0 1 --tensors")[1]
+    assert run("sounds.tflite tone.wav")[1].splitlines()[1].endswith("Sine wave")
+    assert "would overwrite" in run("yolo.tflite wide.png --draw wide.png")[2]
+    assert "which takes picture" in run("yolo.tflite tone.wav")[2]
