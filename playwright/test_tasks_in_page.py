@@ -30,5 +30,5 @@ async def test_faces_in_each_kind_of_picture_are_mediapipes(python, backend):
     bundle = shared("field/models/face_landmarker.task").read_bytes()
     found, drawn, nodes = await python(meshes, bundle, sideways, backend)
     for faces in found:
-        scenes.assert_near(faces, scenes.mediapipes("meshes", "wide"), 0.015)
+        scenes.assert_near(faces, scenes.mediapipes("meshes", "wide"), 0.01)
     assert drawn == [2 * 478] * 2 and nodes[backend] == sum(nodes.values()) > 0

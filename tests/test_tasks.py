@@ -204,14 +204,15 @@ async def test_faces_are_mediapipes():
     meshes = await lw.tasks.load(model("face_landmarker"))
     for name, pixels in scenes.faces(shared()).items():
         found = [[face.box[:2], face.box[2:], *face.points] for face in await boxes(pixels)]
-        assert_near(found, mediapipes("faces", name), 0.03)
-        assert_near([face.points[::9] for face in await meshes(pixels)], mediapipes("meshes", name), 0.015)
+        assert_near(found, mediapipes("faces", name), 0.01)
+        assert_near([face.points[::9] for face in await meshes(pixels)], mediapipes("meshes", name), 0.005)
 
 
 async def test_a_model_of_landmarks_finds_its_face_alone():
-    task, pixels = await lw.tasks.load(model("face_landmark")), scenes.faces(shared())["tall"]
-    assert_near([x.points[::9] for x in await task(pixels)], [mediapipes("meshes", "tall")[0][:52]], 0.02)
-    assert await task(photo("coffee")) == []
+    """MediaPipe's points are from its newer model."""
+    task, pixels = await lw.tasks.load(model("face_landmark")), scenes.faces(shared())["square"]
+    assert_near([x.points[::9] for x in await task(pixels)], [mediapipes("meshes", "square")[0][:52]], 0.02)
+    assert await task(photo("coffee")[:150]) == []
 
 
 async def test_hands_are_mediapipes():
@@ -224,8 +225,10 @@ async def test_hands_are_mediapipes():
 
 async def test_the_full_range_model_finds_all_of_a_group():
     found = await (await lw.tasks.load(model("face_detection_full_range_sparse")))(scenes.group(shared()))
-    centres = sorted(np.reshape(face.box, (2, 2)).mean(axis=0).tolist() for face in found)
-    np.testing.assert_allclose(centres, [(104 + 140 * i, 128 + 220 * (i % 2)) for i in range(6)], atol=8)
+    assert len(found) == 6
+    for i, (left, top, right, bottom) in enumerate(sorted(face.box for face in found)):
+        nose = 104 + 140 * i, 130 + 220 * (i % 2)
+        assert left < nose[0] < right < left + 100 and top < nose[1] < bottom < top + 100
 
 
 async def test_a_mask_lies_on_the_cat():

@@ -92,17 +92,19 @@ export function readPicture(picture, width, height) {
  * @param {number} width
  * @param {number} height
  * @param {number} outside
+ * @param {boolean} smooth Whether all pixels count, or just the four nearest to each.
  * @param {number[]} region Its centre's x and y, its width, its height and its angle.
  */
-export function readRegion(picture, width, height, outside, ...region) {
+export function readRegion(picture, width, height, outside, smooth, ...region) {
   const [x, y, across, down, angle] = region;
   const [right, bottom] = sizeOf(picture);
   const scaled = [(right * width) / across, (bottom * height) / down].map(Math.ceil);
-  const source = readyToShrink(drawable(picture), ...scaled);
+  const source = smooth ? readyToShrink(drawable(picture), ...scaled) : drawable(picture);
   const context = usedCanvas(width, height, "region");
   context.save();
   try {
     context.globalCompositeOperation = "source-over";
+    if (!smooth) context.imageSmoothingQuality = "low";
     context.fillStyle = `rgb(${outside} ${outside} ${outside})`;
     context.fillRect(0, 0, width, height);
     context.setTransform(width / across, 0, 0, height / down, width / 2, height / 2);

@@ -33,6 +33,8 @@ class Decoder(NamedTuple):
     subject: str | None = None
     """The one class, where the family tells it."""
     wants_bgr: bool = False
+    is_smooth: bool = True
+    """As for `Picture.crop`."""
 
 
 def decoder_for(model: Model) -> Decoder | None:
@@ -78,7 +80,7 @@ def _mediapipe(model: Model, size: Size) -> Decoder | None:
         return boxes.blended(Guesses(points, scores[kept], kept * 0).best(threshold), 0.3)
 
     subject, range = _SUBJECTS[numbers]
-    return Decoder(read, 0.5, 0, range, 1, subject)
+    return Decoder(read, 0.5, 0, range, 1, subject, is_smooth=False)
 
 
 def _anchors(size: Size, grids: dict[int, int]) -> Array:

@@ -59,7 +59,7 @@ class Detector(Task):
         if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
             raise ArgumentError(f"threshold must be a number from 0 to 1, not {threshold!r:.60}")
         region = picture.whole if decoder.padding is None else picture.letterboxed(*feed.size)
-        rgba = picture.crop(region, *feed.size, decoder.padding or 0)
+        rgba = picture.crop(region, *feed.size, decoder.padding or 0, decoder.is_smooth)
         outputs = await self._run(feed.of_rgba(rgba[..., [2, 1, 0, 3]] if decoder.wants_bgr else rgba))
         guesses = decoder.read(outputs, decoder.threshold if threshold is None else threshold)
         return guesses._replace(points=region.place(guesses.points))

@@ -14,7 +14,7 @@ from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.pictures import Picture, Region
+from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.task import Medium
 from litewebnn.tasks.vocabularies import vocabulary_for
 
@@ -55,9 +55,6 @@ class PictureFeed:
 
     def of_rgba(self, rgba: Array) -> list[Array]:
         return [rgba if self._is_fused else self._info.from_picture(rgba, self._range)]
-
-    def of_region(self, picture: Picture, region: Region, outside: int = 0) -> list[Array]:
-        return self.of_rgba(picture.crop(region, *self.size, outside))
 
 
 class SoundFeed:
@@ -168,4 +165,4 @@ async def runs_for(feed: PictureFeed | SoundFeed | TextFeed, given: Any, rate: i
     if isinstance(feed, TextFeed):
         return [feed.of_text(given)[0]]
     picture = await Picture.of(given)
-    return [feed.of_region(picture, picture.whole)]
+    return [feed.of_rgba(picture.crop(picture.whole, *feed.size))]

@@ -19,10 +19,10 @@ from litewebnn.tasks.pictures import Picture, Region
 from litewebnn.tasks.results import Figure, Landmarks
 from litewebnn.tasks.task import Task, checked_count
 
-_SEARCHED = 1, 2, 3
-"""With no detector, the model looks at windows this many times smaller than the picture, until it finds a figure."""
+_SEARCHED = (1, 0), (1, 0.25), (1, -0.25), (1, 0.5), (2, 0), (3, 0)
+"""With no detector, the windows to try until one has a figure: how many times smaller than the picture, and their turn."""
 _SURE = 0.95
-"""The score that it needs in a smaller window: among many, it is fairly sure of some wrong ones."""
+"""The score that it needs in any but the first: among many, the model is fairly sure of some wrong ones."""
 _SAME = 0.5
 """Two figures whose boxes overlap more than this are one."""
 
@@ -82,7 +82,8 @@ class Landmarker(Task):
         return Landmarks(figures, picture)
 
     async def _look(self, picture: Picture, region: Region) -> tuple[Array, float]:
-        outputs = await self._run(self._feed.of_region(picture, region))
+        rgba = picture.crop(region, *self._feed.size, smooth=not self._family.subject)
+        outputs = await self._run(self._feed.of_rgba(rgba))
         points, score = self._family.read(outputs, self._feed.size)
         return region.place(points), score
 
@@ -91,14 +92,14 @@ class Landmarker(Task):
         around, threshold = self._family.around_points, self._family.threshold
         if not around:
             return [await self._look(picture, picture.letterboxed(*self._feed.size))]
-        for times in _SEARCHED:
+        for attempt, (times, turns) in enumerate(_SEARCHED):
             found = []
             for window in _windows(picture, max(picture.size) / times):
-                points, score = await self._look(picture, window)
+                points, score = await self._look(picture, window._replace(angle=turns * 2 * np.pi))
                 for _ in range(3):
                     if score >= threshold and around(points).width >= 1:
                         points, score = await self._look(picture, around(points))
-                found += [(points, score)] if score >= (threshold if times == 1 else _SURE) else []
+                found += [(points, score)] if score >= (_SURE if attempt else threshold) else []
             if found:
                 return [max(found, key=lambda each: each[1])]
         return []

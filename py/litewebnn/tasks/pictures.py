@@ -68,14 +68,21 @@ class Picture:
         scale = max(self.width / width, self.height / height)
         return self.whole._replace(width=width * scale, height=height * scale)
 
-    def crop(self, region: Region, width: int, height: int, outside: int = 0) -> Array:
-        """The region as opaque RGBA of that size. Beyond the picture it has the grey level `outside`."""
+    def crop(self, region: Region, width: int, height: int, outside: int = 0, smooth: bool = True) -> Array:
+        """The region as opaque RGBA of that size. Beyond the picture it has the grey level `outside`.
+
+        If not `smooth`, each pixel is read at its top left corner alone. MediaPipe does so, and a face's box moves
+        by a twentieth of its size from one way to the other.
+        """
+        steps = np.array([region.width / width, region.height / height])
+        if not smooth:
+            x, y = 0.5 - steps / 2 @ region.axes
+            region, steps = region._replace(x=region.x + x, y=region.y + y), np.ones(2)
         if not isinstance(self._source, np.ndarray):
-            return pictures.read_region(self._source, [*map(float, region)], width, height, outside)
+            return pictures.read_region(self._source, [*map(float, region)], width, height, outside, smooth)
         xs, ys = ((np.arange(side, dtype=np.float32) + 0.5) / side for side in (width, height))
         origin, right, down = region.place(np.array([[0, 0], [1, 0], [0, 1]])).tolist()
         x, y = (o + xs * (r - o) + ys[:, None] * (d - o) for o, r, d in zip(origin, right, down))
-        steps = np.array([region.width / width, region.height / height])
         rgba = np.full((height, width, 4), 255, np.uint8)
         rgba[..., :3] = _sampled(self._source, x, y, np.full(2, steps.min()) if region.angle else steps) + 0.5
         rgba[(x < 0) | (x > self.width) | (y < 0) | (y > self.height), :3] = outside
@@ -101,11 +108,10 @@ def _sampled(pixels: Array, x: Array, y: Array, steps: Array) -> Array:
         if step > 1:
             pixels = _in_blocks(pixels.swapaxes(0, axis), step).swapaxes(0, axis)
             x, y = (x / step, y) if axis else (x, y / step)
-    height, width, channels = pixels.shape
-    flat = pixels.reshape(-1, channels)
+    height, width, _ = pixels.shape
     (left, right, across), (top, bottom, down) = neighbours(x, width), neighbours(y, height)
     upper, lower = (
-        mixed(flat.take(row * width + left, 0), flat.take(row * width + right, 0), across[..., None])
+        mixed(pixels[row, left], pixels[row, right], across[..., None])
         for row in (top, bottom)
     )
     return mixed(upper, lower, down[..., None])
