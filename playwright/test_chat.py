@@ -4,7 +4,20 @@ import pytest
 import sentencepiece
 
 import litewebnn as lw
-from support.chat_files import END, START, TEXTS, TINY, assert_follows, byte_tokenizer, greedy, hub_files, litertlm, prompt_of, tiny, trained
+from support.chat_files import (
+    END,
+    START,
+    TEXTS,
+    TINY,
+    assert_follows,
+    byte_tokenizer,
+    greedy,
+    hub_files,
+    litertlm,
+    prompt_of,
+    tiny,
+    trained,
+)
 from support.shared import shared
 from support.visiting import demo_site, drop, refuses, settled, shows, visit
 

@@ -65,7 +65,7 @@ async def test_the_gallery_leads_to_each_by_keyboard_and_fits_a_phone(browser):
         for link in links:
             assert (await page.goto(link)).ok
             assert await page.evaluate("document.documentElement.scrollWidth") <= 340
-        assert len(links) == 8
+        assert len(links) == 9
 
 
 async def test_faces(visitor, tmp_path):

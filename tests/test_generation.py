@@ -67,7 +67,9 @@ async def test_greedy_ids_are_literts_up_to_a_full_context(name, runs):
     prompt = prompt_of(100) + prompt_of(26)
     assert await task(np.array(prompt)) == greedy(tiny(name), prompt, 3)
     assert task.latest.ended == "context" and runs == [(96, 32), (125, 1), (126, 1), (127, 1)]
-    with pytest.raises(lw.LimitError, match="the context is full: it holds 128 tokens, and the prompt has 129"):
+    with pytest.raises(
+        lw.LimitError, match="the context is full: it holds 128 tokens, and the prompt has 129"
+    ):
         await task(prompt_of(129))
 
 
@@ -100,7 +102,9 @@ async def test_stops_and_seeds(task):
     how = {"max_tokens": 30, "temperature": 5, "seed": 1}
     ids = await task([1, 2], **how)
     assert ids == await task([1, 2], **how) != await task([1, 2], **how | {"seed": 2})
-    assert await task([1, 2], stop=[ids[9]], **how) == ids[: ids.index(ids[9])] and task.latest.ended == "stop"
+    assert (
+        await task([1, 2], stop=[ids[9]], **how) == ids[: ids.index(ids[9])] and task.latest.ended == "stop"
+    )
     text = await task("Hi", **how)
     stop = next(text[i : i + 2] for i in range(3, len(text)) if "\ufffd" not in text[i : i + 2])
     assert await task("Hi", stop=stop, **how) == text.partition(stop)[0] and task.latest.ended == "stop"
@@ -172,7 +176,9 @@ def test_samples_have_the_right_distribution(top_k, top_p):
     sample = Sampler(2, top_k, top_p, seed=0)
     counts = Counter(sample(logits) for _ in range(2000))
     assert counts.keys() <= {*order[: len(chances)]} and (len(chances) > 8 or len(counts) == len(chances))
-    assert np.abs(np.cumsum([counts[id] for id in order[: len(chances)]]) / 2000 - chances.cumsum()).max() < 0.04
+    assert (
+        np.abs(np.cumsum([counts[id] for id in order[: len(chances)]]) / 2000 - chances.cumsum()).max() < 0.04
+    )
 
 
 @pytest.mark.parametrize("temperature", [0, 1])
@@ -209,7 +215,9 @@ async def test_sentencepiece_models_give_their_own_librarys_ids(kind, options):
 async def test_bundles_with_sentencepiece_and_affixes():
     tokenizer = trained(add_dummy_prefix=False, user_defined_symbols=("<u>", "<m>", "<e>"))
     turns = {"user": {"prefix": "<u>", "suffix": "<e>"}, "model": {"prefix": "<m>", "suffix": "<e>"}}
-    templates = b"".join(field(i, field(2, mark) + field(3, b"<e>")) for i, mark in [(1, b"<u>"), (2, b"<m>")])
+    templates = b"".join(
+        field(i, field(2, mark) + field(3, b"<e>")) for i, mark in [(1, b"<u>"), (2, b"<m>")]
+    )
     ends = field(6, b"<s>") + field(5, b"<e>")
     messages = [{"role": role, "content": "good sir"} for role in ("user", "assistant", "user")]
     theirs = sentencepiece.SentencePieceProcessor(model_proto=tokenizer)
@@ -228,7 +236,9 @@ async def test_bundles_with_sentencepiece_and_affixes():
 
 def test_a_litertlm_file_loads_whole_or_not_at_all():
     model = lw.load(data := litertlm(tiny()))
-    assert model.file == tiny() and json.loads(model.files["tokenizer.json"]) == json.loads(byte_tokenizer().to_str())
+    assert model.file == tiny() and json.loads(model.files["tokenizer.json"]) == json.loads(
+        byte_tokenizer().to_str()
+    )
     for length in 8, 40, 20_000, len(data) // 2:
         with pytest.raises(lw.LiteRtError, match="cut short"):
             lw.load(data[:length])

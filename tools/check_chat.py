@@ -53,7 +53,9 @@ async def main(path: Path, question: str = QUESTION) -> None:
     for name, pairs in costs.items():
         for average in np.mean, np.median:
             running, added = 1000 * average(pairs, 0)
-            print(f"{name}, {average.__name__}: the model takes {running:.2f} ms, and the task adds {added:.2f}")
+            print(
+                f"{name}, {average.__name__}: the model takes {running:.2f} ms, and the task adds {added:.2f}"
+            )
     model = lw.load(path)
     tokenizer = await Tokenizer.of(model.files, conventions.read(model.files))
     assert tokenizer and text == tokenizer.decode(ids)

@@ -1,4 +1,4 @@
-"""Tokenizers and bundles for the tiny language models, made by their formats' own libraries; and LiteRT's greedy ids."""
+"""Tokenizers and bundles for the tiny language models, by their own libraries; and LiteRT's greedy ids."""
 
 import io
 import json
@@ -60,7 +60,11 @@ def trained(kind="bpe", size=256, **options):
     lines = (ROOT / "web/gpt/shakespeare.txt").read_text("utf-8").splitlines()[:400]
     options = {"normalization_rule_name": "identity", "minloglevel": 2, "num_threads": 1} | options
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines), model_writer=(file := io.BytesIO()), model_type=kind, vocab_size=size, **options
+        sentence_iterator=iter(lines),
+        model_writer=(file := io.BytesIO()),
+        model_type=kind,
+        vocab_size=size,
+        **options,
     )
     return file.getvalue()
 
@@ -95,7 +99,11 @@ def field(number, value):
 
 def task_bundle(model, tokenizer, metadata):
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        for name, data in {"TF_LITE_PREFILL_DECODE": model, "TOKENIZER_MODEL": tokenizer, "METADATA": metadata}.items():
+        for name, data in {
+            "TF_LITE_PREFILL_DECODE": model,
+            "TOKENIZER_MODEL": tokenizer,
+            "METADATA": metadata,
+        }.items():
             archive.writestr(name, data)
     return bytes(4) + file.getvalue()
 
@@ -104,7 +112,9 @@ def litert_logits(data, ids, kernels="xnnpack"):
     """Those after each of `ids`, which may grow meanwhile. LiteRT reads a token at a time, with no prefill."""
     litert = LiteRt(data, kernels)
     shapes = {name: detail["shape"] for name, detail in litert.details("decode")[0].items()}
-    kept = {name: np.zeros(shape, np.float32) for name, shape in shapes.items() if name.startswith("kv_cache")}
+    kept = {
+        name: np.zeros(shape, np.float32) for name, shape in shapes.items() if name.startswith("kv_cache")
+    }
     for place, id in enumerate(ids):
         fed = {"tokens": np.int32([[id]]), "input_pos": np.int32([place])}
         if "mask" in shapes:
@@ -131,7 +141,9 @@ def partings(data, prompt, ids):
     if not (places := [i for i, (logits, id) in enumerate(zip(usual, ids)) if logits.argmax() != id]):
         return []
     other = [*litert_logits(data, whole, "builtin")][len(prompt) - 1 :]
-    return [(i, float(usual[i].max() - usual[i][ids[i]]), float(abs(usual[i] - other[i]).max())) for i in places]
+    return [
+        (i, float(usual[i].max() - usual[i][ids[i]]), float(abs(usual[i] - other[i]).max())) for i in places
+    ]
 
 
 def assert_follows(data, prompt, ids):

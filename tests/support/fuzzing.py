@@ -137,7 +137,9 @@ def damaged_bundle(dice):
         return partial(language_file, mutations.of_bytes(whole[:end], dice) + whole[end:])
     names = dice.pick([["LLM_METADATA", "tokenizer.json"], ["METADATA", "TOKENIZER_MODEL"]])
     hurt = dice.pick(names)
-    return partial(tokenizer_files, {name: files[name] for name in names} | {hurt: mutations.of_bytes(files[hurt], dice)})
+    return partial(
+        tokenizer_files, {name: files[name] for name in names} | {hurt: mutations.of_bytes(files[hurt], dice)}
+    )
 
 
 def damaged_metadata(dice):

@@ -1,4 +1,15 @@
-import { atMostOne, element, giveUp, make, onFiles, refuse, settings, showTiming, start, status } from "../common/shell.js";
+import {
+  atMostOne,
+  element,
+  giveUp,
+  make,
+  onFiles,
+  refuse,
+  settings,
+  showTiming,
+  start,
+  status,
+} from "../common/shell.js";
 
 const python = start(["chat.py", "../common/runner.py"]);
 const [log, message] = [element("log"), element("message")];

@@ -30,7 +30,9 @@ async def reply(messages: list[dict[str, str]], temperature: float, settings: Se
     global compiled_for
     assert task and task.tokenizer
     # A model with no chat template continues the last text.
-    answer = task.stream(messages if task.tokenizer.chats else messages[-1]["content"], temperature=temperature)
+    answer = task.stream(
+        messages if task.tokenizer.chats else messages[-1]["content"], temperature=temperature
+    )
     if settings != compiled_for:
         await task.compile(**settings)
         compiled_for = settings

@@ -39,7 +39,9 @@ class Tokenizer:
         import js
 
         self._parse = js.JSON.parse
-        self._own = exported.Tokenizer.new(self._parse(source), self._parse('{"clean_up_tokenization_spaces": false}'))
+        self._own = exported.Tokenizer.new(
+            self._parse(source), self._parse('{"clean_up_tokenization_spaces": false}')
+        )
         self._plain = self._parse('{"skip_special_tokens": true}')
 
     def encode(self, text: str, add_special_tokens: bool) -> Any:

@@ -61,7 +61,9 @@ def _environment() -> str:
     folder = cache() / "converter"
     python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
     if not python.exists():
-        notice(f"installing litert-torch and PyTorch in {folder}; they take some gigabytes, and may be deleted")
+        notice(
+            f"installing litert-torch and PyTorch in {folder}; they take some gigabytes, and may be deleted"
+        )
         try:
             venv.create(folder, with_pip=True, symlinks=sys.platform != "win32")
         except (subprocess.CalledProcessError, SystemExit):

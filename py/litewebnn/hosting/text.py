@@ -9,7 +9,10 @@ NAME = f"{PACKAGE}-{TOKENIZERS.version}-py3-none-any.whl"
 
 def build() -> bytes:
     files = {f"{PACKAGE}/__init__.py": b""}
-    for name, pin, path in ("tokenizers", TOKENIZERS, "dist/tokenizers.min.cjs"), ("jinja", JINJA, "dist/index.cjs"):
+    for name, pin, path in (
+        ("tokenizers", TOKENIZERS, "dist/tokenizers.min.cjs"),
+        ("jinja", JINJA, "dist/index.cjs"),
+    ):
         found = pin.unpack([path, "LICENSE"])
         files |= {f"{PACKAGE}/{name}.cjs": found[path], f"{PACKAGE}/{name}.LICENSE": found["LICENSE"]}
     return wheel.pack(PACKAGE, TOKENIZERS.version, files)

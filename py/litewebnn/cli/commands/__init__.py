@@ -1,6 +1,18 @@
 """A module per command, with its help as the docstring, `add_arguments` and `main`."""
 
-from litewebnn.cli.commands import bench, chat, compare, demo, doctor, execute, export, inspect, models, run, site
+from litewebnn.cli.commands import (
+    bench,
+    chat,
+    compare,
+    demo,
+    doctor,
+    execute,
+    export,
+    inspect,
+    models,
+    run,
+    site,
+)
 
 COMMANDS = {
     "demo": demo,

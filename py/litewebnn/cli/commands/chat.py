@@ -35,7 +35,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         parser.add_argument(f"--{name.replace('_', '-')}", type=kind, metavar="N", help=what)
     add_backend(parser, default="auto")
     add_threads(parser)
-    parser.add_argument("--local", action="store_true", help="work in this process, on NumPy, with no browser")
+    parser.add_argument(
+        "--local", action="store_true", help="work in this process, on NumPy, with no browser"
+    )
 
 
 async def main(args: Namespace) -> None:

@@ -49,10 +49,14 @@ def _of_litertlm(metadata: Message) -> Conventions:
 def _of_task(metadata: Message, has_json: bool) -> Conventions:
     """By llm_params.proto."""
     if any(metadata.numbers(7)) and not has_json:
-        raise UnsupportedError("it maps bytes to other characters; pass the model's tokenizer.json as tokenizer=")
+        raise UnsupportedError(
+            "it maps bytes to other characters; pass the model's tokenizer.json as tokenizer="
+        )
     start = metadata.text(6) or metadata.number(4) if 4 in metadata or metadata.text(6) else None
     affixes = _affixes(metadata.message(17), 2)
-    if not affixes and 8 in metadata:  # the older form, whose suffix ends the user's turn and begins the model's
+    if (
+        not affixes and 8 in metadata
+    ):  # the older form, whose suffix ends the user's turn and begins the model's
         user = metadata.message(8)
         closing = re.match(r"\s*<[^>]*>\n?", user.text(3))
         affixes = {"user": (user.text(2), user.text(3)), "assistant": ("", closing[0] if closing else "")}
@@ -66,7 +70,9 @@ def _affixes(templates: Message, prefix: int) -> dict[str, tuple[str, str]]:
 
 def _of_hub(files: Mapping[str, bytes]) -> Conventions:
     config, generation = (json_in(files.get(name, b"{}"), name) for name in HUB_FILES[:2])
-    tokens = {key: value.get("content") if isinstance(value, dict) else value for key, value in config.items()}
+    tokens = {
+        key: value.get("content") if isinstance(value, dict) else value for key, value in config.items()
+    }
     names = {key: text for key, text in tokens.items() if key.endswith("_token") and isinstance(text, str)}
     template = files.get(HUB_FILES[2], b"").decode(errors="replace") or config.get("chat_template")
     if isinstance(template, list):

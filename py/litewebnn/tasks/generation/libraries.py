@@ -1,4 +1,4 @@
-"""The libraries that tokenize and fill templates: Hugging Face's two for JavaScript in a page, and their twins elsewhere."""
+"""What tokenizes and fills templates: Hugging Face's JavaScript in a page, and its twins elsewhere."""
 
 import json
 import time

@@ -31,7 +31,9 @@ class Network:
 
     def __init__(self, model: Model, options: Mapping[str, Any]):
         if not is_language_model(model):
-            raise UnsupportedError("a language model has a signature 'decode' that takes 'tokens' and 'input_pos'")
+            raise UnsupportedError(
+                "a language model has a signature 'decode' that takes 'tokens' and 'input_pos'"
+            )
         decode = model.signatures["decode"]
         inputs, outputs = ({info.name: info for info in ends} for ends in (decode.inputs, decode.outputs))
         self._cache = {name: name for name in inputs if name in outputs and name not in _FED}
@@ -99,7 +101,9 @@ class Network:
         start = min(len(self._held), self.context - length)  # a write past the end would be moved back
         tokens = ids[start : start + length]
         try:
-            outputs = await session.run({info.name: _feed(info, tokens, start, length) for info in session.inputs})
+            outputs = await session.run(
+                {info.name: _feed(info, tokens, start, length) for info in session.inputs}
+            )
         except BaseException:  # the cache may be half written, or lost with its device
             self._held.clear()
             session.reset()
@@ -117,9 +121,13 @@ def _context(inputs: Mapping[str, TensorInfo]) -> int:
     """Keys are [1, places, heads, size] or [1, heads, places, size], and there are more places than heads."""
     if "mask" in inputs:
         return math.prod(inputs["mask"].shape)
-    keys = [info.shape for name, info in inputs.items() if name.startswith("kv_cache_k") and len(info.shape) == 4]
+    keys = [
+        info.shape for name, info in inputs.items() if name.startswith("kv_cache_k") and len(info.shape) == 4
+    ]
     if not keys:
-        raise UnsupportedError("'decode' has neither a 'mask' nor a 'kv_cache_k_0' to tell its context's size by")
+        raise UnsupportedError(
+            "'decode' has neither a 'mask' nor a 'kv_cache_k_0' to tell its context's size by"
+        )
     return max(max(shape[1:3]) for shape in keys)
 
 

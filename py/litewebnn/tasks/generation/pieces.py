@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 _PARTIAL = "\ufffd"
 """What a tokenizer gives for the first bytes of a character."""
 _LONGEST_CHARACTER = 4
+_WINDOW = 8
+"""So many ids are decoded again with each new one, which saves a second call for most."""
 
 
 class Pieces:
@@ -15,6 +17,7 @@ class Pieces:
         # A token's text depends on what is before it, as where a first space is dropped.
         ends = (prompt[-count:] for count in range(1, _LONGEST_CHARACTER + 1))
         self._before = next((ids for ids in ends if _PARTIAL not in decode(ids)), [])
+        self._shown = decode(self._before)
         self._waiting: list[int] = []
         self._held = ""
         self.has_stopped = False
@@ -22,10 +25,14 @@ class Pieces:
     def add(self, id: int) -> str:
         """The text that is now certain."""
         self._waiting.append(id)
-        text = self._new()
+        whole, text = self._new()
         if not text or text.endswith(_PARTIAL):
             return ""
-        self._before, self._waiting = self._waiting, []
+        if len(self._before) < _WINDOW:
+            self._before, self._shown = self._before + self._waiting, whole
+        else:
+            self._before, self._shown = self._waiting, self._decode(self._waiting)
+        self._waiting = []
         text = self._until_stop(self._held + text)
         starts = (n for stop in self._stops for n in range(1, len(stop)) if text.endswith(stop[:n]))
         certain = len(text) - (0 if self.has_stopped else max(starts, default=0))
@@ -33,11 +40,13 @@ class Pieces:
         return text[:certain]
 
     def rest(self) -> str:
-        return self._until_stop(self._held + self._new())
+        return self._until_stop(self._held + self._new()[1])
 
-    def _new(self) -> str:
-        before, text = self._decode(self._before), self._decode(self._before + self._waiting)
-        return text[len(before) :] if text.startswith(before) else self._decode(self._waiting)
+    def _new(self) -> tuple[str, str]:
+        """The text of the latest ids, and the part of it that hasn't been given."""
+        whole = self._decode(self._before + self._waiting)
+        is_longer = whole.startswith(self._shown)
+        return whole, whole[len(self._shown) :] if is_longer else self._decode(self._waiting)
 
     def _until_stop(self, text: str) -> str:
         if places := [text.find(stop) for stop in self._stops if stop in text]:

@@ -2,7 +2,6 @@
 
 import math
 import random
-from numbers import Integral, Real
 
 import numpy as np
 
@@ -10,19 +9,21 @@ from litewebnn.errors import ArgumentError, RangeError
 from litewebnn.graph import Array
 
 _STRIDE = 16
+_WHOLE = int | np.integer
+_REAL = _WHOLE | float | np.floating
 
 
 class Sampler:
     """The temperature comes first, then top-k, and then top-p among those that are left."""
 
     def __init__(self, temperature: float, top_k: int | None, top_p: float, seed: int | None):
-        if not (isinstance(temperature, Real) and 0 <= temperature < math.inf):
+        if not (isinstance(temperature, _REAL) and 0 <= temperature < math.inf):
             raise ArgumentError(f"temperature must be 0 or more, not {temperature!r}")
-        if not (top_k is None or (isinstance(top_k, Integral) and top_k > 0)):
+        if not (top_k is None or (isinstance(top_k, _WHOLE) and top_k > 0)):
             raise ArgumentError(f"top_k must be 1 or more, or None for all, not {top_k!r}")
-        if not (isinstance(top_p, Real) and 0 < top_p <= 1):
+        if not (isinstance(top_p, _REAL) and 0 < top_p <= 1):
             raise ArgumentError(f"top_p must be above 0 and at most 1, not {top_p!r}")
-        if not isinstance(seed, Integral | None):
+        if not isinstance(seed, _WHOLE | None):
             raise ArgumentError(f"seed must be a whole number, not {seed!r}")
         self._temperature, self._top_k, self._top_p = temperature, top_k, top_p
         self._random = random.Random(None if seed is None else int(seed))

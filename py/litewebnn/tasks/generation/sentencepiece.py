@@ -1,4 +1,4 @@
-"""Respells a SentencePiece model, which bundles often carry, as the tokenizer.json that Hugging Face's libraries read."""
+"""Respells a SentencePiece model, which bundles often carry, as a tokenizer.json."""
 
 import base64
 from typing import Any

@@ -72,11 +72,15 @@ class Generator(Task):
     def __init__(self, parts: Parts):
         super().__init__(parts)
         if parts.signature is not None:
-            raise ArgumentError("a language model chooses among its signatures by itself: leave out signature=")
+            raise ArgumentError(
+                "a language model chooses among its signatures by itself: leave out signature="
+            )
         self._network = Network(parts.model, {})
         given = files_of(parts.tokenizer)
         is_replaced = any(name in given for name in Tokenizer.FILES)
-        kept = {name: data for name, data in parts.files.items() if not (is_replaced and name in Tokenizer.FILES)}
+        kept = {
+            name: data for name, data in parts.files.items() if not (is_replaced and name in Tokenizer.FILES)
+        }
         self._files = kept | given
         self._rules = conventions.read(self._files)
         self.tokenizer: Tokenizer | None = None
@@ -104,7 +108,7 @@ class Generator(Task):
         await self._network.close()
 
     async def __call__(self, prompt: Prompt, /, **options: Any) -> Any:
-        """The text that follows a string or chat messages, or the ids that follow ids. It has the options of `stream`."""
+        """The text after a string or chat messages, or the ids after ids. Options are as for `stream`."""
         pieces = [piece async for piece in self.stream(prompt, **options)]
         return pieces if _are_ids(prompt) else "".join(pieces)
 
@@ -141,7 +145,9 @@ class Generator(Task):
 
         async def of_text(reply: Reply) -> AsyncIterator[str]:
             assert tokenizer
-            reply.prompt = tokenizer.encode(asked) if isinstance(asked, str) else await tokenizer.prompt(asked)
+            reply.prompt = (
+                tokenizer.encode(asked) if isinstance(asked, str) else await tokenizer.prompt(asked)
+            )
             pieces = Pieces(tokenizer.decode, reply.prompt, texts)
             async for id in of_ids(reply):
                 if piece := pieces.add(id):
@@ -160,7 +166,9 @@ class Generator(Task):
             return self.latest
         asked = _checked(prompt)
         if not tokenizer:
-            raise ArgumentError("this model has no tokenizer: load it with tokenizer=, or give it a list of ids")
+            raise ArgumentError(
+                "this model has no tokenizer: load it with tokenizer=, or give it a list of ids"
+            )
         if isinstance(asked, str) and tokenizer.chats and not raw:
             asked = [{"role": "user", "content": asked}]
         self.latest = Reply(of_text)
@@ -173,7 +181,9 @@ class Generator(Task):
         if not ids:
             raise ArgumentError("the prompt is empty")
         if len(ids) > self.context:
-            raise LimitError(f"the context is full: it holds {self.context:,} tokens, and the prompt has {len(ids):,}")
+            raise LimitError(
+                f"the context is full: it holds {self.context:,} tokens, and the prompt has {len(ids):,}"
+            )
         if strays := [id for id in ids if not 0 <= id < size]:
             raise RangeError(f"the prompt has the id {strays[0]:,}, but the model knows {size:,} tokens")
         while not reply.ended:
@@ -199,7 +209,9 @@ def _are_ids(prompt: object) -> bool:
 
 def _checked(prompt: Any) -> str | Messages:
     def is_message(each: object) -> bool:
-        return isinstance(each, Mapping) and all(isinstance(each.get(key), str) for key in ("role", "content"))
+        return isinstance(each, Mapping) and all(
+            isinstance(each.get(key), str) for key in ("role", "content")
+        )
 
     if isinstance(prompt, str):
         return prompt

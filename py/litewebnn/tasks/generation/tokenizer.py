@@ -90,7 +90,10 @@ class Tokenizer:
         if not self.chats:
             raise ArgumentError("the tokenizer has no chat template: put its tokenizer_config.json beside it")
         plain = [
-            {**each, "content": self._mark.sub(lambda mark: f"{mark[0][0]}{_CUT}{mark[0][1:]}", each["content"])}
+            {
+                **each,
+                "content": self._mark.sub(lambda mark: f"{mark[0][0]}{_CUT}{mark[0][1:]}", each["content"]),
+            }
             for each in messages
         ]
         text = await self._filled(plain) if self._rules.template else self._affixed(plain)
@@ -101,13 +104,18 @@ class Tokenizer:
         with failing_as(ArgumentError, "the chat template failed"):
             names = {name: self._text_of(tokens[0]) if tokens else "" for name, tokens in ends.items()}
             self._template = self._template or await libraries.template(self._rules.template)
-            return self._template({**names, **self._rules.names, "messages": messages, "add_generation_prompt": True})
+            return self._template(
+                {**names, **self._rules.names, "messages": messages, "add_generation_prompt": True}
+            )
 
     def _affixed(self, messages: Messages) -> str:
         affixes = {"assistant": ("", ""), **self._rules.affixes}
         if unknown := {each["role"] for each in messages} - affixes.keys():
             raise ArgumentError(f"the model knows the roles {list(affixes)}, and not {unknown.pop()!r}")
-        return "".join(each["content"].join(affixes[each["role"]]) for each in messages) + affixes["assistant"][0]
+        return (
+            "".join(each["content"].join(affixes[each["role"]]) for each in messages)
+            + affixes["assistant"][0]
+        )
 
     def _encode(self, text: str, add_special_tokens: bool) -> list[int]:
         with failing_as(ArgumentError, "the tokenizer can't encode that text"):
