@@ -39,7 +39,11 @@ def lay_out(page, folder):
         "texts/tinyshakespeare.txt": shared("inputs/tinyshakespeare.txt"),
         "examples/train_gpt.py": ROOT / "examples/train_gpt.py",
     }
-    named = {name: path for name in re.findall(r"\w+\.(?:tflite|task\b)", PAGES[page]) for path in shared().rglob(name)}
+    named = {
+        name: path
+        for name in re.findall(r"\w+\.(?:tflite|task\b)", PAGES[page])
+        for path in shared().rglob(name)
+    }
     for name, path in (own | named).items():
         if Path(name).name in PAGES[page]:
             (folder / name).parent.mkdir(exist_ok=True)

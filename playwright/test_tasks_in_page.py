@@ -1,6 +1,5 @@
 """Tasks in a page, on both backends, take the browser's own pictures."""
 
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -18,7 +17,8 @@ async def meshes(bundle, file, backend):
         pixels = lw.page.pixels(bitmap := await lw.page.picture(file))
         data = js.ImageData.new(bitmap.width, bitmap.height)
         data.data.assign(pixels.ravel())
-        found = [await task(each) for each in (file, pixels, data, frame := lw.page.frame(pixels))]
+        frame = lw.page.frame(pixels)
+        found = [await task(each) for each in (file, pixels, data, frame)]
         frame.close()
         drawn = [each._repr_svg_().count("<circle") for each in found[::3]]
         return [[face.points[::9] for face in each] for each in found], drawn, task.report.nodes

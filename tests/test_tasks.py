@@ -120,7 +120,9 @@ async def test_a_sound_is_heard_at_the_models_rate():
 @pytest.mark.parametrize("rate", [8000, 22050, 48000])
 def test_resampling_keeps_what_the_new_rate_can_hold(rate):
     sound = tone(440, rate) + (tone(10_000, rate) if rate > 20_000 else 0)
-    np.testing.assert_allclose(audio.resampled(sound, rate, 16000)[200:-200], tone(440, 16000)[200:-200], atol=2e-3)
+    np.testing.assert_allclose(
+        audio.resampled(sound, rate, 16000)[200:-200], tone(440, 16000)[200:-200], atol=2e-3
+    )
 
 
 @pytest.mark.parametrize("width", [1, 2, 3, 4])
@@ -135,7 +137,11 @@ def test_other_wav_files():
         return b"RIFF\0\0\0\0WAVELIST\1\0\0\0x\0" + header + b"data\0\0\0\0" + np.float32([0.5, -1]).tobytes()
 
     assert audio.read_wav(file(3))[0].tolist() == [0.5, -1]
-    for data, message in (file(85), "compressed"), (file(3)[:30], "not a whole WAV"), (b"ID3", "not a whole WAV"):
+    for data, message in (
+        (file(85), "compressed"),
+        (file(3)[:30], "not a whole WAV"),
+        (b"ID3", "not a whole WAV"),
+    ):
         with pytest.raises(lw.FileError, match=message):
             audio.read_wav(data)
 
@@ -179,9 +185,13 @@ def yolo_v5():
     return np.concatenate([rows[..., :4], np.full((1, 252, 1), 0.9), rows[..., 4:] / 0.9], axis=2)
 
 
-@pytest.mark.parametrize("output", [raw_yolo(), raw_yolo(64), end_to_end_yolo(), end_to_end_yolo(64), yolo_v5()])
+@pytest.mark.parametrize(
+    "output", [raw_yolo(), raw_yolo(64), end_to_end_yolo(), end_to_end_yolo(64), yolo_v5()]
+)
 async def test_yolo(output):
-    task = await lw.tasks.load(with_archive(giving(output).to_bytes(), {"metadata.json": json.dumps(ULTRALYTICS)}))
+    task = await lw.tasks.load(
+        with_archive(giving(output).to_bytes(), {"metadata.json": json.dumps(ULTRALYTICS)})
+    )
     for picture, box in (WIDE, (75, 37.5, 125, 62.5)), (TALL, (25, 87.5, 75, 112.5)):
         assert [each[:3] for each in await task(picture)] == [
             ("chat tigré", pytest.approx(0.9), pytest.approx(box)),
@@ -192,7 +202,9 @@ async def test_yolo(output):
 
 async def test_yolo_sees_the_picture_between_grey_bars():
     b = lw.GraphBuilder()
-    rows = b.reduce_mean(b.input("image", [1, 3, 64, 64]), axes=[1, 3], keep_dimensions=True).reshape([1, 1, 64])
+    rows = b.reduce_mean(b.input("image", [1, 3, 64, 64]), axes=[1, 3], keep_dimensions=True).reshape(
+        [1, 1, 64]
+    )
     boxes = np.stack([np.full(64, 0.5), np.full(64, 0.5), np.full(64, 0.1), np.full(64, 0.1)])[None]
     boxes[0, 0] = np.linspace(0.1, 0.9, 64)
     task = await lw.tasks.load(b.build({"y": b.concat([b.constant(np.float32(boxes)), rows], 1)}))
@@ -206,6 +218,14 @@ async def test_faces_are_mediapipes():
         found = [[face.box[:2], face.box[2:], *face.points] for face in await boxes(pixels)]
         assert_near(found, mediapipes("faces", name), 0.01)
         assert_near([face.points[::9] for face in await meshes(pixels)], mediapipes("meshes", name), 0.005)
+
+
+async def test_anchors_in_the_metadata_are_read_as_mediapipe_does():
+    task = await lw.tasks.load(scenes.STORED / "six_guesses_with_anchors.tflite")
+    found, theirs = await task(np.zeros((300, 500, 3), np.uint8)), mediapipes("objects", "wide")
+    assert len(found) == 3
+    for ours, (label, score, box) in zip(found, theirs, strict=True):
+        assert ours[:3] == (label, pytest.approx(score), pytest.approx(np.ravel(box), abs=2))
 
 
 async def test_a_model_of_landmarks_finds_its_face_alone():
@@ -235,7 +255,9 @@ async def test_a_mask_lies_on_the_cat():
     scene = np.pad(photo("chelsea"), [(0, 0), (450, 0), (0, 0)], constant_values=255)
     found = await (await lw.tasks.load(model("deeplabv3_f32")))(scene)
     is_cat = found.mask == found.labels.index("cat")
-    assert is_cat.shape == (300, 901) and is_cat[:, :430].mean() < 0.01 and is_cat[50:250, 550:800].mean() > 0.9
+    assert (
+        is_cat.shape == (300, 901) and is_cat[:, :430].mean() < 0.01 and is_cat[50:250, 550:800].mean() > 0.9
+    )
 
 
 @pytest.mark.parametrize("form", ["last", "first", "one", "classes"])
@@ -245,7 +267,9 @@ async def test_each_form_of_a_mask(form, size):
     light = b.reduce_mean(b.input("image", [1, 16, 12, 3]), axes=[3], keep_dimensions=True)
     both = b.concat([1 - light, light], 3)
     forms = {"last": both, "first": both.transpose(permutation=[0, 3, 1, 2]), "one": light * 8 - 4}
-    task = await lw.tasks.load(b.build({"y": forms.get(form, b.arg_max(both, 3))}), range=(0, 1), labels=[*"ab"])
+    task = await lw.tasks.load(
+        b.build({"y": forms.get(form, b.arg_max(both, 3))}), range=(0, 1), labels=[*"ab"]
+    )
     picture = np.zeros(size, np.uint8)
     picture[:, size[1] * 3 // 4 :] = 255
     found = await task(picture)
@@ -254,7 +278,10 @@ async def test_each_form_of_a_mask(form, size):
 
 async def test_sentences_of_like_meaning_are_near():
     loaded = lw.load(model("minilm_dynrange"))
-    for tokenizer, message in (None, "pass its vocab.txt as tokenizer="), (b"[CLS]\n[SEP]\n[UNK]", "has 3 pieces"):
+    for tokenizer, message in (
+        (None, "pass its vocab.txt as tokenizer="),
+        (b"[CLS]\n[SEP]\n[UNK]", "has 3 pieces"),
+    ):
         with pytest.raises(lw.Error, match=message):
             lw.tasks.prepare(loaded, tokenizer=tokenizer)
     task = await lw.tasks.load(loaded, tokenizer=shared("inputs/minilm_vocab.txt"))
@@ -271,7 +298,10 @@ def test_word_pieces():
 
 async def test_a_text_is_classified_by_the_models_own_vocabulary():
     task = await lw.tasks.load(model("text_avg_word_classifier_f32"))
-    reviews = "An excellent, wonderful film: I loved it!", "The worst waste of time. Awful, boring, terrible, bad."
+    reviews = (
+        "An excellent, wonderful film: I loved it!",
+        "The worst waste of time. Awful, boring, terrible, bad.",
+    )
     assert [(await task(review * 3))[0].label for review in reviews] == ["Positive", "Negative"]
 
 

@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[1]
 GENERATED: dict[str, Callable[[], str]] = {
     "py/litewebnn/tflite/schema.json": schema_tables.render_model,
     "py/litewebnn/tflite/metadata_schema.json": schema_tables.render_metadata,
+    "py/litewebnn/tflite/detector_schema.json": schema_tables.render_detector,
     "py/litewebnn/authoring/operators.pyi": builder_stub.render,
     "kernels/records.h": kernel_records.render,
     "docs/api.md": api_page.render,

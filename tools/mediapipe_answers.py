@@ -1,7 +1,9 @@
 """Stores what MediaPipe finds in the tests' scenes. Run it in an environment with `mediapipe` and Pillow."""
 
+import io
 import json
 import sys
+import zipfile
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -12,11 +14,63 @@ ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 
 
+def packed(table: Any, identifier: bytes) -> bytes:
+    builder = import_module("flatbuffers").Builder()
+    builder.Finish(table.Pack(builder), identifier)
+    return bytes(builder.Output())
+
+
+def with_anchors(data: bytes) -> bytes:
+    """A model of six guesses among three classes, given anchors and labels by MediaPipe's own schemas."""
+    schemas = [
+        import_module(f"mediapipe.tasks.metadata.{name}schema_py_generated")
+        for name in ("", "metadata_", "object_detector_metadata_")
+    ]
+
+    def table(kind: str, /, **fields: Any) -> Any:
+        made = next(getattr(each, f"{kind}T")() for each in schemas if hasattr(each, f"{kind}T"))
+        vars(made).update(fields)
+        return made
+
+    anchors = [
+        table("FixedAnchor", xCenter=x, yCenter=y, width=0.2, height=0.3) for y in (0.3, 0.7) for x in (0.3, 0.32, 0.7)
+    ]
+    how = {"numClasses": 3, "numBoxes": 6, "numCoords": 4, "numValuesPerKeypoint": 2, "sigmoidScore": True}
+    how |= {"xScale": 10, "yScale": 8, "wScale": 5, "hScale": 4, "applyExponentialOnBoxSize": True}
+    options = table(
+        "ObjectDetectorOptions",
+        ssdAnchorsOptions=table("SsdAnchorsOptions", fixedAnchorsSchema=table("FixedAnchorsSchema", anchors=anchors)),
+        tensorsDecodingOptions=table("TensorsDecodingOptions", **how),
+    )
+    unit = table("ProcessUnit", optionsType=1, options=table("NormalizationOptions", mean=[127.5], std=[127.5]))
+    labels = table("AssociatedFile", name="labels.txt", type=3)
+    subgraph = table(
+        "SubGraphMetadata",
+        inputTensorMetadata=[table("TensorMetadata", name="image", processUnits=[unit])],
+        outputTensorMetadata=[
+            table("TensorMetadata", name="location"),
+            table("TensorMetadata", name="score", associatedFiles=[labels]),
+        ],
+        customMetadata=[table("CustomMetadata", name="DETECTOR_METADATA", data=[*packed(options, b"V001")])],
+    )
+    model = schemas[0].ModelT.InitFromObj(schemas[0].Model.GetRootAs(data, 0))
+    model.buffers.append(table("Buffer", data=[*packed(table("ModelMetadata", subgraphMetadata=[subgraph]), b"M001")]))
+    model.metadata = [table("Metadata", name="TFLITE_METADATA", buffer=len(model.buffers) - 1)]
+    with zipfile.ZipFile(file := io.BytesIO(packed(model, b"TFL3")), "a") as archive:
+        archive.writestr(zipfile.ZipInfo("labels.txt"), "cat\ndog\nowl\n")
+    return file.getvalue()
+
+
+def corners(found: Any) -> list[list[int]]:
+    box = found.bounding_box
+    return [[box.origin_x, box.origin_y], [box.origin_x + box.width, box.origin_y + box.height]]
+
+
 def main() -> None:
     sys.path.append(str(ROOT / "tests"))
     mp, scenes = import_module("mediapipe"), import_module("support.scenes")
 
-    def detect(task: str, model: bytes, pixels: Any, **options: int) -> Any:
+    def detect(task: str, model: bytes, pixels: Any, **options: float) -> Any:
         base = mp.tasks.BaseOptions(model_asset_buffer=model)
         settings = getattr(mp.tasks.vision, f"{task}Options")(base, **options)
         with getattr(mp.tasks.vision, task).create_from_options(settings) as made:
@@ -30,15 +84,16 @@ def main() -> None:
     found: dict[str, Any] = {"version": mp.__version__, "faces": {}, "meshes": {}, "hands": {}}
     for name, pixels in scenes.faces(SHARED).items():
         faces = detect("FaceDetector", detector, pixels).detections
-        found["faces"][name] = [
-            [[box.origin_x, box.origin_y], [box.origin_x + box.width, box.origin_y + box.height], *placed(points, pixels)]
-            for box, points in ((face.bounding_box, face.keypoints) for face in faces)
-        ]
+        found["faces"][name] = [corners(face) + placed(face.keypoints, pixels) for face in faces]
         meshes = detect("FaceLandmarker", bundle, pixels, num_faces=4).face_landmarks
         found["meshes"][name] = [placed(mesh[::9], pixels) for mesh in meshes]
     for name, pixels in scenes.hands().items():
         hands = detect("HandLandmarker", scenes.hand_bundle(SHARED), pixels, num_hands=4).hand_landmarks
         found["hands"][name] = [placed(hand, pixels) for hand in hands]
+    objects = with_anchors((scenes.STORED / "six_guesses.tflite").read_bytes())
+    (scenes.STORED / "six_guesses_with_anchors.tflite").write_bytes(objects)
+    things = detect("ObjectDetector", objects, np.zeros((300, 500, 3), np.uint8), score_threshold=0.35)
+    found["objects"] = {"wide": [[x.categories[0].category_name, x.categories[0].score, corners(x)] for x in things.detections]}
     (scenes.STORED / "mediapipe.json").write_text(json.dumps(found, separators=(",", ":")) + "\n", "utf-8")
 
 

@@ -33,9 +33,13 @@ def render_metadata() -> str:
     return _render(metadata_source())
 
 
-def metadata_source() -> str:
+def render_detector() -> str:
+    return _render(metadata_source("object_detector_metadata"))
+
+
+def metadata_source(name: str = "metadata") -> str:
     with zipfile.ZipFile(_MEDIAPIPE.path()) as wheel:
-        return wheel.read("mediapipe/tasks/metadata/metadata_schema_py_generated.py").decode()
+        return wheel.read(f"mediapipe/tasks/metadata/{name}_schema_py_generated.py").decode()
 
 
 def _render(source: str) -> str:

@@ -79,7 +79,8 @@ export function readyToShrink(picture, ...wanted) {
  * @param {number} height
  */
 export function readPicture(picture, width, height) {
-  if (picture instanceof ImageData && picture.width === width && picture.height === height) return picture.data;
+  if (picture instanceof ImageData && picture.width === width && picture.height === height)
+    return picture.data;
   const context = usedCanvas(width, height);
   context.drawImage(readyToShrink(drawable(picture), width, height), 0, 0, width, height);
   return context.getImageData(0, 0, width, height).data;

@@ -35,7 +35,9 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
     is_wanted = args.kind or args.draw or args.threshold is not None
     if args.tensors or len(args.inputs) != 1 or args.inputs[0].suffix.lower() in (".npy", ".npz"):
         if is_wanted:
-            raise ArgumentError("--kind, --draw and --threshold go with one picture or WAV file, and no --tensors")
+            raise ArgumentError(
+                "--kind, --draw and --threshold go with one picture or WAV file, and no --tensors"
+            )
         return None
     model, data = read_bytes(args.model), read_bytes(args.inputs[0])
     with located(str(args.model)):

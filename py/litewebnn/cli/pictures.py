@@ -25,7 +25,9 @@ def read_picture(data: bytes, info: TensorInfo, ends: Range | None) -> Array:
         own if (stated[axis], sizes[axis]) == (-1, 1) else sizes[axis]
         for axis, own in zip("wh", picture.size)
     ]
-    pixels = np.atleast_3d(np.asarray(picture.resize(size, extra("PIL.Image").Resampling.BILINEAR), np.float32))
+    pixels = np.atleast_3d(
+        np.asarray(picture.resize(size, extra("PIL.Image").Resampling.BILINEAR), np.float32)
+    )
     return from_pixels(constant(pixels[None]), info, ends).evaluate()
 
 

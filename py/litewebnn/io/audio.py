@@ -43,7 +43,11 @@ def read_wav(data: bytes) -> tuple[Array, int]:
 def mono(sound: ArrayLike) -> Array:
     """float32 from -1 to 1, of [samples], or of those with an axis of channels before or after."""
     samples = np.asarray(sound)
-    if not samples.size or samples.ndim not in (1, 2) or (samples.ndim == 2 and min(samples.shape) > _MOST_CHANNELS):
+    if (
+        not samples.size
+        or samples.ndim not in (1, 2)
+        or (samples.ndim == 2 and min(samples.shape) > _MOST_CHANNELS)
+    ):
         raise ShapeError(f"a sound is [samples] or [samples, channels], not {list(samples.shape)}")
     real = _real(samples)
     return real if real.ndim == 1 else real.mean(axis=int(np.argmin(real.shape)))

@@ -23,8 +23,10 @@ class Guesses(NamedTuple):
     def best(self, threshold: float) -> "Guesses":
         """Those with such a score and a real box, best first."""
         kept = self.only(np.flatnonzero(self.scores >= threshold))
-        is_box = np.isfinite(kept.points).all(axis=(1, 2)) & (kept.points[:, 1] > kept.points[:, 0]).all(axis=1)
-        kept = kept.only(is_box)
+        is_box = np.isfinite(kept.points).all(axis=(1, 2)) & (kept.points[:, 1] > kept.points[:, 0]).all(
+            axis=1
+        )
+        kept = kept.only(np.flatnonzero(is_box))
         return kept.only(np.argsort(-kept.scores, kind="stable")[:_MOST_GUESSES])
 
 

@@ -46,7 +46,9 @@ class Classifier(Task):
             return False
         return len(vectors[0].shape) <= 2 and size_of(vectors[0]) > 1 and size_of(vectors[0]) % _FEATURES > 0
 
-    async def __call__(self, given: Any, /, sample_rate: int | None = None, *, count: int | None = 5) -> Ranking:
+    async def __call__(
+        self, given: Any, /, sample_rate: int | None = None, *, count: int | None = 5
+    ) -> Ranking:
         """The `count` best classes, or with None all. A long sound's scores are the mean of its parts'.
 
         `sample_rate` is that of an array of samples, by default the model's own.

@@ -1,10 +1,12 @@
 """Each family of detectors: how to know it by its shapes, and how to read its outputs."""
 
 from collections.abc import Callable
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
+from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
@@ -12,12 +14,17 @@ from litewebnn.tasks import boxes
 from litewebnn.tasks.boxes import Guesses
 from litewebnn.tasks.feeds import is_real, picture_size
 from litewebnn.tasks.scores import sigmoid
+from litewebnn.tflite import anchors as stored_anchors
 
 Size = tuple[int, int]
 
 _GRIDS = [{8: 2, 16: 6}, {4: 1}, {16: 2, 32: 6}, {8: 2, 16: 2, 32: 6}]
 """MediaPipe's layouts of anchors: for each stride, how many there are in a cell."""
-_SUBJECTS: dict[int, tuple[str, Range]] = {16: ("face", (-1, 1)), 18: ("palm", (0, 1)), 12: ("person", (-1, 1))}
+_SUBJECTS: dict[int, tuple[str, Range]] = {
+    16: ("face", (-1, 1)),
+    18: ("palm", (0, 1)),
+    12: ("person", (-1, 1)),
+}
 """By the numbers in each of its guesses, what one of MediaPipe's detectors finds, and its range."""
 _YOLO_GREY, _YOLO_OVERLAP = 114, 0.45
 
@@ -39,7 +46,7 @@ class Decoder(NamedTuple):
 
 def decoder_for(model: Model) -> Decoder | None:
     size = picture_size(model)
-    families = _ssd, _mediapipe, _rows, _yolo
+    families = _ssd, _with_own_anchors, _mediapipe, _rows, _yolo
     return size and next(filter(None, (family(model, size) for family in families)), None)
 
 
@@ -59,6 +66,31 @@ def _ssd(model: Model, size: Size) -> Decoder | None:
         return guesses.only(np.arange(len(scores)) < count).best(threshold)
 
     return Decoder(read, 0.35)
+
+
+def _with_own_anchors(model: Model, size: Size) -> Decoder | None:
+    """MediaPipe's object detectors: for each anchor in the metadata, a box's y, x, height and width, and scores."""
+    shapes = [info.shape for info in model.outputs]
+    is_shaped = [*map(len, shapes)] == [3, 3] and shapes[0][:2] == shapes[1][:2] and 4 in (shapes[0][2], shapes[1][2])
+    if not is_shaped or not model.file or stored_anchors.NAME.encode() not in model.file:
+        return None
+    scored = int(shapes[0][2] == 4 and not (shapes[1][2] == 4 and model.outputs[0].labels))
+    stored = cache(partial(stored_anchors.read, model.file))  # there are thousands, so not just to tell the kind
+
+    def read(outputs: list[Array], threshold: float) -> Guesses:
+        (anchors, how), scores, offsets = stored(), outputs[scored][0], outputs[1 - scored][0]
+        if len(anchors) != len(offsets):
+            raise LiteRtError(f"the model makes {len(offsets)} guesses, but has {len(anchors)} anchors")
+        best = sigmoid(scores.max(axis=1)) if how.sigmoid_score else scores.max(axis=1)
+        kept = np.flatnonzero(best >= threshold)
+        steps = offsets[kept][:, [1, 0, 3, 2]] / (how.x_scale, how.y_scale, how.w_scale, how.h_scale)
+        growths = np.exp(steps[:, 2:]) if how.apply_exponential_on_box_size else steps[:, 2:]
+        centres, sizes = anchors[kept, :2], anchors[kept, 2:]
+        corners = boxes.corners(centres + steps[:, :2] * sizes, growths * sizes)
+        guesses = Guesses(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
+        return guesses.only(boxes.firsts(guesses, 0.3))
+
+    return Decoder(read, 0.35, classes=shapes[scored][2], is_smooth=False)
 
 
 def _mediapipe(model: Model, size: Size) -> Decoder | None:
@@ -104,7 +136,9 @@ def _rows(model: Model, size: Size) -> Decoder | None:
 
     def read(outputs: list[Array], threshold: float) -> Guesses:
         rows = outputs[0][:, [3, 4, 5, 6, 2, 1]] if is_yolox else outputs[0][0]
-        return _fractions(Guesses(rows[:, :4].reshape(-1, 2, 2), rows[:, 4], rows[:, 5]).best(threshold), size)
+        return _fractions(
+            Guesses(rows[:, :4].reshape(-1, 2, 2), rows[:, 4], rows[:, 5]).best(threshold), size
+        )
 
     return Decoder(read, 0.25, _YOLO_GREY, (0, 255) if is_yolox else (0, 1), wants_bgr=is_yolox)
 

@@ -61,16 +61,18 @@ class Scene(NamedTuple):
         legend = 0
         for mark in self.marks:
             box, points = (np.multiply(part, zoom).round(1).tolist() for part in (mark.box, mark.points))
-            corner = (box[0], max(box[1] - row, 0)) if box else (0, legend * row)
+            x, y = (box[0], max(box[1] - row, 0)) if box else (0, legend * row)
             legend += not box
-            yield mark._replace(box=box, points=points), *corner
+            yield mark._replace(box=box, points=points), x, y
 
     def svg(self) -> str:
         zoom = _SHOWN_SIDE / max(self.picture.size)
         width, height = (side * zoom for side in self.picture.size)
         png = base64.b64encode(Image(self.backdrop(min(zoom, 1))).png()).decode()
         image = tag("image", href=f"data:image/png;base64,{png}", width=width, height=height)
-        return svg(width, height, image, *(part for each in self.placed(zoom, _ROW) for part in _drawn(*each)))
+        return svg(
+            width, height, image, *(part for each in self.placed(zoom, _ROW) for part in _drawn(*each))
+        )
 
 
 def _drawn(mark: Mark, x: float, y: float) -> Iterator[Markup]:

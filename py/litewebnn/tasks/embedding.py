@@ -34,7 +34,9 @@ class Embedder(Task):
 
     async def __call__(self, given: Any, /, sample_rate: int | None = None) -> Array:
         """float32 [count, size], with a row of length 1 for each text of a list, or for the one that is given."""
-        rows = [await self._row(x, sample_rate) for x in (given if isinstance(given, list | tuple) else [given])]
+        rows = [
+            await self._row(x, sample_rate) for x in (given if isinstance(given, list | tuple) else [given])
+        ]
         vectors = np.array(rows, np.float32).reshape(-1, self.size)
         units: Array = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
         return units

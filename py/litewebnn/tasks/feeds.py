@@ -69,7 +69,9 @@ class SoundFeed:
         second = size_of(self._info) if len(self.model.inputs) == 2 else None
         rate = self._info.sample_rate or second if parts.sample_rate is None else parts.sample_rate
         if rate is None:
-            raise ArgumentError("the model doesn't say at which rate it hears: pass sample_rate=, such as 16000")
+            raise ArgumentError(
+                "the model doesn't say at which rate it hears: pass sample_rate=, such as 16000"
+            )
         self.rate = audio.checked_rate(rate)
 
     @staticmethod
@@ -158,7 +160,9 @@ def feed_for(parts: Parts) -> PictureFeed | SoundFeed | TextFeed:
     )
 
 
-async def runs_for(feed: PictureFeed | SoundFeed | TextFeed, given: Any, rate: int | None) -> list[list[Array]]:
+async def runs_for(
+    feed: PictureFeed | SoundFeed | TextFeed, given: Any, rate: int | None
+) -> list[list[Array]]:
     """The inputs of each run that it takes to see all of what is given."""
     if isinstance(feed, SoundFeed):
         return feed.windows(given, rate)

@@ -20,7 +20,7 @@ class Family(NamedTuple):
     label: str
     read: Callable[[list[Array], Size], tuple[Array, float]]
     """From the outputs, the points from 0 to 1 across the input, and the chance that there is a figure."""
-    count: int
+    shown: int
     """How many of those points are for the caller."""
     lines: tuple[tuple[int, int], ...] = ()
     around_points: Callable[[Array], Region] | None = None

@@ -20,7 +20,7 @@ from litewebnn.tasks.results import Figure, Landmarks
 from litewebnn.tasks.task import Task, checked_count
 
 _SEARCHED = (1, 0), (1, 0.25), (1, -0.25), (1, 0.5), (2, 0), (3, 0)
-"""With no detector, the windows to try until one has a figure: how many times smaller than the picture, and their turn."""
+"""With no detector, the windows to try for a figure: how many times smaller than the picture, and their turn."""
 _SURE = 0.95
 """The score that it needs in any but the first: among many, the model is fairly sure of some wrong ones."""
 _SAME = 0.5
@@ -74,11 +74,11 @@ class Landmarker(Task):
         else:
             found = await self._search(picture)
         found = sorted((each for each in found if each[1] >= family.threshold), key=lambda each: -each[1])
-        corners = np.array([bounds(points[: family.count]) for points, _ in found]).reshape(-1, 2, 2)
+        corners = np.array([bounds(points[: family.shown]) for points, _ in found]).reshape(-1, 2, 2)
         figures = []
         for i in boxes.firsts(boxes.Guesses(corners, *np.zeros((2, len(found)))), _SAME)[:most]:
             (points, score), box = found[i], tuple(corners[i].clip(0, picture.size).ravel().tolist())
-            figures.append(Figure(family.label, score, box, points[: family.count], family.lines))
+            figures.append(Figure(family.label, score, box, points[: family.shown], family.lines))
         return Landmarks(figures, picture)
 
     async def _look(self, picture: Picture, region: Region) -> tuple[Array, float]:

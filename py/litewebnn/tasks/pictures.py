@@ -42,7 +42,8 @@ class Picture:
         self._source = source if pictures.is_picture(source) else _opaque(checked_pixels(source))
         is_array = isinstance(self._source, np.ndarray)
         self.size: tuple[int, int] = self._source.shape[1::-1] if is_array else pictures.picture_size(source)
-        self.width, self.height = self.size
+        self.width: int = self.size[0]
+        self.height: int = self.size[1]
         if not min(self.size):
             raise ArgumentError("the picture has no pixels: it is closed, or hasn't loaded yet")
 
@@ -56,7 +57,9 @@ class Picture:
             with located(os.fspath(given)):
                 return await cls.of(data)
         if isinstance(given, bytes | bytearray):
-            return cls(await pictures.open_picture(bytes(given)) if IN_BROWSER else photos.decode(bytes(given)))
+            return cls(
+                await pictures.open_picture(bytes(given)) if IN_BROWSER else photos.decode(bytes(given))
+            )
         return cls(given)
 
     @property
@@ -110,10 +113,7 @@ def _sampled(pixels: Array, x: Array, y: Array, steps: Array) -> Array:
             x, y = (x / step, y) if axis else (x, y / step)
     height, width, _ = pixels.shape
     (left, right, across), (top, bottom, down) = neighbours(x, width), neighbours(y, height)
-    upper, lower = (
-        mixed(pixels[row, left], pixels[row, right], across[..., None])
-        for row in (top, bottom)
-    )
+    upper, lower = (mixed(pixels[row, left], pixels[row, right], across[..., None]) for row in (top, bottom))
     return mixed(upper, lower, down[..., None])
 
 
@@ -123,7 +123,8 @@ def _in_blocks(rows: Array, step: int) -> Array:
     for part in (rows[i::step] for i in range(min(step, len(rows)))):
         total[: len(part)] += part
         counts[: len(part)] += 1
-    return total / counts
+    total /= counts
+    return total
 
 
 def neighbours(places: Array, count: int) -> tuple[Array, Array, Array]:

@@ -10,7 +10,7 @@ from litewebnn.tasks import drawing
 from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.pictures import Picture
 
-T = TypeVar("T", "Detection", "Figure")
+T = TypeVar("T", bound="Detection | Figure")
 Box = tuple[float, float, float, float]
 
 
@@ -52,7 +52,7 @@ class Ranking(list[Class]):
 
     def scene(self) -> Scene | None:
         marks = [Mark(drawing.color(1), f"{_name(each.label)} {each.score:.2f}") for each in self]
-        return self.picture and Scene(self.picture, marks)
+        return Scene(self.picture, marks) if self.picture else None
 
     def _repr_html_(self) -> str:
         return drawing.bars((_name(each.label), each.score) for each in self)
@@ -94,7 +94,9 @@ class Detections(_Located[Detection]):
 
     def scene(self) -> Scene:
         marks = [
-            Mark(drawing.color(each.number + 1), f"{_name(each.label)} {each.score:.2f}", each.box, each.points)
+            Mark(
+                drawing.color(each.number + 1), f"{_name(each.label)} {each.score:.2f}", each.box, each.points
+            )
             for each in self
         ]
         return Scene(self.picture, marks)

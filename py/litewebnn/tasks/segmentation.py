@@ -92,8 +92,11 @@ def _classes(scores: Array, picture: Picture) -> Array:
     for axis, side in (2, picture.width), (1, picture.height):
         count, own = max(round(side * zoom), 1), planes.shape[axis]
         first, second, weight = neighbours((np.arange(count) + 0.5) * own / count, own)
-        planes = mixed(planes.take(first, axis), planes.take(second, axis), weight if axis == 2 else weight[:, None])
-    return planes[0] > 0.5 if is_single else present[planes.argmax(axis=0)]
+        planes = mixed(
+            planes.take(first, axis), planes.take(second, axis), weight if axis == 2 else weight[:, None]
+        )
+    classes: Array = planes[0] > 0.5 if is_single else present[planes.argmax(axis=0)]
+    return classes
 
 
 def _filled(labels: tuple[str, ...], count: int) -> tuple[str, ...]:

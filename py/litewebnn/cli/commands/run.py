@@ -57,7 +57,15 @@ async def main(args: Namespace) -> None:
     for option, path in ("--out", args.out), ("--draw", args.draw):
         if path and path.exists() and any(map(path.samefile, read)):
             raise ArgumentError(f"{option} would overwrite {path}, which this command reads")
-    question = question_in(args, {"labels": labels, "range": range_of(args), "sample_rate": args.sample_rate, "signature": settings["signature"]})
+    question = question_in(
+        args,
+        {
+            "labels": labels,
+            "range": range_of(args),
+            "sample_rate": args.sample_rate,
+            "signature": settings["signature"],
+        },
+    )
     if question and args.out and not question.has_tensors:
         raise ArgumentError("--out saves one run of one model; for a bundle or a sound, use --json")
     wants_tensors = not question or args.out or (args.json and question.has_tensors)
