@@ -59,6 +59,7 @@ def check_run(command, folder, **how):
     assert_close(
         [np.array(y["data"], y["dtype"]) for y in printed["outputs"].values()], expected, FLOAT_MODEL
     )
+    assert [face["label"] for face in printed["answer"]["found"]] == ["face"]
     assert printed["report"]["nodes"]["webnn"] > printed["report"]["nodes"]["numpy"] == 0
 
 

@@ -71,11 +71,15 @@ def _ssd(model: Model, size: Size) -> Decoder | None:
 def _with_own_anchors(model: Model, size: Size) -> Decoder | None:
     """MediaPipe's object detectors: for each anchor in the metadata, a box's y, x, height and width, and scores."""
     shapes = [info.shape for info in model.outputs]
-    is_shaped = [*map(len, shapes)] == [3, 3] and shapes[0][:2] == shapes[1][:2] and 4 in (shapes[0][2], shapes[1][2])
+    is_shaped = (
+        [*map(len, shapes)] == [3, 3] and shapes[0][:2] == shapes[1][:2] and 4 in (shapes[0][2], shapes[1][2])
+    )
     if not is_shaped or not model.file or stored_anchors.NAME.encode() not in model.file:
         return None
     scored = int(shapes[0][2] == 4 and not (shapes[1][2] == 4 and model.outputs[0].labels))
-    stored = cache(partial(stored_anchors.read, model.file))  # there are thousands, so not just to tell the kind
+    stored = cache(
+        partial(stored_anchors.read, model.file)
+    )  # there are thousands, so not just to tell the kind
 
     def read(outputs: list[Array], threshold: float) -> Guesses:
         (anchors, how), scores, offsets = stored(), outputs[scored][0], outputs[1 - scored][0]
