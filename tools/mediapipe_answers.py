@@ -50,7 +50,7 @@ def with_anchors(data: bytes) -> bytes:
         "ProcessUnit", optionsType=1, options=table("NormalizationOptions", mean=[127.5], std=[127.5])
     )
     box = table("BoundingBoxProperties", index=[1, 0, 3, 2], type=1)
-    labels = table("AssociatedFile", name="labels.txt", type=3)
+    labels = table("AssociatedFile", name="labels.txt", type=2)
     subgraph = table(
         "SubGraphMetadata",
         inputTensorMetadata=[table("TensorMetadata", name="image", processUnits=[unit])],
