@@ -38,9 +38,13 @@ def render_litertlm() -> str:
     return _render(inspect.getsource(litertlm_header_schema_py_generated))
 
 
-def metadata_source() -> str:
+def render_detector() -> str:
+    return _render(metadata_source("object_detector_metadata"))
+
+
+def metadata_source(name: str = "metadata") -> str:
     with zipfile.ZipFile(_MEDIAPIPE.path()) as wheel:
-        return wheel.read("mediapipe/tasks/metadata/metadata_schema_py_generated.py").decode()
+        return wheel.read(f"mediapipe/tasks/metadata/{name}_schema_py_generated.py").decode()
 
 
 def _render(source: str) -> str:
