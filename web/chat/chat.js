@@ -14,6 +14,7 @@ import {
 const python = start(["chat.py", "../common/runner.py"]);
 const [log, message] = [element("log"), element("message")];
 const OWN = "chat.litertlm";
+/** @type {Record<string, string>} */
 const ENDINGS = {
   context: "The context is full. Start a new chat.",
   cancelled: "Stopped.",
@@ -54,7 +55,7 @@ async function ask(content) {
     if (!answer.textContent) answer.remove();
     showFigures(end);
     if (end.rate) showTiming(end.timing);
-    status(ENDINGS[/** @type {keyof ENDINGS} */ (end.ended)] ?? end.timing.nodes, "done");
+    status(ENDINGS[end.ended] ?? end.timing.nodes, "done");
   } catch (error) {
     question.remove();
     answer.remove();
