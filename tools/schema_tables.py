@@ -9,6 +9,7 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated
+from litert_lm_builder import litertlm_header_schema_py_generated
 
 from litewebnn.hosting.downloads import Pin
 
@@ -33,9 +34,17 @@ def render_metadata() -> str:
     return _render(metadata_source())
 
 
-def metadata_source() -> str:
+def render_litertlm() -> str:
+    return _render(inspect.getsource(litertlm_header_schema_py_generated))
+
+
+def render_detector() -> str:
+    return _render(metadata_source("object_detector_metadata"))
+
+
+def metadata_source(name: str = "metadata") -> str:
     with zipfile.ZipFile(_MEDIAPIPE.path()) as wheel:
-        return wheel.read("mediapipe/tasks/metadata/metadata_schema_py_generated.py").decode()
+        return wheel.read(f"mediapipe/tasks/metadata/{name}_schema_py_generated.py").decode()
 
 
 def _render(source: str) -> str:
