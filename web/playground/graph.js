@@ -8,28 +8,40 @@ import { element, make } from "../common/shell.js";
  */
 
 const [WIDTH, HEIGHT] = [176, 42];
+const READABLE = 0.9;
 const view = element("graph");
 /** @type {Box[]} */
 let boxes = [];
 let chosen = -1;
+let size = { width: WIDTH, height: HEIGHT };
 /** @type {Worker | undefined} */
 let worker;
 
 /** @param {string} backend Its key has its title and its colour. */
 const keyOf = (backend) => element(`key-${backend}`);
 
-/** @param {Box[]} given */
-export function showGraph(given) {
-  if (JSON.stringify(given) === JSON.stringify(boxes)) return;
-  [boxes, chosen] = [given, -1];
+/** @type {Record<string, Box[]>} The file's operators and the compiled nodes, by the values of `#level`. */
+let graphs = {};
+
+const isEnd = (/** @type {Box} */ { name }) => name === "input" || name === "output";
+const shortened = (/** @type {string} */ text, most = 22) =>
+  text.length > most ? `${text.slice(0, most / 2 - 1)}…${text.slice(-most / 2)}` : text;
+const shapeOf = (/** @type {Box[]} */ all) => JSON.stringify(all.map((box) => ({ ...box, backend: "" })));
+
+/** @param {Record<string, Box[]>} given */
+export function showGraphs(given) {
+  graphs = given;
+  const before = shapeOf(boxes);
+  boxes = graphs[element("level").value] ?? [];
+  if (shapeOf(boxes) === before) return colour(); // the visitor keeps their place
+  chosen = -1;
   view.replaceChildren();
   element("node").textContent = `Laying out ${boxes.length} nodes…`;
   worker?.terminate();
   worker = new Worker(new URL("layout.js", import.meta.url), { type: "module" });
   worker.onmessage = ({ data }) => {
     worker?.terminate();
-    if (data.error || !boxes.length)
-      element("node").textContent = data.error ?? "This model computes nothing.";
+    if (data.error || !boxes.length) element("node").textContent = data.error ?? "Nothing is compiled yet.";
     else draw(data);
   };
   worker.postMessage({ sources: boxes.map(({ sources }) => sources), width: WIDTH, height: HEIGHT });
@@ -37,27 +49,38 @@ export function showGraph(given) {
 
 /** @param {{ size: { width: number, height: number }, places: Point[], edges: Point[][] }} layout */
 function draw({ size: { width, height }, places, edges }) {
+  size = { width, height };
   const d = edges.map((points) => `M${points.map(({ x, y }) => `${x} ${y}`).join("L")}`).join("");
   const svg = make(
     "svg:svg",
     { viewBox: `0 0 ${width} ${height}`, style: `--width: ${width}px` },
     make("svg:path", { d }),
   );
-  for (const [i, { name, type, backend }] of boxes.entries()) {
-    const style = keyOf(backend)?.style.cssText ?? "";
+  for (const [i, box] of boxes.entries()) {
+    const rx = isEnd(box) ? HEIGHT / 2 : 7;
     const node = make(
       "svg:g",
-      { class: backend, style, transform: `translate(${places[i].x} ${places[i].y})` },
-      make("svg:rect", { x: -WIDTH / 2, y: -HEIGHT / 2, width: WIDTH, height: HEIGHT, rx: 7 }),
-      make("svg:text", { y: -3 }, name),
-      make("svg:text", { y: 13 }, type),
+      { transform: `translate(${places[i].x} ${places[i].y})` },
+      make("svg:rect", { x: -WIDTH / 2, y: -HEIGHT / 2, width: WIDTH, height: HEIGHT, rx }),
+      make("svg:text", { y: -3 }, shortened((isEnd(box) && box.label) || box.name)),
+      make("svg:text", { y: 13 }, shortened(box.type, 28)),
     );
     node.onclick = () => choose(i);
     svg.append(node);
   }
   view.replaceChildren(svg);
   element("node").textContent = `${boxes.length} nodes. Choose one to see where it came from.`;
+  colour();
+  zoomTo(Math.log2(READABLE));
   centre(svg.querySelector("g"));
+}
+
+function colour() {
+  for (const [i, node] of view.querySelectorAll("g").entries()) {
+    const { backend } = boxes[i];
+    node.setAttribute("class", i === chosen ? `${backend} chosen` : backend);
+    node.style.cssText = keyOf(backend)?.style.cssText ?? "";
+  }
 }
 
 /** @param {Element} node */
@@ -73,12 +96,12 @@ function centre(node) {
 function choose(index) {
   const node = view.querySelectorAll("g")[index];
   if (!node) return;
-  view.querySelector(".chosen")?.classList.remove("chosen");
-  node.classList.add("chosen");
   chosen = index;
+  colour();
   const { name, type, label, backend } = boxes[index];
+  const [title, origin] = isEnd(boxes[index]) ? [`${name} ${label}`.trim()] : [name, label];
   const where = backend && `on ${keyOf(backend).textContent}`;
-  element("node").textContent = [`Node ${index}: ${name}`, type, where, label && `from ${label}`]
+  element("node").textContent = [`Node ${index}: ${title}`, type, where, origin && `from ${origin}`]
     .filter(Boolean)
     .join(", ");
   centre(node);
@@ -101,11 +124,19 @@ element("find").onkeydown = (/** @type {KeyboardEvent} */ { key }) => {
   else element("node").textContent = "No node has that in its name, its source or its backend.";
 };
 
-element("zoom").oninput = () => {
+/** @param {number} power Of two. The least that it takes is the one at which the whole graph fits. */
+function zoomTo(power) {
+  const whole = Math.min(view.offsetWidth / size.width, view.offsetHeight / size.height) * 0.99;
+  const least = Math.log2(Math.min(whole, READABLE));
+  Object.assign(element("zoom"), { min: least, value: Math.max(power, least) });
   const middle = (view.scrollTop + view.clientHeight / 2) / view.scrollHeight;
-  view.style.setProperty("--zoom", element("zoom").value);
+  view.style.setProperty("--zoom", 2 ** element("zoom").value);
   view.scrollTo(
     (view.scrollWidth - view.clientWidth) / 2,
     middle * view.scrollHeight - view.clientHeight / 2,
   );
-};
+}
+
+element("zoom").oninput = () => zoomTo(Number(element("zoom").value));
+element("fit").onclick = () => zoomTo(-Infinity);
+element("level").onchange = () => showGraphs(graphs);

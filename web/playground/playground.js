@@ -4,21 +4,35 @@ import {
   element,
   make,
   onFiles,
-  ranked,
   refresher,
   settings,
   showTiming,
   start,
   status,
 } from "../common/shell.js";
-import { showGraph } from "./graph.js";
+import { showAnswer } from "./answer.js";
+import { inputRow, outputRow } from "./ends.js";
+import { showGraphs } from "./graph.js";
 
-/** @typedef {{ name: string, type: string, notes: string }} End */
-
-const python = start(["playground.py", "../common/vision.py", "../common/runner.py"]);
+const python = start([
+  "playground.py",
+  "given.py",
+  "answers.py",
+  "outputs.py",
+  "../common/vision.py",
+  "../common/runner.py",
+]);
 /** @type {(() => Promise<void>)[]} Changes of the model and its inputs. Each stops the run that is under way. */
 const changes = [];
 let hasModel = false;
+let labelsName = "";
+/** The settings that the comparison was made with. */
+let compared = "";
+
+const choices = () => JSON.stringify([range(), settings()]);
+const clear = (/** @type {string[]} */ ...ids) => {
+  for (const id of ids) element(id).replaceChildren();
+};
 
 /**
  * Call a function that runs the model. It gives nothing if a change comes before or while it does.
@@ -31,18 +45,19 @@ const refresh = refresher(async () => {
   status("Working…", "busy");
   if (changes.length > 1) refresh();
   await changes.shift()?.();
+  if (compared !== choices()) clear("comparison");
   if (!hasModel) return python.ready.then(() => status("Waiting for a model", "waiting"));
   const result = await unlessChanged("run", range(), settings()).catch((error) => {
-    element("outputs").replaceChildren(); // they answer something else
+    clear("answer", "outputs"); // they answer something else
     throw error;
   });
   if (!result) return;
   askForRange(Boolean(result.asks));
-  if (result.asks) return element("outputs").replaceChildren();
-  const { outputs, boxes, timing } = result;
-  element("outputs").replaceChildren(...outputs.map(outputRow));
-  showGraph(boxes);
-  showTiming(timing);
+  if (result.asks) return clear("answer", "outputs");
+  showAnswer(result.answer, result.madeUp);
+  element("outputs").replaceChildren(...result.outputs.map(outputRow));
+  showGraphs(result.graphs);
+  showTiming(result.timing);
 });
 
 /** @param {() => Promise<void>} job */
@@ -52,74 +67,45 @@ async function change(job) {
   await refresh();
 }
 
-/** @type {(end: End, ...rest: Node[]) => Node} */
-const row = ({ name, type, notes }, ...rest) =>
-  make(
-    "li",
-    {},
-    make(
-      "div",
-      {},
-      make("code", {}, name),
-      make("p", { class: "hint" }, [type, notes].filter(Boolean).join(", ")),
+/** After the model or what it is given has changed, nothing that was computed holds. */
+async function showInputs() {
+  const { inputs, spare, labels } = await python.call("holdings");
+  clear("answer", "outputs", "comparison");
+  element("inputs").replaceChildren(
+    ...inputs.map((/** @type {any} */ end, /** @type {number} */ place) =>
+      inputRow(
+        end,
+        (file) => change(() => give(place, file)),
+        () => change(() => python.call("take_back", place).then(showInputs)),
+      ),
     ),
-    ...rest,
   );
-
-/** @param {VideoFrame | ImageBitmap} picture */
-function thumbnail(picture) {
-  const [width, height] =
-    "width" in picture ? [picture.width, picture.height] : [picture.displayWidth, picture.displayHeight];
-  const canvas = make("canvas", {
-    width: Math.ceil((256 * width) / height),
-    height: 256,
-    role: "img",
-    "aria-label": "A preview",
-  });
-  canvas.getContext("2d").drawImage(picture, 0, 0, canvas.width, canvas.height);
-  picture.close();
-  return canvas;
-}
-
-/** @param {End & { summary: string, best: [string, number][], labelled: boolean, preview?: VideoFrame }} end */
-function outputRow({ summary, best, labelled, preview, ...end }) {
-  const parts = [
-    best.length && make("ol", { class: "ranking" }, ...ranked(best)),
-    !(best.length && labelled) && make("samp", {}, summary), // with no labels, they may not be scores at all
-    preview && thumbnail(preview),
-  ];
-  return row(end, ...parts.filter(Boolean));
-}
-
-/** @type {(end: End, place: number) => Node} */
-function inputRow(end, place) {
-  const input = make("input", { type: "file", accept: "image/*,.npy" });
-  const source = make("samp", {}, "Made-up values: random floats, or plain integers");
-  input.onchange = () => input.files.length && change(() => give(place, input.files[0]));
-  return row(end, make("label", { class: "button quiet" }, "Picture or .npy", input), source);
+  element("kept").textContent = [
+    labels ? `${labels} labels from ${labelsName}.` : "",
+    spare.length ? `Kept for a model that takes it: ${spare.join(", ")}.` : "",
+  ].join(" ");
+  element("kept").hidden = !labels && !spare.length;
 }
 
 const isArray = (/** @type {File} */ { name }) => /\.npy$/i.test(name);
+const isInput = (/** @type {File} */ file) => isArray(file) || file.type.startsWith("image/");
+const isLabels = (/** @type {File} */ { name }) => /\.(txt|json)$/i.test(name);
 
-/**
- * @param {number} place
- * @param {File} file
- */
-async function give(place, file) {
-  const item = element("inputs").children[place];
-  if (!item) throw new Error(`There is no ${hasModel ? "input left" : "model yet"} to give ${file.name} to.`);
-  const picture = await python.call(isArray(file) ? "give_array" : "give_picture", place, file);
-  item.querySelector("samp").textContent = file.name;
-  item.querySelector("canvas")?.remove();
-  if (picture) item.append(thumbnail(picture));
+/** @type {(place: number, file: File) => Promise<void>} */
+const give = (place, file) => python.call("give", place, file, isArray(file)).then(showInputs);
+
+/** @param {File} file */
+async function giveLabels(file) {
+  await python.call("give_labels", file);
+  labelsName = file.name;
+  await showInputs();
 }
 
 async function chooseSignature() {
-  const inputs = await python.call("choose", element("signature").value);
-  element("inputs").replaceChildren(...inputs.map(inputRow));
-  offerRanges(await python.call("needs_range"));
-  for (const id of ["outputs", "comparison"]) element(id).replaceChildren();
-  showGraph([]);
+  const { needsRange, file } = await python.call("choose", element("signature").value);
+  await showInputs();
+  showGraphs({ file });
+  return needsRange;
 }
 
 /**
@@ -135,25 +121,38 @@ async function open(name, file) {
     ...signatures.map((value) => make("option", { value }, value)),
   );
   element("signatures").hidden = signatures.length < 2;
-  await chooseSignature();
   for (const part of document.querySelectorAll(".loaded")) part.removeAttribute("hidden");
+  offerRanges(await chooseSignature());
   hasModel = true;
 }
 
-onFiles("model", (files) =>
+/** @param {File[]} files */
+const take = (files) =>
   change(async () => {
-    const inputs = files.filter((file) => isArray(file) || file.type.startsWith("image/"));
-    const model = atMostOne(files.filter((file) => !inputs.includes(file)));
+    const model = atMostOne(files.filter((file) => !isInput(file) && !isLabels(file)));
+    const labels = atMostOne(files.filter(isLabels));
     if (model) await open(model.name, model);
-    for (const [place, file] of inputs.entries()) await give(place, file);
-  }),
-);
+    if (labels) await giveLabels(labels);
+    for (const [place, file] of files.filter(isInput).entries()) await give(place, file);
+  });
+
+// Files that are dropped together must come together, so only one input takes drops.
+onFiles("model", take);
+for (const input of [element("photo"), element("labels")]) {
+  input.onchange = () => {
+    if (input.files.length) take([...input.files]);
+    input.value = "";
+  };
+  input.onchange(); // one may have been chosen while the page loaded
+}
 element("example").onclick = () =>
   change(() => open("MediaPipe's face detector", "../models/face_detection_short_range.tflite"));
-element("signature").onchange = () => change(chooseSignature);
+element("signature").onchange = () => change(async () => offerRanges(await chooseSignature(), range()));
 element("range").onchange = refresh;
 element("compare").onclick = () =>
   change(async () => {
+    clear("comparison");
+    compared = choices();
     /** @type {string[]} */
     const lines = (await unlessChanged("compare", range(), settings())) ?? [];
     element("comparison").replaceChildren(...lines.map((line) => make("p", {}, line)));

@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 
 import litewebnn as lw
+import outputs
+from answers import Answerer
+from given import Given, placed
 from litewebnn.backends import FALLBACK
 from litewebnn.browser.pictures import shrunk
 from litewebnn.comparison import leader
 from litewebnn.errors import located
-from litewebnn.graph.dtypes import to_array
+from litewebnn.graph.outline import Outline, end_to_end, with_backends
 from litewebnn.io import ranges
-from litewebnn.io.arrays import are_scores, read_arrays, sample_inputs, standing_in, summary
-from litewebnn.io.pixels import axes_of, picture_axes
-from litewebnn.io.tensors import collect
+from litewebnn.io.arrays import read_arrays, sample_inputs, standing_in, summary
+from litewebnn.io.labels import parse_labels
+from litewebnn.io.pixels import axes_of
+from litewebnn.tflite import reader
+from litewebnn.tflite.outline import outline
 from runner import Array, Runner, Settings, open_photo, read, stoppable, timing
 from runner import stop as stop  # for the page to call
 from vision import RANGES
@@ -24,119 +29,133 @@ PREVIEW_SIDE = 512
 model: lw.Model
 signature: str | None
 runner: Runner
-given: dict[int, Any] = {}
-"""By an input's place, its array or its bitmap."""
+answerer: Answerer
+inputs: tuple[lw.TensorInfo, ...] = ()
+operators: dict[str | None, Outline] = {}
+"""Those of each signature."""
+labels: tuple[str, ...] | None = None
+kept: list[Given] = []
+results: list[Array] = []
+"""The last run's outputs, in real values."""
 
 
 async def load(file: Any) -> list[str]:
     """Gives the signatures."""
-    global model
-    model = await read(file, lw.load)
+    global model, operators, labels
+    is_first, model = not operators, await read(file, lw.load)
+    parsed = reader.read(model.to_bytes())
+    operators = {name: outline(own) for name, own in [(None, parsed.main), *parsed.signatures.items()]}
+    labels = labels if is_first else None  # the last model's would name this one's classes wrongly
     return list(model.signatures)
 
 
-def choose(name: str) -> list[dict[str, str]]:
-    """Gives the inputs."""
-    global signature, runner
+def choose(name: str) -> dict[str, Any]:
+    global signature, runner, answerer, inputs
     signature = name or None
-    runner = Runner(lw.Model(model.program(signature)))
-    given.clear()
-    return [described(info, info.shape_signature) for info in runner.model.inputs]
+    runner = Runner(lw.Model(model.program(signature), files=model.files) if name else model)
+    inputs, answerer = runner.model.inputs, Answerer(runner.model)
+    needs_range = any(ranges.needs_range(info) for info in inputs if axes_of(info.shape))
+    return {"needsRange": needs_range, "file": operators[signature]}
 
 
 def described(info: lw.TensorInfo, shape: tuple[int, ...]) -> dict[str, Any]:
     return {"name": info.name, "type": f"{info.dtype}{list(shape)}", "notes": info.notes}
 
 
-def needs_range() -> bool:
-    return any(ranges.needs_range(info) for info in runner.model.inputs if axes_of(info.shape))
+def holdings() -> dict[str, Any]:
+    """The inputs with what they were given, and the names of the files that no input has."""
+    used, ends = placed(kept, inputs), [described(info, info.shape_signature) for info in inputs]
+    for place, given in used.items():
+        ends[place] |= {"file": given.name, "preview": given.is_picture and shrunk(given.data, PREVIEW_SIDE)}
+    spare = [given.name for given in kept if given not in used.values()]
+    return {"inputs": ends, "spare": spare, "labels": len(labels or ())}
 
 
-async def give_picture(place: int, file: Any) -> Any:
-    """Gives a preview."""
-    picture_axes(runner.model.inputs[place])  # refuse it now, and keep the last good one
-    given[place] = await open_photo(file)
-    return shrunk(given[place], PREVIEW_SIDE)
+async def give_labels(file: Any) -> None:
+    global labels
+    labels = await read(file, parse_labels)
 
 
-async def give_array(place: int, file: Any) -> None:
-    """Floats are real values, and integers are stored ones."""
-    array, info = await read(file, read_arrays), runner.model.inputs[place]
+async def give(place: int, file: Any, is_array: bool) -> None:
+    """What doesn't fit is refused, and the last good one stays."""
+    if operators and place >= len(inputs):
+        raise lw.ArgumentError(f"There is no input left to give {file.name} to.")
+    data = await (read(file, read_arrays) if is_array else open_photo(file))
+    given = Given(file.name, data, place, inputs[place] if inputs else None)
     with located(file.name):
-        if isinstance(array, dict):
+        if isinstance(data, dict):
             raise lw.FileError("this file has several arrays: save one with np.save")
-        if array.dtype != info.dtype:
-            array = info.quantize(array) if array.dtype.kind == "f" else to_array(array, info.dtype)
-        (given[place],) = collect([info], [array])
+        if given.input:
+            given.check(given.input)
+    take_back(place)
+    kept[:] = [old for old in kept if (old.place, old.input) != (place, given.input)] + [given]
 
 
-def inputs(pixels: str) -> list[Array] | None:
+def take_back(place: int) -> None:
+    """Older files that the input would get in its stead go too."""
+    others = {given for own, given in placed(kept, inputs).items() if own != place}
+    while (given := placed(kept, inputs).get(place)) and given not in others:
+        kept.remove(given)
+
+
+def arrays_for(pixels: str) -> list[Array] | None:
     """None until the visitor has chosen a range, if a picture needs one."""
-    arrays = sample_inputs(runner.model.inputs)
-    for i, data in given.items():
-        info = runner.model.inputs[i]
-        if isinstance(data, np.ndarray):
-            arrays[i] = data
+    arrays = sample_inputs(inputs)
+    for place, given in placed(kept, inputs).items():
+        info = inputs[place]
+        if not given.is_picture:
+            arrays[place] = given.stored(info)
         elif pixels in RANGES or not ranges.needs_range(info):
-            arrays[i] = info.from_picture(data, RANGES.get(pixels))
+            arrays[place] = info.from_picture(given.data, RANGES.get(pixels))
         else:
             return None
     return arrays
 
 
+def made_up() -> list[lw.TensorInfo]:
+    used = placed(kept, inputs)
+    return [info for place, info in enumerate(inputs) if place not in used]
+
+
 def blaming_samples() -> AbstractContextManager[None]:
-    return standing_in(
-        [info for i, info in enumerate(runner.model.inputs) if i not in given], "give a .npy file"
-    )
-
-
-def best(info: lw.TensorInfo, y: Array) -> list[tuple[str, float]]:
-    """The top five of what look like the scores of some classes."""
-    if info.labels:
-        return info.top(y)
-    is_ranked = are_scores(y, info, runner.model.inputs, len(runner.model.outputs))
-    return [(f"class {number}", score) for number, score in info.top(y)] if is_ranked else []
-
-
-def preview(y: Array) -> Any:
-    """A frame of an output that has the shape of a picture, a mask, or a map of classes."""
-    if (
-        y.ndim not in (3, 4)
-        or len(y) != 1
-        or y.dtype.kind not in "fiu"
-        or not 16 <= y.shape[1] <= 2 * y.shape[2] <= 4 * y.shape[1]
-    ):
-        return None
-    image = np.nan_to_num(np.atleast_3d(y[0]).astype(np.float32))
-    if image.shape[2] not in (1, 3):
-        return lw.page.frame((image.argmax(2)[..., None] * [67, 151, 211] % 256).astype(np.uint8))
-    return lw.page.frame(((image - image.min()) / (np.ptp(image) or 1) * 255).astype(np.uint8))
+    return standing_in(made_up(), "give a .npy file")
 
 
 @stoppable
 async def run(pixels: str, settings: Settings) -> dict[str, Any]:
-    if (arrays := inputs(pixels)) is None:
+    if (arrays := arrays_for(pixels)) is None:
         return {"asks": True}
     with blaming_samples():
-        results = await runner(settings, *arrays)
-    outputs = [
+        stored = await runner(settings, *arrays)
+    infos, missing = runner.model.outputs, [info.name for info in made_up()]
+    results[:] = [info.dequantize(y) if info.quantization else y for info, y in zip(infos, stored)]
+    answer = None if missing else await answerer(placed(kept, inputs), stored, labels, RANGES.get(pixels), settings)
+    ends = [
         described(info, y.shape)
-        | {"summary": summary(y), "best": best(info, y), "labelled": bool(info.labels), "preview": preview(y)}
-        for info, y in zip(runner.model.outputs, results)
+        | {
+            "summary": summary(y),
+            "isQuantized": bool(info.quantization),
+            "pages": outputs.page_count(y),
+            "preview": None if missing else outputs.preview(y),
+        }
+        for info, y in zip(infos, results)
     ]
-    boxes: list[dict[str, Any]] = []
-    for outline in runner.session.report.outlines:
-        first = len(boxes)
-        boxes += [
-            box._asdict() | {"type": str(box.type), "sources": [first + i for i in box.sources]}
-            for box in outline
-        ]
-    return {"outputs": outputs, "boxes": boxes, "timing": timing(runner)}
+    compiled = end_to_end(runner.session.report.outlines)
+    graphs = {"file": with_backends(operators[signature], compiled), "compiled": compiled}
+    return {"answer": answer, "madeUp": missing, "outputs": ends, "graphs": graphs, "timing": timing(runner)}
+
+
+def output_page(place: int, number: int) -> str:
+    return outputs.page(results[place], number)
+
+
+def output_file(place: int) -> bytes:
+    return outputs.npy(results[place])
 
 
 @stoppable
 async def compare(pixels: str, settings: Settings) -> list[str]:
-    if (arrays := inputs(pixels)) is None:
+    if (arrays := arrays_for(pixels)) is None:
         return []
     fallback, device = FALLBACK[0], settings.get("device")
     with blaming_samples():

@@ -59,6 +59,12 @@ class Operator(NamedTuple):
     calls: Sequence["Subgraph"]
     """The subgraphs that its options name, in their order."""
 
+    @property
+    def label(self) -> str:
+        """What the nodes that are made of it say that they came from."""
+        name = self.outputs[0].name if self.outputs else ""
+        return self.kind if name in self.kind else f"{self.kind} {name}"
+
 
 @dataclass(frozen=True, eq=False)
 class Subgraph:

@@ -154,7 +154,7 @@ class _Converting:
         name = operator.outputs[0].name if operator.outputs else ""
         with (
             located(f"{operator.kind} {name!r} (operator {index})", LiteRtError),
-            labelled(operator.kind if name in operator.kind else f"{operator.kind} {name}"),
+            labelled(operator.label),
         ):
             self._changes.update(
                 {t: _find(t, self._operands) for t in operator.inputs if t and t.data is not None}
