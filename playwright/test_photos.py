@@ -94,7 +94,7 @@ async def test_a_large_turned_photo_in_any_browser_scores_as_an_upright_one_in_c
             await page.evaluate(f"() => {{ {script} }}")
             await settled(page, "waiting")
             await drop(page, shared("models/mobilenet_v1_025_224_f32.tflite"))
-            await page.wait_for_selector(best)
+            await page.wait_for_selector(f"{best}, #outputs li")
             await page.set_input_files("#file, #inputs input", photo)
             await shows(page, "#caption, #inputs", photo.name)
             await settled(page)

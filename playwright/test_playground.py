@@ -1,4 +1,7 @@
+import re
+
 import numpy as np
+from ai_edge_litert.interpreter import Interpreter
 from PIL import Image
 
 import litewebnn as lw
@@ -17,22 +20,37 @@ async def test_the_playground(visitor, tmp_path):
         page.context.on(
             "request", lambda request: sent.append((request.method, request.url.rpartition("/")[2]))
         )
-        await refuses(
-            page, drop(page, shared("inputs/coco_labels.txt")), "coco_labels.txt: this is not a .tflite model"
-        )
+        await refuses(page, drop(page, shared("inputs/digits.csv.gz")), "csv.gz: this is not a .tflite model")
 
-        await refuses(page, drop(page, shared("inputs/chelsea.png")), "no model yet")
-        await drop(page, shared("models/mobilenet_v2_uint8.tflite"), shared("inputs/coffee.png"))
-        await shows(page, "#outputs .ranking li", "espresso")
+        await page.set_input_files("#photo", shared("inputs/coffee.png"))
+        await shows(page, "#kept", "coffee.png")
+        await drop(page, mobilenet := shared("models/mobilenet_v2_uint8.tflite"))
+        await shows(page, "#answer .ranking li", "espresso")
+        assert await page.is_hidden("#kept")
         await shows(page, "#inputs", "uint8[1, 224, 224, 3]")
         await drop(page, shared("inputs/chelsea.png"))
-        await shows(page, "#outputs .ranking li", "cat")
+        await shows(page, "#answer .ranking li", "cat")
         assert await page.inner_text("#backend") == backend
 
         cup = np.asarray(Image.open(shared("inputs/coffee.png")).convert("RGB").resize((224, 224)), np.int64)
         np.save(tmp_path / "cup.npy", cup[None])
         await drop(page, tmp_path / "cup.npy")
-        await shows(page, "#outputs .ranking li", "espresso")
+        await shows(page, "#answer .ranking li", "espresso")
+        async with page.expect_download() as download:
+            await page.click("#outputs button")
+        scores = np.load(await (await download.value).path())
+        (stored,) = LiteRt(mobilenet.read_bytes()).run([cup[None].astype(np.uint8)])
+        expected = lw.load(mobilenet).outputs[0].dequantize(stored)
+        assert scores.dtype == np.float32 and scores.argmax() == expected.argmax()
+        np.testing.assert_allclose(scores, expected, atol=0.05 * expected.max())
+        await page.click("#outputs summary")
+        await shows(page, "#outputs pre", "[0, 995]")
+        text = await page.inner_text("#outputs pre")
+        await page.fill("#outputs [type=number]", "2")
+        await shows(page, "#outputs pre", "[0, 1000]")
+        text += "\n" + await page.inner_text("#outputs pre")
+        assert np.array_equal(np.float32(re.sub(r"\[.*]", "", text).split()), scores[0])
+
         np.save(tmp_path / "cup.npy", np.full((1, 224, 224, 3), 256))
         await refuses(page, drop(page, tmp_path / "cup.npy"), "cup.npy: 256 doesn't fit uint8")
         (tmp_path / "m.onnx").write_bytes(b"\x08\x07")
@@ -42,11 +60,16 @@ async def test_the_playground(visitor, tmp_path):
             "m.onnx: this is not a .tflite model: it looks like an ONNX",
         )
         await refuses(page, drop_too_much(page), "huge.tflite: there isn't enough memory")
+        await page.click("#inputs button")
+        await shows(page, "#answer", "are made up")
+        assert await page.locator(".ranking").count() == 0 and await page.inner_text("#outputs samp")
 
         (tmp_path / "loop.tflite").write_bytes(counting_to_five().bytes())
         np.save(tmp_path / "endless.npy", np.float32([-np.inf]))
         await drop(page, tmp_path / "loop.tflite", tmp_path / "endless.npy")
         await shows(page, "#inputs", "endless.npy")
+        await shows(page, "#graph", "WHILE")
+        assert await page.locator("#graph g").count() == 3
         await page.click("#compare")
         await page.wait_for_timeout(200)
         await settled(page, "busy")
@@ -64,10 +87,20 @@ async def test_the_playground(visitor, tmp_path):
             page, "#comparison", "WebNN and NumPy agree" if backend == "WebNN" else "nothing to compare"
         )
         assert f"{backend}: " in await page.inner_text("#comparison")
+        if backend == "WebNN":
+            await page.check("[name=backend][value=numpy]")
+        else:
+            await drop(page, tmp_path / "x.npy")
+        await page.wait_for_selector("#comparison:empty", state="attached")
 
-        await page.set_input_files("#model", shared("format/multi_signatures.tflite"))
+        np.save(tmp_path / "seven.npy", np.float32([7]))
+        await drop(page, two := shared("format/multi_signatures.tflite"), tmp_path / "seven.npy")
+        await shows(page, "#inputs", "seven.npy")
         await page.select_option("#signature", "sub")
-        await shows(page, "#graph", "sub")
+        await shows(page, "#graph", "SUB")
+        session = await lw.load(two).compile(signature="sub")
+        (difference,) = (await session.run(np.float32([7]))).values()
+        await shows(page, "#outputs samp", str(difference))
         assert set(sent) <= {("GET", "layout.js"), ("GET", "dagre.esm.js")}
 
 
@@ -78,11 +111,11 @@ async def test_the_range_is_asked_for_and_does_not_outlast_its_model(browser):
         await page.wait_for_selector("#question")
         assert not await page.inner_text("#outputs") and "choose" in await page.inner_text("#range :checked")
         await page.select_option("#range", "unit")
-        await shows(page, "#outputs .ranking li", "class 8")
+        await shows(page, "#answer .ranking li", "class 8")
         assert await page.is_hidden("#question")
 
         await drop(page, shared("models/mobilenet_v2_uint8.tflite"), shared("inputs/coffee.png"))
-        await shows(page, "#outputs .ranking li", "espresso")
+        await shows(page, "#answer .ranking li", "espresso")
         assert await page.inner_text("#range :checked") == "as its file says"
         before = await page.inner_text("#outputs")
         await refuses(page, page.select_option("#range", "imagenet"), "would saturate")
@@ -108,9 +141,31 @@ async def test_a_stateful_model_gives_its_first_answer_each_time(browser):
         await check()
 
 
-async def test_the_graph_is_coloured_by_backend(browser):
+async def test_a_detector_has_boxes_and_a_graph_coloured_by_backend(browser):
     async with visit(browser, demo_site(), "playground/") as page:
-        await page.set_input_files("#model", shared("models/ssd_mobilenet_v1_uint8.tflite"))
+        await page.set_input_files("#model", ssd := shared("models/ssd_mobilenet_v1_uint8.tflite"))
+        await page.wait_for_selector("#graph .numpy")
+        oracle = Interpreter(str(ssd))
+        ends = [oracle.get_input_details(), oracle.get_output_details()]
+        names = await page.locator("#graph g > :nth-child(2)").all_text_contents()
+        kinds = [operator["op_name"] for operator in oracle._get_ops_details()]
+        assert len(names) == len(ends[0]) + len(kinds) + len(ends[1])
+        assert names[1:-5] == kinds[:-1] and names[0].endswith(ends[0][0]["name"][-11:])
+        await page.locator("#graph g").last.click()
+        await shows(page, "#node", f"output {ends[1][-1]['name']}")
+        await page.click("#fit")
+        view, whole = [await page.locator(selector).bounding_box() for selector in ("#graph", "#graph svg")]
+        assert 0.95 * view["height"] < whole["height"] <= view["height"] and whole["width"] <= view["width"]
+
+        await drop(page, shared("inputs/chelsea.png"))
+        await shows(page, "#answer .ranking li", "class 16")
+        await page.set_input_files("#labels", shared("inputs/coco_labels.txt"))
+        await shows(page, "#answer .ranking li", "cat")
+        await shows(page, "#answer svg text", "cat 0.")
+        photo, box = [await page.locator(f"#answer {x}").first.bounding_box() for x in ("image", "[stroke]")]
+        assert 0.5 < box["width"] * box["height"] / (photo["width"] * photo["height"]) < 1.05
+
+        await page.select_option("#level", "compiled")
         await page.wait_for_selector("#graph g")
         counts = [await page.locator(f"#graph .{name}").count() for name in ("webnn", "numpy")]
         assert (
@@ -132,6 +187,15 @@ async def test_a_mask_is_shown_as_a_picture(browser, tmp_path):
         }"""
         await page.wait_for_function(white_face_on_black)
 
+        labels = shared("inputs/pascal_voc_segmentation_labels.txt")
+        await drop(page, shared("models/deeplabv3_dm05_uint8.tflite"), labels)
+        await shows(page, "#answer .legend", "person")
+        assert "astronaut.png" in await page.inner_text("#inputs") and await page.is_visible("#answer image")
+        (tmp_path / "few.txt").write_text("cat\ndog")
+        await drop(page, tmp_path / "few.txt")
+        await shows(page, "#answer .notice", "2 labels")
+        assert await page.inner_text("#outputs")
+
         Image.new("RGBA", (4, 4)).save(tmp_path / "clear.png")
         for channels, values in (3, "[255 255 255]"), (4, "[0 0 0 0]"):
             b = lw.GraphBuilder()
@@ -142,6 +206,7 @@ async def test_a_mask_is_shown_as_a_picture(browser, tmp_path):
             await shows(page, "#inputs", f"uint8[1, 1, 1, {channels}]")
             await shows(page, "#inputs", "clear.png")
             await shows(page, "#outputs", values)
+        assert "labels" not in await page.text_content("#kept")
 
 
 async def test_a_thousand_nodes_with_markup_for_names(browser, tmp_path):
@@ -153,7 +218,7 @@ async def test_a_thousand_nodes_with_markup_for_names(browser, tmp_path):
     async with visit(browser, demo_site(), "playground/") as page:
         await settled(page, "waiting")
         await drop(page, tmp_path / "<b>.tflite")
-        await shows(page, "#node", "1021 nodes. Choose")
+        await shows(page, "#node", "1022 nodes. Choose")
         await page.fill("#find", '"> 333')
         await page.keyboard.press("Enter")
         await shows(page, "#node", f"{name} 333")
@@ -162,7 +227,7 @@ async def test_a_thousand_nodes_with_markup_for_names(browser, tmp_path):
         places = await page.eval_on_selector_all(
             "#graph g", "nodes => nodes.map(node => node.getAttribute('transform'))"
         )
-        assert len(set(places)) == 1021
+        assert len(set(places)) == 1022
         await page.press("#graph", "ArrowRight")
         await shows(page, "#node", "Node 1003")
         assert await page.locator("img").count() == 0 and name in await page.inner_text("#outputs")

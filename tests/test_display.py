@@ -1,6 +1,7 @@
 import base64
 import io
 import re
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
@@ -27,6 +28,49 @@ def test_pillow_reads_an_image(shape):
 def test_an_image_is_not_wrapped_or_guessed_at(pixels, words):
     with pytest.raises(lw.Error, match=words):
         display.Image(pixels)
+
+
+def embedded(image):
+    drawing = ElementTree.fromstring(image._repr_svg_())
+    data = base64.b64decode(drawing.find(".//{*}image").get("href").partition(",")[2])
+    return drawing, np.asarray(Pillow.open(io.BytesIO(data)))
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.uint8])
+def test_a_class_map_has_colours_and_a_legend(dtype):
+    classes = np.array([[[0, 0, 0, 1, 2], [0, 2, 2, 0, 20]]], dtype)
+    drawing, shown = embedded(display.Image(classes, classes=["background", "cat", MARKUP]))
+    assert np.array_equal(shown, display.Image(classes).pixels)
+    colors = [np.unique(shown[classes[0] == number], axis=0) for number in (0, 2, 1, 20)]
+    assert all(np.abs(a.astype(int) - b).max() > 40 for a, b in combinations(colors, 2))
+    keys = [rect.get("fill") for rect in drawing.findall("{*}rect")[1:]]
+    assert keys == [f"#{color.tobytes().hex()}" for color in colors]
+    names = [text.text[:10] for text in drawing.findall("{*}text")]
+    assert names == ["background", MARKUP[:10], "cat", "class 20"]
+    assert np.array_equal(display.Image(classes, classes=False).pixels[..., 0], classes[0])
+    with pytest.raises(lw.DTypeError, match="argmax"):
+        display.Image(classes / 20, classes=True)
+
+
+def test_wide_integers_that_reach_white_stay_grey():
+    assert display.Image([[0, 128, 255]]).pixels.tolist() == [[[0], [128], [255]]]
+
+
+def test_a_batch_stands_side_by_side():
+    batch = np.random.default_rng(0).integers(256, size=(2, 6, 5, 3), dtype=np.uint8)
+    assert np.array_equal(display.Image(batch).pixels, np.hstack([batch[0], batch[1]]))
+    assert np.array_equal(display.Image(batch[:1, ..., 0]).pixels, batch[0, ..., :1])
+
+
+def test_a_large_photo_is_embedded_at_the_size_that_is_shown():
+    photo = np.random.default_rng(0).integers(128, size=(1500, 2000, 3), dtype=np.uint8)
+    photo[750:, 1500:] += 128
+    image = display.Image(photo, boxes=[[1500, 750, 2000, 1500]])
+    drawing, shown = embedded(image)
+    assert len(image._repr_svg_()) < 1e6 and image.pixels.shape == photo.shape
+    expected = np.asarray(Pillow.fromarray(photo).resize((512, 384), Pillow.Resampling.BOX), int)
+    assert np.abs(shown - expected).mean() < 8 and shown[192:, 384:].min() >= 128 > shown[:192].max()
+    assert drawing.find(".//{*}image").get("width") == "2000"  # so the box is on the same pixels
 
 
 def test_a_curve_falls_and_skips_what_is_not_finite():

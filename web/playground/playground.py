@@ -7,7 +7,7 @@ import numpy as np
 
 import litewebnn as lw
 import outputs
-from answers import Answerer
+from answers import Answer, Answerer
 from given import Given, placed
 from litewebnn.backends import FALLBACK
 from litewebnn.browser.pictures import shrunk
@@ -121,6 +121,17 @@ def blaming_samples() -> AbstractContextManager[None]:
     return standing_in(made_up(), "give a .npy file")
 
 
+async def answer(stored: list[Array], pixels: str, settings: Settings) -> Answer | None:
+    """If there can be none, such as with the wrong labels, the outputs are still worth showing."""
+    given, found = [*placed(kept, inputs).values()], None
+    try:
+        if len(given) == 1 and given[0].is_picture:
+            found = await answerer.of_picture(given[0].data, labels, RANGES.get(pixels), settings)
+        return found or answerer.of_outputs(stored, labels)
+    except lw.Error as error:
+        return {"problem": str(error)}
+
+
 @stoppable
 async def run(pixels: str, settings: Settings) -> dict[str, Any]:
     if (arrays := arrays_for(pixels)) is None:
@@ -129,7 +140,7 @@ async def run(pixels: str, settings: Settings) -> dict[str, Any]:
         stored = await runner(settings, *arrays)
     infos, missing = runner.model.outputs, [info.name for info in made_up()]
     results[:] = [info.dequantize(y) if info.quantization else y for info, y in zip(infos, stored)]
-    answer = None if missing else await answerer(placed(kept, inputs), stored, labels, RANGES.get(pixels), settings)
+    found = None if missing else await answer(stored, pixels, settings)
     ends = [
         described(info, y.shape)
         | {
@@ -142,7 +153,7 @@ async def run(pixels: str, settings: Settings) -> dict[str, Any]:
     ]
     compiled = end_to_end(runner.session.report.outlines)
     graphs = {"file": with_backends(operators[signature], compiled), "compiled": compiled}
-    return {"answer": answer, "madeUp": missing, "outputs": ends, "graphs": graphs, "timing": timing(runner)}
+    return {"answer": found, "madeUp": missing, "outputs": ends, "graphs": graphs, "timing": timing(runner)}
 
 
 def output_page(place: int, number: int) -> str:

@@ -1,0 +1,43 @@
+// The card that comes first: what the model found.
+
+import { element, make, ranked } from "../common/shell.js";
+
+/**
+ * @typedef {object} Answer
+ * @property {string} [drawing] SVG from `lw.tasks`, in which every text is escaped.
+ * @property {[string, number][]} [found] Names and scores.
+ * @property {[string, number, string][]} [legend] Each class of a mask, its share and its colour.
+ * @property {string} [problem] Why there is no answer.
+ */
+
+/** @param {string} text */
+const notice = (text) => make("p", { class: "notice" }, text);
+
+/** @param {string} drawing */
+function svgOf(drawing) {
+  const { documentElement: svg } = new DOMParser().parseFromString(drawing, "image/svg+xml");
+  svg.setAttribute("role", "img");
+  svg.setAttribute("aria-label", "The picture, with the answer drawn on it");
+  return svg;
+}
+
+/** @param {[string, number, string]} entry */
+const key = ([name, share, colour]) =>
+  make("li", { class: "key", style: `--own: ${colour}` }, `${name} ${(100 * share).toFixed(0)}%`);
+
+/**
+ * @param {Answer | undefined} answer
+ * @param {string[]} madeUp The names of the inputs that the visitor gave nothing for.
+ */
+export function showAnswer(answer, madeUp) {
+  const { drawing, found, legend, problem } = answer ?? {};
+  const names = madeUp.length > 3 ? `${madeUp.length} inputs` : madeUp.join(", ");
+  const parts = [
+    names && notice(`None yet: the values of ${names} are made up. Give a picture or an .npy file.`),
+    problem && notice(`None, since ${problem}.`),
+    drawing && svgOf(drawing),
+    found && (found.length ? make("ol", { class: "ranking" }, ...ranked(found)) : make("p", {}, "Nothing found.")),
+    legend && make("ul", { class: "legend" }, ...legend.map(key)),
+  ].filter(Boolean);
+  element("answer").replaceChildren(...(parts.length ? [make("h2", {}, "Answer"), ...parts] : []));
+}
