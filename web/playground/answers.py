@@ -16,7 +16,7 @@ Labels = tuple[str, ...] | None
 Answer = dict[str, Any]
 
 
-class Answerer:
+class Answers:
     """It has one task at a time, since each device holds a copy of the weights."""
 
     def __init__(self, model: lw.Model):
@@ -28,16 +28,19 @@ class Answerer:
         self, picture: Any, labels: Labels, range: Range | None, settings: Settings
     ) -> Answer | None:
         """The answer of the model's task, if its kind shows."""
+        if (kind := lw.tasks.kind_of(self.model)) is None:
+            return None
+        if kind == "embedding" and not labels:
+            return {"problem": "its output looks like an embedding. If it is scores, give their labels"}
         if self.choices != (choices := (labels, range, settings)):
             if self.task:
                 await self.task.close()
             self.task = self.choices = None
-            if lw.tasks.kind_of(self.model):
-                self.task = await lw.tasks.load(self.model, labels=labels, range=range, **settings)
+            task = lw.tasks.prepare(self.model, labels=labels, range=range)
+            if task.takes == "picture":
+                self.task = await task.compile(**settings)
             self.choices = choices
-        if not self.task or self.task.takes != "picture" or self.task.kind == "embedding":
-            return None
-        return shown(await self.task(picture))
+        return self.task and shown(await self.task(picture))
 
     def of_outputs(self, stored: Sequence[Array], labels: Labels) -> Answer | None:
         """A ranking of the first output that looks like the scores of some classes."""

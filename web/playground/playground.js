@@ -136,15 +136,8 @@ const take = (files) =>
     for (const [place, file] of files.filter(isInput).entries()) await give(place, file);
   });
 
-// Files that are dropped together must come together, so only one input takes drops.
-onFiles("model", take);
-for (const input of [element("photo"), element("labels")]) {
-  input.onchange = () => {
-    if (input.files.length) take([...input.files]);
-    input.value = "";
-  };
-  input.onchange(); // one may have been chosen while the page loaded
-}
+// The first accepts every kind, so files that are dropped together come together.
+for (const id of ["model", "photo", "labels"]) onFiles(id, take);
 element("example").onclick = () =>
   change(() => open("MediaPipe's face detector", "../models/face_detection_short_range.tflite"));
 element("signature").onchange = () => change(async () => offerRanges(await chooseSignature(), range()));

@@ -7,7 +7,7 @@ import numpy as np
 
 import litewebnn as lw
 import outputs
-from answers import Answer, Answerer
+from answers import Answer, Answers
 from given import Given, placed
 from litewebnn.backends import FALLBACK
 from litewebnn.browser.pictures import shrunk
@@ -29,7 +29,7 @@ PREVIEW_SIDE = 512
 model: lw.Model
 signature: str | None
 runner: Runner
-answerer: Answerer
+answers: Answers
 inputs: tuple[lw.TensorInfo, ...] = ()
 operators: dict[str | None, Outline] = {}
 """Those of each signature."""
@@ -50,10 +50,10 @@ async def load(file: Any) -> list[str]:
 
 
 def choose(name: str) -> dict[str, Any]:
-    global signature, runner, answerer, inputs
+    global signature, runner, answers, inputs
     signature = name or None
     runner = Runner(lw.Model(model.program(signature), files=model.files) if name else model)
-    inputs, answerer = runner.model.inputs, Answerer(runner.model)
+    inputs, answers = runner.model.inputs, Answers(runner.model)
     needs_range = any(ranges.needs_range(info) for info in inputs if axes_of(info.shape))
     return {"needsRange": needs_range, "file": operators[signature]}
 
@@ -126,8 +126,8 @@ async def answer(stored: list[Array], pixels: str, settings: Settings) -> Answer
     given, found = [*placed(kept, inputs).values()], None
     try:
         if len(given) == 1 and given[0].is_picture:
-            found = await answerer.of_picture(given[0].data, labels, RANGES.get(pixels), settings)
-        return found or answerer.of_outputs(stored, labels)
+            found = await answers.of_picture(given[0].data, labels, RANGES.get(pixels), settings)
+        return found or answers.of_outputs(stored, labels)
     except lw.Error as error:
         return {"problem": str(error)}
 

@@ -51,14 +51,14 @@ class Ranking(list[Class]):
         return {"kind": "classification", "found": [each._asdict() for each in self]}
 
     def scene(self) -> Scene | None:
-        marks = [Mark(drawing.color(1), f"{_name(each.label)} {each.score:.2f}") for each in self]
+        marks = [Mark(drawing.color(1), f"{name_of(each.label)} {each.score:.2f}") for each in self]
         return self.picture and Scene(self.picture, marks)
 
     def _repr_html_(self) -> str:
-        return drawing.bars((_name(each.label), each.score) for each in self)
+        return drawing.bars((name_of(each.label), each.score) for each in self)
 
     def __str__(self) -> str:
-        return "\n".join(f"{each.score:.3f}  {_name(each.label)}" for each in self)
+        return "\n".join(f"{each.score:.3f}  {name_of(each.label)}" for each in self)
 
 
 class _Located(list[T], Generic[T]):
@@ -82,7 +82,7 @@ class _Located(list[T], Generic[T]):
         def line(each: T) -> str:
             box = ", ".join(str(round(edge)) for edge in each.box)
             points = f", with {len(each.points)} points" if len(each.points) else ""
-            return f"{each.score:.3f}  {_name(each.label)} at ({box}){points}"
+            return f"{each.score:.3f}  {name_of(each.label)} at ({box}){points}"
 
         return "\n".join(map(line, self)) or "nothing found"
 
@@ -94,7 +94,7 @@ class Detections(_Located[Detection]):
 
     def scene(self) -> Scene:
         marks = [
-            Mark(drawing.color(each.number + 1), f"{_name(each.label)} {each.score:.2f}", each.box, each.points)
+            Mark(drawing.color(each.number + 1), f"{name_of(each.label)} {each.score:.2f}", each.box, each.points)
             for each in self
         ]
         return Scene(self.picture, marks)
@@ -137,18 +137,18 @@ class Segmentation:
         return {"kind": "segmentation", **size, "found": found, "mask": self.mask, "labels": self.labels}
 
     def scene(self) -> Scene:
-        legend = [Mark(drawing.color(x.number), f"{_name(x.label)} {x.score:.0%}") for x in self.classes]
+        legend = [Mark(drawing.color(x.number), f"{name_of(x.label)} {x.score:.0%}") for x in self.classes]
         return Scene(self.picture, legend, self.mask)
 
     def _repr_svg_(self) -> str:
         return self.scene().svg()
 
     def __str__(self) -> str:
-        return "\n".join(f"{each.score:6.1%}  {_name(each.label)}" for each in self.classes)
+        return "\n".join(f"{each.score:6.1%}  {name_of(each.label)}" for each in self.classes)
 
     def __repr__(self) -> str:
-        return f"<Segmentation of {', '.join(f'{x.score:.0%} {_name(x.label)}' for x in self.classes)}>"
+        return f"<Segmentation of {', '.join(f'{x.score:.0%} {name_of(x.label)}' for x in self.classes)}>"
 
 
-def _name(label: str) -> str:
+def name_of(label: str) -> str:
     return f"class {label}" if label.isdecimal() else label
