@@ -54,7 +54,7 @@ async def test_the_playground_compares_on_the_device(browser):
     async with visit(browser, demo_site(), "playground/") as page:
         await settled(page, "waiting")
         await page.click("#example")
-        await page.wait_for_selector("#graph g")
+        await shows(page, "#answer .ranking li", "face")
         async for device in tour(page):
             await page.click("#compare")
             await shows(page, "#comparison", "nothing to compare" if device == "npu" else "and NumPy agree")

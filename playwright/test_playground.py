@@ -113,6 +113,9 @@ async def test_the_range_is_asked_for_and_does_not_outlast_its_model(browser):
         await page.select_option("#range", "unit")
         await shows(page, "#answer .ranking li", "class 8")
         assert await page.is_hidden("#question")
+        await drop(page, shared("inputs/coco_labels.txt"))
+        await shows(page, "#answer .notice", "90 labels, but the model has 10 classes")
+        assert await page.inner_text("#outputs")
 
         await drop(page, shared("models/mobilenet_v2_uint8.tflite"), shared("inputs/coffee.png"))
         await shows(page, "#answer .ranking li", "espresso")
@@ -141,7 +144,7 @@ async def test_a_stateful_model_gives_its_first_answer_each_time(browser):
         await check()
 
 
-async def test_a_detector_has_boxes_and_a_graph_coloured_by_backend(browser):
+async def test_a_detector_has_boxes_and_a_graph_coloured_by_backend(browser, tmp_path):
     async with visit(browser, demo_site(), "playground/") as page:
         await page.set_input_files("#model", ssd := shared("models/ssd_mobilenet_v1_uint8.tflite"))
         await page.wait_for_selector("#graph .numpy")
@@ -152,16 +155,17 @@ async def test_a_detector_has_boxes_and_a_graph_coloured_by_backend(browser):
         assert len(names) == len(ends[0]) + len(kinds) + len(ends[1])
         assert names[1:-5] == kinds[:-1] and names[0].endswith(ends[0][0]["name"][-11:])
         await page.locator("#graph g").last.click()
-        await shows(page, "#node", f"output {ends[1][-1]['name']}")
+        await shows(page, "#node", f"output {ends[1][-1]['name']}, float32[1]")
         await page.click("#fit")
         view, whole = [await page.locator(selector).bounding_box() for selector in ("#graph", "#graph svg")]
         assert 0.95 * view["height"] < whole["height"] <= view["height"] and whole["width"] <= view["width"]
 
         await drop(page, shared("inputs/chelsea.png"))
-        await shows(page, "#answer .ranking li", "class 16")
-        await page.set_input_files("#labels", shared("inputs/coco_labels.txt"))
         await shows(page, "#answer .ranking li", "cat")
-        await shows(page, "#answer svg text", "cat 0.")
+        (tmp_path / "labels.txt").write_text(shared("inputs/coco_labels.txt").read_text().replace("cat", "<b>"))
+        await page.set_input_files("#labels", tmp_path / "labels.txt")
+        await shows(page, "#answer .ranking li", "<b>")
+        await shows(page, "#answer svg text", "<b> 0.")
         photo, box = [await page.locator(f"#answer {x}").first.bounding_box() for x in ("image", "[stroke]")]
         assert 0.5 < box["width"] * box["height"] / (photo["width"] * photo["height"]) < 1.05
 
@@ -191,10 +195,6 @@ async def test_a_mask_is_shown_as_a_picture(browser, tmp_path):
         await drop(page, shared("models/deeplabv3_dm05_uint8.tflite"), labels)
         await shows(page, "#answer .legend", "person")
         assert "astronaut.png" in await page.inner_text("#inputs") and await page.is_visible("#answer image")
-        (tmp_path / "few.txt").write_text("cat\ndog")
-        await drop(page, tmp_path / "few.txt")
-        await shows(page, "#answer .notice", "2 labels")
-        assert await page.inner_text("#outputs")
 
         Image.new("RGBA", (4, 4)).save(tmp_path / "clear.png")
         for channels, values in (3, "[255 255 255]"), (4, "[0 0 0 0]"):

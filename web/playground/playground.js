@@ -139,7 +139,11 @@ const take = (files) =>
 // The first accepts every kind, so files that are dropped together come together.
 for (const id of ["model", "photo", "labels"]) onFiles(id, take);
 element("example").onclick = () =>
-  change(() => open("MediaPipe's face detector", "../models/face_detection_short_range.tflite"));
+  change(async () => {
+    await open("MediaPipe's face detector", "../models/face_detection_short_range.tflite");
+    if (element("inputs").querySelector("canvas")) return; // the visitor's own photo stays
+    await give(0, new File([await (await fetch("../common/astronaut.jpg")).blob()], "astronaut.jpg"));
+  });
 element("signature").onchange = () => change(async () => offerRanges(await chooseSignature(), range()));
 element("range").onchange = refresh;
 element("compare").onclick = () =>

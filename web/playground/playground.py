@@ -44,7 +44,7 @@ async def load(file: Any) -> list[str]:
     global model, operators, labels
     is_first, model = not operators, await read(file, lw.load)
     parsed = reader.read(model.to_bytes())
-    operators = {name: outline(own) for name, own in [(None, parsed.main), *parsed.signatures.items()]}
+    operators = {name: outline(own, model.program(name).outputs) for name, own in [(None, parsed.main), *parsed.signatures.items()]}
     labels = labels if is_first else None  # the last model's would name this one's classes wrongly
     return list(model.signatures)
 
