@@ -6,7 +6,7 @@ from typing import Any
 import litewebnn as lw
 from litewebnn.io.arrays import are_scores
 from litewebnn.io.ranges import Range
-from litewebnn.tasks.drawing import color
+from litewebnn.display.colors import color
 from litewebnn.tasks.results import Class, Ranking, Segmentation, name_of
 from runner import Array, Settings
 

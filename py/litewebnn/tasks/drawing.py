@@ -1,12 +1,13 @@
 """An answer as marks over its picture, and those as SVG."""
 
 import base64
-import colorsys
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from litewebnn.display.colors import color as color
+from litewebnn.display.colors import colored
 from litewebnn.display.image import Image
 from litewebnn.display.markup import GREEN, INK, Markup, svg, table, tag
 from litewebnn.graph import Array
@@ -15,12 +16,6 @@ from litewebnn.tasks.pictures import Picture
 _SHOWN_SIDE = 512
 _ROW, _LETTER = 18, 7
 """The height of a line of text, and about the width of a letter."""
-
-
-def color(number: int) -> str:
-    """A light colour for each class, far from those of its neighbours. The background's is grey."""
-    rgb = colorsys.hsv_to_rgb(number * 0.618 % 1, 0.65, 1) if number else (0.8, 0.8, 0.8)
-    return "#" + bytes(round(255 * part) for part in rgb).hex()
 
 
 class Mark(NamedTuple):
@@ -52,8 +47,7 @@ class Scene(NamedTuple):
         if self.mask is not None:
             rows, columns = (np.arange(n) * side // n for n, side in zip((height, width), self.mask.shape))
             mask = self.mask[np.ix_(rows, columns)]
-            colors = np.array([[*bytes.fromhex(color(i)[1:])] for i in range(int(mask.max()) + 1)], np.uint8)
-            rgb = np.where(mask[..., None] > 0, rgb // 2 + colors[mask] // 2, rgb)
+            rgb = np.where(mask[..., None] > 0, rgb // 2 + colored(mask) // 2, rgb)
         return rgb
 
     def placed(self, zoom: float, row: float) -> Iterator[tuple[Mark, float, float]]:
