@@ -162,7 +162,9 @@ async def test_a_detector_has_boxes_and_a_graph_coloured_by_backend(browser, tmp
 
         await drop(page, shared("inputs/chelsea.png"))
         await shows(page, "#answer .ranking li", "cat")
-        (tmp_path / "labels.txt").write_text(shared("inputs/coco_labels.txt").read_text().replace("cat", "<b>"))
+        (tmp_path / "labels.txt").write_text(
+            shared("inputs/coco_labels.txt").read_text().replace("cat", "<b>")
+        )
         await page.set_input_files("#labels", tmp_path / "labels.txt")
         await shows(page, "#answer .ranking li", "<b>")
         await shows(page, "#answer svg text", "<b> 0.")

@@ -36,7 +36,8 @@ export function showAnswer(answer, madeUp) {
     names && notice(`None yet: the values of ${names} are made up. Give a picture or an .npy file.`),
     problem && notice(`None, since ${problem}.`),
     drawing && svgOf(drawing),
-    found && (found.length ? make("ol", { class: "ranking" }, ...ranked(found)) : make("p", {}, "Nothing found.")),
+    found &&
+      (found.length ? make("ol", { class: "ranking" }, ...ranked(found)) : make("p", {}, "Nothing found.")),
     legend && make("ul", { class: "legend" }, ...legend.map(key)),
   ].filter(Boolean);
   element("answer").replaceChildren(...(parts.length ? [make("h2", {}, "Answer"), ...parts] : []));

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import litewebnn as lw
+from litewebnn.display.colors import color
 from litewebnn.io.arrays import are_scores
 from litewebnn.io.ranges import Range
-from litewebnn.display.colors import color
 from litewebnn.tasks.results import Class, Ranking, Segmentation, name_of
 from runner import Array, Settings
 
@@ -40,7 +40,7 @@ class Answers:
             if task.takes == "picture":
                 self.task = await task.compile(**settings)
             self.choices = choices
-        return self.task and shown(await self.task(picture))
+        return shown(await self.task(picture)) if self.task else None
 
     def of_outputs(self, stored: Sequence[Array], labels: Labels) -> Answer | None:
         """A ranking of the first output that looks like the scores of some classes."""

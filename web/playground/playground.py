@@ -4,11 +4,11 @@ from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
-
-import litewebnn as lw
 import outputs
 from answers import Answer, Answers
 from given import Given, placed
+
+import litewebnn as lw
 from litewebnn.backends import FALLBACK
 from litewebnn.browser.pictures import shrunk
 from litewebnn.comparison import leader
@@ -44,7 +44,10 @@ async def load(file: Any) -> list[str]:
     global model, operators, labels
     is_first, model = not operators, await read(file, lw.load)
     parsed = reader.read(model.to_bytes())
-    operators = {name: outline(own, model.program(name).outputs) for name, own in [(None, parsed.main), *parsed.signatures.items()]}
+    operators = {
+        name: outline(own, model.program(name).outputs)
+        for name, own in [(None, parsed.main), *parsed.signatures.items()]
+    }
     labels = labels if is_first else None  # the last model's would name this one's classes wrongly
     return list(model.signatures)
 

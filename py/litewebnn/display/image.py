@@ -83,7 +83,9 @@ class Image:
         shown = _shrunk(self.pixels, zoom) if zoom < 1 else self.pixels
         url = f"data:image/png;base64,{base64.b64encode(_png(shown)).decode()}"
         rendering = f"image-rendering: {'pixelated' if zoom > 1 else 'auto'}"
-        marks = [tag("image", href=url, width=width, height=height, style=rendering, preserveAspectRatio="none")]
+        marks = [
+            tag("image", href=url, width=width, height=height, style=rendering, preserveAspectRatio="none")
+        ]
         for x, y, right, bottom in self._boxes:
             marks.append(tag("rect", x=x, y=y, width=right - x, height=bottom - y, fill="none", stroke=_MARK))
         marks += [tag("circle", cx=x, cy=y, r=2.5 / zoom, fill=_MARK) for x, y in self._points]
