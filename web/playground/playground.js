@@ -111,8 +111,9 @@ async function chooseSignature() {
 /**
  * @param {string} name
  * @param {File | string} file
+ * @param {string} [known] Its range of pixels, for a model of the site's own.
  */
-async function open(name, file) {
+async function open(name, file, known) {
   /** @type {string[]} */
   const signatures = await python.call("load", file);
   element("name").textContent = name;
@@ -122,7 +123,7 @@ async function open(name, file) {
   );
   element("signatures").hidden = signatures.length < 2;
   for (const part of document.querySelectorAll(".loaded")) part.removeAttribute("hidden");
-  offerRanges(await chooseSignature());
+  offerRanges(await chooseSignature(), known);
   hasModel = true;
 }
 
@@ -140,7 +141,7 @@ const take = (files) =>
 for (const id of ["model", "photo", "labels"]) onFiles(id, take);
 element("example").onclick = () =>
   change(async () => {
-    await open("MediaPipe's face detector", "../models/face_detection_short_range.tflite");
+    await open("MediaPipe's face detector", "../models/face_detection_short_range.tflite", "signed");
     if (element("inputs").querySelector("canvas")) return; // the visitor's own photo stays
     await give(0, new File([await (await fetch("../common/astronaut.jpg")).blob()], "astronaut.jpg"));
   });
