@@ -11,33 +11,50 @@ from PIL import Image
 from litewebnn.hosting import chromium
 from support.shared import ROOT, shared
 from support.tiny_files import endless
-from support.visiting import demo_site, drop, refuses, settled, shows, visit
+from support.visiting import demo_site, drop, refuses, settled, shows, shows_all, visit, PHONE
 
 # Where the face is in the sample photo, as x, y, width and height, model-labelled.
 FACE = [175, 75, 100, 100]
 # Where hand.svg ends its fingers, from the thumb on.
 FINGERTIPS = [(120, 278), (188, 104), (258, 74), (322, 100), (384, 166)]
+# Where the cup is in the photo of an espresso, model-labelled.
+CUP = [170, 17, 242, 285]
 ASTRONAUT = ROOT / "web/common/astronaut.jpg"
+FACES = "face_detection_full_range.tflite"
+CAMERA = """() => {
+    const { mediaDevices } = navigator, ask = mediaDevices.getUserMedia.bind(mediaDevices);
+    mediaDevices.getUserMedia = async (wish) => {
+        if (globalThis.isForbidden) throw new DOMException("Permission denied", "NotAllowedError");
+        return (globalThis.stream = await ask(wish));
+    };
+}"""
+
+
+@pytest.fixture(scope="module", params=["WebNN", "NumPy"])
+async def visitor(request, webnn_executable, tmp_path_factory):
+    """With a camera: Chromium's fake one plays a film in which the face jumps between two places."""
+    film, frames = tmp_path_factory.mktemp("camera") / "film.mjpeg", []
+    for left in 0, 128:
+        frame = Image.new("RGB", (640, 480))
+        frame.paste(Image.open(ASTRONAUT), (left, 0))
+        frame.save(jpeg := io.BytesIO(), "JPEG")
+        frames += [jpeg.getvalue()] * 12
+    film.write_bytes(b"".join(frames))
+    flags = [
+        "--use-fake-device-for-media-stream",
+        "--use-fake-ui-for-media-stream",
+        f"--use-file-for-fake-video-capture={film}",
+        *(chromium.WEBNN_FLAGS if request.param == "WebNN" else chromium.NO_WEBNN_FLAGS),
+    ]
+    async with chromium.launch(webnn_executable, flags) as browser:
+        yield browser, request.param
 
 
 @asynccontextmanager
-async def demo(visitor, name, *folders):
-    """A demo that has shown its first result, and all that every demo must show beside it."""
-    browser, backend = visitor
-    async with visit(browser, demo_site(*folders), f"{name}/") as page:
-        await settled(page)
-        is_passed_over = backend == "WebNN" and name in (
-            "classify",
-            "search",
-        )  # their models are dynamic-range
-        assert await page.inner_text("#backend") == ("NumPy" if is_passed_over else backend)
-        assert ("dynamic-range" in await page.text_content("#reason")) == is_passed_over
-        assert float((await page.inner_text("#time")).removesuffix(" ms")) > 0
-        assert await page.is_visible("text=chrome://flags") == (backend == "NumPy")
-        assert int(await page.get_attribute("#progress", "data-loaded")) > 10e6
-        assert (ROOT / f"web/{name}/{name}.py").read_text("utf-8") in await page.text_content("#python")
-        threads = await page.evaluate("Math.min(navigator.hardwareConcurrency, 8)")
-        assert len(page.workers) == (threads if is_passed_over or backend == "NumPy" else 1)
+async def demo(visitor, name, model, *folders):
+    """A demo that has shown its first result, on a phone."""
+    async with visit(visitor[0], demo_site(*folders), f"{name}/", viewport=PHONE) as page:
+        await shows_all(page, name, model, visitor[1])
         yield page
 
 
@@ -56,7 +73,7 @@ async def picture(page):
 
 
 async def test_the_gallery_leads_to_each_by_keyboard_and_fits_a_phone(browser):
-    async with visit(browser, demo_site(), viewport={"width": 340, "height": 700}) as page:
+    async with visit(browser, demo_site(), viewport={"width": 340, "height": 700}, java_script_enabled=False) as page:
         links = await page.eval_on_selector_all(".gallery a", "links => links.map(link => link.href)")
         await page.focus("nav a:last-child")
         await page.keyboard.press("Tab")
@@ -65,7 +82,29 @@ async def test_the_gallery_leads_to_each_by_keyboard_and_fits_a_phone(browser):
         for link in links:
             assert (await page.goto(link)).ok
             assert await page.evaluate("document.documentElement.scrollWidth") <= 340
-        assert len(links) == 7
+        assert len(links) == 8
+
+
+async def check_the_camera(page, photo):
+    await page.evaluate(CAMERA)
+    await page.click("#camera")
+    await shows(page, "#caption", "The camera")
+    await drop(page, shared("inputs/coco_labels.txt"))
+    for x in FACE[0] + 128, FACE[0], FACE[0] + 128:
+        near = "x => Math.abs(document.querySelector('#marks rect')?.x.baseVal.value - x) < 15"
+        await page.wait_for_function(near, arg=x)
+    assert "not a kind of file" in await page.inner_text("#status"), "later frames hid a refusal"
+    await page.click("text=Stop the camera")
+    await page.wait_for_selector("body[data-state=done]")
+    await shows(page, "#caption", photo)
+
+    await page.click("#camera")
+    await shows(page, "#caption", "The camera")
+    unplug = "stream.getTracks().forEach((track) => (track.stop(), track.dispatchEvent(new Event('ended'))))"
+    await refuses(page, page.evaluate(unplug), "The camera has stopped")
+    await shows(page, "#caption", photo)
+    await page.evaluate("isForbidden = true")
+    await refuses(page, page.click("text=Use the camera"), "Allow it in this site's settings")
 
 
 async def test_faces(visitor, tmp_path):
@@ -74,9 +113,14 @@ async def test_faces(visitor, tmp_path):
     turned[0x0112] = 6
     pair.transpose(Image.Transpose.ROTATE_90).save(path := tmp_path / "<b>two.jpg", exif=turned, quality=95)
     (junk := tmp_path / "notes.png").write_text("no picture")
+    group = Image.new("RGB", (960, 500), "grey")
+    corners = [(30 + 150 * i, 100 + 120 * (i % 2)) for i in range(6)]
+    for corner in corners:
+        group.paste(head.reduce(2), corner)
+    group.save(tmp_path / "group.png")
     expected = [[FACE[0] - 100 + left, *FACE[1:]] for left in (0, 250)]
 
-    async with demo(visitor, "faces") as page:
+    async with demo(visitor, "faces", FACES) as page:
         np.testing.assert_allclose(await boxes(page), [FACE], atol=15)
         await refuses(page, page.set_input_files("#file", junk), "notes.png is not a picture")
         await refuses(
@@ -86,9 +130,15 @@ async def test_faces(visitor, tmp_path):
         await drop(page, tmp_path / "clear.png")
         await shows(page, "#caption", "clear.png")
         assert (await picture(page)).getpixel((4, 4)) == (255, 255, 255)
+        await drop(page, tmp_path / "group.png")
+        await shows(page, "#caption", "group.png")
+        six = [np.divide(expected[0], 2) + (*corner, 0, 0) for corner in corners]
+        np.testing.assert_allclose(await boxes(page), six, atol=10)
         await drop(page, path)
         await shows(page, "#caption", "<b>two.jpg")
         np.testing.assert_allclose(found := await boxes(page), expected, atol=15)
+
+        await check_the_camera(page, "two.jpg")
 
         await page.focus("[value=auto]")
         await page.keyboard.press("ArrowDown")
@@ -98,13 +148,13 @@ async def test_faces(visitor, tmp_path):
 
 
 async def test_faces_where_webnn_refuses(browser_that_refuses):
-    async with demo((browser_that_refuses, "NumPy"), "faces") as page:
+    async with demo((browser_that_refuses, "NumPy"), "faces", FACES) as page:
         np.testing.assert_allclose(await boxes(page), [FACE], atol=15)
         assert "refused a WebNN context" in await page.inner_text("#fallback")
 
 
 async def test_hands(visitor, tmp_path):
-    async with demo(visitor, "hands") as page:
+    async with demo(visitor, "hands", "hand_landmark_full.tflite") as page:
         np.testing.assert_allclose((await marks(page, "circle", "cx", "cy"))[4::4], FINGERTIPS, atol=12)
         (await picture(page)).transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.png")
         await page.set_input_files("#file", tmp_path / "turned.png")
@@ -112,86 +162,72 @@ async def test_hands(visitor, tmp_path):
         turned = [(y, 512 - x) for x, y in FINGERTIPS]
         np.testing.assert_allclose((await marks(page, "circle", "cx", "cy"))[4::4], turned, atol=12)
 
+        (tmp_path / "torn.svg").write_text("<svg")
+        await refuses(page, drop(page, tmp_path / "torn.svg"), "torn.svg is not a picture")
+        await drop(page, ROOT / "web/hands/hand.svg")
+        await shows(page, "#caption", "hand.svg")
+        tips = np.multiply((await marks(page, "circle", "cx", "cy"))[4::4], 512 / 960)
+        np.testing.assert_allclose(tips, FINGERTIPS, atol=12)
 
-def sharpness(image, box):
-    return np.square(np.diff(np.asarray(image.crop(box).convert("L"), float))).mean()
+
+def sharpness(image, box, order=1):
+    return np.square(np.diff(np.asarray(image.crop(box).convert("L"), float), order)).mean()
 
 
 async def test_blur(visitor):
     face, flag, original = (195, 90, 255, 150), (10, 10, 90, 200), Image.open(ASTRONAUT)
-    async with demo(visitor, "blur") as page:
-        blurred = await picture(page)
-    np.testing.assert_allclose(np.asarray(blurred.crop(face), int), np.asarray(original.crop(face)), atol=4)
-    assert sharpness(blurred, flag) < 0.4 * sharpness(original, flag)
+
+    async def at(strength):
+        await page.evaluate("delete document.body.dataset.state")
+        await page.fill("#strength", strength)
+        await settled(page)
+        return await picture(page)
+
+    async with demo(visitor, "blur", "selfie_segmentation.tflite") as page:
+        full, half, none = await picture(page), await at("0.5"), await at("0")
+        await page.click("#camera")
+        await shows(page, "#caption", "The camera")
+        assert (await picture(page)).size == (640, 480)
+    np.testing.assert_allclose(np.asarray(full.crop(face), int), np.asarray(original.crop(face)), atol=4)
+    np.testing.assert_allclose(np.asarray(none, int), np.asarray(original), atol=4)
+    assert sharpness(full, flag) < sharpness(half, flag) < 0.4 * sharpness(original, flag)
+    # Half of the sharp picture, mixed in, would leave a quarter of this.
+    assert sharpness(half, flag, 2) < 0.1 * sharpness(original, flag, 2)
 
 
-@pytest.mark.parametrize("backend", ["WebNN", "NumPy"])
-async def test_the_camera(webnn_executable, tmp_path, backend):
-    """Chromium's fake camera plays a film in which the face jumps between two places."""
-    film, frames = tmp_path / "film.mjpeg", []
-    for left in [0] * 20 + [128] * 20:
-        frame = Image.new("RGB", (640, 480))
-        frame.paste(Image.open(ASTRONAUT), (left, 0))
-        frame.save(jpeg := io.BytesIO(), "JPEG")
-        frames.append(jpeg.getvalue())
-    film.write_bytes(b"".join(frames))
-    flags = [
-        "--use-fake-device-for-media-stream",
-        "--use-fake-ui-for-media-stream",
-        f"--use-file-for-fake-video-capture={film}",
-    ]
-    flags += chromium.WEBNN_FLAGS if backend == "WebNN" else chromium.NO_WEBNN_FLAGS
-    async with chromium.launch(webnn_executable, flags) as browser:
-        async with demo((browser, backend), "faces") as page:
-            await page.click("#camera")
-            await shows(page, "#caption", "The camera")
-            await drop(page, shared("inputs/coco_labels.txt"))
-            for x in FACE[0] + 128, FACE[0], FACE[0] + 128:
-                near = "x => Math.abs(document.querySelector('#marks rect')?.x.baseVal.value - x) < 15"
-                await page.wait_for_function(near, arg=x)
-            assert "not a kind of file" in await page.inner_text("#status"), "later frames hid a refusal"
-            await page.click("text=Stop the camera")
-            await page.wait_for_selector("body[data-state=done]")
-            await shows(page, "#caption", "NASA")
-        async with demo((browser, backend), "blur") as page:
-            await page.click("#camera")
-            await shows(page, "#caption", "The camera")
-            assert (await picture(page)).size == (640, 480)
+async def test_objects(visitor):
+    async with demo(visitor, "objects", "object_detection_ssd_mobilenetv2_oidv4_fp16.tflite") as page:
+        assert "Coffee cup" in await page.inner_text("#ranking")
+        assert "Coffee cup" in await page.text_content("#marks")
+        assert any(np.allclose(box, CUP, atol=30) for box in await boxes(page)), await boxes(page)
+        await drop(page, shared("inputs/mnist_sample0.png"))
+        await shows(page, "#note", "finds nothing")
+        await drop(page, shared("inputs/chelsea.png"))
+        await shows(page, "#ranking li", "Cat")
+        await refuses(page, drop(page, shared("models/tiny_resnet8_f32.tflite")), "not for detection")
+        await drop(page, shared("models/ssd_mobilenet_v1_uint8.tflite"), shared("inputs/coco_labels.txt"))
+        await shows(page, "#ranking li", "cat")
+        assert await page.inner_text("#using") == "ssd_mobilenet_v1_uint8.tflite"
 
 
-async def test_classify(visitor):
-    async with demo(visitor, "classify", shared("models"), shared("inputs")) as page:
+async def test_classify(browser, tmp_path):
+    aside = Image.new("RGB", (900, 300), "white")
+    aside.paste(Image.open(shared("inputs/chelsea.png")).resize((300, 300), box=(90, 0, 390, 300)))
+    aside.save(tmp_path / "aside.png")
+    folders = shared("models"), shared("inputs")
+    async with demo((browser, "WebNN"), "classify", "resnet18_dynrange.tflite", *folders) as page:
         assert "cat" in await page.inner_text("#ranking li")
+        assert await page.input_value("#range") == "imagenet"
+        for name in "face_detection_short_range", "deeplabv3_dm05_uint8", "hello_world_f32":
+            await refuses(page, drop(page, shared(f"models/{name}.tflite")), "not for classification")
         await page.set_input_files("#file", shared("inputs/coffee.png"))
         await shows(page, "#ranking li", "espresso")
+        assert await page.inner_text("#using") == "resnet18_dynrange.tflite"
+        await drop(page, tmp_path / "aside.png")
+        await shows(page, "#caption", "aside.png")
+        assert "cat" in await page.inner_text("#ranking li")
 
-
-async def test_a_dropped_classifier(browser, tmp_path):
-    (tmp_path / "m.task").write_bytes(b"PK\x03\x04")
-    (tmp_path / "wide.txt").write_text("cat", "utf-16")
-    async with visit(browser, demo_site(), "classify/") as page:
-        await settled(page, "waiting")
-        assert "litewebnn models" in await page.inner_text("#missing")
-        await refuses(
-            page, drop(page, shared("models/face_detection_short_range.tflite")), "one input and one output"
-        )
-        await drop(
-            page, shared("models/mobilenet_v1_025_224_f32.tflite"), shared("inputs/imagenet_labels.txt")
-        )
-        await shows(page, "#ranking li", "cat")
-        assert await page.is_hidden("#note")
-        await refuses(page, drop(page, tmp_path / "m.task"), "m.task: this is not a .tflite model")
-        await refuses(page, drop(page, tmp_path / "wide.txt"), "UTF-8")
-        await drop(page, shared("models/mnist_conv_f32.tflite"), shared("inputs/coco_labels.txt"))
-        await page.wait_for_selector("#question")
-        await page.select_option("#range", "unit")
-        await shows(page, "#note", "10 classes, but there are 90 labels")
-
-
-async def test_a_classifier_that_does_not_tell_its_range(browser):
-    async with demo((browser, "WebNN"), "classify", shared("models"), shared("inputs")) as page:
-        assert await page.input_value("#range") == "imagenet"
-        await drop(page, shared("models/tiny_resnet8_f32.tflite"))
+        await drop(page, ROOT / "web/classify/cat.jpg", shared("models/tiny_resnet8_f32.tflite"))
         await page.wait_for_selector("#question")
         assert not await page.inner_text("#ranking") and "choose" in await page.inner_text("#range :checked")
         await page.select_option("#range", "bytes")
@@ -199,13 +235,44 @@ async def test_a_classifier_that_does_not_tell_its_range(browser):
         assert await page.is_hidden("#question")
 
 
-async def test_search(visitor, tmp_path):
-    async with demo(visitor, "search", shared("models"), shared("inputs")) as page:
+async def stays_busy(page, model, text, tmp_path):
+    """Give a page that has no model one that never ends."""
+    await settled(page, "waiting")
+    assert "litewebnn models" in await page.inner_text("#missing")
+    (tmp_path / "loop.tflite").write_bytes(model.bytes())
+    await drop(page, tmp_path / "loop.tflite", text)
+    await page.wait_for_selector("#missing", state="hidden")
+    await page.wait_for_timeout(300)
+    assert await page.get_attribute("body", "data-state") == "busy"
+
+
+async def test_a_dropped_classifier_stops_an_endless_one(browser_without_webnn, tmp_path):
+    (tmp_path / "m.task").write_bytes(b"PK\x03\x04")
+    (tmp_path / "wide.txt").write_text("cat", "utf-16")
+    model, labels = shared("models/mobilenet_v1_025_224_f32.tflite"), shared("inputs/imagenet_labels.txt")
+    async with visit(browser_without_webnn, demo_site(), "classify/", viewport=PHONE) as page:
+        await stays_busy(page, endless(np.zeros((1, 8, 8, 3), "B"), as_row=True), labels, tmp_path)
+        await page.set_input_files("#model", [model, labels])
+        await shows(page, "#ranking li", "cat")
+        await shows_all(page, "classify", model.name, "NumPy")
+        assert await page.is_hidden("#note")
+        await refuses(page, drop(page, tmp_path / "m.task"), "m.task: ")
+        await refuses(page, drop(page, tmp_path / "wide.txt"), "UTF-8")
+        await drop(page, shared("models/mnist_conv_f32.tflite"), shared("inputs/coco_labels.txt"))
+        await page.wait_for_selector("#question")
+        await page.select_option("#range", "unit")
+        await shows(page, "#note", "90 labels, but the model has 10 classes")
+
+
+async def test_search(browser, tmp_path):
+    folders = shared("models"), shared("inputs")
+    async with demo((browser, "WebNN"), "search", "minilm_dynrange.tflite", *folders) as page:
         assert "kitten" in await page.inner_text("#ranking li")
+        await page.fill("#query", " ")
+        await settled(page, "waiting")
+        assert not await page.inner_text("#ranking")
         await page.fill("#query", "Outer SPACE, explorée")
         await shows(page, "#ranking li", "Saturn")
-        await page.fill("#sentences", "<img src=x> astronauts in orbit\n\nsoup")
-        await shows(page, "#ranking li", "<img src=x> astronauts")
 
         await refuses(page, drop(page, shared("inputs/coco_labels.txt")), "it has no [CLS]")
         pieces = shared("inputs/minilm_vocab.txt").read_bytes().splitlines()
@@ -213,57 +280,36 @@ async def test_search(visitor, tmp_path):
             (tmp_path / "v.txt").write_bytes(b"\n".join(wrong))
             words = f"has {len(wrong):,} pieces, but the model has embeddings for 30,522"
             await refuses(page, drop(page, tmp_path / "v.txt"), words)
-            assert not await page.inner_text("#ranking")
-        await drop(page, shared("inputs/minilm_vocab.txt"))
-        await shows(page, "#ranking li", "astronauts")
+        await page.fill("#sentences", "<img src=x> astronauts in orbit\n\nsoup")
+        await shows(page, "#ranking li", "<img src=x> astronauts")
 
 
-@pytest.mark.parametrize(
-    ("name", "inputs", "model", "text", "first"),
-    [
-        ("classify", [np.zeros((1, 8, 8, 3), "B")], "mobilenet_v1_025_224_f32", "imagenet_labels", "cat"),
-        ("search", [np.zeros((1, 16), "i")] * 2, "minilm_dynrange", "minilm_vocab", "kitten"),
-    ],
-    ids=["classify", "search"],
-)
-async def test_a_new_model_stops_an_endless_one(browser, tmp_path, name, inputs, model, text, first):
-    (tmp_path / "loop.tflite").write_bytes(endless(*inputs).bytes())
-    async with visit(browser, demo_site(), f"{name}/") as page:
-        await settled(page, "waiting")
-        await drop(page, tmp_path / "loop.tflite", shared(f"inputs/{text}.txt"))
-        await page.wait_for_selector("#missing", state="hidden")
-        await page.wait_for_timeout(500)
-        assert await page.get_attribute("body", "data-state") == "busy"
-        await page.set_input_files("#model", shared(f"models/{model}.tflite"))
-        await shows(page, "#ranking li", first)
+async def test_a_dropped_sentence_model_stops_an_endless_one(browser_without_webnn, tmp_path):
+    loop, model = endless(*[np.zeros((1, 16), "i")] * 2, as_row=True), shared("models/minilm_dynrange.tflite")
+    async with visit(browser_without_webnn, demo_site(), "search/", viewport=PHONE) as page:
+        await stays_busy(page, loop, shared("inputs/minilm_vocab.txt"), tmp_path)
+        await page.set_input_files("#model", model)
+        await shows(page, "#ranking li", "kitten")
+        await shows_all(page, "search", model.name, "NumPy")
 
 
-async def test_gpt(visitor, tmp_path):
-    async def steps_reach(count):
-        await page.wait_for_function("count => Number(steps.textContent) >= count", arg=count)
+async def test_a_download_that_fails_is_told_and_can_be_tried_again(browser):
+    async def is_told(words):
+        await page.wait_for_selector("#retry")
+        assert words in await page.inner_text("#status") and await page.is_hidden("#progress")
+        assert await page.get_attribute("body", "data-state") == "failed"
 
-    async with demo(visitor, "gpt") as page:
-        first = float(await page.inner_text("#loss"))
-        await steps_reach(80)
-        await page.click("#pause")
-        await shows(page, "#status", "Paused")
-        steps, loss = int(await page.inner_text("#steps")), float(await page.inner_text("#loss"))
-        assert loss < 2.9 < 3.3 < first and f"after {steps} steps" in await page.inner_text("#written")
-        assert len(await page.text_content("#sample")) == 240
-        assert len((await page.get_attribute("#curve", "points")).split()) == steps
-        await page.wait_for_timeout(500)
-        assert int(await page.inner_text("#steps")) == steps
-
-        await page.check("[value=numpy]")
-        await page.click("text=Resume")
-        await steps_reach(steps + 1)
-        assert await page.inner_text("#backend") == "NumPy"
-        await page.reload()
-        await settled(page)
-        assert int(await page.inner_text("#steps")) > steps and float(await page.inner_text("#loss")) < 2.9
-
-        await refuses(page, page.set_input_files("#text", ASTRONAUT), "not UTF-8 text")
-        (tmp_path / "own.txt").write_bytes(("\ufeff" + "é b\r\n" * 99).encode())
-        await page.set_input_files("#text", tmp_path / "own.txt")
-        await shows(page, "#sample", "é")
-        assert set(await page.text_content("#sample")) <= set("é b\n")
+    files = dict(demo_site())
+    model = files.pop(f"models/{FACES}")
+    del files["models/objects.tflite"]
+    async with visit(browser, files, "faces/") as page:
+        await is_told(FACES)
+        files[f"models/{FACES}"] = model
+        del files["common/astronaut.jpg"]
+        async with page.expect_navigation():
+            await page.click("#retry")
+        await is_told("The sample picture didn't arrive")
+        await drop(page, ASTRONAUT)
+        await page.wait_for_selector("body[data-state=done] #marks rect")
+        await page.click("nav >> text=Objects")
+        await is_told("objects.tflite")

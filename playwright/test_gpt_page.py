@@ -1,8 +1,9 @@
-"""The GPT page loses no run, and no text of the visitor's."""
+"""The GPT page learns, and loses no run and no text of the visitor's."""
 
 from contextlib import asynccontextmanager
 
-from support.visiting import demo_site, settled, shows, visit
+from support.shared import ROOT
+from support.visiting import PHONE, demo_site, refuses, settled, shows, shows_all, visit
 
 OWN = "é b\n"
 SAVED = """async (bytes) => {
@@ -17,10 +18,24 @@ SAVED = """async (bytes) => {
 
 
 @asynccontextmanager
-async def gpt(browser):
-    async with visit(browser, demo_site(), "gpt/") as page:
+async def gpt(browser, backend):
+    """A page that has learned from Shakespeare, and is paused."""
+    async with visit(browser, demo_site(), "gpt/", viewport=PHONE) as page:
         await settled(page)
+        first = await loss(page)
+        await shows_all(page, "gpt", "nn.GPT", backend)
+        await steps(page, 80)
+        count = await paused(page)
+        assert await loss(page) < 2.9 < 3.3 < first and f"after {count} steps" in await page.inner_text("#written")
+        assert len(await page.text_content("#sample")) == 240
+        assert len((await page.get_attribute("#curve", "points")).split()) == count
+        await page.wait_for_timeout(500)
+        assert await steps(page) == count
         yield page
+
+
+async def loss(page):
+    return float(await page.inner_text("#loss"))
 
 
 async def steps(page, at_least=0):
@@ -44,36 +59,41 @@ async def next_shown(page, action):
     return await page.evaluate("shown")
 
 
-async def test_a_reload_or_a_second_tab_loses_no_step(browser):
-    async with gpt(browser) as page:
-        await steps(page, 60)
+async def test_no_step_is_lost_to_another_backend_a_second_tab_or_a_reload(browser):
+    async with gpt(browser, "WebNN") as page:
+        seen = await steps(page)
+        await page.check("[value=numpy]")
+        assert await next_shown(page, page.click("text=Resume")) > seen
+        assert await page.inner_text("#backend") == "NumPy"
+
         second = await page.context.new_page()
         await second.goto(page.url)
         await shows(second, "#status", "open in another tab")
         seen = await steps(page)
         await page.close()
         await settled(second)
-        assert await steps(second) > seen
+        assert await steps(second) > seen and await loss(second) < 2.9
 
-        seen = await steps(second, seen + 20)
+        seen = await paused(second)
         await second.reload()
-        await settled(second)
-        assert await steps(second) > seen
+        await shows(second, "#status", "Paused, and saved")
+        assert await steps(second) == seen
+        assert await next_shown(second, second.click("text=Resume")) > seen
 
 
-async def test_start_over_asks_and_keeps_the_text_and_each_text_keeps_its_run(browser, tmp_path):
-    (tmp_path / "own.txt").write_text(OWN * 99, "utf-8")
-    async with gpt(browser) as page:
-        await steps(page, 60)
-        shakespeare = await paused(page)
-        assert await next_shown(page, page.set_input_files("#text", tmp_path / "own.txt")) < shakespeare
-        await steps(page, 60)
+async def test_each_text_keeps_its_run_and_it_says_when_it_cannot_save(browser_without_webnn, tmp_path):
+    (text := tmp_path / "own.txt").write_bytes(("\ufeff" + OWN.replace("\n", "\r\n") * 99).encode())
+    async with gpt(browser_without_webnn, "NumPy") as page:
+        shakespeare = await steps(page)
+        await refuses(page, page.set_input_files("#text", ROOT / "web/common/astronaut.jpg"), "not UTF-8 text")
+        assert await next_shown(page, page.set_input_files("#text", text)) < shakespeare
         own = await paused(page)
+        assert {"é"} <= set(await page.text_content("#sample")) <= set(OWN)
 
         page.once("dialog", lambda dialog: dialog.dismiss())
         await page.click("#restart")
         assert await next_shown(page, page.click("text=Resume")) > own
-        await paused(page)
+        own = await paused(page)
         page.once("dialog", lambda dialog: dialog.accept())
         assert await next_shown(page, page.click("#restart")) < own
         await paused(page)
@@ -83,10 +103,6 @@ async def test_start_over_asks_and_keeps_the_text_and_each_text_keeps_its_run(br
         await paused(page)
         assert not set(await page.text_content("#sample")) <= set(OWN)
 
-
-async def test_it_trains_on_and_says_so_when_it_cannot_save(browser, tmp_path):
-    async with gpt(browser) as page:
-        await paused(page)
         await page.evaluate(SAVED, [1, 2, 3])
         await page.reload()
         await shows(page, "#unsaved", "the saved run can't be read")
@@ -101,14 +117,12 @@ async def test_it_trains_on_and_says_so_when_it_cannot_save(browser, tmp_path):
         await page.click("#restart")
         await shows(page, "#unsaved", "storage for this site is full")
         await steps(page, await steps(page) + 1)
-        await paused(page)
+        seen = await paused(page)
         assert await page.inner_text("#status") == "Paused"
 
-        (tmp_path / "own.txt").write_text(OWN * 99, "utf-8")
         page.once("dialog", lambda dialog: dialog.dismiss())
-        seen = await steps(page)
-        assert await next_shown(page, page.set_input_files("#text", tmp_path / "own.txt")) > seen
+        assert await next_shown(page, page.set_input_files("#text", text)) > seen
         assert await page.is_hidden("#shakespeare")
         page.once("dialog", lambda dialog: dialog.accept())
-        await page.set_input_files("#text", tmp_path / "own.txt")
+        await page.set_input_files("#text", text)
         await page.wait_for_selector("#shakespeare")

@@ -8,6 +8,9 @@ from mimetypes import guess_type
 
 from litewebnn.hosting import demos, site
 from litewebnn.hosting.server import serve
+from support.shared import ROOT
+
+PHONE = {"width": 360, "height": 700}
 
 
 @cache
@@ -54,6 +57,30 @@ async def shows(page, selector, text):
         document.querySelector(selector)?.textContent.includes(text) || document.body.dataset.state === "failed" """
     await page.wait_for_function(script, arg=[selector, text])
     assert text in await page.locator(selector).first.text_content(), await page.inner_text("#status")
+
+
+async def shows_all(page, name, model, backend):
+    """Wait for a demo's first result, and check all that every demo must show beside it."""
+    await settled(page)
+    is_passed_over = backend == "WebNN" and "dynrange" in model
+    assert await page.inner_text("#backend") == ("NumPy" if is_passed_over else backend)
+    assert ("dynamic-range" in await page.text_content("#reason")) == is_passed_over
+    assert await page.inner_text("#using") == model
+    assert float((await page.inner_text("#time")).removesuffix(" ms")) > 0
+    assert await page.is_visible("text=chrome://flags") == (backend == "NumPy")
+    assert int(await page.get_attribute("#progress", "data-loaded")) > 10e6
+    assert (ROOT / f"web/{name}/{name}.py").read_text("utf-8") in await page.text_content("#python")
+    threads = await page.evaluate("Math.min(navigator.hardwareConcurrency, 8)")
+    assert len(page.workers) == (threads if is_passed_over or backend == "NumPy" else 1)
+    parts = ".work > :first-child, .panel > .buttons, #status, #ranking, #count"
+    top, bottom = await page.eval_on_selector_all(
+        parts,
+        """(parts) => {
+            const boxes = parts.map((part) => part.getBoundingClientRect()).filter(({ height }) => height);
+            return [Math.min(...boxes.map(({ top }) => top)), Math.max(...boxes.map(({ bottom }) => bottom))];
+        }""",
+    )
+    assert bottom - top <= page.viewport_size["height"], "the work, its buttons and its answer don't fit one screen"
 
 
 async def refuses(page, action, words):
