@@ -251,7 +251,7 @@ async def test_a_dropped_classifier_stops_an_endless_one(browser_without_webnn, 
     (tmp_path / "wide.txt").write_text("cat", "utf-16")
     model, labels = shared("models/mobilenet_v1_025_224_f32.tflite"), shared("inputs/imagenet_labels.txt")
     async with visit(browser_without_webnn, demo_site(), "classify/", viewport=PHONE) as page:
-        await stays_busy(page, endless(np.zeros((1, 8, 8, 3), "B"), as_row=True), labels, tmp_path)
+        await stays_busy(page, endless(np.zeros((1, 7, 7, 3), "B"), as_row=True), labels, tmp_path)
         await page.set_input_files("#model", [model, labels])
         await shows(page, "#ranking li", "cat")
         await shows_all(page, "classify", model.name, "NumPy")
@@ -285,7 +285,7 @@ async def test_search(browser, tmp_path):
 
 
 async def test_a_dropped_sentence_model_stops_an_endless_one(browser_without_webnn, tmp_path):
-    loop, model = endless(*[np.zeros((1, 16), "i")] * 2, as_row=True), shared("models/minilm_dynrange.tflite")
+    loop, model = endless(*[np.zeros((1, 64), "i")] * 2, as_row=True), shared("models/minilm_dynrange.tflite")
     async with visit(browser_without_webnn, demo_site(), "search/", viewport=PHONE) as page:
         await stays_busy(page, loop, shared("inputs/minilm_vocab.txt"), tmp_path)
         await page.set_input_files("#model", model)

@@ -96,12 +96,16 @@ def counting_to_five():
     return file
 
 
-def endless(*arrays):
-    """A loop that hands these inputs on for ever."""
+def endless(*arrays, as_row=False):
+    """A loop that hands these inputs on for ever. `as_row` makes its output look like scores or an embedding."""
     file = TinyFile()
     loop = options("While", condSubgraphIndex=1, bodySubgraphIndex=2)
     results = [file.tensor(array.dtype) for array in arrays]
-    file.returns(file.operator("WHILE", [*map(file.input, arrays)], results, loop)[0])
+    outputs = file.operator("WHILE", [*map(file.input, arrays)], results, loop)[:1]
+    if as_row:
+        floats, shape = file.operator("CAST", outputs, [file.tensor()]), [1, arrays[0].size]
+        outputs = file.operator("RESHAPE", [*floats, file.constant(shape)], [file.tensor(shape=shape)])
+    file.returns(*outputs)
     file.subgraph()
     for array in arrays:
         file.input(array)

@@ -133,14 +133,11 @@ async def read(file: Any, parse: Callable[[bytes], T]) -> T:
         return parse((await file.arrayBuffer()).to_bytes())
 
 
-def model_of(kind: str, data: bytes) -> lw.Model:
-    """The model in a file, if it is of that kind."""
-    found = lw.tasks.kind_of(model := lw.load(data))
+def check_kind(kind: str, found: str | None) -> None:
     if found != kind:
         raise lw.ShapeError(
             f"this model is {f'for {found}, and ' if found else ''}not for {kind}; try it in the playground"
         )
-    return model
 
 
 async def open_photo(file: Any, longest_side: int | None = None) -> Any:

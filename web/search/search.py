@@ -1,10 +1,9 @@
 """Ranks sentences by how near their vectors are to a query's."""
 
-from functools import partial
 from typing import Any
 
 import litewebnn as lw
-from runner import Answerer, Array, Settings, model_of, read, stop, stoppable, timing
+from runner import Answerer, Array, Settings, check_kind, read, stop, stoppable, timing
 
 model: lw.Model | None = None
 vocabulary: bytes | None = None
@@ -12,10 +11,15 @@ encoder: Answerer | None = None
 vectors: dict[str, Array] = {}
 
 
+def model_in(data: bytes) -> lw.Model:
+    check_kind("embedding", lw.tasks.kind_of(found := lw.load(data)))
+    return found
+
+
 async def load(model_file: Any, text: Any) -> str | None:
     """Take a model, its vocabulary or both, unless they don't go together. Gives what is still missing."""
     global model, vocabulary, encoder
-    new_model = await read(model_file, partial(model_of, "embedding")) if model_file else model
+    new_model = await read(model_file, model_in) if model_file else model
     new_vocabulary = await read(text, bytes) if text else vocabulary
     if new_model and new_vocabulary is not None:
         encoder = Answerer(lw.tasks.prepare(new_model, tokenizer=new_vocabulary))
