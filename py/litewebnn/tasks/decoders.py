@@ -34,6 +34,8 @@ class Decoder(NamedTuple):
     subject: str | None = None
     """The one class, where the family tells it."""
     wants_bgr: bool = False
+    is_smooth: bool = True
+    """As for `Picture.crop`."""
 
 
 def decoder_for(model: Model) -> Decoder | None:
@@ -57,7 +59,7 @@ def _ssd(model: Model, size: Size) -> Decoder | None:
         guesses = Guesses(corners.reshape(-1, 2, 2)[..., ::-1], scores, classes)
         return guesses.only(np.arange(len(scores)) < count).best(threshold)
 
-    return Decoder(read, 0.5)
+    return Decoder(read, 0.35)
 
 
 def _mediapipe(model: Model, size: Size) -> Decoder | None:
@@ -79,7 +81,7 @@ def _mediapipe(model: Model, size: Size) -> Decoder | None:
         return boxes.blended(Guesses(points, scores[kept], kept * 0).best(threshold), 0.3)
 
     subject, range = _SUBJECTS[numbers]
-    return Decoder(read, 0.5, 0, range, 1, subject)
+    return Decoder(read, 0.5, 0, range, 1, subject, is_smooth=False)
 
 
 def _anchors(size: Size, grids: dict[int, int]) -> Array:
