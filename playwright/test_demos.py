@@ -82,7 +82,7 @@ async def test_the_gallery_leads_to_each_by_keyboard_and_fits_a_phone(browser):
         for link in links:
             assert (await page.goto(link)).ok
             assert await page.evaluate("document.documentElement.scrollWidth") <= 340
-        assert len(links) == 8
+        assert {link.split("/")[-2] for link in links} == {x.parent.name for x in ROOT.glob("web/*/index.html")}
 
 
 async def check_the_camera(page, photo):
@@ -113,8 +113,8 @@ async def test_faces(visitor, tmp_path):
     turned[0x0112] = 6
     pair.transpose(Image.Transpose.ROTATE_90).save(path := tmp_path / "<b>two.jpg", exif=turned, quality=95)
     (junk := tmp_path / "notes.png").write_text("no picture")
-    group = Image.new("RGB", (960, 500), "grey")
-    corners = [(30 + 150 * i, 100 + 120 * (i % 2)) for i in range(6)]
+    group = Image.new("RGB", (620, 420), "grey")
+    corners = [(10 + 95 * i, 30 + 180 * (i % 2)) for i in range(6)]
     for corner in corners:
         group.paste(head.reduce(2), corner)
     group.save(tmp_path / "group.png")

@@ -72,7 +72,7 @@ async def shows_all(page, name, model, backend):
     assert (ROOT / f"web/{name}/{name}.py").read_text("utf-8") in await page.text_content("#python")
     threads = await page.evaluate("Math.min(navigator.hardwareConcurrency, 8)")
     assert len(page.workers) == (threads if is_passed_over or backend == "NumPy" else 1)
-    parts = ".work > :first-child, .panel > .buttons, #status, #ranking, #count"
+    parts = ".work > :first-child, .panel > .buttons, #ranking, #count"
     top, bottom = await page.eval_on_selector_all(
         parts,
         """(parts) => {

@@ -113,7 +113,7 @@ def _raw_ssd(model: Model, size: Size) -> Decoder | None:
         guesses = Guesses(corners, scores[kept], logits[kept].argmax(axis=1)).best(threshold)
         return guesses.only(boxes.firsts(guesses, 0.5))
 
-    return Decoder(read, 0.4, range=(-1, 1))
+    return Decoder(read, 0.35, range=(-1, 1))
 
 
 def _ssd_sides(size: Size) -> Array:
