@@ -274,7 +274,7 @@ async def test_search(browser, tmp_path):
         await page.fill("#query", "Outer SPACE, explorée")
         await shows(page, "#ranking li", "Saturn")
 
-        await refuses(page, drop(page, shared("inputs/coco_labels.txt")), "it has no [CLS]")
+        await refuses(page, drop(page, shared("inputs/coco_labels.txt")), "not a WordPiece vocabulary")
         pieces = shared("inputs/minilm_vocab.txt").read_bytes().splitlines()
         for wrong in pieces[:2000], [b"more", *pieces]:
             (tmp_path / "v.txt").write_bytes(b"\n".join(wrong))
