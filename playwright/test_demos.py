@@ -11,7 +11,7 @@ from PIL import Image
 from litewebnn.hosting import chromium
 from support.shared import ROOT, shared
 from support.tiny_files import endless
-from support.visiting import demo_site, drop, refuses, settled, shows, shows_all, visit, PHONE
+from support.visiting import PHONE, demo_site, drop, refuses, settled, shows, shows_all, visit
 
 # Where the face is in the sample photo, as x, y, width and height, model-labelled.
 FACE = [175, 75, 100, 100]
@@ -73,7 +73,9 @@ async def picture(page):
 
 
 async def test_the_gallery_leads_to_each_by_keyboard_and_fits_a_phone(browser):
-    async with visit(browser, demo_site(), viewport={"width": 340, "height": 700}, java_script_enabled=False) as page:
+    async with visit(
+        browser, demo_site(), viewport={"width": 340, "height": 700}, java_script_enabled=False
+    ) as page:
         links = await page.eval_on_selector_all(".gallery a", "links => links.map(link => link.href)")
         await page.focus("nav a:last-child")
         await page.keyboard.press("Tab")
@@ -82,7 +84,9 @@ async def test_the_gallery_leads_to_each_by_keyboard_and_fits_a_phone(browser):
         for link in links:
             assert (await page.goto(link)).ok
             assert await page.evaluate("document.documentElement.scrollWidth") <= 340
-        assert {link.split("/")[-2] for link in links} == {x.parent.name for x in ROOT.glob("web/*/index.html")}
+        assert {link.split("/")[-2] for link in links} == {
+            x.parent.name for x in ROOT.glob("web/*/index.html")
+        }
 
 
 async def check_the_camera(page, photo):

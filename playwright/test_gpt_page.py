@@ -26,7 +26,9 @@ async def gpt(browser, backend):
         await shows_all(page, "gpt", "nn.GPT", backend)
         await steps(page, 80)
         count = await paused(page)
-        assert await loss(page) < 2.9 < 3.3 < first and f"after {count} steps" in await page.inner_text("#written")
+        assert await loss(page) < 2.9 < 3.3 < first and f"after {count} steps" in await page.inner_text(
+            "#written"
+        )
         assert len(await page.text_content("#sample")) == 240
         assert len((await page.get_attribute("#curve", "points")).split()) == count
         await page.wait_for_timeout(500)
@@ -85,7 +87,9 @@ async def test_each_text_keeps_its_run_and_it_says_when_it_cannot_save(browser_w
     (text := tmp_path / "own.txt").write_bytes(("\ufeff" + OWN.replace("\n", "\r\n") * 99).encode())
     async with gpt(browser_without_webnn, "NumPy") as page:
         shakespeare = await steps(page)
-        await refuses(page, page.set_input_files("#text", ROOT / "web/common/astronaut.jpg"), "not UTF-8 text")
+        await refuses(
+            page, page.set_input_files("#text", ROOT / "web/common/astronaut.jpg"), "not UTF-8 text"
+        )
         assert await next_shown(page, page.set_input_files("#text", text)) < shakespeare
         own = await paused(page)
         assert {"é"} <= set(await page.text_content("#sample")) <= set(OWN)

@@ -33,16 +33,22 @@ def with_anchors(data: bytes) -> bytes:
         return made
 
     anchors = [
-        table("FixedAnchor", xCenter=x, yCenter=y, width=0.2, height=0.3) for y in (0.3, 0.7) for x in (0.3, 0.32, 0.7)
+        table("FixedAnchor", xCenter=x, yCenter=y, width=0.2, height=0.3)
+        for y in (0.3, 0.7)
+        for x in (0.3, 0.32, 0.7)
     ]
     how = {"numClasses": 3, "numBoxes": 6, "numCoords": 4, "numValuesPerKeypoint": 2, "sigmoidScore": True}
     how |= {"xScale": 10, "yScale": 8, "wScale": 5, "hScale": 4, "applyExponentialOnBoxSize": True}
     options = table(
         "ObjectDetectorOptions",
-        ssdAnchorsOptions=table("SsdAnchorsOptions", fixedAnchorsSchema=table("FixedAnchorsSchema", anchors=anchors)),
+        ssdAnchorsOptions=table(
+            "SsdAnchorsOptions", fixedAnchorsSchema=table("FixedAnchorsSchema", anchors=anchors)
+        ),
         tensorsDecodingOptions=table("TensorsDecodingOptions", **how),
     )
-    unit = table("ProcessUnit", optionsType=1, options=table("NormalizationOptions", mean=[127.5], std=[127.5]))
+    unit = table(
+        "ProcessUnit", optionsType=1, options=table("NormalizationOptions", mean=[127.5], std=[127.5])
+    )
     labels = table("AssociatedFile", name="labels.txt", type=3)
     subgraph = table(
         "SubGraphMetadata",
@@ -54,7 +60,9 @@ def with_anchors(data: bytes) -> bytes:
         customMetadata=[table("CustomMetadata", name="DETECTOR_METADATA", data=[*packed(options, b"V001")])],
     )
     model = schemas[0].ModelT.InitFromObj(schemas[0].Model.GetRootAs(data, 0))
-    model.buffers.append(table("Buffer", data=[*packed(table("ModelMetadata", subgraphMetadata=[subgraph]), b"M001")]))
+    model.buffers.append(
+        table("Buffer", data=[*packed(table("ModelMetadata", subgraphMetadata=[subgraph]), b"M001")])
+    )
     model.metadata = [table("Metadata", name="TFLITE_METADATA", buffer=len(model.buffers) - 1)]
     with zipfile.ZipFile(file := io.BytesIO(packed(model, b"TFL3")), "a") as archive:
         archive.writestr(zipfile.ZipInfo("labels.txt"), "cat\ndog\nowl\n")
@@ -93,7 +101,11 @@ def main() -> None:
     objects = with_anchors((scenes.STORED / "six_guesses.tflite").read_bytes())
     (scenes.STORED / "six_guesses_with_anchors.tflite").write_bytes(objects)
     things = detect("ObjectDetector", objects, np.zeros((300, 500, 3), np.uint8), score_threshold=0.35)
-    found["objects"] = {"wide": [[x.categories[0].category_name, x.categories[0].score, corners(x)] for x in things.detections]}
+    found["objects"] = {
+        "wide": [
+            [x.categories[0].category_name, x.categories[0].score, corners(x)] for x in things.detections
+        ]
+    }
     (scenes.STORED / "mediapipe.json").write_text(json.dumps(found, separators=(",", ":")) + "\n", "utf-8")
 
 

@@ -80,7 +80,9 @@ async def shows_all(page, name, model, backend):
             return [Math.min(...boxes.map(({ top }) => top)), Math.max(...boxes.map(({ bottom }) => bottom))];
         }""",
     )
-    assert bottom - top <= page.viewport_size["height"], "the work, its buttons and its answer don't fit one screen"
+    assert bottom - top <= page.viewport_size["height"], (
+        "the work, its buttons and its answer don't fit one screen"
+    )
 
 
 async def refuses(page, action, words):

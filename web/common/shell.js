@@ -159,7 +159,8 @@ const takers = new Map();
  */
 export function onFiles(id, take) {
   const input = element(id);
-  const taken = (/** @type {File[]} */ files) => files.length && Promise.all(files.map(rasterized)).then(take).catch(refuse);
+  const taken = (/** @type {File[]} */ files) =>
+    files.length && Promise.all(files.map(rasterized)).then(take).catch(refuse);
   takers.set(input, taken);
   input.onchange = () => {
     taken([...input.files]);
@@ -211,7 +212,8 @@ export async function provideModel(worker, names, then) {
     status("Loading the model…", "busy");
     const missing = await worker.call("load", ...files);
     const [model] = files;
-    if (model) element("using").textContent = typeof model === "string" ? element("using").dataset.own : model.name;
+    if (model)
+      element("using").textContent = typeof model === "string" ? element("using").dataset.own : model.name;
     element("missing").hidden = !missing;
     if (missing) status(missing, "waiting");
     else await then(model);

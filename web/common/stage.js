@@ -6,7 +6,8 @@ const LONGEST_SIDE = 960;
 
 /** @type {Record<string, string>} By the name of the browser's error. */
 const ADVICE = {
-  NotAllowedError: "Allow it in this site's settings, by the address bar, and in the system's. Then try again.",
+  NotAllowedError:
+    "Allow it in this site's settings, by the address bar, and in the system's. Then try again.",
   NotFoundError: "Connect one, or choose a photo.",
   NotReadableError: "Close any other program that uses it, and try again.",
   TypeError: "A browser gives it only to a page that comes by HTTPS or from localhost.",

@@ -32,7 +32,8 @@ export async function view({ script, sample, files, ownRange, marks = () => [] }
   element("range").onchange = refresh;
   await provideModel(python, files, async (model) => {
     // The site's own comes by its URL.
-    if (model) offerRanges(await python.call("needs_range"), typeof model === "string" ? ownRange : undefined);
+    if (model)
+      offerRanges(await python.call("needs_range"), typeof model === "string" ? ownRange : undefined);
     refresh();
   });
 }

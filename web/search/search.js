@@ -1,4 +1,13 @@
-import { element, provideModel, ranked, refresher, settings, showTiming, start, status } from "../common/shell.js";
+import {
+  element,
+  provideModel,
+  ranked,
+  refresher,
+  settings,
+  showTiming,
+  start,
+  status,
+} from "../common/shell.js";
 
 const python = start(["search.py", "../common/runner.py"]);
 

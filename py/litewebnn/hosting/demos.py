@@ -75,9 +75,7 @@ def _found_in(folders: Sequence[Path]) -> dict[str, Path]:
     found: dict[str, Path] = {}
     for folder in folders:
         own = {
-            name: path
-            for name, pattern in _USERS_OWN.items()
-            for path in sorted(folder.glob(pattern))[:1]
+            name: path for name, pattern in _USERS_OWN.items() for path in sorted(folder.glob(pattern))[:1]
         }
         if not own:
             raise FileError(

@@ -72,11 +72,15 @@ def _ssd(model: Model, size: Size) -> Decoder | None:
 def _with_own_anchors(model: Model, size: Size) -> Decoder | None:
     """MediaPipe's object detectors: for each anchor in the metadata, a box's y, x, height and width, and scores."""
     shapes = [info.shape for info in model.outputs]
-    is_shaped = [*map(len, shapes)] == [3, 3] and shapes[0][:2] == shapes[1][:2] and 4 in (shapes[0][2], shapes[1][2])
+    is_shaped = (
+        [*map(len, shapes)] == [3, 3] and shapes[0][:2] == shapes[1][:2] and 4 in (shapes[0][2], shapes[1][2])
+    )
     if not is_shaped or not model.file or stored_anchors.NAME.encode() not in model.file:
         return None
     scored = int(shapes[0][2] == 4 and not (shapes[1][2] == 4 and model.outputs[0].labels))
-    stored = cache(partial(stored_anchors.read, model.file))  # there are thousands, so not just to tell the kind
+    stored = cache(
+        partial(stored_anchors.read, model.file)
+    )  # there are thousands, so not just to tell the kind
 
     def read(outputs: list[Array], threshold: float) -> Guesses:
         (anchors, how), scores, offsets = stored(), outputs[scored][0], outputs[1 - scored][0]
@@ -141,7 +145,9 @@ def _raw_ssd(model: Model, size: Size) -> Decoder | None:
         scores = sigmoid(logits.max(axis=1))
         kept = np.flatnonzero(scores >= threshold)
         steps = outputs[first][0, kept][:, [1, 0, 3, 2]] / (10, 10, 5, 5)
-        corners = boxes.corners(centres[kept] + steps[:, :2] * sides[kept], np.exp(steps[:, 2:]) * sides[kept])
+        corners = boxes.corners(
+            centres[kept] + steps[:, :2] * sides[kept], np.exp(steps[:, 2:]) * sides[kept]
+        )
         guesses = Guesses(corners, scores[kept], logits[kept].argmax(axis=1)).best(threshold)
         return guesses.only(boxes.firsts(guesses, 0.5))
 
@@ -154,7 +160,9 @@ def _ssd_sides(size: Size) -> Array:
     for stride, scale, coarser in zip(_SSD_GRIDS, scales, scales[1:]):
         usual = [*((scale, ratio) for ratio in (1, 2, 1 / 2, 3, 1 / 3)), ((scale * coarser) ** 0.5, 1)]
         cell = usual if found else [(0.1, 1), *usual[1:3]]
-        found += [(side * ratio**0.5, side / ratio**0.5) for side, ratio in cell] * len(_anchors(size, {stride: 1}))
+        found += [(side * ratio**0.5, side / ratio**0.5) for side, ratio in cell] * len(
+            _anchors(size, {stride: 1})
+        )
     return np.array(found)
 
 
