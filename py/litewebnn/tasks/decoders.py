@@ -26,6 +26,7 @@ _SUBJECTS: dict[int, tuple[str, Range]] = {
     12: ("person", (-1, 1)),
 }
 """By the numbers in each of its guesses, what one of MediaPipe's detectors finds, and its range."""
+_SSD_GRIDS = {16: 3, 32: 6, 64: 6, 128: 6, 256: 6, 512: 6}
 _YOLO_GREY, _YOLO_OVERLAP = 114, 0.45
 
 
@@ -46,7 +47,7 @@ class Decoder(NamedTuple):
 
 def decoder_for(model: Model) -> Decoder | None:
     size = picture_size(model)
-    families = _ssd, _with_own_anchors, _mediapipe, _rows, _yolo
+    families = _ssd, _with_own_anchors, _mediapipe, _raw_ssd, _rows, _yolo
     return size and next(filter(None, (family(model, size) for family in families)), None)
 
 
@@ -126,6 +127,43 @@ def _anchors(size: Size, grids: dict[int, int]) -> Array:
         xs, ys = ((np.arange(cells) + 0.5) / cells for cells in (-(-side // stride) for side in size))
         found.append(np.stack(np.meshgrid(xs, ys), axis=2).reshape(-1, 2).repeat(each, axis=0))
     return np.concatenate(found)
+
+
+def _raw_ssd(model: Model, size: Size) -> Decoder | None:
+    """TensorFlow's SSD with no operator at its end: for each anchor, a box, and logits of which the first is unused."""
+    shapes = [info.shape for info in model.outputs]
+    if [*map(len, shapes)] != [3, 3] or shapes[0][:2] != shapes[1][:2]:
+        return None
+    widths = [shape[2] for shape in shapes]
+    centres, sides = _anchors(size, _SSD_GRIDS), _ssd_sides(size)
+    if 4 not in widths or min(widths) < 2 or shapes[0][:2] != (1, len(centres)):
+        return None
+    first = widths.index(4)
+
+    def read(outputs: list[Array], threshold: float) -> Guesses:
+        logits = outputs[1 - first][0, :, 1:]
+        scores = sigmoid(logits.max(axis=1))
+        kept = np.flatnonzero(scores >= threshold)
+        steps = outputs[first][0, kept][:, [1, 0, 3, 2]] / (10, 10, 5, 5)
+        corners = boxes.corners(
+            centres[kept] + steps[:, :2] * sides[kept], np.exp(steps[:, 2:]) * sides[kept]
+        )
+        guesses = Guesses(corners, scores[kept], logits[kept].argmax(axis=1)).best(threshold)
+        return guesses.only(boxes.firsts(guesses, 0.5))
+
+    return Decoder(read, 0.35, range=(-1, 1))
+
+
+def _ssd_sides(size: Size) -> Array:
+    """The width and the height of each anchor, from a scale and a ratio. The finest grid has fewer and smaller ones."""
+    scales, found = [*np.linspace(0.2, 0.95, len(_SSD_GRIDS)), 1], []
+    for stride, scale, coarser in zip(_SSD_GRIDS, scales, scales[1:]):
+        usual = [*((scale, ratio) for ratio in (1, 2, 1 / 2, 3, 1 / 3)), ((scale * coarser) ** 0.5, 1)]
+        cell = usual if found else [(0.1, 1), *usual[1:3]]
+        found += [(side * ratio**0.5, side / ratio**0.5) for side, ratio in cell] * len(
+            _anchors(size, {stride: 1})
+        )
+    return np.array(found)
 
 
 def _rows(model: Model, size: Size) -> Decoder | None:

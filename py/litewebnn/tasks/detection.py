@@ -26,8 +26,8 @@ class Detector(Task):
         decoder = decoder_for(self.model)
         if not decoder:
             raise ShapeError(
-                f"{self.model!r:.400} is not shaped as a detector that is known here: an SSD that ends in"
-                " TFLite_Detection_PostProcess, one of MediaPipe's, or a YOLO"
+                f"{self.model!r:.400} is not shaped as a detector that is known here: an SSD,"
+                " one of MediaPipe's, or a YOLO"
             )
         self._decoder, self._feed = decoder, PictureFeed(self.model, parts.range, decoder.range)
         own = (decoder.subject,) if decoder.subject else self.model.labels

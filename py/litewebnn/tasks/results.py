@@ -1,6 +1,7 @@
 """What tasks give. Each prints as text, draws itself in a notebook, and goes to a page as its `to_dict`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -118,12 +119,18 @@ class Landmarks(_Located[Figure]):
 class Segmentation:
     """A class for each pixel. `scores` is the model's own [height, width, channels], if it gives more than classes."""
 
-    def __init__(self, mask: Array, labels: tuple[str, ...], scores: Array | None, picture: Picture):
-        self.mask = mask
-        """The class numbers, at the picture's size."""
+    def __init__(
+        self, make_mask: Callable[[], Array], labels: tuple[str, ...], scores: Array | None, picture: Picture
+    ):
+        self._make_mask = make_mask
         self.labels = labels
         self.scores = scores
         self.picture = picture
+
+    @cached_property
+    def mask(self) -> Array:
+        """The class numbers, at the picture's size. A video that needs only `scores` doesn't pay for them."""
+        return self._make_mask()
 
     @property
     def classes(self) -> list[Class]:

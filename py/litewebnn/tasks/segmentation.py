@@ -56,12 +56,16 @@ class Segmenter(Task):
         output = np.atleast_3d((await self._run(self._feed.of_rgba(rgba)))[self._output][0])
         output = output.transpose(1, 2, 0) if self._is_planar else output
         scores = chances(output) if self._has_scores else None
-        classes = output[..., 0].clip(0) if scores is None else _classes(scores, picture)
-        labels = _filled(self.labels, int(classes.max()) + 1)
-        mask = classes.astype(np.min_scalar_type(len(labels) - 1))
-        for axis, side in (1, picture.width), (0, picture.height):
-            mask = mask.take((2 * np.arange(side) + 1) * mask.shape[axis] // (2 * side), axis)
-        return Segmentation(mask, labels, scores, picture)
+        labels = self.labels if self._has_scores else _filled(self.labels, int(output.max()) + 1)
+
+        def make_mask() -> Array:
+            classes = output[..., 0].clip(0) if scores is None else _classes(scores, picture)
+            mask = classes.astype(np.min_scalar_type(len(labels) - 1))
+            for axis, side in (1, picture.width), (0, picture.height):
+                mask = mask.take((2 * np.arange(side) + 1) * mask.shape[axis] // (2 * side), axis)
+            return mask
+
+        return Segmentation(make_mask, labels, scores, picture)
 
 
 def _map_of(model: Model) -> tuple[int, bool, int] | None:
