@@ -49,12 +49,17 @@ def with_anchors(data: bytes) -> bytes:
     unit = table(
         "ProcessUnit", optionsType=1, options=table("NormalizationOptions", mean=[127.5], std=[127.5])
     )
-    labels = table("AssociatedFile", name="labels.txt", type=3)
+    box = table("BoundingBoxProperties", index=[1, 0, 3, 2], type=1)
+    labels = table("AssociatedFile", name="labels.txt", type=2)
     subgraph = table(
         "SubGraphMetadata",
         inputTensorMetadata=[table("TensorMetadata", name="image", processUnits=[unit])],
         outputTensorMetadata=[
-            table("TensorMetadata", name="location"),
+            table(
+                "TensorMetadata",
+                name="location",
+                content=table("Content", contentPropertiesType=3, contentProperties=box),
+            ),
             table("TensorMetadata", name="score", associatedFiles=[labels]),
         ],
         customMetadata=[table("CustomMetadata", name="DETECTOR_METADATA", data=[*packed(options, b"V001")])],
