@@ -136,7 +136,7 @@ async def test_faces(visitor, tmp_path):
         assert (await picture(page)).getpixel((4, 4)) == (255, 255, 255)
         await drop(page, tmp_path / "group.png")
         await shows(page, "#caption", "group.png")
-        six = [np.divide(expected[0], 2) + (*corner, 0, 0) for corner in corners]
+        six = [np.add(np.divide(expected[0], 2), (*corner, 0, 0)) for corner in corners]
         np.testing.assert_allclose(await boxes(page), six, atol=10)
         await drop(page, path)
         await shows(page, "#caption", "<b>two.jpg")

@@ -48,7 +48,7 @@ export async function stage(sample, work) {
     const isLive = Boolean(video.srcObject && video.videoWidth);
     if (isLive) draw(picture, video, video.videoWidth, video.videoHeight);
     else if (photo) draw(picture, photo, photo.width, photo.height);
-    else return void (element("caption").textContent = "No picture.");
+    else return element("caption").replaceChildren("No picture.");
     const shown = isLive ? "The camera, live." : caption;
     const result = await work(picture);
     draw(canvas, result?.frame ?? picture, picture.width, picture.height);

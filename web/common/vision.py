@@ -72,4 +72,4 @@ class Viewer:
                 task, self.note = prepare(), f"The labels go unused: {error}."
             self.answerer, self.pixels = Answerer(task), pixels
         found = await self.answerer(settings, picture)
-        return found.to_dict() | {"note": self.note, "timing": timing(self.answerer)}
+        return {**found.to_dict(), "note": self.note, "timing": timing(self.answerer)}

@@ -88,14 +88,19 @@ def _with_own_anchors(model: Model, size: Size) -> Decoder | None:
             raise LiteRtError(f"the model makes {len(offsets)} guesses, but has {len(anchors)} anchors")
         best = sigmoid(scores.max(axis=1)) if how.sigmoid_score else scores.max(axis=1)
         kept = np.flatnonzero(best >= threshold)
-        steps = offsets[kept][:, [1, 0, 3, 2]] / (how.x_scale, how.y_scale, how.w_scale, how.h_scale)
-        growths = np.exp(steps[:, 2:]) if how.apply_exponential_on_box_size else steps[:, 2:]
-        centres, sizes = anchors[kept, :2], anchors[kept, 2:]
-        corners = boxes.corners(centres + steps[:, :2] * sizes, growths * sizes)
+        scales = how.y_scale, how.x_scale, how.h_scale, how.w_scale
+        corners = _moved(anchors[kept], offsets[kept] / scales, how.apply_exponential_on_box_size)
         guesses = Guesses(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
         return guesses.only(boxes.firsts(guesses, 0.3))
 
     return Decoder(read, 0.35, classes=shapes[scored][2], is_smooth=False)
+
+
+def _moved(anchors: Array, steps: Array, is_exponential: bool = True) -> Array:
+    """The corners of anchors of x, y, width and height, after steps of y, x, height and width."""
+    sizes, growths = anchors[:, 2:], steps[:, [3, 2]]
+    centres = anchors[:, :2] + steps[:, [1, 0]] * sizes
+    return boxes.corners(centres, sizes * (np.exp(growths) if is_exponential else growths))
 
 
 def _mediapipe(model: Model, size: Size) -> Decoder | None:
@@ -135,8 +140,8 @@ def _raw_ssd(model: Model, size: Size) -> Decoder | None:
     if [*map(len, shapes)] != [3, 3] or shapes[0][:2] != shapes[1][:2]:
         return None
     widths = [shape[2] for shape in shapes]
-    centres, sides = _anchors(size, _SSD_GRIDS), _ssd_sides(size)
-    if 4 not in widths or min(widths) < 2 or shapes[0][:2] != (1, len(centres)):
+    anchors = np.hstack([_anchors(size, _SSD_GRIDS), _ssd_sides(size)])
+    if 4 not in widths or min(widths) < 2 or shapes[0][:2] != (1, len(anchors)):
         return None
     first = widths.index(4)
 
@@ -144,10 +149,7 @@ def _raw_ssd(model: Model, size: Size) -> Decoder | None:
         logits = outputs[1 - first][0, :, 1:]
         scores = sigmoid(logits.max(axis=1))
         kept = np.flatnonzero(scores >= threshold)
-        steps = outputs[first][0, kept][:, [1, 0, 3, 2]] / (10, 10, 5, 5)
-        corners = boxes.corners(
-            centres[kept] + steps[:, :2] * sides[kept], np.exp(steps[:, 2:]) * sides[kept]
-        )
+        corners = _moved(anchors[kept], outputs[first][0, kept] / (10, 10, 5, 5))
         guesses = Guesses(corners, scores[kept], logits[kept].argmax(axis=1)).best(threshold)
         return guesses.only(boxes.firsts(guesses, 0.5))
 
@@ -156,13 +158,12 @@ def _raw_ssd(model: Model, size: Size) -> Decoder | None:
 
 def _ssd_sides(size: Size) -> Array:
     """The width and the height of each anchor, from a scale and a ratio. The finest grid has fewer and smaller ones."""
-    scales, found = [*np.linspace(0.2, 0.95, len(_SSD_GRIDS)), 1], []
+    scales, found = [*np.linspace(0.2, 0.95, len(_SSD_GRIDS)), 1], list[tuple[float, float]]()
     for stride, scale, coarser in zip(_SSD_GRIDS, scales, scales[1:]):
         usual = [*((scale, ratio) for ratio in (1, 2, 1 / 2, 3, 1 / 3)), ((scale * coarser) ** 0.5, 1)]
         cell = usual if found else [(0.1, 1), *usual[1:3]]
-        found += [(side * ratio**0.5, side / ratio**0.5) for side, ratio in cell] * len(
-            _anchors(size, {stride: 1})
-        )
+        cells = len(_anchors(size, {stride: 1}))
+        found += [(side * ratio**0.5, side / ratio**0.5) for side, ratio in cell] * cells
     return np.array(found)
 
 
