@@ -1,5 +1,6 @@
 """The demos give real results, in browsers with and without WebNN."""
 
+import asyncio
 import base64
 import io
 from contextlib import asynccontextmanager
@@ -212,6 +213,36 @@ async def test_objects(visitor):
         await drop(page, shared("models/ssd_mobilenet_v1_uint8.tflite"), shared("inputs/coco_labels.txt"))
         await shows(page, "#ranking li", "cat")
         assert await page.inner_text("#using") == "ssd_mobilenet_v1_uint8.tflite"
+        await refuses(page, page.select_option("#range", "imagenet"), "would saturate")
+        assert not await page.inner_text("#ranking") and not await boxes(page)
+        await refuses(page, page.click("#camera"), "would saturate")
+        assert "It is off" in await page.inner_text("#caption") and await page.is_visible(
+            "text=Use the camera"
+        )
+
+
+async def test_the_sites_model_does_not_replace_one_that_was_dropped_meanwhile(browser, tmp_path):
+    for name, source in {
+        "tflite": "models/ssd_mobilenet_v1_uint8.tflite",
+        "txt": "inputs/coco_labels.txt",
+    }.items():
+        (tmp_path / f"detector_ssd.{name}").write_bytes(shared(source).read_bytes())
+    (tmp_path / "mine.tflite").write_bytes(demo_site()[f"models/{FACES}"])
+    async with visit(browser, demo_site(tmp_path)) as page:
+        held = asyncio.Queue()
+        await page.route("**/models/index.json", held.put)
+        await page.click("nav >> text=Objects")
+        route = await held.get()
+        await page.evaluate("""() => {
+            globalThis.names = [];
+            new MutationObserver(() => names.push(using.textContent)).observe(using, { childList: true });
+        }""")
+        await drop(page, tmp_path / "mine.tflite", ASTRONAUT)
+        await route.continue_()
+        await shows(page, "#ranking", "face")
+        assert await page.evaluate("names") == ["detector_ssd.tflite", "mine.tflite"]
+        assert await page.inner_text("#range :checked") == "as its family does"
+        assert "23 kinds" not in await page.inner_text("main")
 
 
 async def test_classify(browser, tmp_path):
@@ -291,6 +322,10 @@ async def test_search(browser, tmp_path):
 async def test_a_dropped_sentence_model_stops_an_endless_one(browser_without_webnn, tmp_path):
     loop, model = endless(*[np.zeros((1, 64), "i")] * 2, as_row=True), shared("models/minilm_dynrange.tflite")
     async with visit(browser_without_webnn, demo_site(), "search/", viewport=PHONE) as page:
+        await settled(page, "waiting")
+        for query in "", "a sleepy pet":
+            await page.fill("#query", query)
+            assert await page.inner_text("#status") == "Waiting for a model"
         await stays_busy(page, loop, shared("inputs/minilm_vocab.txt"), tmp_path)
         await page.set_input_files("#model", model)
         await shows(page, "#ranking li", "kitten")
@@ -305,7 +340,7 @@ async def test_a_download_that_fails_is_told_and_can_be_tried_again(browser):
 
     files = dict(demo_site())
     model = files.pop(f"models/{FACES}")
-    del files["models/objects.tflite"]
+    del files["models/objects.tflite"], files["hands/hands.js"]
     async with visit(browser, files, "faces/") as page:
         await is_told(FACES)
         files[f"models/{FACES}"] = model
@@ -315,5 +350,15 @@ async def test_a_download_that_fails_is_told_and_can_be_tried_again(browser):
         await is_told("The sample picture didn't arrive")
         await drop(page, ASTRONAUT)
         await page.wait_for_selector("body[data-state=done] #marks rect")
+        assert await page.is_hidden("#retry")
         await page.click("nav >> text=Objects")
         await is_told("objects.tflite")
+        for name, lost, words in [
+            ("Hands", None, "A script of this page"),
+            ("Search", "models/index.json", "list of models didn't arrive: status 404"),
+            ("Blur", "webnn_bridge/client.js", "client.js"),
+        ]:
+            files.pop(lost, None)
+            async with page.expect_navigation():
+                await page.click(f"nav >> text={name}")
+            await is_told(words)

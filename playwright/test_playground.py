@@ -1,4 +1,5 @@
 import re
+import wave
 
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
@@ -6,10 +7,11 @@ from PIL import Image
 
 import litewebnn as lw
 from litewebnn.io.arrays import sample_inputs
+from support.chat_files import END, START, byte_tokenizer, greedy, litertlm, tiny
 from support.oracle import LiteRt
-from support.shared import shared
+from support.shared import ROOT, shared
 from support.tiny_files import counting_to_five
-from support.visiting import demo_site, drop, drop_too_much, refuses, settled, shows, visit
+from support.visiting import PHONE, demo_site, drop, drop_too_much, refuses, settled, shows, visit
 
 
 async def test_the_playground(visitor, tmp_path):
@@ -105,14 +107,19 @@ async def test_the_playground(visitor, tmp_path):
 
 
 async def test_the_range_is_asked_for_and_does_not_outlast_its_model(browser):
-    async with visit(browser, demo_site(), "playground/") as page:
+    async def is_on_the_first_screen(selector):
+        box, state = [await page.locator(x).first.bounding_box() for x in (selector, ".state")]
+        return 0 < box["y"] < state["y"] - box["height"]
+
+    async with visit(browser, demo_site(), "playground/", viewport=PHONE) as page:
         await settled(page, "waiting")
         await drop(page, shared("models/mnist_conv_f32.tflite"), shared("inputs/mnist_sample8.png"))
         await page.wait_for_selector("#question")
         assert not await page.inner_text("#outputs") and "choose" in await page.inner_text("#range :checked")
+        assert await is_on_the_first_screen("#range")
         await page.select_option("#range", "unit")
         await shows(page, "#answer .ranking li", "class 8")
-        assert await page.is_hidden("#question")
+        assert await page.is_hidden("#question") and await is_on_the_first_screen("#answer li")
         await drop(page, shared("inputs/coco_labels.txt"))
         await shows(page, "#answer .notice", "90 labels, but the model has 10 classes")
         assert await page.inner_text("#outputs")
@@ -126,22 +133,74 @@ async def test_the_range_is_asked_for_and_does_not_outlast_its_model(browser):
         await settled(page)
         assert await page.inner_text("#outputs") == before
 
+        await page.set_input_files("#inputs input", ROOT / "web/hands/hand.svg")
+        await shows(page, "#inputs", "hand.svg")
+        await drop(page, shared("models/face_detection_short_range.tflite"), shared("inputs/astronaut.png"))
+        await shows(page, "#answer .ranking li", "face")
+        assert await page.inner_text("#range :checked") == "as its family does"
+        await drop(page, shared("field/models/face_landmarker.task"))
+        await shows(page, "#bundle", "It has 3 models")
+        await shows(page, "#answer .ranking li", "face")
+        assert await page.locator("#answer circle").count() >= 468
 
-async def test_a_stateful_model_gives_its_first_answer_each_time(browser):
-    path = shared("format/lstm.tflite")
-    (first,) = LiteRt(path.read_bytes()).run(sample_inputs(lw.load(path).inputs))
 
-    async def check():
+async def test_state_sound_and_text(browser, tmp_path):
+    async def say(text):
+        await page.fill("#text", text)
+        await page.press("#text", "Enter")
+
+    async def gives(expected):
         await settled(page)
         shown = (await page.inner_text("#outputs samp")).strip("[]").split()
-        np.testing.assert_allclose(np.float32(shown), first.ravel(), atol=1e-4)
+        np.testing.assert_allclose(np.float32(shown), expected.ravel(), atol=1e-4)
+
+    path = shared("format/lstm.tflite")
+    (first,) = LiteRt(path.read_bytes()).run(sample_inputs(lw.load(path).inputs))
+    with wave.open(str(tone := tmp_path / "tone.wav"), "wb") as sound:
+        sound.setparams((1, 2, 22050, 0, "NONE", ""))
+        sound.writeframes((np.sin(np.arange(20_000) * 2 * np.pi * 440 / 22050) * 2**14).astype("<i2"))
+    b = lw.GraphBuilder()
+    b.build({"y": b.slice(b.input("x", [4000]), [1001], [3])}).save(tmp_path / "ear.tflite")
+    (tmp_path / "tiny.litertlm").write_bytes(litertlm(tiny()))
 
     async with visit(browser, demo_site(), "playground/") as page:
         await page.set_input_files("#model", path)
-        await check()
+        await gives(first)
         await page.click("#compare")
         await shows(page, "#comparison", "WebNN and NumPy agree")
-        await check()
+        await gives(first)  # each run starts from the model's first state
+        await refuses(page, drop(page, tone), "doesn't take the samples of a sound")
+
+        await drop(page, shared("models/yamnet.tflite"), tone)
+        await shows(page, "#answer .ranking li", "Sine wave")
+        await drop(page, tmp_path / "ear.tflite")
+        await shows(page, "#answer", "at which rate it hears")
+        assert "ms" not in await page.inner_text("#time") and "tone.wav" in await page.inner_text("#inputs")
+        await page.select_option("#rate", "8000")
+        await gives(np.sin(np.arange(1001, 1004) * 2 * np.pi * 440 / 8000) / 2)
+
+        await drop(page, shared("models/text_avg_word_classifier_f32.tflite"))
+        await shows(page, "#answer", "Give a text")
+        for text, label in (
+            ("great wonderful excellent " * 9, "Positive"),
+            ("awful boring worst " * 9, "Negative"),
+        ):
+            await say(text)
+            await shows(page, "#answer .ranking li", label)
+        await drop(page, tmp_path / "tiny.litertlm")
+        await shows(page, "#inputs", "kv_cache")
+        await say(question := "<b>é</b>" + " so" * 33)
+        prompt = [START, *f"u:{question}".encode(), END, *b"a:"]
+        await shows(
+            page,
+            "#answer .written",
+            byte_tokenizer().decode(greedy(tiny(), prompt, 129 - len(prompt), [END])),
+        )
+
+        await drop(page, shared("models/minilm_dynrange.tflite"))
+        await shows(page, "#answer", "Drop its vocab.txt")
+        await drop(page, shared("inputs/minilm_vocab.txt"))
+        await shows(page, "#answer", "An embedding of 384 numbers")
 
 
 async def test_a_detector_has_boxes_and_a_graph_coloured_by_backend(browser, tmp_path):

@@ -52,6 +52,13 @@ def test_a_class_map_has_colours_and_a_legend(dtype):
         display.Image(classes / 20, classes=True)
 
 
+def test_a_large_class_map_is_shown_in_its_classes_own_colours():
+    image = display.Image(np.random.default_rng(0).integers(3, size=(700, 1200)))
+    shown = embedded(image)[1]
+    assert shown.shape[1] == 512
+    assert {*map(bytes, shown.reshape(-1, 3))} == {*map(bytes, image.pixels[0])}
+
+
 def test_wide_integers_that_reach_white_stay_grey():
     assert display.Image([[0, 128, 255]]).pixels.tolist() == [[[0], [128], [255]]]
 

@@ -1,4 +1,4 @@
-"""Asks a language model a question in a browser, beside LiteRT: `python tools/check_chat.py MODEL [QUESTION]`.
+"""Asks a language model questions in a browser, beside LiteRT: `python tools/check_chat.py MODEL [QUESTION…]`.
 
 It also tells how much the task adds to the time that the model takes for a token.
 """
@@ -6,7 +6,9 @@ It also tells how much the task adds to the time that the model takes for a toke
 import asyncio
 import sys
 from importlib import import_module
+from itertools import islice, zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,14 +18,24 @@ from litewebnn.hosting.page import open_page
 from litewebnn.tasks.generation import conventions
 from litewebnn.tasks.generation.tokenizer import Tokenizer
 
-QUESTION, TOKENS = "What is the capital of France?", 32
+QUESTIONS = [
+    "What is the capital of France?",
+    "What is 2 + 2?",
+    "Who wrote Romeo and Juliet?",
+    "What colour is a banana?",
+    "How many days are in a week?",
+    "Why is the sky blue?",
+    "Say hello in Spanish.",
+    "What is the largest planet?",
+]
+TOKENS = 32
 IN_PAGE = """
 import time
 import litewebnn as lw
 
-async def ask(data, question, count):
+async def ask(data, questions, count):
     task, run, times, costs = await lw.tasks.load(data), lw.Session.run, [], {}
-    answer = await task(question, max_tokens=count), task.latest.prompt, task.latest.ids
+    answers = [(await task(each, max_tokens=count), task.latest.prompt, task.latest.ids) for each in questions]
 
     async def timed(*args):
         started = time.perf_counter()
@@ -40,16 +52,35 @@ async def ask(data, question, count):
                 costs[name].append((sum(times), time.perf_counter() - started - sum(times)))
             times.clear()
             started = time.perf_counter()
-    return answer, costs
+    return answers, costs
 """
 
 
-async def main(path: Path, question: str = QUESTION) -> None:
+def written(data: bytes, prompt: list[int], stops: list[Any]) -> tuple[list[int], list[Any]]:
+    """LiteRT's greedy ids with XNNPACK, and the logits of each, and of the stop token."""
+    ids, rows = [*prompt], []
+    logits = import_module("support.chat_files").litert_logits(data, ids)
+    for row in islice(logits, len(prompt) - 1, len(prompt) + TOKENS - 1):
+        rows.append(row)
+        if row.argmax() in stops:
+            break
+        ids.append(int(row.argmax()))
+    return ids[len(prompt) :], rows
+
+
+def verdict(ids: list[int], expected: list[int], rows: list[Any], stops: list[Any]) -> str:
+    if ids == expected:
+        return "the same"
+    place = next(i for i, (ours, theirs) in enumerate(zip_longest(ids, expected)) if ours != theirs)
+    chosen = ids[place : place + 1] or [stop for stop in stops if isinstance(stop, int)]
+    lead = rows[place].max() - rows[place][chosen].max()
+    return f"parts after {place} tokens, where LiteRT's choice leads by {lead:.2f}"
+
+
+async def main(path: Path, questions: list[str]) -> None:
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    oracle = import_module("support.chat_files")
     async with launch() as browser, open_page(browser) as page:
-        (text, prompt, ids), costs = await page.call(IN_PAGE, "ask", path.read_bytes(), question, TOKENS)
-    print(text, flush=True)
+        answers, costs = await page.call(IN_PAGE, "ask", path.read_bytes(), questions, TOKENS)
     for name, pairs in costs.items():
         for average in np.mean, np.median:
             running, added = 1000 * average(pairs, 0)
@@ -57,14 +88,17 @@ async def main(path: Path, question: str = QUESTION) -> None:
                 f"{name}, {average.__name__}: the model takes {running:.2f} ms, and the task adds {added:.2f}"
             )
     model = lw.load(path)
-    tokenizer = await Tokenizer.of(model.files, conventions.read(model.files))
-    assert tokenizer and text == tokenizer.decode(ids)
-    assert prompt == await tokenizer.prompt([{"role": "user", "content": question}])
-    found = oracle.partings(model.file, prompt, ids)
-    print(f"{len(ids) - len(found)} of {len(ids)} tokens are LiteRT's")
-    for place, lead, doubt in found:
-        print(f"at token {place} it prefers another by {lead:.3f}; its own kernels differ by {doubt:.3f}")
+    data, rules = model.to_bytes(), conventions.read(model.files)
+    tokenizer = await Tokenizer.of(model.files, rules)
+    assert tokenizer
+    stops = [*map(tokenizer.stop, rules.stops)]
+    for question, (text, prompt, ids) in zip(questions, answers):
+        assert text == tokenizer.decode(ids)
+        assert prompt == await tokenizer.prompt([{"role": "user", "content": question}])
+        expected, rows = written(data, prompt, stops)
+        print(f"\n{question}\n  ours: {text!r}\n  LiteRT's: {tokenizer.decode(expected)!r}")
+        print(f"  {verdict(ids, expected, rows, stops)}", flush=True)
 
 
 if __name__ == "__main__":
-    asyncio.run(main(Path(sys.argv[1]), *sys.argv[2:3]))
+    asyncio.run(main(Path(sys.argv[1]), sys.argv[2:] or QUESTIONS))

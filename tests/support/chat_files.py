@@ -134,18 +134,6 @@ def greedy(data, prompt, count, stops=()):
     return ids[len(prompt) :]
 
 
-def partings(data, prompt, ids):
-    """Where LiteRT, after the same tokens, would write another: the place, its lead, and how far its kernels differ."""
-    whole = prompt + ids[:-1]
-    usual = [*litert_logits(data, whole)][len(prompt) - 1 :]
-    if not (places := [i for i, (logits, id) in enumerate(zip(usual, ids)) if logits.argmax() != id]):
-        return []
-    other = [*litert_logits(data, whole, "builtin")][len(prompt) - 1 :]
-    return [
-        (i, float(usual[i].max() - usual[i][ids[i]]), float(abs(usual[i] - other[i]).max())) for i in places
-    ]
-
-
 def assert_follows(data, prompt, ids):
     """Each id is the best for one of LiteRT's sets of kernels, after the same tokens. At a near tie, those disagree."""
     places = range(len(ids))

@@ -6,6 +6,8 @@ from contextlib import asynccontextmanager
 from functools import cache
 from mimetypes import guess_type
 
+import pytest
+
 from litewebnn.hosting import demos, site
 from litewebnn.hosting.server import serve
 from support.shared import ROOT
@@ -72,7 +74,7 @@ async def shows_all(page, name, model, backend):
     assert (ROOT / f"web/{name}/{name}.py").read_text("utf-8") in await page.text_content("#python")
     threads = await page.evaluate("Math.min(navigator.hardwareConcurrency, 8)")
     assert len(page.workers) == (threads if is_passed_over or backend == "NumPy" else 1)
-    parts = ".work > :first-child, .panel > .buttons, #ranking, #count"
+    parts = ".work > :first-child, .panel > .buttons, #curve, #ranking, #count"
     top, bottom = await page.eval_on_selector_all(
         parts,
         """(parts) => {
@@ -80,9 +82,15 @@ async def shows_all(page, name, model, backend):
             return [Math.min(...boxes.map(({ top }) => top)), Math.max(...boxes.map(({ bottom }) => bottom))];
         }""",
     )
-    assert bottom - top <= page.viewport_size["height"], (
-        "the work, its buttons and its answer don't fit one screen"
+    state, here, brand = [
+        await page.locator(x).bounding_box() for x in (".state", "[aria-current]", ".brand")
+    ]
+    assert state["y"] + state["height"] == pytest.approx(page.viewport_size["height"]), (
+        "the status is out of sight"
     )
+    assert bottom - top <= state["y"], "the work, its buttons and its answer don't fit one screen"
+    assert brand["width"] <= here["x"] <= page.viewport_size["width"] - here["width"]
+    assert (await page.locator("nav").bounding_box())["height"] < 2 * brand["height"]
 
 
 async def refuses(page, action, words):

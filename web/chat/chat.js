@@ -1,11 +1,10 @@
 import {
-  atMostOne,
   element,
-  giveUp,
   make,
-  onFiles,
+  onModels,
   refuse,
   settings,
+  showModel,
   showTiming,
   start,
   status,
@@ -13,7 +12,6 @@ import {
 
 const python = start(["chat.py", "../common/runner.py"]);
 const [log, message] = [element("log"), element("message")];
-const OWN = "chat.litertlm";
 /** @type {Record<string, string>} */
 const ENDINGS = {
   context: "The context is full. Start a new chat.",
@@ -103,19 +101,15 @@ element("clear").onclick = clear;
 element("temperature").oninput = () => (element("heat").value = element("temperature").value);
 element("temperature").oninput();
 
-/**
- * @param {File | string | undefined} model
- * @param {File[]} texts Its tokenizer's files.
- */
-async function load(model, texts) {
-  const [send, using] = [element("send"), element("using")];
+onModels(["chat.litertlm"], /\.(json|model|jinja)$/i, async (model, texts) => {
+  const send = element("send");
   const wasDisabled = send.disabled;
   send.disabled = true;
   try {
     await stop();
     status("Loading the model…", "busy");
     const missing = await python.call("load", model, texts, settings());
-    if (model) using.textContent = typeof model === "string" ? using.dataset.own : model.name;
+    if (model) showModel(model);
     if (model || !texts.length) element("missing").hidden = Boolean(model);
     send.disabled = Boolean(missing);
     await clear();
@@ -124,15 +118,4 @@ async function load(model, texts) {
     send.disabled = wasDisabled;
     throw error;
   }
-}
-
-// One load at a time, so the last model to be given is the one that stays.
-let loading = fetch("../models/index.json")
-  .then((response) => response.json())
-  .then((present) => load(present.includes(OWN) ? `../models/${OWN}` : undefined, []))
-  .catch(giveUp);
-onFiles("model", async (files) => {
-  const texts = files.filter(({ name }) => /\.(json|model|jinja)$/i.test(name));
-  const model = atMostOne(files.filter((file) => !texts.includes(file)));
-  loading = loading.then(() => load(model, texts)).catch(refuse);
 });

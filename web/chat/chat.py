@@ -5,37 +5,38 @@ from typing import Any
 import litewebnn as lw
 from litewebnn.tasks.generation import Generator, Reply
 from litewebnn.tasks.parts import Parts, opened
-from runner import Settings, panel, read
+from runner import Answerer, Settings, panel, read
 
+answerer: Answerer | None = None
+"""It compiles `task` for the visitor's choice."""
 task: Generator | None = None
 parts: Parts | None = None
-compiled_for: Settings = {}
 early: dict[str, bytes] = {}
 """A tokenizer's files that came before any model."""
 
 
 async def load(model: Any, texts: list[Any], settings: Settings) -> str | None:
     """Take a model, its tokenizer's files or both. Gives what is still missing."""
-    global task, parts, compiled_for, early
+    global answerer, task, parts, early
     files = early | {file.name: await read(file, bytes) for file in texts}
     if not (new := await read(model, opened) if model else parts):
         early = files
         return "Waiting for a model"
     new, early = new._replace(tokenizer={**(new.tokenizer or {}), **files}), {}
-    task, parts, compiled_for = await Generator(new).compile(**settings), new, settings
+    await (ready := Answerer(generator := Generator(new))).switch(settings)
+    if task:
+        await task.close()
+    answerer, task, parts = ready, generator, new
     return None if task.tokenizer else "Waiting for its tokenizer.json"
 
 
 async def reply(messages: list[dict[str, str]], temperature: float, settings: Settings) -> dict[str, Any]:
-    global compiled_for
-    assert task and task.tokenizer
+    assert answerer and task and task.tokenizer
     # A model with no chat template continues the last text.
     answer = task.stream(
         messages if task.tokenizer.chats else messages[-1]["content"], temperature=temperature
     )
-    if settings != compiled_for:
-        await task.compile(**settings)
-        compiled_for = settings
+    await answerer.switch(settings)
     async for text in answer:
         lw.page.send("piece", {"text": text, **figures(answer, task.context)})
     ms = 1000 / answer.tokens_per_second if answer.tokens_per_second else 0

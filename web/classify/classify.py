@@ -4,4 +4,4 @@ from runner import stoppable
 from vision import Viewer
 
 viewer = Viewer("classification")
-load, needs_range, look = viewer.load, viewer.needs_range, stoppable(viewer.look)
+load, range_source, look = viewer.load, viewer.range_source, stoppable(viewer.look)

@@ -2,17 +2,23 @@
 
 import { element, status } from "./shell.js";
 
+const USUAL = {
+  file: "as its file says",
+  family: "as its family does",
+  visitor: "(its file doesn't say: choose)",
+};
+
 export const range = () => element("range").value;
 
 /**
  * Start over for a new model: what suited the last one says nothing of this one.
  *
- * @param {boolean} isNeeded Whether its file leaves the choice open.
- * @param {string} [known] The right choice then, for a model of the site's own.
+ * @param {keyof typeof USUAL} source What tells its range.
+ * @param {string} [known] The right choice if nothing does, for a model of the site's own.
  */
-export function offerRanges(isNeeded, known = "usual") {
-  element("range").options[0].textContent = isNeeded ? "(its file doesn't say: choose)" : "as its file says";
-  element("range").value = isNeeded ? known : "usual";
+export function offerRanges(source, known = "usual") {
+  element("range").options[0].textContent = USUAL[source];
+  element("range").value = source === "visitor" ? known : "usual";
   askForRange(false);
 }
 

@@ -39,10 +39,15 @@ class Timed:
     async def run(self, *inputs: Any) -> tuple[Any, lw.Report]:
         raise NotImplementedError
 
-    async def __call__(self, settings: Settings, *inputs: Any) -> Any:
-        if settings != self.settings:
+    async def switch(self, settings: Settings) -> bool:
+        """Compile, if the choice is another than the last. Gives whether it was."""
+        if is_new := settings != self.settings:
             await self.compile(settings)
             self.settings = settings
+        return is_new
+
+    async def __call__(self, settings: Settings, *inputs: Any) -> Any:
+        if await self.switch(settings):
             await self.run(*inputs)  # the first run is slow, so it isn't timed
         started = time.perf_counter()
         result, report = await self.run(*inputs)

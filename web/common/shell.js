@@ -4,9 +4,6 @@ import { rasterized } from "./svg.js";
 
 /** @typedef {{ ms: number, backend: string, nodes: string, reason?: string }} Timing */
 
-/** @type {typeof import("../../webnn_bridge/client.js")} */
-const { PythonWorker } = await import(new URL("../webnn_bridge/client.js", import.meta.url).href);
-
 /** @type {(id: string) => any} */
 export const element = (id) => document.getElementById(id);
 
@@ -20,6 +17,10 @@ export function settings() {
 const offerDevices = () => (element("device").disabled = settings().backend !== "auto");
 element("backends").addEventListener("change", offerDevices);
 addEventListener("pageshow", offerDevices); // a browser may have restored the last choice
+
+// On a phone the links are one row, which scrolls.
+const here = /** @type {any} */ (document.querySelector("nav [aria-current]"));
+here?.parentElement.scrollTo(here.offsetLeft - innerWidth / 2, 0);
 
 // The help is for a browser with no WebNN, and not for one that only refuses a device or a model.
 Promise.resolve()
@@ -55,6 +56,7 @@ export function status(text, state) {
   if (isRefusing && state !== "failed") return;
   if (element("status").textContent !== text) element("status").textContent = text; // or a screen reader repeats it
   document.body.dataset.state = state;
+  if (state === "done") element("retry").hidden = true;
 }
 
 /** @param {unknown} error */
@@ -85,7 +87,11 @@ export function giveUp(error) {
   element("progress").hidden = true;
   element("retry").hidden = false;
 }
-element("retry").onclick = () => location.reload();
+
+/** @type {typeof import("../../webnn_bridge/client.js")} Without it, the page's script goes no further. */
+const { PythonWorker } = await import(new URL("../webnn_bridge/client.js", import.meta.url).href).catch(
+  (error) => new Promise(() => giveUp(error)),
+);
 
 /** @type {InstanceType<typeof PythonWorker>} The one that `start` made. */
 export let python;
@@ -191,44 +197,66 @@ document.addEventListener("drop", (event) => {
 });
 
 /**
- * @param {File[]} files
- * @returns {File | undefined}
+ * @template {Source} T
+ * @param {T[]} files
+ * @returns {T | undefined}
  */
 export function atMostOne(files) {
-  if (files.length > 1) throw new Error(`Give just one of ${files.map(({ name }) => name).join(", ")}.`);
+  const names = files.map((file) => (typeof file === "string" ? file : file.name));
+  if (names.length > 1) throw new Error(`Give just one of ${names.join(", ")}.`);
   return files[0];
 }
 
+/** @typedef {File | string} Source The visitor's file, or the URL of the site's. */
+
 /**
- * Give a model and a text file that goes with it to the script's `load`: the site's own, or the visitor's.
+ * Call `load` with a model and the files that go with it: first the site's own, and then each that the visitor gives.
+ * One load follows another, so the last to be given is the one that stays.
  *
- * @param {InstanceType<typeof PythonWorker>} worker
- * @param {[string, string]} names Those of the site's, in `models/`.
- * @param {(model?: File | string) => unknown} then It gets the model, if that is new.
+ * @param {string[]} names Those of the site's, in `models/`, with the model first.
+ * @param {RegExp} isText Which of the visitor's files go with a model.
+ * @param {(model: Source | undefined, texts: Source[]) => Promise<void>} load
  */
-export async function provideModel(worker, names, then) {
-  /** @param {(File | string | undefined)[]} files */
-  async function load(...files) {
+export function onModels(names, isText, load) {
+  let isReplaced = false;
+  let loading = fetch("../models/index.json")
+    .then(async (response) => {
+      if (!response.ok)
+        throw new Error(`The site's list of models didn't arrive: status ${response.status}.`);
+      const present = await response.json();
+      const [model, ...texts] = names.map((name) => (present.includes(name) ? `../models/${name}` : ""));
+      await load(model || undefined, texts.filter(Boolean));
+    })
+    .catch((error) => isReplaced || giveUp(error));
+  onFiles("model", async (files) => {
+    const texts = files.filter(({ name }) => isText.test(name));
+    const model = atMostOne(files.filter((file) => !texts.includes(file)));
+    isReplaced ||= Boolean(model);
+    loading = loading.then(() => load(model, texts)).catch(refuse);
+  });
+}
+
+/** @param {Source} model */
+export function showModel(model) {
+  element("using").textContent = typeof model === "string" ? element("using").dataset.own : model.name;
+}
+
+/**
+ * Give a model and a text file that goes with it to the script's `load`.
+ *
+ * @param {[string, string]} names As for `onModels`.
+ * @param {(model?: Source) => unknown} then It gets the model, if that is new. The next load waits for it.
+ */
+export const provideModel = (names, then) =>
+  onModels(names, /\.txt$/i, async (model, texts) => {
+    const text = atMostOne(texts);
     status("Loading the model…", "busy");
-    const missing = await worker.call("load", ...files);
-    const [model] = files;
-    if (model)
-      element("using").textContent = typeof model === "string" ? element("using").dataset.own : model.name;
+    const missing = await python.call("load", model, text);
+    if (model) showModel(model);
     element("missing").hidden = !missing;
     if (missing) status(missing, "waiting");
     else await then(model);
-  }
-  onFiles("model", async (files) => {
-    const texts = files.filter(({ name }) => /\.txt$/i.test(name));
-    await load(atMostOne(files.filter((file) => !texts.includes(file))), atMostOne(texts));
   });
-  try {
-    const present = await (await fetch("../models/index.json")).json();
-    await load(...names.map((name) => (present.includes(name) ? `../models/${name}` : undefined)));
-  } catch (error) {
-    giveUp(error);
-  }
-}
 
 /** @param {[string, number][]} scores Texts, each with a score of at most 1. */
 export const ranked = (scores) =>

@@ -44,18 +44,27 @@ export async function stage(sample, work) {
     context.drawImage(source, 0, 0, target.width, target.height);
   }
 
+  /** @type {(text: string, result?: { marks?: Node[], frame?: VideoFrame }) => void} */
+  function show(text, { marks = [], frame } = {}) {
+    draw(canvas, frame ?? picture, picture.width, picture.height);
+    frame?.close();
+    element("marks").setAttribute("viewBox", `0 0 ${picture.width} ${picture.height}`);
+    element("marks").replaceChildren(...marks);
+    element("caption").textContent = text;
+  }
+
   const refresh = refresher(async () => {
     const isLive = Boolean(video.srcObject && video.videoWidth);
     if (isLive) draw(picture, video, video.videoWidth, video.videoHeight);
     else if (photo) draw(picture, photo, photo.width, photo.height);
     else return element("caption").replaceChildren("No picture.");
     const shown = isLive ? "The camera, live." : caption;
-    const result = await work(picture);
-    draw(canvas, result?.frame ?? picture, picture.width, picture.height);
-    result?.frame?.close();
-    element("marks").setAttribute("viewBox", `0 0 ${picture.width} ${picture.height}`);
-    element("marks").replaceChildren(...(result?.marks ?? []));
-    element("caption").textContent = shown;
+    const result = await work(picture).catch((error) => {
+      if (isLive) stopCamera();
+      show(isLive ? "The camera's last picture. It is off." : shown);
+      throw error;
+    });
+    show(shown, result);
     if (result) showTiming(result.timing);
     if (isLive) requestAnimationFrame(() => video.srcObject && refresh());
   });

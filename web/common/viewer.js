@@ -20,7 +20,11 @@ export const named = ({ label }) => (/^\d+$/.test(label) ? `class ${label}` : la
 export async function view({ script, sample, files, ownRange, marks = () => [] }) {
   const python = start([script, "../common/vision.py", "../common/runner.py"]);
   const refresh = await stage(sample, async (picture) => {
-    const result = await python.call("look", picture, range(), settings());
+    const result = await python.call("look", picture, range(), settings()).catch((error) => {
+      element("ranking").replaceChildren();
+      element("note").hidden = true;
+      throw error;
+    });
     /** @type {Found[]} */
     const found = result?.found ?? [];
     element("ranking").replaceChildren(...ranked(found.slice(0, 5).map((each) => [named(each), each.score])));
@@ -30,10 +34,10 @@ export async function view({ script, sample, files, ownRange, marks = () => [] }
     if (result?.found) return { timing: result.timing, marks: found.flatMap((each) => marks(each, picture)) };
   });
   element("range").onchange = refresh;
-  await provideModel(python, files, async (model) => {
+  provideModel(files, async (model) => {
     // The site's own comes by its URL.
     if (model)
-      offerRanges(await python.call("needs_range"), typeof model === "string" ? ownRange : undefined);
+      offerRanges(await python.call("range_source"), typeof model === "string" ? ownRange : undefined);
     refresh();
   });
 }

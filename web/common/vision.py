@@ -5,6 +5,9 @@ from typing import Any
 
 import litewebnn as lw
 from litewebnn.io import ranges
+from litewebnn.io.pixels import axes_of
+from litewebnn.tasks.decoders import decoder_for
+from litewebnn.tasks.figures import family_of
 from runner import Answerer, Settings, check_kind, read, stop, timing
 
 RANGES: dict[str, ranges.Range] = {
@@ -14,6 +17,19 @@ RANGES: dict[str, ranges.Range] = {
     "imagenet": "imagenet",
 }
 """By the names in range.html. Its other choice leaves it to the model's file."""
+
+
+def usual_range(model: lw.Model) -> ranges.Range | None:
+    """That of all the models of its family."""
+    family = family_of(model) or decoder_for(model)
+    return family.range if family else None
+
+
+def range_source(model: lw.Model) -> str:
+    """What tells the range of its pixels: "file", "family" or "visitor"."""
+    if not any(ranges.needs_range(info) for info in model.inputs if axes_of(info.shape)):
+        return "file"
+    return "family" if usual_range(model) else "visitor"
 
 
 class Viewer:
@@ -50,20 +66,14 @@ class Viewer:
             raise lw.ShapeError("this model takes no picture; try it in the playground")
         return model
 
-    def needs_range(self) -> bool:
-        """Whether neither the file nor the model's family tells it."""
-        try:
-            if self.model:
-                lw.tasks.prepare(self.model, kind=self.kind)
-        except lw.ArgumentError:
-            return True
-        return False
+    def range_source(self) -> str:
+        return range_source(self.model) if self.model else "file"
 
     async def look(self, picture: Any, pixels: str, settings: Settings) -> dict[str, Any] | None:
         if not self.model:
             return None
         if pixels != self.pixels:
-            if pixels not in RANGES and self.needs_range():
+            if pixels not in RANGES and self.range_source() == "visitor":
                 return {"asks": True}
             prepare = partial(lw.tasks.prepare, self.model, kind=self.kind, range=RANGES.get(pixels))
             try:

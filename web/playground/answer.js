@@ -7,6 +7,7 @@ import { element, make, ranked } from "../common/shell.js";
  * @property {string} [drawing] SVG from `lw.tasks`, in which every text is escaped.
  * @property {[string, number][]} [found] Names and scores.
  * @property {[string, number, string][]} [legend] Each class of a mask, its share and its colour.
+ * @property {string} [text]
  * @property {string} [problem] Why there is no answer.
  */
 
@@ -28,13 +29,17 @@ const key = ([name, share, colour]) =>
 /**
  * @param {Answer | undefined} answer
  * @param {string[]} madeUp The names of the inputs that the visitor gave nothing for.
+ * @param {string} wanted What the model takes, such as "a picture".
  */
-export function showAnswer(answer, madeUp) {
-  const { drawing, found, legend, problem } = answer ?? {};
+export function showAnswer(answer, madeUp = [], wanted = "") {
+  const { drawing, found, legend, text, problem } = answer ?? {};
   const names = madeUp.length > 3 ? `${madeUp.length} inputs` : madeUp.join(", ");
   const parts = [
-    names && notice(`None yet: the values of ${names} are made up. Give a picture or an .npy file.`),
+    names &&
+      !answer &&
+      notice(`None yet: the values of ${names} are made up. Give ${wanted && `${wanted} or `}an .npy file.`),
     problem && notice(`None, since ${problem}.`),
+    text && make("p", { class: "written" }, text),
     drawing && svgOf(drawing),
     found &&
       (found.length ? make("ol", { class: "ranking" }, ...ranked(found)) : make("p", {}, "Nothing found.")),

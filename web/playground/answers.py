@@ -3,57 +3,69 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+from media import Sound
+
 import litewebnn as lw
 from litewebnn.display.colors import color
-from litewebnn.io.arrays import are_scores
-from litewebnn.io.ranges import Range
+from litewebnn.io.arrays import are_scores, summary
+from litewebnn.tasks.generation import Generator
+from litewebnn.tasks.kinds import fitting, made
+from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.results import Class, Ranking, Segmentation, name_of
-from runner import Array, Settings
+from runner import Answerer, Array, Settings
 
 MOST_RANKED = 5
+MOST_TOKENS = 64
 
-Labels = tuple[str, ...] | None
 Answer = dict[str, Any]
 
+_latest: tuple[Parts, Answerer] | None = None
+"""There is one task at a time, since each device holds a copy of the weights."""
 
-class Answers:
-    """It has one task at a time, since each device holds a copy of the weights."""
 
-    def __init__(self, model: lw.Model):
-        self.model = model
-        self.task: lw.tasks.Task | None = None
-        self.choices: object = None
+async def forget() -> None:
+    global _latest
+    old, _latest = _latest, None
+    if old:
+        await old[1].task.close()
 
-    async def of_picture(
-        self, picture: Any, labels: Labels, range: Range | None, settings: Settings
-    ) -> Answer | None:
-        """The answer of the model's task, if its kind shows."""
-        if (kind := lw.tasks.kind_of(self.model)) is None:
+
+async def of_task(given: Any, parts: Parts, settings: Settings) -> Answer | None:
+    """For a picture, a sound or a text, if the model's kind shows."""
+    global _latest
+    if not (_latest and _latest[0] == parts):
+        await forget()
+        if not (kind := fitting(parts)):
             return None
-        if kind == "embedding" and not labels:
-            return {"problem": "its output looks like an embedding. If it is scores, give their labels"}
-        if self.choices != (choices := (labels, range, settings)):
-            if self.task:
-                await self.task.close()
-            self.task = self.choices = None
-            task = lw.tasks.prepare(self.model, labels=labels, range=range)
-            if task.takes == "picture":
-                self.task = await task.compile(**settings)
-            self.choices = choices
-        return shown(await self.task(picture)) if self.task else None
-
-    def of_outputs(self, stored: Sequence[Array], labels: Labels) -> Answer | None:
-        """A ranking of the first output that looks like the scores of some classes."""
-        for info, y in zip(self.model.outputs, stored):
-            is_ranked = labels or info.labels or are_scores(y, info, self.model.inputs, len(stored))
-            if is_ranked and (best := info.top(y, labels, MOST_RANKED)):
-                return {"found": [(name_of(label), score) for label, score in best]}
-        if labels:
-            raise lw.ArgumentError(f"no output has a score for each of the {len(labels)} labels")
+        _latest = parts, Answerer(made(kind, parts))
+    answerer = _latest[1]
+    task = answerer.task
+    if task.takes != {Sound: "sound", str: "text"}.get(type(given), "picture"):
         return None
+    await answerer.switch(settings)
+    if isinstance(task, Generator):
+        text = await task(given, max_tokens=MOST_TOKENS)
+        return {"text": text if task.latest and task.latest.ended == "stop" else f"{text}…"}
+    return shown(await (task(given.samples, given.rate) if isinstance(given, Sound) else task(given)))
+
+
+def of_outputs(stored: Sequence[Array], parts: Parts) -> Answer | None:
+    """A ranking of the first output that looks like the scores of some classes."""
+    model, labels = parts.model, parts.labels
+    for info, y in zip(model.outputs, stored):
+        is_ranked = labels or info.labels or are_scores(y, info, model.inputs, len(stored))
+        if is_ranked and (best := info.top(y, labels, MOST_RANKED)):
+            return {"found": [(name_of(label), score) for label, score in best]}
+    if labels:
+        raise lw.ArgumentError(f"no output has a score for each of the {len(labels)} labels")
+    return None
 
 
 def shown(result: Any) -> Answer:
+    if isinstance(result, np.ndarray):
+        advice = "If the outputs are scores, give their labels."
+        return {"text": f"An embedding of {result.size} numbers: {summary(result)}. {advice}"}
     if isinstance(result, Ranking):
         return {"found": scored(result[:MOST_RANKED])}
     drawing = result.scene().svg()

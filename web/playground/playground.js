@@ -10,6 +10,7 @@ import {
   start,
   status,
 } from "../common/shell.js";
+import { rasterized } from "../common/svg.js";
 import { showAnswer } from "./answer.js";
 import { inputRow, outputRow } from "./ends.js";
 import { showGraphs } from "./graph.js";
@@ -17,6 +18,7 @@ import { showGraphs } from "./graph.js";
 const python = start([
   "playground.py",
   "given.py",
+  "media.py",
   "answers.py",
   "outputs.py",
   "../common/vision.py",
@@ -25,11 +27,21 @@ const python = start([
 /** @type {(() => Promise<void>)[]} Changes of the model and its inputs. Each stops the run that is under way. */
 const changes = [];
 let hasModel = false;
-let labelsName = "";
+/** What the model takes besides arrays, such as "a picture". */
+let wanted = "";
+/** @type {Record<string, string>} Those of the files of labels and of the vocabulary. */
+const names = { labels: "", vocabulary: "" };
 /** The settings that the comparison was made with. */
 let compared = "";
 
-const choices = () => JSON.stringify([range(), settings()]);
+const SOUND = "a WAV file";
+/** @type {Record<string, string>} */
+const LACKS = {
+  rate: "the model's file doesn't say at which rate it hears. Choose that below",
+  vocabulary: "the model's file has no vocabulary. Drop its vocab.txt or its tokenizer.json",
+};
+
+const choices = () => [{ range: range(), rate: element("rate").value }, settings()];
 const clear = (/** @type {string[]} */ ...ids) => {
   for (const id of ids) element(id).replaceChildren();
 };
@@ -45,16 +57,20 @@ const refresh = refresher(async () => {
   status("Working…", "busy");
   if (changes.length > 1) refresh();
   await changes.shift()?.();
-  if (compared !== choices()) clear("comparison");
+  if (compared !== JSON.stringify(choices())) clear("comparison");
   if (!hasModel) return python.ready.then(() => status("Waiting for a model", "waiting"));
-  const result = await unlessChanged("run", range(), settings()).catch((error) => {
+  const result = await unlessChanged("run", ...choices()).catch((error) => {
     clear("answer", "outputs"); // they answer something else
     throw error;
   });
   if (!result) return;
-  askForRange(Boolean(result.asks));
-  if (result.asks) return clear("answer", "outputs");
-  showAnswer(result.answer, result.madeUp);
+  askForRange(result.lacks === "range");
+  if (result.lacks) {
+    showAnswer({ problem: LACKS[result.lacks] });
+    if (result.lacks in LACKS) status(`Waiting for the model's ${result.lacks}`, "waiting");
+    return clear("outputs");
+  }
+  showAnswer(result.answer, result.madeUp, wanted);
   element("outputs").replaceChildren(...result.outputs.map(outputRow));
   showGraphs(result.graphs);
   showTiming(result.timing);
@@ -69,90 +85,118 @@ async function change(job) {
 
 /** After the model or what it is given has changed, nothing that was computed holds. */
 async function showInputs() {
-  const { inputs, spare, labels } = await python.call("holdings");
+  const { inputs, spare, text, labels, hasVocabulary } = await python.call("holdings");
   clear("answer", "outputs", "comparison");
+  for (const id of ["backend", "time"]) element(id).textContent = "–";
+  element("fallback").hidden = true;
   element("inputs").replaceChildren(
     ...inputs.map((/** @type {any} */ end, /** @type {number} */ place) =>
       inputRow(
         end,
-        (file) => change(() => give(place, file)),
+        wanted === SOUND,
+        (file) => change(async () => give(place, await rasterized(file))),
         () => change(() => python.call("take_back", place).then(showInputs)),
       ),
     ),
   );
-  element("kept").textContent = [
-    labels ? `${labels} labels from ${labelsName}.` : "",
-    spare.length ? `Kept for a model that takes it: ${spare.join(", ")}.` : "",
-  ].join(" ");
-  element("kept").hidden = !labels && !spare.length;
+  if (document.activeElement !== element("text")) element("text").value = text;
+  const notes = [
+    labels && `${labels} labels from ${names.labels}.`,
+    hasVocabulary && `The vocabulary from ${names.vocabulary}.`,
+    spare.length && `Kept for a model that takes it: ${spare.join(", ")}.`,
+  ].filter(Boolean);
+  Object.assign(element("kept"), { textContent: notes.join(" "), hidden: !notes.length });
 }
-
-const isArray = (/** @type {File} */ { name }) => /\.npy$/i.test(name);
-const isInput = (/** @type {File} */ file) => isArray(file) || file.type.startsWith("image/");
-const isLabels = (/** @type {File} */ { name }) => /\.(txt|json)$/i.test(name);
-
-/** @type {(place: number, file: File) => Promise<void>} */
-const give = (place, file) => python.call("give", place, file, isArray(file)).then(showInputs);
 
 /** @param {File} file */
-async function giveLabels(file) {
-  await python.call("give_labels", file);
-  labelsName = file.name;
+function kindOf({ name, type }) {
+  if (/\.npy$/i.test(name)) return "array";
+  if (type.startsWith("image/")) return "picture";
+  if (type.startsWith("audio/") || /\.wav$/i.test(name)) return "sound";
+  if (/\.(txt|json)$/i.test(name)) return /vocab|tokenizer/i.test(name) ? "vocabulary" : "labels";
+  return "model";
+}
+
+/** @type {(place: number, file: File) => Promise<void>} */
+async function give(place, file) {
+  if (kindOf(file) === "sound") await python.call("give_sound", file);
+  else await python.call("give", place, file, kindOf(file) === "array");
   await showInputs();
 }
 
-async function chooseSignature() {
-  const { needsRange, file } = await python.call("choose", element("signature").value);
+/** @param {string} [known] The range of pixels, if nothing else tells it. */
+async function chooseSignature(known) {
+  const model = await python.call("choose", element("signature").value);
+  offerRanges(model.rangeSource, known);
+  element("ranges").hidden = !model.takesPicture;
+  element("texts").hidden = !model.takesText;
+  Object.assign(element("rate"), { value: "" }).parentElement.hidden = !model.needsRate;
+  element("asked").hidden = [...element("asked").children].every(({ hidden }) => hidden);
+  wanted = model.takesText ? "a text" : model.takesSound ? SOUND : model.takesPicture ? "a picture" : "";
   await showInputs();
-  showGraphs({ file });
-  return needsRange;
+  showGraphs({ file: model.file });
 }
 
 /**
  * @param {string} name
  * @param {File | string} file
- * @param {string} [known] Its range of pixels, for a model of the site's own.
  */
-async function open(name, file, known) {
-  /** @type {string[]} */
-  const signatures = await python.call("load", file);
+async function open(name, file) {
+  /** @type {{ signatures: string[], count: number }} */
+  const { signatures, count } = await python.call("load", file);
   element("name").textContent = name;
+  Object.assign(element("bundle"), {
+    textContent: `It has ${count} models. The tensors and the graph below are those of the largest.`,
+    hidden: count < 2,
+  });
   element("signature").replaceChildren(
     make("option", { value: "" }, "the main graph"),
     ...signatures.map((value) => make("option", { value }, value)),
   );
   element("signatures").hidden = signatures.length < 2;
   for (const part of document.querySelectorAll(".loaded")) part.removeAttribute("hidden");
-  offerRanges(await chooseSignature(), known);
+  await chooseSignature();
   hasModel = true;
 }
 
 /** @param {File[]} files */
 const take = (files) =>
   change(async () => {
-    const model = atMostOne(files.filter((file) => !isInput(file) && !isLabels(file)));
-    const labels = atMostOne(files.filter(isLabels));
+    const all = (/** @type {string[]} */ ...kinds) => files.filter((file) => kinds.includes(kindOf(file)));
+    const [model, labels, vocabulary, sound] = ["model", "labels", "vocabulary", "sound"].map((kind) =>
+      atMostOne(all(kind)),
+    );
     if (model) await open(model.name, model);
-    if (labels) await giveLabels(labels);
-    for (const [place, file] of files.filter(isInput).entries()) await give(place, file);
+    for (const [kind, file] of Object.entries({ labels, vocabulary })) {
+      if (!file) continue;
+      await python.call(`give_${kind}`, file);
+      names[kind] = file.name;
+      await showInputs();
+    }
+    for (const [place, file] of all("picture", "array").entries()) await give(place, file);
+    if (sound) await give(0, sound);
   });
 
 // The first accepts every kind, so files that are dropped together come together.
 for (const id of ["model", "photo", "labels"]) onFiles(id, take);
 element("example").onclick = () =>
   change(async () => {
-    await open("MediaPipe's face detector", "../models/face_detection_short_range.tflite", "signed");
+    await open("MediaPipe's face detector", "../models/face_detection_short_range.tflite");
     if (element("inputs").querySelector("canvas")) return; // the visitor's own photo stays
     await give(0, new File([await (await fetch("../common/astronaut.jpg")).blob()], "astronaut.jpg"));
   });
-element("signature").onchange = () => change(async () => offerRanges(await chooseSignature(), range()));
-element("range").onchange = refresh;
+element("signature").onchange = () => change(() => chooseSignature(range()));
+element("range").onchange = element("rate").onchange = refresh;
+element("text").onchange = () => {
+  const text = element("text").value.toWellFormed();
+  change(() => python.call("give_text", text).then(showInputs));
+};
 element("compare").onclick = () =>
   change(async () => {
     clear("comparison");
-    compared = choices();
+    compared = JSON.stringify(choices());
     /** @type {string[]} */
-    const lines = (await unlessChanged("compare", range(), settings())) ?? [];
+    const lines = (await unlessChanged("compare", ...choices())) ?? [];
     element("comparison").replaceChildren(...lines.map((line) => make("p", {}, line)));
   });
 refresh();

@@ -3,9 +3,10 @@
 from contextlib import AbstractContextManager
 from typing import Any
 
+import answers
+import media
 import numpy as np
 import outputs
-from answers import Answer, Answers
 from given import Given, placed
 
 import litewebnn as lw
@@ -14,51 +15,74 @@ from litewebnn.browser.pictures import shrunk
 from litewebnn.comparison import leader
 from litewebnn.errors import located
 from litewebnn.graph.outline import Outline, end_to_end, with_backends
-from litewebnn.io import ranges
+from litewebnn.io import audio, ranges
 from litewebnn.io.arrays import read_arrays, sample_inputs, standing_in, summary
 from litewebnn.io.labels import parse_labels
 from litewebnn.io.pixels import axes_of
+from litewebnn.tasks.parts import Parts, opened
 from litewebnn.tflite import reader
 from litewebnn.tflite.outline import outline
 from runner import Array, Runner, Settings, open_photo, read, stoppable, timing
 from runner import stop as stop  # for the page to call
-from vision import RANGES
+from vision import RANGES, range_source, usual_range
 
 PREVIEW_SIDE = 512
 
-model: lw.Model
-signature: str | None
+Choices = dict[str, str]
+"""The values of the page's `range` and `rate`."""
+
+parts = Parts((), {})
+"""The file's models, with the visitor's labels, vocabulary and signature."""
 runner: Runner
-answers: Answers
+medium: str | None = None
 inputs: tuple[lw.TensorInfo, ...] = ()
 operators: dict[str | None, Outline] = {}
 """Those of each signature."""
-labels: tuple[str, ...] | None = None
 kept: list[Given] = []
+sound: media.Sound | None = None
+text = ""
 results: list[Array] = []
 """The last run's outputs, in real values."""
 
 
-async def load(file: Any) -> list[str]:
-    """Gives the signatures."""
-    global model, operators, labels
-    is_first, model = not operators, await read(file, lw.load)
-    parsed = reader.read(model.to_bytes())
+async def load(file: Any) -> dict[str, Any]:
+    """Of a bundle's models, the tensors and the graph are the first's."""
+    global parts, operators
+    new = await read(file, opened)
+    parsed = reader.read(new.model.to_bytes())
     operators = {
-        name: outline(own, model.program(name).outputs)
+        name: outline(own, new.model.program(name).outputs)
         for name, own in [(None, parsed.main), *parsed.signatures.items()]
     }
-    labels = labels if is_first else None  # the last model's would name this one's classes wrongly
-    return list(model.signatures)
+    # The last model's labels would name this one's classes wrongly.
+    parts = new if parts.models else new._replace(labels=parts.labels, tokenizer=parts.tokenizer)
+    return {"signatures": list(new.model.signatures), "count": len(new.models)}
 
 
-def choose(name: str) -> dict[str, Any]:
-    global signature, runner, answers, inputs
-    signature = name or None
-    runner = Runner(lw.Model(model.program(signature), files=model.files) if name else model)
-    inputs, answers = runner.model.inputs, Answers(runner.model)
-    needs_range = any(ranges.needs_range(info) for info in inputs if axes_of(info.shape))
-    return {"needsRange": needs_range, "file": operators[signature]}
+async def choose(name: str) -> dict[str, Any]:
+    global parts, runner, medium, inputs
+    parts = parts._replace(signature=name or None)
+    runner, medium = Runner(parts.model), media.medium_of(parts)
+    inputs = runner.model.inputs
+    await answers.forget()
+    return {
+        "rangeSource": range_source(runner.model),
+        "takesPicture": not medium and any(axes_of(info.shape) for info in inputs),
+        "takesText": medium in ("text", "prompt"),
+        "takesSound": medium == "sound",
+        "needsRate": medium == "sound" and bool(media.lacking(medium, parts)),
+        "file": operators[parts.signature],
+    }
+
+
+def whole() -> media.Sound | str | None:
+    """The sound or the text, if the model takes it."""
+    return (sound if medium == "sound" else text or None) if medium else None
+
+
+def filling() -> media.Sound | str | None:
+    """The same, if it is what the inputs are made of."""
+    return None if medium == "prompt" else whole()
 
 
 def described(info: lw.TensorInfo, shape: tuple[int, ...]) -> dict[str, Any]:
@@ -67,21 +91,43 @@ def described(info: lw.TensorInfo, shape: tuple[int, ...]) -> dict[str, Any]:
 
 def holdings() -> dict[str, Any]:
     """The inputs with what they were given, and the names of the files that no input has."""
-    used, ends = placed(kept, inputs), [described(info, info.shape_signature) for info in inputs]
+    used = {} if filling() else placed(kept, inputs)
+    ends = [described(info, info.shape_signature) for info in inputs]
     for place, given in used.items():
         ends[place] |= {"file": given.name, "preview": given.is_picture and shrunk(given.data, PREVIEW_SIDE)}
+    if source := filling():
+        ends = [end | {"file": "Your text" if isinstance(source, str) else source.name} for end in ends]
     spare = [given.name for given in kept if given not in used.values()]
-    return {"inputs": ends, "spare": spare, "labels": len(labels or ())}
+    spare += [sound.name] if sound and medium != "sound" else []
+    lists = {"labels": len(parts.labels or ()), "hasVocabulary": parts.tokenizer is not None}
+    return {"inputs": ends, "spare": spare, "text": text, **lists}
 
 
 async def give_labels(file: Any) -> None:
-    global labels
-    labels = await read(file, parse_labels)
+    global parts
+    parts = parts._replace(labels=await read(file, parse_labels) or None)
+
+
+async def give_vocabulary(file: Any) -> None:
+    global parts
+    parts = parts._replace(tokenizer=await read(file, bytes))
+
+
+def give_text(new: str) -> None:
+    global text
+    text = new.strip()
+
+
+async def give_sound(file: Any) -> None:
+    global sound
+    if parts.models and medium != "sound":
+        raise lw.ShapeError(f"{file.name}: this model doesn't take the samples of a sound")
+    sound = media.Sound(file.name, *await read(file, audio.read_wav))
 
 
 async def give(place: int, file: Any, is_array: bool) -> None:
     """What doesn't fit is refused, and the last good one stays."""
-    if operators and place >= len(inputs):
+    if parts.models and place >= len(inputs):
         raise lw.ArgumentError(f"There is no input left to give {file.name} to.")
     data = await (read(file, read_arrays) if is_array else open_photo(file))
     given = Given(file.name, data, place, inputs[place] if inputs else None)
@@ -96,54 +142,71 @@ async def give(place: int, file: Any, is_array: bool) -> None:
 
 def take_back(place: int) -> None:
     """Older files that the input would get in its stead go too."""
+    global sound, text
+    sound, text = None if medium == "sound" else sound, "" if medium == "text" else text
     others = {given for own, given in placed(kept, inputs).items() if own != place}
     while (given := placed(kept, inputs).get(place)) and given not in others:
         kept.remove(given)
 
 
-def arrays_for(pixels: str) -> list[Array] | None:
-    """None until the visitor has chosen a range, if a picture needs one."""
+def chosen(choices: Choices) -> Parts:
+    rate = int(choices["rate"]) if choices["rate"] else None
+    return parts._replace(range=RANGES.get(choices["range"]), sample_rate=rate)
+
+
+def lacking(parts: Parts) -> str | None:
+    """What the visitor has yet to tell, before the model can have what it was given."""
+    if medium and whole():
+        return media.lacking(medium, parts)
+    pictured = [inputs[place] for place, given in placed(kept, inputs).items() if given.is_picture]
+    is_told = parts.range or usual_range(runner.model) or not any(map(ranges.needs_range, pictured))
+    return None if is_told else "range"
+
+
+def arrays_for(parts: Parts) -> list[Array]:
+    if source := filling():
+        return media.arrays_of(source, parts)
     arrays = sample_inputs(inputs)
     for place, given in placed(kept, inputs).items():
         info = inputs[place]
-        if not given.is_picture:
-            arrays[place] = given.stored(info)
-        elif pixels in RANGES or not ranges.needs_range(info):
-            arrays[place] = info.from_picture(given.data, RANGES.get(pixels))
+        if given.is_picture:
+            usual = usual_range(runner.model) if ranges.needs_range(info) else None
+            arrays[place] = info.from_picture(given.data, parts.range or usual)
         else:
-            return None
+            arrays[place] = given.stored(info)
     return arrays
 
 
 def made_up() -> list[lw.TensorInfo]:
     used = placed(kept, inputs)
-    return [info for place, info in enumerate(inputs) if place not in used]
+    return [] if filling() else [info for place, info in enumerate(inputs) if place not in used]
 
 
 def blaming_samples() -> AbstractContextManager[None]:
     return standing_in(made_up(), "give a .npy file")
 
 
-async def answer(stored: list[Array], pixels: str, settings: Settings) -> Answer | None:
+async def answer(stored: list[Array], parts: Parts, settings: Settings) -> answers.Answer | None:
     """If there can be none, such as with the wrong labels, the outputs are still worth showing."""
-    given, found = [*placed(kept, inputs).values()], None
+    used = [*placed(kept, inputs).values()]
+    given = whole() or (used[0].data if len(used) == 1 and used[0].is_picture else None)
     try:
-        if len(given) == 1 and given[0].is_picture:
-            found = await answers.of_picture(given[0].data, labels, RANGES.get(pixels), settings)
-        return found or answers.of_outputs(stored, labels)
+        found = None if given is None else await answers.of_task(given, parts, settings)
+        return found or answers.of_outputs(stored, parts)
     except lw.Error as error:
         return {"problem": str(error)}
 
 
 @stoppable
-async def run(pixels: str, settings: Settings) -> dict[str, Any]:
-    if (arrays := arrays_for(pixels)) is None:
-        return {"asks": True}
+async def run(choices: Choices, settings: Settings) -> dict[str, Any]:
+    if lacks := lacking(parts := chosen(choices)):
+        return {"lacks": lacks}
+    arrays = arrays_for(parts)
     with blaming_samples():
         stored = await runner(settings, *arrays)
     infos, missing = runner.model.outputs, [info.name for info in made_up()]
     results[:] = [info.dequantize(y) if info.quantization else y for info, y in zip(infos, stored)]
-    found = None if missing else await answer(stored, pixels, settings)
+    found = await answer(stored, parts, settings) if whole() or not missing else None
     ends = [
         described(info, y.shape)
         | {
@@ -155,7 +218,7 @@ async def run(pixels: str, settings: Settings) -> dict[str, Any]:
         for info, y in zip(infos, results)
     ]
     compiled = end_to_end(runner.session.report.outlines)
-    graphs = {"file": with_backends(operators[signature], compiled), "compiled": compiled}
+    graphs = {"file": with_backends(operators[parts.signature], compiled), "compiled": compiled}
     return {"answer": found, "madeUp": missing, "outputs": ends, "graphs": graphs, "timing": timing(runner)}
 
 
@@ -168,9 +231,10 @@ def output_file(place: int) -> bytes:
 
 
 @stoppable
-async def compare(pixels: str, settings: Settings) -> list[str]:
-    if (arrays := arrays_for(pixels)) is None:
+async def compare(choices: Choices, settings: Settings) -> list[str]:
+    if lacking(parts := chosen(choices)):
         return []
+    model, signature, arrays = parts.models[0], parts.signature, arrays_for(parts)
     fallback, device = FALLBACK[0], settings.get("device")
     with blaming_samples():
         side, line = await timed(settings | {"backend": "auto"}, arrays)

@@ -10,8 +10,10 @@ import {
 } from "../common/shell.js";
 
 const python = start(["search.py", "../common/runner.py"]);
+let hasModel = false;
 
 const refresh = refresher(async () => {
+  if (!hasModel) return;
   const query = element("query").value.trim();
   if (!query) {
     element("ranking").replaceChildren();
@@ -27,4 +29,7 @@ const refresh = refresher(async () => {
   showTiming(result.timing);
 });
 element("query").oninput = element("sentences").oninput = refresh;
-await provideModel(python, ["sentences.tflite", "vocabulary.txt"], refresh);
+provideModel(["sentences.tflite", "vocabulary.txt"], () => {
+  hasModel = true;
+  refresh();
+});

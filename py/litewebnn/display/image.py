@@ -80,7 +80,7 @@ class Image:
     def _repr_svg_(self) -> str:
         height, width, _ = self.pixels.shape
         zoom = float(np.clip(max(height, width), *_SHOWN_SIDES)) / max(height, width)
-        shown = _shrunk(self.pixels, zoom) if zoom < 1 else self.pixels
+        shown = _shrunk(self.pixels, zoom, mixes=not self._legend) if zoom < 1 else self.pixels
         url = f"data:image/png;base64,{base64.b64encode(_png(shown)).decode()}"
         rendering = f"image-rendering: {'pixelated' if zoom > 1 else 'auto'}"
         marks = [
@@ -122,13 +122,14 @@ def _as_bytes(array: Array) -> Array:
     return np.rint(array * (255 / white)).astype(np.uint8)
 
 
-def _shrunk(pixels: Array, zoom: float) -> Array:
-    """Each pixel is the mean of those that it covers."""
+def _shrunk(pixels: Array, zoom: float, mixes: bool) -> Array:
+    """Each pixel is the mean of those that it covers, or else their middle one: a mix of two classes is neither."""
     for axis in 0, 1:
         side = pixels.shape[axis]
         count = max(1, round(side * zoom))
         bands = np.split(pixels, np.arange(1, count) * side // count, axis)
-        pixels = np.stack([band.mean(axis, np.float32) for band in bands], axis)
+        lines = [x.mean(axis, np.float32) if mixes else x.take(x.shape[axis] // 2, axis) for x in bands]
+        pixels = np.stack(lines, axis)
     return np.rint(pixels).astype(np.uint8)
 
 

@@ -18,6 +18,8 @@ _USERS_OWN = {
     "sentences.tflite": "minilm*.tflite",
     "vocabulary.txt": "minilm_vocab.txt",
     "chat.litertlm": "*.litertlm",
+    "objects.tflite": "detector*.tflite",
+    "objects.txt": "detector*.txt",
 }
 """The site's name for each file that comes from a user's folder, and what it is called there."""
 _DETECTOR = "object_detection_ssd_mobilenetv2_oidv4_fp16.tflite"
@@ -27,6 +29,8 @@ def files(folders: Sequence[Path] = (), has_notebooks: bool = False) -> dict[str
     """All but the runtime."""
     own = _found_in(folders)
     models = mediapipe_models() | {name: read_bytes(path) for name, path in own.items()}
+    if "objects.tflite" in own and "objects.txt" not in own:
+        del models["objects.txt"]  # they are the labels of the detector that it replaces
     origins = {"objects.tflite": _DETECTOR} | {name: path.name for name, path in own.items()}
     models["index.json"] = json.dumps(list(models)).encode()
     vendor = {
@@ -83,8 +87,7 @@ def _found_in(folders: Sequence[Path]) -> dict[str, Path]:
                 f"{folder} has none of {', '.join(_USERS_OWN.values())}: `litewebnn models` writes them"
             )
         found |= own
-    names = list(_USERS_OWN)
-    for model, text in zip(names[::2], names[1::2]):
+    for model, text in ("classifier.tflite", "labels.txt"), ("sentences.tflite", "vocabulary.txt"):
         if model in found and text not in found:
             notice(f"no folder has {_USERS_OWN[text]}, so a visitor will have to drop it on the page")
     return found

@@ -9,6 +9,7 @@ from litewebnn.errors import ArgumentError, RangeError
 from litewebnn.graph import Array
 
 _STRIDE = 16
+_BLOCK = 256
 _WHOLE = int | np.integer
 _REAL = _WHOLE | float | np.floating
 
@@ -34,17 +35,29 @@ class Sampler:
             _checked(logits[best])
             return best
         ids = _likeliest(logits, self._top_k)
-        values = logits[ids].astype(np.float64)
-        weights = np.exp((values - _checked(values.max(initial=-math.inf))) / self._temperature)
-        if self._top_p < 1:
-            mass = weights.sum()
-            # Those below this can't together weigh what top-p leaves out, so they needn't be sorted.
-            kept = np.flatnonzero(weights >= (1 - self._top_p) * mass / len(ids))
-            kept = kept[np.argsort(-weights[kept], kind="stable")]
-            kept = kept[: weights[kept].cumsum().searchsorted(self._top_p * mass) + 1]
-            ids, weights = ids[kept], weights[kept]
-        sums = weights.cumsum()
-        return int(ids[sums[:-1].searchsorted(self._random.random() * sums[-1], "right")])
+        weights = (logits if ids is None else logits[ids]).astype(np.float64)
+        weights -= _checked(weights.max(initial=-math.inf))
+        weights /= self._temperature
+        place = self._drawn(np.exp(weights, out=weights))
+        return place if ids is None else int(ids[place])
+
+    def _drawn(self, weights: Array, share: float | None = None) -> int:
+        """Top-p needs no sorting: a place that it leaves out is drawn again from those ahead."""
+        place = self._place(weights)
+        if self._top_p == 1:
+            return place
+        own, share = weights[place], share or self._top_p * weights.sum()
+        ahead = np.flatnonzero(np.concatenate([weights[:place] >= own, weights[place:] > own]))
+        weights = weights[ahead]
+        return place if weights.sum() < share or not len(ahead) else int(ahead[self._drawn(weights, share)])
+
+    def _place(self, weights: Array) -> int:
+        """One at random, by its weight. Among many, a block is chosen first: plain sums are faster than running ones."""
+        start = 0
+        if len(weights) > _BLOCK:
+            start = _BLOCK * self._place(np.add.reduceat(weights, np.arange(0, len(weights), _BLOCK)))
+        sums = weights[start : start + _BLOCK].cumsum()
+        return start + int(sums[:-1].searchsorted(self._random.random() * sums[-1], "right"))
 
 
 def _checked(largest: float) -> float:
@@ -53,10 +66,10 @@ def _checked(largest: float) -> float:
     return largest
 
 
-def _likeliest(logits: Array, count: int | None) -> Array:
-    """The ids of the `count` largest, in order of id. A sample gives a floor under them, which few others pass."""
+def _likeliest(logits: Array, count: int | None) -> Array | None:
+    """The ids of the `count` largest, or None for all. A sample gives a floor under them, which few others pass."""
     if count is None or count >= len(logits):
-        return np.arange(len(logits))
+        return None
     sample = logits[:: _STRIDE if count * _STRIDE <= len(logits) else 1]
     ids = np.flatnonzero(logits >= np.partition(sample, -count)[-count])
     return np.sort(ids[np.argpartition(logits[ids], -count)[-count:]]) if len(ids) > count else ids
