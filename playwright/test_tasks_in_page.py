@@ -1,13 +1,30 @@
-"""Tasks in a page, on both backends, take the browser's own pictures."""
+"""Tasks in a page, on both backends, give right answers, and take the browser's own pictures."""
 
-import numpy as np
+import re
+
 import pytest
-from PIL import Image
 
 import litewebnn as lw
 from support import scenes
-from support.picture_files import saved
+from support.in_page import answers
 from support.shared import shared
+from support.task_checks import CHECKS, sideways
+
+NOT_IN_WEBNN = "TFLite_Detection_PostProcess|RFFT2D|complex64"
+
+
+@pytest.mark.parametrize("backend", ["webnn", "numpy"])
+@pytest.mark.parametrize("check", CHECKS)
+async def test_each_kind(python, check, backend):
+    """WebNN's pictures are the browser's, and the fallback's are arrays."""
+
+    async def ask(source, inputs, how=(), **options):
+        how = dict(how, backend=[*dict.fromkeys([backend, "numpy"])])
+        found, report = await python(answers, source, inputs, how, options, backend == "webnn")
+        assert report.nodes[backend] and all(re.search(NOT_IN_WEBNN, node) for node, _ in report.fallbacks)
+        return found
+
+    await check(ask)
 
 
 async def meshes(bundle, file, backend):
@@ -26,9 +43,9 @@ async def meshes(bundle, file, backend):
 
 @pytest.mark.parametrize("backend", ["webnn", "numpy"])
 async def test_faces_in_each_kind_of_picture_are_mediapipes(python, backend):
-    sideways = saved(Image.fromarray(np.rot90(scenes.faces(shared())["wide"])), "JPEG", 6, quality=98)
+    file = sideways(scenes.faces(shared())["wide"])
     bundle = shared("field/models/face_landmarker.task").read_bytes()
-    found, drawn, nodes = await python(meshes, bundle, sideways, backend)
+    found, drawn, nodes = await python(meshes, bundle, file, backend)
     for faces in found:
         scenes.assert_near(faces, scenes.mediapipes("meshes", "wide"), 0.01)
     assert drawn == [2 * 478] * 2 and nodes[backend] == sum(nodes.values()) > 0

@@ -34,6 +34,13 @@ def test_mutations(request, figure):
     assert len(counts) == 10 and counts.total() == count
 
 
+def test_mutations_of_the_files_of_tasks(request):
+    shared()
+    ended = capped("fuzzing", -request.config.getoption("--mutations") // 10, 0)
+    assert not ended["faults"], "\n".join(f"seed {seed}: {text}" for seed, text in ended["faults"].items())
+    assert len(ended["counts"]) == 2 * len(fuzzing.of_tasks())
+
+
 @pytest.mark.filterwarnings("ignore:the model's labels")
 @pytest.mark.parametrize(
     "name", ["format/add", "format/tf_if", "format/multi_signatures", "models/hello_world_int8", None]

@@ -64,6 +64,9 @@ def test_a_damaged_dict_is_not_a_label():
         ('["\\ud83d\\udc08", "dog"]', ("🐈", "dog")),
         ("[PAD]\n[UNK]\n{\n}", ("[PAD]", "[UNK]", "{", "}")),
         ("[PAD]", ("[PAD]",)),
+        ("0  a\n1  b\n3  d e", ("a", "b", "2", "d e")),
+        ("0 cat\n1 dog", ("0 cat", "1 dog")),
+        ("0 km/h\n30 km/h", ("0 km/h", "30 km/h")),
         ("{\n}\nword", ("{", "}", "word")),
     ],
 )
@@ -78,6 +81,12 @@ def test_the_forms_of_a_file_of_labels(text, expected):
 )
 def test_a_dict_that_is_not_of_labels(text):
     with pytest.raises(lw.FileError, match="the labels"):
+        lw.parse_labels(text.encode())
+
+
+@pytest.mark.parametrize("text", ["nc: 1\nnames:\n  0: cat", "item {\n  id: 1\n  name: 'cat'\n}"])
+def test_a_file_of_settings_is_not_read_as_lines(text):
+    with pytest.raises(lw.FileError, match="one on each line"):
         lw.parse_labels(text.encode())
 
 

@@ -1,11 +1,10 @@
 """Tasks give right answers: on real photos and sounds, beside MediaPipe's, and on small models with known ones."""
 
-import io
+import asyncio
 import json
 import struct
 import subprocess
 import sys
-import wave
 from xml.etree import ElementTree
 
 import numpy as np
@@ -16,21 +15,16 @@ import litewebnn as lw
 from litewebnn.cli import main
 from litewebnn.io import audio
 from litewebnn.page import outgoing
+from litewebnn.tasks.pictures import Picture, Region
 from litewebnn.tasks.vocabularies import WordPieces
 from support import samples, scenes
-from support.picture_files import ULTRALYTICS, saved, with_archive
+from support.in_page import answers
+from support.picture_files import ULTRALYTICS, with_archive
 from support.scenes import assert_near, mediapipes
 from support.shared import shared
+from support.task_checks import CHECKS, model, photo, tone, wav
 
 WIDE, TALL = np.zeros((100, 200, 3), np.uint8), np.zeros((200, 100, 3), np.uint8)
-
-
-def model(name):
-    return next(shared().rglob(f"{name}.t*"))
-
-
-def photo(name):
-    return np.asarray(Image.open(shared(f"inputs/{name}.png")).convert("RGB"))
 
 
 def giving(*outputs, shape=(1, 64, 64, 3)):
@@ -40,16 +34,12 @@ def giving(*outputs, shape=(1, 64, 64, 3)):
     return b.build({f"y{i}": b.constant(np.float32(output)) + zero for i, output in enumerate(outputs)})
 
 
-def wav(samples, rate, width=2):
-    stored = (np.asarray(samples) * 2**31).astype("<i4").view(np.uint8).reshape(-1, 4)[:, 4 - width :]
-    with wave.open(file := io.BytesIO(), "wb") as sound:
-        sound.setparams((np.size(samples) // len(samples), width, rate, 0, "NONE", ""))
-        sound.writeframes((stored ^ 128 if width == 1 else stored).tobytes())
-    return file.getvalue()
+@pytest.mark.parametrize("check", CHECKS)
+async def test_each_kind(check):
+    async def ask(source, inputs, how=(), **options):
+        return (await answers(source, inputs, dict(how), options))[0]
 
-
-def tone(pitch, rate, seconds=1):
-    return np.sin(np.arange(int(rate * seconds)) * 2 * np.pi * pitch / rate) / 2
+    await check(ask)
 
 
 def test_importing_the_package_leaves_tasks_out():
@@ -65,6 +55,7 @@ def test_importing_the_package_leaves_tasks_out():
         ("movenet_lightning_int8", "landmarks"),
         ("speech_commands_wav", "classification"),
         *((name, None) for name in ("hand_recrop", "captcha_ocr_dr", "basic_pitch", "hello_world_f32")),
+        *((name, None) for name in ("tiny_kws_int8", "yolox_nano_post_f16", "magenta_predict_int8")),
     ],
 )
 def test_the_kind_of_a_file_with_no_metadata(name, kind):
@@ -79,6 +70,9 @@ def test_the_kind_of_a_file_with_no_metadata(name, kind):
         ("hello_world_f32", {"kind": "detection"}, "not shaped as a detector"),
         ("hello_world_f32", {"kind": "landmarks"}, "not shaped as a model of landmarks"),
         ("hello_world_f32", {"kind": "classification"}, "If it takes sound, pass sample_rate="),
+        ("tiny_kws_int8", {"kind": "classification", "sample_rate": 16000}, "a sound's features"),
+        ("yolox_nano_post_f16", {"kind": "detection"}, "Run any other for its tensors"),
+        ("ssd_mobilenet_v1_uint8", {"labels": ["cat"] * 80}, "80 labels, but the model has 90 classes"),
         ("tiny_resnet8_f32", {}, r"range=\(0, 1\)"),
         ("tiny_resnet8_int8", {"labels": ["cat"]}, "1 labels, but the model has 10 classes"),
     ],
@@ -97,24 +91,52 @@ def test_files_that_are_not_one_model():
         lw.tasks.prepare(b"\x08\x07\x12\x07pytorch")
 
 
-async def test_a_cat_at_the_side_is_a_cat():
-    task = await lw.tasks.load(model("mobilenet_v1_025_224_f32"))
-    ranking = await task(np.pad(photo("chelsea")[:, 60:400], [(0, 0), (0, 300), (0, 0)], constant_values=128))
-    assert any(word in ranking[0].label for word in ("cat", "tabby"))
-    assert len(ranking) == 5 and ranking[0].label in ranking._repr_html_()
-
-
 async def test_logits_become_chances_and_classes_have_numbers():
     task = await lw.tasks.load(giving([np.log([1, 7, 2]) + 3]), range=(0, 1))
     assert await task(WIDE, count=2) == [("1", pytest.approx(0.7), 1), ("2", pytest.approx(0.2), 2)]
+    assert "class 1" in (await task(WIDE))._repr_html_()
 
 
-async def test_a_sound_is_heard_at_the_models_rate():
-    task = await lw.tasks.load(model("yamnet"))
-    (own,) = await task(tone(440, 16000, 1.5), count=1)
-    (other,) = await task(wav(np.stack([tone(440, 44100, 1.5)] * 2, axis=1), 44100), count=1)
-    assert own.label == other.label == "Sine wave" and own.score == pytest.approx(other.score, abs=0.02)
-    assert (await task(np.zeros(100, np.int16), 8000))[0].label == "Silence"
+@pytest.mark.parametrize(
+    ("count", "end", "kind", "best"),
+    [
+        (64, "softmax", "classification", ("63", np.exp(0.8) / (np.exp(0.8) + 63))),
+        (64, "identity", None, ("63", np.exp(0.8) / (np.exp(0.8) + 63))),
+        (1, "sigmoid", "classification", ("1", 1 / (1 + np.exp(-0.8)))),
+        (1, "identity", None, ("1", 1 / (1 + np.exp(-0.8)))),
+    ],
+)
+async def test_the_last_operator_tells_chances_from_logits(count, end, kind, best):
+    b = lw.GraphBuilder()
+    mean = b.reduce_mean(b.input("image", [1, 8, 8, 3]), axes=[1, 2])
+    y = mean @ (np.eye(3, count, count - 1, dtype=np.float32) * np.float32(0.8))
+    built = b.build({"y": {"softmax": y.softmax(1), "sigmoid": y.sigmoid(), "identity": y}[end]})
+    assert lw.tasks.kind_of(built) == kind
+    task = await lw.tasks.load(built, kind="classification", range=(0, 1))
+    assert (await task(WIDE + 255))[0][:2] == (best[0], pytest.approx(best[1]))
+
+
+async def test_calls_at_once_start_from_the_same_state(monkeypatch):
+    task = await lw.tasks.load(model("mnist_lstm_f32"), range=(0, 1))
+    digit, (session,) = shared("inputs/mnist_sample8.png"), task._sessions
+    alone, run = await task(digit), session._run
+
+    async def slowly(*args):  # as on a device
+        await asyncio.sleep(0)
+        return await run(*args)
+
+    monkeypatch.setattr(session, "_run", slowly)
+    *together, _ = await asyncio.gather(*(task(digit) for _ in range(3)), task.close())
+    assert together == [alone] * 3 and alone[0].label == "8"
+
+
+@pytest.mark.parametrize("mode", ["L", "RGB", "RGBA", "P", "CMYK"])
+def test_a_picture_is_averaged_as_pillow_does(mode):
+    given = Image.fromarray(photo("coffee")[:, :597]).convert(mode)
+    picture, theirs = Picture(given if mode in ("P", "CMYK") else np.asarray(given)), given.convert("RGB")
+    assert np.abs(picture.shown(199, 100) - np.int16(theirs.reduce((3, 4)))).max() <= 1
+    turned = picture.crop(Region(100, 60, 120, 200, np.pi / 2), 120, 200)[..., :3]
+    assert (turned == np.rot90(np.asarray(theirs)[:120, :200])).all()
 
 
 @pytest.mark.parametrize("rate", [8000, 22050, 48000])
@@ -146,12 +168,20 @@ def test_other_wav_files():
             audio.read_wav(data)
 
 
-async def test_an_ssd_boxes_the_cat_in_a_photo_that_was_taken_sideways():
-    scene = np.pad(photo("chelsea"), [(300, 20), (20, 20), (0, 0)], constant_values=255)
-    task = await lw.tasks.load(model("ssd_mobilenet_v1_uint8"))
-    found = await task(saved(Image.fromarray(np.rot90(scene)), "JPEG", 6))
-    assert found[0].label == "cat"
-    np.testing.assert_allclose(found[0].box, [20, 300, 471, 600], atol=45)
+async def test_the_labels_of_coco_with_gaps_or_without():
+    lines = shared("inputs/coco_labels.txt").read_text().splitlines()
+    numbered = "\n".join(f"{i}  {name}" for i, name in enumerate(lines) if name != "n/a").encode()
+    raw, rows = np.zeros((1, 84, 100)), np.zeros((1, 300, 6))
+    raw[0, [0, 1, 2, 3, 4 + 15], 0], rows[0, 0] = 0.5, (0.2, 0.2, 0.8, 0.8, 0.5, 15)
+    ssd = lw.load(model("ssd_mobilenet_v1_uint8"))
+    for labels in lines, ["???", *lines], numbered:
+        for output in raw, rows:
+            assert [x.label for x in await (await lw.tasks.load(giving(output), labels=labels))(WIDE)] == [
+                "cat"
+            ]
+        assert lw.tasks.prepare(ssd, labels=labels).labels[16] == "cat"
+    with pytest.warns(UserWarning, match="another model's"):
+        lw.tasks.prepare(model("ssd_v2_fpnlite"), labels=lines)
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2, 3), (2, 0, 3, 1)])
@@ -211,15 +241,6 @@ async def test_yolo_sees_the_picture_between_grey_bars():
     assert {round(each.score * 255) for each in await task(WIDE + 200)} == {114, 200}
 
 
-async def test_faces_are_mediapipes():
-    boxes = await lw.tasks.load(model("face_detection_short_range"))
-    meshes = await lw.tasks.load(model("face_landmarker"))
-    for name, pixels in scenes.faces(shared()).items():
-        found = [[face.box[:2], face.box[2:], *face.points] for face in await boxes(pixels)]
-        assert_near(found, mediapipes("faces", name), 0.01)
-        assert_near([face.points[::9] for face in await meshes(pixels)], mediapipes("meshes", name), 0.005)
-
-
 async def test_anchors_in_the_metadata_are_read_as_mediapipe_does():
     task = await lw.tasks.load(scenes.STORED / "six_guesses_with_anchors.tflite")
     found, theirs = await task(np.zeros((300, 500, 3), np.uint8)), mediapipes("objects", "wide")
@@ -232,15 +253,15 @@ async def test_a_model_of_landmarks_finds_its_face_alone():
     """MediaPipe's points are from its newer model."""
     task, pixels = await lw.tasks.load(model("face_landmark")), scenes.faces(shared())["square"]
     assert_near([x.points[::9] for x in await task(pixels)], [mediapipes("meshes", "square")[0][:52]], 0.02)
-    assert await task(photo("coffee")[:150]) == []
+    assert await task(photo("coffee")) == []
 
 
-async def test_hands_are_mediapipes():
-    bundled = await lw.tasks.load(with_archive(b"", {"inner.task": scenes.hand_bundle(shared())}))
-    for name, pixels in scenes.hands().items():
-        assert_near([hand.points for hand in await bundled(pixels)], mediapipes("hands", name), 0.02)
+async def test_a_model_of_hands_alone_or_in_an_inner_bundle():
     alone = await lw.tasks.load(model("hand_landmark_full"))
-    assert_near([hand.points for hand in await alone(pixels)], mediapipes("hands", name), 0.03)
+    assert_near(
+        [hand.points for hand in await alone(scenes.hands()["tall"])], mediapipes("hands", "tall"), 0.03
+    )
+    assert lw.tasks.kind_of(with_archive(b"", {"inner.task": scenes.hand_bundle(shared())})) == "landmarks"
 
 
 async def test_the_full_range_model_finds_all_of_a_group():
@@ -249,15 +270,6 @@ async def test_the_full_range_model_finds_all_of_a_group():
     for i, (left, top, right, bottom) in enumerate(sorted(face.box for face in found)):
         nose = 104 + 140 * i, 130 + 220 * (i % 2)
         assert left < nose[0] < right < left + 100 and top < nose[1] < bottom < top + 100
-
-
-async def test_a_mask_lies_on_the_cat():
-    scene = np.pad(photo("chelsea"), [(0, 0), (450, 0), (0, 0)], constant_values=255)
-    found = await (await lw.tasks.load(model("deeplabv3_f32")))(scene)
-    is_cat = found.mask == found.labels.index("cat")
-    assert (
-        is_cat.shape == (300, 901) and is_cat[:, :430].mean() < 0.01 and is_cat[50:250, 550:800].mean() > 0.9
-    )
 
 
 @pytest.mark.parametrize("form", ["last", "first", "one", "classes"])
@@ -276,17 +288,17 @@ async def test_each_form_of_a_mask(form, size):
     assert (found.mask == picture // 255).all() and found.classes == [("a", 0.75, 0), ("b", 0.25, 1)]
 
 
-async def test_sentences_of_like_meaning_are_near():
+def test_the_vocabulary_must_be_the_models():
     loaded = lw.load(model("minilm_dynrange"))
     for tokenizer, message in (
         (None, "pass its vocab.txt as tokenizer="),
         (b"[CLS]\n[SEP]\n[UNK]", "has 3 pieces"),
+        (b'{"model": {"merges": [], "vocab": {"[CLS]": 0, "[SEP]": 1, "[UNK]": 2}}}', "not a WordPiece"),
+        (b'{"model": {"vocab": {"[CLS]": 0, "[SEP]": 1, "[UNK]": Infinity}}}', "not a WordPiece"),
     ):
         with pytest.raises(lw.Error, match=message):
             lw.tasks.prepare(loaded, tokenizer=tokenizer)
-    task = await lw.tasks.load(loaded, tokenizer=shared("inputs/minilm_vocab.txt"))
-    vectors = await task(["a cat sleeps", "A kitten is napping.", "stock prices fell today"])
-    assert vectors.shape == (3, 384) and vectors[0] @ vectors[1] > 0.5 > 0.2 > vectors[0] @ vectors[2]
+    task = lw.tasks.prepare(loaded, tokenizer=shared("inputs/minilm_vocab.txt"))
     assert task._feed.of_text("a cat sleeps")[0][0].tolist() == samples.tokens("a cat sleeps")[0].tolist()
 
 

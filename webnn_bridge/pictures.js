@@ -100,7 +100,7 @@ export function readRegion(picture, width, height, outside, smooth, ...region) {
   const [x, y, across, down, angle] = region;
   const [right, bottom] = sizeOf(picture);
   const scaled = [(right * width) / across, (bottom * height) / down].map(Math.ceil);
-  const source = smooth ? readyToShrink(drawable(picture), ...scaled) : drawable(picture);
+  const source = smooth ? readyToShrink(drawable(picture), ...scaled) : drawable(still(picture));
   const context = usedCanvas(width, height, "region");
   context.save();
   try {
@@ -117,6 +117,19 @@ export function readRegion(picture, width, height, outside, smooth, ...region) {
     context.restore();
   }
   return context.getImageData(0, 0, width, height).data;
+}
+
+/**
+ * Chromium smooths a video as it shrinks it, whatever `imageSmoothingQuality` says.
+ *
+ * @type {(picture: Picture) => Picture}
+ */
+function still(picture) {
+  if (!("displayWidth" in picture || "videoWidth" in picture)) return picture;
+  const [width, height] = sizeOf(picture);
+  const context = usedCanvas(width, height);
+  context.drawImage(picture, 0, 0);
+  return context.canvas;
 }
 
 /** @type {(picture: Picture) => CanvasImageSource} */

@@ -32,13 +32,16 @@ from litewebnn.browser import exif
 from litewebnn.export import in_worker, writer
 from litewebnn.io.arrays import sample_inputs
 from litewebnn.passes.segments import part, split
+from litewebnn.tasks.vocabularies import WordPieces
 from support import mutations
 from support.dice import Dice
 from support.litert_cases import MAKERS
 from support.litert_cases.maker import Maker
 from support.picture_files import ULTRALYTICS, reshaper, saved, with_archive
 from support.random_graphs import RandomGraph
+from support.scenes import STORED
 from support.shared import ROOT, shared
+from support.task_checks import tone, wav
 from support.tiny_files import one_operator, packed
 
 MEMORY, SECONDS, ELEMENTS, PIECES = 1 << 30, 10, 1 << 18, 200
@@ -118,9 +121,46 @@ def damaged_metadata(dice):
     return partial(model_file, mutations.of_bytes(with_metadata(), dice))
 
 
+@cache
+def of_tasks():
+    """For each file that a task reads, whole samples and the arguments of `task_file` for one."""
+    b, picture = lw.GraphBuilder(), np.zeros((4, 6, 3), np.uint8)
+    sounds = b.build({"y": b.input("samples", [1, 10]).softmax(1)})
+    b = lw.GraphBuilder()
+    texts = b.build({"y": b.gather(b.constant(np.eye(8, dtype=np.float32)), b.input("ids", [1, 6], "int32"))})
+    detector, pieces = (
+        (STORED / "six_guesses_with_anchors.tflite").read_bytes(),
+        [*WordPieces.MARKS, "a", "##b"],
+    )
+    bundle = with_archive(b"", {"inner.task": with_archive(b"", {"model.tflite": detector}), "notes": "a"})
+    vocabularies = "\n".join(pieces), json.dumps({"model": {"vocab": dict(zip(pieces, range(5)))}})
+    photos = [saved(Image.fromarray(picture), format, 6) for format in ("JPEG", "PNG", "WEBP")]
+    return {
+        "sound": (
+            [wav(tone(440, 8000, 0.002), 8000, width) for width in (1, 2, 3)],
+            lambda data: (sounds, data, {"sample_rate": 16000}),
+        ),
+        "bundle": ([bundle], lambda data: (data, picture, {})),
+        "anchors": ([detector], lambda data: (data, picture, {})),
+        "photo": (photos, lambda data: (detector, data, {})),
+        "labels": ([b"0 a\n1 b\n3 c", b'["a", "b"]'], lambda data: (detector, picture, {"labels": data})),
+        "vocabulary": (
+            [*map(str.encode, vocabularies)],
+            lambda data: (texts, "a ab c", {"kind": "embedding", "tokenizer": data}),
+        ),
+    }
+
+
+async def task_file(source, given, how):
+    str(await (await lw.tasks.load(source, **how))(given))
+
+
 def damaged(seed):
-    """What is damaged, and the function that tries it."""
-    dice = Dice(seed)
+    """What is damaged, and the function that tries it. Seeds below 0 are for the files of tasks."""
+    dice = Dice(abs(seed))
+    if seed < 0:
+        files, arguments = of_tasks()[kind := dice.pick([*of_tasks()])]
+        return kind, partial(task_file, *arguments(mutations.of_bytes(dice.pick(files), dice)))
     kind = dice.pick(
         ["operator"] * 11 + ["file"] * 5 + ["metadata", "metadata", "checkpoint", "plan", "plan"]
     )

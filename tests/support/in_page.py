@@ -1,6 +1,6 @@
 """Small jobs that several tests give to a page."""
 
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import numpy as np
 
@@ -16,6 +16,19 @@ async def run_file(data, runs, backend):
 
 async def run_files(files, backend):
     return [await run_file(data, runs, backend) for data, runs in files]
+
+
+async def answers(source, inputs, how, options, as_frames=False):
+    """A task's answer to each input as plain values, and its report. Pixels may go as the browser's own pictures."""
+    found = []
+    async with await lw.tasks.load(source, **how) as task:
+        for given in inputs:
+            if as_frames and np.ndim(given) == 3:
+                with closing(lw.page.frame(given)) as frame:
+                    found.append(await task(frame, **options))
+            else:
+                found.append(await task(given, **options))
+        return [x if isinstance(x, np.ndarray) else x.to_dict() for x in found], task.report
 
 
 @contextmanager

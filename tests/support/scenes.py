@@ -60,4 +60,5 @@ def assert_near(ours, theirs, share):
     """Each figure's points are within `share` of its size from MediaPipe's, on average."""
     assert len(ours) == len(theirs) > 0
     for a, b in zip(*(sorted(map(np.array, side), key=lambda x: x[0, 0]) for side in (ours, theirs))):
-        assert np.linalg.norm(a - b, axis=1).mean() < share * np.ptp(b, axis=0).max()
+        distance = np.linalg.norm(a - b, axis=1).mean() / np.ptp(b, axis=0).max()
+        assert distance < share, distance

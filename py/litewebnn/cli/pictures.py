@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from litewebnn.errors import ArgumentError
+from litewebnn.errors import ArgumentError, DTypeError, FileError
 from litewebnn.graph import Array, constant
 from litewebnn.hosting import extra
 from litewebnn.io import photos
@@ -16,7 +16,10 @@ _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
 def read_picture(data: bytes, info: TensorInfo, ends: Range | None) -> Array:
     """The picture, upright, in the input's size, channels, layout and data type."""
     sizes = picture_axes(info)
-    picture = photos.opened(data, _MODES[sizes.get("c", 1)])
+    try:
+        picture = photos.opened(data, _MODES[sizes.get("c", 1)])
+    except (DTypeError, FileError) as error:
+        raise type(error)(f"{error}. Any other values go in a .npy or .npz file") from None
     if ends is None and needs_range(info):
         raise range_question(info)
     # A side that may vary and is stored as 1 has no size to offer, so the picture keeps its own.

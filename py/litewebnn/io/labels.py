@@ -28,7 +28,19 @@ def parse_labels(data: bytes) -> tuple[str, ...]:
         return in_order(found.get("names", found) if isinstance(found, dict) else found)
     if lines and lines[0].startswith(("{'", '{"', "{0")):
         raise FileError("the labels start as a dict, but are not a whole one")
-    return lines
+    if {"names:", "item {"} & {*lines}:
+        raise FileError(
+            "the labels are in YAML or a .pbtxt label map: save them one on each line, or as JSON"
+        )
+    return _with_gaps(lines)
+
+
+def _with_gaps(lines: tuple[str, ...]) -> tuple[str, ...]:
+    """Lines that start with their numbers, from 0 on, and skip a few, as Coral's for COCO do, go by those numbers."""
+    numbered = [re.fullmatch(r"(\d{1,9})[\s:,]+(\S.*)", line) for line in lines]
+    names = {int(each[1]): each[2] for each in numbered if each}
+    is_listing = len(names) == len(lines) and [*names] == sorted(names) and 0 in names
+    return in_order(names) if is_listing and len(names) <= max(names) < 1.5 * len(names) else lines
 
 
 def literal(data: bytes) -> dict[Any, Any] | list[Any] | None:

@@ -15,21 +15,26 @@ def decode(data: bytes) -> Array:
 
 
 def opened(data: bytes, mode: str) -> Any:
-    """Pillow's picture, upright, in one of its modes. It is laid over white, unless that is "RGBA"."""
+    """Pillow's picture, upright, and as `in_mode` gives it."""
     try:
         from PIL import Image, ImageOps
     except ModuleNotFoundError:
         raise FileError("reading a picture needs PIL: install litewebnn with its extra, [browser]") from None
     try:
         picture = ImageOps.exif_transpose(Image.open(BytesIO(data)))
-        if picture.mode in ("I", "F"):
-            raise DTypeError(
-                "its pixels are numbers with no set white: save it with 8 bits, or as a .npy file"
-            )
-        if picture.mode.startswith("I;16"):  # 16-bit grey, which `convert` would clip
-            picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-        if mode != "RGBA":
-            picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
-        return picture.convert(mode)
-    except (OSError, Image.DecompressionBombError):
-        raise FileError("this is not a whole picture, nor a .npy or .npz file") from None
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+        raise FileError("this is not a whole picture") from None
+    return in_mode(picture, mode)
+
+
+def in_mode(picture: Any, mode: str) -> Any:
+    """Pillow's picture in one of its modes. It is laid over white, unless that is "RGBA"."""
+    from PIL import Image
+
+    if picture.mode in ("I", "F"):
+        raise DTypeError("its pixels are numbers with no set white: save it with 8 bits")
+    if picture.mode.startswith("I;16"):  # 16-bit grey, which `convert` would clip
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    if mode != "RGBA" and picture.has_transparency_data:
+        picture = Image.alpha_composite(Image.new("RGBA", picture.size, "white"), picture.convert("RGBA"))
+    return picture.convert(mode)

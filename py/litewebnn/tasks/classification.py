@@ -6,11 +6,12 @@ import numpy as np
 
 from litewebnn.errors import ShapeError
 from litewebnn.io.tensors import TensorInfo
+from litewebnn.model import Model
 from litewebnn.tasks.feeds import SoundFeed, TextFeed, feed_for, is_real, picture_size, runs_for, size_of
 from litewebnn.tasks.parts import Parts, class_names
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.results import Class, Ranking
-from litewebnn.tasks.scores import chances
+from litewebnn.tasks.scores import chances, scale_of
 from litewebnn.tasks.task import Task, checked_count
 
 _FEATURES = 64
@@ -29,6 +30,7 @@ class Classifier(Task):
         wanted = len(parts.labels or ())
         info = max(vectors, key=lambda info: (size_of(info) == wanted, bool(info.labels)))
         self._output, self._count = [*map(id, outputs)].index(id(info)), size_of(info)
+        self._scale = scale_of(self.model, self._output)
         is_binary = self._count == 1 and len(parts.labels or info.labels or ()) != 1
         self.labels = class_names(parts, info.labels, 2 if is_binary else self._count)
         self._feed = feed_for(parts)
@@ -37,13 +39,15 @@ class Classifier(Task):
     @classmethod
     def fits(cls, parts: Parts) -> bool:
         model = parts.model
-        if not (picture_size(model) or SoundFeed.fits(parts) or TextFeed.fits(parts)):
+        if not (_takes_photo(model) or SoundFeed.fits(parts) or TextFeed.fits(parts)):
             return False
         vectors = [info for info in model.outputs if _is_vector(info)]
         if parts.labels or model.labels:
             return bool(vectors)
         if not len(model.outputs) == len(vectors) == 1:
             return False
+        if scale_of(model, 0) == "chances":
+            return True
         return len(vectors[0].shape) <= 2 and size_of(vectors[0]) > 1 and size_of(vectors[0]) % _FEATURES > 0
 
     async def __call__(
@@ -56,13 +60,20 @@ class Classifier(Task):
         picture = await Picture.of(given) if self.takes == "picture" else None
         runs = await runs_for(self._feed, picture or given, sample_rate)
         rows = [(await self._run(inputs))[self._output].reshape(-1, self._count) for inputs in runs]
-        scores = chances(np.concatenate(rows).astype(float)).mean(axis=0)
+        scores = chances(np.concatenate(rows).astype(float), self._scale).mean(axis=0)
         if len(self.labels) > self._count:  # its one score is that of the second class
             scores = np.concatenate([1 - scores, scores])
         best = np.argsort(-scores, kind="stable")[: checked_count(count)].tolist()
         ranking = Ranking(Class(self.labels[i], float(scores[i]), i) for i in best if np.isfinite(scores[i]))
         ranking.picture = picture
         return ranking
+
+
+def _takes_photo(model: Model) -> bool:
+    """One channel that isn't square is more likely to be a sound's spectrogram."""
+    if not (size := picture_size(model)):
+        return False
+    return size[0] == size[1] or size_of(model.inputs[0]) > size[0] * size[1] or bool(model.normalization)
 
 
 def _is_vector(info: TensorInfo) -> bool:

@@ -13,7 +13,7 @@ from litewebnn.model import Model
 from litewebnn.tasks import boxes
 from litewebnn.tasks.boxes import Guesses
 from litewebnn.tasks.feeds import is_real, picture_size
-from litewebnn.tasks.scores import sigmoid
+from litewebnn.tasks.scores import scale_of, sigmoid
 from litewebnn.tflite import anchors as stored_anchors
 
 Size = tuple[int, int]
@@ -40,7 +40,8 @@ class Decoder(NamedTuple):
     classes: int | None = None
     subject: str | None = None
     """The one class, where the family tells it."""
-    wants_bgr: bool = False
+    is_gapless: bool = False
+    """Whether it leaves out the numbers that COCO doesn't use."""
     is_smooth: bool = True
     """As for `Picture.crop`."""
 
@@ -167,22 +168,18 @@ def _ssd_sides(size: Size) -> Array:
 
 
 def _rows(model: Model, size: Size) -> Decoder | None:
-    """A YOLO that does its own suppression, with a row for each thing."""
-    if len(model.outputs) != 1 or not is_real(model.outputs[0]):
+    """Ultralytics' end-to-end YOLO, with a row for each thing: its corners, its score and its class."""
+    if len(model.outputs) != 1 or not is_real(info := model.outputs[0]):
         return None
-    shape = model.outputs[0].shape
-    # Ultralytics gives corners, a score and a class. YOLOX gives a batch's number, a class, a score and corners.
-    is_yolox = len(shape) == 2 and shape[1] == 7 and model.outputs[0].shape_signature[0] != 1
-    if not is_yolox and (len(shape) != 3 or shape[::2] != (1, 6)):
+    if len(info.shape) != 3 or info.shape[::2] != (1, 6):
         return None
 
     def read(outputs: list[Array], threshold: float) -> Guesses:
-        rows = outputs[0][:, [3, 4, 5, 6, 2, 1]] if is_yolox else outputs[0][0]
-        return _fractions(
-            Guesses(rows[:, :4].reshape(-1, 2, 2), rows[:, 4], rows[:, 5]).best(threshold), size
-        )
+        rows = outputs[0][0]
+        guesses = Guesses(rows[:, :4].reshape(-1, 2, 2), rows[:, 4], rows[:, 5])
+        return _fractions(guesses.best(threshold), size)
 
-    return Decoder(read, 0.25, _YOLO_GREY, (0, 255) if is_yolox else (0, 1), wants_bgr=is_yolox)
+    return Decoder(read, 0.25, _YOLO_GREY, (0, 1), is_gapless=True)
 
 
 def _yolo(model: Model, size: Size) -> Decoder | None:
@@ -193,7 +190,9 @@ def _yolo(model: Model, size: Size) -> Decoder | None:
     cells = len(_anchors(size, {8: 1, 16: 1, 32: 1}))
     is_v5 = first == 3 * cells and second > 5
     classes = second - 5 if is_v5 else first - 4
-    is_likely = is_v5 or second == cells or (second > first and (second, first) != size)
+    is_likely = (
+        is_v5 or second == cells or (second > first and (second, first) != size and not scale_of(model, 0))
+    )
     if batch != 1 or classes < 1 or not (len(info.labels) == classes if info.labels else is_likely):
         return None
 

@@ -1,5 +1,6 @@
 """Finds things in a picture, and boxes them."""
 
+import warnings
 from numbers import Real
 from typing import Any
 
@@ -7,15 +8,13 @@ import numpy as np
 
 from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.tasks.boxes import Guesses
-from litewebnn.tasks.decoders import decoder_for
+from litewebnn.tasks.decoders import Decoder, decoder_for
 from litewebnn.tasks.feeds import PictureFeed
-from litewebnn.tasks.parts import Parts, class_names
+from litewebnn.tasks.parts import Parts, class_names, miscount, without_background, without_gaps
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.results import Detection, Detections
 from litewebnn.tasks.task import Task, checked_count
-
-_NOTHING = "???", "background", "__background__"
-"""Labels may start with a class that a detector doesn't count."""
+from litewebnn.tflite.anchors import classes_of_ssd
 
 
 class Detector(Task):
@@ -27,12 +26,10 @@ class Detector(Task):
         if not decoder:
             raise ShapeError(
                 f"{self.model!r:.400} is not shaped as a detector that is known here: an SSD,"
-                " one of MediaPipe's, or a YOLO"
+                " one of MediaPipe's, or an Ultralytics YOLO. Run any other for its tensors, with lw.load and compile"
             )
         self._decoder, self._feed = decoder, PictureFeed(self.model, parts.range, decoder.range)
-        own = (decoder.subject,) if decoder.subject else self.model.labels
-        labels = class_names(parts, own, decoder.classes) if decoder.classes else parts.labels or own or ()
-        self.labels = labels[1:] if not decoder.classes and labels and labels[0] in _NOTHING else labels
+        self.labels = _labels(parts, decoder)
         self._models = [self._feed.model]
 
     @classmethod
@@ -60,6 +57,20 @@ class Detector(Task):
             raise ArgumentError(f"threshold must be a number from 0 to 1, not {threshold!r:.60}")
         region = picture.whole if decoder.padding is None else picture.letterboxed(*feed.size)
         rgba = picture.crop(region, *feed.size, decoder.padding or 0, decoder.is_smooth)
-        outputs = await self._run(feed.of_rgba(rgba[..., [2, 1, 0, 3]] if decoder.wants_bgr else rgba))
+        outputs = await self._run(feed.of_rgba(rgba))
         guesses = decoder.read(outputs, decoder.threshold if threshold is None else threshold)
         return guesses._replace(points=region.place(guesses.points))
+
+
+def _labels(parts: Parts, decoder: Decoder) -> tuple[str, ...]:
+    model = parts.model
+    own = (decoder.subject,) if decoder.subject else model.labels
+    if decoder.classes:
+        return class_names(parts, own, decoder.classes)
+    labels = parts.labels or own or ()
+    count = classes_of_ssd(model.file) if parts.labels and model.file else None
+    if count and len(without_background(labels)) > count:
+        warnings.warn(f"{miscount(labels, count)}: are they another model's?", stacklevel=2)
+    elif count:
+        return class_names(parts, own, count)
+    return without_gaps(labels) if decoder.is_gapless else without_background(labels)

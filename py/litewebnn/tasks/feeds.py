@@ -80,9 +80,11 @@ class SoundFeed:
             return False
         samples, *rate = sorted(parts.model.inputs, key=lambda info: (not is_real(info), -size_of(info)))
         is_told = samples.sample_rate or parts.sample_rate
-        is_long = max(samples.shape, default=0) == size_of(samples) >= _LEAST_SAMPLES
+        is_row = max(samples.shape, default=0) == size_of(samples)
         takes_rate = all(info.dtype.kind == "i" and size_of(info) == 1 for info in rate)
-        return bool(is_told or is_long) and is_real(samples) and takes_rate
+        return (
+            bool(is_told or size_of(samples) >= _LEAST_SAMPLES) and is_row and is_real(samples) and takes_rate
+        )
 
     def windows(self, sound: Any, rate: int | None) -> list[list[Array]]:
         """The inputs of each run. A long sound takes several, which overlap so that the last ends with it."""
@@ -153,6 +155,11 @@ def feed_for(parts: Parts) -> PictureFeed | SoundFeed | TextFeed:
         return TextFeed(parts)
     if SoundFeed.fits(parts):
         return SoundFeed(parts)
+    if parts.sample_rate is not None:
+        raise ShapeError(
+            f"{parts.model!r:.400} doesn't take a row of samples. If it takes a sound's features, such as a"
+            " spectrogram, make them as its training did, and run it with lw.load and compile"
+        )
     if picture_size(parts.model):
         return PictureFeed(parts.model, parts.range)
     raise ShapeError(

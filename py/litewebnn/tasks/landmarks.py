@@ -22,7 +22,7 @@ from litewebnn.tasks.task import Task, checked_count
 _SEARCHED = (1, 0), (1, 0.25), (1, -0.25), (1, 0.5), (2, 0), (3, 0)
 """With no detector, the windows to try for a figure: how many times smaller than the picture, and their turn."""
 _SURE = 0.95
-"""The score that it needs in any but the first: among many, the model is fairly sure of some wrong ones."""
+"""The score that it then needs in its last two looks: the model is fairly sure of some wrong ones, but not for long."""
 _SAME = 0.5
 """Two figures whose boxes overlap more than this are one."""
 
@@ -92,14 +92,15 @@ class Landmarker(Task):
         around, threshold = self._family.around_points, self._family.threshold
         if not around:
             return [await self._look(picture, picture.letterboxed(*self._feed.size))]
-        for attempt, (times, turns) in enumerate(_SEARCHED):
+        for times, turns in _SEARCHED:
             found = []
             for window in _windows(picture, max(picture.size) / times):
                 points, score = await self._look(picture, window._replace(angle=turns * 2 * np.pi))
-                for _ in range(3):
-                    if score >= threshold and around(points).width >= 1:
-                        points, score = await self._look(picture, around(points))
-                found += [(points, score)] if score >= (_SURE if attempt else threshold) else []
+                scores = [score]
+                while len(scores) < 4 and score >= threshold and around(points).width >= 1:
+                    points, score = await self._look(picture, around(points))
+                    scores.append(score)
+                found += [(points, score)] if min(scores[-2:]) >= _SURE else []
             if found:
                 return [max(found, key=lambda each: each[1])]
         return []

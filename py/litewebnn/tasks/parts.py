@@ -16,6 +16,8 @@ Bytes = bytes | bytearray | memoryview
 Source = AnyPath | Bytes | Model
 Labels = AnyPath | Bytes | Sequence[str]
 
+_BACKGROUND, _UNUSED = ("???", "background", "__background__"), ("???", "n/a", "")
+
 
 class Parts(NamedTuple):
     """`files` are those packed with the models, such as a vocabulary. The rest is as the caller gave it."""
@@ -77,10 +79,25 @@ def labels_in(given: Labels) -> tuple[str, ...]:
 def class_names(parts: Parts, own: Sequence[str] | None, count: int) -> tuple[str, ...]:
     """A name for each of `count` classes: the caller's, the model's `own`, or else its number."""
     labels = tuple(parts.labels or own or ())
-    if len(labels) == count + 1 and labels[0].lower() == "background":
-        labels = labels[1:]  # some of ImageNet's classifiers have that class, and some don't
-    if len(labels) == count:
-        return labels
+    for fitted in labels, without_background(labels), without_gaps(labels):
+        if len(fitted) == count:
+            return fitted
     if parts.labels:
-        raise ArgumentError(f"there are {len(parts.labels)} labels, but the model has {count} classes")
+        raise ArgumentError(miscount(parts.labels, count))
     return tuple(map(str, range(count)))
+
+
+def miscount(labels: Sequence[str], count: int) -> str:
+    return f"there are {len(labels)} labels, but the model has {count} classes"
+
+
+def without_background(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """Lists for ImageNet and COCO may start with a class that some models don't count."""
+    return labels[1:] if labels and labels[0].lower() in _BACKGROUND else labels
+
+
+def without_gaps(labels: tuple[str, ...]) -> tuple[str, ...]:
+    """COCO has 90 numbers for its 80 classes. SSDs keep them, and YOLOs close the gaps."""
+    labels = without_background(labels)
+    named = tuple(label for i, label in enumerate(labels) if label.lower() not in (*_UNUSED, str(i)))
+    return named if (len(labels), len(named)) == (90, 80) else labels

@@ -39,6 +39,8 @@ class Picture:
     """uint8 pixels, or one of the browser's pictures, which the browser then crops and scales."""
 
     def __init__(self, source: Any):
+        if hasattr(source, "getbands"):  # Pillow's, whose numbers may be places in a palette, or inks
+            source = photos.in_mode(source, "RGB")
         self._source = source if pictures.is_picture(source) else _opaque(checked_pixels(source))
         is_array = isinstance(self._source, np.ndarray)
         self.size: tuple[int, int] = self._source.shape[1::-1] if is_array else pictures.picture_size(source)
@@ -75,7 +77,7 @@ class Picture:
         """The region as opaque RGBA of that size. Beyond the picture it has the grey level `outside`.
 
         If not `smooth`, each pixel is read at its top left corner alone. MediaPipe does so, and a face's box moves
-        by a twentieth of its size from one way to the other.
+        by a twentieth of its size from one way to the other. A turned region of an array is never smoothed.
         """
         steps = np.array([region.width / width, region.height / height])
         if not smooth:
@@ -87,8 +89,11 @@ class Picture:
         origin, right, down = region.place(np.array([[0, 0], [1, 0], [0, 1]])).tolist()
         x, y = (o + xs * (r - o) + ys[:, None] * (d - o) for o, r, d in zip(origin, right, down))
         rgba = np.full((height, width, 4), 255, np.uint8)
-        rgba[..., :3] = _sampled(self._source, x, y, np.full(2, steps.min()) if region.angle else steps) + 0.5
-        rgba[(x < 0) | (x > self.width) | (y < 0) | (y > self.height), :3] = outside
+        source = self._source
+        planes = _at_points(source, x, y) if region.angle else _at_grid(source, x[0], y[:, 0], steps)
+        planes[:, (x < 0) | (x > self.width) | (y < 0) | (y > self.height)] = outside
+        for channel in range(3):
+            rgba[..., channel] = planes[channel % len(planes)] + 0.5
         return rgba
 
     def shown(self, width: int, height: int) -> Array:
@@ -99,32 +104,45 @@ class Picture:
 
 
 def _opaque(pixels: Array) -> Array:
-    if pixels.shape[2] < 4 or pixels[..., 3].min() == 255:
-        return pixels[..., :3]
+    """The pixels over white, in one block of memory: NumPy is slow along an axis as short as the channels."""
+    pixels = pixels if pixels.flags.c_contiguous else pixels.copy()
+    if pixels.shape[2] < 4 or pixels.view("<u4").min() >> 24 == 255:
+        return pixels
     color, alpha = pixels[..., :3], pixels[..., 3:].astype(np.uint16)
     return (255 - ((255 - color) * alpha + 127) // 255).astype(np.uint8)
 
 
-def _sampled(pixels: Array, x: Array, y: Array, steps: Array) -> Array:
-    """The colours at these places, linearly. Pixels are first averaged in blocks of a step, lest detail alias."""
-    for axis, step in enumerate(map(int, steps[::-1])):
-        if step > 1:
-            pixels = _in_blocks(pixels.swapaxes(0, axis), step).swapaxes(0, axis)
-            x, y = (x / step, y) if axis else (x, y / step)
-    height, width, _ = pixels.shape
+def _at_points(pixels: Array, x: Array, y: Array) -> Array:
+    """A plane for each colour, read linearly at these places."""
+    height, width, channels = pixels.shape
     (left, right, across), (top, bottom, down) = neighbours(x, width), neighbours(y, height)
-    upper, lower = (mixed(pixels[row, left], pixels[row, right], across[..., None]) for row in (top, bottom))
-    return mixed(upper, lower, down[..., None])
+
+    def read(row: Array, column: Array) -> Array:
+        found: Array = pixels.reshape(-1, channels).take(row * width + column, 0)
+        return found.transpose(2, 0, 1)[:3].copy()
+
+    upper, lower = (mixed(read(row, left), read(row, right), across) for row in (top, bottom))
+    return mixed(upper, lower, down)
 
 
-def _in_blocks(rows: Array, step: int) -> Array:
-    """The mean of each `step` rows."""
-    total, counts = np.zeros_like(rows[::step], np.float32), np.zeros((len(rows[::step]), 1, 1), np.float32)
-    for part in (rows[i::step] for i in range(min(step, len(rows)))):
-        total[: len(part)] += part
-        counts[: len(part)] += 1
-    total /= counts
-    return total
+def _at_grid(pixels: Array, x: Array, y: Array, steps: Array) -> Array:
+    """The same for each x with each y, which are so many `steps` apart."""
+    height, width, channels = pixels.shape
+    rows = _at_rows(pixels.reshape(height, -1), y, int(steps[1]))
+    columns = _at_rows(rows.T.reshape(width, -1), x, int(steps[0]))
+    return columns.reshape(len(x), channels, len(y)).transpose(1, 2, 0)[:3]
+
+
+def _at_rows(rows: Array, places: Array, step: int) -> Array:
+    """The rows at these places, linearly. They are first averaged in blocks of `step`, lest detail alias."""
+    if step > 1:
+        total: Array = rows[::step].astype(np.uint16 if rows.dtype == np.uint8 and step < 256 else np.float32)
+        for part in (rows[i::step] for i in range(1, min(step, len(rows)))):
+            total[: len(part)] += part
+        counts = np.minimum(len(rows) - step * np.arange(len(total)), step)
+        rows, places = total * (1 / counts).astype(np.float32)[:, None], places / step
+    first, second, weight = neighbours(places, len(rows))
+    return mixed(rows[first], rows[second], weight[:, None])
 
 
 def neighbours(places: Array, count: int) -> tuple[Array, Array, Array]:

@@ -1,5 +1,6 @@
 """`Task`: what all kinds have in common."""
 
+import asyncio
 from collections.abc import Sequence
 from numbers import Integral
 from typing import Any, ClassVar, Literal, Self
@@ -26,6 +27,7 @@ class Task:
         self._models: Sequence[Model] = ()
         """What `compile` makes `_sessions` of."""
         self._sessions: Sequence[Session] = ()
+        self._turn = asyncio.Lock()
 
     @classmethod
     def fits(cls, parts: Parts) -> bool:
@@ -49,16 +51,18 @@ class Task:
 
     async def close(self) -> None:
         """Free the backends."""
-        for session in self._sessions:
-            await session.close()
+        async with self._turn:
+            for session in self._sessions:
+                await session.close()
 
     async def _run(self, inputs: Sequence[Any], which: int = 0) -> list[Array]:
         """The real values of the outputs of one of `_models`. No earlier answer bears on them."""
         if not self._sessions:
             raise BackendError("the task isn't compiled: await task.compile()")
-        session = self._sessions[which]
-        session.reset()
-        outputs = await session.run(*inputs)
+        async with self._turn:  # or else a call that waits would start from the state that the last one left
+            session = self._sessions[which]
+            session.reset()
+            outputs = await session.run(*inputs)
         return [info.dequantize(array) for info, array in zip(session.outputs, outputs.values())]
 
     def __repr__(self) -> str:

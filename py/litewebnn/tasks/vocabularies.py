@@ -72,7 +72,7 @@ def vocabulary_for(parts: Parts) -> WordPieces | Words:
     given = parts.tokenizer
     found = _parsed(bytes(given) if isinstance(given, Bytes) else read_bytes(given))
     if not found:
-        raise FileError(f"this is not a WordPiece vocabulary: it lacks one of {', '.join(WordPieces.MARKS)}")
+        raise FileError(f"this is not a WordPiece vocabulary in UTF-8, with {', '.join(WordPieces.MARKS)}")
     _check_size(parts.model, max(found.ids.values()) + 1)
     return found
 
@@ -80,13 +80,16 @@ def vocabulary_for(parts: Parts) -> WordPieces | Words:
 def _parsed(data: bytes) -> WordPieces | Words | None:
     """From a tokenizer.json, or from a piece on each line, which its id may follow."""
     ids: dict[str, int] = {}
-    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
+    with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError, OverflowError):
         text = data.decode("utf-8-sig")
         if text.lstrip().startswith("{"):
-            ids = {piece: int(i) for piece, i in json.loads(text)["model"]["vocab"].items()}
+            model = json.loads(text)["model"]
+            ids = {} if "merges" in model else {piece: int(i) for piece, i in model["vocab"].items()}
         else:
             lines = (line.strip(" \t\r").partition(" ") for line in re.split("\r\n?|\n", text.rstrip()))
             ids = {piece: int(own or i) for i, (piece, _, own) in enumerate(lines)}
+    if not all(0 <= i < 2**31 for i in ids.values()):
+        return None
     return next((kind(ids) for kind in (WordPieces, Words) if ids.keys() >= {*kind.MARKS}), None)
 
 

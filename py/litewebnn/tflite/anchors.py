@@ -1,4 +1,4 @@
-"""Reads the anchors that MediaPipe's object detectors keep in their metadata."""
+"""Reads what a detector's file says of its guesses: MediaPipe's anchors, and how many classes an SSD has."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array
 from litewebnn.tflite import reader
+from litewebnn.tflite.converters.registry import attributes_in
 from litewebnn.tflite.flatbuffer import Schema
 
 NAME = "DETECTOR_METADATA"
@@ -23,3 +24,11 @@ def read(data: bytes) -> tuple[Array, Any]:
             rows = [(each.x_center, each.y_center, each.width, each.height) for each in fixed.anchors]
             return np.array(rows), options.tensors_decoding_options
     raise LiteRtError("the detector's metadata has no anchors")
+
+
+def classes_of_ssd(data: bytes) -> int | None:
+    """Not counting the background. None if it has no TFLite_Detection_PostProcess."""
+    for operator in reader.read(data).subgraphs[0].operators:
+        if operator.kind == "TFLite_Detection_PostProcess":
+            return int(attributes_in(operator.custom_options).get("num_classes", 0))
+    return None

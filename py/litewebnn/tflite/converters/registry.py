@@ -25,6 +25,16 @@ class Converter(NamedTuple):
     """Whether it is a user's own."""
 
 
+def attributes_in(options: bytes) -> dict[str, Any]:
+    """A custom operator's options are a FlexBuffers map by convention."""
+    from flatbuffers import flexbuffers  # few models need it, and a page shouldn't wait for it
+
+    try:
+        return dict(flexbuffers.Loads(options)) if options else {}
+    except Exception as error:
+        raise LiteRtError("its options are not a FlexBuffers map") from error
+
+
 BUILTINS: dict[str, Converter] = {}
 CUSTOM: dict[str, Converter] = {}
 
@@ -83,10 +93,5 @@ class Call:
         return MODEL.name(kind, getattr(self.options, option))
 
     def attributes(self) -> dict[str, Any]:
-        """A custom operator's options, which are a FlexBuffers map by convention."""
-        from flatbuffers import flexbuffers  # few models need it, and a page shouldn't wait for it
-
-        try:
-            return dict(flexbuffers.Loads(self.custom_options)) if self.custom_options else {}
-        except Exception as error:
-            raise LiteRtError("its options are not a FlexBuffers map") from error
+        """A custom operator's options."""
+        return attributes_in(self.custom_options)
