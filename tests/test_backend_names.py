@@ -13,10 +13,13 @@ USES = {
     ".css": rf"\b({NAMES})\b",
 }
 PROBING_THE_BROWSER = {"cli/commands/doctor.py", "testing.py"}
+NAMING_THE_ROUTES = {"export/weights.py", "export/writer.py"}
 NAMING_THE_PACKAGE = {
     "autograd/conversion.py",
     "hosting/downloads.py",
+    "hosting/packages.py",
     "hosting/site.py",
+    "hosting/wheel.py",
     "training/reads.py",
 }
 
@@ -30,4 +33,4 @@ def test_no_other_code_spells_a_backends_name():
         if path.suffix in USES and not path.is_relative_to(package / "backends")
         if re.search(USES[path.suffix], re.sub(r'(?s)""".*?"""', "", path.read_text("utf-8")))
     }
-    assert spelling == PROBING_THE_BROWSER | NAMING_THE_PACKAGE
+    assert spelling == PROBING_THE_BROWSER | NAMING_THE_ROUTES | NAMING_THE_PACKAGE

@@ -8,6 +8,7 @@ from litewebnn import passes
 from litewebnn.graph import Graph
 from litewebnn.graph.rewrite import substituted
 from litewebnn.passes import layout
+from litewebnn.passes.sealing import is_folded
 from litewebnn.passes.segments import split
 from support import random_graphs
 from support.planted_graphs import PlantedGraph
@@ -85,10 +86,10 @@ def test_an_nchw_network_is_transposed_once(b):
     graph = simplified(b, b.reduce_mean(conv(x, 4), axes=[2, 3]))
 
     converted = layout.convert(graph, "nhwc", lambda node: "ohwi")
-    assert Counter(names(converted)) - Counter(names(graph)) == {"transpose": 1}
+    assert Counter(node.op.name for node in converted.work) - Counter(names(graph)) == {"transpose": 1}
     convolutions = [node for node in converted.nodes if node["filter"]]
     assert {(node["input_layout"], node["filter_layout"]) for node in convolutions} == {("nhwc", "ohwi")}
-    assert all(node["filter"].data.flags.c_contiguous for node in convolutions)
+    assert all(is_folded(node["filter"]) for node in convolutions)
 
 
 def test_branches_share_segments(b):
