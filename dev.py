@@ -72,6 +72,8 @@ def main(task: str = "", *args: str) -> None:
         install(
             ROOT / "node_modules/dev.stamp", (ROOT / "package-lock.json").read_text("utf-8"), ["npm", "ci"]
         )
+    if task == "test":  # two processes use both cores, so a library's own threads would only spin
+        os.environ.setdefault("OMP_NUM_THREADS", "1")
     for command in TASKS[task]:
         run([*command, *args])
 

@@ -1,5 +1,6 @@
 import inspect
 import os
+import shlex
 import textwrap
 from contextlib import asynccontextmanager
 from functools import cache
@@ -43,8 +44,17 @@ async def python_in(browser, isolated=True):
 
 
 @pytest.fixture(scope="session")
-async def webnn_executable():
-    return await webnn_browser.find()
+async def webnn_executable(tmp_path_factory):
+    """Most pages here are gone before optimizing Pyodide would pay, and that takes half of their processor time."""
+    found = await webnn_browser.find()
+    if os.name == "nt":
+        return found
+    script = tmp_path_factory.mktemp("browser") / "start"
+    script.write_text(
+        f'#!/bin/sh\nexec {shlex.quote(found)} --js-flags=--wasm-tiering-budget=500000000 "$@"\n'
+    )
+    script.chmod(0o755)
+    return str(script)
 
 
 @pytest.fixture(scope="session")
