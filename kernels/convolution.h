@@ -7,6 +7,22 @@
 #include "movement.h"
 #include "windows.h"
 
+// One term of the sums of ROWS pixels, for a panel.
+INLINE void add_term(Vector *sums, const float *w, const float *const *x) {
+  Vector left = load(w), right = load(w + 4);
+  UNROLLED for (int i = 0; i < ROWS; i++) {
+    Vector value = splat_at(x[i]);
+    sums[2 * i] = multiply_add(value, left, sums[2 * i]);
+    sums[2 * i + 1] = multiply_add(value, right, sums[2 * i + 1]);
+  }
+}
+
+// The bias comes last: a large one would have every step of the sum rounded at its size.
+INLINE void finish_panel(const Window *p, Vector *sums, const int *places, int channel) {
+  UNROLLED for (int i = 0; i < ROWS * 2; i++) sums[i] += load(p->bias + channel + 4 * (i & 1));
+  finish(p, sums, ROWS, 2, places, channel);
+}
+
 // ROWS pixels, for the output channels from `first` to `last`. Each pixel reads `runs` runs of `length` floats.
 KERNEL void multiply(const Window *p, const float *w, const float *(*starts)[ROWS], int runs, int length, const int *places,
                      int first, int last) {
@@ -18,21 +34,55 @@ KERNEL void multiply(const Window *p, const float *w, const float *(*starts)[ROW
       UNROLLED for (int i = 0; i < ROWS; i++) x[i] = starts[run][i];
       const float *end = w + length * PANEL;
       ROLLED do {
-        Vector left = load(w), right = load(w + 4);
-        UNROLLED for (int i = 0; i < ROWS; i++) {
-          Vector value = splat_at(x[i]++);
-          sums[2 * i] = multiply_add(value, left, sums[2 * i]);
-          sums[2 * i + 1] = multiply_add(value, right, sums[2 * i + 1]);
-        }
+        add_term(sums, w, x);
+        UNROLLED for (int i = 0; i < ROWS; i++) x[i]++;
       } while ((w += PANEL) != end);
     }
-    // The bias comes last: a large one would have every step of the sum rounded at its size.
-    UNROLLED for (int i = 0; i < ROWS * 2; i++) sums[i] += load(p->bias + channel + 4 * (i & 1));
-    finish(p, sums, ROWS, 2, places, channel);
+    finish_panel(p, sums, places, channel);
   }
 }
 
-// The same for too few outputs to fill a panel. Each has a row of weights.
+// What ROWS pixels have at one place of their windows, and where a panel has its weights for that.
+typedef struct {
+  float values[ROWS];
+  int offset;
+} Listed;
+
+// List the terms, but for those where every pixel has zero. It gives their end, and may write one more.
+KERNEL const Listed *list_terms(Listed *term, const float *(*starts)[ROWS], int runs, int length) {
+  for (int run = 0; run < runs; run++) {
+    const float *x[ROWS];
+    UNROLLED for (int i = 0; i < ROWS; i++) x[i] = starts[run][i];
+    ROLLED for (int k = 0, offset = run * length * PANEL * 4; k < length; k += 4) {
+      Vector rows[ROWS], columns[4];
+      UNROLLED for (int i = 0; i < ROWS; i++) rows[i] = load(x[i] + k);
+      int zeros = wasm_i32x4_bitmask(((Lanes)rows[0] | (Lanes)rows[1] | (Lanes)rows[2] | (Lanes)rows[3]) == 0);
+      if (__builtin_expect(length - k < 4, 0)) zeros |= 15 << (length - k);
+      turn((float *)columns, 4, (const float *)rows, 4);
+      UNROLLED for (int j = 0; j < 4; j++, offset += PANEL * 4) {
+        store(term->values, columns[j], 4), term->offset = offset;
+        term += ~zeros >> j & 1;
+      }
+    }
+  }
+  return term;
+}
+
+// The same as `multiply`, from such a list. After a ReLU, neighbours have about a third of their zeros together.
+KERNEL void multiply_terms(const Window *p, const float *w, const Listed *terms, const Listed *end, int depth, const int *places,
+                           int first, int last) {
+  for (int channel = first; channel < last; channel += PANEL, w += depth * PANEL) {
+    Vector sums[ROWS * 2] = {0};
+    ROLLED for (const Listed *term = terms; term != end; term++) {
+      const float *x[ROWS];
+      UNROLLED for (int i = 0; i < ROWS; i++) x[i] = term->values + i;
+      add_term(sums, (const float *)((const char *)w + term->offset), x);
+    }
+    finish_panel(p, sums, places, channel);
+  }
+}
+
+// The same as `multiply`, for too few outputs to fill a panel. Each has a row of weights.
 KERNEL void multiply_thin(const Window *p, const float *w, const float *(*starts)[ROWS], int runs, int length, const int *places,
                           int first, int last) {
   Vector by_channel[4] = {0}, by_pixel[ROWS];
@@ -95,7 +145,12 @@ KERNEL void convolve_pixels(const Window *p, const float *w, Span pixels, int fi
       }
       was_inside = is_inside;
     }
-    (p->format == FORMAT_ROWS ? multiply_thin : multiply)(p, w, starts, runs, length, places, first, last);
+    if (p->skips_zeros) {
+      Listed *terms = (Listed *)(starts + taps_of(p));
+      multiply_terms(p, w, terms, list_terms(terms, starts, runs, length), depth, places, first, last);
+    } else {
+      (p->format == FORMAT_ROWS ? multiply_thin : multiply)(p, w, starts, runs, length, places, first, last);
+    }
   }
 }
 
@@ -224,7 +279,7 @@ KERNEL const float *panels(const Window *p, int first, int last, float *room) {
   }
 }
 
-// The room holds a pointer for each cell of ROWS windows, and then `at_once` channels of weights.
+// The room holds a pointer for each cell of ROWS windows, and then `at_once` channels of weights, or the list of terms.
 KERNEL void convolve_group(const Window *p, Share share) {
   Area area = area_of(p, share, pixels_of(p), 1, ROWS);
   if (area.pixels.first == area.pixels.last) return;

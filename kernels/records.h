@@ -102,6 +102,7 @@ typedef struct {
   const float *scales;
   int blocks;
   int at_once;
+  int skips_zeros;
   int row_step;
   int column_step;
   const float *bias;

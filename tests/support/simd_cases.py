@@ -111,6 +111,15 @@ def pruned(c):
     return c.finished(c.conv2d(x, filter, bias=c.fixed(shape[0]), input_layout="nhwc", filter_layout="ohwi"))
 
 
+def rectified(c):
+    """Whole terms are zero after the ReLU: none, some or all."""
+    shape = c.int(1, 2), c.int(7, 11), c.int(9, 21), c.size()
+    x = c.fed(*shape, values=c.random.normal(c.pick([-9, -1, 0, 9]), size=shape))
+    filter = c.fixed(outputs := c.pick([24, 33, 104]), *c.pick([(1, 1), c.pair(2)]), shape[3])
+    layouts = {"input_layout": "nhwc", "filter_layout": "ohwi"}
+    return c.finished(c.conv2d(c.relu(x), filter, bias=c.fixed(outputs), **layouts, **c.geometry()))
+
+
 def few_outputs(c):
     return c.finished(c.convolution(depth := c.pick([7, 16, 21]), (*c.pair(3), depth, c.int(1, 4)), 1)[0])
 
@@ -376,6 +385,7 @@ KERNELS = {
     "one row": ("convolve", row),
     "long window": ("convolve", long_window),
     "pruned weights": ("multiply_sparse", pruned),
+    "after a ReLU": ("convolve", rectified),
     "few outputs": ("convolve", few_outputs),
     "Winograd": ("winograd", winograd),
     "transposed convolution": ("copy", transposed),

@@ -76,7 +76,8 @@ class Window(NamedTuple):
 
     `channels` and `outputs` are those of one of the `groups`, and pixels are `x_step` and `y_step` elements apart.
     Integer weights have `scales` for each of `blocks` along their depth. A product takes `at_once` output channels
-    through all its pixels. Strided weights have their rows and their columns so many floats apart.
+    through all its pixels. Strided weights have their rows and their columns so many floats apart. One that
+    `skips_zeros` leaves out the terms for which neighbouring pixels are all zero.
     """
 
     x: Elements
@@ -105,6 +106,7 @@ class Window(NamedTuple):
     scales: Floats = None
     blocks: int = 1
     at_once: int = 0
+    skips_zeros: int = 0
     row_step: int = 0
     column_step: int = 0
     bias: Floats = None

@@ -16,6 +16,8 @@ from litewebnn.passes.epilogues import Chain
 
 _WEIGHTS_AT_ONCE = 1 << 15
 """So many go through all the pixels, and stay in the cache meanwhile."""
+_LEAST_SKIPPING, _SKIPPING_AT_ONCE = 24, 96
+"""Output channels: it takes so many to pay for listing the terms that aren't zero, and one list serves so many."""
 _POINTS = 16
 _ALONG_AN_AXIS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
 _TO_POINTS = np.kron(_ALONG_AN_AXIS, _ALONG_AN_AXIS)
@@ -23,11 +25,14 @@ _TO_POINTS = np.kron(_ALONG_AN_AXIS, _ALONG_AN_AXIS)
 
 
 def _at_once(window: Window) -> Window:
-    panels = max(1, _WEIGHTS_AT_ONCE // (window.depth * PANEL))
+    least = _SKIPPING_AT_ONCE // PANEL if window.skips_zeros else 1
+    panels = max(least, _WEIGHTS_AT_ONCE // (window.depth * PANEL))
     return window._replace(at_once=min(PANEL * panels, rounded_up(window.outputs, PANEL)))
 
 
 def _room(window: Window) -> int:
+    if window.skips_zeros:
+        return 16 * window.taps + 20 * (window.depth + 1)
     is_repacked = window.format not in (Format.FLOATS, Format.ROWS)
     return 16 * window.taps + 4 * window.depth * window.at_once * is_repacked
 
@@ -76,7 +81,7 @@ def _convolution(node: Node, chain: Chain) -> Work:
         window = window._replace(row_step=window.y_step, column_step=1, group_bytes=4 * window.outputs)
         return _convolve(window._replace(weights=filter, format=Format.STRIDED))
     weights = relayout(filter, layout, "ohwi")
-    if _may_skip_zeros(window) and (
+    if _may_be_pruned(window) and (
         pruned := packing.pruned(ops.reshape(weights, [window.outputs, window.depth]))
     ):
         values, starts, places = pruned
@@ -85,10 +90,17 @@ def _convolution(node: Node, chain: Chain) -> Work:
     stored = packing.narrowest(weights, groups)
     if stored.format is Format.FLOATS and _suits_winograd(window):
         return _winograd(window, relayout(filter, layout, "hwoi"))
-    return _convolve(_with_weights(window, stored))
+    window = _with_weights(window, stored)
+    is_wide = window.format is Format.FLOATS and window.outputs >= _LEAST_SKIPPING
+    return _convolve(window._replace(skips_zeros=is_wide and _is_rectified(node.input)))
 
 
-def _may_skip_zeros(window: Window) -> bool:
+def _is_rectified(x: Operand) -> bool:
+    node = x.made_by(ops.relu, ops.clamp)
+    return bool(node and not node["min_value"])
+
+
+def _may_be_pruned(window: Window) -> bool:
     is_pointwise = (window.taps, window.stride_y, window.stride_x, window.groups) == (
         1,
     ) * 4 and not window.zeros
