@@ -13,6 +13,9 @@ from support.shared import ROOT, shared
 from support.tiny_files import counting_to_five
 from support.visiting import PHONE, demo_site, drop, drop_too_much, refuses, settled, shows, visit
 
+FACES = "face_detection_full_range.tflite"
+"""Its file tells no range."""
+
 
 async def test_the_playground(visitor, tmp_path):
     browser, backend = visitor
@@ -106,7 +109,7 @@ async def test_the_playground(visitor, tmp_path):
         assert set(sent) <= {("GET", "layout.js"), ("GET", "dagre.esm.js")}
 
 
-async def test_the_range_is_asked_for_and_does_not_outlast_its_model(browser):
+async def test_the_range_is_asked_for_and_does_not_outlast_its_model(browser, tmp_path):
     async def is_on_the_first_screen(selector):
         box, state = [await page.locator(x).first.bounding_box() for x in (selector, ".state")]
         return 0 < box["y"] < state["y"] - box["height"]
@@ -135,7 +138,8 @@ async def test_the_range_is_asked_for_and_does_not_outlast_its_model(browser):
 
         await page.set_input_files("#inputs input", ROOT / "web/hands/hand.svg")
         await shows(page, "#inputs", "hand.svg")
-        await drop(page, shared("models/face_detection_short_range.tflite"), shared("inputs/astronaut.png"))
+        (tmp_path / FACES).write_bytes(demo_site()[f"models/{FACES}"])
+        await drop(page, tmp_path / FACES, shared("inputs/astronaut.png"))
         await shows(page, "#answer .ranking li", "face")
         assert await page.inner_text("#range :checked") == "as its family does"
         await drop(page, shared("field/models/face_landmarker.task"))
@@ -183,7 +187,7 @@ async def test_state_sound_and_text(browser, tmp_path):
         await shows(page, "#answer", "Give a text")
         for text, label in (
             ("great wonderful excellent " * 9, "Positive"),
-            ("awful boring worst " * 9, "Negative"),
+            ("The worst waste of time. Awful, boring, terrible, bad. " * 3, "Negative"),
         ):
             await say(text)
             await shows(page, "#answer .ranking li", label)

@@ -166,7 +166,9 @@ async def test_what_is_missing_is_named():
         await (await lw.tasks.load(task.model, tokenizer=prying))("Hi")
 
 
-@pytest.mark.parametrize(("top_k", "top_p"), [(None, 1), (5, 1), (None, 0.7), (8, 0.6), (1, 1), (90, 1), (None, 0.05)])
+@pytest.mark.parametrize(
+    ("top_k", "top_p"), [(None, 1), (5, 1), (None, 0.7), (8, 0.6), (1, 1), (90, 1), (None, 0.05)]
+)
 def test_samples_have_the_right_distribution(top_k, top_p):
     logits = np.random.default_rng(0).normal(0, 3, 500).astype(np.float32)
     order = np.argsort(-logits)[:top_k]
