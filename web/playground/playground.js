@@ -144,6 +144,7 @@ async function chooseSignature(known) {
 async function open(name, file) {
   /** @type {{ signatures: string[], count: number }} */
   const { signatures, count } = await python.call("load", file);
+  clear("answer", "outputs"); // or they would stand under the new name
   element("name").textContent = name;
   Object.assign(element("bundle"), {
     textContent: `It has ${count} models. The tensors and the graph below are those of the largest.`,
