@@ -79,8 +79,7 @@ class Trainer(nn.Module):
 
     def forward(self, ids):
         self.runs += 1
-        self.logits = self.network(ids)
-        return nn.cross_entropy(self.logits, ids) + 0.1 * sum((p * p).sum() for p in self.parameters())
+        return nn.cross_entropy(self.network(ids), ids) + 0.1 * sum((p * p).sum() for p in self.parameters())
 
 
 async def test_what_the_loss_does_not_read_costs_no_trace():
@@ -90,10 +89,10 @@ async def test_what_the_loss_does_not_read_costs_no_trace():
     with warnings.catch_warnings(action="error"):
         for trainer.epoch in range(9):
             trainer.losses.append(await step(lw.rng().integers(5, size=(2, 4))))
-    assert trainer.runs == 2  # the first run added `logits`
+    assert trainer.runs == 1
 
 
-async def test_a_tensor_from_the_step_before_is_refused():
+async def test_keeping_a_tensor_for_the_next_step_is_refused():
     w, state = Tensor.parameter([1.0]), {"mean": 0}
 
     def loss(x):
@@ -101,9 +100,9 @@ async def test_a_tensor_from_the_step_before_is_refused():
         return w * state["mean"]
 
     step = lw.compile_step(loss, SGD([w], 1))
-    await step(1.0)
-    with pytest.raises(lw.AutogradError, match="from step to step as an input"):
+    with pytest.raises(lw.AutogradError, match="from step to step in a buffer"):
         await step(1.0)
+    assert w.item() == 1
 
 
 @pytest.mark.parametrize("name", cases.NOISE)

@@ -82,8 +82,11 @@ async def test_what_a_trace_refuses(loss, words):
 
 async def test_a_traced_tensor_does_not_outlive_its_trace():
     kept = []
-    lw.trace(lambda x: kept.append(x) or x, [1.0])
-    for use in lambda: kept[0] + 1, lambda: lw.trace(lambda x: x + kept[0], [1.0]):
+    for use in (
+        lambda: lw.trace(lambda x: kept.append(x) or x, [1.0]),
+        lambda: kept[0] + 1,
+        lambda: lw.trace(lambda x: x + kept[0], [1.0]),
+    ):
         with pytest.raises(lw.AutogradError, match="traced"):
             use()
 

@@ -37,6 +37,7 @@ from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.tflite.converters.custom import register_operator
+from litewebnn.training.batches import batches
 from litewebnn.training.checkpoint import Checkpoint
 from litewebnn.training.inference import trace
 from litewebnn.training.step import CompiledStep, compile_step
@@ -80,6 +81,7 @@ __all__ = [
     "TensorInfo",
     "TokenIds",
     "UnsupportedError",
+    "batches",
     "check_gradients",
     "compare",
     "compile_step",

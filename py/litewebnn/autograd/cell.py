@@ -1,4 +1,4 @@
-"""An array that training replaces again and again: a parameter's value, or one of its moments."""
+"""An array that training replaces again and again: a parameter's value, one of its moments, or a buffer."""
 
 from collections.abc import Iterable
 
@@ -29,7 +29,7 @@ class Cell:
     def read(self) -> Array:
         if self.newer is not None:
             raise AutogradError(
-                "a compiled step has newer weights and moments than these: await step.sync() first"
+                "a compiled step has newer weights, moments and buffers than these: await step.sync() first"
             )
         return self.array
 

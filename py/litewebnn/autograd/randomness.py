@@ -15,8 +15,12 @@ def rng() -> np.random.Generator:
     return np.random.default_rng()
 
 
-def seed(number: int) -> None:
-    """Make all that is drawn from now on repeatable."""
+def generator(number: int) -> np.random.Generator:
     if not isinstance(number, int | np.integer) or number < 0:
         raise ArgumentError(f"a seed must be an integer of 0 or more, not {number!r}")
-    rng().bit_generator.state = np.random.PCG64(number).state
+    return np.random.Generator(np.random.PCG64(number))
+
+
+def seed(number: int) -> None:
+    """Make all that is drawn from now on repeatable."""
+    rng().bit_generator.state = generator(number).bit_generator.state

@@ -1,10 +1,10 @@
-"""`Tensor`, with NumPy's and PyTorch's operations, and its two kinds: `Parameter` and `TokenIds`."""
+"""`Tensor`, with NumPy's and PyTorch's operations, and its kinds `Parameter` and `TokenIds`."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -32,6 +32,8 @@ from litewebnn.graph import Array, DType, Operand, Operator, dtypes
 from litewebnn.graph.ir import OPERATORS
 from litewebnn.graph.shape import Shape
 from litewebnn.graph.shapes import axis_of
+
+K = TypeVar("K", bound="Kept")
 
 
 def _binary(op: Operator, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
@@ -293,22 +295,51 @@ class Tensor(Value):
         return self._through(subscripts.pick, self, subscripts.parse(key, self.shape, _places))
 
 
-def _in_place(compute: Callable[[Tensor, Any], Tensor]) -> Callable[[Parameter, Any], Parameter]:
-    def change(self: Parameter, other: Any) -> Parameter:
-        if tracing.current() or (self.requires_grad and tape.is_recording()):
-            raise AutogradError(
-                "a parameter changes in place only under `with lw.no_grad():`, and not in a trace"
-            )
-        self.assign(compute(self, other))
+def _in_place(compute: Callable[[Tensor, Any], Tensor]) -> Callable[[K, Any], K]:
+    def change(self: K, other: Any) -> K:
+        self._change(compute(self, other))
         return self
 
     return change
 
 
-class Parameter(Tensor):
-    """A tensor that training changes. `Tensor.parameter` makes one too."""
+class Kept(Tensor):
+    """A tensor whose values are replaced from time to time: a parameter or a buffer."""
 
     __slots__ = ("cell",)
+
+    def _hold(self, cell: Cell) -> None:
+        self.cell, self._content, self._trace = cell, Operand(cell.array.shape, cell.array.dtype), None
+
+    __iadd__, __isub__ = _in_place(Tensor.__add__), _in_place(Tensor.__sub__)
+    __imul__, __itruediv__ = _in_place(Tensor.__mul__), _in_place(Tensor.__truediv__)
+    add_, sub_, mul_, div_ = __iadd__, __isub__, __imul__, __itruediv__
+    copy_ = _in_place(lambda _, other: other)
+
+    def _change(self, values: Tensor) -> None:
+        self.assign(values)
+
+    def assign(self, data: ArrayLike) -> None:
+        """Replace the values by a copy of `data`, which has the same shape."""
+        self.cell.write(self.fitted(data))
+
+    def fitted(self, data: ArrayLike) -> Array:
+        """A copy of `data` in this tensor's data type, if it has its shape."""
+        array = dtypes.to_array(data, self._content.dtype)
+        self._check_fit(array.shape)
+        return array
+
+    def _check_fit(self, shape: Ints) -> None:
+        if shape != self.shape:
+            raise ShapeError(
+                f"{list(shape)} doesn't fit a {type(self).__name__.lower()} of {list(self.shape)}"
+            )
+
+
+class Parameter(Kept):
+    """A tensor that training changes. `Tensor.parameter` makes one too."""
+
+    __slots__ = ()
     _variable: Variable
 
     def __init__(
@@ -319,8 +350,7 @@ class Parameter(Tensor):
         *,
         ctx: AutogradContext | None = None,
     ):
-        self.cell = Cell(as_floats(data, shape, dtype))
-        self._content, self._trace = Operand(self.cell.array.shape, self.cell.array.dtype), None
+        self._hold(Cell(as_floats(data, shape, dtype)))
         self._variable = Variable(ctx or AutogradContext.default(), is_parameter=True)
 
     @property
@@ -335,8 +365,12 @@ class Parameter(Tensor):
         if not value:
             self.zero_grad()
 
-    __iadd__, __isub__ = _in_place(Tensor.__add__), _in_place(Tensor.__sub__)
-    __imul__, __itruediv__ = _in_place(Tensor.__mul__), _in_place(Tensor.__truediv__)
+    def _change(self, values: Tensor) -> None:
+        if tracing.current() or (self.requires_grad and tape.is_recording()):
+            raise AutogradError(
+                "a parameter changes in place only under `with lw.no_grad():`, and not in a trace"
+            )
+        self.assign(values)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Parameter, (self._array(),), (None, {"requires_grad": self.requires_grad})
@@ -348,17 +382,6 @@ class Parameter(Tensor):
 
     def zero_grad(self) -> None:
         self._variable.grad = None
-
-    def assign(self, data: ArrayLike) -> None:
-        """Replace the values by a copy of `data`, which has the same shape."""
-        self.cell.write(self.fitted(data))
-
-    def fitted(self, data: ArrayLike) -> Array:
-        """A copy of `data` in this parameter's data type, if it has its shape."""
-        array = dtypes.to_array(data, self.dtype)
-        if array.shape != self.shape:
-            raise ShapeError(f"{list(array.shape)} doesn't fit a parameter of {list(self.shape)}")
-        return array
 
     def _array(self) -> Array:
         if tracing.current() and not self.operand().is_constant:
@@ -383,9 +406,9 @@ class TokenIds(Tensor):
     def below(cls, limit: int, ids: Any) -> Tensor:
         """`ids` as a tensor, checked to be from 0 to below `limit`. What is traced checks each time it runs."""
         tensor = as_tensor(ids)
-        if not isinstance(tensor, TokenIds):
+        if tensor.dtype != INT:
             raise DTypeError(f"ids must be integers, not {tensor.dtype}")
-        if tensor._trace:
+        if tensor._trace or (tracing.current() and not tensor.operand().is_constant):
             return cls._through(_checked_ids, tensor, limit)
         check_ids(tensor._array(), limit)
         return tensor

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import sys
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
@@ -22,7 +23,7 @@ from litewebnn.graph.ir import as_list
 class Value:
     """The core of `Tensor`: an array with its place on a tape, or an operand of a trace."""
 
-    __slots__ = ("_content", "_trace", "_variable")
+    __slots__ = ("__weakref__", "_content", "_trace", "_variable")
     _content: Array | Operand
     _variable: tape.Variable | None
     _trace: tracing.Trace | None
@@ -32,6 +33,8 @@ class Value:
         value = object.__new__(cls)
         value._content, value._variable = content, variable
         value._trace = tracing.current() if isinstance(content, Operand) and not content.is_constant else None
+        if value._trace:
+            value._trace.tensors.append(weakref.ref(value))
         return value
 
     @classmethod
@@ -156,10 +159,7 @@ class Value:
     def operand(self) -> Operand:
         """The operand that stands for this tensor in the current trace."""
         if self._trace not in (None, tracing.current()):
-            raise AutogradError(
-                "a tensor is used outside the traced function that made it, or in a later call of it: "
-                "pass what goes on from step to step as an input"
-            )
+            raise tracing.kept("past the function that made it")
         if self.requires_grad:
             raise AutogradError(
                 "a traced function uses a tensor that was computed from parameters outside it"

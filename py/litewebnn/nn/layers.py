@@ -1,7 +1,5 @@
-"""The basic layers. Their weights have PyTorch's names, layouts and initial ranges, drawn from `lw.rng()`."""
+"""The basic layers. Weights have PyTorch's names, layouts and initial ranges, drawn from `lw.rng()`."""
 
-import math
-from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,19 +11,14 @@ from litewebnn.autograd.randomness import rng
 from litewebnn.autograd.tensor import Parameter, Tensor, TokenIds, promoted
 from litewebnn.errors import ArgumentError, AutogradError, ShapeError
 from litewebnn.graph import Array, Dims, Operand
-from litewebnn.graph.options import Conv2dOptions
 from litewebnn.graph.shape import Shape
+from litewebnn.graph.shapes import axis_of
+from litewebnn.nn.arguments import also_named, weight_and_bias
 from litewebnn.nn.module import Module
 
 
-def _initial(shape: Sequence[int], has_bias: bool) -> tuple[Parameter, Parameter | None]:
-    """Weights whose first axis is the outputs, and their bias."""
-    bound = 1 / math.sqrt(Shape(shape).numel // shape[0])
-
-    def uniform(*shape: int) -> Parameter:
-        return Parameter(rng().uniform(-bound, bound, shape), dtype="float32")
-
-    return uniform(*shape), uniform(shape[0]) if has_bias else None
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None) -> Any:
+    return Tensor.apply(_affine, *promoted(x, weight, *([] if bias is None else [bias])))
 
 
 def _affine(x: Operand, weight: Operand, bias: Operand | None = None) -> Operand:
@@ -40,66 +33,50 @@ def _affine(x: Operand, weight: Operand, bias: Operand | None = None) -> Operand
 class Linear(Module):
     """x @ weight.T + bias, on the last axis."""
 
-    def __init__(self, inputs: int, outputs: int, bias: bool = True):
-        self.weight, self.bias = _initial([outputs, inputs], bias)
+    @also_named(inputs="in_features", outputs="out_features")
+    def __init__(self, in_features: int, out_features: int, bias: bool = True):
+        self.in_features, self.out_features = in_features, out_features
+        self.weight, self.bias = weight_and_bias([out_features, in_features], out_features if bias else None)
 
     def forward(self, x: Tensor) -> Any:
-        return Tensor.apply(_affine, *promoted(x, self.weight, *[self.bias] * (self.bias is not None)))
-
-
-class Conv2d(Module):
-    """A convolution of "nchw" or "nhwc" images. Sizes are a number or a pair; `padding` may also be all four."""
-
-    def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        kernel_size: int | Sequence[int],
-        stride: int | Sequence[int] = 1,
-        padding: int | Sequence[int] = 0,
-        dilation: int | Sequence[int] = 1,
-        groups: int = 1,
-        bias: bool = True,
-        layout: str = "nchw",
-    ):
-        window, strides, sides, dilations = (
-            (x, x) if np.ndim(x) == 0 else x for x in (kernel_size, stride, padding, dilation)
-        )
-        sides = np.repeat(sides, 2).tolist() if np.size(sides) == 2 else sides
-        self.options = Conv2dOptions(sides, strides, dilations, groups, layout)  # type: ignore[arg-type]
-        if inputs % groups or outputs % groups:
-            raise ShapeError(f"{inputs} inputs and {outputs} outputs don't divide into {groups} groups")
-        self.weight, self.bias = _initial([outputs, inputs // groups, *window], bias)  # type: ignore[misc]
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x.conv2d(self.weight, bias=self.bias, **vars(self.options))
+        return linear(x, self.weight, self.bias)
 
 
 class Embedding(Module):
-    """A row of `width` numbers for each of `count` ids, at first normal with the deviation `std`."""
+    """A row of numbers for each id, at first normal with the deviation `std`.
 
-    def __init__(self, count: int, width: int, std: float = 1.0):
-        self.weight = Parameter(rng().normal(0, std, Shape([count, width])), dtype="float32")
+    That of `padding_idx` starts as zeros, and gets no gradient.
+    """
+
+    @also_named(count="num_embeddings", width="embedding_dim")
+    def __init__(
+        self, num_embeddings: int, embedding_dim: int, std: float = 1.0, *, padding_idx: int | None = None
+    ):
+        rows = rng().normal(0, std, Shape([num_embeddings, embedding_dim]))
+        if padding_idx is not None:
+            if not -num_embeddings <= padding_idx < num_embeddings:
+                raise ArgumentError(f"padding_idx {padding_idx} is not one of {num_embeddings} ids")
+            padding_idx %= num_embeddings
+            rows[padding_idx] = 0
+        self.weight, self.padding_idx = Parameter(rows, dtype="float32"), padding_idx
 
     def forward(self, ids: Any) -> Tensor:
-        return self.weight.gather(TokenIds.below(len(self.weight), ids))
+        ids = TokenIds.below(len(self.weight), ids)
+        rows: Tensor = Tensor.apply(_rows, self.weight, ids, self.padding_idx)
+        return rows
 
 
-class LayerNorm(Module):
-    """Normalizes the last axis, and then scales and shifts it."""
-
-    def __init__(self, width: int, eps: float = 1e-5):
-        self.weight, self.bias = Parameter(Tensor.ones([width])), Parameter(Tensor.zeros([width]))
-        self.eps = eps
-
-    def forward(self, x: Tensor) -> Tensor:
-        return x.layer_normalization(scale=self.weight, bias=self.bias, axes=[x.ndim - 1], epsilon=self.eps)
+def _rows(table: Operand, ids: Operand, padding: int | None) -> Operand:
+    rows = ops.gather(table, ids)
+    if padding is None:
+        return rows
+    return ops.where(ops.reshape(ops.equal(ids, ids.like(padding)), [*ids.shape, 1]), ops.detach(rows), rows)
 
 
 class Dropout(Module):
     """In train mode, zeroes each element with the probability `p`, and scales the rest to keep the mean."""
 
-    def __init__(self, p: float = 0.5):
+    def __init__(self, p: float = 0.5, inplace: bool = False):
         if not 0 <= p < 1:
             raise ArgumentError(f"a dropout probability must be from 0 to below 1, not {p!r}")
         self.p = p
@@ -121,19 +98,21 @@ def _mask(shape: Dims, p: float) -> Array:
     return np.asarray((rng().random(shape, np.float32) >= p) * np.float32(1 / (1 - p)))
 
 
-class Sequential(Module):
-    """Modules and plain functions of a tensor, one after another."""
+class Flatten(Module):
+    """Merges the axes from `start_dim` to `end_dim`, by default all but the batch."""
 
-    def __init__(self, *layers: Callable[[Any], Any]):
-        self.layers = list(layers)
+    def __init__(self, start_dim: int = 1, end_dim: int = -1):
+        self.start_dim, self.end_dim = start_dim, end_dim
+
+    def forward(self, x: Tensor) -> Tensor:
+        start, end = axis_of(self.start_dim, x.ndim), axis_of(self.end_dim, x.ndim)
+        if start > end:
+            raise ShapeError(f"Flatten can't merge the axes from {start} to {end} of {list(x.shape)}")
+        return x.reshape(*x.shape[:start], -1, *x.shape[end + 1 :])
+
+
+class Identity(Module):
+    """Gives its input: a stand-in for a layer that is taken out."""
 
     def forward(self, x: Any) -> Any:
-        for layer in self.layers:
-            x = layer(x)
         return x
-
-    def __getitem__(self, index: int | slice) -> Any:
-        return Sequential(*self.layers[index]) if isinstance(index, slice) else self.layers[index]
-
-    def _children(self) -> Mapping[str, Any]:
-        return {str(i): layer for i, layer in enumerate(self.layers)} | vars(self)

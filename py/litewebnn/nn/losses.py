@@ -1,37 +1,104 @@
-"""Losses."""
+"""Losses. A `reduction` is "mean", "sum", or "none" for the loss of each example."""
 
 from typing import Any, Literal
 
-import numpy as np
-
 from litewebnn import ops
 from litewebnn.autograd import composites
+from litewebnn.autograd.data import FLOAT, INT
 from litewebnn.autograd.tensor import Tensor, TokenIds, as_tensor, promoted
 from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.graph import Operand
 
+Reduction = Literal["mean", "sum", "none"]
 
-def cross_entropy(logits: Tensor, targets: Any, reduction: Literal["mean", "sum", "none"] = "mean") -> Tensor:
-    """-log(softmax(logits)) at the targets, for logits of any size. The classes are the last axis.
 
-    `targets` are ids, in the shape of the other axes, or else probabilities in the shape of the logits.
-    """
+def _reduced(losses: Tensor, reduction: Reduction) -> Tensor:
     if reduction not in ("mean", "sum", "none"):
         raise ArgumentError(f"reduction must be 'mean', 'sum' or 'none', not {reduction!r}")
-    logits, targets = *promoted(as_tensor(logits), least=np.dtype(np.float32)), as_tensor(targets)
-    are_ids = isinstance(targets, TokenIds)
+    return losses if reduction == "none" else losses.mean() if reduction == "mean" else losses.sum()
+
+
+def _paired(input: Any, target: Any) -> tuple[Tensor, Tensor]:
+    """Shapes that merely broadcast are refused, as [n, 1] against [n] would compare every pair."""
+    (x,), y = promoted(as_tensor(input), least=FLOAT), as_tensor(target)
+    if x.shape != y.shape:
+        raise ShapeError(f"the input is {list(x.shape)}, but the target is {list(y.shape)}: reshape one")
+    return x, y.astype(x.dtype)
+
+
+def mse_loss(input: Tensor, target: Any, *, reduction: Reduction = "mean") -> Tensor:
+    """(input - target)², for two of one shape."""
+    error = Tensor.__sub__(*_paired(input, target))
+    return _reduced(error * error, reduction)
+
+
+def l1_loss(input: Tensor, target: Any, *, reduction: Reduction = "mean") -> Tensor:
+    """|input - target|, for two of one shape."""
+    return _reduced(abs(Tensor.__sub__(*_paired(input, target))), reduction)
+
+
+def binary_cross_entropy_with_logits(
+    input: Tensor, target: Any, weight: Any = None, *, reduction: Reduction = "mean", pos_weight: Any = None
+) -> Tensor:
+    """The cross-entropy of sigmoid(input) and targets from 0 to 1 of its shape, for logits of any size.
+
+    `weight` scales each loss, and `pos_weight` the part of it for a target of 1. Both broadcast.
+    """
+    x, y = _paired(input, target)
+    surprise = (-x).softplus()
+    losses = (1 - y) * x + (surprise if pos_weight is None else surprise * (1 - y + y * pos_weight))
+    return _reduced(losses if weight is None else losses * weight, reduction)
+
+
+def cross_entropy(
+    logits: Tensor,
+    targets: Any,
+    reduction: Reduction = "mean",
+    *,
+    weight: Any = None,
+    ignore_index: int = -100,
+    label_smoothing: float = 0.0,
+) -> Tensor:
+    """-log(softmax(logits)) at the targets, for logits of any size. The classes are the last axis.
+
+    `targets` are ids, in the shape of the other axes, or else probabilities in the shape of the logits. An id of
+    `ignore_index` counts for nothing, not in the mean either. `weight` has one for each class. `label_smoothing`
+    is the share of each target that is spread over all classes.
+    """
+    if not 0 <= label_smoothing <= 1:
+        raise ArgumentError(f"label_smoothing must be from 0 to 1, not {label_smoothing!r}")
+    logits, targets = *promoted(as_tensor(logits), least=FLOAT), as_tensor(targets)
+    are_ids = targets.dtype == INT
     if not logits.ndim or targets.shape != logits.shape[: -1 if are_ids else None]:
         raise ShapeError(
             f"logits {list(logits.shape)} need integer targets {list(logits.shape[:-1])}, or probabilities of their "
             f"own shape, not {targets.dtype}{list(targets.shape)}"
         )
-    if are_ids:
-        losses: Tensor = Tensor.apply(_at_ids, logits, TokenIds.below(logits.shape[-1], targets))
-    else:
-        losses = -(targets.astype(logits.dtype) * (targets != 0).where(logits.log_softmax(), 0)).sum(-1)
-    return losses if reduction == "none" else losses.mean() if reduction == "mean" else losses.sum()
+    classes = logits.shape[-1]
+    if weight is not None and (weight := as_tensor(weight).astype(logits.dtype)).shape != (classes,):
+        raise ShapeError(f"weight needs one for each of {classes} classes, not {list(weight.shape)}")
+    if not are_ids:
+        shares = targets.astype(logits.dtype) * (1 - label_smoothing) + label_smoothing / classes
+        shares = shares if weight is None else shares * weight
+        return _reduced(-(shares * (shares != 0).where(logits.log_softmax(), 0)).sum(-1), reduction)
+    counted = targets != ignore_index
+    ids = TokenIds.below(classes, counted.where(targets, 0))
+    losses, counts = Tensor.apply(_at_ids, logits, ids, counted, weight, label_smoothing)
+    return losses.mean() / counts.mean() if reduction == "mean" else _reduced(losses, reduction)
 
 
-def _at_ids(logits: Operand, ids: Operand) -> Operand:
+def _at_ids(
+    logits: Operand, ids: Operand, counted: Operand, weight: Operand | None, smoothing: float
+) -> list[Operand]:
+    """Each example's loss, and how much it counts in a mean."""
     rows = composites.log_softmax(ops.reshape(logits, [ids.size, logits.shape[-1]]), 1)
-    return ops.reshape(-ops.gather_elements(rows, ops.reshape(ids, [ids.size, 1]), axis=1), ids.shape)
+    losses = ops.reshape(-ops.gather_elements(rows, ops.reshape(ids, [ids.size, 1]), axis=1), ids.shape)
+    counts = ops.cast(counted, logits.dtype)
+    if weight:
+        own = ops.gather(weight, ids)
+        rows, losses, counts = rows * weight, losses * own, counts * own
+    if smoothing:
+        losses = (
+            losses * (1 - smoothing) - ops.reshape(ops.reduce_mean(rows, axes=[1]), ids.shape) * smoothing
+        )
+    return [ops.only(counted, losses), counts]

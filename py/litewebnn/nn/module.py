@@ -1,21 +1,31 @@
-"""`Module`: a tree of parameters, and the function that uses them."""
+"""`Module`: a tree of parameters and buffers, and the function that uses them."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from typing import Any, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn.autograd import tracing
-from litewebnn.autograd.tensor import Parameter, as_tensor
+from litewebnn.autograd.buffer import Buffer
+from litewebnn.autograd.tensor import Kept, Parameter, Tensor, as_tensor
 from litewebnn.errors import ArgumentError, AutogradError, located
 from litewebnn.graph import Array
 
+T = TypeVar("T")
+
+
+class Unmatched(NamedTuple):
+    """The names that a module has no weights for, and those of weights that it has no place for."""
+
+    missing_keys: list[str]
+    unexpected_keys: list[str]
+
 
 class Module:
-    """Subclass it, keep parameters and other modules in attributes, lists or dicts, and write `forward`."""
+    """Subclass it, keep parameters, buffers and other modules in attributes, lists or dicts, and write `forward`."""
 
     _training = True
 
@@ -26,13 +36,35 @@ class Module:
         """`forward`, with tensors in the place of NumPy's arrays."""
         return self.forward(*(as_tensor(x) if isinstance(x, np.ndarray) else x for x in args), **kwargs)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        held = vars(self).get(name)
+        if isinstance(held, Buffer) and isinstance(value, Tensor | np.ndarray):
+            is_new = isinstance(value, Buffer) and not tracing.current()
+            value = value if value is held or is_new else held.replaced(value)
+        elif isinstance(value, Tensor) and value._trace:
+            raise tracing.kept(f"in {type(self).__name__}.{name}")
+        super().__setattr__(name, value)
+
+    def register_buffer(self, name: str, tensor: ArrayLike | None, persistent: bool = True) -> None:
+        """Make the attribute `name` a `Buffer`. Assigning a tensor to it then changes the buffer's values."""
+        vars(self)[name] = None if tensor is None else Buffer(tensor, persistent)
+
     def named_parameters(self) -> dict[str, Parameter]:
         """By path, such as "blocks.0.attention.qkv.weight". Frozen ones are there too, and a shared one once."""
-        tracing.watch(lambda: [member for _, member in self._members()])
-        return {name: member for name, member in self._members() if isinstance(member, Parameter)}
+        return self._named(Parameter)
 
     def parameters(self) -> list[Parameter]:
         return list(self.named_parameters().values())
+
+    def named_buffers(self) -> dict[str, Buffer]:
+        return self._named(Buffer)
+
+    def buffers(self) -> list[Buffer]:
+        return list(self.named_buffers().values())
+
+    def modules(self) -> list["Module"]:
+        """This one and all that are inside it."""
+        return list(self._named(Module).values())
 
     def freeze(self, *patterns: str) -> Self:
         """Keep training from changing the parameters whose names match, as in "*.bias". By default, all."""
@@ -47,11 +79,11 @@ class Module:
 
     @property
     def training(self) -> bool:
-        """Whether dropout is on. A compiled step follows a change of it."""
+        """Whether dropout is on, and a batch norm goes by the batch. A compiled step follows a change of it."""
         return self._training
 
     def train(self, training: bool = True) -> Self:
-        for module in self._modules():
+        for module in self.modules():
             module._training = bool(training)
         return self
 
@@ -61,7 +93,7 @@ class Module:
     @contextmanager
     def evaluating(self) -> Iterator[None]:
         """Be in eval mode inside, and as before afterwards."""
-        modes = [(module, module._training) for module in self._modules()]
+        modes = [(module, module._training) for module in self.modules()]
         self.eval()
         try:
             yield
@@ -70,13 +102,15 @@ class Module:
                 module._training = training
 
     def state_dict(self) -> dict[str, Array]:
-        """Copies of the parameters' values, by name."""
-        return {name: parameter.numpy() for name, parameter in self.named_parameters().items()}
+        """Copies of the values of the parameters and buffers, by name."""
+        return {name: tensor.numpy() for name, tensor in self._stored().items()}
 
-    def load_state_dict(self, weights: Mapping[str, ArrayLike]) -> None:
-        """Assign every parameter. If a name or a shape doesn't fit, none changes."""
-        for parameter, array in fitted_weights(self.named_parameters(), weights):
-            parameter.cell.write(array)
+    def load_state_dict(self, weights: Mapping[str, ArrayLike], strict: bool = True) -> Unmatched:
+        """Assign the parameters and buffers. If a shape doesn't fit, or when `strict` a name, none changes."""
+        stored = self._stored()
+        for tensor, array in fitted_weights(stored, weights, strict):
+            tensor.cell.write(array)
+        return _unmatched(stored, weights)
 
     def __repr__(self) -> str:
         parameters = self.parameters()
@@ -90,19 +124,24 @@ class Module:
         seen: set[int] = set()
 
         def walk(value: Any, path: str) -> Iterator[tuple[str, Any]]:
-            if id(value) in seen or not isinstance(value, Parameter | Module | dict | list | tuple):
+            if id(value) in seen or not isinstance(value, Kept | Module | dict | list | tuple):
                 return
             seen.add(id(value))
             yield path, value
-            if not isinstance(value, Parameter):
+            if not isinstance(value, Kept):
                 children = value._children() if isinstance(value, Module) else value
                 for name, child in children.items() if isinstance(children, Mapping) else enumerate(children):
                     yield from walk(child, f"{path}.{name}" if path else str(name))
 
         return walk(self, "")
 
-    def _modules(self) -> list["Module"]:
-        return [member for _, member in self._members() if isinstance(member, Module)]
+    def _named(self, kind: type[T]) -> dict[str, T]:
+        tracing.watch(lambda: [member for _, member in self._members()])
+        return {name: member for name, member in self._members() if isinstance(member, kind)}
+
+    def _stored(self) -> dict[str, Kept]:
+        """What is in a `state_dict`."""
+        return {name: x for name, x in self._named(Kept).items() if not isinstance(x, Buffer) or x.persistent}
 
     def _matching(self, patterns: tuple[str, ...]) -> list[Parameter]:
         named, chosen = self.named_parameters(), list[Parameter]()
@@ -114,16 +153,24 @@ class Module:
         return chosen if patterns else list(named.values())
 
 
+def _unmatched(stored: Mapping[str, Kept], weights: Mapping[str, ArrayLike]) -> Unmatched:
+    """Older files of PyTorch lack a batch norm's count, and it takes them all the same."""
+    missing = [name for name in stored if name not in weights and not name.endswith("num_batches_tracked")]
+    return Unmatched(missing, [name for name in weights if name not in stored])
+
+
 def fitted_weights(
-    parameters: Mapping[str, Parameter], weights: Mapping[str, ArrayLike]
-) -> list[tuple[Parameter, Array]]:
-    """Each parameter with a checked copy of its weights."""
-    if missing := [name for name in parameters if name not in weights]:
-        raise AutogradError(f"there are no weights for the parameter {missing[0]!r}")
-    if extra := [name for name in weights if name not in parameters]:
+    stored: Mapping[str, Kept], weights: Mapping[str, ArrayLike], strict: bool = True
+) -> list[tuple[Kept, Array]]:
+    """Each parameter or buffer that has weights, with a checked copy of them."""
+    missing, extra = _unmatched(stored, weights)
+    if strict and missing:
+        kind = type(stored[missing[0]]).__name__.lower()
+        raise AutogradError(f"there are no weights for the {kind} {missing[0]!r}")
+    if strict and extra:
         raise AutogradError(f"there is no parameter for the weights {extra[0]!r}")
     pairs = []
-    for name, parameter in parameters.items():
+    for name in filter(weights.__contains__, stored):
         with located(f"the weights {name!r}"):
-            pairs.append((parameter, parameter.fitted(weights[name])))
+            pairs.append((stored[name], stored[name].fitted(weights[name])))
     return pairs

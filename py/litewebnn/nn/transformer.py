@@ -2,20 +2,19 @@
 
 from typing import Any
 
-import numpy as np
-
 from litewebnn.autograd.tensor import Tensor
 from litewebnn.errors import ShapeError
-from litewebnn.nn.layers import Dropout, Embedding, LayerNorm, Linear
+from litewebnn.nn.attention import attend, check_heads, future
+from litewebnn.nn.layers import Dropout, Embedding, Linear
 from litewebnn.nn.module import Module
+from litewebnn.nn.norms import LayerNorm
 
 
 class CausalSelfAttention(Module):
     """Multi-head attention over [batch, time, width], in which a place sees only itself and those before it."""
 
     def __init__(self, width: int, heads: int, dropout: float = 0.0):
-        if heads < 1 or width % heads:
-            raise ShapeError(f"a width of {width} doesn't divide into {heads} heads")
+        check_heads(width, heads)
         self.heads = heads
         self.query, self.key, self.value, self.output = (Linear(width, width) for _ in range(4))
         self.dropout = Dropout(dropout)
@@ -23,14 +22,9 @@ class CausalSelfAttention(Module):
     def forward(self, x: Tensor) -> Any:
         if x.ndim != 3:
             raise ShapeError(f"attention takes [batch, time, width], not {list(x.shape)}")
-        batch, time, width = x.shape
-        q, k, v = (
-            layer(x).reshape(batch, time, self.heads, -1).swapaxes(1, 2)
-            for layer in (self.query, self.key, self.value)
-        )
-        future = np.triu(np.full((time, time), -np.inf), 1)
-        weights = ((q * (width // self.heads) ** -0.5) @ k.swapaxes(2, 3) + future).softmax()
-        return self.output((self.dropout(weights) @ v).swapaxes(1, 2).reshape(x.shape))
+        masks = [future(x.shape[1], x.shape[1])]
+        y, _ = attend(self.query(x), self.key(x), self.value(x), self.heads, masks, self.dropout)
+        return self.output(y)
 
 
 class TransformerBlock(Module):

@@ -1,6 +1,7 @@
 """AdamW, with its settings and its checkpoint."""
 
 import math
+import numbers
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -9,7 +10,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.autograd.tensor import Parameter
-from litewebnn.errors import AutogradError, located
+from litewebnn.errors import AutogradError
 from litewebnn.graph import Array, Operand
 from litewebnn.optim.base import Optimizer, checked
 
@@ -45,17 +46,36 @@ class AdamWCheckpoint:
 
 
 class AdamW(Optimizer):
-    """Adam with decoupled weight decay, as PyTorch's. `weight_decays` has one for each parameter, if they differ."""
+    """Adam with decoupled weight decay. `weight_decays` has one for each parameter, if they differ.
+
+    Its settings are PyTorch's keywords, whose `weight_decay` is 0.01 by default, or an `AdamWConfig`, whose is 0.
+    With neither, it takes `AdamWConfig()`.
+    """
 
     def __init__(
         self,
         params: Iterable[Parameter],
-        config: AdamWConfig | None = None,
+        config: AdamWConfig | float | None = None,
         weight_decays: Iterable[float] | None = None,
+        *,
+        lr: float | None = None,
+        betas: tuple[float, float] | None = None,
+        eps: float | None = None,
+        weight_decay: float | None = None,
     ):
-        config = AdamWConfig() if config is None else config
-        if not isinstance(config, AdamWConfig):
-            raise AutogradError(f"expected an AdamWConfig, not {config!r:.60}")
+        if isinstance(config, numbers.Real) and lr is None:
+            if weight_decays is not None:
+                raise AutogradError("after a learning rate, give the other settings by keyword")
+            config, lr = None, float(config)
+        if betas is not None and np.shape(betas) != (2,):
+            raise AutogradError(f"betas must be two numbers, not {betas!r:.60}")
+        keywords = {"lr": lr, "eps": eps, "weight_decay": weight_decay}
+        given = {name: value for name, value in keywords.items() if value is not None}
+        given.update(zip(("beta1", "beta2"), () if betas is None else betas))
+        if config is None:
+            config = AdamWConfig(**{"weight_decay": 0.01} | given) if given else AdamWConfig()
+        elif given or not isinstance(config, AdamWConfig):
+            raise AutogradError(f"expected an AdamWConfig or else keywords, not {config!r:.60}")
         super().__init__(params, config.lr, moments=2)
         self._config, self._powers = config, (1.0, 1.0)
         self._decays = self._checked_decays(
@@ -89,8 +109,7 @@ class AdamW(Optimizer):
         self._powers = self._next_powers()
 
     def checkpoint(self) -> AdamWCheckpoint:
-        m, v = ([np.array(cells[i].read(), order="C") for cells in self._cells] for i in (1, 2))
-        config = self._config
+        (m, v), config = self._moments(), self._config
         return AdamWCheckpoint(
             m,
             v,
@@ -105,20 +124,12 @@ class AdamW(Optimizer):
 
     def restore(self, checkpoint: AdamWCheckpoint) -> None:
         self._check_kind(checkpoint, AdamWCheckpoint)
-        if not len(checkpoint.m) == len(checkpoint.v) == len(self.params):
-            raise AutogradError(
-                f"the checkpoint is of {len(checkpoint.m)} parameters, not {len(self.params)}"
-            )
         config = AdamWConfig(checkpoint.lr, checkpoint.beta1, checkpoint.beta2, checkpoint.eps)
         decays = self._checked_decays(checkpoint.weight_decays)
         first, second = (
             checked(name, vars(checkpoint)[name], "from 0 to 1") for name in ("beta1_power", "beta2_power")
         )
-        with located("the checkpoint's moments", AutogradError):
-            moments = [(p.fitted(m), p.fitted(v)) for p, m, v in zip(self.params, checkpoint.m, checkpoint.v)]
-        for cells, arrays in zip(self._cells, moments):
-            for cell, array in zip(cells[1:], arrays):
-                cell.write(array)
+        self._restore_moments(checkpoint.m, checkpoint.v)
         self._config, self._lr, self._decays = config, config.lr, decays
         self._steps, self._powers = checkpoint.step, (first, second)
 

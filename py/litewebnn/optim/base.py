@@ -13,7 +13,7 @@ from litewebnn import ops
 from litewebnn.autograd import eager
 from litewebnn.autograd.cell import Cell
 from litewebnn.autograd.tensor import Parameter
-from litewebnn.errors import AutogradError
+from litewebnn.errors import AutogradError, located
 from litewebnn.graph import Array, DType, Operand
 
 _RANGES: dict[str, Callable[[float], bool]] = {
@@ -106,7 +106,7 @@ class Optimizer(ABC):
         """`step`, with the gradients scaled down if their joint norm is above `max_norm`. 0 turns that off."""
         grads = {i: p.grad._array() for i, p in enumerate(self.params) if p.grad is not None}
         update, cells = (
-            Update(type(self).rule, len(grads), checked("max_norm", max_norm, "0 or more")),
+            Update(self.rule, len(grads), checked("max_norm", max_norm, "0 or more")),
             self.cells(grads),
         )
         if grads:
@@ -139,6 +139,20 @@ class Optimizer(ABC):
     @abstractmethod
     def restore(self, checkpoint: Any) -> None:
         """Go on from a checkpoint, bit for bit. One that doesn't fit changes nothing."""
+
+    def _moments(self) -> list[list[Array]]:
+        """Copies of each kind of moment, with one for each parameter."""
+        return [[np.array(cell.read(), order="C") for cell in kind] for kind in [*zip(*self._cells)][1:]]
+
+    def _restore_moments(self, *kinds: Sequence[Array]) -> None:
+        """If one doesn't fit, none changes."""
+        if counts := {*map(len, kinds)} - {len(self.params)}:
+            raise AutogradError(f"the checkpoint is of {counts.pop()} parameters, not {len(self.params)}")
+        with located("the checkpoint's moments", AutogradError):
+            moments = [[*map(p.fitted, arrays)] for p, *arrays in zip(self.params, *kinds)]
+        for cells, arrays in zip(self._cells, moments):
+            for cell, array in zip(cells[1:], arrays):
+                cell.write(array)
 
     def _check_kind(self, checkpoint: Any, kind: type) -> None:
         if not isinstance(checkpoint, kind):

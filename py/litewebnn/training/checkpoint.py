@@ -1,6 +1,6 @@
 """All that a training run needs to go on, as one safetensors file.
 
-Its tensors are `weights/NAME`, and `optimizer/m/INDEX` and `optimizer/v/INDEX` for AdamW. The metadata has the
+Its tensors are `weights/NAME`, and the moments `optimizer/m/INDEX` and `optimizer/v/INDEX`. The metadata has the
 format's `version` and, as JSON, the `optimizer`'s other fields, the names of its `parameters` in order, the `random`
 state and the user's `settings`.
 """
@@ -15,7 +15,7 @@ import numpy as np
 
 from litewebnn import files
 from litewebnn.autograd.randomness import rng
-from litewebnn.autograd.tensor import Parameter
+from litewebnn.autograd.tensor import Kept
 from litewebnn.browser import storage
 from litewebnn.errors import ArgumentError, AutogradError, FileError, located
 from litewebnn.graph import Array
@@ -27,12 +27,12 @@ FORMAT, VERSION = "litewebnn checkpoint", "1"
 _OPTIMIZERS = {"AdamW": AdamWCheckpoint, "SGD": SGDCheckpoint}
 _MOMENTS = ("m", "v")
 
-Network = Module | Mapping[str, Parameter]
+Network = Module | Mapping[str, Kept]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Checkpoint:
-    """A copy of the weights, the optimizer, the state of `lw.rng()`, and any JSON data of your own."""
+    """A copy of the weights and buffers, the optimizer, the state of `lw.rng()`, and any JSON data of your own."""
 
     weights: dict[str, Array]
     optimizer: AdamWCheckpoint | SGDCheckpoint | None
@@ -133,11 +133,10 @@ class Checkpoint:
             )
             np.random.PCG64(0).state = random
             kind = _OPTIMIZERS[fields.pop("kind")] if fields is not None else None
-            if kind is AdamWCheckpoint:
-                indices = range(len(fields["weight_decays"]))
-                fields |= {
-                    moment: [arrays[f"optimizer/{moment}/{i}"] for i in indices] for moment in _MOMENTS
-                }
+            for moment in (
+                _MOMENTS if kind is AdamWCheckpoint else "m" if kind and fields.get("momentum") else ()
+            ):
+                fields[moment] = [arrays[f"optimizer/{moment}/{i}"] for i in range(len(names))]
             optimizer = kind(**fields) if kind else None
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
             raise FileError(f"the checkpoint is damaged ({error!r:.80})") from None
@@ -151,9 +150,9 @@ class Checkpoint:
         return f"<Checkpoint of {len(self.weights)} parameters{step}>"
 
 
-def _parameters(network: Network) -> Mapping[str, Parameter]:
-    found = network.named_parameters() if isinstance(network, Module) else network
-    if not isinstance(found, Mapping) or not all(isinstance(p, Parameter) for p in found.values()):
+def _parameters(network: Network) -> Mapping[str, Kept]:
+    found = network._stored() if isinstance(network, Module) else network
+    if not isinstance(found, Mapping) or not all(isinstance(p, Kept) for p in found.values()):
         raise ArgumentError(f"expected a module, or a dict of parameters by name, not {network!r:.60}")
     return found
 

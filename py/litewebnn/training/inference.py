@@ -46,8 +46,7 @@ def trace(function: Callable[..., Any], *examples: ArrayLike, dtype: str = "floa
 
 
 def _traced(function: Callable[..., Any], inputs: Sequence[Operand]) -> tuple[Trace, dict[str, Operand]]:
-    traced = Trace(trains=False)
-    with traced.running():
+    def outputs() -> dict[str, Operand]:
         results = function(*map(Tensor._result, inputs))
         if not isinstance(results, Mapping):
             listed = results if isinstance(results, list | tuple) else [results]
@@ -55,7 +54,10 @@ def _traced(function: Callable[..., Any], inputs: Sequence[Operand]) -> tuple[Tr
             results = dict(zip(getattr(function, "output_names", numbered), listed, strict=True))
         if not results or not all(isinstance(y, Tensor) for y in results.values()):
             raise ArgumentError(f"the function must give tensors, not {results!r:.80}")
-        return traced, {name: y.operand() for name, y in results.items()}
+        return {name: y.operand() for name, y in results.items()}
+
+    traced = Trace(trains=False)
+    return traced, traced.run(outputs)
 
 
 def _traced_for_good(

@@ -3,6 +3,7 @@
 import warnings
 from collections import deque
 from collections.abc import Callable, Container, Iterable, Sequence
+from typing import Any
 
 from litewebnn.autograd.cell import Cell, bring_back
 from litewebnn.autograd.randomness import rng
@@ -11,7 +12,9 @@ from litewebnn.autograd.tracing import Trace
 from litewebnn.cache import Cache
 from litewebnn.errors import AutogradError
 from litewebnn.graph import Array, Graph, Operand, TensorType
+from litewebnn.graph.rewrite import substituted
 from litewebnn.optim.base import Optimizer
+from litewebnn.training import results
 from litewebnn.training.forms import Form
 from litewebnn.training.reads import Reads
 from litewebnn.training.snapshot import Snapshot
@@ -24,25 +27,43 @@ class Recording:
 
     def __init__(
         self,
-        loss_fn: Callable[..., Tensor],
+        loss_fn: Callable[..., Any],
         types: Sequence[TensorType],
         params: Sequence[Parameter],
         restless: Container[Cell],
     ):
         self.inputs = [Operand(*type) for type in types]
         self.trace = trace = Trace(trains=True, restless=restless)
-        with trace.running():
-            result = loss_fn(*map(Tensor._result, self.inputs))
-            if not isinstance(result, Tensor) or result.numel != 1 or result.dtype.kind != "f":
-                raise AutogradError(f"the loss must be a tensor of one float, not {result!r:.80}")
-            loss = result.operand()
-            self.free = {i: p.operand() for i, p in enumerate(params) if p.requires_grad}
+        self.shown: list[Operand] = []
+        """The loss, and then the other tensors that the function gives."""
+        self.layout = trace.run(lambda: self._laid_out(loss_fn(*map(Tensor._result, self.inputs))))
+        """What the function gives, with places in `shown` for its tensors."""
+        self.free = trace.run(lambda: {i: p.operand() for i, p in enumerate(params) if p.requires_grad})
+        fixed, outputs = trace.fix_idle_buffers(), [*self.shown, *trace.updates.values()]
         cells = {cell: x for cell, x in trace.cells.items() if not x.is_constant}
-        self.graph = Graph([*self.inputs, *cells.values(), *trace.draws], [loss])
-        self.form = Form(self.graph, ((*cells,), (*self.free,)))
+        inputs = [*self.inputs, *cells.values(), *trace.draws]
+        self.graph = Graph(inputs, substituted(Graph(inputs, outputs), fixed) if fixed else outputs)
+        """It gives what is `shown`, and then the buffers' new values."""
+        self.form = Form(self.graph, ((*cells,), (*self.free,), (*trace.updates,)))
+
+    def _laid_out(self, given: Any) -> Any:
+        def place(item: Any) -> int:
+            if not isinstance(item, Tensor):
+                raise AutogradError(f"beside the loss, a step gives only tensors, not {item!r:.80}")
+            self.shown.append(item.operand())
+            return len(self.shown) - 1
+
+        loss = results.loss_of(given)
+        if not isinstance(loss, Tensor) or loss.numel != 1 or loss.dtype.kind != "f":
+            raise AutogradError(
+                "the loss must be a tensor of one float, alone, first in a tuple or as 'loss' in a dict, "
+                f"not {loss!r:.80}"
+            )
+        place(loss)
+        return results.mapped(lambda item: 0 if item is loss else place(item), given)
 
     def changed_weights(self) -> list[Cell]:
-        """The frozen ones that are no longer as the graph has them."""
+        """The frozen ones, and the buffers, that are no longer as the graph has them."""
         return [cell for cell, version in self.trace.constants.items() if cell.version != version]
 
     def feeds(self, varying: Iterable[int]) -> list[Array]:
@@ -54,7 +75,7 @@ class Recording:
 class Recorder:
     """Runs the loss at most once for a step, and not at all while it is sure to do what it did before."""
 
-    def __init__(self, loss_fn: Callable[..., Tensor], optimizer: Optimizer):
+    def __init__(self, loss_fn: Callable[..., Any], optimizer: Optimizer):
         self._loss_fn, self._optimizer = loss_fn, optimizer
         self._kept: Cache[tuple[TensorType, ...], tuple[Recording, list[Snapshot]]] = Cache()
         self._restless: set[Cell] = set()

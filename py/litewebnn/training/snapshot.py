@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from litewebnn.autograd.buffer import Buffer
 from litewebnn.autograd.tracing import Reader
-from litewebnn.autograd.value import Value
 
 
 class Snapshot:
@@ -31,6 +31,6 @@ class Snapshot:
 def _is_same(a: Any, b: Any) -> bool:
     if a is b or type(a) is not type(b):
         return a is b
-    if isinstance(a, Value):  # a function may keep its traced tensors, but no later run can read them
-        return bool(a._trace and b._trace)
+    if isinstance(a, Buffer):
+        return a.cell is b.cell
     return isinstance(a, int | float | complex | str | bytes | np.number) and bool(a == b)
