@@ -42,6 +42,7 @@ from litewebnn.runtime.session import Session
 from litewebnn.tflite.converters.custom import register_operator
 from litewebnn.training.checkpoint import Checkpoint
 from litewebnn.training.inference import trace
+from litewebnn.training.safetensors import load_safetensors
 from litewebnn.training.step import CompiledStep, compile_step
 from litewebnn.version import __version__ as __version__
 
@@ -99,6 +100,7 @@ __all__ = [
     "display",
     "fetch",
     "load",
+    "load_safetensors",
     "nn",
     "no_grad",
     "optim",

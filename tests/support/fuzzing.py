@@ -18,7 +18,9 @@ from functools import cache, partial
 from pathlib import Path
 from unittest.mock import patch
 
+import ml_dtypes
 import numpy as np
+import safetensors.numpy
 from ai_edge_litert import schema_py_generated as schema
 from PIL import Image
 
@@ -98,6 +100,16 @@ async def checkpoint_file(data):
     optimizer.step()
 
 
+@cache
+def hub_weights():
+    dtypes = [np.float16, ml_dtypes.bfloat16, np.int64, bool, ml_dtypes.float8_e4m3fn]
+    return safetensors.numpy.save({str(i): np.ones((i, 2), dtype) for i, dtype in enumerate(dtypes)}, {})
+
+
+async def weights_file(data):
+    lw.load_safetensors(data)
+
+
 async def exported_plan(text, weights):
     await use(in_worker.from_source(json.loads(text), weights))
 
@@ -125,9 +137,10 @@ def damaged(seed):
         ["operator"] * 11 + ["file"] * 5 + ["metadata", "metadata", "checkpoint", "plan", "plan"]
     )
     if kind == "checkpoint":
-        data = (ROOT / "tests/stored/checkpoint-1.safetensors").read_bytes()
+        ours = (ROOT / "tests/stored/checkpoint-1.safetensors").read_bytes()
+        attempt, data = dice.pick([(checkpoint_file, ours), (weights_file, hub_weights())])
         return kind, partial(
-            checkpoint_file, dice.pick([mutations.of_bytes, mutations.of_safetensors])(data, dice)
+            attempt, dice.pick([mutations.of_bytes, mutations.of_safetensors])(data, dice)
         )
     if kind == "plan":
         program = RandomGraph(dice.int(0, 10**6)).model.program()
