@@ -165,7 +165,6 @@ def test_a_loaded_model_takes_a_batch_and_trains_whole(name):
 @pytest.mark.parametrize(
     ("file", "options", "kind", "words"),
     [
-        ("mobilenet_v2_int8", {}, lw.UnsupportedError, "quantized"),
         ("mnist_lstm_f32", {}, lw.UnsupportedError, "control flow or state"),
         (
             "mobilenet_v1_025_224_f32",

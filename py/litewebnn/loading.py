@@ -8,6 +8,7 @@ from litewebnn.browser import downloads
 from litewebnn.errors import ArgumentError, UnsupportedError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Graph
+from litewebnn.io import ranges
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.runtime.program import Program
@@ -57,6 +58,22 @@ def _model(source: bytes | bytearray | memoryview) -> Model:
     if len(refusals) > len(signatures):
         raise UnsupportedError("; ".join(dict.fromkeys(map(str, refusals))))
     return Model(main, signatures, files, data)
+
+
+@limits.within_memory("load the model")
+def in_floats(model: Model) -> Model:
+    """A loaded model with the real values of its quantized tensors, inputs and outputs too."""
+    if model.file is None:
+        return model
+    from litewebnn.tflite import floats  # only training needs it
+
+    file = reader.read(model.file)
+    if not any(tensor.quantization for tensor in file.tensors[0]):
+        return model
+    program = make_program(floats.in_floats(file.main), {}, {})
+    inputs = (new._replace(normalization=ranges.of_reals(old)) for new, old in zip(program.inputs, model.inputs))
+    outputs = (new._replace(labels=old.labels) for new, old in zip(program.outputs, model.outputs))
+    return Model(program._replace(inputs=tuple(inputs), outputs=tuple(outputs)), files=model.files)
 
 
 def _refusing(signature: Signature, reason: str) -> Program:

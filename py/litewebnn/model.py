@@ -1,14 +1,16 @@
 """`Model`: what loading, building and declaring all give."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from litewebnn.backends.protocol import DeviceKind, Layout
 from litewebnn.errors import ArgumentError
 from litewebnn.files import write_bytes
 from litewebnn.graph import Graph, Operand
+from litewebnn.io import meanings
+from litewebnn.io.labels import without_labels
 from litewebnn.io.normalization import Normalization
 from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo
@@ -105,20 +107,48 @@ class Model:
             raise ArgumentError("with_pixel_input needs a model of one input, with no control flow or state")
         return Model(program_for_rgba(self._main, width, height, range), files=self.files)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as a .tflite file that LiteRT runs. If that fails, an old file there stays whole."""
-        write_bytes(path, self.to_bytes())
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        weights: Literal["int8", "float16", "float32"] | None = None,
+        labels: Iterable[str] | None = None,
+        normalization: Range | None = None,
+        free_batch: bool = False,
+    ) -> None:
+        """Write the model as a .tflite file that LiteRT runs. If that fails, an old file there stays whole.
 
-    def to_bytes(self) -> bytes:
-        """The model as a .tflite file: the one that it was loaded from, or else one written from its graph.
+        `weights` stores them in 8 or 16 bits; inputs and outputs stay as they are. `labels` name the classes, and
+        `normalization` is the `range` that pictures need. With `free_batch`, a model of one example takes any number.
+        """
+        data = self.to_bytes(weights=weights, labels=labels, normalization=normalization, free_batch=free_batch)
+        write_bytes(path, data)
+
+    def to_bytes(
+        self,
+        *,
+        weights: Literal["int8", "float16", "float32"] | None = None,
+        labels: Iterable[str] | None = None,
+        normalization: Range | None = None,
+        free_batch: bool = False,
+    ) -> bytes:
+        """The file that `save` writes. A loaded model keeps its file's operators, unless they have to change.
 
         A node that LiteRT can't express raises `UnsupportedError`.
         """
-        if self.file is not None:
-            return self.file
-        from litewebnn.tflite.writer import write  # a page that saves nothing needn't wait for this import
+        file = self.file if weights is None and not free_batch else None
+        if file and labels is None and normalization is None:
+            return file
+        from litewebnn.tflite import writer  # a page that saves nothing needn't wait for this import
 
-        return write(self._main, self.files)
+        program = self._main._replace(
+            inputs=self.inputs if normalization is None else meanings.normalized(self.inputs, normalization),
+            outputs=self.outputs if labels is None else meanings.labelled(self.outputs, labels),
+        )
+        if file:
+            return writer.amended(file, self._main, program, self.files)
+        files = without_labels(self.files, (info.labels for info in self.outputs))
+        return writer.write(program, files, weights, free_batch)
 
     def export(
         self,

@@ -3,15 +3,16 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from litewebnn.authoring.builder import GraphBuilder
 from litewebnn.graph import Array, Operand
 from litewebnn.hosting import SetupError, extra
-from litewebnn.io.normalization import IMAGENET
 from litewebnn.model import Model
 from litewebnn.terminal import notice
+from litewebnn.training.safetensors import load_safetensors
 
 RESNET = "timm/resnet18.a1_in1k"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
@@ -21,14 +22,13 @@ IMAGENET_LABELS = "microsoft/resnet-50"
 Weights = Mapping[str, Array]
 
 
-def converted() -> dict[str, bytes]:
-    labels = json.loads(_download(IMAGENET_LABELS, "config.json").read_bytes())["id2label"]
+def converted(width: Literal["int8", "float16", "float32"]) -> dict[str, bytes]:
+    names = json.loads(_download(IMAGENET_LABELS, "config.json").read_bytes())["id2label"]
+    labels = [names[str(i)].partition(",")[0] for i in range(len(names))]
     return {
-        "resnet18.tflite": resnet18(_weights(RESNET)).to_bytes(),
-        "imagenet_labels.txt": "".join(
-            f"{labels[str(i)].partition(',')[0]}\n" for i in range(len(labels))
-        ).encode(),
-        "minilm.tflite": minilm(_weights(MINILM)).to_bytes(),
+        "resnet18.tflite": resnet18(_weights(RESNET)).to_bytes(weights=width, labels=labels, normalization="imagenet"),
+        "imagenet_labels.txt": "".join(f"{label}\n" for label in labels).encode(),
+        "minilm.tflite": minilm(_weights(MINILM)).to_bytes(weights=width),
         "minilm_vocab.txt": _download(MINILM, "vocab.txt").read_bytes(),
     }
 
@@ -43,8 +43,7 @@ def _download(repository: str, file: str) -> Path:
 
 
 def _weights(repository: str) -> Weights:
-    weights: Weights = extra("safetensors.numpy", "hub").load_file(_download(repository, "model.safetensors"))
-    return weights
+    return load_safetensors(_download(repository, "model.safetensors"))
 
 
 def resnet18(weights: Weights) -> Model:
@@ -64,8 +63,7 @@ def resnet18(weights: Weights) -> Model:
         stride = 2 if f"{name}.downsample.0.weight" in weights else 1
         y = block(block(x, f"{name}.conv1", f"{name}.bn1", stride).relu(), f"{name}.conv2", f"{name}.bn2", 1)
         x = b.relu(y + (block(x, f"{name}.downsample.0", f"{name}.downsample.1", 2) if stride > 1 else x))
-    program = b.build({"logits": _dense(b.reduce_mean(x, axes=[2, 3]), weights, "fc")}).program()
-    return Model(program._replace(inputs=(program.inputs[0]._replace(normalization=IMAGENET),)))
+    return b.build({"logits": _dense(b.reduce_mean(x, axes=[2, 3]), weights, "fc")})
 
 
 def minilm(weights: Weights, length: int = 128, layers: int = 6, heads: int = 12) -> Model:

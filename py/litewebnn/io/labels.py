@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -29,6 +30,12 @@ def parse_labels(data: bytes) -> tuple[str, ...]:
     if lines and lines[0].startswith(("{'", '{"', "{0")):
         raise FileError("the labels start as a dict, but are not a whole one")
     return lines
+
+
+def without_labels(files: Mapping[str, bytes], labels: Iterable[Sequence[str] | None]) -> dict[str, bytes]:
+    """A model's packed files, less those that have these labels: a writer packs its own."""
+    first = {names[0].encode() for names in labels if names}
+    return {name: data for name, data in files.items() if data.partition(b"\n")[0].strip() not in first}
 
 
 def literal(data: bytes) -> dict[Any, Any] | list[Any] | None:

@@ -42,13 +42,22 @@ def chosen(info: Description, range: Range | None) -> Normalization | None:
         if needs_range(info):
             raise question(info, "range=(0, 1)", "range=(-1, 1)", "range=(0, 255)", 'range="imagenet"')
         return _own(info)
-    given = _given(range)
+    given = as_normalization(range)
     if _holds(info, given):
         return given
     if given == BYTES and info.dtype.itemsize == 1:
         return None  # it speaks of the stored bytes, whatever real values they stand for
     wanted, held = (" to ".join(f"{x:.3g}" for x in ends) for ends in (ends_of(given), _held_by(info)))
     raise ArgumentError(f"the input {info.name!r} holds values from {held}, so {wanted} would saturate it")
+
+
+def of_reals(info: Description) -> Normalization | None:
+    """The normalization that gives the real values which a picture has in this input, once it is dequantized."""
+    own, quantization = _own(info), info.quantization
+    if own or not quantization or info.dtype.itemsize > 1 or np.ndim(quantization.scale) or len(info.shape) < 3:
+        return own or info.normalization
+    zero = float(quantization.zero_point) + 128 * (info.dtype == np.int8)
+    return Normalization((zero,), (1 / float(quantization.scale),))
 
 
 def held(quantization: Quantization, dtype: np.dtype[np.generic]) -> Array:
@@ -68,7 +77,7 @@ def _own(info: Description) -> Normalization | None:
     return None if is_implied or (info.dtype.itemsize == 1 and not _holds(info, own)) else own
 
 
-def _given(range: Range) -> Normalization:
+def as_normalization(range: Range) -> Normalization:
     if isinstance(range, str) and range.lower() == "imagenet":
         return IMAGENET
     try:

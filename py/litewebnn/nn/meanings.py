@@ -8,6 +8,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.autograd.tracing import Trace
 from litewebnn.graph import Node, Operand
+from litewebnn.io.labels import without_labels
 from litewebnn.io.normalization import Normalization
 from litewebnn.model import Model
 
@@ -30,11 +31,7 @@ class Meanings:
     @classmethod
     def of(cls, model: Model, tensors: Sequence[Operand]) -> "Meanings":
         known = {y: info.labels for y, info in zip(model.graph.outputs, model.outputs) if info.labels}
-        # Labels are written anew, for the outputs that still have them.
-        first = {names[0].encode() for names in known.values()}
-        files = {
-            name: data for name, data in model.files.items() if data.partition(b"\n")[0].strip() not in first
-        }
+        files = without_labels(model.files, known.values())
         return cls([info.normalization for info in model.inputs], [labels(y, known) for y in tensors], files)
 
     def note(self, trace: Trace, inputs: Sequence[Operand], tensors: Sequence[Operand]) -> None:

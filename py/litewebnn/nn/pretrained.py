@@ -9,6 +9,8 @@ from litewebnn.autograd.tensor import Parameter, Tensor, as_tensor
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
 from litewebnn.graph import Graph, Operand
 from litewebnn.graph.rewrite import substituted
+from litewebnn.io.quantization import Quantization
+from litewebnn.loading import in_floats
 from litewebnn.model import Model
 from litewebnn.nn.meanings import Meanings
 from litewebnn.nn.module import Module
@@ -21,18 +23,20 @@ class Pretrained(Module):
     Its float weights are parameters, under their names in the file. All are frozen but those that match one of
     the patterns in `train`. `model.tensors` lists the names. A model that is traced from it keeps the file's
     normalization, labels and packed files.
+
+    A quantized model becomes a float one, and gives real values. Its inputs take those, or their stored integers.
     """
 
     def __init__(
         self, model: Model, output: str | Sequence[str] | None = None, train: str | Sequence[str] = ()
     ):
-        program = model.program()
-        if not program.is_whole:
+        if not model.program().is_whole:
             raise UnsupportedError("only a model with no control flow or state can be a module")
+        self._quantizations = [info.quantization for info in model.inputs]
+        model = in_floats(model)
+        program = model.program()
         if quantized := [info.name for info in program.inputs if info.quantization]:
-            raise UnsupportedError(
-                f"only a float model can be a module, but its input {quantized[0]!r} is quantized"
-            )
+            raise UnsupportedError(f"the input {quantized[0]!r} is quantized: save the model, and load that file")
         tensors = dict(zip((info.name for info in program.outputs), program.graph.outputs)) | dict(
             program.tensors
         )
@@ -58,10 +62,7 @@ class Pretrained(Module):
         ends = self._graph.inputs
         if len(inputs) != len(ends):
             raise ArgumentError(f"the model has {len(ends)} inputs, but {len(inputs)} were given")
-        tensors = [
-            as_tensor(x).astype(end.dtype) if end.dtype.kind == "f" else as_tensor(x)
-            for x, end in zip(inputs, ends)
-        ]
+        tensors = [*map(_real, map(as_tensor, inputs), ends, self._quantizations)]
         results = Tensor.apply(self._computed, tensors, [*self.weights.values()])
         if (trace := tracing.current()) and not trace.trains:
             self._meanings.note(trace, [x.operand() for x in tensors], [y.operand() for y in results])
@@ -84,6 +85,13 @@ class Pretrained(Module):
 
     def _children(self) -> Mapping[str, Any]:
         return self.weights
+
+
+def _real(x: Tensor, end: Operand, quantization: Quantization | None) -> Tensor:
+    if end.dtype.kind != "f":
+        return x
+    real = x.astype(end.dtype)
+    return (real - quantization.zero_point) * quantization.scale if quantization and x.dtype.kind != "f" else real
 
 
 def _weights(graph: Graph, tensors: Mapping[str, Operand]) -> dict[str, Operand]:

@@ -3,7 +3,7 @@
 Each operand that depends on an input then holds the examples' values one after another along its first axis.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from litewebnn import ops
 from litewebnn.graph import Dims, Graph, Node, Operand, labelled
@@ -20,15 +20,18 @@ _ON_IMAGES = {
 }
 
 
-def batched(graph: Graph, stacks: Sequence[Operand], count: int) -> list[Operand]:
-    """The graph's outputs for `stacks` of `count` examples, in the place of its inputs."""
+def batched(graph: Graph, stacks: Sequence[Operand], count: int, refusal: Callable[[Node], Exception] | None = None) -> list[Operand]:
+    """The graph's outputs for `stacks` of `count` examples, in the place of its inputs.
+
+    A node that can't take them all at once is repeated for each, unless there is a `refusal` to raise.
+    """
     stacked = dict(zip(graph.inputs, stacks, strict=True))
     for node in graph.nodes:
         if any(x in stacked for x in node.inputs):
             with labelled(node.label):
-                stacked.update(
-                    zip(node.outputs, _at_once(node, stacked, count) or _one_by_one(node, stacked, count))
-                )
+                if not (results := _at_once(node, stacked, count)) and refusal:
+                    raise refusal(node)
+                stacked.update(zip(node.outputs, results or _one_by_one(node, stacked, count)))
     return [stacked.get(y) or _joined([y] * count) for y in graph.outputs]
 
 

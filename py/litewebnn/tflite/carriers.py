@@ -42,17 +42,22 @@ def to_real(stored: Operand, tensor: Tensor) -> Operand:
     return quantization.dequantize(stored)
 
 
+def takes_reals(operator: Operator) -> bool:
+    """Wide integers stand for real values only beside narrow ones, as biases. Elsewhere their tables are leftovers."""
+    return "QUANTIZE" in operator.kind or any(t and t.quantization and t.dtype.itemsize < 4 for t in operator.inputs)
+
+
+def reads_floats(operator: Operator) -> bool:
+    return any(t and t.kind == "FLOAT32" and t.data is None for t in operator.inputs)
+
+
 def real_inputs(operator: Operator, inputs: Sequence[Operand | None]) -> list[Operand | None]:
     """The real values of an operator's inputs."""
-    tensors = [*filter(None, operator.inputs)]
-    reads_floats = any(t.kind == "FLOAT32" and t.data is None for t in tensors)
-    # Wide integers stand for real values only beside narrow ones, as biases. Elsewhere their tables are leftovers.
-    if "QUANTIZE" not in operator.kind and not any(t.quantization and t.dtype.itemsize < 4 for t in tensors):
+    if not takes_reals(operator):
         return list(inputs)
+    of_constant = weights_to_real if reads_floats(operator) else to_real
     return [
-        (weights_to_real if reads_floats and x.data is not None else to_real)(x, tensor)
-        if x and tensor
-        else None
+        (to_real if x.data is None else of_constant)(x, tensor) if x and tensor else None
         for x, tensor in zip(inputs, operator.inputs)
     ]
 

@@ -33,6 +33,8 @@ _NUMBERS = {
 _ALIGNMENT = 16
 """That of a vector of bytes, so that SIMD kernels can read weights where they lie."""
 _LARGEST = 2**31 - 1
+_NAMES = ("name", "signature_key")
+"""An absent string decodes as an empty one. LiteRT needs these to be there, even if they are empty."""
 
 Fields = Mapping[str, Any]
 """A table to encode. A union is its member's name and fields, and None leaves a field out."""
@@ -62,6 +64,22 @@ class Schema:
             raise LiteRtError(
                 f"the file is cut short or damaged: it points outside its {len(data)} bytes"
             ) from None
+
+    def fields(self, table: Any, name: str) -> dict[str, Any]:
+        """A decoded table as `encode` takes it, without the fields that it doesn't have."""
+        fields: dict[str, Any] = {}
+        for field, (_, kind, default) in self.tables[name].items():
+            value, inner = getattr(table, field), kind.strip("[]")
+            is_blank = kind == "string" and value == default and field not in _NAMES
+            if value is None or isinstance(value, tuple) or is_blank:
+                continue
+            if kind.startswith("union "):
+                member = self.name(kind.removeprefix("union "), fields.pop(f"{field}_type"))
+                value = member, self.fields(value, member)
+            elif inner in self.tables:
+                value = self.fields(value, kind) if kind == inner else [self.fields(x, inner) for x in value]
+            fields[field] = value
+        return fields
 
     def encode(self, fields: Fields, root: str, identifier: bytes) -> bytes:
         """A flatbuffer of the `root` table. Arrays are copied once, into the result."""

@@ -10,21 +10,28 @@ from litewebnn.graph import Node, Operand
 from litewebnn.io.quantization import Quantization
 from litewebnn.tflite.converters.activation import clipped
 from litewebnn.tflite.converters.registry import Call, converts
+from litewebnn.tflite.file import Tensor
 
 
 def _stored(real: Operand) -> Operand:
     return node.input if (node := real.made_by(ops.dequantize_linear)) else real
 
 
-def accumulator_bias(op: Call, bias: Operand | None, x_at: int = 0) -> Operand | None:
+def bias_quantization(x: Tensor | None, weights: Tensor | None) -> Quantization | None:
     """LiteRT adds an integer bias to the integer products, so that is its scale, whatever the file says."""
-    x, weights = (tensor and tensor.quantization for tensor in (op.inputs[x_at], op.inputs[1]))
+    if not (x and x.quantization and weights and weights.quantization):
+        return None
+    return Quantization(np.float32(x.quantization.scale) * np.ravel(np.float32(weights.quantization.scale)), 0)
+
+
+def accumulator_bias(op: Call, bias: Operand | None, x_at: int = 0) -> Operand | None:
+    quantization = bias_quantization(op.inputs[x_at], op.inputs[1])
     if not bias or not bias.size:
         return None
     stored = ops.reshape_to(_stored(bias), [bias.size])
-    if not (x and weights and stored.dtype.kind == "i"):
+    if not (quantization and stored.dtype.kind == "i"):
         return ops.reshape_to(bias, [bias.size])
-    return Quantization(np.float32(x.scale) * np.ravel(np.float32(weights.scale)), 0).dequantize(stored)
+    return quantization.dequantize(stored)
 
 
 def integer_weights(op: Call, weights: Operand) -> Node | None:

@@ -1,25 +1,35 @@
 """Writes .tflite files: `lower` turns a graph into LiteRT's `builtins` by the `encoders`, and `tables` lists them."""
 
 from collections.abc import Mapping
+from functools import partial
+from typing import get_args
 
 from litewebnn import limits, ops
-from litewebnn.errors import UnsupportedError, located
+from litewebnn.errors import ArgumentError, UnsupportedError, located
 from litewebnn.graph import Graph, Operand
 from litewebnn.graph.rewrite import substituted
 from litewebnn.runtime.program import Program
 from litewebnn.tflite.flatbuffer import MODEL
 from litewebnn.tflite.writer import metadata, tables
+from litewebnn.tflite.writer.amending import amended as amended
+from litewebnn.tflite.writer.batches import with_free_batch
 from litewebnn.tflite.writer.lower import lower
+from litewebnn.tflite.writer.narrowing import Width
 
 
 @located("can't write the model as .tflite")
 @limits.within_memory("write the model")
-def write(program: Program, files: Mapping[str, bytes] = {}) -> bytes:
+def write(
+    program: Program, files: Mapping[str, bytes] = {}, weights: Width | None = None, free_batch: bool = False
+) -> bytes:
+    if weights not in (None, *get_args(Width)):
+        raise ArgumentError(f'weights must be "int8", "float16" or "float32", not {weights!r:.60}')
     if not program.is_whole:
         raise UnsupportedError("it has control flow or state, which its graph doesn't hold")
-    graph = lower(_in_stated_types(program))
+    graph, to_builtins = _in_stated_types(program), partial(lower, weights=weights)
+    graph, signatures = with_free_batch(graph, to_builtins) if free_batch else (to_builtins(graph), {})
     described, packed = metadata.describe(program.inputs, program.outputs, files)
-    model = tables.model(graph, program.inputs, program.outputs, described)
+    model = tables.model(graph, program.inputs, program.outputs, signatures, described)
     return metadata.with_archive(MODEL.encode(model, "Model", b"TFL3"), packed)
 
 

@@ -5,7 +5,7 @@ from copy import copy
 from typing import Any
 
 from litewebnn import ops
-from litewebnn.graph import Node, Operand, TensorType, constant
+from litewebnn.graph import Array, Node, Operand, TensorType, constant
 from litewebnn.tflite.flatbuffer import MODEL, Fields
 
 BUILTIN = copy(ops.numpy_function)  # a copy isn't listed among the operators that users have
@@ -31,6 +31,7 @@ _OPTIONS = {
     "MUL": "Mul",
     "RESIZE_BILINEAR": "ResizeBilinear",
     "RESIZE_NEAREST_NEIGHBOR": "ResizeNearestNeighbor",
+    "SHAPE": "Shape",
     "SOFTMAX": "Softmax",
     "STRIDED_SLICE": "StridedSlice",
     "SUB": "Sub",
@@ -43,6 +44,7 @@ _ENUMS = {
     "fused_activation_function": "ActivationFunctionType",
     "mode": "MirrorPadMode",
     "output_type": "TensorType",
+    "out_type": "TensorType",
 }
 """The options that are given by a member's name."""
 _VERSIONS: dict[str, dict[str, int]] = {
@@ -51,15 +53,27 @@ _VERSIONS: dict[str, dict[str, int]] = {
     "MUL": {"int64": 5},
     "BROADCAST_TO": {"always": 2},
     "CAST": {"uint32": 2, "int8": 3, "uint16": 4, "float16": 5, "float64": 5},
-    "CONV_2D": {"groups": 6},
+    "CONV_2D": {"scaled": 5, "groups": 6},
     "DEPTHWISE_CONV_2D": {"dilation": 2},
-    "FULLY_CONNECTED": {"keep_num_dims": 5},
+    "DEQUANTIZE": {"float16": 3, "scaled": 5},
+    "EMBEDDING_LOOKUP": {"scaled": 4},
+    "FULLY_CONNECTED": {"keep_num_dims": 5, "scaled": 12},
     "RESIZE_BILINEAR": {"half_pixel_centers": 3},
     "RESIZE_NEAREST_NEIGHBOR": {"half_pixel_centers": 3},
     "TRANSPOSE": {"rank 5": 4},
     "TRANSPOSE_CONV": {"always": 3, "fused_activation_function": 4},
 }
 """The version of an operator that first had each trait, of those that the encoders use."""
+
+
+class Scaled(Operand):
+    """A constant of int8 weights. `scale` is one number, or has their rank and a value for each channel."""
+
+    __slots__ = ("scale",)
+
+    def __init__(self, whole: Array, scale: Array):
+        super().__init__(whole.shape, whole.dtype, data=whole)
+        self.scale = scale
 
 
 def builtin(
@@ -92,6 +106,8 @@ def version(node: Node) -> int:
     """The oldest version of its operator that runs a builtin. An older LiteRT then refuses it by name."""
     traits = {name for name, value in node.arguments.items() if value}
     traits |= {"always", f"rank {node.input.rank}", node.input.dtype.name, node.output.dtype.name}
+    if any(isinstance(x, Scaled) for x in node.inputs):
+        traits.add("scaled")
     if max(node["dilation_h_factor"] or 1, node["dilation_w_factor"] or 1) > 1:
         traits.add("dilation")
     if node["kind"] == "CONV_2D" and node.input.shape[3] != node.inputs[1].shape[3]:

@@ -5,12 +5,13 @@ from functools import partial
 
 from litewebnn import ops, passes
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Graph, Node, labelled
+from litewebnn.graph import Graph, Node, Operand, labelled
 from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, rewrite
 from litewebnn.passes import fit, layout, quantized, tidy
 from litewebnn.tflite.writer import aliasing, fuse
-from litewebnn.tflite.writer.builtins import BUILTIN
+from litewebnn.tflite.writer.builtins import BUILTIN, builtin
 from litewebnn.tflite.writer.encoders import ENCODERS
+from litewebnn.tflite.writer.narrowing import Width, narrowed
 
 _WIDER = {
     "float16": "float32",
@@ -20,14 +21,24 @@ _WIDER = {
 """LiteRT's kernels take narrow integers for quantized values, so even those that it has are widened."""
 
 
-def lower(graph: Graph) -> Graph:
+def lower(graph: Graph, weights: Width | None = None) -> Graph:
     graph = rewrite(rewrite(passes.simplify(graph), quantized.integer_product), quantized.round_trip)
     graph = layout.convert(graph, "nhwc", lambda node: str(node["filter_layout"]))
     graph = rewrite(graph, _constants(), tidy.idle, tidy.plain_transpose, _encoded, tidy.repeats())
-    for rule in fuse.bias, fuse.activation, aliasing.copy_first:
+    for rule in fuse.arithmetic, fuse.activation, aliasing.copy_first:
         rewriter = Rewriter(graph)
         graph = rewriter.apply(partial(rule, is_shared=rewriter.is_shared))
-    return graph
+    return _with_own_outputs(narrowed(graph, weights) if weights in ("int8", "float16") else graph)
+
+
+def _with_own_outputs(graph: Graph) -> Graph:
+    """A tensor has one name and one role, so an input, a constant or an earlier output is copied."""
+    outputs: list[Operand] = []
+    for y in graph.outputs:
+        outputs.append(
+            y if y.node and y not in outputs else builtin("RESHAPE", [y, y.shape], y.type)
+        )
+    return Graph(graph.inputs, outputs)
 
 
 def _constants() -> Rule:

@@ -3,48 +3,60 @@
 import io
 import zipfile
 from collections.abc import Mapping, Sequence
+from itertools import chain, repeat
+from typing import Any
 
-from litewebnn.errors import ShapeError
+from litewebnn.errors import LiteRtError, ShapeError
 from litewebnn.io.pixels import picture_axes
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.tflite.flatbuffer import Fields, Schema
 
+NAME = "TFLITE_METADATA"
 _SCHEMA = Schema("metadata_schema.json")
+_FILE_KINDS = _SCHEMA.enums["AssociatedFileType"]
+_LABEL_KINDS = {i for i, kind in enumerate(_FILE_KINDS) if str(kind).endswith("LABELS")}
 _COLOURS = {1: "GRAYSCALE", 3: "RGB"}
 
 
 def describe(
-    inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo], files: Mapping[str, bytes]
+    inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo], files: Mapping[str, bytes], old: bytes = b""
 ) -> tuple[bytes | None, dict[str, bytes]]:
-    """The flatbuffer, if there is anything to tell, and the files to pack: `files`, and those of the labels."""
+    """The flatbuffer, if there is anything to tell, and the files to pack: `files`, and those of the labels.
+
+    It keeps whatever else an `old` flatbuffer for the same tensors tells.
+    """
     packed = dict(files)
 
-    def output(info: TensorInfo) -> Fields:
+    def output(info: TensorInfo, entry: Fields) -> Fields:
         if not info.labels:
-            return {"name": info.name}
+            return entry
         name = "labels.txt"
         while name in packed:
             name = f"_{name}"
         packed[name] = "".join(f"{label}\n" for label in info.labels).encode()
-        kind = "TENSOR_AXIS_LABELS" if _is_by_axis(info) else "TENSOR_VALUE_LABELS"
+        kind = _FILE_KINDS.index("TENSOR_AXIS_LABELS" if _is_by_axis(info) else "TENSOR_VALUE_LABELS")
+        others = [file for file in entry.get("associated_files", []) if file.get("type") not in _LABEL_KINDS]
         return {
-            "name": info.name,
             "content": {"content_properties": ("FeatureProperties", {})},
-            "associated_files": [{"name": name, "type": _SCHEMA.enums["AssociatedFileType"].index(kind)}],
+            **entry,
+            "associated_files": [{"name": name, "type": kind}, *others],
         }
 
-    subgraph = {
-        "input_tensor_metadata": [*map(_input, inputs)],
-        "output_tensor_metadata": [*map(output, outputs)],
-    }
+    model = _fields(old) or {"associated_files": [{"name": name} for name in files], "min_parser_version": "1.0.0"}
+    subgraph, *others = model.get("subgraph_metadata") or [{}]
+    for field, infos, told in ("input_tensor_metadata", inputs, _input), ("output_tensor_metadata", outputs, output):
+        entries = chain(subgraph.get(field, []), repeat({}))
+        subgraph[field] = [told(info, {"name": info.name, **entry}) for info, entry in zip(infos, entries)]
     if not packed and not any(info.normalization for info in inputs):
         return None, {}
-    model = {
-        "subgraph_metadata": [subgraph],
-        "associated_files": [{"name": name} for name in files],
-        "min_parser_version": "1.0.0",
-    }
-    return _SCHEMA.encode(model, "ModelMetadata", b"M001"), packed
+    return _SCHEMA.encode({**model, "subgraph_metadata": [subgraph, *others]}, "ModelMetadata", b"M001"), packed
+
+
+def _fields(old: bytes) -> dict[str, Any]:
+    try:
+        return _SCHEMA.fields(_SCHEMA.decode(old, "ModelMetadata"), "ModelMetadata") if old[4:8] == b"M001" else {}
+    except LiteRtError:  # loading has warned of it
+        return {}
 
 
 def _is_by_axis(info: TensorInfo) -> bool:
@@ -52,11 +64,12 @@ def _is_by_axis(info: TensorInfo) -> bool:
     return len(info.labels or ()) in info.shape
 
 
-def _input(info: TensorInfo) -> Fields:
+def _input(info: TensorInfo, entry: Fields) -> Fields:
     if not info.normalization:
-        return {"name": info.name}
+        return entry
     options = "NormalizationOptions", info.normalization._asdict()
-    return {"name": info.name, "content": _picture(info), "process_units": [{"options": options}]}
+    others = [unit for unit in entry.get("process_units", []) if options[0] not in unit.get("options", ())]
+    return {"content": _picture(info), **entry, "process_units": [{"options": options}, *others], "stats": None}
 
 
 def _picture(info: TensorInfo) -> Fields | None:

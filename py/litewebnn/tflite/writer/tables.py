@@ -1,14 +1,16 @@
 """Lists a graph of builtins in the tables of LiteRT's schema."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
 from litewebnn.errors import UnsupportedError, located
-from litewebnn.graph import Array, DType, Graph, Node, Operand
+from litewebnn.graph import Array, Dims, DType, Graph, Node, Operand
+from litewebnn.io.quantization import Quantization
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION, Fields
 from litewebnn.tflite.writer import builtins
+from litewebnn.tflite.writer.metadata import NAME
 
 _LARGEST_OLD_CODE = 127
 """What the one-byte field of an operator's code says when the code is in the newer field alone."""
@@ -17,15 +19,14 @@ _LARGEST_SMALL = 1 << 14
 
 
 def model(
-    graph: Graph, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo], metadata: bytes | None
+    graph: Graph, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo], signatures: Mapping[Operand, Dims], metadata: bytes | None
 ) -> Fields:
-    graph = _with_own_outputs(graph)
-    tensors = _Tensors()
+    tensors = _Tensors(signatures)
     ends = {}
     for role, operands, infos in ("input", graph.inputs, inputs), ("output", graph.outputs, outputs):
         for x, info in zip(operands, infos, strict=True):
             with located(f"{role} {info.name!r}"):
-                tensors.add(x, info.name, _quantization(info))
+                tensors.add(x, info.name, info.quantization)
         ends[f"{role}s"] = [
             {"name": info.name, "tensor_index": tensors[x]} for x, info in zip(operands, infos)
         ]
@@ -52,21 +53,11 @@ def model(
         "operator_codes": [_code(*code) for code in codes],
         "signature_defs": [{"signature_key": "serving_default", **ends}],
         "subgraphs": [subgraph],
-        "metadata": [{"name": "TFLITE_METADATA", "buffer": tensors.buffer(np.frombuffer(metadata, np.uint8))}]
+        "metadata": [{"name": NAME, "buffer": tensors.buffer(np.frombuffer(metadata, np.uint8))}]
         if metadata
         else None,
         "buffers": tensors.buffers,
     }
-
-
-def _with_own_outputs(graph: Graph) -> Graph:
-    """A tensor has one name and one role, so an input, a constant or an earlier output is copied."""
-    outputs: list[Operand] = []
-    for y in graph.outputs:
-        outputs.append(
-            y if y.node and y not in outputs else builtins.builtin("RESHAPE", [y, y.shape], y.type)
-        )
-    return Graph(graph.inputs, outputs)
 
 
 def _code(kind: str, version: int) -> Fields:
@@ -84,12 +75,10 @@ def _type(dtype: DType) -> int:
     return MODEL.enums["TensorType"].index(dtype.name.upper())
 
 
-def _quantization(info: TensorInfo) -> Fields | None:
-    if not info.quantization:
-        return None
-    scale, zero_point = np.broadcast_arrays(*info.quantization)
+def _quantization(quantization: Quantization, shape: Dims) -> Fields:
+    scale, zero_point = np.broadcast_arrays(*quantization)
     axis = int(np.argmax(scale.shape or [1]))
-    if scale.size > 1 and not scale.size == scale.shape[axis] == info.shape[axis]:
+    if scale.size > 1 and not scale.size == scale.shape[axis] == shape[axis]:
         raise UnsupportedError("it is quantized by blocks, which LiteRT has for weights only")
     return {"scale": scale.ravel(), "zero_point": zero_point.ravel(), "quantized_dimension": axis}
 
@@ -97,7 +86,8 @@ def _quantization(info: TensorInfo) -> Fields | None:
 class _Tensors:
     """The tables of the tensors and of their buffers. Indexing gives an operand's number, and lists a new one."""
 
-    def __init__(self) -> None:
+    def __init__(self, signatures: Mapping[Operand, Dims]):
+        self._signatures = signatures
         self.tables: list[Fields] = []
         self.buffers: list[Fields] = [{}]  # the first stands for no data
         self._numbers: dict[Hashable, int] = {}
@@ -105,15 +95,17 @@ class _Tensors:
     def __getitem__(self, x: Operand) -> int:
         if self._key(x) not in self._numbers:
             origin = x.node.label or x.node["kind"].lower() if x.node else "constant"
-            self.add(x, f"{origin}:{len(self.tables)}")
+            self.add(x, f"{origin}:{len(self.tables)}", Quantization(x.scale, 0) if isinstance(x, builtins.Scaled) else None)
         return self._numbers[self._key(x)]
 
-    def add(self, x: Operand, name: str, quantization: Fields | None = None) -> None:
+    def add(self, x: Operand, name: str, quantization: Quantization | None) -> None:
         self._numbers[self._key(x)] = len(self.tables)
         table = {"name": name, "shape": x.shape, "has_rank": True, "type": _type(x.dtype)}
         if x.data is not None:
             table["buffer"] = self.buffer(x.data)
-        self.tables.append({**table, "quantization": quantization})
+        if quantization:
+            table["quantization"] = _quantization(quantization, x.shape)
+        self.tables.append({**table, "shape_signature": self._signatures.get(x)})
 
     def buffer(self, data: Array) -> int:
         self.buffers.append({"data": data.ravel().view(np.uint8)})
@@ -121,4 +113,6 @@ class _Tensors:
 
     @staticmethod
     def _key(x: Operand) -> Hashable:
-        return x if x.data is None or x.data.nbytes > _LARGEST_SMALL else (x.type, x.data.tobytes())
+        if x.data is None or x.data.nbytes > _LARGEST_SMALL or isinstance(x, builtins.Scaled):
+            return x
+        return x.type, x.data.tobytes()
