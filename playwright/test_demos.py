@@ -11,7 +11,7 @@ from PIL import Image
 from litewebnn.hosting import chromium
 from support.shared import ROOT, shared
 from support.tiny_files import endless
-from support.visiting import demo_site, drop, refuses, settled, shows, shows_all, visit, PHONE
+from support.visiting import PHONE, demo_site, drop, refuses, settled, shows, shows_all, visit
 
 # Where the face is in the sample photo, as x, y, width and height, model-labelled.
 FACE = [175, 75, 100, 100]
@@ -73,7 +73,9 @@ async def picture(page):
 
 
 async def test_the_gallery_leads_to_each_by_keyboard_and_fits_a_phone(browser):
-    async with visit(browser, demo_site(), viewport={"width": 340, "height": 700}, java_script_enabled=False) as page:
+    async with visit(
+        browser, demo_site(), viewport={"width": 340, "height": 700}, java_script_enabled=False
+    ) as page:
         links = await page.eval_on_selector_all(".gallery a", "links => links.map(link => link.href)")
         await page.focus("nav a:last-child")
         await page.keyboard.press("Tab")
@@ -82,7 +84,9 @@ async def test_the_gallery_leads_to_each_by_keyboard_and_fits_a_phone(browser):
         for link in links:
             assert (await page.goto(link)).ok
             assert await page.evaluate("document.documentElement.scrollWidth") <= 340
-        assert {link.split("/")[-2] for link in links} == {x.parent.name for x in ROOT.glob("web/*/index.html")}
+        assert {link.split("/")[-2] for link in links} == {
+            x.parent.name for x in ROOT.glob("web/*/index.html")
+        }
 
 
 async def check_the_camera(page, photo):
@@ -132,7 +136,7 @@ async def test_faces(visitor, tmp_path):
         assert (await picture(page)).getpixel((4, 4)) == (255, 255, 255)
         await drop(page, tmp_path / "group.png")
         await shows(page, "#caption", "group.png")
-        six = [np.divide(expected[0], 2) + (*corner, 0, 0) for corner in corners]
+        six = [np.add(np.divide(expected[0], 2), (*corner, 0, 0)) for corner in corners]
         np.testing.assert_allclose(await boxes(page), six, atol=10)
         await drop(page, path)
         await shows(page, "#caption", "<b>two.jpg")
@@ -274,7 +278,7 @@ async def test_search(browser, tmp_path):
         await page.fill("#query", "Outer SPACE, explorée")
         await shows(page, "#ranking li", "Saturn")
 
-        await refuses(page, drop(page, shared("inputs/coco_labels.txt")), "it has no [CLS]")
+        await refuses(page, drop(page, shared("inputs/coco_labels.txt")), "not a WordPiece vocabulary")
         pieces = shared("inputs/minilm_vocab.txt").read_bytes().splitlines()
         for wrong in pieces[:2000], [b"more", *pieces]:
             (tmp_path / "v.txt").write_bytes(b"\n".join(wrong))

@@ -6,7 +6,8 @@ const LONGEST_SIDE = 960;
 
 /** @type {Record<string, string>} By the name of the browser's error. */
 const ADVICE = {
-  NotAllowedError: "Allow it in this site's settings, by the address bar, and in the system's. Then try again.",
+  NotAllowedError:
+    "Allow it in this site's settings, by the address bar, and in the system's. Then try again.",
   NotFoundError: "Connect one, or choose a photo.",
   NotReadableError: "Close any other program that uses it, and try again.",
   TypeError: "A browser gives it only to a page that comes by HTTPS or from localhost.",
@@ -47,7 +48,7 @@ export async function stage(sample, work) {
     const isLive = Boolean(video.srcObject && video.videoWidth);
     if (isLive) draw(picture, video, video.videoWidth, video.videoHeight);
     else if (photo) draw(picture, photo, photo.width, photo.height);
-    else return void (element("caption").textContent = "No picture.");
+    else return element("caption").replaceChildren("No picture.");
     const shown = isLive ? "The camera, live." : caption;
     const result = await work(picture);
     draw(canvas, result?.frame ?? picture, picture.width, picture.height);

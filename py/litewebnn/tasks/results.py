@@ -1,6 +1,7 @@
 """What tasks give. Each prints as text, draws itself in a notebook, and goes to a page as its `to_dict`."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,7 +11,7 @@ from litewebnn.tasks import drawing
 from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.pictures import Picture
 
-T = TypeVar("T", "Detection", "Figure")
+T = TypeVar("T", bound="Detection | Figure")
 Box = tuple[float, float, float, float]
 
 
@@ -52,7 +53,7 @@ class Ranking(list[Class]):
 
     def scene(self) -> Scene | None:
         marks = [Mark(drawing.color(1), f"{_name(each.label)} {each.score:.2f}") for each in self]
-        return self.picture and Scene(self.picture, marks)
+        return Scene(self.picture, marks) if self.picture else None
 
     def _repr_html_(self) -> str:
         return drawing.bars((_name(each.label), each.score) for each in self)
@@ -94,7 +95,9 @@ class Detections(_Located[Detection]):
 
     def scene(self) -> Scene:
         marks = [
-            Mark(drawing.color(each.number + 1), f"{_name(each.label)} {each.score:.2f}", each.box, each.points)
+            Mark(
+                drawing.color(each.number + 1), f"{_name(each.label)} {each.score:.2f}", each.box, each.points
+            )
             for each in self
         ]
         return Scene(self.picture, marks)
@@ -116,12 +119,18 @@ class Landmarks(_Located[Figure]):
 class Segmentation:
     """A class for each pixel. `scores` is the model's own [height, width, channels], if it gives more than classes."""
 
-    def __init__(self, mask: Array, labels: tuple[str, ...], scores: Array | None, picture: Picture):
-        self.mask = mask
-        """The class numbers, at the picture's size."""
+    def __init__(
+        self, make_mask: Callable[[], Array], labels: tuple[str, ...], scores: Array | None, picture: Picture
+    ):
+        self._make_mask = make_mask
         self.labels = labels
         self.scores = scores
         self.picture = picture
+
+    @cached_property
+    def mask(self) -> Array:
+        """The class numbers, at the picture's size. A video that needs only `scores` doesn't pay for them."""
+        return self._make_mask()
 
     @property
     def classes(self) -> list[Class]:
