@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from support import changing_values
+from support import changing_values, layer_cases
 from support import training_cases as cases
 from support.derivative_cases import DIFFERENTIABLE, compiled_gradients
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close, photo
 from support.shared import ROOT, shared
+from support.torch_layers import assert_follows, expected
 
 on_each_backend = pytest.mark.parametrize("backend", ["webnn", "numpy"])
 
@@ -29,6 +30,13 @@ async def test_derivative(python, name, backend):
 @pytest.mark.parametrize("name", cases.NETWORKS)
 async def test_a_compiled_step_follows_the_eager_one(python, name, backend):
     assert all_on(backend, await python(cases.follows_eager, name, backend))
+
+
+@pytest.mark.parametrize("backend", ["webnn", "numpy", None])
+@pytest.mark.parametrize("name", layer_cases.CASES)
+async def test_steps_follow_pytorch(python, name, backend):
+    weights, theirs = expected(name)
+    assert_follows(await python(layer_cases.history, name, weights, backend), theirs)
 
 
 @pytest.mark.parametrize("case", [cases.guards_its_state, cases.two_steps_take_turns, cases.overlapping_work])

@@ -66,7 +66,7 @@ def test_loading_what_fits():
 
 async def test_a_step_guards_its_buffers():
     norm, runs = nn.BatchNorm1d(2, momentum=0.5), []
-    step = lw.compile_step(lambda x: runs.append(1) or norm(x).sum(), SGD(norm.parameters()))
+    step = lw.compile_step(lambda x: runs.append(1) or norm(x).sum(), SGD(norm.parameters(), 1e-9))
     await step(X)
     with pytest.raises(lw.AutogradError, match=r"await step\.sync"):
         norm.running_mean.numpy()
@@ -75,7 +75,7 @@ async def test_a_step_guards_its_buffers():
     await step(X)
     norm.running_var = np.float32([7, 7])
     norm.eval()
-    assert await step(X) == pytest.approx(((X - [1.5, 3]) / 7**0.5).sum(), rel=0.01)
+    assert await step(X) == pytest.approx(((X - [1.5, 3]) / 7**0.5).sum(), rel=1e-5)
     await step.sync()
     assert (norm.running_mean.tolist(), norm.num_batches_tracked.item(), len(runs)) == ([1.5, 3], 2, 2)
 

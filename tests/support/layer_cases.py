@@ -212,7 +212,8 @@ async def history(name, weights, backend):
             given = [await step(*batch) for batch in batches(case)]
         assert step.report.nodes[backend] == sum(step.report.nodes.values()), step.report
         session = await lw.trace(lambda *batch: ours.eval()(*batch)[1], *batches(case)[0]).compile(backend)
-        return given, ours.state_dict(), [*(await session.run(*batches(case)[0])).values()]
+        inputs = (x.astype(info.dtype) for x, info in zip(batches(case)[0], session.inputs))
+        return given, ours.state_dict(), [*(await session.run(*inputs)).values()]
     for batch in batches(case):
         optimizer.zero_grad()
         loss, outputs = ours(*batch)
