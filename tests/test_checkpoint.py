@@ -8,7 +8,7 @@ import safetensors.numpy
 
 import litewebnn as lw
 from litewebnn import nn
-from litewebnn.optim import AdamW
+from litewebnn.optim import SGD, AdamW
 from support.training_cases import Run
 
 VERSION_1 = Path(__file__).with_name("stored") / "checkpoint-1.safetensors"
@@ -51,6 +51,36 @@ def test_version_1_opens():
     assert optimizer.checkpoint().m[1] == pytest.approx([0.1])
     assert (optimizer.step_count, optimizer.learning_rate, checkpoint.settings) == (1, 0.1, {"epoch": 3})
     assert lw.rng().random() == np.random.default_rng(7).random()
+
+
+@pytest.mark.parametrize("kind", ["adamw", "sgd"])
+@pytest.mark.parametrize("backend", [None, "numpy"])
+async def test_a_run_of_the_first_release_goes_on(backend, kind):
+    """That release took the checkpoint after three steps, and put the losses of its next four in the settings."""
+    checkpoint = lw.Checkpoint.load(VERSION_1.with_name(f"separable-{kind}-1.safetensors"))
+    run = Run("separable", backend, seed=1, sgd=kind == "sgd")
+    checkpoint.restore(run.network, run.optimizer)
+    assert await run.train(4) == pytest.approx(checkpoint.settings, abs=1e-6)
+
+
+async def test_buffers_and_momentum_resume():
+    async def run(steps, checkpoint=None):
+        network = nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3, momentum=None))
+        network.register_buffer("mask", [True, False])
+        optimizer = SGD(network.parameters(), 0.1, 0.5 if checkpoint else 0.9, weight_decay=0.1)
+        if checkpoint:
+            lw.Checkpoint.load(checkpoint).restore(network, optimizer)
+            with pytest.raises(lw.AutogradError, match=r"a momentum of 0\.9, not 0"):
+                lw.Checkpoint.load(checkpoint).restore(network, SGD(network.parameters()))
+        async with lw.compile_step(lambda x: network(x).relu().mean(), optimizer) as step:
+            for _ in range(steps):
+                await step(lw.rng().random((4, 2)))
+        return lw.Checkpoint.of(network, optimizer).to_bytes()
+
+    start = await run(0)
+    whole = await run(4, start)
+    assert await run(2, await run(2, start)) == whole
+    assert safetensors.numpy.load(whole)["weights/1.num_batches_tracked"] == 4
 
 
 def test_an_interrupted_save_leaves_the_last_one(tmp_path, monkeypatch):

@@ -87,6 +87,11 @@ AWKWARD = {
         lambda x: F.max_pool2d(x, 3, (2, 1), 1, (1, 2)),
         -TIED,
     ),
+    "masked pool": (
+        lambda x: (x > 0).where(x, -np.inf).max_pool2d(window_dimensions=[1, 2], strides=[1, 2]).relu(),
+        lambda x: F.max_pool2d(torch.where(x > 0, x, -np.inf), (1, 2)).relu(),
+        TIED,
+    ),
     "padded average": (
         lambda x: x.average_pool2d(window_dimensions=[3, 3], strides=[2, 2], padding=[1] * 4),
         lambda x: F.avg_pool2d(x, 3, 2, 1, count_include_pad=False),

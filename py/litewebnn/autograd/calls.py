@@ -1,8 +1,8 @@
 """A call of a function of operands, with the tensors taken out of its arguments, so that it can be a cache's key."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from types import NoneType
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,43 +11,43 @@ from litewebnn.graph import Operand
 
 T = TypeVar("T")
 
+_SLOT = object()
+"""It stands where a tensor was."""
+_PLAIN = {int, float, bool, str, NoneType}
 
-@dataclass(frozen=True, slots=True)
-class _Slot:
-    index: int
 
-
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     function: Callable[..., Any]
     args: tuple[Any, ...]
-    options: tuple[tuple[str, Any], ...]
-
-    @classmethod
-    def of(
-        cls, function: Callable[..., Any], args: Sequence[Any], options: Mapping[str, Any], kind: type[T]
-    ) -> tuple["Call", list[T]]:
-        """The call, and the arguments of `kind`, for which it takes operands."""
-        taken: list[T] = []
-        return cls(function, *_emptied([args, [*options.items()]], kind, taken)), taken
+    names: tuple[str, ...]
+    """The last of `args` go by these keywords."""
 
     def __call__(self, *operands: Operand) -> Any:
-        return self.function(*_filled(self.args, operands), **dict(_filled(self.options, operands)))
+        args, count = _filled(self.args, iter(operands)), len(self.args) - len(self.names)
+        return self.function(*args[:count], **dict(zip(self.names, args[count:])))
 
 
-def _emptied(value: Any, kind: type[T], taken: list[T]) -> Any:
-    if isinstance(value, kind):
-        taken.append(value)
-        return _Slot(len(taken) - 1)
-    value = value.tolist() if isinstance(value, np.ndarray) else value
-    if isinstance(value, list | tuple):
-        return tuple(_emptied(item, kind, taken) for item in value)
-    if not isinstance(value, Hashable):
-        raise ArgumentError(f"{value!r:.60} is neither a tensor nor an option")
-    return value
+def emptied(values: Iterable[Any], kind: type[T], taken: list[T]) -> tuple[Any, ...]:
+    """The `args` of a call. Those of `kind`, for which it takes operands, go to `taken`."""
+    items = []
+    for value in values:
+        if type(value) in _PLAIN:
+            items.append(value)
+        elif isinstance(value, kind):
+            taken.append(value)
+            items.append(_SLOT)
+        elif isinstance(value, (list, tuple)):
+            items.append(emptied(value, kind, taken))
+        elif isinstance(value, np.ndarray):
+            items += emptied([value.tolist()], kind, taken)
+        elif isinstance(value, Hashable):
+            items.append(value)
+        else:
+            raise ArgumentError(f"{value!r:.60} is neither a tensor nor an option")
+    return tuple(items)
 
 
-def _filled(value: Any, operands: Sequence[Operand]) -> Any:
-    if isinstance(value, _Slot):
-        return operands[value.index]
+def _filled(value: Any, operands: Iterator[Operand]) -> Any:
+    if value is _SLOT:
+        return next(operands)
     return tuple(_filled(item, operands) for item in value) if isinstance(value, tuple) else value

@@ -35,7 +35,7 @@ def matmul(a: Operand, b: Operand) -> Operand:
 def variance(x: Operand, axes: Dims, keep_dimensions: bool, ddof: int) -> Operand:
     centred = x - ops.reduce_mean(x, axes=axes, keep_dimensions=True)
     squares = ops.reduce_sum_square(centred, axes=axes, keep_dimensions=keep_dimensions)
-    return squares / max(0, x.size // squares.size - ddof)
+    return ops.divided(squares, max(0, x.size // squares.size - ddof))
 
 
 def log_softmax(x: Operand, axis: int) -> Operand:

@@ -1,13 +1,17 @@
 """Runs functions of operands on arrays, on the fallback. Each is compiled once for its arrays' types."""
 
 from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple
+from contextvars import Context
+from functools import partial
+from typing import Any
+
+import numpy as np
 
 from litewebnn import limits, passes
 from litewebnn.backends import FALLBACK
 from litewebnn.backends.protocol import Executable, Options
 from litewebnn.cache import Cache
-from litewebnn.graph import Array, Graph, Operand
+from litewebnn.graph import Array, Graph, Node, Operand
 from litewebnn.graph.ir import as_list
 from litewebnn.runtime.compiler import place
 from litewebnn.runtime.report import Ledger
@@ -17,36 +21,69 @@ from litewebnn.runtime.waiting import at_once
 Function = Callable[..., Any]
 """Takes operands, and gives one, or a list in which some may be None. It must be hashable."""
 
-_OPTIONS = Options(threads=1, cannot_wait="a tensor's methods give their results at once")
+_SETTINGS = Settings(FALLBACK, Options(threads=1, cannot_wait="a tensor's methods give their results at once"))
 """Workers would live as long as the page, since nothing closes these."""
 _MOST_KEPT = 1024
-_TINY = 1024
-"""Up to so many elements in all, NumPy is done before a call has reached the kernels."""
+_FEW, _TINY = 4, 2048
+"""Up to so many nodes, and elements in all, NumPy is done before a call has reached the kernels."""
+_QUIET = Context()
+"""NumPy warns of nothing in it. Entering `np.errstate` takes longer than a tiny operator does."""
+_QUIET.run(np.seterr, all="ignore")
+
+_Run = Callable[[Sequence[Array]], Sequence[Any]]
+_kept: Cache[Hashable, tuple[_Run, list[bool] | None]] = Cache(_MOST_KEPT)
+"""With each, which items of its list are there, if the function gives a list."""
 
 
-class _Compiled(NamedTuple):
-    executable: Executable
-    given: list[bool] | None
-    """Which items of its list are there, if the function gives a list."""
-
-
-_kept: Cache[Hashable, _Compiled] = Cache(_MOST_KEPT)
+def evaluate(function: Function, arrays: Sequence[Array]) -> Any:
+    """What `function` gives, with an array in the place of each operand."""
+    key = function, *[(array.shape, array.dtype) for array in arrays]
+    run, given = _kept.get(key) or _compile(key, function, arrays)
+    if given is None:
+        return run(arrays)[0]
+    results = iter(run(arrays))
+    return [next(results) if there else None for there in given]
 
 
 @limits.within_memory("compute with these tensors")
-def evaluate(function: Function, arrays: Sequence[Array]) -> Any:
-    """What `function` gives, with an array in the place of each operand."""
-    key = function, *((array.shape, array.dtype) for array in arrays)
-    executable, given = _kept.get(key) or _compile(key, function, arrays)
-    results = iter(at_once(executable.run(arrays, (), ())))
-    return next(results) if given is None else [next(results) if there else None for there in given]
-
-
-def _compile(key: Hashable, function: Function, arrays: Sequence[Array]) -> _Compiled:
+def _compile(key: Hashable, function: Function, arrays: Sequence[Array]) -> tuple[_Run, list[bool] | None]:
     inputs = [Operand(array.shape, array.dtype) for array in arrays]
     results = function(*inputs)
     graph = passes.simplify(Graph(inputs, filter(None, as_list(results))))
-    is_tiny = len(graph.work) <= 1 and sum(x.size for x in graph.uses()) <= _TINY
-    executable = at_once(place(graph, Settings(FALLBACK[-1:] if is_tiny else FALLBACK, _OPTIONS), Ledger()))
     given = [*map(bool, results)] if isinstance(results, list) else None
-    return _kept.put(key, _Compiled(executable, given), executable.size)
+    if len(graph.nodes) <= _FEW and sum(x.size for x in graph.uses()) <= _TINY and all(map(_is_plain, graph.nodes)):
+        return _kept.put(key, (_directly(graph), given), 0)
+    executable = at_once(place(graph, _SETTINGS, Ledger()))
+    return _kept.put(key, (partial(_run, executable), given), executable.size)
+
+
+@limits.within_memory("compute with these tensors")
+def _run(executable: Executable, arrays: Sequence[Array]) -> Sequence[Any]:
+    return at_once(executable.run(arrays, (), ()))
+
+
+def _is_plain(node: Node) -> bool:
+    """Whether its kernel takes its operands first and as they are, and gives one array."""
+    first = [*node.arguments.values()][: min(len(node.inputs), len(node.op.positional))]
+    has_halves = any(x.dtype == np.float16 for x in node.inputs)
+    return bool(node.op.compute) and not node.op.gives_list and first == node.inputs and not has_halves
+
+
+def _directly(graph: Graph) -> _Run:
+    """It calls the nodes' NumPy kernels, with their other arguments worked out beforehand."""
+    constants = [x for x in graph.uses() if x.data is not None]
+    places = {x: i for i, x in enumerate([*graph.inputs, *constants, *(node.output for node in graph.nodes)])}
+    data, outputs, steps = [x.data for x in constants], [places[y] for y in graph.outputs], list[Any]()
+    for node in graph.nodes:
+        args, options = node.op.split(node.arguments)
+        sources = [places[x] for x in node.inputs]
+        steps.append((node.op.compute, sources, args[len(sources) :], options, node.output.dtype))
+
+    def run(arrays: Sequence[Array]) -> list[Any]:
+        values, quietly = [*arrays, *data], _QUIET.copy().run
+        for compute, sources, args, options, dtype in steps:
+            result = quietly(compute, *[values[i] for i in sources], *args, **options)
+            values.append(np.asarray(result, dtype, "C"))
+        return [values[i] for i in outputs]
+
+    return run

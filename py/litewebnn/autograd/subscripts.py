@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from types import EllipsisType, NoneType
 from typing import Any
 
 import numpy as np
@@ -9,10 +10,23 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.autograd.value import Value
 from litewebnn.errors import ArgumentError, ShapeError
-from litewebnn.graph import Dims, Operand
+from litewebnn.graph import Array, Dims, Operand
 
 Subscript = int | range | Operand | None
 """For one axis: a place, a span or places, all in range. None is a new axis."""
+_BASIC = {int, np.int32, np.int64, np.intp, slice, NoneType, EllipsisType}
+
+
+def cut(array: Array, key: Any) -> Array | None:
+    """A copy of `array[key]`, if the key is just integers and slices, and nothing is wrong with it."""
+    for item in key if type(key) is tuple else [key]:
+        if type(item) not in _BASIC:
+            return None
+    try:
+        part = np.array(array[key], order="C")
+    except (IndexError, TypeError, ValueError):
+        return None
+    return part if part.size else None
 
 
 def parse(key: Any, shape: Dims, places: Callable[[Any, int], Value]) -> list[int | range | Value | None]:

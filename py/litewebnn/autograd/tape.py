@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar, Token
 from dataclasses import dataclass
 from itertools import compress, count
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 from weakref import WeakSet
 
 import numpy as np
@@ -114,11 +114,22 @@ class Variable:
             dropped.clear()
 
 
+class Cut(NamedTuple):
+    """NumPy's own indexing by integers and slices. Unlike a graph's, it needs no compile for each offset."""
+
+    key: Any
+
+    def undone(self, whole: Array, gradient: Array) -> Array:
+        zeros = np.zeros(whole.shape, whole.dtype)
+        zeros[self.key] = gradient
+        return zeros
+
+
 class Entry(NamedTuple):
     """One call. `sources` has the variable of each input that wants a gradient."""
 
     serial: int
-    function: eager.Function
+    function: eager.Function | Cut
     inputs: Sequence[Array]
     results: Sequence[Array]
     sources: Sequence[Variable | None]
@@ -137,7 +148,7 @@ def context_of(variables: Sequence[Variable | None]) -> AutogradContext | None:
 
 
 def record(
-    function: eager.Function,
+    function: eager.Function | Cut,
     inputs: Sequence[Array],
     results: Sequence[Array],
     variables: Sequence[Variable | None],
@@ -145,7 +156,7 @@ def record(
     """The variables of a call's results, given those of its inputs."""
     context = context_of(variables)
     sources = [variable if variable and variable.requires_grad else None for variable in variables]
-    if not context or not is_recording() or not any(sources):
+    if not context or not _recording.get() or not any(sources):
         return [None] * len(results)
     entry = Entry(next(_serials), function, inputs, results, sources)
     return [
@@ -192,10 +203,12 @@ def differentiate(root: Variable, seed: Array) -> dict[Variable, Array]:
     while waiting:
         _, (serial, function, inputs, results, sources) = heapq.heappop(waiting)
         seeded = reached.pop(serial)
-        pullback = _Pullback(function, tuple(map(bool, sources)), tuple(seeded))
-        found = eager.evaluate(
-            pullback, [*inputs, *(results[i] for i in seeded), *(totals[v] for v in seeded.values())]
-        )
+        seeds = [totals[v] for v in seeded.values()]
+        if isinstance(function, Cut):
+            found = [function.undone(inputs[0], seeds[0])]
+        else:
+            pullback = _Pullback(function, tuple(map(bool, sources)), tuple(seeded))
+            found = eager.evaluate(pullback, [*inputs, *(results[i] for i in seeded), *seeds])
         for source, gradient in zip(filter(None, sources), found):
             if gradient is not None:
                 add(source, gradient)

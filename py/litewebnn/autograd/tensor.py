@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -34,6 +34,9 @@ from litewebnn.graph.shape import Shape
 from litewebnn.graph.shapes import axis_of
 
 K = TypeVar("K", bound="Kept")
+_MOST_HELD = 1 << 31
+_OWN_TYPES = {"indices", "condition"}
+"""The operands that keep their data type."""
 
 
 def _binary(op: Operator, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
@@ -292,6 +295,9 @@ class Tensor(Value):
         return (self[i] for i in range(len(self)))
 
     def __getitem__(self, key: Any) -> Tensor:
+        if not tracing.current() and (part := subscripts.cut(whole := self._array(), key)) is not None:
+            variable = self._variable and tape.record(tape.Cut(key), [whole], [part], [self._variable])[0]
+            return Tensor._result(part, variable)
         return self._through(subscripts.pick, self, subscripts.parse(key, self.shape, _places))
 
 
@@ -435,8 +441,35 @@ def _stacked(data: Any) -> Any:
     return first.concat(rest)
 
 
+def _alike(values: Sequence[Any], least: DType) -> list[Tensor] | None:
+    """`promoted` the quick way, for tensors and arrays of one data type, and numbers that it holds."""
+    dtype, are_all = None, True
+    for x in values:
+        if not isinstance(x, Tensor):
+            are_all = False
+        elif dtype is None:
+            dtype = x._content.dtype
+        elif x._content.dtype != dtype:
+            return None
+    if dtype is None or not (dtype.kind == "f" or (dtype == INT and least != FLOAT)):
+        return None
+    if are_all:
+        return [*values]
+    tensors = []
+    for x in values:
+        is_number = type(x) is int or (type(x) is float and dtype.kind == "f")
+        if (is_number and abs(x) < _MOST_HELD) or (type(x) is np.ndarray and x.dtype == dtype and x.size):
+            x = Tensor._result(np.array(x, dtype, order="C"))
+        elif not isinstance(x, Tensor):
+            return None
+        tensors.append(x)
+    return tensors
+
+
 def promoted(*values: Any, least: DType = MASK) -> list[Tensor]:
     """As tensors of one data type, and at `least` that. Plain numbers and arrays don't widen a tensor's floats."""
+    if alike := _alike(values, least):
+        return alike
     values = (*map(_stacked, values),)
     dtype = widest(least, *(x._content.dtype for x in values if isinstance(x, Tensor)))
     convert = (
@@ -449,19 +482,23 @@ def promoted(*values: Any, least: DType = MASK) -> list[Tensor]:
     return tensors if dtype == MASK else [x.astype(dtype) for x in tensors]
 
 
+@cache
+def _least(op: Operator) -> DType:
+    """The narrowest data type that it computes in."""
+    if op.takes in (dtypes.ANY, dtypes.MASKS):
+        return MASK
+    return INT if INT in op.takes and op is not ops.div else FLOAT
+
+
 def operate(op: Operator, *args: Any, **options: Any) -> Any:
     """Apply a graph operator, with its operands made tensors of one data type."""
+    count, least = len(op.operands), _least(op)
+    if count <= len(args) and _OWN_TYPES.isdisjoint(op.operands) and (alike := _alike(args[:count], least)):
+        return Tensor.apply(op, *alike, *args[count:], **options)
     given = dict(zip(op.positional, args)) | options
     names = [name for name in op.operands if given.get(name) is not None]
-    fixed = {name: as_tensor(given[name]) for name in names if name in ("indices", "condition")}
+    fixed = {name: as_tensor(given[name]) for name in names if name in _OWN_TYPES}
     names = [name for name in names if name not in fixed]
-    least = (
-        MASK
-        if op.takes in (dtypes.ANY, dtypes.MASKS)
-        else INT
-        if INT in op.takes and op is not ops.div
-        else FLOAT
-    )
     fixed.update(zip(names, promoted(*(given[name] for name in names), least=least)))
     if "indices" in fixed:
         shape, places = as_tensor(given["input"]).shape, fixed["indices"]

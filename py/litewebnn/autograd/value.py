@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from litewebnn import ops
 from litewebnn.autograd import conversion, eager, tape, tracing
-from litewebnn.autograd.calls import Call
+from litewebnn.autograd.calls import Call, emptied
 from litewebnn.autograd.data import MASK, as_floats
 from litewebnn.errors import AutogradError, ShapeError
 from litewebnn.graph import Array, Dims, DType, Operand
@@ -31,10 +31,10 @@ class Value:
     @classmethod
     def _of(cls, content: Array | Operand, variable: tape.Variable | None = None) -> Self:
         value = object.__new__(cls)
-        value._content, value._variable = content, variable
-        value._trace = tracing.current() if isinstance(content, Operand) and not content.is_constant else None
-        if value._trace:
-            value._trace.tensors.append(weakref.ref(value))
+        value._content, value._variable, value._trace = content, variable, None
+        if isinstance(content, Operand) and not content.is_constant and (trace := tracing.current()):
+            value._trace = trace
+            trace.tensors.append(weakref.ref(value))
         return value
 
     @classmethod
@@ -172,15 +172,14 @@ class Value:
 
         It is compiled once for each set of shapes and other arguments, so it must depend on nothing else.
         """
-        call, values = Call.of(function, args, options, Value)
-        variables = [value._variable for value in values]
+        values: list[Value] = []
+        call = Call(function, emptied((*args, *options.values()), Value, values), (*options,))
         if tracing.current():
             found = call(*(value.operand() for value in values))
             results = [cls._result(x if tape.is_recording() else ops.detach(x)) for x in as_list(found)]
-        else:
-            inputs = [value._array() for value in values]
-            found = eager.evaluate(call, inputs)
-            results = [
-                *map(cls._result, as_list(found), tape.record(call, inputs, as_list(found), variables))
-            ]
-        return results if isinstance(found, list) else results[0]
+            return results if isinstance(found, list) else results[0]
+        inputs, variables = [value._array() for value in values], [value._variable for value in values]
+        found = eager.evaluate(call, inputs)
+        if isinstance(found, list):
+            return [*map(cls._result, found, tape.record(call, inputs, found, variables))]
+        return cls._result(found, tape.record(call, inputs, [found], variables)[0] if any(variables) else None)

@@ -52,7 +52,9 @@ def _propagate(
         if not any(given):
             continue
         with labelled(node.label):
-            if node.op.derive:
+            if node.op.for_training and (respelled := node.op.for_training(node)):
+                _propagate(respelled, given, set(node.inputs), varying, totals)
+            elif node.op.derive:
                 for x, gradient in zip(node.inputs, _derived(node, given)):
                     add(x, gradient)
             elif node.op.define:

@@ -52,6 +52,7 @@ class Operator(ABC):
     compute: Callable[..., Any] | None = None
     define: Callable[..., Any] | None = None
     derive: Callable[..., Any] | None = None
+    for_training: Callable[[Node], Any] | None = None
 
     @abstractmethod
     def __call__(self, *args: Any, **options: Any) -> Any:

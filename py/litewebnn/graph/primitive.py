@@ -83,6 +83,11 @@ class Primitive(Operator, Generic[P, R]):
         self.derive = derive
         return derive
 
+    def training_form(self, respell: F) -> F:
+        """Register another spelling of a node, whose gradient is quicker. It may give None, to leave the node."""
+        self.for_training = respell
+        return respell
+
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         label = str(kwargs.pop("label", ""))
         try:

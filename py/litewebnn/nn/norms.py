@@ -139,13 +139,9 @@ class _BatchNorm(_Norm):
 
 def _by_batch(axis: int, eps: float, x: Operand, *affine: Operand) -> list[Operand]:
     """The result, and the mean and variance of each channel."""
-    others = [i for i in range(x.rank) if i != axis]
-    mean = ops.reduce_mean(x, axes=others, keep_dimensions=True)
-    centred = x - mean
-    variance = ops.reduce_mean(centred * centred, axes=others)
-    scale, bias = affine or (x.like(1), None)
-    y = _affine(centred, [axis], scale / ops.sqrt(variance + eps), bias)
-    return [y, ops.reshape(mean, variance.shape), variance]
+    shape, (mean, variance, _) = [x.shape[axis]], ops.batch_statistics(x, axis)
+    scale, bias = affine or (x.like(np.ones(shape)), x.like(np.zeros(shape)))
+    return [ops.normalize_batch(x, scale, bias, axis, eps), ops.reshape(mean, shape), ops.reshape(variance, shape)]
 
 
 class BatchNorm1d(_BatchNorm):

@@ -18,3 +18,4 @@ from litewebnn.ops.reduction import *
 from litewebnn.ops.resampling import *
 from litewebnn.ops.spectra import *
 from litewebnn.ops.subgraphs import *
+from litewebnn.ops.unfolding import *

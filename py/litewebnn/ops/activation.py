@@ -25,9 +25,9 @@ def _hard_swish_derivative(g: Operand, y: Operand, x: Operand) -> Operand:
 
 def _gelu_derivative(g: Operand, y: Operand, x: Operand) -> Operand:
     # The normal distribution function is y / x, and a half at 0. A browser's erf takes ten times as long.
-    square, tiny = x * x, float(np.finfo(x.dtype).tiny) * 4
-    below = (y * x + tiny / 2) / (square + tiny)
-    return g * (below + x * each.exp(square * -0.5) * math.sqrt(0.5 / math.pi))
+    at_zero = each.cast(each.equal(x, x.like(0)), x.dtype)
+    below = (y + at_zero * 0.5) / (x + at_zero)
+    return g * (below + x * each.exp(x * x * -0.5) * math.sqrt(0.5 / math.pi))
 
 
 relu = unary(

@@ -13,6 +13,9 @@ from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops import elementwise as each
 from litewebnn.ops.movement import along, cut, reshape
 
+_BASE = 1024
+"""Float16 holds each whole number up to twice this."""
+
 
 def _check_indices(indices: Operand) -> None:
     if indices.dtype not in ("int32", "uint32", "int64"):
@@ -32,10 +35,26 @@ def in_range(indices: Operand, sizes: int | Dims) -> Operand:
     return each.cast_to(each.where(each.lesser(clamped, wide.like(0)), clamped + size, clamped), "int32")
 
 
+def _is_zero(*differences: Operand) -> Operand:
+    """1 where these whole numbers are all 0, and else 0. Arithmetic is much faster than a comparison."""
+    first, *rest = map(abs, differences)
+    return (1 - sum(rest, first)).relu()
+
+
+def _digits(places: Operand) -> tuple[Operand, Operand]:
+    """A high and a low one, in floats. Float16 would round the places themselves."""
+    high = places / _BASE
+    return each.cast(high, "float32"), each.cast(places - high * _BASE, "float32")
+
+
 def _one_hot(places: Operand, size: int, dtype: DType) -> Operand:
-    """From places [..., 1, n], ones and zeros [..., size, n]. Arithmetic is much faster than a comparison."""
-    distances = each.cast(places, "float32") - np.arange(size)[:, None]
-    return each.cast_to((1 - abs(distances)).relu(), dtype)
+    """From places [n, 1, inner], ones and zeros [n, size, inner]."""
+    if size <= _BASE:
+        return each.cast_to(_is_zero(each.cast(places, "float32") - np.arange(size)[:, None]), dtype)
+    (count, _, inner), highs = places.shape, -(-size // _BASE)
+    high, low = (_is_zero(x - np.arange(n)[:, None]) for x, n in zip(_digits(places), (highs, _BASE)))
+    both = reshape(high, [count, highs, 1, inner]) * reshape(low, [count, 1, _BASE, inner])
+    return each.cast_to(cut(reshape(both, [count, highs * _BASE, inner]), 1, 0, size), dtype)
 
 
 def _elements(input: Operand, indices: Operand, axis: int) -> Dims:
@@ -112,7 +131,27 @@ def _scatter_add(terms: Array, places: Array, size: int) -> Array:
     return sums
 
 
-scatter_add.definition(lambda terms, places, size: _one_hot(places, size, terms.dtype) @ terms)
+@scatter_add.definition
+def _by_products(terms: Operand, places: Operand, size: int) -> Operand:
+    """No product has more than `_BASE` rows, so that a large vocabulary costs no more than its table."""
+    if size <= _BASE:
+        return _one_hot(reshape(places, [1, 1, places.size]), size, terms.dtype) @ terms
+    spans = [(start, min(_BASE, places.size - start)) for start in range(0, places.size, _BASE)]
+    first, *rest = (_among_equals(cut(terms, 1, *span), cut(places, 0, *span), size) for span in spans)
+    return sum(rest, first)
+
+
+def _among_equals(terms: Operand, places: Operand, size: int) -> Operand:
+    """Each term is summed with those of its place. One of them stands for all, and its place gathers that sum."""
+    count = places.size
+    same = _is_zero(*(reshape(digit, [count, 1]) - digit for digit in _digits(places)))
+    sums = (each.cast_to(same, terms.dtype) @ terms).pad([0, 0, 0], [0, 1, 0])
+    own = constant(np.arange(count), "int32")
+    targets = each.where(each.equal(same.arg_max(1), own), places, own + size)  # no two are the same
+    sources = scatter_nd(constant(np.full(size + count, count), "int32"), reshape(targets, [count, 1]), own)
+    return gather(sums, cut(sources, 0, 0, size), axis=1)
+
+
 scatter_add.derivative(lambda g, y, terms, places, size: gather(g, places, axis=1))
 
 
@@ -130,8 +169,9 @@ gather_elements.kernel(
 @gather_elements.derivative
 def _gather_elements_derivative(g: Operand, y: Operand, x: Operand, indices: Operand, axis: int) -> Operand:
     outer, count, inner = shapes.around(g.shape, axis)
-    g, places = (reshape(z, [outer, count, 1, inner]) for z in (g, in_range(indices, x.shape[axis])))
-    return reshape((_one_hot(places, x.shape[axis], g.dtype) * g).reduce_sum(axes=[1]), x.shape)
+    g, places = (reshape(z, [outer * count, 1, inner]) for z in (g, in_range(indices, x.shape[axis])))
+    terms = _one_hot(places, x.shape[axis], g.dtype) * g
+    return reshape(terms if count == 1 else reshape(terms, [outer, count, x.size // outer]).reduce_sum(axes=[1]), x.shape)
 
 
 @primitive(ANY, webnn="gatherND")

@@ -8,7 +8,7 @@ from litewebnn.graph.options import InputLayout, choice, permutation
 from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops.elementwise import sqrt
 from litewebnn.ops.movement import along
-from litewebnn.ops.reduction import reduce_mean
+from litewebnn.ops.reduction import divided, reduce_mean
 
 
 def _rule(input: Operand, axes: Sequence[int], epsilon: float, **parameters: Operand | None) -> Result:
@@ -116,3 +116,36 @@ def _batch_normalization(
 ) -> Operand:
     factor = affine.get("scale", 1) / sqrt(variance + epsilon)
     return _affine(input - along(mean, [axis], input.rank), (axis,), factor, affine.get("bias"))
+
+
+@primitive(FLOATS, webnn=False, public=False)
+def normalize_batch(input: Operand, scale: Operand, bias: Operand, axis: int, epsilon: float) -> Result:
+    """`batch_normalization` by the input's own `batch_statistics`."""
+    return _rule(input, [axis], epsilon, scale=scale, bias=bias)
+
+
+def batch_statistics(x: Operand, axis: int) -> tuple[Operand, Operand, Operand]:
+    """The mean and the variance of each place along `axis`, with their dimensions kept, and `x` less that mean."""
+    others = tuple(i for i in range(x.rank) if i != axis)
+    centred = x - (mean := _mean(x, others))
+    return mean, _mean(centred * centred, others), centred
+
+
+@normalize_batch.definition
+def _normalize_batch(input: Operand, scale: Operand, bias: Operand, axis: int, epsilon: float) -> Operand:
+    _, variance, centred = batch_statistics(input, axis)
+    return _affine(centred * (along(scale, [axis], input.rank) / sqrt(variance + epsilon)), (axis,), bias=bias)
+
+
+@normalize_batch.derivative
+def _normalize_batch_derivative(
+    g: Operand, y: Operand, x: Operand, scale: Operand, bias: Operand, axis: int, epsilon: float
+) -> list[Operand]:
+    """It goes over the large tensors as seldom as it can."""
+    (_, variance, centred), others = batch_statistics(x, axis), [i for i in range(x.rank) if i != axis]
+    deviation, count = sqrt(variance + epsilon), x.size // scale.size
+    of_bias, moment = (terms.reduce_sum(axes=others, keep_dimensions=True) for terms in (g, g * centred))
+    of_scale = moment / deviation
+    explained = centred * divided(of_scale / deviation, count) + divided(of_bias, count)
+    of_input = (g - explained) * (along(scale, [axis], x.rank) / deviation)
+    return [of_input, of_scale.reshape(scale.shape), of_bias.reshape(bias.shape)]

@@ -9,10 +9,10 @@ import numpy as np
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Dims, Node, Operand, Primitive, Result, primitive, shapes
 from litewebnn.graph.dtypes import FLOATS, NUMBERS, Family, saturate
-from litewebnn.graph.gradients import same_as
+from litewebnn.graph.gradients import gradients, same_as
 from litewebnn.graph.options import Pool2dOptions, arrange, integers, permutation
 from litewebnn.ops.rows import row
-from litewebnn.ops.windows import cells, relayout, unfolded, windows
+from litewebnn.ops.windows import cells, pad_image, relayout, side_by_side, unfolded, windows
 
 
 def _overhang(
@@ -39,7 +39,7 @@ def _pool(
     takes: Family,
     what: str,
     kernel: Callable[..., Array],
-    of_patches: Callable[[Operand, Array], Operand],
+    of_patches: Callable[[Operand, Array], Operand] | None = None,
 ) -> Primitive[..., Operand]:
     """`of_patches` computes the same from the `unfolded` windows and their `coverage`, for the derivative."""
 
@@ -73,9 +73,10 @@ def _pool(
         return result.transpose(permutation("nhwc", layout))
 
     def unfold_and_reduce(x: Operand, window_dimensions: Dims, layout: str, **geometry: Any) -> Operand:
+        assert of_patches
         x = relayout(x, layout, "nhwc")
         counts = coverage(x.shape[1:3], window_dimensions, **geometry)
-        patches = unfolded(x, window_dimensions, **geometry, fill=-np.inf if kernel is _largest else 0)
+        patches = unfolded(x, window_dimensions, **geometry)
         pooled = of_patches(patches, np.tile(counts.reshape(-1, 1), (x.shape[0], 1)))
         return relayout(pooled.reshape([x.shape[0], *counts.shape[1:3], x.shape[3]]), "nhwc", layout)
 
@@ -84,7 +85,7 @@ def _pool(
     `padding` is top, bottom, left, right, and `layout` is "nchw" or "nhwc". Rounding the output's
     shape up lets in a last window that hangs over the edge; `output_sizes` chooses that by axis.
     """
-    return row(name, doc, rule, compute, primitive(takes), same_as(unfold_and_reduce))
+    return row(name, doc, rule, compute, primitive(takes), of_patches and same_as(unfold_and_reduce))
 
 
 def _combine(ufunc: Any, patches: Array) -> Array:
@@ -135,13 +136,7 @@ average_pool2d = _pool(
     _average,
     lambda x, counts: x.reduce_sum(axes=[1]) / np.maximum(counts, 1),
 )
-max_pool2d = _pool(  # the first of equal elements gets all the gradient, as in PyTorch
-    "max_pool2d",
-    NUMBERS,
-    "The greatest element",
-    _largest,
-    lambda x, counts: x.gather_elements(x.arg_max(1, keep_dimensions=True), axis=1),
-)
+max_pool2d = _pool("max_pool2d", NUMBERS, "The greatest element", _largest)
 l2_pool2d = _pool(
     "l2_pool2d",
     FLOATS,
@@ -149,3 +144,28 @@ l2_pool2d = _pool(
     _length,
     lambda x, counts: x.reduce_l2(axes=[1]),
 )
+
+
+@max_pool2d.derivative
+def _max_pool_derivative(
+    g: Operand, y: Operand, x: Operand, window_dimensions: Dims, layout: str, padding: Dims, **steps: Any
+) -> Operand | None:
+    """The first of a window's greatest cells gets it all, as in PyTorch. Arithmetic finds it far sooner than a search.
+
+    A greatest cell scores 0 and any other -1 or less, and each then loses a fraction that grows with its place.
+    """
+    image = pad_image(relayout(x, layout, "nhwc"), "nhwc", padding, -np.inf)
+    grid = side_by_side(image, "nhwc", window_dimensions, **steps)
+    (rows, columns), (_, _, width, channels) = window_dimensions, grid.shape
+    lines, fraction = grid.size // (rows * width * channels), 0.5 ** (rows * columns).bit_length()
+
+    def spread(pooled: Operand) -> Operand:
+        column = pooled.reshape([pooled.size // channels, 1, channels])
+        return column.expand([column.shape[0], columns, channels]).reshape([lines, 1, width * channels])
+
+    places = np.tile(np.arange(rows * columns).reshape(rows, columns).repeat(channels, 1), width // columns)
+    peaks = relayout(y, layout, "nhwc").max(y.like(np.finfo(y.dtype).min))  # a window may be all -inf
+    scores = (grid.reshape([lines, rows, width * channels]) - spread(peaks)).floor() - places * fraction
+    best = max_pool2d(scores.reshape(grid.shape), window_dimensions=[rows, columns], strides=[rows, columns], layout="nhwc")
+    shares = (scores - spread((best - fraction).clamp(min_value=-1, max_value=0))).relu() * spread(relayout(g, layout, "nhwc") / fraction)
+    return gradients([grid], [shares.reshape(grid.shape)], [x])[0]

@@ -14,6 +14,8 @@ from litewebnn.ops.activation import clamp
 from litewebnn.ops.movement import expand, reshape_to
 from litewebnn.ops.rows import row
 
+_HALF_HOLDS = 1 << 14
+
 
 def _reduction(
     name: str,
@@ -46,6 +48,11 @@ def _sum(x: Array, axes: Dims, keepdims: bool) -> Any:
     return x.sum(axes, np.float64 if x.dtype.kind == "f" else x.dtype, keepdims=keepdims)
 
 
+def divided(x: Operand, count: float) -> Operand:
+    """x / count, by numbers that float16 holds: an NPU may compute in that."""
+    return x / count if count <= _HALF_HOLDS else divided(x / _HALF_HOLDS, count / _HALF_HOLDS)
+
+
 def _count(mask: Operand, like: Operand, axes: Dims) -> Operand:
     return reduce_sum(each.cast(mask, like.dtype), axes=axes, keep_dimensions=True)
 
@@ -70,7 +77,7 @@ reduce_mean = _reduction(
     FLOATS,
     "The mean",
     lambda x, axes, keepdims: _sum(x, axes, keepdims) / np.prod([x.shape[axis] for axis in axes]),
-    lambda g, y, x, axes: expand(g / (x.size // y.size), x.shape),
+    lambda g, y, x, axes: expand(divided(g, x.size // y.size), x.shape),
 )
 reduce_product = _reduction("reduce_product", NUMBERS, "The product", np.prod, _product_derivative)
 reduce_max = _reduction("reduce_max", NUMBERS, "The greatest element", np.max, _extreme_derivative)

@@ -68,7 +68,7 @@ def arithmetic_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
 
 def batch_normalization(node: Node, is_shared: IsShared) -> Replacement:
     """Spell it out: its factor is then worked out once, and a convolution before it takes in the rest."""
-    return node.expand() if node.op is ops.batch_normalization else None
+    return node.expand() if node.op in (ops.batch_normalization, ops.normalize_batch) else None
 
 
 def _is_pointwise(node: Node) -> bool:
@@ -120,7 +120,18 @@ def clamps(node: Node, is_shared: IsShared) -> Replacement:
     return ops.clamp(first.input, min_value=low, max_value=high)
 
 
+def broadcast_for_expansion(node: Node, is_shared: IsShared) -> Replacement:
+    """Arithmetic broadcasts by itself, as far as its other operand reaches."""
+    if node.op not in (ops.add, ops.sub, ops.mul, ops.div):
+        return None
+    for name, other in ("a", "b"), ("b", "a"):
+        if (spread := node[name].made_by(ops.expand)) and node[other].shape == node.output.shape:
+            return node.again(**{name: spread.input})
+    return None
+
+
 RULES = (
+    broadcast_for_expansion,
     padding_into_window,
     convolution_before_enlargement,
     level_channels_apart,

@@ -18,6 +18,7 @@ from litewebnn.graph.gradients import gradients
 from litewebnn.graph.rewrite import substituted
 from litewebnn.io import resident
 from litewebnn.optim.base import Optimizer, Update, checked, joint_norm
+from litewebnn.passes import learning
 from litewebnn.runtime.compiled import Compiled
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.settings import Choice, Settings
@@ -156,7 +157,8 @@ class _Program:
         optimizer, recording = self._optimizer, self._recording
         trace, free, constants = recording.trace, recording.free, recording.form.constants
         varying = {constants[i]: Operand(*constants[i].type) for i in self.varying}
-        outputs, count = substituted(recording.graph, varying), len(recording.shown)
+        outputs = learning.prepare(Graph([], substituted(recording.graph, varying))).outputs
+        count = len(recording.shown)
         loss, shown, updates = outputs[0], outputs[:count], outputs[count:]
         found = gradients([loss], [loss.like(np.ones(loss.shape))], [*free.values()])
         grads = {i: g for i, g in zip(free, found) if g}
