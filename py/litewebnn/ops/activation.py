@@ -25,9 +25,10 @@ def _hard_swish_derivative(g: Operand, y: Operand, x: Operand) -> Operand:
 
 def _gelu_derivative(g: Operand, y: Operand, x: Operand) -> Operand:
     # The normal distribution function is y / x, and a half at 0. A browser's erf takes ten times as long.
-    at_zero = each.cast(each.equal(x, x.like(0)), x.dtype)
+    square = x * x
+    at_zero = relu(1 - each.ceil(square))
     below = (y + at_zero * 0.5) / (x + at_zero)
-    return g * (below + x * each.exp(x * x * -0.5) * math.sqrt(0.5 / math.pi))
+    return g * (below + x * each.exp(square * -0.5) * math.sqrt(0.5 / math.pi))
 
 
 relu = unary(
@@ -35,7 +36,7 @@ relu = unary(
     SIGNED,
     lambda x: np.maximum(x, 0),
     "max(0, x).",
-    lambda g, y, x: each.only(each.greater(y, y.like(0)), g),
+    lambda g, y, x: each.where(each.greater(y, y.like(0)), g, y),  # browsers are slow to choose a lone 0
 )
 tanh = unary("tanh", FLOATS, np.tanh, "The hyperbolic tangent.", lambda g, y, x: g * (1 - y * y))
 sigmoid = unary(
@@ -94,7 +95,7 @@ def _clamp(x: Array, min_value: float, max_value: float) -> Array:
     return x.clip(x.dtype.type(min_value), x.dtype.type(max_value))
 
 
-clamp.derivative(lambda g, y, x, **bounds: each.only(each.equal(x, y), g))
+clamp.derivative(lambda g, y, x, **bounds: each.where(each.equal(x, y), g, y * 0))
 clamp.definition(
     lambda input, min_value, max_value: each.min(
         each.max(input, input.like(min_value)), input.like(max_value)

@@ -18,6 +18,7 @@ from litewebnn.ops.windows import cells, pad_image, relayout, unfolded, windows
 
 _PATCHES_AT_ONCE = 1 << 20
 """How many elements of a convolution's patches are unfolded at a time, which bounds its memory."""
+_LARGE_BATCH = 8
 
 
 @primitive(FLOATS)
@@ -107,13 +108,13 @@ def _conv2d_derivative(
 
 
 def _filter_gradient(
-    g: Operand, x: Operand, window: Dims, groups: int, input_layout: str, **geometry: Any
+    g: Operand, x: Operand, window: Dims, groups: int, input_layout: str, strides: Dims, **geometry: Any
 ) -> Operand:
     """That of the hwio filter of a convolution of `x` whose result has the gradient `g`."""
-    patches, g = (
-        unfolded(relayout(x, input_layout, "nhwc"), window, **geometry),
-        relayout(g, input_layout, "nhwc"),
-    )
+    g, x = relayout(g, input_layout, "nhwc"), relayout(x, input_layout, "nhwc")
+    if (groups, *strides) == (1, 1, 1) and window != (1, 1) and x.shape[0] >= _LARGE_BATCH:
+        return _over_the_batch(g, x, **geometry)
+    patches = unfolded(x, window, strides=strides, **geometry)
     (places, size, channels), outputs = patches.shape, g.shape[3]
     depth = channels // groups
     if groups == channels == outputs:
@@ -125,6 +126,13 @@ def _filter_gradient(
             reshape(rows @ reshape(columns, [groups, places, size * depth]), [outputs, size * depth])
         )
     return reshape(total, [*window, depth, outputs])
+
+
+def _over_the_batch(g: Operand, x: Operand, padding: Dims, dilations: Dims) -> Operand:
+    """The same with nothing unfolded: `g` slides over each channel of `x`, and the examples serve as channels."""
+    images = relayout(x, "nhwc", "chwn")
+    sums = conv2d(images, g, padding=padding, strides=dilations, input_layout="nhwc", filter_layout="ihwo")
+    return relayout(sums, "ihwo", "hwio")
 
 
 @primitive(FLOATS)

@@ -46,15 +46,16 @@ def side_by_side(x: Operand, layout: str, window: Ints, strides: Ints, dilations
     return x
 
 
-def unfolded(
-    x: Operand, window: Ints, padding: Ints, strides: Ints, dilations: Ints, fill: float = 0
-) -> Operand:
+def unfolded(x: Operand, window: Ints, padding: Ints, strides: Ints, dilations: Ints) -> Operand:
     """`windows` of an operand, as [place, cell of the window, channel]."""
-    x = side_by_side(pad_image(x, "nhwc", padding, fill), "nhwc", window, strides, dilations)
-    (batch, height, width, channels), (rows, columns) = x.shape, window
-    grid = reshape(x, [batch * height // rows, rows, width // columns, columns * channels])
-    size = rows * columns
-    return reshape(transpose(grid, permutation=[0, 2, 1, 3]), [x.size // size // channels, size, channels])
+    x = pad_image(x, "nhwc", padding)
+    batch, height, width, channels = x.shape
+    pixels = np.arange(height * width, dtype=np.int32).reshape(1, height, width, 1)
+    picked = windows(pixels, window, (0, 0, 0, 0), strides, dilations).ravel()
+    if not np.array_equal(picked, pixels.ravel()):
+        x = reshape(x, [batch, height * width, channels]).gather(picked, axis=1)
+    size = window[0] * window[1]
+    return reshape(x, [x.size // size // channels, size, channels])
 
 
 def cells(window: Ints) -> Iterator[tuple[int, int]]:
