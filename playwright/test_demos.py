@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import litewebnn as lw
 from litewebnn.hosting import chromium
+from support.oracle import LiteRt
 from support.shared import ROOT, shared
 from support.tiny_files import endless
 from support.visiting import PHONE, demo_site, drop, refuses, settled, shows, shows_all, visit
@@ -237,6 +239,61 @@ async def test_classify(browser, tmp_path):
         await page.select_option("#range", "bytes")
         await shows(page, "#ranking li", "class 3")  # CIFAR's cat
         assert await page.is_hidden("#question")
+
+
+def crops(name, count, random):
+    photo = Image.open(shared(f"inputs/{name}.png")).convert("L")  # so that colour doesn't tell
+    for _ in range(count):
+        side = int(min(photo.size) * random.uniform(0.5, 0.9))
+        left, top = (random.integers(size - side) for size in photo.size)
+        yield photo.crop((left, top, left + side, top + side)).rotate(random.uniform(-20, 20)).convert("RGB")
+
+
+@pytest.mark.parametrize("visitor", ["WebNN"], indirect=True)
+async def test_teach(visitor, tmp_path):
+    random, labels = np.random.default_rng(0), {"chelsea": "<b>猫", "coffee": "a cup"}
+    (tmp_path / "notes.png").write_text("no picture")
+    async with demo(visitor, "teach", "features.tflite") as page:
+        await page.click("#another")
+        *cards, third = await page.locator("#classes > li").all()
+        for card, (name, label) in zip(cards, labels.items()):
+            assert await page.is_disabled("#train")
+            await card.locator("[type=text]").fill(f" {label} ")
+            for i, crop in enumerate(crops(name, 3, random)):
+                crop.save(tmp_path / f"{name}{i}.jpg")
+            files = [tmp_path / "notes.png", *tmp_path.glob(f"{name}*")]
+            await refuses(page, card.locator("[type=file]").set_input_files(files), "notes.png is not a picture")
+            await card.locator(".examples > :nth-child(3)").wait_for()
+        await shows(page, "#next", "Class 3")
+        await page.click("#camera")
+        await shows(page, "#caption", "The camera")
+        await third.locator(".capture").click()
+        await page.click("#train")
+        await shows(page, "#ranking li:nth-child(3)", "Class 3")
+        assert float(await page.inner_text("#ranking li:nth-child(3) b")) > 0.8
+        await page.click("#camera")
+
+        await third.locator(".forget").click()
+        assert await page.is_disabled("#download") and not await page.inner_text("#ranking")
+        await drop(page, shared("inputs/coffee.png"))
+        await shows(page, "#caption", "coffee.png")
+        await page.click("#train")
+        await shows(page, "#ranking li", "<b>猫")
+        shown = [float(score) for score in await page.locator("#ranking b").all_inner_texts()]
+        async with page.expect_download() as download:
+            await page.click("#download")
+        data = (await (await download.value).path()).read_bytes()
+
+    model, litert = lw.load(data), LiteRt(data, "xnnpack")
+    assert (model.labels, model.normalization) == (tuple(labels.values()), ((127.5,), (127.5,)))
+    assert len(data) < 2e6
+
+    def scores(picture):
+        return litert.run([np.float32(picture.resize((300, 300)))[None] / 127.5 - 1])[0][0]
+
+    np.testing.assert_allclose(scores(Image.open(shared("inputs/coffee.png")).convert("RGB")), shown, atol=0.05)
+    for i, name in enumerate(labels):
+        assert all(scores(crop)[i] > 0.8 for crop in crops(name, 8, random))
 
 
 async def stays_busy(page, model, text, tmp_path):

@@ -9,6 +9,7 @@ from litewebnn.backends import FALLBACK, TITLES
 from litewebnn.errors import FileError
 from litewebnn.files import read_bytes
 from litewebnn.hosting import extra, site, wheel
+from litewebnn.hosting.backbone import backbone
 from litewebnn.hosting.downloads import DAGRE, FACE_DETECTION, HANDS, OBJECTRON, SELFIE_SEGMENTATION, Pin
 from litewebnn.terminal import notice
 
@@ -44,6 +45,7 @@ def mediapipe_models() -> dict[str, bytes]:
         **SELFIE_SEGMENTATION.unpack(["selfie_segmentation.tflite"]),
         "palm_detection_full.tflite": hands["palm_detection_full.tflite"],
         "objects.tflite": objects[_DETECTOR],
+        "features.tflite": backbone(objects[_DETECTOR]),
         "objects.txt": objects["object_detection_oidv4_labelmap.txt"],
     }
 
