@@ -40,6 +40,7 @@ from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.tflite.converters.custom import register_operator
+from litewebnn.training.batches import batches
 from litewebnn.training.checkpoint import Checkpoint
 from litewebnn.training.inference import trace
 from litewebnn.training.safetensors import load_safetensors
@@ -94,6 +95,7 @@ __all__ = [
     "TensorInfo",
     "TokenIds",
     "UnsupportedError",
+    "batches",
     "check_gradients",
     "compare",
     "compile_step",
