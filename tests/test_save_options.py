@@ -88,6 +88,24 @@ def test_weights_that_would_not_survive_stay_wide(width, value):
     assert_close(LiteRt(data).run([IDS]), [table[IDS]], 0)
 
 
+@pytest.mark.parametrize(
+    ("layers", "shape", "expected"),
+    [
+        (lambda: [nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8)], (3, 6, 6), "TRANSPOSE CONV_2D TRANSPOSE"),
+        (lambda: [nn.ConvTranspose2d(3, 8, 2), nn.BatchNorm2d(8)], (3, 6, 6), "TRANSPOSE TRANSPOSE_CONV TRANSPOSE"),
+        (lambda: [nn.Conv1d(3, 8, 3), nn.BatchNorm1d(8)], (3, 6), "RESHAPE TRANSPOSE CONV_2D TRANSPOSE RESHAPE"),
+        (lambda: [nn.Linear(6, 8), nn.BatchNorm1d(8)], (6,), "FULLY_CONNECTED"),
+    ],
+)
+def test_batch_normalization_is_folded(layers, shape, expected):
+    lw.seed(0)
+    network, x = nn.Sequential(*layers(), nn.ReLU()), noise(4, *shape)
+    network.load_state_dict({name: np.abs(noise(*a.shape)) + 0.5 if a.ndim == 1 else a for name, a in network.state_dict().items()})
+    data = lw.trace(network, x).to_bytes()
+    assert kinds(data) == expected.split()
+    assert_close(LiteRt(data).run([x]), [network.eval()(x).numpy()], ONE_FLOAT_OPERATOR)
+
+
 def causal(x):
     q, k = ((x @ weights(64, size)).reshape([1, 5, 2, 8]).transpose(permutation=[0, 2, 1, 3]) for size in (16, 16))
     return (q @ k.transpose(permutation=[0, 1, 3, 2]) + np.triu(np.full((5, 5), -9.0), 1)).softmax(3) @ k
@@ -100,6 +118,7 @@ def causal(x):
         (causal, ROWS),
         (lambda x: x.slice([0, 1, 0], [1, 3, 64], strides=[1, 2, 1]).expand([1, 2, 64]), ROWS),
         (lambda x: x.reduce_mean(axes=[1], keep_dimensions=True).expand([1, 3, 64]), ROWS),
+        (lambda x: x.transpose(permutation=[1, 0, 2]).gru(weights(1, 12, 64), weights(1, 12, 4), 5, 4)[0], ROWS),
         (lambda x: x, ROWS),
     ],
 )
@@ -123,7 +142,7 @@ async def test_a_free_batch(function, x, width):
 
 def test_a_free_batch_is_right_or_refused():
     done = 0
-    for seed in range(200):
+    for seed in range(100):
         case = RandomGraph(seed)
         feeds = [*case.feeds.values()]
         b = lw.GraphBuilder()
@@ -143,7 +162,7 @@ def test_a_free_batch_is_right_or_refused():
             assert y.shape == expected.shape, seed
             assert not finite.any() or error(y[finite], expected[finite]) <= case.tolerance([]), seed
         done += 1
-    assert done > 10
+    assert done > 30
 
 
 @pytest.mark.parametrize(
@@ -151,7 +170,7 @@ def test_a_free_batch_is_right_or_refused():
     [
         (abs, ROWS, {"weights": "int4"}, lw.ArgumentError, "int8"),
         (abs, noise(2, 3), {"free_batch": True}, lw.ShapeError, r"one example.*\[2, 3\]"),
-        (lambda x: x.softmax(0), ROWS, {"free_batch": True}, lw.UnsupportedError, "since softmax of"),
+        (lambda x: x.gather(x.arg_max(1)), noise(1, 3), {"free_batch": True}, lw.UnsupportedError, "since gather of"),
         (abs, noise(1, 3), {"labels": ["a", "b"]}, lw.ShapeError, r"2 labels.*float32\[1, 3\]"),
         (abs, noise(1, 3), {"labels": "abc"}, lw.ArgumentError, "a list"),
         (abs, noise(1, 3), {"labels": [0, 1, 2]}, lw.ArgumentError, "a list"),

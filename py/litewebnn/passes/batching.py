@@ -5,8 +5,10 @@ Each operand that depends on an input then holds the examples' values one after 
 
 from collections.abc import Callable, Container, Sequence
 
+import numpy as np
+
 from litewebnn import ops
-from litewebnn.graph import Dims, Graph, Node, Operand, labelled
+from litewebnn.graph import Dims, Graph, Node, Operand, labelled, shapes
 from litewebnn.graph.ir import as_list
 from litewebnn.graph.rewrite import substituted
 
@@ -18,6 +20,10 @@ _ON_IMAGES = {
     ops.l2_pool2d,
     ops.instance_normalization,
 }
+_ALONG_AXES = {ops.slice, ops.split, ops.transpose, ops.reverse, ops.pad, ops.tile, ops.softmax, ops.cumulative_sum}
+_AXES = ("axis", "axes", "permutation")
+_FIRST = {"starts": 0, "strides": 1, "beginning_padding": 0, "ending_padding": 0, "repetitions": 1, "permutation": 0}
+"""What each option that has a number for each axis says of one that it leaves alone."""
 
 
 def batched(graph: Graph, stacks: Sequence[Operand], count: int, refusal: Callable[[Node], Exception] | None = None) -> list[Operand]:
@@ -29,7 +35,8 @@ def batched(graph: Graph, stacks: Sequence[Operand], count: int, refusal: Callab
     for node in graph.nodes:
         if any(x in stacked for x in node.inputs):
             with labelled(node.label):
-                if not (results := _at_once(node, stacked, count)) and refusal:
+                results = _at_once(node, stacked, count) or _lifted(node, stacked, count)
+                if not results and refusal:
                     raise refusal(node)
                 stacked.update(zip(node.outputs, results or _one_by_one(node, stacked, count)))
     return [stacked.get(y) or _joined([y] * count) for y in graph.outputs]
@@ -77,6 +84,30 @@ def _keeps_rows_apart(node: Node, stacked: Container[Operand]) -> bool:
     return op in _ON_IMAGES or (
         axes is not None and 0 not in axes and op not in (ops.gather_elements, ops.scatter_elements)
     )
+
+
+def _lifted(node: Node, stacked: dict[Operand, Operand], count: int) -> list[Operand] | None:
+    """The node with a new first axis for the examples, where it works along its own first one."""
+    op, rank = node.op, node.output.rank
+
+    def apart(x: Operand, rank: int = 0) -> Operand:
+        return ops.reshape_to(stacked[x], (count, *shapes.at_rank(x.shape, max(rank, x.rank))))
+
+    if op.elementwise or op is ops.matmul:
+        arguments = node.mapped(lambda x: apart(x, rank) if x in stacked else x)
+    elif op is ops.concat:
+        parts = [apart(x) if x in stacked else ops.expand(x, (count, *x.shape)) for x in node.inputs]
+        arguments = {"inputs": parts, "axis": node["axis"] + 1}
+    elif op is ops.expand:
+        arguments = {"input": apart(node.input, rank), "new_shape": (count, *node.output.shape)}
+    elif op in _ALONG_AXES or "keep_dimensions" in node.arguments:
+        first = {**_FIRST, "sizes": count}
+        arguments = {**node.arguments, "input": apart(node.input)}
+        arguments |= {name: np.add(node[name], 1).tolist() for name in _AXES if node[name] is not None}
+        arguments |= {name: (first[name], *arguments[name]) for name in first.keys() & arguments.keys()}
+    else:
+        return None
+    return [ops.reshape(y, _grown(own.shape, count)) for y, own in zip(as_list(op(**arguments)), node.outputs)]
 
 
 def _one_by_one(node: Node, stacked: dict[Operand, Operand], count: int) -> list[Operand]:

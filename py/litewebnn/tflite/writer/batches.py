@@ -11,14 +11,16 @@ from itertools import zip_longest
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn import passes
+from litewebnn import ops, passes
 from litewebnn.errors import ShapeError, UnsupportedError
 from litewebnn.graph import Array, Dims, Graph, Node, Operand, TensorType, constant, labelled
+from litewebnn.graph.rewrite import rewrite
 from litewebnn.passes.batching import batched
 from litewebnn.tflite.writer.builtins import builtin
 
 _COUNTS = 11, 13
 """Neither is 1, nor a likely size of another axis, for which the passes have shortcuts."""
+_RECURRENT = (ops.lstm, ops.gru, ops.scan, ops.lstm_cell, ops.gru_cell)
 
 
 def with_free_batch(graph: Graph, lower: Callable[[Graph], Graph]) -> tuple[Graph, dict[Operand, Dims]]:
@@ -26,7 +28,7 @@ def with_free_batch(graph: Graph, lower: Callable[[Graph], Graph]) -> tuple[Grap
     if not graph.inputs or any(x.shape[:1] != (1,) for x in graph.inputs):
         shapes = [list(x.shape) for x in graph.inputs]
         raise ShapeError(f"a free batch needs a model of one example, whose inputs' shapes start with 1, not {shapes}")
-    graph = passes.simplify(graph)
+    graph = passes.simplify(rewrite(graph, lambda node: node.expand() if node.op in _RECURRENT else None))
     few, many = (lower(_stacked(graph, count)) for count in _COUNTS)
     signatures: dict[Operand, Dims] = {}
 
@@ -66,7 +68,7 @@ def _stacked(graph: Graph, count: int) -> Graph:
 
 
 def _mixes_examples(node: Node) -> UnsupportedError:
-    return UnsupportedError(f"the batch can't be left free, since {node} doesn't keep it as the first axis")
+    return UnsupportedError(f"the batch can't be left free, since {node} can't take several examples at once")
 
 
 def _form(node: Node) -> object:
