@@ -2,6 +2,7 @@
 
 import numpy as np
 
+import litewebnn as lw
 from litewebnn.cli import main
 from litewebnn.hosting import demos
 from support import samples
@@ -29,4 +30,6 @@ def test_the_models_command(tmp_path):
         ours.argmax() == theirs.argmax()
         and "cat" in files["models/labels.txt"].decode().splitlines()[ours.argmax()]
     )
+    assert len(files["models/classifier.tflite"]) < 12e6 and len(files["models/sentences.tflite"]) < 24e6
+    assert "cat" in lw.load(files["models/classifier.tflite"]).labels[ours.argmax()]
     assert files["models/vocabulary.txt"] == shared("inputs/minilm_vocab.txt").read_bytes()

@@ -1,6 +1,7 @@
 """A model that is traced from a loaded one, and its saved file, keep what the first file said."""
 
 import io
+import json
 import zipfile
 
 import numpy as np
@@ -10,6 +11,7 @@ from ai_edge_litert import schema_py_generated
 import litewebnn as lw
 import schema_tables
 from litewebnn import nn
+from support import saved_classifier, scenes
 from support.oracle import LiteRt, photo
 from support.shared import shared
 
@@ -63,6 +65,15 @@ def test_mediapipes_own_classes_read_it(mobilenet):
         )
 
     assert read(lw.trace(nn.Pretrained(mobilenet), PICTURE).to_bytes()) == read(mobilenet.file)
+
+
+def test_mediapipes_classifier_reads_the_labels_and_the_normalization():
+    data, stored = saved_classifier.file(), json.loads((scenes.STORED / "mediapipe.json").read_bytes())["saved"]
+    assert saved_classifier.digest(data) == stored["digest"], "run tools/mediapipe_answers.py"
+    model = lw.load(data)
+    ((scores,),) = LiteRt(data).run([model.inputs[0].from_picture(saved_classifier.PIXELS)])
+    assert stored["scores"] == pytest.approx(dict(zip(model.labels, scores)), abs=0.02)
+    assert scores == pytest.approx(saved_classifier.PIXELS[0, 0] / 255 * 4 - 1, abs=0.02)
 
 
 @pytest.mark.parametrize(

@@ -80,14 +80,15 @@ def corners(found: Any) -> list[list[int]]:
 
 
 def main() -> None:
-    sys.path.append(str(ROOT / "tests"))
+    sys.path += [str(ROOT / "tests"), str(ROOT / "py")]
     mp, scenes = import_module("mediapipe"), import_module("support.scenes")
 
     def detect(task: str, model: bytes, pixels: Any, **options: float) -> Any:
         base = mp.tasks.BaseOptions(model_asset_buffer=model)
         settings = getattr(mp.tasks.vision, f"{task}Options")(base, **options)
         with getattr(mp.tasks.vision, task).create_from_options(settings) as made:
-            return made.detect(mp.Image(mp.ImageFormat.SRGB, np.array(pixels)))
+            run = made.classify if task == "ImageClassifier" else made.detect
+            return run(mp.Image(mp.ImageFormat.SRGB, np.array(pixels)))
 
     def placed(points: Any, pixels: Any) -> Any:
         return (np.array([[point.x, point.y] for point in points]) * pixels.shape[1::-1]).round(1).tolist()
@@ -111,6 +112,10 @@ def main() -> None:
             [x.categories[0].category_name, x.categories[0].score, corners(x)] for x in things.detections
         ]
     }
+    saved = import_module("support.saved_classifier")
+    classes = detect("ImageClassifier", saved.file(), saved.PIXELS, score_threshold=-9).classifications[0]
+    scores = {each.category_name: each.score for each in classes.categories}
+    found["saved"] = {"digest": saved.digest(saved.file()), "scores": scores}
     (scenes.STORED / "mediapipe.json").write_text(json.dumps(found, separators=(",", ":")) + "\n", "utf-8")
 
 

@@ -70,11 +70,12 @@ class Schema:
         fields: dict[str, Any] = {}
         for field, (_, kind, default) in self.tables[name].items():
             value, inner = getattr(table, field), kind.strip("[]")
+            if kind.startswith("union "):  # one from a newer schema would be lost, so this refuses it
+                member = self.name(kind.removeprefix("union "), fields.pop(f"{field}_type"))
             is_blank = kind == "string" and value == default and field not in _NAMES
             if value is None or isinstance(value, tuple) or is_blank:
                 continue
             if kind.startswith("union "):
-                member = self.name(kind.removeprefix("union "), fields.pop(f"{field}_type"))
                 value = member, self.fields(value, member)
             elif inner in self.tables:
                 value = self.fields(value, kind) if kind == inner else [self.fields(x, inner) for x in value]
