@@ -147,9 +147,13 @@ def partings(data, prompt, ids):
 
 
 def assert_follows(data, prompt, ids):
-    """Each id is LiteRT's best, but for one at most, at a tie that is closer than its own kernels agree."""
-    found = partings(data, prompt, ids)
-    assert len(found) <= 1 and all(lead < doubt for _, lead, doubt in found), found
+    """Each id is the best for one of LiteRT's sets of kernels, after the same tokens. At a near tie, those disagree."""
+    places = range(len(ids))
+    for kernels in "xnnpack", "builtin":
+        logits = [*litert_logits(data, prompt + ids[:-1], kernels)][len(prompt) - 1 :]
+        if not (places := [i for i in places if logits[i].argmax() != ids[i]]):
+            return
+    raise AssertionError(f"LiteRT would write other tokens at {places}")
 
 
 def prompt_of(length):

@@ -102,7 +102,7 @@ def _opaque(pixels: Array) -> Array:
     if pixels.shape[2] < 4 or pixels[..., 3].min() == 255:
         return pixels[..., :3]
     color, alpha = pixels[..., :3], pixels[..., 3:].astype(np.uint16)
-    return (255 - ((255 - color) * alpha + 127) // 255).astype(np.uint8)
+    return np.asarray(255 - ((255 - color) * alpha + 127) // 255, np.uint8)
 
 
 def _sampled(pixels: Array, x: Array, y: Array, steps: Array) -> Array:
