@@ -262,7 +262,9 @@ async def test_teach(visitor, tmp_path):
             for i, crop in enumerate(crops(name, 3, random)):
                 crop.save(tmp_path / f"{name}{i}.jpg")
             files = [tmp_path / "notes.png", *tmp_path.glob(f"{name}*")]
-            await refuses(page, card.locator("[type=file]").set_input_files(files), "notes.png is not a picture")
+            await refuses(
+                page, card.locator("[type=file]").set_input_files(files), "notes.png is not a picture"
+            )
             await card.locator(".examples > :nth-child(3)").wait_for()
         await shows(page, "#next", "Class 3")
         await page.click("#camera")
@@ -291,7 +293,9 @@ async def test_teach(visitor, tmp_path):
     def scores(picture):
         return litert.run([np.float32(picture.resize((300, 300)))[None] / 127.5 - 1])[0][0]
 
-    np.testing.assert_allclose(scores(Image.open(shared("inputs/coffee.png")).convert("RGB")), shown, atol=0.05)
+    np.testing.assert_allclose(
+        scores(Image.open(shared("inputs/coffee.png")).convert("RGB")), shown, atol=0.05
+    )
     for i, name in enumerate(labels):
         assert all(scores(crop)[i] > 0.8 for crop in crops(name, 8, random))
 

@@ -18,7 +18,10 @@ def resnet18(nn):
         def __init__(self, inputs, outputs):
             super().__init__()
             stride = outputs // inputs
-            self.conv1, self.bn1 = nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False), nn.BatchNorm2d(outputs)
+            self.conv1, self.bn1 = (
+                nn.Conv2d(inputs, outputs, 3, stride, 1, bias=False),
+                nn.BatchNorm2d(outputs),
+            )
             self.conv2, self.bn2 = nn.Conv2d(outputs, outputs, 3, 1, 1, bias=False), nn.BatchNorm2d(outputs)
             shortcut = [nn.Conv2d(inputs, outputs, 1, stride, bias=False), nn.BatchNorm2d(outputs)]
             self.downsample = nn.Sequential(*shortcut if stride > 1 else [])
@@ -32,7 +35,8 @@ def resnet18(nn):
             self.conv1, self.bn1 = nn.Conv2d(3, 64, 7, 2, 3, bias=False), nn.BatchNorm2d(64)
             self.maxpool, self.pool = nn.MaxPool2d(3, 2, 1), nn.AdaptiveAvgPool2d(1)
             self.layer1, self.layer2, self.layer3, self.layer4 = (
-                nn.Sequential(Block(max(width // 2, 64), width), Block(width, width)) for width in (64, 128, 256, 512)
+                nn.Sequential(Block(max(width // 2, 64), width), Block(width, width))
+                for width in (64, 128, 256, 512)
             )
             self.fc = nn.Linear(512, 1000)
 
@@ -63,7 +67,9 @@ async def test_from_the_hub_to_a_small_file(tmp_path, figure):
 
     def crops(count):
         classes, corners = np.arange(count) % 3, lw.rng().integers(32, size=(count, 2))
-        return np.float32([photos[i][y : y + 64, x : x + 64] for i, (y, x) in zip(classes, corners)]) / 255, classes
+        return np.float32(
+            [photos[i][y : y + 64, x : x + 64] for i, (y, x) in zip(classes, corners)]
+        ) / 255, classes
 
     ours.fc = lw.nn.Linear(512, 3)
     ours.freeze().unfreeze("fc.*", "layer4.1.bn*").layer4.train()
@@ -82,7 +88,9 @@ async def test_from_the_hub_to_a_small_file(tmp_path, figure):
     with lw.no_grad():
         (actual,), expected = litert.run([x]), network.eval()(x).numpy()
     distance = np.linalg.norm(actual - expected) / np.linalg.norm(expected)
-    figure(f"ResNet-18 with int8 weights: {saved.stat().st_size:,} bytes, and logits {distance:.3f} from float32's")
+    figure(
+        f"ResNet-18 with int8 weights: {saved.stat().st_size:,} bytes, and logits {distance:.3f} from float32's"
+    )
     assert saved.stat().st_size < 13e6 and distance < 0.1
     assert actual.argmax(1).tolist() == expected.argmax(1).tolist() == classes.tolist()
     assert (model.labels, model.normalization) == (tuple(NAMES), ((0,), (255,)))

@@ -36,7 +36,10 @@ def tied(ids):
 IMAGE, ROWS, IDS = noise(1, 16, 9, 9), noise(1, 5, 64), np.array([[3, 199, 7]], np.int32)
 SIGNS = Operand.of(np.sign(noise(3, 32, 16, 3, 3)[1]))
 LAYERS = {
-    "convolution": (lambda x: x.conv2d(weights(32, 16, 3, 3), bias=weights(32), padding=[1] * 4).relu(), IMAGE),
+    "convolution": (
+        lambda x: x.conv2d(weights(32, 16, 3, 3), bias=weights(32), padding=[1] * 4).relu(),
+        IMAGE,
+    ),
     "strided": (lambda x: x.conv2d(weights(64, 16, 1, 1), strides=[2, 2]), IMAGE),
     "equal scales": (lambda x: x.conv2d(SIGNS), IMAGE),
     "dilated": (lambda x: x.conv2d(weights(32, 16, 3, 3), dilations=[2, 2]), IMAGE),
@@ -92,22 +95,37 @@ def test_weights_that_would_not_survive_stay_wide(width, value):
     ("layers", "shape", "expected"),
     [
         (lambda: [nn.Conv2d(3, 8, 3), nn.BatchNorm2d(8)], (3, 6, 6), "TRANSPOSE CONV_2D TRANSPOSE"),
-        (lambda: [nn.ConvTranspose2d(3, 8, 2), nn.BatchNorm2d(8)], (3, 6, 6), "TRANSPOSE TRANSPOSE_CONV TRANSPOSE"),
-        (lambda: [nn.Conv1d(3, 8, 3), nn.BatchNorm1d(8)], (3, 6), "RESHAPE TRANSPOSE CONV_2D TRANSPOSE RESHAPE"),
+        (
+            lambda: [nn.ConvTranspose2d(3, 8, 2), nn.BatchNorm2d(8)],
+            (3, 6, 6),
+            "TRANSPOSE TRANSPOSE_CONV TRANSPOSE",
+        ),
+        (
+            lambda: [nn.Conv1d(3, 8, 3), nn.BatchNorm1d(8)],
+            (3, 6),
+            "RESHAPE TRANSPOSE CONV_2D TRANSPOSE RESHAPE",
+        ),
         (lambda: [nn.Linear(6, 8), nn.BatchNorm1d(8)], (6,), "FULLY_CONNECTED"),
     ],
 )
 def test_batch_normalization_is_folded(layers, shape, expected):
     lw.seed(0)
     network, x = nn.Sequential(*layers(), nn.ReLU()), noise(4, *shape)
-    network.load_state_dict({name: np.abs(noise(*a.shape)) + 0.5 if a.ndim == 1 else a for name, a in network.state_dict().items()})
+    network.load_state_dict(
+        {
+            name: np.abs(noise(*a.shape)) + 0.5 if a.ndim == 1 else a
+            for name, a in network.state_dict().items()
+        }
+    )
     data = lw.trace(network, x).to_bytes()
     assert kinds(data) == expected.split()
     assert_close(LiteRt(data).run([x]), [network.eval()(x).numpy()], ONE_FLOAT_OPERATOR)
 
 
 def causal(x):
-    q, k = ((x @ weights(64, size)).reshape([1, 5, 2, 8]).transpose(permutation=[0, 2, 1, 3]) for size in (16, 16))
+    q, k = (
+        (x @ weights(64, size)).reshape([1, 5, 2, 8]).transpose(permutation=[0, 2, 1, 3]) for size in (16, 16)
+    )
     return (q @ k.transpose(permutation=[0, 1, 3, 2]) + np.triu(np.full((5, 5), -9.0), 1)).softmax(3) @ k
 
 
@@ -118,7 +136,10 @@ def causal(x):
         (causal, ROWS),
         (lambda x: x.slice([0, 1, 0], [1, 3, 64], strides=[1, 2, 1]).expand([1, 2, 64]), ROWS),
         (lambda x: x.reduce_mean(axes=[1], keep_dimensions=True).expand([1, 3, 64]), ROWS),
-        (lambda x: x.transpose(permutation=[1, 0, 2]).gru(weights(1, 12, 64), weights(1, 12, 4), 5, 4)[0], ROWS),
+        (
+            lambda x: x.transpose(permutation=[1, 0, 2]).gru(weights(1, 12, 64), weights(1, 12, 4), 5, 4)[0],
+            ROWS,
+        ),
         (lambda x: x, ROWS),
     ],
 )
@@ -154,7 +175,10 @@ def test_a_free_batch_is_right_or_refused():
             data = model.to_bytes(free_batch=True)
         except lw.UnsupportedError:
             continue
-        examples, one = [[x[None] for x in feeds], [np.flip(x)[None].copy() for x in feeds]], LiteRt(model.to_bytes())
+        examples, one = (
+            [[x[None] for x in feeds], [np.flip(x)[None].copy() for x in feeds]],
+            LiteRt(model.to_bytes()),
+        )
         alone = zip(*map(one.run, examples))
         for y, parts in zip(LiteRt(data).run([*map(np.concatenate, zip(*examples))]), alone, strict=True):
             expected = np.concatenate([*map(np.atleast_1d, parts)])
@@ -170,11 +194,18 @@ def test_a_free_batch_is_right_or_refused():
     [
         (abs, ROWS, {"weights": "int4"}, lw.ArgumentError, "int8"),
         (abs, noise(2, 3), {"free_batch": True}, lw.ShapeError, r"one example.*\[2, 3\]"),
-        (lambda x: x.gather(x.arg_max(1)), noise(1, 3), {"free_batch": True}, lw.UnsupportedError, "since gather of"),
+        (
+            lambda x: x.gather(x.arg_max(1)),
+            noise(1, 3),
+            {"free_batch": True},
+            lw.UnsupportedError,
+            "since gather of",
+        ),
         (abs, noise(1, 3), {"labels": ["a", "b"]}, lw.ShapeError, r"2 labels.*float32\[1, 3\]"),
         (abs, noise(1, 3), {"labels": "abc"}, lw.ArgumentError, "a list"),
         (abs, noise(1, 3), {"labels": [0, 1, 2]}, lw.ArgumentError, "a list"),
         (abs, noise(1, 2), {"labels": ["a\nb", "c"]}, lw.ArgumentError, "one line"),
+        (abs, noise(1, 2), {"labels": ["{0}", "c"]}, lw.ArgumentError, "as a dict"),
         (abs, noise(1, 2), {"labels": ["a", ""]}, lw.ArgumentError, "one line"),
         (abs, noise(1, 8, 8, 1), {"normalization": "imagenet"}, lw.ShapeError, "3 channels"),
         (abs, ROWS, {"normalization": lw.Normalization([0.5], [0.2])}, lw.ArgumentError, "by 255"),
@@ -199,14 +230,17 @@ def test_labels_and_normalization_find_their_tensors(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name", ["mobilenet_v2_uint8", "mnist_lstm_int8", "mnist_conv_dynrange_int4", "text_avg_word_classifier_f32"]
+    "name",
+    ["mobilenet_v2_uint8", "mnist_lstm_int8", "mnist_conv_dynrange_int4", "text_avg_word_classifier_f32"],
 )
 def test_a_loaded_file_is_labelled_and_otherwise_kept(name):
     first, case = lw.load(shared(f"models/{name}.tflite")), models.case(f"models/{name}.tflite")
     labels = tuple(f"class {i}" for i in range(first.outputs[0].shape[-1]))
     saved = lw.load(first.to_bytes(labels=labels))
     assert (saved.labels, saved.inputs, kinds(saved.file)) == (labels, first.inputs, kinds(first.file))
-    assert len(saved.files) == max(len(first.files), 1) and saved.files.get("vocab.txt") == first.files.get("vocab.txt")
+    assert len(saved.files) == max(len(first.files), 1) and saved.files.get("vocab.txt") == first.files.get(
+        "vocab.txt"
+    )
     assert_close(LiteRt(saved.file).run(case.runs[0]), LiteRt(first.file).run(case.runs[0]), 0)
     again = lw.load(saved.to_bytes(normalization=(0, 2)))
     assert (again.labels, again.files, again.normalization) == (labels, saved.files, ((0,), (127.5,)))
@@ -217,7 +251,11 @@ def test_any_file_survives_new_metadata(name):
     def plain(value):
         if isinstance(value, list | np.ndarray):
             return bytes(value) if getattr(value, "dtype", None) == np.uint8 else [*map(plain, value)]
-        return {key: plain(item) for key, item in vars(value).items()} if hasattr(value, "__dict__") else value or None
+        return (
+            {key: plain(item) for key, item in vars(value).items()}
+            if hasattr(value, "__dict__")
+            else value or None
+        )
 
     model = lw.load(shared(name))
     program = model.program()

@@ -68,7 +68,10 @@ def test_mediapipes_own_classes_read_it(mobilenet):
 
 
 def test_mediapipes_classifier_reads_the_labels_and_the_normalization():
-    data, stored = saved_classifier.file(), json.loads((scenes.STORED / "mediapipe.json").read_bytes())["saved"]
+    data, stored = (
+        saved_classifier.file(),
+        json.loads((scenes.STORED / "mediapipe.json").read_bytes())["saved"],
+    )
     assert saved_classifier.digest(data) == stored["digest"], "run tools/mediapipe_answers.py"
     model = lw.load(data)
     ((scores,),) = LiteRt(data).run([model.inputs[0].from_picture(saved_classifier.PIXELS)])

@@ -79,7 +79,9 @@ def in_floats(model: Model) -> Model:
     if not any(tensor.quantization for tensor in file.tensors[0]):
         return model
     program = make_program(floats.in_floats(file.main), {}, {})
-    inputs = (new._replace(normalization=ranges.of_reals(old)) for new, old in zip(program.inputs, model.inputs))
+    inputs = (
+        new._replace(normalization=ranges.of_reals(old)) for new, old in zip(program.inputs, model.inputs)
+    )
     outputs = (new._replace(labels=old.labels) for new, old in zip(program.outputs, model.outputs))
     return Model(program._replace(inputs=tuple(inputs), outputs=tuple(outputs)), files=model.files)
 

@@ -121,7 +121,9 @@ class Model:
         `weights` stores them in 8 or 16 bits; inputs and outputs stay as they are. `labels` name the classes, and
         `normalization` is the `range` that pictures need. With `free_batch`, a model of one example takes any number.
         """
-        data = self.to_bytes(weights=weights, labels=labels, normalization=normalization, free_batch=free_batch)
+        data = self.to_bytes(
+            weights=weights, labels=labels, normalization=normalization, free_batch=free_batch
+        )
         write_bytes(path, data)
 
     def to_bytes(

@@ -177,9 +177,7 @@ def damaged(seed):
     if kind == "checkpoint":
         ours = (ROOT / "tests/stored/checkpoint-1.safetensors").read_bytes()
         attempt, data = dice.pick([(checkpoint_file, ours), (weights_file, hub_weights())])
-        return kind, partial(
-            attempt, dice.pick([mutations.of_bytes, mutations.of_safetensors])(data, dice)
-        )
+        return kind, partial(attempt, dice.pick([mutations.of_bytes, mutations.of_safetensors])(data, dice))
     if kind == "plan":
         program = RandomGraph(dice.int(0, 10**6)).model.program()
         source, weights = writer.source_of(program)

@@ -115,7 +115,9 @@ def of_safetensors(data, dice):
     """Its header, or one of the JSON texts inside that."""
     end = 8 + int.from_bytes(data[:8], "little")
     header = json.loads(data[8:end])
-    key = dice.pick([*(key for key in ("optimizer", "parameters", "random") if key in header["__metadata__"]), None, None])
+    key = dice.pick(
+        [*(key for key in ("optimizer", "parameters", "random") if key in header["__metadata__"]), None, None]
+    )
     header["__metadata__"] |= {key: of_json(header["__metadata__"][key], dice)} if key else {}
     text = (json.dumps(header) if key else of_json(json.dumps(header), dice)).encode()
     return len(text).to_bytes(8, "little") + text + data[end:]

@@ -22,4 +22,6 @@ def file():
 def digest(data):
     """Of the metadata and the archive, to tell that what MediaPipe read is still what is written."""
     described = reader.read(data).metadata["TFLITE_METADATA"].tobytes()
-    return hashlib.sha256(described + data[data.index(b"PK\x03\x04") :].partition(b"PK\x01\x02")[0]).hexdigest()
+    return hashlib.sha256(
+        described + data[data.index(b"PK\x03\x04") :].partition(b"PK\x01\x02")[0]
+    ).hexdigest()

@@ -18,7 +18,12 @@ const classes = () => [...element("classes").children];
 /** @param {HTMLElement} card */
 const nameOf = (card) => {
   const { value, placeholder } = /** @type {HTMLInputElement} */ (card.querySelector("input"));
-  return value.replace(/[\s\p{Cc}]+/gu, " ").trim().toWellFormed() || placeholder;
+  return (
+    value
+      .replace(/[\s\p{Cc}]+/gu, " ")
+      .trim()
+      .toWellFormed() || placeholder
+  );
 };
 /** @param {HTMLElement} card */
 const examplesOf = (card) => [...card.querySelectorAll(".examples > *")].map((each) => features.get(each));
@@ -28,7 +33,8 @@ function advise() {
   element("train").disabled = Boolean(jobs || empty || trained);
   element("download").disabled = Boolean(jobs || !trained);
   element("another").disabled = Boolean(jobs);
-  for (const button of document.querySelectorAll(".forget")) button.toggleAttribute("hidden", classes().length < 3);
+  for (const button of document.querySelectorAll(".forget"))
+    button.toggleAttribute("hidden", classes().length < 3);
   element("next").textContent = empty
     ? `Give “${nameOf(empty)}” a few pictures.`
     : trained || "Train when you have enough. Click a picture to remove it.";
@@ -104,7 +110,8 @@ function addClass() {
     event.stopPropagation(); // anywhere else, a photo goes on the stage
     addFiles(card, [...(event.dataTransfer?.files ?? [])]);
   };
-  card.querySelector(".capture").onclick = () => busy("Looking at the picture…", async () => shown && add(card, shown));
+  card.querySelector(".capture").onclick = () =>
+    busy("Looking at the picture…", async () => shown && add(card, shown));
   card.querySelector(".forget").onclick = () => {
     card.remove();
     changed();
@@ -121,7 +128,8 @@ element("train").onclick = () =>
     const [examples, before, started] = [classes().map(examplesOf), edits, performance.now()];
     await python.call("train", examples, settings());
     const seconds = ((performance.now() - started) / 1000).toFixed(1);
-    if (edits === before) trained = `Trained on ${examples.flat().length} pictures in ${seconds} s. Now try it on others.`;
+    if (edits === before)
+      trained = `Trained on ${examples.flat().length} pictures in ${seconds} s. Now try it on others.`;
   }).then(() => element(trained ? "download" : "train").focus({ preventScroll: true }));
 
 element("download").onclick = () =>

@@ -65,4 +65,6 @@ async def look(picture: Any, settings: Settings) -> dict[str, Any]:
 def file(labels: list[str]) -> bytes:
     assert head
     classifier = nn.Sequential(body, head, lambda logits: logits.softmax())
-    return lw.trace(lambda image: {"scores": classifier(image)}, EXAMPLE).to_bytes(weights="int8", labels=labels)
+    return lw.trace(lambda image: {"scores": classifier(image)}, EXAMPLE).to_bytes(
+        weights="int8", labels=labels
+    )

@@ -26,7 +26,9 @@ def converted(width: Literal["int8", "float16", "float32"]) -> dict[str, bytes]:
     names = json.loads(_download(IMAGENET_LABELS, "config.json").read_bytes())["id2label"]
     labels = [names[str(i)].partition(",")[0] for i in range(len(names))]
     return {
-        "resnet18.tflite": resnet18(_weights(RESNET)).to_bytes(weights=width, labels=labels, normalization="imagenet"),
+        "resnet18.tflite": resnet18(_weights(RESNET)).to_bytes(
+            weights=width, labels=labels, normalization="imagenet"
+        ),
         "imagenet_labels.txt": "".join(f"{label}\n" for label in labels).encode(),
         "minilm.tflite": minilm(_weights(MINILM)).to_bytes(weights=width),
         "minilm_vocab.txt": _download(MINILM, "vocab.txt").read_bytes(),

@@ -18,12 +18,22 @@ def labelled(outputs: Infos, labels: Iterable[str]) -> Infos:
     for name in names:
         if name.strip().splitlines() != [name] or name.encode(errors="replace").decode() != name:
             raise ArgumentError(f"a label is one line of text, with no space around it, and not {name!r:.80}")
+    if names[0].startswith("{"):
+        raise ArgumentError(
+            f"the first label, {names[0]!r:.80}, would make the file of labels read as a dict"
+        )
     fitting = [info for info in outputs if info.shape[-1:] == (len(names),)]
     fitting += [info for info in outputs if len(names) in info.shape[1:]]
-    fitting += [info for info in outputs if len(outputs) == 1 and info.dtype.kind in "iu" and not info.quantization]
+    fitting += [
+        info for info in outputs if len(outputs) == 1 and info.dtype.kind in "iu" and not info.quantization
+    ]
     if not fitting:
-        raise ShapeError(f"there are {len(names)} labels, but no output has as many scores: {_listed(outputs)}")
-    return tuple(info._replace(labels=tuple(map(str, names))) if info is fitting[0] else info for info in outputs)
+        raise ShapeError(
+            f"there are {len(names)} labels, but no output has as many scores: {_listed(outputs)}"
+        )
+    return tuple(
+        info._replace(labels=tuple(map(str, names))) if info is fitting[0] else info for info in outputs
+    )
 
 
 def normalized(inputs: Infos, range: ranges.Range) -> Infos:
@@ -35,8 +45,12 @@ def normalized(inputs: Infos, range: ranges.Range) -> Infos:
     count = max(map(len, normalization))
     for info in fitting.values():
         if count not in (1, axes_of(info.shape).get("c"), *info.shape[-1:]):
-            raise ShapeError(f"the normalization is for {count} channels, which the input {info} doesn't have")
-    return tuple(info._replace(normalization=normalization) if info.name in fitting else info for info in inputs)
+            raise ShapeError(
+                f"the normalization is for {count} channels, which the input {info} doesn't have"
+            )
+    return tuple(
+        info._replace(normalization=normalization) if info.name in fitting else info for info in inputs
+    )
 
 
 def _listed(infos: Sequence[TensorInfo]) -> str:

@@ -54,7 +54,13 @@ def chosen(info: Description, range: Range | None) -> Normalization | None:
 def of_reals(info: Description) -> Normalization | None:
     """The normalization that gives the real values which a picture has in this input, once it is dequantized."""
     own, quantization = _own(info), info.quantization
-    if own or not quantization or info.dtype.itemsize > 1 or np.ndim(quantization.scale) or len(info.shape) < 3:
+    if (
+        own
+        or not quantization
+        or info.dtype.itemsize > 1
+        or np.ndim(quantization.scale)
+        or len(info.shape) < 3
+    ):
         return own or info.normalization
     zero = float(quantization.zero_point) + 128 * (info.dtype == np.int8)
     return Normalization((zero,), (1 / float(quantization.scale),))

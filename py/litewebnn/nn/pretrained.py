@@ -36,7 +36,9 @@ class Pretrained(Module):
         model = in_floats(model)
         program = model.program()
         if quantized := [info.name for info in program.inputs if info.quantization]:
-            raise UnsupportedError(f"the input {quantized[0]!r} is quantized: save the model, and load that file")
+            raise UnsupportedError(
+                f"the input {quantized[0]!r} is quantized: save the model, and load that file"
+            )
         tensors = dict(zip((info.name for info in program.outputs), program.graph.outputs)) | dict(
             program.tensors
         )
@@ -91,7 +93,11 @@ def _real(x: Tensor, end: Operand, quantization: Quantization | None) -> Tensor:
     if end.dtype.kind != "f":
         return x
     real = x.astype(end.dtype)
-    return (real - quantization.zero_point) * quantization.scale if quantization and x.dtype.kind != "f" else real
+    return (
+        (real - quantization.zero_point) * quantization.scale
+        if quantization and x.dtype.kind != "f"
+        else real
+    )
 
 
 def _weights(graph: Graph, tensors: Mapping[str, Operand]) -> dict[str, Operand]:

@@ -20,13 +20,31 @@ _ON_IMAGES = {
     ops.l2_pool2d,
     ops.instance_normalization,
 }
-_ALONG_AXES = {ops.slice, ops.split, ops.transpose, ops.reverse, ops.pad, ops.tile, ops.softmax, ops.cumulative_sum}
+_ALONG_AXES = {
+    ops.slice,
+    ops.split,
+    ops.transpose,
+    ops.reverse,
+    ops.pad,
+    ops.tile,
+    ops.softmax,
+    ops.cumulative_sum,
+}
 _AXES = ("axis", "axes", "permutation")
-_FIRST = {"starts": 0, "strides": 1, "beginning_padding": 0, "ending_padding": 0, "repetitions": 1, "permutation": 0}
+_FIRST = {
+    "starts": 0,
+    "strides": 1,
+    "beginning_padding": 0,
+    "ending_padding": 0,
+    "repetitions": 1,
+    "permutation": 0,
+}
 """What each option that has a number for each axis says of one that it leaves alone."""
 
 
-def batched(graph: Graph, stacks: Sequence[Operand], count: int, refusal: Callable[[Node], Exception] | None = None) -> list[Operand]:
+def batched(
+    graph: Graph, stacks: Sequence[Operand], count: int, refusal: Callable[[Node], Exception] | None = None
+) -> list[Operand]:
     """The graph's outputs for `stacks` of `count` examples, in the place of its inputs.
 
     A node that can't take them all at once is repeated for each, unless there is a `refusal` to raise.
@@ -107,7 +125,9 @@ def _lifted(node: Node, stacked: dict[Operand, Operand], count: int) -> list[Ope
         arguments |= {name: (first[name], *arguments[name]) for name in first.keys() & arguments.keys()}
     else:
         return None
-    return [ops.reshape(y, _grown(own.shape, count)) for y, own in zip(as_list(op(**arguments)), node.outputs)]
+    return [
+        ops.reshape(y, _grown(own.shape, count)) for y, own in zip(as_list(op(**arguments)), node.outputs)
+    ]
 
 
 def _one_by_one(node: Node, stacked: dict[Operand, Operand], count: int) -> list[Operand]:

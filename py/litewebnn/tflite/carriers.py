@@ -44,7 +44,9 @@ def to_real(stored: Operand, tensor: Tensor) -> Operand:
 
 def takes_reals(operator: Operator) -> bool:
     """Wide integers stand for real values only beside narrow ones, as biases. Elsewhere their tables are leftovers."""
-    return "QUANTIZE" in operator.kind or any(t and t.quantization and t.dtype.itemsize < 4 for t in operator.inputs)
+    return "QUANTIZE" in operator.kind or any(
+        t and t.quantization and t.dtype.itemsize < 4 for t in operator.inputs
+    )
 
 
 def reads_floats(operator: Operator) -> bool:

@@ -28,17 +28,22 @@ def in_floats(signature: Signature) -> Signature:
         if not tensor.quantization or (tensor.data is None and tensor.dtype.itemsize > 2):
             return tensor
         convert = carriers.weights_to_real if is_signed else carriers.to_real
-        data = None if tensor.data is None else convert(Operand.of(carriers.initial_value(tensor)), tensor).evaluate()
+        data = (
+            None
+            if tensor.data is None
+            else convert(Operand.of(carriers.initial_value(tensor)), tensor).evaluate()
+        )
         return replace(tensor, kind="FLOAT32", quantization=None, data=data)
 
     def operators() -> Iterator[Operator]:
         for operator in subgraph.operators:
-            if not carriers.takes_reals(operator) and not any(t.quantization for t in operator.outputs):
+            if not carriers.takes_reals(operator) and all(real(t) is t for t in operator.outputs):
                 yield operator
                 continue
             meets_floats = carriers.reads_floats(operator)
             inputs = [
-                t and (real(t, True) if meets_floats and t.kind == "UINT8" and t.data is not None else real(t))
+                t
+                and (real(t, True) if meets_floats and t.kind == "UINT8" and t.data is not None else real(t))
                 for t in _with_true_bias(operator)
             ]
             changed = operator._replace(inputs=inputs, outputs=[*map(real, operator.outputs)])
@@ -68,12 +73,18 @@ def _clamped(operator: Operator, stored: Tensor) -> Iterator[Operator]:
         yield operator
         return
     low, high = held(quantization, stored.dtype)
-    steps: list[tuple[str, list[float]]] = [("RELU", []) if low == 0 else ("MAXIMUM", [low]), ("MINIMUM", [high])]
+    steps: list[tuple[str, list[float]]] = [
+        ("RELU", []) if low == 0 else ("MAXIMUM", [low]),
+        ("MINIMUM", [high]),
+    ]
     if low == 0 and abs(high - 6) < quantization.scale:
         steps = [("RELU6", [])]
     for kind, bounds in steps:
         before = replace(result, name=f"{result.name} before {kind}")
         yield operator._replace(outputs=[before])
-        limits = [replace(before, name=f"{result.name} {kind}", shape=(), data=np.array(x, np.float32)) for x in bounds]
+        limits = [
+            replace(before, name=f"{result.name} {kind}", shape=(), data=np.array(x, np.float32))
+            for x in bounds
+        ]
         operator = Operator(kind, False, [before, *limits], [result], [], NoOptions(), b"", [])
     yield operator

@@ -115,4 +115,5 @@ def _values(stored: Array, code: str) -> Array:
         return (stored.view(np.uint16).astype(np.uint32) << 16).view(np.float32)
     if code == "F8_E8M0":  # a power of two alone
         return np.array([*2.0 ** np.arange(-127, 128), np.nan], np.float32)[stored]
-    return _SMALL[code].values()[np.stack([stored & 15, stored >> 4], 1) if code == "F4" else stored]
+    codes = np.stack([stored & 15, stored >> 4], 1) if code == "F4" else stored
+    return np.asarray(_SMALL[code].values()[codes])

@@ -18,4 +18,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def main(args: Namespace) -> None:
-    site.write({"smollm2.litertlm": converter.smollm()} if args.chat else hub.converted(args.weights), args.folder)
+    site.write(
+        {"smollm2.litertlm": converter.smollm()} if args.chat else hub.converted(args.weights), args.folder
+    )

@@ -21,7 +21,9 @@ def bias_quantization(x: Tensor | None, weights: Tensor | None) -> Quantization 
     """LiteRT adds an integer bias to the integer products, so that is its scale, whatever the file says."""
     if not (x and x.quantization and weights and weights.quantization):
         return None
-    return Quantization(np.float32(x.quantization.scale) * np.ravel(np.float32(weights.quantization.scale)), 0)
+    return Quantization(
+        np.float32(x.quantization.scale) * np.ravel(np.float32(weights.quantization.scale)), 0
+    )
 
 
 def accumulator_bias(op: Call, bias: Operand | None, x_at: int = 0) -> Operand | None:

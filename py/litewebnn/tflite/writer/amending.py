@@ -27,7 +27,9 @@ def amended(file: bytes, before: Program, after: Program, files: Mapping[str, by
     number = entry.get("buffer", 0)
     old = bytes(buffers[number].get("data", b"")) if 0 < number < len(buffers) else b""
     # What the file says of the other tensors stays word for word, with any translations of their labels.
-    inputs = [x._replace(normalization=None) if x is same else x for x, same in zip(after.inputs, before.inputs)]
+    inputs = [
+        x._replace(normalization=None) if x is same else x for x, same in zip(after.inputs, before.inputs)
+    ]
     outputs = [y._replace(labels=None) if y is same else y for y, same in zip(after.outputs, before.outputs)]
     replaced = [was.labels for was, y in zip(before.outputs, outputs) if y.labels]
     described, packed = metadata.describe(inputs, outputs, without_labels(files, replaced), old)

@@ -27,7 +27,9 @@ def with_free_batch(graph: Graph, lower: Callable[[Graph], Graph]) -> tuple[Grap
     """The builtins for a batch of 1, and the shapes of their tensors with -1 for what grows with the batch."""
     if not graph.inputs or any(x.shape[:1] != (1,) for x in graph.inputs):
         shapes = [list(x.shape) for x in graph.inputs]
-        raise ShapeError(f"a free batch needs a model of one example, whose inputs' shapes start with 1, not {shapes}")
+        raise ShapeError(
+            f"a free batch needs a model of one example, whose inputs' shapes start with 1, not {shapes}"
+        )
     graph = passes.simplify(rewrite(graph, lambda node: node.expand() if node.op in _RECURRENT else None))
     few, many = (lower(_stacked(graph, count)) for count in _COUNTS)
     signatures: dict[Operand, Dims] = {}
@@ -53,7 +55,9 @@ def with_free_batch(graph: Graph, lower: Callable[[Graph], Graph]) -> tuple[Grap
     for a, b in zip_longest(few.nodes, many.nodes):
         if not (a and b) or _form(a) != _form(b):
             raise _mixes_examples(b or a)
-        inputs = [argument(x, y, a["kind"] == "RESHAPE" and x is not a.input) for x, y in zip(a.inputs, b.inputs)]
+        inputs = [
+            argument(x, y, a["kind"] == "RESHAPE" and x is not a.input) for x, y in zip(a.inputs, b.inputs)
+        ]
         if not all(inputs):
             raise _mixes_examples(a)
         with labelled(a.label):

@@ -16,7 +16,9 @@ def arithmetic(node: Node, is_shared: IsShared) -> Replacement:
     """Move a constant offset or factor per unit, such as a batch normalization's, into a dense layer."""
     if node["kind"] not in _ARITHMETIC:
         return None
-    x, other = sorted(node.inputs, key=lambda x: x.is_constant) if node["kind"] in ("ADD", "MUL") else node.inputs
+    x, other = (
+        sorted(node.inputs, key=lambda x: x.is_constant) if node["kind"] in ("ADD", "MUL") else node.inputs
+    )
     dense = made_by(x, "FULLY_CONNECTED")
     if not dense or dense["fused_activation_function"] or is_shared(x) or x.shape != node.output.shape:
         return None

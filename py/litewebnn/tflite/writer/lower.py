@@ -36,9 +36,7 @@ def _with_own_outputs(graph: Graph) -> Graph:
     """A tensor has one name and one role, so an input, a constant or an earlier output is copied."""
     outputs: list[Operand] = []
     for y in graph.outputs:
-        outputs.append(
-            y if y.node and y not in outputs else builtin("RESHAPE", [y, y.shape], y.type)
-        )
+        outputs.append(y if y.node and y not in outputs else builtin("RESHAPE", [y, y.shape], y.type))
     return Graph(graph.inputs, outputs)
 
 

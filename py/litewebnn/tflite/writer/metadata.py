@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import chain, repeat
 from typing import Any
 
@@ -42,19 +42,31 @@ def describe(
             "associated_files": [{"name": name, "type": kind}, *others],
         }
 
-    model = _fields(old) or {"associated_files": [{"name": name} for name in files], "min_parser_version": "1.0.0"}
+    model = _fields(old) or {
+        "associated_files": [{"name": name} for name in files],
+        "min_parser_version": "1.0.0",
+    }
     subgraph, *others = model.get("subgraph_metadata") or [{}]
-    for field, infos, told in ("input_tensor_metadata", inputs, _input), ("output_tensor_metadata", outputs, output):
-        entries = chain(subgraph.get(field, []), repeat({}))
+    for field, infos, told in (
+        ("input_tensor_metadata", inputs, _input),
+        ("output_tensor_metadata", outputs, output),
+    ):
+        entries: Iterator[Fields] = chain(subgraph.get(field, []), repeat({}))
         subgraph[field] = [told(info, {"name": info.name, **entry}) for info, entry in zip(infos, entries)]
     if not packed and not any(info.normalization for info in inputs):
         return None, {}
-    return _SCHEMA.encode({**model, "subgraph_metadata": [subgraph, *others]}, "ModelMetadata", b"M001"), packed
+    return _SCHEMA.encode(
+        {**model, "subgraph_metadata": [subgraph, *others]}, "ModelMetadata", b"M001"
+    ), packed
 
 
 def _fields(old: bytes) -> dict[str, Any]:
     try:
-        return _SCHEMA.fields(_SCHEMA.decode(old, "ModelMetadata"), "ModelMetadata") if old[4:8] == b"M001" else {}
+        return (
+            _SCHEMA.fields(_SCHEMA.decode(old, "ModelMetadata"), "ModelMetadata")
+            if old[4:8] == b"M001"
+            else {}
+        )
     except LiteRtError:  # loading has warned of it
         return {}
 
@@ -69,7 +81,12 @@ def _input(info: TensorInfo, entry: Fields) -> Fields:
         return entry
     options = "NormalizationOptions", info.normalization._asdict()
     others = [unit for unit in entry.get("process_units", []) if options[0] not in unit.get("options", ())]
-    return {"content": _picture(info), **entry, "process_units": [{"options": options}, *others], "stats": None}
+    return {
+        "content": _picture(info),
+        **entry,
+        "process_units": [{"options": options}, *others],
+        "stats": None,
+    }
 
 
 def _picture(info: TensorInfo) -> Fields | None:

@@ -19,7 +19,11 @@ _LARGEST_SMALL = 1 << 14
 
 
 def model(
-    graph: Graph, inputs: Sequence[TensorInfo], outputs: Sequence[TensorInfo], signatures: Mapping[Operand, Dims], metadata: bytes | None
+    graph: Graph,
+    inputs: Sequence[TensorInfo],
+    outputs: Sequence[TensorInfo],
+    signatures: Mapping[Operand, Dims],
+    metadata: bytes | None,
 ) -> Fields:
     tensors = _Tensors(signatures)
     ends = {}
@@ -95,7 +99,11 @@ class _Tensors:
     def __getitem__(self, x: Operand) -> int:
         if self._key(x) not in self._numbers:
             origin = x.node.label or x.node["kind"].lower() if x.node else "constant"
-            self.add(x, f"{origin}:{len(self.tables)}", Quantization(x.scale, 0) if isinstance(x, builtins.Scaled) else None)
+            self.add(
+                x,
+                f"{origin}:{len(self.tables)}",
+                Quantization(x.scale, 0) if isinstance(x, builtins.Scaled) else None,
+            )
         return self._numbers[self._key(x)]
 
     def add(self, x: Operand, name: str, quantization: Quantization | None) -> None:
