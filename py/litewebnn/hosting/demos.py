@@ -9,6 +9,7 @@ from litewebnn.backends import FALLBACK, TITLES
 from litewebnn.errors import FileError
 from litewebnn.files import read_bytes
 from litewebnn.hosting import extra, site, wheel
+from litewebnn.hosting.backbone import backbone
 from litewebnn.hosting.downloads import DAGRE, FACE_DETECTION, HANDS, OBJECTRON, SELFIE_SEGMENTATION, Pin
 from litewebnn.terminal import notice
 
@@ -17,6 +18,7 @@ _USERS_OWN = {
     "labels.txt": "imagenet_labels.txt",
     "sentences.tflite": "minilm*.tflite",
     "vocabulary.txt": "minilm_vocab.txt",
+    "chat.litertlm": "*.litertlm",
 }
 """The site's name for each file that comes from a user's folder, and what it is called there."""
 _DETECTOR = "object_detection_ssd_mobilenetv2_oidv4_fp16.tflite"
@@ -43,6 +45,7 @@ def mediapipe_models() -> dict[str, bytes]:
         **SELFIE_SEGMENTATION.unpack(["selfie_segmentation.tflite"]),
         "palm_detection_full.tflite": hands["palm_detection_full.tflite"],
         "objects.tflite": objects[_DETECTOR],
+        "features.tflite": backbone(objects[_DETECTOR]),
         "objects.txt": objects["object_detection_oidv4_labelmap.txt"],
     }
 
