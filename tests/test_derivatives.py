@@ -134,6 +134,11 @@ AWKWARD = {
         lambda x, w, b: F.conv2d(x, w, b, (2, 1), (1, 2), (1, 2), 2),
         *(normal(2, 4, 6, 5), normal(6, 2, 3, 2), normal(6)),
     ),
+    "convolutions of a large batch": (
+        lambda x, w: x.conv2d(w, dilations=[1, 2], padding=[1, 1, 2, 2]).conv_transpose2d(w, padding=[1] * 4) / 9,
+        lambda x, w: F.conv_transpose2d(F.conv2d(x, w, None, 1, (1, 2), (1, 2)), w, None, 1, 1) / 9,
+        *(normal(8, 2, 4, 5), normal(3, 2, 3, 2)),
+    ),
     "transposed convolution": (
         lambda x, w: x.conv_transpose2d(w, strides=[2, 3], padding=[1] * 4, output_padding=[1, 0], groups=2),
         lambda x, w: F.conv_transpose2d(x, w, None, (2, 3), 1, (1, 0), 2),

@@ -30,7 +30,9 @@ def halved(array, flushes=False):
 def simulated(graph, feeds, flushes=False):
     """The outputs of the calls that WebNN gets. One that `flushes` has no subnormal numbers."""
     graph, _ = lower(passes.simplify(graph), Target.portable())
-    values = {x: halved(np.asarray(feed, x.dtype), flushes) for x, feed in zip(graph.inputs, feeds, strict=True)}
+    values = {
+        x: halved(np.asarray(feed, x.dtype), flushes) for x, feed in zip(graph.inputs, feeds, strict=True)
+    }
 
     def value(x):
         return halved(x.evaluate(), flushes) if x.is_constant else values[x]
@@ -79,7 +81,9 @@ def test_numbers_that_float16_lacks(name, flushes):
     y = function(*inputs)
     seed = Operand(*y.type)
     graph, feeds = Graph([*inputs, seed], gradients([y], [seed], inputs[:1])), [*feeds, np.ones(y.shape)]
-    np.testing.assert_allclose(simulated(graph, feeds, flushes)[0], exact(graph, feeds)[0], rtol=2e-3, atol=1e-6)
+    np.testing.assert_allclose(
+        simulated(graph, feeds, flushes)[0], exact(graph, feeds)[0], rtol=2e-3, atol=1e-6
+    )
 
 
 @pytest.fixture(params=[False, True], ids=["subnormal", "flushing"])
@@ -98,14 +102,20 @@ async def test_adamw_moves_by_its_rate_however_small_a_gradient(on_an_npu):
     async with lw.compile_step(lambda g: (w * g).sum(), AdamW([w], lr=0.01)) as step:
         for _ in range(3):
             await step([0, 3e-3, -0.02, 1, -30])
-    np.testing.assert_allclose(w.numpy(), [0, -0.03, 0.03, -0.03, 0.03], rtol=0.05)  # 0.02² / 1000 has three bits
+    np.testing.assert_allclose(
+        w.numpy(), [0, -0.03, 0.03, -0.03, 0.03], rtol=0.05
+    )  # 0.02² / 1000 has three bits
 
 
-@pytest.mark.parametrize("optimizer", [lambda p: AdamW(p, lr=0.01), lambda p: SGD(p, 0.1, 0.9, weight_decay=1e-4)])
+@pytest.mark.parametrize(
+    "optimizer", [lambda p: AdamW(p, lr=0.01), lambda p: SGD(p, 0.1, 0.9, weight_decay=1e-4)]
+)
 async def test_a_network_learns_as_in_float32(on_an_npu, optimizer):
     async def losses():
         lw.seed(0)
-        network = nn.Sequential(nn.Embedding(6, 8), nn.Linear(8, 8), nn.BatchNorm1d(8), nn.GELU(), nn.Linear(8, 3))
+        network = nn.Sequential(
+            nn.Embedding(6, 8), nn.Linear(8, 8), nn.BatchNorm1d(8), nn.GELU(), nn.Linear(8, 3)
+        )
         step = lw.compile_step(lambda x, y: nn.cross_entropy(network(x), y), optimizer(network.parameters()))
         return [await step([0, 1, 2, 3, 4], [0, 1, 2, 1, 0]) for _ in range(6)]
 

@@ -36,7 +36,12 @@ def test_initial_weights_are_in_pytorchs_ranges(name):
 
 def test_images_with_their_channels_last():
     x = np.random.default_rng(0).normal(size=(2, 3, 5, 6)).astype(np.float32)
-    for kind, *args in (nn.BatchNorm2d, 3), (nn.AvgPool2d, 3, 2, 1, True), (nn.AdaptiveAvgPool2d, 4), (nn.AdaptiveMaxPool2d, 4):
+    for kind, *args in (
+        (nn.BatchNorm2d, 3),
+        (nn.AvgPool2d, 3, 2, 1, True),
+        (nn.AdaptiveAvgPool2d, 4),
+        (nn.AdaptiveMaxPool2d, 4),
+    ):
         last = kind(*args, layout="nhwc")(x.transpose(0, 2, 3, 1)).permute(0, 3, 1, 2)
         np.testing.assert_allclose(last.numpy(), kind(*args)(x).numpy(), atol=1e-6)
 
@@ -48,12 +53,18 @@ def test_causal_attention_needs_no_mask():
 
 
 def test_keywords_have_their_other_names():
-    assert nn.Linear(inputs=2, outputs=3).in_features == nn.Conv2d(inputs=2, outputs=3, kernel_size=1).in_channels
+    assert (
+        nn.Linear(inputs=2, outputs=3).in_features
+        == nn.Conv2d(inputs=2, outputs=3, kernel_size=1).in_channels
+    )
     assert nn.Embedding(count=3, width=2).weight.shape == (3, *nn.LayerNorm(width=2).weight.shape)
 
 
 def test_loading_what_fits():
-    layers, theirs = nn.Sequential(nn.BatchNorm1d(2), nn.Linear(2, 1)), torch.nn.Sequential(torch.nn.BatchNorm1d(2))
+    layers, theirs = (
+        nn.Sequential(nn.BatchNorm1d(2), nn.Linear(2, 1)),
+        torch.nn.Sequential(torch.nn.BatchNorm1d(2)),
+    )
     weights = {"0.running_mean": [1, 2], "0.bias": [3, 4], "head": [5]}
     missing, unexpected = found = layers.load_state_dict(weights, strict=False)
     assert missing == found.missing_keys == ["0.weight", "0.running_var", "1.weight", "1.bias"]
@@ -111,7 +122,10 @@ async def test_a_tensor_that_is_kept_outside_a_buffer_is_refused_at_once():
             return (self.w * x).sum()
 
     norm, log = Norm(), []
-    for loss, words in (norm, r"in Norm\.mean.*register_buffer"), (lambda x: log.append(x * 2) or norm.w, "return loss,"):
+    for loss, words in (
+        (norm, r"in Norm\.mean.*register_buffer"),
+        (lambda x: log.append(x * 2) or norm.w, "return loss,"),
+    ):
         with pytest.raises(lw.AutogradError, match=words):
             await lw.compile_step(loss, SGD([norm.w]))(X)
     assert (norm.mean.tolist(), norm.w.item()) == ([0, 0], 1)
@@ -119,7 +133,9 @@ async def test_a_tensor_that_is_kept_outside_a_buffer_is_refused_at_once():
 
 async def test_a_step_gives_what_its_function_does():
     w = nn.Parameter([2.0])
-    step = lw.compile_step(lambda x: {"right": x > 2, "loss": (w * x).sum(), "more": (w, x.argmax())}, SGD([w], 1))
+    step = lw.compile_step(
+        lambda x: {"right": x > 2, "loss": (w * x).sum(), "more": (w, x.argmax())}, SGD([w], 1)
+    )
     given = await step(X)
     np.testing.assert_equal(given, {"right": X > 2, "loss": 24, "more": ([2], 3)})
     assert (type(given["loss"]), given["right"].dtype) == (float, bool)
@@ -136,7 +152,9 @@ def test_batches():
         return [labels.tolist() for _, labels in found]
 
     assert order(shuffle=False) == [[0, 2], [4, 6], [8]]
-    assert order(seed=1) == order(seed=1) != order(seed=2) and order(seed=1, drop_last=True) == order(seed=1)[:2]
+    assert (
+        order(seed=1) == order(seed=1) != order(seed=2) and order(seed=1, drop_last=True) == order(seed=1)[:2]
+    )
     lw.seed(0)
     first, second = order(), order()
     lw.seed(0)
@@ -148,7 +166,11 @@ def test_batches():
     [
         (lambda: lw.batches(X, [1], batch_size=1), lw.ShapeError, r"one length, not \[\[2, 2\], \[1\]\]"),
         (lambda: lw.batches(X, batch_size=0), lw.ArgumentError, "batch_size"),
-        (lambda: nn.BatchNorm2d(3)(X), lw.ShapeError, r"BatchNorm2d takes \[batch, 3, height, width\], not \[2, 2\]"),
+        (
+            lambda: nn.BatchNorm2d(3)(X),
+            lw.ShapeError,
+            r"BatchNorm2d takes \[batch, 3, height, width\], not \[2, 2\]",
+        ),
         (lambda: nn.BatchNorm1d(2)(X[:1]), lw.ShapeError, "no variance"),
         (lambda: lw.trace(lambda x: nn.BatchNorm1d(2)(x), X), lw.AutogradError, "call eval"),
         (lambda: nn.GroupNorm(2, 3), lw.ShapeError, "don't divide"),
@@ -158,14 +180,22 @@ def test_batches():
         (lambda: nn.LSTM(2, 3)(X), lw.ShapeError, r"LSTM takes \[time, batch, 2\]"),
         (lambda: nn.LSTM(2, 3)(X[None], X), lw.ArgumentError, "a pair"),
         (lambda: nn.GRU(2, 3)(X[None], X), lw.ShapeError, r"\[1, 2, 3\], not \[2, 2\]"),
-        (lambda: nn.MultiheadAttention(2, 1)(*[X[None]] * 3, attn_mask=X), lw.ShapeError, "attn_mask must be"),
+        (
+            lambda: nn.MultiheadAttention(2, 1)(*[X[None]] * 3, attn_mask=X),
+            lw.ShapeError,
+            "attn_mask must be",
+        ),
         (lambda: nn.mse_loss(X[:, :1], X[:, 0]), lw.ShapeError, "reshape one"),
         (lambda: nn.cross_entropy(X, [0, -1]), lw.AutogradError, "id -1 is out of range"),
         (lambda: nn.cross_entropy(X, [0, 1], label_smoothing=2), lw.ArgumentError, "label_smoothing"),
         (lambda: nn.Linear(inputs=1, in_features=1, outputs=1), lw.ArgumentError, "just one"),
         (lambda: nn.Buffer(0).assign(0.5), lw.DTypeError, "doesn't fit"),
         (lambda: SGD([nn.Parameter(1)], nesterov=True), lw.AutogradError, "needs a momentum"),
-        (lambda: AdamW([nn.Parameter(1)], lw.optim.AdamWConfig(), lr=1), lw.AutogradError, "or else keywords"),
+        (
+            lambda: AdamW([nn.Parameter(1)], lw.optim.AdamWConfig(), lr=1),
+            lw.AutogradError,
+            "or else keywords",
+        ),
     ],
 )
 def test_mistakes(mistake, kind, words):

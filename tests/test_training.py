@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import litewebnn as lw
-from benchmark.torch_gpt import torch_step
+from benchmark.torch_steps import torch_step
 from litewebnn import Tensor, nn
 from litewebnn.graph.ir import evaluate
 from litewebnn.optim import SGD, AdamW, AdamWConfig

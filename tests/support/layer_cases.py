@@ -99,21 +99,33 @@ CASES = {
         ],
         (4, 3, 2),
     ),
-    "a batch norm that is called twice": Case(lambda nn, _: [nn.BatchNorm2d(2, momentum=0.3)], (2, 2, 3, 2), twice),
+    "a batch norm that is called twice": Case(
+        lambda nn, _: [nn.BatchNorm2d(2, momentum=0.3)], (2, 2, 3, 2), twice
+    ),
     "buffers by hand": Case(lambda nn, zeros: [by_hand(nn, zeros)], (4, 3)),
     "a cnn": Case(
         lambda nn, _: [
             nn.Sequential(
                 *(nn.Conv2d(2, 4, 3, padding=1), nn.BatchNorm2d(4), nn.ReLU(inplace=True), nn.MaxPool2d(2)),
-                *(nn.Conv2d(4, 8, 3, 2, 1, bias=False), nn.BatchNorm2d(8), nn.ReLU(), nn.AdaptiveAvgPool2d(1)),
+                *(
+                    nn.Conv2d(4, 8, 3, 2, 1, bias=False),
+                    nn.BatchNorm2d(8),
+                    nn.ReLU(),
+                    nn.AdaptiveAvgPool2d(1),
+                ),
                 *(nn.Flatten(), nn.Identity(), nn.Linear(8, 2)),
             )
         ],
-        (3, 2, 9, 8),
+        (8, 2, 7, 6),
     ),
     "other norms": Case(
         lambda nn, _: [
-            *(nn.GroupNorm(2, 4), nn.GroupNorm(4, 4, 0.1, affine=False), nn.RMSNorm(3), nn.RMSNorm([2, 3], 0.1)),
+            *(
+                nn.GroupNorm(2, 4),
+                nn.GroupNorm(4, 4, 0.1, affine=False),
+                nn.RMSNorm(3),
+                nn.RMSNorm([2, 3], 0.1),
+            ),
             *(nn.LayerNorm([2, 3], bias=False), nn.LayerNorm(3, elementwise_affine=False)),
         ],
         (2, 4, 2, 3),
@@ -126,20 +138,34 @@ CASES = {
         (2, 2, 7),
     ),
     "transposed convolutions": Case(
-        lambda nn, _: [nn.ConvTranspose2d(2, 3, 2, 2), nn.ConvTranspose2d(2, 4, 3, (2, 3), 1, (1, 0), 2, True, 2)],
+        lambda nn, _: [
+            nn.ConvTranspose2d(2, 3, 2, 2),
+            nn.ConvTranspose2d(2, 4, 3, (2, 3), 1, (1, 0), 2, True, 2),
+        ],
         (2, 2, 3, 4),
     ),
     "pools": Case(
         lambda nn, _: [
-            *(nn.MaxPool2d(3, 2, 1), nn.MaxPool2d(2, padding=1, ceil_mode=True), nn.MaxPool2d((2, 3), dilation=2)),
-            *(nn.AvgPool2d(2), nn.AvgPool2d(3, 2, 1, ceil_mode=True), nn.AvgPool2d(3, 2, 1, count_include_pad=False)),
+            *(
+                nn.MaxPool2d(3, 2, 1),
+                nn.MaxPool2d(2, padding=1, ceil_mode=True),
+                nn.MaxPool2d((2, 3), dilation=2),
+            ),
+            *(
+                nn.AvgPool2d(2),
+                nn.AvgPool2d(3, 2, 1, ceil_mode=True),
+                nn.AvgPool2d(3, 2, 1, count_include_pad=False),
+            ),
             *(nn.AdaptiveAvgPool2d((1, 3)), nn.AdaptiveAvgPool2d((3, 4)), nn.AdaptiveMaxPool2d((3, 2))),
         ],
         (2, 2, 5, 6),
     ),
     "activations": Case(
         lambda nn, _: [
-            *(getattr(nn, name)() for name in "ReLU ReLU6 Sigmoid Tanh SiLU Mish Hardswish Hardsigmoid".split()),
+            *(
+                getattr(nn, name)()
+                for name in "ReLU ReLU6 Sigmoid Tanh SiLU Mish Hardswish Hardsigmoid".split()
+            ),
             *(getattr(nn, name)() for name in "Softplus LeakyReLU PReLU ELU GELU".split()),
             *(nn.Softplus(2), nn.LeakyReLU(0.2), nn.PReLU(3, 0.1), nn.ELU(0.5), nn.GELU("tanh")),
             *(nn.Softmax(1), nn.LogSoftmax(dim=-1), nn.Flatten(0, 1)),
@@ -148,7 +174,9 @@ CASES = {
         lambda F, layers, x: [layer(x * 4) / 4 for layer in layers],
     ),
     "an lstm": Case(
-        lambda nn, _: [nn.LSTM(3, 4, batch_first=True)], (2, 5, 3), lambda F, layers, x: [layers[0](x)[0][:, -1]]
+        lambda nn, _: [nn.LSTM(3, 4, batch_first=True)],
+        (2, 5, 3),
+        lambda F, layers, x: [layers[0](x)[0][:, -1]],
     ),
     "recurrence in layers and both ways": Case(
         lambda nn, _: [nn.LSTM(2, 3, 2, bidirectional=True), nn.GRU(2, 3, 2, bidirectional=True)],
@@ -156,9 +184,14 @@ CASES = {
         with_states,
         (normal(4, 2, 3), normal(4, 2, 3)),
     ),
-    "a long gru": Case(lambda nn, _: [nn.GRU(2, 3, bias=False)], (70, 2, 2), lambda F, layers, x: layers[0](x)),
+    "a long gru": Case(
+        lambda nn, _: [nn.GRU(2, 3, bias=False)], (70, 2, 2), lambda F, layers, x: layers[0](x)
+    ),
     "attention": Case(
-        lambda nn, _: [nn.MultiheadAttention(4, 2), nn.MultiheadAttention(4, 2, 0, False, kdim=3, vdim=2, batch_first=True)],
+        lambda nn, _: [
+            nn.MultiheadAttention(4, 2),
+            nn.MultiheadAttention(4, 2, 0, False, kdim=3, vdim=2, batch_first=True),
+        ],
         (3, 2, 4),
         attending,
         (normal(3, 5, 3), hidden(2, 3), hidden(3, 3), normal(6, 2, 5)),
@@ -170,12 +203,16 @@ CASES = {
         (RANDOM.integers(5, size=(2, 6)), RANDOM.integers(100, size=(3, 400)) * 30 + 29),
     ),
     "regression": Case(lambda nn, _: [], (5, 3), regression, (normal(5, 3), SHARES, WEIGHTS)),
-    "classification": Case(lambda nn, _: [], (5, 3), classification, (np.array([0, -100, 2, 1, 2]), SHARES, WEIGHTS)),
+    "classification": Case(
+        lambda nn, _: [], (5, 3), classification, (np.array([0, -100, 2, 1, 2]), SHARES, WEIGHTS)
+    ),
     "sgd with decay": optimizing(lambda optim, p: optim.SGD(p, lr=0.1, weight_decay=0.3)),
     "sgd with momentum and decay": optimizing(lambda optim, p: optim.SGD(p, 0.1, 0.8, weight_decay=0.3)),
     "nesterov": optimizing(lambda optim, p: optim.SGD(p, 0.1, momentum=0.8, weight_decay=0.3, nesterov=True)),
     "adamw by default": optimizing(lambda optim, p: optim.AdamW(p, 0.1)),
-    "adamw": optimizing(lambda optim, p: optim.AdamW(p, lr=0.1, betas=(0.7, 0.9), eps=1e-3, weight_decay=0.5)),
+    "adamw": optimizing(
+        lambda optim, p: optim.AdamW(p, lr=0.1, betas=(0.7, 0.9), eps=1e-3, weight_decay=0.5)
+    ),
 }
 
 

@@ -21,7 +21,9 @@ from litewebnn.runtime.waiting import at_once
 Function = Callable[..., Any]
 """Takes operands, and gives one, or a list in which some may be None. It must be hashable."""
 
-_SETTINGS = Settings(FALLBACK, Options(threads=1, cannot_wait="a tensor's methods give their results at once"))
+_SETTINGS = Settings(
+    FALLBACK, Options(threads=1, cannot_wait="a tensor's methods give their results at once")
+)
 """Workers would live as long as the page, since nothing closes these."""
 _MOST_KEPT = 1024
 _FEW, _TINY = 4, 2048
@@ -51,7 +53,11 @@ def _compile(key: Hashable, function: Function, arrays: Sequence[Array]) -> tupl
     results = function(*inputs)
     graph = passes.simplify(Graph(inputs, filter(None, as_list(results))))
     given = [*map(bool, results)] if isinstance(results, list) else None
-    if len(graph.nodes) <= _FEW and sum(x.size for x in graph.uses()) <= _TINY and all(map(_is_plain, graph.nodes)):
+    if (
+        len(graph.nodes) <= _FEW
+        and sum(x.size for x in graph.uses()) <= _TINY
+        and all(map(_is_plain, graph.nodes))
+    ):
         return _kept.put(key, (_directly(graph), given), 0)
     executable = at_once(place(graph, _SETTINGS, Ledger()))
     return _kept.put(key, (partial(_run, executable), given), executable.size)

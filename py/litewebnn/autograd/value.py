@@ -173,7 +173,7 @@ class Value:
         It is compiled once for each set of shapes and other arguments, so it must depend on nothing else.
         """
         values: list[Value] = []
-        call = Call(function, emptied((*args, *options.values()), Value, values), (*options,))
+        call: Any = Call(function, emptied((*args, *options.values()), Value, values), (*options,))
         if tracing.current():
             found = call(*(value.operand() for value in values))
             results = [cls._result(x if tape.is_recording() else ops.detach(x)) for x in as_list(found)]
@@ -182,4 +182,6 @@ class Value:
         found = eager.evaluate(call, inputs)
         if isinstance(found, list):
             return [*map(cls._result, found, tape.record(call, inputs, found, variables))]
-        return cls._result(found, tape.record(call, inputs, [found], variables)[0] if any(variables) else None)
+        return cls._result(
+            found, tape.record(call, inputs, [found], variables)[0] if any(variables) else None
+        )

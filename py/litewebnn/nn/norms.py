@@ -141,7 +141,11 @@ def _by_batch(axis: int, eps: float, x: Operand, *affine: Operand) -> list[Opera
     """The result, and the mean and variance of each channel."""
     shape, (mean, variance, _) = [x.shape[axis]], ops.batch_statistics(x, axis)
     scale, bias = affine or (x.like(np.ones(shape)), x.like(np.zeros(shape)))
-    return [ops.normalize_batch(x, scale, bias, axis, eps), ops.reshape(mean, shape), ops.reshape(variance, shape)]
+    return [
+        ops.normalize_batch(x, scale, bias, axis, eps),
+        ops.reshape(mean, shape),
+        ops.reshape(variance, shape),
+    ]
 
 
 class BatchNorm1d(_BatchNorm):

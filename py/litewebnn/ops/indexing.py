@@ -171,7 +171,9 @@ def _gather_elements_derivative(g: Operand, y: Operand, x: Operand, indices: Ope
     outer, count, inner = shapes.around(g.shape, axis)
     g, places = (reshape(z, [outer * count, 1, inner]) for z in (g, in_range(indices, x.shape[axis])))
     terms = _one_hot(places, x.shape[axis], g.dtype) * g
-    return reshape(terms if count == 1 else reshape(terms, [outer, count, x.size // outer]).reduce_sum(axes=[1]), x.shape)
+    return reshape(
+        terms if count == 1 else reshape(terms, [outer, count, x.size // outer]).reduce_sum(axes=[1]), x.shape
+    )
 
 
 @primitive(ANY, webnn="gatherND")

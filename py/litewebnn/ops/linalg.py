@@ -24,7 +24,11 @@ def matmul(a: Operand, b: Operand) -> Result:
 def matrix_product(a: Array, b: Array) -> Array:
     # Without BLAS, matmul is a naive loop. That of einsum is several times faster over contiguous rows.
     # But it counts its products in 32 bits there.
-    by_matmul = _HAS_BLAS or a.size * b.size <= _FEW_PRODUCTS or math.prod(shapes.matmul(a.shape, b.shape)) * a.shape[-1] > sys.maxsize
+    by_matmul = (
+        _HAS_BLAS
+        or a.size * b.size <= _FEW_PRODUCTS
+        or math.prod(shapes.matmul(a.shape, b.shape)) * a.shape[-1] > sys.maxsize
+    )
     product: Array = a @ b if by_matmul else np.einsum("...ik,...kj->...ij", a, np.ascontiguousarray(b))
     return product
 

@@ -134,7 +134,9 @@ def batch_statistics(x: Operand, axis: int) -> tuple[Operand, Operand, Operand]:
 @normalize_batch.definition
 def _normalize_batch(input: Operand, scale: Operand, bias: Operand, axis: int, epsilon: float) -> Operand:
     _, variance, centred = batch_statistics(input, axis)
-    return _affine(centred * (along(scale, [axis], input.rank) / sqrt(variance + epsilon)), (axis,), bias=bias)
+    return _affine(
+        centred * (along(scale, [axis], input.rank) / sqrt(variance + epsilon)), (axis,), bias=bias
+    )
 
 
 @normalize_batch.derivative

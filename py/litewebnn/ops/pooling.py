@@ -166,6 +166,10 @@ def _max_pool_derivative(
     places = np.tile(np.arange(rows * columns).reshape(rows, columns).repeat(channels, 1), width // columns)
     peaks = relayout(y, layout, "nhwc").max(y.like(np.finfo(y.dtype).min))  # a window may be all -inf
     scores = (grid.reshape([lines, rows, width * channels]) - spread(peaks)).floor() - places * fraction
-    best = max_pool2d(scores.reshape(grid.shape), window_dimensions=[rows, columns], strides=[rows, columns], layout="nhwc")
-    shares = (scores - spread((best - fraction).clamp(min_value=-1, max_value=0))).relu() * spread(relayout(g, layout, "nhwc") / fraction)
+    best = max_pool2d(
+        scores.reshape(grid.shape), window_dimensions=[rows, columns], strides=[rows, columns], layout="nhwc"
+    )
+    shares = (scores - spread((best - fraction).clamp(min_value=-1, max_value=0))).relu() * spread(
+        relayout(g, layout, "nhwc") / fraction
+    )
     return gradients([grid], [shares.reshape(grid.shape)], [x])[0]

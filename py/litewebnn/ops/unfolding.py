@@ -58,7 +58,13 @@ def _lstm_history_derivative(
 
     hs, cs, i, f, o, g = split(y, 6, axis=1)
     squashed, added, flipped = tanh(cs), i * g, transpose(weight)
-    slopes = o - hs * squashed, added - added * i, _before(cs, c, backward) * (f - f * f), hs - hs * o, i - added * g
+    slopes = (
+        o - hs * squashed,
+        added - added * i,
+        _before(cs, c, backward) * (f - f * f),
+        hs - hs * o,
+        i - added * g,
+    )
     sequence = concat([cut(seeds, 1, 0, 2 * weight.shape[1]), *slopes, f], 1)
     of_sums, of_states = scanned(step, sequence, [_zeros(h), _zeros(c)], not backward)
     return [of_sums, _over_time(of_sums, _before(hs, h, backward)), *of_states]
@@ -101,7 +107,9 @@ def _gru_history_derivative(
     before, rest, flipped = _before(hs, h, backward), 1 - z, transpose(weight)
     to_n = rest * (1 - n * n)
     slopes = to_n * r * recalled * (1 - r), (before - n) * z * rest, to_n * r
-    found, (of_first,) = scanned(step, concat([cut(seeds, 1, 0, size), *slopes, z], 1), [_zeros(h)], not backward)
+    found, (of_first,) = scanned(
+        step, concat([cut(seeds, 1, 0, size), *slopes, z], 1), [_zeros(h)], not backward
+    )
     of_sums, of_hs = split(found, [3 * size, size], axis=1)
     of_fed = concat([cut(of_sums, 1, 0, 2 * size), of_hs * to_n], 1)
     return [of_fed, _over_time(of_sums, before), of_first, of_sums]
@@ -116,7 +124,9 @@ def _before(states: Operand, first: Operand, backward: bool) -> Operand:
     steps, start = states.shape[0], stack([first])
     if steps == 1:
         return start
-    return concat([cut(states, 0, 1, steps - 1), start] if backward else [start, cut(states, 0, 0, steps - 1)], 0)
+    return concat(
+        [cut(states, 0, 1, steps - 1), start] if backward else [start, cut(states, 0, 0, steps - 1)], 0
+    )
 
 
 def _over_time(gradients: Operand, inputs: Operand) -> Operand:
@@ -126,7 +136,9 @@ def _over_time(gradients: Operand, inputs: Operand) -> Operand:
     return rows @ reshape(transpose(inputs, permutation=[0, 2, 1]), [steps * batch, inputs.shape[1]])
 
 
-def _unfolded(node: Node, order: str, states: Sequence[str], history: Callable[..., Operand]) -> list[Operand]:
+def _unfolded(
+    node: Node, order: str, states: Sequence[str], history: Callable[..., Operand]
+) -> list[Operand]:
     """The results of a network. `history` takes what is fed, the weights, the recurrent bias, and its own rest."""
     (steps, batch, depth), size, dtype = node.input.shape, node["hidden_size"], node.input.dtype
     columns = reshape(transpose(node.input, permutation=[2, 0, 1]), [depth, steps * batch])
@@ -136,7 +148,9 @@ def _unfolded(node: Node, order: str, states: Sequence[str], history: Callable[.
             if not node[name]:
                 return constant(np.zeros((len(order) * size, 1), dtype))
             own = item(node[name], way)
-            blocks = dict(zip(node["layout"], split(reshape(own, [own.shape[0], own.size // own.shape[0]]), len(order))))
+            blocks = dict(
+                zip(node["layout"], split(reshape(own, [own.shape[0], own.size // own.shape[0]]), len(order)))
+            )
             return concat([blocks[gate] for gate in order], 0)
 
         def feed(bias: Operand) -> Operand:
@@ -169,7 +183,9 @@ def _lstm(node: Node) -> list[Operand] | None:
 @gru.training_form
 def _gru(node: Node) -> list[Operand] | None:
     def history(feed: Any, gates: Any, first: Sequence[Operand], backward: bool) -> Operand:
-        return gru_history(feed(gates("bias")), gates("recurrent_weight"), first[0], gates("recurrent_bias"), backward)
+        return gru_history(
+            feed(gates("bias")), gates("recurrent_weight"), first[0], gates("recurrent_bias"), backward
+        )
 
     if not node["reset_after"] or node["activations"] != ("sigmoid", "tanh"):
         return None

@@ -98,8 +98,13 @@ class AdamW(Optimizer):
         A device finds that out by a `probe`. It then takes the least epsilon that it has, and moves no weight by
         more than the learning rate.
         """
-        beta1, rest1, beta2, rest2, size, eps, most, infinity, probe, subnormal, normal, kept, g, p, m, v = operands
-        is_wide, least = ops.greater(probe, -probe), ops.where(ops.greater(subnormal, probe), subnormal, normal)
+        beta1, rest1, beta2, rest2, size, eps, most, infinity, probe, subnormal, normal, kept, g, p, m, v = (
+            operands
+        )
+        is_wide, least = (
+            ops.greater(probe, -probe),
+            ops.where(ops.greater(subnormal, probe), subnormal, normal),
+        )
         eps, most = ops.where(is_wide, eps, ops.max(eps, least)), ops.where(is_wide, infinity, most)
         m, v = beta1 * m + rest1 * g, beta2 * v + rest2 * (g * g)
         return kept * p - size * ops.min(ops.max(m / (ops.sqrt(v) + eps), -most), most), m, v
@@ -109,7 +114,9 @@ class AdamW(Optimizer):
         beta1, beta2, (power1, power2) = self._config.beta1, self._config.beta2, self._next_powers()
         root = math.sqrt(1 - power2)
         shared = [beta1, 1 - beta1, beta2, 1 - beta2, self._lr * root / (1 - power1), self._config.eps * root]
-        return [*shared, (1 - power1) / root, math.inf, *_NEAR_ZERO], [1 - self._lr * decay for decay in self._decays]
+        return [*shared, (1 - power1) / root, math.inf, *_NEAR_ZERO], [
+            1 - self._lr * decay for decay in self._decays
+        ]
 
     def _next_powers(self) -> tuple[float, float]:
         return self._powers[0] * self._config.beta1, self._powers[1] * self._config.beta2

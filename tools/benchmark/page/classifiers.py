@@ -11,9 +11,14 @@ from litewebnn.graph import Array
 
 def cnn(nn: Any) -> Any:
     """Three convolutions, each with BatchNorm, ReLU and a max pool, for pictures of 32 by 32."""
-    layers = []
+    layers: list[Any] = []
     for inputs, outputs in (3, 32), (32, 64), (64, 128):
-        layers += nn.Conv2d(inputs, outputs, 3, padding=1), nn.BatchNorm2d(outputs), nn.ReLU(), nn.MaxPool2d(2)
+        layers += (
+            nn.Conv2d(inputs, outputs, 3, padding=1),
+            nn.BatchNorm2d(outputs),
+            nn.ReLU(),
+            nn.MaxPool2d(2),
+        )
     return nn.Sequential(*layers, nn.Flatten(), nn.Linear(128 * 4 * 4, 10))
 
 
@@ -38,7 +43,7 @@ class Classifier(NamedTuple):
 
     def with_batch(self) -> tuple[Any, list[Array]]:
         lw.seed(0)
-        batch = [lw.rng().random(self.shape, np.float32), lw.rng().integers(10, size=self.targets)]
+        batch: list[Array] = [lw.rng().random(self.shape, np.float32), lw.rng().integers(10, size=self.targets)]
         return self.make(lw.nn), batch
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 import litewebnn as lw
 from benchmark.page import runs
+from benchmark.page.classifiers import CLASSIFIERS
 from litewebnn.graph import Array, Operand
 from litewebnn.graph.options import arrange
 
@@ -49,11 +50,16 @@ def gpt_and_batch() -> tuple[lw.nn.GPT, list[Array]]:
     return lw.nn.GPT(65, 64, width=128, heads=4, layers=4), [*lw.rng().integers(65, size=(2, 12, 64))]
 
 
-async def prepare_training(name: str, settings: Mapping[str, Any]) -> list[float]:
-    """Compile the GPT's step, and give its first two losses."""
-    gpt, batch = gpt_and_batch()
-    optimizer = lw.optim.AdamW(gpt.parameters(), lw.optim.AdamWConfig(weight_decay=WEIGHT_DECAY))
-    step = lw.compile_step(lambda x, y: lw.nn.cross_entropy(gpt(x), y), optimizer, max_norm=1, **settings)
+async def prepare_training(name: str, kind: str, settings: Mapping[str, Any]) -> list[float]:
+    """Compile the step of the GPT or of a classifier, and give its first two losses."""
+    network, batch = gpt_and_batch() if kind == "GPT" else CLASSIFIERS[kind].with_batch()
+    optimizer = lw.optim.AdamW(network.parameters(), weight_decay=WEIGHT_DECAY)
+    step = lw.compile_step(
+        lambda x, y: lw.nn.cross_entropy(network(x), y),
+        optimizer,
+        max_norm=1 if kind == "GPT" else 0,
+        **settings,
+    )
     runs.prepared[name] = runs.Job([partial(step, *batch)], lambda: [step.report])
     return [float(await step(*batch)) for _ in range(2)]
 

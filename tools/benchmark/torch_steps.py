@@ -1,12 +1,15 @@
-"""The GPT of `examples/train_gpt.py` in native PyTorch on one thread: the peer of our compiled step."""
+"""Training steps in native PyTorch on one thread: the peers of our compiled ones."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 from torch.nn import functional
 
 from litewebnn import nn
+
+Step = Callable[[Any, Any], float]
 
 
 def gpt_loss(weights: dict[str, Any], heads: int, x: Any, y: Any) -> Any:
@@ -31,17 +34,30 @@ def gpt_loss(weights: dict[str, Any], heads: int, x: Any, y: Any) -> Any:
     return functional.cross_entropy(linear("head", norm("norm", x)).flatten(0, 1), y.flatten())
 
 
-def torch_step(gpt: nn.GPT, max_norm: float = 1.0, **adamw: float) -> Callable[[Any, Any], float]:
+def torch_step(gpt: nn.GPT, max_norm: float = 1.0, **adamw: float) -> Step:
     """A training step from the weights that `gpt` has now."""
-    torch.set_num_threads(1)
     weights = {name: torch.tensor(array, requires_grad=True) for name, array in gpt.state_dict().items()}
-    optimizer, heads = torch.optim.AdamW(weights.values(), **adamw), gpt.blocks[0].attention.heads
+    loss_of = partial(gpt_loss, weights, gpt.blocks[0].attention.heads)
+    return _step(loss_of, [*weights.values()], max_norm, **adamw)
+
+
+def classifier_step(ours: nn.Module, make: Callable[[Any], Any], **adamw: float) -> Step:
+    """The same for a network that `make` writes in either `nn`. It clips nothing."""
+    network = make(torch.nn)
+    network.load_state_dict({name: torch.tensor(array) for name, array in ours.state_dict().items()})
+    return _step(lambda x, y: functional.cross_entropy(network(x), y), [*network.parameters()], 0, **adamw)
+
+
+def _step(loss_of: Callable[[Any, Any], Any], weights: list[Any], max_norm: float, **adamw: float) -> Step:
+    torch.set_num_threads(1)
+    optimizer = torch.optim.AdamW(weights, **adamw)
 
     def step(x: Any, y: Any) -> float:
         optimizer.zero_grad()
-        loss = gpt_loss(weights, heads, torch.tensor(x), torch.tensor(y))
+        loss = loss_of(torch.tensor(x), torch.tensor(y))
         loss.backward()
-        torch.nn.utils.clip_grad_norm_(weights.values(), max_norm)
+        if max_norm:
+            torch.nn.utils.clip_grad_norm_(weights, max_norm)
         optimizer.step()
         return float(loss.item())
 
