@@ -19,7 +19,7 @@ def passed_over(graph: Graph, lead: Backend, options: Options, repeats: bool) ->
         return {}
     if lead.widens_weights(options) and (why := _for_its_integers(graph, lead)):
         return dict.fromkeys(graph.work, why)
-    small_loops = {node for node in graph.work if ops.is_loop(node) and _is_small(*node["body"].work)}
+    small_loops = {node for node in graph.work if ops.is_loop(node) and _has_small_turns(node)}
     if not (small_loops or repeats):
         return {}
     why = f"a loop's body, or what lies beside it, is too small to pay for a dispatch to {lead.title}"
@@ -38,6 +38,12 @@ def _for_its_integers(graph: Graph, lead: Backend) -> str | None:
 
 def _rounds_its_input(node: Node) -> bool:
     return bool(node["rounds_input"] or (node["filter"] and node["filter"].made_by(ops.dynamic_weights)))
+
+
+def _has_small_turns(loop: Node) -> bool:
+    """At each turn of a scan, a remote device also copies all the items so far."""
+    copying = _WORK_OF_AN_ELEMENT * loop.output.size if loop.op is ops.scan else 0
+    return sum(map(_work, loop["body"].work)) < _LEAST_WORK + copying
 
 
 def _is_small(*nodes: Node) -> bool:
