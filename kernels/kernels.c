@@ -10,6 +10,7 @@
 #include "movement.h"
 #include "quantized.h"
 #include "ranking.h"
+#include "recurrence.h"
 #include "rows.h"
 #include "sliding.h"
 #include "sparse.h"

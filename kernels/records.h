@@ -356,6 +356,33 @@ typedef struct {
 } Magnitude;
 
 typedef struct {
+  int steps;
+  int size;
+  int batch;
+  int backward;
+  const float *weights;
+  const float *c;
+  float *cs;
+  float *gates;
+} Recurrence;
+
+typedef struct {
+  Recurrence recurrence;
+  const float *fed;
+  const float *h;
+  float *hs;
+} History;
+
+typedef struct {
+  Recurrence recurrence;
+  const float *of_hs;
+  const float *of_cs;
+  float *of_sums;
+  float *of_h;
+  float *of_c;
+} Gradients;
+
+typedef struct {
   const char *x;
   Type type;
   int length;
@@ -414,6 +441,8 @@ typedef struct {
     RUN_FOURIER,
     RUN_MAGNITUDE,
     RUN_COPY,
+    RUN_LSTM_HISTORY,
+    RUN_LSTM_GRADIENTS,
     RUN_CHECK,
     RUN_JUMP,
   } kernel;
@@ -463,6 +492,8 @@ typedef struct {
     Fourier fourier;
     Magnitude magnitude;
     Copy copy;
+    History lstm_history;
+    Gradients lstm_gradients;
     Check check;
     Jump jump;
     int words[52];
@@ -515,4 +546,6 @@ _Static_assert(sizeof(Step) == 224, "a record is too long");
   X(suppress, RUN_SUPPRESS) \
   X(fourier, RUN_FOURIER) \
   X(magnitude, RUN_MAGNITUDE) \
-  X(copy, RUN_COPY)
+  X(copy, RUN_COPY) \
+  X(lstm_history, RUN_LSTM_HISTORY) \
+  X(lstm_gradients, RUN_LSTM_GRADIENTS)

@@ -87,6 +87,10 @@ class Backend(ABC):
         """After a device has refused to load one of these graphs: a target that leaves the nodes at fault."""
         return None
 
+    def trains_slower_than_threads(self, target: Any, options: Options) -> bool:
+        """Whether the kernels, on several threads, take less time over convolutions and LSTMs whose weights change."""
+        return False
+
     def widens_weights(self, options: Options) -> bool:
         """Whether its device would hold integer weights as floats, and multiply them no faster than the kernels."""
         return False

@@ -4,35 +4,30 @@ Tensors here are [time, features, batch]. A gate is then one stretch of memory, 
 each product, which no backend has to pack again at each step.
 """
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from litewebnn.graph import Node, Operand, Result, constant, primitive
+from litewebnn.graph import Node, Operand, Results, primitive
 from litewebnn.graph.dtypes import FLOATS
+from litewebnn.graph.gradients import zeros_like
 from litewebnn.ops.activation import sigmoid, tanh
 from litewebnn.ops.control import scanned
-from litewebnn.ops.movement import concat, cut, item, reshape, split, stack, transpose
+from litewebnn.ops.movement import concat, cut, item, pad, reshape, split, stack, transpose
 from litewebnn.ops.recurrent import gru, lstm
 
 
-def _history(fed: Operand, weight: Operand, blocks: int) -> Result:
-    steps, _, batch = fed.shape
-    return Result((steps, blocks * weight.shape[1], batch), fed.dtype)
-
-
 @primitive(FLOATS, webnn=False, public=False)
-def lstm_history(fed: Operand, weight: Operand, h: Operand, c: Operand, backward: bool) -> Result:
-    """Each step's h and c, and then its gates i, f, o and g. `fed` is what the input and the biases add to those.
+def lstm_history(fed: Operand, weight: Operand, h: Operand, c: Operand, backward: bool) -> Results:
+    """Each step's h, its c, and its gates i, f, o and g, which pass no gradient on.
 
-    Only the states pass a gradient on.
+    `fed` is what the input and the biases add to the gates' sums.
     """
-    return _history(fed, weight, 6)
+    return Results([(fed.shape[0], *h.shape)] * 2 + [fed.shape], fed.dtype)
 
 
 @lstm_history.definition
-def _lstm_history(fed: Operand, weight: Operand, h: Operand, c: Operand, backward: bool) -> Operand:
+def _lstm_history(fed: Operand, weight: Operand, h: Operand, c: Operand, backward: bool) -> list[Operand]:
     def step(now: Operand, state: Sequence[Operand]) -> tuple[Operand, list[Operand]]:
         sums, candidate = split(weight @ state[0] + now, [3 * size, size])
         gates, g = sigmoid(sums), tanh(candidate)
@@ -41,13 +36,29 @@ def _lstm_history(fed: Operand, weight: Operand, h: Operand, c: Operand, backwar
         h = o * tanh(c)
         return concat([h, c, gates, g], 0), [h, c]
 
-    size = weight.shape[1]
-    return scanned(step, fed, [h, c], backward)[0]
+    size = h.shape[0]
+    return split(scanned(step, fed, [h, c], backward)[0], [size, size, 4 * size], axis=1)
 
 
 @lstm_history.derivative
 def _lstm_history_derivative(
-    seeds: Operand, y: Operand, fed: Operand, weight: Operand, h: Operand, c: Operand, backward: bool
+    g: Sequence[Operand], y: Sequence[Operand], fed: Operand, weight: Operand, h: Operand, c: Operand, backward: bool
+) -> list[Operand]:
+    of_sums, *of_states = lstm_gradients(g[0], g[1], y[1], y[2], transpose(weight), c, backward)
+    return [of_sums, _over_time(of_sums, _before(y[0], h, backward)), *of_states]
+
+
+@primitive(FLOATS, webnn=False, public=False)
+def lstm_gradients(
+    of_hs: Operand, of_cs: Operand, cs: Operand, gates: Operand, flipped: Operand, c: Operand, backward: bool
+) -> Results:
+    """Those of the gates' sums, and of the first h and c. `flipped` is the weight, transposed."""
+    return Results([gates.shape, c.shape, c.shape], c.dtype)
+
+
+@lstm_gradients.definition
+def _lstm_gradients(
+    of_hs: Operand, of_cs: Operand, cs: Operand, gates: Operand, flipped: Operand, c: Operand, backward: bool
 ) -> list[Operand]:
     def step(now: Operand, later: Sequence[Operand]) -> tuple[Operand, list[Operand]]:
         seed_h, seed_c, to_c, to_i, to_f, to_o, to_g, kept = split(now, 8)
@@ -56,31 +67,22 @@ def _lstm_history_derivative(
         of_sums = concat([of_c * to_i, of_c * to_f, of_h * to_o, of_c * to_g], 0)
         return of_sums, [flipped @ of_sums, of_c * kept]
 
-    hs, cs, i, f, o, g = split(y, 6, axis=1)
-    squashed, added, flipped = tanh(cs), i * g, transpose(weight)
-    slopes = (
-        o - hs * squashed,
-        added - added * i,
-        _before(cs, c, backward) * (f - f * f),
-        hs - hs * o,
-        i - added * g,
-    )
-    sequence = concat([cut(seeds, 1, 0, 2 * weight.shape[1]), *slopes, f], 1)
-    of_sums, of_states = scanned(step, sequence, [_zeros(h), _zeros(c)], not backward)
-    return [of_sums, _over_time(of_sums, _before(hs, h, backward)), *of_states]
+    (i, f, o, g), squashed = split(gates, 4, axis=1), tanh(cs)
+    hs, added, before = o * squashed, i * g, _before(cs, c, backward)
+    slopes = o - hs * squashed, added - added * i, before * (f - f * f), hs - hs * o, i - added * g
+    of_sums, of_states = scanned(step, concat([of_hs, of_cs, *slopes, f], 1), [zeros_like(c)] * 2, not backward)
+    return [of_sums, *of_states]
 
 
 @primitive(FLOATS, webnn=False, public=False)
-def gru_history(fed: Operand, weight: Operand, h: Operand, bias: Operand, backward: bool) -> Result:
-    """Each step's h, its gates r, z and n, and what the last h, with `bias`, would add to n if r were 1.
-
-    Only the state passes a gradient on.
-    """
-    return _history(fed, weight, 5)
+def gru_history(fed: Operand, weight: Operand, h: Operand, bias: Operand, backward: bool) -> Results:
+    """Each step's h, and what passes no gradient on: its gates r, z and n, and the term of n that r scales."""
+    steps, (size, batch) = fed.shape[0], h.shape
+    return Results([(steps, size, batch), (steps, 4 * size, batch)], fed.dtype)
 
 
 @gru_history.definition
-def _gru_history(fed: Operand, weight: Operand, h: Operand, bias: Operand, backward: bool) -> Operand:
+def _gru_history(fed: Operand, weight: Operand, h: Operand, bias: Operand, backward: bool) -> list[Operand]:
     def step(now: Operand, state: Sequence[Operand]) -> tuple[Operand, list[Operand]]:
         (sums, new), (more, recalled) = (split(x, [2 * size, size]) for x in (now, weight @ state[0] + bias))
         gates = sigmoid(sums + more)
@@ -89,13 +91,13 @@ def _gru_history(fed: Operand, weight: Operand, h: Operand, bias: Operand, backw
         h = n + z * (state[0] - n)
         return concat([h, gates, n, recalled], 0), [h]
 
-    size = weight.shape[1]
-    return scanned(step, fed, [h], backward)[0]
+    size = h.shape[0]
+    return split(scanned(step, fed, [h], backward)[0], [size, 4 * size], axis=1)
 
 
 @gru_history.derivative
 def _gru_history_derivative(
-    seeds: Operand, y: Operand, fed: Operand, weight: Operand, h: Operand, bias: Operand, backward: bool
+    g: Sequence[Operand], y: Sequence[Operand], fed: Operand, weight: Operand, h: Operand, bias: Operand, backward: bool
 ) -> list[Operand]:
     def step(now: Operand, later: Sequence[Operand]) -> tuple[Operand, list[Operand]]:
         seed, *slopes, kept = split(now, 5)
@@ -103,20 +105,14 @@ def _gru_history_derivative(
         of_sums = concat([of_h * slope for slope in slopes], 0)
         return concat([of_sums, of_h], 0), [flipped @ of_sums + of_h * kept]
 
-    (hs, r, z, n, recalled), size = split(y, 5, axis=1), weight.shape[1]
-    before, rest, flipped = _before(hs, h, backward), 1 - z, transpose(weight)
+    (r, z, n, recalled), size = split(y[1], 4, axis=1), h.shape[0]
+    before, rest, flipped = _before(y[0], h, backward), 1 - z, transpose(weight)
     to_n = rest * (1 - n * n)
     slopes = to_n * r * recalled * (1 - r), (before - n) * z * rest, to_n * r
-    found, (of_first,) = scanned(
-        step, concat([cut(seeds, 1, 0, size), *slopes, z], 1), [_zeros(h)], not backward
-    )
+    found, (of_first,) = scanned(step, concat([g[0], *slopes, z], 1), [zeros_like(h)], not backward)
     of_sums, of_hs = split(found, [3 * size, size], axis=1)
     of_fed = concat([cut(of_sums, 1, 0, 2 * size), of_hs * to_n], 1)
     return [of_fed, _over_time(of_sums, before), of_first, of_sums]
-
-
-def _zeros(x: Operand) -> Operand:
-    return constant(np.zeros(*x.type))
 
 
 def _before(states: Operand, first: Operand, backward: bool) -> Operand:
@@ -136,57 +132,45 @@ def _over_time(gradients: Operand, inputs: Operand) -> Operand:
     return rows @ reshape(transpose(inputs, permutation=[0, 2, 1]), [steps * batch, inputs.shape[1]])
 
 
-def _unfolded(
-    node: Node, order: str, states: Sequence[str], history: Callable[..., Operand]
-) -> list[Operand]:
-    """The results of a network. `history` takes what is fed, the weights, the recurrent bias, and its own rest."""
-    (steps, batch, depth), size, dtype = node.input.shape, node["hidden_size"], node.input.dtype
-    columns = reshape(transpose(node.input, permutation=[2, 0, 1]), [depth, steps * batch])
+def _one_way(node: Node, way: int, backward: bool) -> list[Operand]:
+    """The last states of a network's direction, and its outputs."""
+    (steps, batch, depth), size = node.input.shape, node["hidden_size"]
+    order = "ifog" if node.op is lstm else "rzn"
 
-    def one_way(way: int, backward: bool) -> list[Operand]:
-        def gates(name: str) -> Operand:
-            if not node[name]:
-                return constant(np.zeros((len(order) * size, 1), dtype))
-            own = item(node[name], way)
-            blocks = dict(
-                zip(node["layout"], split(reshape(own, [own.shape[0], own.size // own.shape[0]]), len(order)))
-            )
-            return concat([blocks[gate] for gate in order], 0)
+    def by_gate(name: str) -> Operand:
+        """A weight, or a bias as a column, with its gates in our order."""
+        if not node[name]:
+            return node.input.like(np.zeros((len(order) * size, 1)))
+        own = item(node[name], way)
+        blocks = dict(zip(node["layout"], split(own if own.rank == 2 else reshape(own, [own.size, 1]), len(order))))
+        return concat([blocks[gate] for gate in order], 0)
 
-        def feed(bias: Operand) -> Operand:
-            fed = reshape(gates("weight") @ columns + bias, [len(order) * size, steps, batch])
-            return transpose(fed, permutation=[1, 0, 2])
+    def fed(bias: Operand) -> Operand:
+        """A row of ones takes the bias into the product."""
+        columns = reshape(transpose(node.input, permutation=[2, 0, 1]), [depth, steps * batch])
+        sums = concat([by_gate("weight"), bias], 1) @ pad(columns, [0, 0], [1, 0], value=1)
+        return transpose(reshape(sums, [len(order) * size, steps, batch]), permutation=[1, 0, 2])
 
-        zeros = constant(np.zeros((size, batch), dtype))
-        first = [transpose(item(node[name], way)) if node[name] else zeros for name in states]
-        kept = cut(history(feed, gates, first, backward), 1, 0, len(states) * size)
-        hs, *others = split(kept, len(states), axis=1)
-        last = [transpose(item(x, 0 if backward else steps - 1)) for x in (hs, *others)]
-        return [*last, transpose(hs, permutation=[0, 2, 1])]
-
-    ways = {"forward": [False], "backward": [True], "both": [False, True]}[node["direction"]]
-    *last, sequences = zip(*(one_way(way, backward) for way, backward in enumerate(ways)))
-    return [*map(stack, last), stack(sequences, axis=1)][: len(node.outputs)]
+    h, c = (
+        transpose(item(node[name], way)) if node[name] else node.input.like(np.zeros((size, batch)))
+        for name in ("initial_hidden_state", "initial_cell_state")
+    )
+    weight, bias, recurrent_bias = map(by_gate, ("recurrent_weight", "bias", "recurrent_bias"))
+    *states, _ = (
+        lstm_history(fed(bias + recurrent_bias), weight, h, c, backward)
+        if node.op is lstm
+        else gru_history(fed(bias), weight, h, recurrent_bias, backward)
+    )
+    last = [transpose(item(x, 0 if backward else steps - 1)) for x in states]
+    return [*last, transpose(states[0], permutation=[0, 2, 1])]
 
 
 @lstm.training_form
-def _lstm(node: Node) -> list[Operand] | None:
-    def history(feed: Any, gates: Any, first: Sequence[Operand], backward: bool) -> Operand:
-        fed = feed(gates("bias") + gates("recurrent_bias"))
-        return lstm_history(fed, gates("recurrent_weight"), first[0], first[1], backward)
-
-    if node["peephole_weight"] or node["activations"] != ("sigmoid", "tanh", "tanh"):
-        return None
-    return _unfolded(node, "ifog", ["initial_hidden_state", "initial_cell_state"], history)
-
-
 @gru.training_form
-def _gru(node: Node) -> list[Operand] | None:
-    def history(feed: Any, gates: Any, first: Sequence[Operand], backward: bool) -> Operand:
-        return gru_history(
-            feed(gates("bias")), gates("recurrent_weight"), first[0], gates("recurrent_bias"), backward
-        )
-
-    if not node["reset_after"] or node["activations"] != ("sigmoid", "tanh"):
+def _with_history(node: Node) -> list[Operand] | None:
+    usual = ("sigmoid", "tanh", "tanh")[: len(node["activations"])]
+    if node["activations"] != usual or node["peephole_weight"] or node["reset_after"] is False:
         return None
-    return _unfolded(node, "rzn", ["initial_hidden_state"], history)
+    ways = {"forward": [False], "backward": [True], "both": [False, True]}[node["direction"]]
+    *last, outputs = zip(*(_one_way(node, way, backward) for way, backward in enumerate(ways)))
+    return [*map(stack, last), stack(outputs, axis=1)][: len(node.outputs)]

@@ -120,11 +120,6 @@ def clamps(node: Node, is_shared: IsShared) -> Replacement:
     return ops.clamp(first.input, min_value=low, max_value=high)
 
 
-def history(node: Node, is_shared: IsShared) -> Replacement:
-    """Spell it out, so that placement sees its scan."""
-    return node.expand() if node.op in (ops.lstm_history, ops.gru_history) else None
-
-
 def broadcast_for_expansion(node: Node, is_shared: IsShared) -> Replacement:
     """Arithmetic broadcasts by itself, as far as its other operand reaches."""
     if node.op not in (ops.add, ops.sub, ops.mul, ops.div):
@@ -142,6 +137,5 @@ RULES = (
     level_channels_apart,
     arithmetic_into_convolution,
     batch_normalization,
-    history,
     clamps,
 )

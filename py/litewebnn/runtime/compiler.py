@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Mapping
+from contextlib import suppress
 from enum import Enum, auto
 
 from litewebnn import ops, passes
@@ -11,7 +12,7 @@ from litewebnn.graph import Graph, Node, Operand
 from litewebnn.graph.rewrite import Rewriter
 from litewebnn.passes.sealing import unseal
 from litewebnn.passes.segments import part, split
-from litewebnn.runtime.placement import passed_over
+from litewebnn.runtime.placement import gains_by_threads, passed_over
 from litewebnn.runtime.report import Ledger
 from litewebnn.runtime.schedule import Schedule, Segment, Turns
 from litewebnn.runtime.settings import Settings
@@ -34,6 +35,7 @@ async def place(graph: Graph, settings: Settings, ledger: Ledger, repeats: bool 
     try:
         device = await _open(settings)
         left = passed_over(graph, lead, settings.options, repeats) if settings.by_cost else {}
+        left = await _for_threads(graph, device, settings) or left
         if len(left) == len(graph.work) and left:
             return await _on_the_rest(graph, left, settings, ledger)
         if not left:
@@ -51,6 +53,19 @@ async def place(graph: Graph, settings: Settings, ledger: Ledger, repeats: bool 
         )
         segments.append(Segment(own, await placing, is_left))
     return Schedule(graph, segments)
+
+
+async def _for_threads(graph: Graph, device: Device, settings: Settings) -> dict[Node, str]:
+    """All the nodes, if the kernels have the threads to train them sooner."""
+    lead, options = settings.backends[0], settings.options
+    if not (settings.by_cost and lead.trains_slower_than_threads(device.target, options) and gains_by_threads(graph)):
+        return {}
+    with suppress(BackendError):
+        local = await next(each for each in settings.backends if not each.is_remote).open(options)
+        if (threads := local.threads.number) > 1:
+            why = f"{lead.title} on a CPU trains convolutions and LSTMs more slowly than {threads} threads do"
+            return dict.fromkeys(graph.work, why)
+    return {}
 
 
 async def leave_all(graph: Graph, reason: str, settings: Settings, ledger: Ledger) -> Executable:

@@ -9,6 +9,8 @@ from litewebnn.passes.segments import split
 _LEAST_WORK = 10_000_000
 """In multiplications. The kernels do about as many in the time that a dispatch takes."""
 _WORK_OF_AN_ELEMENT = 8
+_LEAST_TRAINED = 100_000_000
+_LSTM = ops.lstm_history, ops.lstm_gradients
 _MOST_WIDENED = 16 << 20
 """How many integer weights a device may hold as floats."""
 
@@ -19,12 +21,21 @@ def passed_over(graph: Graph, lead: Backend, options: Options, repeats: bool) ->
         return {}
     if lead.widens_weights(options) and (why := _for_its_integers(graph, lead)):
         return dict.fromkeys(graph.work, why)
-    small_loops = {node for node in graph.work if ops.is_loop(node) and _has_small_turns(node)}
+    small_loops = {node for node in graph.work if _is_long_history(node) or (ops.is_loop(node) and _has_small_turns(node))}
     if not (small_loops or repeats):
         return {}
     why = f"a loop's body, or what lies beside it, is too small to pay for a dispatch to {lead.title}"
     segments = split(graph, small_loops.__contains__)
     return {node: why for is_loop, nodes in segments if is_loop or _is_small(*nodes) for node in nodes}
+
+
+def gains_by_threads(graph: Graph) -> bool:
+    """Whether most of its work, and much, is in the convolutions and LSTMs that it trains."""
+    trained = (
+        node for node in graph.work if node.op in _LSTM or (node["filter"] and not node["filter"].is_constant)
+    )
+    work = sum(map(_work, trained))
+    return work >= _LEAST_TRAINED and 3 * work > sum(map(_work, graph.work))
 
 
 def _for_its_integers(graph: Graph, lead: Backend) -> str | None:
@@ -40,6 +51,11 @@ def _rounds_its_input(node: Node) -> bool:
     return bool(node["rounds_input"] or (node["filter"] and node["filter"].made_by(ops.dynamic_weights)))
 
 
+def _is_long_history(node: Node) -> bool:
+    """Its turns would each copy all the gates so far."""
+    return node.op in (*_LSTM, ops.gru_history) and node.input.shape[0] > ops.LONGEST_UNROLLED
+
+
 def _has_small_turns(loop: Node) -> bool:
     """At each turn of a scan, a remote device also copies all the items so far."""
     copying = _WORK_OF_AN_ELEMENT * loop.output.size if loop.op is ops.scan else 0
@@ -53,6 +69,8 @@ def _is_small(*nodes: Node) -> bool:
 def _work(node: Node) -> int:
     if body := node["body"]:
         return sum(map(_work, body.work)) * (node.input.shape[0] if node.op is ops.scan else 1)
+    if node.op in _LSTM:
+        return 4 * node["c"].size * node["c"].shape[0] * node.input.shape[0]
     if filter := node["filter"]:
         (outputs,) = arrange(filter.shape, node["filter_layout"], "o")
         return int(node.output.size * filter.size // max(outputs, 1))

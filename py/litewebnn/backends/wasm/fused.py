@@ -43,6 +43,8 @@ quantize, dequantize = _Fused("quantize"), _Fused("dequantize")
 add_bytes, multiply_bytes = _Fused("add_bytes"), _Fused("multiply_bytes")
 """Each of their two `terms` has one of `scales`."""
 look_up = _Fused("look_up")
+winograd = _Fused("winograd")
+"""A 3 by 3 convolution whose filter only a run knows, and has made into Winograd's `points`."""
 strided_product = _Fused("strided_product")
 """Matrix products that read their sides where they lie, whatever has transposed or repeated them.
 

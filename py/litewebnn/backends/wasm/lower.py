@@ -12,6 +12,7 @@ from litewebnn.backends.wasm.rules import (
     strides,
     subgraphs,
     windows,
+    winograd,
 )
 from litewebnn.backends.wasm.selection import has_kernel
 from litewebnn.graph import Graph, Node
@@ -41,6 +42,7 @@ def lower(graph: Graph, convert_layout: bool = True) -> tuple[Graph, dict[Node, 
             *windows.RULES,
             *patterns.RULES,
             partial(layout.filters, wanted=_filter_layout),
+            winograd.at_run_time,
             integers.dequantized,
             strides.in_place,
             subgraphs.inside(lowered),

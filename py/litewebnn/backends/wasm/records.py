@@ -435,6 +435,35 @@ class Magnitude(NamedTuple):
     length: int
 
 
+class Recurrence(NamedTuple):
+    """An LSTM of `size` units, whose cells start as `c`. The way there writes `cs` and `gates`, for the way back."""
+
+    steps: int
+    size: int
+    batch: int
+    backward: int
+    weights: Floats
+    c: Floats
+    cs: NewFloats
+    gates: NewFloats
+
+
+class History(NamedTuple):
+    recurrence: Recurrence
+    fed: Floats
+    h: Floats
+    hs: NewFloats
+
+
+class Gradients(NamedTuple):
+    recurrence: Recurrence
+    of_hs: Floats
+    of_cs: Floats
+    of_sums: NewFloats
+    of_h: NewFloats
+    of_c: NewFloats
+
+
 class Check(NamedTuple):
     """Ends the run unless `length` integers are from `least` to `most`, whose `period` values repeat."""
 
@@ -486,6 +515,8 @@ KERNELS: dict[str, type[Record]] = {
     "fourier": Fourier,
     "magnitude": Magnitude,
     "copy": Copy,
+    "lstm_history": History,
+    "lstm_gradients": Gradients,
 }
 CONTROLS: dict[str, type[Record]] = {"check": Check, "jump": Jump}
 """The steps that decide which comes next."""

@@ -42,6 +42,9 @@ class WebNN(Backend):
             found |= await _at_fault(graph.work, graph.uses(), options)
         return target.refusing(found) if found else None
 
+    def trains_slower_than_threads(self, target: Target, options: Options) -> bool:
+        return target.is_litert and self.widens_weights(options)
+
     def widens_weights(self, options: Options) -> bool:
         return options.device in (None, "cpu")  # Chromium takes the CPU unless it is asked for another
 

@@ -83,8 +83,8 @@ def _convolution(node: Node, chain: Chain) -> Work:
         record = Sparse(window._replace(weights=values), starts, places)
         return [Step("multiply_sparse", record, cost(window) // 2, room=128 * (window.depth + PANEL))]
     stored = packing.narrowest(weights, groups)
-    if stored.format is Format.FLOATS and _suits_winograd(window):
-        return _winograd(window, relayout(filter, layout, "hwoi"))
+    if stored.format is Format.FLOATS and suits_winograd(window):
+        return _winograd(window, winograd_points(relayout(filter, layout, "hwoi")))
     return _convolve(_with_weights(window, stored))
 
 
@@ -95,7 +95,7 @@ def _may_skip_zeros(window: Window) -> bool:
     return is_pointwise and window.pixels >= 16 and 4 <= window.depth < 1 << 16
 
 
-def _suits_winograd(window: Window) -> bool:
+def suits_winograd(window: Window) -> bool:
     """It takes enough channels to pay for the transforms, and enough pixels to pay for the larger weights."""
     is_plain = (window.stride_y, window.stride_x, window.dilation_y, window.dilation_x, window.groups) == (
         1,
@@ -105,17 +105,24 @@ def _suits_winograd(window: Window) -> bool:
     return is_plain and is_large and is_square and min(window.out_height, window.out_width) >= 4
 
 
-def _winograd(window: Window, filter: Operand) -> Work:
-    channels, outputs = window.channels, window.outputs
-    points = ops.reshape(
-        _TO_POINTS @ ops.reshape(filter, [9, outputs * channels]), [_POINTS, outputs, channels]
-    )
-    at_once, tiles = min(rounded_up(outputs, PANEL), 64), 16 if channels <= 64 else 32
-    window = window._replace(
-        weights=packing.panels(points), at_once=at_once, zeros=packing.zeros(max(channels, at_once))
-    )
+def winograd_points(filter: Operand) -> Operand:
+    """Those of an hwoi filter, in panels."""
+    points = _TO_POINTS @ ops.reshape(filter, [9, filter.size // 9])
+    return packing.panels(ops.reshape(points, [_POINTS, *filter.shape[2:]]))
+
+
+def _winograd(window: Window, points: Operand) -> Work:
+    channels = window.channels
+    at_once, tiles = min(rounded_up(window.outputs, PANEL), 64), 16 if channels <= 64 else 32
+    window = window._replace(weights=points, at_once=at_once, zeros=packing.zeros(max(channels, at_once)))
     room = 4 * _POINTS * (tiles * (rounded_up(channels, 4) + at_once) + 32)
     return [Step("winograd", Winograd(window, tiles), window.products // 2, room)]
+
+
+@emits("winograd", when=[])
+def _by_points(node: Node, chain: Chain) -> Work:
+    finish, bias = windows.finish(chain.epilogue()), node["bias"] or packing.zeros(node.output.shape[3])
+    return _winograd(windows.sliding(node, chain.result, (3, 3))._replace(bias=bias, finish=finish), node["points"])
 
 
 def _layer(node: Node, chain: Chain, stored: packing.Stored) -> Work:
