@@ -44,6 +44,36 @@ async def test_state(python, case):
     await python(case, "webnn")
 
 
+async def placed(kind, threads):
+    from litewebnn import nn
+
+    layer, shape = {
+        "small": (nn.Conv2d(8, 8, 3), (8, 8, 8, 8)),
+        "large": (nn.Conv2d(64, 64, 3), (8, 64, 16, 16)),
+        "short": (nn.LSTM(4, 64), (16, 16, 4)),
+        "long": (nn.GRU(4, 4), (65, 2, 4)),
+    }[kind]
+    step = lw.compile_step(lambda x: layer(x)[0].tanh().sum(), lw.optim.SGD(layer.parameters()), threads=threads)
+    async with step:
+        await step(np.ones(shape))
+    return step.report
+
+
+@pytest.mark.parametrize(
+    ("kind", "threads", "why"),
+    [
+        ("small", 2, None),
+        ("large", 1, None),
+        ("large", 2, "more slowly than 2 threads"),
+        ("short", 2, "more slowly than 2 threads"),
+        ("long", 1, "too small to pay for a dispatch"),
+    ],
+)
+async def test_where_a_step_goes_by_default(python, kind, threads, why):
+    report = await python(placed, kind, threads)
+    assert all_on("numpy" if why else "webnn", report) and (why or "") in str(report)
+
+
 async def traffic():
     from support.in_page import watching
     from support.training_cases import Run

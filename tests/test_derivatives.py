@@ -9,6 +9,10 @@ from torch.nn import functional as F
 
 import litewebnn as lw
 from litewebnn import nn, ops
+from litewebnn.backends.webnn.lower import lower
+from litewebnn.backends.webnn.target import Target
+from litewebnn.graph import Graph, Operand
+from litewebnn.graph.gradients import gradients
 from litewebnn.graph.ir import OPERATORS
 from support.derivative_cases import DIFFERENTIABLE, Case, compiled_gradients
 
@@ -48,6 +52,14 @@ def test_the_derivative_of_a_gather_has_one_too():
     lw.check_gradients(
         lambda x: lw.Tensor.apply(ops.scatter_add, x, places, 4), np.arange(12.0).reshape(2, 3, 2)
     )
+
+
+def test_on_webnn_an_embeddings_gradient_takes_no_more_room_than_its_table():
+    table, ids = Operand((30_000, 64), np.dtype("float32")), Operand((32, 256), np.dtype("int32"))
+    rows = table.gather(ids)
+    seed = Operand(*rows.type)
+    graph, left = lower(Graph([table, ids, seed], gradients([rows], [seed], [table])), Target.usual())
+    assert not left and max(x.size for x in graph.uses()) == table.size
 
 
 RANDOM = np.random.default_rng(0)
@@ -135,7 +147,9 @@ AWKWARD = {
         *(normal(2, 4, 6, 5), normal(6, 2, 3, 2), normal(6)),
     ),
     "convolutions of a large batch": (
-        lambda x, w: x.conv2d(w, dilations=[1, 2], padding=[1, 1, 2, 2]).conv_transpose2d(w, padding=[1] * 4) / 9,
+        lambda x, w: (
+            x.conv2d(w, dilations=[1, 2], padding=[1, 1, 2, 2]).conv_transpose2d(w, padding=[1] * 4) / 9
+        ),
         lambda x, w: F.conv_transpose2d(F.conv2d(x, w, None, 1, (1, 2), (1, 2)), w, None, 1, 1) / 9,
         *(normal(8, 2, 4, 5), normal(3, 2, 3, 2)),
     ),

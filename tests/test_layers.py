@@ -10,7 +10,8 @@ import torch
 import litewebnn as lw
 from litewebnn import Tensor, nn
 from litewebnn.optim import SGD, AdamW
-from support.layer_cases import CASES, history, network
+from support.layer_cases import CASES, batches, history, network
+from support.oracle import LiteRt
 from support.torch_layers import assert_follows, expected
 
 X = np.float32([[1, 2], [3, 6]])
@@ -32,6 +33,16 @@ def test_initial_weights_are_in_pytorchs_ranges(name):
             np.testing.assert_array_equal(ours[key], theirs, key)
         elif theirs.size >= 24:
             assert abs(ours[key]).max() == pytest.approx(abs(theirs).max(), rel=0.25), key
+
+
+@pytest.mark.parametrize(
+    "name", ["a cnn", "other norms", "sequences", "pools", "activations", "an lstm", "a long gru"]
+)
+def test_a_saved_network_gives_pytorchs_outputs_in_litert(name):
+    ours, (_, (_, trained, outputs)) = network(CASES[name], nn, nn, Tensor).eval(), expected(name)
+    ours.load_state_dict(trained)
+    batch = batches(CASES[name])[0]
+    assert_follows(LiteRt(lw.trace(lambda x: ours(x)[1], *batch).to_bytes()).run(batch), outputs)
 
 
 def test_images_with_their_channels_last():

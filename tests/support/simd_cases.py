@@ -104,6 +104,21 @@ def winograd(c):
     return c.finished(c.conv2d(x, c.fixed(outputs, 3, 3, channels), padding=padding, **options))
 
 
+def winograd_of_a_fed_filter(c):
+    channels, outputs = (c.pick([12, 13, 16]) for _ in "io")
+    x, padding = c.fed(2, c.int(14, 15), c.int(14, 15), channels), [c.int(0, 1) for _ in range(4)]
+    options = {"input_layout": "nhwc", "filter_layout": "ohwi", **c.some(bias=c.fed(outputs))}
+    return c.finished(c.conv2d(x, c.fed(outputs, 3, 3, channels), padding=padding, **options))
+
+
+def lstm_there_and_back(c):
+    steps, size, batch, backward = c.int(1, 3), c.int(1, 6), c.pick([1, 7, 8, 13, 37]), c.flag()
+    weight, (h, first) = c.fed(4 * size, size), (c.fed(size, batch) for _ in "hc")
+    hs, cs, gates = ops.lstm_history(c.fed(steps, 4 * size, batch), weight, h, first, backward)
+    seeds = (c.fed(*hs.shape) for _ in "hc")
+    return [hs, cs, gates, *ops.lstm_gradients(*seeds, cs, gates, weight.transpose(), first, backward)]
+
+
 def pruned(c):
     shape = c.pick([7, 8, 33]), 1, 1, c.pick([37, 64])
     filter = c.constant(c.random.normal(size=shape) * (c.random.random(shape) < c.pick([0, 0.3])), "float32")
@@ -378,6 +393,8 @@ KERNELS = {
     "pruned weights": ("multiply_sparse", pruned),
     "few outputs": ("convolve", few_outputs),
     "Winograd": ("winograd", winograd),
+    "Winograd as it trains": ("winograd", winograd_of_a_fed_filter),
+    "LSTM as it trains": ("lstm_gradients", lstm_there_and_back),
     "transposed convolution": ("copy", transposed),
     "narrow filter": ("convolve", narrow_filter),
     "integer weights": ("convolve", narrow),

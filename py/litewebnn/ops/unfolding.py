@@ -42,7 +42,13 @@ def _lstm_history(fed: Operand, weight: Operand, h: Operand, c: Operand, backwar
 
 @lstm_history.derivative
 def _lstm_history_derivative(
-    g: Sequence[Operand], y: Sequence[Operand], fed: Operand, weight: Operand, h: Operand, c: Operand, backward: bool
+    g: Sequence[Operand],
+    y: Sequence[Operand],
+    fed: Operand,
+    weight: Operand,
+    h: Operand,
+    c: Operand,
+    backward: bool,
 ) -> list[Operand]:
     of_sums, *of_states = lstm_gradients(g[0], g[1], y[1], y[2], transpose(weight), c, backward)
     return [of_sums, _over_time(of_sums, _before(y[0], h, backward)), *of_states]
@@ -70,7 +76,9 @@ def _lstm_gradients(
     (i, f, o, g), squashed = split(gates, 4, axis=1), tanh(cs)
     hs, added, before = o * squashed, i * g, _before(cs, c, backward)
     slopes = o - hs * squashed, added - added * i, before * (f - f * f), hs - hs * o, i - added * g
-    of_sums, of_states = scanned(step, concat([of_hs, of_cs, *slopes, f], 1), [zeros_like(c)] * 2, not backward)
+    of_sums, of_states = scanned(
+        step, concat([of_hs, of_cs, *slopes, f], 1), [zeros_like(c)] * 2, not backward
+    )
     return [of_sums, *of_states]
 
 
@@ -97,7 +105,13 @@ def _gru_history(fed: Operand, weight: Operand, h: Operand, bias: Operand, backw
 
 @gru_history.derivative
 def _gru_history_derivative(
-    g: Sequence[Operand], y: Sequence[Operand], fed: Operand, weight: Operand, h: Operand, bias: Operand, backward: bool
+    g: Sequence[Operand],
+    y: Sequence[Operand],
+    fed: Operand,
+    weight: Operand,
+    h: Operand,
+    bias: Operand,
+    backward: bool,
 ) -> list[Operand]:
     def step(now: Operand, later: Sequence[Operand]) -> tuple[Operand, list[Operand]]:
         seed, *slopes, kept = split(now, 5)
@@ -142,7 +156,9 @@ def _one_way(node: Node, way: int, backward: bool) -> list[Operand]:
         if not node[name]:
             return node.input.like(np.zeros((len(order) * size, 1)))
         own = item(node[name], way)
-        blocks = dict(zip(node["layout"], split(own if own.rank == 2 else reshape(own, [own.size, 1]), len(order))))
+        blocks = dict(
+            zip(node["layout"], split(own if own.rank == 2 else reshape(own, [own.size, 1]), len(order)))
+        )
         return concat([blocks[gate] for gate in order], 0)
 
     def fed(bias: Operand) -> Operand:

@@ -58,7 +58,11 @@ async def place(graph: Graph, settings: Settings, ledger: Ledger, repeats: bool 
 async def _for_threads(graph: Graph, device: Device, settings: Settings) -> dict[Node, str]:
     """All the nodes, if the kernels have the threads to train them sooner."""
     lead, options = settings.backends[0], settings.options
-    if not (settings.by_cost and lead.trains_slower_than_threads(device.target, options) and gains_by_threads(graph)):
+    if not (
+        settings.by_cost
+        and lead.trains_slower_than_threads(device.target, options)
+        and gains_by_threads(graph)
+    ):
         return {}
     with suppress(BackendError):
         local = await next(each for each in settings.backends if not each.is_remote).open(options)

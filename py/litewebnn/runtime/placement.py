@@ -1,4 +1,4 @@
-"""The one rule of cost: where "auto" passes over a remote backend that could do the work."""
+"""The rules of cost: where "auto" passes over a remote backend that could do the work."""
 
 from litewebnn import ops
 from litewebnn.backends.protocol import Backend, Options
@@ -21,21 +21,26 @@ def passed_over(graph: Graph, lead: Backend, options: Options, repeats: bool) ->
         return {}
     if lead.widens_weights(options) and (why := _for_its_integers(graph, lead)):
         return dict.fromkeys(graph.work, why)
-    small_loops = {node for node in graph.work if _is_long_history(node) or (ops.is_loop(node) and _has_small_turns(node))}
+    small_loops = {
+        node
+        for node in graph.work
+        if _is_long_history(node) or (ops.is_loop(node) and _has_small_turns(node))
+    }
     if not (small_loops or repeats):
         return {}
     why = f"a loop's body, or what lies beside it, is too small to pay for a dispatch to {lead.title}"
+    if lead.widens_weights(options) and any(map(_is_long_history, small_loops)):
+        return dict.fromkeys(graph.work, why)  # on a CPU, moving all the gates costs more than the rest gains
     segments = split(graph, small_loops.__contains__)
     return {node: why for is_loop, nodes in segments if is_loop or _is_small(*nodes) for node in nodes}
 
 
 def gains_by_threads(graph: Graph) -> bool:
-    """Whether most of its work, and much, is in the convolutions and LSTMs that it trains."""
-    trained = (
-        node for node in graph.work if node.op in _LSTM or (node["filter"] and not node["filter"].is_constant)
-    )
-    work = sum(map(_work, trained))
-    return work >= _LEAST_TRAINED and 3 * work > sum(map(_work, graph.work))
+    """Whether much of its work is in the LSTMs, or in the large convolutions, that it trains."""
+    lstms = sum(_work(node) for node in graph.work if node.op in _LSTM)
+    filters = sum(_work(node) for node in graph.work if node["filter"] and not node["filter"].is_constant)
+    trained = lstms + (filters if filters >= _LEAST_TRAINED else 0)
+    return trained > 0 and 3 * trained > sum(map(_work, graph.work))
 
 
 def _for_its_integers(graph: Graph, lead: Backend) -> str | None:
@@ -70,7 +75,7 @@ def _work(node: Node) -> int:
     if body := node["body"]:
         return sum(map(_work, body.work)) * (node.input.shape[0] if node.op is ops.scan else 1)
     if node.op in _LSTM:
-        return 4 * node["c"].size * node["c"].shape[0] * node.input.shape[0]
+        return int(4 * node["c"].size * node["c"].shape[0] * node.input.shape[0])
     if filter := node["filter"]:
         (outputs,) = arrange(filter.shape, node["filter_layout"], "o")
         return int(node.output.size * filter.size // max(outputs, 1))

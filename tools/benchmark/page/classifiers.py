@@ -43,7 +43,10 @@ class Classifier(NamedTuple):
 
     def with_batch(self) -> tuple[Any, list[Array]]:
         lw.seed(0)
-        batch: list[Array] = [lw.rng().random(self.shape, np.float32), lw.rng().integers(10, size=self.targets)]
+        batch: list[Array] = [
+            lw.rng().random(self.shape, np.float32),
+            lw.rng().integers(10, size=self.targets),
+        ]
         return self.make(lw.nn), batch
 
 

@@ -122,7 +122,9 @@ def _winograd(window: Window, points: Operand) -> Work:
 @emits("winograd", when=[])
 def _by_points(node: Node, chain: Chain) -> Work:
     finish, bias = windows.finish(chain.epilogue()), node["bias"] or packing.zeros(node.output.shape[3])
-    return _winograd(windows.sliding(node, chain.result, (3, 3))._replace(bias=bias, finish=finish), node["points"])
+    return _winograd(
+        windows.sliding(node, chain.result, (3, 3))._replace(bias=bias, finish=finish), node["points"]
+    )
 
 
 def _layer(node: Node, chain: Chain, stored: packing.Stored) -> Work:

@@ -6,7 +6,14 @@ from litewebnn.graph import Node, Operand
 from litewebnn.passes.epilogues import Chain
 
 
-def _step(node: Node, weights: Operand, cs: Operand, gates: Operand, record: type[History | Gradients], *own: Operand) -> Work:
+def _step(
+    node: Node,
+    weights: Operand,
+    cs: Operand,
+    gates: Operand,
+    record: type[History | Gradients],
+    *own: Operand,
+) -> Work:
     steps, size, batch = cs.shape
     recurrence = Recurrence(steps, size, batch, node["backward"], weights, node["c"], cs, gates)
     return [Step(node.op.name, record(recurrence, *own), gates.size * size, room=4 * PANEL * (5 * size + 4))]
@@ -20,4 +27,13 @@ def _there(node: Node, chain: Chain) -> Work:
 
 @emits("lstm_gradients", when=[is_float])
 def _back(node: Node, chain: Chain) -> Work:
-    return _step(node, node["flipped"], node["cs"], node["gates"], Gradients, node["of_hs"], node["of_cs"], *node.outputs)
+    return _step(
+        node,
+        node["flipped"],
+        node["cs"],
+        node["gates"],
+        Gradients,
+        node["of_hs"],
+        node["of_cs"],
+        *node.outputs,
+    )
