@@ -3,30 +3,21 @@
 // Tensors are [time][features][batch]. Threads share the examples, which never meet, and take PANEL of them at a time.
 #pragma once
 
+#include "convolution.h"
 #include "elementwise.h"
-#include "windows.h"
-
-// Four rows of weights, each times a panel of `depth` rows.
-INLINE void multiply_panel(Pair *results, const float **rows, const float *panel, int depth) {
-  Vector sums[2 * ROWS] = {0};
-  const float *w[ROWS], *end = panel + depth * PANEL;
-  UNROLLED for (int i = 0; i < ROWS; i++) w[i] = rows[i];
-  ROLLED do {
-    Vector left = load(panel), right = load(panel + 4);
-    UNROLLED for (int i = 0; i < ROWS; i++) {
-      Vector weight = splat_at(w[i]++);
-      sums[2 * i] = multiply_add(weight, left, sums[2 * i]), sums[2 * i + 1] = multiply_add(weight, right, sums[2 * i + 1]);
-    }
-  } while ((panel += PANEL) != end);
-  UNROLLED for (int i = 0; i < ROWS; i++) results[i] = pair(sums[2 * i], sums[2 * i + 1]);
-}
 
 // The `rows` of a matrix times a panel. It stands alone, so that its loop has all the registers.
 KERNEL void multiply_columns(Pair *y, const float *weights, int rows, const Pair *panel, int depth) {
   for (int row = 0; row < rows; row += ROWS) {
-    const float *starts[ROWS];
-    UNROLLED for (int i = 0; i < ROWS; i++) starts[i] = weights + least(row + i, rows - 1) * depth;
-    multiply_panel(y + row, starts, (const float *)panel, depth);
+    Vector sums[2 * ROWS] = {0};
+    const float *w[ROWS];
+    const Pair *x = panel;
+    UNROLLED for (int i = 0; i < ROWS; i++) w[i] = weights + least(row + i, rows - 1) * depth;
+    ROLLED do {
+      add_term(sums, (const float *)x, w);
+      UNROLLED for (int i = 0; i < ROWS; i++) w[i]++;
+    } while (++x != panel + depth);
+    UNROLLED for (int i = 0; i < ROWS; i++) y[row + i] = pair(sums[2 * i], sums[2 * i + 1]);
   }
 }
 
