@@ -53,7 +53,9 @@ async def placed(kind, threads):
         "short": (nn.LSTM(4, 64), (16, 16, 4)),
         "long": (nn.GRU(4, 4), (65, 2, 4)),
     }[kind]
-    step = lw.compile_step(lambda x: layer(x)[0].tanh().sum(), lw.optim.SGD(layer.parameters()), threads=threads)
+    step = lw.compile_step(
+        lambda x: layer(x)[0].tanh().sum(), lw.optim.SGD(layer.parameters()), threads=threads
+    )
     async with step:
         await step(np.ones(shape))
     return step.report
