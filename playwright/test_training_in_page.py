@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from support import changing_values
+from support import changing_values, layer_cases
 from support import training_cases as cases
 from support.derivative_cases import DIFFERENTIABLE, compiled_gradients
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close, photo
 from support.shared import ROOT, shared
+from support.torch_layers import assert_follows, expected
 
 on_each_backend = pytest.mark.parametrize("backend", ["webnn", "numpy"])
 
@@ -31,9 +32,48 @@ async def test_a_compiled_step_follows_the_eager_one(python, name, backend):
     assert all_on(backend, await python(cases.follows_eager, name, backend))
 
 
+@pytest.mark.parametrize("backend", ["webnn", "numpy", None])
+@pytest.mark.parametrize("name", layer_cases.CASES)
+async def test_steps_follow_pytorch(python, name, backend):
+    weights, theirs = expected(name)
+    assert_follows(await python(layer_cases.history, name, weights, backend), theirs)
+
+
 @pytest.mark.parametrize("case", [cases.guards_its_state, cases.two_steps_take_turns, cases.overlapping_work])
 async def test_state(python, case):
     await python(case, "webnn")
+
+
+async def placed(kind, threads):
+    from litewebnn import nn
+
+    layer, shape = {
+        "small": (nn.Conv2d(8, 8, 3), (8, 8, 8, 8)),
+        "large": (nn.Conv2d(64, 64, 3), (8, 64, 16, 16)),
+        "short": (nn.LSTM(4, 64), (16, 16, 4)),
+        "long": (nn.GRU(4, 4), (65, 2, 4)),
+    }[kind]
+    step = lw.compile_step(
+        lambda x: layer(x)[0].tanh().sum(), lw.optim.SGD(layer.parameters()), threads=threads
+    )
+    async with step:
+        await step(np.ones(shape))
+    return step.report
+
+
+@pytest.mark.parametrize(
+    ("kind", "threads", "why"),
+    [
+        ("small", 2, None),
+        ("large", 1, None),
+        ("large", 2, "more slowly than 2 threads"),
+        ("short", 2, "more slowly than 2 threads"),
+        ("long", 1, "too small to pay for a dispatch"),
+    ],
+)
+async def test_where_a_step_goes_by_default(python, kind, threads, why):
+    report = await python(placed, kind, threads)
+    assert all_on("numpy" if why else "webnn", report) and (why or "") in str(report)
 
 
 async def traffic():

@@ -9,6 +9,10 @@ from torch.nn import functional as F
 
 import litewebnn as lw
 from litewebnn import nn, ops
+from litewebnn.backends.webnn.lower import lower
+from litewebnn.backends.webnn.target import Target
+from litewebnn.graph import Graph, Operand
+from litewebnn.graph.gradients import gradients
 from litewebnn.graph.ir import OPERATORS
 from support.derivative_cases import DIFFERENTIABLE, Case, compiled_gradients
 
@@ -50,6 +54,14 @@ def test_the_derivative_of_a_gather_has_one_too():
     )
 
 
+def test_on_webnn_an_embeddings_gradient_takes_no_more_room_than_its_table():
+    table, ids = Operand((30_000, 64), np.dtype("float32")), Operand((32, 256), np.dtype("int32"))
+    rows = table.gather(ids)
+    seed = Operand(*rows.type)
+    graph, left = lower(Graph([table, ids, seed], gradients([rows], [seed], [table])), Target.usual())
+    assert not left and max(x.size for x in graph.uses()) == table.size
+
+
 RANDOM = np.random.default_rng(0)
 KINKS = [-3.0, -1.0, 0.0, 0.0, 1.0, 3.0, 6.0]
 TIED = RANDOM.integers(0, 2, (2, 2, 5, 6))
@@ -86,6 +98,11 @@ AWKWARD = {
         lambda x: x.max_pool2d(window_dimensions=[3, 3], strides=[2, 1], padding=[1] * 4, dilations=[1, 2]),
         lambda x: F.max_pool2d(x, 3, (2, 1), 1, (1, 2)),
         -TIED,
+    ),
+    "masked pool": (
+        lambda x: (x > 0).where(x, -np.inf).max_pool2d(window_dimensions=[1, 2], strides=[1, 2]).relu(),
+        lambda x: F.max_pool2d(torch.where(x > 0, x, -np.inf), (1, 2)).relu(),
+        TIED,
     ),
     "padded average": (
         lambda x: x.average_pool2d(window_dimensions=[3, 3], strides=[2, 2], padding=[1] * 4),
@@ -128,6 +145,13 @@ AWKWARD = {
         lambda x, w, b: x.conv2d(w, bias=b, strides=[2, 1], dilations=[1, 2], padding=[1, 1, 2, 2], groups=2),
         lambda x, w, b: F.conv2d(x, w, b, (2, 1), (1, 2), (1, 2), 2),
         *(normal(2, 4, 6, 5), normal(6, 2, 3, 2), normal(6)),
+    ),
+    "convolutions of a large batch": (
+        lambda x, w: (
+            x.conv2d(w, dilations=[1, 2], padding=[1, 1, 2, 2]).conv_transpose2d(w, padding=[1] * 4) / 9
+        ),
+        lambda x, w: F.conv_transpose2d(F.conv2d(x, w, None, 1, (1, 2), (1, 2)), w, None, 1, 1) / 9,
+        *(normal(8, 2, 4, 5), normal(3, 2, 3, 2)),
     ),
     "transposed convolution": (
         lambda x, w: x.conv_transpose2d(w, strides=[2, 3], padding=[1] * 4, output_padding=[1, 0], groups=2),

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import litewebnn as lw
-from benchmark.torch_gpt import torch_step
+from benchmark.torch_steps import torch_step
 from litewebnn import Tensor, nn
 from litewebnn.graph.ir import evaluate
 from litewebnn.optim import SGD, AdamW, AdamWConfig
@@ -82,8 +82,11 @@ async def test_what_a_trace_refuses(loss, words):
 
 async def test_a_traced_tensor_does_not_outlive_its_trace():
     kept = []
-    lw.trace(lambda x: kept.append(x) or x, [1.0])
-    for use in lambda: kept[0] + 1, lambda: lw.trace(lambda x: x + kept[0], [1.0]):
+    for use in (
+        lambda: lw.trace(lambda x: kept.append(x) or x, [1.0]),
+        lambda: kept[0] + 1,
+        lambda: lw.trace(lambda x: x + kept[0], [1.0]),
+    ):
         with pytest.raises(lw.AutogradError, match="traced"):
             use()
 
@@ -165,7 +168,6 @@ def test_a_loaded_model_takes_a_batch_and_trains_whole(name):
 @pytest.mark.parametrize(
     ("file", "options", "kind", "words"),
     [
-        ("mobilenet_v2_int8", {}, lw.UnsupportedError, "quantized"),
         ("mnist_lstm_f32", {}, lw.UnsupportedError, "control flow or state"),
         (
             "mobilenet_v1_025_224_f32",

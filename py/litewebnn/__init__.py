@@ -40,8 +40,10 @@ from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.tflite.converters.custom import register_operator
+from litewebnn.training.batches import batches
 from litewebnn.training.checkpoint import Checkpoint
 from litewebnn.training.inference import trace
+from litewebnn.training.safetensors import load_safetensors
 from litewebnn.training.step import CompiledStep, compile_step
 from litewebnn.version import __version__ as __version__
 
@@ -93,12 +95,14 @@ __all__ = [
     "TensorInfo",
     "TokenIds",
     "UnsupportedError",
+    "batches",
     "check_gradients",
     "compare",
     "compile_step",
     "display",
     "fetch",
     "load",
+    "load_safetensors",
     "nn",
     "no_grad",
     "optim",

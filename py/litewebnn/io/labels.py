@@ -4,6 +4,7 @@ import ast
 import json
 import re
 import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -41,6 +42,12 @@ def _with_gaps(lines: tuple[str, ...]) -> tuple[str, ...]:
     names = {int(each[1]): each[2] for each in numbered if each}
     is_listing = len(names) == len(lines) and [*names] == sorted(names) and 0 in names
     return in_order(names) if is_listing and len(names) <= max(names) < 1.5 * len(names) else lines
+
+
+def without_labels(files: Mapping[str, bytes], labels: Iterable[Sequence[str] | None]) -> dict[str, bytes]:
+    """A model's packed files, less those that have these labels: a writer packs its own."""
+    first = {names[0].encode() for names in labels if names}
+    return {name: data for name, data in files.items() if data.partition(b"\n")[0].strip() not in first}
 
 
 def literal(data: bytes) -> dict[Any, Any] | list[Any] | None:

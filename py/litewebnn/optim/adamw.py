@@ -1,6 +1,7 @@
 """AdamW, with its settings and its checkpoint."""
 
 import math
+import numbers
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -9,9 +10,12 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.autograd.tensor import Parameter
-from litewebnn.errors import AutogradError, located
+from litewebnn.errors import AutogradError
 from litewebnn.graph import Array, Operand
 from litewebnn.optim.base import Optimizer, checked
+
+_NEAR_ZERO = 2.0**-40, 2.0**-24, 2.0**-14
+"""A number that float16 lacks, its least subnormal one, and its least normal one."""
 
 
 @dataclass(frozen=True)
@@ -45,17 +49,36 @@ class AdamWCheckpoint:
 
 
 class AdamW(Optimizer):
-    """Adam with decoupled weight decay, as PyTorch's. `weight_decays` has one for each parameter, if they differ."""
+    """Adam with decoupled weight decay. `weight_decays` has one for each parameter, if they differ.
+
+    Its settings are PyTorch's keywords, whose `weight_decay` is 0.01 by default, or an `AdamWConfig`, whose is 0.
+    With neither, it takes `AdamWConfig()`.
+    """
 
     def __init__(
         self,
         params: Iterable[Parameter],
-        config: AdamWConfig | None = None,
+        config: AdamWConfig | float | None = None,
         weight_decays: Iterable[float] | None = None,
+        *,
+        lr: float | None = None,
+        betas: tuple[float, float] | None = None,
+        eps: float | None = None,
+        weight_decay: float | None = None,
     ):
-        config = AdamWConfig() if config is None else config
-        if not isinstance(config, AdamWConfig):
-            raise AutogradError(f"expected an AdamWConfig, not {config!r:.60}")
+        if isinstance(config, numbers.Real) and lr is None:
+            if weight_decays is not None:
+                raise AutogradError("after a learning rate, give the other settings by keyword")
+            config, lr = None, float(config)
+        if betas is not None and np.shape(betas) != (2,):
+            raise AutogradError(f"betas must be two numbers, not {betas!r:.60}")
+        keywords = {"lr": lr, "eps": eps, "weight_decay": weight_decay}
+        given = {name: value for name, value in keywords.items() if value is not None}
+        given.update(zip(("beta1", "beta2"), () if betas is None else betas))
+        if config is None:
+            config = AdamWConfig(**{"weight_decay": 0.01} | given) if given else AdamWConfig()
+        elif given or not isinstance(config, AdamWConfig):
+            raise AutogradError(f"expected an AdamWConfig or else keywords, not {config!r:.60}")
         super().__init__(params, config.lr, moments=2)
         self._config, self._powers = config, (1.0, 1.0)
         self._decays = self._checked_decays(
@@ -70,16 +93,30 @@ class AdamW(Optimizer):
 
     @staticmethod
     def rule(*operands: Operand) -> Sequence[Operand]:
-        beta1, rest1, beta2, rest2, size, eps, kept, g, p, m, v = operands
+        """In float16, as an NPU may compute, `eps` and the squares of small gradients are 0.
+
+        A device finds that out by a `probe`. It then takes the least epsilon that it has, and moves no weight by
+        more than the learning rate.
+        """
+        beta1, rest1, beta2, rest2, size, eps, most, infinity, probe, subnormal, normal, kept, g, p, m, v = (
+            operands
+        )
+        is_wide, least = (
+            ops.greater(probe, -probe),
+            ops.where(ops.greater(subnormal, probe), subnormal, normal),
+        )
+        eps, most = ops.where(is_wide, eps, ops.max(eps, least)), ops.where(is_wide, infinity, most)
         m, v = beta1 * m + rest1 * g, beta2 * v + rest2 * (g * g)
-        return kept * p - size * (m / (ops.sqrt(v) + eps)), m, v
+        return kept * p - size * ops.min(ops.max(m / (ops.sqrt(v) + eps), -most), most), m, v
 
     def _rates(self) -> tuple[Sequence[float], Sequence[float]]:
         """Both bias corrections go into the step's size and its epsilon."""
         beta1, beta2, (power1, power2) = self._config.beta1, self._config.beta2, self._next_powers()
         root = math.sqrt(1 - power2)
         shared = [beta1, 1 - beta1, beta2, 1 - beta2, self._lr * root / (1 - power1), self._config.eps * root]
-        return shared, [1 - self._lr * decay for decay in self._decays]
+        return [*shared, (1 - power1) / root, math.inf, *_NEAR_ZERO], [
+            1 - self._lr * decay for decay in self._decays
+        ]
 
     def _next_powers(self) -> tuple[float, float]:
         return self._powers[0] * self._config.beta1, self._powers[1] * self._config.beta2
@@ -89,8 +126,7 @@ class AdamW(Optimizer):
         self._powers = self._next_powers()
 
     def checkpoint(self) -> AdamWCheckpoint:
-        m, v = ([np.array(cells[i].read(), order="C") for cells in self._cells] for i in (1, 2))
-        config = self._config
+        (m, v), config = self._moments(), self._config
         return AdamWCheckpoint(
             m,
             v,
@@ -105,20 +141,12 @@ class AdamW(Optimizer):
 
     def restore(self, checkpoint: AdamWCheckpoint) -> None:
         self._check_kind(checkpoint, AdamWCheckpoint)
-        if not len(checkpoint.m) == len(checkpoint.v) == len(self.params):
-            raise AutogradError(
-                f"the checkpoint is of {len(checkpoint.m)} parameters, not {len(self.params)}"
-            )
         config = AdamWConfig(checkpoint.lr, checkpoint.beta1, checkpoint.beta2, checkpoint.eps)
         decays = self._checked_decays(checkpoint.weight_decays)
         first, second = (
             checked(name, vars(checkpoint)[name], "from 0 to 1") for name in ("beta1_power", "beta2_power")
         )
-        with located("the checkpoint's moments", AutogradError):
-            moments = [(p.fitted(m), p.fitted(v)) for p, m, v in zip(self.params, checkpoint.m, checkpoint.v)]
-        for cells, arrays in zip(self._cells, moments):
-            for cell, array in zip(cells[1:], arrays):
-                cell.write(array)
+        self._restore_moments(checkpoint.m, checkpoint.v)
         self._config, self._lr, self._decays = config, config.lr, decays
         self._steps, self._powers = checkpoint.step, (first, second)
 

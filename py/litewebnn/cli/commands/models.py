@@ -10,9 +10,14 @@ from litewebnn.hosting import site
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="then give it to demo or site as --models")
     parser.add_argument(
+        "--weights", choices=["int8", "float16", "float32"], default="int8", help="how they are stored (int8)"
+    )
+    parser.add_argument(
         "--chat", action="store_true", help="make smollm2.litertlm in their place; this installs PyTorch"
     )
 
 
 def main(args: Namespace) -> None:
-    site.write({"smollm2.litertlm": converter.smollm()} if args.chat else hub.converted(), args.folder)
+    site.write(
+        {"smollm2.litertlm": converter.smollm()} if args.chat else hub.converted(args.weights), args.folder
+    )
