@@ -27,9 +27,7 @@ def render() -> str:
     kinds = [
         kind
         for kind in vars(records).values()
-        if isinstance(kind, type)
-        and kind.__module__ == records.__name__
-        and kind not in (records.At, records.Sharing)
+        if isinstance(kind, type) and kind.__module__ == records.__name__ and kind is not records.Sharing
     ]
     steps = records.KERNELS | records.CONTROLS
     return "\n\n".join(

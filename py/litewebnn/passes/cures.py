@@ -115,3 +115,26 @@ def index_flat(node: Node) -> Operand:
             flat, ops.reshape(places, [places.size, 1]), ops.reshape(node["updates"], [places.size])
         )
     return ops.reshape(result, node.output.shape)
+
+
+def index_rows(node: Node, places: Operand) -> Operand:
+    """Gather or scatter at one coordinate in place of several, given their `places` in range."""
+    x, depth = node.input, places.shape[-1]
+    first, *others = ops.split(places, depth, axis=places.rank - 1)
+    for size, place in zip(x.shape[1:], others):
+        first = first * size + place
+    rows = ops.reshape(x, [math.prod(x.shape[:depth]), *x.shape[depth:]])
+    return ops.reshape(node.again(input=rows, indices=first), node.output.shape)
+
+
+def small_power(node: Node) -> Replacement:
+    """Squares and cubes as products."""
+    if (
+        node.op is not ops.pow
+        or node["b"].data is None
+        or node["b"].size > 1
+        or node.input.type != node.output.type
+    ):
+        return None
+    x, exponent = node.input, node["b"].data.item()
+    return x * x if exponent == 2 else x * x * x if exponent == 3 else None

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 from litewebnn import ops
 from litewebnn.graph import Graph, Node, Operand, Operator
-from litewebnn.graph.ir import in_order
+from litewebnn.passes.assembly import checks_first
 
 T = TypeVar("T")
 
@@ -98,10 +98,7 @@ class Chain:
 
 def chains(graph: Graph, emit: Callable[[Node, Chain], T]) -> list[tuple[Sequence[Node], T]]:
     """Each chain's nodes and what `emit` made of them, in an order to do them in. Checks come as early as they can."""
-    checks = [node.output for node in graph.work if node.op is ops.require]
-    order = [
-        node for node in in_order([*checks, *graph.outputs], known={*graph.inputs}) if not node.is_constant
-    ]
+    order = checks_first(graph)
     uses = graph.uses()
     sole_readers = {x: node for node in order for x in node.inputs if uses[x] == 1}
     by_last: dict[Node, tuple[Sequence[Node], T]] = {}

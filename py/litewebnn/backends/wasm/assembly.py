@@ -1,94 +1,34 @@
-"""Lays a graph's steps end to end, loops included, and decides which tensors share memory."""
-
-from collections.abc import Collection, Sequence
+"""The kernels' steps for a graph. A loop is two jumps among them."""
 
 from litewebnn import ops
 from litewebnn.backends.wasm.emitters.movement import copy_whole
-from litewebnn.backends.wasm.records import At, Jump
-from litewebnn.backends.wasm.selection import Reuse, Step, View, Work, emitter_of
+from litewebnn.backends.wasm.records import Jump
+from litewebnn.backends.wasm.selection import Step, Work, emitter_of
 from litewebnn.graph import Graph, Node, Operand
-from litewebnn.passes import memory
+from litewebnn.passes import assembly, memory
+from litewebnn.passes.assembly import Reuse, Task
 from litewebnn.passes.epilogues import Chain, chains
 
-_MAY_FAIL = (ops.require, ops.loop, ops.subgraph)
 
-
-class Assembly:
-    """A block is an operand with memory of its own. Any other has its `home` in one."""
-
+class Assembly(assembly.Assembly[Step]):
     def __init__(self, graph: Graph):
-        self.steps: list[Step] = []
-        self.work: list[tuple[str, int]] = []
-        """What each stretch of steps does, and how many they are."""
         self.loops: list[memory.Life] = []
-        self.checks: dict[int, Sequence[str]] = {}
-        """The words of each step that can fail."""
-        self.outputs: list[Operand] = []
-        """The block of each output. It is an input's, if the output is that input updated in place."""
-        self._homes: dict[Operand, At] = {}
-        self._updated: set[Operand] = set()
-        self._add_graph(graph, spare=graph.inputs, is_outermost=True)
-        for y in graph.outputs:
-            block = self.home(y).operand
-            is_free = not block.is_constant and (block not in graph.inputs or y in self._updated)
-            if not is_free or block.nbytes != y.nbytes or block in self.outputs:
-                block = Operand(*y.type)
-                self._add(f"copy of {y.type}", [copy_whole(y, block)])
-            self.outputs.append(block)
+        super().__init__(graph)
 
-    def home(self, x: Operand | At) -> At:
-        operand, offset = x if isinstance(x, At) else (x, 0)
-        block, start = self._homes.get(operand) or (operand, 0)
-        return At(block, start + offset)
+    def _tasks(self, graph: Graph) -> list[Task[Step]]:
+        return [
+            Task(nodes, [x for node in nodes for x in node.inputs], nodes[-1].outputs, work)
+            for nodes, work in chains(graph, _emit)
+        ]
 
-    def _add(self, label: str, steps: Sequence[Step]) -> None:
-        self.steps += steps
-        self.work += [(label, len(steps))] if steps else []
+    def _copy(self, source: Operand, result: Operand) -> Step:
+        return copy_whole(source, result)
 
-    def _add_graph(self, graph: Graph, spare: Collection[Operand], is_outermost: bool = False) -> None:
-        """Of the inputs, it may overwrite the `spare` ones."""
-        tasks = chains(graph, _emit)
-        reads = [[x for node in nodes for x in node.inputs] for nodes, _ in tasks]
-        last_reads = {x: life.last for x, life in memory.lives([*reads, graph.outputs]).items()}
-        last_risk = max((i for i, (nodes, _) in enumerate(tasks) if nodes[0].op in _MAY_FAIL), default=-1)
-        outer = {self.home(x).operand for x in graph.inputs if x not in spare}
-        needed_until = {self.home(x).operand: last_reads.get(x, -1) for x in spare}
-
-        def may_overwrite(source: Operand, result: Operand, now: int) -> bool:
-            block = self.home(source).operand
-            if (
-                block.is_constant
-                or block in outer
-                or block.nbytes != source.nbytes
-                or needed_until[block] > now
-            ):
-                return False
-            if is_outermost and block in graph.inputs and (now <= last_risk or result not in graph.outputs):
-                return False  # a run that fails or is cancelled must leave its inputs as they were
-            return [self.home(x).operand for x in reads[now]].count(block) == 1
-
-        for now, (nodes, work) in enumerate(tasks):
-            steps = []
-            for item in work:
-                if isinstance(item, Step):
-                    steps.append(item)
-                elif isinstance(item, View):
-                    self._homes[item.result] = self.home(item.at)
-                elif may_overwrite(item.source, item.result, now):
-                    self._homes[item.result] = self.home(item.source)
-                    self._updated.add(item.result)
-                else:
-                    steps.append(copy_whole(item.source, item.result))
-            if nodes[0].op is ops.require:
-                self.checks[len(self.steps)] = nodes[0]["words"]
-            self._add(" + ".join([str(nodes[0]), *(node.op.name for node in nodes[1:])]), steps)
-            if nodes[0].op is ops.loop:
-                self._add_turns(nodes[0])
-            if nodes[0].op is ops.subgraph:
-                self._add_subgraph(nodes[0])
-            for y in nodes[-1].outputs:
-                block = self.home(y).operand
-                needed_until[block] = max(needed_until.get(block, -1), last_reads.get(y, -1))
+    def _add_inside(self, node: Node) -> None:
+        if node.op is ops.loop:
+            self._add_turns(node)
+        if node.op is ops.subgraph:
+            self._add_subgraph(node)
 
     def _add_subgraph(self, node: Node) -> None:
         graph = node["graph"]

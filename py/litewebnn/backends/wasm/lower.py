@@ -7,7 +7,6 @@ from litewebnn.backends.wasm import emitters, fused  # noqa: F401 (each register
 from litewebnn.backends.wasm.rules import (
     attention,
     integers,
-    patterns,
     spellings,
     strides,
     subgraphs,
@@ -16,7 +15,7 @@ from litewebnn.backends.wasm.rules import (
 from litewebnn.backends.wasm.selection import has_kernel
 from litewebnn.graph import Graph, Node
 from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, rewrite
-from litewebnn.passes import layout, tidy
+from litewebnn.passes import cures, layout, norms, tidy
 
 _QUANTIZERS = (ops.quantize_linear, ops.dynamic_weights, ops.quantized_product, ops.dequantize_linear)
 
@@ -39,12 +38,13 @@ def lower(graph: Graph, convert_layout: bool = True) -> tuple[Graph, dict[Node, 
             graph = rewrite(graph, *tidy.RULES, _for_work(*windows.BEFORE_INTEGERS, *integers.RULES))
         rules = _for_work(
             *windows.RULES,
-            *patterns.RULES,
+            *norms.RULES,
+            spellings.silu,
             partial(layout.filters, wanted=_filter_layout),
             integers.dequantized,
             strides.in_place,
             subgraphs.inside(lowered),
-            spellings.small_power,
+            cures.small_power,
             spellings.respelled,
         )
         graph = rewrite(graph, *tidy.RULES, tidy.plain_transpose, inside_loops, rules, tidy.repeats())

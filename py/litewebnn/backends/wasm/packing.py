@@ -6,7 +6,8 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.backends.wasm.records import LANE, PANEL, Format
-from litewebnn.graph import Operand, constant, shapes
+from litewebnn.graph import Operand, constant
+from litewebnn.passes.weights import nibbles, padded, quantized
 
 _LEAST_NARROW = 1 << 18
 """Fewer weights than this are made floats once. They take little room, and widening them in each run costs time."""
@@ -23,12 +24,6 @@ class Stored(NamedTuple):
 
 def zeros(count: int) -> Operand:
     return constant(np.zeros(count, np.float32))
-
-
-def padded(x: Operand, axis: int, unit: int) -> Operand:
-    """With zeros up to a multiple of `unit`."""
-    missing = -x.shape[axis] % unit
-    return ops.pad(x, [0] * x.rank, shapes.replaced((0,) * x.rank, axis, missing)) if missing else x
 
 
 def by_group(x: Operand, groups: int) -> Operand:
@@ -48,12 +43,8 @@ def for_floats(stored: Stored) -> Operand:
     """A byte of nibbles holds one row's weight, and above it the next row's."""
     whole, depth = stored.values, stored.values.shape[2]
     if stored.format is Format.NIBBLES:
-        whole = _nibbles(ops.cut(whole, 2, 1, depth - 1, stride=2), ops.cut(whole, 2, 0, depth, stride=2))
+        whole = nibbles(ops.cut(whole, 2, 1, depth - 1, stride=2), ops.cut(whole, 2, 0, depth, stride=2))
     return whole if stored.format is Format.ROWS else panels(whole)
-
-
-def _nibbles(upper: Operand, lower: Operand) -> Operand:
-    return (upper + ops.cast(ops.lesser(lower, lower.like(0)), "int8")) * 16 + lower
 
 
 def for_integers(stored: Stored) -> Operand:
@@ -61,7 +52,7 @@ def for_integers(stored: Stored) -> Operand:
     whole = panels(stored.values, LANE)
     if stored.format is not Format.NIBBLES:
         return whole
-    return _nibbles(*ops.split(ops.reshape(whole, [whole.size // 32, 32]), 2, axis=1))
+    return nibbles(*ops.split(ops.reshape(whole, [whole.size // 32, 32]), 2, axis=1))
 
 
 def integers(whole: Operand, scale: Operand, groups: int, bits: int = 8) -> Stored:
@@ -115,18 +106,7 @@ def _halves(x: Operand) -> Operand | None:
 
 def dequantized(x: Operand) -> tuple[Operand, Operand] | None:
     """The int8 that `x` was made of, and a column of their scales, if only its first axis has several."""
-    moves = []
-    while node := x.made_by(ops.transpose):
-        moves.append(node)
-        x = node.input
-    node = x.made_by(ops.dequantize_linear, ops.dynamic_weights)
-    if (
-        not node
-        or node.input.dtype != np.int8
-        or (node["zero_point"] and node["zero_point"].evaluate().any())
-    ):
+    if not (parts := quantized(x)) or parts.whole.dtype != np.int8 or parts.zero_point:
         return None
-    whole, scale = node.inputs[:2]
-    for move in reversed(moves):
-        whole, scale = move.again(input=whole), move.again(input=scale)
+    whole, scale, _ = parts
     return (whole, ops.reshape(scale, [scale.size, 1])) if scale.size == scale.shape[0] else None

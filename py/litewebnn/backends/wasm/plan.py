@@ -63,7 +63,7 @@ def make_plan(graph: Graph) -> Plan:
         "arena": arena,
         "room": room,
         "grid": max(map(grid, assembly.steps), default=0),
-        "inPlace": [graph.inputs.index(y) if y in graph.inputs else None for y in assembly.outputs],
+        "inPlace": assembly.in_place,
         "checks": assembly.checks,
         "loops": bool(assembly.loops),
     }

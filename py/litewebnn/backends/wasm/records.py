@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import Annotated, Any, NamedTuple
 
 from litewebnn.graph import Operand
+from litewebnn.passes.assembly import At as At
 
 WORDS = 56
 """The length of a step: the number of its kernel, its `Sharing`, and then its record."""
@@ -14,13 +15,6 @@ LANE = 4
 """How many bytes a dot product sums."""
 MASKED = -1e30
 """A mask hides a column with this or less: beside any other, its share is 0."""
-
-
-class At(NamedTuple):
-    """The address of an operand's byte number `offset`."""
-
-    operand: Operand
-    offset: int = 0
 
 
 Address = Operand | At | None

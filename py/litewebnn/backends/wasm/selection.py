@@ -1,14 +1,14 @@
 """Which kernel does a node. The files of `emitters/` register an emitter for each operator that has one."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.backends.wasm.records import At, Record, Type
+from litewebnn.backends.wasm.records import Record, Type
 from litewebnn.graph import Dims, Node, Operand
+from litewebnn.passes.assembly import Reuse, View
 from litewebnn.passes.epilogues import Chain
 
 ELEMENT = 6
@@ -22,20 +22,6 @@ class Step(NamedTuple):
     record: Record
     cost: int = 0
     room: int = 0
-
-
-class View(NamedTuple):
-    """`result` is just a stretch of another operand's memory."""
-
-    result: Operand
-    at: At
-
-
-class Reuse(NamedTuple):
-    """`result` starts out as `source`: in its memory if nothing else needs that, and else as a copy."""
-
-    result: Operand
-    source: Operand
 
 
 Work = Sequence[Step | View | Reuse]
@@ -90,11 +76,6 @@ def type_of(x: Operand) -> Type:
 
 def rounded_up(count: int, unit: int) -> int:
     return count + -count % unit
-
-
-def steps_of(shape: Dims) -> list[int]:
-    """How many elements apart neighbours are along each axis; 0 along one of size 1, which may broadcast."""
-    return [math.prod(shape[axis + 1 :]) * (size > 1) for axis, size in enumerate(shape)]
 
 
 def nest(sizes: Sequence[int], *steps: Sequence[int], depth: int) -> list[Dims]:

@@ -13,12 +13,12 @@ from litewebnn.backends.wasm.selection import (
     emits,
     is_float,
     nest,
-    steps_of,
     type_of,
 )
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.graph.dtypes import saturate
 from litewebnn.passes.epilogues import Chain
+from litewebnn.passes.strides import steps_of
 
 INTEGERS = ("int32", "int8", "uint8")
 WIDE = ("int64", "uint32", "int16", "uint16")

@@ -26,6 +26,7 @@ from litewebnn.backends.wasm.selection import ELEMENT, Step, Work, emits, is_byt
 from litewebnn.graph import Node, Operand, constant, shapes
 from litewebnn.ops.pooling import has_empty_windows
 from litewebnn.passes.epilogues import Bounds, Chain
+from litewebnn.passes.weights import padded
 
 _ROW_BYTES_AT_ONCE = 1 << 15
 _SUMS_AT_ONCE = 256
@@ -109,7 +110,7 @@ def _depthwise(record: IntegerWindow, weights: Operand, zero: int) -> Work:
     """`weights` are int8 [channels, height, width]. Their zero point is taken off by further blocks of them."""
     offsets = [each for each in (min(-zero, 127), max(-zero - 127, 0)) if each]
     blocks = ops.stack([weights, *(constant(np.full(weights.shape, each, np.int8)) for each in offsets)], 1)
-    whole = packing.padded(packing.padded(blocks, 0, 16), 2, LANE)
+    whole = padded(padded(blocks, 0, 16), 2, LANE)
     channels, count, height, width = whole.shape
     grid = ops.reshape(whole, [channels // 16, 16, count * height // LANE, LANE, width])
     window = record.window._replace(weights=ops.transpose(grid, permutation=[0, 2, 4, 1, 3]), blocks=count)

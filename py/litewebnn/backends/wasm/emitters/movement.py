@@ -12,18 +12,17 @@ from litewebnn.backends.wasm import packing
 from litewebnn.backends.wasm.records import At, Copy, Gather
 from litewebnn.backends.wasm.selection import (
     ELEMENT,
-    Reuse,
     Step,
-    View,
     Work,
     emits,
     is_numeric,
     nest,
-    steps_of,
     type_of,
 )
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
+from litewebnn.passes.assembly import Reuse, View
 from litewebnn.passes.epilogues import Chain
+from litewebnn.passes.strides import steps_of
 
 
 class Box(NamedTuple):

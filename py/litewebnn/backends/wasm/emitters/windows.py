@@ -11,6 +11,7 @@ from litewebnn.graph import Node, Operand
 from litewebnn.graph.options import arrange
 from litewebnn.ops.windows import relayout
 from litewebnn.passes.epilogues import Chain, Epilogue
+from litewebnn.passes.windows import is_depthwise, is_nhwc
 
 
 def finish(epilogue: Epilogue) -> Finish:
@@ -57,16 +58,8 @@ def sliding(node: Node, y: Operand, window: Sequence[int], groups: int = 1) -> W
     )
 
 
-def is_nhwc(node: Node) -> bool:
-    return "nhwc" in (node["input_layout"], node["layout"])
-
-
 def has_readable_filter(node: Node) -> bool:
     return bool(node["filter"].is_constant or node["filter_layout"] == "hwio")
-
-
-def is_depthwise(node: Node) -> bool:
-    return 1 < (node["groups"] or 1) == node.input.shape[-1] == node.output.shape[-1]
 
 
 def cost_of_cells(window: Window) -> int:

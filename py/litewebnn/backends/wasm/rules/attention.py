@@ -7,9 +7,9 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.backends.wasm import fused
 from litewebnn.backends.wasm.records import MASKED
-from litewebnn.backends.wasm.rules.strides import Strided
 from litewebnn.graph import Node, Operand, Operator, TensorType
 from litewebnn.graph.rewrite import Replacement
+from litewebnn.passes.strides import Strided
 
 
 def up_to_the_mask(node: Node, is_shared: Callable[[Operand], bool]) -> Replacement:

@@ -9,7 +9,6 @@ from litewebnn.backends.wasm import fused, packing
 from litewebnn.backends.wasm.emitters.elementwise import broadcast
 from litewebnn.backends.wasm.emitters.products import has_fixed_weights
 from litewebnn.backends.wasm.emitters.rows import reduced
-from litewebnn.backends.wasm.emitters.windows import is_depthwise, is_nhwc
 from litewebnn.backends.wasm.fused import Scale
 from litewebnn.backends.wasm.records import LANE, PANEL
 from litewebnn.backends.wasm.selection import is_bytes
@@ -20,6 +19,7 @@ from litewebnn.io.quantization import Quantization
 from litewebnn.ops.pooling import has_empty_windows
 from litewebnn.ops.windows import relayout
 from litewebnn.passes.quantized import Sandwich, Scaled
+from litewebnn.passes.windows import is_depthwise, is_nhwc
 
 _GEOMETRY = ("strides", "dilations", "padding", "groups", "window_dimensions")
 _MOST_TERMS = 1 << 16

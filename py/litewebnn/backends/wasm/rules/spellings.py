@@ -17,6 +17,7 @@ from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement
 from litewebnn.ops.indexing import in_range
 from litewebnn.ops.movement import pad_by_gathers
+from litewebnn.passes.cures import index_rows
 
 Spelling = Callable[[Node, Operand], Replacement]
 _SPELLINGS: dict[Operator, Spelling] = {
@@ -72,16 +73,14 @@ def _in_four_loops(node: Node) -> Operand:
     return node.again(**node.mapped(repeated))
 
 
-def small_power(node: Node) -> Replacement:
-    if (
-        node.op is not ops.pow
-        or node["b"].data is None
-        or node["b"].size > 1
-        or node.input.type != node.output.type
-    ):
+def silu(node: Node) -> Replacement:
+    if node.op is not ops.mul or node.output.dtype != np.float32:
         return None
-    x, exponent = node.input, node["b"].data.item()
-    return x * x if exponent == 2 else x * x * x if exponent == 3 else None
+    for x, gate in node.inputs, node.inputs[::-1]:
+        if (sigmoid := gate.made_by(ops.sigmoid)) and sigmoid.input is x:
+            result: Operand = fused.silu(x.type, input=x)
+            return result
+    return None
 
 
 @_spells(ops.clamp, ops.relu)
@@ -204,12 +203,7 @@ def _at_coordinates(node: Node, x: Operand) -> Replacement:
         return ops.gather(x, ops.reshape(indices, picks))
     if depth == 1:
         return node.again(indices=ops.cast(indices, "int64")) if indices.dtype == np.uint32 else None
-    places = _places(indices, x.shape[:depth])
-    first, *others = ops.split(places, depth, axis=places.rank - 1)
-    for size, place in zip(x.shape[1:], others):
-        first = first * size + place
-    rows = ops.reshape(x, [math.prod(x.shape[:depth]), *x.shape[depth:]])
-    return ops.reshape(node.again(input=rows, indices=first), node.output.shape)
+    return index_rows(node, _places(indices, x.shape[:depth]))
 
 
 @_spells(ops.gather_elements, ops.scatter_elements)

@@ -1,111 +1,14 @@
 """The rule that lets a matrix product read its sides where they lie, so that attention copies no keys or values."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
-
-import numpy as np
 
 from litewebnn import ops
 from litewebnn.backends.wasm import fused
 from litewebnn.backends.wasm.emitters.products import is_dense_layer
-from litewebnn.backends.wasm.selection import is_float, steps_of
-from litewebnn.graph import Array, Dims, Node, Operand
+from litewebnn.backends.wasm.selection import is_float
+from litewebnn.graph import Node, Operand
 from litewebnn.graph.rewrite import Replacement
-
-Axis = tuple[tuple[int, int], ...]
-"""Nested loops, each with its size and its step. Heads that share their keys take two, and a single cell none."""
-
-
-class Strided(NamedTuple):
-    """A way through an operand's elements."""
-
-    axes: tuple[Axis, ...]
-    start: int = 0
-
-    @classmethod
-    def whole(cls, shape: Dims) -> "Strided":
-        return cls(tuple(_merged([loop]) for loop in zip(shape, steps_of(shape))))
-
-    @property
-    def shape(self) -> Dims:
-        return tuple(math.prod(size for size, _ in axis) for axis in self.axes)
-
-    def matrix_steps(self) -> tuple[int, ...]:
-        """Those of the last two axes, or nothing if they aren't even."""
-        last = self.axes[-2:]
-        return tuple(axis[0][1] if axis else 1 for axis in last) if max(map(len, last)) <= 1 else ()
-
-    def offsets(self) -> Array:
-        """Where each matrix starts."""
-        offsets = np.array(self.start)
-        for size, step in (loop for axis in self.axes[:-2] for loop in axis):
-            offsets = np.add.outer(offsets, np.arange(size) * step)
-        return offsets.reshape(self.shape[:-2])
-
-    def after(self, node: Node) -> "Strided | None":
-        shape = node.output.shape
-        if node.op is ops.transpose:
-            return self._replace(axes=tuple(self.axes[axis] for axis in node["permutation"]))
-        if node.op is ops.expand:
-            axes = ((),) * (len(shape) - len(self.axes)) + self.axes
-            return self._replace(axes=tuple(axis or _merged([(size, 0)]) for axis, size in zip(axes, shape)))
-        return self._reshaped(shape) if node.op is ops.reshape else self._sliced(node)
-
-    def _reshaped(self, shape: Dims) -> "Strided | None":
-        loops, axes = [*_merged([loop for axis in self.axes for loop in axis])], []
-        for wanted in shape:
-            axis = []
-            while wanted > 1:
-                size, step = loops.pop(0)
-                if size % wanted and wanted % size:
-                    return None
-                if size > wanted:
-                    loops.insert(0, (size // wanted, step))
-                    size, step = wanted, step * size // wanted
-                axis.append((size, step))
-                wanted //= size
-            axes.append(tuple(axis))
-        return self._replace(axes=tuple(axes))
-
-    def _sliced(self, node: Node) -> "Strided | None":
-        if any(len(axis) > 1 for axis in self.axes):
-            return None
-        steps = [axis[0][1] if axis else 0 for axis in self.axes]
-        loops = zip(node.output.shape, map(math.prod, zip(steps, node["strides"])))
-        return Strided(
-            tuple(_merged([loop]) for loop in loops),
-            self.start + sum(map(math.prod, zip(steps, node["starts"]))),
-        )
-
-
-def _merged(loops: Sequence[tuple[int, int]]) -> Axis:
-    merged: list[tuple[int, int]] = []
-    for size, step in loops:
-        if merged and merged[-1][1] == size * step:
-            merged[-1] = merged[-1][0] * size, step
-        elif size > 1:
-            merged.append((size, step))
-    return tuple(merged)
-
-
-class _Reading(NamedTuple):
-    source: Operand
-    way: Strided
-    factor: Operand | None = None
-
-
-def _readings(x: Operand, scaled_from: float = math.inf) -> Iterator[_Reading]:
-    """The ways to read `x`, from the furthest back. They pass a product with one number, if that is large."""
-    if not x.is_constant and (node := x.made_by(ops.transpose, ops.reshape, ops.expand, ops.slice)):
-        for reading in _readings(node.input, scaled_from):
-            if way := reading.way.after(node):
-                yield reading._replace(way=way)
-    elif not x.is_constant and x.size > scaled_from and (node := x.made_by(ops.mul)):
-        source, factor = sorted(node.inputs, key=lambda operand: operand.is_constant)
-        if factor.is_constant and factor.size == 1 and source.shape == x.shape:
-            yield from (reading._replace(factor=ops.reshape(factor, [])) for reading in _readings(source))
-    yield _Reading(x, Strided.whole(x.shape))
+from litewebnn.passes.strides import readings
 
 
 def in_place(node: Node) -> Replacement:
@@ -115,10 +18,10 @@ def in_place(node: Node) -> Replacement:
     if a.size > math.prod(a.shape[-2:]) and b.size == math.prod(b.shape[-2:]):
         rows = ops.reshape(a, [a.size // a.shape[-1], a.shape[-1]])
         return ops.reshape(rows @ ops.reshape_to(b, b.shape[-2:]), node.output.shape)
-    right = next(each for each in _readings(b, a.size) if 1 in each.way.matrix_steps())
+    right = next(each for each in readings(b, a.size) if 1 in each.way.matrix_steps())
     left = next(
         each
-        for each in _readings(a * right.factor if right.factor else a)
+        for each in readings(a * right.factor if right.factor else a)
         if each.way.matrix_steps()[1:] == (1,)
     )
     result: Operand = fused.strided_product(

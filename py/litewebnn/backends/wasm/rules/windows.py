@@ -1,30 +1,25 @@
 """Rules that make odd convolutions and pools of the usual ones."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from itertools import product
 
 from litewebnn import ops
-from litewebnn.backends.wasm.emitters.windows import is_nhwc
 from litewebnn.backends.wasm.records import PANEL
 from litewebnn.graph import Node, Operand
 from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement, Rule
-from litewebnn.ops.convolution import cut_and_biased
-from litewebnn.ops.windows import pad_image, relayout
-
-
-def _repeated_channels(node: Node) -> Replacement:
-    """A depthwise convolution with a multiplier is a plain one of each channel, so many times."""
-    if node.op is not ops.conv2d or not is_nhwc(node):
-        return None
-    (*image, channels), outputs = node.input.shape, node.output.shape[3]
-    if not 1 < node["groups"] == channels < outputs:
-        return None
-    column = ops.reshape(node.input, [node.input.size, 1])
-    repeated = ops.expand(column, [node.input.size, outputs // channels])
-    return node.again(input=ops.reshape(repeated, [*image, outputs]), groups=outputs)
+from litewebnn.ops.windows import relayout
+from litewebnn.passes.windows import (
+    convolved,
+    interleaved,
+    is_nhwc,
+    phases_together,
+    repeated_channels,
+    trimmed,
+    whole_image,
+)
 
 
 def _bias_apart(node: Node) -> Replacement:
@@ -51,18 +46,8 @@ def _by_phases(node: Node) -> Operand | None:
     wastes = (height % rows or width % columns) and outputs >= PANEL
     can_part = height >= rows and width >= columns and rows * columns <= 16
     is_apart = can_part and (wastes or node.input.made_by(ops.dequantize_linear))
-    tiles = _phases_apart(node) if is_apart else _phases_together(node)
-    return _trimmed(_interleaved(tiles, node["strides"]), node)
-
-
-def _convolved(node: Node, filter: Operand, bias: Operand | None) -> Operand:
-    """Each phase gives as many pixels as the one with the most cells."""
-    window = arrange(node["filter"].shape, node["filter_layout"], "hw")
-    below, beside = ((size - 1) // stride for size, stride in zip(window, node["strides"]))
-    padding = filter.shape[1] - 1, below, filter.shape[2] - 1, beside
-    return ops.conv2d(
-        node.input, filter, padding=padding, bias=bias, input_layout="nhwc", filter_layout="ohwi"
-    )
+    tiles = _phases_apart(node) if is_apart else phases_together(node)
+    return trimmed(interleaved(tiles, node["strides"]), node)
 
 
 def _phases_apart(node: Node) -> Operand:
@@ -76,17 +61,7 @@ def _phases_apart(node: Node) -> Operand:
 
     places = product(range(rows), range(columns))
     filters = (_moved(node["filter"], node["filter_layout"], partial(cells, *place)) for place in places)
-    return ops.concat([_convolved(node, filter, node["bias"]) for filter in filters], 3)
-
-
-def _phases_together(node: Node) -> Operand:
-    (rows, columns), filter = node["strides"], relayout(node["filter"], node["filter_layout"], "ohwi")
-    filter = pad_image(filter, "nhwc", (0, -filter.shape[1] % rows, 0, -filter.shape[2] % columns))
-    outputs, height, width, depth = filter.shape
-    grid = ops.reshape(filter, [outputs, height // rows, rows, width // columns, columns, depth])
-    joined = ops.transpose(ops.reverse(grid, axes=[1, 3]), permutation=[2, 4, 0, 1, 3, 5])
-    bias = node["bias"] and ops.tile(node["bias"], [rows * columns])
-    return _convolved(node, ops.reshape(joined, [rows * columns * outputs, *joined.shape[3:]]), bias)
+    return ops.concat([convolved(node, filter, node["bias"]) for filter in filters], 3)
 
 
 def _quantized_by_phases(node: Node) -> Replacement:
@@ -111,39 +86,6 @@ def _moved(filter: Operand, layout: str, move: Callable[[Operand], Operand]) -> 
     return node.again(**{**arguments, "input": move(arguments["input"])})
 
 
-def _interleaved(tiles: Operand, strides: Sequence[int]) -> Operand:
-    (batch, height, width, channels), (rows, columns) = tiles.shape, strides
-    lines = ops.transpose(
-        ops.reshape(tiles, [batch * height, width, rows, channels // rows]), permutation=[0, 2, 1, 3]
-    )
-    return ops.reshape(lines, [batch, height * rows, width * columns, channels // rows // columns])
-
-
-def _trimmed(full: Operand, node: Node) -> Operand:
-    """Past the full result there is only the bias."""
-    top, _, left, _ = node["padding"]
-    below, beside = (
-        start + size - there for start, size, there in zip((top, left), node.output.shape[1:], full.shape[1:])
-    )
-    if below <= 0 and beside <= 0:
-        return ops.slice(full, [0, top, left, 0], node.output.shape)
-    plain = node.again(padding=(0, 0, 0, 0), output_padding=(0, 0), bias=None)
-    return cut_and_biased(plain, "nhwc", node["padding"], node["output_padding"], node["bias"])
-
-
-def _whole_image(node: Node) -> Replacement:
-    if (
-        node.op not in (ops.average_pool2d, ops.max_pool2d)
-        or not is_nhwc(node)
-        or node.input.dtype.kind != "f"
-    ):
-        return None
-    if node["window_dimensions"] != node.input.shape[1:3] or any(node["padding"]):
-        return None
-    reduction = ops.reduce_max if node.op is ops.max_pool2d else ops.reduce_mean
-    return reduction(node.input, axes=[1, 2], keep_dimensions=True)
-
-
 def _rows_then_columns(node: Node) -> Replacement:
     """A pool whose large windows overlap."""
     if node.op not in (ops.average_pool2d, ops.max_pool2d):
@@ -165,5 +107,5 @@ def _rows_then_columns(node: Node) -> Replacement:
     )
 
 
-BEFORE_INTEGERS: tuple[Rule, ...] = (_repeated_channels, _quantized_by_phases)
-RULES: tuple[Rule, ...] = (_repeated_channels, _bias_apart, _by_phases, _whole_image, _rows_then_columns)
+BEFORE_INTEGERS: tuple[Rule, ...] = (repeated_channels, _quantized_by_phases)
+RULES: tuple[Rule, ...] = (repeated_channels, _bias_apart, _by_phases, whole_image, _rows_then_columns)

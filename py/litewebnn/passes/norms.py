@@ -1,13 +1,13 @@
-"""Rules that find what converters have spelled out, and one kernel does: norms, and x * sigmoid(x)."""
+"""Rules that find what converters have spelled out, and one kernel does: the norm of each row."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.backends.wasm import fused
 from litewebnn.graph import Node, Operand, Operator
 from litewebnn.graph.rewrite import Replacement, Rule
+from litewebnn.passes import fused
 
 
 def _made_by(x: Operand, op: Operator) -> Node | None:
@@ -109,14 +109,4 @@ def _scaled_norm(x: Operand, factor: Operand) -> Operand | None:
     return None
 
 
-def _silu(node: Node) -> Replacement:
-    if node.op is not ops.mul or node.output.dtype != np.float32:
-        return None
-    for x, gate in _pairs(node):
-        if (sigmoid := gate.made_by(ops.sigmoid)) and sigmoid.input is x:
-            result: Operand = fused.silu(x.type, input=x)
-            return result
-    return None
-
-
-RULES: tuple[Rule, ...] = (_norm, _norm_as_keras_writes_it, _silu)
+RULES: tuple[Rule, ...] = (_norm, _norm_as_keras_writes_it)

@@ -1,0 +1,137 @@
+"""Lays a graph's steps end to end, and decides which tensors are views of others or take their place."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+from litewebnn import ops
+from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph.ir import in_order
+from litewebnn.passes import memory
+
+S = TypeVar("S")
+
+_MAY_FAIL = (ops.require, ops.loop, ops.subgraph)
+
+
+class At(NamedTuple):
+    """The address of an operand's byte number `offset`."""
+
+    operand: Operand
+    offset: int = 0
+
+
+class View(NamedTuple):
+    """`result` is just a stretch of another operand's memory."""
+
+    result: Operand
+    at: At
+
+
+class Reuse(NamedTuple):
+    """`result` starts out as `source`: in its memory if nothing else needs that, and else as a copy."""
+
+    result: Operand
+    source: Operand
+
+
+class Task(NamedTuple, Generic[S]):
+    """Nodes that are done as one. The first is the one that it is named after."""
+
+    nodes: Sequence[Node]
+    reads: Sequence[Operand]
+    results: Sequence[Operand]
+    work: Sequence[S | View | Reuse]
+
+
+def checks_first(graph: Graph) -> list[Node]:
+    """The nodes that a run computes, in an order in which checks come as early as they can."""
+    checks = [node.output for node in graph.work if node.op is ops.require]
+    order = in_order([*checks, *graph.outputs], known={*graph.inputs})
+    return [node for node in order if not node.is_constant]
+
+
+class Assembly(ABC, Generic[S]):
+    """A block is an operand with memory of its own. Any other has its `home` in one."""
+
+    def __init__(self, graph: Graph):
+        self.steps: list[S] = []
+        self.work: list[tuple[str, int]] = []
+        """What each stretch of steps does, and how many they are."""
+        self.checks: dict[int, Sequence[str]] = {}
+        """The words of each step that can fail."""
+        self.outputs: list[Operand] = []
+        """The block of each output. It is an input's, if the output is that input updated in place."""
+        self._homes: dict[Operand, At] = {}
+        self._updated: set[Operand] = set()
+        self._add_graph(graph, spare=graph.inputs, is_outermost=True)
+        for y in graph.outputs:
+            block = self.home(y).operand
+            is_free = not block.is_constant and (block not in graph.inputs or y in self._updated)
+            if not is_free or block.nbytes != y.nbytes or block in self.outputs:
+                block = Operand(*y.type)
+                self._add(f"copy of {y.type}", [self._copy(y, block)])
+            self.outputs.append(block)
+        self.in_place = [graph.inputs.index(y) if y in graph.inputs else None for y in self.outputs]
+        """For each output, the input whose place it takes."""
+
+    @abstractmethod
+    def _tasks(self, graph: Graph) -> Sequence[Task[S]]:
+        """In the order of `checks_first`."""
+
+    @abstractmethod
+    def _copy(self, source: Operand, result: Operand) -> S: ...
+
+    def _add_inside(self, node: Node) -> None:
+        """Add the steps of the graph that a node holds, on a backend that takes such nodes."""
+
+    def home(self, x: Operand | At) -> At:
+        operand, offset = x if isinstance(x, At) else (x, 0)
+        block, start = self._homes.get(operand) or (operand, 0)
+        return At(block, start + offset)
+
+    def _add(self, label: str, steps: Sequence[S]) -> None:
+        self.steps += steps
+        self.work += [(label, len(steps))] if steps else []
+
+    def _add_graph(self, graph: Graph, spare: Collection[Operand], is_outermost: bool = False) -> None:
+        """Of the inputs, it may overwrite the `spare` ones."""
+        tasks = self._tasks(graph)
+        reads = [task.reads for task in tasks]
+        last_reads = {x: life.last for x, life in memory.lives([*reads, graph.outputs]).items()}
+        last_risk = max((i for i, task in enumerate(tasks) if task.nodes[0].op in _MAY_FAIL), default=-1)
+        outer = {self.home(x).operand for x in graph.inputs if x not in spare}
+        needed_until = {self.home(x).operand: last_reads.get(x, -1) for x in spare}
+
+        def may_overwrite(source: Operand, result: Operand, now: int) -> bool:
+            block = self.home(source).operand
+            if (
+                block.is_constant
+                or block in outer
+                or block.nbytes != source.nbytes
+                or needed_until[block] > now
+            ):
+                return False
+            if is_outermost and block in graph.inputs and (now <= last_risk or result not in graph.outputs):
+                return False  # a run that fails or is cancelled must leave its inputs as they were
+            return [self.home(x).operand for x in reads[now]].count(block) == 1
+
+        for now, ((first, *others), _, results, work) in enumerate(tasks):
+            steps: list[S] = []
+            for item in work:
+                if isinstance(item, View):
+                    self._homes[item.result] = self.home(item.at)
+                elif not isinstance(item, Reuse):
+                    steps.append(item)
+                elif may_overwrite(item.source, item.result, now):
+                    self._homes[item.result] = self.home(item.source)
+                    self._updated.add(item.result)
+                else:
+                    steps.append(self._copy(item.source, item.result))
+            if first.op is ops.require:
+                self.checks[len(self.steps)] = first["words"]
+            self._add(" + ".join([str(first), *(node.op.name for node in others)]), steps)
+            self._add_inside(first)
+            for y in results:
+                block = self.home(y).operand
+                needed_until[block] = max(needed_until.get(block, -1), last_reads.get(y, -1))
