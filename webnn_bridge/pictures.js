@@ -11,10 +11,10 @@ const canvases = new Map();
 /** @type {boolean | undefined} */
 let isSmooth;
 
-/** @type {(width: number, height: number) => Context} */
-export function newCanvas(width, height) {
+/** @type {(width: number, height: number, willReadFrequently?: boolean) => Context} */
+export function newCanvas(width, height, willReadFrequently = true) {
   const context = /** @type {Context} */ (
-    new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true })
+    new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently })
   );
   return Object.assign(context, { imageSmoothingQuality: "medium" });
 }

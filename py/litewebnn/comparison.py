@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn.backends import FALLBACK, TITLES
+from litewebnn.backends import AUTOMATIC, FALLBACK, TITLES
 from litewebnn.backends.protocol import DeviceKind, Layout
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Array, Graph, Node, Operand
@@ -100,7 +100,7 @@ def chosen_sides(backend: Choice, against: str | None) -> tuple[Choice, str]:
     if against == "litert" and not has_litert:
         raise BackendError("LiteRT is not installed here: pip install ai-edge-litert")
     against = against or ("litert" if has_litert else FALLBACK[0].name)
-    return [*TITLES] if backend == "auto" and against != "litert" else backend, against
+    return AUTOMATIC if backend == "auto" and against != "litert" else backend, against
 
 
 def leader(report: Report) -> str:

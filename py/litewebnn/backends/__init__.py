@@ -3,12 +3,14 @@
 from litewebnn.backends.numpy import NumPy
 from litewebnn.backends.protocol import Backend
 from litewebnn.backends.wasm import Wasm
+from litewebnn.backends.webgpu import WebGPU
 from litewebnn.backends.webnn import WebNN
 
 FALLBACK: tuple[Backend, ...] = (Wasm(), NumPy())
 """Together they run anything, anywhere."""
 
-BACKENDS: tuple[Backend, ...] = (WebNN(), *FALLBACK)
-"""In the order in which "auto" tries them."""
+BACKENDS: tuple[Backend, ...] = (WebNN(), WebGPU(), *FALLBACK)
 
 TITLES = {backend.name: backend.title for backend in BACKENDS}
+AUTOMATIC = [*dict.fromkeys(backend.name for backend in BACKENDS if backend.is_automatic)]
+"""The names of those that "auto" tries, in order."""

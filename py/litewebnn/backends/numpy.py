@@ -17,7 +17,7 @@ from litewebnn.passes import cpu, memory
 class NumPy(Backend):
     """It is its own device. A plan's body is the graph itself."""
 
-    name, title, target, threads = "numpy", "NumPy", None, Threads()
+    name, title, target, threads, caveat = "numpy", "NumPy", None, Threads(), ""
 
     def __init__(self) -> None:
         self._weights = Shared[Array]()

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from litewebnn.backends.plan import Plan
-from litewebnn.graph import Array, Graph, Node
+from litewebnn.graph import Array, Dims, Graph, Node
 from litewebnn.io.resident import Resident, Value
 
 DeviceKind = Literal["cpu", "gpu", "npu"]
@@ -53,6 +53,10 @@ class Device(Protocol):
     @property
     def threads(self) -> Threads: ...
 
+    @property
+    def caveat(self) -> str:
+        """What a reader of its times must know, if anything."""
+
     async def load(self, plan: Plan) -> Executable: ...
 
     async def hold(self, array: Array) -> Value:
@@ -66,6 +70,8 @@ class Backend(ABC):
     """That name in a sentence."""
     is_remote = False
     """Whether a run leaves this thread. Python then has to be suspended, and any run takes some tenths of a ms."""
+    is_automatic = True
+    """Whether "auto" tries it. If not, a report counts its nodes only where it has some."""
 
     @abstractmethod
     async def open(self, options: Options) -> Device:
@@ -85,6 +91,10 @@ class Backend(ABC):
 
     async def narrowed(self, target: Any, refused: Sequence[Graph], options: Options) -> Any | None:
         """After a device has refused to load one of these graphs: a target that leaves the nodes at fault."""
+        return None
+
+    def take_picture(self, picture: Any, shape: Dims) -> Resident | None:
+        """One of the browser's pictures as RGBA pixels of `shape`, if its open device can take them without Python."""
         return None
 
     def widens_weights(self, options: Options) -> bool:

@@ -13,8 +13,8 @@ from litewebnn.graph.ir import in_order
 from litewebnn.graph.rewrite import substituted
 from litewebnn.passes.sealing import sealed
 
-WEBNN, KERNELS = BACKENDS[:2]
-ENGINES = {WEBNN: "webnn", KERNELS: "wasm"}
+WEBNN, WEBGPU, KERNELS = BACKENDS[:3]
+ENGINES = {WEBNN: "webnn", WEBGPU: "webgpu", KERNELS: "wasm"}
 
 _BYTES_AT_ONCE = 64 << 20
 _WORTH_A_RECIPE = 64

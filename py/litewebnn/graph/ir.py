@@ -43,6 +43,8 @@ class Operator(ABC):
     """Whether it broadcasts its operands, and treats each position alone."""
     webnn: str | None
     """`MLGraphBuilder`'s name for it, if WebNN has it."""
+    wgsl: str | None = None
+    """An elementwise one as an expression in its parameters. `input` is x there, and T is their type."""
     is_public: bool
     """Whether users have it, as a method of `GraphBuilder` and of tensors."""
     folds = True

@@ -58,6 +58,7 @@ class Primitive(Operator, Generic[P, R]):
         self.__doc__ = rule.__doc__
         self.takes, self.elementwise, self.is_public = traits.takes, traits.elementwise, traits.public
         self.webnn = camel_case(self.name) if traits.webnn is True else traits.webnn or None
+        self.wgsl = traits.wgsl
         self.gives_list = rule.__annotations__["return"] is Results
         self.parameters = {name: kind for name, kind in rule.__annotations__.items() if name != "return"}
         self.operands = [name for name, kind in self.parameters.items() if kind in (Operand, Operand | None)]
@@ -140,13 +141,20 @@ class primitive:
 
     `takes` is the family of data types of the first operand. `webnn` is `MLGraphBuilder`'s name for
     the operator where that isn't the rule's name in camel case, or False where WebNN lacks it.
-    An `elementwise` operator broadcasts its operands and treats each position alone.
+    An `elementwise` operator broadcasts its operands and treats each position alone. It may have `wgsl`.
     One that isn't `public` is for importers and passes.
     """
 
     def __init__(
-        self, takes: Family, *, webnn: str | bool = True, elementwise: bool = False, public: bool = True
+        self,
+        takes: Family,
+        *,
+        webnn: str | bool = True,
+        elementwise: bool = False,
+        public: bool = True,
+        wgsl: str | None = None,
     ):
+        self.wgsl = wgsl
         self.takes, self.webnn, self.elementwise, self.public = takes, webnn, elementwise, public
 
     def __call__(self, rule: Callable[P, Found[R]]) -> Primitive[P, R]:

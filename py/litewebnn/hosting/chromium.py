@@ -1,4 +1,4 @@
-"""Finds a Chromium browser, and starts it with WebNN turned on."""
+"""Finds a Chromium browser, and starts it with WebNN and WebGPU turned on."""
 
 import os
 import shutil
@@ -14,8 +14,10 @@ from litewebnn.terminal import notice
 if TYPE_CHECKING:
     from playwright.async_api import Browser, BrowserContext
 
-WEBNN_FLAGS = ("--enable-features=WebMachineLearningNeuralNetwork",)
-NO_WEBNN_FLAGS = ("--disable-features=WebMachineLearningNeuralNetwork",)
+WEBGPU_FLAGS = ("--enable-unsafe-webgpu",)
+"""Without this, Chromium gives no adapter on most of Linux, nor anywhere without a GPU."""
+WEBNN_FLAGS = ("--enable-features=WebMachineLearningNeuralNetwork", *WEBGPU_FLAGS)
+NO_WEBNN_FLAGS = ("--disable-features=WebMachineLearningNeuralNetwork", *WEBGPU_FLAGS)
 
 _ON_PATH = (
     "google-chrome",

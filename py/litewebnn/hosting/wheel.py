@@ -47,7 +47,7 @@ def build() -> bytes:
     files = {f"litewebnn/webnn_bridge/{name}": data for name, data in bridge.items()}
     for path in sorted(PACKAGE.rglob("*")):
         name = path.relative_to(PACKAGE).as_posix()
-        if path.suffix in (".py", ".pyi", ".json", ".wasm") and not name.startswith(_NOT_IN_A_PAGE):
+        if path.suffix in (".py", ".pyi", ".json", ".wasm", ".wgsl") and not name.startswith(_NOT_IN_A_PAGE):
             files[f"litewebnn/{name}"] = _read(path)
 
     info = f"litewebnn-{__version__}.dist-info"

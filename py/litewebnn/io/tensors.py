@@ -1,6 +1,6 @@
 """The inputs and outputs of a model, and the checks on what a caller feeds it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,10 +73,25 @@ def collect(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Array]:
     return [*map(_checked, inputs, _in_order(inputs, args))]
 
 
-def collect_values(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Value]:
+def collect_values(
+    inputs: Sequence[TensorInfo], args: Sequence[Any], take_picture: Callable[[Any, Dims], Resident | None]
+) -> list[Value]:
     """`collect`, for a run that also takes buffers. What is on a device never changes, and needs no copy."""
-    given = zip(inputs, _in_order(inputs, args))
-    return [_inside(info, x) if isinstance(x, Buffer) else _checked(info, x) for info, x in given]
+
+    def value(info: TensorInfo, x: Any) -> Value:
+        if isinstance(x, Buffer):
+            return _inside(info, x)
+        if type(x) is not np.ndarray and _is_rgba(info) and pictures.is_picture(x):
+            with located(f"input {info.name!r}"):
+                if taken := take_picture(x, info.shape):
+                    return taken
+        return _checked(info, x)
+
+    return [*map(value, inputs, _in_order(inputs, args))]
+
+
+def _is_rgba(info: TensorInfo) -> bool:
+    return info.dtype == np.uint8 and info.shape[2:] == (4,)
 
 
 def _inside(info: TensorInfo, buffer: Buffer) -> Value:
@@ -116,7 +131,7 @@ def _checked(info: TensorInfo, value: Any) -> Array:
         return np.array(value, order="C")
     with located(f"input {info.name!r}"):
         if pictures.is_picture(value):
-            if info.dtype != np.uint8 or info.shape[2:] != (4,):
+            if not _is_rgba(info):
                 raise DTypeError("it isn't RGBA pixels; compile model.with_pixel_input() to run on a picture")
             return pictures.read_picture(value, info.shape[1], info.shape[0])
         if info.dtype == object:

@@ -36,16 +36,34 @@ relu = unary(
     lambda x: np.maximum(x, 0),
     "max(0, x).",
     lambda g, y, x: each.only(each.greater(y, y.like(0)), g),
+    "select(x, 0, x < 0)",
 )
-tanh = unary("tanh", FLOATS, np.tanh, "The hyperbolic tangent.", lambda g, y, x: g * (1 - y * y))
+tanh = unary(
+    "tanh",
+    FLOATS,
+    np.tanh,
+    "The hyperbolic tangent.",
+    lambda g, y, x: g * (1 - y * y),
+    "hyperbolic_tangent(x)",
+)
 sigmoid = unary(
-    "sigmoid", FLOATS, lambda x: 1 / (1 + np.exp(-x)), "1 / (1 + exp(-x)).", lambda g, y, x: g * y * (1 - y)
+    "sigmoid",
+    FLOATS,
+    lambda x: 1 / (1 + np.exp(-x)),
+    "1 / (1 + exp(-x)).",
+    lambda g, y, x: g * y * (1 - y),
+    "sigmoid(x)",
 )
 softplus = unary(
     "softplus", FLOATS, lambda x: np.logaddexp(x, 0), "log(1 + exp(x)).", lambda g, y, x: g * sigmoid(x)
 )
 softsign = unary(
-    "softsign", FLOATS, lambda x: x / (1 + np.abs(x)), "x / (1 + |x|).", lambda g, y, x: g / (1 + abs(x)) ** 2
+    "softsign",
+    FLOATS,
+    lambda x: x / (1 + np.abs(x)),
+    "x / (1 + |x|).",
+    lambda g, y, x: g / (1 + abs(x)) ** 2,
+    "x / (1 + abs(x))",
 )
 hard_swish = unary(
     "hard_swish",
@@ -53,6 +71,7 @@ hard_swish = unary(
     lambda x: x * (np.clip(x + 3, 0, 6) / 6),
     "x * clamp(x + 3, 0, 6) / 6.",
     _hard_swish_derivative,
+    "x * (clamp(x + 3, 0, 6) / 6)",
 )
 gelu = unary(
     "gelu",
@@ -60,6 +79,7 @@ gelu = unary(
     lambda x: x / 2 * special.erfc(x * -math.sqrt(0.5)),
     "x * (1 + erf(x / sqrt(2))) / 2.",
     _gelu_derivative,
+    "x / 2 * erfc(x * -sqrt(0.5))",
 )
 
 
@@ -73,7 +93,9 @@ def _softplus(input: Operand) -> Operand:
     return relu(input) + each.log(rounded) - (rounded - 1 - small) / rounded  # log1p, which WebNN lacks
 
 
-@primitive(NUMBERS, elementwise=True)
+@primitive(
+    NUMBERS, elementwise=True, wgsl="select(select(x, min_value, x < min_value), max_value, x > max_value)"
+)
 def clamp(input: Operand, *, min_value: float | None = None, max_value: float | None = None) -> Result:
     """Limit each element to the range from `min_value` to `max_value`. An absent or NaN bound is open."""
     low = -math.inf if min_value is None or min_value != min_value else min_value
@@ -102,13 +124,13 @@ clamp.definition(
 )
 
 
-@primitive(SIGNED, elementwise=True)
+@primitive(SIGNED, elementwise=True, wgsl="select(x, x * slope, x < 0)")
 def prelu(input: Operand, slope: Operand) -> Result:
     """x where x >= 0, else slope * x. The operands broadcast."""
     return Result(shapes.broadcast(input.shape, slope.shape), common_dtype(input=input, slope=slope))
 
 
-@primitive(FLOATS, elementwise=True)
+@primitive(FLOATS, elementwise=True, wgsl="select(x, x * alpha, x < 0)")
 def leaky_relu(input: Operand, *, alpha: float = 0.01) -> Result:
     """x where x >= 0, else alpha * x."""
     return Result(input.shape, input.dtype)
@@ -126,7 +148,7 @@ leaky_relu.derivative(lambda g, y, x, alpha: _sloped(g, x, alpha))
 prelu.definition(lambda input, slope: each.min(input, input.like(0)) * slope + relu(input))
 
 
-@primitive(FLOATS, elementwise=True)
+@primitive(FLOATS, elementwise=True, wgsl="select(x, alpha * expm1(x), x < 0)")
 def elu(input: Operand, *, alpha: float = 1.0) -> Result:
     """x where x >= 0, else alpha * (exp(x) - 1)."""
     return Result(input.shape, input.dtype)
@@ -136,7 +158,7 @@ elu.kernel(lambda x, alpha: np.maximum(x, 0) + alpha * np.expm1(np.minimum(x, 0)
 elu.derivative(lambda g, y, x, alpha: _sloped(g, x, y + alpha))
 
 
-@primitive(FLOATS, elementwise=True)
+@primitive(FLOATS, elementwise=True, wgsl="alpha * x + beta")
 def linear(input: Operand, *, alpha: float = 1.0, beta: float = 0.0) -> Result:
     """alpha * x + beta."""
     return Result(input.shape, input.dtype)
@@ -146,7 +168,7 @@ linear.kernel(lambda x, alpha, beta: alpha * x + beta)
 linear.derivative(lambda g, y, x, alpha, beta: g * alpha)
 
 
-@primitive(FLOATS, elementwise=True)
+@primitive(FLOATS, elementwise=True, wgsl="saturate(alpha * x + beta)")
 def hard_sigmoid(input: Operand, *, alpha: float = 0.2, beta: float = 0.5) -> Result:
     """clamp(alpha * x + beta, 0, 1)."""
     return Result(input.shape, input.dtype)

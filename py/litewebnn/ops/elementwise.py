@@ -40,23 +40,32 @@ def _level(g: Operand, y: Operand, x: Operand) -> Operand:
     return zeros_like(x)
 
 
-add = binary("add", NUMBERS, np.add, "a + b.", lambda g, y, a, b: (g, g))
-sub = binary("sub", NUMBERS, np.subtract, "a - b.", lambda g, y, a, b: (g, -g))
-mul = binary("mul", NUMBERS, np.multiply, "a * b.", lambda g, y, a, b: (g * b, g * a))
+add = binary("add", NUMBERS, np.add, "a + b.", lambda g, y, a, b: (g, g), "a + b")
+sub = binary("sub", NUMBERS, np.subtract, "a - b.", lambda g, y, a, b: (g, -g), "a - b")
+mul = binary("mul", NUMBERS, np.multiply, "a * b.", lambda g, y, a, b: (g * b, g * a), "a * b")
 div = binary(
     "div",
     NUMBERS,
     _divide,
     "a / b. Integers round toward zero, and give 0 where b is 0.",
     lambda g, y, a, b: (g / b, -g * y / b),
+    "divide_T(a, b)",
 )
-pow = binary("pow", NUMBERS, _power, "a to the power b. Integers round toward zero.", _power_derivative)
+pow = binary(
+    "pow",
+    NUMBERS,
+    _power,
+    "a to the power b. Integers round toward zero.",
+    _power_derivative,
+    "power_T(a, b)",
+)
 max = binary(
     "max",
     NUMBERS,
     np.maximum,
     "The greater of a and b.",
     lambda g, y, a, b: _shared(g, a, b),
+    "select(a, b, a < b)",
 )
 min = binary(
     "min",
@@ -64,43 +73,73 @@ min = binary(
     np.minimum,
     "The lesser of a and b.",
     lambda g, y, a, b: _shared(g, b, a),
+    "select(a, b, a > b)",
 )
 
-abs = unary("abs", SIGNED, np.abs, "The absolute value.", lambda g, y, x: g * x.sign())
-neg = unary("neg", SIGNED, np.negative, "The negation, -x.", lambda g, y, x: -g)
-sign = unary("sign", SIGNED, np.sign, "The sign: -1, 0 or 1.", _level)
-ceil = unary("ceil", FLOATS, np.ceil, "Round up.", _level)
-floor = unary("floor", FLOATS, np.floor, "Round down.", _level)
+abs = unary("abs", SIGNED, np.abs, "The absolute value.", lambda g, y, x: g * x.sign(), "abs(x)")
+neg = unary("neg", SIGNED, np.negative, "The negation, -x.", lambda g, y, x: -g, "-x")
+sign = unary("sign", SIGNED, np.sign, "The sign: -1, 0 or 1.", _level, "sign(x)")
+ceil = unary("ceil", FLOATS, np.ceil, "Round up.", _level, "ceil(x)")
+floor = unary("floor", FLOATS, np.floor, "Round down.", _level, "floor(x)")
 round_even = unary(
-    "round_even", FLOATS, np.rint, "Round to the nearest integer, and a half to the even one.", _level
+    "round_even",
+    FLOATS,
+    np.rint,
+    "Round to the nearest integer, and a half to the even one.",
+    _level,
+    "round(x)",
 )
-reciprocal = unary("reciprocal", FLOATS, np.reciprocal, "1 / x.", lambda g, y, x: -g * y * y)
-sqrt = unary("sqrt", FLOATS, np.sqrt, "The square root.", lambda g, y, x: g / (2 * y))
-exp = unary("exp", FLOATS, np.exp, "e to the power x.", lambda g, y, x: g * y)
-log = unary("log", FLOATS, np.log, "The natural logarithm.", lambda g, y, x: g / x)
-sin = unary("sin", FLOATS, np.sin, "The sine of an angle in radians.", lambda g, y, x: g * x.cos())
-cos = unary("cos", FLOATS, np.cos, "The cosine of an angle in radians.", lambda g, y, x: -g * x.sin())
-tan = unary("tan", FLOATS, np.tan, "The tangent of an angle in radians.", lambda g, y, x: g * (1 + y * y))
+reciprocal = unary("reciprocal", FLOATS, np.reciprocal, "1 / x.", lambda g, y, x: -g * y * y, "1 / x")
+sqrt = unary("sqrt", FLOATS, np.sqrt, "The square root.", lambda g, y, x: g / (2 * y), "sqrt(x)")
+exp = unary("exp", FLOATS, np.exp, "e to the power x.", lambda g, y, x: g * y, "exponential(x)")
+log = unary("log", FLOATS, np.log, "The natural logarithm.", lambda g, y, x: g / x, "logarithm(x)")
+sin = unary(
+    "sin", FLOATS, np.sin, "The sine of an angle in radians.", lambda g, y, x: g * x.cos(), "sine(x, 0)"
+)
+cos = unary(
+    "cos", FLOATS, np.cos, "The cosine of an angle in radians.", lambda g, y, x: -g * x.sin(), "sine(x, 1)"
+)
+tan = unary(
+    "tan",
+    FLOATS,
+    np.tan,
+    "The tangent of an angle in radians.",
+    lambda g, y, x: g * (1 + y * y),
+    "sine(x, 0) / sine(x, 1)",
+)
 erf = unary(
-    "erf", FLOATS, special.erf, "The error function.", lambda g, y, x: g * exp(-x * x) * (2 / np.pi**0.5)
+    "erf",
+    FLOATS,
+    special.erf,
+    "The error function.",
+    lambda g, y, x: g * exp(-x * x) * (2 / np.pi**0.5),
+    "erf(x)",
 )
-identity = unary("identity", ANY, np.asarray, "The input, unchanged.", lambda g, y, x: g)
+identity = unary("identity", ANY, np.asarray, "The input, unchanged.", lambda g, y, x: g, "x")
 
-equal = relation("equal", ANY, np.equal, "a == b.")
-not_equal = relation("not_equal", ANY, np.not_equal, "a != b.")
-greater = relation("greater", NUMBERS, np.greater, "a > b.")
-greater_or_equal = relation("greater_or_equal", NUMBERS, np.greater_equal, "a >= b.")
-lesser = relation("lesser", NUMBERS, np.less, "a < b.")
-lesser_or_equal = relation("lesser_or_equal", NUMBERS, np.less_equal, "a <= b.")
-logical_and = relation("logical_and", MASKS, np.logical_and, "Whether both a and b are non-zero.")
-logical_or = relation("logical_or", MASKS, np.logical_or, "Whether a or b is non-zero.")
-logical_xor = relation("logical_xor", MASKS, np.logical_xor, "Whether just one of a and b is non-zero.")
-logical_not = predicate("logical_not", MASKS, np.logical_not, "Whether a is zero.")
-is_nan = predicate("is_nan", FLOATS, np.isnan, "Whether a is not a number.", webnn="isNaN")
-is_infinite = predicate("is_infinite", FLOATS, np.isinf, "Whether a is infinite.")
+equal = relation("equal", ANY, np.equal, "a == b.", "a == b")
+not_equal = relation("not_equal", ANY, np.not_equal, "a != b.", "a != b")
+greater = relation("greater", NUMBERS, np.greater, "a > b.", "a > b")
+greater_or_equal = relation("greater_or_equal", NUMBERS, np.greater_equal, "a >= b.", "a >= b")
+lesser = relation("lesser", NUMBERS, np.less, "a < b.", "a < b")
+lesser_or_equal = relation("lesser_or_equal", NUMBERS, np.less_equal, "a <= b.", "a <= b")
+logical_and = relation(
+    "logical_and", MASKS, np.logical_and, "Whether both a and b are non-zero.", "a != 0 && b != 0"
+)
+logical_or = relation("logical_or", MASKS, np.logical_or, "Whether a or b is non-zero.", "(a | b) != 0")
+logical_xor = relation(
+    "logical_xor", MASKS, np.logical_xor, "Whether just one of a and b is non-zero.", "(a != 0) != (b != 0)"
+)
+logical_not = predicate("logical_not", MASKS, np.logical_not, "Whether a is zero.", "a == 0")
+is_nan = predicate(
+    "is_nan", FLOATS, np.isnan, "Whether a is not a number.", "magnitude(a) > 0x7f800000", webnn="isNaN"
+)
+is_infinite = predicate(
+    "is_infinite", FLOATS, np.isinf, "Whether a is infinite.", "magnitude(a) == 0x7f800000"
+)
 
 
-@primitive(MASKS, elementwise=True)
+@primitive(MASKS, elementwise=True, wgsl="select(false_value, true_value, condition != 0)")
 def where(condition: Operand, true_value: Operand, false_value: Operand) -> Result:
     """`true_value` where the uint8 `condition` is non-zero, else `false_value`. All three broadcast."""
     dtype = common_dtype(true_value=true_value, false_value=false_value)

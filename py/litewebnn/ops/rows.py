@@ -31,16 +31,16 @@ def row(
 
 
 def unary(
-    name: str, takes: Family, kernel: Kernel, doc: str, derive: Derivative
+    name: str, takes: Family, kernel: Kernel, doc: str, derive: Derivative, wgsl: str | None = None
 ) -> Primitive[[Operand], Operand]:
     def rule(input: Operand) -> Result:
         return Result(input.shape, input.dtype)
 
-    return row(name, doc, rule, kernel, primitive(takes, elementwise=True), derive)
+    return row(name, doc, rule, kernel, primitive(takes, elementwise=True, wgsl=wgsl), derive)
 
 
 def predicate(
-    name: str, takes: Family, kernel: Kernel, doc: str, webnn: str | bool = True
+    name: str, takes: Family, kernel: Kernel, doc: str, wgsl: str, webnn: str | bool = True
 ) -> Primitive[[Operand], Operand]:
     def rule(a: Operand) -> Result:
         return Result(a.shape, MASK)
@@ -50,25 +50,32 @@ def predicate(
         f"{doc} Gives uint8 ones and zeros.",
         rule,
         kernel,
-        primitive(takes, webnn=webnn, elementwise=True),
+        primitive(takes, webnn=webnn, elementwise=True, wgsl=wgsl),
     )
 
 
 def binary(
-    name: str, takes: Family, kernel: Kernel, doc: str, derive: Derivative
+    name: str, takes: Family, kernel: Kernel, doc: str, derive: Derivative, wgsl: str | None = None
 ) -> Primitive[[Operand, Operand], Operand]:
     def rule(a: Operand, b: Operand) -> Result:
         return Result(shapes.broadcast(a.shape, b.shape), common_dtype(a=a, b=b))
 
     return row(
-        name, f"{doc} The operands broadcast.", rule, kernel, primitive(takes, elementwise=True), derive
+        name,
+        f"{doc} The operands broadcast.",
+        rule,
+        kernel,
+        primitive(takes, elementwise=True, wgsl=wgsl),
+        derive,
     )
 
 
-def relation(name: str, takes: Family, kernel: Kernel, doc: str) -> Primitive[[Operand, Operand], Operand]:
+def relation(
+    name: str, takes: Family, kernel: Kernel, doc: str, wgsl: str
+) -> Primitive[[Operand, Operand], Operand]:
     def rule(a: Operand, b: Operand) -> Result:
         common_dtype(a=a, b=b)
         return Result(shapes.broadcast(a.shape, b.shape), MASK)
 
     doc = f"{doc} The operands broadcast. Gives uint8 ones and zeros."
-    return row(name, doc, rule, kernel, primitive(takes, elementwise=True))
+    return row(name, doc, rule, kernel, primitive(takes, elementwise=True, wgsl=wgsl))

@@ -52,3 +52,19 @@ def place(lives: Mapping[K, Life], sizes: Mapping[K, int]) -> tuple[dict[K, int]
         insort(alive, (offset, offset + size, life.last))
         offsets[key], total = offset, max(total, offset + size)
     return offsets, total
+
+
+def share(lives: Mapping[K, Life], sizes: Mapping[K, int]) -> tuple[dict[K, int], list[int]]:
+    """For a device that can't read and write one buffer at once: each tensor's buffer, and the size of each buffer."""
+    numbers: dict[K, int] = {}
+    buffers: list[int] = []
+    busy_until: dict[int, int] = {}
+    for key, life in sorted(lives.items(), key=lambda item: item[1].first):
+        free = (number for number, last in busy_until.items() if last < life.first)
+        # The smallest that is large enough, or else the one that has least to grow.
+        number = min(
+            free, key=lambda n: (buffers[n] < sizes[key], abs(buffers[n] - sizes[key])), default=len(buffers)
+        )
+        buffers[number : number + 1] = [max([sizes[key], *buffers[number : number + 1]])]
+        numbers[key], busy_until[number] = number, life.last
+    return numbers, buffers

@@ -95,7 +95,7 @@ async def _on_lead(graph: Graph, device: Device, settings: Settings, ledger: Led
     segments = []
     for side, each in parts:
         if side is _Side.LEAD:
-            ledger.ran(lead.name, each, device.threads)
+            ledger.ran(lead.name, each, device)
             segments.append(Segment(each, loaded[each], _Side.LEAD))
         elif side is _Side.REST:
             reasons = {node: left[node] for node in each.work}

@@ -64,7 +64,7 @@ class Planned:
 class _Idle:
     backend: Backend
     target: Any
-    threads, hold = Threads(), _nothing
+    threads, caveat, hold = Threads(), "", _nothing
 
     async def load(self, plan: Plan) -> Planned:
         return Planned(self.backend, plan)

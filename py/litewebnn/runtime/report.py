@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from litewebnn.backends import FALLBACK, TITLES
-from litewebnn.backends.protocol import Threads
+from litewebnn.backends import AUTOMATIC, FALLBACK, TITLES
+from litewebnn.backends.protocol import Device, Threads
 from litewebnn.graph import Graph, Node, Operand
 from litewebnn.graph.outline import Outline, joined_outline
 
@@ -38,6 +38,8 @@ class Report:
     """How many the fallback may work on."""
     advice: str = ""
     """How to get more of them, where it can't have any."""
+    caveat: str = ""
+    """What a reader of its times must know: that a device only imitates a GPU."""
 
     @classmethod
     def total(cls, reports: Collection["Report"]) -> "Report":
@@ -50,12 +52,14 @@ class Report:
             sum(report.held_bytes for report in reports),
             max((report.threads for report in reports), default=1),
             max((report.advice for report in reports), default=""),
+            max((report.caveat for report in reports), default=""),
         )
 
     @property
     def nodes(self) -> dict[str, int]:
-        """How many nodes each backend runs."""
-        return {name: sum(count for backend, count in self.segments if backend == name) for name in TITLES}
+        """How many nodes each backend runs. One that "auto" doesn't try is listed only if it runs some."""
+        counts = {name: sum(count for backend, count in self.segments if backend == name) for name in TITLES}
+        return {name: count for name, count in counts.items() if count or name in AUTOMATIC}
 
     def to_dict(self) -> dict[str, Any]:
         """The report as JSON data."""
@@ -66,7 +70,7 @@ class Report:
             "losses": list(self.losses),
             "compile_ms": self.compile_ms,
             "threads": self.threads,
-        }
+        } | ({"caveat": self.caveat} if self.caveat else {})
 
     def __repr__(self) -> str:
         nodes = self.nodes
@@ -76,6 +80,7 @@ class Report:
         counts += f", on {self.threads} threads" * (self.threads > 1)
         lines = [f"{counts}; compiled in {self.compile_ms:.0f} ms"]
         lines += [f"compiled again after {loss}" for loss in self.losses[-1:]]
+        lines += [self.caveat] * bool(self.caveat)
         if len(self.segments) > 1:
             lines.append("segments: " + ", ".join(f"{backend} ({count})" for backend, count in self.segments))
         by_reason: dict[str, list[str]] = {}
@@ -97,11 +102,11 @@ class Ledger:
         self.parts: list[tuple[str, Graph]] = []
         self._same: dict[Operand, Operand] = {}
         self._fallbacks: list[Fallback] = []
-        self._threads = Threads()
+        self._threads, self._caveat = Threads(), ""
 
-    def ran(self, backend: str, part: Graph, threads: Threads) -> None:
+    def ran(self, backend: str, part: Graph, device: Device) -> None:
         self.parts.append((backend, part))
-        self._threads = max(self._threads, threads)
+        self._threads, self._caveat = max(self._threads, device.threads), self._caveat or device.caveat
 
     def same(self, operands: Sequence[Operand], sources: Sequence[Operand]) -> None:
         """Each of `operands` is just another name for its source, in a graph that was made later or earlier."""
@@ -129,6 +134,7 @@ class Ledger:
             tuple(losses),
             held_bytes,
             *self._threads,
+            self._caveat,
         )
 
 

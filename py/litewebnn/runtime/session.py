@@ -27,12 +27,13 @@ _COPYING, _RUNNING = limits.within_memory("copy the inputs"), limits.within_memo
 class Session:
     """Runs a model, one run at a time, in the order that they start. `Model.compile` makes it."""
 
-    def __init__(self, program: Program, state: State, carry: Mapping[str, str]):
+    def __init__(self, program: Program, settings: Settings, state: State, carry: Mapping[str, str]):
         self.inputs = tuple(info for info in program.inputs if info.name not in carry.values())
         self.outputs = tuple(info for info in program.outputs if info.name not in carry)
         self.state = state
         """The model's variables and what it carries. Pass it to `compile` to share them with another session."""
         self._names = [info.name for info in self.outputs]
+        self._take_picture = settings.backends[0].take_picture
         self._run: Run | None = None
         self._reports: dict[int, Report] = {}
 
@@ -41,7 +42,7 @@ class Session:
         cls, program: Program, settings: Settings, state: State, carry: Mapping[str, str] = {}
     ) -> Self:
         carried.check(program, carry)
-        session = cls(program, state, carry)
+        session = cls(program, settings, state, carry)
         reports = (
             session._reports
         )  # the functions below mustn't hold the session, which would then hold itself
@@ -83,7 +84,7 @@ class Session:
         if self._run is None:
             raise BackendError("the session is closed")
         with _COPYING:
-            return self._run, collect_values(self.inputs, inputs)
+            return self._run, collect_values(self.inputs, inputs, self._take_picture)
 
     def _places(self, keep: Collection[str]) -> set[int]:
         names = self._names
@@ -110,7 +111,7 @@ class Session:
         return dict(zip(self._names, results, strict=True))
 
     async def profile(self, *inputs: Input | Mapping[str, Input], runs: int = 10) -> Profile:
-        """Time each node on NumPy and each segment on WebNN, over `runs` runs. The state is left as it was."""
+        """Time each node on NumPy, each dispatch on WebGPU and each segment on WebNN, over `runs` runs. The state is left as it was."""
         if runs < 1:
             raise ArgumentError(f"runs must be 1 or more, not {runs}")
         (run, values), times = self._accept(inputs), timing.Times()

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from numbers import Integral
 from typing import NamedTuple, get_args
 
-from litewebnn.backends import BACKENDS, TITLES
+from litewebnn.backends import AUTOMATIC, BACKENDS, TITLES
 from litewebnn.backends.protocol import Backend, DeviceKind, Layout, Options
 from litewebnn.errors import ArgumentError
 
@@ -41,7 +41,9 @@ class Settings(NamedTuple):
         elif not backend or any(not isinstance(name, str) or name not in TITLES for name in backend):
             raise ArgumentError(f"a list of backends must have some of {list(TITLES)}, not {backend!r}")
         names = (
-            TITLES if backend == "auto" else dict.fromkeys([backend] if isinstance(backend, str) else backend)
+            AUTOMATIC
+            if backend == "auto"
+            else dict.fromkeys([backend] if isinstance(backend, str) else backend)
         )
         backends = tuple(each for name in names for each in BACKENDS if each.name == name)
         return cls(backends, Options(device, layout, threads and int(threads)), by_cost=backend == "auto")

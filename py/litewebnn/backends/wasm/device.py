@@ -72,6 +72,7 @@ class Threaded(NamedTuple):
     kernels: Kernels
     options: Options
     target: None = None
+    caveat: str = ""
 
     @property
     def threads(self) -> Threads:

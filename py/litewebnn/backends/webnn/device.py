@@ -23,7 +23,7 @@ class Context(Engine):
 
     def __init__(self, handle: Any):
         super().__init__(handle)
-        self.target, self.threads = Target(json.loads(handle.limits())), Threads()
+        self.target, self.threads, self.caveat = Target(json.loads(handle.limits())), Threads(), ""
         self.close = weakref.finalize(self, handle.close)
         self._has_failed = False
         self._port_types: dict[DType, DType] = {}

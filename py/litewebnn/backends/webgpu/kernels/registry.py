@@ -1,0 +1,29 @@
+"""Which kernel does a node."""
+
+from collections.abc import Callable
+
+from litewebnn.backends.webgpu.shader import Shader
+from litewebnn.graph import Node, Operand, Operator
+
+Kernel = Callable[[Shader, Node, Operand], int]
+"""Writes the `main` that does a node and stores an operand that follows from it. It gives the number of workgroups."""
+
+KERNELS: dict[Operator, Kernel] = {}
+
+
+def kernel_of(*kinds: Operator) -> Callable[[Kernel], Kernel]:
+    def register(write: Kernel) -> Kernel:
+        KERNELS.update(dict.fromkeys(kinds, write))
+        return write
+
+    return register
+
+
+def enough(count: int, unit: int) -> int:
+    """How many units hold `count`."""
+    return -(-count // unit)
+
+
+def power_of_two(most: int) -> int:
+    """The greatest up to `most`, and at least 1."""
+    return 1 << max(most, 1).bit_length() - 1

@@ -1,0 +1,87 @@
+"""Writes a graph as a plan: shaders, and dispatches over buffers. `engines/webgpu.js` describes the format."""
+
+from typing import NamedTuple
+
+from litewebnn import ops
+from litewebnn.backends.plan import Plan
+from litewebnn.backends.webgpu import fusion
+from litewebnn.backends.webgpu.device import Target
+from litewebnn.backends.webgpu.formulas import formula
+from litewebnn.backends.webgpu.kernels import cells
+from litewebnn.backends.webgpu.kernels.registry import KERNELS, enough
+from litewebnn.backends.webgpu.shader import STATUS, Shader
+from litewebnn.graph import Graph, Node, Operand
+from litewebnn.passes import memory
+from litewebnn.passes.assembly import Assembly, At, Reuse, Task, View
+
+
+class _Dispatch(NamedTuple):
+    shader: Shader
+    groups: int
+    result: Operand
+
+
+class _Assembly(Assembly[_Dispatch]):
+    def _tasks(self, graph: Graph) -> list[Task[_Dispatch]]:
+        self._numbers: dict[Node, int] = {}
+        return [*map(self._task, fusion.groups(graph))]
+
+    def _task(self, group: fusion.Group) -> Task[_Dispatch]:
+        last, head = group.nodes[0], group.head
+        y, shader = last.output, Shader(formula, {*group.nodes} - {head})
+        work: list[_Dispatch | View | Reuse] = []
+        if last.op is ops.require:
+            number = self._numbers.setdefault(last, len(self._numbers) + 1)
+            work.append(_Dispatch(shader, cells.checked(shader, last, number), STATUS))
+        if last.op in fusion.VIEWS:
+            return Task([last], last.inputs, [y], [*work, View(y, At(last.input))])
+        sources = [last.input] if last.op in cells.SCATTERS else []
+        groups = KERNELS[head.op](shader, head, y) if head else cells.stored(shader, y)
+        work += [*(Reuse(y, x) for x in sources), _Dispatch(shader, groups, y)]
+        others = [node for node in reversed(group.nodes) if node is not head and node.op is not ops.reshape]
+        return Task([head, *others] if head else others, [*sources, *shader.reads], [y], work)
+
+    def _copy(self, source: Operand, result: Operand) -> _Dispatch:
+        """As whole words, whatever the type: buffers end at a multiple of 16 bytes."""
+        shader = Shader(formula)
+        groups = cells.each(shader, enough(source.nbytes, 16) * 4, 4)
+        shader.storing(STATUS, 4)
+        shader.add(f"store(i, {shader.bind(source, 'vec4i')}[i / 4]);")
+        return _Dispatch(shader, groups, result)
+
+
+def make_plan(graph: Graph, target: Target) -> Plan:
+    assembly = _Assembly(graph)
+    touched = [
+        [assembly.home(x).operand for x in (step.result, *step.shader.reads)] for step in assembly.steps
+    ]
+    weights = [*dict.fromkeys(block for blocks in touched for block in blocks if block.is_constant)]
+    given = [STATUS, *graph.inputs, *assembly.outputs, *weights]
+    regions = {
+        block: region for region, block in enumerate(given)
+    }  # an output in place is known as the output
+    lives = memory.lives([x for x in blocks if x not in regions] for blocks in touched)
+    numbers, buffers = memory.share(lives, {block: block.nbytes for block in lives})
+    regions |= {block: len(given) + number for block, number in numbers.items()}
+
+    sources: dict[str, int] = {}
+    steps = []
+    for (shader, groups, _), blocks in zip(assembly.steps, touched):
+        rows = enough(groups, target.grid_side)
+        steps.append(
+            {
+                "shader": sources.setdefault(shader.source(), len(sources)),
+                "grid": [enough(groups, rows), rows],
+                "words": shader.words(groups),
+                "regions": [regions[block] for block in blocks],
+            }
+        )
+    body = {
+        "shaders": [*sources],
+        "steps": steps,
+        "sizes": [x.nbytes for x in (*graph.inputs, *graph.outputs)],
+        "buffers": buffers,
+        "inPlace": assembly.in_place,
+        "checks": [*assembly.checks.values()],
+    }
+    return Plan([x.type for x in graph.inputs], [y.type for y in graph.outputs], weights, body, assembly.work)
