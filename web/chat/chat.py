@@ -1,0 +1,51 @@
+"""Answers a chat with a language model, piece by piece."""
+
+from typing import Any
+
+import litewebnn as lw
+from litewebnn.tasks.generation import Generator, Reply
+from litewebnn.tasks.parts import Parts, opened
+from runner import Settings, panel, read
+
+task: Generator | None = None
+parts: Parts | None = None
+compiled_for: Settings = {}
+early: dict[str, bytes] = {}
+"""A tokenizer's files that came before any model."""
+
+
+async def load(model: Any, texts: list[Any], settings: Settings) -> str | None:
+    """Take a model, its tokenizer's files or both. Gives what is still missing."""
+    global task, parts, compiled_for, early
+    files = early | {file.name: await read(file, bytes) for file in texts}
+    if not (new := await read(model, opened) if model else parts):
+        early = files
+        return "Waiting for a model"
+    new, early = new._replace(tokenizer={**(new.tokenizer or {}), **files}), {}
+    task, parts, compiled_for = await Generator(new).compile(**settings), new, settings
+    return None if task.tokenizer else "Waiting for its tokenizer.json"
+
+
+async def reply(messages: list[dict[str, str]], temperature: float, settings: Settings) -> dict[str, Any]:
+    global compiled_for
+    assert task and task.tokenizer
+    # A model with no chat template continues the last text.
+    answer = task.stream(
+        messages if task.tokenizer.chats else messages[-1]["content"], temperature=temperature
+    )
+    if settings != compiled_for:
+        await task.compile(**settings)
+        compiled_for = settings
+    async for text in answer:
+        lw.page.send("piece", {"text": text, **figures(answer, task.context)})
+    ms = 1000 / answer.tokens_per_second if answer.tokens_per_second else 0
+    return figures(answer, task.context) | {"ended": answer.ended, "timing": panel(ms, task.report)}
+
+
+def stop() -> None:
+    if task and task.latest:
+        task.latest.cancel()
+
+
+def figures(answer: Reply, context: int) -> dict[str, Any]:
+    return {"rate": answer.tokens_per_second, "used": min(len(answer.prompt + answer.ids) / context, 1)}
