@@ -8,6 +8,7 @@ python dev.py bench       time litewebnn beside LiteRT.js
 python dev.py fuzz        compare the backends on 5,000 random graphs
 python dev.py mutate      try 100,000 damaged files
 python dev.py exports     run all the shared models as exports
+python dev.py webgpu      run all the shared models and cases on WebGPU
 python dev.py soak        watch the memory over long runs
 """
 
@@ -40,6 +41,7 @@ TASKS = {
         [PYTHON, "-m", "pytest", "-k", "test_mutations or damaged_files_that_load", "--mutations=100000"]
     ],
     "exports": [[PYTHON, "-m", "pytest", "playwright/test_exported_models.py", "--long"]],
+    "webgpu": [[PYTHON, "-m", "pytest", "playwright/test_webgpu.py", "--long"]],
     "soak": [[PYTHON, "-m", "pytest", "playwright/test_long_runs.py", "--long"]],
 }
 

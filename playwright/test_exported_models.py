@@ -31,7 +31,7 @@ async def check(model, name):
         models.case(name).check(await model.run(*models.case(name).runs))
 
 
-async def test_with_no_python(browser, browser_without_webnn, name, tmp_path, figure):
+async def test_with_no_python(browser, browser_without_webnn, name, tmp_path, figure, request):
     data = (field.calls if name in field.MODELS else models.case)(name).data
     if reason := lw.load(data).export(tmp_path):
         assert name not in USUAL
@@ -49,16 +49,17 @@ async def test_with_no_python(browser, browser_without_webnn, name, tmp_path, fi
         assert sum(zipped(path.read_bytes()) for path in fetched) <= 1.15 * zipped(data) + 150_000
 
     limits = map(with_limits, sorted(shared("field/limits").glob("*.json")))
-    for before in "", *limits:
-        async with loaded(browser, tmp_path, before, backend=["webnn", "wasm"]) as model:
-            if await model.backend() == "webnn":
+    leads = [("webnn", before) for before in ("", *limits)]
+    for lead, before in leads + [("webgpu", "")] * request.config.getoption("long"):
+        async with loaded(browser, tmp_path, before, backend=[lead, "wasm"]) as model:
+            if await model.backend() == lead:
                 assert await model.reason() is None
                 await check(model, name)
             else:
                 assert "loop" in await model.reason() or "kernels do all" in await model.reason()
 
 
-@pytest.mark.parametrize("backend", ["wasm", "webnn"])
+@pytest.mark.parametrize("backend", ["wasm", "webnn", "webgpu"])
 async def test_signatures_share_weights_and_a_carried_cache(browser, tmp_path, backend):
     data = shared("field/models/tiny_llm_int8.tflite").read_bytes()
     model, litert, others = lw.load(data), LiteRt(data), LiteRt(data, "xnnpack")

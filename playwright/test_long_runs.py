@@ -1,5 +1,6 @@
 """Memory stays flat after a warm-up. `python dev.py soak` runs these at full length."""
 
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -8,8 +9,10 @@ from support import long_runs
 
 IN_PAGE = "[harness.python._module.HEAP8.length, harness.python._module._hiwire_num_refs()]"
 COUNTED = {"PyProxy": "harness.python.ffi.PyProxy", "MLTensor": "MLTensor", "MLContext": "MLContext"}
+COUNTED |= {"GPUBuffer": "GPUBuffer"}
 # What the engine's optimizing compilers and the allocators may add, however long the run.
 ALLOWED = {"JavaScript heap": 1 << 19, "Python objects": 2000, "browser's processes": 40 << 20}
+LENGTHS = {"runs": (1000, 20_000), "cycles": (60, 300), "gpt_steps": (12, 1000)}
 
 
 async def measure(python):
@@ -41,11 +44,11 @@ async def measure(python):
     return found
 
 
-@pytest.mark.parametrize("backend", ["webnn", "numpy"])
 @pytest.mark.parametrize(
-    ("work", "short", "long"), [("runs", 1000, 20_000), ("cycles", 60, 300), ("gpt_steps", 12, 1000)]
+    ("work", "backend"), [*product(LENGTHS, ["webnn", "numpy"]), ("runs", "webgpu"), ("cycles", "webgpu")]
 )
-async def test_memory_is_flat(browser, fresh_python, request, figure, work, short, long, backend):
+async def test_memory_is_flat(browser, fresh_python, request, figure, work, backend):
+    short, long = LENGTHS[work]
     count = long if request.config.getoption("--long") else short
     async with fresh_python(browser) as python:
         await python(long_runs.repeat, work, backend, max(short // 2, count // 10))

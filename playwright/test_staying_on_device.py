@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import field, language_models
-from support.oracle import LiteRt, assert_quantized_close
+from support.oracle import assert_quantized_close
 from support.programs import File, floats
 from support.shared import shared
 from support.tiny_files import options
@@ -36,26 +36,14 @@ async def decoding(data, backend):
     return await logits(data, backend, copies)
 
 
-def litert_logits(data, kernels):
-    litert, cache, results = LiteRt(data, kernels), {}, []
-    for signature, start, count in language_models.calls():
-        shapes = {name: detail["shape"] for name, detail in litert.details(signature)[0].items()}
-        empty = {
-            name: np.zeros(shape, np.float32) for name, shape in shapes.items() if name.startswith("kv_")
-        }
-        cache = litert.call(signature, empty | cache | language_models.feeds(shapes, start, count))
-        results += [cache.pop("logits")] if signature == "decode" else []
-    return results, min(array.nbytes for array in cache.values())
-
-
 @pytest.mark.parametrize("backend", ["webnn", "numpy"])
 @pytest.mark.parametrize("name", ["tiny_llm_int8.tflite", "tiny_llm_int4.tflite"])
 async def test_a_language_model_follows_litert_and_its_cache_never_crosses(counting, name, backend):
     data = shared(f"field/models/{name}").read_bytes()
     actual, reports, copies = await counting(decoding, data, backend)
-    expected, cache_bytes = litert_logits(data, field.KERNELS.get(name, "ref"))
+    expected, cache_bytes = language_models.litert_logits(data, field.KERNELS.get(name, "ref"))
     assert len(expected) == 20 and all(dict(report.segments).keys() == {backend} for report in reports)
-    assert_quantized_close(actual, expected, litert_logits(data, "xnnpack")[0], [0] * 20)
+    assert_quantized_close(actual, expected, language_models.litert_logits(data, "xnnpack")[0], [0] * 20)
     assert copies.count(expected[0].nbytes) >= 20 and max(copies) < cache_bytes
     assert sum(copies) < 21 * cache_bytes / 4
 

@@ -50,8 +50,8 @@ export interface Signature<
 export interface Exported<Signatures = Record<string, Signature>> {
   /** They share the weights and the state. */
   readonly signatures: Signatures;
-  /** What runs the model now. With "webnn", the kernels may do a part, such as a detector's last step. */
-  readonly backend: "webnn" | "wasm" | "python";
+  /** What runs the model now. With "webnn" or "webgpu", the kernels may do a part, such as a detector's last step. */
+  readonly backend: "webnn" | "webgpu" | "wasm" | "python";
   /** Why it has passed over a backend before this one, or null. */
   readonly reason: string | null;
   /** That reason if the backend is "python", or else null. */
@@ -66,9 +66,11 @@ export interface Exported<Signatures = Record<string, Signature>> {
   abort(): void;
 }
 
+export type Backend = "webnn" | "webgpu" | "wasm";
+
 export interface Options {
-  /** One of the two rejects rather than fall back. A list is tried in order. */
-  backend?: "auto" | "webnn" | "wasm" | ("webnn" | "wasm")[];
+  /** One of the three rejects rather than fall back. A list is tried in order. "auto" never takes "webgpu". */
+  backend?: "auto" | Backend | Backend[];
   device?: "cpu" | "gpu" | "npu";
   /** By default the cores, up to 8. */
   threads?: number;

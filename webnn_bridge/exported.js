@@ -9,7 +9,8 @@ import { Ways } from "./ways.js";
  * @import { File, Given, Manifest, Port, Way } from "./ways.js"
  */
 
-const BACKENDS = ["webnn", "wasm"];
+const BACKENDS = ["webnn", "webgpu", "wasm"];
+const AUTOMATIC = ["webnn", "wasm"];
 
 /**
  * A copy of an input, which has been checked.
@@ -72,10 +73,10 @@ function inOrder(ports, inputs) {
 
 /** @param {Options} options */
 function backendsOf({ backend = "auto", threads = 1 }) {
-  const backends = backend === "auto" ? BACKENDS : [backend].flat();
+  const backends = backend === "auto" ? AUTOMATIC : [backend].flat();
   if (!backends.length || backends.some((name) => !BACKENDS.includes(name))) {
     throw new TypeError(
-      `backend must be "auto", "webnn", "wasm" or a list of those two, not ${JSON.stringify(backend)}`,
+      `backend must be "auto", "webnn", "webgpu", "wasm" or a list of those three, not ${JSON.stringify(backend)}`,
     );
   }
   if (!Number.isInteger(threads) || threads < 1 || threads > 32)
@@ -100,7 +101,7 @@ export async function open(manifest, files, options = {}, client = undefined) {
     isOnCpu && manifest.notOnCpu && globalThis.navigator?.ml ? [manifest.notOnCpu] : [],
   );
   let left = backends.flatMap((name) =>
-    name === "wasm" ? [name] : reasons.size ? [] : ["webnn", "portable"],
+    name !== "webnn" ? [name] : reasons.size ? [] : ["webnn", "portable"],
   );
   /** @type {Way} */
   let way;
@@ -133,7 +134,7 @@ export async function open(manifest, files, options = {}, client = undefined) {
         throw new Error(`the model can't run here: ${cause}`);
       if (!next && state?.size)
         throw new Error(`the model needs Python (${cause}), which can't take its state over: reset it first`);
-      next ??= await ways.python(/** @type {any} */ (client), backends.includes("webnn")).catch((error) => {
+      next ??= await ways.python(/** @type {any} */ (client), backends).catch((error) => {
         stop.signal.throwIfAborted();
         throw new Error(`the model needs Python (${cause}), which failed: ${error.message}`, {
           cause: error,
@@ -163,7 +164,8 @@ export async function open(manifest, files, options = {}, client = undefined) {
         return await way.run(entry, inputs);
       } catch (error) {
         stop.signal.throwIfAborted();
-        if (error instanceof OutOfRange || (way.backend !== "webnn" && !way.lacks[entry])) throw error;
+        const isLast = way.backend === "wasm" || way.backend === "python";
+        if (error instanceof OutOfRange || (isLast && !way.lacks[entry])) throw error;
         await moveOn(/** @type {Error} */ (error).message, entry);
       }
     }

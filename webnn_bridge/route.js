@@ -1,4 +1,5 @@
-// Replays a route of an export: the plans that run it on WebNN, on the kernels, or on both. `export/routes.py` writes it.
+// Replays a route of an export: the plans that run it on WebNN or WebGPU, on the kernels, or on both.
+// `export/routes.py` writes it.
 
 /**
  * @import { Data } from "./exported.js"
@@ -10,7 +11,7 @@
  * A step's `kept` outputs stay in their engine, and those that are `inPlace` may overwrite their input.
  *
  * @typedef {MLOperandDescriptor & { source?: number, as?: string }} Stored With no source, it is zeros.
- * @typedef {Plan<any> & { engine: "webnn" | "wasm" }} Planned
+ * @typedef {Plan<any> & { engine: "webnn" | "webgpu" | "wasm" }} Planned
  * @typedef {{ plan: number, inputs: number[], outputs: number[], kept: number[], inPlace: number[] }} Step
  *
  * @typedef {object} Entry
@@ -65,6 +66,9 @@ const isResident = (value) => Boolean(value) && !ArrayBuffer.isView(value);
 const portsOf = ({ inputs, outputs, body }) =>
   [...inputs, ...outputs].map((port, i) => body.ports?.[i] ?? port);
 
+/** Whether its engine takes weights as tensors. WebNN takes their bytes. */
+const holdsWeights = (/** @type {Planned} */ { engine }) => engine !== "webnn";
+
 export class Runner {
   #route;
   #engines;
@@ -107,16 +111,16 @@ export class Runner {
     const crossing = (/** @type {Stored} */ x, as = x.dataType) =>
       as === x.dataType ? bytes(x) : bytesOf(converted(data(x), as));
 
-    /** @type {(Uint8Array | number | null)[]} Each weight's bytes, or its number among the kernels' tensors. */
+    /** @type {(Uint8Array | number | null)[]} Each weight's bytes, or its number among its engine's tensors. */
     const weights = this.#route.weights.map((weight) => weight && crossing(weight, weight.as));
     for (const plan of preparations) {
-      const engine = plan.engine === "wasm" ? this.#engines.wasm : this.#engines.exact;
+      const engine = this.#engines[holdsWeights(plan) ? plan.engine : "exact"];
       const [ports, before] = [portsOf(plan), this.#held.length];
       const number = await this.#load(engine, plan, plan.constants.map(bytes), 1);
       const temporary = this.#held.splice(before);
       const results = ports
         .slice(plan.takes.length)
-        .map((port) => (plan.engine === "wasm" ? this.#own(engine) : blank(port)));
+        .map((port) => (holdsWeights(plan) ? this.#own(engine) : blank(port)));
       try {
         const given = plan.takes.map((x, i) => crossing(x, ports[i].dataType));
         await this.#call(engine, number, [
@@ -132,7 +136,7 @@ export class Runner {
     }
     for (const plan of plans) {
       const engine = this.#engines[plan.engine];
-      if (plan.engine === "wasm")
+      if (holdsWeights(plan))
         for (const i of plan.weights) weights[i] = this.#written(engine, weights[i]);
       const number = await this.#load(
         engine,
@@ -220,7 +224,7 @@ export class Runner {
 
   /** @type {(engine: any, plan: Planned, weights: (Uint8Array | number | null)[], threads: number) => Promise<number>} */
   async #load(engine, plan, weights, threads) {
-    const given = plan.engine === "wasm" ? weights.map((weight) => this.#written(engine, weight)) : weights;
+    const given = holdsWeights(plan) ? weights.map((weight) => this.#written(engine, weight)) : weights;
     const number = this.#own(engine);
     await engine.load(number, plan, given, threads);
     this.#signal.throwIfAborted();

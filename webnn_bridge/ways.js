@@ -83,10 +83,11 @@ export class Ways {
     let runner;
     const close = () => {
       runner?.close();
-      for (const context of new Set([engines.webnn, engines.exact])) context?.close();
+      for (const context of new Set([engines.webnn, engines.exact, engines.webgpu])) context?.close();
     };
     try {
       if (used.includes("webnn")) Object.assign(engines, await this.#contexts(name));
+      if (used.includes("webgpu")) engines.webgpu = await (await import("./engines/webgpu.js")).openEngine();
       const [kernels, json, ...contents] = await Promise.all([
         used.includes("wasm") ? this.#kernels() : { threads: 1 },
         ...[plan, ...files].map((file) => this.fetch(file)),
@@ -97,7 +98,7 @@ export class Ways {
       const run = this.#run.bind(this, runner);
       const reset = runner.reset.bind(runner);
       return {
-        backend: name === "wasm" ? name : "webnn",
+        backend: name === "wasm" || name === "webgpu" ? name : "webnn",
         threads: kernels.threads,
         runner,
         lacks,
@@ -152,10 +153,10 @@ export class Ways {
 
   /**
    * @param {() => Promise<typeof import("./client.js")>} client
-   * @param {boolean} mayUseWebNN
+   * @param {string[]} backends
    * @returns {Promise<Way>}
    */
-  async python(client, mayUseWebNN) {
+  async python(client, backends) {
     const { entries, python: model } = this.manifest;
     const [{ PythonWorker }, file] = await Promise.all([client(), this.fetch(Number(model?.file))]);
     this.signal.throwIfAborted();
@@ -163,7 +164,9 @@ export class Ways {
     const close = () => worker.close();
     this.signal.addEventListener("abort", close);
     const { device, threads } = this.options;
-    const settings = { backend: mayUseWebNN ? "auto" : "numpy", device, threads };
+    const listed = backends.map((name) => (name === "wasm" ? "numpy" : name));
+    const backend = backends.includes("webnn") && !backends.includes("webgpu") ? "auto" : listed;
+    const settings = { backend, device, threads };
     const count = await worker
       .call("start", JSON.stringify({ entries, ...model, settings }), file)
       .catch((error) => {

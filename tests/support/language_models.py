@@ -39,3 +39,18 @@ async def logits(data, backend, watching=nullcontext):
             shapes = {info.name: info.shape for info in session.inputs}
             results += (await session.run(feeds(shapes, start, count))).values()
     return results, [prefill.report, decode.report], seen
+
+
+def litert_logits(data, kernels):
+    """LiteRT's, and the bytes of the smallest tensor of the cache."""
+    from support.oracle import LiteRt  # which a page lacks
+
+    litert, cache, results = LiteRt(data, kernels), {}, []
+    for signature, start, count in calls():
+        shapes = {name: detail["shape"] for name, detail in litert.details(signature)[0].items()}
+        empty = {
+            name: np.zeros(shape, np.float32) for name, shape in shapes.items() if name.startswith("kv_")
+        }
+        cache = litert.call(signature, empty | cache | feeds(shapes, start, count))
+        results += [cache.pop("logits")] if signature == "decode" else []
+    return results, min(array.nbytes for array in cache.values())

@@ -20,7 +20,7 @@ from litewebnn.export.package import Files, write
 from litewebnn.export.routes import Route
 from litewebnn.export.sources import Sources
 from litewebnn.export.typings import declarations
-from litewebnn.export.weights import KERNELS, WEBNN
+from litewebnn.export.weights import KERNELS, WEBGPU, WEBNN
 from litewebnn.graph import Array, stored
 from litewebnn.io import ranges
 from litewebnn.io.ranges import Range
@@ -88,6 +88,7 @@ def _routes(entries: Sequence[Entry], sources: Sources) -> dict[str, Route]:
     routes = {
         "webnn": Route({WEBNN: Target.usual(), KERNELS: None}, sources),
         "portable": Route({WEBNN: Target.portable(), KERNELS: None}, sources),
+        "webgpu": Route({WEBGPU: WEBGPU.usual_target(), KERNELS: None}, sources),
         "wasm": Route({KERNELS: None}, sources),
     }
     for route in routes.values():
@@ -97,12 +98,12 @@ def _routes(entries: Sequence[Entry], sources: Sources) -> dict[str, Route]:
 
 
 def _stored_routes(routes: Mapping[str, Route], sources: Sources, files: Files) -> dict[str, Any]:
-    """A route that would need Python where the kernels don't, or that has nothing for WebNN to do, is only a reason."""
+    """A route that would need Python where the kernels don't, or that leaves all the work to them, is only a reason."""
     found: dict[str, Any] = {}
     for name, route in routes.items():
         lost = (why for why, other in zip(route.reasons, routes["wasm"].reasons) if why and not other)
         idle = (
-            None if name == "wasm" or "webnn" in route.engines else "the kernels do all of this model better"
+            None if name == "wasm" or route.engines - {"wasm"} else "the kernels do all of this model better"
         )
         reason = next(lost, None) or route.reasons[0] or idle
         found[name] = (

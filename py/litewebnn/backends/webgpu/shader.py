@@ -85,7 +85,7 @@ class Shader:
     @contextmanager
     def function(self, signature: str, known: Mapping[Hashable, str] = {}) -> Iterator[str]:
         """Gives its name."""
-        outer, name = (self._lines, self._known), self.name("f")
+        outer, name = (self._lines, self._known), self.name("function")
         self._lines, self._known = [], ChainMap({**known})
         yield name
         self.declare("\n".join([f"fn {name}{signature} {{", *self._lines, "}"]))
