@@ -251,6 +251,7 @@ def test_doctor(command, browser_that_refuses):
     assert re.search(r"WebNN cpu +works: 9\d of 95 operators.*nhwc", said) and re.search(
         "isolated +yes", said
     )
+    assert re.search(r"WebGPU +.+: (software|hardware).*tensors up to \d+ MiB", said)
     refused = command("doctor", LITEWEBNN_BROWSER="/usr/bin/chromium").stdout
     assert "refused (NotSupportedError" in refused and "No browser here has a working WebNN" in refused
 

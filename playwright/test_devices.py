@@ -37,7 +37,10 @@ async def tour(page):
 async def test_a_demo(browser):
     async with visit(browser, demo_site(), "faces/") as page:
         lefts = [float(await page.get_attribute("#marks rect", "x")) async for _ in tour(page)]
-    assert lefts == pytest.approx([lefts[0]] * 4, abs=0.01)
+        await page.check("text=WebGPU if there is one")
+        await shows(page, "#backend", "WebGPU")
+        lefts.append(float(await page.get_attribute("#marks rect", "x")))
+    assert lefts == pytest.approx([lefts[0]] * 5, abs=0.01)
 
 
 async def test_the_gpt_page_trains_on_from_device_to_device(browser):

@@ -120,6 +120,7 @@ async def test_a_language_model_follows_litert_and_its_cache_never_crosses(pytho
 async def test_a_carried_tensor_is_updated_in_place_and_outlasts_a_failed_check(python):
     within, crossing, made = await python(jobs.carried_in_place)
     assert max(within + crossing) <= 32 and not made
+    await python(jobs.cancelled_in_place)
 
 
 @pytest.mark.parametrize("name", ["gpt", "separable"])
@@ -191,7 +192,7 @@ async def test_reports_and_profiles_own_up_to_a_software_adapter_and_auto_stays_
             "GPUDevice",
             "createShaderModule",
             "return real.call(this, { code: args[0].code + ' oops' })",
-            "oops",
+            "unexpected token",
         ),
         (
             "GPUDevice",

@@ -136,8 +136,7 @@ export class Runner {
     }
     for (const plan of plans) {
       const engine = this.#engines[plan.engine];
-      if (holdsWeights(plan))
-        for (const i of plan.weights) weights[i] = this.#written(engine, weights[i]);
+      if (holdsWeights(plan)) for (const i of plan.weights) weights[i] = this.#written(engine, weights[i]);
       const number = await this.#load(
         engine,
         plan,

@@ -49,7 +49,7 @@ class AutogradError(Error, ValueError):
 
 
 class BackendError(Error, RuntimeError):
-    """WebNN is missing, refuses a graph or fails, or the session is closed."""
+    """A backend is missing, refuses a graph or fails, or the session is closed."""
 
 
 class DeviceLost(BackendError):

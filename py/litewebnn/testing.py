@@ -26,6 +26,7 @@ __all__ = [
     "litewebnn_page",
     "run_python",
     "serve_folder",
+    "webgpu_page",
     "webnn_page",
 ]
 
@@ -128,6 +129,14 @@ def fallback_page(
 ) -> Iterator["Page"]:
     """Such a page with no WebNN."""
     yield from _ready(_litewebnn_browsers(False), litewebnn_isolated)
+
+
+@pytest.fixture
+def webgpu_page(fallback_page: "Page") -> "Page":
+    """Such a page with WebGPU and no WebNN. The adapter may be software. Where there is none, the test fails."""
+    if not fallback_page.evaluate("async () => Boolean(await navigator.gpu?.requestAdapter())"):
+        raise SetupError("the browser gives no WebGPU adapter: see litewebnn doctor")
+    return fallback_page
 
 
 @pytest.fixture

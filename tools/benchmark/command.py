@@ -10,7 +10,7 @@ from pathlib import Path
 
 import benchmark
 import webnn_browser
-from benchmark import choice, graphs, language, memory, speed, starts, training, ways
+from benchmark import choice, gpu, graphs, language, memory, speed, starts, training, ways
 from benchmark.bench import Bench
 from litewebnn.hosting.chromium import launch
 
@@ -20,6 +20,7 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "models": speed.models,
     "odd": speed.odd,
     "webnn": speed.webnn,
+    "webgpu": gpu.webgpu,
     "loops": speed.default_loops,
     "llm": language.llm,
     "auto": choice.auto,

@@ -17,6 +17,7 @@ Settings = Mapping[str, Any]
 ONE_THREAD: Settings = {"backend": "numpy", "threads": 1}
 TWO_THREADS: Settings = {"backend": "numpy", "threads": 2}
 WEBNN: Settings = {"backend": "webnn"}
+WEBGPU: Settings = {"backend": "webgpu"}
 MODEL_URL = "model.tflite"
 
 

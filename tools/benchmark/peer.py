@@ -32,6 +32,7 @@ class Mode(NamedTuple):
 ONE_THREAD = Mode({}, {"accelerator": "wasm"})
 TWO_THREADS = Mode({"threads": True}, {"accelerator": "wasm", "cpuOptions": {"numThreads": 2}})
 WEBNN = Mode({"jspi": True}, {"accelerator": "webnn"})
+WEBGPU = Mode({"jspi": True}, {"accelerator": "webgpu"})
 
 
 class PeerFailed(Fault):
@@ -66,23 +67,25 @@ class Peer:
         """Compile a case, and run it once."""
         self._python.files[MODEL_URL] = case.twin or case.data
         calls = [{"signature": call.signature, "inputs": offered(self._python, call)} for call in case.calls]
-        found = await self._call("prepare", MODEL_URL, self._mode.compile, calls, list(case.carried))
+        found = await self.call("prepare", MODEL_URL, self._mode.compile, calls, list(case.carried))
         if self._mode == WEBNN and not found["isAllOnWebNN"]:
             raise Fault("LiteRT.js fell back from WebNN")
+        if self._mode == WEBGPU and not found["isFullyAccelerated"]:
+            raise PeerFailed("LiteRT.js fell back from WebGPU")
         outputs = found["outputs"]
         if case.calls[-1].signature is None:
             return [b64decode(data) for _, data in outputs]
         return [b64decode(dict(outputs)[info.name]) for info in case.outputs()]
 
     async def turn(self, ms: float, first_call: int = 0) -> list[float]:
-        return list(await self._call("measure", ms, first_call))
+        return list(await self.call("measure", ms, first_call))
 
     async def close(self) -> None:
         if self._page:
             await self._page.close()
         self._page = None
 
-    async def _call(self, function: str, *args: Any) -> Any:
+    async def call(self, function: str, *args: Any) -> Any:
         page = self._page = self._page or await self._open()
         self._errors.clear()
         try:

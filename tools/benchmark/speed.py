@@ -10,7 +10,7 @@ from benchmark.cases import Answer, Case, Disagreement
 from benchmark.real_models import Cases
 from benchmark.results import Bars, Row
 
-_WRONG = "LiteRT.js's answer is far from ours and native LiteRT's"
+WRONG = "LiteRT.js's answer is far from ours and native LiteRT's"
 _PEER_WRONG_ON_WEBNN = {"deeplabv3_f32"}
 """LiteRT.js runs all of these there, so its time counts, though its answer is off."""
 
@@ -29,22 +29,23 @@ class Match(NamedTuple):
 ONE_THREAD = Match(ours.ONE_THREAD, peer.ONE_THREAD)
 TWO_THREADS = Match(ours.TWO_THREADS, peer.TWO_THREADS)
 WEBNN = Match(ours.WEBNN, peer.WEBNN)
+WEBGPU = Match(ours.WEBGPU, peer.WEBGPU)
 BY_DEFAULT = Match({}, peer.ONE_THREAD)
 
 
 async def suite(bench: Bench) -> None:
     """the speed suite, one thread each"""
-    await _suite(bench, "Speed suite, one thread each", ONE_THREAD, Bars(0.6, 0.85, 0.45))
+    await timed_suite(bench, "Speed suite, one thread each", ONE_THREAD, Bars(0.6, 0.85, 0.45))
 
 
 async def threads(bench: Bench) -> None:
     """the speed suite, two threads each"""
-    await _suite(bench, "Speed suite, two threads each", TWO_THREADS, Bars(0.65, 0.9, 0.45))
+    await timed_suite(bench, "Speed suite, two threads each", TWO_THREADS, Bars(0.65, 0.9, 0.45))
 
 
 async def webnn(bench: Bench) -> None:
     """the speed suite, WebNN for both"""
-    await _suite(bench, "Speed suite, WebNN for both", WEBNN, Bars(0.9, 1.15, 0.85))
+    await timed_suite(bench, "Speed suite, WebNN for both", WEBNN, Bars(0.9, 1.15, 0.85))
 
 
 async def models(bench: Bench) -> None:
@@ -72,10 +73,11 @@ async def default_loops(bench: Bench) -> None:
             bench.results.limit(f"Ms to compile {row.name}", row.compile_ms, 1000)
 
 
-async def _suite(bench: Bench, title: str, match: Match, bars: Bars) -> None:
+async def timed_suite(bench: Bench, title: str, match: Match, bars: Bars) -> None:
     cases = real_models.from_files(bench.files) or real_models.suite()
     rows = await _rows(bench, cases, match, LONG_TURN_MS)
-    bench.results.faults += [f"{row.name}: {row.peer_failure}" for row in rows if row.peer_failure]
+    if match != WEBGPU:  # where LiteRT.js is known to refuse a model of the suite
+        bench.results.faults += [f"{row.name}: {row.peer_failure}" for row in rows if row.peer_failure]
     bench.results.ratios(title, rows, bars)
 
 
@@ -88,7 +90,7 @@ async def _rows(bench: Bench, cases: Cases, match: Match, ms: float) -> list[Row
                     case = cases[name]()
                     prepared = await page.prepare("case", case, match.settings)
                     turns, failure = await _rival(case, prepared.answer, other)
-                    if failure == _WRONG and match == WEBNN and name in _PEER_WRONG_ON_WEBNN:
+                    if failure == WRONG and match == WEBNN and name in _PEER_WRONG_ON_WEBNN:
                         turns, failure, case = [other.turn], "", replace(case, note=failure)
                     times = await bench.medians([prepared.turn, *turns], ms, threaded=match.is_threaded)
                     await prepared.check_placement()
@@ -114,4 +116,4 @@ async def _rival(case: Case, answer: Answer, other: peer.Peer) -> tuple[list[Tur
             raise failure from None
         return [], f"{failure}. Native LiteRT fails too"
     case.check(answer, expected)
-    return [native.turn_of(run)], _WRONG if isinstance(failure, Disagreement) else str(failure)
+    return [native.turn_of(run)], WRONG if isinstance(failure, Disagreement) else str(failure)

@@ -1,7 +1,7 @@
 """What needs a new page each time: cold starts, and the peak of WebAssembly's memories."""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from statistics import median
 
@@ -38,11 +38,12 @@ await model.run(INPUTS.map(([type, shape]) => new self[type](shape.reduce((a, b)
 PEER = """
 const { loadAndCompile, loadLiteRt, Tensor } = await import("@litertjs/core");
 const fetching = fetch("model.tflite").then((file) => file.bytes());
-const [bytes] = await Promise.all([fetching, loadLiteRt("litert/wasm/", { jspi: "ENGINE" === "webnn" })]);
+const [bytes] = await Promise.all([fetching, loadLiteRt("litert/wasm/", { jspi: "ENGINE" !== "wasm" })]);
 const model = await loadAndCompile(bytes, { accelerator: "ENGINE" });
 const inputs = INPUTS.map(([type, shape]) => new Tensor(new self[type](shape.reduce((a, b) => a * b)), shape));
 await Promise.all((await model.run(inputs)).map((tensor) => tensor.data()));
 """
+Timer = Callable[[Bench, Files, str], Awaitable[float]]
 _MOST_ROUNDS = 5
 _FACES = "face_detection_short_range"
 _BARS = {_FACES: 0.4, "minilm_dynrange": 1.0}
@@ -63,33 +64,54 @@ def _sites() -> dict[str, bytes]:
     return site.runtime() | site.under("bare", site.runtime(bytecode=False))
 
 
+async def _medians(bench: Bench, files: Files, *scripts: str, timer: Timer) -> list[int]:
+    times = [
+        [await timer(bench, files, script) for script in scripts]
+        for _ in range(min(bench.rounds, _MOST_ROUNDS))
+    ]
+    return [round(median(column)) for column in zip(*times)]
+
+
+def _both_sides(name: str, *engines: str) -> tuple[Files, dict[str, list[str]]]:
+    """The files of a model's export and of LiteRT.js, and for each engine their scripts."""
+    data = path_of(name).read_bytes()
+    files: Files = {**peer.files(), **site.under("exported", exported(data)), "model.tflite": data}
+    inputs = json.dumps([(f"{x.dtype.name.capitalize()}Array", x.shape) for x in lw.load(data).inputs])
+    scripts = [script.replace("INPUTS", inputs) for script in (EXPORTED, PEER)]
+    return files, {engine: [script.replace("ENGINE", engine) for script in scripts] for engine in engines}
+
+
+async def on_webgpu(bench: Bench) -> None:
+    """Each start has a new browser, since one keeps the shaders that it has compiled."""
+
+    async def timer(bench: Bench, files: Files, script: str) -> float:
+        async with bench.in_new_browser() as fresh:
+            return await _time(fresh, files, script)
+
+    for name in bench.chosen([_FACES]):
+        files, scripts = _both_sides(name, "webgpu")
+        ours, theirs = await _medians(bench, files, *scripts["webgpu"], timer=timer)
+        what = f"A cold start of {name}, exported, on WebGPU ({ours} ms), over LiteRT.js's"
+        bench.results.limit(what, ours / theirs, 1)
+
+
 async def starts(bench: Bench) -> None:
     """the time from a cold page to the first result"""
 
-    async def medians(files: Files, *scripts: str) -> list[int]:
-        times = [
-            [await _time(bench, files, script) for script in scripts]
-            for _ in range(min(bench.rounds, _MOST_ROUNDS))
-        ]
-        return [round(median(column)) for column in zip(*times)]
-
     rows = []
     for name in bench.chosen(_BARS):
-        data = path_of(name).read_bytes()
-        files: Files = {**peer.files(), **site.under("exported", exported(data)), "model.tflite": data}
-        inputs = json.dumps([(f"{x.dtype.name.capitalize()}Array", x.shape) for x in lw.load(data).inputs])
-        for engine in ("wasm", "webnn") if name == _FACES else ("wasm",):
-            ours, theirs = await medians(
-                files,
-                *(script.replace("ENGINE", engine).replace("INPUTS", inputs) for script in (EXPORTED, PEER)),
-            )
+        files, scripts = _both_sides(name, "wasm", *["webnn"] * (name == _FACES))
+        for engine, pair in scripts.items():
+            ours, theirs = await _medians(bench, files, *pair, timer=_time)
             rows.append((f"{name}, exported, on {engine}", ours, f"{theirs} for LiteRT.js", ours / theirs))
             if engine == "wasm":
                 bench.results.limit(
                     f"A cold start of {name}, exported, over LiteRT.js's", ours / theirs, _BARS[name]
                 )
         if name == _FACES:
-            ours, bare = await medians({**files, **_sites()}, OURS.replace("BACKEND", "webnn"), BARE)
+            ours, bare = await _medians(
+                bench, {**files, **_sites()}, OURS.replace("BACKEND", "webnn"), BARE, timer=_time
+            )
             rows.append((f"{name}, with Python", ours, f"{bare} for bare Pyodide with NumPy", ours / bare))
     table("Cold starts", ("Start", "Ours", "Beside", "Ratio"), rows)
 

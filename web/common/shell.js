@@ -12,7 +12,8 @@ export const element = (id) => document.getElementById(id);
 
 /** What the visitor has chosen, as arguments for `compile`. */
 export function settings() {
-  const backend = element("backends").querySelector("input:checked").value;
+  const { value } = element("backends").querySelector("input:checked");
+  const backend = value.includes(",") ? value.split(",") : value;
   const { value: device, disabled } = element("device");
   return device && !disabled ? { backend, device } : { backend };
 }

@@ -172,12 +172,15 @@ async def compare(pixels: str, settings: Settings) -> list[str]:
     if (arrays := arrays_for(pixels)) is None:
         return []
     fallback, device = FALLBACK[0], settings.get("device")
+    backend = "auto" if settings["backend"] == fallback.name else settings["backend"]
     with blaming_samples():
-        side, line = await timed(settings | {"backend": "auto"}, arrays)
+        side, line = await timed(settings | {"backend": backend}, arrays)
         if side == fallback.title:
             return [line, f"It all ran on {side}, so there is nothing to compare."]
         _, other = await timed({"backend": fallback.name}, arrays)
-        found = await lw.compare(model, *arrays, against=fallback.name, signature=signature, device=device)
+        found = await lw.compare(
+            model, *arrays, backend=backend, against=fallback.name, signature=signature, device=device
+        )
     return [line, other, repr(found)]
 
 
@@ -188,4 +191,7 @@ async def timed(settings: Settings, arrays: list[Array]) -> tuple[str, str]:
         await runner(settings, *arrays)
         times.append(timing(runner)["ms"])
     side = leader(runner.session.report)
-    return side, f"{side}: {np.median(times):.2f} ms, the median of {len(times)} runs"
+    return (
+        side,
+        f"{side}{' (software)' * bool(runner.session.report.caveat)}: {np.median(times):.2f} ms, the median of {len(times)} runs",
+    )

@@ -29,6 +29,7 @@ const [TENSOR, STAGING] = [STORAGE | COPY_SRC | COPY_DST, MAP_READ | COPY_DST];
 const [TEXTURE_COPY_DST, TEXTURE_BINDING, RENDER_ATTACHMENT] = [2, 4, 16];
 const [STATUS_BYTES, UNIFORM_ALIGNMENT, MOST_QUERIES] = [16, 256, 4096];
 const [MOST_PIPELINES, MOST_GROUPS, MOST_PICTURE_SIZES] = [512, 4, 4];
+const SOFTWARE = /swiftshader|llvmpipe|lavapipe|\bwarp\b|software|basic render/i;
 
 const PIXELS = `
 @group(0) @binding(0) var picture: texture_2d<f32>;
@@ -121,7 +122,8 @@ class Loaded {
    */
   constructor(device, body, weights) {
     const { steps, sizes, buffers, inPlace } = body;
-    const create = (/** @type {number} */ size) => device.createBuffer({ size: roundedUp(size), usage: TENSOR });
+    const create = (/** @type {number} */ size) =>
+      device.createBuffer({ size: roundedUp(size), usage: TENSOR });
     this.#device = device;
     this.#groups = steps.map(() => []);
     this.body = body;
@@ -169,7 +171,10 @@ class Loaded {
     const numbers = { buffer: this.#uniform, offset, size: this.#starts[index + 1] - offset };
     const group = this.#device.createBindGroup({
       layout: this.pipelines[shader].getBindGroupLayout(0),
-      entries: [numbers, ...buffers.map((buffer) => ({ buffer }))].map((resource, binding) => ({ binding, resource })),
+      entries: [numbers, ...buffers.map((buffer) => ({ buffer }))].map((resource, binding) => ({
+        binding,
+        resource,
+      })),
     });
     if (made.unshift({ buffers, group }) > MOST_GROUPS) made.pop();
     return group;
@@ -185,7 +190,11 @@ class Loaded {
     let pass;
     for (const [i, { shader, grid }] of this.body.steps.entries()) {
       if (querySet) pass?.end();
-      const timestampWrites = querySet && { querySet, beginningOfPassWriteIndex: 2 * i, endOfPassWriteIndex: 2 * i + 1 };
+      const timestampWrites = querySet && {
+        querySet,
+        beginningOfPassWriteIndex: 2 * i,
+        endOfPassWriteIndex: 2 * i + 1,
+      };
       if (querySet || !pass) pass = encoder.beginComputePass({ timestampWrites });
       pass.setPipeline(this.pipelines[shader]);
       pass.setBindGroup(0, this.group(i, regions));
@@ -203,7 +212,7 @@ class Loaded {
 /** @implements {Engine} */
 class Gpu {
   #device;
-  #isSoftware;
+  #info;
   #staging;
   /** @type {Map<number, Tensor>} */
   #tensors = new Map();
@@ -220,11 +229,11 @@ class Gpu {
 
   /**
    * @param {GPUDevice} device
-   * @param {boolean} isSoftware
+   * @param {GPUAdapterInfo} info
    */
-  constructor(device, isSoftware) {
+  constructor(device, info) {
     this.#device = device;
-    this.#isSoftware = isSoftware;
+    this.#info = info;
     this.#staging = new Pool(device, STAGING);
     device.lost.then(() => Object.assign(this, { isLost: true }));
   }
@@ -233,7 +242,10 @@ class Gpu {
   facts() {
     const { maxStorageBufferBindingSize, maxBufferSize } = this.#device.limits;
     const bindingBytes = Math.min(maxStorageBufferBindingSize, maxBufferSize, 2 ** 31);
-    return JSON.stringify({ bindingBytes: bindingBytes - (bindingBytes % 16), isSoftware: this.#isSoftware });
+    const { vendor, architecture, description, isFallbackAdapter } = this.#info;
+    const name = [vendor, architecture, description].filter(Boolean).join(" ") || "an unnamed adapter";
+    const isSoftware = Boolean(isFallbackAdapter) || SOFTWARE.test(name);
+    return JSON.stringify({ name, isSoftware, bindingBytes: bindingBytes - (bindingBytes % 16) });
   }
 
   /**
@@ -248,7 +260,11 @@ class Gpu {
     const pipelines = await Promise.all(body.shaders.map((code) => this.#pipeline(code)));
     await Promise.all(weights.map(({ written }) => written));
     await this.#watched(() => {
-      const loaded = new Loaded(this.#device, body, weights.map(({ buffer }) => buffer));
+      const loaded = new Loaded(
+        this.#device,
+        body,
+        weights.map(({ buffer }) => buffer),
+      );
       this.#plans.set(number, Object.assign(loaded, { pipelines }));
       loaded.prepare();
     });
@@ -272,15 +288,26 @@ class Gpu {
     const inputs = given.slice(0, loaded.inputs).filter((kind) => typeof kind === "number");
     const reading = this.#readBack(loaded.staging, (encoder) => {
       const ports = this.#ports(loaded, values, given, encoder, afterwards);
-      const querySet = count && count <= MOST_QUERIES ? this.#device.createQuerySet({ type: "timestamp", count }) : undefined;
+      const querySet =
+        count && count <= MOST_QUERIES
+          ? this.#device.createQuerySet({ type: "timestamp", count })
+          : undefined;
       if (checks.length) encoder.clearBuffer(loaded.status);
       loaded.encode(encoder, loaded.regions(ports), querySet);
       /** @type {Read[]} */
-      const reads = wanted.map((i) => [ports[i], sizes[i], (bytes) => borrow(values, i, (array) => array.set(bytes))]);
-      reads.push([loaded.status, 8, ({ buffer, byteOffset }) => {
-        const [check, value] = new Int32Array(buffer, byteOffset, 2);
-        fault = checks[check - 1]?.join(String(value));
-      }]);
+      const reads = wanted.map((i) => [
+        ports[i],
+        sizes[i],
+        (bytes) => borrow(values, i, (array) => array.set(bytes)),
+      ]);
+      reads.push([
+        loaded.status,
+        8,
+        ({ buffer, byteOffset }) => {
+          const [check, value] = new Int32Array(buffer, byteOffset, 2);
+          fault = checks[check - 1]?.join(String(value));
+        },
+      ]);
       if (querySet) reads.push(this.#timestamps(loaded, encoder, querySet, afterwards));
       return reads;
     });
@@ -302,7 +329,9 @@ class Gpu {
    */
   write(number, arrays) {
     borrow(arrays, 0, (bytes) =>
-      this.#made(number, bytes.length, new Pool(this.#device, TENSOR), (buffer) => this.#write(buffer, bytes)).close(),
+      this.#made(number, bytes.length, new Pool(this.#device, TENSOR), (buffer) =>
+        this.#write(buffer, bytes),
+      ).close(),
     );
   }
 
@@ -317,7 +346,8 @@ class Gpu {
   takePicture(number, picture, width, height) {
     const device = this.#device;
     const { maxTextureDimension2D, maxStorageBufferBindingSize } = device.limits;
-    const fits = Math.max(width, height) <= maxTextureDimension2D && 4 * width * height <= maxStorageBufferBindingSize;
+    const fits =
+      Math.max(width, height) <= maxTextureDimension2D && 4 * width * height <= maxStorageBufferBindingSize;
     if (picture instanceof ImageData || !fits) return false;
     const usage = TEXTURE_COPY_DST | TEXTURE_BINDING | RENDER_ATTACHMENT;
     const { context, texture, pool, groups } = recent(
@@ -341,9 +371,15 @@ class Gpu {
       return false;
     }
     this.#made(number, 4 * width * height, pool, (buffer) => {
-      this.#pixels ??= device.createComputePipeline({ layout: "auto", compute: { module: device.createShaderModule({ code: PIXELS }) } });
+      this.#pixels ??= device.createComputePipeline({
+        layout: "auto",
+        compute: { module: device.createShaderModule({ code: PIXELS }) },
+      });
       if (!groups.has(buffer)) {
-        const entries = [texture.createView(), { buffer }].map((resource, binding) => ({ binding, resource }));
+        const entries = [texture.createView(), { buffer }].map((resource, binding) => ({
+          binding,
+          resource,
+        }));
         groups.set(buffer, device.createBindGroup({ layout: this.#pixels.getBindGroupLayout(0), entries }));
       }
       const encoder = device.createCommandEncoder();
@@ -364,7 +400,11 @@ class Gpu {
   async read(numbers, arrays) {
     const tensors = this.#listed(numbers);
     const reading = this.#readBack(this.#staging, () =>
-      tensors.map(({ buffer, size }, i) => [buffer, size, (bytes) => borrow(arrays, i, (array) => array.set(bytes))]),
+      tensors.map(({ buffer, size }, i) => [
+        buffer,
+        size,
+        (bytes) => borrow(arrays, i, (array) => array.set(bytes)),
+      ]),
     );
     await Promise.all([...tensors.map(({ written }) => written), reading]);
   }
@@ -465,7 +505,9 @@ class Gpu {
    * @param {(() => void)[]} afterwards
    */
   #ports({ body: { sizes, inPlace }, ports, inputs }, values, given, encoder, afterwards) {
-    const held = given.map((kind) => (typeof kind === "number" ? this.#tensors.get(kind)?.buffer : undefined));
+    const held = given.map((kind) =>
+      typeof kind === "number" ? this.#tensors.get(kind)?.buffer : undefined,
+    );
     const buffers = ports.map((pool, i) => {
       const [kind, size] = [given[i], sizes[i]];
       if (held[i] || inPlace.includes(i)) {
@@ -538,7 +580,10 @@ class Gpu {
     /** @param {Uint8Array} bytes */
     const take = ({ buffer, byteOffset }) => {
       const ns = new BigInt64Array(buffer, byteOffset, count);
-      loaded.times = Float64Array.from(loaded.body.steps, (_, i) => Math.max(Number(ns[2 * i + 1] - ns[2 * i]), 0) / 1e6);
+      loaded.times = Float64Array.from(
+        loaded.body.steps,
+        (_, i) => Math.max(Number(ns[2 * i + 1] - ns[2 * i]), 0) / 1e6,
+      );
     };
     return [resolved, 8 * count, take];
   }
@@ -553,14 +598,8 @@ export async function openEngine() {
   const requiredFeatures = adapter.features.has("timestamp-query") ? ["timestamp-query"] : [];
   const requiredLimits = { maxStorageBufferBindingSize, maxBufferSize };
   try {
-    return new Gpu(await adapter.requestDevice({ requiredFeatures, requiredLimits }), isSoftware(adapter));
+    return new Gpu(await adapter.requestDevice({ requiredFeatures, requiredLimits }), adapter.info);
   } catch (error) {
     throw new Error(`this browser refused a WebGPU device (${error})`);
   }
-}
-
-/** @param {GPUAdapter} adapter */
-export function isSoftware({ info }) {
-  const names = `${info.vendor} ${info.architecture} ${info.description}`;
-  return info.isFallbackAdapter || /swiftshader|llvmpipe|lavapipe|\bwarp\b|software|basic render/i.test(names);
 }

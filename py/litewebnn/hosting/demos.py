@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from litewebnn.backends import FALLBACK, TITLES
+from litewebnn.backends import AUTOMATIC, FALLBACK, TITLES
 from litewebnn.errors import FileError
 from litewebnn.files import read_bytes
 from litewebnn.hosting import extra, site, wheel
@@ -62,7 +62,7 @@ def _pages(has_notebooks: bool, origins: dict[str, str]) -> dict[str, bytes]:
     templates = {name: sources.pop(name).decode() for name in list(sources) if name.endswith(".html")}
     jinja = extra("jinja2")
     environment = jinja.Environment(loader=jinja.DictLoader(templates), autoescape=True)
-    environment.globals.update(titles=TITLES, fallback=FALLBACK[0].name, origins=origins)
+    environment.globals.update(titles=TITLES, automatic=AUTOMATIC, fallback=FALLBACK[0].name, origins=origins)
     for name in (name for name in templates if name.endswith("index.html")):
         sources[name] = (
             environment.get_template(name)

@@ -24,7 +24,20 @@ async function tried(deviceType) {
   }
 }
 
-/** `webnn` is "works", "refuses" or "missing". Each of `devices` is its limits, or why it was refused. */
+/** The facts of the device that the engine opens. */
+async function adapter() {
+  const engine = await (await import(new URL("engines/webgpu.js", import.meta.url).href)).openEngine();
+  try {
+    return JSON.parse(engine.facts());
+  } finally {
+    engine.close();
+  }
+}
+
+/**
+ * `webnn` is "works", "refuses" or "missing". Each of `devices` is its limits, or why it was refused.
+ * `webgpu` is its facts, or why there is none.
+ */
 export async function probe() {
   /** @type {Record<string, object | string>} */
   const devices = {};
@@ -32,5 +45,6 @@ export async function probe() {
     devices[kind] = await tried(kind).catch(String);
   const works = Object.values(devices).some((found) => typeof found === "object");
   const webnn = works ? "works" : navigator.ml ? "refuses" : "missing";
-  return { webnn, devices, jspi: "Suspending" in WebAssembly, isolated: crossOriginIsolated };
+  const webgpu = await adapter().catch((error) => error.message);
+  return { webnn, devices, webgpu, jspi: "Suspending" in WebAssembly, isolated: crossOriginIsolated };
 }

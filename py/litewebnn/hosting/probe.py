@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from litewebnn.hosting import chromium
+from litewebnn.hosting import chromium, wheel
 from litewebnn.hosting.server import serve
 
 FILES = {"index.html": b"<!doctype html>", "probe.js": Path(__file__).with_suffix(".js").read_bytes()}
+FILES |= {name: data for name, data in wheel.assets("webnn_bridge").items() if name.endswith(".js")}
 SCRIPT = "import('./probe.js').then((module) => module.probe())"
 
 

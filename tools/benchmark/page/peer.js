@@ -3,6 +3,8 @@
 import { loadAndCompile, loadLiteRt, Tensor } from "@litertjs/core";
 import { base64, fetched, timesOf } from "./timing.js";
 
+export { startCounting, stopCounting } from "./counting.js";
+
 /**
  * @import { CompiledModel, CompileOptions, LoadLiteRtOptions, TypedArray } from "@litertjs/core"
  * @typedef {{ signature: string | null, inputs: import("./timing.js").Input[] }} Call
@@ -94,6 +96,7 @@ export async function prepare(url, options, wanted, kept) {
   const { outputs, dispatched } = await watchedRun();
   return {
     outputs: outputs.map(([name, data]) => [name, base64(data)]),
+    isFullyAccelerated: model.isFullyAccelerated,
     isAllOnWebNN: dispatched && model.isFullyAccelerated,
   };
 }

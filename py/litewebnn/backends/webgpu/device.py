@@ -1,5 +1,6 @@
 """The page's WebGPU device, and the plans and tensors on it, by way of `engines/webgpu.js`."""
 
+import asyncio
 import json
 import time
 import weakref
@@ -86,12 +87,17 @@ class _Dispatches(Loaded):
         super().__init__(gpu, plan, size + ports + sum(plan.body["buffers"]))
         self.in_place = {y: x for y, x in enumerate(plan.body["inPlace"]) if x is not None}
         self._weights, self._work, self._run = weights, plan.work, gpu.handle.run
+        self._inputs = len(plan.inputs)
         self._place = "webgpu (software)" if gpu.caveat else "webgpu"
 
     async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
         is_timed, started = timing.is_on(), time.perf_counter()
         with browser.failures_as(DeviceLost, "WebGPU failed while it ran"):
-            fault: str | None = await self._run(self.number, crossing, is_timed, [self, values])
+            running = self._run(self.number, crossing, is_timed, [self, values])
+            overwrites = values and any(
+                values[x] is values[self._inputs + y] for y, x in self.in_place.items()
+            )
+            fault: str | None = await (_to_its_end(running) if overwrites else running)
         if is_timed:
             self._record(time.perf_counter() - started)
         return fault
@@ -105,3 +111,17 @@ class _Dispatches(Loaded):
         ms = iter(times)
         for place, (label, count) in enumerate(self._work):
             timing.record((self.number, place), self._place, label, sum(islice(ms, count)) / 1000)
+
+
+async def _to_its_end(running: "asyncio.Future[Any]") -> Any:
+    """A run that overwrites the state can't be called back. So it is cancelled only once all of the state is new."""
+    task, is_cancelled = asyncio.current_task(), False
+    while task and not running.done():
+        try:
+            await asyncio.wait([running])
+        except asyncio.CancelledError:
+            is_cancelled = True
+            task.uncancel()
+    if task and is_cancelled:
+        task.cancel()
+    return await running

@@ -32,7 +32,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_backend(parser, f"repeat it for more rows; default: auto, and {FALLBACK[0].name}", action="append")
     parser.add_argument("--runs", type=positive, default=100, help="the most runs per backend (default: 100)")
     parser.add_argument("--seconds", type=positive, default=5, help="the most time per backend (default: 5)")
-    parser.add_argument("--profile", action="store_true", help="also time each NumPy node and WebNN segment")
+    parser.add_argument(
+        "--profile", action="store_true", help="also time each node, dispatch or WebNN segment"
+    )
 
 
 async def main(args: Namespace) -> None:
@@ -48,7 +50,8 @@ async def main(args: Namespace) -> None:
                     jobs.bench, data, inputs, settings | {"backend": backend}, args.runs, args.seconds
                 )
             name = _row_name(backend, report, choices)
-            if report.fallbacks:
+            name += " (software)" * bool(report.caveat)
+            if report.fallbacks or report.caveat:
                 notice(f"{name}: {report}")
             results[name] = {
                 "nodes": report.nodes,

@@ -1,4 +1,4 @@
-"""Show which browsers there are, and what their WebNN can do."""
+"""Show which browsers there are, and what their WebNN and WebGPU can do."""
 
 import json
 import shutil
@@ -56,9 +56,17 @@ def _rows(found: Mapping[str, Any]) -> list[tuple[str, str]]:
     return [
         ("version", found["version"]),
         *(devices or [("WebNN", "missing")]),
+        ("WebGPU", _adapter(found["webgpu"])),
         ("JSPI", jspi),
         ("isolated", isolated),
     ]
+
+
+def _adapter(facts: Mapping[str, Any] | str) -> str:
+    if isinstance(facts, str):
+        return f"missing: {facts}"
+    kind = "software, for right answers but not for speed" if facts["isSoftware"] else "hardware"
+    return f"{facts['name']}: {kind}; tensors up to {facts['bindingBytes'] >> 20} MiB"
 
 
 def _abilities(limits: Mapping[str, Any] | str) -> str:
