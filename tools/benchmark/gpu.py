@@ -44,7 +44,7 @@ async def webgpu(bench: Bench) -> None:
 
 
 async def _dispatches(bench: Bench, adapter: str) -> None:
-    cases, rows = real_models.from_files(bench.files) or real_models.suite(), []
+    cases, rows = real_models.from_files(bench.files) or real_models.suite(), list[tuple[object, ...]]()
     async with ours.open_ours(bench) as page, peer.open_peer(page, peer.WEBGPU) as other:
         for name in bench.chosen(cases):
             with bench.results.noting_faults(name):

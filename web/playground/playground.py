@@ -191,7 +191,5 @@ async def timed(settings: Settings, arrays: list[Array]) -> tuple[str, str]:
         await runner(settings, *arrays)
         times.append(timing(runner)["ms"])
     side = leader(runner.session.report)
-    return (
-        side,
-        f"{side}{' (software)' * bool(runner.session.report.caveat)}: {np.median(times):.2f} ms, the median of {len(times)} runs",
-    )
+    name = side + " (software)" * bool(runner.session.report.caveat)
+    return side, f"{name}: {np.median(times):.2f} ms, the median of {len(times)} runs"

@@ -8,7 +8,7 @@ _SHOWN = 20
 
 
 class Entry(NamedTuple):
-    """The mean time of a WebNN segment, of a NumPy node, or of a SIMD kernel or a WebGPU dispatch with the nodes fused into it."""
+    """The mean time of a WebNN segment, a NumPy node, or a SIMD kernel or WebGPU dispatch with all fused into it."""
 
     backend: str
     work: str

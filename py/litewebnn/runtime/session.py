@@ -111,7 +111,7 @@ class Session:
         return dict(zip(self._names, results, strict=True))
 
     async def profile(self, *inputs: Input | Mapping[str, Input], runs: int = 10) -> Profile:
-        """Time each node on NumPy, each dispatch on WebGPU and each segment on WebNN, over `runs` runs. The state is left as it was."""
+        """Time each node, WebGPU dispatch or WebNN segment, over `runs` runs. The state is left as it was."""
         if runs < 1:
             raise ArgumentError(f"runs must be 1 or more, not {runs}")
         (run, values), times = self._accept(inputs), timing.Times()

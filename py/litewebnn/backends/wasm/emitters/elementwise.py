@@ -8,7 +8,6 @@ from litewebnn.backends.wasm.records import At, Binary, Check, Function, Mixed, 
 from litewebnn.backends.wasm.selection import (
     ELEMENT,
     Step,
-    View,
     Work,
     emits,
     is_float,
@@ -17,6 +16,7 @@ from litewebnn.backends.wasm.selection import (
 )
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.graph.dtypes import saturate
+from litewebnn.passes.assembly import View
 from litewebnn.passes.epilogues import Chain
 from litewebnn.passes.strides import steps_of
 

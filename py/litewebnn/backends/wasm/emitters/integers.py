@@ -27,6 +27,7 @@ from litewebnn.graph import Node, Operand, constant, shapes
 from litewebnn.ops.pooling import has_empty_windows
 from litewebnn.passes.epilogues import Bounds, Chain
 from litewebnn.passes.weights import padded
+from litewebnn.passes.windows import is_depthwise, is_nhwc
 
 _ROW_BYTES_AT_ONCE = 1 << 15
 _SUMS_AT_ONCE = 256
@@ -44,7 +45,7 @@ def _bytewise(x: Operand, zero: int = 0, bounds: Bounds = (-np.inf, np.inf)) -> 
 def _window(node: Node, y: Operand) -> Window:
     if node.input.rank == 2:
         return windows.dense(node.input, y, *node.input.shape)
-    groups = 1 if windows.is_depthwise(node) else node["groups"]
+    groups = 1 if is_depthwise(node) else node["groups"]
     return windows.sliding(node, y, node["weights"].shape[1:3], groups)
 
 
@@ -83,7 +84,7 @@ def _integer_product(node: Node, chain: Chain) -> Work:
     weight_zero = node["weight_zero"] - _flip(filter)
     totals = fused.row_sums(whole) - weight_zero * whole.shape[1]
     bias = (node["bias"] or totals.like(0)) - totals * (input.zero + 128)
-    if windows.is_depthwise(node):
+    if is_depthwise(node):
         window = window._replace(bias=bias, scales=node["scales"])
         cells = ops.reshape(whole, filter.shape[:3])
         return _depthwise(IntegerWindow(window, input, output, totals=totals), cells, weight_zero)
@@ -134,7 +135,7 @@ def _average(node: Node, chain: Chain) -> Work:
 
 @emits(
     "max_pool2d",
-    when=[lambda node: is_bytes(node.input), windows.is_nhwc, lambda node: not has_empty_windows(node)],
+    when=[lambda node: is_bytes(node.input), is_nhwc, lambda node: not has_empty_windows(node)],
 )
 def _largest(node: Node, chain: Chain) -> Work:
     output = _bytewise(node.output, bounds=chain.clamp())

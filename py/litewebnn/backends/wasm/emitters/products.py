@@ -13,6 +13,7 @@ from litewebnn.graph import Node, Operand, constant
 from litewebnn.graph.options import arrange
 from litewebnn.ops.windows import relayout
 from litewebnn.passes.epilogues import Chain
+from litewebnn.passes.windows import is_nhwc
 
 _WEIGHTS_AT_ONCE = 1 << 15
 """So many go through all the pixels, and stay in the cache meanwhile."""
@@ -60,7 +61,7 @@ def _can_pad_bias(node: Node) -> bool:
     return node["groups"] == 1 or not node["bias"] or node["bias"].is_constant
 
 
-@emits("conv2d", when=[is_float, windows.is_nhwc, windows.has_readable_filter, _can_pad_bias])
+@emits("conv2d", when=[is_float, is_nhwc, windows.has_readable_filter, _can_pad_bias])
 def _convolution(node: Node, chain: Chain) -> Work:
     filter, layout, groups = node["filter"], node["filter_layout"], node["groups"]
     finish = windows.finish(chain.epilogue())

@@ -1,8 +1,8 @@
 """Matrix products and convolutions.
 
-A thread keeps a tile of sums in its registers: a few rows by a few fours of columns. It multiplies blocks of 4 × 4
-weights, which neighbouring threads read side by side. Where that leaves too few threads, as for a vector times a matrix,
-a team of them shares each sum.
+A thread keeps a tile of sums in its registers: a few rows by a few fours of columns. It multiplies by blocks of 4 by 4
+weights, which neighbouring threads read side by side. Where that leaves too few threads, as for a vector times a
+matrix, a team of them shares each sum.
 """
 
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ from litewebnn.graph import Dims, Node, Operand
 
 _BUSY = 4096
 """About the fewest threads that keep a small GPU busy."""
-_LEAST_SHARE = 16
+_LEAST_SHARE = 8
 """The fewest blocks that pay for a place in a team."""
 _LARGEST_TEAM = 16
 
@@ -73,7 +73,7 @@ def _packed_block(shader: Shader, weights: Operand, bits: int, i: str) -> list[s
         return [f"{shader.bind(weights, 'vec4f')}[4 * {i} + {k}]" for k in range(4)]
     if bits == 16:
         halves = [shader.let(f"{shader.bind(weights, 'vec4u')}[2 * {i} + {k}]") for k in range(2)]
-        pairs = product(halves, ("xy", "zw"))
+        pairs = product(halves, [("x", "y"), ("z", "w")])
         return [
             f"vec4(unpack2x16float({words}.{a}), unpack2x16float({words}.{b}))" for words, (a, b) in pairs
         ]
@@ -188,7 +188,7 @@ def _product(shader: Shader, node: Node, y: Operand) -> int:
             )
             shader.add(*(f"{total} += {block} * {terms};" for total, block in zip(own, blocks)))
     _finish(shader, node, y, tile, [total for own in sums for total in own])
-    return batches * down * across
+    return int(batches) * down * across
 
 
 def _pixels(
@@ -204,7 +204,7 @@ def _pixels(
 
 def _finish(shader: Shader, node: Node, y: Operand, tile: _Tiling, sums: Sequence[str]) -> None:
     """A team's members take turns at adding up its sums. The loop keeps the shader to one copy of what follows."""
-    (batches, rows, _, columns), number, count = node["sizes"], shader.number, len(sums)
+    (batches, _, _, columns), number, count = node["sizes"], shader.number, len(sums)
     width = batches * columns if node["window"] else columns
     finish = shader.finisher(node.output, y, lanes := lanes_for(columns), width)
     if tile.team > 1:
@@ -213,7 +213,8 @@ def _finish(shader: Shader, node: Node, y: Operand, tile: _Tiling, sums: Sequenc
             *(f"shares[{j * THREADS} + local] = {total};" for j, total in enumerate(sums)),
             "workgroupBarrier();",
         )
-        total = f"var sum = vec4f(); for (var t = local % teams; t < {THREADS}; t += teams) {{ sum += shares[j * {THREADS} + t]; }}"
+        total = f"var sum = vec4f(); for (var t = local % teams; t < {THREADS}; t += teams)"
+        total += f" {{ sum += shares[j * {THREADS} + t]; }}"
     else:
         shader.add(f"var sums = array({', '.join(sums)});")
         total = "let sum = sums[j];"

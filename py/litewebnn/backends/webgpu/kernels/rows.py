@@ -9,11 +9,11 @@ from litewebnn.backends.webgpu.elements import type_of
 from litewebnn.backends.webgpu.kernels.cells import each, lanes_for
 from litewebnn.backends.webgpu.kernels.registry import enough, kernel_of, power_of_two
 from litewebnn.backends.webgpu.shader import THREADS, Shader
-from litewebnn.graph import Dims, Node, Operand, shapes
+from litewebnn.graph import Dims, Node, Operand, Operator, shapes
 from litewebnn.passes.fused import normalize
 
 _SUM, _LARGEST, _SMALLEST = "({} + {})", "max({}, {})", "min({}, {})"
-REDUCTIONS = {
+REDUCTIONS: dict[Operator, str] = {
     ops.reduce_sum: _SUM,
     ops.reduce_mean: _SUM,
     ops.reduce_product: "({} * {})",

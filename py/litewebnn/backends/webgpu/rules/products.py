@@ -1,7 +1,7 @@
 """The rule that gives matrix products and convolutions to their kernels, with constant weights packed and narrow.
 
-Packed weights are [group][cell of the window][depth / 4][columns / 4] blocks of [4 of the depth][4 columns]. In a block of
-nibbles, a byte's upper half is from the first two rows, and its lower half from the last two.
+Packed weights are [group][cell of the window][depth / 4][columns / 4] blocks of [4 of the depth][4 columns].
+In a block of nibbles, a byte's upper half is from the first two rows, and its lower half from the last two.
 """
 
 import math
