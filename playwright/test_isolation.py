@@ -129,8 +129,8 @@ def states(page, url):
     page.goto(url)
     return own, page.evaluate("crossOriginIsolated")
 
-def test_by_default(fallback_page, serve_folder):
-    assert states(fallback_page, serve_folder(".")) == (True, True)
+def test_by_default(webgpu_page, serve_folder):
+    assert states(webgpu_page, serve_folder(".")) == (True, True)
 
 @pytest.mark.parametrize("litewebnn_isolated", [False])
 def test_if_not(fallback_page, serve_folder):

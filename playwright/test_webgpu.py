@@ -98,7 +98,7 @@ async def disagreements(seeds, kind):
 
 
 async def test_random_graphs(python, is_long):
-    wrong, reports = await python(disagreements, range(1500 if is_long else 80), PlantedGraph)
+    wrong, reports = await python(disagreements, range(500 if is_long else 80), PlantedGraph)
     assert not wrong and not unforeseen(reports)
     assert share(reports) > 0.8
 

@@ -109,6 +109,7 @@ def matrices(c):
             return c.fed(*shape[:-2], *shape[:-3:-1]).transpose(permutation=[0, 1, 3, 2])
 
         c.outputs.append(c.fed(2, 3, count, depth) @ turned(2, 1, depth, columns))
+        c.outputs.append(c.fed(2, 3, 1, depth) @ (turned(2, 1, depth, columns).expand([2, 3, depth, columns]) * 0.3))
         c.outputs.append(turned(1, 3, count, depth) @ c.fed(2, 3, depth, columns))
 
 
@@ -305,8 +306,9 @@ def replaced(owner, method, body):
 
 
 async def lose_the_device():
-    while WEBGPU._gpu and not WEBGPU._gpu.is_lost:
-        WEBGPU._gpu.handle.close()
+    gpu = WEBGPU._gpu
+    while gpu and not gpu.is_lost:
+        gpu.handle.close()
         await asyncio.sleep(0.01)
 
 

@@ -5,6 +5,7 @@ In a block of nibbles, a byte's upper half is from the first two rows, and its l
 """
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -97,13 +98,6 @@ def _biased(y: Operand, bias: Operand | None) -> Operand:
     return y + bias if bias else y
 
 
-def _side(x: Operand, shape: Dims) -> tuple[Operand, int, Strided, tuple[int, ...]]:
-    """Where the matrices of `x` lie, once it is broadcast to `shape`."""
-    source, way, _ = next(each for each in readings(x) if each.way.matrix_steps())
-    way = way.expanded(shape)
-    return source, way.start, Strided(way.axes[:-2]), way.matrix_steps()
-
-
 def _matrices(node: Node, target: Target) -> Operand | None:
     (a, b), y = node.inputs, node.output
     *batches, rows, columns = y.shape
@@ -115,26 +109,27 @@ def _matrices(node: Node, target: Target) -> Operand | None:
         return _dense(a, _Weights.of(ops.transpose(b)), target)
     if any(x.nbytes > target.binding_bytes for x in (a, b)):
         return None
-    source, left = _left(a, batches)
-    weights, start, loops, (along, across) = _side(b, (*batches, depth, columns))
+    (source, left, _), (weights, right, factor) = _side(a, batches), _side(b, batches, scaled_from=y.size)
     result: Operand = fused.product(
         y.type,
         input=source,
         weights=weights,
         sizes=(math.prod(batches), rows, depth, columns),
         left=left,
-        right=Side(start, loops.loops, across, along),
+        right=right._replace(across=right.along, along=right.across),
     )
-    return result
+    return result * factor if factor else result
 
 
-def _left(a: Operand, batches: list[int]) -> tuple[Operand, Side]:
-    source, start, loops, (across, along) = _side(a, (*batches, *a.shape[-2:]))
-    return source, Side(start, loops.loops, across, along)
+def _side(x: Operand, batches: Sequence[int], scaled_from: float = math.inf) -> tuple[Operand, Side, Operand | None]:
+    """Where the matrices of `x` lie, as a left side, and a factor that is left for the product to take."""
+    source, way, factor = next(each for each in readings(x, scaled_from) if each.way.matrix_steps())
+    way = way.expanded((*batches, *x.shape[-2:]))
+    return source, Side(way.start, Strided(way.axes[:-2]).loops, *way.matrix_steps()), factor
 
 
 def _dense(a: Operand, weights: _Weights, target: Target) -> Operand | None:
-    source, left = _left(a, [])
+    source, left, _ = _side(a, [])
     return _packed(source, a.shape[:1], weights, 1, target, left=left)
 
 
