@@ -164,7 +164,7 @@ async def test_large_weights_and_grids_are_split_and_other_large_tensors_fall_ba
     binding, side, report = await python(jobs.within_small_limits)
     assert binding <= 4096 and side <= 5
     assert [*report.fallbacks] == [
-        ("relu of float32[1025]", "this WebGPU device binds no tensor over 4,096 bytes")
+        ("slice of float32[41, 25]", "this WebGPU device binds no tensor over 4,096 bytes")
     ]
 
 

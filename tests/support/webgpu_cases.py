@@ -109,7 +109,9 @@ def matrices(c):
             return c.fed(*shape[:-2], *shape[:-3:-1]).transpose(permutation=[0, 1, 3, 2])
 
         c.outputs.append(c.fed(2, 3, count, depth) @ turned(2, 1, depth, columns))
-        c.outputs.append(c.fed(2, 3, 1, depth) @ (turned(2, 1, depth, columns).expand([2, 3, depth, columns]) * 0.3))
+        c.outputs.append(
+            c.fed(2, 3, 1, depth) @ (turned(2, 1, depth, columns).expand([2, 3, depth, columns]) * 0.3)
+        )
         c.outputs.append(turned(1, 3, count, depth) @ c.fed(2, 3, depth, columns))
 
 
@@ -169,7 +171,7 @@ async def within_small_limits():
     c, limit = Sweep(), 4096
     c.outputs.append(ops.gemm(c.fed(3, 100), c.weights("int8", 150, 100), b_transpose=True))
     c.outputs.append(c.weights("float32", 300, 9).gather(c.fed(values=np.int32([0, 299, 7]))))
-    c.outputs += [c.fed(1001).relu(), c.fed(1025).relu()]
+    c.outputs += [c.fed(1001).relu(), ops.cut(c.fed(41, 25), 0, 0, 2) @ c.fed(25, 3)]
     with (
         patch.object(await WEBGPU.open(Options()), "target", Target(limit, grid_side=5)),
         watching("GPUComputePassEncoder", "dispatchWorkgroups") as grids,

@@ -109,7 +109,10 @@ def _matrices(node: Node, target: Target) -> Operand | None:
         return _dense(a, _Weights.of(ops.transpose(b)), target)
     if any(x.nbytes > target.binding_bytes for x in (a, b)):
         return None
-    (source, left, _), (weights, right, factor) = _side(a, batches), _side(b, batches, scaled_from=y.size)
+    (source, left, _), (weights, right, factor) = (
+        _side(a, batches, target),
+        _side(b, batches, target, scaled_from=y.size),
+    )
     result: Operand = fused.product(
         y.type,
         input=source,
@@ -121,15 +124,20 @@ def _matrices(node: Node, target: Target) -> Operand | None:
     return result * factor if factor else result
 
 
-def _side(x: Operand, batches: Sequence[int], scaled_from: float = math.inf) -> tuple[Operand, Side, Operand | None]:
+def _side(
+    x: Operand, batches: Sequence[int], target: Target, scaled_from: float = math.inf
+) -> tuple[Operand, Side, Operand | None]:
     """Where the matrices of `x` lie, as a left side, and a factor that is left for the product to take."""
-    source, way, factor = next(each for each in readings(x, scaled_from) if each.way.matrix_steps())
+    ways = (each for each in readings(x, scaled_from) if each.way.matrix_steps())
+    source, way, factor = next(
+        each for each in ways if each.source is x or each.source.nbytes <= target.binding_bytes
+    )
     way = way.expanded((*batches, *x.shape[-2:]))
     return source, Side(way.start, Strided(way.axes[:-2]).loops, *way.matrix_steps()), factor
 
 
 def _dense(a: Operand, weights: _Weights, target: Target) -> Operand | None:
-    source, left, _ = _side(a, [])
+    source, left, _ = _side(a, [], target)
     return _packed(source, a.shape[:1], weights, 1, target, left=left)
 
 
