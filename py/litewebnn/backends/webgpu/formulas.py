@@ -13,23 +13,16 @@ from litewebnn.backends.webgpu import fused
 from litewebnn.backends.webgpu.elements import fitted, type_of
 from litewebnn.backends.webgpu.shader import Shader
 from litewebnn.backends.webgpu.sliding import Sliding
-from litewebnn.graph import DType, Node, Operand, Operator, shapes
+from litewebnn.graph import DType, Node, Operand, shapes
 from litewebnn.passes.strides import Strided, steps_of
+from litewebnn.passes.table import Table
 
 _Formula = Callable[[Shader, Node, str, int], str | None]
 """It gives None where four elements have to be computed one by one."""
-_FORMULAS: dict[Operator, _Formula] = {}
+_FORMULAS = Table[_Formula]()
 
 MOVES = (ops.transpose, ops.slice, ops.expand, ops.reverse, ops.tile)
 POOLS = (ops.average_pool2d, ops.max_pool2d, ops.l2_pool2d)
-
-
-def _formula_of(*kinds: Operator) -> Callable[[_Formula], _Formula]:
-    def register(write: _Formula) -> _Formula:
-        _FORMULAS.update(dict.fromkeys(kinds, write))
-        return write
-
-    return register
 
 
 def has_formula(node: Node) -> bool:
@@ -57,7 +50,7 @@ def _along(shader: Shader, x: Operand, way: Strided, i: str, lanes: int) -> str:
     return shader.by_lane(x.dtype, i, lambda one: _along(shader, x, way, one, 1))
 
 
-@_formula_of(ops.cast)
+@_FORMULAS.of(ops.cast)
 def _elementwise(shader: Shader, node: Node, i: str, lanes: int) -> str:
     """A function of single values, from the operator's row. GPUs compute the lanes of a vector one by one anyway."""
     y, type = node.output, type_of(node.inputs[-1].dtype)
@@ -92,12 +85,12 @@ def _cast(source: DType, target: DType) -> str:
     return f"saturated_{type_of(target)}(x)" if limits.bits == 32 else f"clamp(x, {limits.min}, {limits.max})"
 
 
-@_formula_of(ops.reshape)
+@_FORMULAS.of(ops.reshape)
 def _reshaped(shader: Shader, node: Node, i: str, lanes: int) -> str:
     return shader.read(node.input, i, lanes)
 
 
-@_formula_of(*MOVES)
+@_FORMULAS.of(*MOVES)
 def _moved(shader: Shader, node: Node, i: str, lanes: int) -> str:
     axes = [*zip(node.input.shape, steps_of(node.input.shape))]
     if node.op is ops.tile:
@@ -122,7 +115,7 @@ def _inside(shader: Shader, i: str, whole: int, start: int, length: int) -> Iter
         yield shader.let(f"{i} / {period} * {size} + {place}")
 
 
-@_formula_of(ops.concat)
+@_FORMULAS.of(ops.concat)
 def _joined(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
     lengths = [math.prod(x.shape[node["axis"] :]) for x in node.inputs]
     if not _are_whole(lanes, *lengths):
@@ -134,7 +127,7 @@ def _joined(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
     return value
 
 
-@_formula_of(ops.pad)
+@_FORMULAS.of(ops.pad)
 def _padded(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
     x, y, stretches = node.input, node.output, []
     for axis, (size, whole, before) in enumerate(zip(x.shape, y.shape, node["beginning_padding"])):
@@ -164,7 +157,7 @@ def _around(shader: Shader, node: Node, i: str, count: int) -> tuple[str, Callab
     return shader.let(f"{i} / {step} % {cells}"), lambda cell: shader.let(f"{start} + {cell} * {step}")
 
 
-@_formula_of(ops.gather)
+@_FORMULAS.of(ops.gather)
 def _gathered(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
     x, indices, axis = node.input, node["indices"], node["axis"]
     if not _are_whole(lanes, math.prod(x.shape[axis + 1 :])):
@@ -173,7 +166,7 @@ def _gathered(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
     return shader.read(x, index_of(in_range(shader, shader.read(indices, cell, 1), x.shape[axis])), lanes)
 
 
-@_formula_of(fused.blend)
+@_FORMULAS.of(fused.blend)
 def _blended(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
     x, axis = node.input, node["axis"]
     if not _are_whole(lanes, math.prod(x.shape[axis + 1 :])):
@@ -185,7 +178,7 @@ def _blended(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
     return f"{low} + ({high} - {low}) * {share}"
 
 
-@_formula_of(*POOLS)
+@_FORMULAS.of(*POOLS)
 def _pooled(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
     x, type, number = node.input, type_of(node.output.dtype, lanes), shader.number
     if not _are_whole(lanes, x.shape[3]):

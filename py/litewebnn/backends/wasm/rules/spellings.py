@@ -10,7 +10,7 @@ from litewebnn.backends.wasm import fused
 from litewebnn.backends.wasm.emitters.elementwise import INTEGERS, WIDE, broadcast
 from litewebnn.backends.wasm.emitters.folds import FOLDED
 from litewebnn.backends.wasm.selection import has_kernel, is_bytes
-from litewebnn.graph import Node, Operand, Operator, constant, shapes
+from litewebnn.graph import Node, Operand, constant, shapes
 from litewebnn.graph.dtypes import saturate
 from litewebnn.graph.ir import as_list
 from litewebnn.graph.options import arrange
@@ -18,30 +18,25 @@ from litewebnn.graph.rewrite import Replacement
 from litewebnn.ops.indexing import in_range
 from litewebnn.ops.movement import pad_by_gathers
 from litewebnn.passes.cures import index_rows
+from litewebnn.passes.table import Table
 
 Spelling = Callable[[Node, Operand], Replacement]
-_SPELLINGS: dict[Operator, Spelling] = {
-    ops.greater: lambda node, x: ops.lesser(node["b"], x),
-    ops.greater_or_equal: lambda node, x: ops.lesser_or_equal(node["b"], x),
-    ops.logical_not: lambda node, x: ops.equal(x, x.like(0)),
-    ops.neg: lambda node, x: 0 - x,
-    ops.leaky_relu: lambda node, x: ops.prelu(x, x.like(node["alpha"])),
-    ops.elu: lambda node, x: ops.prelu(ops.elu(x), x.like(node["alpha"])),
-    ops.linear: lambda node, x: x * node["alpha"] + node["beta"],
-    ops.hard_sigmoid: lambda node, x: (x * node["alpha"] + node["beta"]).clamp(min_value=0, max_value=1),
-    fused.sums_of_rows: lambda node, x: ops.cast(x, "int32").reduce_sum(axes=[x.rank - 1]),
-    ops.softsign: lambda node, x: x / (abs(x) + 1),
-}
+_SPELLINGS = Table[Spelling](
+    {
+        ops.greater: lambda node, x: ops.lesser(node["b"], x),
+        ops.greater_or_equal: lambda node, x: ops.lesser_or_equal(node["b"], x),
+        ops.logical_not: lambda node, x: ops.equal(x, x.like(0)),
+        ops.neg: lambda node, x: 0 - x,
+        ops.leaky_relu: lambda node, x: ops.prelu(x, x.like(node["alpha"])),
+        ops.elu: lambda node, x: ops.prelu(ops.elu(x), x.like(node["alpha"])),
+        ops.linear: lambda node, x: x * node["alpha"] + node["beta"],
+        ops.hard_sigmoid: lambda node, x: (x * node["alpha"] + node["beta"]).clamp(min_value=0, max_value=1),
+        fused.sums_of_rows: lambda node, x: ops.cast(x, "int32").reduce_sum(axes=[x.rank - 1]),
+        ops.softsign: lambda node, x: x / (abs(x) + 1),
+    }
+)
 _DEFINED = (ops.abs, ops.is_nan, ops.is_infinite, ops.softplus, ops.conv_transpose2d)
 """NumPy has kernels for these, but their definitions are quicker."""
-
-
-def _spells(*kinds: Operator) -> Callable[[Spelling], Spelling]:
-    def register(spell: Spelling) -> Spelling:
-        _SPELLINGS.update(dict.fromkeys(kinds, spell))
-        return spell
-
-    return register
 
 
 def respelled(node: Node) -> Replacement:
@@ -83,19 +78,19 @@ def silu(node: Node) -> Replacement:
     return None
 
 
-@_spells(ops.clamp, ops.relu)
+@_SPELLINGS.of(ops.clamp, ops.relu)
 def _clamp(node: Node, x: Operand) -> Operand:
     low, high = (x.like(saturate(bound, x.dtype)) for bound in ops.bounds_of(node))
     return ops.min(ops.max(x, low), high)
 
 
-@_spells(ops.sign)
+@_SPELLINGS.of(ops.sign)
 def _sign(node: Node, x: Operand) -> Replacement:
     (sign,) = node.expand()
     return ops.where(ops.equal(x, x), sign, x) if x.dtype.kind == "f" else sign
 
 
-@_spells(ops.erf)
+@_SPELLINGS.of(ops.erf)
 def _erf(node: Node, x: Operand) -> Operand:
     """From the tail that GELU has, and by Taylor's series near zero, as in `ops/special.py`."""
     far, square, series = abs(x).clamp(max_value=6) * -math.sqrt(2), x * x, x.like(0)
@@ -106,7 +101,7 @@ def _erf(node: Node, x: Operand) -> Operand:
     )
 
 
-@_spells(ops.l2_pool2d)
+@_SPELLINGS.of(ops.l2_pool2d)
 def _l2_pool(node: Node, x: Operand) -> Operand:
     """The padding's zeros count in this average, so all windows have one size."""
     top, bottom, left, right = node["padding"]
@@ -117,7 +112,7 @@ def _l2_pool(node: Node, x: Operand) -> Operand:
     return ops.sqrt(ops.average_pool2d(**options) * math.prod(node["window_dimensions"]))
 
 
-@_spells(ops.top_k)
+@_SPELLINGS.of(ops.top_k)
 def _top_k(node: Node, x: Operand) -> Replacement:
     dtype = "float32" if x.dtype.kind == "f" else "int32"
     if not np.can_cast(x.dtype, dtype):
@@ -133,7 +128,7 @@ def _as_wider_integers(node: Node, x: Operand) -> Replacement:
     return ops.cast(node.again(input=ops.cast(x, "int64" if x.dtype == np.uint32 else "int32")), x.dtype)
 
 
-@_spells(ops.reduce_sum, ops.reduce_mean, ops.reduce_product, ops.reduce_max, ops.reduce_min)
+@_SPELLINGS.of(ops.reduce_sum, ops.reduce_mean, ops.reduce_product, ops.reduce_max, ops.reduce_min)
 def _reduction(node: Node, x: Operand) -> Replacement:
     if is_bytes(x) and node.op in (ops.reduce_max, ops.reduce_min):
         return ops.cast(node.again(input=ops.cast(x, "float32")), x.dtype)
@@ -143,7 +138,7 @@ def _reduction(node: Node, x: Operand) -> Replacement:
     return node.again(input=node.again(axes=rest if len(rest) == 1 else [first], keep_dimensions=True))
 
 
-@_spells(ops.arg_max, ops.arg_min)
+@_SPELLINGS.of(ops.arg_max, ops.arg_min)
 def _place(node: Node, x: Operand) -> Replacement:
     if node.output.dtype == np.int64:
         return ops.cast(node.again(output_data_type="int32"), "int64")
@@ -157,7 +152,7 @@ def _place(node: Node, x: Operand) -> Replacement:
     return ops.arg_max(**{**node.arguments, "input": x if node.op is ops.arg_max else -x})
 
 
-@_spells(ops.softmax)
+@_SPELLINGS.of(ops.softmax)
 def _softmax(node: Node, x: Operand) -> Replacement:
     if x.dtype != np.float32:
         return None
@@ -165,7 +160,7 @@ def _softmax(node: Node, x: Operand) -> Replacement:
     return weights / weights.reduce_sum(axes=[node["axis"]], keep_dimensions=True)
 
 
-@_spells(ops.cumulative_sum)
+@_SPELLINGS.of(ops.cumulative_sum)
 def _running_sum(node: Node, x: Operand) -> Replacement:
     axis = node["axis"]
     if x.dtype not in ("float32", *FOLDED):
@@ -176,7 +171,7 @@ def _running_sum(node: Node, x: Operand) -> Replacement:
     return ops.cut(shifted, axis, 0, x.shape[axis])
 
 
-@_spells(ops.pad)
+@_SPELLINGS.of(ops.pad)
 def _mirrored(node: Node, x: Operand) -> Replacement:
     if node["mode"] == "constant" or x.dtype == object:
         return None
@@ -189,13 +184,13 @@ def _places(indices: Operand, sizes: tuple[int, ...] | int) -> Operand:
     return in_range(indices, sizes)
 
 
-@_spells(ops.gather)
+@_SPELLINGS.of(ops.gather)
 def _at_unsigned_indices(node: Node, x: Operand) -> Replacement:
     indices = node["indices"]
     return node.again(indices=ops.cast(indices, "int64")) if indices.dtype == np.uint32 else None
 
 
-@_spells(ops.gather_nd, ops.scatter_nd)
+@_SPELLINGS.of(ops.gather_nd, ops.scatter_nd)
 def _at_coordinates(node: Node, x: Operand) -> Replacement:
     indices = node["indices"]
     *picks, depth = indices.shape
@@ -206,7 +201,7 @@ def _at_coordinates(node: Node, x: Operand) -> Replacement:
     return index_rows(node, _places(indices, x.shape[:depth]))
 
 
-@_spells(ops.gather_elements, ops.scatter_elements)
+@_SPELLINGS.of(ops.gather_elements, ops.scatter_elements)
 def _at_elements(node: Node, x: Operand) -> Replacement:
     (outer, size, inner), indices = shapes.around(x.shape, node["axis"]), node["indices"]
     places = _places(indices, size)

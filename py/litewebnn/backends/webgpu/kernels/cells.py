@@ -4,7 +4,7 @@ import math
 
 from litewebnn import ops
 from litewebnn.backends.webgpu.formulas import in_range
-from litewebnn.backends.webgpu.kernels.registry import enough, kernel_of
+from litewebnn.backends.webgpu.kernels.registry import KERNELS, enough
 from litewebnn.backends.webgpu.shader import STATUS, THREADS, Shader
 from litewebnn.graph import Node, Operand
 from litewebnn.passes.strides import Strided, steps_of
@@ -40,7 +40,7 @@ def _scattering(shader: Shader, updates: Operand, y: Operand, lanes: int) -> int
     return each(shader, updates.size, lanes)
 
 
-@kernel_of(ops.scatter_nd)
+@KERNELS.of(ops.scatter_nd)
 def _rows(shader: Shader, node: Node, y: Operand) -> int:
     length, updates = math.prod(y.shape[1:]), node["updates"]
     groups, step = _scattering(shader, updates, y, lanes := lanes_for(length)), shader.number(length)
@@ -49,7 +49,7 @@ def _rows(shader: Shader, node: Node, y: Operand) -> int:
     return groups
 
 
-@kernel_of(ops.update_slice)
+@KERNELS.of(ops.update_slice)
 def _slice(shader: Shader, node: Node, y: Operand) -> int:
     update, steps = node["update"], steps_of(y.shape)
     lanes = lanes_for(update.shape[-1]) if y.rank and update.shape[-1] == y.shape[-1] else 1

@@ -14,7 +14,7 @@ from litewebnn.backends.webgpu import fused
 from litewebnn.backends.webgpu.elements import type_of
 from litewebnn.backends.webgpu.fused import Side
 from litewebnn.backends.webgpu.kernels.cells import each, lanes_for
-from litewebnn.backends.webgpu.kernels.registry import enough, kernel_of, power_of_two
+from litewebnn.backends.webgpu.kernels.registry import KERNELS, enough, power_of_two
 from litewebnn.backends.webgpu.shader import THREADS, Shader
 from litewebnn.backends.webgpu.sliding import Sliding
 from litewebnn.graph import Dims, Node, Operand
@@ -135,7 +135,7 @@ def _strided_block(shader: Shader, x: Operand, side: Side, sizes: Dims) -> str:
     return f"{'transpose' * is_turned}(mat4x4({', '.join(fours)}))"
 
 
-@kernel_of(fused.product)
+@KERNELS.of(fused.product)
 def _product(shader: Shader, node: Node, y: Operand) -> int:
     (batches, rows, depth, columns), left, window, number = (
         node["sizes"],
@@ -234,7 +234,7 @@ def _finish(shader: Shader, node: Node, y: Operand, tile: _Tiling, sums: Sequenc
         )
 
 
-@kernel_of(fused.depthwise)
+@KERNELS.of(fused.depthwise)
 def _depthwise(shader: Shader, node: Node, y: Operand) -> int:
     """A thread has a few pixels of its channels, which share each weight."""
     x, size, channels = node.input, node.output.size, node.output.shape[3]

@@ -3,20 +3,13 @@
 from collections.abc import Callable
 
 from litewebnn.backends.webgpu.shader import Shader
-from litewebnn.graph import Node, Operand, Operator
+from litewebnn.graph import Node, Operand
+from litewebnn.passes.table import Table
 
 Kernel = Callable[[Shader, Node, Operand], int]
 """Writes the `main` that does a node and stores an operand that follows from it. It gives the number of workgroups."""
 
-KERNELS: dict[Operator, Kernel] = {}
-
-
-def kernel_of(*kinds: Operator) -> Callable[[Kernel], Kernel]:
-    def register(write: Kernel) -> Kernel:
-        KERNELS.update(dict.fromkeys(kinds, write))
-        return write
-
-    return register
+KERNELS = Table[Kernel]()
 
 
 def enough(count: int, unit: int) -> int:

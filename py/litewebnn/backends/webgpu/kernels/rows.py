@@ -7,7 +7,7 @@ from litewebnn import ops
 from litewebnn.backends.webgpu import fused
 from litewebnn.backends.webgpu.elements import type_of
 from litewebnn.backends.webgpu.kernels.cells import each, lanes_for
-from litewebnn.backends.webgpu.kernels.registry import enough, kernel_of, power_of_two
+from litewebnn.backends.webgpu.kernels.registry import KERNELS, enough, power_of_two
 from litewebnn.backends.webgpu.shader import THREADS, Shader
 from litewebnn.graph import Dims, Node, Operand, Operator, shapes
 from litewebnn.passes.fused import normalize
@@ -102,7 +102,7 @@ class _Lines:
         return self.groups
 
 
-@kernel_of(*REDUCTIONS)
+@KERNELS.of(*REDUCTIONS)
 def _reduced(shader: Shader, node: Node, y: Operand) -> int:
     x, combine, axes = node.input, REDUCTIONS[node.op], node["axes"]
     lines = _Lines(shader, x, shapes.around(x.shape, min(axes), max(axes)))
@@ -112,7 +112,7 @@ def _reduced(shader: Shader, node: Node, y: Operand) -> int:
     return lines.give_one(total + divisor, node, y)
 
 
-@kernel_of(ops.arg_max, ops.arg_min)
+@KERNELS.of(ops.arg_max, ops.arg_min)
 def _place(shader: Shader, node: Node, y: Operand) -> int:
     lines = _Lines(shader, node.input, shapes.around(node.input.shape, node["axis"]))
     best = lines.total("x", _LARGEST if node.op is ops.arg_max else _SMALLEST, lines.first)
@@ -123,7 +123,7 @@ def _place(shader: Shader, node: Node, y: Operand) -> int:
     )
 
 
-@kernel_of(fused.finite_softmax)
+@KERNELS.of(fused.finite_softmax)
 def _softmax(shader: Shader, node: Node, y: Operand) -> int:
     lines = _Lines(shader, node.input, shapes.around(node.input.shape, node["axis"]))
     below = f"x - {lines.total('x', _LARGEST, lines.first)}"
@@ -131,7 +131,7 @@ def _softmax(shader: Shader, node: Node, y: Operand) -> int:
     return lines.give_all(f"{weight} / {lines.total(weight)}", node, y)
 
 
-@kernel_of(normalize)
+@KERNELS.of(normalize)
 def _normalized(shader: Shader, node: Node, y: Operand) -> int:
     lines = _Lines(shader, node.input, shapes.around(node.input.shape, node.input.rank - 1))
     size, epsilon = shader.number(lines.size, "f32"), shader.number(node["epsilon"], "f32")
@@ -140,7 +140,7 @@ def _normalized(shader: Shader, node: Node, y: Operand) -> int:
     return lines.give_all(f"(x - {mean}) / {deviation}", node, y)
 
 
-@kernel_of(ops.cumulative_sum)
+@KERNELS.of(ops.cumulative_sum)
 def _running_sum(shader: Shader, node: Node, y: Operand) -> int:
     x, number = node.input, shader.number
     outer, size, inner = shapes.around(x.shape, node["axis"])

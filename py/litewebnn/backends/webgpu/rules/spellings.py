@@ -13,20 +13,23 @@ from litewebnn.backends.webgpu.formulas import has_formula
 from litewebnn.backends.webgpu.kernels.registry import enough
 from litewebnn.backends.webgpu.kernels.rows import REDUCTIONS
 from litewebnn.backends.webgpu.shader import MOST_READ
-from litewebnn.graph import Node, Operand, Operator, constant, shapes
+from litewebnn.graph import Node, Operand, constant, shapes
 from litewebnn.graph.ir import as_list
 from litewebnn.graph.rewrite import Replacement, Rule
 from litewebnn.ops.movement import pad_by_gathers
 from litewebnn.ops.resampling import neighbours
 from litewebnn.passes import cures, fit, windows
+from litewebnn.passes.table import Table
 
 Spelling = Callable[[Node, Operand], Replacement]
-_SPELLINGS: dict[Operator, Spelling] = {
-    ops.gather_elements: lambda node, x: cures.index_flat(node),
-    ops.scatter_elements: lambda node, x: cures.index_flat(node),
-    ops.softmax: lambda node, x: fused.finite_softmax(x.type, input=_finite(x), axis=node["axis"]),
-    ops.scan: lambda node, x: ops.as_loop(node) if ops.is_loop(node) else node.expand(),
-}
+_SPELLINGS = Table[Spelling](
+    {
+        ops.gather_elements: lambda node, x: cures.index_flat(node),
+        ops.scatter_elements: lambda node, x: cures.index_flat(node),
+        ops.softmax: lambda node, x: fused.finite_softmax(x.type, input=_finite(x), axis=node["axis"]),
+        ops.scan: lambda node, x: ops.as_loop(node) if ops.is_loop(node) else node.expand(),
+    }
+)
 _HAS_A_KERNEL = (ops.update_slice,)
 _COMPUTE_IN_32_BITS = (
     *REDUCTIONS,
@@ -35,14 +38,6 @@ _COMPUTE_IN_32_BITS = (
 )
 _LONGEST_LINE, _PIECE = 4096, 512
 """A workgroup takes too long over a longer line, so its pieces are reduced first."""
-
-
-def _spells(*kinds: Operator) -> Callable[[Spelling], Spelling]:
-    def register(spell: Spelling) -> Spelling:
-        _SPELLINGS.update(dict.fromkeys(kinds, spell))
-        return spell
-
-    return register
 
 
 def respelled(node: Node) -> Replacement:
@@ -97,7 +92,7 @@ def _finite(x: Operand, depth: int = 4) -> Operand:
     return result
 
 
-@_spells(ops.clamp)
+@_SPELLINGS.of(ops.clamp)
 def _open_clamp(node: Node, x: Operand) -> Replacement:
     low, high = ops.bounds_of(node)
     if low == -math.inf:
@@ -105,13 +100,13 @@ def _open_clamp(node: Node, x: Operand) -> Replacement:
     return ops.max(x, x.like(low)) if high == math.inf else None
 
 
-@_spells(ops.split)
+@_SPELLINGS.of(ops.split)
 def _slices(node: Node, x: Operand) -> Replacement:
     sizes = node["splits"]
     return [ops.cut(x, node["axis"], end - size, size) for size, end in zip(sizes, accumulate(sizes))]
 
 
-@_spells(ops.concat)
+@_SPELLINGS.of(ops.concat)
 def _few_at_a_time(node: Node, x: Operand) -> Replacement:
     if len(node.inputs) <= MOST_READ:
         return None
@@ -119,14 +114,14 @@ def _few_at_a_time(node: Node, x: Operand) -> Replacement:
     return node.again(inputs=[node.again(inputs=node.inputs[i : i + MOST_READ]) for i in starts])
 
 
-@_spells(ops.pad)
+@_SPELLINGS.of(ops.pad)
 def _mirrored(node: Node, x: Operand) -> Replacement:
     if node["mode"] == "constant":
         return None
     return pad_by_gathers(x, node["beginning_padding"], node["ending_padding"], node["mode"])
 
 
-@_spells(ops.gather_nd, ops.scatter_nd)
+@_SPELLINGS.of(ops.gather_nd, ops.scatter_nd)
 def _at_coordinates(node: Node, x: Operand) -> Replacement:
     indices = node["indices"]
     *picks, depth = indices.shape
@@ -135,20 +130,20 @@ def _at_coordinates(node: Node, x: Operand) -> Replacement:
     return ops.gather(x, ops.reshape(indices, picks)) if node.op is ops.gather_nd else None
 
 
-@_spells(ops.interpolate)
+@_SPELLINGS.of(ops.interpolate)
 def _blend(node: Node, x: Operand) -> Replacement:
     table = constant(np.stack(neighbours(node["positions"], x.shape[node["axis"]]), 1), "float32")
     return as_list(fused.blend(*node.types, input=x, table=table, axis=node["axis"]))
 
 
-@_spells(ops.conv_transpose2d)
+@_SPELLINGS.of(ops.conv_transpose2d)
 def _by_phases(node: Node, x: Operand) -> Replacement:
     if (node["groups"], *node["dilations"]) != (1, 1, 1):
         return node.expand()
     return windows.trimmed(windows.interleaved(windows.phases_together(node), node["strides"]), node)
 
 
-@_spells(*REDUCTIONS)
+@_SPELLINGS.of(*REDUCTIONS)
 def _along_one_line(node: Node, x: Operand) -> Replacement:
     axes, y = sorted(axis for axis in node["axes"] if x.shape[axis] > 1), node.output
     if not axes:
