@@ -236,12 +236,15 @@ async def compare(choices: Choices, settings: Settings) -> list[str]:
         return []
     model, signature, arrays = parts.models[0], parts.signature, arrays_for(parts)
     fallback, device = FALLBACK[0], settings.get("device")
+    backend = "auto" if settings["backend"] == fallback.name else settings["backend"]
     with blaming_samples():
-        side, line = await timed(settings | {"backend": "auto"}, arrays)
+        side, line = await timed(settings | {"backend": backend}, arrays)
         if side == fallback.title:
             return [line, f"It all ran on {side}, so there is nothing to compare."]
         _, other = await timed({"backend": fallback.name}, arrays)
-        found = await lw.compare(model, *arrays, against=fallback.name, signature=signature, device=device)
+        found = await lw.compare(
+            model, *arrays, backend=backend, against=fallback.name, signature=signature, device=device
+        )
     return [line, other, repr(found)]
 
 
@@ -252,4 +255,5 @@ async def timed(settings: Settings, arrays: list[Array]) -> tuple[str, str]:
         await runner(settings, *arrays)
         times.append(timing(runner)["ms"])
     side = leader(runner.session.report)
-    return side, f"{side}: {np.median(times):.2f} ms, the median of {len(times)} runs"
+    name = side + " (software)" * bool(runner.session.report.caveat)
+    return side, f"{name}: {np.median(times):.2f} ms, the median of {len(times)} runs"

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple, Protocol
 
 from litewebnn.backends.plan import Plan
-from litewebnn.graph import Array, Graph, Node
+from litewebnn.graph import Array, Dims, Graph, Node
 from litewebnn.io.resident import Resident, Value
 
 DeviceKind = Literal["cpu", "gpu", "npu"]
@@ -53,6 +53,10 @@ class Device(Protocol):
     @property
     def threads(self) -> Threads: ...
 
+    @property
+    def caveat(self) -> str:
+        """What a reader of its times must know, if anything."""
+
     async def load(self, plan: Plan) -> Executable: ...
 
     async def hold(self, array: Array) -> Value:
@@ -66,6 +70,8 @@ class Backend(ABC):
     """That name in a sentence."""
     is_remote = False
     """Whether a run leaves this thread. Python then has to be suspended, and any run takes some tenths of a ms."""
+    is_automatic = True
+    """Whether "auto" tries it. If not, a report counts its nodes only where it has some."""
 
     @abstractmethod
     async def open(self, options: Options) -> Device:
@@ -90,6 +96,10 @@ class Backend(ABC):
     def trains_slower_than_threads(self, target: Any, options: Options) -> bool:
         """Whether the kernels, on several threads, take less time over convolutions and LSTMs whose weights change."""
         return False
+
+    def take_picture(self, picture: Any, shape: Dims) -> Resident | None:
+        """One of the browser's pictures as RGBA pixels of `shape`, if its open device can take them without Python."""
+        return None
 
     def widens_weights(self, options: Options) -> bool:
         """Whether its device would hold integer weights as floats, and multiply them no faster than the kernels."""

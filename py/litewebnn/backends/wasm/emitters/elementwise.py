@@ -8,17 +8,17 @@ from litewebnn.backends.wasm.records import At, Binary, Check, Function, Mixed, 
 from litewebnn.backends.wasm.selection import (
     ELEMENT,
     Step,
-    View,
     Work,
     emits,
     is_float,
     nest,
-    steps_of,
     type_of,
 )
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.graph.dtypes import saturate
+from litewebnn.passes.assembly import View
 from litewebnn.passes.epilogues import Chain
+from litewebnn.passes.strides import steps_of
 
 INTEGERS = ("int32", "int8", "uint8")
 WIDE = ("int64", "uint32", "int16", "uint16")
