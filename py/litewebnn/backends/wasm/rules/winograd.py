@@ -3,12 +3,13 @@
 from litewebnn import ops
 from litewebnn.backends.wasm import fused
 from litewebnn.backends.wasm.emitters.products import suits_winograd, winograd_points
-from litewebnn.backends.wasm.emitters.windows import is_nhwc, sliding
+from litewebnn.backends.wasm.emitters.windows import sliding
 from litewebnn.backends.wasm.selection import is_float
 from litewebnn.graph import Node, Operand
 from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement
 from litewebnn.ops.windows import relayout
+from litewebnn.passes.windows import is_nhwc
 
 _LEAST_PIXELS = 256
 """Fewer don't pay for transforming the filter in each run."""
