@@ -63,6 +63,21 @@ async def test_a_run_of_the_first_release_goes_on(backend, kind):
     assert await run.train(4) == pytest.approx(checkpoint.settings, abs=1e-6)
 
 
+def test_the_first_releases_run_on_a_dynamic_range_model_goes_on():
+    """Its checkpoint lacks the model's integer weights. These are the losses that it had next."""
+    body = nn.Pretrained(lw.load(VERSION_1.with_name("dynamic_range.tflite")))
+    network = nn.Sequential(body, nn.Linear(16, 2))
+    optimizer = AdamW(network.parameters())
+    body.load_state_dict({name: 0 * values for name, values in body.state_dict().items()})
+    lw.Checkpoint.load(VERSION_1.with_name("dynamic_range-1.safetensors")).restore(network, optimizer)
+    for expected in 0.7153537, 0.7321578, 0.7227857:
+        optimizer.zero_grad()
+        loss = nn.cross_entropy(network(lw.rng().normal(size=(4, 32)).astype(np.float32)), [0, 1, 0, 1])
+        loss.backward()
+        optimizer.step()
+        assert loss.item() == pytest.approx(expected, abs=1e-6)
+
+
 async def test_buffers_and_momentum_resume():
     async def run(steps, checkpoint=None):
         network = nn.Sequential(nn.Linear(2, 3), nn.BatchNorm1d(3, momentum=None))

@@ -33,7 +33,7 @@ class Pretrained(Module):
         if not model.program().is_whole:
             raise UnsupportedError("only a model with no control flow or state can be a module")
         self._quantizations = [info.quantization for info in model.inputs]
-        model = in_floats(model)
+        stored, model = model.program().tensors, in_floats(model)
         program = model.program()
         if quantized := [info.name for info in program.inputs if info.quantization]:
             raise UnsupportedError(
@@ -55,6 +55,11 @@ class Pretrained(Module):
         self._meanings = Meanings.of(model, self._graph.outputs)
         self._weights = _weights(self._graph, tensors)
         self.weights = {name: Parameter(x.evaluate()) for name, x in self._weights.items()}
+        self._widened = [
+            (self.weights[name], x)
+            for name, x in self._weights.items()
+            if name in stored and stored[name].dtype.kind != "f"
+        ]
         self.freeze()
         if train:
             self.unfreeze(*[train] if isinstance(train, str) else train)

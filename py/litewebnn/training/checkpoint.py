@@ -8,7 +8,7 @@ state and the user's `settings`.
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -20,8 +20,8 @@ from litewebnn.browser import storage
 from litewebnn.errors import ArgumentError, AutogradError, FileError, located
 from litewebnn.graph import Array
 from litewebnn.nn.module import Module, fitted_weights
-from litewebnn.optim import AdamWCheckpoint, Optimizer, SGDCheckpoint
-from litewebnn.training import safetensors
+from litewebnn.optim import AdamW, AdamWCheckpoint, Optimizer, SGDCheckpoint
+from litewebnn.training import migration, safetensors
 
 FORMAT, VERSION = "litewebnn checkpoint", "1"
 _OPTIMIZERS = {"AdamW": AdamWCheckpoint, "SGD": SGDCheckpoint}
@@ -62,6 +62,20 @@ class Checkpoint:
 
         If something doesn't fit, nothing changes.
         """
+        self._migrated(network, optimizer)._put_back(network, optimizer)
+
+    def _migrated(self, network: Network, optimizer: Optimizer | None) -> Self:
+        added = migration.widened_weights(network) if isinstance(network, Module) else {}
+        if not added or added.keys() & self.weights.keys():
+            return self
+        names, state = _names(network, optimizer), self.optimizer
+        if [name for name in names if name not in added] != self.parameters:
+            names = self.parameters  # they don't fit, and `restore` says so
+        elif isinstance(optimizer, AdamW) and isinstance(state, AdamWCheckpoint):
+            state = migration.with_new_moments(state, self.parameters, optimizer.checkpoint(), names)
+        return replace(self, weights=self.weights | added, optimizer=state, parameters=names)
+
+    def _put_back(self, network: Network, optimizer: Optimizer | None) -> None:
         weights = fitted_weights(_parameters(network), self.weights)
         if optimizer:
             if not self.optimizer:
