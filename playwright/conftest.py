@@ -1,7 +1,9 @@
 import inspect
+import io
 import os
 import shlex
 import textwrap
+import zipfile
 from contextlib import asynccontextmanager
 from functools import cache
 
@@ -15,6 +17,23 @@ from support import other_browsers
 from support.shared import ROOT, shared
 
 PREAMBLE = "import asyncio, numpy as np, litewebnn as lw\n"
+
+
+@cache
+def support_archive():
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        for path in ROOT.glob("tests/support/**/*.py"):
+            archive.write(path, path.relative_to(ROOT / "tests"))
+    return data.getvalue()
+
+
+async def add_support(page):
+    """As one download, since a hundred take a third of a page's start."""
+    page.files["support.zip"] = support_archive()
+    await page.page.evaluate(
+        "async () => harness.python.unpackArchive(await (await fetch('support.zip')).arrayBuffer(), 'zip')"
+    )
 
 
 class Python:
@@ -33,13 +52,13 @@ class Python:
     async def reload(self):
         await self.page.page.reload()
         await self.page.start()
-        await self.page.mount(ROOT / "tests")
+        await add_support(self.page)
 
 
 @asynccontextmanager
 async def python_in(browser, isolated=True):
     async with open_page(browser, isolated=isolated) as page:
-        await page.mount(ROOT / "tests")
+        await add_support(page)
         yield Python(page)
 
 
@@ -116,7 +135,7 @@ async def other_python(other_browser):
         async with other_browser.open(url) as tab:
             await tab.evaluate("() => { globalThis.writeOutput = async () => {} }")
             await (page := PythonPage(tab, files)).start()
-            await page.mount(ROOT / "tests")
+            await add_support(page)
             yield Python(page)
 
 

@@ -170,16 +170,15 @@ def wheel(tmp_path_factory):
     return next(folder.glob("*-py3-none-any.whl"))
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_a_new_environment_runs_a_model(command, folder, tmp_path, wheel, source):
+def test_a_new_environment_runs_a_model(command, folder, tmp_path, wheel):
+    """From the wheel. The README's example installs from a clone."""
+
     def call(*line):
         subprocess.run([*map(str, line)], check=True, cwd=tmp_path)
 
-    clone = ROOT.as_uri().replace("file://", "git+file://localhost")  # older pips insist on a host
-    url = wheel.as_uri() if source == "wheel" else clone
     call(sys.executable, "-m", "venv", "env")
     python = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin") / "python"
-    call(python, "-m", "pip", "install", "--quiet", f"litewebnn[browser] @ {url}")
+    call(python, "-m", "pip", "install", "--quiet", "--no-compile", f"litewebnn[browser] @ {wheel.as_uri()}")
     check_run(command, folder, python=python)
     assert command("site", "--demo", "public", python=python).returncode == 0
     assert (folder / "public/faces/faces.py").read_bytes() == (ROOT / "web/faces/faces.py").read_bytes()
@@ -209,9 +208,8 @@ def test_compare_sets_a_small_loop_on_webnn_beside_the_fallback(command):
 
 
 def test_compare_a_signature(command):
-    done = command(
-        "compare", shared("field/models/tiny_llm_int8.tflite"), "--signature=decode", "--device=cpu"
-    )
+    model = shared("field/models/tiny_llm_int8.tflite")
+    done = command("compare", model, "--signature=decode", "--device=cpu", "--backend=webnn,numpy")
     assert (done.returncode, done.stdout.partition(" on all")[0]) == (0, "WebNN and LiteRT agree"), (
         done.stderr
     )

@@ -10,12 +10,14 @@ from support.signature_calls import run_calls
 
 PRODUCTS = ("conv2d", "conv_transpose2d", "matmul", "gemm", "quantized_product")
 LOOPS = ("captcha_ocr_dr.tflite", "while_recompile", "long_unroll")
-NONE_ON_WEBNN = [("auto", name) for name in ("spectrogram", *LOOPS)]
+DYNAMIC_RANGE = ("dtln_stage2_quant.tflite", "tiny_llm_int4.tflite", "tiny_llm_int8.tflite")
+PASSED_OVER = (*LOOPS, *DYNAMIC_RANGE)
+NONE_ON_WEBNN = [("auto", name) for name in ("spectrogram", *PASSED_OVER)]
 
 
 @pytest.mark.parametrize(
     ("name", "backend"),
-    [*product([*field.MODELS, *field.CASES], ["auto", "numpy"]), *product(LOOPS, ["webnn"])],
+    [*product([*field.MODELS, *field.CASES], ["auto", "numpy"]), *product(PASSED_OVER, ["webnn"])],
 )
 async def test_agrees_with_litert(python, name, backend):
     file = field.calls(name)
@@ -27,7 +29,7 @@ async def test_agrees_with_litert(python, name, backend):
             for node, reason in report.fallbacks
             if not re.search("too small to pay|dynamic-range", reason)
         }
-        assert (len(reasons) < len({*dict(report.fallbacks)})) == (backend == "auto" and name in LOOPS)
+        assert (len(reasons) < len({*dict(report.fallbacks)})) == (backend == "auto" and name in PASSED_OVER)
         assert bool(report.nodes["webnn"]) == (backend != "numpy" and (backend, name) not in NONE_ON_WEBNN)
         assert not [node for node in reasons if node.startswith(PRODUCTS)]
         assert all("takes no" in reason or "no such operator" in reason for reason in reasons.values())

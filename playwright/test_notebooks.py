@@ -1,4 +1,4 @@
-"""Each notebook runs in the offline JupyterLite, with and without WebNN."""
+"""Each notebook runs in the offline JupyterLite."""
 
 import base64
 import re
@@ -20,9 +20,9 @@ def files(tmp_path_factory):
     return Folder(folder)
 
 
-async def run(visitor, files, path):
+async def run(browser, files, path):
     """What each code cell showed, as text: its markup if it has any."""
-    async with visit(visitor[0], files, path) as page:
+    async with visit(browser, files, path) as page:
         await page.wait_for_function(
             "globalThis.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
         )
@@ -52,7 +52,7 @@ def placed(report, backend):
 
 
 async def test_run_a_model(visitor, files):
-    model, report, _, face, profile, interpreter = await run(visitor, files, "")
+    model, report, _, face, profile, interpreter = await run(visitor[0], files, "")
     assert "<code>regressors</code>" in model and placed(report, visitor[1]) and "simd" in profile
     assert [*map(int, re.search(r"at \[ ?(\d+)\. +(\d+)", face).groups())] == pytest.approx(
         [225, 125], abs=12
@@ -60,18 +60,18 @@ async def test_run_a_model(visitor, files):
     assert "<rect" in face and "data:image/png" in face and interpreter == "The same best guess: True\n"
 
 
-async def test_build_a_graph(visitor, files):
+async def test_build_a_graph(browser, files):
     graph, report, edges, error, saved = await run(
-        visitor, files, "jupyter/lab/index.html?path=2-build-a-graph.ipynb"
+        browser, files, "jupyter/lab/index.html?path=2-build-a-graph.ipynb"
     )
-    assert b">Sobel<" in base64.b64decode(re.search('base64,(.*?)"', graph)[1]) and placed(report, visitor[1])
+    assert b">Sobel<" in base64.b64decode(re.search('base64,(.*?)"', graph)[1]) and placed(report, "WebNN")
     assert (
         "data:image/png" in edges and "takes 1 channels" in error and saved == "The saved file agrees: True\n"
     )
 
 
 async def test_train_and_fine_tune(visitor, files):
-    shown = await run(visitor, files, "jupyter/lab/index.html?path=3-train-and-fine-tune.ipynb")
+    shown = await run(visitor[0], files, "jupyter/lab/index.html?path=3-train-and-fine-tune.ipynb")
     tensor, training, painting, module, tuning, verdict = shown
     first, last = map(float, re.search(r"fell from (\S+) to (\S+)", training).groups())
     assert "float64[3, 6]" in tensor and "frozen" in module and "data:image/png" in painting

@@ -20,13 +20,14 @@ async def count():
     return [y.item(), js.crossOriginIsolated]
 """
 WAYS = """
+import { start } from "./documented.js";
 import { startPython } from "./python/webnn_bridge/python.js";
 
 const script = new URL("./app.py", import.meta.url);
 const files = { "model.tflite": new URL("./model.tflite", import.meta.url) };
 
 export async function worker() {
-  const { python } = await import("./documented.js");
+  const python = await start();
   return python.call("count").finally(() => python.close());
 }
 
@@ -61,7 +62,7 @@ def sources(runtime):
         "main.js": MAIN,
         "outer.js": OUTER,
         "ways.js": WAYS,
-        "documented.js": documented + "export { python };",
+        "documented.js": documented.replace("const python = await", "export const start = () =>"),
     }
     scripts = {name: text.replace("./python", runtime) for name, text in scripts.items()}
     return scripts | {"app.py": APP, "model.tflite": counting_to_five().bytes()}

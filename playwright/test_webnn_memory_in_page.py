@@ -44,7 +44,7 @@ async def largest(kind, backend):
 )
 async def test_what_is_too_large_runs_on_numpy_with_a_reason(browser, fresh_python, kind, expected, reason):
     async with fresh_python(browser) as python:
-        value, report = await python(largest, kind, "auto")
+        value, report = await python(largest, kind, ["webnn", "numpy"])
         assert value == expected
         assert report.fallbacks and all(reason in fallback.reason for fallback in report.fallbacks)
         with pytest.raises(lw.BackendError, match=reason):

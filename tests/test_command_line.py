@@ -85,7 +85,7 @@ def test_a_list_of_backends(command, capsys):
     assert [*json.loads(out)] == ["webnn,numpy", "numpy"]
     with pytest.raises(SystemExit):
         command("run relu.tflite --backend webnn,auto")
-    assert "must have some of ['webnn', 'numpy']" in capsys.readouterr().err
+    assert "must have some of ['webnn', 'webgpu', 'numpy']" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("name", ["t0", "arr_0"])

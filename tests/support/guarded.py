@@ -38,7 +38,7 @@ class Guarded(Wasm):
     def __init__(self, files=(), threads=3):
         kernels, self.target, self.used, self.last = Kernels(files), None, set(), None
         self.one, self.many = (Threaded(kernels, Options(threads=count)) for count in (1, threads))
-        self.threads = self.many.threads
+        self.threads, self.caveat = self.many.threads, ""
 
     async def open(self, options):
         return self

@@ -5,7 +5,8 @@ import shutil
 import socket
 import subprocess
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -32,15 +33,20 @@ def _free_port():
         return free.getsockname()[1]
 
 
+def _answers(port):
+    """It takes a whole reply, since Vite also listens for a moment just to see that the port is free."""
+    with closing(HTTPConnection("127.0.0.1", port)) as connection, suppress(ConnectionError):
+        connection.request("HEAD", "/")
+        return bool(connection.getresponse())
+    return False
+
+
 @contextmanager
 def _serving(command, port, **options):
     with subprocess.Popen(command, stdin=subprocess.PIPE, **options) as server:
         try:
-            while True:
+            while not _answers(port):
                 assert server.poll() is None
-                with socket.socket() as probe:
-                    if not probe.connect_ex(("127.0.0.1", port)):
-                        break
                 time.sleep(0.05)
             yield f"http://127.0.0.1:{port}/"
         finally:

@@ -63,7 +63,8 @@ def _package(folder: Path) -> str:
     name = re.sub("[^a-z0-9]+", "-", folder.resolve().name.lower()).strip("-") or "model"
     ways = {"types": "./model.d.ts", "default": "./model.js"}
     fields = {"name": name, "version": "1.0.0", "type": "module", "exports": {".": ways, "./model.js": ways}}
-    return json.dumps(fields | {"files": ["model.*"], "sideEffects": False}, indent=2) + "\n"
+    files = ["model.js", "model.d.ts", "model.files"]
+    return json.dumps(fields | {"files": files, "sideEffects": False}, indent=2) + "\n"
 
 
 def _has_a_runtime_for_nothing(folder: Path) -> bool:
