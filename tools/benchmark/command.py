@@ -70,7 +70,7 @@ def _parser() -> argparse.ArgumentParser:
         help="turns for each contender, after one to warm up",
     )
     add("--profile", action="store_true", help="print our profile of each case")
-    add("--llm", type=_file, metavar="PATH", help="a language model, as litert-torch writes it")
+    add("--llm", type=_file, metavar="PATH", help="a language model, as `litewebnn models --chat` makes one")
     return parser
 
 

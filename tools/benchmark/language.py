@@ -28,7 +28,7 @@ def chosen(bench: Bench) -> Path | None:
 
 def case_of(path: Path) -> Case:
     """The longest prefill, and then a token."""
-    data = path.read_bytes()
+    data = lw.load(path).to_bytes()  # out of its bundle, if it has one
     shapes = {
         name: {info.name: info.shape for info in program.inputs}
         for name, program in lw.load(data).signatures.items()
