@@ -114,6 +114,32 @@ INLINE void weigh_rows(const IntegerWindow *q, Share share, int is_average) {
 KERNEL void depthwise_bytes(const IntegerWindow *q, Share share) { weigh_rows(q, share, 0); }
 KERNEL void average_bytes(const IntegerWindow *q, Share share) { weigh_rows(q, share, 1); }
 
+// The average of each whole image, from sums of its bytes made unsigned. Sixteen bits hold those of 256 pixels.
+KERNEL void average_image_bytes(const IntegerWindow *q, Share share) {
+  const Window *p = &q->window;
+  int pixels = p->height * p->width, step = p->channels, slices = (step + 15) / 16;
+  v128_t flip = wasm_i8x16_splat(q->input.flip ^ 128), low_bytes = wasm_i16x8_splat(255);
+  float factor = 1.f / pixels;
+  Span span = span_of(share, p->batch * slices, 1);
+  for (int i = span.first; i < span.last; i++) {
+    int image = i / slices, channel = i % slices * 16;
+    const char *x = (const char *)p->x + image * pixels * step + channel;
+    v128_t sums[4] = {0};
+    for (int left = pixels; left > 0; left -= 256) {
+      v128_t even = {0}, odd = {0};
+      ROLLED for (const char *end = x + least(left, 256) * step; x != end; x += step) {
+        v128_t bytes = wasm_v128_load(x) ^ flip;
+        even = wasm_i16x8_add(even, bytes & low_bytes), odd = wasm_i16x8_add(odd, wasm_u16x8_shr(bytes, 8));
+      }
+      v128_t halves[2] = {wasm_i16x8_shuffle(even, odd, 0, 8, 1, 9, 2, 10, 3, 11), wasm_i16x8_shuffle(even, odd, 4, 12, 5, 13, 6, 14, 7, 15)};
+      UNROLLED for (int j = 0; j < 2; j++) {
+        sums[2 * j] += wasm_u32x4_extend_low_u16x8(halves[j]), sums[2 * j + 1] += wasm_u32x4_extend_high_u16x8(halves[j]);
+      }
+    }
+    sums_to_bytes(q, p, channel, sums, 1, (char *)p->y + image * step, 0, &factor);
+  }
+}
+
 // No window is empty. The room holds a tap for each cell.
 KERNEL void largest_bytes(const IntegerWindow *q, Share share) {
   const Window *p = &q->window;

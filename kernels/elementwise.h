@@ -30,13 +30,15 @@ INLINE Pair evaluate(Function function, Pair x) {
       Pair less = decay_less_one(absolute2(x) * K2(-2));
       return choose(is_negative, less, -less) / (less + K2(2));
     }
-    case FUNCTION_GELU: {  // erfc by Abramowitz and Stegun's 7.1.26, as in `ops/special.py`
+    case FUNCTION_GELU:
+    case FUNCTION_GELU_SLOPE: {  // erfc by Abramowitz and Stegun's 7.1.26, as in `ops/special.py`
       Pair z = absolute2(x) * K2(0.707106781f), t = K2(1) / multiply_add(z, K2(0.3275911f), K2(1));
       Pair sum = multiply_add(t, K2(1.061405429f), K2(-1.453152027f));
       sum = multiply_add(sum, t, K2(1.421413741f));
       sum = multiply_add(sum, t, K2(-0.284496736f));
-      Pair tail = multiply_add(sum, t, K2(0.254829592f)) * t * decay(-z * z);
-      return x * K2(0.5f) * choose(is_negative, tail, K2(2) - tail);
+      Pair bell = decay(-z * z), tail = multiply_add(sum, t, K2(0.254829592f)) * t * bell;
+      Pair erfc = choose(is_negative, tail, K2(2) - tail);
+      return function == FUNCTION_GELU ? x * K2(0.5f) * erfc : multiply_add(x * bell, K2(0.398942280f), erfc * K2(0.5f));
     }
   }
 }
@@ -75,14 +77,17 @@ INLINE Pair apply(Operation operation, Pair a, Pair b) {
 INLINE void zip(const Binary *p, Operation operation, int a_moves, int b_moves, Share share) {
   const Binary u = *p;
   Pair low = twice(splat(u.low)), high = twice(splat(u.high));
+  int is_quick = operation != OPERATION_POW && u.low == -INFINITY && u.high == INFINITY;
   EACH_STRETCH(w, u.sizes, share) {
     const float *a = u.a + offset_of(&w, u.a_steps), *b = u.b + offset_of(&w, u.b_steps);
     float *y = u.y + w.flat;
     Pair first_a = twice(splat_at(a)), first_b = twice(splat_at(b));
-    ROLLED for (int n = 0; n < w.count; n += 8) {
-      Pair result = apply(operation, a_moves ? load_pair(a + n) : first_a, b_moves ? load_pair(b + n) : first_b);
-      store_pair(y + n, at_most(at_least(result, low), high), w.count - n);
+#define AT(n) apply(operation, a_moves ? load_pair(a + (n)) : first_a, b_moves ? load_pair(b + (n)) : first_b)
+    ROLLED for (float *end = y + (is_quick ? w.count & -32 : 0); y != end; y += 32, a += 32 * a_moves, b += 32 * b_moves) {
+      UNROLLED for (int n = 0; n < 32; n += 8) store_pair(y + n, AT(n), 8);
     }
+    ROLLED for (int n = 0, rest = is_quick ? w.count & 31 : w.count; n < rest; n += 8) store_pair(y + n, at_most(at_least(AT(n), low), high), rest - n);
+#undef AT
   }
 }
 

@@ -23,6 +23,7 @@ typedef enum {
   FUNCTION_HARD_SWISH,
   FUNCTION_ELU,
   FUNCTION_SILU,
+  FUNCTION_GELU_SLOPE,
 } Function;
 
 typedef enum {
@@ -407,6 +408,7 @@ typedef struct {
     RUN_MULTIPLY_INTEGERS,
     RUN_DEPTHWISE_BYTES,
     RUN_AVERAGE_BYTES,
+    RUN_AVERAGE_IMAGE_BYTES,
     RUN_LARGEST_BYTES,
     RUN_SUM,
     RUN_LARGEST,
@@ -458,6 +460,7 @@ typedef struct {
     IntegerWindow multiply_integers;
     IntegerWindow depthwise_bytes;
     IntegerWindow average_bytes;
+    IntegerWindow average_image_bytes;
     IntegerWindow largest_bytes;
     Along sum;
     Along largest;
@@ -503,7 +506,7 @@ typedef struct {
 
 _Static_assert(sizeof(Step) == 224, "a record is too long");
 
-#define EACH_FUNCTION(X) X(CLAMP) X(ROUND_EVEN) X(FLOOR) X(CEIL) X(ABS) X(NEG) X(SQRT) X(RECIPROCAL) X(EXP) X(LOG) X(SIN) X(COS) X(SIGMOID) X(TANH) X(GELU) X(HARD_SWISH) X(ELU) X(SILU)
+#define EACH_FUNCTION(X) X(CLAMP) X(ROUND_EVEN) X(FLOOR) X(CEIL) X(ABS) X(NEG) X(SQRT) X(RECIPROCAL) X(EXP) X(LOG) X(SIN) X(COS) X(SIGMOID) X(TANH) X(GELU) X(HARD_SWISH) X(ELU) X(SILU) X(GELU_SLOPE)
 
 #define KERNELS(X) \
   X(convolve, RUN_CONVOLVE) \
@@ -513,6 +516,7 @@ _Static_assert(sizeof(Step) == 224, "a record is too long");
   X(multiply_integers, RUN_MULTIPLY_INTEGERS) \
   X(depthwise_bytes, RUN_DEPTHWISE_BYTES) \
   X(average_bytes, RUN_AVERAGE_BYTES) \
+  X(average_image_bytes, RUN_AVERAGE_IMAGE_BYTES) \
   X(largest_bytes, RUN_LARGEST_BYTES) \
   X(sum, RUN_SUM) \
   X(largest, RUN_LARGEST) \

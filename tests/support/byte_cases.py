@@ -61,6 +61,15 @@ def pool(c, op):
     return [stored(c, y, dtype), stored(c, c.reduce_mean(x, axes=[1, 2]), dtype)]
 
 
+def whole_image(c):
+    dtype = c.pick(["int8", "uint8"])
+    x = real(c, dtype, c.int(1, 2), c.int(2, 30), c.int(2, 30), c.pick([8, 9, 16, 40]))
+    return [
+        stored(c, y, dtype)
+        for y in (c.reduce_mean(x, axes=[1, 2]), c.reduce_max(x, axes=[3]), c.reduce_min(x, axes=[1]))
+    ]
+
+
 def arithmetic(c):
     dtype, shape = c.pick(["int8", "uint8"]), [*c.sizes(3), c.pick([c.size(), 70])]
     a, b = (real(c, dtype, *(c.pick([1, n, n]) for n in shape), scale=scale) for scale in (0.02, 0.05))
@@ -149,6 +158,7 @@ KERNELS = {
     "arithmetic on bytes": ("add_bytes", arithmetic),
     "transposed convolution of bytes": ("multiply_integers", transposed),
     "extremes of bytes": ("largest_in_rows", extremes),
+    "average of an image of bytes": ("average_image_bytes", whole_image),
     "short rows": ("multiply_bytes", by_channel),
     "table": ("look_up", table),
     "rounded product": ("multiply_integers", rounded),

@@ -14,7 +14,9 @@ from support.dice import Dice
 from support.guarded import Guarded
 from support.reference import computed
 
-FUNCTIONS = [function.name.lower() for function in records.Function if function.name != "SILU"]
+FUNCTIONS = [
+    function.name.lower() for function in records.Function if function.name not in ("SILU", "GELU_SLOPE")
+]
 OPERATIONS = "add sub mul div max min prelu".split()
 EXTREMES = [0, -0.0, 1e-30, -1e-4, 0.2, -0.5, 1.5, 2.5, 20, -20, 88.5, -88.5, 200, -200, 1e30, np.inf, np.nan]
 
@@ -260,7 +262,10 @@ def resize(c):
 def unary(c):
     x = c.fed(values=c.pick([EXTREMES, c.random.normal(0, 3, c.size())]))
     others = "relu leaky_relu hard_sigmoid softsign sign linear erf".split()
-    return c.concat([x * c.sigmoid(x), *(getattr(c, name)(x) for name in [*FUNCTIONS[1:], *others])], 0)
+    slope = ops.gelu_slope(near := c.fed(c.size()), c.gelu(near))
+    return c.concat(
+        [x * c.sigmoid(x), slope, *(getattr(c, name)(x) for name in [*FUNCTIONS[1:], *others])], 0
+    )
 
 
 def binary(c):
@@ -270,6 +275,18 @@ def binary(c):
         for i in range(2)
     )
     return c.finished(c.reshape(y := getattr(c, c.pick(OPERATIONS))(*c.shuffled([a, b])), y.shape or [1]))
+
+
+def long_binary(c):
+    a, b = c.fed(c.int(1, 3), length := c.int(30, 140)), c.fed(*c.pick([(length,), (1,)]))
+    return c.finished(getattr(c, c.pick(OPERATIONS))(*c.shuffled([a, b])))
+
+
+def one_window(c):
+    x = c.fed(c.int(1, 2), c.int(1, 4), c.int(2, 4), c.size())
+    filter = c.fixed(*x.shape[1:], outputs := c.size())
+    options = {"input_layout": "nhwc", "filter_layout": "hwio", **c.some(bias=c.fixed(outputs))}
+    return c.finished(c.conv2d(x, filter, strides=c.pair(3), **options))
 
 
 def power(c):
@@ -424,6 +441,8 @@ KERNELS = {
     "matrix product": ("multiply_matrices", multiply),
     "unary": ("unary", unary),
     "binary": ("binary", binary),
+    "binary of long rows": ("binary", long_binary),
+    "one window": ("convolve", one_window),
     "power": ("binary", power),
     "mixed types": ("mixed", mixed),
     "sum": ("sum", add_up),

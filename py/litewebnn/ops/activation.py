@@ -23,12 +23,19 @@ def _hard_swish_derivative(g: Operand, y: Operand, x: Operand) -> Operand:
     return each.only(each.greater(x, x.like(-3)), curved)
 
 
-def _gelu_derivative(g: Operand, y: Operand, x: Operand) -> Operand:
+@primitive(FLOATS, webnn=False, public=False)
+def gelu_slope(input: Operand, result: Operand) -> Result:
+    """The derivative of `gelu`, which gave `result` for `input`."""
+    return Result(input.shape, input.dtype)
+
+
+@gelu_slope.definition
+def _gelu_slope(input: Operand, result: Operand) -> Operand:
     # The normal distribution function is y / x, and a half at 0. A browser's erf takes ten times as long.
-    square = x * x
+    square = input * input
     at_zero = relu(1 - each.ceil(square))
-    below = (y + at_zero * 0.5) / (x + at_zero)
-    return g * (below + x * each.exp(square * -0.5) * math.sqrt(0.5 / math.pi))
+    below = (result + at_zero * 0.5) / (input + at_zero)
+    return below + input * each.exp(square * -0.5) * math.sqrt(0.5 / math.pi)
 
 
 relu = unary(
@@ -79,7 +86,7 @@ gelu = unary(
     FLOATS,
     lambda x: x / 2 * special.erfc(x * -math.sqrt(0.5)),
     "x * (1 + erf(x / sqrt(2))) / 2.",
-    _gelu_derivative,
+    lambda g, y, x: g * gelu_slope(x, y),
     "x / 2 * erfc(x * -sqrt(0.5))",
 )
 

@@ -162,9 +162,9 @@ def _one_way(node: Node, way: int, backward: bool) -> list[Operand]:
         return concat([blocks[gate] for gate in order], 0)
 
     def fed(bias: Operand) -> Operand:
-        """A row of ones takes the bias into the product."""
-        columns = reshape(transpose(node.input, permutation=[2, 0, 1]), [depth, steps * batch])
-        sums = concat([by_gate("weight"), bias], 1) @ pad(columns, [0, 0], [1, 0], value=1)
+        """A column of ones takes the bias into the product."""
+        rows = pad(reshape(node.input, [steps * batch, depth]), [0, 0], [0, 1], value=1)
+        sums = concat([by_gate("weight"), bias], 1) @ transpose(rows)
         return transpose(reshape(sums, [len(order) * size, steps, batch]), permutation=[1, 0, 2])
 
     h, c = (

@@ -32,7 +32,8 @@ Five = Annotated[tuple[int, ...], 5]
 
 Function = IntEnum(
     "Function",
-    "CLAMP ROUND_EVEN FLOOR CEIL ABS NEG SQRT RECIPROCAL EXP LOG SIN COS SIGMOID TANH GELU HARD_SWISH ELU SILU",
+    "CLAMP ROUND_EVEN FLOOR CEIL ABS NEG SQRT RECIPROCAL EXP LOG SIN COS SIGMOID TANH GELU HARD_SWISH ELU SILU "
+    "GELU_SLOPE",
     start=0,
 )
 Operation = IntEnum(
@@ -484,7 +485,8 @@ Record = tuple[Any, ...]
 KERNELS: dict[str, type[Record]] = {
     **dict.fromkeys(["convolve", "depthwise", "max_pool", "average_pool"], Window),
     **dict.fromkeys(
-        ["multiply_integers", "depthwise_bytes", "average_bytes", "largest_bytes"], IntegerWindow
+        ["multiply_integers", "depthwise_bytes", "average_bytes", "average_image_bytes", "largest_bytes"],
+        IntegerWindow,
     ),
     **dict.fromkeys(
         ["sum", "largest", "smallest", "place_of_largest", "running_sum", "softmax", "visible"], Along

@@ -123,13 +123,17 @@ def _average(node: Node, chain: Chain) -> Work:
     source, target = node["source"], node["target"]
     input, output = _bytewise(node.input, source.zero), _bytewise(node.output, target.zero, chain.clamp())
     window = windows.sliding(node, chain.result, node["window_dimensions"])
-    cells = rounded_up(window.window_height, LANE) * window.window_width
+    is_whole = node["window_dimensions"] == node.input.shape[1:3] and not any(node["padding"])
+    cells = window.taps if is_whole else rounded_up(window.window_height, LANE) * window.window_width
     totals = np.full(window.channels, cells, np.int32)
     window = window._replace(
-        weights=constant(np.ones(16 * cells, np.int8)),
         bias=constant(-(input.zero + 128) * totals),
         scales=constant(np.full(window.channels, source.factor / target.factor, np.float32)),
     )
+    if is_whole:  # it takes no dot products, so there is nothing for the totals to make up for
+        record = IntegerWindow(window, input, output, totals=constant(0 * totals))
+        return [Step("average_image_bytes", record, node.input.size)]
+    window = window._replace(weights=constant(np.ones(16 * cells, np.int8)))
     return _by_strips("average_bytes", IntegerWindow(window, input, output, totals=constant(totals)))
 
 

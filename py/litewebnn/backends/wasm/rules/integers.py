@@ -49,7 +49,7 @@ def _geometry(node: Node) -> dict[str, object]:
 
 def _moved_as_bytes(node: Node) -> Replacement:
     is_exact = (
-        node.op in (ops.reshape, ops.transpose, ops.expand, ops.slice)
+        node.op in (ops.reshape, ops.transpose, ops.expand, ops.slice, ops.reduce_max, ops.reduce_min)
         or (node.op is ops.pad and node["value"] == 0)
         or (node.op is ops.max_pool2d and not has_empty_windows(node))
     )

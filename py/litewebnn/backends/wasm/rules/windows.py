@@ -31,6 +31,19 @@ def _bias_apart(node: Node) -> Replacement:
     )
 
 
+def _one_window(node: Node) -> Replacement:
+    """A filter that covers its whole image is a dense layer, which has a kernel for a single row."""
+    if node.op is not ops.conv2d or not is_nhwc(node) or node["groups"] > 1 or any(node["padding"]):
+        return None
+    x, filter, layout = node.input, node["filter"], node["filter_layout"]
+    if not filter.is_constant or not (1, 1) != arrange(filter.shape, layout, "hw") == x.shape[1:3]:
+        return None
+    depth = x.size // x.shape[0]
+    rows = ops.reshape(relayout(filter, layout, "ohwi"), [node.output.shape[3], 1, 1, depth])
+    pixels = ops.reshape(x, [x.shape[0], 1, 1, depth])
+    return ops.conv2d(pixels, rows, bias=node["bias"], input_layout="nhwc", filter_layout="ohwi")
+
+
 def _by_phases(node: Node) -> Operand | None:
     """A transposed convolution is a plain one for each place within a stride, and their pixels take turns."""
     if (
@@ -108,4 +121,11 @@ def _rows_then_columns(node: Node) -> Replacement:
 
 
 BEFORE_INTEGERS: tuple[Rule, ...] = (repeated_channels, _quantized_by_phases)
-RULES: tuple[Rule, ...] = (repeated_channels, _bias_apart, _by_phases, whole_image, _rows_then_columns)
+RULES: tuple[Rule, ...] = (
+    repeated_channels,
+    _bias_apart,
+    _one_window,
+    _by_phases,
+    whole_image,
+    _rows_then_columns,
+)
