@@ -11,13 +11,16 @@ from support.signature_calls import run_calls
 PRODUCTS = ("conv2d", "conv_transpose2d", "matmul", "gemm", "quantized_product")
 LOOPS = ("captcha_ocr_dr.tflite", "while_recompile", "long_unroll")
 DYNAMIC_RANGE = ("dtln_stage2_quant.tflite", "tiny_llm_int4.tflite", "tiny_llm_int8.tflite")
-PASSED_OVER = (*LOOPS, *DYNAMIC_RANGE)
+PASSED_OVER = (*LOOPS, *DYNAMIC_RANGE, "resize_recompile")
 NONE_ON_WEBNN = [("auto", name) for name in ("spectrogram", *PASSED_OVER)]
 
 
 @pytest.mark.parametrize(
     ("name", "backend"),
-    [*product([*field.MODELS, *field.CASES], ["auto", "numpy"]), *product(PASSED_OVER, ["webnn"])],
+    [
+        *product([*field.MODELS, *field.CASES], ["auto", "numpy"]),
+        *product([*LOOPS, *DYNAMIC_RANGE], ["webnn"]),
+    ],
 )
 async def test_agrees_with_litert(python, name, backend):
     file = field.calls(name)

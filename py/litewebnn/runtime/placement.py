@@ -21,6 +21,9 @@ def passed_over(graph: Graph, lead: Backend, options: Options, repeats: bool) ->
         return {}
     if lead.widens_weights(options) and (why := _for_its_integers(graph, lead)):
         return dict.fromkeys(graph.work, why)
+    if len(graph.work) > 1 and any(map(_is_spectrum, graph.work)) and _is_small(*graph.work):
+        why = f"{lead.title} has no spectra, and what lies beside this one is too small to pay for a dispatch"
+        return dict.fromkeys(graph.work, why)
     small_loops = {
         node
         for node in graph.work
@@ -54,6 +57,10 @@ def _for_its_integers(graph: Graph, lead: Backend) -> str | None:
 
 def _rounds_its_input(node: Node) -> bool:
     return bool(node["rounds_input"] or (node["filter"] and node["filter"].made_by(ops.dynamic_weights)))
+
+
+def _is_spectrum(node: Node) -> bool:
+    return node.op is ops.subgraph and any(inner.op is ops.fourier for inner in node["graph"].work)
 
 
 def _is_long_history(node: Node) -> bool:
