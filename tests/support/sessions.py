@@ -193,7 +193,18 @@ async def a_kept_output_is_any_sessions_input(backend):
         await (await doubler(backend)).run(buffer)
 
 
+async def a_large_input_is_copied_at_once(backend):
+    b, x = lw.GraphBuilder(), np.arange(90_000, dtype=np.float32).reshape(300, 300)
+    fed = b.input("x", x.shape)
+    session = await b.build({"y": fed + 1, "same": fed}).compile(backend)
+    expected, first, second = x.copy(), session.run(x), session.run(x.T)
+    x[:] = 0
+    np.testing.assert_equal(await first, {"y": expected + 1, "same": expected})
+    np.testing.assert_equal(await second, {"y": expected.T + 1, "same": expected.T})
+
+
 CHECKS = [
+    a_large_input_is_copied_at_once,
     a_carried_output_is_the_next_input,
     a_shared_state_keeps_its_data_types,
     a_kept_output_is_any_sessions_input,

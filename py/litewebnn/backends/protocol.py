@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Sequence
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, runtime_checkable
 
 from litewebnn.backends.plan import Plan
 from litewebnn.graph import Array, Dims, Graph, Node
@@ -41,6 +41,13 @@ class Executable(Protocol):
 
         The inputs that are `spent` may be overwritten, but only by a run that succeeds.
         """
+
+
+@runtime_checkable
+class Taker(Protocol):
+    """An executable that reads a resident input where it lies, and can make one without waiting."""
+
+    def take(self, array: Array) -> Resident: ...
 
 
 class Device(Protocol):

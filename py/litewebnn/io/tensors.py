@@ -1,6 +1,7 @@
 """The inputs and outputs of a model, and the checks on what a caller feeds it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ from litewebnn.io.buffer import Buffer
 from litewebnn.io.description import Description
 from litewebnn.io.ranges import Range
 from litewebnn.io.resident import Resident, Value
+
+_LEAST_TAKEN = 256 << 10
+"""In bytes. Copying fewer once more takes less time than a call of the engine."""
 
 
 class TensorInfo(Description):
@@ -73,17 +77,25 @@ def collect(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Array]:
     return [*map(_checked, inputs, _in_order(inputs, args))]
 
 
-def collect_values(
-    inputs: Sequence[TensorInfo], args: Sequence[Any], take_picture: Callable[[Any, Dims], Resident | None]
-) -> list[Value]:
+@dataclass
+class Intake:
+    """Ways to put an input on a device at once, with no copy in Python."""
+
+    picture: Callable[[Any, Dims], Resident | None]
+    array: Callable[[Array], Resident] | None = None
+
+
+def collect_values(inputs: Sequence[TensorInfo], args: Sequence[Any], intake: Intake) -> list[Value]:
     """`collect`, for a run that also takes buffers. What is on a device never changes, and needs no copy."""
 
     def value(info: TensorInfo, x: Any) -> Value:
+        if intake.array and _is_ready(info, x) and x.nbytes >= _LEAST_TAKEN:
+            return intake.array(x)
         if isinstance(x, Buffer):
             return _inside(info, x)
         if type(x) is not np.ndarray and _is_rgba(info) and pictures.is_picture(x):
             with located(f"input {info.name!r}"):
-                if taken := take_picture(x, info.shape):
+                if taken := intake.picture(x, info.shape):
                     return taken
         return _checked(info, x)
 
@@ -121,13 +133,13 @@ def _in_order(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> Sequence[Any
     return args
 
 
+def _is_ready(info: TensorInfo, value: Any) -> bool:
+    is_array = type(value) is np.ndarray and not info.dtype.hasobject
+    return is_array and value.shape == info.shape and value.dtype == info.dtype
+
+
 def _checked(info: TensorInfo, value: Any) -> Array:
-    if (
-        isinstance(value, np.ndarray)
-        and value.shape == info.shape
-        and value.dtype == info.dtype
-        and not info.dtype.hasobject
-    ):
+    if _is_ready(info, value):
         return np.array(value, order="C")
     with located(f"input {info.name!r}"):
         if pictures.is_picture(value):

@@ -2,13 +2,13 @@
 
 import time
 import warnings
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Self
 
 from litewebnn import cache, limits, passes
-from litewebnn.backends.protocol import Executable
+from litewebnn.backends.protocol import Executable, Taker
 from litewebnn.errors import DeviceLost, OutOfMemory
-from litewebnn.graph import Graph
+from litewebnn.graph import Array, Graph
 from litewebnn.io.resident import Resident, Value, read
 from litewebnn.runtime.compiler import leave_all, place
 from litewebnn.runtime.report import Ledger, Report
@@ -37,6 +37,11 @@ class Compiled:
     @property
     def size(self) -> int:
         return self._executable.size
+
+    @property
+    def take(self) -> Callable[[Array], Resident] | None:
+        """What copies an input straight to where a run reads it, if anything does."""
+        return self._executable.take if isinstance(self._executable, Taker) else None
 
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]

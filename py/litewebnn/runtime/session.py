@@ -11,7 +11,7 @@ from litewebnn.errors import ArgumentError, BackendError, TensorLost
 from litewebnn.graph import Graph
 from litewebnn.io.buffer import Buffer
 from litewebnn.io.resident import Resident, Value
-from litewebnn.io.tensors import collect_values
+from litewebnn.io.tensors import Intake, collect_values
 from litewebnn.runtime import carry as carried
 from litewebnn.runtime.compiled import Compiled
 from litewebnn.runtime.profile import Profile
@@ -33,7 +33,7 @@ class Session:
         self.state = state
         """The model's variables and what it carries. Pass it to `compile` to share them with another session."""
         self._names = [info.name for info in self.outputs]
-        self._take_picture = settings.backends[0].take_picture
+        self._intake = Intake(settings.backends[0].take_picture)
         self._run: Run | None = None
         self._reports: dict[int, Report] = {}
 
@@ -43,13 +43,13 @@ class Session:
     ) -> Self:
         carried.check(program, carry)
         session = cls(program, settings, state, carry)
-        reports = (
-            session._reports
-        )  # the functions below mustn't hold the session, which would then hold itself
+        # The functions below mustn't hold the session, which would then hold itself.
+        reports, intake = session._reports, session._intake
 
         async def compile(graph: Graph, repeats: bool = False) -> tuple[Run, int]:
             compiled = await Compiled.of(graph, settings, repeats)
             reports[id(compiled)] = compiled.report
+            intake.array = compiled.take if program.is_whole else None
 
             async def run(
                 inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
@@ -84,7 +84,7 @@ class Session:
         if self._run is None:
             raise BackendError("the session is closed")
         with _COPYING:
-            return self._run, collect_values(self.inputs, inputs, self._take_picture)
+            return self._run, collect_values(self.inputs, inputs, self._intake)
 
     def _places(self, keep: Collection[str]) -> set[int]:
         names = self._names

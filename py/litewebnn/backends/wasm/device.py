@@ -95,6 +95,7 @@ class _Steps(Loaded):
         super().__init__(engine, plan, size + 4 * len(plan.body["words"]))
         self.in_place = {y: x for y, x in enumerate(plan.body["inPlace"]) if x is not None}
         self._weights, self._work, self._run = weights, plan.work, engine.handle.run
+        self.take = engine.write
         with _WITHIN_MEMORY:
             engine.handle.load(self.number, plan.json(), [weight.number for weight in weights], threads)
 
