@@ -73,7 +73,7 @@ def _member(name: str, member: Any) -> str | None:
     if not inspect.isfunction(member) and not isinstance(member, property):
         return None
     doc = re.sub(r"\s+", " ", member.__doc__ or "").strip()
-    return f"- `{name if isinstance(member, property) else _call(name, member)}`{f': {doc}' * bool(doc)}"
+    return f"- `{name if isinstance(member, property) else _call(name, member)}`{f': {doc}' if doc else ''}"
 
 
 def _call(name: str, thing: Any) -> str:
@@ -87,4 +87,4 @@ def _call(name: str, thing: Any) -> str:
         inspect.signature(thing).return_annotation
     )
     listed = re.sub(r"<(\w+\.\w+): .*?>", r"\1", str(inspect.Signature(parameters)))
-    return f"{'await ' * is_awaited}{name}{listed}"
+    return f"{'await ' if is_awaited else ''}{name}{listed}"

@@ -76,7 +76,13 @@ async def llm(bench: Bench) -> None:
             ]
             for column, count in enumerate(["one thread", "two threads"], 1):
                 rows = [
-                    Row(name, each[0], each[column], prepared.compile_ms, profile=profile * (column == 1))
+                    Row(
+                        name,
+                        each[0],
+                        each[column],
+                        prepared.compile_ms,
+                        profile=profile if column == 1 else "",
+                    )
                     for (name, each), profile in zip(times.items(), profiles)
                 ]
                 bench.results.ratios(

@@ -100,7 +100,8 @@ async def starts(bench: Bench) -> None:
 
     rows = []
     for name in bench.chosen(_BARS):
-        files, scripts = _both_sides(name, "wasm", *["webnn"] * (name == _FACES))
+        backends = ["wasm", "webnn"] if name == _FACES else ["wasm"]
+        files, scripts = _both_sides(name, *backends)
         for engine, pair in scripts.items():
             ours, theirs = await _medians(bench, files, *pair, timer=_time)
             rows.append((f"{name}, exported, on {engine}", ours, f"{theirs} for LiteRT.js", ours / theirs))

@@ -100,7 +100,7 @@ def panel(ms: float, report: lw.Report) -> dict[str, Any]:
     counts = ", ".join(f"{count} on {TITLES[name]}" for name, count in report.nodes.items())
     return {
         "ms": ms,
-        "backend": ("Both" if len(used) == 2 else ", ".join(used)) + " on the CPU" * bool(report.caveat),
+        "backend": ("Both" if len(used) == 2 else ", ".join(used)) + (" on the CPU" if report.caveat else ""),
         "nodes": counts.replace(" ", " nodes ", 1),
         "reason": next((reason for _, reason in report.fallbacks), None),
     }

@@ -255,5 +255,5 @@ async def timed(settings: Settings, arrays: list[Array]) -> tuple[str, str]:
         await runner(settings, *arrays)
         times.append(timing(runner)["ms"])
     side = leader(runner.session.report)
-    name = side + " (software)" * bool(runner.session.report.caveat)
+    name = f"{side} (software)" if runner.session.report.caveat else side
     return side, f"{name}: {np.median(times):.2f} ms, the median of {len(times)} runs"

@@ -91,7 +91,7 @@ class LiteRtNode:
         most = len(self.inputs) if self.kind == "concat" else required + len(optional)
         if not required <= len(self.inputs) <= most:
             raise LiteRtError(
-                f"it takes {required}{' or more' * bool(optional)} operands, not {list(self.inputs)}"
+                f"it takes {required}{' or more' if optional else ''} operands, not {list(self.inputs)}"
             )
         first, *rest = map(find, self.inputs)
         options: dict[str, Any] = {

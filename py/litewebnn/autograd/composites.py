@@ -29,7 +29,8 @@ def matmul(a: Operand, b: Operand) -> Operand:
         ops.reshape(a, [1, a.size]) if a.rank == 1 else a, ops.reshape(b, [b.size, 1]) if b.rank == 1 else b
     )
     *batch, rows, columns = product.shape
-    return ops.reshape_to(product, [*batch, *[rows] * (a.rank > 1), *[columns] * (b.rank > 1)])
+    kept = [size for size, side in ((rows, a), (columns, b)) if side.rank > 1]
+    return ops.reshape_to(product, [*batch, *kept])
 
 
 def variance(x: Operand, axes: Dims, keep_dimensions: bool, ddof: int) -> Operand:

@@ -110,7 +110,7 @@ def _tensor(tensor: Tensor) -> Markup | None:
         "div",
         tag("b", type(tensor).__name__),
         facts,
-        "; its first corner:" * (matrix.size < array.size),
+        "; its first corner:" if matrix.size < array.size else "",
         cells,
     )
 

@@ -46,7 +46,7 @@ def _script(manifest: Mapping[str, Any], files: Files, module: str, client: str)
         f'  {{ url: new URL("./{path}", import.meta.url), size: {len(data)}, sha256: "{sha256(data)}" }},'
         for path, data in files.items()
     )
-    python = f', () => import("./{client}")' * bool(manifest["python"])
+    python = f', () => import("./{client}")' if manifest["python"] else ""
     return "\n".join(
         [
             "// A model that litewebnn exported. `model.d.ts` has its types.",

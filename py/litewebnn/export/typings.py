@@ -10,7 +10,7 @@ from litewebnn.io.tensors import TensorInfo
 def declarations(entries: Sequence[Entry], pictures: Collection[TensorInfo], module: str) -> str:
     def signature(entry: Entry) -> str:
         inputs = [
-            (info.name, f"Input<{_array(info)}>{' | Picture' * (info in pictures)}")
+            (info.name, f"Input<{_array(info)}>{' | Picture' if info in pictures else ''}")
             for info in entry.inputs.values()
         ]
         outputs = [(info.name, f"Tensor<{_array(info)}>") for _, info in entry.outputs]
@@ -31,7 +31,7 @@ def declarations(entries: Sequence[Entry], pictures: Collection[TensorInfo], mod
 
 def _array(info: TensorInfo) -> str:
     name = "uint8" if info.dtype == bool else info.dtype.name
-    return f"{'Big' * name.endswith('int64')}{name.capitalize()}Array"
+    return f"{'Big' if name.endswith('int64') else ''}{name.capitalize()}Array"
 
 
 def _fields(fields: Iterable[tuple[str, str]]) -> str:

@@ -56,7 +56,10 @@ def installed() -> list[str]:
 def candidates(playwright: Any) -> list[str]:
     """The installed browsers, and then Playwright's own. There is at least one."""
     own = playwright.chromium.executable_path
-    if found := installed() + [own] * (Path(own).exists() and not os.environ.get("LITEWEBNN_BROWSER")):
+    found = installed()
+    if Path(own).exists() and not os.environ.get("LITEWEBNN_BROWSER"):
+        found = [*found, own]
+    if found:
         return found
     raise SetupError(
         "no browser was found: install Chrome, Chromium or Edge, or name one in LITEWEBNN_BROWSER"

@@ -95,7 +95,7 @@ def serve(
         def _name_among(self, names: Container[str]) -> str | None:
             """The one that is asked for. Else the request is refused."""
             path = unquote(urlsplit(self.path).path)
-            name = (path + "index.html" * path.endswith("/")).removeprefix(prefix)
+            name = (f"{path}index.html" if path.endswith("/") else path).removeprefix(prefix)
             # Another site can have its own name resolve to loopback, but the browser then says that name.
             if self.headers.get("Host", "").partition(":")[0] not in ("127.0.0.1", "localhost"):
                 self.send_error(HTTPStatus.FORBIDDEN)

@@ -44,7 +44,8 @@ def runtime(
     packages = {}
     for file in wheels:
         name = name_of(file)
-        usual = {"imports": [file.split("-")[0]], "depends": ["numpy", "flatbuffers"] * (name == "litewebnn")}
+        needs = ["numpy", "flatbuffers"] if name == "litewebnn" else []
+        usual = {"imports": [file.split("-")[0]], "depends": needs}
         packages[name] = stock["packages"].get(name, usual) | _entry(file, files[file])
     # These stay as they are, since some packages read their own source.
     for file, data in (added or {}).items():

@@ -33,7 +33,7 @@ class Description(NamedTuple):
                 for name, values in self.normalization._asdict().items()
             ]
         if self.labels:
-            notes.append(f"{len(self.labels)} label{'s' * (len(self.labels) > 1)}")
+            notes.append(f"{len(self.labels)} label{'s' if len(self.labels) > 1 else ''}")
         return ", ".join(notes)
 
     def __str__(self) -> str:

@@ -115,7 +115,7 @@ class Module:
     def __repr__(self) -> str:
         parameters = self.parameters()
         total, free = sum(p.numel for p in parameters), sum(p.numel for p in parameters if p.requires_grad)
-        return f"<{type(self).__name__} of {total:,} weights{f', of which {free:,} train' * (free < total)}>"
+        return f"<{type(self).__name__} of {total:,} weights{f', of which {free:,} train' if free < total else ''}>"
 
     def _children(self) -> Mapping[str, Any]:
         return vars(self)

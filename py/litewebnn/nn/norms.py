@@ -152,7 +152,8 @@ class BatchNorm1d(_BatchNorm):
     """Normalizes each feature of [batch, features] or [batch, features, length], as `BatchNorm2d` does."""
 
     def forward(self, x: Tensor) -> Any:
-        check_axes(self, x, "batch", self.num_features, *["length"] * (x.ndim > 2))
+        rest = ["length"] if x.ndim > 2 else []
+        check_axes(self, x, "batch", self.num_features, *rest)
         return self._normalized(x)
 
 

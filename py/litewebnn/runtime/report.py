@@ -77,10 +77,12 @@ class Report:
         counts = ", ".join(f"{count} on {TITLES[name]}" for name, count in nodes.items()).replace(
             " ", " nodes ", 1
         )
-        counts += f", on {self.threads} threads" * (self.threads > 1)
+        if self.threads > 1:
+            counts += f", on {self.threads} threads"
         lines = [f"{counts}; compiled in {self.compile_ms:.0f} ms"]
         lines += [f"compiled again after {loss}" for loss in self.losses[-1:]]
-        lines += [self.caveat] * bool(self.caveat)
+        if self.caveat:
+            lines.append(self.caveat)
         if len(self.segments) > 1:
             lines.append("segments: " + ", ".join(f"{backend} ({count})" for backend, count in self.segments))
         by_reason: dict[str, list[str]] = {}

@@ -138,7 +138,7 @@ class Session:
         return Closing(self.state.turn)
 
     def __repr__(self) -> str:
-        return f"<Session of {self.report.nodes}{', closed' * (self._run is None)}>"
+        return f"<Session of {self.report.nodes}{'' if self._run else ', closed'}>"
 
     async def __aenter__(self) -> Self:
         return self

@@ -66,7 +66,7 @@ class Task:
         return [info.dequantize(array) for info, array in zip(session.outputs, outputs.values())]
 
     def __repr__(self) -> str:
-        return f"<Task of {self.kind}, which takes {'a ' * (self.takes == 'picture')}{self.takes}>"
+        return f"<Task of {self.kind}, which takes {'a picture' if self.takes == 'picture' else self.takes}>"
 
     async def __aenter__(self) -> Self:
         return self

@@ -46,7 +46,7 @@ def _spaced(letter: str) -> str:
     """Punctuation and ideographs are words by themselves, and what can't be seen is dropped."""
     category = unicodedata.category(letter)
     if category[0] == "C" or letter == "\ufffd":
-        return " " * (letter in "\t\n\r")
+        return " " if letter in "\t\n\r" else ""
     stands_alone = category[0] == "P" or (category[0] == "S" and letter.isascii()) or _IDEOGRAPH.match(letter)
     return f" {letter} " if stands_alone else letter
 

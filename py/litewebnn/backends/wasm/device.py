@@ -25,7 +25,8 @@ _HOW_TO_GET_THREADS = (
 
 def builds(threads: bool) -> list[Path]:
     """The builds of the kernels, the fastest first."""
-    return [Path(__file__).with_name(f"{simd}{'-threads' * threads}.wasm") for simd in ("relaxed", "plain")]
+    suffix = "-threads.wasm" if threads else ".wasm"
+    return [Path(__file__).with_name(simd + suffix) for simd in ("relaxed", "plain")]
 
 
 _WITHIN_MEMORY = browser.failures_as(

@@ -35,7 +35,7 @@ class Gpu(Engine):
         super().__init__(handle)
         facts = json.loads(handle.facts())
         self.target, self.threads = Target(facts["bindingBytes"]), Threads()
-        self.caveat = _SOFTWARE * facts["isSoftware"]
+        self.caveat = _SOFTWARE if facts["isSoftware"] else ""
         self._weights = Shared[Resident]()
         weakref.finalize(self, handle.close)
 

@@ -132,7 +132,8 @@ def _padded(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
     x, y, stretches = node.input, node.output, []
     for axis, (size, whole, before) in enumerate(zip(x.shape, y.shape, node["beginning_padding"])):
         inner = math.prod(y.shape[axis + 1 :])
-        stretches += [(whole * inner, before * inner, size * inner)] * (size < whole)
+        if size < whole:
+            stretches.append((whole * inner, before * inner, size * inner))
     if not _are_whole(lanes, *(count for stretch in stretches for count in stretch)):
         return None
     value = shader.var(type_of(y.dtype, lanes), shader.number(node["value"], type_of(y.dtype)))
@@ -194,7 +195,9 @@ def _pooled(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
             if node.op is ops.max_pool2d:
                 following = f"select(max({total}, {value}), {value}, {count} == 0)"
             else:
-                following = f"{total} + {value}" + f" * {value}" * (node.op is ops.l2_pool2d)
+                following = (
+                    f"{total} + {value} * {value}" if node.op is ops.l2_pool2d else f"{total} + {value}"
+                )
             shader.add(f"{total} = {following};", f"{count} += 1;")
     if node.op is ops.average_pool2d:
         return f"{total} / max({count}, 1)"

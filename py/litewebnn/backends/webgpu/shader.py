@@ -154,7 +154,7 @@ class Shader:
         known: dict[Hashable, str] = {(x, "i", lanes): "v"}
         known |= {("i", ((x.size // width, 0), (width, 1)), 0): "column"} if width else {}
         with self.function(
-            f"(i: u32, v: {type_of(x.dtype, lanes)}{', column: u32' * bool(width)})", known
+            f"(i: u32, v: {type_of(x.dtype, lanes)}{', column: u32' if width else ''})", known
         ) as name:
             self.add(f"store(i, {self.read(y, 'i', lanes)});")
         return name

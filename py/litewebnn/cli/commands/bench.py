@@ -50,7 +50,8 @@ async def main(args: Namespace) -> None:
                     jobs.bench, data, inputs, settings | {"backend": backend}, args.runs, args.seconds
                 )
             name = _row_name(backend, report, choices)
-            name += " (software)" * bool(report.caveat)
+            if report.caveat:
+                name += " (software)"
             if report.fallbacks or report.caveat:
                 notice(f"{name}: {report}")
             results[name] = {

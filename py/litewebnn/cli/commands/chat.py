@@ -85,7 +85,7 @@ async def _lines(prompt: str | None) -> AsyncIterator[str]:
     if is_person := sys.stdin.isatty():
         notice("/new starts a new chat, and Ctrl-C ends it")
     while True:
-        say("> " * is_person, end="")
+        say("> " if is_person else "", end="")
         if not (line := await _next_line()):
             return
         if line.strip():

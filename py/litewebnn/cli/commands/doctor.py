@@ -33,7 +33,8 @@ async def main(args: Namespace) -> None:
         print(json.dumps(browsers))
         return
     for path, found in browsers.items():
-        say(f"{path}{'  (the commands use this one)' * (path == paths[0])}\n{table(_rows(found), '  ')}")
+        note = "  (the commands use this one)" if path == paths[0] else ""
+        say(f"{path}{note}\n{table(_rows(found), '  ')}")
     if not any(found.get("webnn") == "works" for found in browsers.values()):
         say("No browser here has a working WebNN, so models will fall back. Chrome and Edge have one.")
     else:
@@ -76,9 +77,7 @@ def _abilities(limits: Mapping[str, Any] | str) -> str:
     lacking = [
         name for name in names if not any(entry.get("dataTypes") for entry in limits.get(name, {}).values())
     ]
-    counted = (
-        f"{len(names) - len(lacking)} of {len(names)} operators{f' (not {_listed(lacking)})' * bool(lacking)}"
-    )
+    counted = f"{len(names) - len(lacking)} of {len(names)} operators{f' (not {_listed(lacking)})' if lacking else ''}"
     return f"works: {counted}; {limits['preferredInputLayout']}; {_listed(limits['input']['dataTypes'])}"
 
 

@@ -132,7 +132,8 @@ def _strided_block(shader: Shader, x: Operand, side: Side, sizes: Dims) -> str:
             f"select(vec4f(), {read}({start} + min({j}, {lines} - 1) * {apart}, {count}), {j} < {lines})"
             for j in range(4)
         ]
-    return f"{'transpose' * is_turned}(mat4x4({', '.join(fours)}))"
+    block = f"mat4x4({', '.join(fours)})"
+    return f"transpose({block})" if is_turned else block
 
 
 @KERNELS.of(fused.product)

@@ -198,7 +198,7 @@ def _convolution(node: Node, target: Target) -> Operand | None:
     window = Window.of(node, tuple(cells))
     weights = _Weights.of(filter) if filter.is_constant else _Weights(filter)
     how: dict[str, Any] = {
-        "left": Side(0, ((groups, depth),) * (groups > 1), x.shape[3], 1),
+        "left": Side(0, ((groups, depth),) if groups > 1 else (), x.shape[3], 1),
         "window": window,
     }
     if groups == 1 and (*cells, *window.strides) == (1, 1, 1, 1) and not any(node["padding"]):
@@ -213,7 +213,7 @@ def _convolution(node: Node, target: Target) -> Operand | None:
         result = fused.depthwise(y.type, input=x, weights=values, zero=weights.zero, window=window)
         result = result * _for_each(weights.scale, outputs).reshape([outputs]) if weights.scale else result
     else:
-        right = Side(0, ((groups, outputs // groups),) * (groups > 1), 1, outputs)
+        right = Side(0, ((groups, outputs // groups),) if groups > 1 else (), 1, outputs)
         sizes = groups, pixels, depth, outputs // groups
         result = fused.product(y.type, input=x, weights=values, sizes=sizes, right=right, **how)
     return _biased(result, node["bias"])
