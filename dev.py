@@ -8,7 +8,7 @@ python dev.py bench       time litewebnn beside LiteRT.js
 python dev.py fuzz        compare the backends on 5,000 random graphs
 python dev.py mutate      try 100,000 damaged files
 python dev.py exports     run all the shared models as exports
-python dev.py webgpu      run all the shared models and cases on WebGPU
+python dev.py webgpu      run all the shared models and vectors on WebGPU
 python dev.py soak        watch the memory over long runs
 """
 

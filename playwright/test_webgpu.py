@@ -21,6 +21,12 @@ GPU_FIRST = ["webgpu", "numpy"]
 SMALL = "face_detection_short_range mnist_conv_dynrange_int4 mnist_conv_int16x8 mnist_conv_weightonly_int8 "
 SMALL += "mnist_lstm_int8 micro_speech_int8 text_avg_word_classifier_f32 tiny_ad_dynrange tiny_kws_int8"
 USUAL = [*(f"models/{name}.tflite" for name in SMALL.split()), "format/multi_subgraphs_while.tflite"]
+NO_SHADER = """
+    ATAN2 AudioSpectrogram BITWISE_XOR EMBEDDING_LOOKUP_SPARSE FLOOR_MOD HASHTABLE_LOOKUP LSH_PROJECTION Mfcc
+    NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5 NumericVerify RIGHT_SHIFT SCATTER_ND SEGMENT_SUM SPARSE_TO_DENSE
+    STABLEHLO_AND STABLEHLO_SCATTER STABLEHLO_SHIFT_LEFT TFLite_Detection_PostProcess TOPK_V2 UNIQUE
+    UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_MIN UNSORTED_SEGMENT_PROD UNSORTED_SEGMENT_SUM
+"""
 FORESEEN = "WebGPU has no (u?int64|float64|complex|strings)|WebGPU takes no empty|it has no shader"
 """Any other reason for a fallback is a shader that failed."""
 
@@ -46,17 +52,18 @@ def share(reports):
     )
 
 
-async def test_converters_agree_with_litert(python, is_long, figure):
-    reports = []
+async def test_converters_agree_with_litert(python, figure):
+    reports, lacking = [], set()
     for kind in MAKERS:
-        tried = cases(kind, 24 if is_long else 1)
+        tried = cases(kind, 24)
         results = await python(run_files, [(case.data, case.runs) for case in tried], GPU_FIRST)
         for case, (outputs, report) in zip(tried, results, strict=True):
             case.check(outputs)
             reports.append(report)
+            lacking.update(kind for _, why in report.fallbacks if why == "it has no shader")
     whole = sum(not report.fallbacks for report in reports)
     figure(f"Converter cases on WebGPU: {len(reports)} pass, {whole} with no node on NumPy")
-    assert not unforeseen(reports) and whole >= 0.75 * len(reports)
+    assert not unforeseen(reports) and lacking == {*NO_SHADER.split()}
 
 
 async def test_vectors(python, is_long, figure):

@@ -174,7 +174,9 @@ class Shader:
         for i, (x, use) in enumerate(self._bindings.items()):
             item, functions = (use, "") if isinstance(use, str) else elements.loads(f"b{i}", x.dtype, use)
             parts += [f"@group(0) @binding({i + 2}) var<storage> b{i}: array<{item}>;", functions]
-        text = "\n".join([*parts, *self._declarations, _MAIN, *self._lines, "}"])
+        # A pipeline's layout has only the bindings that `main` reaches, and a formula may drop what it has read.
+        reached = (f"_ = &b{i};" for i in range(len(self._bindings)))
+        text = "\n".join([*parts, *self._declarations, _MAIN, *reached, *self._lines, "}"])
         return "\n".join([*_called(text).values(), text])
 
 
