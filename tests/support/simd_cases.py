@@ -383,6 +383,7 @@ def pick(c):
         c.gather_nd(x, c.whole(c.random.integers(-12, 12, (c.size(), depth)))),
         c.gather_elements(x, elements, axis=axis),
         c.pad(x, ones, ones, mode=c.pick(["edge", "reflection"])),
+        c.pad(c.fed(2, 1100), [0, c.int(0, 2)], [0, c.int(1, 9)], mode=c.pick(["edge", "reflection"])),
     ]
 
 

@@ -15,6 +15,8 @@ from litewebnn.graph.options import integers
 from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops.elementwise import where
 
+_LONGEST_TABLE = 1024
+
 
 @primitive(ANY)
 def reshape(input: Operand, new_shape: Sequence[int]) -> Result:
@@ -183,8 +185,19 @@ def pad_by_gathers(x: Operand, before: Dims, after: Dims, mode: str) -> Operand:
     """Padding that repeats the input's own cells."""
     for axis, size in enumerate(x.shape):
         if before[axis] or after[axis]:
-            x = x.gather(padded(np.arange(size), (before[axis],), (after[axis],), mode), axis=axis)
+            x = extended(
+                x, axis, padded(np.arange(size), (before[axis],), (after[axis],), mode), before[axis]
+            )
     return x
+
+
+def extended(x: Operand, axis: int, places: Array, start: int) -> Operand:
+    """The cells at `places`, which from `start` on are all of them in order. A long axis needs no table of those."""
+    if x.shape[axis] <= _LONGEST_TABLE:
+        return x.gather(places, axis=axis)
+    ends = places[:start], places[start + x.shape[axis] :]
+    head, tail = ([x.gather(end, axis=axis)] if end.size else [] for end in ends)
+    return concat([*head, x, *tail], axis)
 
 
 @primitive(ANY)

@@ -120,7 +120,7 @@ def mirror_pad(op: Call, x: Operand, paddings: Operand) -> Operand:
     for axis, ends in enumerate(zip(cells[::2], cells[1::2])):
         if any(ends):
             limits.check_shape([x.shape[axis] + sum(map(abs, ends))])
-            x = x.gather(np.pad(np.arange(x.shape[axis]), ends, "symmetric"), axis=axis)
+            x = ops.extended(x, axis, np.pad(np.arange(x.shape[axis]), ends, "symmetric"), ends[0])
     return x
 
 
