@@ -249,6 +249,15 @@ def an_image_smaller_than_the_window():
 
 
 @program
+def a_long_signal_mirrored_both_ways():
+    file, signal = File(), floats(2, 1500)
+    x, ends = file.input(signal), file.constant([[0, 0], [3, 0]])
+    once = file.call("MIRROR_PAD", x, ends, table=options("MirrorPad", mode=0))
+    ends = file.constant([[1, 0], [2, 5]])
+    return file.returns(file.call("MIRROR_PAD", once, ends, table=options("MirrorPad", mode=1))), [[signal]]
+
+
+@program
 def constant_strings():
     file = File()
     words = np.frombuffer(np.array([2, 16, 19, 23], np.int32).tobytes() + "oneté\0".encode(), np.uint8)
