@@ -38,6 +38,7 @@ def test_safetensors_own_library_reads_and_rewrites_it():
     for changes, words in (
         ({"version": "2"}, "version '2': update"),
         ({"format": "pt"}, "not a litewebnn checkpoint"),
+        ({"optimizer": metadata["optimizer"].replace("[0.0, 0.0]", "0")}, "damaged"),
     ):
         with pytest.raises(lw.FileError, match=words):
             lw.Checkpoint.load(safetensors.numpy.save(arrays, metadata | changes))

@@ -151,6 +151,8 @@ class Checkpoint:
                 _MOMENTS if kind is AdamWCheckpoint else "m" if kind and fields.get("momentum") else ()
             ):
                 fields[moment] = [arrays[f"optimizer/{moment}/{i}"] for i in range(len(names))]
+            if kind is AdamWCheckpoint:
+                fields["weight_decays"] = [*fields["weight_decays"]]
             optimizer = kind(**fields) if kind else None
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
             raise FileError(f"the checkpoint is damaged ({error!r:.80})") from None
