@@ -35,10 +35,19 @@ def matrix_product(a: Array, b: Array) -> Array:
 
 @matmul.derivative
 def _matmul_derivative(g: Operand, y: Operand, a: Operand, b: Operand) -> tuple[Operand, Operand]:
+    if a.rank == 2 < b.rank:
+        return summed_products(g, b), _flipped(a) @ g
     of_a = g @ _flipped(b)
     if b.rank == 2:  # one long product, in the place of many and their sum
         a, g = (reshape_to(x, (x.size // x.shape[-1], x.shape[-1])) for x in (a, g))
     return of_a, _flipped(a) @ g if a.size <= g.size else _flipped(_flipped(g) @ a)
+
+
+def summed_products(a: Operand, b: Operand) -> Operand:
+    """The sum over their batches of `a` times `b` transposed, as one long product."""
+    a, b = (reshape_to(x, (math.prod(x.shape[:-2]), *x.shape[-2:])) for x in (a, b))
+    rows = reshape_to(transpose(a, permutation=[1, 0, 2]), (a.shape[1], a.shape[0] * a.shape[2]))
+    return rows @ reshape_to(_flipped(b), (rows.shape[1], b.shape[1]))
 
 
 def _flipped(x: Operand) -> Operand:

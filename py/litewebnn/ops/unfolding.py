@@ -13,8 +13,11 @@ from litewebnn.graph.dtypes import FLOATS
 from litewebnn.graph.gradients import zeros_like
 from litewebnn.ops.activation import sigmoid, tanh
 from litewebnn.ops.control import scanned
+from litewebnn.ops.linalg import summed_products
 from litewebnn.ops.movement import concat, cut, item, pad, reshape, split, stack, transpose
 from litewebnn.ops.recurrent import gru, lstm
+
+_WIDE_BATCH = 16
 
 
 @primitive(FLOATS, webnn=False, public=False)
@@ -51,7 +54,7 @@ def _lstm_history_derivative(
     backward: bool,
 ) -> list[Operand]:
     of_sums, *of_states = lstm_gradients(g[0], g[1], y[1], y[2], transpose(weight), c, backward)
-    return [of_sums, _over_time(of_sums, _before(y[0], h, backward)), *of_states]
+    return [of_sums, summed_products(of_sums, _before(y[0], h, backward)), *of_states]
 
 
 @primitive(FLOATS, webnn=False, public=False)
@@ -126,7 +129,7 @@ def _gru_history_derivative(
     found, (of_first,) = scanned(step, concat([g[0], *slopes, z], 1), [zeros_like(h)], not backward)
     of_sums, of_hs = split(found, [3 * size, size], axis=1)
     of_fed = concat([cut(of_sums, 1, 0, 2 * size), of_hs * to_n], 1)
-    return [of_fed, _over_time(of_sums, before), of_first, of_sums]
+    return [of_fed, summed_products(of_sums, before), of_first, of_sums]
 
 
 def _before(states: Operand, first: Operand, backward: bool) -> Operand:
@@ -137,13 +140,6 @@ def _before(states: Operand, first: Operand, backward: bool) -> Operand:
     return concat(
         [cut(states, 0, 1, steps - 1), start] if backward else [start, cut(states, 0, 0, steps - 1)], 0
     )
-
-
-def _over_time(gradients: Operand, inputs: Operand) -> Operand:
-    """The gradient of the weights that met `inputs` at each step, as one product."""
-    steps, outputs, batch = gradients.shape
-    rows = reshape(transpose(gradients, permutation=[1, 0, 2]), [outputs, steps * batch])
-    return rows @ reshape(transpose(inputs, permutation=[0, 2, 1]), [steps * batch, inputs.shape[1]])
 
 
 def _one_way(node: Node, way: int, backward: bool) -> list[Operand]:
@@ -162,10 +158,13 @@ def _one_way(node: Node, way: int, backward: bool) -> list[Operand]:
         return concat([blocks[gate] for gate in order], 0)
 
     def fed(bias: Operand) -> Operand:
-        """A column of ones takes the bias into the product."""
+        """A row of ones takes the bias into the product. A few examples would make many thin ones."""
+        weight = concat([by_gate("weight"), bias], 1)
+        if batch >= _WIDE_BATCH:
+            return weight @ pad(transpose(node.input, permutation=[0, 2, 1]), [0, 0, 0], [0, 1, 0], value=1)
         rows = pad(reshape(node.input, [steps * batch, depth]), [0, 0], [0, 1], value=1)
-        sums = concat([by_gate("weight"), bias], 1) @ transpose(rows)
-        return transpose(reshape(sums, [len(order) * size, steps, batch]), permutation=[1, 0, 2])
+        sums = reshape(weight @ transpose(rows), [len(order) * size, steps, batch])
+        return transpose(sums, permutation=[1, 0, 2])
 
     h, c = (
         transpose(item(node[name], way)) if node[name] else node.input.like(np.zeros((size, batch)))
