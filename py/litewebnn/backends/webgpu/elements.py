@@ -20,6 +20,10 @@ def fitted(value: str, dtype: DType) -> str:
     return _from_bits(f"half_bits({value})" if dtype.kind == "f" else f"u32({value})", "0u", dtype)
 
 
+def divided(value: str, divisor: str, lanes: int) -> str:
+    return f"divide_{'f32' if lanes == 1 else 'four'}({value}, {divisor})"
+
+
 def _from_bits(word: str, shift: str, dtype: DType) -> str:
     if dtype.kind == "f":
         return f"half_value({word} >> {shift})"

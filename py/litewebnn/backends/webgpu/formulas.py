@@ -10,7 +10,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.backends.webgpu import fused
-from litewebnn.backends.webgpu.elements import fitted, type_of
+from litewebnn.backends.webgpu.elements import divided, fitted, type_of
 from litewebnn.backends.webgpu.shader import Shader
 from litewebnn.backends.webgpu.sliding import Sliding
 from litewebnn.graph import DType, Node, Operand, shapes
@@ -200,5 +200,5 @@ def _pooled(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
                 )
             shader.add(f"{total} = {following};", f"{count} += 1;")
     if node.op is ops.average_pool2d:
-        return f"{total} / max({count}, 1)"
+        return divided(total, f"max({count}, 1)", lanes)
     return total if node.op is ops.max_pool2d else f"sqrt({total})"

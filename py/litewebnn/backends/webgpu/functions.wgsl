@@ -35,8 +35,16 @@ fn saturated_u32(x: f32) -> u32 {
   return select(u32(x), 0xffffffff, x >= 0x1p32f);
 }
 
+// A GPU multiplies by a rough reciprocal, so a whole quotient may be a bit short, and floor would take a step off it.
+// This tries the nearest number of 21 bits. A correction by the remainder leaves half of them wrong on NVIDIA's.
 fn divide_f32(a: f32, b: f32) -> f32 {
-  return a / b;
+  let rough = a / b;
+  let short = bitcast<f32>((bitcast<u32>(rough) + 4) & 0xfffffff8);
+  return select(rough, short, short * b == a && b != 0);
+}
+
+fn divide_four(a: vec4f, b: f32) -> vec4f {
+  return vec4(divide_f32(a.x, b), divide_f32(a.y, b), divide_f32(a.z, b), divide_f32(a.w, b));
 }
 
 fn divide_i32(a: i32, b: i32) -> i32 {

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from litewebnn import ops
 from litewebnn.backends.webgpu import fused
-from litewebnn.backends.webgpu.elements import type_of
+from litewebnn.backends.webgpu.elements import divided, type_of
 from litewebnn.backends.webgpu.kernels.cells import each, lanes_for
 from litewebnn.backends.webgpu.kernels.registry import KERNELS, enough, power_of_two
 from litewebnn.backends.webgpu.shader import THREADS, Shader
@@ -108,8 +108,9 @@ def _reduced(shader: Shader, node: Node, y: Operand) -> int:
     lines = _Lines(shader, x, shapes.around(x.shape, min(axes), max(axes)))
     start = "" if combine == _SUM else "1" if node.op is ops.reduce_product else lines.first
     total = lines.total("x", combine, start)
-    divisor = f" / {shader.number(lines.size, 'f32')}" if node.op is ops.reduce_mean else ""
-    return lines.give_one(total + divisor, node, y)
+    if node.op is ops.reduce_mean:
+        total = divided(total, shader.number(lines.size, "f32"), lines.lanes)
+    return lines.give_one(total, node, y)
 
 
 @KERNELS.of(ops.arg_max, ops.arg_min)
