@@ -59,6 +59,11 @@ def test_a_mask_is_made_finite_before_it_is_added():
     assert [node.op.name for node in lowered.work if mask in node.inputs] == ["finite"]
 
 
+def test_a_norm_is_found_though_its_mean_names_the_batch_too():
+    plan = planned(lw.load(shared("models/minilm_dynrange.tflite")).graph)
+    assert sum(label.startswith("normalize") for label, _ in plan.work) == 13
+
+
 def test_tensors_whose_lives_overlap_get_different_buffers():
     lives = memory.lives(["ab", "bc", "cd", "ade"])
     numbers, sizes = memory.share(lives, dict(zip("abcde", [8, 64, 16, 32, 128])))

@@ -3,9 +3,20 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from litewebnn.backends.webgpu.fused import Window
 from litewebnn.backends.webgpu.shader import Shader
+
+
+class Turns(NamedTuple):
+    """Those of a loop that a thread takes."""
+
+    first: str
+    step: str
+
+
+ALL = Turns("0u", "1")
 
 
 class Sliding:
@@ -23,14 +34,16 @@ class Sliding:
         return corner, let(f"{row} / {places}.x * {image}.x * {image}.y")
 
     @contextmanager
-    def cells(self) -> Iterator[tuple[str, str]]:
+    def cells(self, turns: Turns = ALL) -> Iterator[tuple[str, str]]:
         """A loop over the window's cells. It gives the number of each, and how far it is from the corner."""
-        shader = self._shader
-        number, cell = shader.name(), shader.var("vec2u")
-        with shader.block(f"for (var {number} = 0u; {number} < {self._count}; {number}++)"):
+        shader, (first, step), width = self._shader, turns, f"{self._cells}.y"
+        number, cell = shader.name(), shader.var("vec2u", f"{first} / {width}, {first} % {width}")
+        stride = shader.let(f"vec2({step} / {width}, {step} % {width})")
+        with shader.block(f"for (var {number} = {first}; {number} < {self._count}; {number} += {step})"):
             yield number, shader.let(f"{cell} * {self._dilations}")
             shader.add(
-                f"{cell} = select({cell} + vec2(0, 1), vec2({cell}.x + 1, 0), {cell}.y + 1 == {self._cells}.y);"
+                f"{cell} += {stride};",
+                f"{cell} = select({cell}, vec2({cell}.x + 1, {cell}.y - {width}), {cell}.y >= {width});",
             )
 
     def pixel(self, cell: str) -> tuple[str, str]:

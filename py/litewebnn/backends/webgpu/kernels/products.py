@@ -16,14 +16,16 @@ from litewebnn.backends.webgpu.fused import Side
 from litewebnn.backends.webgpu.kernels.cells import each, lanes_for
 from litewebnn.backends.webgpu.kernels.registry import KERNELS, enough, power_of_two
 from litewebnn.backends.webgpu.shader import THREADS, Shader
-from litewebnn.backends.webgpu.sliding import Sliding
+from litewebnn.backends.webgpu.sliding import ALL, Sliding, Turns
 from litewebnn.graph import Dims, Node, Operand
 
-_BUSY = 4096
-"""About the fewest threads that keep a small GPU busy."""
-_LEAST_SHARE = 8
+_BUSY = 16384
+"""About the fewest threads that keep a GPU busy. Teams cost little, so they grow toward four times that."""
+_LEAST_SHARE = 4
 """The fewest blocks that pay for a place in a team."""
-_LARGEST_TEAM = 16
+_LARGEST_TEAM = 32
+_SHARE = Turns("member", "team")
+"""A team shares out the blocks of each cell, or else the cells, whichever are more."""
 
 
 class _Tiling(NamedTuple):
@@ -38,10 +40,10 @@ class _Tiling(NamedTuple):
     def of(cls, batches: int, rows: int, fours: int, depth: int, cells: int) -> "_Tiling":
         """`depth` counts the blocks in each of the `cells` of a window."""
         sums = batches * rows * fours
-        most = min(depth * cells // _LEAST_SHARE, depth, _LARGEST_TEAM)
+        most = min(depth * cells // _LEAST_SHARE, max(depth, cells), _LARGEST_TEAM)
         tall = 4 if rows >= 4 and sums * max(most, 1) >= 2 * _BUSY else 1
         broad = 2 if tall > 1 and sums >= 16 * _BUSY and fours % 2 == 0 else 1
-        team = power_of_two(min(most, 2 * _BUSY * tall * broad // sums))
+        team = power_of_two(min(most, 4 * _BUSY * tall * broad // sums))
         across, teams = fours // broad, THREADS // team
         if rows <= tall:
             return cls(tall, broad, team, min(teams, power_of_two(2 * across - 1)))
@@ -174,11 +176,12 @@ def _product(shader: Shader, node: Node, y: Operand) -> int:
         start, step = shader.offset("batch", left.batches, left.start), number(left.across)
         lines = [shader.let(f"min(row + {r}, rows - 1)") for r in range(tile.rows)]
         cell, places = "0", [("true", line) for line in lines]
+        outer, inner = (_SHARE, ALL) if tile.team > 1 and cells > enough(depth, 4) else (ALL, _SHARE)
         if window:
-            cell, places = _pixels(shader, loops, window, lines)
+            cell, places = _pixels(shader, loops, window, lines, outer)
         starts = [shader.let(f"{start} + {line} * {step}") for _, line in places]
         count, along = number(depth), "1" if left.along == 1 else number(left.along)
-        loops.enter_context(shader.block(f"for (var k = member; 4 * k < {count}; k += team)"))
+        loops.enter_context(shader.block(f"for (var k = {inner.first}; 4 * k < {count}; k += {inner.step})"))
         blocks = [
             shader.let(f"{block_at}(batch, {cell}, k, min(column + {q} * wide, fours - 1))")
             for q in range(tile.fours)
@@ -193,12 +196,12 @@ def _product(shader: Shader, node: Node, y: Operand) -> int:
 
 
 def _pixels(
-    shader: Shader, loops: ExitStack, window: fused.Window, places: Sequence[str]
+    shader: Shader, loops: ExitStack, window: fused.Window, places: Sequence[str], turns: Turns = ALL
 ) -> tuple[str, list[tuple[str, str]]]:
     """Enter the loop over a window's cells. This is the cell, and for each place its pixel and whether it has one."""
     sliding = Sliding(shader, window)
     corners = [*map(sliding.first_cell, places)]
-    cell, shift = loops.enter_context(sliding.cells())
+    cell, shift = loops.enter_context(sliding.cells(turns))
     pixels = [(sliding.pixel(f"{corner} + {shift}"), start) for corner, start in corners]
     return cell, [(is_inside, f"({start} + {pixel})") for (is_inside, pixel), start in pixels]
 
@@ -219,7 +222,7 @@ def _finish(shader: Shader, node: Node, y: Operand, tile: _Tiling, sums: Sequenc
     else:
         shader.add(f"var sums = array({', '.join(sums)});")
         total = "let sum = sums[j];"
-    first, step = ("member", "team") if tile.team > 1 else ("0u", "1")
+    first, step = _SHARE if tile.team > 1 else ALL
     with shader.block(f"for (var j = {first}; j < {count}; j += {step})"):
         shader.add(
             f"let m = row + j / {tile.fours};",

@@ -148,7 +148,9 @@ def _along_one_line(node: Node, x: Operand) -> Replacement:
     axes, y = sorted(axis for axis in node["axes"] if x.shape[axis] > 1), node.output
     if not axes:
         return ops.reshape(x, y.shape)
-    outer, size, inner = shapes.around(x.shape, min(node["axes"]), max(node["axes"]))
+    if len(axes) < len(node["axes"]):
+        return ops.reshape_to(node.again(axes=axes), y.shape)
+    outer, size, inner = shapes.around(x.shape, min(axes), max(axes))
     if outer * inner != y.size:  # an axis that stays lies between them
         x = ops.transpose(x, permutation=[*(axis for axis in range(x.rank) if axis not in axes), *axes])
         return ops.reshape(node.again(input=ops.reshape(x, [y.size, x.size // y.size]), axes=[1]), y.shape)
