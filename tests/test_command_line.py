@@ -266,3 +266,11 @@ def test_the_server_has_only_its_own_files():
         for path in "../a%20b.js", "../../pyproject.toml", "":
             with pytest.raises(urllib.error.HTTPError, match="404"):
                 opener.open(url + path)
+
+
+def test_vulkan_joins_the_features_that_a_headless_browser_gets(monkeypatch):
+    monkeypatch.delenv("LITEWEBNN_VULKAN", raising=False)
+    assert chromium.headless_flags(chromium.WEBNN_FLAGS) == [*chromium.WEBNN_FLAGS]
+    monkeypatch.setenv("LITEWEBNN_VULKAN", "1")
+    *others, last = chromium.headless_flags(chromium.WEBNN_FLAGS)
+    assert last == "--enable-features=WebMachineLearningNeuralNetwork,Vulkan" and "--enable-gpu" in others

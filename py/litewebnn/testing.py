@@ -73,7 +73,9 @@ def _litewebnn_browsers(request: pytest.FixtureRequest) -> Iterator[Callable[[bo
 
         def browser(with_webnn: bool) -> "Browser":
             for path in () if with_webnn in started else chromium.candidates(playwright):
-                flags = chromium.WEBNN_FLAGS if with_webnn else chromium.NO_WEBNN_FLAGS
+                flags = chromium.headless_flags(
+                    chromium.WEBNN_FLAGS if with_webnn else chromium.NO_WEBNN_FLAGS
+                )
                 found = stack.enter_context(playwright.chromium.launch(executable_path=path, args=flags))
                 with serve(probe.FILES) as url, found.new_page() as blank:
                     blank.goto(url)

@@ -18,6 +18,8 @@ WEBGPU_FLAGS = ("--enable-unsafe-webgpu",)
 """Without this, Chromium gives no adapter on most of Linux, nor anywhere without a GPU."""
 WEBNN_FLAGS = ("--enable-features=WebMachineLearningNeuralNetwork", *WEBGPU_FLAGS)
 NO_WEBNN_FLAGS = ("--disable-features=WebMachineLearningNeuralNetwork", *WEBGPU_FLAGS)
+_FEATURES = "--enable-features="
+_VULKAN_FLAGS = ("--enable-gpu", "--ignore-gpu-blocklist", "--use-angle=vulkan", "--disable-vulkan-surface")
 
 _ON_PATH = (
     "google-chrome",
@@ -41,6 +43,14 @@ _PLACES = (
         for program in ("Google/Chrome/Application/chrome.exe", "Microsoft/Edge/Application/msedge.exe")
     ),
 )
+
+
+def headless_flags(flags: Sequence[str]) -> list[str]:
+    """On Linux a headless browser reaches a GPU only by Vulkan, and has no adapter at all where that fails."""
+    if not os.environ.get("LITEWEBNN_VULKAN"):
+        return [*flags]
+    features = [flag.removeprefix(_FEATURES) for flag in flags if flag.startswith(_FEATURES)]
+    return [*flags, *_VULKAN_FLAGS, _FEATURES + ",".join([*features, "Vulkan"])]  # only the last one counts
 
 
 def installed() -> list[str]:
@@ -71,9 +81,10 @@ async def launch(
     executable: str | None = None, flags: Sequence[str] = WEBNN_FLAGS, *, headless: bool = True
 ) -> AsyncIterator["Browser"]:
     """A browser for the length of the block: `executable`, the first that is installed, or Playwright's own."""
+    args = headless_flags(flags) if headless else flags
     async with _started(
         executable,
-        lambda chromium, path: chromium.launch(executable_path=path, args=flags, headless=headless),
+        lambda chromium, path: chromium.launch(executable_path=path, args=args, headless=headless),
     ) as browser:
         yield browser
 
