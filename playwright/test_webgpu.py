@@ -6,6 +6,7 @@ import re
 import numpy as np
 import pytest
 
+from litewebnn.runtime import placement
 from support import field, language_models, models, out_of_range, sessions, training_cases
 from support import webgpu_cases as jobs
 from support.exports import loaded
@@ -180,7 +181,7 @@ async def test_sessions_leave_no_buffer(python):
     assert made > 10 and left == 0
 
 
-async def test_reports_and_profiles_own_up_to_a_software_adapter_and_auto_stays_away(python):
+async def test_reports_and_profiles_own_up_to_a_software_adapter(python):
     report, profile, comparison, usual = await python(jobs.what_users_see)
     is_software = await python.page.page.evaluate(
         "navigator.gpu.requestAdapter().then((x) => x.info.isFallbackAdapter)"
@@ -228,6 +229,39 @@ async def test_a_run_that_fails_raises_or_falls_back(python):
 
 async def test_a_lost_device_is_replaced(python):
     await python(jobs.the_device_is_lost)
+
+
+@pytest.mark.parametrize("is_real", [True, False])
+async def test_auto_takes_a_real_gpu_where_that_pays(browser_without_webnn, fresh_python, is_real):
+    async with fresh_python(browser_without_webnn) as python:
+        await python.page.page.evaluate(f"() => {{ {jobs.AS_A_REAL_GPU if is_real else jobs.AS_SOFTWARE} }}")
+        found = await python(jobs.where_auto_goes)
+    on_gpu = ["one thread", "two threads"] if is_real else []
+    assert found == dict.fromkeys(found, "numpy") | dict.fromkeys(on_gpu, "webgpu")
+
+
+async def test_auto_prefers_webnn_to_a_real_gpu(browser, fresh_python):
+    async with fresh_python(browser) as python:
+        await python.page.page.evaluate(f"() => {{ {jobs.AS_A_REAL_GPU} }}")
+        assert (await python(jobs.where_auto_goes))["one thread"] == "webnn"
+
+
+async def test_an_export_takes_a_real_gpu_where_that_pays(
+    browser, browser_without_webnn, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(placement, "_WORK_OF_A_THREAD", 32 * 144)
+    jobs.network().export(tmp_path)
+    for visitor, adapter, options, expected in [
+        (browser_without_webnn, jobs.AS_A_REAL_GPU, {"threads": 2}, "webgpu"),
+        (browser_without_webnn, jobs.AS_A_REAL_GPU, {"threads": 3}, "wasm"),
+        (browser_without_webnn, jobs.AS_A_REAL_GPU, {"threads": 1, "device": "cpu"}, "wasm"),
+        (browser_without_webnn, jobs.AS_SOFTWARE, {"threads": 1}, "wasm"),
+        (browser, jobs.AS_A_REAL_GPU, {"threads": 1}, "webnn"),
+    ]:
+        async with loaded(visitor, tmp_path, adapter, **options) as model:
+            ((y,),) = await model.run([np.ones((1, 4, 8, 8), np.float32)])
+            assert y[0, 0, 1, 1] == 36 and await model.backend() == expected
+            assert any(url.endswith("webgpu.js") for url in model.requests) == (expected == "webgpu")
 
 
 async def test_an_export(browser, exported):

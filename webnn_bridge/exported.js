@@ -95,7 +95,8 @@ export async function open(manifest, files, options = {}, client = undefined) {
   const backends = backendsOf(options);
   const stop = new AbortController();
   const ways = new Ways(manifest, files, options, stop.signal);
-  const isOnCpu = (options.backend ?? "auto") === "auto" && (options.device ?? "cpu") === "cpu";
+  const isAutomatic = (options.backend ?? "auto") === "auto";
+  const isOnCpu = isAutomatic && (options.device ?? "cpu") === "cpu";
   /** @type {Set<string>} Why it has passed over those before. */
   const reasons = new Set(
     isOnCpu && manifest.notOnCpu && globalThis.navigator?.ml ? [manifest.notOnCpu] : [],
@@ -103,8 +104,11 @@ export async function open(manifest, files, options = {}, client = undefined) {
   let left = backends.flatMap((name) =>
     name !== "webnn" ? [name] : reasons.size ? [] : ["webnn", "portable"],
   );
+  if (isAutomatic && manifest.slowerThanGpu) left.splice(-1, 0, "webgpu");
   /** @type {Way} */
   let way;
+  const begin = (/** @type {string} */ name) =>
+    name === "webgpu" && isAutomatic ? ways.realGpu() : ways.route(name);
 
   /**
    * Go on to the next way that works, with the state so far. The present one is kept until then, since that may fail.
@@ -123,7 +127,7 @@ export async function open(manifest, files, options = {}, client = undefined) {
       while (!next && rest.length) {
         const name = String(rest.shift());
         const lacks = manifest.routes[name].lacks?.[entry];
-        next = await (lacks ? Promise.reject(new Error(lacks)) : ways.route(name)).catch((error) => {
+        next = await (lacks ? Promise.reject(new Error(lacks)) : begin(name)).catch((error) => {
           stop.signal.throwIfAborted();
           if (error.isFinal) throw error;
           if (!error.isQuiet) causes.push(error.message);

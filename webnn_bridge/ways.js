@@ -19,6 +19,7 @@ import { arrayType, bytesOf, converted, OutOfRange, Runner } from "./route.js";
  *   routes A route is absent for its `reason`, or else says why it `lacks` any entry.
  * @property {Record<string, number>} kernels The file of each build.
  * @property {string | null} notOnCpu Why WebNN is passed over, unless it is asked for.
+ * @property {number} slowerThanGpu Up to how many of the kernels' threads are slower than a real GPU.
  * @property {{ file: number } | null} python
  *
  * @typedef {Tensor & { isPixels?: boolean }} Given
@@ -112,6 +113,18 @@ export class Ways {
     }
   }
 
+  /**
+   * WebGPU's route, where "auto" would take it.
+   *
+   * @returns {Promise<Way>}
+   */
+  async realGpu() {
+    const threads = this.#threads(globalThis.crossOriginIsolated ? navigator.hardwareConcurrency : 0);
+    const pays = threads <= this.manifest.slowerThanGpu && this.options.device !== "cpu";
+    if (pays && (await (await import("./engines/adapter.js")).hasRealAdapter())) return this.route("webgpu");
+    throw Object.assign(new Error(), { isQuiet: true });
+  }
+
   /** @type {(runner: Runner, entry: number, inputs: Given[]) => Promise<Tensor[]>} */
   async #run(runner, entry, given) {
     const { inputs, outputs } = this.manifest.entries[entry];
@@ -148,7 +161,12 @@ export class Ways {
     const build = `${hasRelaxedSimd() ? "relaxed" : "plain"}${cores ? "-threads" : ""}`;
     const wasm = openEngine([await this.fetch(this.manifest.kernels[build])], memory);
     if (!wasm) throw new Error("this browser has no WebAssembly SIMD");
-    return { wasm, threads: cores ? (this.options.threads ?? Math.min(cores, MOST_THREADS)) : 1 };
+    return { wasm, threads: this.#threads(cores) };
+  }
+
+  /** @param {number} cores Those that can share a memory. */
+  #threads(cores) {
+    return cores ? (this.options.threads ?? Math.min(cores, MOST_THREADS)) : 1;
   }
 
   /**

@@ -10,20 +10,24 @@ import numpy as np
 
 import litewebnn as lw
 from litewebnn import ops
-from litewebnn.backends import BACKENDS
+from litewebnn.backends import WEBGPU
 from litewebnn.backends.protocol import Options
 from litewebnn.backends.webgpu.device import Target
 from litewebnn.backends.webgpu.kernels import products, rows
 from litewebnn.graph import constant
+from litewebnn.runtime import placement
 from support.dice import Dice
 from support.in_page import watching
 from support.sessions import doubler, raises, writer
 
-(WEBGPU,) = (backend for backend in BACKENDS if backend.name == "webgpu")
 MAKING = (
     *("createBuffer", "createBindGroup", "createTexture", "createShaderModule"),
     *("createComputePipeline", "createComputePipelineAsync"),
 )
+AS_A_REAL_GPU = (
+    """Object.defineProperty(GPUAdapter.prototype, "info", { get: () => ({ vendor: "real" }) });"""
+)
+AS_SOFTWARE = AS_A_REAL_GPU.replace("real", "llvmpipe")
 
 
 class Sweep(Dice):
@@ -94,6 +98,21 @@ def convolutions(c):
             filter_layout="ohwi",
         )
         c.outputs.append((y + c.fed(*y.shape)).relu())
+    for form, window in ("float32", (1, 43)), ("int8", (7, 3)), ("fed", (6, 5)):  # teams share out the cells
+        x, filter = c.fed(1, window[0] + 1, window[1], 3), c.weights(form, 5, *window, 3)
+        c.outputs.append(
+            ops.conv2d(x, filter, padding=[0, 1, 1, 0], input_layout="nhwc", filter_layout="ohwi")
+        )
+
+
+def whole_quotients(c):
+    divisors, quotients = (c.random.integers(1, 2000, (1, 64, 7, 7)).astype(np.float32) for _ in range(2))
+    exact = [c.fed(values=divisors * quotients) / c.fed(values=divisors)]
+    for side in 3, 5, 7:
+        x = c.fed(values=np.tile(quotients[:, :, :1, :1], (side, side)))
+        exact += [ops.reduce_mean(x, axes=[2, 3]), ops.average_pool2d(x, window_dimensions=[side, side - 1])]
+    exact.append(ops.sqrt(c.fed(values=quotients**2)))
+    c.outputs += [rounded(y) for y in exact for rounded in (ops.floor, ops.ceil)]
 
 
 def matrices(c):
@@ -156,7 +175,7 @@ def masks(c):
         c.outputs.append((c.fed(2, 6, 40) + mask + mask).softmax(2))
 
 
-SWEEPS = [convolutions, matrices, lines, far_out, masks]
+SWEEPS = [convolutions, whole_quotients, matrices, lines, far_out, masks]
 
 
 async def sweep(name):
@@ -388,3 +407,34 @@ async def what_users_see():
     session, x = await model.compile("webgpu"), np.ones((8, 8), np.float32)
     found = await lw.compare(model, x, backend="webgpu", against="numpy")
     return session.report, await session.profile(x, runs=2), found, (await model.compile()).report
+
+
+def network(change=lambda y: y, side=8):
+    """A convolution of `side` squared times 144 multiplications."""
+    b = lw.GraphBuilder()
+    x, filter = b.input("x", [1, 4, side, side]), b.constant(np.ones((4, 4, 3, 3), np.float32))
+    return b.build({"y": change(ops.conv2d(x, filter, padding=[1, 1, 1, 1]))})
+
+
+async def where_auto_goes():
+    """The leading backend in each case, if a GPU is faster than two threads on the plain `network`."""
+    one, zero = constant(np.ones((1, 1, 1, 1), np.float32)), constant(np.zeros((1, 1, 1, 1), np.int8))
+    cases = {
+        "one thread": (network(), {"threads": 1}),
+        "two threads": (network(), {"threads": 2}),
+        "three threads": (network(), {"threads": 3}),
+        "small": (network(side=4), {"threads": 1}),
+        "the CPU asked for": (network(), {"threads": 1, "device": "cpu"}),
+        "a list": (network(), {"threads": 1, "backend": ["webnn", "numpy"]}),
+        "quantized": (network(lambda y: ops.quantize_linear(y, one, zero)), {"threads": 1}),
+        "no shader": (network(lambda y: ops.cast(y, "int64") // 1), {"threads": 1}),
+        "attention": (network(lambda y: ops.min(y, y @ y)), {"threads": 1}),
+    }
+    found = {}
+    with patch.object(placement, "_WORK_OF_A_THREAD", 32 * 144):
+        for name, (model, settings) in cases.items():
+            session = await model.compile(**settings)
+            (y,) = (await session.run(np.ones(model.inputs[0].shape, np.float32))).values()
+            assert y[0, 0, 1, 1] == 36
+            found[name] = max(session.report.nodes, key=session.report.nodes.get)
+    return found

@@ -10,7 +10,7 @@ import outputs
 from given import Given, placed
 
 import litewebnn as lw
-from litewebnn.backends import FALLBACK
+from litewebnn.backends import FALLBACK, TITLES
 from litewebnn.browser.pictures import shrunk
 from litewebnn.comparison import leader
 from litewebnn.errors import located
@@ -242,8 +242,9 @@ async def compare(choices: Choices, settings: Settings) -> list[str]:
         if side == fallback.title:
             return [line, f"It all ran on {side}, so there is nothing to compare."]
         _, other = await timed({"backend": fallback.name}, arrays)
+        names = [name for name, title in TITLES.items() if title in (side, fallback.title)]
         found = await lw.compare(
-            model, *arrays, backend=backend, against=fallback.name, signature=signature, device=device
+            model, *arrays, backend=names, against=fallback.name, signature=signature, device=device
         )
     return [line, other, repr(found)]
 

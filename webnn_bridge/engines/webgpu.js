@@ -1,9 +1,11 @@
 // Replays plans on WebGPU. A run is one pass, one submit and one read-back.
 
 import { newCanvas, readyToShrink } from "../pictures.js";
+import { findAdapter } from "./adapter.js";
 import { borrow, item, kinds } from "./lists.js";
 
 /**
+ * @import { Found } from "./adapter.js"
  * @import { Arrays, Engine, List, Plan, Values } from "./engine.js"
  */
 
@@ -29,7 +31,7 @@ const [TENSOR, STAGING] = [STORAGE | COPY_SRC | COPY_DST, MAP_READ | COPY_DST];
 const [TEXTURE_COPY_DST, TEXTURE_BINDING, RENDER_ATTACHMENT] = [2, 4, 16];
 const [STATUS_BYTES, UNIFORM_ALIGNMENT, MOST_QUERIES] = [16, 256, 4096];
 const [MOST_PIPELINES, MOST_GROUPS, MOST_PICTURE_SIZES] = [512, 4, 4];
-const SOFTWARE = /swiftshader|llvmpipe|lavapipe|\bwarp\b|software|basic render/i;
+const MOST_EAGER_MS = 10;
 
 const PIXELS = `
 @group(0) @binding(0) var picture: texture_2d<f32>;
@@ -212,7 +214,7 @@ class Loaded {
 /** @implements {Engine} */
 class Gpu {
   #device;
-  #info;
+  #found;
   #staging;
   /** @type {Map<number, Tensor>} */
   #tensors = new Map();
@@ -229,11 +231,11 @@ class Gpu {
 
   /**
    * @param {GPUDevice} device
-   * @param {GPUAdapterInfo} info
+   * @param {Found} found
    */
-  constructor(device, info) {
+  constructor(device, found) {
     this.#device = device;
-    this.#info = info;
+    this.#found = found;
     this.#staging = new Pool(device, STAGING);
     device.lost.then(() => Object.assign(this, { isLost: true }));
   }
@@ -242,9 +244,7 @@ class Gpu {
   facts() {
     const { maxStorageBufferBindingSize, maxBufferSize } = this.#device.limits;
     const bindingBytes = Math.min(maxStorageBufferBindingSize, maxBufferSize, 2 ** 31);
-    const { vendor, architecture, description, isFallbackAdapter } = this.#info;
-    const name = [vendor, architecture, description].filter(Boolean).join(" ") || "an unnamed adapter";
-    const isSoftware = Boolean(isFallbackAdapter) || SOFTWARE.test(name);
+    const { name, isSoftware } = this.#found;
     return JSON.stringify({ name, isSoftware, bindingBytes: bindingBytes - (bindingBytes % 16) });
   }
 
@@ -554,6 +554,7 @@ class Gpu {
       const mapped = staging.mapAsync(MAP_READ, 0, starts[reads.length]);
       mapped.catch(() => {}); // an error of the commands says more
       await submitted;
+      if (!this.#found.isSoftware) this.#hurry(staging);
       await mapped;
       const bytes = new Uint8Array(staging.getMappedRange(0, starts[reads.length]));
       for (const [i, [, size, take]] of reads.entries()) take(bytes.subarray(starts[i], starts[i] + size));
@@ -562,6 +563,20 @@ class Gpu {
     } catch (error) {
       staging.destroy();
       throw error;
+    }
+  }
+
+  /**
+   * Chromium looks for finished work every 2 ms, and whenever a command comes. So this keeps sending empty ones, until
+   * the run is so long that the wait is a small part of it.
+   *
+   * @param {GPUBuffer} staging
+   */
+  async #hurry(staging) {
+    const end = performance.now() + MOST_EAGER_MS;
+    while (staging.mapState === "pending" && performance.now() < end) {
+      this.#device.pushErrorScope("validation");
+      await this.#device.popErrorScope().catch(() => {}); // the mapping fails too
     }
   }
 
@@ -590,15 +605,14 @@ class Gpu {
 }
 
 export async function openEngine() {
-  if (!globalThis.navigator?.gpu) throw new Error("this browser has no WebGPU (navigator.gpu is missing)");
-  const adapter = await navigator.gpu.requestAdapter({ powerPreference: "high-performance" });
-  if (!adapter) throw new Error("this browser gives no WebGPU adapter");
+  const found = await findAdapter();
+  const { adapter } = found;
   const { maxStorageBufferBindingSize, maxBufferSize } = adapter.limits;
   /** @type {GPUFeatureName[]} */
   const requiredFeatures = adapter.features.has("timestamp-query") ? ["timestamp-query"] : [];
   const requiredLimits = { maxStorageBufferBindingSize, maxBufferSize };
   try {
-    return new Gpu(await adapter.requestDevice({ requiredFeatures, requiredLimits }), adapter.info);
+    return new Gpu(await adapter.requestDevice({ requiredFeatures, requiredLimits }), found);
   } catch (error) {
     throw new Error(`this browser refused a WebGPU device (${error})`);
   }

@@ -9,8 +9,9 @@ from litewebnn.backends.webnn import WebNN
 FALLBACK: tuple[Backend, ...] = (Wasm(), NumPy())
 """Together they run anything, anywhere."""
 
-BACKENDS: tuple[Backend, ...] = (WebNN(), WebGPU(), *FALLBACK)
+WEBNN, WEBGPU = WebNN(), WebGPU()
+BACKENDS: tuple[Backend, ...] = (WEBNN, WEBGPU, *FALLBACK)
 
 TITLES = {backend.name: backend.title for backend in BACKENDS}
 AUTOMATIC = [*dict.fromkeys(backend.name for backend in BACKENDS if backend.is_automatic)]
-"""The names of those that "auto" tries, in order."""
+"""The names of those that "auto" tries for any graph, in order."""

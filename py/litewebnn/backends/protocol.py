@@ -78,7 +78,7 @@ class Backend(ABC):
     is_remote = False
     """Whether a run leaves this thread. Python then has to be suspended, and any run takes some tenths of a ms."""
     is_automatic = True
-    """Whether "auto" tries it. If not, a report counts its nodes only where it has some."""
+    """Whether "auto" tries it for any graph. If not, a report counts its nodes only where it has some."""
 
     @abstractmethod
     async def open(self, options: Options) -> Device:

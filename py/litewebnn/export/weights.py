@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 from litewebnn import ops
-from litewebnn.backends import BACKENDS
+from litewebnn.backends import FALLBACK, WEBGPU, WEBNN
 from litewebnn.backends.plan import descriptor, recipe
 from litewebnn.backends.protocol import Backend, Options
 from litewebnn.export.sources import Sources, narrowed
@@ -13,7 +13,7 @@ from litewebnn.graph.ir import in_order
 from litewebnn.graph.rewrite import substituted
 from litewebnn.passes.sealing import sealed
 
-WEBNN, WEBGPU, KERNELS = BACKENDS[:3]
+KERNELS = FALLBACK[0]
 ENGINES = {WEBNN: "webnn", WEBGPU: "webgpu", KERNELS: "wasm"}
 
 _BYTES_AT_ONCE = 64 << 20

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from litewebnn import passes
+from litewebnn.backends import WEBGPU, WEBNN
 from litewebnn.backends.protocol import Options
 from litewebnn.backends.wasm.device import builds
 from litewebnn.backends.webnn.target import Target
@@ -20,13 +21,13 @@ from litewebnn.export.package import Files, write
 from litewebnn.export.routes import Route
 from litewebnn.export.sources import Sources
 from litewebnn.export.typings import declarations
-from litewebnn.export.weights import KERNELS, WEBGPU, WEBNN
-from litewebnn.graph import Array, stored
+from litewebnn.export.weights import KERNELS
+from litewebnn.graph import Array, Graph, stored
 from litewebnn.io import ranges
 from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
-from litewebnn.runtime.placement import passed_over
+from litewebnn.runtime.placement import passed_over, threads_slower_than_a_gpu
 from litewebnn.runtime.program import Program
 from litewebnn.tflite import reader
 from litewebnn.tflite.converters import converter_of
@@ -48,6 +49,8 @@ def export(
     sources = Sources()
     routes = _routes([*entries, *for_pictures.values()], sources)
     python = _why_python(entries, routes["wasm"].reasons)
+    graph = passes.simplify(entries[0].whole.graph) if entries[0].whole else None
+    is_whole_on_a_gpu = routes["webgpu"].engines == {"webgpu"}
 
     def described(info: TensorInfo) -> dict[str, Any]:
         if info not in for_pictures:
@@ -75,7 +78,8 @@ def export(
         "kernels": {
             file.stem: files.add(file.read_bytes(), "wasm") for file in (*builds(False), *builds(True))
         },
-        "notOnCpu": _not_on_a_cpu(entries[0]),
+        "notOnCpu": graph and _not_on_a_cpu(graph),
+        "slowerThanGpu": threads_slower_than_a_gpu(graph) if graph and is_whole_on_a_gpu else 0,
         "python": python and _for_python(model, entries, files),
     }
     pictures = [*for_pictures, *filter(ways.takes_rgba, inputs)]
@@ -124,11 +128,8 @@ def _stored_routes(routes: Mapping[str, Route], sources: Sources, files: Files) 
     return found
 
 
-def _not_on_a_cpu(entry: Entry) -> str | None:
+def _not_on_a_cpu(graph: Graph) -> str | None:
     """Why "auto" passes WebNN over, unless it is asked for another device."""
-    if not entry.whole:
-        return None
-    graph = passes.simplify(entry.whole.graph)
     reasons = passed_over(graph, WEBNN, Options(), repeats=False)
     return next(iter(reasons.values()), None) if len(reasons) == len(graph.work) else None
 

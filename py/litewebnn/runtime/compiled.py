@@ -10,7 +10,7 @@ from litewebnn.backends.protocol import Executable, Taker
 from litewebnn.errors import DeviceLost, OutOfMemory
 from litewebnn.graph import Array, Graph
 from litewebnn.io.resident import Resident, Value, read
-from litewebnn.runtime.compiler import leave_all, place
+from litewebnn.runtime.compiler import leave_all, place, with_a_gpu
 from litewebnn.runtime.report import Ledger, Report
 from litewebnn.runtime.settings import Settings
 
@@ -75,5 +75,6 @@ class Compiled:
             if len(failures) > 1:
                 self._executable = await leave_all(graph, failures[-1], self._settings, ledger)
             else:
-                self._executable = await place(graph, self._settings, ledger, self._repeats)
+                settings = await with_a_gpu(graph, self._settings)
+                self._executable = await place(graph, settings, ledger, self._repeats)
         self.report = ledger.report(graph, (time.perf_counter() - started) * 1000, failures, self.size)

@@ -6,13 +6,19 @@ from contextlib import suppress
 from enum import Enum, auto
 
 from litewebnn import ops, passes
+from litewebnn.backends import FALLBACK, WEBGPU
 from litewebnn.backends.protocol import Device, Executable
 from litewebnn.errors import BackendError
 from litewebnn.graph import Graph, Node, Operand
 from litewebnn.graph.rewrite import Rewriter
 from litewebnn.passes.sealing import unseal
 from litewebnn.passes.segments import part, split
-from litewebnn.runtime.placement import gains_by_threads, passed_over
+from litewebnn.runtime.placement import (
+    gains_by_threads,
+    is_whole_on_a_gpu,
+    passed_over,
+    threads_slower_than_a_gpu,
+)
 from litewebnn.runtime.report import Ledger
 from litewebnn.runtime.schedule import Schedule, Segment, Turns
 from litewebnn.runtime.settings import Settings
@@ -27,6 +33,20 @@ class _Side(Enum):
 
 class _Refused(BackendError):
     """The leading backend has no device, or its device didn't load what the backend had taken."""
+
+
+async def with_a_gpu(graph: Graph, settings: Settings) -> Settings:
+    """The same settings, unless "auto" finds no WebNN, and a real GPU that pays for this graph."""
+    options = settings.options
+    is_free = settings.by_cost and not options.cannot_wait and options.device != "cpu"
+    if not is_free or not (slower := threads_slower_than_a_gpu(graph)):
+        return settings
+    with suppress(_Refused):
+        await _open(settings)
+        return settings
+    if await _threads(settings) <= slower and await WEBGPU.has_real_adapter() and is_whole_on_a_gpu(graph):
+        return settings._replace(backends=(WEBGPU, *FALLBACK))
+    return settings
 
 
 async def place(graph: Graph, settings: Settings, ledger: Ledger, repeats: bool = False) -> Executable:
@@ -58,18 +78,23 @@ async def place(graph: Graph, settings: Settings, ledger: Ledger, repeats: bool 
 async def _for_threads(graph: Graph, device: Device, settings: Settings) -> dict[Node, str]:
     """All the nodes, if the kernels have the threads to train them sooner."""
     lead, options = settings.backends[0], settings.options
-    if not (
+    if (
         settings.by_cost
         and lead.trains_slower_than_threads(device.target, options)
         and gains_by_threads(graph)
+        and (threads := await _threads(settings)) > 1
     ):
-        return {}
-    with suppress(BackendError):
-        local = await next(each for each in settings.backends if not each.is_remote).open(options)
-        if (threads := local.threads.number) > 1:
-            why = f"{lead.title} on a CPU trains convolutions and LSTMs more slowly than {threads} threads do"
-            return dict.fromkeys(graph.work, why)
+        why = f"{lead.title} on a CPU trains convolutions and LSTMs more slowly than {threads} threads do"
+        return dict.fromkeys(graph.work, why)
     return {}
+
+
+async def _threads(settings: Settings) -> int:
+    """How many the kernels would work on."""
+    with suppress(BackendError):
+        local = await next(each for each in settings.backends if not each.is_remote).open(settings.options)
+        return local.threads.number
+    return 1
 
 
 async def leave_all(graph: Graph, reason: str, settings: Settings, ledger: Ledger) -> Executable:

@@ -1,6 +1,7 @@
-"""The rules of cost: where "auto" passes over a remote backend that could do the work."""
+"""The rules of cost: where "auto" passes over a remote backend that could do the work, and where it takes WebGPU."""
 
 from litewebnn import ops
+from litewebnn.backends import WEBGPU
 from litewebnn.backends.protocol import Backend, Options
 from litewebnn.graph import Graph, Node
 from litewebnn.graph.options import arrange
@@ -11,6 +12,9 @@ _LEAST_WORK = 10_000_000
 _WORK_OF_AN_ELEMENT = 8
 _LEAST_TRAINED = 100_000_000
 _LSTM = ops.lstm_history, ops.lstm_gradients
+_WORK_OF_A_THREAD = 150_000_000
+"""A GPU has been timed faster than the kernels where each of their threads would have so much."""
+_INTEGERS = ops.quantize_linear, ops.quantized_product
 _MOST_WIDENED = 16 << 20
 """How many integer weights a device may hold as floats."""
 
@@ -44,6 +48,19 @@ def gains_by_threads(graph: Graph) -> bool:
     filters = sum(_work(node) for node in graph.work if node["filter"] and not node["filter"].is_constant)
     trained = lstms + (filters if filters >= _LEAST_TRAINED else 0)
     return trained > 0 and 3 * trained > sum(map(_work, graph.work))
+
+
+def threads_slower_than_a_gpu(graph: Graph) -> int:
+    """Up to how many. We know that only for convolutional networks in floats, with fixed weights."""
+    products = [node for node in graph.work if node["filter"] or node.op in (ops.matmul, ops.gemm)]
+    is_timed = all(node.inputs[1].is_constant for node in products) and not any(
+        node.op in _INTEGERS or node["body"] or _rounds_its_input(node) for node in graph.work
+    )
+    return sum(_work(node) for node in products if node["filter"]) // _WORK_OF_A_THREAD if is_timed else 0
+
+
+def is_whole_on_a_gpu(graph: Graph) -> bool:
+    return not WEBGPU.lower(graph, WEBGPU.usual_target(), Options())[1]
 
 
 def _for_its_integers(graph: Graph, lead: Backend) -> str | None:

@@ -57,7 +57,7 @@ class Report:
 
     @property
     def nodes(self) -> dict[str, int]:
-        """How many nodes each backend runs. One that "auto" doesn't try is listed only if it runs some."""
+        """How many nodes each backend runs. WebGPU is listed only if it runs some."""
         counts = {name: sum(count for backend, count in self.segments if backend == name) for name in TITLES}
         return {name: count for name, count in counts.items() if count or name in AUTOMATIC}
 
