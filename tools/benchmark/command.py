@@ -10,7 +10,7 @@ from pathlib import Path
 
 import benchmark
 import webnn_browser
-from benchmark import choice, gpu, graphs, language, memory, speed, starts, training, ways
+from benchmark import choice, gpu, gpu_choice, graphs, language, memory, speed, starts, training, ways
 from benchmark.bench import Bench
 from litewebnn.hosting.chromium import launch
 
@@ -21,6 +21,7 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "odd": speed.odd,
     "webnn": speed.webnn,
     "webgpu": gpu.webgpu,
+    "gpu": gpu_choice.beside_kernels,
     "loops": speed.default_loops,
     "llm": language.llm,
     "auto": choice.auto,

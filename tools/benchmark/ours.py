@@ -14,8 +14,12 @@ from litewebnn.hosting.page import PythonPage, open_page
 Settings = Mapping[str, Any]
 """Keywords of `compile`."""
 
-ONE_THREAD: Settings = {"backend": "numpy", "threads": 1}
-TWO_THREADS: Settings = {"backend": "numpy", "threads": 2}
+
+def on_threads(count: int) -> Settings:
+    return {"backend": "numpy", "threads": count}
+
+
+ONE_THREAD, TWO_THREADS = on_threads(1), on_threads(2)
 WEBNN: Settings = {"backend": "webnn"}
 WEBGPU: Settings = {"backend": "webgpu"}
 MODEL_URL = "model.tflite"

@@ -29,8 +29,11 @@ class Mode(NamedTuple):
     compile: Mapping[str, Any]
 
 
-ONE_THREAD = Mode({}, {"accelerator": "wasm"})
-TWO_THREADS = Mode({"threads": True}, {"accelerator": "wasm", "cpuOptions": {"numThreads": 2}})
+def on_threads(count: int) -> Mode:
+    return Mode({"threads": True}, {"accelerator": "wasm", "cpuOptions": {"numThreads": count}})
+
+
+ONE_THREAD, TWO_THREADS = Mode({}, {"accelerator": "wasm"}), on_threads(2)
 WEBNN = Mode({"jspi": True}, {"accelerator": "webnn"})
 WEBGPU = Mode({"jspi": True}, {"accelerator": "webgpu"})
 

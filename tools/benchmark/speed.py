@@ -1,5 +1,6 @@
 """The groups that time one file after another, on our side and on LiteRT.js's."""
 
+import os
 from dataclasses import replace
 from math import nan
 from typing import NamedTuple
@@ -27,10 +28,13 @@ class Match(NamedTuple):
 
 
 ONE_THREAD = Match(ours.ONE_THREAD, peer.ONE_THREAD)
-TWO_THREADS = Match(ours.TWO_THREADS, peer.TWO_THREADS)
 WEBNN = Match(ours.WEBNN, peer.WEBNN)
 WEBGPU = Match(ours.WEBGPU, peer.WEBGPU)
 BY_DEFAULT = Match({}, peer.ONE_THREAD)
+
+
+def on_threads(count: int) -> Match:
+    return Match(ours.on_threads(count), peer.on_threads(count))
 
 
 async def suite(bench: Bench) -> None:
@@ -39,8 +43,11 @@ async def suite(bench: Bench) -> None:
 
 
 async def threads(bench: Bench) -> None:
-    """the speed suite, two threads each"""
-    await timed_suite(bench, "Speed suite, two threads each", TWO_THREADS, Bars(0.65, 0.9, 0.45))
+    """the speed suite, two threads each, and 4, 8 and 16 where there are the cores"""
+    await timed_suite(bench, "Speed suite, two threads each", on_threads(2), Bars(0.65, 0.9, 0.45))
+    for count in 4, 8, 16:
+        if count <= (os.cpu_count() or 1):
+            await timed_suite(bench, f"Speed suite, {count} threads each", on_threads(count))
 
 
 async def webnn(bench: Bench) -> None:
@@ -73,7 +80,7 @@ async def default_loops(bench: Bench) -> None:
             bench.results.limit(f"Ms to compile {row.name}", row.compile_ms, 1000)
 
 
-async def timed_suite(bench: Bench, title: str, match: Match, bars: Bars) -> None:
+async def timed_suite(bench: Bench, title: str, match: Match, bars: Bars | None = None) -> None:
     cases = real_models.from_files(bench.files) or real_models.suite()
     rows = await _rows(bench, cases, match, LONG_TURN_MS)
     if match != WEBGPU:  # where LiteRT.js is known to refuse a model of the suite

@@ -86,5 +86,5 @@ async def ways(bench: Bench) -> None:
     if models := {name: cases[name] for name in bench.chosen(cases if bench.match else _MODELS)}:
         bench.results.ratios("Each way in, WebNN for both", await _rows(bench, models, speed.WEBNN))
         async with bench.in_new_browser(webnn=False) as plain:
-            rows = await _rows(plain, models, speed.TWO_THREADS)
+            rows = await _rows(plain, models, speed.on_threads(2))
         bench.results.ratios("Each way in, no WebNN, two threads each", rows)
