@@ -83,12 +83,13 @@ def _directly(graph: Graph) -> _Run:
     for node in graph.nodes:
         args, options = node.op.split(node.arguments)
         sources = [places[x] for x in node.inputs]
-        steps.append((node.op.compute, sources, args[len(sources) :], options, node.output.dtype))
+        compute: Any = node.op.compute
+        steps.append((partial(compute, **options), sources, args[len(sources) :], node.output.dtype))
 
     def run(arrays: Sequence[Array]) -> list[Any]:
         values, quietly = [*arrays, *data], _QUIET.copy().run
-        for compute, sources, args, options, dtype in steps:
-            result = quietly(compute, *[values[i] for i in sources], *args, **options)
+        for compute, sources, args, dtype in steps:
+            result = quietly(compute, *[values[i] for i in sources], *args)
             values.append(np.asarray(result, dtype, "C"))
         return [values[i] for i in outputs]
 

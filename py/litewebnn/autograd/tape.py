@@ -13,7 +13,7 @@ from contextvars import ContextVar, Token
 from dataclasses import dataclass
 from itertools import compress, count
 from typing import Any, NamedTuple, Self
-from weakref import WeakSet
+from weakref import ref
 
 import numpy as np
 
@@ -46,13 +46,19 @@ def is_recording() -> bool:
     return _recording.get()
 
 
+class _Living(set["ref[Variable]"]):
+    """As a `WeakSet`, whose adding and dropping are Python, and take a fifth of a tiny operator's time."""
+
+    def variables(self) -> list[Variable]:
+        return [variable for each in [*self] if (variable := each())]
+
+
 class AutogradContext:
     """Owns parameters and a tape. Inside `with context:` it is the default for new parameters."""
 
     def __init__(self) -> None:
         self.epoch = self.walks = 0
-        self.parameters: WeakSet[Variable] = WeakSet()
-        self.intermediates: WeakSet[Variable] = WeakSet()
+        self.parameters, self.intermediates = _Living(), _Living()
         self._tokens: list[Token[AutogradContext]] = []
 
     @staticmethod
@@ -61,12 +67,12 @@ class AutogradContext:
 
     def zero_grad(self) -> None:
         """Forget the gradients of the parameters."""
-        for variable in self.parameters:
+        for variable in self.parameters.variables():
             variable.grad = None
 
     def clear_graph(self) -> None:
         """Drop the tape. Tensors that were computed from parameters can then only be read."""
-        for variable in self.intermediates:
+        for variable in self.intermediates.variables():
             variable.entry = variable.grad = None
         self.intermediates.clear()
         self.epoch += 1
@@ -100,7 +106,8 @@ class Variable:
         self.epoch = None if is_parameter else context.epoch
         self.requires_grad = is_parameter or entry is not None
         self.grad: Array | None = None
-        (context.parameters if is_parameter else context.intermediates).add(self)
+        living = context.parameters if is_parameter else context.intermediates
+        living.add(ref(self, living.discard))
         self.walk: int | None = None
         """The number of the last `backward` that reached it."""
 
@@ -173,12 +180,12 @@ def backward(root: Variable, seed: Array) -> None:
         variable.walk = context.walks
         if variable.requires_grad:
             variable.grad = _sum(variable.grad, total) if variable.epoch is None else total
-    for variable in list(context.intermediates):
+    for variable in context.intermediates.variables():
         if variable.walk != context.walks:
             variable.grad = None
         if variable.walk and variable.walk <= context.walks - _WALKS_KEPT:
             variable.entry = None
-            context.intermediates.remove(variable)
+            context.intermediates.remove(ref(variable))
 
 
 def differentiate(root: Variable, seed: Array) -> dict[Variable, Array]:

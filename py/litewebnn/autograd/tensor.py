@@ -44,11 +44,14 @@ def _binary(op: Operator, reflected: bool = False) -> Callable[[Tensor, Any], Te
 
 
 def _reduction(op: Operator) -> Callable[..., Tensor]:
+    def reduced(x: Operand, axis: Axes, keepdims: bool) -> Any:
+        return op(x, axes=axes_of(axis, x.rank), keep_dimensions=keepdims)
+
     def reduce(
         self: Tensor, axis: Axes = None, keepdims: bool = False, *, dim: Axes = None, keepdim: bool = False
     ) -> Tensor:
-        axes = axes_of(dim if axis is None else axis, self.ndim)
-        result: Tensor = operate(op, self, axes=axes, keep_dimensions=keepdims or keepdim)
+        x = self if self._content.dtype.kind == "f" else promoted(self, least=_least(op))[0]
+        result: Tensor = Tensor.apply(reduced, x, dim if axis is None else axis, keepdims or keepdim)
         return result
 
     reduce.__doc__ = f"`{op.name}` along an axis or several, by default all."

@@ -45,7 +45,12 @@ def _reduction(
 
 def _sum(x: Array, axes: Dims, keepdims: bool) -> Any:
     # Off the last axis NumPy adds one element at a time, and float32 drifts over a long one.
-    return x.sum(axes, np.float64 if x.dtype.kind == "f" else x.dtype, keepdims=keepdims)
+    return np.add.reduce(x, axes, np.float64 if x.dtype.kind == "f" else x.dtype, keepdims=keepdims)
+
+
+def _mean(x: Array, axes: Dims, keepdims: bool) -> Any:
+    total = _sum(x, axes, keepdims)
+    return total / (x.size / max(total.size, 1))
 
 
 def divided(x: Operand, count: float) -> Operand:
@@ -76,12 +81,12 @@ reduce_mean = _reduction(
     "reduce_mean",
     FLOATS,
     "The mean",
-    lambda x, axes, keepdims: _sum(x, axes, keepdims) / np.prod([x.shape[axis] for axis in axes]),
+    _mean,
     lambda g, y, x, axes: expand(divided(g, x.size // y.size), x.shape),
 )
 reduce_product = _reduction("reduce_product", NUMBERS, "The product", np.prod, _product_derivative)
-reduce_max = _reduction("reduce_max", NUMBERS, "The greatest element", np.max, _extreme_derivative)
-reduce_min = _reduction("reduce_min", NUMBERS, "The least element", np.min, _extreme_derivative)
+reduce_max = _reduction("reduce_max", NUMBERS, "The greatest element", np.maximum.reduce, _extreme_derivative)
+reduce_min = _reduction("reduce_min", NUMBERS, "The least element", np.minimum.reduce, _extreme_derivative)
 reduce_l1 = _reduction("reduce_l1", NUMBERS, "The sum of absolute values")
 reduce_l2 = _reduction(
     "reduce_l2",
