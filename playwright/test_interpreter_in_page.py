@@ -83,3 +83,21 @@ async def test_overlapping_calls_get_their_own_answers(python):
     batches = [np.full((size, 1), x, np.float32) for x, size in enumerate([1, 1, 3, 2, 1, 3])]
     runner = Interpreter(model_content=data).get_signature_runner()
     assert_same(await python(overlapping, data, batches), ([runner(dense_input=x) for x in batches], 0))
+
+
+async def invokes_until_a_timer(data):
+    import time
+
+    from litewebnn.interpreter import Interpreter
+
+    interpreter, fired = Interpreter(model_content=data, backend="numpy"), []
+    interpreter.allocate_tensors()
+    asyncio.get_running_loop().call_later(0.05, fired.append, True)
+    end = time.monotonic() + 20
+    while not fired and time.monotonic() < end:
+        interpreter.invoke()
+    return fired
+
+
+async def test_a_loop_of_invokes_leaves_the_page_alive(python):
+    assert await python(invokes_until_a_timer, shared("models/hello_world_f32.tflite").read_bytes()) == [True]

@@ -9,6 +9,7 @@ let page;
 /** @type {Promise<void>} */
 let started;
 
+const CAN_SUSPEND = "Suspending" in WebAssembly;
 const progress = { loaded: 0, total: 0 };
 const { fetch } = self;
 
@@ -87,7 +88,8 @@ async function call(id, name, args) {
   const owned = [python.globals.get(name), python.toPy(forPython(args)), page.answer];
   try {
     if (!owned[0]) throw new Error(`the script has no function ${name}`);
-    owned.push(await owned[2](owned[0], owned[1]));
+    const [called, given, answer] = owned;
+    owned.push(await (CAN_SUSPEND ? answer.callPromising(called, given) : answer(called, given)));
     post({ id }, owned[3]);
   } finally {
     for (const value of owned) if (value instanceof python.ffi.PyProxy) value.destroy();

@@ -58,8 +58,13 @@ def send(name: str, value: Any = None) -> None:
     post(name, outgoing(value))
 
 
-async def answer(function: Callable[..., Any], args: list[Any]) -> Any:
-    """The worker's way to call a function of the script."""
+def answer(function: Callable[..., Any], args: list[Any]) -> Any:
+    """The worker's way to call a function of the script. It gives the result, or a task if that has to wait."""
+    task = browser.started(_answer(function, args))
+    return task.result() if task.done() else task
+
+
+async def _answer(function: Callable[..., Any], args: list[Any]) -> Any:
     result = function(*incoming(args))
     return outgoing(await result if inspect.isawaitable(result) else result)
 

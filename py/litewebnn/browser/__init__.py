@@ -1,5 +1,6 @@
 """The one package that touches JavaScript. It imports anywhere, and works under Pyodide."""
 
+import asyncio
 import sys
 from collections.abc import Coroutine
 from contextlib import suppress
@@ -78,5 +79,11 @@ def can_suspend() -> bool:
 def suspend_for(coroutine: Coroutine[Any, Any, T]) -> T:
     from pyodide.ffi import run_sync
 
-    result: T = run_sync(coroutine)
+    task = started(coroutine)
+    result: T = task.result() if task.done() else run_sync(task)
     return result
+
+
+def started(coroutine: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+    """A task that has run as far as it can. A turn of a page's event loop takes longer than a small model does."""
+    return asyncio.Task(coroutine, loop=asyncio.get_event_loop(), eager_start=True)  # type: ignore[call-arg]

@@ -43,7 +43,7 @@ def _reduction(
     return row(name, doc, rule, kernel and compute, primitive(takes), derive and derivative)
 
 
-def _sum(x: Array, axes: Dims, keepdims: bool) -> Any:
+def _sum(x: Array, axes: Dims, keepdims: Any) -> Any:
     # Off the last axis NumPy adds one element at a time, and float32 drifts over a long one.
     return np.add.reduce(x, axes, np.float64 if x.dtype.kind == "f" else x.dtype, keepdims=keepdims)
 

@@ -14,8 +14,14 @@ T = TypeVar("T")
 def wait(coroutine: Coroutine[Any, Any, T]) -> T:
     """Its result. Unless `browser.can_suspend()`, it must not wait for anything: those of the NumPy backend don't."""
     if browser.can_suspend():
-        return browser.suspend_for(coroutine)
+        return browser.suspend_for(_after_a_pause(coroutine))
     return at_once(coroutine)
+
+
+async def _after_a_pause(coroutine: Coroutine[Any, Any, T]) -> T:
+    """So that a loop of such calls leaves the page alive."""
+    await _PAUSES.pause()
+    return await coroutine
 
 
 def at_once(coroutine: Coroutine[Any, Any, T]) -> T:
@@ -42,6 +48,9 @@ class Pauses:
         if time.monotonic() > self._last + self._SECONDS_BETWEEN:
             await asyncio.sleep(0)
             self._last = time.monotonic()
+
+
+_PAUSES = Pauses()
 
 
 class Closing:
