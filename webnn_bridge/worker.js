@@ -91,6 +91,9 @@ async function call(id, name, args) {
     const [called, given, answer] = owned;
     owned.push(await (CAN_SUSPEND ? answer.callPromising(called, given) : answer(called, given)));
     post({ id }, owned[3]);
+  } catch (error) {
+    if (isFatal(error)) owned.length = 0; // Pyodide would refuse to free them
+    throw error;
   } finally {
     for (const value of owned) if (value instanceof python.ffi.PyProxy) value.destroy();
     for (const frame of frames(args)) frame.close();

@@ -87,10 +87,10 @@ def _directly(graph: Graph) -> _Run:
         steps.append((partial(compute, **options), sources, args[len(sources) :], node.output.dtype))
 
     def run(arrays: Sequence[Array]) -> list[Any]:
-        values, quietly = [*arrays, *data], _QUIET.copy().run
+        values = [*arrays, *data]
         for compute, sources, args, dtype in steps:
-            result = quietly(compute, *[values[i] for i in sources], *args)
+            result = compute(*[values[i] for i in sources], *args)
             values.append(np.asarray(result, dtype, "C"))
         return [values[i] for i in outputs]
 
-    return run
+    return lambda arrays: _QUIET.copy().run(run, arrays)

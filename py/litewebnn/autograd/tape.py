@@ -132,7 +132,8 @@ class Cut(NamedTuple):
         return zeros
 
 
-class Entry(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Entry:
     """One call. `sources` has the variable of each input that wants a gradient."""
 
     serial: int
@@ -145,8 +146,10 @@ class Entry(NamedTuple):
 def context_of(variables: Sequence[Variable | None]) -> AutogradContext | None:
     """The one context that the variables are of, and current in."""
     context = None
-    for variable in filter(None, variables):
-        if variable.epoch not in (None, variable.context.epoch):
+    for variable in variables:
+        if not variable:
+            continue
+        if variable.epoch is not None and variable.epoch != variable.context.epoch:
             raise AutogradError("a tensor from before clear_graph() is used: compute it again, or detach it")
         if context and variable.context is not context:
             raise AutogradError("tensors of two contexts are mixed")
@@ -208,8 +211,9 @@ def differentiate(root: Variable, seed: Array) -> dict[Variable, Array]:
 
     add(root, seed)
     while waiting:
-        _, (serial, function, inputs, results, sources) = heapq.heappop(waiting)
-        seeded = reached.pop(serial)
+        _, entry = heapq.heappop(waiting)
+        function, inputs, results, sources = entry.function, entry.inputs, entry.results, entry.sources
+        seeded = reached.pop(entry.serial)
         seeds = [totals[v] for v in seeded.values()]
         if isinstance(function, Cut):
             found = [function.undone(inputs[0], seeds[0])]
