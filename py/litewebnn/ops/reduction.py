@@ -50,7 +50,7 @@ def _sum(x: Array, axes: Dims, keepdims: Any) -> Any:
 
 def _mean(x: Array, axes: Dims, keepdims: bool) -> Any:
     total = _sum(x, axes, keepdims)
-    return total / (x.size / max(total.size, 1))
+    return total / (x.size / (total.size or 1))
 
 
 def divided(x: Operand, count: float) -> Operand:
