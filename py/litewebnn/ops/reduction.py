@@ -30,26 +30,26 @@ def _reduction(
         axes = tuple(range(input.rank)) if axes is None else axes
         return Result(shapes.reduce(input.shape, axes, keep_dimensions), input.dtype, axes=axes)
 
-    def compute(x: Array, axes: Dims, keep_dimensions: bool) -> Any:
-        assert kernel
-        return kernel(x, axes, keepdims=keep_dimensions)
-
     def derivative(g: Operand, y: Operand, x: Operand, axes: Dims, keep_dimensions: bool) -> Operand:
         assert derive
         kept = shapes.reduce(x.shape, axes, True)
         return derive(reshape_to(g, kept), reshape_to(y, kept), x, axes)
 
     doc = f"{doc} along `axes`, by default all. `keep_dimensions` keeps them with size 1."
-    return row(name, doc, rule, kernel and compute, primitive(takes), derive and derivative)
+    return row(name, doc, rule, kernel, primitive(takes), derive and derivative)
 
 
-def _sum(x: Array, axes: Dims, keepdims: Any) -> Any:
+def _by(ufunc: Any) -> Callable[..., Any]:
+    return lambda x, axes, keep_dimensions: ufunc.reduce(x, axes, keepdims=keep_dimensions)
+
+
+def _sum(x: Array, axes: Dims, keep_dimensions: Any) -> Any:
     # Off the last axis NumPy adds one element at a time, and float32 drifts over a long one.
-    return np.add.reduce(x, axes, np.float64 if x.dtype.kind == "f" else x.dtype, keepdims=keepdims)
+    return np.add.reduce(x, axes, np.float64 if x.dtype.kind == "f" else x.dtype, keepdims=keep_dimensions)
 
 
-def _mean(x: Array, axes: Dims, keepdims: bool) -> Any:
-    total = _sum(x, axes, keepdims)
+def _mean(x: Array, axes: Dims, keep_dimensions: bool) -> Any:
+    total = _sum(x, axes, keep_dimensions)
     return total / (x.size / (total.size or 1))
 
 
@@ -84,9 +84,9 @@ reduce_mean = _reduction(
     _mean,
     lambda g, y, x, axes: expand(divided(g, x.size // y.size), x.shape),
 )
-reduce_product = _reduction("reduce_product", NUMBERS, "The product", np.prod, _product_derivative)
-reduce_max = _reduction("reduce_max", NUMBERS, "The greatest element", np.maximum.reduce, _extreme_derivative)
-reduce_min = _reduction("reduce_min", NUMBERS, "The least element", np.minimum.reduce, _extreme_derivative)
+reduce_product = _reduction("reduce_product", NUMBERS, "The product", _by(np.multiply), _product_derivative)
+reduce_max = _reduction("reduce_max", NUMBERS, "The greatest element", _by(np.maximum), _extreme_derivative)
+reduce_min = _reduction("reduce_min", NUMBERS, "The least element", _by(np.minimum), _extreme_derivative)
 reduce_l1 = _reduction("reduce_l1", NUMBERS, "The sum of absolute values")
 reduce_l2 = _reduction(
     "reduce_l2",
