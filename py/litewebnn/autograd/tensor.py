@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -35,23 +35,33 @@ from litewebnn.graph.shapes import axis_of
 
 K = TypeVar("K", bound="Kept")
 _MOST_HELD = 1 << 31
+_MOST_REDUCTIONS = 256
 _OWN_TYPES = {"indices", "condition"}
 """The operands that keep their data type."""
 
 
 def _binary(op: Operator, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
-    return lambda self, other: operate(op, other, self) if reflected else operate(op, self, other)
+    def method(self: Tensor, other: Any) -> Any:
+        pair = (other, self) if reflected else (self, other)
+        alike = _alike(pair, _least(op))
+        return Tensor._applied(op, alike) if alike else operate(op, *pair)
+
+    return method
+
+
+@lru_cache(_MOST_REDUCTIONS)
+def _reduced(op: Operator, axis: Axes, keepdims: bool) -> Callable[[Operand], Any]:
+    return lambda x: op(x, axes=axes_of(axis, x.rank), keep_dimensions=keepdims)
 
 
 def _reduction(op: Operator) -> Callable[..., Tensor]:
-    def reduced(x: Operand, axis: Axes, keepdims: bool) -> Any:
-        return op(x, axes=axes_of(axis, x.rank), keep_dimensions=keepdims)
-
     def reduce(
         self: Tensor, axis: Axes = None, keepdims: bool = False, *, dim: Axes = None, keepdim: bool = False
     ) -> Tensor:
         x = self if self._content.dtype.kind == "f" else promoted(self, least=_least(op))[0]
-        result: Tensor = Tensor.apply(reduced, x, dim if axis is None else axis, keepdims or keepdim)
+        axis = dim if axis is None else axis
+        axis = axis if axis is None or type(axis) is int else axes_of(axis, self.ndim)
+        result: Tensor = Tensor._applied(_reduced(op, axis, bool(keepdims or keepdim)), [x])
         return result
 
     reduce.__doc__ = f"`{op.name}` along an axis or several, by default all."
@@ -186,7 +196,8 @@ class Tensor(Value):
         return self.logical_not()
 
     def __matmul__(self, other: Any) -> Tensor:
-        return self._through(composites.matmul, *promoted(self, other, least=FLOAT))
+        result: Tensor = Tensor._applied(composites.matmul, promoted(self, other, least=FLOAT))
+        return result
 
     def __rmatmul__(self, other: Any) -> Tensor:
         return self._through(composites.matmul, *promoted(other, self, least=FLOAT))
@@ -497,6 +508,8 @@ def operate(op: Operator, *args: Any, **options: Any) -> Any:
     """Apply a graph operator, with its operands made tensors of one data type."""
     count, least = len(op.operands), _least(op)
     if count <= len(args) and _OWN_TYPES.isdisjoint(op.operands) and (alike := _alike(args[:count], least)):
+        if count == len(args) and not options:
+            return Tensor._applied(op, alike)
         return Tensor.apply(op, *alike, *args[count:], **options)
     given = dict(zip(op.positional, args)) | options
     names = [name for name in op.operands if given.get(name) is not None]

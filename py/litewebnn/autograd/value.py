@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import sys
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -174,6 +174,11 @@ class Value:
         """
         values: list[Value] = []
         call: Any = Call(function, emptied((*args, *options.values()), Value, values), (*options,))
+        return cls._applied(call, values)
+
+    @classmethod
+    def _applied(cls, call: eager.Function, values: Sequence[Value]) -> Any:
+        """`apply`, of a function that takes nothing but tensors."""
         if tracing.current():
             found = call(*(value.operand() for value in values))
             results = [cls._result(x if tape.is_recording() else ops.detach(x)) for x in as_list(found)]
