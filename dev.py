@@ -26,17 +26,7 @@ PYTHON = str(ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python")
 
 TASKS = {
     "demo": [[PYTHON, "-m", "litewebnn", "demo"]],
-    "test": [
-        [
-            PYTHON,
-            "-m",
-            "pytest",
-            "--numprocesses=2",
-            "--dist=loadfile",
-            "--no-loadscope-reorder",
-            "--timeout=420",
-        ]
-    ],
+    "test": [[PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", "--timeout=420"]],
     "lint": [
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],
