@@ -396,7 +396,8 @@ async def test_a_dropped_sentence_model_stops_an_endless_one(browser_without_web
 async def test_a_download_that_fails_is_told_and_can_be_tried_again(browser):
     async def is_told(words):
         await page.wait_for_selector("#retry")
-        assert words in await page.inner_text("#status") and await page.is_hidden("#progress")
+        await page.wait_for_selector("#progress", state="hidden")  # Python may still be on its way
+        assert words in await page.inner_text("#status")
         assert await page.get_attribute("body", "data-state") == "failed"
 
     files = dict(demo_site())
