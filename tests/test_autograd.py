@@ -243,3 +243,25 @@ def test_an_update_by_hand():
         x -= 0.25 * x.grad
     x.grad = None
     assert x is same_x and np.allclose(x, [0.5, 1]) and x.grad is None
+
+
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda a, b: a - b, 3),
+        (lambda a, b: b - a, -3),
+        (lambda a, b: b * b, 4),
+        (lambda a, b: -b, -2),
+        (lambda a, b: a - 1, 4),
+    ],
+)
+def test_a_lone_operator_takes_the_tensors_that_it_names(function, expected):
+    assert lw.Tensor.apply(function, lw.Tensor([5.0]), lw.Tensor([2.0])).item() == expected
+
+
+@pytest.mark.parametrize("axis", [2, -3, 1.0, [1]])
+def test_softmax_refuses_a_wrong_axis(axis):
+    x = lw.Tensor.ones([2, 4])
+    assert x.softmax(1).numpy()[0, 0] == x.softmax(dim=np.int64(-1)).numpy()[0, 0] == 0.25
+    with pytest.raises(lw.ShapeError, match="out of range"):
+        x.softmax(axis)

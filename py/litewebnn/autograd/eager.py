@@ -32,23 +32,20 @@ _QUIET = Context()
 """NumPy warns of nothing in it. Entering `np.errstate` takes longer than a tiny operator does."""
 _QUIET.run(np.seterr, all="ignore")
 
-_Run = Callable[[Sequence[Array]], Sequence[Any]]
-_kept: Cache[Hashable, tuple[_Run, list[bool] | None]] = Cache(_MOST_KEPT)
-"""With each, which items of its list are there, if the function gives a list."""
+_Run = Callable[..., Any]
+_Steps = Callable[[Sequence[Array]], Sequence[Any]]
+_kept: Cache[Hashable, _Run] = Cache(_MOST_KEPT)
+"""Each takes a function's arrays one by one."""
 
 
 def evaluate(function: Function, arrays: Sequence[Array]) -> Any:
     """What `function` gives, with an array in the place of each operand."""
     key = function, *[(array.shape, array.dtype) for array in arrays]
-    run, given = _kept.get(key) or _compile(key, function, arrays)
-    if given is None:
-        return run(arrays)[0]
-    results = iter(run(arrays))
-    return [next(results) if there else None for there in given]
+    return _QUIET.copy().run(_kept.get(key) or _compile(key, function, arrays), *arrays)
 
 
 @limits.within_memory("compute with these tensors")
-def _compile(key: Hashable, function: Function, arrays: Sequence[Array]) -> tuple[_Run, list[bool] | None]:
+def _compile(key: Hashable, function: Function, arrays: Sequence[Array]) -> _Run:
     inputs = [Operand(array.shape, array.dtype) for array in arrays]
     results = function(*inputs)
     graph = passes.simplify(Graph(inputs, filter(None, as_list(results))))
@@ -58,9 +55,17 @@ def _compile(key: Hashable, function: Function, arrays: Sequence[Array]) -> tupl
         and sum(x.size for x in graph.uses()) <= _TINY
         and all(map(_is_plain, graph.nodes))
     ):
-        return _kept.put(key, (_directly(graph), given), 0)
+        is_alone = given is None and _is_one_call(graph)
+        run = _kernel(graph.nodes[0]) if is_alone else partial(_arranged, _directly(graph), given)
+        return _kept.put(key, run, 0)
     executable = at_once(place(graph, _SETTINGS, Ledger()))
-    return _kept.put(key, (partial(_run, executable), given), executable.size)
+    return _kept.put(key, partial(_arranged, partial(_run, executable), given), executable.size)
+
+
+def _arranged(run: _Steps, given: list[bool] | None, *arrays: Array) -> Any:
+    """The one result, or else a list, with None for each item that isn't `given`."""
+    results = iter(run(arrays))
+    return next(results) if given is None else [next(results) if there else None for there in given]
 
 
 @limits.within_memory("compute with these tensors")
@@ -75,22 +80,30 @@ def _is_plain(node: Node) -> bool:
     return bool(node.op.compute) and not node.op.gives_list and first == node.inputs and not has_halves
 
 
-def _directly(graph: Graph) -> _Run:
-    """It calls the nodes' NumPy kernels, with their other arguments worked out beforehand."""
+def _is_one_call(graph: Graph) -> bool:
+    """Whether one node takes all its inputs, in their order, and gives its output."""
+    return [(node.inputs, [node.output]) for node in graph.nodes] == [([*graph.inputs], [*graph.outputs])]
+
+
+def _kernel(node: Node) -> _Run:
+    """Its NumPy kernel, with all arguments but the arrays worked out beforehand."""
+    args, options = node.op.split(node.arguments)
+    compute: Any = node.op.compute
+    bound, rest, dtype = partial(compute, **options), args[len(node.inputs) :], node.output.dtype
+    return lambda *arrays: np.asarray(bound(*arrays, *rest), dtype, "C")
+
+
+def _directly(graph: Graph) -> _Steps:
+    """It calls the nodes' kernels in turn."""
     constants = [x for x in graph.uses() if x.data is not None]
     places = {x: i for i, x in enumerate([*graph.inputs, *constants, *(node.output for node in graph.nodes)])}
-    data, outputs, steps = [x.data for x in constants], [places[y] for y in graph.outputs], list[Any]()
-    for node in graph.nodes:
-        args, options = node.op.split(node.arguments)
-        sources = [places[x] for x in node.inputs]
-        compute: Any = node.op.compute
-        steps.append((partial(compute, **options), sources, args[len(sources) :], node.output.dtype))
+    data, outputs = [x.data for x in constants], [places[y] for y in graph.outputs]
+    steps = [(_kernel(node), [places[x] for x in node.inputs]) for node in graph.nodes]
 
     def run(arrays: Sequence[Array]) -> list[Any]:
         values = [*arrays, *data]
-        for compute, sources, args, dtype in steps:
-            result = compute(*[values[i] for i in sources], *args)
-            values.append(np.asarray(result, dtype, "C"))
+        for kernel, sources in steps:
+            values.append(kernel(*[values[i] for i in sources]))
         return [values[i] for i in outputs]
 
-    return lambda arrays: _QUIET.copy().run(run, arrays)
+    return run

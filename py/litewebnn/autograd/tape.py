@@ -111,6 +111,10 @@ class Variable:
         self.walk: int | None = None
         """The number of the last `backward` that reached it."""
 
+    def check_current(self) -> None:
+        if self.epoch is not None and self.epoch != self.context.epoch:
+            raise AutogradError("a tensor from before clear_graph() is used: compute it again, or detach it")
+
     def __del__(self, dropped: list[Entry | None] = _dropped) -> None:
         """Free a chain link by link. Recursion would overflow a browser's stack."""
         dropped.append(self.entry)
@@ -137,24 +141,15 @@ class Entry:
     """One call. `sources` has the variable of each input that wants a gradient."""
 
     serial: int
+    context: AutogradContext
     function: eager.Function | Cut
     inputs: Sequence[Array]
     results: Sequence[Array]
     sources: Sequence[Variable | None]
 
-
-def context_of(variables: Sequence[Variable | None]) -> AutogradContext | None:
-    """The one context that the variables are of, and current in."""
-    context = None
-    for variable in variables:
-        if not variable:
-            continue
-        if variable.epoch is not None and variable.epoch != variable.context.epoch:
-            raise AutogradError("a tensor from before clear_graph() is used: compute it again, or detach it")
-        if context and variable.context is not context:
-            raise AutogradError("tensors of two contexts are mixed")
-        context = variable.context
-    return context
+    def variable(self, index: int = 0) -> Variable | None:
+        """Of one of its results, if that holds floats."""
+        return Variable(self.context, self, index) if self.results[index].dtype.kind == "f" else None
 
 
 def record(
@@ -162,16 +157,19 @@ def record(
     inputs: Sequence[Array],
     results: Sequence[Array],
     variables: Sequence[Variable | None],
-) -> Sequence[Variable | None]:
-    """The variables of a call's results, given those of its inputs."""
-    context = context_of(variables)
-    sources = [variable if variable and variable.requires_grad else None for variable in variables]
-    if not context or not _recording.get() or not any(sources):
-        return [None] * len(results)
-    entry = Entry(next(_serials), function, inputs, results, sources)
-    return [
-        Variable(context, entry, i) if result.dtype.kind == "f" else None for i, result in enumerate(results)
-    ]
+) -> Entry | None:
+    """The entry of a call, if any of its inputs, which have these variables, wants a gradient."""
+    context, sources = None, []
+    for variable in variables:
+        if variable:
+            variable.check_current()
+            if context and variable.context is not context:
+                raise AutogradError("tensors of two contexts are mixed")
+            context = variable.context
+        sources.append(variable if variable and variable.requires_grad else None)
+    if not context or not any(sources) or not _recording.get():
+        return None
+    return Entry(next(_serials), context, function, inputs, results, sources)
 
 
 def backward(root: Variable, seed: Array) -> None:
@@ -193,7 +191,7 @@ def backward(root: Variable, seed: Array) -> None:
 
 def differentiate(root: Variable, seed: Array) -> dict[Variable, Array]:
     """The gradient of each variable that `root` depends on."""
-    context_of([root])
+    root.check_current()
     totals: dict[Variable, Array] = {}
     reached: dict[int, dict[int, Variable]] = {}
     waiting: list[tuple[int, Entry]] = []  # the latest call first, so all that read its results are done

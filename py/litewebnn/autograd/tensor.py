@@ -68,6 +68,22 @@ def _reduction(op: Operator) -> Callable[..., Tensor]:
     return reduce
 
 
+@lru_cache(_MOST_REDUCTIONS)
+def _along(function: Callable[[Operand, int], Operand], axis: int) -> Callable[[Operand], Operand]:
+    return lambda x: function(x, axis_of(axis, x.rank))
+
+
+def _normalization(function: Callable[[Operand, int], Operand]) -> Callable[..., Tensor]:
+    def normalize(self: Tensor, axis: int = -1, *, dim: int | None = None) -> Tensor:
+        x = self if self._content.dtype.kind == "f" else promoted(self, least=FLOAT)[0]
+        axis = axis if dim is None else dim
+        axis = axis if type(axis) is int else axis_of(axis, x.ndim)
+        result: Tensor = Tensor._applied(_along(function, axis), [x])
+        return result
+
+    return normalize
+
+
 def _extreme(elementwise: Operator, reduction: Operator) -> Callable[..., Tensor]:
     reduce = _reduction(reduction)
 
@@ -160,6 +176,7 @@ class Tensor(Value):
     logsumexp = _reduction(ops.reduce_log_sum_exp)
     max, min = _extreme(ops.max, ops.reduce_max), _extreme(ops.min, ops.reduce_min)
     argmax, argmin = _arg(ops.arg_max), _arg(ops.arg_min)
+    softmax, log_softmax = _normalization(ops.softmax), _normalization(composites.log_softmax)
 
     def __array_function__(
         self, function: Any, types: object, args: Sequence[Any], options: dict[str, Any]
@@ -225,14 +242,6 @@ class Tensor(Value):
 
     def cumsum(self, axis: int) -> Tensor:
         return self.cumulative_sum(axis_of(axis, self.ndim))
-
-    def softmax(self, axis: int = -1, *, dim: int | None = None) -> Tensor:
-        axis = axis if dim is None else dim
-        return self._through(ops.softmax, *promoted(self, least=FLOAT), axis_of(axis, self.ndim))
-
-    def log_softmax(self, axis: int = -1, *, dim: int | None = None) -> Tensor:
-        axis = axis if dim is None else dim
-        return self._through(composites.log_softmax, *promoted(self, least=FLOAT), axis_of(axis, self.ndim))
 
     def clamp(self, min_value: float | None = None, max_value: float | None = None) -> Tensor:
         return self._through(ops.clamp, self, min_value=min_value, max_value=max_value)
@@ -310,8 +319,8 @@ class Tensor(Value):
 
     def __getitem__(self, key: Any) -> Tensor:
         if not tracing.current() and (part := subscripts.cut(whole := self._array(), key)) is not None:
-            variable = self._variable and tape.record(tape.Cut(key), [whole], [part], [self._variable])[0]
-            return Tensor._result(part, variable)
+            entry = tape.record(tape.Cut(key), [whole], [part], [self._variable])
+            return Tensor._result(part, entry.variable() if entry else None)
         return self._through(subscripts.pick, self, subscripts.parse(key, self.shape, _places))
 
 

@@ -52,7 +52,7 @@ class Value:
 
     @property
     def ndim(self) -> int:
-        return len(self.shape)
+        return len(self._content.shape)
 
     @property
     def numel(self) -> int:
@@ -183,10 +183,13 @@ class Value:
             found = call(*(value.operand() for value in values))
             results = [cls._result(x if tape.is_recording() else ops.detach(x)) for x in as_list(found)]
             return results if isinstance(found, list) else results[0]
-        inputs, variables = [value._array() for value in values], [value._variable for value in values]
+        inputs, variables = [], []
+        for value in values:
+            inputs.append(value._array())
+            variables.append(value._variable)
         found = eager.evaluate(call, inputs)
-        if isinstance(found, list):
-            return [*map(cls._result, found, tape.record(call, inputs, found, variables))]
-        return cls._result(
-            found, tape.record(call, inputs, [found], variables)[0] if any(variables) else None
-        )
+        if type(found) is list:
+            entry = tape.record(call, inputs, found, variables)
+            return [cls._result(x, entry.variable(i) if entry else None) for i, x in enumerate(found)]
+        entry = tape.record(call, inputs, [found], variables)
+        return cls._result(found, entry.variable() if entry else None)

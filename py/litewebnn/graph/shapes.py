@@ -34,7 +34,7 @@ def check_axes(shape: Dims, *axes: int) -> None:
 
 def axis_of(axis: int, rank: int) -> int:
     """An axis that may count from the end, counted from the start."""
-    if not isinstance(axis, Integral) or not -rank <= axis < rank:
+    if not isinstance(axis, (int, Integral)) or not -rank <= axis < rank:
         raise ShapeError(f"axis {axis} is out of range for rank {rank}")
     return int(axis) % rank
 

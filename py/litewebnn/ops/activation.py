@@ -197,8 +197,8 @@ def softmax(input: Operand, axis: int) -> Result:
 
 @softmax.kernel
 def _softmax(x: Array, axis: int) -> Array:
-    weights: Array = np.exp(x - x.max(axis, keepdims=True))
-    weights /= weights.sum(axis, keepdims=True)
+    weights: Array = np.exp(x - np.maximum.reduce(x, axis, keepdims=True))
+    weights /= np.add.reduce(weights, axis, keepdims=True)
     return weights
 
 

@@ -22,6 +22,7 @@ def _cases() -> dict[str, Callable[[], object]]:
         "w.relu()": lambda: w.relu(),
         "w.sum()": w.sum,
         "w.mean(1)": lambda: w.mean(1),
+        "w.softmax(1)": lambda: w.softmax(1),
         "w @ x": lambda: w @ x,
         "w[i : i + 4], at a new offset": lambda: long[(i := next(starts)) : i + 4],
     }
