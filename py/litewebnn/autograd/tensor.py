@@ -41,6 +41,8 @@ _OWN_TYPES = {"indices", "condition"}
 
 
 def _binary(op: Operator, reflected: bool = False) -> Callable[[Tensor, Any], Tensor]:
+    """`operate` has the same quick way, but reaching it there adds a fifth to the time of a tiny sum."""
+
     def method(self: Tensor, other: Any) -> Any:
         pair = (other, self) if reflected else (self, other)
         alike = _alike(pair, _least(op))
@@ -217,7 +219,8 @@ class Tensor(Value):
         return result
 
     def __rmatmul__(self, other: Any) -> Tensor:
-        return self._through(composites.matmul, *promoted(other, self, least=FLOAT))
+        result: Tensor = Tensor._applied(composites.matmul, promoted(other, self, least=FLOAT))
+        return result
 
     matmul = __matmul__
 

@@ -52,7 +52,7 @@ class Value:
 
     @property
     def ndim(self) -> int:
-        return len(self._content.shape)
+        return len(self.shape)
 
     @property
     def numel(self) -> int:
