@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
+from support.exports import opened
 from support.shared import shared
 
 WATCH_WORKERS = """() => {
@@ -118,3 +119,51 @@ async def test_a_page_that_forbids_workers_still_runs(browser, fresh_python):
         )
         await python(sines, 1 << 20, 2)
         assert await python(run_sines) is True and not python.page.page.workers
+
+
+async def test_stalled_workers_leave_their_parts_to_the_others(browser, tmp_path):
+    """Both workers stop at their first sine, and go on only when the page has done all that they haven't taken."""
+    size, threads, parts = 3 << 18, 3, 12
+    script = """async ([size, threads, parts]) => {
+        const counts = new Int32Array(new SharedArrayBuffer(12)); // the page's sines, the workers', and those stalled
+        const inWorker = `{
+            const { sin } = Math;
+            let counts, hasStalled = false;
+            addEventListener("message", ({ data }) => (counts = data.counts));
+            Math.sin = (x) => {
+                if (!hasStalled) Atomics.add(counts, 2, 1);
+                const [rest, end] = [${size - ((threads - 1) * size) / parts}, Date.now() + 10000];
+                while (!hasStalled && Atomics.load(counts, 0) < rest && Date.now() < end) {
+                    Atomics.wait(counts, 2, counts[2], 5);
+                }
+                hasStalled = true;
+                return Atomics.add(counts, 1, 1), sin(x);
+            };
+        }`;
+        const [Plain, { postMessage }, { sin }] = [Blob, Worker.prototype, Math];
+        globalThis.Blob = function (pieces, options) { return new Plain([inWorker, ...pieces], options); };
+        Worker.prototype.postMessage = function (data) { postMessage.call(this, { ...data, counts }); };
+        let end;
+        Math.sin = (x) => {
+            end ??= Date.now() + 10000;
+            while (Atomics.load(counts, 2) < threads - 1 && Date.now() < end);
+            return Atomics.add(counts, 0, 1), sin(x);
+        };
+        let [serving, resolve] = [0, null];
+        const started = new Promise((done) => (resolve = done));
+        globalThis.Worker = class extends Worker {
+            constructor(...args) {
+                super(...args);
+                this.addEventListener("message", () => ++serving === threads - 1 && resolve());
+            }
+        };
+        const model = await (await import("./a b/model.js")).load({ backend: "wasm", threads });
+        await started;
+        const { y } = await model.run([new Float32Array(size).fill(1e6)]);
+        return [[...counts], y.data.every((each) => each === Math.fround(sin(1e6)))];
+    }"""
+    b = lw.GraphBuilder()
+    b.build({"y": b.input("x", [size]).sin()}).export(tmp_path)
+    async with opened(browser, tmp_path) as model:
+        counts, is_right = await model.page.evaluate(script, [size, threads, parts])
+    assert is_right and counts == [10 * size // parts, 2 * size // parts, 2]

@@ -12,6 +12,8 @@ import { Ways } from "./ways.js";
 const BACKENDS = ["webnn", "webgpu", "wasm"];
 const AUTOMATIC = ["webnn", "wasm"];
 
+const ignore = () => {};
+
 /**
  * A copy of an input, which has been checked.
  *
@@ -147,6 +149,8 @@ export async function open(manifest, files, options = {}, client = undefined) {
     } finally {
       ways.settle();
     }
+    if (stop.signal.aborted) next.close();
+    stop.signal.throwIfAborted();
     if (next.runner && state) next.runner.written = state;
     for (const cause of causes) reasons.add(cause);
     way?.close();
@@ -183,13 +187,16 @@ export async function open(manifest, files, options = {}, client = undefined) {
   const inTurn = async (job) => {
     if (!isOpen) throw closed;
     const result = queue.then(() => stop.signal.throwIfAborted()).then(job);
-    queue = result.catch(() => {});
+    queue = result.then(ignore, ignore);
     return result;
   };
   function abort() {
     isOpen = false;
     stop.abort(closed);
     way.close();
+    // The kernels' memory goes only with the last reference to it, and the page may keep this model for ever.
+    const { backend, threads } = way;
+    way = { backend, threads, lacks: [], close: ignore, reset: ignore, run: () => Promise.reject(closed) };
   }
 
   const cancel = () => stop.abort(options.signal?.reason);

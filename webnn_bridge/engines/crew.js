@@ -30,8 +30,8 @@ class Crew {
   #workers = [];
   /** @type {number[]} */
   #stacks = [];
-  /** @type {Set<Promise<unknown>>} */
-  #starts = new Set();
+  /** @type {Map<Promise<unknown>, (value?: unknown) => void>} The starts that are awaited, and what ends each wait. */
+  #starts = new Map();
 
   /** @param {Kernels} kernels */
   constructor(kernels) {
@@ -47,11 +47,12 @@ class Crew {
     if (!this.#workers.length) return;
     this.#generation = this.#kernels.exports.dismiss();
     for (const worker of this.#workers.splice(0)) worker?.terminate();
+    for (const stopWaiting of this.#starts.values()) stopWaiting();
   }
 
   /** A promise, if some have yet to start. */
   starting() {
-    return this.#starts.size ? Promise.all(this.#starts) : undefined;
+    return this.#starts.size ? Promise.all(this.#starts.keys()) : undefined;
   }
 
   /**
@@ -63,21 +64,25 @@ class Crew {
     const { module, memory, heap } = this.#kernels;
     this.#stacks[index] ??= heap.allocate(STACK_BYTES).start + STACK_BYTES;
     const url = URL.createObjectURL(new Blob([`(${work})()`], { type: "text/javascript" }));
+    /** @type {(value?: unknown) => void} */
+    let stopWaiting = () => {};
+    const start = new Promise((resolve) => (stopWaiting = resolve));
+    // Until the wait ends, its timer keeps the whole memory alive.
+    setTimeout(stopWaiting, MS_TO_START);
+    this.#starts.set(start, stopWaiting);
+    start.then(() => {
+      this.#starts.delete(start);
+      URL.revokeObjectURL(url);
+    });
     try {
       const worker = new Worker(url, { name: "litewebnn kernels" });
-      const start = new Promise((resolve) => {
-        worker.onmessage = worker.onerror = resolve;
-        setTimeout(resolve, MS_TO_START);
-      });
-      this.#starts.add(start);
-      start.then(() => this.#starts.delete(start));
+      worker.onmessage = worker.onerror = stopWaiting;
       const stack = this.#stacks[index];
       worker.postMessage({ module, memory, stack, thread: index + 1, generation: this.#generation });
       return worker;
     } catch {
+      stopWaiting();
       return undefined;
-    } finally {
-      setTimeout(() => URL.revokeObjectURL(url), MS_TO_START);
     }
   }
 }

@@ -41,6 +41,8 @@ import { borrow, item, kinds } from "./lists.js";
 
 const MS_BETWEEN_PAUSES = 20;
 const ALL_STEPS = 2 ** 31 - 1;
+/** 4 GiB and 256 MiB. With less than that, room for the model matters more than threads. */
+const [MOST_PAGES, FEWEST_SHARED_PAGES] = [1 << 16, 1 << 12];
 
 /** @type {(descriptor: MLOperandDescriptor) => number} */
 const sizeOf = ({ dataType, shape }) => shape.reduce((a, b) => a * b, Number(dataType.match(/\d+/) ?? 8) / 8);
@@ -108,7 +110,7 @@ class Kernels {
 
   /**
    * A loop pauses now and then. The call then gives true, and must be made again, or the run abandoned.
-   * It gives false if a thread has died.
+   * It gives false if a thread has died. If memory runs out it throws, having changed no tensor.
    *
    * @param {number} number
    * @param {Values} values
@@ -116,9 +118,27 @@ class Kernels {
   run(number, values, isTimed = false) {
     /** @type {Program} */
     const program = this.#held.get(number);
-    const run = program.run ?? this.#begin(program, values);
+    let isPaused = false;
+    try {
+      this.#crew.hire(program.threads);
+      const outcome = this.#advance(program, program.run ?? this.#begin(program, values), values, isTimed);
+      isPaused = outcome === true;
+      return outcome;
+    } finally {
+      if (!isPaused) this.abandon(number);
+    }
+  }
+
+  /**
+   * Do a run's steps until it ends, fails or pauses. The outcome is that of `run`.
+   *
+   * @param {Program} program
+   * @param {Run} run
+   * @param {Values} values
+   * @param {boolean} isTimed
+   */
+  #advance(program, run, values, isTimed) {
     const count = program.body.steps;
-    this.#crew.hire(program.threads);
     const pauseAt = program.body.loops ? performance.now() + MS_BETWEEN_PAUSES : 0;
     for (let fuel = pauseAt || isTimed ? 1 : ALL_STEPS; run.next < count; fuel *= isTimed ? 1 : 2) {
       const [step, started] = [run.next, fuel < ALL_STEPS ? performance.now() : 0];
@@ -126,14 +146,12 @@ class Kernels {
       run.next = this.#exports.run(program.steps.start, count, step, fuel, program.threads);
       if (isTimed) program.times[step] += performance.now() - started;
       if (run.next < 0) {
-        this.abandon(number);
         const words = program.body.checks[~run.next];
         if (!words) this.#crew.dismiss();
         return words?.join(String(this.#exports.culprit())) ?? false;
       }
     }
     this.#end(program, run, values);
-    this.abandon(number);
   }
 
   /** @param {number} number Of a plan, whose run is over. */
@@ -264,17 +282,22 @@ export function hasRelaxedSimd() {
   return WebAssembly.validate(new Uint8Array([...header, 10, 11, 1, 9, 0, 32, 0, 32, 0, 253, 128, 2, 11]));
 }
 
-/** Threads can share it if the page is isolated, and the device has the addresses to spare. */
+export function isIsolated() {
+  return Boolean(globalThis.crossOriginIsolated);
+}
+
+/**
+ * Threads can share the memory if the page is isolated. A browser reserves the whole maximum of a shared memory at
+ * once, and a phone may refuse 4 GiB, so the maximum is halved until one is granted.
+ */
 export function openMemory() {
-  const pages = { initial: 2, maximum: 1 << 16 };
-  try {
-    return new WebAssembly.Memory({
-      ...pages,
-      shared: globalThis.crossOriginIsolated && "SharedArrayBuffer" in globalThis,
-    });
-  } catch {
-    return new WebAssembly.Memory(pages);
+  const canShare = isIsolated() && "SharedArrayBuffer" in globalThis;
+  for (let maximum = MOST_PAGES; canShare && maximum >= FEWEST_SHARED_PAGES; maximum /= 2) {
+    try {
+      return new WebAssembly.Memory({ initial: 2, maximum, shared: true });
+    } catch {}
   }
+  return new WebAssembly.Memory({ initial: 2, maximum: MOST_PAGES });
 }
 
 /**

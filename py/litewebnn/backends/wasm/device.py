@@ -21,6 +21,7 @@ _HOW_TO_GET_THREADS = (
     "threads need a page that is cross-origin isolated: serve it with Cross-Origin-Opener-Policy: same-origin "
     "and Cross-Origin-Embedder-Policy: require-corp"
 )
+_NO_SHARED_MEMORY = "threads need a shared memory, which this browser refused"
 
 
 def builds(threads: bool) -> list[Path]:
@@ -30,7 +31,7 @@ def builds(threads: bool) -> list[Path]:
 
 
 _WITHIN_MEMORY = browser.failures_as(
-    OutOfMemory, "there isn't enough memory for the kernels, which have 4 GiB in all"
+    OutOfMemory, "there isn't enough memory for the kernels, which have 4 GiB in all, or less on a phone"
 )
 
 
@@ -44,7 +45,8 @@ class Kernels(Engine):
         with browser.failures_as(BackendError):
             memory = engine.openMemory()
             self.cores = int(engine.coresFor(memory))
-            """How many could share its memory. It is 0 in a page that isn't isolated."""
+            """How many could share its memory. It is 0 if that isn't shared."""
+            self._why_one_thread = _NO_SHARED_MEMORY if engine.isIsolated() else _HOW_TO_GET_THREADS
             modules = ([file.read_bytes()] for file in files or builds(threads=self.cores > 0))
             handle = next(filter(None, (engine.openEngine(module, memory) for module in modules)), None)
         if not handle:
@@ -54,7 +56,7 @@ class Kernels(Engine):
 
     def threads(self, wanted: int | None) -> Threads:
         if not self.cores:
-            return Threads(1, "" if wanted == 1 else _HOW_TO_GET_THREADS)
+            return Threads(1, "" if wanted == 1 else self._why_one_thread)
         return Threads(min(wanted, _MOST_THREADS) if wanted else min(self.cores, _USUAL_THREADS))
 
     def write(self, array: Array) -> Resident:
