@@ -1,7 +1,7 @@
 """The errors that litewebnn raises on purpose. All derive from `Error`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import ContextDecorator
 
 
 class Error(Exception):
@@ -60,11 +60,30 @@ class TensorLost(BackendError):
     """A device that failed had the only copy of a tensor."""
 
 
-@contextmanager
-def located(place: str, kind: type[Error] | None = None) -> Iterator[None]:
+class on_error(ContextDecorator):
+    """Call `react` with any error that is raised inside. The error goes on, unless `react` raises another.
+
+    Use this in the place of a `contextmanager` with an `except`. From Python 3.12 on, that leaves the error in a
+    reference cycle, and with it every model that the frames of its traceback hold.
+    """
+
+    def __init__(self, react: Callable[[BaseException], None]):
+        self._react = react
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error is not None:
+            self._react(error)
+
+
+def located(place: str, kind: type[Error] | None = None) -> on_error:
     """Start the message of any error raised inside with `place`, and make it a `kind` of error."""
-    try:
-        yield
-    except Error as error:
-        kind = kind if kind and not isinstance(error, (kind, LimitError)) else type(error)
-        raise kind(f"{place}: {error}") from error.__cause__
+
+    def locate(error: BaseException) -> None:
+        if isinstance(error, Error):
+            made = kind if kind and not isinstance(error, (kind, LimitError)) else type(error)
+            raise made(f"{place}: {error}") from error.__cause__
+
+    return on_error(locate)

@@ -53,18 +53,18 @@ def _tflite(data: bytes, beside: dict[str, bytes]) -> Model:
     file = reader.read(data)
     state = initial_state(file)
     notes, files = metadata.read(file, data)
-    refusals: list[UnsupportedError] = []
+    refusals: list[str] = []
 
     def program(signature: Signature) -> Program:
         try:
             return make_program(signature, state, notes)
         except UnsupportedError as error:
-            refusals.append(error)
+            refusals.append(str(error))
             return _refusing(signature, str(error))
 
     main, signatures = program(file.main), {name: program(entry) for name, entry in file.signatures.items()}
     if len(refusals) > len(signatures):
-        raise UnsupportedError("; ".join(dict.fromkeys(map(str, refusals))))
+        raise UnsupportedError("; ".join(dict.fromkeys(refusals)))
     return Model(main, signatures, files | beside, data)
 
 

@@ -51,6 +51,8 @@ async def cycles(backend):
 
 
 async def repeat(work, backend, count):
+    """The collector stays off from here on, so whatever a reference cycle holds shows as growth."""
+    gc.disable()
     if work not in _made:
         _made[work] = await globals()[work](backend)
     for _ in range(count):
@@ -58,5 +60,5 @@ async def repeat(work, backend, count):
 
 
 async def objects():
-    gc.collect()
+    """Garbage counts too. A page that makes few Python objects may not collect it for many large models."""
     return len(gc.get_objects()) + sys.getallocatedblocks()

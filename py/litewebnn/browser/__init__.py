@@ -48,8 +48,24 @@ def _as_error(reason: Any) -> Any:
     return error
 
 
+def _release_spent_callbacks() -> None:
+    """Make the event loop let go of a callback once it has run, as CPython's does.
+
+    In Pyodide, the traceback of a failed or cancelled task leads to the loop's handle, and from there back to the
+    task. That cycle would hold every model that the task's frames do.
+    """
+    run = asyncio.Handle._run
+
+    def run_and_release(handle: Any) -> None:
+        run(handle)
+        handle._callback = handle._args = None
+
+    asyncio.Handle._run = run_and_release  # type: ignore[method-assign, assignment]
+
+
 if IN_BROWSER:
     _raise_every_rejection()
+    _release_spent_callbacks()
 
 
 class failures_as:
@@ -79,8 +95,19 @@ def can_suspend() -> bool:
 def suspend_for(coroutine: Coroutine[Any, Any, T]) -> T:
     from pyodide.ffi import run_sync
 
-    task = started(coroutine)
+    errors: list[Exception] = []
+
+    async def caught() -> Any:
+        """An error mustn't pass through `run_sync`: Pyodide would keep it, with its frames, as `sys.last_exc`."""
+        try:
+            return await coroutine
+        except Exception as error:
+            errors.append(error)
+
+    task = started(caught())
     result: T = task.result() if task.done() else run_sync(task)
+    if errors:
+        raise errors.pop()
     return result
 
 

@@ -1,7 +1,8 @@
 """Operands, nodes and graphs. None of them changes once it is made.
 
 An operand points at the node that makes it, so operators need no builder: a graph is whatever its
-outputs depend on.
+outputs depend on. A node points back at its outputs only weakly, so a graph has no reference cycle,
+and its weights are freed as soon as it is dropped.
 """
 
 from __future__ import annotations
@@ -13,7 +14,9 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property, partial
-from typing import Any, ClassVar, NamedTuple
+from threading import Lock
+from typing import Any, ClassVar, NamedTuple, Self
+from weakref import ref
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -111,7 +114,7 @@ class Operand:
     It has Python's arithmetic operators, and every graph operator as a method: `(x @ w + 1).relu()`.
     """
 
-    __slots__ = ("data", "dtype", "is_constant", "node", "shape")
+    __slots__ = ("__weakref__", "data", "dtype", "is_constant", "node", "shape")
     __array_ufunc__ = None  # `array * operand` comes to __rmul__
 
     def __init__(self, shape: Dims, dtype: DType, node: Node | None = None, data: Array | None = None):
@@ -197,6 +200,9 @@ class Operand:
             indices = Operand.of(to_array(indices, "int32"))
         return self._operator("gather")(self, indices, **options)
 
+    def __deepcopy__(self, memo: object) -> Self:
+        return self  # it never changes, and a node knows its outputs by identity
+
     def __getattr__(self, name: str) -> Callable[..., Operand]:
         return partial(self._operator(name), self)
 
@@ -229,9 +235,11 @@ def substitute(argument: Any, replace: Callable[[Operand], Any]) -> Any:
 class Node:
     """One call of a primitive. `arguments` are by parameter name, operands and options alike."""
 
-    __slots__ = ("arguments", "inputs", "is_constant", "label", "op", "outputs")
+    __slots__ = ("_outputs", "arguments", "inputs", "is_constant", "label", "op", "types")
     made: ClassVar[int] = 0
     """How many there have been, for an importer to see how many it has added."""
+    _dropped: ClassVar[list[object]] = []
+    _draining: ClassVar[Lock] = Lock()
 
     def __init__(self, op: Operator, arguments: Mapping[str, Any], types: Iterable[TensorType]):
         Node.made += 1
@@ -242,7 +250,20 @@ class Node:
         for argument in arguments.values():
             substitute(argument, self.inputs.append)
         self.is_constant: bool = op.ends and all(operand.is_constant for operand in self.inputs)
-        self.outputs = [Operand(*type, node=self) for type in types]
+        self.types = tuple(types)
+        self._outputs: list[ref[Operand] | None] = [None] * len(self.types)
+
+    def __del__(self) -> None:
+        """Hand the inputs to one loop that frees them. Along a chain, recursion would overflow a browser's stack."""
+        dropped, draining = self._dropped, self._draining
+        dropped.append((self.arguments, self.inputs))
+        del self.arguments, self.inputs
+        if draining.acquire(blocking=False):
+            try:
+                while dropped:
+                    dropped.pop()
+            finally:
+                draining.release()
 
     def __getitem__(self, name: str) -> Any:
         """An argument, or None where an optional one wasn't given."""
@@ -254,7 +275,19 @@ class Node:
 
     @property
     def output(self) -> Operand:
-        return self.outputs[0]
+        return self._output(0)
+
+    @property
+    def outputs(self) -> list[Operand]:
+        return [*map(self._output, range(len(self.types)))]
+
+    def _output(self, index: int) -> Operand:
+        """The same operand for as long as anything holds it. After that, nothing can tell a new one from it."""
+        reference = self._outputs[index]
+        if reference is None or (operand := reference()) is None:
+            operand = Operand(*self.types[index], node=self)
+            self._outputs[index] = ref(operand)
+        return operand
 
     def again(self, **changes: Any) -> Operand:
         """Call an operator of one output again, with some arguments changed."""
@@ -292,13 +325,10 @@ class Node:
             results = evaluate(
                 Node(self.op, self.mapped(lambda x: Operand.of(fetch(x))), self.types).expand()
             )
-        return [
-            np.asarray(result, output.dtype) for result, output in zip(results, self.outputs, strict=True)
-        ]
+        return [np.asarray(result, dtype) for result, (_, dtype) in zip(results, self.types, strict=True)]
 
-    @property
-    def types(self) -> list[TensorType]:
-        return [output.type for output in self.outputs]
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def __str__(self) -> str:
         label = f" {self.label!r}" if self.label else ""
@@ -360,14 +390,7 @@ class Graph:
     def __str__(self) -> str:
         results = [operand for node in self.nodes for operand in node.outputs]
         names = {operand: f"%{i}" for i, operand in enumerate([*self.inputs, *results])}
-
-        def show(value: Any) -> str:
-            if isinstance(value, Operand):
-                return names.get(value) or f"constant {value.type}"
-            if isinstance(value, Graph):
-                return str(value).replace("\n", "\n    ")
-            is_list = type(value) is tuple
-            return f"[{', '.join(map(show, value))}]" if is_list else getattr(value, "__name__", str(value))
+        show = partial(_shown, names=names)
 
         def declare(operands: Iterable[Operand]) -> str:
             return ", ".join(f"{names[operand]}: {operand.type}" for operand in operands)
@@ -380,3 +403,14 @@ class Graph:
             )
             lines.append(f"  {declare(node.outputs)} = {node.op.name}({call})")
         return "\n".join([*lines, f"  return {', '.join(map(show, self.outputs))}"])
+
+
+def _shown(value: Any, names: Mapping[Operand, str]) -> str:
+    """A node's argument, as a printed graph has it."""
+    if isinstance(value, Operand):
+        return names.get(value) or f"constant {value.type}"
+    if isinstance(value, Graph):
+        return str(value).replace("\n", "\n    ")
+    if type(value) is tuple:
+        return f"[{', '.join(_shown(item, names) for item in value)}]"
+    return getattr(value, "__name__", str(value))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,29 +18,7 @@ def to_data(graph: Graph, arrays: list[Array]) -> dict[str, Any]:
     """Operands are numbered: the inputs, and then each node's results. Constants are appended to `arrays`."""
     names: dict[Operand, dict[str, Any]] = {x: {"operand": i} for i, x in enumerate(graph.inputs)}
     count = len(graph.inputs)
-
-    def encoded(value: Any) -> Any:
-        if isinstance(value, Operand):
-            if value not in names:
-                names[value] = {"constant": [len(arrays), *_type_of(value)]}
-                arrays.append(value.evaluate())
-            return names[value]
-        if isinstance(value, Graph):
-            return {"graph": to_data(value, arrays)}
-        if isinstance(value, float) and not math.isfinite(value):
-            return {"float": str(value)}
-        if isinstance(value, int) and abs(value) > 2**53:  # JavaScript may handle the JSON
-            return {"int": str(value)}
-        if callable(value):
-            raise UnsupportedError("a graph that calls a NumPy function can't be stored")
-        return (
-            [*map(encoded, value)]
-            if isinstance(value, tuple)
-            else value.name
-            if isinstance(value, np.dtype)
-            else value
-        )
-
+    encoded = partial(_encoded, names=names, arrays=arrays)
     nodes = []
     for node in graph.nodes:
         nodes.append([node.op.name, {name: encoded(value) for name, value in node.arguments.items()}])
@@ -52,27 +31,48 @@ def from_data(data: Mapping[str, Any], buffers: Sequence[Array]) -> Graph:
     """`buffers` has the bytes of each array. Each operator's rule checks its node."""
     operands = [_operand(*type) for type in data["inputs"]]
     inputs = [*operands]
-
-    def constant(index: int, dtype: str, shape: Sequence[int]) -> Operand:
-        blank = _operand(dtype, shape)
-        return Operand.of(buffers[index].view(blank.dtype).reshape(blank.shape))
-
-    def decoded(value: Any) -> Any:
-        if not isinstance(value, dict):
-            return [*map(decoded, value)] if isinstance(value, list) else value
-        ((tag, content),) = value.items()
-        if tag == "constant":
-            return constant(*content)
-        if tag == "graph":
-            return from_data(content, buffers)
-        return operands[content] if tag == "operand" else {"float": float, "int": int}[tag](content)
-
+    decoded = partial(_decoded, operands=operands, buffers=buffers)
     for name, arguments in data["nodes"]:
         operands += as_list(OPERATORS[name](**{key: decoded(value) for key, value in arguments.items()}))
     outputs = decoded(data["outputs"])
     if not all(isinstance(y, Operand) for y in outputs):
         raise TypeError("an output is not an operand")
     return Graph(inputs, outputs)
+
+
+def _encoded(value: Any, names: dict[Operand, dict[str, Any]], arrays: list[Array]) -> Any:
+    """A node's argument as JSON. A constant that has no name yet gets one, and its array joins `arrays`."""
+    if isinstance(value, Operand):
+        if value not in names:
+            names[value] = {"constant": [len(arrays), *_type_of(value)]}
+            arrays.append(value.evaluate())
+        return names[value]
+    if isinstance(value, Graph):
+        return {"graph": to_data(value, arrays)}
+    if isinstance(value, float) and not math.isfinite(value):
+        return {"float": str(value)}
+    if isinstance(value, int) and abs(value) > 2**53:  # JavaScript may handle the JSON
+        return {"int": str(value)}
+    if callable(value):
+        raise UnsupportedError("a graph that calls a NumPy function can't be stored")
+    if isinstance(value, tuple):
+        return [_encoded(item, names, arrays) for item in value]
+    return value.name if isinstance(value, np.dtype) else value
+
+
+def _decoded(value: Any, operands: Sequence[Operand], buffers: Sequence[Array]) -> Any:
+    if isinstance(value, list):
+        return [_decoded(item, operands, buffers) for item in value]
+    if not isinstance(value, dict):
+        return value
+    ((tag, content),) = value.items()
+    if tag == "constant":
+        index, dtype, shape = content
+        blank = _operand(dtype, shape)
+        return Operand.of(buffers[index].view(blank.dtype).reshape(blank.shape))
+    if tag == "graph":
+        return from_data(content, buffers)
+    return operands[content] if tag == "operand" else {"float": float, "int": int}[tag](content)
 
 
 def _type_of(x: Operand) -> list[Any]:

@@ -135,6 +135,7 @@ class Session:
     def close(self) -> Awaitable[None]:
         """Refuse new runs, and free the backends once the accepted ones have ended. Await it to wait for those."""
         self._run = None  # each accepted run holds its own reference, and the last to go frees the device
+        self._intake = Intake(self._intake.picture)  # the old one holds what was compiled
         return Closing(self.state.turn)
 
     def __repr__(self) -> str:

@@ -22,7 +22,13 @@ _QUANTIZERS = (ops.quantize_linear, ops.dynamic_weights, ops.quantized_product, 
 
 
 def lower(graph: Graph, convert_layout: bool = True) -> tuple[Graph, dict[Node, str]]:
-    bodies: set[Graph] = set()
+    graph = _lowered(graph, convert_layout, bodies=set())
+    return graph, {node: "it has no kernel" for node in graph.work if not has_kernel(node)}
+
+
+def _lowered(graph: Graph, convert_layout: bool, bodies: set[Graph]) -> Graph:
+    """`bodies` gathers the bodies of loops that are lowered already."""
+    lowered = partial(_lowered, convert_layout=convert_layout, bodies=bodies)
 
     def inside_loops(node: Node) -> Replacement:
         if node.op is ops.scan and not node.is_constant:
@@ -32,33 +38,29 @@ def lower(graph: Graph, convert_layout: bool = True) -> tuple[Graph, dict[Node, 
         bodies.add(body := lowered(passes.simplify(node["body"])))
         return ops.loop(node["state"], node["fixed"], body)
 
-    def lowered(graph: Graph) -> Graph:
-        if convert_layout and layout.has_other_images(graph, "nhwc"):
-            graph = layout.convert(graph, "nhwc", _filter_layout)
-        if any(node.op in _QUANTIZERS for node in graph.nodes):
-            graph = rewrite(graph, *tidy.RULES, _for_work(*windows.BEFORE_INTEGERS, *integers.RULES))
-        rules = _for_work(
-            *windows.RULES,
-            *norms.RULES,
-            spellings.silu,
-            partial(layout.filters, wanted=_filter_layout),
-            winograd.at_run_time,
-            integers.dequantized,
-            strides.in_place,
-            subgraphs.inside(lowered),
-            cures.small_power,
-            spellings.respelled,
+    if convert_layout and layout.has_other_images(graph, "nhwc"):
+        graph = layout.convert(graph, "nhwc", _filter_layout)
+    if any(node.op in _QUANTIZERS for node in graph.nodes):
+        graph = rewrite(graph, *tidy.RULES, _for_work(*windows.BEFORE_INTEGERS, *integers.RULES))
+    rules = _for_work(
+        *windows.RULES,
+        *norms.RULES,
+        spellings.silu,
+        partial(layout.filters, wanted=_filter_layout),
+        winograd.at_run_time,
+        integers.dequantized,
+        strides.in_place,
+        subgraphs.inside(lowered),
+        cures.small_power,
+        spellings.respelled,
+    )
+    graph = rewrite(graph, *tidy.RULES, tidy.plain_transpose, inside_loops, rules, tidy.repeats())
+    if {ops.softmax, fused.strided_product} <= {node.op for node in graph.work}:
+        rewriter = Rewriter(graph)
+        graph = rewriter.apply(
+            partial(attention.up_to_the_mask, is_shared=rewriter.is_shared), tidy.repeats()
         )
-        graph = rewrite(graph, *tidy.RULES, tidy.plain_transpose, inside_loops, rules, tidy.repeats())
-        if {ops.softmax, fused.strided_product} <= {node.op for node in graph.work}:
-            rewriter = Rewriter(graph)
-            graph = rewriter.apply(
-                partial(attention.up_to_the_mask, is_shared=rewriter.is_shared), tidy.repeats()
-            )
-        return graph
-
-    graph = lowered(graph)
-    return graph, {node: "it has no kernel" for node in graph.work if not has_kernel(node)}
+    return graph
 
 
 def _filter_layout(node: Node) -> str:

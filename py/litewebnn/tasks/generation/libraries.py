@@ -2,13 +2,12 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any, NoReturn
 
 from litewebnn.browser import IN_BROWSER, text
-from litewebnn.errors import ArgumentError, BackendError, Error
+from litewebnn.errors import ArgumentError, BackendError, Error, on_error
 
 Template = Callable[[Mapping[str, Any]], str]
 
@@ -40,16 +39,15 @@ async def template(source: str) -> Template:
     return render
 
 
-@contextmanager
-def failing_as(kind: type[Error], what: str) -> Iterator[None]:
+def failing_as(kind: type[Error], what: str) -> on_error:
     """These libraries raise errors of every class, and Rust's panics are not even an `Exception`."""
-    try:
-        yield
-    except BaseException as error:
+
+    def translate(error: BaseException) -> None:
         is_theirs = isinstance(error, Exception) or type(error).__name__ == "PanicException"
-        if isinstance(error, Error | MemoryError) or not is_theirs:
-            raise
-        raise kind(f"{what}: {error}") from None
+        if is_theirs and not isinstance(error, Error | MemoryError):
+            raise kind(f"{what}: {error}") from None
+
+    return on_error(translate)
 
 
 def _module(name: str) -> Any:

@@ -1,6 +1,7 @@
 """The task, and the loop that writes a reply."""
 
 import time
+import weakref
 from asyncio import CancelledError
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from numbers import Integral
@@ -34,7 +35,7 @@ class Reply:
         self.ended: Ending | None = None
         """Why it is over: a stop token or text, `max_tokens`, a full context, or `cancel`."""
         self._first = self._latest = 0.0
-        self._pieces = write(self)
+        self._pieces = write(weakref.proxy(self))  # no cycle, so a reply that is given up is freed at once
 
     @property
     def tokens_per_second(self) -> float:
@@ -138,9 +139,10 @@ class Generator(Task):
         if tokenizer := self.tokenizer:
             stops = [*map(tokenizer.stop, stops)]
         texts = [each for each in stops if isinstance(each, str) and each]
+        network = self._network  # the task holds its latest reply, which mustn't hold the task in turn
 
         async def of_ids(reply: Reply) -> AsyncIterator[int]:
-            async for id in self._written(reply, sample, stops, max_tokens):
+            async for id in _written(network, reply, sample, stops, max_tokens):
                 yield id
 
         async def of_text(reply: Reply) -> AsyncIterator[str]:
@@ -174,31 +176,32 @@ class Generator(Task):
         self.latest = Reply(of_text)
         return self.latest
 
-    async def _written(
-        self, reply: Reply, sample: Sampler, stops: Sequence[Token], max_tokens: int | None
-    ) -> AsyncIterator[int]:
-        ids, size = reply.prompt.copy(), self._network.vocabulary
-        if not ids:
-            raise ArgumentError("the prompt is empty")
-        if len(ids) > self.context:
-            raise LimitError(
-                f"the context is full: it holds {self.context:,} tokens, and the prompt has {len(ids):,}"
-            )
-        if strays := [id for id in ids if not 0 <= id < size]:
-            raise RangeError(f"the prompt has the id {strays[0]:,}, but the model knows {size:,} tokens")
-        while not reply.ended:
-            if len(reply.ids) == max_tokens:
-                reply.ended = "length"
-            elif len(ids) > self.context:
-                reply.ended = "context"
-            elif (logits := await self._network.logits(ids, lambda: not reply.ended)) is None:
-                return
-            elif (id := sample(logits)) in stops:
-                reply.ended = "stop"
-            else:
-                ids.append(id)
-                reply._add(id)
-                yield id
+
+async def _written(
+    network: Network, reply: Reply, sample: Sampler, stops: Sequence[Token], max_tokens: int | None
+) -> AsyncIterator[int]:
+    ids, size = reply.prompt.copy(), network.vocabulary
+    if not ids:
+        raise ArgumentError("the prompt is empty")
+    if len(ids) > network.context:
+        raise LimitError(
+            f"the context is full: it holds {network.context:,} tokens, and the prompt has {len(ids):,}"
+        )
+    if strays := [id for id in ids if not 0 <= id < size]:
+        raise RangeError(f"the prompt has the id {strays[0]:,}, but the model knows {size:,} tokens")
+    while not reply.ended:
+        if len(reply.ids) == max_tokens:
+            reply.ended = "length"
+        elif len(ids) > network.context:
+            reply.ended = "context"
+        elif (logits := await network.logits(ids, lambda: not reply.ended)) is None:
+            return
+        elif (id := sample(logits)) in stops:
+            reply.ended = "stop"
+        else:
+            ids.append(id)
+            reply._add(id)
+            yield id
 
 
 def _are_ids(prompt: object) -> bool:
