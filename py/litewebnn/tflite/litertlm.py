@@ -15,9 +15,15 @@ MODEL, SENTENCEPIECE, TOKENIZER, METADATA = (
     "LLM_METADATA",
 )
 """The names that sections get. The first two are those of the same things in a .task bundle."""
+EXECUTOR_METADATA = "EXECUTOR_METADATA"
 
 _VERSION, _HEADER_START = 1, 32
-_NAMES = {"SP_Tokenizer": SENTENCEPIECE, "HF_Tokenizer_Zlib": TOKENIZER, "LlmMetadataProto": METADATA}
+_NAMES = {
+    "SP_Tokenizer": SENTENCEPIECE,
+    "HF_Tokenizer_Zlib": TOKENIZER,
+    "LlmMetadataProto": METADATA,
+    "ExecutorMetadataProto": EXECUTOR_METADATA,
+}
 
 
 def unpack(data: bytes) -> dict[str, bytes]:

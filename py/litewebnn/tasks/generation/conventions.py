@@ -23,6 +23,8 @@ class Conventions(NamedTuple):
     """In place of a template: what stands before and after a message of each role."""
     names: Mapping[str, str] = {}
     """The tokens that a template knows by name, such as `eos_token`."""
+    system_prompt: str = ""
+    """The text that opens every chat, with whatever markup it needs."""
 
 
 def read(files: Mapping[str, bytes]) -> Conventions:
@@ -53,14 +55,18 @@ def _of_task(metadata: Message, has_json: bool) -> Conventions:
             "it maps bytes to other characters; pass the model's tokenizer.json as tokenizer="
         )
     start = metadata.text(6) or metadata.number(4) if 4 in metadata or metadata.text(6) else None
-    affixes = _affixes(metadata.message(17), 2)
-    if (
-        not affixes and 8 in metadata
-    ):  # the older form, whose suffix ends the user's turn and begins the model's
-        user = metadata.message(8)
-        closing = re.match(r"\s*<[^>]*>\n?", user.text(3))
-        affixes = {"user": (user.text(2), user.text(3)), "assistant": ("", closing[0] if closing else "")}
-    return Conventions(() if start is None else (start,), tuple(metadata.texts(5)), "", affixes)
+    affixes, older = _affixes(metadata.message(17), 2), metadata.message(8)
+    if not affixes and 8 in metadata:
+        # In the older form, the suffix ends the user's turn and begins the model's.
+        closing = re.match(r"\s*<[^>]*>\n?", older.text(3))
+        affixes = {"user": (older.text(2), older.text(3)), "assistant": ("", closing[0] if closing else "")}
+    templates = older, *map(metadata.message(17).message, (3, 1, 2))
+    return Conventions(
+        start=() if start is None else (start,),
+        stops=tuple(metadata.texts(5)),
+        affixes=affixes,
+        system_prompt=next((each.text(1) for each in templates if each.text(1)), ""),
+    )
 
 
 def _affixes(templates: Message, prefix: int) -> dict[str, tuple[str, str]]:

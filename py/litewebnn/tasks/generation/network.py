@@ -6,15 +6,13 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
 from litewebnn.errors import BackendError, UnsupportedError
 from litewebnn.graph import Array
-from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.runtime.session import Session
+from litewebnn.tasks.generation import feeds
+from litewebnn.tasks.generation.recurrent import Snapshots, padding_ids, recurrent_names
 
-_FED = {"tokens", "input_pos", "mask"}
 _PREFILL_GAIN = 4
 """About how many tokens a prefill reads in the time that one is decoded."""
 _BREATH = 0.03
@@ -36,13 +34,14 @@ class Network:
             )
         decode = model.signatures["decode"]
         inputs, outputs = ({info.name: info for info in ends} for ends in (decode.inputs, decode.outputs))
-        self._cache = {name: name for name in inputs if name in outputs and name not in _FED}
-        self.context = _context(inputs)
+        self._cache = {name: name for name in inputs if name in outputs and name not in feeds.NAMES}
+        self._layout = feeds.Layout.of(inputs, model.files)
+        self.context = self._layout.context
         """How many tokens the cache holds."""
         if self._length(model, "decode") != 1 or "logits" not in outputs:
             raise UnsupportedError(
-                "'decode' must take one token as 'tokens', with 'input_pos', a cache and perhaps a 'mask', and give "
-                f"'logits'. This one takes {[name for name in inputs if name not in self._cache]}"
+                "'decode' must take one token as 'tokens', with 'input_pos', a cache and perhaps masks and a "
+                f"'param_tensor', and give 'logits'. This one takes {[name for name in inputs if name not in self._cache]}"
             )
         self.vocabulary = math.prod(outputs["logits"].shape)
         self._logits = outputs["logits"]
@@ -52,16 +51,18 @@ class Network:
         self.sessions: dict[int, Session] = {}
         """By the number of tokens that each takes. A prefill is compiled when it is first needed."""
         self._held: list[int] = []
+        self._recurrent = recurrent_names((inputs[name] for name in self._cache), self._layout)
+        self._snapshots = Snapshots(self._recurrent)
+        prefills = [model.signatures[name] for length, name in self._signatures.items() if length > 1]
+        self._padding = {id for each in prefills for id in padding_ids(each)} if self._recurrent else set()
         self._turn, self._breathed = asyncio.Lock(), 0.0
 
     def _length(self, model: Model, signature: str) -> int:
         """How many tokens a signature takes; 0 if it needs more than text, such as a picture."""
-        program = model.signatures[signature]
-        shapes = {info.name: info.shape for info in program.inputs}
-        length = math.prod(shapes.get("tokens", [0]))
-        sizes = {"tokens": length, "input_pos": length, "mask": length * self.context}
-        is_plain = all(name in self._cache or math.prod(shapes[name]) == sizes.get(name) for name in shapes)
-        return length if is_plain and length <= self.context and self._cache.keys() <= shapes.keys() else 0
+        inputs = {info.name: info for info in model.signatures[signature].inputs}
+        length = math.prod(inputs["tokens"].shape) if "tokens" in inputs else 0
+        is_plain = all(name in self._cache or self._layout.can_feed(inputs[name], length) for name in inputs)
+        return length if is_plain and length <= self.context and self._cache.keys() <= inputs.keys() else 0
 
     async def session(self, length: int) -> Session:
         if length not in self.sessions:
@@ -73,39 +74,71 @@ class Network:
 
     async def close(self) -> None:
         async with self._turn:
+            self._snapshots.clear()
             while self.sessions:
                 await self.sessions.popitem()[1].close()
 
-    async def logits(self, ids: list[int], is_wanted: Callable[[], bool]) -> Array | None:
+    async def logits(self, ids: list[int], is_wanted: Callable[[], bool], is_prompt: bool) -> Array | None:
         """Those of the token after `ids`, if they are still wanted after each run."""
         async with self._turn:
             if not self.sessions:
                 raise BackendError("the task is closed")
-            last, held = len(ids) - 1, self._held
-            del held[last:]
-            if held != ids[: len(held)]:
-                del held[next(i for i, (old, new) in enumerate(zip(held, ids)) if old != new) :]
-            while left := last - len(held):
-                await self._run(ids[:last], min(self._signatures, key=lambda length: _cost(length, left)))
+            before_last = ids[:-1]
+            self._rewind(before_last)
+            while len(self._held) < len(before_last):
+                length, count = self._next_run(before_last)
+                # A later prompt tends to part from this one near its end, or within the reply.
+                if length > 1:
+                    self._save()
+                await self._run(ids[: len(self._held) + count], length)
                 if not is_wanted():
                     return None
+            if is_prompt:
+                self._save()
             logits: Array = (await self._run(ids, 1))["logits"]
             return self._logits.dequantize(logits).ravel() if is_wanted() else None
 
+    def _rewind(self, ids: list[int]) -> None:
+        """Leave the cache with a start of `ids`, as long a one as it can keep."""
+        held = self._held
+        if held == ids[: len(held)]:
+            return
+        shared = next((i for i, (old, new) in enumerate(zip(held, ids)) if old != new), len(ids))
+        del held[self._snapshots.restore(self.sessions[1].state, shared) if self._recurrent else shared :]
+
+    def _save(self) -> None:
+        if self._recurrent:
+            self._snapshots.save(self.sessions[1].state, len(self._held))
+
+    def _next_run(self, ids: list[int]) -> tuple[int, int]:
+        """The length of the signature that goes on reading `ids` soonest, and how many of them it is to read."""
+        start = len(self._held)
+        count, lengths = len(ids) - start, [*self._signatures]
+        if self._recurrent:
+            # A prefill would skip a real token that has the padding's id, so such a token is decoded.
+            count = next((i for i, id in enumerate(ids[start:]) if id in self._padding), count) or 1
+            # The state mustn't read a token twice, nor padding that the model doesn't know for such.
+            can_pad = len(self._padding) == 1 and ids[start] not in self._padding
+            longest = self.context - start if can_pad else count
+            lengths = [length for length in lengths if length <= longest]
+        length = min(lengths, key=lambda length: _cost(length, count))
+        return length, min(length, count)
+
     async def _run(self, ids: list[int], length: int) -> dict[str, Any]:
-        """Run the next `length` of `ids`. Where they are too few, the padding's places are masked until rewritten."""
+        """Run those of `ids` that the cache lacks, padded to `length`. Padding stays masked until it is overwritten."""
         if time.monotonic() - self._breathed > _BREATH:
             await asyncio.sleep(0)
             self._breathed = time.monotonic()
         session = await self.session(length)
         start = min(len(self._held), self.context - length)  # a write past the end would be moved back
-        tokens = ids[start : start + length]
+        tokens, pad = ids[start:], min(self._padding, default=0)
         try:
             outputs = await session.run(
-                {info.name: _feed(info, tokens, start, length) for info in session.inputs}
+                {info.name: self._layout.feed(info, tokens, start, length, pad) for info in session.inputs}
             )
         except BaseException:  # the cache may be half written, or lost with its device
             self._held.clear()
+            self._snapshots.clear()
             session.reset()
             raise
         self._held[start:] = tokens
@@ -115,26 +148,3 @@ class Network:
 def _cost(length: int, count: int) -> float:
     """The time to read `count` tokens with a signature that takes `length`."""
     return math.ceil(count / length) * (1 + (length - 1) / _PREFILL_GAIN)
-
-
-def _context(inputs: Mapping[str, TensorInfo]) -> int:
-    """Keys are [1, places, heads, size] or [1, heads, places, size], and there are more places than heads."""
-    if "mask" in inputs:
-        return math.prod(inputs["mask"].shape)
-    keys = [
-        info.shape for name, info in inputs.items() if name.startswith("kv_cache_k") and len(info.shape) == 4
-    ]
-    if not keys:
-        raise UnsupportedError(
-            "'decode' has neither a 'mask' nor a 'kv_cache_k_0' to tell its context's size by"
-        )
-    return max(max(shape[1:3]) for shape in keys)
-
-
-def _feed(info: TensorInfo, tokens: list[int], start: int, length: int) -> Array:
-    if info.name == "tokens":
-        return np.array(tokens + [0] * (length - len(tokens)), info.dtype).reshape(info.shape)
-    if info.name == "input_pos":
-        return np.arange(start, start + length, dtype=info.dtype).reshape(info.shape)
-    seen = np.tri(length, math.prod(info.shape) // length, start, bool).reshape(info.shape)
-    return seen if info.dtype == bool else np.where(seen, 0, -np.inf).astype(info.dtype)

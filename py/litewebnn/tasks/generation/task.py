@@ -16,7 +16,8 @@ from litewebnn.tasks.generation.conventions import Token
 from litewebnn.tasks.generation.network import Network, is_language_model
 from litewebnn.tasks.generation.pieces import Pieces
 from litewebnn.tasks.generation.sampling import Sampler
-from litewebnn.tasks.generation.tokenizer import Messages, Tokenizer, files_of
+from litewebnn.tasks.generation.template import Messages
+from litewebnn.tasks.generation.tokenizer import Tokenizer, files_of
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.task import Task
 

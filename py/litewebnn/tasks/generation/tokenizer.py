@@ -2,23 +2,20 @@
 
 import json
 import os
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from litewebnn.errors import ArgumentError, FileError, located
 from litewebnn.files import read_bytes
-from litewebnn.tasks.generation import conventions, libraries, sentencepiece
+from litewebnn.tasks.generation import conventions, libraries, sentencepiece, template
 from litewebnn.tasks.generation.conventions import Conventions, Token
+from litewebnn.tasks.generation.escaping import CUT, Escaper
 from litewebnn.tasks.generation.libraries import failing_as
+from litewebnn.tasks.generation.template import Messages
 from litewebnn.tflite.litertlm import SENTENCEPIECE, TOKENIZER
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | Mapping[str, bytes]
-Messages = Sequence[Mapping[str, Any]]
-
-_CUT = "\ufdd0"
-"""No text has this. It marks where a prompt is cut in two, so that no token spans the place."""
 
 
 def files_of(source: Source | None) -> dict[str, bytes]:
@@ -47,14 +44,15 @@ class Tokenizer:
         self._template: libraries.Template | None = None
         self.chats = bool(rules.template or rules.affixes)
         """Whether it can make a prompt of messages."""
-        spelled = "".join([rules.template, *(text for pair in rules.affixes.values() for text in pair)])
+        affixes = (text for pair in rules.affixes.values() for text in pair)
+        spelled = "".join([rules.template, rules.system_prompt, *affixes])
         self._marks = {
             text: int(token["id"])
             for token in added
             if len(text := token["content"]) > 1
             and (token.get("special") or (text[0] in "<[" and text in spelled))
         }
-        self._mark = re.compile("|".join(map(re.escape, self._marks)) or "(?!)")
+        self._escaper = Escaper(self._marks, rules.template)
         self._start = [id for each in rules.start for id in self._ids_of(each)]
 
     @classmethod
@@ -89,29 +87,25 @@ class Tokenizer:
         """The ids that ask for the next message. A special token that is spelled in a message stays text."""
         if not self.chats:
             raise ArgumentError("the tokenizer has no chat template: put its tokenizer_config.json beside it")
-        plain = [
-            {
-                **each,
-                "content": self._mark.sub(lambda mark: f"{mark[0][0]}{_CUT}{mark[0][1:]}", each["content"]),
-            }
-            for each in messages
-        ]
+        plain = [*map(self._escaper.message, messages)]
         text = await self._filled(plain) if self._rules.template else self._affixed(plain)
-        return self._started([id for part in text.split(_CUT) for id in self._encode(part, False)])
+        if self._rules.system_prompt:
+            start = "".join(map(self._text_of, self._rules.start))
+            text = self._rules.system_prompt + text.removeprefix(start)
+        return self._started([id for part in text.split(CUT) for id in self._encode(part, False)])
 
     async def _filled(self, messages: Messages) -> str:
         ends = {"bos_token": self._rules.start, "eos_token": self._rules.stops}
         with failing_as(ArgumentError, "the chat template failed"):
             names = {name: self._text_of(tokens[0]) if tokens else "" for name, tokens in ends.items()}
             self._template = self._template or await libraries.template(self._rules.template)
-            return self._template(
-                {**names, **self._rules.names, "messages": messages, "add_generation_prompt": True}
-            )
+        return template.filled(self._template, {**names, **self._rules.names}, messages)
 
     def _affixed(self, messages: Messages) -> str:
         affixes = {"assistant": ("", ""), **self._rules.affixes}
         if unknown := {each["role"] for each in messages} - affixes.keys():
-            raise ArgumentError(f"the model knows the roles {list(affixes)}, and not {unknown.pop()!r}")
+            role = unknown.pop().replace(CUT, "")
+            raise ArgumentError(f"the model knows the roles {list(affixes)}, and not {role!r}")
         return (
             "".join(each["content"].join(affixes[each["role"]]) for each in messages)
             + affixes["assistant"][0]

@@ -1,0 +1,77 @@
+"""The part of a language model's cache that can't be rewound.
+
+Attention keeps each token's keys and values at the token's position, and a mask hides those that are out of date. The
+state of a convolution or of linear attention, and a ring buffer, change for good with each token that they read.
+"""
+
+import re
+from collections.abc import Collection, Iterable
+
+from litewebnn.io.resident import Resident, Value
+from litewebnn.io.tensors import TensorInfo
+from litewebnn.runtime.program import Program, State
+from litewebnn.tasks.generation.feeds import Layout
+
+_KEYS_OR_VALUES = re.compile(r"(^|_)(k|v|keys?|values?)(_|\d|$)")
+_MOST_SNAPSHOTS = 4
+"""Each holds a copy of the recurrent state: about 20 MB for a model of a billion weights with linear attention."""
+
+
+def recurrent_names(cache: Iterable[TensorInfo], layout: Layout) -> set[str]:
+    """The tensors that aren't known to hold keys or values for the whole context.
+
+    To take one for recurrent by mistake costs only time.
+    """
+
+    def is_by_position(info: TensorInfo) -> bool:
+        is_ring = layout.ring > 0 and layout.ring in info.shape
+        return bool(_KEYS_OR_VALUES.search(info.name)) and layout.context in info.shape and not is_ring
+
+    return {info.name for info in cache if not is_by_position(info)}
+
+
+def padding_ids(prefill: Program) -> set[int]:
+    """The ids that a prefill compares its tokens with, to keep padding out of the recurrent state.
+
+    The graph is asked because the metadata's `pad_token` is missing from older files and from a bare .tflite file.
+    """
+    if not prefill.is_whole:
+        return set()
+    tokens = {x for info, x in zip(prefill.inputs, prefill.graph.inputs) if info.name == "tokens"}
+    found = set()
+    for node in prefill.graph.work:
+        if tokens.isdisjoint(node.inputs):
+            continue
+        if node.op.name in ("reshape", "cast", "identity"):
+            tokens.update(node.outputs)
+        elif node.op.name in ("equal", "not_equal"):
+            found |= {int(id) for x in node.inputs if x.data is not None for id in x.data.flat}
+    return found
+
+
+class Snapshots:
+    """The recurrent state as it was after some numbers of tokens. Each is good while those tokens stay in the cache."""
+
+    def __init__(self, names: Collection[str]):
+        self._names = names
+        self._saved: dict[int, dict[str, Value]] = {}
+
+    def save(self, state: State, count: int) -> None:
+        """Keep the state that follows `count` tokens. Nothing is copied: the next run writes to new tensors."""
+        self._saved[count] = {name: x for name, x in state.carried.items() if name in self._names}
+        for x in self._saved[count].values():
+            if isinstance(x, Resident):
+                x.is_shared = True
+        if len(self._saved) > _MOST_SNAPSHOTS:
+            del self._saved[min(self._saved)]
+
+    def restore(self, state: State, most: int) -> int:
+        """Go back to the latest snapshot of at most `most` tokens, or else to the start. Give its number of tokens."""
+        self._saved = {count: saved for count, saved in self._saved.items() if count <= most}
+        count = max(self._saved, default=0)
+        others = {name: x for name, x in state.carried.items() if name not in self._names}
+        state.carried = others | self._saved.get(count, {})
+        return count
+
+    def clear(self) -> None:
+        self._saved.clear()
