@@ -8,7 +8,9 @@ from litewebnn.errors import LimitError, OutOfMemory
 
 FILE_BYTES = 4 << 30
 ARCHIVE_BYTES = 256 << 20
-"""The files that are packed after a model, once unzipped."""
+ARCHIVE_FILES = 1_000
+ARCHIVE_NESTING = 4
+"""These three are for all that is packed in one file, at any depth. The bytes are counted once unzipped."""
 ELEMENTS = 500_000_000
 """Those of one tensor. As float32 they just fit an array under WebAssembly."""
 RANK = 32

@@ -9,6 +9,7 @@ from litewebnn.errors import ArgumentError, UnsupportedError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Graph
 from litewebnn.io import ranges
+from litewebnn.io.archives import Unpacker
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.runtime.program import Program
@@ -25,34 +26,36 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Mod
     A signature that needs what litewebnn lacks is refused only when it is compiled, if another one can run.
     """
     if isinstance(source, bytes | bytearray | memoryview):
-        return _model(source)
+        return model_in(source)
     if not isinstance(source, str | os.PathLike):
         raise ArgumentError(f"load takes a path or bytes, not {type(source).__name__}")
     data = read_bytes(source)
     with located(os.fspath(source)):
-        return _model(data)
+        return model_in(data)
 
 
 async def fetch(url: str) -> Model:
     """The model at `url`. It works in a browser only."""
     data = await downloads.download(url)
     with located(url):
-        return _model(data)
+        return model_in(data)
 
 
 @limits.within_memory("load the model")
-def _model(source: bytes | bytearray | memoryview) -> Model:
+def model_in(source: bytes | bytearray | memoryview, unpacker: Unpacker | None = None) -> Model:
+    """The model in a file's bytes. One that came out of a bundle shares that bundle's `unpacker`."""
     data = bytes(source)
+    unpacker = unpacker or Unpacker(len(data))
     if data.startswith(litertlm.MAGIC):
-        files = litertlm.unpack(data)
-        return _tflite(files.pop(litertlm.MODEL), files)
-    return _tflite(data, {})
+        files = litertlm.unpack(data, unpacker)
+        return _tflite(files.pop(litertlm.MODEL), files, unpacker)
+    return _tflite(data, {}, unpacker)
 
 
-def _tflite(data: bytes, beside: dict[str, bytes]) -> Model:
+def _tflite(data: bytes, beside: dict[str, bytes], unpacker: Unpacker) -> Model:
     file = reader.read(data)
     state = initial_state(file)
-    notes, files = metadata.read(file, data)
+    notes, files = metadata.read(file, data, unpacker)
     refusals: list[str] = []
 
     def program(signature: Signature) -> Program:

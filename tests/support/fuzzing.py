@@ -32,6 +32,7 @@ from litewebnn.backends.webnn import WebNN
 from litewebnn.backends.webnn.target import Target
 from litewebnn.browser import exif
 from litewebnn.export import in_worker, writer
+from litewebnn.io.archives import Unpacker
 from litewebnn.io.arrays import sample_inputs
 from litewebnn.passes.segments import part, split
 from litewebnn.tasks.generation import conventions
@@ -130,7 +131,11 @@ def bundle_parts():
     turns = {"user": {"prefix": "<u>", "suffix": "<e>"}}
     whole = chat_files.litertlm(with_metadata(), prompt_templates=turns)
     older = chat_files.field(6, b"<s>") + chat_files.field(8, chat_files.field(3, b"<e>"))
-    return whole, litertlm.unpack(whole) | {"METADATA": older, "TOKENIZER_MODEL": chat_files.trained()}
+    sections = litertlm.unpack(whole, Unpacker(len(whole)))
+    return whole, sections | {
+        "METADATA": older,
+        "TOKENIZER_MODEL": chat_files.trained(),
+    }
 
 
 async def language_file(data):

@@ -1,5 +1,6 @@
 """Cuts the Teach demo's network out of the object detector, so that a visitor downloads a fifth of it."""
 
+from litewebnn.io.archives import Unpacker
 from litewebnn.tflite import metadata, reader, writer
 from litewebnn.tflite.program import make_program
 
@@ -11,4 +12,5 @@ def backbone(detector: bytes) -> bytes:
     file = reader.read(detector)
     features = next(tensor for tensor in file.main.subgraph.inner() if tensor.name.startswith(_FEATURES))
     signature = file.main.giving([features])._replace(outputs=["features"])
-    return writer.write(make_program(signature, {}, metadata.read(file, detector)[0]), weights="int8")
+    notes, _ = metadata.read(file, detector, Unpacker(len(detector)))
+    return writer.write(make_program(signature, {}, notes), weights="int8")

@@ -7,8 +7,9 @@ from io import BytesIO
 
 import numpy as np
 
-from litewebnn.errors import FileError, LiteRtError, RangeError, ShapeError, UnsupportedError
+from litewebnn.errors import FileError, LimitError, LiteRtError, RangeError, ShapeError, UnsupportedError
 from litewebnn.graph import Array
+from litewebnn.io.archives import Unpacker
 from litewebnn.io.pixels import axes_of
 from litewebnn.io.tensors import TensorInfo
 
@@ -18,9 +19,16 @@ _SHOWN_WHOLE = 32
 def read_arrays(data: bytes) -> Array | dict[str, Array]:
     """The array of a .npy file, or those of a .npz file by name."""
     try:
-        loaded = np.load(BytesIO(data))
-        return loaded if isinstance(loaded, np.ndarray) else dict(loaded)
-    except Exception as error:  # NumPy lets those of zlib, zipfile and the tokenizer through
+        if not data.startswith(b"PK"):
+            return np.lib.format.read_array(BytesIO(data))
+        if not (files := Unpacker(len(data)).unzip(data)):
+            raise ValueError("the archive is empty or cut short")
+        return {
+            name.removesuffix(".npy"): np.lib.format.read_array(BytesIO(file)) for name, file in files.items()
+        }
+    except LimitError:
+        raise
+    except Exception as error:  # NumPy lets those of Python's tokenizer through
         raise FileError("this is not a whole NumPy file of plain arrays") from error
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from litewebnn import loading
 from litewebnn.errors import ArgumentError, located
 from litewebnn.files import AnyPath, read_bytes
+from litewebnn.io.archives import Unpacker
 from litewebnn.io.labels import parse_labels
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
@@ -52,11 +53,12 @@ def opened(source: Source) -> Parts:
 def _unpacked(data: bytes) -> Parts:
     if not bundle.is_bundle(data):
         return opened(loading.load(data))
-    models, files = bundle.read(data)
+    unpacker = Unpacker(len(data))
+    models, files = bundle.read(data, unpacker)
     loaded = []
     for name, model in models.items():
         with located(name):
-            loaded.append(loading.load(model))
+            loaded.append(loading.model_in(model, unpacker))
     return Parts(tuple(loaded), {**loaded[0].files, **files})
 
 

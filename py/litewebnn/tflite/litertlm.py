@@ -1,10 +1,9 @@
 """Reads .litertlm files: a flatbuffer that lists sections, which hold models, a tokenizer and metadata."""
 
-import zlib
 from typing import Any
 
-from litewebnn import limits
 from litewebnn.errors import LiteRtError, UnsupportedError
+from litewebnn.io.archives import Unpacker
 from litewebnn.tflite.flatbuffer import Schema
 
 MAGIC = b"LITERTLM"
@@ -26,7 +25,7 @@ _NAMES = {
 }
 
 
-def unpack(data: bytes) -> dict[str, bytes]:
+def unpack(data: bytes, unpacker: Unpacker) -> dict[str, bytes]:
     """The models, the tokenizer and the metadata, by name. A model's name is its type, in capitals."""
     version, end = int.from_bytes(data[8:12], "little"), int.from_bytes(data[24:32], "little")
     if not _HEADER_START < end <= len(data):
@@ -48,22 +47,12 @@ def unpack(data: bytes) -> dict[str, bytes]:
             files.setdefault(name, data[section.begin_offset : end])
     if MODEL not in files:
         raise UnsupportedError(f"this .litertlm file has no language model; it has {list(files)}")
-    return files | ({TOKENIZER: _inflated(files[TOKENIZER])} if TOKENIZER in files else {})
+    if (packed := files.get(TOKENIZER)) is not None:
+        size = int.from_bytes(packed[:8], "little")
+        files[TOKENIZER] = unpacker.inflate(packed[8:], size, "the tokenizer in the .litertlm file")
+    return files
 
 
 def _model_type(section: Any) -> str:
     types = (getattr(item.value, "value", "") for item in section.items if item.key == "model_type")
     return str(next(types, MODEL)).upper()
-
-
-def _inflated(data: bytes) -> bytes:
-    """Its size comes first."""
-    size = int.from_bytes(data[:8], "little")
-    limits.check("the bytes of the tokenizer", size, limits.ARCHIVE_BYTES)
-    try:
-        whole = zlib.decompressobj().decompress(data[8:], size + 1)
-    except zlib.error as error:
-        raise LiteRtError(f"the tokenizer in the .litertlm file is damaged: {error}") from None
-    if len(whole) != size:
-        raise LiteRtError("the tokenizer in the .litertlm file is damaged: it hasn't the size that it states")
-    return whole

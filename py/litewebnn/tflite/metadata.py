@@ -1,14 +1,13 @@
 """Finds the labels and the normalization that a file tells, and reads the ZIP archive after the model."""
 
-import io
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
-from litewebnn import limits
 from litewebnn.errors import FileError, LimitError, LiteRtError
+from litewebnn.io.archives import Unpacker
 from litewebnn.io.labels import parse_labels
 from litewebnn.io.normalization import Normalization, is_usable
 from litewebnn.tflite import pixel_clues, ultralytics
@@ -18,16 +17,13 @@ from litewebnn.tflite.flatbuffer import Schema
 Notes = dict[Tensor, dict[str, Any]]
 """For an input or an output, the fields of its `TensorInfo` that the file tells."""
 
-_ARCHIVE_END_BYTES = 22 + 0xFFFF
-"""A ZIP archive's last record, with the longest comment."""
 
-
-def read(file: File, data: bytes) -> tuple[Notes, dict[str, bytes]]:
+def read(file: File, data: bytes, unpacker: Unpacker) -> tuple[Notes, dict[str, bytes]]:
     """The notes, and the archive's files by name."""
     notes: Notes = defaultdict(dict)
     files, export = dict[str, bytes](), None
     with _optional():
-        files = unzip(data)
+        files = unpacker.unzip(data)
         export = ultralytics.find(file.main.subgraph, files)
         if export:
             notes[export.output]["labels"] = export.labels
@@ -89,23 +85,3 @@ def _normalizations(tensor: Tensor, entry: Any) -> Iterator[Normalization]:
         pairs = zip(map(float, entry.stats.min), map(float, entry.stats.max))
         ends = [Normalization.between(low, high) for low, high in pairs if low < high]
         yield Normalization(tuple(x.mean[0] for x in ends), tuple(x.std[0] for x in ends))
-
-
-def unzip(data: bytes) -> dict[str, bytes]:
-    if b"PK\x05\x06" not in data[-_ARCHIVE_END_BYTES:]:
-        return {}
-    import zipfile  # most models have no archive, and a page shouldn't wait for this import
-    import zlib
-
-    if not zipfile.is_zipfile(io.BytesIO(data)):
-        return {}
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            limits.check(
-                "the unzipped bytes",
-                sum(member.file_size for member in archive.infolist()),
-                max(limits.ARCHIVE_BYTES, len(data)),  # a language model is stored as it is
-            )
-            return {name: archive.read(name) for name in archive.namelist()}
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError) as error:
-        raise LiteRtError(f"the ZIP archive in the file is damaged: {error}") from None
