@@ -41,7 +41,8 @@ class Network:
         if self._length(model, "decode") != 1 or "logits" not in outputs:
             raise UnsupportedError(
                 "'decode' must take one token as 'tokens', with 'input_pos', a cache and perhaps masks and a "
-                f"'param_tensor', and give 'logits'. This one takes {[name for name in inputs if name not in self._cache]}"
+                "'param_tensor', and give 'logits'. This one takes "
+                f"{[name for name in inputs if name not in self._cache]}"
             )
         self.vocabulary = math.prod(outputs["logits"].shape)
         self._logits = outputs["logits"]
@@ -78,13 +79,14 @@ class Network:
             while self.sessions:
                 await self.sessions.popitem()[1].close()
 
-    async def logits(self, ids: list[int], is_wanted: Callable[[], bool], is_prompt: bool) -> Array | None:
+    async def logits(self, ids: list[int], is_wanted: Callable[[], bool]) -> Array | None:
         """Those of the token after `ids`, if they are still wanted after each run."""
         async with self._turn:
             if not self.sessions:
                 raise BackendError("the task is closed")
             before_last = ids[:-1]
             self._rewind(before_last)
+            is_new_prompt = len(self._held) < len(before_last)
             while len(self._held) < len(before_last):
                 length, count = self._next_run(before_last)
                 # A later prompt tends to part from this one near its end, or within the reply.
@@ -93,7 +95,7 @@ class Network:
                 await self._run(ids[: len(self._held) + count], length)
                 if not is_wanted():
                     return None
-            if is_prompt:
+            if is_new_prompt:
                 self._save()
             logits: Array = (await self._run(ids, 1))["logits"]
             return self._logits.dequantize(logits).ravel() if is_wanted() else None
