@@ -1,4 +1,7 @@
-"""Compiles the SIMD kernels to WebAssembly as the package is built: with relaxed SIMD or not, and threads or not."""
+"""Compiles the SIMD kernels to WebAssembly as the package is built: with relaxed SIMD or not, and threads or not.
+
+It also puts Hugging Face's JavaScript for text in the wheel, for a Pyodide that has nothing else of ours.
+"""
 
 import subprocess
 import sys
@@ -60,8 +63,26 @@ def demos() -> dict[str, str]:
     }
 
 
+def text_package(folder: Path) -> dict[str, str]:
+    """Write `litewebnn_text` in `folder`, from the same pins as a site's, and tell where each file goes."""
+    sys.path.insert(0, str(ROOT / "py"))
+    from litewebnn.hosting import text
+
+    places = {}
+    for name, data in text.contents().items():
+        (path := folder / Path(name).name).write_bytes(data)
+        places[str(path)] = name
+    return places
+
+
 class Hook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         build()
         build_data["artifacts"] += [f"{FOLDER}/{name}.wasm" for name in BUILDS]
         build_data["force_include"] |= demos()
+        self._scratch = tempfile.TemporaryDirectory()
+        if version != "editable":  # no page ever gets an editable install
+            build_data["force_include"] |= text_package(Path(self._scratch.name))
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self._scratch.cleanup()

@@ -19,6 +19,7 @@ import litewebnn as lw
 from litewebnn.hosting import notebooks, packages, site
 from litewebnn.hosting.downloads import FACE_DETECTION
 from litewebnn.hosting.server import Folder
+from support.chat_files import END, START, litertlm, tiny
 from support.installed import installed
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close
 from support.shared import ROOT, shared
@@ -264,7 +265,11 @@ MICROPIP = """async wheel => {
         b = lw.GraphBuilder()
         model = b.build({"y": b.input("x", [1, 2]) @ b.constant([[1.0], [2.0]])})
         sessions = [await model.compile(backend) for backend in ("webnn", "numpy")]
-        str([((await s.run([[3, 4]]))["y"].item(), (await s.profile([[3, 4]]))[0].backend) for s in sessions])`);
+        ran = [((await s.run([[3, 4]]))["y"].item(), (await s.profile([[3, 4]]))[0].backend) for s in sessions]
+        from pyodide.http import pyfetch
+        chat = await lw.tasks.load(await (await pyfetch("chat.litertlm")).bytes())
+        await chat("Hi", max_tokens=0)
+        str([ran, chat.latest.prompt])`);
 }"""
 
 
@@ -283,11 +288,14 @@ async def test_micropip_installs_the_wheel(browser, wheel, tmp_path, form):
     wheel = wheel if form == "as built" else py_compiled(wheel, tmp_path)
     files = site.runtime(bytecode=False, more=notebooks.wheels())
     lock = json.loads(files["pyodide/pyodide-lock.json"])
-    del files[f"pyodide/{lock['packages'].pop('litewebnn')['file_name']}"]
+    for ours in "litewebnn", "litewebnn-text":
+        del files[f"pyodide/{lock['packages'].pop(ours)['file_name']}"]
     files |= {
         "pyodide/pyodide-lock.json": json.dumps(lock).encode(),
         wheel.name: wheel,
+        "chat.litertlm": litertlm(tiny()),
         "index.html": b"<!doctype html>",
     }
     async with visit(browser, files) as page:
-        assert await page.evaluate(MICROPIP, wheel.name) == "[(11.0, 'webnn'), (11.0, 'simd')]"
+        said = await page.evaluate(MICROPIP, wheel.name)
+    assert said == str([[(11.0, "webnn"), (11.0, "simd")], [START, *b"u:Hi", END, *b"a:"]])

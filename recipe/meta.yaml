@@ -4,12 +4,15 @@ package:
   version: 0.1.0
   top-level:
     - litewebnn
+    - litewebnn_text
 source:
   path: ../../../litewebnn
 requirements:
   run:
     - numpy
     - flatbuffers
+  executable:
+    - npm
 test:
   imports:
     - litewebnn

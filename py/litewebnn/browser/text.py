@@ -1,8 +1,13 @@
-"""Hugging Face's tokenizer and template engine for JavaScript. A site has them in a wheel, which loads on first use."""
+"""Hugging Face's tokenizer and template engine for JavaScript.
+
+They are in the package `litewebnn_text`. The wheel that pip builds installs it beside litewebnn. The sites that
+litewebnn writes list it as a wheel of its own, which is fetched on first use.
+"""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module, invalidate_caches, resources
+from importlib.util import find_spec
 from typing import Any
 
 from litewebnn.browser import failures_as
@@ -19,9 +24,12 @@ async def library(name: str) -> Any:
 
     if name not in _libraries:
         try:
-            with failures_as(FileError):
-                await import_module("pyodide_js").loadPackage(PACKAGE.replace("_", "-"), messageCallback=len)
-            invalidate_caches()
+            if not find_spec(PACKAGE):
+                with failures_as(FileError):
+                    await import_module("pyodide_js").loadPackage(
+                        PACKAGE.replace("_", "-"), messageCallback=len
+                    )
+                invalidate_caches()
             source = resources.files(PACKAGE).joinpath(f"{name}.cjs").read_text("utf-8")
         except (FileError, ImportError):
             raise FileError(

@@ -1,4 +1,7 @@
-"""The wheel of Hugging Face's JavaScript for text. Pyodide lists it, and fetches it only when a task asks."""
+"""Hugging Face's JavaScript for text, as the package `litewebnn_text`.
+
+A site has it as a wheel of its own, which Pyodide fetches only when a task asks. The wheel that pip builds carries it.
+"""
 
 from litewebnn.browser.text import PACKAGE
 from litewebnn.hosting import wheel
@@ -7,7 +10,8 @@ from litewebnn.hosting.downloads import JINJA, TOKENIZERS
 NAME = f"{PACKAGE}-{TOKENIZERS.version}-py3-none-any.whl"
 
 
-def build() -> bytes:
+def contents() -> dict[str, bytes]:
+    """The package's files, by their paths in a wheel."""
     files = {f"{PACKAGE}/__init__.py": b""}
     for name, pin, path in (
         ("tokenizers", TOKENIZERS, "dist/tokenizers.min.cjs"),
@@ -15,4 +19,8 @@ def build() -> bytes:
     ):
         found = pin.unpack([path, "LICENSE"])
         files |= {f"{PACKAGE}/{name}.cjs": found[path], f"{PACKAGE}/{name}.LICENSE": found["LICENSE"]}
-    return wheel.pack(PACKAGE, TOKENIZERS.version, files)
+    return files
+
+
+def build() -> bytes:
+    return wheel.pack(PACKAGE, TOKENIZERS.version, contents())
