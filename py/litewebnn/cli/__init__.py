@@ -13,24 +13,30 @@ from litewebnn.terminal import notice
 from litewebnn.version import __version__
 
 _INTERRUPTED = 130
+_RUN_A_MODEL = "run", "chat", "bench", "compare"
+"""Their options may stand between the model and its inputs. They don't tidy up, since a kernel may never return."""
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows can't spell every label
+def parsed(argv: Sequence[str]) -> argparse.Namespace:
+    """A command line's arguments. Their `command` is the module whose `main` takes them."""
     parser = argparse.ArgumentParser("litewebnn", description="Neural networks in the browser, from Python.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(metavar="COMMAND", required=True)
     for name, command in COMMANDS.items():
         options = commands.add_parser(name, help=command.__doc__, description=command.__doc__)
-        options.set_defaults(command=command)
+        options.set_defaults(command=command, runs_a_model=name in _RUN_A_MODEL)
         command.add_arguments(options)
-    first, *rest = (sys.argv[1:] if argv is None else argv) or [""]
-    # For these, options may stand between the model and its inputs. And a kernel may never let them tidy up.
-    runs_a_model = first in ("run", "chat", "bench", "compare")
-    args = commands.choices[first].parse_intermixed_args(rest) if runs_a_model else parser.parse_args(argv)
+    if argv and argv[0] in _RUN_A_MODEL:
+        return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
+    return parser.parse_args(argv)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a pipe on Windows can't spell every label
+    args = parsed(sys.argv[1:] if argv is None else argv)
     try:
-        return int(stopping.run(lambda: args.command.main(args), tidies=not runs_a_model) or 0)
+        return int(stopping.run(lambda: args.command.main(args), tidies=not args.runs_a_model) or 0)
     except BrokenPipeError:
         # Or Python complains again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

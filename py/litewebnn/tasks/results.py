@@ -1,13 +1,13 @@
 """What tasks give. Each prints as text, draws itself in a notebook, and goes to a page as its `to_dict`."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
 from litewebnn.graph import Array
-from litewebnn.tasks import drawing
+from litewebnn.tasks import drawing, masks
 from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.pictures import Picture
 
@@ -122,18 +122,18 @@ class Landmarks(_Located[Figure]):
 class Segmentation:
     """A class for each pixel. `scores` is the model's own [height, width, channels], if it gives more than classes."""
 
-    def __init__(
-        self, make_mask: Callable[[], Array], labels: tuple[str, ...], scores: Array | None, picture: Picture
-    ):
-        self._make_mask = make_mask
+    def __init__(self, output: Array, labels: tuple[str, ...], picture: Picture):
+        """`output` is the model's own: scores as [height, width, channels], or class numbers as [height, width]."""
+        self._output, self._size = output, picture.size
         self.labels = labels
-        self.scores = scores
+        self.scores = output if output.ndim == 3 else None
         self.picture = picture
 
     @cached_property
     def mask(self) -> Array:
         """The class numbers, at the picture's size. A video that needs only `scores` doesn't pay for them."""
-        return self._make_mask()
+        classes = self._output if self.scores is None else masks.best_classes(self.scores, *self._size)
+        return masks.resized(classes.astype(np.min_scalar_type(len(self.labels) - 1)), *self._size)
 
     @property
     def classes(self) -> list[Class]:

@@ -5,20 +5,17 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ShapeError
-from litewebnn.graph import Array
 from litewebnn.io.pixels import axes_of
 from litewebnn.model import Model
 from litewebnn.tasks.feeds import PictureFeed, is_real, picture_size
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.pictures import Picture, mixed, neighbours
+from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.results import Segmentation
 from litewebnn.tasks.scores import chances
 from litewebnn.tasks.task import Task
 
 _COARSEST = 16
 """The most pixels across that one of a map's may stand for."""
-_FINEST = 1024
-"""The longest side at which classes are decided. A larger mask repeats them."""
 
 
 class Segmenter(Task):
@@ -55,17 +52,9 @@ class Segmenter(Task):
             rgba[..., 3] = 0
         output = np.atleast_3d((await self._run(self._feed.of_rgba(rgba)))[self._output][0])
         output = output.transpose(1, 2, 0) if self._is_planar else output
-        scores = chances(output) if self._has_scores else None
-        labels = self.labels if self._has_scores else _filled(self.labels, int(output.max()) + 1)
-
-        def make_mask() -> Array:
-            classes = output[..., 0].clip(0) if scores is None else _classes(scores, picture)
-            mask = classes.astype(np.min_scalar_type(len(labels) - 1))
-            for axis, side in (1, picture.width), (0, picture.height):
-                mask = mask.take((2 * np.arange(side) + 1) * mask.shape[axis] // (2 * side), axis)
-            return mask
-
-        return Segmentation(make_mask, labels, scores, picture)
+        if self._has_scores:
+            return Segmentation(chances(output), self.labels, picture)
+        return Segmentation(output[..., 0].clip(0), _filled(self.labels, int(output.max()) + 1), picture)
 
 
 def _map_of(model: Model) -> tuple[int, bool, int] | None:
@@ -85,22 +74,6 @@ def _map_of(model: Model) -> tuple[int, bool, int] | None:
             if is_last:
                 return i, False, shape[3]
     return None
-
-
-def _classes(scores: Array, picture: Picture) -> Array:
-    """Decided after the scores are scaled up, so that edges are smooth. Only classes that win somewhere contend."""
-    is_single = scores.shape[2] == 1
-    present = np.flatnonzero(np.bincount(scores.argmax(axis=2).ravel()))
-    planes = np.ascontiguousarray(scores.transpose(2, 0, 1)[present], np.float32)
-    zoom = min(_FINEST / max(picture.size), 1)
-    for axis, side in (2, picture.width), (1, picture.height):
-        count, own = max(round(side * zoom), 1), planes.shape[axis]
-        first, second, weight = neighbours((np.arange(count) + 0.5) * own / count, own)
-        planes = mixed(
-            planes.take(first, axis), planes.take(second, axis), weight if axis == 2 else weight[:, None]
-        )
-    classes: Array = planes[0] > 0.5 if is_single else present[planes.argmax(axis=0)]
-    return classes
 
 
 def _filled(labels: tuple[str, ...], count: int) -> tuple[str, ...]:
