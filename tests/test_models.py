@@ -1,10 +1,12 @@
 """The shared files in CPython, against LiteRT."""
 
+import numpy as np
 import pytest
 
 import litewebnn as lw
 from support.in_page import run_file
-from support.models import FORMATS, MODELS, REPORTS, UNRUNNABLE, case
+from support.models import ANSWERS, FORMATS, MODELS, REPORTS, UNRUNNABLE, case
+from support.oracle import LiteRt
 from support.shared import shared
 
 REFUSALS = {
@@ -23,6 +25,16 @@ async def test_agrees_with_litert(name):
     file = case(name)
     outputs, _ = await run_file(file.data, file.runs, "numpy")
     file.check(outputs)
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_a_quantized_answer_that_is_a_fifth_off_fails(name):
+    file = case(name)
+    (right,) = LiteRt(file.data).run(file.runs[0])
+    noise = np.random.default_rng(0).normal(size=right.shape)
+    wrong = right + noise * 0.2 * np.linalg.norm(right) / np.linalg.norm(noise)
+    with pytest.raises(AssertionError):
+        file.check([[wrong.astype(right.dtype)]])
 
 
 @pytest.mark.parametrize("name", UNRUNNABLE)

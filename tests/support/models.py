@@ -66,6 +66,32 @@ def _per_channel_product(name):
     return Case(data, [[x]], lambda runs: assert_close(runs[0], [expected], 0, steps=1))
 
 
+def _same_mask(ours, reference, xnnpack):
+    """LiteRT's own kernels give another class to 1.5% of the pixels."""
+    assert max((ours == theirs).mean() for theirs in (reference, xnnpack)) > 0.985
+
+
+def _same_direction(ours, reference, xnnpack):
+    """LiteRT's own kernels give vectors whose cosine is 0.9945."""
+    cosines = [np.vdot(ours, x) / np.linalg.norm(ours) / np.linalg.norm(x) for x in (reference, xnnpack)]
+    assert min(cosines) > 0.99 and max(cosines) > 0.995
+
+
+def _same_joints(ours, reference, xnnpack):
+    """The head and the shoulders, which are in the photo. LiteRT's own kernels put a shoulder 0.029 apart."""
+    for theirs in reference, xnnpack:
+        np.testing.assert_allclose(ours[0, 0, :7, :2], theirs[0, 0, :7, :2], atol=0.04)
+        assert np.linalg.norm(ours - theirs) < 0.2 * np.linalg.norm(theirs)
+
+
+ANSWERS = {
+    "models/deeplabv3_dm05_uint8.tflite": _same_mask,
+    "models/minilm_dynrange.tflite": _same_direction,
+    "models/movenet_lightning_int8.tflite": _same_joints,
+}
+"""The rule for quantized models allows these over 30% of error, so their answers to real inputs are held too."""
+
+
 @cache
 def case(name):
     data = shared(name).read_bytes()
@@ -95,5 +121,7 @@ def case(name):
                 assert_close(ours, reference, 2e-2, steps=1)
             else:
                 assert_quantized_close(ours, reference, other, litert.zero_points())
+            if name in ANSWERS:
+                ANSWERS[name](*ours, *reference, *other)
 
     return Case(data, runs, check)
