@@ -23,12 +23,12 @@ async def losing(python):
     return python
 
 
-async def three_runs(data, x, backend, losses):
+async def three_runs(data, x, backend, losses, device=None):
     import warnings
 
     import js
 
-    session, outputs = await lw.load(data).compile(backend), []
+    session, outputs = await lw.load(data).compile(backend, device=device), []
     with warnings.catch_warnings(record=True, action="always") as caught:
         for js.losses in 0, losses, 0:
             outputs += (await session.run(x)).values()
@@ -50,6 +50,12 @@ async def test_a_session_rebuilds_or_falls_back_and_keeps_its_state(losing, back
 async def test_webnn_alone_raises_the_second_time(losing):
     with pytest.raises(lw.BackendError, match="WebNN failed while it ran"):
         await losing(three_runs, shared("models/hello_world_f32.tflite").read_bytes(), [[1]], "webnn", 2)
+
+
+async def test_a_run_that_lost_a_gpu_is_not_repeated_there(losing):
+    data = shared("models/hello_world_f32.tflite").read_bytes()
+    _, report, warned = await losing(three_runs, data, [[1]], "auto", 1, "gpu")
+    assert not report.nodes["webnn"] and len(warned) == 1
 
 
 async def training():

@@ -162,6 +162,10 @@ async def test_a_run_makes_nothing_and_is_one_pass_one_submit_and_one_read(pytho
     assert calls == ["beginComputePass", "submit", "mapAsync"]
 
 
+async def test_a_long_run_has_several_submits(python):
+    assert await python(jobs.a_long_run) == 3 + 2  # the changes of layout are too much to join them
+
+
 async def test_a_frame_goes_in_without_its_pixels_being_read(python):
     (on_gpu, on_cpu), copies, made, pixel_reads = await python(jobs.frames)
     np.testing.assert_allclose(on_gpu, on_cpu, atol=2)  # two canvases' ways to scale
@@ -229,6 +233,10 @@ async def test_a_run_that_fails_raises_or_falls_back(python):
 
 async def test_a_lost_device_is_replaced(python):
     await python(jobs.the_device_is_lost)
+
+
+async def test_a_run_that_lost_the_device_is_not_repeated_there(python):
+    await python(jobs.a_run_loses_the_device)
 
 
 @pytest.mark.parametrize("is_real", [True, False])

@@ -55,6 +55,11 @@ class BackendError(Error, RuntimeError):
 class DeviceLost(BackendError):
     """A device failed in a run, so its graphs and tensors can't be relied on any more."""
 
+    backend: str
+    """The name of the device's backend, which has a subclass of its own."""
+    reset_a_gpu = False
+    """Whether a GPU was lost under this very run. A second such loss makes Chromium deny the site its GPU."""
+
 
 class TensorLost(BackendError):
     """A device that failed had the only copy of a tensor."""

@@ -3,7 +3,7 @@
 import asyncio
 import gc
 import warnings
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from unittest.mock import patch
 
 import numpy as np
@@ -12,6 +12,7 @@ import litewebnn as lw
 from litewebnn import ops
 from litewebnn.backends import WEBGPU
 from litewebnn.backends.protocol import Options
+from litewebnn.backends.webgpu import plan
 from litewebnn.backends.webgpu.device import Target
 from litewebnn.backends.webgpu.kernels import products, rows
 from litewebnn.graph import constant
@@ -215,7 +216,18 @@ async def calls_of_a_first_run(data, inputs):
         watching("GPUBuffer", "mapAsync") as reads,
     ):
         await session.run(*inputs)
-    return names(made + passes + submits + reads)
+    return names(made + passes + [call for call in submits if len(call[1][0])] + reads)
+
+
+async def a_long_run():
+    """How many submits have commands, where each may have one of three convolutions."""
+    c = Sweep()
+    c.outputs.append(c.fed(1, 4, 8, 8))
+    for _ in range(3):
+        c.outputs[0] = ops.conv2d(c.outputs[0], c.weights("float32", 4, 4, 3, 3), padding=[1, 1, 1, 1])
+    with patch.object(plan, "_WORK_OF_A_SUBMIT", 64 * 144), watching("GPUQueue", "submit") as submits:
+        await c.check()
+    return sum(len(commands) for _, (commands,) in submits)
 
 
 @contextmanager
@@ -367,13 +379,8 @@ async def the_device_is_lost():
     await carrying.run([1], [0], [0])
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")
-        for is_under_way in False, True:
-            run = session.run([1, 2, 3])
-            if is_under_way:
-                run = asyncio.ensure_future(run)
-                await asyncio.sleep(0)
-            await lose_the_device()
-            assert (await run)["y"].tolist() == [2, 4, 6]
+        await lose_the_device()
+        assert (await session.run([1, 2, 3]))["y"].tolist() == [2, 4, 6]
         assert "compiled again" in str(warned[0].message) and session.report.nodes["webgpu"]
         with raises(lw.BackendError, "lost a tensor"):
             await kept.read()
@@ -381,6 +388,24 @@ async def the_device_is_lost():
             await carrying.run([2], [1], [0])
         carrying.reset()
         assert (await carrying.run([2], [1], [0]))["copy"].tolist() == [0, 2, 0, 0]
+
+
+async def a_run_loses_the_device():
+    """No session runs again on a GPU that it has lost, where a new device would be lost in the same way."""
+    import js
+
+    for backend in "webgpu", ["webgpu", "numpy"]:
+        session = await doubler(backend)
+        js.engine = WEBGPU._gpu.handle
+        with (
+            replaced("GPUQueue", "submit", "real.apply(this, args); engine.close()"),
+            watching("GPUAdapter", "requestDevice") as requests,
+            warnings.catch_warnings(action="ignore"),
+        ):
+            for _ in range(2):
+                with raises(lw.BackendError, "was lost") if backend == "webgpu" else nullcontext():
+                    assert (await session.run([1, 2, 3]))["y"].tolist() == [2, 4, 6]
+        assert not requests
 
 
 async def buffers_left():

@@ -1,4 +1,4 @@
-// Replays plans on WebGPU. A run is one pass, one submit and one read-back.
+// Replays plans on WebGPU. A run is one pass, one submit and one read-back, but a long one has several submits.
 
 import { newCanvas, readyToShrink } from "../pictures.js";
 import { findAdapter } from "./adapter.js";
@@ -17,6 +17,7 @@ import { borrow, item, kinds } from "./lists.js";
  * @typedef {object} Body
  * @property {string[]} shaders
  * @property {{ shader: number, grid: [number, number], words: number[], regions: number[] }[]} steps
+ * @property {number[]} cuts The steps before which a new submit starts.
  * @property {number[]} sizes The bytes of each input and then each output.
  * @property {number[]} buffers The bytes of each.
  * @property {(number | null)[]} inPlace For each output, the input that it starts out as.
@@ -31,7 +32,7 @@ const [TENSOR, STAGING] = [STORAGE | COPY_SRC | COPY_DST, MAP_READ | COPY_DST];
 const [TEXTURE_COPY_DST, TEXTURE_BINDING, RENDER_ATTACHMENT] = [2, 4, 16];
 const [STATUS_BYTES, UNIFORM_ALIGNMENT, MOST_QUERIES] = [16, 256, 4096];
 const [MOST_PIPELINES, MOST_GROUPS, MOST_PICTURE_SIZES] = [512, 4, 4];
-const MOST_EAGER_MS = 10;
+const [MOST_EAGER_MS, POLLING_MS] = [10, 2];
 
 const PIXELS = `
 @group(0) @binding(0) var picture: texture_2d<f32>;
@@ -102,6 +103,33 @@ class Pool {
   close() {
     this.#isOpen = false;
     this.empty();
+  }
+}
+
+/** Records commands, as one command buffer for each submit. */
+class Recording {
+  /** @type {GPUCommandBuffer[]} */
+  finished = [];
+  #device;
+
+  /** @param {GPUDevice} device */
+  constructor(device) {
+    this.#device = device;
+    this.encoder = device.createCommandEncoder();
+  }
+
+  finish() {
+    this.finished.push(this.encoder.finish());
+  }
+
+  /** Later commands go into another submit. */
+  cut() {
+    this.finish();
+    this.encoder = this.#device.createCommandEncoder();
+  }
+
+  submit() {
+    for (const commands of this.finished) this.#device.queue.submit([commands]);
   }
 }
 
@@ -183,21 +211,23 @@ class Loaded {
   }
 
   /**
-   * @param {GPUCommandEncoder} encoder
+   * @param {Recording} recording
    * @param {GPUBuffer[]} regions
    * @param {GPUQuerySet} [querySet] With this, each step has a pass of its own between two timestamps.
    */
-  encode(encoder, regions, querySet) {
+  encode(recording, regions, querySet) {
     /** @type {GPUComputePassEncoder | undefined} */
     let pass;
     for (const [i, { shader, grid }] of this.body.steps.entries()) {
-      if (querySet) pass?.end();
+      const isCut = this.body.cuts.includes(i);
+      if (querySet || isCut) pass?.end();
+      if (isCut) recording.cut();
       const timestampWrites = querySet && {
         querySet,
         beginningOfPassWriteIndex: 2 * i,
         endOfPassWriteIndex: 2 * i + 1,
       };
-      if (querySet || !pass) pass = encoder.beginComputePass({ timestampWrites });
+      if (querySet || isCut || !pass) pass = recording.encoder.beginComputePass({ timestampWrites });
       pass.setPipeline(this.pipelines[shader]);
       pass.setBindGroup(0, this.group(i, regions));
       pass.dispatchWorkgroups(...grid);
@@ -286,14 +316,14 @@ class Gpu {
     /** @type {string | undefined} */
     let fault;
     const inputs = given.slice(0, loaded.inputs).filter((kind) => typeof kind === "number");
-    const reading = this.#readBack(loaded.staging, (encoder) => {
-      const ports = this.#ports(loaded, values, given, encoder, afterwards);
+    const reading = this.#readBack(loaded.staging, (recording) => {
+      const ports = this.#ports(loaded, values, given, recording.encoder, afterwards);
       const querySet =
         count && count <= MOST_QUERIES
           ? this.#device.createQuerySet({ type: "timestamp", count })
           : undefined;
-      if (checks.length) encoder.clearBuffer(loaded.status);
-      loaded.encode(encoder, loaded.regions(ports), querySet);
+      if (checks.length) recording.encoder.clearBuffer(loaded.status);
+      loaded.encode(recording, loaded.regions(ports), querySet);
       /** @type {Read[]} */
       const reads = wanted.map((i) => [
         ports[i],
@@ -308,11 +338,13 @@ class Gpu {
           fault = checks[check - 1]?.join(String(value));
         },
       ]);
-      if (querySet) reads.push(this.#timestamps(loaded, encoder, querySet, afterwards));
+      if (querySet) reads.push(this.#timestamps(loaded, recording.encoder, querySet, afterwards));
       return reads;
     });
-    for (const release of afterwards) release(); // whatever uses them next comes later in the queue
-    await Promise.all([...this.#listed(inputs).map(({ written }) => written), reading]);
+    const released = reading.finally(() => {
+      for (const release of afterwards) release();
+    });
+    await Promise.all([...this.#listed(inputs).map(({ written }) => written), released]);
     return fault;
   }
 
@@ -533,28 +565,33 @@ class Gpu {
    * Submit some commands, and then read some buffers through one mapping.
    *
    * @param {Pool} pool
-   * @param {(encoder: GPUCommandEncoder) => Read[]} encode
+   * @param {(recording: Recording) => Read[]} encode
    */
   async #readBack(pool, encode) {
     /** @type {Read[]} */
     let reads = [];
     let staging = /** @type {GPUBuffer | undefined} */ (undefined);
     const starts = [0];
-    const submitted = this.#watched(() => {
-      const encoder = this.#device.createCommandEncoder();
-      reads = encode(encoder);
+    const recording = new Recording(this.#device);
+    let submitted = this.#watched(() => {
+      reads = encode(recording);
       for (const [i, [, size]] of reads.entries()) starts.push(starts[i] + roundedUp(size));
       staging = pool.take(starts[reads.length]);
       for (const [i, [buffer]] of reads.entries())
-        encoder.copyBufferToBuffer(buffer, 0, staging, starts[i], starts[i + 1] - starts[i]);
-      this.#device.queue.submit([encoder.finish()]);
+        recording.encoder.copyBufferToBuffer(buffer, 0, staging, starts[i], starts[i + 1] - starts[i]);
+      recording.finish();
+      if (recording.finished.length === 1) recording.submit();
     });
     if (!staging) return submitted;
     try {
+      if (recording.finished.length > 1) {
+        await submitted; // all must be valid before any runs, since one may update the state in place
+        submitted = this.#watched(() => recording.submit());
+      }
       const mapped = staging.mapAsync(MAP_READ, 0, starts[reads.length]);
       mapped.catch(() => {}); // an error of the commands says more
       await submitted;
-      if (!this.#found.isSoftware) this.#hurry(staging);
+      this.#hurry(mapped).catch(() => {}); // the mapping fails too
       await mapped;
       const bytes = new Uint8Array(staging.getMappedRange(0, starts[reads.length]));
       for (const [i, [, size, take]] of reads.entries()) take(bytes.subarray(starts[i], starts[i] + size));
@@ -562,21 +599,31 @@ class Gpu {
       pool.giveBack(staging);
     } catch (error) {
       staging.destroy();
+      await this.#watched(() => {}); // if the device was lost, this throws, and says so
       throw error;
     }
   }
 
   /**
-   * Chromium looks for finished work every 2 ms, and whenever a command comes. So this keeps sending empty ones, until
-   * the run is so long that the wait is a small part of it.
+   * A browser looks for finished work whenever a submit comes, and else on a timer: of 2 ms in Chromium, and of 100 ms
+   * in Firefox. So this keeps sending empty ones. At first each follows the last at once, unless the adapter is
+   * software and needs the processor itself.
    *
-   * @param {GPUBuffer} staging
+   * @param {Promise<unknown>} mapped
    */
-  async #hurry(staging) {
-    const end = performance.now() + MOST_EAGER_MS;
-    while (staging.mapState === "pending" && performance.now() < end) {
-      this.#device.pushErrorScope("validation");
-      await this.#device.popErrorScope().catch(() => {}); // the mapping fails too
+  async #hurry(mapped) {
+    let isPending = true;
+    const stop = () => {
+      isPending = false;
+    };
+    mapped.then(stop, stop);
+    const eagerUntil = this.#found.isSoftware ? 0 : performance.now() + MOST_EAGER_MS;
+    while (isPending) {
+      this.#device.queue.submit([]);
+      if (performance.now() < eagerUntil) {
+        this.#device.pushErrorScope("validation");
+        await this.#device.popErrorScope(); // a round trip, which is quicker than any timer
+      } else await new Promise((resolve) => setTimeout(resolve, POLLING_MS));
     }
   }
 

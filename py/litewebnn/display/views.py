@@ -65,8 +65,8 @@ def _report(report: Report) -> Markup:
     reasons = Counter(fallback.reason for fallback in report.fallbacks)
     why = (
         table(
-            ((count, reason) for reason, count in reasons.items()),
-            ["Nodes", f"On {FALLBACK[0].title} because"],
+            ((count, report.destination(reason), reason) for reason, count in reasons.items()),
+            ["Nodes", "On", "Because"],
         )
         if reasons
         else ""

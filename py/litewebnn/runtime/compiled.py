@@ -2,6 +2,7 @@
 
 import time
 import warnings
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Self
 
@@ -10,7 +11,7 @@ from litewebnn.backends.protocol import Executable, Taker
 from litewebnn.errors import DeviceLost, OutOfMemory
 from litewebnn.graph import Array, Graph
 from litewebnn.io.resident import Resident, Value, read
-from litewebnn.runtime.compiler import leave_all, place, with_a_gpu
+from litewebnn.runtime.compiler import place, with_a_gpu
 from litewebnn.runtime.report import Ledger, Report
 from litewebnn.runtime.settings import Settings
 
@@ -46,7 +47,7 @@ class Compiled:
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
     ) -> list[Value]:
-        failures: list[str] = []
+        failures: list[tuple[str, str]] = []
         room = cache.making_room()
         if Resident in map(
             type, inputs
@@ -63,18 +64,19 @@ class Compiled:
                     continue
                 raise
             except DeviceLost as error:
-                failures.append(str(error))
+                failures.append((error.backend, str(error)))
+                if error.reset_a_gpu:
+                    self._settings.barred[error.backend] = str(error)
             await self._compile(failures)
             warnings.warn(f"the model was compiled again: {self.report}", RuntimeWarning, stacklevel=2)
 
-    async def _compile(self, failures: Sequence[str] = ()) -> None:
-        """A device that has failed once in a run gets one more chance."""
+    async def _compile(self, failures: Sequence[tuple[str, str]] = ()) -> None:
+        """`failures` are those of the present run, each a backend and a message. A backend may fail only once."""
         started, ledger = time.perf_counter(), Ledger()
+        counts = Counter(backend for backend, _ in failures)
+        settings = self._settings.barring({name: why for name, why in failures if counts[name] > 1})
         with limits.within_memory("compile the model"):
             graph = passes.simplify(self._graph)
-            if len(failures) > 1:
-                self._executable = await leave_all(graph, failures[-1], self._settings, ledger)
-            else:
-                settings = await with_a_gpu(graph, self._settings)
-                self._executable = await place(graph, settings, ledger, self._repeats)
-        self.report = ledger.report(graph, (time.perf_counter() - started) * 1000, failures, self.size)
+            self._executable = await place(graph, await with_a_gpu(graph, settings), ledger, self._repeats)
+        losses = [why for _, why in failures]
+        self.report = ledger.report(graph, (time.perf_counter() - started) * 1000, losses, self.size)

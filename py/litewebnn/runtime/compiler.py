@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from enum import Enum, auto
 
 from litewebnn import ops, passes
@@ -45,7 +46,7 @@ async def with_a_gpu(graph: Graph, settings: Settings) -> Settings:
         await _open(settings)
         return settings
     if await _threads(settings) <= slower and await WEBGPU.has_real_adapter() and is_whole_on_a_gpu(graph):
-        return settings._replace(backends=(WEBGPU, *FALLBACK))
+        return replace(settings, backends=(WEBGPU, *FALLBACK))
     return settings
 
 
@@ -61,7 +62,7 @@ async def place(graph: Graph, settings: Settings, ledger: Ledger, repeats: bool 
         if not left:
             return await _on_lead(graph, device, settings, ledger)
     except _Refused as error:
-        return await leave_all(graph, str(error), settings, ledger)
+        return await _leave_all(graph, str(error), settings, ledger)
     segments, uses = [], graph.uses()
     for is_left, nodes in split(graph, left.__contains__):
         own = part(nodes, uses)
@@ -97,7 +98,7 @@ async def _threads(settings: Settings) -> int:
     return 1
 
 
-async def leave_all(graph: Graph, reason: str, settings: Settings, ledger: Ledger) -> Executable:
+async def _leave_all(graph: Graph, reason: str, settings: Settings, ledger: Ledger) -> Executable:
     """Compile a graph without the leading backend."""
     if len(settings.backends) == 1:
         raise BackendError(reason)
@@ -106,6 +107,8 @@ async def leave_all(graph: Graph, reason: str, settings: Settings, ledger: Ledge
 
 async def _open(settings: Settings) -> Device:
     lead = settings.backends[0]
+    if lead.name in settings.barred:
+        raise _Refused(settings.barred[lead.name])
     if lead.is_remote and settings.options.cannot_wait:
         raise _Refused(f"{lead.title} can't be waited for: {settings.options.cannot_wait}")
     try:

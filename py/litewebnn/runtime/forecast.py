@@ -1,6 +1,6 @@
 """Where a compile would put a graph in the usual browser. The compiler finds it, on devices that load nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, NoReturn
 
 from litewebnn import passes
@@ -23,7 +23,7 @@ class Forecast(NamedTuple):
 
 async def forecast(graph: Graph, settings: Settings) -> Forecast:
     graph, ledger = passes.simplify(graph), Ledger()
-    await place(graph, settings._replace(backends=tuple(map(Imagined, settings.backends))), ledger)
+    await place(graph, replace(settings, backends=tuple(map(Imagined, settings.backends))), ledger)
     return Forecast(ledger.report(graph, 0, (), 0), [(TITLES[name], part) for name, part in ledger.parts])
 
 

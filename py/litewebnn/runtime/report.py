@@ -1,9 +1,10 @@
 """What ran where, and why."""
 
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, product
 from typing import Any, NamedTuple
 
 from litewebnn.backends import AUTOMATIC, FALLBACK, TITLES
@@ -40,6 +41,8 @@ class Report:
     """How to get more of them, where it can't have any."""
     caveat: str = ""
     """What a reader of its times must know: that a device only imitates a GPU."""
+    destinations: frozenset[tuple[str, str]] = frozenset()
+    """Each reason for a fallback, paired with each backend that got some of its nodes."""
 
     @classmethod
     def total(cls, reports: Collection["Report"]) -> "Report":
@@ -53,7 +56,13 @@ class Report:
             max((report.threads for report in reports), default=1),
             max((report.advice for report in reports), default=""),
             max((report.caveat for report in reports), default=""),
+            frozenset(pair for report in reports for pair in report.destinations),
         )
+
+    def destination(self, reason: str) -> str:
+        """Where the nodes run that fell back for this reason, in words."""
+        titles = [title for name, title in TITLES.items() if (reason, name) in self.destinations]
+        return " or ".join(titles) or FALLBACK[0].title
 
     @property
     def nodes(self) -> dict[str, int]:
@@ -89,7 +98,7 @@ class Report:
         for node, reason in self.fallbacks:
             by_reason.setdefault(reason, []).append(node)
         for reason, named in by_reason.items():
-            lines.append(f"on {FALLBACK[0].title} because {reason}")
+            lines.append(f"on {self.destination(reason)} because {reason}")
             if len(named) < sum(nodes.values()) or len(named) <= _NAMED_PER_REASON:
                 lines += [f"  {node}" for node in named[:_NAMED_PER_REASON]]
                 if len(named) > _NAMED_PER_REASON:
@@ -104,6 +113,7 @@ class Ledger:
         self.parts: list[tuple[str, Graph]] = []
         self._same: dict[Operand, Operand] = {}
         self._fallbacks: list[Fallback] = []
+        self._destinations: set[tuple[str, str]] = set()
         self._threads, self._caveat = Threads(), ""
 
     def ran(self, backend: str, part: Graph, device: Device) -> None:
@@ -119,6 +129,8 @@ class Ledger:
         """Around the compile of these nodes. If one reason holds for all, it is given for what they became."""
         start = len(self.parts)
         yield
+        backends = {backend for backend, _ in self.parts[start:]}
+        self._destinations.update(product({*reasons.values()}, backends))
         if len({*reasons.values()}) == 1:
             became = (node for _, part in self.parts[start:] for node in _nodes(part))
             reasons = dict.fromkeys(became, *{*reasons.values()})
@@ -128,6 +140,8 @@ class Ledger:
         stretches = groupby(self.parts, lambda part: part[0])
         segments = ((name, sum(1 for _, part in parts for _ in _nodes(part))) for name, parts in stretches)
         outline = joined_outline(graph.inputs, self.parts, self._same)
+        # Under the headers that give a page threads, a notebook's kernel may hang as it starts.
+        is_in_a_notebook = "IPython" in sys.modules
         return Report(
             tuple(segments),
             tuple(self._fallbacks),
@@ -135,8 +149,10 @@ class Ledger:
             (outline,),
             tuple(losses),
             held_bytes,
-            *self._threads,
+            self._threads.number,
+            "" if is_in_a_notebook else self._threads.advice,
             self._caveat,
+            frozenset(self._destinations),
         )
 
 

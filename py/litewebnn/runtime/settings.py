@@ -1,8 +1,9 @@
 """What a user asks of a compile."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Integral
-from typing import NamedTuple, get_args
+from typing import get_args
 
 from litewebnn.backends import AUTOMATIC, BACKENDS, TITLES
 from litewebnn.backends.protocol import Backend, DeviceKind, Layout, Options
@@ -14,13 +15,16 @@ Choice = str | Sequence[str]
 CHOICES = ("auto", *TITLES)
 
 
-class Settings(NamedTuple):
+@dataclass(frozen=True)
+class Settings:
     """Each of `backends` gets what those before it leave."""
 
     backends: tuple[Backend, ...]
-    options: Options = Options()
+    options: Options = field(default_factory=Options)
     by_cost: bool = False
     """Whether a backend is passed over where a later one is known to be better."""
+    barred: dict[str, str] = field(default_factory=dict)
+    """The backends that get no graph, by name, each with why. All the compiles of a session share this one dict."""
 
     @classmethod
     def checked(
@@ -49,10 +53,14 @@ class Settings(NamedTuple):
         return cls(backends, Options(device, layout, threads and int(threads)), by_cost=backend == "auto")
 
     def never_waiting(self, why: str) -> "Settings":
-        return self._replace(options=self.options._replace(cannot_wait=why))
+        return replace(self, options=self.options._replace(cannot_wait=why))
+
+    def barring(self, reasons: Mapping[str, str]) -> "Settings":
+        """Settings for one compile, which has to do without some more backends."""
+        return replace(self, barred={**self.barred, **reasons})
 
     def without_lead(self) -> "Settings":
-        return self._replace(backends=self.backends[1:])
+        return replace(self, backends=self.backends[1:])
 
 
 def _check(name: str, value: object, choices: Sequence[object]) -> None:

@@ -23,6 +23,10 @@ from litewebnn.io.resident import Resident, Value
 _SOFTWARE = "WebGPU has only a software adapter here, which runs on the CPU: its times are not a GPU's"
 
 
+class _Failure(DeviceLost):
+    backend = "webgpu"
+
+
 class Target(NamedTuple):
     """The limits in which devices differ. These are the specification's defaults, which all of them grant."""
 
@@ -68,7 +72,7 @@ class Gpu(Engine):
     async def hold(self, array: Array) -> Value:
         if not 0 < array.nbytes <= self.target.binding_bytes:
             return array
-        with browser.failures_as(DeviceLost, "WebGPU didn't take a tensor"):
+        with browser.failures_as(_Failure, "WebGPU didn't take a tensor"):
             return self._write(array)
 
     def take_picture(self, picture: Any, shape: Dims) -> Resident | None:
@@ -86,18 +90,20 @@ class _Dispatches(Loaded):
         ports = sum(type.nbytes for type in (*plan.inputs, *plan.outputs))
         super().__init__(gpu, plan, size + ports + sum(plan.body["buffers"]))
         self.in_place = {y: x for y, x in enumerate(plan.body["inPlace"]) if x is not None}
-        self._weights, self._work, self._run = weights, plan.work, gpu.handle.run
+        self._gpu, self._weights, self._work, self._run = gpu, weights, plan.work, gpu.handle.run
         self._inputs = len(plan.inputs)
         self._place = "webgpu (software)" if gpu.caveat else "webgpu"
 
     async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
-        is_timed, started = timing.is_on(), time.perf_counter()
-        with browser.failures_as(DeviceLost, "WebGPU failed while it ran"):
-            running = self._run(self.number, crossing, is_timed, [self, values])
-            overwrites = values and any(
-                values[x] is values[self._inputs + y] for y, x in self.in_place.items()
-            )
-            fault: str | None = await (_to_its_end(running) if overwrites else running)
+        is_timed, started, was_lost = timing.is_on(), time.perf_counter(), self._gpu.is_lost
+        overwrites = values and any(values[x] is values[self._inputs + y] for y, x in self.in_place.items())
+        try:
+            with browser.failures_as(_Failure, "WebGPU failed while it ran"):
+                running = self._run(self.number, crossing, is_timed, [self, values])
+                fault: str | None = await (_to_its_end(running) if overwrites else running)
+        except _Failure as failure:
+            failure.reset_a_gpu = self._gpu.is_lost and not was_lost
+            raise
         if is_timed:
             self._record(time.perf_counter() - started)
         return fault

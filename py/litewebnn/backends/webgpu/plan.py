@@ -1,10 +1,12 @@
 """Writes a graph as a plan: shaders, and dispatches over buffers. `engines/webgpu.js` describes the format."""
 
+import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from litewebnn import ops
 from litewebnn.backends.plan import Plan
-from litewebnn.backends.webgpu import fusion
+from litewebnn.backends.webgpu import fused, fusion
 from litewebnn.backends.webgpu.device import Target
 from litewebnn.backends.webgpu.formulas import formula
 from litewebnn.backends.webgpu.kernels import cells
@@ -14,11 +16,15 @@ from litewebnn.graph import Graph, Node, Operand
 from litewebnn.passes import memory
 from litewebnn.passes.assembly import Assembly, At, Reuse, Task, View
 
+_WORK_OF_A_SUBMIT = 500_000_000
+"""In multiplications. A system resets a GPU that takes about 2 s over one submit, and a weak one does 10 billion a second."""
+
 
 class _Dispatch(NamedTuple):
     shader: Shader
     groups: int
     result: Operand
+    work: int = 0
 
 
 class _Assembly(Assembly[_Dispatch]):
@@ -37,7 +43,10 @@ class _Assembly(Assembly[_Dispatch]):
             return Task([last], last.inputs, [y], [*work, View(y, At(last.input))])
         sources = [last.input] if last.op in cells.SCATTERS else []
         groups = KERNELS[head.op](shader, head, y) if head else cells.stored(shader, y)
-        work += [*(Reuse(y, x) for x in sources), _Dispatch(shader, groups, y)]
+        work += [
+            *(Reuse(y, x) for x in sources),
+            _Dispatch(shader, groups, y, sum(map(_work, group.nodes))),
+        ]
         others = [node for node in reversed(group.nodes) if node is not head and node.op is not ops.reshape]
         return Task([head, *others] if head else others, [*sources, *shader.reads], [y], work)
 
@@ -48,6 +57,25 @@ class _Assembly(Assembly[_Dispatch]):
         shader.storing(STATUS, 4)
         shader.add(f"store(i, {shader.bind(source, 'vec4i')}[i / 4]);")
         return _Dispatch(shader, groups, result)
+
+
+def _work(node: Node) -> int:
+    """Roughly, in multiplications."""
+    window = node["window"].cells if node["window"] else node["window_dimensions"] or ()
+    terms = math.prod(window) * (node["sizes"][2] if node.op is fused.product else 1)
+    read = sum(x.size for x in node.inputs if not x.is_constant)
+    return max(node.output.size * terms, read)
+
+
+def _cuts(steps: Sequence[_Dispatch]) -> list[int]:
+    """The steps before which a new submit starts."""
+    cuts, work = [], 0
+    for index, step in enumerate(steps):
+        if work and work + step.work > _WORK_OF_A_SUBMIT:
+            cuts.append(index)
+            work = 0
+        work += step.work
+    return cuts
 
 
 def make_plan(graph: Graph, target: Target) -> Plan:
@@ -66,7 +94,7 @@ def make_plan(graph: Graph, target: Target) -> Plan:
 
     sources: dict[str, int] = {}
     steps = []
-    for (shader, groups, _), blocks in zip(assembly.steps, touched):
+    for (shader, groups, *_), blocks in zip(assembly.steps, touched):
         rows = enough(groups, target.grid_side)
         steps.append(
             {
@@ -79,6 +107,7 @@ def make_plan(graph: Graph, target: Target) -> Plan:
     body = {
         "shaders": [*sources],
         "steps": steps,
+        "cuts": _cuts(assembly.steps),
         "sizes": [x.nbytes for x in (*graph.inputs, *graph.outputs)],
         "buffers": buffers,
         "inPlace": assembly.in_place,

@@ -18,11 +18,16 @@ from litewebnn.graph import Array, DType, Operand, TensorType
 from litewebnn.io.resident import Resident, Value, read
 
 
+class _Failure(DeviceLost):
+    backend = "webnn"
+
+
 class Context(Engine):
     """It is destroyed when its last graph and its last tensor have gone."""
 
-    def __init__(self, handle: Any):
+    def __init__(self, handle: Any, kind: DeviceKind | None):
         super().__init__(handle)
+        self.is_gpu = kind == "gpu"
         self.target, self.threads, self.caveat = Target(json.loads(handle.limits())), Threads(), ""
         self.close = weakref.finalize(self, handle.close)
         self._has_failed = False
@@ -34,7 +39,7 @@ class Context(Engine):
             raise BackendError("WebNN needs a browser, and this Python runs outside one")
         engine = scripts.load("engines/webnn.js")
         with browser.failures_as(BackendError):
-            return cls(await engine.openEngine(kind))
+            return cls(await engine.openEngine(kind), kind)
 
     def is_sound(self) -> bool:
         """Whether new graphs should go here. Those that are here already go on for as long as they can."""
@@ -67,7 +72,7 @@ class Context(Engine):
         tensor = Resident(self, self.number(), TensorType(array.shape, array.dtype))
         port = json.dumps(descriptor(type))
         given = tensor.number, port, [self.crossing(array)], tensor
-        await self.attempt(DeviceLost, "WebNN didn't take a tensor", self.handle.write, *given)
+        await self.attempt(_Failure, "WebNN didn't take a tensor", self.handle.write, *given)
         return tensor
 
     async def fill(self, numbers: Sequence[int], arrays: Sequence[Array]) -> None:
@@ -109,9 +114,15 @@ class _Graph(Loaded):
         started = time.perf_counter() if timing.is_on() else None
         # The browser holds the last argument until it is done, so a run that is cancelled frees nothing early.
         given = self.number, crossing, [self, values]
-        fault: str | None = await self._context.attempt(
-            DeviceLost, "WebNN failed while it ran", self._run, *given
-        )
+        context = self._context
+        is_on_a_sound_gpu = context.is_gpu and context.is_sound()
+        try:
+            fault: str | None = await context.attempt(
+                _Failure, "WebNN failed while it ran", self._run, *given
+            )
+        except _Failure as failure:
+            failure.reset_a_gpu = is_on_a_sound_gpu and bool(context.handle.isLost)
+            raise
         if started is not None:
             timing.record(self.number, "webnn", self._work[0][0], time.perf_counter() - started)
         return fault
