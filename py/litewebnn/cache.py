@@ -18,6 +18,9 @@ class Cache(Generic[K, V]):
     def __init__(self, most_entries: int = limits.KEPT_SHAPES):
         self._entries: dict[K, tuple[V, int]] = {}
         self._most_entries, self._size = most_entries, 0
+        self._count = 0
+        self.is_crowded = False
+        """Whether it has been given several entries, and has filled a quarter of its room. That stays true."""
         _all.add(self)
 
     def __len__(self) -> int:
@@ -32,6 +35,8 @@ class Cache(Generic[K, V]):
     def put(self, key: K, value: V, size: int) -> V:
         self._size += size - self._entries.pop(key, (None, 0))[1]
         self._entries[key] = value, size
+        self._count += 1
+        self.is_crowded |= self._count > 1 and self._size > limits.KEPT_BYTES // 4
         while len(self) > (self._most_entries if self._size <= limits.KEPT_BYTES else 1):
             self._drop_oldest()
         return value

@@ -358,7 +358,8 @@ class _Entry:
         if found := self._compiled.get(key):
             return found
         program = make_program(self._signature, owner._initial, {}, shapes)
-        session = wait(Session.start(program, owner._settings.never_waiting(cannot_wait), owner._state))
+        settings = owner._settings.never_waiting(cannot_wait).crowded_if(self._compiled.is_crowded)
+        session = wait(Session.start(program, settings, owner._state))
         return self._compiled.put(key, (program, session), session.report.held_bytes)
 
 

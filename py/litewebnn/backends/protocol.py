@@ -79,6 +79,8 @@ class Backend(ABC):
     """Whether a run leaves this thread. Python then has to be suspended, and any run takes some tenths of a ms."""
     is_automatic = True
     """Whether "auto" tries it for any graph. If not, a report counts its nodes only where it has some."""
+    copies_weights = False
+    """Whether each graph on its device has a copy of its own of the weights."""
 
     @abstractmethod
     async def open(self, options: Options) -> Device:

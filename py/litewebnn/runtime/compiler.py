@@ -55,6 +55,8 @@ async def place(graph: Graph, settings: Settings, ledger: Ledger, repeats: bool 
     lead = settings.backends[0]
     try:
         device = await _open(settings)
+        if settings.by_cost and settings.is_crowded and lead.copies_weights:
+            raise _Refused(f"the shapes vary, and {lead.title} would hold a copy of the weights for each")
         left = passed_over(graph, lead, settings.options, repeats) if settings.by_cost else {}
         left = await _for_threads(graph, device, settings) or left
         if len(left) == len(graph.work) and left:

@@ -17,8 +17,13 @@ Variables = dict[Any, Value]
 
 
 class Compile(Protocol):
-    async def __call__(self, graph: Graph, repeats: bool = False) -> tuple[Run, int]:
-        """The graph's run, and the bytes that it holds. A graph that `repeats` runs in each turn of a loop."""
+    async def __call__(
+        self, graph: Graph, repeats: bool = False, is_crowded: bool = False
+    ) -> tuple[Run, int]:
+        """The graph's run, and the bytes that it holds. A graph that `repeats` runs in each turn of a loop.
+
+        It `is_crowded` if the same graph at other shapes holds much memory already.
+        """
 
 
 class State:

@@ -46,8 +46,8 @@ class Session:
         # The functions below mustn't hold the session, which would then hold itself.
         reports, intake = session._reports, session._intake
 
-        async def compile(graph: Graph, repeats: bool = False) -> tuple[Run, int]:
-            compiled = await Compiled.of(graph, settings, repeats)
+        async def compile(graph: Graph, repeats: bool = False, is_crowded: bool = False) -> tuple[Run, int]:
+            compiled = await Compiled.of(graph, settings.crowded_if(is_crowded), repeats)
             reports[id(compiled)] = compiled.report
             intake.array = compiled.take if program.is_whole else None
 

@@ -25,6 +25,8 @@ class Settings:
     """Whether a backend is passed over where a later one is known to be better."""
     barred: dict[str, str] = field(default_factory=dict)
     """The backends that get no graph, by name, each with why. All the compiles of a session share this one dict."""
+    is_crowded: bool = False
+    """Whether the same graph at other shapes holds much memory already."""
 
     @classmethod
     def checked(
@@ -54,6 +56,9 @@ class Settings:
 
     def never_waiting(self, why: str) -> "Settings":
         return replace(self, options=self.options._replace(cannot_wait=why))
+
+    def crowded_if(self, is_crowded: bool) -> "Settings":
+        return replace(self, is_crowded=True) if is_crowded else self
 
     def barring(self, reasons: Mapping[str, str]) -> "Settings":
         """Settings for one compile, which has to do without some more backends."""

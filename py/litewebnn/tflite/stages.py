@@ -108,7 +108,7 @@ class Stages:
     async def _add(
         self, cache: Cache[Hashable, _Ready], key: Hashable, stage: Stage, repeats: bool
     ) -> _Ready:
-        run, size = await self._compile(stage.graph, repeats)
+        run, size = await self._compile(stage.graph, repeats, cache.is_crowded)
         large = frozenset(key for key in stage.writes if stage.live[key].nbytes >= LEAST_RESIDENT)
         return cache.put(key, _Ready(stage, run, large), size)
 

@@ -17,7 +17,7 @@ from litewebnn.passes import memory
 from litewebnn.passes.assembly import Assembly, At, Reuse, Task, View
 
 _WORK_OF_A_SUBMIT = 500_000_000
-"""In multiplications. A system resets a GPU that takes about 2 s over one submit, and a weak one does 10 billion a second."""
+"""In multiplications. A system resets a GPU that takes some seconds over one submit."""
 
 
 class _Dispatch(NamedTuple):

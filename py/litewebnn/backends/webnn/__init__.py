@@ -17,6 +17,7 @@ from litewebnn.passes.segments import part
 
 class WebNN(Backend):
     name, title, is_remote = "webnn", "WebNN", True
+    copies_weights = True
 
     def __init__(self) -> None:
         self._contexts: WeakValueDictionary[DeviceKind | None, Context] = WeakValueDictionary()
