@@ -65,14 +65,17 @@ class Assembly(ABC, Generic[S]):
         self._homes: dict[Operand, At] = {}
         self._updated: set[Operand] = set()
         self._add_graph(graph, spare=graph.inputs, is_outermost=True)
+        input_places = {x: place for place, x in enumerate(graph.inputs)}
+        taken: set[Operand] = set()
         for y in graph.outputs:
             block = self.home(y).operand
-            is_free = not block.is_constant and (block not in graph.inputs or y in self._updated)
-            if not is_free or block.nbytes != y.nbytes or block in self.outputs:
+            is_free = not block.is_constant and (block not in input_places or y in self._updated)
+            if not is_free or block.nbytes != y.nbytes or block in taken:
                 block = Operand(*y.type)
                 self._add(f"copy of {y.type}", [self._copy(y, block)])
             self.outputs.append(block)
-        self.in_place = [graph.inputs.index(y) if y in graph.inputs else None for y in self.outputs]
+            taken.add(block)
+        self.in_place = [*map(input_places.get, self.outputs)]
         """For each output, the input whose place it takes."""
 
     @abstractmethod
@@ -100,7 +103,8 @@ class Assembly(ABC, Generic[S]):
         reads = [task.reads for task in tasks]
         last_reads = {x: life.last for x, life in memory.lives([*reads, graph.outputs]).items()}
         last_risk = max((i for i, task in enumerate(tasks) if task.nodes[0].op in _MAY_FAIL), default=-1)
-        outer = {self.home(x).operand for x in graph.inputs if x not in spare}
+        inputs, outputs = {*graph.inputs}, {*graph.outputs}
+        outer = {self.home(x).operand for x in inputs.difference(spare)}
         needed_until = {self.home(x).operand: last_reads.get(x, -1) for x in spare}
 
         def may_overwrite(source: Operand, result: Operand, now: int) -> bool:
@@ -112,7 +116,7 @@ class Assembly(ABC, Generic[S]):
                 or needed_until[block] > now
             ):
                 return False
-            if is_outermost and block in graph.inputs and (now <= last_risk or result not in graph.outputs):
+            if is_outermost and block in inputs and (now <= last_risk or result not in outputs):
                 return False  # a run that fails or is cancelled must leave its inputs as they were
             return [self.home(x).operand for x in reads[now]].count(block) == 1
 

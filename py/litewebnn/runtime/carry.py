@@ -1,5 +1,6 @@
 """Outputs that are the next run's inputs."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -13,7 +14,8 @@ from litewebnn.runtime.program import Program, Run, State
 
 def carrying(program: Program, carry: Mapping[str, str], run: Run, state: State) -> Run:
     """A run that neither takes nor gives the carried tensors. They are in `state`, under their inputs' names."""
-    fed = {info.name: info for info in program.inputs if info.name in carry.values()}
+    targets = {*carry.values()}
+    fed = {info.name: info for info in program.inputs if info.name in targets}
     for name, info in fed.items():
         if (dtype := state.carried_types.get(name, info.dtype)) != info.dtype:
             raise DTypeError(f"can't carry to the input {info}: the state carries {dtype} under that name")
@@ -45,13 +47,14 @@ def check(program: Program, carry: object) -> None:
             f"carry must be a dict from the names of outputs to those of inputs, not {carry!r:.60}"
         )
     inputs, outputs = ({info.name: info for info in ends} for ends in (program.inputs, program.outputs))
+    counts = Counter(carry.values())
     for output, input in carry.items():
         for role, name, ends in ("output", output, outputs), ("input", input, inputs):
             if name not in ends:
                 raise ArgumentError(
                     f"can't carry {name!r}: the model has no such {role}; it has {list(ends)}"
                 )
-        if [*carry.values()].count(input) > 1:
+        if counts[input] > 1:
             raise ArgumentError(f"more than one output is carried to the input {input!r}")
         source, target = outputs[output], inputs[input]
         mismatch = f"can't carry the output {source} to the input {target}"

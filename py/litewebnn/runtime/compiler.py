@@ -200,7 +200,8 @@ async def _turned(graph: Graph, device: Device, settings: Settings, ledger: Ledg
     body = passes.simplify(node["body"])
     ledger.same([*body.inputs, *node.outputs], [*node.inputs, *body.outputs])
     executable = await place(body, settings, ledger, repeats=True)
-    turns = Turns(executable, device, len(node.outputs), [*map(node.outputs.index, graph.outputs)])
+    places = {y: place for place, y in enumerate(node.outputs)}
+    turns = Turns(executable, device, len(places), [places[y] for y in graph.outputs])
     return Segment(Graph(node.inputs, graph.outputs), turns, _Side.LEAD)
 
 

@@ -28,11 +28,12 @@ class Session:
     """Runs a model, one run at a time, in the order that they start. `Model.compile` makes it."""
 
     def __init__(self, program: Program, settings: Settings, state: State, carry: Mapping[str, str]):
-        self.inputs = tuple(info for info in program.inputs if info.name not in carry.values())
+        targets = {*carry.values()}
+        self.inputs = tuple(info for info in program.inputs if info.name not in targets)
         self.outputs = tuple(info for info in program.outputs if info.name not in carry)
         self.state = state
         """The model's variables and what it carries. Pass it to `compile` to share them with another session."""
-        self._names = [info.name for info in self.outputs]
+        self._names = {info.name: place for place, info in enumerate(self.outputs)}
         self._intake = Intake(settings.backends[0].take_picture)
         self._run: Run | None = None
         self._reports: dict[int, Report] = {}
@@ -91,10 +92,10 @@ class Session:
         if (
             not isinstance(keep, Collection)
             or isinstance(keep, str)
-            or any(name not in names for name in keep)
+            or not all(isinstance(name, str) and name in names for name in keep)
         ):
-            raise ArgumentError(f"keep must be a list of some of the outputs {names}, not {keep!r:.60}")
-        return {*map(names.index, keep)}
+            raise ArgumentError(f"keep must be a list of some of the outputs {[*names]}, not {keep!r:.60}")
+        return {names[name] for name in keep}
 
     async def _in_turn(self, run: Run, values: list[Value], keep: Collection[int] = ()) -> dict[str, Any]:
         async with self.state.turn:

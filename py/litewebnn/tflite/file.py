@@ -75,9 +75,10 @@ class Subgraph:
     def inner(self) -> dict[Tensor, tuple[int, Operator]]:
         """The results that aren't just made of constants, each with its operator and that one's number."""
         found: dict[Tensor, tuple[int, Operator]] = {}
+        inputs = {*self.inputs}
         for i, operator in enumerate(self.operators):
             if operator.kind.startswith("RANDOM_") or any(
-                t in found or t in self.inputs or t.is_variable or t.kind == "RESOURCE"
+                t in found or t in inputs or t.is_variable or t.kind == "RESOURCE"
                 for t in filter(None, operator.inputs)
             ):
                 found.update((t, (i, operator)) for t in operator.outputs if t.kind != "RESOURCE")

@@ -77,10 +77,13 @@ def trace(
     inputs = {key: Operand(*type) for key, type in types.items()}
     operands = {**known, **inputs}
     stop, asked, given, before = start, [], iter(answers), Node.made
+    variables = _variables_in(operands)
     for operator in subgraph.operators[start:]:
         if _has_control_flow(operator):
             try:
-                operands |= _Converting(operands, iter(()), before, has_all_branches).changes(operator, stop)
+                changes = _Converting(operands, variables, iter(()), before, has_all_branches).changes(
+                    operator, stop
+                )
             except (
                 _Question,
                 LiteRtError,
@@ -88,10 +91,12 @@ def trace(
                 break
         else:
             try:
-                operands |= _Converting(operands, given, before).changes(operator, stop)
+                changes = _Converting(operands, variables, given, before).changes(operator, stop)
             except _Question as question:
                 asked.append(question.operand)
                 break
+        operands |= changes
+        variables.update(_variables_in(changes))
         stop += 1
 
     rest = subgraph.operators[stop:]
@@ -106,6 +111,10 @@ def trace(
     graph = Graph(inputs.values(), [*(live[key] for key in writes), *asked])
     live_types, results = {key: x.type for key, x in live.items()}, [live[tensor] for tensor in wanted]
     return Stage(graph, list(inputs), writes, stop, bool(asked), live_types, known, results, operands)
+
+
+def _variables_in(operands: Mapping[Key, Operand]) -> dict[Key, Operand]:
+    return {key: x for key, x in operands.items() if is_state(key)}
 
 
 def _find(tensor: Tensor, operands: Mapping[Key, Operand]) -> Operand:
@@ -123,10 +132,13 @@ class _Converting:
     def __init__(
         self,
         operands: Mapping[Key, Operand],
+        variables: Mapping[Key, Operand],
         answers: Iterator[Array],
         nodes_before: int,
         repeats: bool = False,
     ):
+        """`variables` are those of the `operands` that are state, so that a loop needn't search all for them."""
+        self._variables = variables
         self._changes: dict[Key, Operand] = {}
         self._operands = ChainMap(self._changes, operands)  # type: ignore[arg-type]
         self._answers, self._nodes_before, self._repeats = answers, nodes_before, repeats
@@ -192,16 +204,16 @@ class _Converting:
 
     def _control(self, operator: Operator, inputs: Sequence[Operand]) -> list[Operand]:
         def inline(subgraph: Subgraph, given: Sequence[Operand], variables: loops.Variables) -> list[Operand]:
-            inner = _Converting(variables, iter(()), self._nodes_before, repeats=True)
+            inner = _Converting(variables, variables, iter(()), self._nodes_before, repeats=True)
             results = inner._inline(subgraph, given)
-            variables.update((key, x) for key, x in inner._changes.items() if is_state(key))
+            variables.update(_variables_in(inner._changes))
             return results
 
         if len(operator.calls) != 2 or not inputs:
             raise LiteRtError("it lacks its inputs, or the options that name its subgraphs")
         if operator.kind == "IF" and not self._repeats:
             raise _Question(inputs[0])  # only the branch that a run takes need be compiled
-        variables = {key: x for key, x in self._operands.items() if is_state(key)}
+        variables = {**self._variables, **_variables_in(self._changes)}
         as_graph = loops.repeat if operator.kind == "WHILE" else loops.choose
         results = as_graph(operator.calls, inputs, variables, inline)
         self._changes.update(variables)

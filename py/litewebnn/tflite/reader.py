@@ -215,7 +215,8 @@ class _Reader:
                     [self._subgraphs[callee] for callee in _called(entry)],
                 )
                 check_ready(operator.inputs)
-                if both := [tensor for tensor in operator.outputs if tensor in operator.inputs]:
+                taken = {*operator.inputs}
+                if both := [tensor for tensor in operator.outputs if tensor in taken]:
                     raise LiteRtError(
                         f"the tensor {both[0].name!r} is both an input and an output of {operator.kind}"
                     )

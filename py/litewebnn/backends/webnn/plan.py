@@ -26,9 +26,9 @@ def make_plan(graph: Graph, target: Target) -> Plan:
     """An input that nothing reads has no port."""
     writer, uses = _Writer(target), graph.uses()
     ports = [writer.input(place, x) if uses[x] else None for place, x in enumerate(graph.inputs)]
-    given = {*graph.inputs, *filter(is_folded, uses)}
+    given, outputs = {*graph.inputs, *filter(is_folded, uses)}, {*graph.outputs}
     for node in in_order(graph.outputs, known=given):
-        writer.node(node, is_output=node.output in graph.outputs)
+        writer.node(node, is_output=node.output in outputs)
     results = [*map(writer.output, graph.outputs)]
     body = {
         "calls": writer.calls,
