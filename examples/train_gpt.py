@@ -53,7 +53,7 @@ async def main(path: Path, steps: int, backend: Any) -> None:
 
     started = time.perf_counter()
     async with lw.compile_step(
-        lambda x, y: nn.cross_entropy(gpt(x), y), optimizer, backend, max_norm=1
+        lambda x, y: nn.cross_entropy(gpt(x), y), optimizer, backend, max_norm=1, static=True
     ) as step:
         for i in range(steps):
             optimizer.set_learning_rate(schedule(i))

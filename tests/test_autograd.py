@@ -25,7 +25,7 @@ def test_making_tensors():
     source = np.ones((2, 3))
     x = Tensor.parameter(source)
     source[:] = 5
-    x.numpy()[:] = np.asarray(x)[:] = 7
+    x.numpy()[:] = np.asarray(x.detach())[:] = 7
     assert (x.tolist(), x.shape, x.numel, x.dtype, x.requires_grad, x.grad) == (
         [[1] * 3] * 2,
         (2, 3),

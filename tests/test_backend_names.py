@@ -15,12 +15,10 @@ USES = {
 PROBING_THE_BROWSER = {"cli/commands/doctor.py", "testing.py"}
 NAMING_THE_ROUTES = {"export/weights.py", "export/writer.py"}
 NAMING_THE_PACKAGE = {
-    "autograd/conversion.py",
     "hosting/downloads.py",
     "hosting/packages.py",
     "hosting/site.py",
     "hosting/wheel.py",
-    "training/reads.py",
 }
 
 

@@ -1,18 +1,20 @@
 """A compiled step follows the Python values that its loss reads, and a traced model never freezes noise."""
 
+import asyncio
 import types
-import warnings
+import weakref
 
 import numpy as np
 import pytest
 
 import litewebnn as lw
-from litewebnn import Tensor, nn
+from litewebnn import Tensor, nn, ops
 from litewebnn.optim import SGD, WarmupCosine
+from litewebnn.runtime.compiled import Compiled
 from support import changing_values as cases
 
 
-@pytest.mark.parametrize("name", cases.SEEN | cases.HIDDEN)
+@pytest.mark.parametrize("name", cases.READS)
 async def test_a_step_follows_a_value(name):
     await cases.follows(name, "numpy")
 
@@ -73,23 +75,100 @@ async def test_a_new_dropout_rate_needs_no_compile():
     assert await step() == 8 and step.report is report
 
 
-class Trainer(nn.Module):
-    def __init__(self):
-        self.network, self.runs, self.losses = nn.GPT(5, 4, 8, 2, 1, dropout=0.1), 0, []
+@pytest.fixture
+def compiles(monkeypatch):
+    """Weak references to all that is compiled."""
+    made, compile = [], Compiled.of
 
-    def forward(self, ids):
-        self.runs += 1
-        return nn.cross_entropy(self.network(ids), ids) + 0.1 * sum((p * p).sum() for p in self.parameters())
+    async def noting(*args):
+        compiled = await compile(*args)
+        made.append(weakref.ref(compiled))
+        return compiled
+
+    monkeypatch.setattr(Compiled, "of", noting)
+    return made
 
 
-async def test_what_the_loss_does_not_read_costs_no_trace():
-    trainer = Trainer()
-    step = lw.compile_step(trainer, SGD(trainer.parameters(), 0.1))
-    trainer.epoch = 0
-    with warnings.catch_warnings(action="error"):
-        for trainer.epoch in range(9):
-            trainer.losses.append(await step(lw.rng().integers(5, size=(2, 4))))
-    assert trainer.runs == 1
+@pytest.mark.parametrize(
+    ("make", "x"),
+    [
+        (lambda: nn.GPT(5, 4, 8, 2, 1, dropout=0.1), np.ones((2, 4), int)),
+        (lambda: nn.Sequential(nn.LSTM(2, 3), lambda results: results[0]), np.ones((70, 2, 2))),
+        (lambda: nn.Sequential(nn.Conv2d(1, 2, 1), nn.BatchNorm2d(2).eval()), np.ones((2, 1, 3, 3))),
+        (lambda: nn.Sequential(nn.Linear(2, 2), lambda x: nn.LayerNorm(2)(x)), np.ones((2, 2))),
+        (
+            lambda: nn.Sequential(
+                nn.Linear(2, 2), lambda x: x.pad([0, 1], [0, 0], value=float("nan"))[:, 1:]
+            ),
+            np.ones((2, 2)),
+        ),
+        (
+            lambda: nn.Sequential(
+                lambda x: Tensor.apply(lambda x: ops.as_one(lambda x: x * 2, x)[0], x), nn.Linear(2, 2)
+            ),
+            np.ones((2, 2)),
+        ),
+    ],
+    ids=["GPT", "LSTM", "idle buffers", "a layer made inside", "a NaN option", "an inner graph"],
+)
+async def test_the_same_trace_is_compiled_once(make, x, compiles):
+    network = make()
+    step = lw.compile_step(lambda x: network(x).mean(), SGD(network.parameters(), 0.01))
+    for _ in range(3):
+        await step(x)
+    assert len(compiles) == 1
+
+
+async def test_a_static_step_is_traced_once_for_each_shape():
+    w, scale, shapes = Tensor.parameter([1.0]), np.ones(1), []
+
+    def loss(x):
+        shapes.append(x.shape)
+        return (w * x * scale).sum()
+
+    step, losses = lw.compile_step(loss, SGD([w], 1e-20), static=True), []
+    for size in 1, 2, 1, 2:
+        losses.append(await step(np.ones(size)))
+        scale += 1
+    assert (losses, shapes) == ([1, 4, 1, 4], [(1,), (2,)])
+    with pytest.raises(lw.ArgumentError, match="static must be True or False"):
+        lw.compile_step(loss, SGD([w], 1), static="no")
+
+
+async def test_a_static_step_follows_weights_buffers_and_dropout():
+    async def losses(static):
+        lw.seed(0)
+        network = nn.Sequential(nn.Linear(2, 4), nn.BatchNorm1d(4), nn.Dropout(), nn.Linear(4, 1))
+        network.freeze("0.weight")
+        x, seen = lw.rng().normal(size=(8, 2)), []
+        step = lw.compile_step(
+            lambda x: (network(x) ** 2).mean(), SGD(network.parameters(), 0.1), static=static
+        )
+        for change in (
+            lambda: network[0].weight.assign(np.eye(4, 2)),
+            lambda: network[0].weight.assign(-np.eye(4, 2)),
+            lambda: network.freeze("3.*"),
+            network.unfreeze,
+            network.train,
+        ):
+            seen += [await step(x), await step(x)]
+            await step.sync()
+            change()
+        return seen, network[1].running_mean.tolist()
+
+    assert await losses(static=True) == await losses(static=False)
+
+
+@pytest.mark.parametrize("has_run", [False, True])
+async def test_steps_that_were_accepted_share_a_compile_after_close(has_run, compiles):
+    w = Tensor.parameter([0.0])
+    step = lw.compile_step(lambda: w.sum(), SGD([w], 1))
+    if has_run:
+        await step()
+    accepted = [asyncio.ensure_future(step()) for _ in range(3)]
+    await step.close()
+    assert [task.result() + has_run for task in accepted] == [0, -1, -2]
+    assert [compiled() for compiled in compiles] == [None]
 
 
 async def test_keeping_a_tensor_for_the_next_step_is_refused():
@@ -105,9 +184,13 @@ async def test_keeping_a_tensor_for_the_next_step_is_refused():
     assert w.item() == 1
 
 
-@pytest.mark.parametrize("name", cases.NOISE)
+DRAWS = cases.NOISE | {"coin": lambda: lambda: 1 + (lw.rng().random() < 1e-9)}
+"""Two tosses may agree, which only the state of a shared generator gives away."""
+
+
+@pytest.mark.parametrize("name", DRAWS)
 def test_a_model_does_not_freeze_noise(name):
-    draw = cases.NOISE[name]()
+    draw = DRAWS[name]()
     with pytest.raises(lw.AutogradError, match="pass what varies as an input"):
         lw.trace(lambda x: x + draw(), [1.0, 2.0])
 

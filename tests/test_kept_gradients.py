@@ -1,7 +1,5 @@
 """NumPy never makes a constant of a tensor that needs its gradient."""
 
-import sys
-
 import numpy as np
 import pytest
 
@@ -56,21 +54,31 @@ def test_an_array_is_not_changed_by_what_is_refused():
     assert array == 0
 
 
-def test_a_debugger_goes_on_after_a_read():
-    w, lines, before = Tensor.parameter([1.0]), [], sys.gettrace()
+async def test_what_takes_data_reads_a_tensor_that_has_a_gradient():
+    w, copy = Tensor.parameter([1.0, 2.0]), Tensor.parameter([0.0, 0.0])
+    copy.assign(w * 2)
+    copy.grad = w * 3
+    assert (copy.tolist(), copy.grad.tolist()) == ([2, 4], [3, 6])
+    assert await lw.compile_step(lambda x: (x * copy).sum(), SGD([copy], 1))(w * 1) == 10
+    assert lw.trace(abs, w).inputs[0].shape == (2,)
+    assert next(lw.batches(w, batch_size=2, shuffle=False))[0].tolist() == [1, 2]
+    assert lw.page.outgoing(w * 2).tolist() == [2, 4]
 
-    def read():
-        np.asarray(w)
-        return sys.gettrace()
 
-    def debugger(frame, event, _):
-        if frame.f_code is read.__code__ and event == "line":
-            lines.append(frame.f_lineno - read.__code__.co_firstlineno)
-        return debugger
+def test_only_a_loss_is_free_after_backward():
+    hidden = Tensor.parameter([1.0, 2.0]) * 2
+    hidden.sum().backward()
+    with pytest.raises(lw.AutogradError, match="detach"):
+        np.sum([hidden, hidden])
 
-    sys.settrace(debugger)
-    try:
-        after = read()
-    finally:
-        sys.settrace(before)
-    assert (after, lines) == (debugger, [1, 2])
+
+async def test_a_step_reads_only_what_has_values():
+    w, frozen = Tensor.parameter(1.0), Tensor.parameter(2.0)
+    frozen.requires_grad = False
+    step = lw.compile_step(lambda: w * frozen * float(frozen), SGD([w], 1e-20))
+    for value in 2, 3, 4:
+        frozen.assign(value)
+        assert await step() == value**2
+    for loss in lambda: w * float(w), lambda: w * float(w * 2):
+        with pytest.raises(lw.AutogradError, match="values"):
+            await lw.compile_step(loss, SGD([w], 1))()

@@ -99,7 +99,7 @@ async def test_a_step_guards_its_buffers():
     norm.eval()
     assert await step(X) == pytest.approx(((X - [1.5, 3]) / 7**0.5).sum(), rel=1e-5)
     await step.sync()
-    assert (norm.running_mean.tolist(), norm.num_batches_tracked.item(), len(runs)) == ([1.5, 3], 2, 2)
+    assert (norm.running_mean.tolist(), norm.num_batches_tracked.item(), len(runs)) == ([1.5, 3], 2, 4)
 
 
 class Counter(nn.Module):
@@ -111,14 +111,15 @@ class Counter(nn.Module):
         return self.w[self.ids].sum() * 0 + self.w[self.ids].detach() * self.seen
 
 
-async def test_a_step_follows_a_buffer_that_it_only_reads():
+@pytest.mark.parametrize(("static", "traces"), [(False, 4), (True, 2)])
+async def test_a_step_follows_a_buffer_that_it_only_reads(static, traces):
     counter, runs = Counter(), []
-    async with lw.compile_step(lambda: runs.append(1) or counter(), SGD([counter.w])) as step:
+    async with lw.compile_step(lambda: runs.append(1) or counter(), SGD([counter.w]), static=static) as step:
         losses = [await step(), await step()]
         for place in 0, 1:
             counter.ids.assign([place])
             losses.append(await step())
-    assert (losses, len(runs)) == ([2, 4, 3, 8], 2)
+    assert (losses, len(runs)) == ([2, 4, 3, 8], traces)
     for twin in copy.deepcopy(counter), pickle.loads(pickle.dumps(counter)):
         assert twin().item() == 10 and counter.seen.item() == 4
 

@@ -125,7 +125,7 @@ def test_initial_weights_follow_the_seed():
 def test_layers_take_pytorchs_weights(name, args, shape):
     ours, theirs, x = getattr(nn, name)(*args), getattr(torch.nn, name)(*args), torch.randn(shape)
     ours.load_state_dict(theirs.state_dict())
-    np.testing.assert_allclose(ours(x.numpy()), theirs(x).detach().numpy(), atol=1e-5, strict=True)
+    np.testing.assert_allclose(ours(x.numpy()).numpy(), theirs(x).detach().numpy(), atol=1e-5, strict=True)
 
 
 async def test_dropout_and_modes():
@@ -212,17 +212,19 @@ async def test_a_step_follows_its_python():
     network.layers.append(Tensor.__neg__)
     losses.append(await step())
     factor = float("5")
-    assert ([*losses, await step()], traces) == ([2, 5, -5, -5], 3)
+    assert ([*losses, await step()], traces) == ([2, 5, -5, -5], 4)
 
 
-async def test_frozen_weights_that_another_step_trains_are_not_compiled_in():
-    a, b, traces = Tensor.parameter([0.0]), Tensor.parameter([8.0]), []
-    steps = [lw.compile_step(lambda: traces.append(1) or (a - b) ** 2, SGD([p], 0.25)) for p in (a, b)]
+@pytest.mark.parametrize("static", [False, True])
+async def test_frozen_weights_that_another_step_trains_are_not_compiled_in(static):
+    a, b, reports = Tensor.parameter([0.0]), Tensor.parameter([8.0]), []
+    steps = [lw.compile_step(lambda: (a - b) ** 2, SGD([p], 0.25), static=static) for p in (a, b)]
     losses = []
     for turn in range(8):
         a.requires_grad, b.requires_grad = turn % 2 == 0, turn % 2 == 1
         losses.append(await steps[turn % 2]())
-    assert (losses, len(traces)) == ([64 / 4**i for i in range(8)], 3)
+        reports.append(steps[turn % 2].report)
+    assert (losses, len({*map(id, reports)})) == ([64 / 4**i for i in range(8)], 3)
 
 
 def test_copies_of_a_module():

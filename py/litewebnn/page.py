@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn import browser
+from litewebnn.autograd.value import unwrapped
 from litewebnn.browser import downloads, pictures
 from litewebnn.errors import BackendError, DTypeError, ShapeError
 from litewebnn.graph import Array
@@ -87,7 +88,7 @@ def incoming(value: Any) -> Any:
 def outgoing(value: Any) -> Any:
     """`value` in the types that Pyodide converts."""
     if hasattr(type(value), "__array__"):
-        array = np.asarray(value)
+        array = np.asarray(unwrapped(value))
         if not array.ndim or array.dtype.kind not in "biuf":
             return array.tolist()
         data = to_array(array, {"?": "uint8", "e": "float32"}.get(array.dtype.char, array.dtype)).ravel()

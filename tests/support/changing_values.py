@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import enum
 import functools
 import itertools
 import math
@@ -144,7 +145,25 @@ def subclass():
     return type("Fresh", (Plain,), {})
 
 
-SEEN = {
+def through_modules():
+    outer = nn.Sequential(Layer())
+    outer[0].beta = 1.0
+    return lambda: outer.modules()[-1](), functools.partial(setattr, outer[0], "beta")
+
+
+class Schedule(enum.Enum):
+    LINEAR = 1
+
+    def weight(self):
+        return BETA
+
+
+class Log:
+    def append(self, _):
+        return self.beta
+
+
+READS = {
     "namespace": attribute(types.SimpleNamespace),
     "arguments": attribute(argparse.Namespace),
     "instance": attribute(Plain),
@@ -179,10 +198,10 @@ SEEN = {
     "deque": item(lambda: deque([0]), 0),
     "array": item(lambda: np.zeros(1), 0, lambda array: array),
     "array's sum": item(lambda: np.zeros(5), 3, lambda array: np.sum(array[1:])),
-}
-"""Each makes a function that gives the value, and one that changes it. A step can see when it has changed."""
-
-HIDDEN = {
+    "layer among modules": through_modules,
+    "enum's method": a_global(lambda: Schedule.LINEAR.weight()),
+    "vectorized": a_global(lambda scaled=np.vectorize(lambda a: a * BETA): scaled(1.0)),  # noqa: B008
+    "own append": attribute(Log, lambda log: log.append(0)),
     "getattr": attribute(Plain, lambda cfg: getattr(cfg, "BETA".lower())),
     "vars": attribute(Plain, lambda cfg: cfg.__dict__["beta"]),
     "asdict": attribute(Data, lambda cfg: dataclasses.asdict(cfg)["beta"]),
@@ -196,12 +215,12 @@ HIDDEN = {
     "long list": item(lambda: [0] * 20_000, 7),
     "array of objects": item(lambda: np.zeros(1, object), 0),
 }
-"""Here it may have to run the function to know."""
+"""Each makes a function that gives the value, and one that changes it."""
 
 
 async def follows(name, backend):
-    read, change = (SEEN | HIDDEN)[name]()
-    w, runs, losses = lw.Tensor.parameter([0.0]), [], []
+    read, change = READS[name]()
+    w, runs, losses, reports = lw.Tensor.parameter([0.0]), [], [], []
 
     def loss():
         runs.append(1)
@@ -212,8 +231,9 @@ async def follows(name, backend):
             if beta:
                 change(beta)
             losses.append(await step())
+            reports.append(step.report)
     assert (losses, w.item()) == ([1, 0, -10, -110, -63, -72], -28), (name, losses)
-    assert name in HIDDEN or len(runs) == 3, (name, len(runs))
+    assert (len(runs), len({*map(id, reports)})) == (6, 2), name
 
 
 def counting():
@@ -264,16 +284,10 @@ async def draws_anew(name, backend):
 
 async def follows_them_all(backend):
     with warnings.catch_warnings(action="error"):
-        for name in SEEN | HIDDEN:
+        for name in READS:
             await follows(name, backend)
         for name in NOISE:
             await draws_anew(name, backend)
-
-
-def stored(a, b):
-    array = np.zeros(2)
-    array[0] = a.sum()
-    return array
 
 
 def copied(a, b):
@@ -283,6 +297,8 @@ def copied(a, b):
 
 
 LOSING = {
+    "asarray of one": lambda a, b: np.asarray(a * 2),
+    "array of a parameter": lambda a, b: np.array(a),
     "sum of scalars": lambda a, b: np.sum([a.sum(), b.sum()]),
     "sum of vectors": lambda a, b: np.sum([a, b], axis=0),
     "sum of one": lambda a, b: np.sum([a]),
@@ -305,13 +321,8 @@ LOSING = {
     "full_like": lambda a, b: np.full_like(a, b.sum()),
     "full": lambda a, b: np.full(2, b.sum()),
     "copyto": lambda a, b: np.copyto(np.zeros(2), a),
-    "item stored": stored,
     "slice stored": copied,
-    "fromiter": lambda a, b: np.fromiter((x.sum() for x in (a, b)), float),
     "pad": lambda a, b: np.pad(np.ones(2), 1, constant_values=a.sum()),
-    "initial": lambda a, b: np.sum(np.ones(2), initial=a.sum()),
-    "math": lambda a, b: math.log(a.sum()),
-    "fsum": lambda a, b: math.fsum([a.sum(), b.sum()]),
     "from_array": lambda a, b: lw.Tensor.from_array([a, b]),
 }
 
@@ -325,21 +336,14 @@ def no_gradient_is_lost(name):
         LOSING[name](a, b)
 
 
-def is_finite(loss):
-    return math.isfinite(loss)
-
-
 def tensors_can_be_read():
     a, b = lw.Tensor.parameter([1.0, 2.0]), lw.Tensor.parameter([3.0, 4.0])
-    for read in np.asarray, np.array, np.asanyarray, lambda x: np.asarray(x, float), lambda x: x.numpy():
-        assert [read(x * 2).tolist() for x in (a, b)] == [[2, 4], [6, 8]]
-    assert np.sum([np.asarray(x) for x in (a, b)]) == np.sum([*map(np.asarray, (a, b))]) == 10
-    assert float(a.sum()) == np.asarray(a.sum()) == 3 and f"{a.sum():.1f}" == "3.0"
-    assert "%.1f" % a.sum() == "3.0" and is_finite(a.sum())  # noqa: UP031
-    assert [float(x.sum()) for x in (a, b)] == [*map(float, (a.sum(), b.sum()))] == [3, 7]
-    assert np.argmax([a.sum(), b.sum()]) == 1 and np.allclose([a, b], [[1, 2], [3, 4]])
-    assert np.zeros_like(a).tolist() == [0, 0] and lw.Tensor.from_array(a).tolist() == [1, 2]
-    np.testing.assert_allclose([a, b], [[1, 2], [3, 4]])
+    assert (a * 2).numpy().tolist() == np.asarray((a * 2).detach()).tolist() == [2, 4]
+    assert float(a.sum()) == 3 and f"{a.sum():.1f}" == "%.1f" % a.sum() == "3.0"  # noqa: UP031
+    assert math.isfinite(a.sum()) and math.log(a[0]) == 0
+    assert sum(map(float, (a.sum(), b.sum()))) == math.fsum([a.sum(), b.sum()]) == 10
+    assert np.allclose(a, [1, 2]) and np.zeros_like(a).tolist() == [0, 0]
+    assert lw.Tensor.from_array(a).tolist() == lw.Parameter(a).tolist() == [1, 2]
     losses, history = [a.sum(), b.sum()], np.zeros(2)
     for i, loss in enumerate(losses):
         loss.backward()

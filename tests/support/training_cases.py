@@ -90,7 +90,7 @@ async def follows_eager(name, backend, sgd=False):
 
     async def history(run):
         losses = await run.train(3) + await run.train(1, batch=3) + await run.train(2)
-        assert run.traces == (2 if run.step else 6)
+        assert run.traces == 6
         run.network.eval()
         losses += await run.train(1)
         first, *_, last = run.network.parameters()

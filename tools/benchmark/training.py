@@ -11,8 +11,10 @@ from benchmark.results import Fault, table
 
 _WAYS: Mapping[str, ours.Settings] = {
     "by default": {},
+    "by default, static": {"static": True},
     "on WebNN": ours.WEBNN,
     "on the fallback, two threads": ours.TWO_THREADS,
+    "on the fallback, two threads, static": {**ours.TWO_THREADS, "static": True},
     "on the fallback, one thread": ours.ONE_THREAD,
 }
 _BARS = {"GPT on the fallback, two threads": 1.0, "CNN by default": 1.25, "LSTM by default": 1.25}

@@ -33,7 +33,7 @@ class Training:
     def use(self, settings: Settings) -> None:
         """A new step takes the weights from wherever the last one left them."""
         self.settings = settings
-        self.compiled = lw.compile_step(self.loss, self.optimizer, max_norm=1, **settings)
+        self.compiled = lw.compile_step(self.loss, self.optimizer, max_norm=1, static=True, **settings)
 
     def loss(self, rows: lw.Tensor) -> lw.Tensor:
         return nn.cross_entropy(self.gpt(rows[:, :-1]), rows[:, 1:])

@@ -50,7 +50,9 @@ async def train(examples: list[list[Array]], settings: Settings) -> None:
     classes = [np.concatenate(pictures) for pictures in examples]
     new = Head(classes)
     optimizer = SGD(new.parameters(), RATE)
-    async with lw.compile_step(lambda x, y: nn.cross_entropy(new(x), y), optimizer, **settings) as step:
+    async with lw.compile_step(
+        lambda x, y: nn.cross_entropy(new(x), y), optimizer, static=True, **settings
+    ) as step:
         for _ in range(STEPS):
             drawn = lw.rng().integers(len(classes), size=BATCH)
             await step(np.stack([classes[i][lw.rng().integers(len(classes[i]))] for i in drawn]), drawn)

@@ -7,7 +7,6 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.autograd import tape
-from litewebnn.autograd.conversion import is_real
 from litewebnn.autograd.value import Value
 from litewebnn.errors import AutogradError
 from litewebnn.graph.ir import OPERATORS
@@ -48,11 +47,20 @@ def call(function: Any, args: Sequence[Any], options: Mapping[str, Any], as_tens
     arrays, named = _arrays(args, tensors), dict(_arrays([*options.items()], tensors))
     at_stake = tape.is_recording() and any(x.requires_grad for x in tensors)
     # One that writes into an array is refused before it has.
-    if not (at_stake and (name in _WRITERS or is_real(options.get("out")))):
+    if not (at_stake and (name in _WRITERS or _is_real(options.get("out")))):
         result = function(*arrays, **named)
-        if not (at_stake and is_real(result)):
+        if not (at_stake and _is_real(result)):
             return result
     raise AutogradError(f"no gradient flows through NumPy's {name}: use tensor methods, or detach() first")
+
+
+def _is_real(result: Any) -> bool:
+    """Whether it holds numbers that a gradient could flow through."""
+    if isinstance(result, list | tuple):
+        return any(map(_is_real, result))
+    return isinstance(result, float | complex) or (
+        isinstance(result, np.ndarray | np.generic) and result.dtype.kind in "fcO"
+    )
 
 
 def _arrays(value: Any, tensors: list[Value]) -> Any:

@@ -26,7 +26,7 @@ from litewebnn.autograd.data import (
     widest,
 )
 from litewebnn.autograd.tape import AutogradContext, Variable
-from litewebnn.autograd.value import Value
+from litewebnn.autograd.value import Value, unwrapped
 from litewebnn.errors import ArgumentError, AutogradError, DTypeError, ShapeError
 from litewebnn.graph import Array, DType, Operand, Operator, dtypes
 from litewebnn.graph.ir import OPERATORS
@@ -124,7 +124,7 @@ class Tensor(Value):
     __slots__ = ()
 
     def __init__(self, data: ArrayLike, shape: Ints | None = None, dtype: DTypeLike | None = None):
-        self._content, self._variable, self._trace = as_floats(data, shape, dtype), None, None
+        self._content, self._variable, self._trace = as_floats(unwrapped(data), shape, dtype), None, None
 
     @classmethod
     def _result(cls, content: Array | Operand, variable: Variable | None = None) -> Tensor:
@@ -139,7 +139,7 @@ class Tensor(Value):
         ctx: AutogradContext | None = None,
     ) -> Tensor:
         """A copy of `data`, in `shape` if that is given. A float64 array stays so, and all else becomes float32."""
-        return Tensor._of(as_floats(data, shape, dtype), Variable(ctx) if ctx else None)
+        return Tensor._of(as_floats(unwrapped(data), shape, dtype), Variable(ctx) if ctx else None)
 
     @staticmethod
     def parameter(
@@ -357,7 +357,7 @@ class Kept(Tensor):
 
     def fitted(self, data: ArrayLike) -> Array:
         """A copy of `data` in this tensor's data type, if it has its shape."""
-        array = dtypes.to_array(data, self._content.dtype)
+        array = dtypes.to_array(unwrapped(data), self._content.dtype)
         self._check_fit(array.shape)
         return array
 
@@ -382,13 +382,12 @@ class Parameter(Kept):
         *,
         ctx: AutogradContext | None = None,
     ):
-        self._hold(Cell(as_floats(data, shape, dtype)))
+        self._hold(Cell(as_floats(unwrapped(data), shape, dtype)))
         self._variable = Variable(ctx or AutogradContext.default(), is_parameter=True)
 
     @property
     def requires_grad(self) -> bool:
         """Set it to False to freeze the parameter."""
-        tracing.watch(lambda: [self._variable.requires_grad])
         return self._variable.requires_grad
 
     @requires_grad.setter
@@ -416,7 +415,7 @@ class Parameter(Kept):
         self._variable.grad = None
 
     def _array(self) -> Array:
-        if tracing.current() and not self.operand().is_constant:
+        if (trace := tracing.current()) and trace.trains and self.requires_grad:
             raise AutogradError("a traced function can't read the values of a parameter that trains")
         return self.cell.read()
 

@@ -1,7 +1,7 @@
 """While a function is traced, its tensors are operands of a graph. A `Trace` notes what else the graph rests on."""
 
 import gc
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container
 from contextvars import ContextVar
 from typing import TypeVar
 from weakref import ref
@@ -12,14 +12,13 @@ from litewebnn.graph import Array, Operand
 from litewebnn.io.normalization import Normalization
 
 T = TypeVar("T")
-Reader = Callable[[], Sequence[object]]
 
 
 class Trace:
-    """In one that `trains`, parameters are inputs, unless they are frozen and not among the `restless`."""
+    """In one that `trains`, parameters are inputs, unless they are frozen and not among the `mutable`."""
 
-    def __init__(self, trains: bool, restless: Container[Cell] = ()):
-        self.trains, self._restless = trains, restless
+    def __init__(self, trains: bool, mutable: Container[Cell] = ()):
+        self.trains, self._mutable = trains, mutable
         self.cells: dict[Cell, Operand] = {}
         self.constants: dict[Cell, int] = {}
         """The cells that became constants, with their versions then."""
@@ -31,8 +30,6 @@ class Trace:
         """All that it has made, none of which may outlive it."""
         self.draws: dict[Operand, Callable[[], Array]] = {}
         """Inputs that are made afresh for each run."""
-        self.readers: list[Reader] = []
-        """They give what tensors and modules told of themselves. If that changes, the trace is stale."""
         self.normalizations: list[tuple[Operand, Normalization]] = []
         self.labels: dict[Operand, tuple[str, ...]] = {}
         self.files: dict[str, bytes] = {}
@@ -57,7 +54,7 @@ class Trace:
         return {self.cells[cell]: self._fix(cell) for cell in idle}
 
     def _rests(self, cell: Cell) -> bool:
-        return cell.newer is None and cell not in self._restless
+        return cell.newer is None and cell not in self._mutable
 
     def _fix(self, cell: Cell) -> Operand:
         self.cells[cell], self.constants[cell] = Operand.of(cell.read()), cell.version
@@ -70,10 +67,11 @@ class Trace:
             result = function()
         finally:
             _current.reset(token)
-        if self._has_tensors():
-            gc.collect()
+        for generation in 0, 1, 2:  # a tensor may be garbage in a cycle, which is young as a rule
             if self._has_tensors():
-                raise kept("in a variable, a list or an attribute")
+                gc.collect(generation)
+        if self._has_tensors():
+            raise kept("in a variable, a list or an attribute")
         self.tensors.clear()
         return result
 
@@ -90,8 +88,3 @@ def kept(where: str) -> AutogradError:
 
 _current = ContextVar[Trace | None]("trace", default=None)
 current = _current.get
-
-
-def watch(read: Reader) -> None:
-    if trace := current():
-        trace.readers.append(read)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
@@ -12,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from litewebnn import ops
-from litewebnn.autograd import conversion, eager, tape, tracing
+from litewebnn.autograd import eager, tape, tracing
 from litewebnn.autograd.calls import Call, emptied
 from litewebnn.autograd.data import MASK, as_floats
 from litewebnn.errors import AutogradError, ShapeError
@@ -65,7 +64,6 @@ class Value:
     @property
     def grad(self) -> Any:
         """The gradient as a tensor, or None until one arrives."""
-        tracing.watch(lambda: [self._variable and self._variable.grad])
         return (
             None if not self._variable or self._variable.grad is None else self._result(self._variable.grad)
         )
@@ -74,7 +72,9 @@ class Value:
     def grad(self, gradient: Any) -> None:
         if not self._variable:
             raise AutogradError("only a parameter, or a tensor that is computed from one, has a gradient")
-        self._variable.grad = None if gradient is None else as_floats(gradient, self.shape, self.dtype)
+        self._variable.grad = (
+            None if gradient is None else as_floats(unwrapped(gradient), self.shape, self.dtype)
+        )
 
     def backward(self) -> None:
         """Add the gradients of this one-element tensor to the parameters', and set those of intermediate tensors."""
@@ -114,23 +114,27 @@ class Value:
         return self.numpy().tolist()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        array = np.asarray(self.numpy(), dtype)
-        if array.dtype.kind in "fcO" and self._has_gradient_to_lose():
-            conversion.watch_array(array, sys._getframe(1), bool(copy))
-        return array
+        """Refuse if there is a gradient to lose: NumPy asks in the same way to read it and to compute with it."""
+        array = self.numpy()
+        if self._has_gradient_to_lose():
+            raise AutogradError(
+                "NumPy would make plain numbers of a tensor that has a gradient. For just its values, use numpy() "
+                "or detach(). To keep the gradient, use its methods, and join tensors with np.stack or Python's sum"
+            )
+        return np.asarray(array, dtype)
 
     def _has_gradient_to_lose(self) -> bool:
-        """A result that `backward` has been through has none, so a list of past losses is just numbers."""
+        """A loss that `backward` has been through has none, so a list of past losses is just numbers."""
         trace, variable = tracing.current(), self._variable
         if not variable or not self.requires_grad or not tape.is_recording() or (trace and not trace.trains):
             return False
-        return variable.epoch is None or (variable.epoch == variable.context.epoch and not variable.walk)
+        if variable.epoch is None:  # a parameter
+            return True
+        is_past_loss = self.numel == 1 and variable.walk is not None
+        return variable.epoch == variable.context.epoch and not is_past_loss
 
     def __float__(self) -> float:
-        number = float(self.item())
-        if self._has_gradient_to_lose():
-            conversion.watch_number(number, sys._getframe(1))
-        return number
+        return float(self.item())
 
     def __int__(self) -> int:
         return int(self.item())
@@ -193,3 +197,8 @@ class Value:
             return [cls._result(x, entry.variable(i) if entry else None) for i, x in enumerate(found)]
         entry = tape.record(call, inputs, [found], variables)
         return cls._result(found, entry.variable() if entry else None)
+
+
+def unwrapped(data: Any) -> Any:
+    """A tensor's values, or anything else as it is. It is for arguments that are data, whatever made them."""
+    return data.numpy() if isinstance(data, Value) else data

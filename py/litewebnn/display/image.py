@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
+from litewebnn.autograd.value import unwrapped
 from litewebnn.browser import pictures
 from litewebnn.display.colors import color, colored
 from litewebnn.display.markup import svg, tag
@@ -58,7 +59,7 @@ class Image:
         *,
         classes: Sequence[str] | bool | None = None,
     ):
-        array = _one_picture(np.asarray(pixels))
+        array = _one_picture(np.asarray(unwrapped(pixels)))
         self._boxes, self._points = ([[*map(float, mark)] for mark in marks] for marks in (boxes, points))
         self._legend: dict[int, str] = {}
         if classes is None:

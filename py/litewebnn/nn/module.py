@@ -79,7 +79,7 @@ class Module:
 
     @property
     def training(self) -> bool:
-        """Whether dropout is on, and a batch norm goes by the batch. A compiled step follows a change of it."""
+        """Whether dropout is on, and a batch norm goes by the batch."""
         return self._training
 
     def train(self, training: bool = True) -> Self:
@@ -136,7 +136,6 @@ class Module:
         return walk(self, "")
 
     def _named(self, kind: type[T]) -> dict[str, T]:
-        tracing.watch(lambda: [member for _, member in self._members()])
         return {name: member for name, member in self._members() if isinstance(member, kind)}
 
     def _stored(self) -> dict[str, Kept]:

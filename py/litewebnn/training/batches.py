@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn.autograd.randomness import generator, rng
+from litewebnn.autograd.value import unwrapped
 from litewebnn.errors import ArgumentError, ShapeError
 
 
@@ -22,7 +23,7 @@ def batches(
     The order is drawn from `lw.rng()`, and so is new at each call, or else it depends on `seed` alone.
     `drop_last` leaves out a last batch that is smaller, which a step would compile for.
     """
-    columns = [*map(np.asarray, arrays)]
+    columns = [np.asarray(unwrapped(x)) for x in arrays]
     if not isinstance(batch_size, int | np.integer) or batch_size < 1:
         raise ArgumentError(f"batch_size must be a positive integer, not {batch_size!r}")
     if len({x.shape[:1] for x in columns}) != 1 or not columns[0].ndim:

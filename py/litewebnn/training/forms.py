@@ -1,5 +1,6 @@
 """Tells whether two traces of a function gave the same graph, and where they differ."""
 
+import math
 from collections.abc import Container, Hashable
 from typing import Any
 
@@ -25,9 +26,8 @@ class Form:
 
         self._calls: list[tuple[Any, tuple[Any, ...]]] = []
         for node in graph.nodes:
-            self._calls.append(
-                (node.op, (*((name, substitute(x, number)) for name, x in node.arguments.items()),))
-            )
+            arguments = [(name, _by_value(substitute(x, number))) for name, x in node.arguments.items()]
+            self._calls.append((node.op, tuple(arguments)))
             for y in node.outputs:
                 numbers[y] = len(numbers)
         outputs = (*map(number, graph.outputs),)
@@ -59,3 +59,11 @@ class Form:
                 if name not in op.operands:
                     return f"the {name} of {op.name}"
         return "which operations it calls, or on what"
+
+
+def _by_value(argument: Any) -> Hashable:
+    """A key for a node's argument. A loop's body and a NaN are equal only to themselves, so they need another."""
+    if isinstance(argument, Graph):
+        body = Form(argument)
+        return body, tuple(x.evaluate().tobytes() for x in body.constants)
+    return "nan" if isinstance(argument, float) and math.isnan(argument) else argument

@@ -1,15 +1,20 @@
 """Makes a model, to compile or to save, of a function of tensors."""
 
 import inspect
+import pickle
+import random
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn.autograd.data import as_content
+from litewebnn.autograd.randomness import rng
 from litewebnn.autograd.tensor import Tensor
 from litewebnn.autograd.tracing import Trace
+from litewebnn.autograd.value import unwrapped
 from litewebnn.errors import ArgumentError, AutogradError
 from litewebnn.graph import Graph, Operand
 from litewebnn.model import Model
@@ -17,18 +22,18 @@ from litewebnn.nn import meanings
 from litewebnn.nn.module import Module
 from litewebnn.runtime.program import Program
 from litewebnn.training.forms import Form
-from litewebnn.training.reads import Reads
-from litewebnn.training.snapshot import Snapshot
 
 
 def trace(function: Callable[..., Any], *examples: ArrayLike, dtype: str = "float32") -> Model:
     """The model that computes `function` for inputs like `examples`, with its parameters and variables as they are now.
 
     The function gives a tensor, a list of them, or a dict by name. A module is traced in eval mode. The inputs
-    are named after the function's parameters; floats are `dtype`, and integers int32. One that draws random
-    numbers is refused.
+    are named after the function's parameters; floats are `dtype`, and integers int32. The function is called twice,
+    and refused if the calls differ, as they do when it draws random numbers.
     """
-    inputs = [Operand(array.shape, array.dtype) for array in (as_content(x, dtype) for x in examples)]
+    inputs = [
+        Operand(array.shape, array.dtype) for array in (as_content(unwrapped(x), dtype) for x in examples)
+    ]
     with function.evaluating() if isinstance(function, Module) else nullcontext():
         traced, results = _traced_for_good(function, inputs)
     program = Program.of(Graph(inputs, results.values()), _names(function, len(inputs)), [*results])
@@ -63,21 +68,25 @@ def _traced(function: Callable[..., Any], inputs: Sequence[Operand]) -> tuple[Tr
 def _traced_for_good(
     function: Callable[..., Any], inputs: Sequence[Operand]
 ) -> tuple[Trace, dict[str, Operand]]:
-    """A model repeats one call for ever, so refuse a function whose next call would be another."""
-    reads = Reads(function)
-    before, states = Snapshot(reads.readers), reads.random_states()
+    """Trace a function twice, and refuse it if the calls differ, since a model repeats one call for ever."""
     traced, results = _traced(function, inputs)
-    varies = reads.random_states() != states
-    if not varies and not (reads.are_complete and before.holds()):
-        first, second = (Form(Graph(inputs, x.values())) for x in (results, _traced(function, inputs)[1]))
-        weights = {*traced.cells.values()}  # those of a layer that the function makes are new each time
-        varies = first != second or any(first.constants[i] not in weights for i in first.changes(second))
-    if varies:
+    states = _random_states()
+    again, repeated = _traced(function, inputs)
+    first, second = (Form(Graph(inputs, x.values())) for x in (results, repeated))
+    # A layer that the function makes draws new weights each time, and the model takes the first.
+    own_weights = {x for cell, x in traced.cells.items() if cell not in again.cells}
+    draws = not own_weights and _random_states() != states
+    if draws or first != second or any(first.constants[i] not in own_weights for i in first.changes(second)):
         raise AutogradError(
             "the function draws random numbers or changes from call to call, and a model would repeat one call: "
             "pass what varies as an input"
         )
     return traced, results
+
+
+def _random_states() -> bytes:
+    """The states of the shared generators. They give away a draw, even where two calls chance to agree."""
+    return pickle.dumps((rng().bit_generator.state, np.random.get_state(), random.getstate()))  # noqa: NPY002
 
 
 def _names(function: Callable[..., Any], count: int) -> list[str]:

@@ -1,12 +1,9 @@
-"""Keeps the trace of a loss up to date with the Python values that it reads."""
+"""Traces a loss for a step: each time, or once for each set of shapes."""
 
-import warnings
-from collections import deque
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 from litewebnn.autograd.cell import Cell, bring_back
-from litewebnn.autograd.randomness import rng
 from litewebnn.autograd.tensor import Parameter, Tensor
 from litewebnn.autograd.tracing import Trace
 from litewebnn.cache import Cache
@@ -16,10 +13,6 @@ from litewebnn.graph.rewrite import substituted
 from litewebnn.optim.base import Optimizer
 from litewebnn.training import results
 from litewebnn.training.forms import Form
-from litewebnn.training.reads import Reads
-from litewebnn.training.snapshot import Snapshot
-
-_MANY_COMPILES, _FEW_STEPS = 5, 50
 
 
 class Recording:
@@ -30,21 +23,29 @@ class Recording:
         loss_fn: Callable[..., Any],
         types: Sequence[TensorType],
         params: Sequence[Parameter],
-        restless: Container[Cell],
+        mutable: Container[Cell],
     ):
         self.inputs = [Operand(*type) for type in types]
-        self.trace = trace = Trace(trains=True, restless=restless)
+        self.trace = trace = Trace(trains=True, mutable=mutable)
         self.shown: list[Operand] = []
         """The loss, and then the other tensors that the function gives."""
         self.layout = trace.run(lambda: self._laid_out(loss_fn(*map(Tensor._result, self.inputs))))
         """What the function gives, with places in `shown` for its tensors."""
         self.free = trace.run(lambda: {i: p.operand() for i, p in enumerate(params) if p.requires_grad})
+        """The optimizer's parameters that aren't frozen, by their places in it."""
         fixed, outputs = trace.fix_idle_buffers(), [*self.shown, *trace.updates.values()]
-        cells = {cell: x for cell, x in trace.cells.items() if not x.is_constant}
-        inputs = [*self.inputs, *cells.values(), *trace.draws]
+        self.buffers = {
+            cell: trace.cells.get(cell) or Operand(*new.type) for cell, new in trace.updates.items()
+        }
+        """The old values of the buffers that it changes."""
+        state = {*(params[i].cell for i in self.free), *self.buffers}
+        self.others = {cell: x for cell, x in trace.cells.items() if not x.is_constant and cell not in state}
+        """The other weights and buffers that are inputs. The step doesn't change them."""
+        groups = self.inputs, self.free.values(), self.buffers.values(), self.others.values(), trace.draws
+        inputs = [x for group in groups for x in group]
         self.graph = Graph(inputs, substituted(Graph(inputs, outputs), fixed) if fixed else outputs)
         """It gives what is `shown`, and then the buffers' new values."""
-        self.form = Form(self.graph, ((*cells,), (*self.free,), (*trace.updates,)))
+        self.form = Form(self.graph, (tuple(self.free), tuple(map(len, groups))))
 
     def _laid_out(self, given: Any) -> Any:
         def place(item: Any) -> int:
@@ -73,53 +74,22 @@ class Recording:
 
 
 class Recorder:
-    """Runs the loss at most once for a step, and not at all while it is sure to do what it did before."""
+    """Runs the loss once for each step, or if it is `static`, only when the last recording won't do."""
 
-    def __init__(self, loss_fn: Callable[..., Any], optimizer: Optimizer):
-        self._loss_fn, self._optimizer = loss_fn, optimizer
-        self._kept: Cache[tuple[TensorType, ...], tuple[Recording, list[Snapshot]]] = Cache()
-        self._restless: set[Cell] = set()
-        """Frozen weights that have changed. As inputs they need no new trace when they do so again."""
-        self._is_predictable = True
-        self._replaced: Form | None = None
-        """The form of the recording that the latest one took the place of."""
-        self._compiles = deque[int](maxlen=_MANY_COMPILES)
+    def __init__(self, loss_fn: Callable[..., Any], optimizer: Optimizer, static: bool):
+        self._loss_fn, self._params, self._static = loss_fn, optimizer.params, static
+        self._latest: Cache[tuple[TensorType, ...], Recording] = Cache()
+        self._mutable: set[Cell] = set()
+        """Frozen weights that have changed. They are inputs from then on, and stay on their device."""
 
-    async def recording(self, types: tuple[TensorType, ...]) -> Recording:
-        old, snapshots = self._kept.get(types) or (None, [])
-        changed = old.changed_weights() if old else []
-        if old and snapshots and not changed and all(snapshot.holds() for snapshot in snapshots):
-            self._replaced = None
-            return old
-        self._restless.update(changed)
-        await bring_back(p.cell for p in self._optimizer.params if not p.requires_grad)
-        self._replaced = old.form if old else None
-        recording, _ = self._kept.put(types, self._record(types), size=0)
-        return recording
-
-    def _record(self, types: Sequence[TensorType]) -> tuple[Recording, list[Snapshot]]:
-        """With what must hold for it to be used again, or with nothing if it can't be."""
-        reads = Reads(self._loss_fn) if self._is_predictable else None
-        before = Snapshot(reads.readers) if reads and reads.are_complete else None
-        self._is_predictable, random = before is not None, rng().bit_generator.state
-        recording = Recording(self._loss_fn, types, self._optimizer.params, self._restless)
-        # A function that changes what it reads does something else the next time.
-        if not before or not before.holds() or rng().bit_generator.state != random:
-            return recording, []
-        return recording, [before, Snapshot(recording.trace.readers)]
-
-    def note_compile(self, recording: Recording) -> None:
-        """Say so if the function keeps giving new graphs, since each takes far longer than a step."""
-        if self._replaced is None or self._replaced == recording.form:
-            return
-        self._compiles.append(self._optimizer.step_count)
-        if len(self._compiles) == _MANY_COMPILES and self._compiles[-1] - self._compiles[0] < _FEW_STEPS:
-            warnings.warn(
-                f"the step is compiled again and again, as the loss keeps changing "
-                f"{recording.form.difference(self._replaced)}. Pass what varies as an input, and compute with "
-                "that tensor: minimum and maximum for a bound, where for a branch, a mask for a slice",
-                stacklevel=4,
-            )
-
-    def clear(self) -> None:
-        self._kept.clear()
+    async def record(self, types: tuple[TensorType, ...]) -> tuple[Recording, Recording | None]:
+        """The recording for inputs of these types, and the one that the last such step used."""
+        last = self._latest.get(types)
+        changed = last.changed_weights() if last else []
+        free = [i for i, p in enumerate(self._params) if p.requires_grad]
+        if self._static and last and not changed and [*last.free] == free:
+            return last, last
+        self._mutable.update(changed)
+        await bring_back(p.cell for p in self._params if not p.requires_grad and p.cell not in self._mutable)
+        recording = Recording(self._loss_fn, types, self._params, self._mutable)
+        return self._latest.put(types, recording, size=0), last

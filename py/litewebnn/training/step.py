@@ -1,6 +1,8 @@
 """Compiles a loss, its gradients, their clipping and the optimizer's update into one graph."""
 
 import asyncio
+import warnings
+from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any, Self
 
@@ -10,6 +12,7 @@ from numpy.typing import ArrayLike
 from litewebnn import limits
 from litewebnn.autograd.cell import LOST, Cell, bring_back
 from litewebnn.autograd.data import MASK, as_content
+from litewebnn.autograd.value import unwrapped
 from litewebnn.backends.protocol import DeviceKind
 from litewebnn.cache import Cache
 from litewebnn.errors import ArgumentError, AutogradError, BackendError, RangeError, TensorLost, located
@@ -27,6 +30,8 @@ from litewebnn.training import results
 from litewebnn.training.forms import Form
 from litewebnn.training.recording import Recorder, Recording
 
+_MANY_COMPILES, _FEW_STEPS = 5, 50
+
 
 def compile_step(
     loss_fn: Callable[..., Any],
@@ -36,34 +41,43 @@ def compile_step(
     *,
     device: DeviceKind | None = None,
     threads: int | None = None,
+    static: bool = False,
 ) -> "CompiledStep":
     """A training step: `loss = await step(x, y)` differentiates `loss_fn` and moves the optimizer's parameters.
 
     `loss_fn` takes tensors and gives the loss, or a tuple that starts with it, or a dict with a "loss". It is traced
-    for each set of shapes, and again whenever a value that it reads may have changed, so a step follows variables
-    and noise as eager code does. Gradients are scaled down if their joint norm is above `max_norm`, unless that is
-    0. `backend`, `device` and `threads` are as for `Model.compile`.
+    at every step, so a step follows variables and noise as eager code does. With `static=True` it is traced once for
+    each set of shapes, as in JAX, and the Python values that it read stay as they were then. Gradients are scaled
+    down if their joint norm is above `max_norm`, unless that is 0. `backend`, `device` and `threads` are as for
+    `Model.compile`.
     """
     if not callable(loss_fn) or not isinstance(optimizer, Optimizer):
         raise ArgumentError("compile_step takes a function that gives the loss, and then an optimizer")
+    if not isinstance(static, bool | np.bool_):
+        raise ArgumentError(f"static must be True or False, not {static!r:.60}")
     settings = Settings.checked(backend, device, threads=threads)
-    return CompiledStep(loss_fn, optimizer, settings, checked("max_norm", max_norm, "0 or more"))
+    return CompiledStep(loss_fn, optimizer, settings, checked("max_norm", max_norm, "0 or more"), static)
 
 
 class CompiledStep:
     """Keeps the weights, moments and buffers between steps. Until `sync`, reading them raises `AutogradError`."""
 
     def __init__(
-        self, loss_fn: Callable[..., Any], optimizer: Optimizer, settings: Settings, max_norm: float
+        self,
+        loss_fn: Callable[..., Any],
+        optimizer: Optimizer,
+        settings: Settings,
+        max_norm: float,
+        static: bool,
     ):
         self.optimizer = optimizer
         self.report = Report((), (), 0)
         """Where the nodes of the latest step were placed, and why."""
-        self._settings, self._max_norm = settings, max_norm
-        self._recorder = Recorder(loss_fn, optimizer)
-        self._programs: Cache[Form, _Program] = Cache()
+        self._programs: _Programs | None = _Programs(
+            Recorder(loss_fn, optimizer, static), optimizer, settings, max_norm
+        )
+        """None once the step is closed. Each accepted step holds them too, so they go when the last has ended."""
         self._buffers: set[Cell] = set()
-        self._is_closed = False
         self._turn = asyncio.Lock()
 
     def __call__(self, *inputs: ArrayLike) -> Coroutine[Any, Any, Any]:
@@ -72,24 +86,24 @@ class CompiledStep:
         The inputs are copied at once. Floats take the parameters' data type, and integers become `TokenIds`.
         Tensors that the function gives beside the loss come as arrays, in their places.
         """
-        if self._is_closed:
+        if self._programs is None:
             raise BackendError("the step is closed")
         floats, arrays = max(p.dtype for p in self.optimizer.params), []
         for i, data in enumerate(inputs):
             with located(f"input {i}"):
-                arrays.append(as_content(data, floats))
-        return self._in_turn(arrays)
+                arrays.append(as_content(unwrapped(data), floats))
+        return self._in_turn(self._programs, arrays)
 
-    async def _in_turn(self, arrays: list[Array]) -> Any:
+    async def _in_turn(self, programs: "_Programs", arrays: list[Array]) -> Any:
         async with self._turn:
             types = tuple(TensorType(array.shape, array.dtype) for array in arrays)
             with limits.within_memory("take the step"):
-                recording, shown = await self._recorder.recording(types), None
-                self._buffers.update(recording.trace.updates)
+                program, recording = await programs.prepare(types)
+                self._buffers.update(recording.buffers)
+                shown = None
                 while shown is None:
-                    program = await self._program(recording)
                     try:
-                        shown = await program.run(arrays)
+                        shown = await program.run(recording, arrays)
                     except RangeError as error:
                         raise AutogradError(str(error)) from None
                     except TensorLost as error:
@@ -98,29 +112,17 @@ class CompiledStep:
                         self.report = program.compiled.report
             return results.with_loss(results.mapped(shown.__getitem__, recording.layout), shown[0].item())
 
-    async def _program(self, recording: Recording) -> "_Program":
-        program = self._programs.get(recording.form)
-        if program and program.adopt(recording):
-            return program
-        if not program:
-            self._recorder.note_compile(recording)
-        program = _Program(self.optimizer, recording, program.varying if program else [])
-        program.compiled = await Compiled.of(program.graph(self._max_norm), self._settings)
-        return self._programs.put(recording.form, program, program.compiled.size)
-
     async def sync(self) -> None:
         """Bring the weights, moments and buffers back, to read, save or use eagerly. Steps may go on afterwards."""
         async with self._turn:
             await bring_back([*self.optimizer.cells(range(len(self.optimizer.params))), *self._buffers])
 
     def close(self) -> Awaitable[None]:
-        """Refuse new steps, and free the compiled graphs. Await it to wait for the accepted ones.
+        """Refuse new steps, and free the compiled graphs once the accepted ones have ended. Await it to wait for that.
 
         The last weights stay until `sync` has fetched them.
         """
-        self._is_closed = True
-        self._recorder.clear()
-        self._programs.clear()
+        self._programs = None
         return Closing(self._turn)
 
     async def __aenter__(self) -> Self:
@@ -133,29 +135,57 @@ class CompiledStep:
             self.close()
 
 
+class _Programs:
+    """A compiled step for each form that the loss has had."""
+
+    def __init__(self, recorder: Recorder, optimizer: Optimizer, settings: Settings, max_norm: float):
+        self._recorder, self._optimizer = recorder, optimizer
+        self._settings, self._max_norm = settings, max_norm
+        self._kept: Cache[Form, _Program] = Cache()
+        self._recompiles = deque[int](maxlen=_MANY_COMPILES)
+        """The latest steps at which the loss took a new form for shapes that it had seen."""
+
+    async def prepare(self, types: tuple[TensorType, ...]) -> tuple["_Program", Recording]:
+        """Record the loss for inputs of these types, and find or compile the program that runs that recording."""
+        recording, last = await self._recorder.record(types)
+        program, varying = self._kept.get(recording.form), []
+        if program:
+            changed = recording.form.changes(program.form, but=program.varying)
+            if not changed:
+                return program, recording
+            varying = [*program.varying, *changed]
+        elif last and last.form != recording.form:
+            self._note_recompile(recording.form, last.form)
+        program = _Program(self._optimizer, recording.form, varying)
+        program.compiled = await Compiled.of(program.graph(recording, self._max_norm), self._settings)
+        return self._kept.put(recording.form, program, program.compiled.size), recording
+
+    def _note_recompile(self, new: Form, old: Form) -> None:
+        """Warn if the loss keeps giving new graphs, since each compile takes far longer than a step."""
+        steps = self._recompiles
+        steps.append(self._optimizer.step_count)
+        if len(steps) == _MANY_COMPILES and steps[-1] - steps[0] < _FEW_STEPS:
+            warnings.warn(
+                f"the step is compiled again and again, as the loss keeps changing {new.difference(old)}. "
+                "Pass what varies as an input, and compute with that tensor: minimum and maximum for a bound, "
+                "where for a branch, a mask for a slice",
+                stacklevel=4,
+            )
+
+
 class _Program:
-    """The step for one form of the loss."""
+    """The step for one form of the loss. It runs any recording of that form whose fixed constants are the same."""
 
     compiled: Compiled
 
-    def __init__(self, optimizer: Optimizer, recording: Recording, varying: list[int]):
-        self._optimizer, self._recording = optimizer, recording
+    def __init__(self, optimizer: Optimizer, form: Form, varying: list[int]):
+        self._optimizer, self.form = optimizer, form
         self.varying = varying
         """The places of the loss's constants that have been seen to change. They are inputs."""
 
-    def adopt(self, recording: Recording) -> bool:
-        """Run with the values of another recording of this form. It can't if more of them are `varying` now."""
-        if recording is not self._recording:
-            if more := recording.form.changes(self._recording.form, but=self.varying):
-                self.varying = [*self.varying, *more]
-                return False
-            self._recording = recording
-        return True
-
-    def graph(self, max_norm: float) -> Graph:
-        """Add the gradients and the update to the loss, and note what a run has to feed it."""
-        optimizer, recording = self._optimizer, self._recording
-        trace, free, constants = recording.trace, recording.free, recording.form.constants
+    def graph(self, recording: Recording, max_norm: float) -> Graph:
+        """Add the gradients and the update to the loss, and note which parameters they reach."""
+        optimizer, free, constants = self._optimizer, recording.free, recording.form.constants
         varying = {constants[i]: Operand(*constants[i].type) for i in self.varying}
         outputs = learning.prepare(Graph([], substituted(recording.graph, varying))).outputs
         count = len(recording.shown)
@@ -165,43 +195,40 @@ class _Program:
         if not grads:
             raise AutogradError("the loss depends on none of the optimizer's parameters that aren't frozen")
 
-        trained = optimizer.cells(grads)
-        self._chosen, self._cells = [*grads], [*trained, *trace.updates]
-        state = [trace.cells.get(cell) or Operand(cell.array.shape, cell.array.dtype) for cell in self._cells]
+        self._chosen, cells = [*grads], recording.trace.cells
+        trained = [
+            cells.get(cell) or Operand(cell.array.shape, cell.array.dtype) for cell in optimizer.cells(grads)
+        ]
         sample = optimizer.rates(grads)
         rates = Operand(sample.shape, sample.dtype)
-        following = Update(optimizer.rule, len(grads), max_norm)(
-            rates, *grads.values(), *state[: len(trained)]
-        )
+        following = Update(optimizer.rule, len(grads), max_norm)(rates, *grads.values(), *trained)
         read = Graph([], outputs).uses()
-        others = {
-            cell: x for cell, x in trace.cells.items() if x in read and not x.is_constant and x not in state
-        }
-        self._others = [*others]
+        self._idle = [i for i, x in free.items() if i not in grads and x in read]
+        """The parameters that the loss reads, but gives no gradient."""
+        others = [*(free[i] for i in self._idle), *recording.others.values()]
+        fed = [*recording.inputs, rates, *others, *recording.trace.draws, *varying.values()]
         norm = joint_norm([*grads.values()], rates.dtype)
-        return Graph(
-            [*recording.inputs, rates, *others.values(), *trace.draws, *varying.values(), *state],
-            [norm, *shown, *following, *updates],
-        )
+        return Graph([*fed, *trained, *recording.buffers.values()], [norm, *shown, *following, *updates])
 
-    def _versions(self) -> list[int]:
-        return [cell.version for cell in self._cells]
-
-    async def run(self, arrays: Sequence[Array]) -> list[Array] | None:
+    async def run(self, recording: Recording, arrays: Sequence[Array]) -> list[Array] | None:
         """What the function gives, or None if the weights changed meanwhile, so that it must be taken again."""
-        versions, others = self._versions(), (cell.latest for cell in self._others)
-        inputs = [*arrays, self._optimizer.rates(self._chosen), *others, *self._recording.feeds(self.varying)]
+        optimizer = self._optimizer
+        cells = [*optimizer.cells(self._chosen), *recording.buffers]
+        others = [*(optimizer.params[i].cell for i in self._idle), *recording.others]
+        versions = [cell.version for cell in cells]
+        inputs = [*arrays, optimizer.rates(self._chosen), *(cell.latest for cell in others)]
+        inputs += recording.feeds(self.varying)
         # The state is never spent, so a step that fails leaves it as it was.
-        state, count = [cell.latest for cell in self._cells], 1 + len(self._recording.shown)
+        state, count = [cell.latest for cell in cells], 1 + len(recording.shown)
         outputs = await self.compiled.run([*inputs, *state], keep=range(count, count + len(state)), spent=())
         norm, loss, *rest = await resident.read(outputs[:count])
-        if versions != self._versions():
+        if versions != [cell.version for cell in cells]:
             return None
         if not np.isfinite(loss + norm):
             raise AutogradError(
                 f"the loss is {loss.item():g} and the gradients' norm {norm:g}, so no weight was changed"
             )
-        self._optimizer.count_step()
-        for cell, value in zip(self._cells, outputs[count:]):
+        optimizer.count_step()
+        for cell, value in zip(cells, outputs[count:]):
             cell.advance(value)
         return [loss, *(x.astype(bool) if x.dtype == MASK else x for x in rest)]
