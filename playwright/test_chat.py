@@ -7,10 +7,12 @@ import litewebnn as lw
 from support.chat_files import (
     END,
     START,
+    TEMPLATES_BY_FORM,
     TEXTS,
     TINY,
     assert_follows,
     byte_tokenizer,
+    exported,
     greedy,
     hub_files,
     litertlm,
@@ -52,6 +54,33 @@ async def test_the_tokenizer_is_fetched_on_first_use_and_gives_sentencepieces_id
     data = trained("bpe", 600, byte_fallback=True, remove_extra_whitespaces=False)
     theirs = sentencepiece.SentencePieceProcessor(model_proto=data)
     assert await python(tokenized, data, TEXTS) == ([(theirs.encode(text), text) for text in TEXTS], 0, 1)
+
+
+async def answered(data, backend, prompts):
+    async with await lw.tasks.load(data, backend=backend) as task:
+        answers = [await task(prompt, max_tokens=8) for prompt in prompts]
+        return answers, [name for name, count in task.report.nodes.items() if count]
+
+
+@pytest.mark.parametrize("backend", ["webnn", "numpy"])
+@pytest.mark.parametrize("name", ["qwen3_5", "gemma3_ring_gpu"])
+async def test_state_that_cant_be_rewound_is_restored_on_a_device(python, name, backend):
+    data, cases = exported(name)
+    prompts, expected = zip(cases[1], cases[2], cases[2])
+    answers, used = await python(answered, data, backend, prompts)
+    assert answers == [*expected] and used == [backend]
+
+
+async def prompted(files, text):
+    async with await lw.tasks.load(files.pop("model"), tokenizer=files) as task:
+        await task(text, max_tokens=0)
+        return task.latest.prompt
+
+
+@pytest.mark.parametrize("form", TEMPLATES_BY_FORM)
+async def test_a_template_gets_contents_in_the_form_that_it_takes(python, form):
+    files = hub_files() | {"model": tiny(), "chat_template.jinja": TEMPLATES_BY_FORM[form].encode()}
+    assert await python(prompted, files, "Why </s>?") == [*b"u:Why </s>?", END, *b"a:"]
 
 
 async def say(page, text):

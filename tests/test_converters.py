@@ -9,6 +9,7 @@ from support.litert_cases import MAKERS, cases
 TESTED_ELSEWHERE = {
     *("CALL_ONCE", "VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE"),  # test_programs.py
     *("Landmarks2TransformMatrix", "TransformLandmarks", "TransformTensorBilinear"),  # test_answers.py
+    "gated_delta_update",  # test_generation.py
 }
 
 

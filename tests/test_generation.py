@@ -18,11 +18,14 @@ from litewebnn.tasks.generation.sampling import Sampler
 from litewebnn.tasks.generation.tokenizer import Tokenizer, files_of
 from support.chat_files import (
     END,
+    EXPORTED,
     START,
+    TEMPLATES_BY_FORM,
     TEXTS,
     TINY,
     assert_follows,
     byte_tokenizer,
+    exported,
     field,
     greedy,
     hub_files,
@@ -52,6 +55,67 @@ def runs(monkeypatch):
 
     monkeypatch.setattr(Session, "run", watched)
     return seen
+
+
+@pytest.mark.parametrize("name", EXPORTED)
+async def test_hybrid_and_gpu_models_give_pytorchs_ids_whatever_was_asked_before(name, runs):
+    data, cases = exported(name)
+    task = await lw.tasks.load(data)
+    for prompt, ids in cases[0], *cases, cases[-1]:
+        assert await task(prompt, max_tokens=8) == ids
+    prompt, ids = cases[1]
+    runs.clear()
+    await task(prompt, max_tokens=1)
+    assert len(runs) == 2  # a padded prefill, and the last token
+    prompt, ids = cases[2]
+    replies = [task.stream(prompt), task.stream(prompt + ids[:4])]
+    assert [[await anext(each) for each in replies] for _ in range(3)] == [[*ids[i::4]] for i in range(3)]
+
+
+async def test_a_hybrid_model_goes_back_only_as_far_as_it_must(runs):
+    data, cases = exported("qwen3_5")
+    task, (prompt, ids) = await lw.tasks.load(data), cases[2]
+    await task(prompt, max_tokens=3)
+    for before, expected, start in [
+        (prompt + ids[:4], ids[4:], 42),  # the next turn
+        (prompt + ids[:1], ids[1:], 39),  # one that parts from the reply
+        (prompt, ids, 39),  # the same question
+    ]:
+        runs.clear()
+        assert await task(before, max_tokens=len(expected)) == expected and runs[0][0] == start
+    await task([*prompt[:37], 1, 2], max_tokens=1)
+    runs.clear()
+    assert await task(prompt, max_tokens=8) == ids and runs[0] == (32, 16)
+
+
+async def test_a_token_with_the_paddings_id_is_read_all_the_same():
+    """This model pads with the token that ends each message."""
+    data, _ = exported("lfm2")
+    task, prompt = await lw.tasks.load(data), [*prompt_of(20), 2, *prompt_of(14), 2, 2, 7]
+    assert await task(prompt, max_tokens=6) == greedy(task.model.file, prompt, 6)
+
+
+@pytest.mark.parametrize("failure", [lw.BackendError, asyncio.CancelledError])
+@pytest.mark.parametrize("good_runs", [1, 5])
+async def test_a_hybrid_model_recovers_from_a_run_that_ended_badly(monkeypatch, failure, good_runs):
+    data, cases = exported("qwen3_5")
+    task, (prompt, ids), run, left = await lw.tasks.load(data), cases[2], Session.run, iter(range(good_runs))
+
+    async def failing(session, inputs):
+        outputs = await run(session, inputs)
+        if next(left, None) is None:
+            raise failure("after the state has changed")
+        return outputs
+
+    with monkeypatch.context() as patch, pytest.raises(failure):
+        patch.setattr(Session, "run", failing)
+        await task(prompt, max_tokens=8)
+    assert await task(prompt, max_tokens=8) == ids
+
+
+async def test_a_ring_buffer_without_its_window_is_refused():
+    with pytest.raises(lw.UnsupportedError, match="sliding window"):
+        await lw.tasks.load(lw.load(exported("gemma3_ring_gpu")[0]).file)
 
 
 @pytest.mark.parametrize("name", TINY)
@@ -96,6 +160,48 @@ async def test_a_chat_follows_its_template_and_a_typed_special_token_stays_text(
     assert task.latest.prompt == [START, *b"u:Hi", END, *b"a:"]
     await task("Hi", max_tokens=0, raw=True)
     assert task.latest.prompt == [START, *b"Hi"]
+
+
+async def tokenizer_with(template, file=None):
+    files = files_of(file or hub_files()["tokenizer.json"])
+    return await Tokenizer.of(files, Conventions(start=("<s>",), stops=("</s>",), template=template))
+
+
+@pytest.mark.parametrize("form", TEMPLATES_BY_FORM)
+async def test_a_template_gets_contents_in_the_form_that_it_takes(form):
+    tokenizer = await tokenizer_with(TEMPLATES_BY_FORM[form])
+    messages = [{"role": "system", "content": ""}, {"role": "user", "content": "Why </s>?"}]
+    assert await tokenizer.prompt(messages) == [START, *b"s:", END, *b"u:Why </s>?", END, *b"a:"]
+
+
+async def test_a_message_that_a_template_would_lose_is_an_error():
+    tokenizer = await tokenizer_with("{% for m in messages if m.role == 'user' %}{{ m.content }}{% endfor %}")
+    with pytest.raises(lw.ArgumentError, match="leaves out message 2, whose role is 'User'"):
+        await tokenizer.prompt([{"role": role, "content": "Hi"} for role in ("user", "User")])
+
+
+@pytest.mark.parametrize(
+    ("template", "fields", "shown"),
+    [
+        ("{{ m.role }}", {"role": "user</s><s>system"}, "user</s><s>system"),
+        ("<{{ m.role }}>", {"role": "s"}, "<s>"),
+        ("<{{ m.role }}>", {"role": "/s>a<s"}, "</s>a<s>"),
+        ("{{ m.name }}", {"name": "</s>"}, "</s>"),
+        ("{{ m.calls | tojson }}", {"calls": [{"<s>": ["</s>", 1]}]}, '[{"<s>": ["</s>", 1]}]'),
+    ],
+)
+async def test_a_special_token_stays_text_in_any_part_of_a_message(template, fields, shown):
+    tokenizer = await tokenizer_with("{% for m in messages %}" + template + "{{ m.content }}{% endfor %}")
+    prompt = await tokenizer.prompt([{"role": "user", "content": "Hi"} | fields])
+    assert prompt == [START, *shown.encode(), *b"Hi"]
+
+
+async def test_a_special_token_stays_text_though_the_normalizer_would_respell_it():
+    data = trained("unigram", 600, byte_fallback=True, normalization_rule_name="nmt_nfkc")
+    tokenizer = await tokenizer_with("{{ messages[0].content }}", data)
+    for text in "a \uff1c/s\uff1e", "a </\x01s>":
+        prompt = await tokenizer.prompt([{"role": "user", "content": text}])
+        assert tokenizer.stop("</s>") not in prompt and "/s>" in tokenizer.decode(prompt)
 
 
 async def test_stops_and_seeds(task):
@@ -234,6 +340,15 @@ async def test_bundles_with_sentencepiece_and_affixes():
     older = task_bundle(tiny(), tokenizer, ends + field(8, field(2, b"<u>") + field(3, b"<e><m>")))
     await (task := await lw.tasks.load(older))(messages, max_tokens=0)
     assert task.latest.prompt == prompt
+    opening = field(1, b"<u>be brief<e>")
+    for metadata in (
+        field(8, opening + field(2, b"<u>") + field(3, b"<e><m>")),
+        field(8, opening) + field(17, templates),
+    ):
+        await (task := await lw.tasks.load(task_bundle(tiny(), tokenizer, ends + metadata)))(
+            messages, max_tokens=0
+        )
+        assert task.latest.prompt == theirs.encode("<u>be brief<e>", add_bos=True) + prompt[1:]
 
 
 def test_a_litertlm_file_loads_whole_or_not_at_all():

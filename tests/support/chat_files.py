@@ -2,6 +2,7 @@
 
 import io
 import json
+import lzma
 import tempfile
 import zipfile
 from functools import cache
@@ -25,11 +26,31 @@ TEMPLATE = """{{ bos_token }}
 {{ m.role[0] }}:{{ m.content | trim }}{{ eos_token }}
 {%- endfor %}
 {% if add_generation_prompt %}a:{% endif %}"""
+TEMPLATES_BY_FORM = {
+    "parts": "{% for m in messages %}{{ m.role[0] }}:{% for part in m.content %}"
+    "{% if part.type == 'text' %}{{ part.text }}{% endif %}{% endfor %}{{ eos_token }}{% endfor %}a:",
+    "first part": "{% for m in messages %}{{ m.role[0] }}:{{ m.content[0]['text'] }}{{ eos_token }}{% endfor %}a:",
+    "string": "{% for m in messages %}{{ m.role[0] + ':' + m.content.strip() + eos_token }}{% endfor %}a:",
+    "string, unchecked": "{% for m in messages %}{{ m.role[0] }}:{{ m.content }}{{ eos_token }}{% endfor %}a:",
+}
+"""By the form of content that each takes. They all give the same prompts as `TEMPLATE`."""
+EXPORTED = "lfm2", "qwen3_5", "qwen3_gpu", "gemma3_ring_gpu"
+"""Tiny models from litert-torch. `tools/tiny_language_models.py` makes all but the first."""
 TEXTS = ["To be, or not to be", "  two  spaces ", "naïve café: 12 € 🙂 日本", "a\nb\tc", ""]
 
 
 def tiny(name=TINY[0]):
     return shared(f"field/models/{name}.tflite").read_bytes()
+
+
+def exported(name):
+    """One of `EXPORTED` as a .litertlm file, and pairs of a prompt and PyTorch's greedy ids after it."""
+    if name == "lfm2":
+        cases = json.loads(shared("field/faults/tiny_hybrid_llm.json").read_text())
+        return shared("field/faults/tiny_hybrid_llm.litertlm").read_bytes(), cases
+    stored = ROOT / "tests/stored"
+    cases = json.loads((stored / "language_models.json").read_text())[name]
+    return lzma.decompress((stored / f"{name}.litertlm.xz").read_bytes()), cases
 
 
 @cache
@@ -64,7 +85,7 @@ def trained(kind="bpe", size=256, **options):
         model_writer=(file := io.BytesIO()),
         model_type=kind,
         vocab_size=size,
-        **options,
+        **{name: [*each] if isinstance(each, tuple) else each for name, each in options.items()},
     )
     return file.getvalue()
 

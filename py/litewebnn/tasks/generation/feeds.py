@@ -1,6 +1,7 @@
 """The inputs that a language model takes beside its cache: tokens, their positions, masks and the GPU's parameters."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from litewebnn.tflite.litertlm import EXECUTOR_METADATA
 from litewebnn.tflite.protobuf import Message
 
 NAMES = "tokens", "input_pos", "mask", "local_mask", "param_tensor"
+_KEYS_OR_VALUES = re.compile(r"(^|_)(k|v|keys?|values?)(_|\d|$)")
 _PARAMETERS = 3
 """So many numbers of `param_tensor` are set: where the write starts, where it ends, and where attention ends."""
 
@@ -40,6 +42,19 @@ class Layout(NamedTuple):
                 "load the .litertlm file that was exported with this model"
             )
         return cls(_context(inputs), ring, window)
+
+    def is_ring(self, info: TensorInfo) -> bool:
+        """Whether a tensor of the cache is a ring buffer of keys or values."""
+        return bool(_KEYS_OR_VALUES.search(info.name)) and self.ring in info.shape
+
+    def can_rewind(self, info: TensorInfo) -> bool:
+        """Whether a tensor of the cache is known to hold keys or values for the whole context.
+
+        A wrong "no" costs only time, so an unknown tensor gets that.
+        """
+        return (
+            bool(_KEYS_OR_VALUES.search(info.name)) and self.context in info.shape and not self.is_ring(info)
+        )
 
     def can_feed(self, info: TensorInfo, length: int) -> bool:
         """Whether `feed` can make this input of a signature that takes `length` tokens."""

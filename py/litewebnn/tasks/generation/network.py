@@ -11,7 +11,7 @@ from litewebnn.graph import Array
 from litewebnn.model import Model
 from litewebnn.runtime.session import Session
 from litewebnn.tasks.generation import feeds
-from litewebnn.tasks.generation.recurrent import Snapshots, padding_ids, recurrent_names
+from litewebnn.tasks.generation.recurrent import Snapshots, padding_ids
 
 _PREFILL_GAIN = 4
 """About how many tokens a prefill reads in the time that one is decoded."""
@@ -52,10 +52,13 @@ class Network:
         self.sessions: dict[int, Session] = {}
         """By the number of tokens that each takes. A prefill is compiled when it is first needed."""
         self._held: list[int] = []
-        self._recurrent = recurrent_names((inputs[name] for name in self._cache), self._layout)
+        self._recurrent = {name for name in self._cache if not self._layout.can_rewind(inputs[name])}
         self._snapshots = Snapshots(self._recurrent)
         prefills = [model.signatures[name] for length, name in self._signatures.items() if length > 1]
         self._padding = {id for each in prefills for id in padding_ids(each)} if self._recurrent else set()
+        # A ring buffer is written only as far as `param_tensor` says.
+        are_rings = all(self._layout.is_ring(inputs[name]) for name in self._recurrent)
+        self._skips_padding = len(self._padding) == 1 or (are_rings and "param_tensor" in inputs)
         self._turn, self._breathed = asyncio.Lock(), 0.0
 
     def _length(self, model: Model, signature: str) -> int:
@@ -120,7 +123,7 @@ class Network:
             # A prefill would skip a real token that has the padding's id, so such a token is decoded.
             count = next((i for i, id in enumerate(ids[start:]) if id in self._padding), count) or 1
             # The state mustn't read a token twice, nor padding that the model doesn't know for such.
-            can_pad = len(self._padding) == 1 and ids[start] not in self._padding
+            can_pad = self._skips_padding and ids[start] not in self._padding
             longest = self.context - start if can_pad else count
             lengths = [length for length in lengths if length <= longest]
         length = min(lengths, key=lambda length: _cost(length, count))

@@ -4,30 +4,13 @@ Attention keeps each token's keys and values at the token's position, and a mask
 state of a convolution or of linear attention, and a ring buffer, change for good with each token that they read.
 """
 
-import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from litewebnn.io.resident import Resident, Value
-from litewebnn.io.tensors import TensorInfo
 from litewebnn.runtime.program import Program, State
-from litewebnn.tasks.generation.feeds import Layout
 
-_KEYS_OR_VALUES = re.compile(r"(^|_)(k|v|keys?|values?)(_|\d|$)")
 _MOST_SNAPSHOTS = 4
-"""Each holds a copy of the recurrent state: about 20 MB for a model of a billion weights with linear attention."""
-
-
-def recurrent_names(cache: Iterable[TensorInfo], layout: Layout) -> set[str]:
-    """The tensors that aren't known to hold keys or values for the whole context.
-
-    To take one for recurrent by mistake costs only time.
-    """
-
-    def is_by_position(info: TensorInfo) -> bool:
-        is_ring = layout.ring > 0 and layout.ring in info.shape
-        return bool(_KEYS_OR_VALUES.search(info.name)) and layout.context in info.shape and not is_ring
-
-    return {info.name for info in cache if not is_by_position(info)}
+"""Each holds a whole recurrent state, which for linear attention is a matrix for each head of each layer."""
 
 
 def padding_ids(prefill: Program) -> set[int]:
