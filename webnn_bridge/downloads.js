@@ -2,6 +2,8 @@
 
 const [FILES, USES] = ["litewebnn-files", "litewebnn-uses"];
 const [MOST_BYTES, MOST_MS] = [2 ** 31, 30 * 24 * 3600e3];
+const SMALL_BYTES = 2 ** 20;
+let smallFiles = 0;
 
 const ignore = () => {};
 const entry = (/** @type {string} */ key) => `https://litewebnn.invalid/${encodeURIComponent(key)}`;
@@ -32,8 +34,8 @@ export async function download(url, { sha256, size, signal, onBytes } = {}) {
     return kept;
   }
   let fault;
-  // The browser's own cache may hold an older file of the same name.
-  for (const cache of /** @type {const} */ (["default", "reload"])) {
+  // The browser's own cache may hold an older file of the same name, and only the hash is sure to tell.
+  for (const cache of /** @type {const} */ ([key ? "default" : "no-cache", "reload"])) {
     const bytes = await read(url, { cache, signal }, size, tell);
     fault = bytes.length !== (size ?? bytes.length) && `it has ${bytes.length} bytes, not ${size}`;
     const found = !fault && key && (await digest(bytes));
@@ -63,7 +65,7 @@ async function read(url, init, size, tell) {
     init.signal?.throwIfAborted();
     throw new Error(`can't fetch ${url}: ${why}`);
   };
-  const response = await fetch(url, init).catch((error) => fail(error?.message ?? error));
+  const response = await request(url, init).catch((error) => fail(error?.message ?? error));
   if (!response.ok) fail(`the server answered ${response.status}`);
   let [bytes, count] = [new Uint8Array(size ?? Number(response.headers.get("Content-Length"))), 0];
   for (const reader = response.body?.getReader(); ; ) {
@@ -78,6 +80,33 @@ async function read(url, init, size, tell) {
     count += chunk.length;
     tell(count);
   }
+}
+
+/**
+ * As `fetch`, but its error says whether CORS is the cause. A browser words all its failures alike.
+ *
+ * @param {string | URL} url
+ * @param {RequestInit} init
+ */
+export async function request(url, init) {
+  try {
+    return await fetch(url, init);
+  } catch (error) {
+    if (!(error instanceof TypeError)) throw error;
+    const unread = await fetch(url, { ...init, method: "HEAD", mode: "no-cors" }).catch(ignore);
+    const cors = "doesn't let this page read it: it must send the CORS header Access-Control-Allow-Origin";
+    if (unread?.type === "opaque") throw new TypeError(`${error.message}; its host ${cors}`);
+    // The header that isolates a page may block the second request too.
+    const orCors = globalThis.crossOriginIsolated ? `, or is another origin that ${cors}` : "";
+    throw new TypeError(`${error.message}; its host can't be reached from this page${orCors}`);
+  }
+}
+
+/** @param {string} key */
+export async function discard(key) {
+  try {
+    for (const name of [FILES, USES]) await (await caches.open(name)).delete(entry(key));
+  } catch {} // the cache is forbidden
 }
 
 /** @param {string} key */
@@ -99,13 +128,14 @@ export async function keep(key, size, file) {
     const [files, uses] = await Promise.all([caches.open(FILES), caches.open(USES)]);
     await uses.put(entry(key), Response.json({ key, size, used: Date.now() }));
     if (!file) return;
-    const notes = await Promise.all((await uses.matchAll()).map((note) => note.json()));
+    // Making room reads every note, so of many small files only the 1st, 2nd, 4th, 8th and so on do it.
+    const makesRoom = size >= SMALL_BYTES || Number.isInteger(Math.log2(++smallFiles));
+    const notes = makesRoom ? await Promise.all((await uses.matchAll()).map((note) => note.json())) : [];
     let total = 0;
     for (const note of notes.sort((a, b) => b.used - a.used)) {
       total += note.size;
       if (note.key === key || (total <= MOST_BYTES && Date.now() - note.used <= MOST_MS)) continue;
-      await files.delete(entry(note.key));
-      await uses.delete(entry(note.key));
+      await discard(note.key);
     }
     await files.put(entry(key), file);
   } catch {} // the cache is full or forbidden

@@ -1,40 +1,109 @@
-// Keeps large files whose hash nobody knows. A browser's own cache turns the largest away.
+// Keeps files whose hash nobody knows, and asks their server at each use whether they have been replaced.
+// The browser's own cache won't do: it turns the largest files away, and guesses how long the others stay fresh.
 
-import { keep, recall } from "./downloads.js";
+import { discard, keep, recall, request } from "./downloads.js";
 
-const [LEAST_BYTES, MOST_BYTES] = [2 ** 20, 2 ** 31];
-const VERSION = "Litewebnn-Version";
+const MOST_BYTES = 2 ** 31;
+const MOST_MS_TO_ANSWER = 10_000;
+const VERSION = "Litewebnn-Validators";
 
 /**
- * What tells this version of a file from others, if the server names it and lets it be kept.
+ * Ways to get a file's headers, the cheapest first. A signed URL refuses HEAD, and some servers refuse a range.
  *
- * @param {Response} response
+ * @type {RequestInit[]}
  */
-function versionOf({ status, headers, url }) {
-  if (status !== 200 || /no-store/i.test(headers.get("Cache-Control") ?? "")) return;
-  const date = headers.get("Last-Modified");
-  const tag = headers.get("ETag")?.replace("W/", "") ?? (date && `${date} ${headers.get("Content-Length")}`);
-  return tag && `${url.split("?")[0]} ${tag}`; // a redirect may sign its query anew each time
-}
+const PROBES = [{ method: "HEAD" }, { headers: { Range: "bytes=0-0" } }, {}];
+
+/** @type {Map<string, Promise<void>>} The files that are on their way into the cache. */
+const storing = new Map();
+
+const ignore = () => {};
+const keyOf = (/** @type {string | URL} */ url) =>
+  URL.canParse(url, location.href) ? new URL(url, location.href).href : "";
+
+/** @typedef {{ path: string, tag?: string, date?: string, length: number }} Version A length of 0 is unknown. */
 
 /**
- * As `fetch`, but from the cache if the server says that the file is still the same.
+ * As `fetch`, but from the cache if the server says that the file is still the same, or can't say.
  *
  * @param {string | URL} url
  */
 export async function revisit(url) {
-  const key = URL.canParse(url, location.href) ? new URL(url, location.href).href : "";
+  const key = keyOf(url);
   if (!key.startsWith("http")) return fetch(url);
   const kept = await recall(key);
-  const latest = kept && (await fetch(url, { method: "HEAD" }).then(versionOf, () => {}));
-  const file = kept && latest === kept.headers.get(VERSION) && (await kept.blob().catch(() => {}));
-  if (file) {
+  const file = kept && (await kept.blob().catch(ignore));
+  if (file && (await mayReuse(url, JSON.parse(kept.headers.get(VERSION) ?? "{}"), file.size))) {
     keep(key, file.size);
     return new Response(file);
   }
-  const response = await fetch(url);
-  store(key, response).catch(() => {});
+  if (kept) await discard(key); // or else a later outage would bring the replaced file back
+  // An insecure page has no Cache Storage, so there the browser's cache may keep the file, if it asks each time.
+  const response = await request(url, { cache: globalThis.isSecureContext ? "no-store" : "no-cache" });
+  const stored = store(key, response).catch(ignore);
+  storing.set(key, stored);
+  stored.then(() => storing.delete(key));
   return response;
+}
+
+/**
+ * Drop a file that turned out to be damaged, so that the next use downloads it again.
+ *
+ * @param {string | URL} url
+ */
+export async function forget(url) {
+  await storing.get(keyOf(url));
+  await discard(keyOf(url));
+}
+
+/**
+ * Whether the server has the kept version of a file, or else is down, failing or overloaded.
+ *
+ * @param {string | URL} url
+ * @param {Version} kept
+ * @param {number} size That of the kept file. The length in its headers may have been that of a compressed form.
+ */
+async function mayReuse(url, kept, size) {
+  let response;
+  for (const probe of PROBES) {
+    response = await headersOf(url, probe);
+    if (!response?.ok) continue;
+    const { path, tag, date, length } = versionOf(response);
+    const isSame = tag && kept.tag ? tag === kept.tag : Boolean(date) && date === kept.date;
+    return isSame && path === kept.path && [0, kept.length, size].includes(length);
+  }
+  return !response || response.status === 429 || response.status >= 500;
+}
+
+/**
+ * The response with its body cut off, or nothing if none comes in time.
+ *
+ * @param {string | URL} url
+ * @param {RequestInit} init
+ */
+async function headersOf(url, init) {
+  const stop = new AbortController();
+  const timer = setTimeout(() => stop.abort(), MOST_MS_TO_ANSWER);
+  const response = await fetch(url, { ...init, cache: "no-store", signal: stop.signal }).catch(ignore);
+  clearTimeout(timer);
+  stop.abort();
+  return response;
+}
+
+/**
+ * What tells this version of a file from others. Another origin shows its `ETag` only if it chooses to.
+ *
+ * @param {Response} response
+ * @returns {Version}
+ */
+function versionOf({ status, headers, url }) {
+  const path = new URL(url).pathname; // a redirect may choose another mirror, and sign its query anew
+  const length = status === 206 ? headers.get("Content-Range")?.split("/")[1] : headers.get("Content-Length");
+  const version = { path, length: Number(length) || 0 };
+  if (/no-store/i.test(headers.get("Cache-Control") ?? "")) return version;
+  const [tag, date] = [headers.get("ETag")?.replace("W/", ""), headers.get("Last-Modified") ?? undefined];
+  // A file that is sent in the second of its last change may change again, and keep its date.
+  return { ...version, tag, date: date === headers.get("Date") ? undefined : date };
 }
 
 /**
@@ -42,10 +111,11 @@ export async function revisit(url) {
  * @param {Response} response
  */
 async function store(key, response) {
-  const [version, length] = [versionOf(response), response.headers.get("Content-Length")];
-  // With neither header, half a file can look like a whole one.
-  if (!version || !(length || response.headers.has("Content-Encoding")) || Number(length) >= MOST_BYTES)
-    return;
+  const [version, { status, type, headers }] = [versionOf(response), response];
+  if (status !== 200 || !(version.tag || version.date) || version.length >= MOST_BYTES) return;
+  // With none of these, half a file can look like a whole one. Another origin hides the last two, so it is trusted.
+  const framings = ["Content-Length", "Content-Encoding", "Transfer-Encoding"];
+  if (type !== "cors" && !framings.some((name) => headers.has(name))) return;
   const file = await response.clone().blob();
-  if (file.size >= LEAST_BYTES) keep(key, file.size, new Response(file, { headers: { [VERSION]: version } }));
+  await keep(key, file.size, new Response(file, { headers: { [VERSION]: JSON.stringify(version) } }));
 }

@@ -25,13 +25,15 @@ async function count({ body, headers }) {
   let left = Number(headers.get("Content-Length"));
   progress.total += left;
   for (const reader = body?.getReader(); ; ) {
-    const chunk = (await reader?.read())?.value;
-    if (!chunk) return;
+    const chunk = (await reader?.read().catch(() => {}))?.value;
+    if (!chunk) break;
     progress.loaded += chunk.length;
     progress.total += Math.max(0, chunk.length - left); // a compressed file is longer than its header says
     left = Math.max(0, left - chunk.length);
     self.postMessage({ event: "progress", value: progress });
   }
+  progress.total -= left; // what was left of a download that was stopped will never come
+  if (left) self.postMessage({ event: "progress", value: progress });
 }
 
 /**

@@ -5,7 +5,7 @@ from typing import NoReturn
 
 from litewebnn import limits
 from litewebnn.browser import downloads
-from litewebnn.errors import ArgumentError, UnsupportedError, located
+from litewebnn.errors import ArgumentError, LiteRtError, UnsupportedError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Graph
 from litewebnn.io import ranges
@@ -37,8 +37,13 @@ def load(source: str | os.PathLike[str] | bytes | bytearray | memoryview) -> Mod
 async def fetch(url: str) -> Model:
     """The model at `url`. It works in a browser only."""
     data = await downloads.download(url)
-    with located(url):
-        return model_in(data)
+    try:
+        with located(url):
+            return model_in(data)
+    except LiteRtError as error:
+        if not isinstance(error, UnsupportedError):
+            await downloads.forget(url)  # a download with no stated length may have been cut short unnoticed
+        raise
 
 
 @limits.within_memory("load the model")

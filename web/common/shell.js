@@ -116,7 +116,7 @@ export function start([script, ...modules], files = []) {
   for (const url of [script, ...modules]) {
     const code = make("code");
     element("python").append(make("h3", {}, url.split("/").at(-1) ?? ""), make("pre", { tabindex: 0 }, code));
-    fetch(url)
+    fetch(url, { cache: "no-cache" })
       .then(async (response) => code.append(await response.text()))
       .catch(() => {}); // the worker needs it too, and says so
   }
@@ -220,7 +220,7 @@ export function atMostOne(files) {
  */
 export function onModels(names, isText, load) {
   let isReplaced = false;
-  let loading = fetch("../models/index.json")
+  let loading = fetch("../models/index.json", { cache: "no-cache" })
     .then(async (response) => {
       if (!response.ok)
         throw new Error(`The site's list of models didn't arrive: status ${response.status}.`);

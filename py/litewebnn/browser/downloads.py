@@ -1,19 +1,19 @@
 """Fetches files for Python, by way of `revisits.js`."""
 
+from typing import Any
+
 from litewebnn import browser, limits
 from litewebnn.browser import IN_BROWSER, failures_as, scripts
 from litewebnn.errors import FileError
 
 
 async def download(url: str) -> bytes:
-    """The bytes at `url`, by the browser's `fetch`. A large file is kept for the next visit."""
+    """The bytes at `url`, by the browser's `fetch`. The file is kept for the next visit."""
     if not IN_BROWSER:
         raise FileError(f"can't fetch {url} outside a browser: download the file, and call load")
-    import js
-
     revisit = scripts.load("revisits.js").revisit
     with failures_as(FileError, f"can't fetch {url}"):
-        response = await revisit(js.URL.new(url, browser.base_url) if browser.base_url else url)
+        response = await revisit(_resolved(url))
         if not response.ok:
             raise FileError(
                 f"can't fetch {url}: the server answered {response.status} {response.statusText}".strip()
@@ -26,3 +26,14 @@ async def download(url: str) -> bytes:
     with limits.within_memory(f"hold {url}"):
         data: bytes = buffer.to_bytes()
     return data
+
+
+async def forget(url: str) -> None:
+    """Drop the kept copy of a file that turned out to be damaged."""
+    await scripts.load("revisits.js").forget(_resolved(url))
+
+
+def _resolved(url: str) -> Any:
+    import js
+
+    return js.URL.new(url, browser.base_url) if browser.base_url else url

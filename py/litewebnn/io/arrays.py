@@ -1,13 +1,20 @@
 """What the commands and the playground do with a model's arrays: read them, make them up, and sum them up."""
 
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from io import BytesIO
 
 import numpy as np
 
-from litewebnn.errors import FileError, LimitError, LiteRtError, RangeError, ShapeError, UnsupportedError
+from litewebnn.errors import (
+    FileError,
+    LimitError,
+    LiteRtError,
+    RangeError,
+    ShapeError,
+    UnsupportedError,
+    on_error,
+)
 from litewebnn.graph import Array
 from litewebnn.io.archives import Unpacker
 from litewebnn.io.pixels import axes_of
@@ -46,17 +53,18 @@ def sample_inputs(inputs: Sequence[TensorInfo]) -> list[Array]:
     ]
 
 
-@contextmanager
-def standing_in(inputs: Sequence[TensorInfo], advice: str) -> Iterator[None]:
+def standing_in(inputs: Sequence[TensorInfo], advice: str) -> on_error:
     """Around runs in which these inputs are samples. No integer suits every model: 0 is no divisor, and 1 no index."""
-    try:
-        yield
-    except (RangeError, ShapeError, LiteRtError) as error:
-        if not inputs or isinstance(error, UnsupportedError):
-            raise
+
+    def advise(error: BaseException) -> None:
+        is_of_values = isinstance(error, RangeError | ShapeError | LiteRtError)
+        if not inputs or not is_of_values or isinstance(error, UnsupportedError):
+            return
         suspects = [info for info in inputs if info.dtype.kind != "f" and not info.quantization] or inputs
         names = ", ".join(repr(info.name) for info in suspects)
         raise type(error)(f"{error}. The values of {names} were made up: {advice}") from None
+
+    return on_error(advise)
 
 
 def are_scores(array: Array, info: TensorInfo, inputs: Sequence[TensorInfo], output_count: int) -> bool:

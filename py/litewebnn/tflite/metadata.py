@@ -3,7 +3,6 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from typing import Any
 
 from litewebnn.errors import FileError, LimitError, LiteRtError
@@ -22,28 +21,22 @@ def read(file: File, data: bytes, unpacker: Unpacker) -> tuple[Notes, dict[str, 
     """The notes, and the archive's files by name."""
     notes: Notes = defaultdict(dict)
     files, export = dict[str, bytes](), None
-    with _optional():
+    try:
         files = unpacker.unzip(data)
         export = ultralytics.find(file.main.subgraph, files)
         if export:
             notes[export.output]["labels"] = export.labels
         for tensor, field, value in _described(file, files):
             notes[tensor][field] = value
+    except (LiteRtError, LimitError, FileError) as error:
+        # Where only the metadata is damaged, LiteRT would run the model, and so do we.
+        warnings.warn(f"the model's labels and normalization may be left out: {error}", stacklevel=5)
     for subgraph in dict.fromkeys(way.subgraph for way in (file.main, *file.signatures.values())):
         for tensor in filter(pixel_clues.is_picture, subgraph.inputs):
             if "normalization" not in notes[tensor]:
                 stated = export.normalization if export else None
                 notes[tensor]["normalization"] = pixel_clues.normalization(subgraph, tensor, stated)
     return dict(notes), files
-
-
-@contextmanager
-def _optional() -> Iterator[None]:
-    """Where only the metadata is damaged, LiteRT would run the model, and so do we."""
-    try:
-        yield
-    except (LiteRtError, LimitError, FileError) as error:
-        warnings.warn(f"the model's labels and normalization may be left out: {error}", stacklevel=7)
 
 
 def _described(file: File, files: Mapping[str, bytes]) -> Iterator[tuple[Tensor, str, Any]]:
