@@ -91,7 +91,7 @@ async def test_a_hybrid_model_goes_back_only_as_far_as_it_must(runs):
 async def test_a_token_with_the_paddings_id_is_read_all_the_same():
     """This model pads with the token that ends each message."""
     data, _ = exported("lfm2")
-    task, prompt = await lw.tasks.load(data), [*prompt_of(20), 2, *prompt_of(14), 2, 2, 7]
+    task, prompt = await lw.tasks.load(data), [*prompt_of(26), 2, 9, 2, 2, 8, 6, 7]
     assert await task(prompt, max_tokens=6) == greedy(task.model.file, prompt, 6)
 
 
