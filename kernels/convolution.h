@@ -7,6 +7,20 @@
 #include "movement.h"
 #include "windows.h"
 
+// With a value above this, a shortcut whose sums are larger than those of the direct method might overflow.
+#define HUGE 0x1p64f
+
+// The largest magnitude of `count` floats. It passes over NaNs.
+INLINE float peak_of(const float *x, int count) {
+  Vector peaks[4] = {0};
+  int k = 0;
+  ROLLED for (; k + 16 <= count; k += 16) UNROLLED for (int i = 0; i < 4; i++) peaks[i] = at_least(peaks[i], absolute(load(x + k + 4 * i)));
+  ROLLED for (; k < count; k += 4) peaks[0] = at_least(peaks[0], absolute(load_within(x + k, count - k, 0)));
+  Vector peak = at_least(at_least(peaks[0], peaks[1]), at_least(peaks[2], peaks[3]));
+  peak = at_least(peak, __builtin_shufflevector(peak, peak, 2, 3, 0, 1));
+  return at_least(peak, splat(peak[1]))[0];
+}
+
 // One term of the sums of ROWS pixels, for a panel.
 INLINE void add_term(Vector *sums, const float *w, const float *const *x) {
   Vector left = load(w), right = load(w + 4);
@@ -279,11 +293,16 @@ KERNEL const float *panels(const Window *p, int first, int last, float *room) {
   }
 }
 
+// `multiply_few` sums a row's products with integer weights first, and scales them afterwards.
+INLINE int may_overflow_unscaled(const Window *p) {
+  return (p->format == FORMAT_BYTES || p->format == FORMAT_NIBBLES) && peak_of((const float *)p->x, p->channels) > HUGE;
+}
+
 // The room holds a pointer for each cell of ROWS windows, and then `at_once` channels of weights, or the list of terms.
 KERNEL void convolve_group(const Window *p, Share share) {
   Area area = area_of(p, share, pixels_of(p), 1, ROWS);
   if (area.pixels.first == area.pixels.last) return;
-  if (pixels_of(p) == 1 && is_pointwise(p) && p->format != FORMAT_ROWS) return multiply_few(p, area);
+  if (pixels_of(p) == 1 && is_pointwise(p) && p->format != FORMAT_ROWS && !may_overflow_unscaled(p)) return multiply_few(p, area);
   const float *(*starts)[ROWS] = (void *)share.room;
   for (int first = area.channels.first; first < area.channels.last; first += p->at_once) {
     int last = least(first + p->at_once, area.channels.last);

@@ -6,7 +6,7 @@
 // Plain SIMD multiplies 16 bits, exactly. The relaxed dot product promises only 7 bits of its second operand, and
 // a processor takes all 8 as unsigned, or as signed, or is of no use since it saturates.
 typedef enum { DOT_PLAIN, DOT_UNSIGNED, DOT_SIGNED } Dot;
-static Dot dot;
+static Dot best_dot, dot;  // this processor's, and the one that the present step uses
 
 // What is added to an int8 to make it a dot product's value. A bias makes up for 128.
 INLINE int dot_shift(void) { return dot == DOT_SIGNED ? 0 : 128; }
@@ -35,8 +35,28 @@ INLINE int gives(int weight, int value) {
   return wasm_i32x4_extract_lane(sums, 0) == LANE * weight * value;
 }
 
+// On Arm only an engine's optimizing tier emits SDOT. Its first tier, and any tier on a processor without SDOT, adds
+// neighbouring products in 16 bits, which hold every sum but that of -128 * -128 twice. The probe leaves that case out,
+// so its answer is the same in every tier, and `choose_dot` keeps that case from arising.
 EXPORTED("probe") Dot probe(void) {
-  return dot = gives(-128, 255) && gives(127, 255) ? DOT_UNSIGNED : gives(-128, -128) && gives(127, -128) ? DOT_SIGNED : DOT_PLAIN;
+  int is_unsigned = gives(-128, 255) && gives(127, 255), is_signed = gives(-128, 127) && gives(127, -128) && gives(-127, -128);
+  return best_dot = dot = is_unsigned ? DOT_UNSIGNED : is_signed ? DOT_SIGNED : DOT_PLAIN;
+}
+
+// Whether two weights whose products are added in 16 bits are both -128. `count` is a multiple of 16.
+KERNEL int has_lowest_pair(const char *weights, unsigned count) {
+  v128_t found = {0}, pair = wasm_i8x16_splat(-128);
+  for (unsigned i = 0; i < count; i += 16) found |= wasm_i16x8_eq(wasm_v128_load(weights + i), pair);
+  return wasm_v128_any_true(found);
+}
+
+// Set `dot` before a step is shared out. A step's first run looks at its weights, and leaves the verdict in its record.
+INLINE void choose_dot(IntegerWindow *q) {
+  enum { UNSEEN, SAFE, UNSAFE };
+  const Window *p = &q->window;
+  if (best_dot != DOT_SIGNED) return;
+  if (q->verdict == UNSEEN) q->verdict = p->format == FORMAT_BYTES && has_lowest_pair(p->weights, p->groups * p->group_bytes) ? UNSAFE : SAFE;
+  dot = q->verdict == SAFE ? DOT_SIGNED : DOT_PLAIN;
 }
 
 // How numbers of steps become bytes: rounded, moved by the zero point, and clamped. A NaN gives the lowest.

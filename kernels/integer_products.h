@@ -30,26 +30,28 @@ INLINE void accumulate(int is_relaxed, v128_t *sums, int rows, int count, const 
 
 // These leave their sums in the room, as [row][block][16 channels]. Were they to finish them too, V8 would keep one
 // of them in memory. A single row takes four panels, and leaves the last two as if they were a second row.
-#define DEFINE(way, is_relaxed)                                                                                                        \
-  KERNEL void sum_rows_##way(v128_t *out, const char *x, int apart, int count, const char *const *panel, int blocks, int steps) {    \
+// The sums are moved up by `shift` bits.
+#define DEFINE(way, is_relaxed, shift)                                                                                                 \
+  KERNEL void sum_rows_##way(v128_t *out, const char *x, int apart, int count, const char *const *panel, int blocks, int steps) {      \
     for (int block = 0; block < blocks; block++) {                                                                                     \
       const char *w = *panel + block * steps * PANEL * LANE, *rows = x + block * steps * (is_relaxed ? 4 : 8);                         \
       v128_t sums[8], *own = out + 4 * block;                                                                                          \
       ROLLED for (int row = 0; row < count; row += ROWS, rows += ROWS * apart) {                                                       \
         accumulate(is_relaxed, sums, ROWS, 1, rows, apart, &w, 0, steps);                                                              \
-        UNROLLED for (int i = 0; i < ROWS; i++, own += 4 * blocks) own[0] = sums[2 * i], own[1] = sums[2 * i + 1];                     \
+        UNROLLED for (int i = 0; i < ROWS; i++, own += 4 * blocks) own[0] = sums[2 * i] << shift, own[1] = sums[2 * i + 1] << shift;   \
       }                                                                                                                                \
     }                                                                                                                                  \
   }                                                                                                                                    \
-  KERNEL void sum_row_##way(v128_t *out, const char *x, const char *const *panels, int blocks, int steps) {                          \
+  KERNEL void sum_row_##way(v128_t *out, const char *x, const char *const *panels, int blocks, int steps) {                            \
     for (int block = 0; block < blocks; block++) {                                                                                     \
       v128_t sums[8];                                                                                                                  \
       accumulate(is_relaxed, sums, 1, 4, x, 0, panels, block * steps, steps);                                                          \
-      UNROLLED for (int i = 0; i < 8; i++) out[4 * (i / 4 * blocks + block) + i % 4] = sums[i];                                        \
+      UNROLLED for (int i = 0; i < 8; i++) out[4 * (i / 4 * blocks + block) + i % 4] = sums[i] << shift;                               \
     }                                                                                                                                  \
   }
-DEFINE(plainly, 0)
-DEFINE(relaxed, 1)
+DEFINE(plainly, 0, 0)
+DEFINE(relaxed, 1, 0)
+DEFINE(of_nibbles, 1, 4)
 #undef DEFINE
 
 typedef struct {
@@ -160,11 +162,22 @@ KERNEL void sums_to_floats(const IntegerWindow *q, const Window *window, int cha
   }
 }
 
-// The weights of `count` panels. Nibbles become bytes 16 times their size: each 16 bytes hold 16 such in their upper
-// halves, and the next 16 in their lower ones.
+// A nibble counts 16 times its value, which is quickest to unpack on x86. That makes -128 of -8, which the signed dot
+// product can't always take, so there a nibble keeps its value and the sums are multiplied instead.
+INLINE int keeps_nibbles_small(const Window *p) { return p->format == FORMAT_NIBBLES && dot == DOT_SIGNED; }
+
+// The weights of `count` panels as bytes. Each 16 bytes of nibbles hold 16 weights in their upper halves, and the next
+// 16 in their lower ones.
 INLINE const char *bytes_of(const Window *p, int channel, int count, int panel_bytes, char *room) {
   if (p->format == FORMAT_BYTES) return p->weights + channel / PANEL * panel_bytes;
   const char *w = p->weights + channel / PANEL * (panel_bytes / 2);
+  if (keeps_nibbles_small(p)) {
+    for (int i = 0; i < count * panel_bytes; i += 32, w += 16) {
+      v128_t both = wasm_v128_load(w);
+      wasm_v128_store(room + i, wasm_i8x16_shr(both, 4)), wasm_v128_store(room + i + 16, wasm_i8x16_shr(wasm_i8x16_shl(both, 4), 4));
+    }
+    return room;
+  }
   for (int i = 0; i < count * panel_bytes; i += 32, w += 16) {
     v128_t both = wasm_v128_load(w), upper = (v128_t)BITS(0xF0F0F0F0);
     wasm_v128_store(room + i, both & upper), wasm_v128_store(room + i + 16, wasm_i32x4_shl(both, 4) & upper);
@@ -182,8 +195,13 @@ KERNEL void multiply_block(const IntegerWindow *q, const Window *p, const Rows *
     int count = panels_of(least(width, channels.last - channel));
     const char *w = bytes_of(p, channel, count, panel_bytes, (char *)(sums + 4 * q->rows * blocks)), *panels[4];
     UNROLLED for (int j = 0; j < 4; j++) panels[j] = w + least(j, count - 1) * panel_bytes;
-    if (r->count == 1) BY_DOT(sum_row)(sums, r->x, panels, blocks, steps);
-    else for (int j = 0; j < count; j++) BY_DOT(sum_rows)(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
+    if (keeps_nibbles_small(p)) {
+      if (r->count == 1) sum_row_of_nibbles(sums, r->x, panels, blocks, steps);
+      else for (int j = 0; j < count; j++) sum_rows_of_nibbles(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
+    } else {
+      if (r->count == 1) BY_DOT(sum_row)(sums, r->x, panels, blocks, steps);
+      else for (int j = 0; j < count; j++) BY_DOT(sum_rows)(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
+    }
     for (int j = 0; j < count; j += 2) {
       const v128_t *own = sums + 2 * j * blocks;
       if (q->rounding) sums_to_floats(q, p, channel + j * PANEL, own, r);

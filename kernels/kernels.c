@@ -28,6 +28,11 @@ static void perform(const Step *step, Share share) {
   }
 }
 
+// These kernels all have the same kind of record.
+INLINE int takes_dot_products(const Step *step) {
+  return step->kernel == RUN_MULTIPLY_INTEGERS || step->kernel == RUN_DEPTHWISE_BYTES || step->kernel == RUN_AVERAGE_BYTES;
+}
+
 static long long culprit;
 
 KERNEL int holds(const Check *p) {
@@ -43,10 +48,11 @@ EXPORTED("culprit") long long last_culprit(void) { return culprit; }
 
 // Does up to `fuel` steps from number `next` on, and gives the one to go on with. If a step fails, which is a check
 // or one whose worker died, it gives the complement of its number.
-EXPORTED("run") int run(const Step *steps, int count, int next, int fuel, int threads) {
+EXPORTED("run") int run(Step *steps, int count, int next, int fuel, int threads) {
   begin_run(threads);
   for (; next < count && fuel--; next++) {
-    const Step *step = steps + next;
+    Step *step = steps + next;
+    if (takes_dot_products(step)) choose_dot(&step->multiply_integers);
     if (step->kernel == RUN_JUMP) {
       if ((*step->jump.flag != 0) == step->jump.when) next += step->jump.distance;
     } else if (!(step->kernel == RUN_CHECK ? holds(&step->check) : share_out(step))) {

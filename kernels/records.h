@@ -147,6 +147,7 @@ typedef struct {
   int items;
   int rows;
   int row_bytes;
+  int verdict;
 } IntegerWindow;
 
 typedef struct {

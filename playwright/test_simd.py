@@ -2,6 +2,7 @@ import hatch_build
 import pytest
 
 import litewebnn as lw
+from support import extreme_cases
 from support.shared import ROOT
 from support.simd_cases import KERNELS, check
 
@@ -10,6 +11,11 @@ from support.simd_cases import KERNELS, check
 @pytest.mark.parametrize("name", KERNELS)
 async def test_kernel_agrees_with_plain_numpy(python, name, build):
     await python(check, name, build, 40)
+
+
+@pytest.mark.parametrize("name", ["winograd", "transposed", "one_row_of_integers"])
+async def test_a_shortcut_gives_the_direct_answer_for_extreme_values(python, name):
+    await python(extreme_cases.check, name, 8)
 
 
 @pytest.mark.parametrize(("processor", "dot"), [("SIGNED", 2), ("SATURATING", 0), ("UNSIGNED", 1)])
@@ -34,7 +40,7 @@ async def test_each_kind_of_dot_product_is_found_and_exact(python, tmp_path, pro
 
     build = f"/tmp/{processor}"
     assert await python(probed, build, (tmp_path / "kernels.wasm").read_bytes()) == dot
-    for name in "product of bytes", "rounded product":
+    for name in "product of bytes", "depthwise on bytes", "rounded product":
         await python(check, name, build, 40)
 
 

@@ -53,12 +53,21 @@ def convolved(node: Node, filter: Operand, bias: Operand | None) -> Operand:
     )
 
 
-def phases_together(node: Node) -> Operand:
-    """A transposed convolution as a plain one, with channels for each place within a stride."""
+def phases_together(node: Node, phases: tuple[range, range] | None = None) -> Operand:
+    """A transposed convolution as a plain one, with channels for each place within a stride.
+
+    `phases` limits it to some rows and columns of those places. A place with fewer cells than the first gets zeros.
+    """
     (rows, columns), filter = node["strides"], relayout(node["filter"], node["filter_layout"], "ohwi")
-    filter = pad_image(filter, "nhwc", (0, -filter.shape[1] % rows, 0, -filter.shape[2] % columns))
+    window = filter.shape[1:3]
+    filter = pad_image(filter, "nhwc", (0, -window[0] % rows, 0, -window[1] % columns))
     outputs, height, width, depth = filter.shape
     grid = ops.reshape(filter, [outputs, height // rows, rows, width // columns, columns, depth])
+    if phases:
+        for axis, own, size, stride in zip((1, 3), phases, window, node["strides"]):
+            grid = ops.cut(grid, axis, 0, len(range(own.start, size, stride)))
+            grid = ops.cut(grid, axis + 1, own.start, len(own))
+        rows, columns = map(len, phases)
     joined = ops.transpose(ops.reverse(grid, axes=[1, 3]), permutation=[2, 4, 0, 1, 3, 5])
     bias = node["bias"] and ops.tile(node["bias"], [rows * columns])
     return convolved(node, ops.reshape(joined, [rows * columns * outputs, *joined.shape[3:]]), bias)

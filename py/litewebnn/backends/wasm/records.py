@@ -139,7 +139,7 @@ class Products(NamedTuple):
 
 
 class Winograd(NamedTuple):
-    """A 3 by 3 convolution that takes so many `tiles` at a time."""
+    """A 3 by 3 convolution that takes so many `tiles` at a time, and at most 32."""
 
     window: Window
     tiles: int
@@ -169,7 +169,7 @@ class IntegerWindow(NamedTuple):
     """A window over bytes. It gives bytes, or else floats if each of its `items` has a `rounding` of its own.
 
     A product copies `rows` windows at a time. `totals` has each output channel's int32 sum of weights, laid out as the
-    scales are.
+    scales are. The kernels note in `verdict` which dot product the weights allow.
     """
 
     window: Window
@@ -181,6 +181,7 @@ class IntegerWindow(NamedTuple):
     items: int = 0
     rows: int = 0
     row_bytes: int = 0
+    verdict: int = 0
 
 
 class Conversion(NamedTuple):

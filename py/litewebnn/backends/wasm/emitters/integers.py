@@ -114,7 +114,10 @@ def _depthwise(record: IntegerWindow, weights: Operand, zero: int) -> Work:
     whole = padded(padded(blocks, 0, 16), 2, LANE)
     channels, count, height, width = whole.shape
     grid = ops.reshape(whole, [channels // 16, 16, count * height // LANE, LANE, width])
-    window = record.window._replace(weights=ops.transpose(grid, permutation=[0, 2, 4, 1, 3]), blocks=count)
+    packed = ops.transpose(grid, permutation=[0, 2, 4, 1, 3])
+    window = record.window._replace(
+        weights=packed, format=Format.BYTES, group_bytes=packed.nbytes, blocks=count
+    )
     return _by_strips("depthwise_bytes", record._replace(window=window))
 
 

@@ -21,8 +21,13 @@ _LEAST_SKIPPING, _SKIPPING_AT_ONCE = 24, 96
 """Output channels: it takes so many to pay for listing the terms that aren't zero, and one list serves so many."""
 _POINTS = 16
 _ALONG_AN_AXIS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
-_TO_POINTS = np.kron(_ALONG_AN_AXIS, _ALONG_AN_AXIS)
-"""Winograd's transform of a 3 by 3 filter."""
+_TO_POINTS = np.vstack(
+    [np.kron(_ALONG_AN_AXIS, _ALONG_AN_AXIS), np.eye(9, dtype=np.float32)[[1, 3, 4, 5, 7]]]
+)
+"""Winograd's transform of a 3 by 3 filter, which keeps the four corners as they are, and then the other five taps.
+
+With those the kernel can convolve extreme values directly.
+"""
 
 
 def _at_once(window: Window) -> Window:
@@ -121,13 +126,13 @@ def suits_winograd(window: Window) -> bool:
 def winograd_points(filter: Operand) -> Operand:
     """Those of an hwoi filter, in panels."""
     points = _TO_POINTS @ ops.reshape(filter, [9, filter.size // 9])
-    return packing.panels(ops.reshape(points, [_POINTS, *filter.shape[2:]]))
+    return packing.panels(ops.reshape(points, [len(_TO_POINTS), *filter.shape[2:]]))
 
 
 def _winograd(window: Window, points: Operand) -> Work:
     channels = window.channels
     at_once, tiles = min(rounded_up(window.outputs, PANEL), 64), 16 if channels <= 64 else 32
-    window = window._replace(weights=points, at_once=at_once, zeros=packing.zeros(max(channels, at_once)))
+    window = window._replace(weights=points, at_once=at_once, zeros=packing.zeros(max(3 * channels, at_once)))
     room = 4 * _POINTS * (tiles * (rounded_up(channels, 4) + at_once) + 32)
     return [Step("winograd", Winograd(window, tiles), window.products // 2, room)]
 

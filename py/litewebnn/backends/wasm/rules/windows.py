@@ -5,9 +5,10 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 
+import numpy as np
+
 from litewebnn import ops
-from litewebnn.backends.wasm.records import PANEL
-from litewebnn.graph import Node, Operand
+from litewebnn.graph import Node, Operand, constant
 from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement, Rule
 from litewebnn.ops.windows import relayout
@@ -52,15 +53,36 @@ def _by_phases(node: Node) -> Operand | None:
         or (node["groups"], *node["dilations"]) != (1, 1, 1)
     ):
         return None
-    (rows, columns), (height, width, outputs) = (
-        node["strides"],
-        arrange(node["filter"].shape, node["filter_layout"], "hwo"),
-    )
-    wastes = (height % rows or width % columns) and outputs >= PANEL
+    rows, columns = node["strides"]
+    height, width = arrange(node["filter"].shape, node["filter_layout"], "hw")
+    is_uneven = height % rows or width % columns
     can_part = height >= rows and width >= columns and rows * columns <= 16
-    is_apart = can_part and (wastes or node.input.made_by(ops.dequantize_linear))
-    tiles = _phases_apart(node) if is_apart else phases_together(node)
+    if can_part and (is_uneven or node.input.made_by(ops.dequantize_linear)):
+        tiles = _phases_apart(node)
+    else:
+        tiles = _phases_by_size(node) if is_uneven else phases_together(node)
     return trimmed(interleaved(tiles, node["strides"]), node)
+
+
+def _phases_by_size(node: Node) -> Operand:
+    """A convolution for the phases of each size. Zeros in a smaller one's filter would spread an infinity or a NaN."""
+    (batch, *image, _), strides, outputs = node.input.shape, node["strides"], node.output.shape[3]
+    window = arrange(node["filter"].shape, node["filter_layout"], "hw")
+    height, width = (count + (size - 1) // stride for count, size, stride in zip(image, window, strides))
+    downs, acrosses = (
+        [own for own in (range(size % stride), range(size % stride, stride)) if own]
+        for size, stride in zip(window, strides)
+    )
+
+    def block(down: range, across: range) -> Operand:
+        shape = [batch * height * width, len(down), len(across) * outputs]
+        if down.start < window[0] and across.start < window[1]:
+            return ops.reshape(phases_together(node, (down, across)), shape)
+        bias = node["bias"] or constant(np.zeros(outputs, node.output.dtype))  # no cell reaches these pixels
+        return ops.expand(ops.tile(bias, [len(across)]), shape)
+
+    whole = ops.concat([ops.concat([block(down, across) for across in acrosses], 2) for down in downs], 1)
+    return ops.reshape(whole, [batch, height, width, math.prod(strides) * outputs])
 
 
 def _phases_apart(node: Node) -> Operand:
