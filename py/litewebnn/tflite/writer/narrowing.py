@@ -1,4 +1,4 @@
-"""Stores the weights of builtins in 8 or 16 bits. All other tensors stay float32."""
+"""Stores the weights of builtins in 8 or 16 bits. All other tensors stay float32, as do weights that need it."""
 
 from collections.abc import Hashable
 from functools import cache
@@ -9,18 +9,15 @@ import numpy as np
 from litewebnn.graph import Array, Graph, Node, Operand, TensorType
 from litewebnn.graph.rewrite import Replacement, rewrite
 from litewebnn.tflite.writer.builtins import Scaled, builtin
+from litewebnn.tflite.writer.channels import Channels
+from litewebnn.tflite.writer.layers import Layer
+from litewebnn.tflite.writer.precision import relative_error
 
 Width = Literal["int8", "float16", "float32"]
 
-_WEIGHTS = {
-    "CONV_2D": (1, 0),
-    "DEPTHWISE_CONV_2D": (1, 3),
-    "TRANSPOSE_CONV": (1, 0),
-    "FULLY_CONNECTED": (1, 0),
-    "BATCH_MATMUL": (1, -1),
-    "GATHER": (0, 0),
-}
-"""Which input of each has the weights, and which axis of those gets a scale for each place."""
+_MOST_ERROR = {"int8": 0.1, "float16": 0.005}
+"""A layer stays wide if its estimated error is larger. Estimates err high: ResNet-18's and MiniLM's reach 0.08 in
+int8, where their outputs move by 2% and 5% in all."""
 _LEAST_SAVED = 512
 """Bytes. Less wouldn't pay for the tables of one more tensor and operator."""
 _CHANNEL_BYTES = 12
@@ -28,15 +25,14 @@ _LEAST_SCALE = 2.0**-60
 """For a channel of zeros: XNNPACK refuses a scale that isn't a normal float."""
 
 
+@np.errstate(over="ignore", invalid="ignore")  # an estimate that overflows leaves its layer wide
 def narrowed(graph: Graph, width: Width) -> Graph:
     equal: dict[Hashable, Operand] = {}
 
     @cache
     def stored(x: Operand, axis: int) -> Operand | None:
         """Tied weights come as several constants, and are stored once."""
-        if x.data is None or x.dtype != np.float32 or not np.isfinite(x.data).all():
-            return None
-        narrow = _as_int8(x.data, axis % x.rank) if width == "int8" else _as_float16(x.data)
+        narrow = _as_int8(x.evaluate(), axis) if width == "int8" else _as_float16(x.evaluate())
         if not narrow:
             return None
         scale = narrow.scale.tobytes() if isinstance(narrow, Scaled) else None
@@ -46,18 +42,36 @@ def narrowed(graph: Graph, width: Width) -> Graph:
     def widened(narrow: Operand) -> Operand:
         return builtin("DEQUANTIZE", [narrow], TensorType(narrow.shape, np.dtype(np.float32)))
 
+    def is_harmless(layer: Layer, rounds_input: bool) -> bool:
+        if not (narrow := stored(layer.weights, layer.scale_axis)):
+            return False
+        restored = narrow.evaluate() * (narrow.scale if isinstance(narrow, Scaled) else np.float32(1))
+        return relative_error(layer, restored, channels, rounds_input) <= _MOST_ERROR[width]
+
+    # Layers that share weights are treated alike, since a wide copy beside a narrow one would save nothing.
+    layers = {node: layer for node in graph.nodes if (layer := Layer.of(node))}
+    channels, is_int8 = Channels(graph, layers), width == "int8"
+    need_float_input: set[Operand] = set()
+    need_wide: set[Operand] = set()
+    for layer in layers.values():
+        if is_int8 and _multiplies_integers(layer.node):
+            if is_harmless(layer, rounds_input=True):
+                continue
+            need_float_input.add(layer.weights)
+        if not is_harmless(layer, rounds_input=False):
+            need_wide.add(layer.weights)
+
     def rule(node: Node) -> Replacement:
-        if node["kind"] not in _WEIGHTS:
+        layer = Layer.of(node)
+        if not layer or layer.weights in need_wide or not (narrow := stored(layer.weights, layer.scale_axis)):
             return None
-        place, axis = _WEIGHTS[node["kind"]]
-        if not (narrow := stored(node.inputs[place], axis)):
-            return None
-        is_int8, arguments, inputs = width == "int8", dict(node.arguments), [*node.inputs]
         if is_int8 and node["kind"] == "GATHER" and node["axis"] == 0 and narrow.rank == 2:
             return _looked_up(node, narrow)
-        if is_int8 and node["kind"] == "FULLY_CONNECTED":
+        arguments, inputs = dict(node.arguments), [*node.inputs]
+        rounds_input = is_int8 and _multiplies_integers(node) and layer.weights not in need_float_input
+        if rounds_input and node["kind"] == "FULLY_CONNECTED":
             arguments["asymmetric_quantize_inputs"] = True
-        inputs[place] = narrow if is_int8 and _multiplies_integers(node) else widened(narrow)
+        inputs[layer.place] = narrow if rounds_input else widened(narrow)
         return builtin(**{**arguments, "inputs": inputs})
 
     return rewrite(graph, rule)
