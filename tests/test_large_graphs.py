@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -25,7 +26,7 @@ SMALL, LARGE = 12, 48
 def use(data):
     model = lw.load(data)
     for backend in WebNN(), Wasm(), WebGPU():
-        settings = Settings.checked("numpy", None)._replace(backends=(backend, NumPy()))
+        settings = replace(Settings.checked("numpy", None), backends=(backend, NumPy()))
         at_once(forecast(model.graph, settings))
     session = at_once(model.compile("numpy"))
     at_once(session.run({info.name: np.zeros(info.shape, info.dtype) for info in session.inputs}))
