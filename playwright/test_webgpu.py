@@ -6,7 +6,6 @@ import re
 import numpy as np
 import pytest
 
-from litewebnn.runtime import placement
 from support import field, language_models, models, out_of_range, sessions, training_cases
 from support import webgpu_cases as jobs
 from support.exports import loaded
@@ -237,39 +236,6 @@ async def test_a_lost_device_is_replaced(python):
 
 async def test_a_run_that_lost_the_device_is_not_repeated_there(python):
     await python(jobs.a_run_loses_the_device)
-
-
-@pytest.mark.parametrize("is_real", [True, False])
-async def test_auto_takes_a_real_gpu_where_that_pays(browser_without_webnn, fresh_python, is_real):
-    async with fresh_python(browser_without_webnn) as python:
-        await python.page.page.evaluate(f"() => {{ {jobs.AS_A_REAL_GPU if is_real else jobs.AS_SOFTWARE} }}")
-        found = await python(jobs.where_auto_goes)
-    on_gpu = ["one thread", "two threads"] if is_real else []
-    assert found == dict.fromkeys(found, "numpy") | dict.fromkeys(on_gpu, "webgpu")
-
-
-async def test_auto_prefers_webnn_to_a_real_gpu(browser, fresh_python):
-    async with fresh_python(browser) as python:
-        await python.page.page.evaluate(f"() => {{ {jobs.AS_A_REAL_GPU} }}")
-        assert (await python(jobs.where_auto_goes))["one thread"] == "webnn"
-
-
-async def test_an_export_takes_a_real_gpu_where_that_pays(
-    browser, browser_without_webnn, tmp_path, monkeypatch
-):
-    monkeypatch.setattr(placement, "_WORK_OF_A_THREAD", 32 * 144)
-    jobs.network().export(tmp_path)
-    for visitor, adapter, options, expected in [
-        (browser_without_webnn, jobs.AS_A_REAL_GPU, {"threads": 2}, "webgpu"),
-        (browser_without_webnn, jobs.AS_A_REAL_GPU, {"threads": 3}, "wasm"),
-        (browser_without_webnn, jobs.AS_A_REAL_GPU, {"threads": 1, "device": "cpu"}, "wasm"),
-        (browser_without_webnn, jobs.AS_SOFTWARE, {"threads": 1}, "wasm"),
-        (browser, jobs.AS_A_REAL_GPU, {"threads": 1}, "webnn"),
-    ]:
-        async with loaded(visitor, tmp_path, adapter, **options) as model:
-            ((y,),) = await model.run([np.ones((1, 4, 8, 8), np.float32)])
-            assert y[0, 0, 1, 1] == 36 and await model.backend() == expected
-            assert any(url.endswith("webgpu.js") for url in model.requests) == (expected == "webgpu")
 
 
 async def test_an_export(browser, exported):

@@ -69,7 +69,7 @@ export interface Exported<Signatures = Record<string, Signature>> {
 export type Backend = "webnn" | "webgpu" | "wasm";
 
 export interface Options {
-  /** One of the three rejects rather than fall back. A list is tried in order. "auto" takes "webgpu" only for a large convolutional network on a real GPU. */
+  /** One of the three rejects rather than fall back. A list is tried in order. "auto" moves a large model to "webgpu" only once that has proved faster on this device. */
   backend?: "auto" | Backend | Backend[];
   device?: "cpu" | "gpu" | "npu";
   /** By default the cores, up to 8. */

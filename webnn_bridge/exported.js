@@ -106,11 +106,12 @@ export async function open(manifest, files, options = {}, client = undefined) {
   let left = backends.flatMap((name) =>
     name !== "webnn" ? [name] : reasons.size ? [] : ["webnn", "portable"],
   );
-  if (isAutomatic && manifest.slowerThanGpu) left.splice(-1, 0, "webgpu");
+  const mayTakeGpu = isAutomatic && options.device !== "cpu" && globalThis.navigator?.gpu;
+  if (mayTakeGpu && manifest.trial) left.splice(-1, 0, "webgpu");
   /** @type {Way} */
   let way;
   const begin = (/** @type {string} */ name) =>
-    name === "webgpu" && isAutomatic ? ways.realGpu() : ways.route(name);
+    name === "webgpu" && isAutomatic ? ways.onTrial() : ways.route(name);
 
   /**
    * Go on to the next way that works, with the state so far. The present one is kept until then, since that may fail.

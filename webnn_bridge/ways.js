@@ -19,7 +19,7 @@ import { arrayType, bytesOf, converted, OutOfRange, Runner } from "./route.js";
  *   routes A route is absent for its `reason`, or else says why it `lacks` any entry.
  * @property {Record<string, number>} kernels The file of each build.
  * @property {string | null} notOnCpu Why WebNN is passed over, unless it is asked for.
- * @property {number} slowerThanGpu Up to how many of the kernels' threads are slower than a real GPU.
+ * @property {string | null} trial The name of its graph, if "auto" may try it on a GPU.
  * @property {{ file: number } | null} python
  *
  * @typedef {Tensor & { isPixels?: boolean }} Given
@@ -114,15 +114,17 @@ export class Ways {
   }
 
   /**
-   * WebGPU's route, where "auto" would take it.
+   * The kernels' route, which gives way to WebGPU's if that proves faster here.
    *
    * @returns {Promise<Way>}
    */
-  async realGpu() {
-    const threads = this.#threads(globalThis.crossOriginIsolated ? navigator.hardwareConcurrency : 0);
-    const pays = threads <= this.manifest.slowerThanGpu && this.options.device !== "cpu";
-    if (pays && (await (await import("./engines/adapter.js")).hasRealAdapter())) return this.route("webgpu");
-    throw Object.assign(new Error(), { isQuiet: true });
+  async onTrial() {
+    const { manifest, files, signal } = this;
+    const script = import("./on_trial.js").catch(() => null); // the kernels do without it
+    const [kernels, found] = [await this.route("wasm"), await script];
+    // The page was told that the loading has ended, so it hears nothing of the GPU's files.
+    const openGpu = () => new Ways(manifest, files, {}, signal).route("webgpu");
+    return found ? new found.OnTrial(kernels, openGpu, String(manifest.trial)) : kernels;
   }
 
   /** @type {(runner: Runner, entry: number, inputs: Given[]) => Promise<Tensor[]>} */

@@ -82,8 +82,8 @@ class Model:
     ) -> Session:
         """Make a session that runs the model.
 
-        `backend` is "auto" for WebNN wherever it is right and pays, or without it a real GPU for a large
-        convolutional network, and NumPy for the rest; "webnn" or "webgpu" to raise rather than fall back; "numpy"; or
+        `backend` is "auto" for WebNN wherever it is right and pays, or without it a GPU that has proved
+        faster on this device, and NumPy for the rest; "webnn" or "webgpu" to raise rather than fall back; "numpy"; or
         a list of those, to try in just that order. `signature` names one of `signatures`. `device` asks WebNN for the
         "cpu", the "gpu" or the "npu". `layout="declared"` keeps the graph's own layouts. `carry` names outputs, each
         with the input that takes it in the next run: they start as zeros, and stay on the device. A session has a

@@ -26,6 +26,8 @@ _QUIET_FIREFOX = {
     "network.dns.disabled": True,
     "toolkit.telemetry.enabled": False,
 }
+_WEBGPU_IN_FIREFOX = {"dom.webgpu.enabled": True, "gfx.webgpu.ignore-blocklist": True}
+"""Its adapter is the software one of Debian's mesa-vulkan-drivers."""
 _EVALUATE = """
 const [source, argument, done] = arguments;
 (async () => {
@@ -108,7 +110,7 @@ def _firefox(environment):
     options = webdriver.FirefoxOptions()
     options.binary_location = installed("firefox-esr")
     options.add_argument("-headless")
-    for name, value in _QUIET_FIREFOX.items():
+    for name, value in (_QUIET_FIREFOX | _WEBGPU_IN_FIREFOX).items():
         options.set_preference(name, value)
     with webdriver.Firefox(
         options, webdriver.FirefoxService(installed("geckodriver"), env=environment)

@@ -16,7 +16,6 @@ from litewebnn.backends.webgpu import plan
 from litewebnn.backends.webgpu.device import Target
 from litewebnn.backends.webgpu.kernels import products, rows
 from litewebnn.graph import constant
-from litewebnn.runtime import placement
 from support.dice import Dice
 from support.in_page import watching
 from support.sessions import doubler, raises, writer
@@ -25,10 +24,6 @@ MAKING = (
     *("createBuffer", "createBindGroup", "createTexture", "createShaderModule"),
     *("createComputePipeline", "createComputePipelineAsync"),
 )
-AS_A_REAL_GPU = (
-    """Object.defineProperty(GPUAdapter.prototype, "info", { get: () => ({ vendor: "real" }) });"""
-)
-AS_SOFTWARE = AS_A_REAL_GPU.replace("real", "llvmpipe")
 
 
 class Sweep(Dice):
@@ -432,34 +427,3 @@ async def what_users_see():
     session, x = await model.compile("webgpu"), np.ones((8, 8), np.float32)
     found = await lw.compare(model, x, backend="webgpu", against="numpy")
     return session.report, await session.profile(x, runs=2), found, (await model.compile()).report
-
-
-def network(change=lambda y: y, side=8):
-    """A convolution of `side` squared times 144 multiplications."""
-    b = lw.GraphBuilder()
-    x, filter = b.input("x", [1, 4, side, side]), b.constant(np.ones((4, 4, 3, 3), np.float32))
-    return b.build({"y": change(ops.conv2d(x, filter, padding=[1, 1, 1, 1]))})
-
-
-async def where_auto_goes():
-    """The leading backend in each case, if a GPU is faster than two threads on the plain `network`."""
-    one, zero = constant(np.ones((1, 1, 1, 1), np.float32)), constant(np.zeros((1, 1, 1, 1), np.int8))
-    cases = {
-        "one thread": (network(), {"threads": 1}),
-        "two threads": (network(), {"threads": 2}),
-        "three threads": (network(), {"threads": 3}),
-        "small": (network(side=4), {"threads": 1}),
-        "the CPU asked for": (network(), {"threads": 1, "device": "cpu"}),
-        "a list": (network(), {"threads": 1, "backend": ["webnn", "numpy"]}),
-        "quantized": (network(lambda y: ops.quantize_linear(y, one, zero)), {"threads": 1}),
-        "no shader": (network(lambda y: ops.cast(y, "int64") // 1), {"threads": 1}),
-        "attention": (network(lambda y: ops.min(y, y @ y)), {"threads": 1}),
-    }
-    found = {}
-    with patch.object(placement, "_WORK_OF_A_THREAD", 32 * 144):
-        for name, (model, settings) in cases.items():
-            session = await model.compile(**settings)
-            (y,) = (await session.run(np.ones(model.inputs[0].shape, np.float32))).values()
-            assert y[0, 0, 1, 1] == 36
-            found[name] = max(session.report.nodes, key=session.report.nodes.get)
-    return found

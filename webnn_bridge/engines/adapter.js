@@ -1,4 +1,4 @@
-// Finds WebGPU's adapter. A page that only asks whether it is a real GPU need not fetch the engine.
+// Finds WebGPU's adapter. A page that only asks what it is need not fetch the engine.
 
 const SOFTWARE = /swiftshader|llvmpipe|lavapipe|\bwarp\b|software|basic render/i;
 
@@ -12,9 +12,4 @@ export async function findAdapter() {
   const { vendor, architecture, description, isFallbackAdapter } = adapter.info;
   const name = [vendor, architecture, description].filter(Boolean).join(" ") || "an unnamed adapter";
   return { adapter, name, isSoftware: Boolean(isFallbackAdapter) || SOFTWARE.test(name) };
-}
-
-export async function hasRealAdapter() {
-  const found = await findAdapter().catch(() => null);
-  return found?.isSoftware === false;
 }

@@ -27,7 +27,7 @@ from litewebnn.io import ranges
 from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
-from litewebnn.runtime.placement import passed_over, threads_slower_than_a_gpu
+from litewebnn.runtime.placement import passed_over, trial_name
 from litewebnn.runtime.program import Program
 from litewebnn.tflite import reader
 from litewebnn.tflite.converters import converter_of
@@ -50,7 +50,6 @@ def export(
     routes = _routes([*entries, *for_pictures.values()], sources)
     python = _why_python(entries, routes["wasm"].reasons)
     graph = passes.simplify(entries[0].whole.graph) if entries[0].whole else None
-    is_whole_on_a_gpu = routes["webgpu"].engines == {"webgpu"}
 
     def described(info: TensorInfo) -> dict[str, Any]:
         if info not in for_pictures:
@@ -79,7 +78,7 @@ def export(
             file.stem: files.add(file.read_bytes(), "wasm") for file in (*builds(False), *builds(True))
         },
         "notOnCpu": graph and _not_on_a_cpu(graph),
-        "slowerThanGpu": threads_slower_than_a_gpu(graph) if graph and is_whole_on_a_gpu else 0,
+        "trial": _trial_name(entries) if routes["webgpu"].engines == {"webgpu"} else None,
         "python": python and _for_python(model, entries, files),
     }
     pictures = [*for_pictures, *filter(ways.takes_rgba, inputs)]
@@ -132,6 +131,12 @@ def _not_on_a_cpu(graph: Graph) -> str | None:
     """Why "auto" passes WebNN over, unless it is asked for another device."""
     reasons = passed_over(graph, WEBNN, Options(), repeats=False)
     return next(iter(reasons.values()), None) if len(reasons) == len(graph.work) else None
+
+
+def _trial_name(entries: Sequence[Entry]) -> str | None:
+    """All the entries move to the GPU together, so the times of one must hold for the others."""
+    name, *others = {entry.whole and trial_name(passes.simplify(entry.whole.graph)) for entry in entries}
+    return None if others else name
 
 
 def _why_python(entries: Sequence[Entry], reasons: Sequence[str | None]) -> Python | None:

@@ -11,14 +11,18 @@ from litewebnn.backends.protocol import Executable, Taker
 from litewebnn.errors import DeviceLost, OutOfMemory
 from litewebnn.graph import Array, Graph
 from litewebnn.io.resident import Resident, Value, read
-from litewebnn.runtime.compiler import place, with_a_gpu
+from litewebnn.runtime.compiler import place
 from litewebnn.runtime.report import Ledger, Report
 from litewebnn.runtime.settings import Settings
+from litewebnn.runtime.trial import Trial
 
 
 class Compiled:
     _executable: Executable
+    _trial: Trial | None = None
     report: Report
+    take: Callable[[Array], Resident] | None
+    """What copies an input straight to where a run reads it, if anything does."""
 
     def __init__(self, graph: Graph, settings: Settings, repeats: bool):
         self._graph, self._settings, self._repeats = graph, settings, repeats
@@ -39,11 +43,6 @@ class Compiled:
     def size(self) -> int:
         return self._executable.size
 
-    @property
-    def take(self) -> Callable[[Array], Resident] | None:
-        """What copies an input straight to where a run reads it, if anything does."""
-        return self._executable.take if isinstance(self._executable, Taker) else None
-
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
     ) -> list[Value]:
@@ -58,7 +57,10 @@ class Compiled:
             ]
         while True:
             try:
-                return await self._executable.run(inputs, keep, spent)
+                if self._trial and (winner := await self._trial.advance(inputs, keep)):
+                    self._adopt(*winner)
+                running = self._executable.run(inputs, keep, spent)
+                return await (self._trial.watch(running) if self._trial else running)
             except (OutOfMemory, MemoryError):
                 if next(room, False):
                     continue
@@ -70,6 +72,10 @@ class Compiled:
             await self._compile(failures)
             warnings.warn(f"the model was compiled again: {self.report}", RuntimeWarning, stacklevel=2)
 
+    def _adopt(self, executable: Executable, report: Report) -> None:
+        self._executable, self.report = executable, report
+        self.take = executable.take if isinstance(executable, Taker) else None
+
     async def _compile(self, failures: Sequence[tuple[str, str]] = ()) -> None:
         """`failures` are those of the present run, each a backend and a message. A backend may fail only once."""
         started, ledger = time.perf_counter(), Ledger()
@@ -77,6 +83,7 @@ class Compiled:
         settings = self._settings.barring({name: why for name, why in failures if counts[name] > 1})
         with limits.within_memory("compile the model"):
             graph = passes.simplify(self._graph)
-            self._executable = await place(graph, await with_a_gpu(graph, settings), ledger, self._repeats)
-        losses = [why for _, why in failures]
-        self.report = ledger.report(graph, (time.perf_counter() - started) * 1000, losses, self.size)
+            executable = await place(graph, settings, ledger, self._repeats)
+        losses, ms = [why for _, why in failures], (time.perf_counter() - started) * 1000
+        self._adopt(executable, ledger.report(graph, ms, losses, executable.size))
+        self._trial = None if failures or self._repeats else Trial.of(graph, settings, self.report)

@@ -3,23 +3,16 @@
 from collections import Counter
 from collections.abc import Container, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from enum import Enum, auto
 
 from litewebnn import ops, passes
-from litewebnn.backends import FALLBACK, WEBGPU
 from litewebnn.backends.protocol import Device, Executable
 from litewebnn.errors import BackendError
 from litewebnn.graph import Graph, Node, Operand
 from litewebnn.graph.rewrite import Rewriter
 from litewebnn.passes.sealing import unseal
 from litewebnn.passes.segments import part, split
-from litewebnn.runtime.placement import (
-    gains_by_threads,
-    is_whole_on_a_gpu,
-    passed_over,
-    threads_slower_than_a_gpu,
-)
+from litewebnn.runtime.placement import gains_by_threads, passed_over
 from litewebnn.runtime.report import Ledger
 from litewebnn.runtime.schedule import Schedule, Segment, Turns
 from litewebnn.runtime.settings import Settings
@@ -34,20 +27,6 @@ class _Side(Enum):
 
 class _Refused(BackendError):
     """The leading backend has no device, or its device didn't load what the backend had taken."""
-
-
-async def with_a_gpu(graph: Graph, settings: Settings) -> Settings:
-    """The same settings, unless "auto" finds no WebNN, and a real GPU that pays for this graph."""
-    options = settings.options
-    is_free = settings.by_cost and not options.cannot_wait and options.device != "cpu"
-    if not is_free or not (slower := threads_slower_than_a_gpu(graph)):
-        return settings
-    with suppress(_Refused):
-        await _open(settings)
-        return settings
-    if await _threads(settings) <= slower and await WEBGPU.has_real_adapter() and is_whole_on_a_gpu(graph):
-        return replace(settings, backends=(WEBGPU, *FALLBACK))
-    return settings
 
 
 async def place(graph: Graph, settings: Settings, ledger: Ledger, repeats: bool = False) -> Executable:

@@ -1,7 +1,8 @@
-"""The rules of cost: where "auto" passes over a remote backend that could do the work, and where it takes WebGPU."""
+"""The rules of cost: where "auto" passes over a remote backend that could do the work, and where it tries WebGPU."""
+
+from hashlib import blake2b
 
 from litewebnn import ops
-from litewebnn.backends import WEBGPU
 from litewebnn.backends.protocol import Backend, Options
 from litewebnn.graph import Graph, Node
 from litewebnn.graph.options import arrange
@@ -12,8 +13,8 @@ _LEAST_WORK = 10_000_000
 _WORK_OF_AN_ELEMENT = 8
 _LEAST_TRAINED = 100_000_000
 _LSTM = ops.lstm_history, ops.lstm_gradients
-_WORK_OF_A_THREAD = 150_000_000
-"""A GPU has been timed faster than the kernels where each of their threads would have so much."""
+_LEAST_TRIED = 100_000_000
+"""A model with less work takes the kernels a few ms, of which a GPU could save little."""
 _INTEGERS = ops.quantize_linear, ops.quantized_product
 _MOST_WIDENED = 16 << 20
 """How many integer weights a device may hold as floats."""
@@ -50,17 +51,21 @@ def gains_by_threads(graph: Graph) -> bool:
     return trained > 0 and 3 * trained > sum(map(_work, graph.work))
 
 
-def threads_slower_than_a_gpu(graph: Graph) -> int:
-    """Up to how many. We know that only for convolutional networks in floats, with fixed weights."""
+def trial_name(graph: Graph) -> str | None:
+    """What a verdict on this graph is remembered by, or None if "auto" doesn't try it on a GPU.
+
+    Only the kernels round a quantized model as LiteRT does, and a loop would cross to the GPU in each iteration.
+    Weights that change, as in training, would be lost with the device.
+    """
     products = [node for node in graph.work if node["filter"] or node.op in (ops.matmul, ops.gemm)]
-    is_timed = all(node.inputs[1].is_constant for node in products) and not any(
-        node.op in _INTEGERS or node["body"] or _rounds_its_input(node) for node in graph.work
-    )
-    return sum(_work(node) for node in products if node["filter"]) // _WORK_OF_A_THREAD if is_timed else 0
-
-
-def is_whole_on_a_gpu(graph: Graph) -> bool:
-    return not WEBGPU.lower(graph, WEBGPU.usual_target(), Options())[1]
+    if (
+        sum(map(_work, products)) < _LEAST_TRIED
+        or not all(node.inputs[1].is_constant for node in products)
+        or any(node.op in _INTEGERS or node["body"] or _rounds_its_input(node) for node in graph.work)
+    ):
+        return None
+    outline = [(node.op.name, [x.shape for x in (*node.inputs, *node.outputs)]) for node in graph.work]
+    return blake2b(repr(outline).encode(), digest_size=8).hexdigest()
 
 
 def _for_its_integers(graph: Graph, lead: Backend) -> str | None:

@@ -47,10 +47,14 @@ class Session:
         # The functions below mustn't hold the session, which would then hold itself.
         reports, intake = session._reports, session._intake
 
-        async def compile(graph: Graph, repeats: bool = False, is_crowded: bool = False) -> tuple[Run, int]:
-            compiled = await Compiled.of(graph, settings.crowded_if(is_crowded), repeats)
+        def note(compiled: Compiled) -> None:
+            """A run may move a graph to another device."""
             reports[id(compiled)] = compiled.report
             intake.array = compiled.take if program.is_whole else None
+
+        async def compile(graph: Graph, repeats: bool = False, is_crowded: bool = False) -> tuple[Run, int]:
+            compiled = await Compiled.of(graph, settings.crowded_if(is_crowded), repeats)
+            note(compiled)
 
             async def run(
                 inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
@@ -58,7 +62,7 @@ class Session:
                 try:
                     return await compiled.run(inputs, keep, spent)
                 finally:
-                    reports[id(compiled)] = compiled.report
+                    note(compiled)
 
             return run, compiled.size
 

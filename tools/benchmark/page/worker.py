@@ -12,6 +12,7 @@ session: lw.Session
 def placement_of(reports: Sequence[lw.Report]) -> dict[str, int]:
     return {
         "beside WebNN": sum(sum(report.nodes.values()) - report.nodes["webnn"] for report in reports),
+        "on WebGPU": sum(report.nodes.get("webgpu", 0) for report in reports),
         "threads": max(report.threads for report in reports),
     }
 

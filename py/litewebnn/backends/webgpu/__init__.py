@@ -6,18 +6,16 @@ gives the tensors their buffers, and `device` runs it all. All but that are impo
 
 from typing import Any
 
-from litewebnn import browser
 from litewebnn.backends.plan import Plan
 from litewebnn.backends.protocol import Backend, Options
 from litewebnn.backends.webgpu.device import Gpu, Target
-from litewebnn.browser import scripts
 from litewebnn.graph import Dims, Graph, Node
 from litewebnn.io.resident import Resident
 
 
 class WebGPU(Backend):
     name, title, is_remote = "webgpu", "WebGPU", True
-    is_automatic = False  # `runtime/placement.py` says what it gets
+    is_automatic = False  # `runtime/trial.py` says what it gets
     _gpu: Gpu | None = None
 
     async def open(self, options: Options) -> Gpu:
@@ -27,9 +25,6 @@ class WebGPU(Backend):
                 return self._gpu
             self._gpu = opened
         return self._gpu
-
-    async def has_real_adapter(self) -> bool:
-        return browser.IN_BROWSER and bool(await scripts.load("engines/adapter.js").hasRealAdapter())
 
     def lower(self, graph: Graph, target: Target, options: Options) -> tuple[Graph, dict[Node, str]]:
         from litewebnn.backends.webgpu.lower import lower
