@@ -14,10 +14,36 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+QUICK_IN_A_BROWSER = {
+    "test_models_in_page",
+    "test_programs_in_page",
+    "test_session_in_page",
+    "test_tasks_in_page",
+    "test_worker",
+}
+SLOW_IN_CPYTHON = {"test_packages", "test_set_up", "test_written_folders"}
+"""They install packages, clone the repository, or write whole sites."""
+
+
 def pytest_addoption(parser):
-    parser.addoption("--mutations", type=int, default=3000, help="how many damaged files to try")
-    parser.addoption("--long", action="store_true", help="give the tests of long runs their full length")
-    parser.addoption("--graphs", type=int, default=500, help="how many random graphs to try in the browser")
+    parser.addoption("--quick", action="store_true", help="run the CPython tests, and the core browser tests")
+    parser.addoption("--long", action="store_true", help="give each campaign its full length")
+    parser.addoption("--mutations", type=int, default=1000, help="how many damaged files to try")
+    parser.addoption("--graphs", type=int, default=150, help="how many random graphs to try in the browser")
+
+
+def pytest_ignore_collect(collection_path, config):
+    name = collection_path.stem
+    if config.getoption("quick") and name.startswith("test_"):
+        is_in_a_browser = collection_path.parent.name == "playwright"
+        return name not in QUICK_IN_A_BROWSER if is_in_a_browser else name in SLOW_IN_CPYTHON
+    return None
+
+
+@pytest.fixture
+def length(request):
+    """`length(usual, full)` chooses how much of a campaign to run: all of it with `--long`."""
+    return lambda usual, full: full if request.config.getoption("long") else usual
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 """Sets up what a task needs, in .venv and node_modules, and does it. It takes only Python and Node.js.
 
 python dev.py demo        serve the demos
-python dev.py test        run all tests, or pass arguments to pytest
+python dev.py test        run all tests; --quick runs the core ones, and other arguments go to pytest
 python dev.py lint        lint and type-check the Python and the JavaScript
 python dev.py generate    write the generated files afresh
 python dev.py bench       time litewebnn beside LiteRT.js
-python dev.py fuzz        compare the backends on 5,000 random graphs
+python dev.py fuzz        compare the backends on 5,000 random graphs, and on more cases of each operator and kernel
 python dev.py mutate      try 100,000 damaged files
 python dev.py exports     run all the shared models as exports
 python dev.py webgpu      run all the shared models and vectors on WebGPU
@@ -24,6 +24,7 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = str(ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python")
 
+CAMPAIGNS_OF_RANDOM_CASES = "(random_graphs or converters_in_page or test_simd) and not webgpu"
 TASKS = {
     "demo": [[PYTHON, "-m", "litewebnn", "demo"]],
     "test": [[PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", "--timeout=420"]],
@@ -36,7 +37,7 @@ TASKS = {
     ],
     "generate": [[PYTHON, "tools/generate.py"]],
     "bench": [[PYTHON, "tools/bench.py"]],
-    "fuzz": [[PYTHON, "-m", "pytest", "playwright/test_random_graphs.py", "--graphs=5000"]],
+    "fuzz": [[PYTHON, "-m", "pytest", "-k", CAMPAIGNS_OF_RANDOM_CASES, "--graphs=5000", "--long"]],
     "mutate": [
         [PYTHON, "-m", "pytest", "-k", "test_mutations or damaged_files_that_load", "--mutations=100000"]
     ],

@@ -4,13 +4,18 @@ import os
 import shlex
 import textwrap
 import zipfile
-from contextlib import asynccontextmanager
+from collections import defaultdict
+from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
 from functools import cache
+from itertools import chain
 
 import pytest
+from playwright import async_api as playwright
 
 import litewebnn as lw
 import webnn_browser
+from litewebnn.cli import parsed
+from litewebnn.cli.commands import common
 from litewebnn.hosting import chromium
 from litewebnn.hosting.page import PythonPage, open_page, served
 from support import other_browsers
@@ -54,12 +59,42 @@ class Python:
         await self.page.start()
         await add_support(self.page)
 
+    async def forget(self):
+        """Reload, with nothing in the site's storage."""
+        tab = self.page.page
+        debugger = await tab.context.new_cdp_session(tab)
+        everything = {"origin": await tab.evaluate("origin"), "storageTypes": "all"}
+        await debugger.send("Storage.clearDataForOrigin", everything)
+        await debugger.detach()
+        await self.reload()
 
-@asynccontextmanager
-async def python_in(browser, isolated=True):
-    async with open_page(browser, isolated=isolated) as page:
-        await add_support(page)
-        yield Python(page)
+
+@pytest.fixture(scope="session")
+async def fresh_python():
+    """`async with fresh_python(browser)` gives a newly loaded page, for a test that changes or breaks it.
+
+    With `isolated=False` it can have no threads. A tab that a test has left in good order is emptied and reloaded for
+    the next, since it keeps the machine code that the browser has made of Pyodide.
+    """
+    idle = defaultdict(list)
+
+    @asynccontextmanager
+    async def python_in(browser, isolated=True):
+        if idle[browser, isolated]:
+            python, closing = idle[browser, isolated].pop()
+            await python.forget()
+        else:
+            closing = AsyncExitStack()
+            python = Python(await closing.enter_async_context(open_page(browser, isolated=isolated)))
+            await add_support(python.page)
+        async with closing:
+            yield python
+            idle[browser, isolated].append((python, closing.pop_all()))
+
+    yield python_in
+    for _, closing in chain(*idle.values()):
+        with suppress(playwright.Error):  # its browser has closed first
+            await closing.aclose()
 
 
 @pytest.fixture(scope="session")
@@ -101,18 +136,25 @@ async def browser_that_refuses():
 
 
 @pytest.fixture(scope="module")
-async def python(browser):
-    async with python_in(browser) as runner:
+async def python(browser, fresh_python):
+    async with fresh_python(browser) as runner:
         yield runner
 
 
 @pytest.fixture
-def fresh_python():
-    """`async with fresh_python(browser)` gives a page of its own, for a test that changes or breaks it.
+def cli(python, monkeypatch, capsys, tmp_path):
+    """Runs a command line, and gives what it printed. It works in the module's page, and starts no browser."""
+    monkeypatch.setattr(common, "launch", nullcontext)
+    monkeypatch.setattr(common, "open_page", lambda _: nullcontext(python.page))
+    monkeypatch.chdir(tmp_path)
 
-    With `isolated=False` it can have no threads.
-    """
-    return python_in
+    async def run(*line):
+        args = parsed([*map(str, line)])
+        status = args.command.main(args)
+        assert not (await status if inspect.isawaitable(status) else status)
+        return capsys.readouterr().out
+
+    return run
 
 
 @pytest.fixture(scope="session", params=["WebNN", "NumPy"])

@@ -1,6 +1,5 @@
 """The commands that start a browser, as a user runs them."""
 
-import asyncio
 import json
 import os
 import re
@@ -8,10 +7,12 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 import urllib.request
 import zipfile
 
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 
@@ -23,6 +24,7 @@ from support.chat_files import END, START, litertlm, tiny
 from support.installed import installed
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close
 from support.shared import ROOT, shared
+from support.tiny_files import counting_to_five
 from support.tiny_wheels import write_wheel
 from support.visiting import visit
 
@@ -40,9 +42,9 @@ def folder(tmp_path):
 
 @pytest.fixture
 def command(webnn_executable, folder):
-    def run(*args, python=sys.executable, **variables):
+    def run(*args, **variables):
         environment = os.environ | {"LITEWEBNN_BROWSER": webnn_executable} | variables
-        line = [python, "-m", "litewebnn", *map(str, args)]
+        line = [sys.executable, "-m", "litewebnn", *map(str, args)]
         return subprocess.run(line, cwd=folder, env=environment, capture_output=True, text=True, timeout=300)
 
     return run
@@ -70,15 +72,18 @@ def test_run_needs_neither_npm_nor_pip_once_the_cache_is_full(browser, python, c
     )
 
 
-def test_bench(command):
-    done = command("bench", MODEL, "--runs", 5)
-    header, *rows = [line.split() for line in done.stdout.splitlines()]
+async def test_bench(cli, folder):
+    header, *rows = [line.split() for line in (await cli("bench", folder / MODEL, "--runs", 5)).splitlines()]
     assert header == ["backend", "compile", "median", "p95", "runs"]
     assert [row[0] for row in rows] == ["webnn", "numpy"]
     assert all(0 < float(row[3]) <= float(row[5]) for row in rows)
 
 
-def test_exec(command, folder):
+def test_exec(command, folder, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    (tmp_path / "elsewhere/old.bin").write_bytes(data := os.urandom(2_500_000))
+    (tmp_path / "elsewhere/back").symlink_to(folder)
+    (folder / "linked").symlink_to(tmp_path / "elsewhere")
     (folder / "data").mkdir()
     (folder / "data/a #1.txt").write_text("héllo", "utf-8")
     (folder / "helper.py").write_text("ANSWER = 42")
@@ -88,14 +93,17 @@ def test_exec(command, folder):
         "note = pathlib.Path('data/a #1.txt')\n"
         "print(sys.platform, __name__, sys.argv, note.read_text(), helper.ANSWER, session.report.nodes['numpy'])\n"
         "note.unlink()\n"
+        "import os, shutil; os.mkdir('é'); shutil.copy('linked/old.bin', 'é/new.bin')\n"
         "print('no newline', end='')\n"
         "print('careful', file=sys.stderr)\n"
-        "sys.exit(7)\n"
+        "sys.exit(7)\n",
+        "utf-8",
     )
-    done = command("exec", "--mount", ".", "main.py", "--mount", "b c")
+    done = command("exec", "--mount", ".", "--out", "kept", "main.py", "--mount", "b c")
     assert done.stdout == "emscripten __main__ ['main.py', '--mount', 'b c'] héllo 42 0\nno newline"
     assert (done.stderr, done.returncode) == ("careful\n", 7)
     assert (folder / "data/a #1.txt").exists()
+    assert {path.name: path.read_bytes() for path in (folder / "kept").rglob("*.*")} == {"new.bin": data}
 
 
 def test_exec_with_packages(command, folder):
@@ -167,53 +175,53 @@ def test_demo_serves_until_interrupted(options):
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dist")
-    subprocess.run([sys.executable, "-m", "build", "--outdir", folder, ROOT], check=True)
+    subprocess.run([sys.executable, "-m", "build", "--no-isolation", "--outdir", folder, ROOT], check=True)
     return next(folder.glob("*-py3-none-any.whl"))
 
 
-def test_a_new_environment_runs_a_model(command, folder, tmp_path, wheel):
-    """From the wheel. The README's example installs from a clone."""
-
-    def call(*line):
-        subprocess.run([*map(str, line)], check=True, cwd=tmp_path)
-
-    call(sys.executable, "-m", "venv", "env")
-    python = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin") / "python"
-    call(python, "-m", "pip", "install", "--quiet", "--no-compile", f"litewebnn[browser] @ {wheel.as_uri()}")
-    check_run(command, folder, python=python)
-    assert command("site", "--demo", "public", python=python).returncode == 0
+def test_the_wheel_has_all_that_the_commands_need(command, folder, tmp_path, wheel):
+    """The README's example installs from a clone into a new environment, and so tests the list of dependencies."""
+    shutil.unpack_archive(wheel, site_packages := tmp_path / "site-packages", "zip")
+    how = {"PYTHONPATH": str(site_packages)}
+    where = [sys.executable, "-c", "import litewebnn; print(litewebnn.__file__)"]
+    assert subprocess.check_output(where, env=os.environ | how, text=True).startswith(str(site_packages))
+    check_run(command, folder, **how)
+    assert command("site", "--demo", "public", **how).returncode == 0
     assert (folder / "public/faces/faces.py").read_bytes() == (ROOT / "web/faces/faces.py").read_bytes()
 
 
-def test_exec_keeps_the_files_that_a_script_writes(command, folder, tmp_path):
-    (tmp_path / "elsewhere").mkdir()
-    (tmp_path / "elsewhere/old.bin").write_bytes(data := os.urandom(2_500_000))
-    (tmp_path / "elsewhere/back").symlink_to(folder)
-    (folder / "linked").symlink_to(tmp_path / "elsewhere")
-    (folder / "script.py").write_text(
-        "import os, shutil; os.mkdir('é'); shutil.copy('linked/old.bin', 'é/new.bin')", "utf-8"
+@pytest.mark.parametrize(("against", "side"), [("litert", "LiteRT"), ("numpy", "NumPy")])
+async def test_compare(cli, folder, against, side):
+    said = await cli(
+        "compare", folder / MODEL, folder / "astronaut.jpg", "--range", -1, 1, f"--against={against}"
     )
-    assert command("exec", "--mount", ".", "--out", "kept", "script.py").returncode == 0
-    assert {path.name: path.read_bytes() for path in (folder / "kept").rglob("*.*")} == {"new.bin": data}
+    assert said.startswith(f"WebNN and {side} agree on all")
 
 
-def test_compare(command):
-    for against, side in ("litert", "LiteRT"), ("numpy", "NumPy"):
-        done = command("compare", MODEL, "astronaut.jpg", "--range", -1, 1, f"--against={against}")
-        assert (done.returncode, done.stdout.partition(" on all")[0]) == (0, f"WebNN and {side} agree")
+async def test_compare_sets_a_small_loop_on_webnn_beside_the_fallback(cli):
+    said = await cli("compare", shared("field/cases/while_recompile.tflite"), "--against=numpy")
+    assert said.startswith("WebNN and NumPy agree on all")
 
 
-def test_compare_sets_a_small_loop_on_webnn_beside_the_fallback(command):
-    done = command("compare", shared("field/cases/while_recompile.tflite"), "--against=numpy")
-    assert (done.returncode, done.stdout.partition(" on all")[0]) == (0, "WebNN and NumPy agree"), done.stderr
-
-
-def test_compare_a_signature(command):
+async def test_compare_a_signature(cli):
     model = shared("field/models/tiny_llm_int8.tflite")
-    done = command("compare", model, "--signature=decode", "--device=cpu", "--backend=webnn,numpy")
-    assert (done.returncode, done.stdout.partition(" on all")[0]) == (0, "WebNN and LiteRT agree"), (
-        done.stderr
-    )
+    said = await cli("compare", model, "--signature=decode", "--device=cpu", "--backend=webnn,numpy")
+    assert said.startswith("WebNN and LiteRT agree on all")
+
+
+def test_compare_can_be_interrupted_while_litert_never_ends(tmp_path):
+    (tmp_path / "loop.tflite").write_bytes(counting_to_five().bytes())
+    np.save(tmp_path / "x.npy", np.float32([-np.inf]))
+    line = [sys.executable, "-m", "litewebnn", "compare", "loop.tflite", "x.npy"]
+    with subprocess.Popen(line, cwd=tmp_path) as command:
+        try:
+            while psutil.Process(command.pid).cpu_times().user < 2:  # all but the loop takes under 1 s
+                assert command.poll() is None
+                time.sleep(0.1)
+            command.send_signal(signal.SIGINT)
+            assert command.wait(20) == -signal.SIGINT
+        finally:
+            command.kill()
 
 
 async def test_compare_a_traced_model_with_checked_ids(python):
@@ -227,21 +235,13 @@ async def test_compare_a_traced_model_with_checked_ids(python):
     ("name", "signature"),
     [("cases/long_unroll", None), ("models/captcha_ocr_dr", None), ("models/tiny_llm_int8", "decode")],
 )
-async def test_inspect_foretells_the_browsers_report(python, name, signature):
+async def test_inspect_foretells_the_browsers_report(python, cli, name, signature):
     async def placed(data, signature):
         return (await lw.load(data).compile(signature=signature)).report.nodes
 
     path = shared(f"field/{name}.tflite")
     nodes = await python(placed, path.read_bytes(), signature)
-    line = [
-        sys.executable,
-        "-m",
-        "litewebnn",
-        "inspect",
-        path,
-        *(["--signature", signature] if signature else []),
-    ]
-    said = await asyncio.to_thread(subprocess.check_output, line, text=True)
+    said = await cli("inspect", path, *(["--signature", signature] if signature else []))
     assert f" {nodes['webnn']} nodes would run on WebNN, and {nodes['numpy']} would fall back" in said
 
 

@@ -160,6 +160,7 @@ async def test_faces_where_webnn_refuses(browser_that_refuses):
         assert "refused a WebNN context" in await page.inner_text("#fallback")
 
 
+@pytest.mark.parametrize("visitor", ["WebNN"], indirect=True)
 async def test_hands(visitor, tmp_path):
     async with demo(visitor, "hands", "hand_landmark_full.tflite") as page:
         np.testing.assert_allclose((await marks(page, "circle", "cx", "cy"))[4::4], FINGERTIPS, atol=12)
@@ -181,6 +182,7 @@ def sharpness(image, box, order=1):
     return np.square(np.diff(np.asarray(image.crop(box).convert("L"), float), order)).mean()
 
 
+@pytest.mark.parametrize("visitor", ["NumPy"], indirect=True)
 async def test_blur(visitor):
     face, flag, original = (195, 90, 255, 150), (10, 10, 90, 200), Image.open(ASTRONAUT)
 
@@ -202,6 +204,7 @@ async def test_blur(visitor):
     assert sharpness(half, flag, 2) < 0.1 * sharpness(original, flag, 2)
 
 
+@pytest.mark.parametrize("visitor", ["NumPy"], indirect=True)
 async def test_objects(visitor):
     async with demo(visitor, "objects", "object_detection_ssd_mobilenetv2_oidv4_fp16.tflite") as page:
         assert "Coffee cup" in await page.inner_text("#ranking")

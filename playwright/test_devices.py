@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from support.visiting import demo_site, settled, shows, visit
+from support.shared import shared
+from support.visiting import demo_site, drop, settled, shows, visit
 
 NO_NPU = """() => {
     const create = navigator.ml.createContext.bind(navigator.ml);
@@ -37,10 +38,7 @@ async def tour(page):
 async def test_a_demo(browser):
     async with visit(browser, demo_site(), "faces/") as page:
         lefts = [float(await page.get_attribute("#marks rect", "x")) async for _ in tour(page)]
-        await page.check("text=WebGPU if there is one")
-        await shows(page, "#backend", "WebGPU")
-        lefts.append(float(await page.get_attribute("#marks rect", "x")))
-    assert lefts == pytest.approx([lefts[0]] * 5, abs=0.01)
+    assert lefts == pytest.approx([lefts[0]] * 4, abs=0.01)
 
 
 async def test_the_gpt_page_trains_on_from_device_to_device(browser):
@@ -56,10 +54,15 @@ async def test_the_gpt_page_trains_on_from_device_to_device(browser):
 async def test_the_playground_compares_on_the_device(browser):
     async with visit(browser, demo_site(), "playground/") as page:
         await settled(page, "waiting")
-        await page.click("#example")
-        await shows(page, "#answer .ranking li", "face")
+        await drop(page, shared("models/mnist_conv_f32.tflite"), shared("inputs/mnist_sample8.png"))
+        await page.select_option("#range", "unit")
+        await shows(page, "#answer .ranking li", "class 8")
         async for device in tour(page):
             await page.click("#compare")
             await shows(page, "#comparison", "nothing to compare" if device == "npu" else "and NumPy agree")
             await settled(page)
             assert None not in await page.workers[0].evaluate("asked")
+        await page.check("text=WebGPU if there is one")
+        await shows(page, "#backend", "WebGPU")
+        await drop(page, shared("inputs/mnist_sample3.png"))
+        await shows(page, "#answer .ranking li", "class 3")

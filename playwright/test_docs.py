@@ -112,7 +112,8 @@ def test_shell(page, tmp_path, webnn_executable):
         programs = tmp_path / "env" / programs.name
     lay_out(page, folder)
     headless = {name: value for name, value in os.environ.items() if not name.endswith("DISPLAY")}
-    how = {"cwd": folder, "env": headless | {"LITEWEBNN_BROWSER": webnn_executable}, "text": True}
+    quick = {"LITEWEBNN_BROWSER": webnn_executable, "PIP_COMPILE": "false"}
+    how = {"cwd": folder, "env": headless | quick, "text": True}
     for line in "".join(examples(page, "sh")).splitlines():
         program, *args = shlex.split(line, comments=True)
         command = [programs / program, *args, *["--steps=2"] * ("train_gpt" in line)]

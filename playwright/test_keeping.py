@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from contextlib import contextmanager
 from queue import Queue
 from urllib.parse import urlsplit
@@ -69,6 +70,13 @@ def contents(folder):
     }
 
 
+def is_alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 def kill_tab(command):
     for child in psutil.Process(command.pid).children(recursive=True):
         if "--type=renderer" in " ".join(child.cmdline()):
@@ -76,22 +84,37 @@ def kill_tab(command):
 
 
 ENDINGS = {
-    "Ctrl-C": (lambda command: os.killpg(command.pid, signal.SIGINT), 130),
-    "SIGTERM": (lambda command: command.terminate(), -signal.SIGTERM),
-    "SIGKILL": (lambda command: command.kill(), -signal.SIGKILL),
-    "a crashed tab": (kill_tab, 1),
+    "Ctrl-C": (lambda command: os.killpg(command.pid, signal.SIGINT), 130, []),
+    "SIGINT": (lambda command: command.send_signal(signal.SIGINT), 130, []),
+    "SIGTERM": (lambda command: command.terminate(), -signal.SIGTERM, []),
+    "SIGKILL": (lambda command: command.kill(), -signal.SIGKILL, None),
+    "a crashed tab": (kill_tab, 1, ["litewebnn: error: the browser failed: Target crashed"]),
 }
+"""How to end a command, its status then, and what it says beside its notice of the unfinished file."""
+WAITING = SAVING.replace("while True: pass", "await __import__('asyncio').Event().wait()")
 
 
-@pytest.mark.parametrize("ending", ENDINGS)
-def test_saved_files_outlast_any_ending(execute, tmp_path, ending):
-    end, status = ENDINGS[ending]
-    with execute(SAVING, "--out", "kept") as command:
+@pytest.mark.parametrize(
+    ("ending", "script"),
+    [*((name, SAVING) for name in ENDINGS), ("Ctrl-C", WAITING)],
+    ids=[*ENDINGS, "waiting"],
+)
+def test_any_ending_keeps_the_saved_files_and_leaves_no_browser(execute, tmp_path, ending, script):
+    end, status, message = ENDINGS[ending]
+    with execute(script, "--out", "kept") as command:
         assert command.stdout.readline() == "saved\n"
+        children = psutil.Process(command.pid).children(recursive=True)
         end(command)
         _, err = command.communicate(timeout=60)
+    assert command.returncode == status and len(children) > 3
+    if message is not None:
+        notice, *rest = err.splitlines()
+        assert "last.npy.unfinished" in notice and rest == message
+    deadline = time.monotonic() + 10
+    while any(map(is_alive, children)):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
     kept = contents(tmp_path / "kept")
-    assert command.returncode == status and (ending == "SIGKILL" or "last.npy.unfinished" in err)
     assert kept.keys() == {"run.safetensors", "log.txt", "last.npy", "last.npy.unfinished"}
     assert lw.Checkpoint.load(kept["run.safetensors"]).weights["w"].tolist() == [1, 2]
     assert kept["log.txt"] == b"epoch 1\n" and np.load(tmp_path / "kept/last.npy") == [1]

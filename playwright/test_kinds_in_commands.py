@@ -1,16 +1,12 @@
 """Each kind of task goes through each command that takes a model, in a browser, with real files."""
 
-import inspect
 import json
-from contextlib import nullcontext
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import litewebnn as lw
-from litewebnn.cli import parsed
-from litewebnn.cli.commands import common
 from support.chat_files import END, START, byte_tokenizer, greedy, litertlm, tiny
 from support.shared import shared
 from support.task_checks import model, tone, wav
@@ -37,62 +33,46 @@ ONE_OF_EACH = [
 ]
 
 
-@pytest.fixture
-def command(python, monkeypatch, capsys, tmp_path):
-    """Runs a command line, and gives what it printed. All share one page, in the place of a browser for each."""
-    monkeypatch.setattr(common, "launch", nullcontext)
-    monkeypatch.setattr(common, "open_page", lambda _: nullcontext(python.page))
-    monkeypatch.chdir(tmp_path)
-
-    async def run(*line):
-        args = parsed([*map(str, line)])
-        status = args.command.main(args)
-        assert not (await status if inspect.isawaitable(status) else status)
-        return capsys.readouterr().out
-
-    return run
-
-
 @pytest.mark.parametrize("name", PICTURES)
-async def test_run_prints_and_draws_the_answer_to_a_picture(command, name):
+async def test_run_prints_and_draws_the_answer_to_a_picture(cli, name):
     photo, kind, label = PICTURES[name]
     line = "run", model(name), shared(f"inputs/{photo}.png")
-    printed = await command(*line, "--draw", "answer.png")
+    printed = await cli(*line, "--draw", "answer.png")
     assert printed.startswith(f"{kind} of ") and label in printed
     drawn, plain = (np.asarray(Image.open(path).convert("RGB")) for path in ("answer.png", line[2]))
     assert drawn.shape == plain.shape and (drawn != plain).any()
 
 
 @pytest.mark.parametrize("name", ["mobilenet_v2_uint8", "ssd_mobilenet_v1_uint8", *[*PICTURES][-3:]])
-async def test_run_gives_the_answer_as_json(command, name):
+async def test_run_gives_the_answer_as_json(cli, name):
     photo, kind, label = PICTURES[name]
-    answer = json.loads(await command("run", model(name), shared(f"inputs/{photo}.png"), "--json"))["answer"]
+    answer = json.loads(await cli("run", model(name), shared(f"inputs/{photo}.png"), "--json"))["answer"]
     assert answer["kind"] == kind and label in [each["label"] for each in answer["found"]]
 
 
-async def test_run_hears_a_sound(command, tmp_path):
+async def test_run_hears_a_sound(cli, tmp_path):
     (tmp_path / "tone.wav").write_bytes(wav(tone(440, 22050), 22050))
-    assert (await command("run", model("yamnet"), "tone.wav")).splitlines()[1].endswith("Sine wave")
+    assert (await cli("run", model("yamnet"), "tone.wav")).splitlines()[1].endswith("Sine wave")
 
 
-async def test_chat_answers(command, tmp_path):
+async def test_chat_answers(cli, tmp_path):
     (tmp_path / "tiny.litertlm").write_bytes(litertlm(tiny()))
     expected = byte_tokenizer().decode(greedy(tiny(), [START, *b"u:Hi", END, *b"a:"], 5, [END]))
-    assert await command("chat", "tiny.litertlm", "Hi", "--max-tokens=5") == f"{expected}\n"
+    assert await cli("chat", "tiny.litertlm", "Hi", "--max-tokens=5") == f"{expected}\n"
 
 
 @pytest.mark.parametrize("name", ONE_OF_EACH)
-async def test_the_commands_for_tensors_take_each_kind(command, tmp_path, name):
+async def test_the_commands_for_tensors_take_each_kind(cli, tmp_path, name):
     path, inputs = model(name), []
     if name == "speech_commands_wav":
         np.save("sound.npy", np.float32(tone(440, 16000)).reshape(lw.load(path).inputs[0].shape))
         np.save("rate.npy", np.int32([16000]))
         inputs = ["sound.npy", "rate.npy"]
-    outputs = json.loads(await command("run", path, *inputs, "--json"))["outputs"]
+    outputs = json.loads(await cli("run", path, *inputs, "--json"))["outputs"]
     assert [*outputs] == [info.name for info in lw.load(path).outputs]
-    timed = json.loads(await command("bench", path, *inputs, "--runs=1", "--backend=numpy", "--json"))
+    timed = json.loads(await cli("bench", path, *inputs, "--runs=1", "--backend=numpy", "--json"))
     assert timed["numpy"]["runs"] == 1
-    assert " agree " in await command("compare", path, *inputs, "--against=numpy")
-    assert "nodes would run on WebNN" in await command("inspect", path)
-    await command("export", path, "public")
+    assert " agree " in await cli("compare", path, *inputs, "--against=numpy")
+    assert "nodes would run on WebNN" in await cli("inspect", path)
+    await cli("export", path, "public")
     assert (tmp_path / "public/model.js").exists()

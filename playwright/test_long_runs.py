@@ -1,9 +1,6 @@
 """Memory stays flat after a warm-up. `python dev.py soak` runs these at full length."""
 
-from itertools import product
 from pathlib import Path
-
-import pytest
 
 from support import long_runs
 
@@ -12,7 +9,7 @@ COUNTED = {"PyProxy": "harness.python.ffi.PyProxy", "MLTensor": "MLTensor", "MLC
 COUNTED |= {"GPUBuffer": "GPUBuffer"}
 # What the engine's optimizing compilers and the allocators may add, however long the run.
 ALLOWED = {"JavaScript heap": 1 << 19, "Python objects": 2000, "browser's processes": 40 << 20}
-LENGTHS = {"runs": (1000, 20_000), "cycles": (60, 300), "gpt_steps": (12, 1000)}
+LENGTHS = {"runs": (500, 20_000), "cycles": (30, 300), "gpt_steps": (6, 1000)}
 
 
 async def measure(python):
@@ -44,17 +41,23 @@ async def measure(python):
     return found
 
 
-@pytest.mark.parametrize(
-    ("work", "backend"), [*product(LENGTHS, ["webnn", "numpy"]), ("runs", "webgpu"), ("cycles", "webgpu")]
-)
-async def test_memory_is_flat(browser, fresh_python, request, figure, work, backend):
-    short, long = LENGTHS[work]
-    count = long if request.config.getoption("--long") else short
+def pytest_generate_tests(metafunc):
+    """At full length each kind of work has a page of its own. Otherwise they share one, since measuring is slow."""
+    cases = [([*LENGTHS], "webnn"), ([*LENGTHS], "numpy"), (["runs", "cycles"], "webgpu")]
+    if metafunc.config.getoption("long"):
+        cases = [([work], backend) for works, backend in cases for work in works]
+    metafunc.parametrize(("works", "backend"), cases, ids=lambda x: x if isinstance(x, str) else "+".join(x))
+
+
+async def test_memory_is_flat(browser, fresh_python, length, figure, works, backend):
+    counts = {work: length(*LENGTHS[work]) for work in works}
     async with fresh_python(browser) as python:
-        await python(long_runs.repeat, work, backend, max(short // 2, count // 10))
+        for work, count in counts.items():
+            await python(long_runs.repeat, work, backend, max(LENGTHS[work][0] // 2, count // 10))
         before = await measure(python)
-        await python(long_runs.repeat, work, backend, count)
+        for work, count in counts.items():
+            await python(long_runs.repeat, work, backend, count)
         growth = {name: value - before[name] for name, value in (await measure(python)).items()}
-    if count == long:
+    if length(False, True):
         figure(f"{count} {work} on {backend}: " + ", ".join(f"{name} {n:+,}" for name, n in growth.items()))
     assert {name: n for name, n in growth.items() if n > ALLOWED.get(name, 0)} == {}

@@ -1,37 +1,50 @@
-"""Each notebook runs in the offline JupyterLite."""
+"""A site with all that the commands write: its notebooks run offline, and Debian's nginx serves it as it comes."""
 
 import base64
 import re
 
 import pytest
 
+import litewebnn as lw
 from litewebnn.cli import main
 from litewebnn.hosting.server import Folder
-from support.visiting import visit
+from support.hosts import nginx
+from support.shared import ROOT
+from support.tiny_files import counting_to_five
+from support.visiting import opened_isolated, settled, visit
 
+EXPORTED = """async () => {
+    const model = await (await import("./model.js")).load();
+    return Object.values(await model.run([new Float32Array([0])])).map(({ data }) => [...data]);
+}"""
 OUTPUTS = """() => jupyterapp.shell.currentWidget.model.toJSON().cells
     .filter(cell => cell.cell_type === "code").map(cell => cell.outputs)"""
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
+def public(tmp_path_factory):
     folder = tmp_path_factory.mktemp("my site")
-    assert main(["site", str(folder), "--jupyterlite"]) == main(["site", str(folder)]) == 0
-    return Folder(folder)
+    assert main(["site", str(folder), "--jupyterlite"]) == main(["site", str(folder), "--demo"]) == 0
+    assert lw.load(counting_to_five().bytes()).export(folder) is None
+    return folder
 
 
-async def run(browser, files, path):
+async def run(browser, public, notebook):
+    async with visit(browser, Folder(public), f"jupyter/lab/index.html?path={notebook}.ipynb") as page:
+        return await run_all(page)
+
+
+async def run_all(page):
     """What each code cell showed, as text: its markup if it has any."""
-    async with visit(browser, files, path) as page:
-        await page.wait_for_function(
-            "globalThis.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
-        )
-        assert not await page.evaluate("crossOriginIsolated")  # or the kernel may hang as it starts
-        await page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-        cells = await page.evaluate(OUTPUTS)
-        assert await page.eval_on_selector_all(
-            ".jp-OutputArea img", "all => all.length && all.every(image => image.naturalWidth)"
-        )
+    await page.wait_for_function(
+        "globalThis.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
+    )
+    assert not await page.evaluate("crossOriginIsolated")  # or the kernel may hang as it starts
+    await page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
+    cells = await page.evaluate(OUTPUTS)
+    assert await page.eval_on_selector_all(
+        ".jp-OutputArea img", "all => all.length && all.every(image => image.naturalWidth)"
+    )
     shown = []
     for outputs in cells:
         assert not [
@@ -51,27 +64,29 @@ def placed(report, backend):
     )
 
 
-async def test_run_a_model(visitor, files):
-    model, report, _, face, profile, interpreter = await run(visitor[0], files, "")
-    assert "<code>regressors</code>" in model and placed(report, visitor[1]) and "simd" in profile
+def check_the_first_notebook(shown, backend):
+    model, report, _, face, profile, interpreter = shown
+    assert "<code>regressors</code>" in model and placed(report, backend) and "simd" in profile
     assert [*map(int, re.search(r"at \[ ?(\d+)\. +(\d+)", face).groups())] == pytest.approx(
         [225, 125], abs=12
     )
     assert "<rect" in face and "data:image/png" in face and interpreter == "The same best guess: True\n"
 
 
-async def test_build_a_graph(browser, files):
-    graph, report, edges, error, saved = await run(
-        browser, files, "jupyter/lab/index.html?path=2-build-a-graph.ipynb"
-    )
+async def test_run_a_model(browser_without_webnn, public):
+    check_the_first_notebook(await run(browser_without_webnn, public, "1-run-a-model"), "NumPy")
+
+
+async def test_build_a_graph(browser, public):
+    graph, report, edges, error, saved = await run(browser, public, "2-build-a-graph")
     assert b">Sobel<" in base64.b64decode(re.search('base64,(.*?)"', graph)[1]) and placed(report, "WebNN")
     assert (
         "data:image/png" in edges and "takes 1 channels" in error and saved == "The saved file agrees: True\n"
     )
 
 
-async def test_train_and_fine_tune(visitor, files):
-    shown = await run(visitor[0], files, "jupyter/lab/index.html?path=3-train-and-fine-tune.ipynb")
+async def test_train_and_fine_tune(browser, public):
+    shown = await run(browser, public, "3-train-and-fine-tune")
     tensor, training, painting, module, tuning, verdict = shown
     first, last = map(float, re.search(r"fell from (\S+) to (\S+)", training).groups())
     assert "float64[3, 6]" in tensor and "frozen" in module and "data:image/png" in painting
@@ -79,6 +94,45 @@ async def test_train_and_fine_tune(visitor, files):
         last < first / 10
         and "400 of 400" in training
         and "<polyline" in training
-        and placed(training, visitor[1])
+        and placed(training, "WebNN")
     )
     assert "60 of 60" in tuning and int(re.match(r"Right on (\d+) of 20", verdict)[1]) >= 18
+
+
+async def test_nginx_serves_the_demos_and_the_notebooks(browser, public):
+    with nginx(public) as url:
+        async with await browser.new_page() as page:
+            page.set_default_timeout(120_000)
+            await opened_isolated(page, f"{url}faces/")
+            await settled(page)
+            assert await page.inner_text("#backend") == "WebNN"
+
+            await page.goto(f"{url}jupyter/lab/index.html?path=1-run-a-model.ipynb")
+            check_the_first_notebook(await run_all(page), "WebNN")
+            await page.wait_for_function(
+                "navigator.serviceWorker.controller?.scriptURL.includes('/jupyter/')"
+            )
+            await opened_isolated(page, url)
+
+
+async def test_nginx_with_the_headers_of_the_docs(browser, public):
+    headers = re.search(r"```text\n(location.*?)```", (ROOT / "docs/pages.md").read_text("utf-8"), re.DOTALL)[
+        1
+    ]
+    with nginx(public, more=headers) as url:
+        async with await browser.new_page(service_workers="block") as page:
+            page.set_default_timeout(120_000)
+            await page.goto(f"{url}faces/")
+            await settled(page)
+            assert await page.workers[0].evaluate("crossOriginIsolated")
+            answer = await page.request.head(f"{url}jupyter/lab/index.html")
+            assert answer.ok and "cross-origin-embedder-policy" not in answer.headers
+
+
+async def test_nginx_serves_an_export_even_with_no_type_for_webassembly(browser, public):
+    with nginx(public, without="wasm") as url:
+        async with await browser.new_page(service_workers="block") as page:
+            answer = await page.request.head(f"{url}pyodide/pyodide.asm.wasm")
+            assert answer.headers["content-type"] == "application/octet-stream"
+            await page.goto(url)
+            assert await page.evaluate(EXPORTED) == [[5]]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
+import litewebnn as lw
 from litewebnn.hosting import site
 from support.picture_files import IGNORING_QUALITY, grainy_cat, saved
 from support.shared import shared
@@ -83,27 +84,25 @@ async def test_an_image_reaches_the_worker_without_a_frame_of_it(browser):
         assert await page.evaluate(script) == ["the image hasn't loaded: await its decode()", [20, 30]]
 
 
-@pytest.mark.parametrize("name", ["classify", "playground"])
-async def test_a_large_turned_photo_in_any_browser_scores_as_an_upright_one_in_chromium(
-    browser, tmp_path, name
+async def test_a_large_turned_photo_in_any_browser_scores_as_an_upright_one_does_in_cpython(
+    browser, tmp_path
 ):
-    async def score(photo, script):
-        files, best = demo_site(), ".ranking li"
-        files = files | {"webnn_bridge/worker.js": files["webnn_bridge/worker.js"] + script.encode()}
+    cat, photo = grainy_cat(), tmp_path / "turned.webp"
+    photo.write_bytes(
+        saved(cat.transpose(Image.Transpose.ROTATE_90), "WEBP", 6, lossless=True, quality=0, method=0)
+    )
+    model = shared("models/mobilenet_v1_025_224_f32.tflite")
+    expected, *_ = await (await lw.tasks.load(model))(cat)
+    files, best = demo_site(), ".ranking li"
+    files = files | {"webnn_bridge/worker.js": files["webnn_bridge/worker.js"] + IGNORING_QUALITY.encode()}
+    for name in "classify", "playground":
         async with visit(browser, files, f"{name}/") as page:
-            await page.evaluate(f"() => {{ {script} }}")
+            await page.evaluate(f"() => {{ {IGNORING_QUALITY} }}")
             await settled(page, "waiting")
-            await drop(page, shared("models/mobilenet_v1_025_224_f32.tflite"))
+            await drop(page, model)
             await page.wait_for_selector(f"{best}, #outputs li")
             await page.set_input_files("#file, #inputs input", photo)
             await shows(page, "#caption, #inputs", photo.name)
             await settled(page)
             await shows(page, best, "Egyptian cat")
-            return float(await page.inner_text(f"{best} b"))
-
-    cat, upright, turned = grainy_cat(), tmp_path / "upright.bmp", tmp_path / "turned.webp"
-    cat.save(upright)
-    turned.write_bytes(
-        saved(cat.transpose(Image.Transpose.ROTATE_90), "WEBP", 6, lossless=True, quality=0, method=0)
-    )
-    assert await score(turned, IGNORING_QUALITY) == pytest.approx(await score(upright, ""), abs=0.04)
+            assert float(await page.inner_text(f"{best} b")) == pytest.approx(expected.score, abs=0.04)

@@ -116,6 +116,8 @@ async def test_the_range_is_asked_for_and_does_not_outlast_its_model(browser, tm
 
     async with visit(browser, demo_site(), "playground/", viewport=PHONE) as page:
         await settled(page, "waiting")
+        await page.click("#example")
+        await shows(page, "#answer .ranking li", "face")
         await drop(page, shared("models/mnist_conv_f32.tflite"), shared("inputs/mnist_sample8.png"))
         await page.wait_for_selector("#question")
         assert not await page.inner_text("#outputs") and "choose" in await page.inner_text("#range :checked")

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 
-from litewebnn import limits
 from support.litert_cases.maker import quantization
 from support.programs import File
 from support.tiny_files import options
 
-WIDTH, LAYERS = 2048, 4
+WIDTH, LAYERS = 2048, 2
 
 # Notes how far the kernels' memory has grown, and counts WebNN's live graphs.
 WATCHING = """() => {
@@ -43,7 +42,7 @@ def wide_model(dtype):
     return file.bytes()
 
 
-async def use(url, backend):
+async def use(url, backend, kept_bytes):
     """The growth of the kernels' memory and of Python's heap: by the first session, and then by each kind of use."""
     import gc
 
@@ -61,11 +60,12 @@ async def use(url, backend):
         assert np.allclose(y, rows, rtol=1e-3)
 
     gc.disable()
+    lw.limits.KEPT_BYTES = kept_bytes
     model, growth, js.grown = await lw.fetch(url), [], 0
     first = await model.compile(backend, signature="a")
     await run(first, 1)
     note()
-    for rows in range(2, 13):
+    for rows in range(2, 9):
         await run(first, rows)
     note()
     async with await model.compile(backend, signature="b") as second:
@@ -73,12 +73,12 @@ async def use(url, backend):
     note()
     report = first.report
     await first.close()
-    for _ in range(12):
+    for _ in range(4):
         async with await model.compile(backend) as session:
             await run(session, 1)
     note()
     runner = Interpreter(model_content=model.file, backend=backend).get_signature_runner("a")
-    for rows in range(1, 13):
+    for rows in range(1, 9):
         runner(x=np.zeros((rows, 2048), np.float32))
     note()
     return growth, report, js.mostGraphs
@@ -92,13 +92,13 @@ async def test_shapes_signatures_and_rounds(browser, fresh_python, dtype, backen
     async with fresh_python(browser) as python:
         python.page.files["wide.tflite"] = wide_model(dtype)
         await python.page.page.evaluate(WATCHING)
-        (first, *later), report, most_graphs = await python(use, "wide.tflite", backend)
+        (first, *later), report, most_graphs = await python(use, "wide.tflite", backend, 4 * weights)
     assert dict(report.segments).keys() == {backend}
     assert sum(later) < weights / 8
     if backend == "numpy":
         assert weights <= first < 1.5 * weights
     else:
-        assert 2 < most_graphs <= limits.KEPT_BYTES // weights + 2
+        assert 2 < most_graphs <= 4 + 2
 
 
 async def placed(device):

@@ -44,15 +44,15 @@ def test_a_quantized_model_is_transposed_only_at_its_ends(target, name, transpos
     assert_quantized_close(computed(graph, inputs), expected, others, reference.zero_points())
 
 
-def test_lowering_keeps_the_meaning_of_random_graphs(target):
-    on_webnn = 0
-    for seed in range(400):
+def test_lowering_keeps_the_meaning_of_random_graphs(target, length):
+    on_webnn, count = 0, length(120, 400)
+    for seed in range(count):
         case = PlantedGraph(seed)
         graph, reasons = lowered(case.model, target)
         outputs = computed(graph, [case.feeds[x.name] for x in case.model.inputs])
         assert not case.differences(dict(zip(case.outputs, outputs))), f"seed {seed}\n{case.model.graph}"
         on_webnn += not reasons
-    assert on_webnn > 200  # Core ML takes no int64, and no rank above 5
+    assert on_webnn > count / 2  # Core ML takes no int64, and no rank above 5
 
 
 def test_the_portable_limits_are_within_each_systems(target):

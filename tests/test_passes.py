@@ -33,8 +33,8 @@ def names(graph):
 
 
 @pytest.mark.parametrize("kind", [random_graphs.RandomGraph, PlantedGraph])
-async def test_passes_keep_the_meaning_of_random_graphs(kind):
-    wrong, _ = await random_graphs.check(range(1000), [{"backend": "numpy"}], kind=kind)
+async def test_passes_keep_the_meaning_of_random_graphs(kind, length):
+    wrong, _ = await random_graphs.check(range(length(250, 1000)), [{"backend": "numpy"}], kind=kind)
     assert not wrong
 
 

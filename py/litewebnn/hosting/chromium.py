@@ -139,4 +139,4 @@ async def _started(executable: str | None, start: Callable[[Any, str], Awaitable
 
 def _first_line(message: str) -> str:
     """Playwright's message, without the name of its own method before it and its log after it."""
-    return message.splitlines()[0].partition(": ")[2] or message
+    return message.splitlines()[0].partition(": ")[2].strip() or message
