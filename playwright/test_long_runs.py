@@ -52,8 +52,8 @@ def pytest_generate_tests(metafunc):
 async def test_memory_is_flat(browser, fresh_python, length, figure, works, backend):
     counts = {work: length(*LENGTHS[work]) for work in works}
     async with fresh_python(browser) as python:
-        for work, count in counts.items():
-            await python(long_runs.repeat, work, backend, max(LENGTHS[work][0] // 2, count // 10))
+        for work in works * 2:  # so that each kind of work has followed the others
+            await python(long_runs.repeat, work, backend, max(LENGTHS[work][0] // 3, counts[work] // 20))
         before = await measure(python)
         for work, count in counts.items():
             await python(long_runs.repeat, work, backend, count)

@@ -1,6 +1,11 @@
 """A returning visitor never gets a replaced file, and downloads no file twice."""
 
+import os
 import socket
+import time
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 
@@ -141,3 +146,34 @@ async def test_a_model_that_was_cut_short_unnoticed_is_not_kept(python):
             await python(fetch, host.url)
         host.data = data
         assert await python(fetch, host.url) == len(data)
+
+
+async def test_an_export_that_was_replaced_on_a_host_with_dates_alone(browser, tmp_path):
+    """The browser takes a month-old module for fresh for three days."""
+
+    async def visit():
+        await page.goto(f"http://127.0.0.1:{server.server_port}/")
+        return await page.evaluate("""async () => {
+            const model = await (await import("./model.js")).load({ backend: "wasm" });
+            return (await model.run([Float32Array.of(1)])).y.data[0];
+        }""")
+
+    def export(factor, days_ago):
+        b = lw.GraphBuilder()
+        b.build({"y": b.input("x", [1]) * factor}).export(tmp_path)
+        for path in tmp_path.rglob("*"):
+            os.utime(path, (time.time() - days_ago * 86400,) * 2)
+
+    (tmp_path / "index.html").write_text("<!doctype html>")
+    with ThreadingHTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
+        Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        async with await browser.new_page() as page:
+            export(2, days_ago=30)
+            assert await visit() == 2
+            export(3, days_ago=20)
+            assert [await visit(), await visit()] == [3, 3]
+            server.shutdown()
+            server.server_close()
+            assert await visit() == 3

@@ -9,7 +9,7 @@ from typing import Any
 from litewebnn.hosting import publishing, site, wheel
 from litewebnn.hosting.publishing import sha256
 
-_SCRIPTS = r"(exported|ways|route|on_trial|downloads|pictures|engines/\w+)\.(js|d\.ts)"
+_SCRIPTS = r"(exported|newest|ways|route|on_trial|downloads|pictures|engines/\w+)\.(js|d\.ts)"
 _OLD_RUNTIME = "pyodide", "webnn_bridge", "NOTICE.txt"
 
 
@@ -36,27 +36,28 @@ def write(
     if not old.exists() or (publishing.is_ours(folder, old.name) and b"./model.js" in old.read_bytes()):
         written["package.json"] = _package(folder).encode()
     written["model.d.ts"] = declarations(module).encode()
-    written["model.js"] = _script(manifest, files, module, f"{home}/webnn_bridge/client.js").encode()
+    written["model.js"] = _script(manifest, files, f"{home}/webnn_bridge").encode()
     publishing.write(written, folder, dropped=_OLD_RUNTIME if _has_a_runtime_for_nothing(folder) else ())
 
 
-def _script(manifest: Mapping[str, Any], files: Files, module: str, client: str) -> str:
+def _script(manifest: Mapping[str, Any], files: Files, bridge: str) -> str:
     """A bundler finds the files by these very forms."""
     listed = (
         f'  {{ url: new URL("./{path}", import.meta.url), size: {len(data)}, sha256: "{sha256(data)}" }},'
         for path, data in files.items()
     )
-    python = f', () => import("./{client}")' if manifest["python"] else ""
-    return "\n".join(
-        [
-            "// A model that litewebnn exported. `model.d.ts` has its types.",
-            f'import {{ open }} from "./{module}";',
-            f"const manifest = {json.dumps(manifest, separators=(',', ':'))};",
-            *("const files = [", *listed, "];"),
-            f"export const load = (options) => open(manifest, files, options{python});",
-            "",
-        ]
-    )
+    python = f', () => import("./{bridge}/client.js")' if manifest["python"] else ""
+    lines = [
+        "// A model that litewebnn exported. `model.d.ts` has its types.",
+        f'import {{ open }} from "./{bridge}/exported.js";',
+        f'import {{ newest }} from "./{bridge}/newest.js";',
+        f"const manifest = {json.dumps(manifest, separators=(',', ':'))};",
+        *("const files = [", *listed, "];"),
+        "export const load = (options) =>",
+        f"  newest(import.meta.url, stamp, options, () => open(manifest, files, options{python}));",
+    ]
+    stamp = sha256("".join(lines).encode())[:16]
+    return "\n".join([*lines, f'const stamp = "{stamp}";', ""])
 
 
 def _package(folder: Path) -> str:
