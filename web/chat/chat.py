@@ -4,6 +4,7 @@ from typing import Any
 
 import litewebnn as lw
 from litewebnn.tasks.generation import Generator, Reply
+from litewebnn.tasks.kinds import made
 from litewebnn.tasks.parts import Parts, opened
 from runner import Answerer, Settings, panel, read
 
@@ -23,7 +24,9 @@ async def load(model: Any, texts: list[Any], settings: Settings) -> str | None:
         early = files
         return "Waiting for a model"
     new, early = new._replace(tokenizer={**(new.tokenizer or {}), **files}), {}
-    await (ready := Answerer(generator := Generator(new))).switch(settings)
+    generator = made("generation", new)
+    assert isinstance(generator, Generator)
+    await (ready := Answerer(generator)).switch(settings)
     if task:
         await task.close()
     answerer, task, parts = ready, generator, new

@@ -2,6 +2,7 @@
 
 from litewebnn.tasks.kinds import kind_of, load, prepare
 from litewebnn.tasks.results import Class, Detection, Detections, Figure, Landmarks, Ranking, Segmentation
+from litewebnn.tasks.spec import Spec
 from litewebnn.tasks.task import Task
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "Landmarks",
     "Ranking",
     "Segmentation",
+    "Spec",
     "Task",
     "kind_of",
     "load",

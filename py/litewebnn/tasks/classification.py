@@ -7,11 +7,13 @@ import numpy as np
 from litewebnn.errors import ShapeError
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
-from litewebnn.tasks.feeds import SoundFeed, TextFeed, feed_for, is_real, picture_size, runs_for, size_of
+from litewebnn.tasks.feeds import SoundFeed, TextFeed, feed_for, runs_for
 from litewebnn.tasks.parts import Parts, class_names
 from litewebnn.tasks.pictures import Picture
+from litewebnn.tasks.ports import is_real, picture_size, size_of
 from litewebnn.tasks.results import Class, Ranking
 from litewebnn.tasks.scores import chances, scale_of
+from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task, checked_count
 
 _FEATURES = 64
@@ -21,8 +23,8 @@ _FEATURES = 64
 class Classifier(Task):
     kind = "classification"
 
-    def __init__(self, parts: Parts):
-        super().__init__(parts)
+    def __init__(self, parts: Parts, reading: Reading):
+        super().__init__(parts, reading)
         outputs = self.model.outputs
         vectors = [info for info in outputs if _is_vector(info)]
         if not vectors:

@@ -12,7 +12,7 @@ from litewebnn.io.ranges import Range
 from litewebnn.model import Model
 from litewebnn.tasks import boxes
 from litewebnn.tasks.boxes import Guesses
-from litewebnn.tasks.feeds import is_real, picture_size
+from litewebnn.tasks.ports import is_real, picture_size
 from litewebnn.tasks.scores import scale_of, sigmoid
 from litewebnn.tflite import anchors as stored_anchors
 

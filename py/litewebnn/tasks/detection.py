@@ -13,6 +13,7 @@ from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.parts import Parts, class_names, miscount, without_background, without_gaps
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.results import Detection, Detections
+from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task, checked_count
 from litewebnn.tflite.anchors import classes_of_ssd
 
@@ -20,8 +21,8 @@ from litewebnn.tflite.anchors import classes_of_ssd
 class Detector(Task):
     kind = "detection"
 
-    def __init__(self, parts: Parts):
-        super().__init__(parts)
+    def __init__(self, parts: Parts, reading: Reading):
+        super().__init__(parts, reading)
         decoder = decoder_for(self.model)
         if not decoder:
             raise ShapeError(

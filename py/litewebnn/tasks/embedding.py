@@ -6,16 +6,18 @@ import numpy as np
 
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array
-from litewebnn.tasks.feeds import TextFeed, feed_for, is_real, runs_for, size_of
+from litewebnn.tasks.feeds import TextFeed, feed_for, runs_for
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.ports import is_real, size_of
+from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task
 
 
 class Embedder(Task):
     kind = "embedding"
 
-    def __init__(self, parts: Parts):
-        super().__init__(parts)
+    def __init__(self, parts: Parts, reading: Reading):
+        super().__init__(parts, reading)
         real = [(i, info) for i, info in enumerate(self.model.outputs) if is_real(info) and info.shape]
         if not real:
             raise ShapeError(f"no output of {self.model!r:.400} is a vector")

@@ -9,8 +9,8 @@ import numpy as np
 from litewebnn.graph import Array
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
-from litewebnn.tasks.feeds import picture_size, size_of
 from litewebnn.tasks.pictures import Region
+from litewebnn.tasks.ports import picture_size, size_of
 from litewebnn.tasks.scores import sigmoid
 
 Size = tuple[int, int]

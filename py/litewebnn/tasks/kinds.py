@@ -6,6 +6,7 @@ from typing import Any
 from litewebnn.errors import ArgumentError
 from litewebnn.io.ranges import Range
 from litewebnn.tasks.parts import Labels, Parts, Source, labels_in, opened
+from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task
 
 KINDS = {
@@ -82,11 +83,12 @@ def kind_of(source: Source) -> str | None:
 
 
 def fitting(parts: Parts) -> str | None:
-    return next((kind for kind in KINDS if _class_of(kind).fits(parts)), None)
+    return next((kind for kind in KINDS if _class_of(kind).readings(parts)), None)
 
 
 def made(kind: str, parts: Parts) -> Task:
-    return _class_of(kind)(parts)
+    asked = Reading(kind, parts.family, Basis.OPTION, "you passed kind=")
+    return _class_of(kind)(parts, next(iter(_class_of(kind).readings(parts)), asked))
 
 
 def _class_of(kind: str) -> type[Task]:

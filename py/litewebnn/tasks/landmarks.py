@@ -17,6 +17,7 @@ from litewebnn.tasks.figures import bounds, family_of
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture, Region
 from litewebnn.tasks.results import Figure, Landmarks
+from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task, checked_count
 
 _SEARCHED = (1, 0), (1, 0.25), (1, -0.25), (1, 0.5), (2, 0), (3, 0)
@@ -30,8 +31,8 @@ _SAME = 0.5
 class Landmarker(Task):
     kind = "landmarks"
 
-    def __init__(self, parts: Parts):
-        super().__init__(parts)
+    def __init__(self, parts: Parts, reading: Reading):
+        super().__init__(parts, reading)
         found = next(((model, family) for model in parts.models if (family := family_of(model))), None)
         if not found:
             raise ShapeError(
@@ -45,7 +46,7 @@ class Landmarker(Task):
         detector = self._family.subject and detectors.get(self._family.subject)
         if len(parts.models) > 1 and not detector:
             raise ArgumentError(f"no model that is given with it finds a {self._family.label} for this one")
-        self._detector = Detector(Parts((detector,), {})) if detector else None
+        self._detector = _detector_of(Parts((detector,), {})) if detector else None
 
     @classmethod
     def fits(cls, parts: Parts) -> bool:
@@ -104,6 +105,10 @@ class Landmarker(Task):
             if found:
                 return [max(found, key=lambda each: each[1])]
         return []
+
+
+def _detector_of(parts: Parts) -> Detector:
+    return Detector(parts, *Detector.readings(parts))
 
 
 def _windows(picture: Picture, side: float) -> Iterator[Region]:

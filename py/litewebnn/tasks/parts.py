@@ -30,6 +30,8 @@ class Parts(NamedTuple):
     tokenizer: Any = None
     sample_rate: int | None = None
     signature: str | None = None
+    family: str | None = None
+    scores: str | None = None
 
     @property
     def model(self) -> Model:

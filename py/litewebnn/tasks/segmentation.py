@@ -7,11 +7,13 @@ import numpy as np
 from litewebnn.errors import ShapeError
 from litewebnn.io.pixels import axes_of
 from litewebnn.model import Model
-from litewebnn.tasks.feeds import PictureFeed, is_real, picture_size
+from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
+from litewebnn.tasks.ports import is_real, picture_size
 from litewebnn.tasks.results import Segmentation
 from litewebnn.tasks.scores import chances
+from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task
 
 _COARSEST = 16
@@ -21,8 +23,8 @@ _COARSEST = 16
 class Segmenter(Task):
     kind = "segmentation"
 
-    def __init__(self, parts: Parts):
-        super().__init__(parts)
+    def __init__(self, parts: Parts, reading: Reading):
+        super().__init__(parts, reading)
         # A fourth channel is the last frame's mask, in MediaPipe's models of video.
         self._has_memory = axes_of(self.model.inputs[0].shape).get("c") == 4 if self.model.inputs else False
         self._feed = PictureFeed(self.model, parts.range, (0, 1) if self._has_memory else None)

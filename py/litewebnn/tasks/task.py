@@ -11,6 +11,7 @@ from litewebnn.model import Model
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.spec import Basis, Fact, Reading, Spec
 
 Medium = Literal["picture", "sound", "text"]
 
@@ -21,13 +22,23 @@ class Task:
     kind: ClassVar[str]
     takes: Medium = "picture"
 
-    def __init__(self, parts: Parts):
+    def __init__(self, parts: Parts, reading: Reading):
         """Check all that can be checked without compiling."""
         self.model = parts.model
+        self.spec = Spec()
+        """Each fact about the model that the answers rest on, with its evidence."""
+        self.spec.settle("kind", Fact(reading.kind, reading.basis, reading.evidence))
+        if reading.family:
+            self.spec.settle("family", Fact(reading.family, reading.basis, reading.evidence))
         self._models: Sequence[Model] = ()
         """What `compile` makes `_sessions` of."""
         self._sessions: Sequence[Session] = ()
         self._turn = asyncio.Lock()
+
+    @classmethod
+    def readings(cls, parts: Parts) -> list[Reading]:
+        """Each account of the model that this kind of task has evidence for."""
+        return [Reading(cls.kind, None, Basis.SHAPES, "its shapes")] if cls.fits(parts) else []
 
     @classmethod
     def fits(cls, parts: Parts) -> bool:

@@ -19,6 +19,7 @@ from litewebnn.tasks.generation.sampling import Sampler
 from litewebnn.tasks.generation.template import Messages
 from litewebnn.tasks.generation.tokenizer import Tokenizer, files_of
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task
 
 Prompt = str | Messages | Sequence[int]
@@ -71,8 +72,8 @@ class Generator(Task):
 
     kind, takes = "generation", "text"
 
-    def __init__(self, parts: Parts):
-        super().__init__(parts)
+    def __init__(self, parts: Parts, reading: Reading):
+        super().__init__(parts, reading)
         if parts.signature is not None:
             raise ArgumentError(
                 "a language model chooses among its signatures by itself: leave out signature="

@@ -1,0 +1,43 @@
+"""Chooses the feed that makes a model's inputs: of a picture, a sound or a text."""
+
+from typing import Any
+
+from litewebnn.errors import ShapeError
+from litewebnn.graph import Array
+from litewebnn.tasks.feeds.picture import PictureFeed
+from litewebnn.tasks.feeds.sound import SoundFeed
+from litewebnn.tasks.feeds.text import TextFeed
+from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.pictures import Picture
+from litewebnn.tasks.ports import picture_size
+
+__all__ = ["PictureFeed", "SoundFeed", "TextFeed", "feed_for", "runs_for"]
+
+
+def feed_for(parts: Parts) -> PictureFeed | SoundFeed | TextFeed:
+    if TextFeed.fits(parts):
+        return TextFeed(parts)
+    if SoundFeed.fits(parts):
+        return SoundFeed(parts)
+    if parts.sample_rate is not None:
+        raise ShapeError(
+            f"{parts.model!r:.400} doesn't take a row of samples. If it takes a sound's features, such as a"
+            " spectrogram, make them as its training did, and run it with lw.load and compile"
+        )
+    if picture_size(parts.model):
+        return PictureFeed(parts.model, parts.range)
+    raise ShapeError(
+        f"{parts.model!r:.400} takes neither a picture nor a text's ids. If it takes sound, pass sample_rate="
+    )
+
+
+async def runs_for(
+    feed: PictureFeed | SoundFeed | TextFeed, given: Any, rate: int | None
+) -> list[list[Array]]:
+    """The inputs of each run that it takes to see all of what is given."""
+    if isinstance(feed, SoundFeed):
+        return feed.windows(given, rate)
+    if isinstance(feed, TextFeed):
+        return [feed.of_text(given)[0]]
+    picture = await Picture.of(given)
+    return [feed.of_rgba(picture.crop(picture.whole, *feed.size))]
