@@ -60,9 +60,12 @@ class Classifier(Task):
         `sample_rate` is that of an array of samples, by default the model's own.
         """
         picture = await Picture.of(given) if self.takes == "picture" else None
-        runs = await runs_for(self._feed, picture or given, sample_rate)
-        rows = [(await self._run(inputs))[self._output].reshape(-1, self._count) for inputs in runs]
-        scores = chances(np.concatenate(rows).astype(float), self._scale).mean(axis=0)
+        total, row_count = np.zeros(self._count), 0
+        async for inputs in runs_for(self._feed, picture or given, sample_rate):
+            rows = (await self._run(inputs))[self._output].reshape(-1, self._count)
+            total += chances(rows.astype(float), self._scale).sum(axis=0)
+            row_count += len(rows)
+        scores = total / row_count
         if len(self.labels) > self._count:  # its one score is that of the second class
             scores = np.concatenate([1 - scores, scores])
         best = np.argsort(-scores, kind="stable")[: checked_count(count)].tolist()

@@ -46,9 +46,14 @@ class Embedder(Task):
     async def _row(self, given: Any, sample_rate: int | None) -> Array:
         if isinstance(self._feed, TextFeed):
             inputs, tokens = self._feed.of_text(given)
-            runs = [inputs]
-        else:
-            runs, tokens = await runs_for(self._feed, given, sample_rate), None
-        rows = [(await self._run(inputs))[self._output].reshape(-1, self.size)[:tokens] for inputs in runs]
-        mean: Array = np.concatenate(rows).mean(axis=0)
-        return mean
+            mean: Array = (await self._vectors(inputs))[:tokens].mean(axis=0)
+            return mean
+        total, count = np.zeros(self.size), 0
+        async for inputs in runs_for(self._feed, given, sample_rate):
+            vectors = await self._vectors(inputs)
+            total += vectors.sum(axis=0)
+            count += len(vectors)
+        return total / count
+
+    async def _vectors(self, inputs: list[Array]) -> Array:
+        return (await self._run(inputs))[self._output].reshape(-1, self.size)

@@ -1,5 +1,6 @@
 """Chooses the feed that makes a model's inputs: of a picture, a sound or a text."""
 
+from collections.abc import AsyncIterator
 from typing import Any
 
 from litewebnn.errors import ShapeError
@@ -33,11 +34,13 @@ def feed_for(parts: Parts) -> PictureFeed | SoundFeed | TextFeed:
 
 async def runs_for(
     feed: PictureFeed | SoundFeed | TextFeed, given: Any, rate: int | None
-) -> list[list[Array]]:
-    """The inputs of each run that it takes to see all of what is given."""
+) -> AsyncIterator[list[Array]]:
+    """The inputs of each run that it takes to see all of what is given. Each is made only when it is asked for."""
     if isinstance(feed, SoundFeed):
-        return feed.windows(given, rate)
-    if isinstance(feed, TextFeed):
-        return [feed.of_text(given)[0]]
-    picture = await Picture.of(given)
-    return [feed.of_rgba(picture.crop(picture.whole, *feed.size))]
+        async for inputs in feed.windows(given, rate):
+            yield inputs
+    elif isinstance(feed, TextFeed):
+        yield feed.of_text(given)[0]
+    else:
+        picture = await Picture.of(given)
+        yield feed.of_rgba(picture.crop(picture.whole, *feed.size))

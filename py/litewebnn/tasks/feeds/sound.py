@@ -1,6 +1,7 @@
 """Makes a model's inputs of a sound."""
 
 import os
+from collections.abc import AsyncIterator
 from typing import Any
 
 import numpy as np
@@ -46,12 +47,12 @@ class SoundFeed:
             bool(is_told or size_of(samples) >= _LEAST_SAMPLES) and is_row and is_real(samples) and takes_rate
         )
 
-    def windows(self, sound: Any, rate: int | None) -> list[list[Array]]:
+    async def windows(self, sound: Any, rate: int | None) -> AsyncIterator[list[Array]]:
         """The inputs of each run. A long sound takes several, which overlap so that the last ends with it."""
         if isinstance(sound, str | os.PathLike):
             data = read_bytes(sound)
             with located(os.fspath(sound)):
-                return self.windows(data, rate)
+                sound, rate = audio.read_wav(data)
         if isinstance(sound, bytes | bytearray):
             sound, rate = audio.read_wav(bytes(sound))
         samples = audio.resampled(audio.mono(sound), self.rate if rate is None else rate, self.rate)
@@ -61,12 +62,10 @@ class SoundFeed:
         length = int(np.prod(shape))
         samples = np.pad(samples, (0, max(length - len(samples), 0)))
         starts = np.linspace(0, len(samples) - length, -(-len(samples) // length)).astype(int)
-        return [
-            [
+        for start in starts:
+            yield [
                 info.quantize(samples[start : start + length].reshape(shape))
                 if info is self._info
                 else np.full(info.shape, self.rate, info.dtype)
                 for info in self.model.inputs
             ]
-            for start in starts
-        ]
