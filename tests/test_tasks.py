@@ -180,7 +180,7 @@ async def test_the_labels_of_coco_with_gaps_or_without():
                 "cat"
             ]
         assert lw.tasks.prepare(ssd, labels=labels).labels[16] == "cat"
-    with pytest.warns(UserWarning, match="another model's"):
+    with pytest.raises(lw.ArgumentError, match="90 labels, but the model has"):
         lw.tasks.prepare(model("ssd_v2_fpnlite"), labels=lines)
 
 

@@ -8,7 +8,8 @@ from litewebnn.errors import ShapeError
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.tasks.feeds import SoundFeed, TextFeed, feed_for, runs_for
-from litewebnn.tasks.parts import Parts, class_names
+from litewebnn.tasks.labels import settle_labels
+from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.ports import is_real, picture_size, size_of
 from litewebnn.tasks.results import Class, Ranking
@@ -34,7 +35,7 @@ class Classifier(Task):
         self._output, self._count = [*map(id, outputs)].index(id(info)), size_of(info)
         self._scale = scale_of(self.model, self._output)
         is_binary = self._count == 1 and len(parts.labels or info.labels or ()) != 1
-        self.labels = class_names(parts, info.labels, 2 if is_binary else self._count)
+        self.labels = settle_labels(self.spec, parts.labels, info.labels, 2 if is_binary else self._count)
         self._feed = feed_for(parts)
         self.takes, self._models = self._feed.takes, [self._feed.model]
 

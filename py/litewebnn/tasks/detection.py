@@ -1,6 +1,5 @@
 """Finds things in a picture, and boxes them."""
 
-import warnings
 from numbers import Real
 from typing import Any
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.tasks.boxes import Guesses
-from litewebnn.tasks.decoders import Decoder, decoder_for
+from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.feeds import PictureFeed
-from litewebnn.tasks.parts import Parts, class_names, miscount, without_background, without_gaps
+from litewebnn.tasks.labels import name_of, settle_labels
+from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.results import Detection, Detections
 from litewebnn.tasks.spec import Reading
@@ -30,7 +30,10 @@ class Detector(Task):
                 " one of MediaPipe's, or an Ultralytics YOLO. Run any other for its tensors, with lw.load and compile"
             )
         self._decoder, self._feed = decoder, PictureFeed(self.model, parts.range, decoder.range)
-        self.labels = _labels(parts, decoder)
+        own = (decoder.subject,) if decoder.subject else self.model.labels
+        classes = decoder.classes or (classes_of_ssd(self.model.file) if self.model.file else None)
+        family = "yolo" if decoder.is_gapless else "ssd"
+        self.labels = settle_labels(self.spec, parts.labels, own, classes, family=family)
         self._models = [self._feed.model]
 
     @classmethod
@@ -46,7 +49,7 @@ class Detector(Task):
         for points, score, number in zip(*await self.guesses(picture, threshold)):
             left, top, right, bottom = points[:2].clip(0, picture.size).ravel().tolist()
             i, features = int(np.rint(number)), tuple((x, y) for x, y in points[2:].tolist())
-            label = self.labels[i] if 0 <= i < len(self.labels) else str(i)
+            label = name_of(self.labels, i)
             if left < right and top < bottom:  # or else it is all in the padding
                 found.append(Detection(label, float(score), (left, top, right, bottom), i, features))
         return Detections(found[: checked_count(count)], picture)
@@ -61,17 +64,3 @@ class Detector(Task):
         outputs = await self._run(feed.of_rgba(rgba))
         guesses = decoder.read(outputs, decoder.threshold if threshold is None else threshold)
         return guesses._replace(points=region.place(guesses.points))
-
-
-def _labels(parts: Parts, decoder: Decoder) -> tuple[str, ...]:
-    model = parts.model
-    own = (decoder.subject,) if decoder.subject else model.labels
-    if decoder.classes:
-        return class_names(parts, own, decoder.classes)
-    labels = parts.labels or own or ()
-    count = classes_of_ssd(model.file) if parts.labels and model.file else None
-    if count and len(without_background(labels)) > count:
-        warnings.warn(f"{miscount(labels, count)}: are they another model's?", stacklevel=2)
-    elif count:
-        return class_names(parts, own, count)
-    return without_gaps(labels) if decoder.is_gapless else without_background(labels)

@@ -5,7 +5,8 @@ from typing import Any
 
 from litewebnn.errors import ArgumentError
 from litewebnn.io.ranges import Range
-from litewebnn.tasks.parts import Labels, Parts, Source, labels_in, opened
+from litewebnn.tasks.labels import Labels, labels_in
+from litewebnn.tasks.parts import Parts, Source, opened
 from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task
 

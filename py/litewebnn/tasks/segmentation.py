@@ -8,6 +8,7 @@ from litewebnn.errors import ShapeError
 from litewebnn.io.pixels import axes_of
 from litewebnn.model import Model
 from litewebnn.tasks.feeds import PictureFeed
+from litewebnn.tasks.labels import name_of, settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.ports import is_real, picture_size
@@ -33,12 +34,9 @@ class Segmenter(Task):
         self._output, self._is_planar, channels = found
         info = self.model.outputs[self._output]
         self._has_scores = channels > 1 or is_real(info)
-        labels = parts.labels or info.labels or ()
-        if self._has_scores and channels == 1:
-            labels = ("background", *labels) if len(labels) == 1 else labels or ("background", "foreground")
-        if self._has_scores and parts.labels and len(labels) < channels:
-            raise ShapeError(f"there are {len(labels)} labels, but the model has {channels} classes")
-        self.labels = _filled(labels, channels)[: max(channels, 2)] if self._has_scores else labels
+        count = max(channels, 2) if self._has_scores else None
+        family = "foreground" if self._has_scores and channels == 1 else None
+        self.labels = settle_labels(self.spec, parts.labels, info.labels, count, family=family)
         self._models = [self._feed.model]
 
     @classmethod
@@ -56,7 +54,8 @@ class Segmenter(Task):
         output = output.transpose(1, 2, 0) if self._is_planar else output
         if self._has_scores:
             return Segmentation(chances(output), self.labels, picture)
-        return Segmentation(output[..., 0].clip(0), _filled(self.labels, int(output.max()) + 1), picture)
+        labels = tuple(name_of(self.labels, i) for i in range(max(len(self.labels), int(output.max()) + 1)))
+        return Segmentation(output[..., 0].clip(0), labels, picture)
 
 
 def _map_of(model: Model) -> tuple[int, bool, int] | None:
@@ -76,7 +75,3 @@ def _map_of(model: Model) -> tuple[int, bool, int] | None:
             if is_last:
                 return i, False, shape[3]
     return None
-
-
-def _filled(labels: tuple[str, ...], count: int) -> tuple[str, ...]:
-    return (*labels, *map(str, range(len(labels), count)))

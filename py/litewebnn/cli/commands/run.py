@@ -29,7 +29,7 @@ from litewebnn.files import write_bytes
 from litewebnn.graph import Array
 from litewebnn.io.arrays import are_scores, summary
 from litewebnn.runtime.program import Program
-from litewebnn.tasks.parts import labels_in
+from litewebnn.tasks.labels import labels_in
 from litewebnn.tasks.pictures import Picture
 from litewebnn.terminal import say, table
 
