@@ -81,7 +81,7 @@ def read_picture(picture: Any, width: int, height: int) -> NDArray[np.uint8]:
 
 
 def read_region(
-    picture: Any, region: list[float], width: int, height: int, outside: int, smooth: bool
+    picture: Any, region: list[float], width: int, height: int, outside: int | None, smooth: bool
 ) -> NDArray[np.uint8]:
     """The opaque RGBA pixels of a region: its centre's x and y, its width, its height and its angle."""
     rgba = np.empty((height, width, 4), np.uint8)

@@ -73,8 +73,10 @@ class Picture:
         scale = max(self.width / width, self.height / height)
         return self.whole._replace(width=width * scale, height=height * scale)
 
-    def crop(self, region: Region, width: int, height: int, outside: int = 0, smooth: bool = True) -> Array:
-        """The region as opaque RGBA of that size. Beyond the picture it has the grey level `outside`.
+    def crop(
+        self, region: Region, width: int, height: int, outside: int | None = 0, smooth: bool = True
+    ) -> Array:
+        """The region as opaque RGBA of that size. Beyond the picture is the grey level `outside`, or with None its edge.
 
         If not `smooth`, each pixel is read at its top left corner alone. MediaPipe does so, and a face's box moves
         by a twentieth of its size from one way to the other. A turned region of an array is never smoothed.
@@ -91,7 +93,8 @@ class Picture:
         rgba = np.full((height, width, 4), 255, np.uint8)
         source = self._source
         planes = _at_points(source, x, y) if region.angle else _at_grid(source, x[0], y[:, 0], steps)
-        planes[:, (x < 0) | (x > self.width) | (y < 0) | (y > self.height)] = outside
+        if outside is not None:
+            planes[:, (x < 0) | (x > self.width) | (y < 0) | (y > self.height)] = outside
         for channel in range(3):
             rgba[..., channel] = planes[channel % len(planes)] + 0.5
         return rgba
