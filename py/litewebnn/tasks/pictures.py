@@ -76,7 +76,7 @@ class Picture:
     def crop(
         self, region: Region, width: int, height: int, outside: int | None = 0, smooth: bool = True
     ) -> Array:
-        """The region as opaque RGBA of that size. Beyond the picture is the grey level `outside`, or with None its edge.
+        """The region as opaque RGBA of that size. Beyond the picture is the grey `outside`, or with None its edge.
 
         If not `smooth`, each pixel is read at its top left corner alone. MediaPipe does so, and a face's box moves
         by a twentieth of its size from one way to the other. A turned region of an array is never smoothed.
