@@ -1,13 +1,16 @@
 """Labels from Ultralytics' exports and from text files, and the classes of a model that has none."""
 
 import json
-from pathlib import PurePosixPath
+from functools import partial
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 import pytest
 
 import litewebnn as lw
 from litewebnn.cli import main
+from litewebnn.tasks.labels import labels_in, name_of, settle_labels
+from support.label_files import LABEL_FILES, PETS
 from support.picture_files import ULTRALYTICS, reshaper, with_archive
 from support.shared import shared
 
@@ -15,6 +18,11 @@ NAMES = tuple(ULTRALYTICS["names"].values())
 YOLOV5 = {"stride": 32, "names": ULTRALYTICS["names"]}
 UNIT = (0,), (255,)
 DETECTOR, CLASSIFIER, MASKS = [1, 8, 24], [1, 192], [1, 4, 4, 12]
+FINGERS = "0 fingers", "2 fingers", "3 fingers, spread"
+
+
+def settled(given, count, own=None, family=None):
+    return settle_labels(lw.tasks.Spec(), labels_in(given), own, count, family=family)
 
 
 @pytest.mark.parametrize(
@@ -65,7 +73,20 @@ def test_a_damaged_dict_is_not_a_label():
         ("[PAD]\n[UNK]\n{\n}", ("[PAD]", "[UNK]", "{", "}")),
         ("[PAD]", ("[PAD]",)),
         ("0  a\n1  b\n3  d e", ("a", "b", "2", "d e")),
-        ("0 cat\n1 dog", ("0 cat", "1 dog")),
+        ("0 cat\n1 dog", ("cat", "dog")),
+        ("0 fingers\n1 finger\n2 fingers", ("0 fingers", "1 finger", "2 fingers")),
+        ("Class 1\nClass 2", ("Class 1", "Class 2")),
+        ("1\n0", ("1", "0")),
+        ('{"0": 0, "1": 1, "10": 2}', ("0", "1", "10")),
+        ("{0: 1, 1: 0}", ("1", "0")),
+        ('{"labels": 1, "names": 0}', ("names", "labels")),
+        ("person: 0\ntrain: 1", ("person", "train")),
+        (
+            "names: [red\n  light, 'it''s', \"\\xE9\\u732B\", C#, no]",
+            ("red light", "it's", "é猫", "C#", "no"),
+        ),
+        ("names:\n  0: a long\n    name", ("a long name",)),
+        ("item { id: 0 name: '\\303\\251猫' }", ("é猫",)),
         ("0 km/h\n30 km/h", ("0 km/h", "30 km/h")),
         ("{\n}\nword", ("{", "}", "word")),
     ],
@@ -84,10 +105,109 @@ def test_a_dict_that_is_not_of_labels(text):
         lw.parse_labels(text.encode())
 
 
-@pytest.mark.parametrize("text", ["nc: 1\nnames:\n  0: cat", "item {\n  id: 1\n  name: 'cat'\n}"])
-def test_a_file_of_settings_is_not_read_as_lines(text):
-    with pytest.raises(lw.FileError, match="one on each line"):
+@pytest.mark.parametrize("form", LABEL_FILES)
+def test_each_format_names_a_classifiers_and_a_detectors_classes(form):
+    for text in LABEL_FILES[form], "\ufeff" + LABEL_FILES[form].replace("\n", "\r\n") + "\r\n\r\n":
+        for family in None, "ssd", "yolo":
+            assert settled(text.encode(), 3, family=family) == PETS
+        assert settled(text.encode(), None, family="ssd") == PETS
+        for count in 2, 4:
+            with pytest.raises(lw.ArgumentError, match=f"there are 3 labels.* has {count} classes"):
+                settled(text.encode(), count, family="ssd")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("train: images\nnc: 2", "0 keys 'names'"),
+        ("nc: 3\nnames: [a, b]", "'nc: 3', but have 2"),
+        ("names: coco.names", "line 1"),
+        ("names:\n  - a\n  - *other", "line 3"),
+        ("names:\n  0: a\n  1:\n    name: b", "line 3"),
+        ("names: [a, [b]]", "line 1"),
+        ("names: [a, b,", "cut short"),
+        ("item { id: 1 name: 'a'", "cut short"),
+        ("item { id: 1 }", "lacks an id or a name"),
+        ("item { id: 1 name: 'a\\q' }", "backslash"),
+        ("0 a\n1 b\n1 c", "class 1 twice"),
+        ("Pets\n0 a\n1 b\n2 c", "line 1, 'Pets', is not"),
+        ("id,name\n0,a\n1,b,c", "line 3.*3 cells under 2"),
+        ('{"1": 0, "2": 1}', "numbers on both sides"),
+        ('["a", "b"', "not a whole one"),
+        ("<!DOCTYPE html>\n<p>", "web page"),
+        ("a\0\n\0b\0", "not UTF-8"),
+    ],
+)
+def test_what_is_not_certain_is_refused_by_its_cause(text, cause):
+    with pytest.raises(lw.FileError, match=cause):
         lw.parse_labels(text.encode())
+
+
+def test_a_dict_as_labels():
+    for labels in dict(enumerate(PETS, 1)), dict(zip(PETS[::-1], np.arange(3)[::-1])):
+        assert settled(labels, 3) == PETS
+    for labels in {"cat": "dog"}, set(PETS):
+        with pytest.raises(lw.ArgumentError, match="a dict"):
+            settled(labels, 3)
+
+
+def test_the_usual_lists_of_coco_and_imagenet():
+    ninety, imagenet = (labels_in(shared(f"inputs/{name}_labels.txt")) for name in ("coco", "imagenet"))
+    eighty = tuple(name for name in ninety if name != "n/a")
+    all_named = [name.replace("n/a", "hat") for name in ninety]
+    for labels in ninety, eighty, all_named, ("???", *ninety), ("__background__", *eighty):
+        assert settled(labels, 80, family="yolo") == settled(labels, None, family="yolo") == eighty
+        assert settled(labels, 90, family="ssd")[16::73] == ("cat", "toothbrush")
+    for labels in imagenet, imagenet[1:]:
+        assert (settled(labels, 1001), settled(labels, 1000)) == (imagenet, imagenet[1:])
+    with pytest.raises(lw.ArgumentError, match="1001 labels, but the model has 90"):
+        lw.tasks.prepare(shared("models/ssd_mobilenet_v1_uint8.tflite"), labels=imagenet)
+
+
+def test_a_masks_labels_are_never_shifted_or_cut_to_fit():
+    voc = labels_in(shared("inputs/pascal_voc_segmentation_labels.txt"))[:21]
+    for model in (lw.load(shared(f"models/deeplabv3_{name}.tflite")) for name in ("f32", "dm05_uint8")):
+        prepare = partial(lw.tasks.prepare, model, kind="segmentation")
+        for labels in shared("inputs/pascal_voc_segmentation_labels.txt"), ("__ignore__", *voc):
+            assert prepare(labels=labels).spec.labels == voc
+        for labels in (*voc, "void"), voc[1:]:
+            with pytest.raises(lw.ArgumentError, match="but the model has 21 classes"):
+                prepare(labels=labels)
+
+
+def test_where_the_graph_tells_no_count():
+    assert settled(["background", "cat"], None, family="yolo") == ("background", "cat")
+    assert [name_of(PETS, number) for number in (-1, 0, 3)] == ["-1", "cat", "3"]
+    with pytest.raises(lw.ArgumentError, match="3 labels, but the model has 2"):
+        settled(PETS, None, own=["a", "b"], family="yolo")
+    with pytest.raises(lw.ArgumentError, match="label 2 is empty"):
+        settled(b"a\n\nb", None, family="yolo")
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        FINGERS,
+        ("0 cat", "1 dog", "3 owl"),
+        ("???", "background", "n/a"),
+        (" a", "b ", "\tc"),
+        ("2", "0", "30"),
+        ("index,name", "0,a", "1,b"),
+        ("names:", "- a", "item {"),
+        ("[", "1", "]"),
+        ("{", "'", "}"),
+    ],
+)
+def test_saved_labels_come_back_exactly(labels):
+    b = lw.GraphBuilder()
+    model = b.build({"y": b.reduce_mean(b.input("image", [1, 8, 8, 3]), axes=[1, 2]).softmax(1)})
+    first = lw.load(model.to_bytes(labels=labels, normalization=(0, 1)))
+    assert first.labels == lw.tasks.prepare(first).spec.labels == labels
+    assert lw.load(first.to_bytes(labels=PETS)).files == {"labels.txt": "\n".join([*PETS, ""]).encode()}
+
+
+def test_labels_that_an_earlier_version_saved():
+    assert lw.load(Path(__file__).parent / "stored/finger_labels.tflite").labels == FINGERS
 
 
 def test_with_no_labels_top_gives_class_numbers():

@@ -205,7 +205,7 @@ def test_a_free_batch_is_right_or_refused():
         (abs, noise(1, 3), {"labels": "abc"}, lw.ArgumentError, "a list"),
         (abs, noise(1, 3), {"labels": [0, 1, 2]}, lw.ArgumentError, "a list"),
         (abs, noise(1, 2), {"labels": ["a\nb", "c"]}, lw.ArgumentError, "one line"),
-        (abs, noise(1, 2), {"labels": ["{0}", "c"]}, lw.ArgumentError, "as a dict"),
+        (abs, noise(1, 2), {"labels": ["{0: 1}", "c"]}, lw.ArgumentError, "as a dict"),
         (abs, noise(1, 2), {"labels": ["a", ""]}, lw.ArgumentError, "one line"),
         (abs, noise(1, 8, 8, 1), {"normalization": "imagenet"}, lw.ShapeError, "3 channels"),
         (abs, ROWS, {"normalization": lw.Normalization([0.5], [0.2])}, lw.ArgumentError, "by 255"),

@@ -41,6 +41,7 @@ from litewebnn.tasks.vocabularies import WordPieces
 from litewebnn.tflite import litertlm
 from support import chat_files, mutations
 from support.dice import Dice
+from support.label_files import LABEL_FILES
 from support.litert_cases import MAKERS
 from support.litert_cases.maker import Maker
 from support.picture_files import ULTRALYTICS, reshaper, saved, with_archive
@@ -198,7 +199,10 @@ def of_tasks():
         "bundle": ([bundle], lambda data: (data, picture, {})),
         "anchors": ([detector], lambda data: (data, picture, {})),
         "photo": (photos, lambda data: (detector, data, {})),
-        "labels": ([b"0 a\n1 b\n3 c", b'["a", "b"]'], lambda data: (detector, picture, {"labels": data})),
+        "labels": (
+            [*map(str.encode, LABEL_FILES.values())],
+            lambda data: (detector, picture, {"labels": data}),
+        ),
         "vocabulary": (
             [*map(str.encode, vocabularies)],
             lambda data: (texts, "a ab c", {"kind": "embedding", "tokenizer": data}),

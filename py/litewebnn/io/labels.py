@@ -1,4 +1,4 @@
-"""Reads the names of a model's classes from a text file."""
+"""Reads the names of a model's classes: from a user's file, or from one that is packed into the model."""
 
 import ast
 import json
@@ -8,50 +8,74 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from litewebnn.errors import FileError
+from litewebnn.errors import ArgumentError, FileError
+from litewebnn.io.numbering import by_number, is_number, is_numbering
 
 _LONGEST_LITERAL = 1 << 20
 """Python's syntax tree of a text takes a hundred times its memory."""
-_MOST_UNNAMED = 10_000
+_KEYS = "names", "id2label", "label2id", "labels", "wordLabels", "classes", "class_names", "categories"
+"""Where a dict of settings has its labels: Ultralytics', Hugging Face's, Teachable Machine's and COCO's."""
+_DICT = r"""\s*\{\s*(["'].*["']|\d+)\s*:"""
 
 
 def parse_labels(data: bytes) -> tuple[str, ...]:
-    """The labels in a text file: one on each line, or a list or a dict by number in JSON or Python.
+    """The labels in a UTF-8 file, in the order of their classes.
 
-    That may be under "names" in another dict, as Ultralytics writes it.
+    It has a label on each line, with or without its number, or is JSON, CSV, a `data.yaml` or a `.pbtxt` label map.
+    Where its numbers start at 1, the first label is "???". Any other class that it skips is called by its number.
     """
+    from litewebnn.io import label_formats  # most pages never need it
+
     try:
-        lines = tuple(line.decode("utf-8-sig").strip() for line in data.rstrip().splitlines())
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise FileError("the labels are not UTF-8 text: save them as that") from None
-    found = literal(data)
-    if found is not None:
-        return in_order(found.get("names", found) if isinstance(found, dict) else found)
-    if lines and lines[0].startswith(("{'", '{"', "{0")):
-        raise FileError("the labels start as a dict, but are not a whole one")
-    if {"names:", "item {"} & {*lines}:
-        raise FileError(
-            "the labels are in YAML or a .pbtxt label map: save them one on each line, or as JSON"
+    if "\0" in text:
+        raise FileError("the labels are not UTF-8 text: save them as that")
+    if (found := literal(data)) is not None:
+        return in_order(found)
+    if re.match(rf"""{_DICT}|\s*\[\s*["'{{]""", text):
+        raise FileError("the labels start as a dict or a list, but are not a whole one")
+    return label_formats.read(_lines(text))
+
+
+def packed_labels(data: bytes) -> tuple[str, ...]:
+    """The labels in a file that a model's metadata names.
+
+    Each line is a label just as it stands, as for MediaPipe. Only Ultralytics packs a dict in their place.
+    """
+    text = data.decode(
+        "utf-8-sig", "replace"
+    )  # a user can't mend these, so a stray byte costs only its letter
+    return parse_labels(text.encode()) if re.match(_DICT, text) else tuple(_lines(text))
+
+
+def packed_file(labels: Sequence[str]) -> bytes:
+    """The file that `packed_labels` reads."""
+    return "".join(f"{label}\n" for label in labels).encode()
+
+
+def check_packable(labels: Sequence[str]) -> None:
+    """Refuse labels that would not come back exactly from a packed file."""
+    for name in labels:
+        if not name.strip() or name.splitlines() != [name] or name.encode(errors="replace").decode() != name:
+            raise ArgumentError(f"a label is one line of text, and not {name!r:.80}")
+    if labels[0].startswith("\ufeff"):
+        raise ArgumentError(f"the first label, {labels[0]!r:.80}, starts with a byte order mark")
+    if re.match(_DICT, "\n".join(labels)):
+        raise ArgumentError(
+            f"the first label, {labels[0]!r:.80}, would make the file of labels read as a dict"
         )
-    return _with_gaps(lines)
-
-
-def _with_gaps(lines: tuple[str, ...]) -> tuple[str, ...]:
-    """Lines that start with their numbers, from 0 on, and skip a few, as Coral's for COCO do, go by those numbers."""
-    numbered = [re.fullmatch(r"(\d{1,9})[\s:,]+(\S.*)", line) for line in lines]
-    names = {int(each[1]): each[2] for each in numbered if each}
-    is_listing = len(names) == len(lines) and [*names] == sorted(names) and 0 in names
-    return in_order(names) if is_listing and len(names) <= max(names) < 1.5 * len(names) else lines
 
 
 def without_labels(files: Mapping[str, bytes], labels: Iterable[Sequence[str] | None]) -> dict[str, bytes]:
     """A model's packed files, less those that have these labels: a writer packs its own."""
-    first = {names[0].encode() for names in labels if names}
+    first = {names[0].encode().strip() for names in labels if names}
     return {name: data for name, data in files.items() if data.partition(b"\n")[0].strip() not in first}
 
 
 def literal(data: bytes) -> dict[Any, Any] | list[Any] | None:
-    """The dict or the list that all of a file spells, if any. Nothing in it is run."""
+    """The dict or the list that all of a file spells in JSON or Python, if any. Nothing in it is run."""
     if not data.removeprefix(b"\xef\xbb\xbf").lstrip().startswith((b"{", b"[")):
         return None
     text = data.decode("utf-8-sig", "replace").strip()
@@ -62,19 +86,51 @@ def literal(data: bytes) -> dict[Any, Any] | list[Any] | None:
     return None
 
 
-def in_order(names: object) -> tuple[str, ...]:
-    """The labels of a list, or of a dict by number. A class that it leaves out is called by its number."""
-    numbered = dict(enumerate(names)) if isinstance(names, list) else names
-    if not isinstance(numbered, dict) or not all(
-        re.fullmatch(r"\d{1,9}", str(number)) and isinstance(name, str | int)
-        for number, name in numbered.items()
-    ):
-        raise FileError("the labels are a dict or a list, but not of names by their classes' numbers")
-    by_number = {int(number): str(name) for number, name in numbered.items()}
-    count = max(by_number, default=-1) + 1
-    if count > len(by_number) + _MOST_UNNAMED:
-        raise FileError(f"the labels name only {len(by_number):,} of {count:,} classes")
-    return tuple(by_number.get(number, str(number)) for number in range(count))
+def in_order(found: Any) -> tuple[str, ...]:
+    """The labels of a list or a dict, or of one that stands among other settings in a dict."""
+    if isinstance(found, Mapping):
+        found = next((found[key] for key in _KEYS if isinstance(found.get(key), Mapping | list)), found)
+    if isinstance(found, list):
+        return by_number(_entry(number, each) for number, each in enumerate(found))
+    if not isinstance(found, Mapping):
+        raise FileError(f"the labels are {found!r:.60}, and not a list or a dict")
+    has_numbered_keys = all(map(is_number, found))
+    if not is_numbering(found.values()):
+        if not has_numbered_keys:
+            raise FileError(
+                "the labels are a dict, but not of names and their classes' numbers,"
+                f" and it has them under none of {', '.join(_KEYS)}"
+            )
+        return by_number(_entry(number, each) for number, each in found.items())
+    # Names that are digits make either side look like the numbers, unless only one side is text or counts up.
+    keys_are_text, values_are_text = (
+        all(isinstance(x, str) for x in side) for side in (found, found.values())
+    )
+    if has_numbered_keys and (values_are_text or not keys_are_text):
+        return by_number(found.items())
+    labels = by_number((number, name) for name, number in found.items())
+    if is_numbering(found) and labels != by_number(found.items()):
+        raise FileError(
+            "the labels' dict has numbers on both sides, so either may be the names: give them as a list"
+        )
+    return labels
+
+
+def _entry(number: object, entry: object) -> tuple[object, object]:
+    """A class's number and name, where its entry may have more than the name."""
+    match entry:
+        case {"id": own_number, "name": name}:
+            return own_number, entry.get("display_name", name)
+        case [str(synset), name] if re.fullmatch(r"n\d{8}", synset):  # ImageNet's class index
+            return number, name
+    return number, entry
+
+
+def _lines(text: str) -> list[str]:
+    lines = re.split(r"\r\n?|\n", text)
+    while lines and not lines[-1].strip():
+        lines.pop()
+    return lines
 
 
 def _python(text: str) -> object:

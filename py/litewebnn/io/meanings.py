@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.io import ranges
+from litewebnn.io.labels import check_packable
 from litewebnn.io.pixels import axes_of
 from litewebnn.io.tensors import TensorInfo
 
@@ -15,13 +16,7 @@ def labelled(outputs: Infos, labels: Iterable[str]) -> Infos:
     names = tuple(labels) if isinstance(labels, Iterable) and not isinstance(labels, str | set) else ()
     if not names or not all(isinstance(name, str) for name in names):
         raise ArgumentError(f"labels must be a list of the classes' names, not {labels!r:.80}")
-    for name in names:
-        if name.strip().splitlines() != [name] or name.encode(errors="replace").decode() != name:
-            raise ArgumentError(f"a label is one line of text, with no space around it, and not {name!r:.80}")
-    if names[0].startswith("{"):
-        raise ArgumentError(
-            f"the first label, {names[0]!r:.80}, would make the file of labels read as a dict"
-        )
+    check_packable(names)
     fitting = [info for info in outputs if info.shape[-1:] == (len(names),)]
     fitting += [info for info in outputs if len(names) in info.shape[1:]]
     fitting += [

@@ -14,6 +14,7 @@ from litewebnn.graph.dtypes import to_array
 from litewebnn.io import pixels
 from litewebnn.io.buffer import Buffer
 from litewebnn.io.description import Description
+from litewebnn.io.numbering import fitted
 from litewebnn.io.ranges import Range
 from litewebnn.io.resident import Resident, Value
 
@@ -55,9 +56,7 @@ class TensorInfo(Description):
         if scores.shape[-1:] != (scores.size,) or scores.size < 2 or scores.dtype.kind not in "biuf":
             return []
         labels = labels or self.labels
-        if labels and len(labels) == scores.size + 1 and labels[0] == "background":
-            labels = labels[1:]  # some of ImageNet's classifiers have that class, and some don't
-        if labels and len(labels) != scores.size:
+        if labels and not (labels := fitted(tuple(labels), scores.size)):
             return []
         real = self.dequantize(scores).ravel().astype(float)
         return [

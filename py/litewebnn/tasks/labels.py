@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from litewebnn.errors import ArgumentError, located
+from litewebnn.errors import ArgumentError, FileError, located
 from litewebnn.files import AnyPath, read_bytes
-from litewebnn.io.labels import parse_labels
-from litewebnn.tasks.spec import Basis, Fact, Spec, option
+from litewebnn.io.labels import in_order, parse_labels
+from litewebnn.io.numbering import NO_CLASS, Names, fitted, without_background, without_coco_gaps
+from litewebnn.model import Model
+from litewebnn.tasks.spec import Basis, Fact, Spec
 
-Labels = AnyPath | bytes | bytearray | memoryview | Sequence[str]
+Labels = AnyPath | bytes | bytearray | memoryview | Sequence[str] | Mapping[Any, Any]
 
-_BACKGROUND, _UNUSED = ("???", "background", "__background__"), ("???", "n/a", "")
+_KEEPING_CLASSES = {"reshape", "transpose", "cast", "identity", "interpolate", "resample2d"}
+"""The operators that may lie between an argmax and the map of classes that a model gives."""
 
 
-def labels_in(given: Labels) -> tuple[str, ...]:
+def labels_in(given: Labels) -> Names:
     """The names in what the caller passed as `labels=`."""
     if isinstance(given, bytes | bytearray | memoryview):
         labels = parse_labels(bytes(given))
@@ -21,8 +25,15 @@ def labels_in(given: Labels) -> tuple[str, ...]:
         data = read_bytes(given)
         with located(os.fspath(given)):
             labels = parse_labels(data)
-    elif isinstance(given, Mapping) or not hasattr(given, "__iter__"):
-        raise ArgumentError(f"labels are a list of names, or a file's path or bytes, not {given!r:.60}")
+    elif isinstance(given, Mapping):
+        try:
+            labels = in_order(given)
+        except FileError as error:
+            raise ArgumentError(str(error)) from None
+    elif isinstance(given, set | frozenset) or not hasattr(given, "__iter__"):
+        raise ArgumentError(
+            f"labels are a list or a dict of names, or a file's path or bytes, not {given!r:.60}"
+        )
     else:
         labels = tuple(map(str, given))
     if not labels:
@@ -37,27 +48,34 @@ def settle_labels(
     count: int | None,
     *,
     family: str | None = None,
-) -> tuple[str, ...]:
+) -> Names:
     """Settle `spec["labels"]`, a name for each class, and give it.
 
-    `given` are the caller's labels and `own` the model's. `count` is how many classes the model has, or None if its
-    file doesn't tell. `family` is "ssd" or "yolo" for a detector, which tells how it numbers COCO's classes, and
+    `given` are the caller's labels and `own` the model's. `count` is how many classes the model's graph shows, if it
+    does. `family` is "ssd" or "yolo" for a detector whose class 0 is an object and not the background, and
     "foreground" for a mask of one channel, whose two classes may go by one label.
     """
-    labels = tuple(given or own or ())
-    if family == "foreground" and len(labels) < 2:
-        labels = ("background", *(labels or ["foreground"]))
-    if count is None:
-        labels = {"yolo": _without_gaps, "ssd": _without_background}.get(family or "", tuple)(labels)
+    own = tuple(own or ())
+    known = own if len(own) == count and family != "ssd" else _fitted(own, count, family)
+    if given:
+        fact = _callers(tuple(given), count or len(known or ()) or None, family)
+    elif own and (known or family == "ssd"):
+        # MediaPipe looks up an SSD's labels by number, and one that is retrained may keep COCO's count.
+        fact = Fact(known or without_background(own), Basis.METADATA, "the model's own")
     else:
-        choices = labels, _without_background(labels), _without_gaps(labels)
-        fitted = next((choice for choice in choices if len(choice) == count), None)
-        if given and not fitted:
-            raise ArgumentError(f"there are {len(given)} labels, but the model has {count} classes")
-        labels = fitted or tuple(map(str, range(count)))
-    passed = option("labels", labels if given else None)
-    spec.settle("labels", passed or Fact(labels, Basis.METADATA if own else Basis.DEFAULT, "the model's"))
+        why = f"the model's own {len(own)} labels don't fit its classes" if own else "the model has no labels"
+        numbers = tuple(map(str, range(count or 0)))
+        fact = Fact(("background", "foreground") if family == "foreground" else numbers, Basis.DEFAULT, why)
+    labels: Names = spec.settle("labels", fact)
     return labels
+
+
+def classes_of_map(model: Model, output: int) -> int | None:
+    """How many classes an output of classes' numbers chooses among, if it comes from an argmax."""
+    node = model.graph.outputs[output].node if model.program().is_whole else None
+    while node and node.op.name in _KEEPING_CLASSES:
+        node = node.input.node
+    return int(node.input.shape[node["axis"]]) if node and node.op.name == "arg_max" else None
 
 
 def name_of(labels: Sequence[str], number: int) -> str:
@@ -65,13 +83,32 @@ def name_of(labels: Sequence[str], number: int) -> str:
     return labels[number] if 0 <= number < len(labels) else str(number)
 
 
-def _without_background(labels: tuple[str, ...]) -> tuple[str, ...]:
-    """Lists for ImageNet and COCO may start with a class that some models don't count."""
-    return labels[1:] if labels and labels[0].lower() in _BACKGROUND else labels
+def _callers(given: Names, count: int | None, family: str | None) -> Fact:
+    labels = _fitted(given, count, family)
+    if labels is None:
+        counted = (
+            f"{len(given) - 1} labels, numbered from 1" if given[0] == NO_CLASS else f"{len(given)} labels"
+        )
+        raise ArgumentError(f"there are {counted}, but the model has {count} classes")
+    if count:
+        return Fact(labels, Basis.OPTION, "you passed labels=")
+    uncounted = "the model doesn't tell how many classes it has"
+    if "" in labels:
+        raise ArgumentError(
+            f"label {labels.index('') + 1} is empty, and {uncounted}: remove it, or write n/a if it is a class"
+        )
+    return Fact(labels, Basis.OPTION, f"you passed labels=, and {uncounted}")
 
 
-def _without_gaps(labels: tuple[str, ...]) -> tuple[str, ...]:
-    """COCO has 90 numbers for its 80 classes. SSDs keep them, and YOLOs close the gaps."""
-    labels = _without_background(labels)
-    named = tuple(label for i, label in enumerate(labels) if label.lower() not in (*_UNUSED, str(i)))
-    return named if (len(labels), len(named)) == (90, 80) else labels
+def _fitted(labels: Names, count: int | None, family: str | None) -> Names | None:
+    """The labels as a model of this family numbers them, or None if they are not for `count` classes."""
+    if family == "foreground" and len(labels) == 1:
+        return "background", *labels
+    if family not in ("ssd", "yolo"):
+        return fitted(labels, count) if count else labels
+    # A detector's first class may be called "background", as is common in a YOLO's, but never "???".
+    is_first_a_class = len(labels) == count if count else family == "yolo" and len(labels) not in (81, 91)
+    objects = labels if is_first_a_class and labels[:1] != (NO_CLASS,) else without_background(labels)
+    if count:
+        return fitted(objects, count)
+    return without_coco_gaps(objects) if family == "yolo" else objects

@@ -8,7 +8,7 @@ from litewebnn.errors import ShapeError
 from litewebnn.io.pixels import axes_of
 from litewebnn.model import Model
 from litewebnn.tasks.feeds import PictureFeed
-from litewebnn.tasks.labels import name_of, settle_labels
+from litewebnn.tasks.labels import classes_of_map, name_of, settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.ports import is_real, picture_size
@@ -34,7 +34,7 @@ class Segmenter(Task):
         self._output, self._is_planar, channels = found
         info = self.model.outputs[self._output]
         self._has_scores = channels > 1 or is_real(info)
-        count = max(channels, 2) if self._has_scores else None
+        count = max(channels, 2) if self._has_scores else classes_of_map(self.model, self._output)
         family = "foreground" if self._has_scores and channels == 1 else None
         self.labels = settle_labels(self.spec, parts.labels, info.labels, count, family=family)
         self._models = [self._feed.model]

@@ -7,7 +7,7 @@ from typing import Any
 
 from litewebnn.errors import FileError, LimitError, LiteRtError
 from litewebnn.io.archives import Unpacker
-from litewebnn.io.labels import parse_labels
+from litewebnn.io.labels import packed_labels
 from litewebnn.io.normalization import Normalization, is_usable
 from litewebnn.tflite import pixel_clues, ultralytics
 from litewebnn.tflite.file import File, Tensor
@@ -59,8 +59,7 @@ def _described(file: File, files: Mapping[str, bytes]) -> Iterator[tuple[Tensor,
             # Any later file has the same labels in another language.
             names = [f.name for f in entry.associated_files if f.type in label_kinds]
             if found := [name for name in names if name in files]:
-                # A user can't mend these, so a stray byte costs only its letter.
-                yield tensor, "labels", parse_labels(files[found[0]].decode(errors="replace").encode())
+                yield tensor, "labels", packed_labels(files[found[0]])
             elif names:
                 warnings.warn(
                     f"the model's labels, {names[0]!r}, are not in its file: it may be cut short",

@@ -7,6 +7,7 @@ from itertools import chain, repeat
 from typing import Any
 
 from litewebnn.errors import LiteRtError, ShapeError
+from litewebnn.io.labels import packed_file
 from litewebnn.io.pixels import picture_axes
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.tflite.flatbuffer import Fields, Schema
@@ -33,7 +34,7 @@ def describe(
         name = "labels.txt"
         while name in packed:
             name = f"_{name}"
-        packed[name] = "".join(f"{label}\n" for label in info.labels).encode()
+        packed[name] = packed_file(info.labels)
         kind = _FILE_KINDS.index("TENSOR_AXIS_LABELS" if _is_by_axis(info) else "TENSOR_VALUE_LABELS")
         others = [file for file in entry.get("associated_files", []) if file.get("type") not in _LABEL_KINDS]
         return {
