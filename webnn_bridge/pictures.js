@@ -5,7 +5,9 @@
  * @typedef {OffscreenCanvasRenderingContext2D} Context
  */
 
-const MOST_CANVASES = 4;
+const MOST_CANVASES = 6;
+/** The share of an axis's wanted pixels that a mipmap must keep, for the loss not to show. */
+const LEAST_DETAIL = 0.8;
 /** @type {Map<string, Context>} */
 const canvases = new Map();
 /** @type {boolean | undefined} */
@@ -19,10 +21,10 @@ export function newCanvas(width, height, willReadFrequently = true) {
   return Object.assign(context, { imageSmoothingQuality: "medium" });
 }
 
-/** @type {(width: number, height: number, use?: string) => Context} */
-function usedCanvas(width, height, use = "") {
-  const key = `${width} ${height} ${use}`;
-  const context = canvases.get(key) ?? newCanvas(width, height);
+/** @type {(width: number, height: number, use?: string, willReadFrequently?: boolean) => Context} */
+function usedCanvas(width, height, use = "", willReadFrequently = true) {
+  const key = `${width} ${height} ${use} ${willReadFrequently}`;
+  const context = canvases.get(key) ?? newCanvas(width, height, willReadFrequently);
   context.globalCompositeOperation = "copy"; // nothing of the last picture shows through
   canvases.delete(key);
   canvases.set(key, context);
@@ -51,20 +53,46 @@ export function sizeOf(picture) {
 }
 
 /**
- * The picture, or a smaller one of it, that this browser can draw at that size without aliasing.
- * It takes the steps that `halvings` in `io/pixels.py` takes in a graph.
+ * The picture, or a smaller one of it, that this browser can draw at that size with neither aliasing nor blur.
+ *
+ * @param {CanvasImageSource} picture
+ * @param {number} width
+ * @param {number} height
+ * @param {boolean} willReadFrequently False for a picture that is to stay on the GPU.
+ */
+export function readyToShrink(picture, width, height, willReadFrequently = true) {
+  isSmooth ??= shrinksSmoothly();
+  const [size, wanted] = [sizeOf(picture), [width, height]];
+  if (!isSmooth) return halved(picture, wanted, true);
+  // Chromium smooths with a mipmap, which halves both axes as often as the one that shrinks more needs.
+  const factors = size.map((side, i) => Math.max(side / wanted[i], 1));
+  const [least, most] = [Math.min(...factors), Math.max(...factors)];
+  if (least >= LEAST_DETAIL * 2 ** Math.floor(Math.log2(most))) return picture;
+  // So the mipmap does only what both axes need, and linear steps do the rest.
+  const [across, down] = size.map((side) => Math.round(side / least));
+  const context = usedCanvas(across, down, "mipmap", willReadFrequently);
+  context.drawImage(picture, 0, 0, across, down);
+  return halved(context.canvas, wanted, willReadFrequently, true);
+}
+
+/**
+ * The picture at no more than twice the wanted size, by the steps that `halvings` in `io/pixels.py` takes in a graph.
  *
  * @param {CanvasImageSource} picture
  * @param {number[]} wanted The width and the height.
+ * @param {boolean} willReadFrequently
+ * @param {boolean} underTwice Whether to halve exactly twice the size too, which Chromium would draw from a mipmap.
  */
-export function readyToShrink(picture, ...wanted) {
-  isSmooth ??= shrinksSmoothly();
-  for (let size = sizeOf(picture); !isSmooth && size.some((side, i) => side > 2 * wanted[i]); ) {
+function halved(picture, wanted, willReadFrequently, underTwice = false) {
+  /** @type {(side: number, axis: number) => boolean} */
+  const isLong = (side, axis) => (underTwice ? side >= 2 * wanted[axis] : side > 2 * wanted[axis]);
+  for (let size = sizeOf(picture); size.some(isLong); ) {
     size = size.map((side, i) => {
-      if (side <= 2 * wanted[i]) return side;
+      if (!isLong(side, i)) return side;
       return side % 2 ? wanted[i] * 2 ** Math.floor(Math.log2(side / wanted[i])) : side / 2;
     });
-    const context = newCanvas(size[0], size[1]);
+    const context = newCanvas(size[0], size[1], willReadFrequently);
+    context.imageSmoothingQuality = "low";
     context.drawImage(picture, 0, 0, size[0], size[1]);
     picture = context.canvas;
   }
@@ -100,7 +128,7 @@ export function readRegion(picture, width, height, outside, smooth, ...region) {
   const [x, y, across, down, angle] = region;
   const [right, bottom] = sizeOf(picture);
   const scaled = [(right * width) / across, (bottom * height) / down].map(Math.ceil);
-  const source = smooth ? readyToShrink(drawable(picture), ...scaled) : drawable(still(picture));
+  const source = smooth ? readyToShrink(drawable(picture), scaled[0], scaled[1]) : drawable(still(picture));
   const context = usedCanvas(width, height, "region");
   context.save();
   try {

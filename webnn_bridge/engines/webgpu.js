@@ -395,7 +395,7 @@ class Gpu {
       (old) => [old.texture.destroy(), old.pool.close()],
     );
     context.globalCompositeOperation = "copy";
-    context.drawImage(readyToShrink(picture, width, height), 0, 0, width, height);
+    context.drawImage(readyToShrink(picture, width, height, false), 0, 0, width, height);
     try {
       device.queue.copyExternalImageToTexture({ source: context.canvas }, { texture }, [width, height]);
     } catch {
