@@ -106,3 +106,51 @@ async def test_a_large_turned_photo_in_any_browser_scores_as_an_upright_one_does
             await settled(page)
             await shows(page, best, "Egyptian cat")
             assert float(await page.inner_text(f"{best} b")) == pytest.approx(expected.score, abs=0.04)
+
+
+async def contrasts(sizes):
+    """Of bars that are four pixels of the result thick, by each way from a browser's picture to a model's input."""
+    import js
+
+    from litewebnn.tasks.pictures import Picture
+
+    found = []
+    for width, height in sizes:
+        rows = np.uint8(np.arange(height) * 64 // height // 4 % 2 * 255)
+        for bars in np.tile(rows[:, None], width), np.tile(rows, (width, 1)):
+            bitmap = await js.createImageBitmap(frame := lw.page.frame(bars))
+            for picture in frame, bitmap:
+                found += [lw.page.pixels(picture, 64, 64)[..., 0].std(), Picture(picture).shown(64, 64).std()]
+                picture.close()
+    return found
+
+
+async def test_a_wide_or_tall_picture_stays_sharp_along_its_other_axis(python):
+    np.testing.assert_allclose(
+        await python(contrasts, [(128, 64), (255, 64), (1281, 64), (1024, 128)]), 127.5, atol=1
+    )
+
+
+async def kept_by_answers(file):
+    import js
+
+    from litewebnn.tasks.pictures import Picture
+    from litewebnn.tasks.results import Detections
+
+    picture = await Picture.of(file)
+    bitmap, answer = picture._source, Detections([], picture)
+    del picture
+    frame = lw.page.frame(np.zeros((720, 1280), np.uint8))
+    prototype = js.OffscreenCanvasRenderingContext2D.prototype
+    draw, prototype.drawImage = prototype.drawImage, None
+    try:
+        Detections([], Picture(frame))
+    finally:
+        prototype.drawImage = draw
+        frame.close()
+    return bitmap.width, answer.scene().backdrop(0.01)
+
+
+async def test_an_answer_frees_the_photo_that_it_decoded_and_draws_nothing_for_a_frame(python):
+    width, shown = await python(kept_by_answers, saved(Image.new("RGB", (1500, 1000), "teal"), "PNG"))
+    assert width == 0 and shown.shape == (10, 15, 3) and (shown == (0, 128, 128)).all()

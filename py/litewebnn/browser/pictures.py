@@ -20,6 +20,10 @@ def is_picture(value: object) -> bool:
     return is_javascript(value) and getattr(getattr(value, "constructor", None), "name", "") in _PICTURES
 
 
+def is_video(picture: Any) -> bool:
+    return picture.constructor.name in ("VideoFrame", "HTMLVideoElement")
+
+
 def picture_size(picture: Any) -> tuple[int, int]:
     """The width and the height."""
     if not is_picture(picture):

@@ -15,6 +15,7 @@ from litewebnn.display.markup import svg, tag
 from litewebnn.errors import DTypeError, ShapeError, located
 from litewebnn.files import AnyPath, read_bytes
 from litewebnn.graph import Array, constant
+from litewebnn.io import photos
 from litewebnn.io.pixels import over_white
 
 _COLOR_TYPES = {1: 0, 3: 2, 4: 6}
@@ -59,7 +60,8 @@ class Image:
         *,
         classes: Sequence[str] | bool | None = None,
     ):
-        array = _one_picture(np.asarray(unwrapped(pixels)))
+        shown = photos.upright(pixels) if photos.is_pillows(pixels) else unwrapped(pixels)
+        array = _one_picture(np.asarray(shown))
         self._boxes, self._points = ([[*map(float, mark)] for mark in marks] for marks in (boxes, points))
         self._legend: dict[int, str] = {}
         if classes is None:

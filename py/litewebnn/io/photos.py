@@ -1,4 +1,4 @@
-"""Decodes picture files where there is no browser to do it."""
+"""Takes Pillow's pictures, and decodes picture files where there is no browser to do it."""
 
 from io import BytesIO
 from typing import Any
@@ -17,14 +17,32 @@ def decode(data: bytes) -> Array:
 def opened(data: bytes, mode: str) -> Any:
     """Pillow's picture, upright, and as `in_mode` gives it."""
     try:
-        from PIL import Image, ImageOps
+        from PIL import Image
     except ModuleNotFoundError:
         raise FileError("reading a picture needs PIL: install litewebnn with its extra, [browser]") from None
     try:
-        picture = ImageOps.exif_transpose(Image.open(BytesIO(data)))
+        picture = upright(Image.open(BytesIO(data)))
+        picture.load()
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         raise FileError("this is not a whole picture") from None
     return in_mode(picture, mode)
+
+
+def is_pillows(value: object) -> bool:
+    return hasattr(value, "getbands")
+
+
+def pixels_of(picture: Any) -> Array:
+    """The upright RGB or RGBA pixels of Pillow's picture, whose own numbers may be places in a palette, or inks."""
+    return np.asarray(in_mode(upright(picture), "RGBA" if picture.has_transparency_data else "RGB"))
+
+
+def upright(picture: Any) -> Any:
+    """Pillow's picture as its EXIF orientation says to show it. One with no orientation isn't copied."""
+    from PIL import ExifTags, ImageOps
+
+    is_turned = picture.getexif().get(ExifTags.Base.Orientation, 1) != 1
+    return ImageOps.exif_transpose(picture) if is_turned else picture
 
 
 def in_mode(picture: Any, mode: str) -> Any:

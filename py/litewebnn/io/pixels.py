@@ -10,7 +10,7 @@ from litewebnn import ops
 from litewebnn.browser import pictures
 from litewebnn.errors import DTypeError, ShapeError
 from litewebnn.graph import Array, Dims, Operand
-from litewebnn.io import ranges
+from litewebnn.io import photos, ranges
 from litewebnn.io.description import Description
 from litewebnn.io.ranges import Range
 
@@ -45,7 +45,9 @@ def input_of(picture: Any, info: Description, ends: Range | None) -> Array:
 
 
 def checked_pixels(pixels: ArrayLike) -> Array:
-    """uint8 grey, RGB or RGBA pixels, as [height, width, channels]."""
+    """uint8 grey, RGB or RGBA pixels, or Pillow's picture, as [height, width, channels]."""
+    if photos.is_pillows(pixels):
+        return photos.pixels_of(pixels)
     array = np.atleast_3d(pixels)
     if array.dtype != np.uint8:
         raise DTypeError(f"pixels must be uint8, not {array.dtype}")

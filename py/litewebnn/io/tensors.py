@@ -11,7 +11,7 @@ from litewebnn.browser import pictures
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError, located
 from litewebnn.graph import Array, Dims, constant
 from litewebnn.graph.dtypes import to_array
-from litewebnn.io import pixels
+from litewebnn.io import photos, pixels
 from litewebnn.io.buffer import Buffer
 from litewebnn.io.description import Description
 from litewebnn.io.numbering import fitted
@@ -39,7 +39,7 @@ class TensorInfo(Description):
         return self.quantization.dequantize(constant(array)).evaluate() if self.quantization else array
 
     def from_picture(self, picture: Any, range: Range | None = None) -> Array:
-        """This input, from uint8 pixels or one of the browser's pictures: resized, normalized and laid out.
+        """This input, from uint8 pixels, Pillow's picture or the browser's: resized, normalized and laid out.
 
         `range` is the real values of black and white, "imagenet", or a `Normalization`. It is needed
         where the input has no `normalization` and doesn't take 8-bit integers.
@@ -145,6 +145,8 @@ def _checked(info: TensorInfo, value: Any) -> Array:
             if not _is_rgba(info):
                 raise DTypeError("it isn't RGBA pixels; compile model.with_pixel_input() to run on a picture")
             return pictures.read_picture(value, info.shape[1], info.shape[0])
+        if photos.is_pillows(value):
+            value = np.asarray(photos.upright(value))
         if info.dtype == object:
             value = as_strings(value)
         elif not hasattr(value, "dtype"):

@@ -11,7 +11,7 @@ from litewebnn.display.colors import colored
 from litewebnn.display.image import Image
 from litewebnn.display.markup import GREEN, INK, Markup, svg, table, tag
 from litewebnn.graph import Array
-from litewebnn.tasks.pictures import Picture
+from litewebnn.tasks.pictures import Picture, Thumbnail
 
 _SHOWN_SIDE = 512
 _ROW, _LETTER = 18, 7
@@ -36,7 +36,7 @@ class Mark(NamedTuple):
 class Scene(NamedTuple):
     """All that there is to draw, in the picture's pixels."""
 
-    picture: Picture
+    picture: Picture | Thumbnail
     marks: Sequence[Mark]
     mask: Array | None = None
 

@@ -1,6 +1,7 @@
 """A picture of any origin, and the regions of it that a model looks at."""
 
 import os
+import weakref
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
@@ -12,6 +13,11 @@ from litewebnn.files import read_bytes
 from litewebnn.graph import Array
 from litewebnn.io import photos
 from litewebnn.io.pixels import checked_pixels
+
+_KEPT_SIDE = 640
+"""An answer keeps its picture with no side longer than this."""
+_FRAME_PIXELS = 1920 * 1080
+"""A bitmap or a canvas of up to this many pixels may well be a frame of a video."""
 
 
 class Region(NamedTuple):
@@ -39,8 +45,8 @@ class Picture:
     """uint8 pixels, or one of the browser's pictures, which the browser then crops and scales."""
 
     def __init__(self, source: Any):
-        if hasattr(source, "getbands"):  # Pillow's, whose numbers may be places in a palette, or inks
-            source = photos.in_mode(source, "RGB")
+        self._is_decoded = photos.is_pillows(source)
+        """Whether it comes from a file or from Pillow, and so is no frame of a video."""
         self._source = source if pictures.is_picture(source) else _opaque(checked_pixels(source))
         is_array = isinstance(self._source, np.ndarray)
         self.size: tuple[int, int] = self._source.shape[1::-1] if is_array else pictures.picture_size(source)
@@ -59,9 +65,14 @@ class Picture:
             with located(os.fspath(given)):
                 return await cls.of(data)
         if isinstance(given, bytes | bytearray):
-            return cls(
+            source: Any = (
                 await pictures.open_picture(bytes(given)) if IN_BROWSER else photos.decode(bytes(given))
             )
+            picture = cls(source)
+            picture._is_decoded = True
+            if IN_BROWSER:  # no garbage collector hurries to free a bitmap
+                weakref.finalize(picture, source.close)
+            return picture
         return cls(given)
 
     @property
@@ -104,6 +115,35 @@ class Picture:
         with suppress(ArgumentError):
             return self.crop(self.whole, width, height)[..., :3]
         return np.full((height, width, 3), 255, np.uint8)
+
+    def reduced(self) -> "Picture":
+        """A picture to show in its place, which takes little memory and next to no time from a frame of a video."""
+        step = -(-max(self.size) // _KEPT_SIDE)
+        if step == 1:
+            return self
+        if not self._is_decoded:
+            if isinstance(self._source, np.ndarray):
+                return Picture(_thinned(self._source, step))
+            if pictures.is_video(self._source) or self.width * self.height <= _FRAME_PIXELS:
+                return self  # its owner closes it, or draws on it again
+        return Picture(self.shown(-(-self.width // step), -(-self.height // step)))
+
+
+class Thumbnail:
+    """What an answer keeps of its picture: the size, and enough of the pixels to draw itself in a notebook."""
+
+    def __init__(self, picture: Picture):
+        self.size, self.width, self.height = picture.size, picture.width, picture.height
+        self._reduced = picture.reduced()
+
+    def shown(self, width: int, height: int) -> Array:
+        return self._reduced.shown(width, height)
+
+
+def _thinned(pixels: Array, step: int) -> Array:
+    """A copy of one pixel in `step`, each way. NumPy is far quicker at that with a pixel as one element."""
+    top, left = ((side - 1) % step // 2 for side in pixels.shape[:2])
+    return pixels.view(f"V{pixels.shape[2]}")[top::step, left::step].copy().view(np.uint8)
 
 
 def _opaque(pixels: Array) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from litewebnn.graph import Array
 from litewebnn.tasks import drawing, masks
 from litewebnn.tasks.drawing import Mark, Scene
-from litewebnn.tasks.pictures import Picture
+from litewebnn.tasks.pictures import Picture, Thumbnail
 
 T = TypeVar("T", bound="Detection | Figure")
 Box = tuple[float, float, float, float]
@@ -47,6 +47,7 @@ class Ranking(list[Class]):
     """Classes, best first."""
 
     picture: Picture | None = None
+    """For `scene`, if the caller sets it. A ranking shows itself as bars, and so keeps none."""
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "classification", "found": [each._asdict() for each in self]}
@@ -67,7 +68,7 @@ class _Located(list[T], Generic[T]):
 
     def __init__(self, found: Iterable[T], picture: Picture):
         super().__init__(found)
-        self.picture = picture
+        self.picture = Thumbnail(picture)
 
     def to_dict(self) -> dict[str, Any]:
         found = [each._asdict() | {"points": np.asarray(each.points).tolist()} for each in self]
@@ -127,7 +128,7 @@ class Segmentation:
         self._output, self._size = output, picture.size
         self.labels = labels
         self.scores = output if output.ndim == 3 else None
-        self.picture = picture
+        self.picture = Thumbnail(picture)
 
     @cached_property
     def mask(self) -> Array:
