@@ -9,6 +9,7 @@ from PIL import Image
 import litewebnn as lw
 from support.chat_files import END, START, byte_tokenizer, greedy, litertlm, tiny
 from support.shared import shared
+from support.sounds import FILES
 from support.task_checks import model, tone, wav
 
 PICTURES = {
@@ -53,6 +54,7 @@ async def test_run_gives_the_answer_as_json(cli, name):
 async def test_run_hears_a_sound(cli, tmp_path):
     (tmp_path / "tone.wav").write_bytes(wav(tone(440, 22050), 22050))
     assert (await cli("run", model("yamnet"), "tone.wav")).splitlines()[1].endswith("Sine wave")
+    assert "Sine wave" in await cli("run", model("yamnet"), FILES["FLAC"])
 
 
 async def test_chat_answers(cli, tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import litewebnn as lw
-from support import exports
+from support import exports, sounds
 from support.models import case
 from support.oracle import assert_close
 from support.picture_files import grainy_cat, saved
@@ -35,6 +35,10 @@ async def test_a_model_agrees_with_litert_on_any_number_of_threads(other_python,
     file.check(alone)
     np.testing.assert_equal(together, alone)
     assert (one, three) == ([1, {"simd"}], [3, {"simd"}])
+
+
+async def test_sound_files_are_decoded(other_python):
+    await sounds.check_decoding(lambda files: other_python(sounds.decoded, files))
 
 
 async def sines_here(size):

@@ -1,12 +1,14 @@
 """`PythonWorker`, as a web developer uses it."""
 
 import asyncio
+import inspect
 from contextlib import asynccontextmanager
 
 import pytest
 
 from litewebnn.hosting import site, wheel
 from litewebnn.hosting.server import serve
+from support import sounds
 from support.visiting import visit
 
 PAGE = b"""<!doctype html>
@@ -29,7 +31,7 @@ async def inverted(picture):
     rgba = lw.page.pixels(picture)
     lw.page.send("seen", {"size": lw.page.size(picture), "first": rgba[0, 0]})
     return {"frame": lw.page.frame(255 - rgba[..., :3])}
-"""
+""" + inspect.getsource(sounds.decoded).encode()
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +58,11 @@ async def test_typed_arrays_go_both_ways(page, kind):
         None,
         f"{kind.lower()}[2, 2]",
     ]
+
+
+async def test_the_page_decodes_sound_files_for_its_worker(page):
+    script = "files => python.call('decoded', files.map(file => new Uint8Array(file)))"
+    await sounds.check_decoding(lambda files: page.evaluate(script, [*map(list, files)]))
 
 
 async def test_what_pyodide_has_no_type_for(page):

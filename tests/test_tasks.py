@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import struct
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -13,7 +12,6 @@ from PIL import Image
 
 import litewebnn as lw
 from litewebnn.cli import main
-from litewebnn.io import audio
 from litewebnn.page import outgoing
 from litewebnn.tasks.pictures import Picture, Region
 from litewebnn.tasks.vocabularies import WordPieces
@@ -137,35 +135,6 @@ def test_a_picture_is_averaged_as_pillow_does(mode):
     assert np.abs(picture.shown(199, 100) - np.int16(theirs.reduce((3, 4)))).max() <= 1
     turned = picture.crop(Region(100, 60, 120, 200, np.pi / 2), 120, 200)[..., :3]
     assert (turned == np.rot90(np.asarray(theirs)[:120, :200])).all()
-
-
-@pytest.mark.parametrize("rate", [8000, 22050, 48000])
-def test_resampling_keeps_what_the_new_rate_can_hold(rate):
-    sound = tone(440, rate) + (tone(10_000, rate) if rate > 20_000 else 0)
-    np.testing.assert_allclose(
-        audio.resampled(sound, rate, 16000)[200:-200], tone(440, 16000)[200:-200], atol=2e-3
-    )
-
-
-@pytest.mark.parametrize("width", [1, 2, 3, 4])
-def test_wav_files_of_integers(width):
-    found, rate = audio.read_wav(wav(tone(440, 8000), 8000, width))
-    assert rate == 8000 and np.abs(found - tone(440, 8000)).max() <= max(2.0 ** (1 - 8 * width), 1e-7)
-
-
-def test_other_wav_files():
-    def file(coding):
-        header = struct.pack("<4sIHHIIHH", b"fmt ", 16, coding, 1, 8000, 32000, 4, 32)
-        return b"RIFF\0\0\0\0WAVELIST\1\0\0\0x\0" + header + b"data\0\0\0\0" + np.float32([0.5, -1]).tobytes()
-
-    assert audio.read_wav(file(3))[0].tolist() == [0.5, -1]
-    for data, message in (
-        (file(85), "compressed"),
-        (file(3)[:30], "not a whole WAV"),
-        (b"ID3", "not a whole WAV"),
-    ):
-        with pytest.raises(lw.FileError, match=message):
-            audio.read_wav(data)
 
 
 async def test_the_labels_of_coco_with_gaps_or_without():

@@ -53,7 +53,8 @@ export class PythonWorker extends EventTarget {
       event.preventDefault(); // the callers are told
       this.#end(event.message ? `Python crashed: ${event.message}` : "the Python worker couldn't start");
     };
-    this.#worker.onmessage = ({ data: { id, event, value, error, fatal } }) => {
+    this.#worker.onmessage = ({ data: { id, event, value, error, fatal, sound }, ports }) => {
+      if (sound) return decodeSound(sound, ports[0]);
       if (event !== undefined) this.dispatchEvent(new CustomEvent(event, { detail: value }));
       if (fatal) this.#end(error);
       const caller = this.#pending.get(id);
@@ -108,6 +109,24 @@ export class PythonWorker extends EventTarget {
     this.#ended ??= new Error(why);
     for (const caller of this.#pending.values()) caller.reject(this.#ended);
     this.#pending.clear();
+  }
+}
+
+/**
+ * Decode a sound file for the worker, which has no audio context. The reply is its channels, or an error's message.
+ *
+ * @param {{ file: ArrayBuffer, rate: number }} request
+ * @param {MessagePort} reply
+ */
+async function decodeSound({ file, rate }, reply) {
+  try {
+    const sound = await new OfflineAudioContext(1, 1, rate).decodeAudioData(file);
+    const channels = Array.from({ length: sound.numberOfChannels }, (_, i) =>
+      sound.getChannelData(i).slice(),
+    );
+    reply.postMessage({ channels }, { transfer: channels.map(({ buffer }) => buffer) });
+  } catch (error) {
+    reply.postMessage({ error: error instanceof Error ? error.message : String(error) });
   }
 }
 

@@ -36,6 +36,20 @@ async function count({ body, headers }) {
   if (left) self.postMessage({ event: "progress", value: progress });
 }
 
+/** @type {(file: ArrayBuffer, rate: number) => Promise<Float32Array[]>} For `browser/sounds.py`. */
+function decodeSoundOnPage(file, rate) {
+  const { port1, port2 } = new MessageChannel();
+  self.postMessage({ sound: { file, rate } }, { transfer: [file, port2] });
+  return new Promise((resolve, reject) => {
+    port1.onmessage = ({ data: { channels, error } }) => {
+      port1.close();
+      if (channels) resolve(channels);
+      else reject(new Error(error));
+    };
+  });
+}
+Object.assign(self, { decodeSoundOnPage });
+
 /**
  * The frames and bitmaps in a value. They hold memory that no garbage collector hurries to free.
  *

@@ -1,4 +1,4 @@
-"""Reads and writes whole files."""
+"""Reads and writes files."""
 
 import os
 import re
@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from litewebnn import limits
-from litewebnn.errors import ArgumentError, FileError
+from litewebnn.errors import ArgumentError, FileError, on_error
 
 AnyPath = str | os.PathLike[str]
 
@@ -16,14 +16,32 @@ def _check(path: AnyPath) -> None:
         raise ArgumentError(f"expected a path, not {type(path).__name__}")
 
 
-def read_bytes(path: AnyPath) -> bytes:
+def _reading(path: AnyPath) -> on_error:
     _check(path)
-    try:
-        limits.check(f"the bytes of {os.fspath(path)}", Path(path).stat().st_size, limits.FILE_BYTES)
-        with limits.within_memory(f"read {os.fspath(path)}"):
-            return Path(path).read_bytes()
-    except (OSError, ValueError) as error:
-        raise FileError(f"can't read {os.fspath(path)}: {getattr(error, 'strerror', error)}") from error
+
+    def reword(error: BaseException) -> None:
+        if isinstance(error, OSError | ValueError):
+            raise FileError(f"can't read {os.fspath(path)}: {getattr(error, 'strerror', error)}") from error
+
+    return on_error(reword)
+
+
+def size_in_bytes(path: AnyPath) -> int:
+    with _reading(path):
+        return Path(path).stat().st_size
+
+
+def read_part(path: AnyPath, start: int, count: int) -> bytes:
+    with _reading(path), Path(path).open("rb") as file:
+        file.seek(start)
+        return file.read(count)
+
+
+def read_bytes(path: AnyPath) -> bytes:
+    size = size_in_bytes(path)
+    limits.check(f"the bytes of {os.fspath(path)}", size, limits.FILE_BYTES)
+    with _reading(path), limits.within_memory(f"read {os.fspath(path)}"):
+        return Path(path).read_bytes()
 
 
 def drafted(name: str) -> str | None:

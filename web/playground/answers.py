@@ -47,7 +47,7 @@ async def of_task(given: Any, parts: Parts, settings: Settings) -> Answer | None
     if isinstance(task, Generator):
         text = await task(given, max_tokens=MOST_TOKENS)
         return {"text": text if task.latest and task.latest.ended == "stop" else f"{text}…"}
-    return shown(await (task(given.samples, given.rate) if isinstance(given, Sound) else task(given)))
+    return shown(await task(given.samples if isinstance(given, Sound) else given))
 
 
 def of_outputs(stored: Sequence[Array], parts: Parts) -> Answer | None:

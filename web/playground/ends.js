@@ -46,12 +46,17 @@ const row = ({ name, type, notes, preview }, buttons, ...rest) =>
  * @param {() => unknown} takeBack
  */
 export function inputRow({ file, ...end }, takesSound, give, takeBack) {
-  const input = make("input", { type: "file", accept: takesSound ? ".wav,.npy" : "image/*,.npy" });
+  const input = make("input", { type: "file", accept: takesSound ? "audio/*,.webm,.npy" : "image/*,.npy" });
   input.onchange = () => {
     if (input.files.length) give(input.files[0]);
     input.value = "";
   };
-  const choose = make("label", { class: "button quiet" }, `${takesSound ? "WAV" : "Picture"} or .npy`, input);
+  const choose = make(
+    "label",
+    { class: "button quiet" },
+    `${takesSound ? "Sound" : "Picture"} or .npy`,
+    input,
+  );
   const source = make("samp", {}, file ?? "Made-up values: random floats, or plain integers");
   return row(end, file ? [choose, button("Remove", takeBack)] : [choose], source);
 }

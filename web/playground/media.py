@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import litewebnn as lw
+from litewebnn.io import audio
 from litewebnn.tasks.feeds import SoundFeed, TextFeed
 from litewebnn.tasks.generation.network import is_language_model
 from litewebnn.tasks.generation.tokenizer import Tokenizer
@@ -12,8 +13,7 @@ from runner import Array
 
 class Sound(NamedTuple):
     name: str
-    samples: Array
-    rate: int
+    samples: audio.Sound
 
 
 def medium_of(parts: Parts) -> str | None:
@@ -42,4 +42,4 @@ def arrays_of(given: Sound | str, parts: Parts) -> list[Array]:
     """Of a sound that takes several runs, the first's."""
     if isinstance(given, str):
         return TextFeed(parts).of_text(given)[0]
-    return SoundFeed(parts).windows(given.samples, given.rate)[0]
+    return next(SoundFeed(parts).runs(given.samples))

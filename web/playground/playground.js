@@ -34,7 +34,7 @@ const names = { labels: "", vocabulary: "" };
 /** The settings that the comparison was made with. */
 let compared = "";
 
-const SOUND = "a WAV file";
+const SOUND = "a sound";
 /** @type {Record<string, string>} */
 const LACKS = {
   rate: "the model's file doesn't say at which rate it hears. Choose that below",
@@ -112,7 +112,7 @@ async function showInputs() {
 function kindOf({ name, type }) {
   if (/\.npy$/i.test(name)) return "array";
   if (type.startsWith("image/")) return "picture";
-  if (type.startsWith("audio/") || /\.wav$/i.test(name)) return "sound";
+  if (/^(audio|video)\//.test(type) || /\.(wav|mp3|flac|ogg|opus|m4a|webm)$/i.test(name)) return "sound";
   if (/\.(txt|json)$/i.test(name)) return /vocab|tokenizer/i.test(name) ? "vocabulary" : "labels";
   return "model";
 }

@@ -15,10 +15,11 @@ from litewebnn.browser.pictures import shrunk
 from litewebnn.comparison import leader
 from litewebnn.errors import located
 from litewebnn.graph.outline import Outline, end_to_end, with_backends
-from litewebnn.io import audio, ranges
+from litewebnn.io import ranges
 from litewebnn.io.arrays import read_arrays, sample_inputs, standing_in, summary
 from litewebnn.io.labels import parse_labels
 from litewebnn.io.pixels import axes_of
+from litewebnn.io.sound_files import open_sound
 from litewebnn.tasks.parts import Parts, opened
 from litewebnn.tflite import reader
 from litewebnn.tflite.outline import outline
@@ -27,6 +28,8 @@ from runner import stop as stop  # for the page to call
 from vision import RANGES, range_source, usual_range
 
 PREVIEW_SIDE = 512
+DECODED_RATE = 48000
+"""A sound outlasts a model, so it is decoded at a rate that is enough for any."""
 
 Choices = dict[str, str]
 """The values of the page's `range` and `rate`."""
@@ -122,7 +125,9 @@ async def give_sound(file: Any) -> None:
     global sound
     if parts.models and medium != "sound":
         raise lw.ShapeError(f"{file.name}: this model doesn't take the samples of a sound")
-    sound = media.Sound(file.name, *await read(file, audio.read_wav))
+    data = await read(file, bytes)
+    with located(file.name):
+        sound = media.Sound(file.name, await open_sound(data, DECODED_RATE))
 
 
 async def give(place: int, file: Any, is_array: bool) -> None:

@@ -8,8 +8,9 @@ from litewebnn.cli.pictures import range_question
 from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.hosting import extra
-from litewebnn.io import audio, photos
+from litewebnn.io import photos
 from litewebnn.io.ranges import NeedsRange
+from litewebnn.io.sound_files import check_sound, format_of
 from litewebnn.tasks.drawing import Scene
 from litewebnn.tasks.kinds import fitting, made
 from litewebnn.tasks.parts import opened
@@ -25,9 +26,14 @@ class Question(NamedTuple):
     options: dict[str, Any]
 
     @property
+    def is_picture(self) -> bool:
+        """A picture is given as its pixels, and a sound as its file's bytes, which the browser may have to decode."""
+        return not isinstance(self.given, bytes)
+
+    @property
     def has_tensors(self) -> bool:
         """Whether it is also a plain run, of one model on a picture."""
-        return not is_bundle(self.model) and "sample_rate" not in self.options
+        return not is_bundle(self.model) and self.is_picture
 
 
 def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
@@ -36,13 +42,13 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
     if args.tensors or len(args.inputs) != 1 or args.inputs[0].suffix.lower() in (".npy", ".npz"):
         if is_wanted:
             raise ArgumentError(
-                "--kind, --draw and --threshold go with one picture or WAV file, and no --tensors"
+                "--kind, --draw and --threshold go with one picture or sound, and no --tensors"
             )
         return None
     model, data = read_bytes(args.model), read_bytes(args.inputs[0])
     with located(str(args.model)):
         parts = opened(model)._replace(**how)
-    kind, is_sound = args.kind or fitting(parts), audio.is_wav(data)
+    kind, is_sound = args.kind or fitting(parts), bool(format_of(data))
     is_unsure = kind == "classification" and not (parts.labels or parts.model.labels)
     if not (is_wanted or is_sound) and (not kind or is_unsure):
         return None
@@ -57,8 +63,9 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
     if (args.draw and is_sound) or (args.threshold is not None and kind != "detection"):
         raise ArgumentError("--draw is for pictures, and --threshold for detection")
     with located(str(args.inputs[0])):
-        given, rate = audio.read_wav(data) if is_sound else (photos.decode(data), None)
-    options = {name: x for name, x in [("sample_rate", rate), ("threshold", args.threshold)] if x is not None}
+        check_sound(data)
+        given = data if is_sound else photos.decode(data)
+    options = {} if args.threshold is None else {"threshold": args.threshold}
     return Question(model, how | {"kind": kind}, given, options)
 
 

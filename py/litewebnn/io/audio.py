@@ -1,65 +1,94 @@
-"""Reads WAV files, and changes a sound's rate."""
+"""Sounds that are read a stretch at a time, so that memory doesn't grow with their length."""
 
-import struct
+import math
+from collections.abc import Callable
 from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn import limits
-from litewebnn.errors import ArgumentError, DTypeError, FileError, ShapeError
+from litewebnn.errors import ArgumentError, DTypeError, ShapeError
 from litewebnn.graph import Array
 
-_INTEGERS, _FLOATS, _EXTENSIBLE = 1, 3, 0xFFFE
-_TYPES = {(_INTEGERS, 8): "u1", (_INTEGERS, 16): "<i2", (_INTEGERS, 24): "<i4", (_INTEGERS, 32): "<i4"}
-_TYPES |= {(_FLOATS, 32): "<f4", (_FLOATS, 64): "<f8"}
 _MOST_CHANNELS = 8
+_LOUDEST = 8
+"""Floats may pass 1, as a sum of sounds does. Beyond this they must be at the scale of integers."""
+_ROLL_OFF = 0.05
+"""The share of the band, at its top, that resampling fades out. A sharp cut would ring for seconds."""
+_MARGIN = 200
+"""How many samples on each side, at the lower rate, bear on a resampled one after that fade."""
 
 
-def is_wav(data: bytes) -> bool:
-    return (data[:4], data[8:12]) == (b"RIFF", b"WAVE")
+class Sound(NamedTuple):
+    """One channel. `read(start, stop)` gives those of its `length` samples, as float32 from -1 to 1."""
+
+    rate: int
+    length: int
+    read: Callable[[int, int], Array]
+
+    def stretch(self, start: int, stop: int) -> Array:
+        """The samples from `start` to `stop`, with silence for any before its start or after its end."""
+        samples = np.zeros(stop - start, np.float32)
+        first, last = max(start, 0), min(stop, self.length)
+        if first < last:
+            samples[first - start : last - start] = self.read(first, last)
+        return samples
 
 
-def read_wav(data: bytes) -> tuple[Array, int]:
-    """Its samples as `mono` gives them, and their rate. The standard library's reader takes no floats."""
-    chunks: dict[bytes, bytes] = {}
-    at = 12
-    while is_wav(data) and at + 8 <= len(data) and b"data" not in chunks:
-        name, size = struct.unpack_from("<4sI", data, at)
-        size = size or len(data) * (name == b"data")  # a writer to a pipe can't go back to fill it in
-        chunks[name], at = data[at + 8 : at + 8 + size], at + 8 + size + size % 2
-    if len(header := chunks.get(b"fmt ", b"")) < 16 or b"data" not in chunks:
-        raise FileError("this is not a whole WAV file")
-    coding, channels, rate, _, _, bits = struct.unpack_from("<HHIIHH", header)
-    coding = int.from_bytes(header[24:26], "little") if coding == _EXTENSIBLE else coding
-    if (coding, bits) not in _TYPES or not channels:
-        raise FileError("this WAV file is compressed: save it as PCM, of integers or floats")
-    count = len(chunks[b"data"]) // (channels * bits // 8)
-    raw = np.frombuffer(chunks[b"data"], np.uint8, count * channels * bits // 8).reshape(-1, bits // 8)
-    samples = (np.pad(raw, [(0, 0), (1, 0)]) if bits == 24 else raw).view(_TYPES[coding, bits])
-    return _real(samples.reshape(count, channels)).mean(axis=1), rate
+def of_samples(given: ArrayLike, rate: int) -> Sound:
+    """The sound of [samples], or of those with an axis of channels before or after."""
+    try:
+        samples = np.asarray(given)
+    except ValueError:
+        raise ShapeError("a sound's channels must have the same length") from None
+    shape = samples.shape
+    channels = min(shape) if len(shape) == 2 else 1
+    if len(shape) not in (1, 2) or not 0 < channels <= _MOST_CHANNELS < max(shape):
+        raise ShapeError(
+            f"a sound is one array of [samples], [samples, channels] or [channels, samples], not {list(shape)}"
+        )
+    if samples.dtype.kind != "f" and not _is_at_full_scale(samples):
+        raise DTypeError(
+            f"can't tell the scale of these {samples.dtype} samples: pass floats from -1 to 1, or an array of the"
+            " type that they were recorded in, such as np.array(samples, np.int16)"
+        )
+    frames = samples.T if shape[0] == channels else samples
+    return Sound(
+        checked_rate(rate),
+        len(frames),
+        lambda start, stop: mono(frames[start:stop].reshape(stop - start, -1)),
+    )
 
 
-def mono(sound: ArrayLike) -> Array:
-    """float32 from -1 to 1, of [samples], or of those with an axis of channels before or after."""
-    samples = np.asarray(sound)
-    if (
-        not samples.size
-        or samples.ndim not in (1, 2)
-        or (samples.ndim == 2 and min(samples.shape) > _MOST_CHANNELS)
-    ):
-        raise ShapeError(f"a sound is [samples] or [samples, channels], not {list(samples.shape)}")
-    real = _real(samples)
-    return real if real.ndim == 1 else real.mean(axis=int(np.argmin(real.shape)))
+def _is_at_full_scale(samples: Array) -> bool:
+    """Whether the type of the integers tells their scale. In a page, any list of integers becomes int32."""
+    if samples.dtype.name == "int32":
+        return not 0 < max(int(samples.max()), -int(samples.min())) <= 1 << 23
+    return samples.dtype.name in ("uint8", "int16")
 
 
-def _real(samples: Array) -> Array:
-    if samples.dtype.kind == "f" and np.isfinite(samples).all():
-        return samples.astype(np.float32)
-    if samples.dtype.name not in ("uint8", "int16", "int32"):
-        raise DTypeError(f"samples are finite floats, or uint8, int16 or int32; these are {samples.dtype}")
-    half = 1 << (8 * samples.itemsize - 1)
-    return samples.astype(np.float32) / half - (samples.dtype.kind == "u")
+def mono(frames: Array) -> Array:
+    """The mean of the channels of [samples, channels], as float32 from -1 to 1."""
+    if frames.dtype.kind == "f":
+        _check_floats(frames)
+    full_scale = 1 if frames.dtype.kind == "f" else 1 << (8 * frames.itemsize - 1)
+    total = frames[:, 0].astype(np.float32)
+    for channel in frames.T[1:]:  # NumPy's own mean is slow along so short an axis
+        total += channel
+    return total / np.float32(full_scale * frames.shape[1]) - np.float32(frames.dtype.kind == "u")
+
+
+def _check_floats(samples: Array) -> None:
+    peak = float(np.abs(samples).max())
+    if not math.isfinite(peak):
+        raise DTypeError("a sound's samples must be finite")
+    # Even quiet integers show their scale: they are whole, and the mean of two is a whole number of halves.
+    if peak > _LOUDEST or (peak > 1 and not (samples % 0.5).any()):
+        raise DTypeError(
+            f"samples that are floats go from -1 to 1, but these reach {peak:g}: if they were int16, divide them by"
+            " 32768, or pass the int16 array itself, with all its channels"
+        )
 
 
 def checked_rate(rate: object) -> int:
@@ -68,12 +97,28 @@ def checked_rate(rate: object) -> int:
     return round(float(rate))
 
 
-def resampled(samples: Array, rate: int, wanted: int) -> Array:
-    """By way of its spectrum, which leaves out the pitches that the new rate can't hold."""
-    if (rate := checked_rate(rate)) == wanted:
-        return samples
-    limits.check_shape([len(samples) * wanted // rate])
-    # Whole seconds have a length at both rates, and the silence after the end keeps it from ringing into the start.
-    seconds = -(-(len(samples) + rate // 10) // rate)
-    result = np.fft.irfft(np.fft.rfft(samples, seconds * rate), seconds * wanted) * (wanted / rate)
-    return result[: max(round(len(samples) * wanted / rate), 1)].astype(np.float32)
+def resampled(sound: Sound, rate: int) -> Sound:
+    """The sound at another rate. Each stretch goes by way of its spectrum, which is cut to what both rates hold."""
+    if sound.rate == rate:
+        return sound
+    # A period is the shortest time that is a whole number of samples at both rates.
+    old_period, new_period = (each // math.gcd(sound.rate, rate) for each in (sound.rate, rate))
+    margin = math.ceil(_MARGIN / min(old_period, new_period))
+
+    def read(start: int, stop: int) -> Array:
+        first = start // new_period - margin
+        periods = _fast_length(-(-stop // new_period) + margin - first)
+        spectrum = np.fft.rfft(sound.stretch(first * old_period, (first + periods) * old_period))
+        spectrum = spectrum[: periods * new_period // 2 + 1]
+        faded = math.ceil(len(spectrum) * _ROLL_OFF)
+        spectrum[-faded:] *= np.cos(np.linspace(0, np.pi / 2, faded)) ** 2
+        samples = np.fft.irfft(spectrum, periods * new_period)[start - first * new_period :][: stop - start]
+        return np.asarray(samples * (rate / sound.rate), np.float32)
+
+    return Sound(rate, max(round(sound.length * rate / sound.rate), 1), read)
+
+
+def _fast_length(least: int) -> int:
+    """A length, at most a quarter more, with no prime factor above 7. The FFT of others is several times slower."""
+    step = 1 << max(least.bit_length() - 3, 0)
+    return -(-least // step) * step

@@ -10,7 +10,6 @@ from litewebnn.model import Model
 from litewebnn.tasks.feeds import SoundFeed, TextFeed, feed_for, runs_for
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.ports import is_real, picture_size, size_of
 from litewebnn.tasks.results import Class, Ranking
 from litewebnn.tasks.scores import chances, scale_of
@@ -37,6 +36,8 @@ class Classifier(Task):
         is_binary = self._count == 1 and len(parts.labels or info.labels or ()) != 1
         self.labels = settle_labels(self.spec, parts.labels, info.labels, 2 if is_binary else self._count)
         self._feed = feed_for(parts)
+        if isinstance(self._feed, SoundFeed):
+            self.spec.facts |= self._feed.facts
         self.takes, self._models = self._feed.takes, [self._feed.model]
 
     @classmethod
@@ -60,9 +61,8 @@ class Classifier(Task):
 
         `sample_rate` is that of an array of samples, by default the model's own.
         """
-        picture = await Picture.of(given) if self.takes == "picture" else None
         total, row_count = np.zeros(self._count), 0
-        async for inputs in runs_for(self._feed, picture or given, sample_rate):
+        async for inputs in runs_for(self._feed, given, sample_rate):
             rows = (await self._run(inputs))[self._output].reshape(-1, self._count)
             total += chances(rows.astype(float), self._scale).sum(axis=0)
             row_count += len(rows)
@@ -70,9 +70,7 @@ class Classifier(Task):
         if len(self.labels) > self._count:  # its one score is that of the second class
             scores = np.concatenate([1 - scores, scores])
         best = np.argsort(-scores, kind="stable")[: checked_count(count)].tolist()
-        ranking = Ranking(Class(self.labels[i], float(scores[i]), i) for i in best if np.isfinite(scores[i]))
-        ranking.picture = picture
-        return ranking
+        return Ranking(Class(self.labels[i], float(scores[i]), i) for i in best if np.isfinite(scores[i]))
 
 
 def _takes_photo(model: Model) -> bool:

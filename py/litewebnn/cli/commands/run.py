@@ -74,7 +74,7 @@ async def main(args: Namespace) -> None:
     async with worker(args.local) as call:
         if question:
             answer, report = await call(jobs.answer, *question, settings)
-            answer.picture = Picture(question.given) if question.given.ndim == 3 else None
+            answer.picture = Picture(question.given) if question.is_picture else None
             printed["answer"] = answer.to_dict()
         if prepared:
             program, data, inputs = prepared

@@ -1,21 +1,26 @@
 """Makes a model's inputs of a sound."""
 
+import math
 import os
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 
 from litewebnn.errors import ArgumentError, located
-from litewebnn.files import read_bytes
 from litewebnn.graph import Array
 from litewebnn.io import audio
+from litewebnn.io.sound_files import format_of, open_sound
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, size_of
+from litewebnn.tasks.spec import Basis, Fact, Spec, option
 from litewebnn.tasks.task import Medium
 
 _LEAST_SAMPLES = 4000
 """A shorter vector is more likely to be of features than of sound."""
+_MOST_SECONDS = 30
+"""The most that a model of any length hears in one run."""
 
 
 class SoundFeed:
@@ -26,14 +31,38 @@ class SoundFeed:
     def __init__(self, parts: Parts):
         self.model = parts.model
         self._info = max(self.model.inputs, key=size_of)
-        # A model that is told the rate, as TensorFlow's speech commands are, hears one second.
-        second = size_of(self._info) if len(self.model.inputs) == 2 else None
-        rate = self._info.sample_rate or second if parts.sample_rate is None else parts.sample_rate
+        size, stated = size_of(self._info), self._info.sample_rate
+        spec = Spec()
+        rate = spec.settle(
+            "sample_rate",
+            option("sample_rate", parts.sample_rate),
+            Fact(stated, Basis.METADATA, "the metadata of its input") if stated else None,
+            Fact(
+                size,
+                Basis.SHAPES,
+                "it is told the rate and hears a second, as TensorFlow's speech commands do",
+            )
+            if len(self.model.inputs) == 2 and size > 1
+            else None,
+        )
         if rate is None:
             raise ArgumentError(
                 "the model doesn't say at which rate it hears: pass sample_rate=, such as 16000"
             )
         self.rate = audio.checked_rate(rate)
+        self._takes_any_length = size == 1
+        self._window: int = spec.settle(
+            "window",
+            Fact(
+                _MOST_SECONDS * self.rate,
+                Basis.DEFAULT,
+                f"it takes any length: up to {_MOST_SECONDS} s a run",
+            )
+            if self._takes_any_length
+            else Fact(size, Basis.SHAPES, "the samples of its input"),
+        )
+        self.facts = spec.facts
+        """For the task's spec."""
 
     @staticmethod
     def fits(parts: Parts) -> bool:
@@ -47,25 +76,42 @@ class SoundFeed:
             bool(is_told or size_of(samples) >= _LEAST_SAMPLES) and is_row and is_real(samples) and takes_rate
         )
 
-    async def windows(self, sound: Any, rate: int | None) -> AsyncIterator[list[Array]]:
+    async def windows(self, given: Any, rate: int | None) -> AsyncIterator[list[Array]]:
         """The inputs of each run. A long sound takes several, which overlap so that the last ends with it."""
-        if isinstance(sound, str | os.PathLike):
-            data = read_bytes(sound)
-            with located(os.fspath(sound)):
-                sound, rate = audio.read_wav(data)
-        if isinstance(sound, bytes | bytearray):
-            sound, rate = audio.read_wav(bytes(sound))
-        samples = audio.resampled(audio.mono(sound), self.rate if rate is None else rate, self.rate)
-        shape = self._info.shape
-        if size_of(self._info) == 1:  # it takes any length
-            shape = (*shape[:-1], len(samples))
-        length = int(np.prod(shape))
-        samples = np.pad(samples, (0, max(length - len(samples), 0)))
-        starts = np.linspace(0, len(samples) - length, -(-len(samples) // length)).astype(int)
-        for start in starts:
+        with located(os.fspath(given)) if isinstance(given, str | os.PathLike) else nullcontext():
+            sound = await self._opened(given, rate)
+            for inputs in self.runs(sound):
+                yield inputs
+
+    def runs(self, sound: audio.Sound) -> Iterator[list[Array]]:
+        """What `windows` gives, of a sound that is open."""
+        sound = audio.resampled(sound, self.rate)
+        shape, length = self._info.shape, self._window
+        count = math.ceil(sound.length / length)
+        if self._takes_any_length:
+            length = math.ceil(sound.length / count)
+            shape = (*shape[:-1], length)
+        for i in range(count):
+            start = i * (sound.length - length) // max(count - 1, 1)
+            samples = sound.stretch(start, start + length).reshape(shape)
             yield [
-                info.quantize(samples[start : start + length].reshape(shape))
-                if info is self._info
-                else np.full(info.shape, self.rate, info.dtype)
+                info.quantize(samples) if info is self._info else np.full(info.shape, self.rate, info.dtype)
                 for info in self.model.inputs
             ]
+
+    async def _opened(self, given: Any, rate: int | None) -> audio.Sound:
+        if isinstance(given, audio.Sound):
+            return given
+        if isinstance(given, str | os.PathLike | bytes | bytearray):
+            return await open_sound(given, self.rate)
+        if _is_file(given):
+            return await open_sound(bytes(given), self.rate)
+        return audio.of_samples(given, self.rate if rate is None else rate)
+
+
+def _is_file(given: Any) -> bool:
+    """Whether an array is a file's bytes, as those that a page sends arrive, and not samples of 8 bits."""
+    if not isinstance(given, np.ndarray | memoryview):
+        return False
+    array = np.asarray(given)
+    return array.dtype == np.uint8 and array.ndim == 1 and bool(format_of(array.data))
