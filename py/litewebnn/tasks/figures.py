@@ -1,6 +1,6 @@
 """Each family of landmark models: how to know it, how to read it, and which region of a picture it wants."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,17 +9,20 @@ import numpy as np
 from litewebnn.graph import Array
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
+from litewebnn.tasks import refinement
+from litewebnn.tasks.figure_outputs import Role
 from litewebnn.tasks.pictures import Region
-from litewebnn.tasks.ports import picture_size, size_of
-from litewebnn.tasks.scores import sigmoid
+from litewebnn.tasks.ports import picture_size
 
 Size = tuple[int, int]
 
 
 class Family(NamedTuple):
+    name: str
     label: str
-    read: Callable[[list[Array], Size], tuple[Array, float]]
-    """From the outputs, the points from 0 to 1 across the input, and the chance that there is a figure."""
+    roles: Mapping[str, Role]
+    read: Callable[[dict[str, Array], Size], Array]
+    """From the outputs by role, the points from 0 to 1 across the input."""
     shown: int
     """How many of those points are for the caller."""
     lines: tuple[tuple[int, int], ...] = ()
@@ -30,37 +33,39 @@ class Family(NamedTuple):
     """That region from the points of a detector of `subject`."""
     range: Range = (0, 1)
     threshold: float = 0.5
+    has_logit: bool = False
+    """Whether the presence that the maker's own model gives is a logit, and not a probability."""
 
 
 def family_of(model: Model) -> Family | None:
-    sizes = [size_of(info) for info in model.outputs] if picture_size(model) else []
-    if sizes and model.outputs[0].shape == (1, 1, 17, 3):
+    if not picture_size(model):
+        return None
+    if any(info.shape == (1, 1, 17, 3) for info in model.outputs):
         return _MOVENET
-    return next((family for size, family in _MEDIAPIPE.items() if size in sizes and 1 in sizes), None)
+    for family in _FACE, _HAND, _POSE:
+        if all(role.candidates(model) for role in family.roles.values() if role.is_needed):
+            return family
+    return None
 
 
-def _first(outputs: list[Array], *sizes: int) -> Array:
-    return next(array.ravel() for array in outputs if array.size in sizes)
+def _face(outputs: dict[str, Array], size: Size) -> Array:
+    return refinement.by_attention(outputs["points"].reshape(-1, 3)[:, :2], outputs) / size
 
 
-def _face(outputs: list[Array], size: Size) -> tuple[Array, float]:
-    """The model with attention gives its irises apart from the mesh."""
-    mesh = _first(outputs, 468 * 3, 478 * 3).reshape(-1, 3)[:, :2]
-    irises = [array.reshape(5, 2) for array in outputs if array.size == 10]
-    return np.concatenate([mesh, *irises]) / size, sigmoid(_first(outputs, 1)).item()
+def _hand(outputs: dict[str, Array], size: Size) -> Array:
+    return outputs["points"].reshape(-1, 3)[:, :2] / size
 
 
-def _hand(outputs: list[Array], size: Size) -> tuple[Array, float]:
-    return _first(outputs, 63).reshape(-1, 3)[:, :2] / size, _first(outputs, 1).item()
+def _pose(outputs: dict[str, Array], size: Size) -> Array:
+    points = outputs["points"].reshape(-1, 5)[:, :2] / size
+    if "heatmap" not in outputs:
+        return points
+    logits = outputs["heatmap"].squeeze()
+    return refinement.by_heatmap(points, logits.transpose(1, 2, 0) if len(logits) == len(points) else logits)
 
 
-def _pose(outputs: list[Array], size: Size) -> tuple[Array, float]:
-    return _first(outputs, 195).reshape(-1, 5)[:, :2] / size, _first(outputs, 1).item()
-
-
-def _joints(outputs: list[Array], size: Size) -> tuple[Array, float]:
-    rows = outputs[0].reshape(17, 3)
-    return rows[:, 1::-1], float(rows[:, 2].mean())
+def _joints(outputs: dict[str, Array], size: Size) -> Array:
+    return outputs["points"].reshape(17, 3)[:, 1::-1]
 
 
 def _tilt(left: Array, right: Array) -> float:
@@ -102,26 +107,52 @@ def _paths(*paths: list[int]) -> tuple[tuple[int, int], ...]:
     return tuple(pair for path in paths for pair in pairwise(path))
 
 
+_POINTS = r"^(?!.*world).*(landmark|xyz|ld_|point|joint|mesh)"
+_PRESENCE = r"^(?!.*(handed|left|right|tongue)).*(presen|flag|score|conf)"
+"""Words that converted models have in the names of these outputs, and those of the outputs that have their sizes."""
+
+_PALM_TURN = 90
+"""In radians, so 27 degrees past upright. MediaPipe's tasks turn a hand so, and its points move by 1% if we don't."""
+
 _FACE = Family(
+    "mediapipe_face",
     "face",
+    {
+        "points": Role((468 * 3, 478 * 3), 0, _POINTS),
+        "presence": Role((1,), 1, _PRESENCE),
+        "lips": Role((80 * 2,), 1, "lips", is_needed=False),
+        "left_eye": Role((71 * 2,), 2, "left", is_needed=False),
+        "right_eye": Role((71 * 2,), 3, "right", is_needed=False),
+        "left_iris": Role((5 * 2,), 4, "left", is_needed=False),
+        "right_iris": Role((5 * 2,), 5, "right", is_needed=False),
+    },
     _face,
     478,
     (),
     lambda points: _around_box(bounds(points), _tilt(points[33], points[263]), 1.5),
     "face",
     lambda guess: _around_box(guess[:2], _tilt(guess[2], guess[3]), 1.5),
+    has_logit=True,
 )
 _HAND = Family(
+    "mediapipe_hand",
     "hand",
+    {"points": Role((21 * 3,), 0, _POINTS), "presence": Role((1,), 1, _PRESENCE)},
     _hand,
     21,
     _paths([1, 0, 5, 9, 13, 17, 0], *([*range(i, i + 4)] for i in range(1, 21, 4))),
     _around_hand,
     "palm",
-    lambda guess: _around_box(guess[:2], _lean(guess[2], guess[4]), 2.6, 0.5),
+    lambda guess: _around_box(guess[:2], _tilt(guess[2], guess[4]) + _PALM_TURN, 2.6, 0.5),
 )
 _POSE = Family(
+    "mediapipe_pose",
     "person",
+    {
+        "points": Role((39 * 5,), 0, _POINTS),
+        "presence": Role((1,), 1, _PRESENCE),
+        "heatmap": Role((64 * 64 * 39,), 3, "heat", is_needed=False),
+    },
     _pose,
     33,
     _paths([19, 15, 13, 11, 12, 14, 16, 20], [11, 23, 25, 27, 31], [12, 24, 26, 28, 32], [23, 24]),
@@ -129,10 +160,10 @@ _POSE = Family(
     "person",
     lambda guess: _around_body(guess[2], guess[3]),
 )
-_MEDIAPIPE = {468 * 3: _FACE, 478 * 3: _FACE, 21 * 3: _HAND, 39 * 5: _POSE}
-"""By the size of the output that has the points."""
 _MOVENET = Family(
+    "movenet",
     "person",
+    {"points": Role((17 * 3,), 0, _POINTS)},
     _joints,
     17,
     _paths([9, 7, 5, 6, 8, 10], [5, 11, 13, 15], [6, 12, 14, 16], [11, 12]),

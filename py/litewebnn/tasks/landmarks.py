@@ -8,16 +8,19 @@ import numpy as np
 
 from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.graph import Array
+from litewebnn.model import Model
 from litewebnn.runtime.report import Report
 from litewebnn.tasks import boxes
 from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.detection import Detector
 from litewebnn.tasks.feeds import PictureFeed
-from litewebnn.tasks.figures import bounds, family_of
+from litewebnn.tasks.figure_outputs import settle_outputs
+from litewebnn.tasks.figures import Family, bounds, family_of
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture, Region
 from litewebnn.tasks.results import Figure, Landmarks
-from litewebnn.tasks.spec import Reading
+from litewebnn.tasks.scores import scale_of, sigmoid
+from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import Task, checked_count
 
 _SEARCHED = (1, 0), (1, 0.25), (1, -0.25), (1, 0.5), (2, 0), (3, 0)
@@ -33,24 +36,50 @@ class Landmarker(Task):
 
     def __init__(self, parts: Parts, reading: Reading):
         super().__init__(parts, reading)
-        found = next(((model, family) for model in parts.models if (family := family_of(model))), None)
-        if not found:
+        known = [each for each in _known(parts) if reading.family in (None, each[1].name)]
+        if not known:
             raise ShapeError(
                 f"{self.model!r:.400} is not shaped as a model of landmarks that is known here: one of"
                 " MediaPipe's for a face, a hand or a pose, or MoveNet"
             )
-        self.model, self._family = found
-        self._feed = PictureFeed(self.model, parts.range, self._family.range)
+        self.model, family = known[0]
+        self._family, named = family, _by_signature(self.model)
+        self._outputs = settle_outputs(self.spec, named, family.roles, parts.outputs)
+        self._has_logit = "presence" in self._outputs and self._settle_presence(named) == "logit"
+        self.spec.settle("threshold", Fact(family.threshold, Basis.DEFAULT, "the family's usual one"))
+        self._feed = PictureFeed(named, parts.range, family.range)
         self._models = [self._feed.model]
         detectors = {decoder.subject: model for model in parts.models if (decoder := decoder_for(model))}
-        detector = self._family.subject and detectors.get(self._family.subject)
+        detector = family.subject and detectors.get(family.subject)
         if len(parts.models) > 1 and not detector:
-            raise ArgumentError(f"no model that is given with it finds a {self._family.label} for this one")
+            raise ArgumentError(f"no model that is given with it finds a {family.label} for this one")
         self._detector = _detector_of(Parts((detector,), {})) if detector else None
+        self.spec.settle(
+            "crop",
+            Fact("search" if family.subject else "letterbox", Basis.DEFAULT, "no detector comes with it"),
+            Fact("detector", Basis.SHAPES, f"a model with it finds a {family.subject}") if detector else None,
+        )
+
+    def _settle_presence(self, model: Model) -> str:
+        """Whether the score of presence is a "logit" or a "probability"."""
+        usual = Fact(
+            "logit" if self._family.has_logit else "probability", Basis.DEFAULT, "as in MediaPipe's model"
+        )
+        scale = scale_of(model, self._outputs["presence"])
+        shown = scale and Fact(
+            "logit" if scale == "logits" else "probability", Basis.GRAPH, "its last operator"
+        )
+        return str(self.spec.settle("presence", usual, shown))
 
     @classmethod
-    def fits(cls, parts: Parts) -> bool:
-        return any(map(family_of, parts.models))
+    def readings(cls, parts: Parts) -> list[Reading]:
+        """One for each family among the models. Beside others, such a model tells what all of them are for."""
+        basis = Basis.SHAPES if len(parts.models) == 1 else Basis.METADATA
+        families = {family.name: family for _, family in _known(parts)}
+        return [
+            Reading(cls.kind, name, basis, f"an output has the size of a {family.label}'s points")
+            for name, family in families.items()
+        ]
 
     async def compile(self, **options: Any) -> Self:
         if self._detector:
@@ -83,10 +112,17 @@ class Landmarker(Task):
         return Landmarks(figures, picture)
 
     async def _look(self, picture: Picture, region: Region) -> tuple[Array, float]:
-        rgba = picture.crop(region, *self._feed.size, smooth=not self._family.subject)
-        outputs = await self._run(self._feed.of_rgba(rgba))
-        points, score = self._family.read(outputs, self._feed.size)
-        return region.place(points), score
+        """The points of the figure in a region, in the picture's pixels, and the probability that there is one."""
+        if self._family.subject:  # MediaPipe repeats the picture's edge, and doesn't smooth
+            rgba = picture.crop(region, *self._feed.size, outside=None, smooth=False)
+        else:
+            rgba = picture.crop(region, *self._feed.size)
+        arrays = await self._run(self._feed.of_rgba(rgba))
+        outputs = {role: arrays[place] for role, place in self._outputs.items()}
+        # MoveNet has a score for each point, and none for the figure.
+        score = outputs["presence"] if "presence" in outputs else outputs["points"][..., 2].mean()
+        points = region.place(self._family.read(outputs, self._feed.size))
+        return points, (sigmoid(score) if self._has_logit else score).item()
 
     async def _search(self, picture: Picture) -> list[tuple[Array, float]]:
         """A first look needs only to be near: the next ones are at the region that its points ask for."""
@@ -105,6 +141,16 @@ class Landmarker(Task):
             if found:
                 return [max(found, key=lambda each: each[1])]
         return []
+
+
+def _known(parts: Parts) -> list[tuple[Model, Family]]:
+    """Each model of landmarks among the parts, with its family."""
+    return [(model, family) for model in (parts.model, *parts.models[1:]) if (family := family_of(model))]
+
+
+def _by_signature(model: Model) -> Model:
+    """The model entered by its one signature, if it has one: that has the names that its author gave the outputs."""
+    return Model(*model.signatures.values(), files=model.files) if len(model.signatures) == 1 else model
 
 
 def _detector_of(parts: Parts) -> Detector:

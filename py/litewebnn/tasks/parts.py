@@ -24,6 +24,7 @@ class Parts(NamedTuple):
     labels: tuple[str, ...] | None = None
     range: Range | None = None
     tokenizer: Any = None
+    outputs: Mapping[str, str] | None = None
     sample_rate: int | None = None
     signature: str | None = None
     family: str | None = None
