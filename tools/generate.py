@@ -15,6 +15,7 @@ GENERATED: dict[str, Callable[[], str]] = {
     "py/litewebnn/tflite/metadata_schema.json": schema_tables.render_metadata,
     "py/litewebnn/tflite/litertlm_schema.json": schema_tables.render_litertlm,
     "py/litewebnn/tflite/detector_schema.json": schema_tables.render_detector,
+    "py/litewebnn/tflite/segmenter_schema.json": schema_tables.render_segmenter,
     "py/litewebnn/authoring/operators.pyi": builder_stub.render,
     "kernels/records.h": kernel_records.render,
     "docs/api.md": api_page.render,

@@ -42,6 +42,10 @@ def render_detector() -> str:
     return _render(metadata_source("object_detector_metadata"))
 
 
+def render_segmenter() -> str:
+    return _render(metadata_source("image_segmenter_metadata"))
+
+
 def metadata_source(name: str = "metadata") -> str:
     with zipfile.ZipFile(_MEDIAPIPE.path()) as wheel:
         return wheel.read(f"mediapipe/tasks/metadata/{name}_schema_py_generated.py").decode()

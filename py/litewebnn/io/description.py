@@ -7,6 +7,7 @@ import numpy as np
 from litewebnn.graph import Dims, DType
 from litewebnn.io.normalization import Normalization
 from litewebnn.io.quantization import Quantization
+from litewebnn.io.scoring import Scoring
 
 
 class Description(NamedTuple):
@@ -20,6 +21,7 @@ class Description(NamedTuple):
     normalization: Normalization | None = None
     labels: tuple[str, ...] | None = None
     sample_rate: int | None = None
+    scoring: Scoring = Scoring()
 
     @property
     def notes(self) -> str:

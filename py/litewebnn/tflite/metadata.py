@@ -1,4 +1,4 @@
-"""Finds the labels and the normalization that a file tells, and reads the ZIP archive after the model."""
+"""Finds the labels, normalization and scoring that a file tells, and reads the ZIP archive after the model."""
 
 import warnings
 from collections import defaultdict
@@ -9,6 +9,7 @@ from litewebnn.errors import FileError, LimitError, LiteRtError
 from litewebnn.io.archives import Unpacker
 from litewebnn.io.labels import packed_labels
 from litewebnn.io.normalization import Normalization, is_usable
+from litewebnn.io.scoring import Calibration, Scoring
 from litewebnn.tflite import pixel_clues, ultralytics
 from litewebnn.tflite.file import File, Tensor
 from litewebnn.tflite.flatbuffer import Schema
@@ -56,8 +57,10 @@ def _described(file: File, files: Mapping[str, bytes]) -> Iterator[tuple[Tensor,
             if rate := entry.content and getattr(entry.content.content_properties, "sample_rate", 0):
                 yield tensor, "sample_rate", int(rate)
         for tensor, entry in zip(subgraph.outputs, table.output_tensor_metadata):
-            # Any later file has the same labels in another language.
-            names = [f.name for f in entry.associated_files if f.type in label_kinds]
+            yield tensor, "scoring", _scoring(schema, table, entry)
+            # The first file may have ids, such as /m/01yrx, and the others their names. MediaPipe shows the English.
+            ordered = sorted(entry.associated_files, key=lambda file: file.locale != "en")
+            names = [file.name for file in ordered if file.type in label_kinds]
             if found := [name for name in names if name in files]:
                 yield tensor, "labels", packed_labels(files[found[0]])
             elif names:
@@ -65,6 +68,27 @@ def _described(file: File, files: Mapping[str, bytes]) -> Iterator[tuple[Tensor,
                     f"the model's labels, {names[0]!r}, are not in its file: it may be cut short",
                     stacklevel=6,
                 )
+
+
+def _scoring(schema: Schema, subgraph: Any, entry: Any) -> Scoring:
+    """What an output's entry, and a segmenter's own metadata, say to do with its scores."""
+    scoring = Scoring()
+    for options in (unit.options for unit in reversed(entry.process_units)):  # the first of each kind counts
+        if hasattr(options, "global_score_threshold"):
+            scoring = scoring._replace(threshold=float(options.global_score_threshold))
+        if hasattr(options, "score_transformation"):
+            kind = schema.enums["AssociatedFileType"].index("TENSOR_AXIS_SCORE_CALIBRATION")
+            name = next((file.name for file in entry.associated_files if file.type == kind), "")
+            transformation = schema.name("ScoreTransformationType", options.score_transformation).lower()
+            scoring = scoring._replace(
+                calibration=Calibration(transformation, float(options.default_score), name)
+            )
+    for custom in subgraph.custom_metadata:
+        if custom.name == "SEGMENTER_METADATA":
+            own = Schema("segmenter_schema.json")
+            activation = own.decode(bytes(custom.data), "ImageSegmenterOptions").activation
+            scoring = scoring._replace(activation=own.name("Activation", activation).lower())
+    return scoring
 
 
 def _normalizations(tensor: Tensor, entry: Any) -> Iterator[Normalization]:

@@ -1,0 +1,72 @@
+"""Calibrates scores as a model's metadata says, with a sigmoid for each class."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from litewebnn.errors import LiteRtError
+from litewebnn.graph import Array
+from litewebnn.io.scoring import Calibration, Scoring
+from litewebnn.tasks.scores import sigmoid
+from litewebnn.tasks.spec import Basis, Fact, Spec
+
+_TINY = 1e-16
+"""What stands for a score of 0, which has no logarithm."""
+
+
+class Calibrator(NamedTuple):
+    how: Calibration
+    rows: Array
+    """For each class, its scale, slope, offset and least score. A class with no sigmoid has an infinite least score."""
+
+    def __call__(self, scores: Array, classes: Array | None = None) -> Array:
+        """The calibrated scores. Each is that of one of `classes`, or by default the last axis is the classes."""
+        numbers = np.arange(scores.shape[-1]) if classes is None else classes.astype(np.intp)
+        scale, slope, offset, least = self.rows.take(numbers, axis=0, mode="clip").T
+        given = moved = scores.astype(float)
+        if self.how.transformation != "identity":
+            moved = np.log(given.clip(_TINY))
+        if self.how.transformation == "inverse_logistic":
+            moved = moved - np.log((1 - given).clip(_TINY))
+        has_sigmoid = (given >= least) & (numbers >= 0) & (numbers < len(self.rows))
+        return np.where(has_sigmoid, scale * sigmoid(slope * moved + offset), self.how.default)
+
+
+def settle_calibration(
+    spec: Spec, scoring: Scoring, files: Mapping[str, bytes], classes: int | None
+) -> Calibrator | None:
+    """Settle `spec["calibration"]` if the metadata has one, for a model of so many `classes`, if that is known."""
+    if not (how := scoring.calibration):
+        return None
+    if how.file not in files:
+        raise LiteRtError(
+            f"the model's score calibration, {how.file!r}, is not in its file: it may be cut short"
+        )
+    lines = files[how.file].decode(errors="replace").split("\n")
+    rows = np.array([_row(line, f"line {i} of {how.file!r}") for i, line in enumerate(lines, 1)])
+    if classes and (len(lines) < classes or any(map(str.strip, lines[classes:]))):
+        raise LiteRtError(f"{how.file!r} calibrates {len(lines)} classes, but the model has {classes}")
+    spec.settle(
+        "calibration", Fact(how._asdict(), Basis.METADATA, "the metadata has a sigmoid for each class")
+    )
+    return Calibrator(how, rows)
+
+
+def stated_threshold(scoring: Scoring) -> Fact | None:
+    """The least score of an answer, if the metadata has one."""
+    return None if scoring.threshold is None else Fact(scoring.threshold, Basis.METADATA, "the metadata's")
+
+
+def _row(line: str, place: str) -> list[float]:
+    if not line.strip():
+        return [0, 0, 0, np.inf]
+    try:
+        row = [*map(float, line.split(","))]
+    except ValueError:
+        row = []
+    if len(row) not in (3, 4) or not (np.abs(row[:3]) < 1e38).all() or row[0] < 0:
+        raise LiteRtError(
+            f"{place} must be a scale of 0 or more, a slope, an offset and perhaps a least score, not {line!r:.60}"
+        )
+    return [*row, -np.inf][:4]
