@@ -7,17 +7,21 @@ import numpy as np
 from litewebnn.errors import ShapeError
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
-from litewebnn.tasks.feeds import SoundFeed, TextFeed, feed_for, runs_for
+from litewebnn.tasks import clues
+from litewebnn.tasks.feeds import PictureFeed, SoundFeed, TextFeed, feed_for, runs_for
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, picture_size, size_of
 from litewebnn.tasks.results import Class, Ranking
-from litewebnn.tasks.scores import chances, scale_of
-from litewebnn.tasks.spec import Reading
+from litewebnn.tasks.scores import probabilities, settle_scores
+from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task, checked_count
 
 _FEATURES = 64
 """A vector that is a multiple of this long is more likely to be an embedding than scores."""
+_IMAGENET_CLASSES = 1000, 1001
+_FACE_POINTS = 68, 98, 106, 468
+"""How many points the usual models of a face's landmarks give."""
 
 
 class Classifier(Task):
@@ -32,27 +36,30 @@ class Classifier(Task):
         wanted = len(parts.labels or ())
         info = max(vectors, key=lambda info: (size_of(info) == wanted, bool(info.labels)))
         self._output, self._count = [*map(id, outputs)].index(id(info)), size_of(info)
-        self._scale = scale_of(self.model, self._output)
         is_binary = self._count == 1 and len(parts.labels or info.labels or ()) != 1
         self.labels = settle_labels(self.spec, parts.labels, info.labels, 2 if is_binary else self._count)
         self._feed = feed_for(parts)
         if isinstance(self._feed, SoundFeed):
             self.spec.facts |= self._feed.facts
         self.takes, self._models = self._feed.takes, [self._feed.model]
+        self._scores = settle_scores(self.spec, parts, self._output, self._count)
+        if isinstance(self._feed, PictureFeed):
+            self._feed.settle(self.spec)
 
     @classmethod
-    def fits(cls, parts: Parts) -> bool:
+    def readings(cls, parts: Parts) -> list[Reading]:
         model = parts.model
-        if not (_takes_photo(model) or SoundFeed.fits(parts) or TextFeed.fits(parts)):
-            return False
         vectors = [info for info in model.outputs if _is_vector(info)]
-        if parts.labels or model.labels:
-            return bool(vectors)
-        if not len(model.outputs) == len(vectors) == 1:
-            return False
-        if scale_of(model, 0) == "chances":
-            return True
-        return len(vectors[0].shape) <= 2 and size_of(vectors[0]) > 1 and size_of(vectors[0]) % _FEATURES > 0
+        if not vectors or not (_takes_photo(model) or SoundFeed.fits(parts) or TextFeed.fits(parts)):
+            return []
+        is_labelled = bool(parts.labels or model.labels)
+        if len(model.outputs) > 1:  # a detector's scores and a hand's side have labels too
+            return [Reading(cls.kind, None, Basis.DEFAULT, "its labelled scores are ranked")] * is_labelled
+        if clues.is_unit_vector(clues.operand_of(model, 0)):
+            return [Reading("embedding", None, Basis.GRAPH, "its output is scaled to a length of 1")]
+        if is_labelled or parts.scores:
+            return [Reading(cls.kind, None, Basis.METADATA, "its output is the scores of classes")]
+        return _unlabelled(model)
 
     async def __call__(
         self, given: Any, /, sample_rate: int | None = None, *, count: int | None = 5
@@ -64,13 +71,35 @@ class Classifier(Task):
         total, row_count = np.zeros(self._count), 0
         async for inputs in runs_for(self._feed, given, sample_rate):
             rows = (await self._run(inputs))[self._output].reshape(-1, self._count)
-            total += chances(rows.astype(float), self._scale).sum(axis=0)
+            total += probabilities(rows.astype(float), self._scores).sum(axis=0)
             row_count += len(rows)
         scores = total / row_count
         if len(self.labels) > self._count:  # its one score is that of the second class
             scores = np.concatenate([1 - scores, scores])
         best = np.argsort(-scores, kind="stable")[: checked_count(count)].tolist()
         return Ranking(Class(self.labels[i], float(scores[i]), i) for i in best if np.isfinite(scores[i]))
+
+
+def _unlabelled(model: Model) -> list[Reading]:
+    """The readings of a model whose one output is a vector with no labels."""
+    (info,), bounds = model.outputs, clues.bounds_of(model, 0)
+    size, kind = size_of(info), Classifier.kind
+    if clues.ends_in_softmax(clues.operand_of(model, 0)):
+        return [Reading(kind, None, Basis.GRAPH, "its output comes from a softmax")]
+    scores = Reading(kind, None, Basis.SHAPES, f"its {size} numbers may be the scores of classes")
+    if size in (2 * count for count in _FACE_POINTS):
+        return [scores, Reading("points", None, Basis.SHAPES, f"they may be {size // 2} points of a face")]
+    if clues.are_probabilities(bounds):
+        return [Reading(kind, None, Basis.GRAPH, "its output is probabilities")]
+    if size == 1:
+        return []
+    is_activated = bounds[0] == 0 or clues.operator_of(clues.operand_of(model, 0)) == "tanh"
+    is_named = any(word in info.name.lower() for word in ("embed", "feature", "bottleneck"))
+    is_usual = len(info.shape) <= 2 and size % _FEATURES > 0 and not is_activated and not is_named
+    if is_usual or size in _IMAGENET_CLASSES:
+        return [scores._replace(evidence=f"its one output is a row of {size} logits")]
+    features = Reading("embedding", None, Basis.SHAPES, f"its {size} numbers may be features")
+    return [] if TextFeed.fits(Parts((model,), {})) else [scores, features]
 
 
 def _takes_photo(model: Model) -> bool:

@@ -1,8 +1,6 @@
-"""Each family of detectors: how to know it by its shapes, and how to read its outputs."""
+"""TensorFlow's and MediaPipe's families of detectors: how to know each, and how to read its outputs."""
 
-from collections.abc import Callable
 from functools import cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,13 +8,15 @@ from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
-from litewebnn.tasks import boxes
+from litewebnn.tasks import boxes, clues, yolos
 from litewebnn.tasks.boxes import Guesses
-from litewebnn.tasks.ports import is_real, picture_size
-from litewebnn.tasks.scores import scale_of, sigmoid
+from litewebnn.tasks.decoder import Decoder, Size, cell_centres
+from litewebnn.tasks.feeds.picture import Fit
+from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.ports import picture_size
+from litewebnn.tasks.scores import probabilities, scores_of, sigmoid
+from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tflite import anchors as stored_anchors
-
-Size = tuple[int, int]
 
 _GRIDS = [{8: 2, 16: 6}, {4: 1}, {16: 2, 32: 6}, {8: 2, 16: 2, 32: 6}]
 """MediaPipe's layouts of anchors: for each stride, how many there are in a cell."""
@@ -27,51 +27,78 @@ _SUBJECTS: dict[int, tuple[str, Range]] = {
 }
 """By the numbers in each of its guesses, what one of MediaPipe's detectors finds, and its range."""
 _SSD_GRIDS = {16: 3, 32: 6, 64: 6, 128: 6, 256: 6, 512: 6}
-_YOLO_GREY, _YOLO_OVERLAP = 114, 0.45
+_SSD_ROLES = "boxes", "classes", "scores", "count"
+"""In the order of the outputs of TFLite_Detection_PostProcess, which TensorFlow 1 keeps."""
+_SSD_ORDERS = _SSD_ROLES, ("scores", "boxes", "count", "classes")
+"""The orders of TensorFlow 1 and 2."""
 
 
-class Decoder(NamedTuple):
-    read: Callable[[list[Array], float], Guesses]
-    """From the outputs and a threshold, the guesses that count, from 0 to 1 across the input."""
-    threshold: float
-    padding: int | None = None
-    """The grey level around a picture that keeps its proportions. With none, it is stretched."""
-    range: Range | None = None
-    classes: int | None = None
-    subject: str | None = None
-    """The one class, where the family tells it."""
-    is_gapless: bool = False
-    """Whether it leaves out the numbers that COCO doesn't use."""
-    is_smooth: bool = True
-    """As for `Picture.crop`."""
+def readings(parts: Parts) -> list[Reading]:
+    """What the model may be, among detectors and what resembles them."""
+    found = (decoder(parts, family) for family in _MAKERS)
+    return [*(each.reading for each in found if each and each.reading), *yolos.readings(parts)]
+
+
+def decoder(parts: Parts, family: str) -> Decoder | None:
+    """The way to read the model as one of a family, if its shapes allow that."""
+    if not (size := picture_size(parts.model)):
+        return None
+    return _MAKERS[family](parts, size) if family in _MAKERS else yolos.decoder(parts, family, size)
 
 
 def decoder_for(model: Model) -> Decoder | None:
-    size = picture_size(model)
-    families = _ssd, _with_own_anchors, _mediapipe, _raw_ssd, _rows, _yolo
-    return size and next(filter(None, (family(model, size) for family in families)), None)
+    """The decoder of the family that has the strongest evidence, for its range and its subject."""
+    parts = Parts((model,), model.files, boxes="fractions")
+    best = max(readings(parts), key=lambda reading: reading.basis, default=None)
+    return decoder(parts, best.family) if best and best.family else None
 
 
-def _ssd(model: Model, size: Size) -> Decoder | None:
-    """The operator's boxes, classes, scores and count. TensorFlow 2 puts them in another order, with scores first."""
-    shapes = [info.shape for info in model.outputs]
+def _ssd(parts: Parts, size: Size) -> Decoder | None:
+    """A detector that ends in its own suppression, and gives boxes, classes, scores and a count."""
+    shapes = [info.shape for info in parts.model.outputs]
     if sorted(map(len, shapes)) != [1, 2, 2, 3] or max(shapes, key=len)[2] != 4:
         return None
-    by_rank = sorted(range(4), key=lambda i: len(shapes[i]))
+    if not (roles := _ssd_roles(parts.model)):
+        return None
 
     def read(outputs: list[Array], threshold: float) -> Guesses:
-        count, classes, scores, corners = (outputs[i][0] for i in by_rank)
-        is_whole = [bool((row == np.round(row)).all()) for row in (classes, scores)]
-        if is_whole[1] if is_whole[0] != is_whole[1] else by_rank[3] != 0:
-            classes, scores = scores, classes
+        corners, classes, scores, count = (outputs[roles.value.index(role)][0] for role in _SSD_ROLES)
         guesses = Guesses(corners.reshape(-1, 2, 2)[..., ::-1], scores, classes)
         return guesses.only(np.arange(len(scores)) < count).best(threshold)
 
-    return Decoder(read, 0.35)
+    reading = Reading("detection", "ssd", roles.basis, "it gives an SSD's boxes, classes, scores and count")
+    return Decoder(read, 0.35, reading=reading, facts={"outputs": roles})
 
 
-def _with_own_anchors(model: Model, size: Size) -> Decoder | None:
+def _ssd_roles(model: Model) -> Fact | None:
+    """What each output of an SSD is. The classes and the scores have one shape, so more than shapes must tell."""
+    ranks = [len(info.shape) for info in model.outputs]
+    first, second = (i for i, rank in enumerate(ranks) if rank == 2)
+
+    def roles(scores: int) -> tuple[str, ...]:
+        by_rank = {3: "boxes", 2: "classes", 1: "count"}
+        return tuple("scores" if i == scores else by_rank[rank] for i, rank in enumerate(ranks))
+
+    for i, other in (first, second), (second, first):
+        source = clues.origin(clues.operand_of(model, i))
+        if source and source.node and source.node.label.startswith("TFLite_Detection_PostProcess"):
+            is_scores = source is source.node.outputs[_SSD_ROLES.index("scores")]
+            return Fact(
+                roles(i if is_scores else other), Basis.GRAPH, "as TFLite_Detection_PostProcess makes them"
+            )
+    named = [i for i in (first, second) if "score" in model.outputs[i].name.lower()]
+    if len(named) == 1:
+        return Fact(roles(*named), Basis.GRAPH, "as the outputs' names say")
+    bounded = [i for i in (first, second) if clues.are_probabilities(clues.bounds_of(model, i))]
+    if len(bounded) == 1:
+        return Fact(roles(*bounded), Basis.GRAPH, "the graph keeps only the scores between 0 and 1")
+    usual = next((roles(i) for i in (first, second) if roles(i) in _SSD_ORDERS), None)
+    return Fact(usual, Basis.SHAPES, "the shapes are in TensorFlow's order") if usual else None
+
+
+def _with_own_anchors(parts: Parts, size: Size) -> Decoder | None:
     """MediaPipe's object detectors: for each anchor in the metadata, a box's y, x, height and width, and scores."""
+    model = parts.model
     shapes = [info.shape for info in model.outputs]
     is_shaped = (
         [*map(len, shapes)] == [3, 3] and shapes[0][:2] == shapes[1][:2] and 4 in (shapes[0][2], shapes[1][2])
@@ -91,10 +118,17 @@ def _with_own_anchors(model: Model, size: Size) -> Decoder | None:
         kept = np.flatnonzero(best >= threshold)
         scales = how.y_scale, how.x_scale, how.h_scale, how.w_scale
         corners = _moved(anchors[kept], offsets[kept] / scales, how.apply_exponential_on_box_size)
-        guesses = Guesses(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
-        return guesses.only(boxes.firsts(guesses, 0.3))
+        return Guesses(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
 
-    return Decoder(read, 0.35, classes=shapes[scored][2], is_smooth=False)
+    return Decoder(
+        read,
+        threshold=0.35,
+        overlap=0.3,
+        suppression="across classes",
+        fit=Fit(sampling="corner"),
+        classes=shapes[scored][2],
+        reading=Reading("detection", "mediapipe_objects", Basis.METADATA, "its metadata has anchors"),
+    )
 
 
 def _moved(anchors: Array, steps: Array, is_exponential: bool = True) -> Array:
@@ -104,13 +138,13 @@ def _moved(anchors: Array, steps: Array, is_exponential: bool = True) -> Array:
     return boxes.corners(centres, sizes * (np.exp(growths) if is_exponential else growths))
 
 
-def _mediapipe(model: Model, size: Size) -> Decoder | None:
+def _mediapipe(parts: Parts, size: Size) -> Decoder | None:
     """For each anchor, a logit, and a box and some points as offsets in pixels."""
-    shapes = sorted(info.shape for info in model.outputs)
+    shapes = sorted(info.shape for info in parts.model.outputs)
     if [*map(len, shapes)] != [3, 3] or shapes[0] != (1, shapes[1][1], 1) or shapes[1][2] not in _SUBJECTS:
         return None
     _, count, numbers = shapes[1]
-    anchors = next((found for grids in _GRIDS if len(found := _anchors(size, grids)) == count), None)
+    anchors = next((found for grids in _GRIDS if len(found := cell_centres(size, grids)) == count), None)
     if anchors is None:
         return None
 
@@ -120,41 +154,52 @@ def _mediapipe(model: Model, size: Size) -> Decoder | None:
         kept = np.flatnonzero(scores >= threshold)
         steps, origins = offsets.reshape(count, -1, 2)[kept] / size, anchors[kept, None]
         points = np.concatenate([boxes.corners(steps[:, 0], steps[:, 1]), steps[:, 2:]], axis=1) + origins
-        return boxes.blended(Guesses(points, scores[kept], kept * 0).best(threshold), 0.3)
+        return Guesses(points, scores[kept], kept * 0).best(threshold)
 
     subject, range = _SUBJECTS[numbers]
-    return Decoder(read, 0.5, 0, range, 1, subject, is_smooth=False)
+    evidence = f"its {count} rows of {numbers} are those of MediaPipe's detector of a {subject}"
+    return Decoder(
+        read,
+        threshold=0.5,
+        overlap=0.3,
+        suppression="weighted mean",
+        fit=Fit("letterbox", sampling="corner"),
+        range=range,
+        classes=1,
+        subject=subject,
+        reading=Reading("detection", "mediapipe", Basis.SHAPES, evidence),
+    )
 
 
-def _anchors(size: Size, grids: dict[int, int]) -> Array:
-    """Their centres, from 0 to 1."""
-    found = []
-    for stride, each in grids.items():
-        xs, ys = ((np.arange(cells) + 0.5) / cells for cells in (-(-side // stride) for side in size))
-        found.append(np.stack(np.meshgrid(xs, ys), axis=2).reshape(-1, 2).repeat(each, axis=0))
-    return np.concatenate(found)
-
-
-def _raw_ssd(model: Model, size: Size) -> Decoder | None:
-    """TensorFlow's SSD with no operator at its end: for each anchor, a box, and logits of which the first is unused."""
-    shapes = [info.shape for info in model.outputs]
+def _raw_ssd(parts: Parts, size: Size) -> Decoder | None:
+    """TensorFlow's SSD with no operator at its end: for each anchor, a box, and scores of which the first is unused."""
+    shapes = [info.shape for info in parts.model.outputs]
     if [*map(len, shapes)] != [3, 3] or shapes[0][:2] != shapes[1][:2]:
         return None
     widths = [shape[2] for shape in shapes]
-    anchors = np.hstack([_anchors(size, _SSD_GRIDS), _ssd_sides(size)])
+    anchors = np.hstack([cell_centres(size, _SSD_GRIDS), _ssd_sides(size)])
     if 4 not in widths or min(widths) < 2 or shapes[0][:2] != (1, len(anchors)):
         return None
     first = widths.index(4)
+    scale = scores_of(parts, 1 - first, usual="sigmoid")
 
     def read(outputs: list[Array], threshold: float) -> Guesses:
-        logits = outputs[1 - first][0, :, 1:]
-        scores = sigmoid(logits.max(axis=1))
-        kept = np.flatnonzero(scores >= threshold)
+        scores = probabilities(outputs[1 - first][0], scale.value)[:, 1:]
+        best = scores.max(axis=1)
+        kept = np.flatnonzero(best >= threshold)
         corners = _moved(anchors[kept], outputs[first][0, kept] / (10, 10, 5, 5))
-        guesses = Guesses(corners, scores[kept], logits[kept].argmax(axis=1)).best(threshold)
-        return guesses.only(boxes.firsts(guesses, 0.5))
+        return Guesses(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
 
-    return Decoder(read, 0.35, range=(-1, 1))
+    evidence = f"its {len(anchors)} rows are as many as TensorFlow's anchors for an SSD of its size"
+    return Decoder(
+        read,
+        threshold=0.35,
+        overlap=0.6,
+        range=(-1, 1),
+        classes=widths[1 - first] - 1,
+        reading=Reading("detection", "raw_ssd", Basis.SHAPES, evidence),
+        facts={"scores": scale},
+    )
 
 
 def _ssd_sides(size: Size) -> Array:
@@ -163,52 +208,10 @@ def _ssd_sides(size: Size) -> Array:
     for stride, scale, coarser in zip(_SSD_GRIDS, scales, scales[1:]):
         usual = [*((scale, ratio) for ratio in (1, 2, 1 / 2, 3, 1 / 3)), ((scale * coarser) ** 0.5, 1)]
         cell = usual if found else [(0.1, 1), *usual[1:3]]
-        cells = len(_anchors(size, {stride: 1}))
+        cells = len(cell_centres(size, {stride: 1}))
         found += [(side * ratio**0.5, side / ratio**0.5) for side, ratio in cell] * cells
     return np.array(found)
 
 
-def _rows(model: Model, size: Size) -> Decoder | None:
-    """Ultralytics' end-to-end YOLO, with a row for each thing: its corners, its score and its class."""
-    if len(model.outputs) != 1 or not is_real(info := model.outputs[0]):
-        return None
-    if len(info.shape) != 3 or info.shape[::2] != (1, 6):
-        return None
-
-    def read(outputs: list[Array], threshold: float) -> Guesses:
-        rows = outputs[0][0]
-        guesses = Guesses(rows[:, :4].reshape(-1, 2, 2), rows[:, 4], rows[:, 5])
-        return _fractions(guesses.best(threshold), size)
-
-    return Decoder(read, 0.25, _YOLO_GREY, (0, 1), is_gapless=True)
-
-
-def _yolo(model: Model, size: Size) -> Decoder | None:
-    """Ultralytics' raw [1, 4 + classes, N], or YOLOv5's [1, N, 5 + classes], which has a score for any class too."""
-    if len(model.outputs) != 1 or not is_real(info := model.outputs[0]) or len(info.shape) != 3:
-        return None
-    batch, first, second = info.shape
-    cells = len(_anchors(size, {8: 1, 16: 1, 32: 1}))
-    is_v5 = first == 3 * cells and second > 5
-    classes = second - 5 if is_v5 else first - 4
-    is_likely = (
-        is_v5 or second == cells or (second > first and (second, first) != size and not scale_of(model, 0))
-    )
-    if batch != 1 or classes < 1 or not (len(info.labels) == classes if info.labels else is_likely):
-        return None
-
-    def read(outputs: list[Array], threshold: float) -> Guesses:
-        columns = outputs[0][0].T if is_v5 else outputs[0][0]
-        scores = columns[-classes:].max(axis=0) * (columns[4] if is_v5 else 1)
-        kept = np.flatnonzero(scores >= threshold)
-        rows = columns[:, kept].T
-        corners, numbers = boxes.corners(rows[:, :2], rows[:, 2:4]), rows[:, -classes:].argmax(axis=1)
-        guesses = _fractions(Guesses(corners, scores[kept], numbers).best(threshold), size)
-        return guesses.only(boxes.firsts(guesses, _YOLO_OVERLAP))
-
-    return Decoder(read, 0.25, _YOLO_GREY, (0, 1), classes)
-
-
-def _fractions(guesses: Guesses, size: Size) -> Guesses:
-    """Some exports give boxes from 0 to 1, and some in pixels."""
-    return guesses._replace(points=guesses.points / size) if guesses.points.max(initial=0) > 2 else guesses
+_MAKERS = {"ssd": _ssd, "mediapipe_objects": _with_own_anchors, "mediapipe": _mediapipe, "raw_ssd": _raw_ssd}
+FAMILIES = *_MAKERS, *yolos.FAMILIES

@@ -6,30 +6,38 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ArgumentError, ShapeError
-from litewebnn.tasks.boxes import Guesses
-from litewebnn.tasks.decoders import decoder_for
+from litewebnn.tasks import decoders
+from litewebnn.tasks.boxes import Guesses, suppressed
 from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.labels import name_of, settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.results import Detection, Detections
-from litewebnn.tasks.spec import Reading
+from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import Task, checked_count
 from litewebnn.tflite.anchors import classes_of_ssd
 
 
 class Detector(Task):
     kind = "detection"
+    families = decoders.FAMILIES
 
     def __init__(self, parts: Parts, reading: Reading):
         super().__init__(parts, reading)
-        decoder = decoder_for(self.model)
+        decoder = decoders.decoder(parts, reading.family) if reading.family else None
         if not decoder:
+            wanted = f'of the family "{reading.family}"' if reading.family else "that is known here"
             raise ShapeError(
-                f"{self.model!r:.400} is not shaped as a detector that is known here: an SSD,"
-                " one of MediaPipe's, or an Ultralytics YOLO. Run any other for its tensors, with lw.load and compile"
+                f"{self.model!r:.400} is not shaped as a detector {wanted}. Those are SSDs, MediaPipe's, and"
+                " Ultralytics' YOLOs. Run any other for its tensors with lw.load and compile"
             )
-        self._decoder, self._feed = decoder, PictureFeed(self.model, parts.range, decoder.range)
+        self._decoder = decoder
+        self._feed = PictureFeed(self.model, parts.range, decoder.range, decoder.fit)
+        self._feed.settle(self.spec)
+        for name in "threshold", "overlap", "suppression":
+            self.spec.settle(name, Fact(getattr(decoder, name), Basis.DEFAULT, "its family's default"))
+        for name, fact in decoder.facts.items():
+            self.spec.settle(name, fact)
         own = (decoder.subject,) if decoder.subject else self.model.labels
         classes = decoder.classes or (classes_of_ssd(self.model.file) if self.model.file else None)
         family = "yolo" if decoder.is_gapless else "ssd"
@@ -37,16 +45,26 @@ class Detector(Task):
         self._models = [self._feed.model]
 
     @classmethod
-    def fits(cls, parts: Parts) -> bool:
-        return decoder_for(parts.model) is not None
+    def readings(cls, parts: Parts) -> list[Reading]:
+        return decoders.readings(parts)
 
     async def __call__(
-        self, given: Any, /, *, threshold: float | None = None, count: int | None = None
+        self,
+        given: Any,
+        /,
+        *,
+        threshold: float | None = None,
+        overlap: float | None = None,
+        count: int | None = None,
     ) -> Detections:
-        """The things with a score of `threshold` or more, by default the family's usual one; at most `count`."""
+        """The things with a score of `threshold` or more; at most `count`.
+
+        Of boxes whose intersection is more than `overlap` of their union, only the best is kept. The spec has the
+        defaults of both.
+        """
         picture = await Picture.of(given)
         found = []
-        for points, score, number in zip(*await self.guesses(picture, threshold)):
+        for points, score, number in zip(*await self.guesses(picture, threshold, overlap)):
             left, top, right, bottom = points[:2].clip(0, picture.size).ravel().tolist()
             i, features = int(np.rint(number)), tuple((x, y) for x, y in points[2:].tolist())
             label = name_of(self.labels, i)
@@ -54,13 +72,19 @@ class Detector(Task):
                 found.append(Detection(label, float(score), (left, top, right, bottom), i, features))
         return Detections(found[: checked_count(count)], picture)
 
-    async def guesses(self, picture: Picture, threshold: float | None = None) -> Guesses:
+    async def guesses(
+        self, picture: Picture, threshold: float | None = None, overlap: float | None = None
+    ) -> Guesses:
         """In the picture's pixels, with boxes that may reach beyond it."""
-        decoder, feed = self._decoder, self._feed
-        if threshold is not None and not (isinstance(threshold, Real) and 0 <= threshold <= 1):
-            raise ArgumentError(f"threshold must be a number from 0 to 1, not {threshold!r:.60}")
-        region = picture.whole if decoder.padding is None else picture.letterboxed(*feed.size)
-        rgba = picture.crop(region, *feed.size, decoder.padding or 0, decoder.is_smooth)
-        outputs = await self._run(feed.of_rgba(rgba))
-        guesses = decoder.read(outputs, decoder.threshold if threshold is None else threshold)
+        threshold, overlap = self._fraction("threshold", threshold), self._fraction("overlap", overlap)
+        inputs, region = self._feed.of_picture(picture)
+        guesses = self._decoder.read(await self._run(inputs), threshold)
+        if overlap < 1:
+            guesses = suppressed(guesses, overlap, self.spec["suppression"])
         return guesses._replace(points=region.place(guesses.points))
+
+    def _fraction(self, name: str, given: float | None) -> float:
+        """A call's option from 0 to 1, or else the spec's."""
+        if given is not None and not (isinstance(given, Real) and 0 <= given <= 1):
+            raise ArgumentError(f"{name} must be a number from 0 to 1, not {given!r:.60}")
+        return float(self.spec[name] if given is None else given)

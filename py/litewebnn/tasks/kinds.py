@@ -1,13 +1,14 @@
-"""Tells a model's kind, and makes the task for it."""
+"""Chooses among the readings of a model by their evidence, and makes the task for the one that wins."""
 
 from importlib import import_module
 from typing import Any
 
 from litewebnn.errors import ArgumentError
 from litewebnn.io.ranges import Range
+from litewebnn.tasks import unread
 from litewebnn.tasks.labels import Labels, labels_in
 from litewebnn.tasks.parts import Parts, Source, opened
-from litewebnn.tasks.spec import Basis, Reading
+from litewebnn.tasks.spec import Basis, Reading, option
 from litewebnn.tasks.task import Task
 
 KINDS = {
@@ -18,13 +19,16 @@ KINDS = {
     "classification": "Classifier",
     "embedding": "Embedder",
 }
-"""Each kind's module, with its class there. They are asked in this order, and imported only then."""
+"""Each kind's module, with its class there. A module is imported only when it is needed."""
 
 
 async def load(
     source: Source,
     *,
     kind: str | None = None,
+    family: str | None = None,
+    scores: str | None = None,
+    boxes: str | None = None,
     labels: Labels | None = None,
     range: Range | None = None,
     tokenizer: Any = None,
@@ -35,7 +39,9 @@ async def load(
 ) -> Task:
     """The task for a .tflite file or a .task bundle, given its path or its bytes, or for a `Model`.
 
-    `kind` is needed only where the model doesn't show it. `labels` are names, or a file of them. `range` is as for an
+    `kind`, a detector's `family`, what its `scores` are ("softmax", "sigmoid" or "probabilities") and the units of a
+    YOLO's `boxes` ("pixels" or "fractions") are needed only where the file doesn't tell.
+    `labels` are names, or a file of them. `range` is as for an
     input's `from_picture`. `tokenizer` is the path or the bytes of a text model's vocabulary. A `detector` finds the
     faces or hands for a model of landmarks. `sample_rate` is that of a model of sound whose file tells none.
     The other options are those of `Model.compile`.
@@ -43,6 +49,9 @@ async def load(
     task = prepare(
         source,
         kind=kind,
+        family=family,
+        scores=scores,
+        boxes=boxes,
         labels=labels,
         range=range,
         tokenizer=tokenizer,
@@ -67,29 +76,99 @@ def prepare(
     parts = opened(source)._replace(labels=None if labels is None else labels_in(labels), **given)
     if detector is not None:
         parts = parts._replace(models=parts.models + opened(detector).models)
-    kind = kind or fitting(parts)
-    if kind is None:
-        raise ArgumentError(
-            f"can't tell what {parts.model!r:.400} is for. Pass kind= one of {', '.join(map(repr, KINDS))},"
-            " or run it for its tensors with lw.load and compile"
-        )
-    if detector is not None and kind != "landmarks":
-        raise ArgumentError(f"a detector goes with a model of landmarks, not one of {kind}")
+    if detector is not None and (kind or fitting(parts)) != "landmarks":
+        raise ArgumentError("a detector goes with a model of landmarks, and this is not one")
     return made(kind, parts)
 
 
 def kind_of(source: Source) -> str | None:
-    """The kind that a model's metadata and shapes show, if any."""
+    """The kind of task that a model's metadata, graph or shapes show. None if they show none, or several."""
     return fitting(opened(source))
 
 
 def fitting(parts: Parts) -> str | None:
-    return next((kind for kind in KINDS if _class_of(kind).readings(parts)), None)
+    kinds = {reading.kind for reading in _strongest(_allowed(readings_of(parts), None, parts.family))}
+    return kinds.pop() if len(kinds) == 1 and kinds <= KINDS.keys() else None
 
 
-def made(kind: str, parts: Parts) -> Task:
-    asked = Reading(kind, parts.family, Basis.OPTION, "you passed kind=")
-    return _class_of(kind)(parts, next(iter(_class_of(kind).readings(parts)), asked))
+def made(kind: str | None, parts: Parts) -> Task:
+    """The task for the one reading that the evidence leaves, given the caller's `kind` if there is one."""
+    readings = readings_of(parts)
+    best = _strongest(_allowed(readings, kind, parts.family))
+    if not best and kind:
+        # The caller's word is enough, unless the file is known to be something that no task can read.
+        known = [each for each in readings if each.kind not in KINDS and each.basis >= Basis.GRAPH]
+        best = known[:1] or [Reading(kind, None, Basis.OPTION, "you passed kind=")]
+    if len(best) != 1 or best[0].kind not in KINDS:
+        raise _question(parts, best, readings)
+    task = _class_of(best[0].kind)(parts, best[0])
+    if kind:
+        task.spec.settle("kind", option("kind", kind))
+    return task
+
+
+def readings_of(parts: Parts) -> list[Reading]:
+    """Every account of the model that there is evidence for. Only landmarks and chat take several models."""
+    kinds = KINDS if len(parts.models) == 1 else ("generation", "landmarks")
+    return [
+        *unread.readings(parts.model),
+        *(each for kind in kinds for each in _class_of(kind).readings(parts)),
+    ]
+
+
+def _allowed(readings: list[Reading], kind: str | None, family: str | None) -> list[Reading]:
+    """The readings that agree with what the caller passed."""
+    if family is not None:
+        owners = {name: owner for owner in KINDS for name in _class_of(owner).families}
+        owners |= {each.family: each.kind for each in readings if each.family and each.kind in KINDS}
+        choices = [name for name, owner in owners.items() if kind in (None, owner)]
+        if family not in choices:
+            listed = ", ".join(f'"{name}"' for name in choices)
+            raise ArgumentError(
+                f"family= must be one of {listed}, not {family!r:.60}"
+                if choices
+                else f"{kind} has no families"
+            )
+        return [Reading(owners[family], family, Basis.OPTION, "you passed family=")]
+    return [each for each in readings if kind in (None, each.kind)]
+
+
+def _strongest(readings: list[Reading]) -> list[Reading]:
+    """The different readings that have the strongest basis."""
+    basis = max((each.basis for each in readings), default=None)
+    return [*{each[:2]: each for each in readings if each.basis == basis}.values()]
+
+
+def _question(parts: Parts, best: list[Reading], readings: list[Reading]) -> ArgumentError:
+    """The error for a model with no reading, with several, or with one that no task reads."""
+    tensors = "run it for its tensors with lw.load and compile"
+    if not best:
+        kinds = ", ".join(f'"{kind}"' for kind in KINDS)
+        return ArgumentError(
+            f"can't tell what {parts.model!r:.400} is for. Pass kind= one of {kinds}, or {tensors}"
+        )
+    if len(best) == 1:
+        (only,) = best
+        others = "".join(
+            f" With {_choosing(x, readings)}, {x.evidence}." for x in readings if x.kind in KINDS
+        )
+        name = unread.NAMES.get(only.kind, f"a model of {only.kind}")
+        return ArgumentError(
+            f"this is {name}: {only.evidence}. No task reads that yet, so {tensors}.{others}"
+        )
+    lines = [
+        f"- {each.family or each.kind}: {each.evidence}. Pass {_choosing(each, best)}"
+        if each.kind in KINDS
+        else f"- {unread.NAMES.get(each.kind, each.kind)}: {each.evidence}. No task reads that yet"
+        for each in best
+    ]
+    return ArgumentError("\n".join(["the file doesn't tell which of these the model is:", *lines]))
+
+
+def _choosing(reading: Reading, among: list[Reading]) -> str:
+    """The option that chooses a reading."""
+    has_rivals = any(each.kind == reading.kind and each.family != reading.family for each in among)
+    return f'family="{reading.family}"' if has_rivals else f'kind="{reading.kind}"'
 
 
 def _class_of(kind: str) -> type[Task]:

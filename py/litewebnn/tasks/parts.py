@@ -29,12 +29,15 @@ class Parts(NamedTuple):
     signature: str | None = None
     family: str | None = None
     scores: str | None = None
+    boxes: str | None = None
 
     @property
     def model(self) -> Model:
         """The first model, entered by the caller's signature if there is one."""
         first = self.models[0]
-        return first if self.signature is None else Model(first.program(self.signature), files=first.files)
+        if self.signature is None:
+            return first
+        return Model(first.program(self.signature), files=first.files, file=first.file)
 
 
 def opened(source: Source) -> Parts:

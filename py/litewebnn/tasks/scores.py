@@ -1,26 +1,63 @@
-"""Turns logits into chances."""
+"""Settles what an output's scores are, and turns them into probabilities."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
+from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
-from litewebnn.model import Model
+from litewebnn.io.labels import literal
+from litewebnn.tasks import clues
+from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.spec import Basis, Fact, Spec, option
 
-Scale = Literal["chances", "logits"]
-
-_SLACK = 0.01
-_PASSING = {"reshape", "transpose", "cast", "clamp", "quantize_linear", "dequantize_linear"}
-_ENDS: dict[str, Scale] = {"softmax": "chances", "sigmoid": "chances"}
-_ENDS |= dict.fromkeys(["gemm", "matmul", "quantized_product", "conv2d"], "logits")
+Scores = Literal["softmax", "sigmoid", "probabilities"]
+"""Logits of classes that exclude each other, logits of classes that don't, or scores that need nothing more."""
 
 
-def scale_of(model: Model, output: int) -> Scale | None:
-    """What an output's scores are, where the operator that makes them shows it."""
-    node = model.graph.outputs[output].node if model.program().is_whole else None
-    while node and node.op.name in _PASSING:
-        node = node.input.node
-    return _ENDS.get(node.op.name) if node else None
+def settle_scores(spec: Spec, parts: Parts, output: int, count: int) -> Scores:
+    """Settle `spec["scores"]` for an output that has `count` scores side by side, and give it."""
+    found: Scores = spec.settle("scores", scores_of(parts, output, "sigmoid" if count == 1 else "softmax"))
+    if count == 1 and found == "softmax":
+        raise ArgumentError('a softmax of one score is always 1: pass scores="sigmoid" for a single logit')
+    is_assumed = spec.facts["scores"].basis == Basis.DEFAULT
+    if count == 1 and is_assumed and is_measurement(clues.bounds_of(parts.model, output)):
+        raise ArgumentError(
+            "the model's output is never negative and may pass 1, so it is neither a logit nor a probability."
+            ' If it is a score all the same, pass scores="probabilities" or scores="sigmoid"'
+        )
+    return found
+
+
+def scores_of(parts: Parts, output: int, usual: Scores) -> Fact:
+    """What an output's scores are. `usual` is for logits of which nothing more is known."""
+    if parts.scores not in (None, *get_args(Scores)):
+        choices = ", ".join(f'"{name}"' for name in get_args(Scores))
+        raise ArgumentError(f"scores= must be one of {choices}, not {parts.scores!r:.60}")
+    operator = clues.operator_of(clues.operand_of(parts.model, output))
+    is_squashed = operator in ("softmax", "sigmoid")
+    # A caller who names the function that the graph already ends in doesn't want it twice.
+    if parts.scores != operator and (passed := option("scores", parts.scores)):
+        return passed
+    if is_squashed:
+        return Fact("probabilities", Basis.GRAPH, f"the output comes from a {operator}")
+    if clues.are_probabilities(clues.bounds_of(parts.model, output)):
+        return Fact("probabilities", Basis.GRAPH, "the graph keeps the output between 0 and 1")
+    config = literal(parts.files.get("config.json", b""))
+    if isinstance(config, dict) and config.get("problem_type") == "multi_label_classification":
+        return Fact("sigmoid", Basis.METADATA, "config.json says that several labels may apply at once")
+    if not operator:
+        raise ArgumentError(
+            "the model's graph doesn't show whether its scores are logits."
+            ' Pass scores="probabilities", or for logits scores="softmax" or scores="sigmoid"'
+        )
+    advice = '; if several labels may apply at once, pass scores="sigmoid"' if usual == "softmax" else ""
+    return Fact(usual, Basis.DEFAULT, f"the graph ends in logits{advice}")
+
+
+def is_measurement(bounds: clues.Bounds) -> bool:
+    """Whether a single number within these bounds is too large for a probability, and can't be a logit's "no"."""
+    return bounds[0] >= 0 and not clues.are_probabilities(bounds)
 
 
 def sigmoid(logits: Array) -> Array:
@@ -28,12 +65,12 @@ def sigmoid(logits: Array) -> Array:
     return result
 
 
-def chances(scores: Array, scale: Scale | None = None) -> Array:
-    """Logits, of the classes along the last axis, as chances. With no `scale`, scores from 0 to 1 aren't logits."""
-    if scale != "logits" and -_SLACK <= scores.min() <= scores.max() <= 1 + _SLACK:
-        return scores.clip(0, 1)
-    if scores.shape[-1] == 1:
-        return sigmoid(scores)
-    powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
+def probabilities(values: Array, scores: Scores) -> Array:
+    """The probabilities of the classes along the last axis."""
+    if scores == "probabilities":
+        return values.clip(0, 1)
+    if scores == "sigmoid":
+        return sigmoid(values)
+    powers = np.exp(values - values.max(axis=-1, keepdims=True))
     result: Array = powers / powers.sum(axis=-1, keepdims=True)
     return result

@@ -7,18 +7,24 @@ import numpy as np
 from litewebnn.errors import ShapeError
 from litewebnn.io.pixels import axes_of
 from litewebnn.model import Model
+from litewebnn.tasks import clues
 from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.labels import classes_of_map, name_of, settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.ports import is_real, picture_size
 from litewebnn.tasks.results import Segmentation
-from litewebnn.tasks.scores import chances
-from litewebnn.tasks.spec import Reading
+from litewebnn.tasks.scores import is_measurement, probabilities, settle_scores
+from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task
+from litewebnn.tflite import ultralytics
 
 _COARSEST = 16
 """The most pixels across that one of a map's may stand for."""
+_COARSE = 3
+"""A map whose pixels stand for more than this many across is as coarse as heatmaps and detectors' grids are."""
+_USUAL_CLASSES = 2, 19, 21, 150
+"""How many classes the usual segmenters have: a foreground's, and those of Cityscapes, Pascal VOC and ADE20K."""
 
 
 class Segmenter(Task):
@@ -33,17 +39,42 @@ class Segmenter(Task):
             raise ShapeError(f"no output of {self.model!r:.400} is a map of its picture")
         self._output, self._is_planar, channels = found
         info = self.model.outputs[self._output]
-        self._has_scores = channels > 1 or is_real(info)
+        self._has_scores = channels > 1 or not _has_class_numbers(self.model, self._output)
         count = max(channels, 2) if self._has_scores else classes_of_map(self.model, self._output)
         family = "foreground" if self._has_scores and channels == 1 else None
         self.labels = settle_labels(self.spec, parts.labels, info.labels, count, family=family)
+        if self._has_scores:
+            settle_scores(self.spec, parts, self._output, channels)
+        self._feed.settle(self.spec)
         self._models = [self._feed.model]
 
     @classmethod
-    def fits(cls, parts: Parts) -> bool:
-        """Three channels with no labels may as well be a picture."""
-        found = len(parts.model.outputs) == 1 and _map_of(parts.model)
-        return bool(found and (found[2] != 3 or parts.labels or parts.model.labels))
+    def readings(cls, parts: Parts) -> list[Reading]:
+        model = parts.model
+        if len(model.outputs) != 1 or not (found := _map_of(model)):
+            return []
+        (info,), (_, is_planar, channels) = model.outputs, found
+
+        def reading(kind: str, basis: Basis, evidence: str) -> list[Reading]:
+            return [Reading(kind, None, basis, evidence)]
+
+        if ultralytics.record_in(model.files).get("task") == "depth":
+            return reading("depth", Basis.METADATA, "its record says so")
+        if channels == 1 and _has_class_numbers(model, 0):
+            return reading(cls.kind, Basis.GRAPH, "it gives a class's number for each pixel")
+        if parts.scores:
+            return reading(cls.kind, Basis.OPTION, "you passed scores=")
+        bounds = clues.bounds_of(model, 0)
+        if channels == 1 and is_measurement(bounds):
+            return reading("depth", Basis.GRAPH, "its one channel is never negative, and may pass 1")
+        if parts.labels or info.labels:
+            return reading(cls.kind, Basis.METADATA, "it gives a map, and its classes have labels")
+        if channels > 1 and clues.ends_in_softmax(clues.operand_of(model, 0)):
+            return reading(cls.kind, Basis.GRAPH, "it gives a softmax for each pixel")
+        stride = axes_of(model.inputs[0].shape)["h"] / info.shape[2 if is_planar else 1]
+        rivals = _rivals(info.name.lower(), channels, stride, bounds)
+        evidence = f"it gives a map of {channels} score{'s' * (channels > 1)} for each pixel"
+        return [*reading(cls.kind, Basis.SHAPES, evidence), *rivals]
 
     async def __call__(self, given: Any, /) -> Segmentation:
         picture = await Picture.of(given)
@@ -53,9 +84,37 @@ class Segmenter(Task):
         output = np.atleast_3d((await self._run(self._feed.of_rgba(rgba)))[self._output][0])
         output = output.transpose(1, 2, 0) if self._is_planar else output
         if self._has_scores:
-            return Segmentation(chances(output), self.labels, picture)
+            return Segmentation(probabilities(output, self.spec["scores"]), self.labels, picture)
         labels = tuple(name_of(self.labels, i) for i in range(max(len(self.labels), int(output.max()) + 1)))
-        return Segmentation(output[..., 0].clip(0), labels, picture)
+        return Segmentation(output[..., 0].clip(0).astype(np.intp), labels, picture)
+
+
+def _rivals(name: str, channels: int, stride: float, bounds: clues.Bounds) -> list[Reading]:
+    """What else a map with no labels may be. `stride` is how many of the input's pixels one of its own spans."""
+    is_logits = bounds[0] < -1
+    is_coarse = stride > _COARSE and channels > 1 and not (is_logits and channels in _USUAL_CLASSES)
+    is_grid = any(channels % anchors == 0 and channels // anchors > 5 for anchors in (3, 5))
+    possible = {
+        "depth": (channels == 1 and ("depth" in name or "disp" in name), "its output's name suggests that"),
+        "picture": (
+            channels == 3 or stride < 1 or (bounds[0] < 0 and not is_logits),
+            "its output may be a picture's colours",
+        ),
+        "heatmaps": (is_coarse or "heat" in name, f"its {channels} channels may be one for each keypoint"),
+        "grid": (
+            is_coarse and is_grid and stride > 7,
+            "its channels may be boxes and scores for each anchor",
+        ),
+        "instances": (is_coarse and channels == 32, "its 32 channels may be a YOLO's prototypes of masks"),
+    }
+    return [Reading(kind, None, Basis.SHAPES, why) for kind, (is_so, why) in possible.items() if is_so]
+
+
+def _has_class_numbers(model: Model, output: int) -> bool:
+    """Some converters cast the numbers to floats."""
+    return (
+        not is_real(model.outputs[output]) or clues.operator_of(clues.operand_of(model, output)) == "arg_max"
+    )
 
 
 def _map_of(model: Model) -> tuple[int, bool, int] | None:

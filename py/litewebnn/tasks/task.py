@@ -20,6 +20,8 @@ class Task:
     """A model with the work on both sides of it. Await a call of it for an answer."""
 
     kind: ClassVar[str]
+    families: ClassVar[tuple[str, ...]] = ()
+    """What `family=` may name for this kind."""
     takes: Medium = "picture"
 
     def __init__(self, parts: Parts, reading: Reading):

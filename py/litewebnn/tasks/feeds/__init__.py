@@ -42,5 +42,4 @@ async def runs_for(
     elif isinstance(feed, TextFeed):
         yield feed.of_text(given)[0]
     else:
-        picture = await Picture.of(given)
-        yield feed.of_rgba(picture.crop(picture.whole, *feed.size))
+        yield feed.of_picture(await Picture.of(given))[0]

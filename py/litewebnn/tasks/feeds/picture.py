@@ -1,29 +1,101 @@
 """Makes a model's input of a picture."""
 
+from typing import Literal, NamedTuple
+
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array
 from litewebnn.io import ranges
+from litewebnn.io.normalization import ends_of
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
+from litewebnn.tasks.pictures import Picture, Region
 from litewebnn.tasks.ports import picture_size
+from litewebnn.tasks.spec import Basis, Fact, Spec, option
 from litewebnn.tasks.task import Medium
+from litewebnn.tflite import ultralytics
+
+
+class Fit(NamedTuple):
+    """How a picture gets the size of a model's input."""
+
+    how: Literal["stretch", "letterbox", "centre crop"] = "stretch"
+    padding: int = 0
+    """The grey level of a letterbox's bars."""
+    sampling: Literal["area", "centre", "corner"] = "area"
+    """An input's pixel averages its area, or is read at its centre as by OpenCV, or at its corner as by MediaPipe."""
 
 
 class PictureFeed:
-    """`usual` is the range of all models of this one's family, for a file that tells none."""
+    """`usual` is the range of the model's family, for a file that tells none. `fit` is the family's too."""
 
     takes: Medium = "picture"
 
-    def __init__(self, model: Model, range: Range | None, usual: Range | None = None):
+    def __init__(self, model: Model, range: Range | None, usual: Range | None = None, fit: Fit | None = None):
         size = picture_size(model)
         if not size:
             raise ShapeError(f"{model!r:.400} doesn't take one picture of a set size")
         self.size, (self._info,) = size, model.inputs
         self._range = usual if range is None and ranges.needs_range(self._info) else range
-        ranges.chosen(self._info, self._range)
+        self._range_fact = self._fact_of_range(is_passed=range is not None)
+        self._fit = _fit_of(model) if fit is None else Fact(fit, Basis.DEFAULT, "as its family's maker does")
         self._is_fused = model.program().is_whole
         self.model = model.with_pixel_input(range=self._range) if self._is_fused else model
         """The one to compile."""
 
     def of_rgba(self, rgba: Array) -> list[Array]:
         return [rgba if self._is_fused else self._info.from_picture(rgba, self._range)]
+
+    def of_picture(self, picture: Picture) -> tuple[list[Array], Region]:
+        """The inputs for all of a picture, and the region of the picture that they show."""
+        fit: Fit = self._fit.value
+        region = seen = _region(picture, fit, *self.size)
+        if fit.sampling == "centre":  # `crop` reads corners, so move them to where the centres are
+            x, y = ((side / pixels - 1) / 2 for side, pixels in zip(region[2:4], self.size))
+            seen = region._replace(x=region.x + x, y=region.y + y)
+        return self.of_rgba(picture.crop(seen, *self.size, fit.padding, fit.sampling == "area")), region
+
+    def settle(self, spec: Spec) -> None:
+        """Note how a picture fits the input, and the values that black and white become."""
+        spec.settle("fit", self._fit._replace(value=self._fit.value.how))
+        spec.settle("range", self._range_fact)
+
+    def _fact_of_range(self, is_passed: bool) -> Fact | None:
+        normalization = ranges.chosen(self._info, self._range)
+        ends = tuple(round(x, 3) + 0 for x in ends_of(normalization).tolist()) if normalization else "bytes"
+        if is_passed:
+            return option("range", ends)
+        if self._range is not None:
+            return Fact(ends, Basis.DEFAULT, "that of all models of its family")
+        if normalization:
+            return Fact(ends, Basis.METADATA, "the file tells it")
+        return Fact(ends, Basis.GRAPH, "the input takes integers")
+
+
+def _fit_of(model: Model) -> Fact:
+    is_classifier = all(len(info.shape) < 3 for info in model.outputs)
+    if is_classifier and ultralytics.record_in(model.files):
+        return Fact(Fit("centre crop"), Basis.METADATA, "as Ultralytics does for its classifiers")
+    return Fact(Fit(), Basis.DEFAULT, "the model sees all of the picture")
+
+
+def _region(picture: Picture, fit: Fit, width: int, height: int) -> Region:
+    if fit.how == "stretch":
+        return picture.whole
+    if fit.how == "centre crop":
+        scale = min(picture.width / width, picture.height / height)
+        return picture.whole._replace(width=width * scale, height=height * scale)
+    region = picture.letterboxed(width, height)
+    if fit.sampling != "centre":
+        return region
+    # OpenCV resizes the picture to whole pixels, and the bars are whole pixels too.
+    (x, across), (y, down) = (
+        _on_whole_pixels(side, pixels, region.width / width)
+        for side, pixels in zip(picture.size, (width, height))
+    )
+    return Region(x, y, across, down)
+
+
+def _on_whole_pixels(side: int, pixels: int, step: float) -> tuple[float, float]:
+    """Along one axis, the centre and the length of a letterbox whose second bar takes any odd pixel."""
+    covered = max(round(side / step), 1)
+    return (pixels / 2 - (pixels - covered) // 2) * side / covered, pixels * side / covered

@@ -1,0 +1,43 @@
+"""`Decoder`: what a task needs to know of a family of detectors."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from litewebnn.graph import Array
+from litewebnn.io.ranges import Range
+from litewebnn.tasks.boxes import Guesses, Suppression
+from litewebnn.tasks.feeds.picture import Fit
+from litewebnn.tasks.spec import Fact, Reading
+
+Size = tuple[int, int]
+
+
+class Decoder(NamedTuple):
+    read: Callable[[list[Array], float], Guesses]
+    """From the outputs and a threshold, the guesses that reach it, best first and from 0 to 1 across the input."""
+    threshold: float
+    overlap: float = 1
+    """The overlap above which a box is suppressed. It is 1 for a model that gives each thing once."""
+    suppression: Suppression = "within a class"
+    fit: Fit = Fit()
+    range: Range | None = None
+    classes: int | None = None
+    subject: str | None = None
+    """The one class, where the family tells it."""
+    is_gapless: bool = False
+    """Whether it leaves out the numbers that COCO doesn't use."""
+    reading: Reading | None = None
+    """The evidence for the family, where being able to make the decoder is evidence enough."""
+    facts: Mapping[str, Fact] = {}
+    """What else was settled about the outputs, for the spec."""
+
+
+def cell_centres(size: Size, grids: Mapping[int, int]) -> Array:
+    """The centres of anchors, from 0 to 1. `grids` has, for each stride, how many anchors there are in a cell."""
+    found = []
+    for stride, each in grids.items():
+        xs, ys = ((np.arange(cells) + 0.5) / cells for cells in (-(-side // stride) for side in size))
+        found.append(np.stack(np.meshgrid(xs, ys), axis=2).reshape(-1, 2).repeat(each, axis=0))
+    return np.concatenate(found)

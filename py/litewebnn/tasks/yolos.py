@@ -1,0 +1,225 @@
+"""Ultralytics' families of detectors: how to tell them apart, and how to read their outputs.
+
+- "yolov8" gives [1, 4 + classes, N]: a centre, a size, and a score for each class. So do YOLOv9, YOLO11 and later.
+- "yolov5" gives [1, N, 5 + classes], with a score for there being anything at all before those of the classes.
+- "end_to_end" gives [1, N, 6], a row for each thing: two corners, a score and a class.
+- "rtdetr" gives such rows with a centre and a size. Its older exports have a score for each class.
+
+A head for poses, masks or turned boxes has more numbers after these.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from litewebnn.errors import ArgumentError
+from litewebnn.graph import Array
+from litewebnn.model import Model
+from litewebnn.tasks import boxes, clues
+from litewebnn.tasks.boxes import Guesses
+from litewebnn.tasks.decoder import Decoder, Size, cell_centres
+from litewebnn.tasks.feeds.picture import Fit
+from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.ports import is_real, picture_size
+from litewebnn.tasks.spec import Basis, Fact, Reading, option
+from litewebnn.tflite.ultralytics import is_signed, record_in
+
+FAMILIES = "yolov5", "yolov8", "end_to_end", "rtdetr"
+
+_OVERLAPS = {"yolov5": 0.45, "yolov8": 0.7}
+_FIRST_CLASS = {"yolov5": 5, "yolov8": 4, "rtdetr": 4}
+"""Where the scores of the classes start among a guess's numbers."""
+_LETTERBOX, _STRETCH = Fit("letterbox", 114, "centre"), Fit(sampling="centre")
+_STRIDES = (8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32)
+"""The grids of the usual head, and of the P6, P2 and tiny ones."""
+_OTHER_TASKS = {"pose": "poses", "segment": "instances", "obb": "turned boxes"}
+"""A record's tasks whose heads give more than boxes, each with its kind."""
+_POSE_NUMBERS = 4 + 1 + 17 * 3
+"""A box, a person's score, and COCO's keypoints."""
+_SLACK = 0.03
+"""How far quantization may move a number of a head at rest."""
+
+
+def readings(parts: Parts) -> list[Reading]:
+    """What a model may be, if it gives a table of guesses."""
+    model = parts.model
+    size, output = picture_size(model), _output_of(model)
+    if not size or output is None:
+        return []
+    record, shape = record_in(model.files), model.outputs[output].shape
+    if family := _recorded_family(record, shape, len(model.labels or ())):
+        kind = _OTHER_TASKS.get(str(record.get("task")), "instances" if len(model.outputs) > 1 else None)
+        return _of_head(kind, family, Basis.METADATA, "Ultralytics' record in the file says so")
+    rest = clues.at_rest(model, output)
+    from_graph = [] if rest is None else _of_graph(rest[0], has_prototypes=len(model.outputs) > 1)
+    return from_graph or _of_shapes(parts, size, shape, rest)
+
+
+def _output_of(model: Model) -> int | None:
+    """The place of the table of guesses. The only other output may be the prototypes of masks."""
+    ranks = [len(info.shape) for info in model.outputs]
+    if sorted(ranks) not in ([3], [3, 4]):
+        return None
+    info = model.outputs[ranks.index(3)]
+    return ranks.index(3) if is_real(info) and info.shape[0] == 1 and max(info.shape) > 4 else None
+
+
+def _of_head(kind: str | None, family: str, basis: Basis, evidence: str) -> list[Reading]:
+    """The readings of a head of a `family`. `kind` is what it gives if that is more than boxes."""
+    if not kind:
+        return [Reading("detection", family, basis, evidence)]
+    boxes_alone = Reading("detection", family, Basis.DEFAULT, "its boxes alone are read")
+    return [Reading(kind, None, basis, evidence), *[boxes_alone] * (kind != "turned boxes")]
+
+
+def _recorded_family(record: dict[Any, Any], shape: tuple[int, ...], classes: int) -> str | None:
+    _, rows, columns = shape
+    if not record or str(record.get("task", "detect")) not in ("detect", *_OTHER_TASKS):
+        return None
+    if not is_signed(record):
+        return "yolov5" if columns >= 5 + classes and rows > columns else None
+    described = f"{record.get('head')} {record.get('description')}".lower().replace("-", "")
+    arguments = record.get("args")
+    if "rtdetr" in described:
+        return "rtdetr"
+    if record.get("end2end") or (isinstance(arguments, dict) and arguments.get("nms")):
+        return "end_to_end"
+    if record.get("task") in _OTHER_TASKS:
+        return "yolov8" if rows < columns else "end_to_end"
+    return "yolov8" if rows == 4 + classes else None
+
+
+def _of_graph(rest: Array, has_prototypes: bool) -> list[Reading]:
+    """The readings of a head that decodes its boxes and then has sigmoids, as its values at rest show."""
+    is_v5 = rest.shape[0] > rest.shape[1]
+    family, numbers = ("yolov5", rest.T) if is_v5 else ("yolov8", rest)
+    scores = _count_of_sigmoids(numbers)
+    if not scores:
+        return []
+    if not numbers[:4].any():
+        return [Reading("grid", None, Basis.GRAPH, "its boxes come straight from a convolution")]
+    extras = len(numbers) - 4 - scores
+    has_grid = np.ptp(numbers[0]) > 0
+    if not has_grid or (is_v5 and scores < 2):  # one score and then a class's number is a row for each thing
+        return []
+    kind = "instances" if has_prototypes else "turned boxes" if extras == 1 else "poses" if extras else None
+    more = f", and {extras} more numbers" if extras else ""
+    return _of_head(kind, family, Basis.GRAPH, f"its output joins boxes on a grid, {scores} sigmoids{more}")
+
+
+def _count_of_sigmoids(numbers: Array) -> int:
+    """How many of the rows after a box's four come from a sigmoid, and so are 0.5 at rest."""
+    is_half = (np.abs(numbers[4:] - 0.5) < _SLACK).all(axis=1)
+    return int(np.cumprod(is_half).sum())
+
+
+def _of_shapes(parts: Parts, size: Size, shape: tuple[int, ...], rest: Array | None) -> list[Reading]:
+    _, rows, columns = shape
+    cells = [len(cell_centres(size, dict.fromkeys(strides, 1))) for strides in _STRIDES]
+    labels = parts.labels or parts.model.labels or ()
+    kind = "instances" if len(parts.model.outputs) > 1 else None
+    if rows in (3 * count for count in cells) and columns > 5:
+        return _of_head(
+            kind, "yolov5", Basis.SHAPES, f"its {rows} rows are 3 for each cell of a YOLO's grids"
+        )
+    is_labelled = bool(labels) and len(labels) == rows - 4 < columns
+    if rows > 4 and (columns in cells or is_labelled):
+        found = _of_head(kind, "yolov8", Basis.SHAPES, f"it gives a box and {rows - 4} scores for each cell")
+        if rows == _POSE_NUMBERS and not is_labelled:
+            found.append(Reading("poses", None, Basis.SHAPES, "they may be one score and 17 keypoints"))
+        return found
+    if columns != 6 or kind:
+        return []
+    corners = Reading(
+        "detection", "end_to_end", Basis.SHAPES, "its rows may be two corners, a score and a class"
+    )
+    centres = Reading(
+        "detection", "rtdetr", Basis.SHAPES, "its rows may be a centre, a size, a score and a class"
+    )
+    if rest is None:
+        return [corners] if record_in(parts.model.files) else [corners, centres]
+    if (rest[..., 5] % 1).max() > _SLACK:  # so it isn't a class's number
+        return []
+    sized = rest[0, (rest[0, :, 2:4] > 0).all(axis=1)]
+    if (
+        sized[:, 2:4] >= sized[:, :2] - _SLACK
+    ).all():  # a size is often less than its centre, but a far corner never
+        return [corners._replace(basis=Basis.GRAPH, evidence="its rows are two corners, a score and a class")]
+    return [corners, centres]
+
+
+def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
+    """The way to read a model as one of `FAMILIES`, if its shapes allow that."""
+    model = parts.model
+    if (output := _output_of(model)) is None:
+        return None
+
+    def by_number(table: Array) -> Array:
+        """A row for each of a guess's numbers."""
+        numbers: Array = table[0] if family == "yolov8" else table[0].T
+        return numbers
+
+    width = model.outputs[output].shape[1 if family == "yolov8" else 2]
+    rest = clues.at_rest(model, output)
+    rest = None if rest is None else by_number(rest)
+    classes = _count_of_classes(model, family, width, rest)
+    first = _FIRST_CLASS.get(family, 4)
+    if width < (6 if classes is None else first + max(classes, 1)):
+        return None
+    units = _units(parts, family, rest)
+    scale = size if units.value == "pixels" else (1, 1)
+
+    def read(outputs: list[Array], threshold: float) -> Guesses:
+        numbers = by_number(outputs[output])
+        scores = numbers[4] if classes is None else numbers[first : first + classes].max(axis=0)
+        scores = scores * numbers[4] if family == "yolov5" else scores
+        kept = np.flatnonzero(scores >= threshold)
+        rows = numbers[:, kept].T
+        pairs = rows[:, :4].reshape(-1, 2, 2) / scale
+        corners = pairs if family == "end_to_end" else boxes.corners(pairs[:, 0], pairs[:, 1])
+        chosen = rows[:, 5] if classes is None else rows[:, first : first + classes].argmax(axis=1)
+        return Guesses(corners, scores[kept], chosen).best(threshold)
+
+    return Decoder(
+        read,
+        threshold=0.25,
+        overlap=_OVERLAPS.get(family, 1),
+        fit=_STRETCH if family == "rtdetr" else _LETTERBOX,
+        range=(0, 1),
+        classes=classes,
+        is_gapless=True,
+        facts={"boxes": units},
+    )
+
+
+def _count_of_classes(model: Model, family: str, width: int, rest: Array | None) -> int | None:
+    """How many of a guess's `width` numbers are scores of classes. None if it has one score and a class's number."""
+    sigmoids = 0 if rest is None else _count_of_sigmoids(rest)
+    if family == "end_to_end" or (family == "rtdetr" and width == 6 and sigmoids < 2):
+        return None
+    first = _FIRST_CLASS[family]
+    if model.labels and record_in(model.files):
+        return len(model.labels)
+    return sigmoids + 4 - first if sigmoids else width - first
+
+
+def _units(parts: Parts, family: str, rest: Array | None) -> Fact:
+    """Whether the boxes are in pixels or in fractions of the input. Exporters have done both."""
+    if parts.boxes not in (None, "pixels", "fractions"):
+        raise ArgumentError(f'boxes= must be "pixels" or "fractions", not {parts.boxes!r:.60}')
+    if passed := option("boxes", parts.boxes):
+        return passed
+    if rest is not None and rest[:4].any():
+        reach = float(rest[: 4 if family == "end_to_end" else 2].max())
+        return Fact(
+            "pixels" if reach > 2 else "fractions", Basis.GRAPH, f"its head's grid reaches {reach:.3g}"
+        )
+    model = parts.model
+    if not record_in(model.files):
+        raise ArgumentError(
+            'the file doesn\'t tell the units of its boxes. Pass boxes="fractions" if they go from 0 to 1,'
+            ' or boxes="pixels"'
+        )
+    is_planar = model.inputs[0].shape[1] <= 4  # as only the exports by way of litert-torch are
+    units = "pixels" if family == "end_to_end" and is_planar else "fractions"
+    return Fact(units, Basis.METADATA, "as Ultralytics exports them")
