@@ -1,11 +1,12 @@
 """A task's part in `run`: whether there is one, what it is given, and its answer as a picture file."""
 
+import re
 from argparse import Namespace
 from io import BytesIO
 from typing import Any, NamedTuple
 
 from litewebnn.cli.pictures import range_question
-from litewebnn.errors import ArgumentError, located
+from litewebnn.errors import ArgumentError, ShapeError, located
 from litewebnn.files import read_bytes
 from litewebnn.hosting import extra
 from litewebnn.io import photos
@@ -14,16 +15,25 @@ from litewebnn.io.sound_files import check_sound, format_of
 from litewebnn.tasks.drawing import Scene
 from litewebnn.tasks.kinds import fitting, made
 from litewebnn.tasks.parts import opened
+from litewebnn.tasks.spec import Spec
 from litewebnn.tflite.bundle import is_bundle
+
+KINDS = "classification", "detection", "segmentation", "landmarks"
+"""The kinds whose answers `run` prints."""
+_DETECTORS_OPTIONS = "threshold", "overlap"
+_TASKS_OPTIONS = "kind", "family", "scores", "boxes", *_DETECTORS_OPTIONS, "draw", "spec"
+"""The flags that make sense only for a task."""
+_KEYWORD = re.compile(r'\b(kind|family|scores|boxes|labels|range|sample_rate)=(?:"(\w+)")?')
 
 
 class Question(NamedTuple):
-    """The arguments of `jobs.answer`, all checked before a browser starts."""
+    """The arguments of `jobs.answer`, all checked before a browser starts, and the task's spec."""
 
     model: bytes
     how: dict[str, Any]
     given: Any
     options: dict[str, Any]
+    spec: Spec
 
     @property
     def is_picture(self) -> bool:
@@ -38,35 +48,41 @@ class Question(NamedTuple):
 
 def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
     """None where the tensors are the best answer. `how` has options of `tasks.load`."""
-    is_wanted = args.kind or args.draw or args.threshold is not None
+    passed = [name for name in _TASKS_OPTIONS if getattr(args, name) is not None]
     if args.tensors or len(args.inputs) != 1 or args.inputs[0].suffix.lower() in (".npy", ".npz"):
-        if is_wanted:
-            raise ArgumentError(
-                "--kind, --draw and --threshold go with one picture or sound, and no --tensors"
-            )
+        if passed:
+            raise ArgumentError(f"--{passed[0]} goes with one picture or sound, and no --tensors")
         return None
     model, data = read_bytes(args.model), read_bytes(args.inputs[0])
     with located(str(args.model)):
         parts = opened(model)._replace(**how)
     kind, is_sound = args.kind or fitting(parts), bool(format_of(data))
     is_unsure = kind == "classification" and not (parts.labels or parts.model.labels)
-    if not (is_wanted or is_sound) and (not kind or is_unsure):
+    if not (passed or is_sound) and (kind not in KINDS or is_unsure):
         return None
-    if not kind:
-        raise ArgumentError(f"can't tell what {args.model} is for: give --kind, and for sound --sample-rate")
     try:
-        task = made(kind, parts)
+        task = made(args.kind, parts)
     except NeedsRange:
         raise range_question(parts.model.inputs[0]) from None
+    except (ArgumentError, ShapeError) as error:
+        raise type(error)(with_flags(str(error))) from None
     if task.takes != ("sound" if is_sound else "picture"):
         raise ArgumentError(f"{args.inputs[0]} is not for this model, which takes {task.takes}")
-    if (args.draw and is_sound) or (args.threshold is not None and kind != "detection"):
-        raise ArgumentError("--draw is for pictures, and --threshold for detection")
+    options = {name: getattr(args, name) for name in _DETECTORS_OPTIONS if name in passed}
+    if (args.draw and is_sound) or (options and task.kind != "detection"):
+        raise ArgumentError("--draw is for pictures, and --threshold and --overlap are for detection")
+    if task.kind not in KINDS:
+        raise ArgumentError(f"{args.model} is for {task.kind}, which has no answer to print: give --tensors")
     with located(str(args.inputs[0])):
         check_sound(data)
         given = data if is_sound else photos.decode(data)
-    options = {} if args.threshold is None else {"threshold": args.threshold}
-    return Question(model, how | {"kind": kind}, given, options)
+    return Question(model, how | {"kind": task.kind}, given, options, task.spec)
+
+
+def with_flags(text: str) -> str:
+    """A task's message, with the flags of `run` in the place of the keywords of `tasks.load`."""
+    text = _KEYWORD.sub(lambda found: f"--{found[1].replace('_', '-')} {found[2] or ''}".strip(), text)
+    return text.replace("with lw.load and compile", "with --tensors")
 
 
 def png_of(scene: Scene) -> bytes:

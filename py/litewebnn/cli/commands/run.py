@@ -5,12 +5,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
 from litewebnn.cli import jobs
-from litewebnn.cli.answers import png_of, question_in
+from litewebnn.cli.answers import KINDS, png_of, question_in, with_flags
 from litewebnn.cli.commands.common import (
     add_backend,
     add_model_arguments,
@@ -31,9 +31,8 @@ from litewebnn.io.arrays import are_scores, summary
 from litewebnn.runtime.program import Program
 from litewebnn.tasks.labels import labels_in
 from litewebnn.tasks.pictures import Picture
+from litewebnn.tasks.scores import Scores
 from litewebnn.terminal import say, table
-
-_KINDS = "classification", "detection", "segmentation", "landmarks"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -44,7 +43,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--labels", type=Path, metavar="FILE", help="one per line (default: the model's own)")
     parser.add_argument("--out", type=Path, metavar="FILE.npz", help="save the outputs by name")
     parser.add_argument("--draw", type=Path, metavar="FILE.png", help="draw the answer on the picture")
-    parser.add_argument("--kind", choices=_KINDS, help="what the model is for (default: as its file shows)")
+    parser.add_argument("--kind", choices=KINDS, help="what the model is for (default: as its file shows)")
+    parser.add_argument(
+        "--family", metavar="NAME", help="a detector's, such as yolov5, if its file tells none"
+    )
+    parser.add_argument("--scores", choices=get_args(Scores), help="what makes probabilities of its scores")
+    parser.add_argument("--boxes", choices=("pixels", "fractions"), help="the units of a YOLO's boxes")
+    parser.add_argument(
+        "--spec", action="store_true", default=None, help="print how the model is read, and why"
+    )
+    parser.add_argument(
+        "--overlap", type=float, metavar="IOU", help="the most that two detections may overlap"
+    )
     parser.add_argument("--threshold", type=float, metavar="SCORE", help="the least score of a detection")
     parser.add_argument("--sample-rate", type=int, metavar="HZ", help="that of a model whose file tells none")
     parser.add_argument("--tensors", action="store_true", help="print the outputs in the place of an answer")
@@ -60,6 +70,9 @@ async def main(args: Namespace) -> None:
     question = question_in(
         args,
         {
+            "family": args.family,
+            "scores": args.scores,
+            "boxes": args.boxes,
             "labels": labels,
             "range": range_of(args),
             "sample_rate": args.sample_rate,
@@ -73,9 +86,11 @@ async def main(args: Namespace) -> None:
     printed: dict[str, Any] = {}
     async with worker(args.local) as call:
         if question:
-            answer, report = await call(jobs.answer, *question, settings)
+            answer, report = await call(jobs.answer, *question[:4], settings)
             answer.picture = Picture(question.given) if question.is_picture else None
             printed["answer"] = answer.to_dict()
+            if args.spec:
+                printed["spec"] = question.spec.to_dict()
         if prepared:
             program, data, inputs = prepared
             with blaming_samples(args, program):
@@ -94,6 +109,8 @@ async def main(args: Namespace) -> None:
         print(json.dumps(printed | {"report": report.to_dict()}, default=np.ndarray.tolist))
         return
     if question:
+        if args.spec:
+            say(f"spec of {args.model}:\n{indent(with_flags(repr(question.spec)), '  ')}")
         say(f"{question.how['kind']} of {args.inputs[0]}:\n{indent(str(answer), '  ')}")
     else:
         _print_tensors(program, outputs, labels, args.labels)
