@@ -10,7 +10,7 @@ from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.graph import Array
 from litewebnn.model import Model
 from litewebnn.runtime.report import Report
-from litewebnn.tasks import boxes
+from litewebnn.tasks import boxes, clues
 from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.detection import Detector
 from litewebnn.tasks.feeds import PictureFeed
@@ -19,7 +19,7 @@ from litewebnn.tasks.figures import Family, bounds, family_of
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture, Region
 from litewebnn.tasks.results import Figure, Landmarks
-from litewebnn.tasks.scores import scale_of, sigmoid
+from litewebnn.tasks.scores import sigmoid
 from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import Task, checked_count
 
@@ -65,10 +65,9 @@ class Landmarker(Task):
         usual = Fact(
             "logit" if self._family.has_logit else "probability", Basis.DEFAULT, "as in MediaPipe's model"
         )
-        scale = scale_of(model, self._outputs["presence"])
-        shown = scale and Fact(
-            "logit" if scale == "logits" else "probability", Basis.GRAPH, "its last operator"
-        )
+        operator = clues.operator_of(clues.operand_of(model, self._outputs["presence"]))
+        scale = "logit" if operator in clues.LAYERS else "probability" if operator == "sigmoid" else None
+        shown = Fact(scale, Basis.GRAPH, "its last operator") if scale else None
         return str(self.spec.settle("presence", usual, shown))
 
     @classmethod
