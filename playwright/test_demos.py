@@ -348,19 +348,29 @@ async def stays_busy(page, model, text, tmp_path):
 async def test_a_dropped_classifier_stops_an_endless_one(browser_without_webnn, tmp_path):
     (tmp_path / "m.task").write_bytes(b"PK\x03\x04")
     (tmp_path / "wide.txt").write_text("cat", "utf-16")
+    (fitting := tmp_path / "loop.txt").write_text("a\n" * 7 * 7 * 3)
     model, labels = shared("models/mobilenet_v1_025_224_f32.tflite"), shared("inputs/imagenet_labels.txt")
     async with visit(browser_without_webnn, demo_site(), "classify/", viewport=PHONE) as page:
-        await stays_busy(page, endless(np.zeros((1, 7, 7, 3), "B"), as_row=True), labels, tmp_path)
+        await stays_busy(page, endless(np.zeros((1, 7, 7, 3), "B"), as_row=True), fitting, tmp_path)
         await page.set_input_files("#model", [model, labels])
         await shows(page, "#ranking li", "cat")
         await shows_all(page, "classify", model.name, "NumPy")
         assert await page.is_hidden("#note")
         await refuses(page, drop(page, tmp_path / "m.task"), "m.task: ")
         await refuses(page, drop(page, tmp_path / "wide.txt"), "UTF-8")
-        await drop(page, shared("models/mnist_conv_f32.tflite"), shared("inputs/coco_labels.txt"))
+        digits = shared("models/mnist_conv_f32.tflite")
+        wrong = drop(page, digits, shared("inputs/coco_labels.txt"))
+        await refuses(page, wrong, "coco_labels.txt: there are 90 labels, but the model has 10 classes")
+        assert await page.inner_text("#using") == model.name
+        (tmp_path / "data.yaml").write_text(f"names: {[f'digit {i}' for i in range(10)]}")
+        await drop(page, digits, tmp_path / "data.yaml")
         await page.wait_for_selector("#question")
         await page.select_option("#range", "unit")
-        await shows(page, "#note", "90 labels, but the model has 10 classes")
+        await shows(page, "#ranking li", "digit")
+        await drop(page, shared("models/tiny_resnet8_f32.tflite"))  # it has ten other classes
+        await shows(page, "#using", "tiny_resnet8")
+        await page.select_option("#range", "bytes")
+        await shows(page, "#ranking li", "class")
 
 
 async def test_search(browser, tmp_path):

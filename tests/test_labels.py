@@ -75,6 +75,8 @@ def test_a_damaged_dict_is_not_a_label():
         ("0  a\n1  b\n3  d e", ("a", "b", "2", "d e")),
         ("0 cat\n1 dog", ("cat", "dog")),
         ("0 fingers\n1 finger\n2 fingers", ("0 fingers", "1 finger", "2 fingers")),
+        ('```json\n// Pets\n["a", "", "c"]\n```\n', ("a", "1", "c")),
+        ("index,name", ()),
         ("Class 1\nClass 2", ("Class 1", "Class 2")),
         ("1\n0", ("1", "0")),
         ('{"0": 0, "1": 1, "10": 2}', ("0", "1", "10")),
@@ -133,6 +135,8 @@ def test_each_format_names_a_classifiers_and_a_detectors_classes(form):
         ("Pets\n0 a\n1 b\n2 c", "line 1, 'Pets', is not"),
         ("id,name\n0,a\n1,b,c", "line 3.*3 cells under 2"),
         ('{"1": 0, "2": 1}', "numbers on both sides"),
+        ("id,name\n0,\n1,", "all empty"),
+        ('{"a": 0, "b": null}', r"\('b', None\) is not"),
         ('["a", "b"', "not a whole one"),
         ("<!DOCTYPE html>\n<p>", "web page"),
         ("a\0\n\0b\0", "not UTF-8"),
@@ -147,7 +151,7 @@ def test_a_dict_as_labels():
     for labels in dict(enumerate(PETS, 1)), dict(zip(PETS[::-1], np.arange(3)[::-1])):
         assert settled(labels, 3) == PETS
     for labels in {"cat": "dog"}, set(PETS):
-        with pytest.raises(lw.ArgumentError, match="a dict"):
+        with pytest.raises(lw.ArgumentError, match="dict"):
             settled(labels, 3)
 
 
@@ -204,6 +208,11 @@ def test_saved_labels_come_back_exactly(labels):
     first = lw.load(model.to_bytes(labels=labels, normalization=(0, 1)))
     assert first.labels == lw.tasks.prepare(first).spec.labels == labels
     assert lw.load(first.to_bytes(labels=PETS)).files == {"labels.txt": "\n".join([*PETS, ""]).encode()}
+
+
+def test_only_a_class_with_no_name_prints_as_its_number():
+    ranking = lw.tasks.Ranking([lw.tasks.Class("30", 0.75, 2), lw.tasks.Class("1", 0.25, 1)])
+    assert str(ranking) == "0.750  30\n0.250  class 1"
 
 
 def test_labels_that_an_earlier_version_saved():

@@ -242,6 +242,9 @@ export function showModel(model) {
   element("using").textContent = typeof model === "string" ? element("using").dataset.own : model.name;
 }
 
+/** The names of files of labels, and of vocabularies. */
+export const TEXT_FILE = /\.(txt|json|csv|tsv|ya?ml|pbtxt|names)$/i;
+
 /**
  * Give a model and a text file that goes with it to the script's `load`.
  *
@@ -249,7 +252,7 @@ export function showModel(model) {
  * @param {(model?: Source) => unknown} then It gets the model, if that is new. The next load waits for it.
  */
 export const provideModel = (names, then) =>
-  onModels(names, /\.txt$/i, async (model, texts) => {
+  onModels(names, TEXT_FILE, async (model, texts) => {
     const text = atMostOne(texts);
     status("Loading the model…", "busy");
     const missing = await python.call("load", model, text);

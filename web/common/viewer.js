@@ -4,10 +4,10 @@ import { askForRange, offerRanges, range } from "./range.js";
 import { element, provideModel, ranked, settings, start } from "./shell.js";
 import { stage } from "./stage.js";
 
-/** @typedef {{ label: string, score: number, box: number[] }} Found */
+/** @typedef {{ label: string, number: number, score: number, box: number[] }} Found */
 
 /** @param {Found} found */
-export const named = ({ label }) => (/^\d+$/.test(label) ? `class ${label}` : label);
+export const named = ({ label, number }) => (label === String(number) ? `class ${label}` : label);
 
 /**
  * @param {object} page
@@ -28,7 +28,7 @@ export async function view({ script, sample, files, ownRange, marks = () => [] }
     /** @type {Found[]} */
     const found = result?.found ?? [];
     element("ranking").replaceChildren(...ranked(found.slice(0, 5).map((each) => [named(each), each.score])));
-    const note = result?.note || (result?.found?.length === 0 && "It finds nothing that it knows.");
+    const note = result?.found?.length === 0 && "It finds nothing that it knows.";
     Object.assign(element("note"), { textContent: note, hidden: !note });
     askForRange(Boolean(result?.asks));
     if (result?.found) return { timing: result.timing, marks: found.flatMap((each) => marks(each, picture)) };

@@ -1,13 +1,15 @@
 """A model of pictures that the visitor may replace, with its labels and the range of its pixels."""
 
-from functools import partial
+from contextlib import suppress
 from typing import Any
 
 import litewebnn as lw
+from litewebnn.errors import located
 from litewebnn.io import ranges
 from litewebnn.io.pixels import axes_of
 from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.figures import family_of
+from litewebnn.tasks.labels import labels_in
 from runner import Answerer, Settings, check_kind, read, stop, timing
 
 RANGES: dict[str, ranges.Range] = {
@@ -17,6 +19,8 @@ RANGES: dict[str, ranges.Range] = {
     "imagenet": "imagenet",
 }
 """By the names in range.html. Its other choice leaves it to the model's file."""
+_IMAGENET = 1000
+"""Its count of classes."""
 
 
 def usual_range(model: lw.Model) -> ranges.Range | None:
@@ -32,6 +36,12 @@ def range_source(model: lw.Model) -> str:
     return "family" if usual_range(model) else "visitor"
 
 
+def _prepared(model: lw.Model, **options: Any) -> lw.tasks.Task:
+    """A task to check a model by, before the visitor has chosen a range."""
+    any_range = (0, 1) if any(map(ranges.needs_range, model.inputs)) else None
+    return lw.tasks.prepare(model, range=any_range, **options)
+
+
 class Viewer:
     answerer: Answerer
 
@@ -41,28 +51,37 @@ class Viewer:
         self.labels: tuple[str, ...] | None = None
         self.pixels: str | None = None
         """The choice that `answerer` was made for."""
-        self.note = ""
 
     async def load(self, model_file: Any, text: Any) -> str | None:
         """Take a model, its labels or both. A wrong file changes nothing. Gives what is still missing."""
-        labels = await read(text, lw.parse_labels) if text else None
-        if model_file:
-            model = await read(model_file, lambda data: self._model_in(data, labels))
-            # Nothing would show that the last detector's labels are wrong for this one.
-            if self.model and (model.labels or self.kind == "detection"):
-                self.labels = None
-            self.model = model
-        self.labels, self.pixels = labels or self.labels, None
+        labels = await read(text, labels_in) if text else None
+        model = (
+            await read(model_file, lambda data: self._model_in(data, labels)) if model_file else self.model
+        )
+        if model and labels:
+            with located(text if isinstance(text, str) else text.name):
+                _prepared(model, kind=self.kind, labels=labels)
+        elif model and self.labels:
+            labels = self._inherited(model, self.labels)
+        self.model, self.labels, self.pixels = model, labels, None
         stop()
         return None if self.model else "Waiting for a model"
 
+    def _inherited(self, model: lw.Model, labels: tuple[str, ...]) -> tuple[str, ...] | None:
+        """Earlier labels go to a new model if they were waiting for it, or are ImageNet's, which many models share."""
+        if len(labels) < _IMAGENET:
+            return None if self.model else _prepared(model, kind=self.kind, labels=labels).spec.labels
+        with suppress(lw.ArgumentError):
+            return None if model.labels else _prepared(model, kind=self.kind, labels=labels).spec.labels
+        return None
+
     def _model_in(self, data: bytes, labels: tuple[str, ...] | None) -> lw.Model:
         model = lw.load(data)
-        any_range = (0, 1) if any(map(ranges.needs_range, model.inputs)) else None
-        prepare = partial(lw.tasks.prepare, model, range=any_range)
         # Labels may show a kind where the shapes alone don't.
-        check_kind(self.kind, lw.tasks.kind_of(model) or (prepare(labels=labels).kind if labels else None))
-        if len(model.inputs[0].shape) < 3 or prepare(kind=self.kind).takes != "picture":
+        check_kind(
+            self.kind, lw.tasks.kind_of(model) or (_prepared(model, labels=labels).kind if labels else None)
+        )
+        if len(model.inputs[0].shape) < 3 or _prepared(model, kind=self.kind).takes != "picture":
             raise lw.ShapeError("this model takes no picture; try it in the playground")
         return model
 
@@ -75,11 +94,7 @@ class Viewer:
         if pixels != self.pixels:
             if pixels not in RANGES and self.range_source() == "visitor":
                 return {"asks": True}
-            prepare = partial(lw.tasks.prepare, self.model, kind=self.kind, range=RANGES.get(pixels))
-            try:
-                task, self.note = prepare(labels=self.labels), ""
-            except lw.ArgumentError as error:
-                task, self.note = prepare(), f"The labels go unused: {error}."
+            task = lw.tasks.prepare(self.model, kind=self.kind, labels=self.labels, range=RANGES.get(pixels))
             self.answerer, self.pixels = Answerer(task), pixels
         found = await self.answerer(settings, picture)
-        return {**found.to_dict(), "note": self.note, "timing": timing(self.answerer)}
+        return {**found.to_dict(), "timing": timing(self.answerer)}

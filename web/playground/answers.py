@@ -56,7 +56,8 @@ def of_outputs(stored: Sequence[Array], parts: Parts) -> Answer | None:
     for info, y in zip(model.outputs, stored):
         is_ranked = labels or info.labels or are_scores(y, info, model.inputs, len(stored))
         if is_ranked and (best := info.top(y, labels, MOST_RANKED)):
-            return {"found": [(name_of(label), score) for label, score in best]}
+            prefix = "" if labels or info.labels else "class "
+            return {"found": [(prefix + label, score) for label, score in best]}
     if labels:
         raise lw.ArgumentError(f"no output has a score for each of the {len(labels)} labels")
     return None
@@ -70,10 +71,10 @@ def shown(result: Any) -> Answer:
         return {"found": scored(result[:MOST_RANKED])}
     drawing = result.scene().svg()
     if isinstance(result, Segmentation):
-        legend = [(name_of(label), share, color(number)) for label, share, number in result.classes]
+        legend = [(name_of(each), each.score, color(each.number)) for each in result.classes]
         return {"drawing": str(drawing), "legend": legend}
     return {"drawing": str(drawing), "found": scored(result)}
 
 
 def scored(found: Sequence[Class]) -> list[tuple[str, float]]:
-    return [(name_of(each.label), each.score) for each in found]
+    return [(name_of(each), each.score) for each in found]

@@ -9,6 +9,7 @@ import {
   showTiming,
   start,
   status,
+  TEXT_FILE,
 } from "../common/shell.js";
 import { rasterized } from "../common/svg.js";
 import { showAnswer } from "./answer.js";
@@ -113,7 +114,7 @@ function kindOf({ name, type }) {
   if (/\.npy$/i.test(name)) return "array";
   if (type.startsWith("image/")) return "picture";
   if (/^(audio|video)\//.test(type) || /\.(wav|mp3|flac|ogg|opus|m4a|webm)$/i.test(name)) return "sound";
-  if (/\.(txt|json)$/i.test(name)) return /vocab|tokenizer/i.test(name) ? "vocabulary" : "labels";
+  if (TEXT_FILE.test(name)) return /vocab|tokenizer/i.test(name) ? "vocabulary" : "labels";
   return "model";
 }
 

@@ -43,7 +43,9 @@ def read(lines: list[str]) -> Names:
         return _data_yaml(text)
     if (filled := _filled(lines)) and all(line.startswith("- ") for _, line in filled):
         return by_number(_block(filled))
-    return _table(lines) or _numbered(filled) or tuple(line.strip() for line in lines)
+    if (table := _table(lines)) is not None:
+        return table
+    return _numbered(filled) or tuple(line.strip() for line in lines)
 
 
 def _filled(lines: list[str], first: int = 1) -> list[tuple[int, str]]:

@@ -32,9 +32,11 @@ def parse_labels(data: bytes) -> tuple[str, ...]:
         raise FileError("the labels are not UTF-8 text: save them as that") from None
     if "\0" in text:
         raise FileError("the labels are not UTF-8 text: save them as that")
-    if (found := literal(data)) is not None:
+    # Pasted labels may have a code fence around them, and JSON may have comments above it.
+    text = re.sub(r"\A```\w*\r?\n(.*)```\s*\Z", r"\1", text, flags=re.DOTALL)
+    if (found := literal(re.sub(r"\A(?:\s*+(?://|#).*+)++", "", text).encode())) is not None:
         return in_order(found)
-    if re.match(rf"""{_DICT}|\s*\[\s*["'{{]""", text):
+    if re.match(rf"""(?:\s*+//.*+)*+(?:{_DICT}|\s*\[\s*["'{{])""", text):
         raise FileError("the labels start as a dict or a list, but are not a whole one")
     return label_formats.read(_lines(text))
 
@@ -97,9 +99,14 @@ def in_order(found: Any) -> tuple[str, ...]:
     has_numbered_keys = all(map(is_number, found))
     if not is_numbering(found.values()):
         if not has_numbered_keys:
+            odd = next((item for item in found.items() if not any(map(is_number, item))), None)
             raise FileError(
-                "the labels are a dict, but not of names and their classes' numbers,"
-                f" and it has them under none of {', '.join(_KEYS)}"
+                f"the labels' dict has no list or dict under any of {', '.join(_KEYS)}, and "
+                + (
+                    f"{odd!r:.80} is not a name with a class's number"
+                    if odd
+                    else "its numbers don't count up"
+                )
             )
         return by_number(_entry(number, each) for number, each in found.items())
     # Names that are digits make either side look like the numbers, unless only one side is text or counts up.
@@ -134,7 +141,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _python(text: str) -> object:
-    if len(text) > _LONGEST_LITERAL:
+    if len(text) > _LONGEST_LITERAL or re.search(r"\b0[box]\w{999}", text, re.IGNORECASE):  # too large to print
         return None
     with warnings.catch_warnings(action="ignore"):  # those on its escapes and numbers are for programmers
         tree = ast.parse(text, mode="eval").body

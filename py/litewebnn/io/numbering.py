@@ -43,10 +43,12 @@ def by_number(pairs: Iterable[tuple[Any, object]]) -> Names:
                 f"the labels name class {number} twice: {names[int(number)]!r:.60} and {name!r:.60}"
             )
         names[int(number)] = str(name)
+    if names and not any(names.values()):
+        raise FileError("the labels' names are all empty")
     count = max(names, default=-1) + 1
     if count > len(names) + _MOST_UNNAMED:
         raise FileError(f"the labels name only {len(names):,} of {count:,} classes")
-    return tuple(names.get(number, str(number) if number else NO_CLASS) for number in range(count))
+    return tuple(names.get(number, "" if number else NO_CLASS) or str(number) for number in range(count))
 
 
 def fitted(labels: Names, count: int) -> Names | None:

@@ -53,14 +53,14 @@ class Ranking(list[Class]):
         return {"kind": "classification", "found": [each._asdict() for each in self]}
 
     def scene(self) -> Scene | None:
-        marks = [Mark(drawing.color(1), f"{name_of(each.label)} {each.score:.2f}") for each in self]
+        marks = [Mark(drawing.color(1), f"{name_of(each)} {each.score:.2f}") for each in self]
         return Scene(self.picture, marks) if self.picture else None
 
     def _repr_html_(self) -> str:
-        return drawing.bars((name_of(each.label), each.score) for each in self)
+        return drawing.bars((name_of(each), each.score) for each in self)
 
     def __str__(self) -> str:
-        return "\n".join(f"{each.score:.3f}  {name_of(each.label)}" for each in self)
+        return "\n".join(f"{each.score:.3f}  {name_of(each)}" for each in self)
 
 
 class _Located(list[T], Generic[T]):
@@ -84,7 +84,7 @@ class _Located(list[T], Generic[T]):
         def line(each: T) -> str:
             box = ", ".join(str(round(edge)) for edge in each.box)
             points = f", with {len(each.points)} points" if len(each.points) else ""
-            return f"{each.score:.3f}  {name_of(each.label)} at ({box}){points}"
+            return f"{each.score:.3f}  {name_of(each)} at ({box}){points}"
 
         return "\n".join(map(line, self)) or "nothing found"
 
@@ -98,7 +98,7 @@ class Detections(_Located[Detection]):
         marks = [
             Mark(
                 drawing.color(each.number + 1),
-                f"{name_of(each.label)} {each.score:.2f}",
+                f"{name_of(each)} {each.score:.2f}",
                 each.box,
                 each.points,
             )
@@ -150,18 +150,19 @@ class Segmentation:
         return {"kind": "segmentation", **size, "found": found, "mask": self.mask, "labels": self.labels}
 
     def scene(self) -> Scene:
-        legend = [Mark(drawing.color(x.number), f"{name_of(x.label)} {x.score:.0%}") for x in self.classes]
+        legend = [Mark(drawing.color(x.number), f"{name_of(x)} {x.score:.0%}") for x in self.classes]
         return Scene(self.picture, legend, self.mask)
 
     def _repr_svg_(self) -> str:
         return self.scene().svg()
 
     def __str__(self) -> str:
-        return "\n".join(f"{each.score:6.1%}  {name_of(each.label)}" for each in self.classes)
+        return "\n".join(f"{each.score:6.1%}  {name_of(each)}" for each in self.classes)
 
     def __repr__(self) -> str:
-        return f"<Segmentation of {', '.join(f'{x.score:.0%} {name_of(x.label)}' for x in self.classes)}>"
+        return f"<Segmentation of {', '.join(f'{x.score:.0%} {name_of(x)}' for x in self.classes)}>"
 
 
-def name_of(label: str) -> str:
-    return f"class {label}" if label.isdecimal() else label
+def name_of(found: Class | Detection | Figure) -> str:
+    """Its label, or "class 3" if that is only its number."""
+    return f"class {found.label}" if found.label == str(getattr(found, "number", None)) else found.label

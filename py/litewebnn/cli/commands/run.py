@@ -40,7 +40,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser)
     add_threads(parser)
     add_backend(parser, default="auto")
-    parser.add_argument("--labels", type=Path, metavar="FILE", help="one per line (default: the model's own)")
+    parser.add_argument(
+        "--labels", type=Path, metavar="FILE", help="the classes' names (default: the model's own)"
+    )
     parser.add_argument("--out", type=Path, metavar="FILE.npz", help="save the outputs by name")
     parser.add_argument("--draw", type=Path, metavar="FILE.png", help="draw the answer on the picture")
     parser.add_argument("--kind", choices=KINDS, help="what the model is for (default: as its file shows)")
