@@ -108,12 +108,13 @@ def transform_landmarks(op: Call, landmarks: Operand, transform: Operand) -> Ope
 
 @converts("TransformTensorBilinear")
 def transform_tensor(op: Call, image: Operand, transform: Operand) -> Operand:
-    """Sample a crop of the image. What falls outside it is zero."""
+    """Sample a crop of the image at its pixels' centres. What falls outside it is zero."""
     _, height, width, channels = image.shape
     options = op.attributes()
     rows, columns = options["output_height"], options["output_width"]
     limits.check_shape([rows, columns])
-    places = _transformed(constant(np.indices((rows, columns))[::-1].reshape(2, -1).T, "float32"), transform)
+    centres = np.indices((rows, columns))[::-1].reshape(2, -1).T + 0.5
+    places = _transformed(constant(centres, "float32"), transform) - 0.5
     last = places.like([width - 1, height - 1])
     inside = ops.min(ops.max(places, places.like(0)), last)
 
