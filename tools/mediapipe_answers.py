@@ -1,4 +1,7 @@
-"""Stores what MediaPipe finds in the tests' scenes. Run it in an environment with `mediapipe` and Pillow."""
+"""Stores what MediaPipe finds in the tests' scenes. Run it in an environment with `mediapipe` and Pillow.
+
+With the argument `attention`, it stores the answer of the face model with attention, which needs `mediapipe==0.10.14`.
+"""
 
 import io
 import json
@@ -79,44 +82,95 @@ def corners(found: Any) -> list[list[int]]:
     return [[box.origin_x, box.origin_y], [box.origin_x + box.width, box.origin_y + box.height]]
 
 
-def main() -> None:
-    sys.path += [str(ROOT / "tests"), str(ROOT / "py")]
-    mp, scenes = import_module("mediapipe"), import_module("support.scenes")
+def answer(task: str, model: bytes, pixels: Any, **options: float) -> Any:
+    mp = import_module("mediapipe")
+    settings = getattr(mp.tasks.vision, f"{task}Options")(
+        mp.tasks.BaseOptions(model_asset_buffer=model), **options
+    )
+    with getattr(mp.tasks.vision, task).create_from_options(settings) as made:
+        run = getattr(made, {"ImageClassifier": "classify", "ImageSegmenter": "segment"}.get(task, "detect"))
+        return run(mp.Image(mp.ImageFormat.SRGB, np.array(pixels)))
 
-    def detect(task: str, model: bytes, pixels: Any, **options: float) -> Any:
-        base = mp.tasks.BaseOptions(model_asset_buffer=model)
-        settings = getattr(mp.tasks.vision, f"{task}Options")(base, **options)
-        with getattr(mp.tasks.vision, task).create_from_options(settings) as made:
-            run = made.classify if task == "ImageClassifier" else made.detect
-            return run(mp.Image(mp.ImageFormat.SRGB, np.array(pixels)))
 
-    def placed(points: Any, pixels: Any) -> Any:
-        return (np.array([[point.x, point.y] for point in points]) * pixels.shape[1::-1]).round(1).tolist()
+def placed(points: Any, pixels: Any) -> Any:
+    return (np.array([[point.x, point.y] for point in points]) * pixels.shape[1::-1]).round(1).tolist()
+
+
+def things(model: bytes, pixels: Any, **options: float) -> list[Any]:
+    found = answer("ObjectDetector", model, pixels, **options).detections
+    return [[x.categories[0].category_name, x.categories[0].score, corners(x)] for x in found]
+
+
+def of_figures(scenes: Any) -> dict[str, Any]:
+    def with_range(name: str, black: int) -> bytes:
+        """MediaPipe's tasks need the range in the metadata, which these older files lack."""
+        model = import_module("litewebnn").load(SHARED / f"models/{name}.tflite")
+        return bytes(model.to_bytes(normalization=(black, 1)))
 
     detector = (SHARED / "models/face_detection_short_range.tflite").read_bytes()
     bundle = (SHARED / "field/models/face_landmarker.task").read_bytes()
-    found: dict[str, Any] = {"version": mp.__version__, "faces": {}, "meshes": {}, "hands": {}}
+    found: dict[str, Any] = {"faces": {}, "meshes": {}, "hands": {}, "poses": {}}
     for name, pixels in scenes.faces(SHARED).items():
-        faces = detect("FaceDetector", detector, pixels).detections
+        faces = answer("FaceDetector", detector, pixels).detections
         found["faces"][name] = [corners(face) + placed(face.keypoints, pixels) for face in faces]
-        meshes = detect("FaceLandmarker", bundle, pixels, num_faces=4).face_landmarks
+        meshes = answer("FaceLandmarker", bundle, pixels, num_faces=4).face_landmarks
         found["meshes"][name] = [placed(mesh[::9], pixels) for mesh in meshes]
     for name, pixels in scenes.hands().items():
-        hands = detect("HandLandmarker", scenes.hand_bundle(SHARED), pixels, num_hands=4).hand_landmarks
+        hands = answer("HandLandmarker", scenes.hand_bundle(SHARED), pixels, num_hands=4).hand_landmarks
         found["hands"][name] = [placed(hand, pixels) for hand in hands]
+    bundle = scenes.bundle(
+        pose_detector=with_range("pose_detection", -1),
+        pose_landmarks_detector=with_range("pose_landmark_full", 0),
+    )
+    for name, pixels in scenes.bodies(SHARED).items():
+        found["poses"][name] = [
+            placed(x, pixels) for x in answer("PoseLandmarker", bundle, pixels).pose_landmarks
+        ]
+    return found
+
+
+def of_attention(scenes: Any) -> dict[str, Any]:
+    pixels = scenes.faces(SHARED)["tall"]
+    with import_module("mediapipe").solutions.face_mesh.FaceMesh(True, refine_landmarks=True) as mesh:
+        faces = mesh.process(pixels).multi_face_landmarks
+    return {"attention": {"tall": [placed(face.landmark, pixels) for face in faces]}}
+
+
+def of_metadata(scenes: Any) -> dict[str, Any]:
+    saved, scored = import_module("support.saved_classifier"), import_module("support.scored_models")
     objects = with_anchors((scenes.STORED / "six_guesses.tflite").read_bytes())
     (scenes.STORED / "six_guesses_with_anchors.tflite").write_bytes(objects)
-    things = detect("ObjectDetector", objects, np.zeros((300, 500, 3), np.uint8), score_threshold=0.35)
-    found["objects"] = {
-        "wide": [
-            [x.categories[0].category_name, x.categories[0].score, corners(x)] for x in things.detections
-        ]
-    }
-    saved = import_module("support.saved_classifier")
-    classes = detect("ImageClassifier", saved.file(), saved.PIXELS, score_threshold=-9).classifications[0]
+    classes = answer("ImageClassifier", saved.file(), saved.PIXELS, score_threshold=-9).classifications[0]
     scores = {each.category_name: each.score for each in classes.categories}
-    found["saved"] = {"digest": saved.digest(saved.file()), "scores": scores}
-    (scenes.STORED / "mediapipe.json").write_text(json.dumps(found, separators=(",", ":")) + "\n", "utf-8")
+    found: dict[str, Any] = {"saved": {"digest": saved.digest(saved.file()), "scores": scores}}
+    found["objects"] = {
+        "wide": things(objects, np.zeros((300, 500, 3), np.uint8), score_threshold=0.35),
+        "calibrated": things(*scored.detector(SHARED)),
+    }
+    found["classes"], found["masks"] = {}, {}
+    for name, case in scored.classifiers().items():
+        classes = answer("ImageClassifier", *case).classifications[0]
+        found["classes"][name] = {each.display_name: each.score for each in classes.categories}
+    for name, case in scored.segmenters().items():
+        masks = np.dstack([each.numpy_view() for each in answer("ImageSegmenter", *case).confidence_masks])
+        found["masks"][name] = masks[::3, ::3].astype(float).round(5).tolist()
+    return found
+
+
+def main() -> None:
+    sys.path += [str(ROOT / "tests"), str(ROOT / "py")]
+    scenes = import_module("support.scenes")
+    path = scenes.STORED / "mediapipe.json"
+    found = json.loads(path.read_bytes())
+    if sys.argv[1:] == ["attention"]:
+        found |= of_attention(scenes)
+    else:
+        found |= {
+            "version": import_module("mediapipe").__version__,
+            **of_figures(scenes),
+            **of_metadata(scenes),
+        }
+    path.write_text(json.dumps(found, separators=(",", ":")) + "\n", "utf-8")
 
 
 if __name__ == "__main__":

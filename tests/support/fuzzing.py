@@ -39,7 +39,7 @@ from litewebnn.tasks.generation import conventions
 from litewebnn.tasks.generation.tokenizer import Tokenizer
 from litewebnn.tasks.vocabularies import WordPieces
 from litewebnn.tflite import litertlm
-from support import chat_files, mutations
+from support import chat_files, mutations, scored_models
 from support.dice import Dice
 from support.label_files import LABEL_FILES
 from support.litert_cases import MAKERS
@@ -198,6 +198,14 @@ def of_tasks():
         ),
         "bundle": ([bundle], lambda data: (data, picture, {})),
         "anchors": ([detector], lambda data: (data, picture, {})),
+        "scoring": (
+            [scored_models.classifier("LOG", threshold=0.2), scored_models.segmenter("SOFTMAX", 3)],
+            lambda data: (data, picture, {}),
+        ),
+        "calibration": (
+            [scored_models.SIGMOIDS.encode()],
+            lambda data: (scored_models.classifier("INVERSE_LOGISTIC", data.decode("latin-1")), picture, {}),
+        ),
         "photo": (photos, lambda data: (detector, data, {})),
         "labels": (
             [*map(str.encode, LABEL_FILES.values())],

@@ -1,4 +1,4 @@
-"""Photos of faces and hands in several shapes and turns. It needs only NumPy and Pillow, as does MediaPipe's side."""
+"""Photos of faces, hands and bodies in several shapes. It needs only NumPy and Pillow, as does MediaPipe's side."""
 
 import io
 import json
@@ -43,12 +43,25 @@ def hands():
     }
 
 
-def hand_bundle(shared):
+def bodies(shared):
+    """The region that the model of poses wants reaches far beyond both. The second needs bars for the detector."""
+    whole = faces(shared)["square"]
+    return {"square": whole, "cut": whole[30:400, 140:]}
+
+
+def bundle(**models):
     """As MediaPipe packs its own."""
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        archive.write(shared / "models/palm_detection_full.tflite", "hand_detector.tflite")
-        archive.write(shared / "models/hand_landmark_full.tflite", "hand_landmarks_detector.tflite")
+        for name, data in models.items():
+            archive.writestr(f"{name}.tflite", data)
     return file.getvalue()
+
+
+def hand_bundle(shared):
+    return bundle(
+        hand_detector=(shared / "models/palm_detection_full.tflite").read_bytes(),
+        hand_landmarks_detector=(shared / "models/hand_landmark_full.tflite").read_bytes(),
+    )
 
 
 def mediapipes(kind, scene):

@@ -145,7 +145,16 @@ async def hands_are_mediapipes(ask):
     pictures = scenes.hands()
     answers = await ask(scenes.hand_bundle(shared()), [*pictures.values()])
     for name, answer in zip(pictures, answers, strict=True):
-        assert_near([hand["points"] for hand in answer["found"]], mediapipes("hands", name), 0.02)
+        assert_near([hand["points"] for hand in answer["found"]], mediapipes("hands", name), 0.005)
+
+
+@check
+async def poses_are_mediapipes(ask):
+    """A page opens a file as one of the browser's own pictures."""
+    file = saved(Image.fromarray(scenes.bodies(shared())["cut"]), "PNG", 1)
+    how = {"detector": model("pose_detection").read_bytes()}
+    (answer,) = await ask(model("pose_landmark_full").read_bytes(), [file], how)
+    np.testing.assert_allclose([x["points"] for x in answer["found"]], mediapipes("poses", "cut"), atol=1)
 
 
 @check

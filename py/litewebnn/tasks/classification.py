@@ -1,5 +1,6 @@
 """Names what a picture shows, what a sound is, or what a text is about."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from litewebnn.errors import ShapeError
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.tasks import clues
+from litewebnn.tasks.calibration import settle_calibration, stated_threshold
 from litewebnn.tasks.feeds import PictureFeed, SoundFeed, TextFeed, feed_for, runs_for
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
@@ -42,7 +44,11 @@ class Classifier(Task):
         if isinstance(self._feed, SoundFeed):
             self.spec.facts |= self._feed.facts
         self.takes, self._models = self._feed.takes, [self._feed.model]
-        self._scores = settle_scores(self.spec, parts, self._output, self._count)
+        # A calibration takes the raw scores, whatever they are.
+        self._probabilities = settle_calibration(
+            self.spec, info.scoring, parts.files, self._count
+        ) or partial(probabilities, scores=settle_scores(self.spec, parts, self._output, self._count))
+        self.spec.settle("threshold", stated_threshold(info.scoring))
         if isinstance(self._feed, PictureFeed):
             self._feed.settle(self.spec)
 
@@ -71,13 +77,14 @@ class Classifier(Task):
         total, row_count = np.zeros(self._count), 0
         async for inputs in runs_for(self._feed, given, sample_rate):
             rows = (await self._run(inputs))[self._output].reshape(-1, self._count)
-            total += probabilities(rows.astype(float), self._scores).sum(axis=0)
+            total += self._probabilities(rows.astype(float)).sum(axis=0)
             row_count += len(rows)
         scores = total / row_count
         if len(self.labels) > self._count:  # its one score is that of the second class
             scores = np.concatenate([1 - scores, scores])
         best = np.argsort(-scores, kind="stable")[: checked_count(count)].tolist()
-        return Ranking(Class(self.labels[i], float(scores[i]), i) for i in best if np.isfinite(scores[i]))
+        is_kept = np.isfinite(scores) & (scores >= self.spec.get("threshold", -np.inf))
+        return Ranking(Class(self.labels[i], float(scores[i]), i) for i in best if is_kept[i])
 
 
 def _unlabelled(model: Model) -> list[Reading]:

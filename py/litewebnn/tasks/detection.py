@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ArgumentError, ShapeError
+from litewebnn.io.scoring import Scoring
 from litewebnn.tasks import decoders
 from litewebnn.tasks.boxes import Guesses, suppressed
+from litewebnn.tasks.calibration import settle_calibration, stated_threshold
 from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.labels import name_of, settle_labels
 from litewebnn.tasks.parts import Parts
@@ -42,6 +44,12 @@ class Detector(Task):
         classes = decoder.classes or (classes_of_ssd(self.model.file) if self.model.file else None)
         family = "yolo" if decoder.is_gapless else "ssd"
         self.labels = settle_labels(self.spec, parts.labels, own, classes, family=family)
+        scoring = next((x.scoring for x in self.model.outputs if x.scoring != Scoring()), Scoring())
+        self.spec.settle("threshold", stated_threshold(scoring))
+        # MediaPipe calibrates only a detector that does its own suppression.
+        self._calibrate = (
+            settle_calibration(self.spec, scoring, parts.files, None) if reading.family == "ssd" else None
+        )
         self._models = [self._feed.model]
 
     @classmethod
@@ -78,7 +86,11 @@ class Detector(Task):
         """In the picture's pixels, with boxes that may reach beyond it."""
         threshold, overlap = self._fraction("threshold", threshold), self._fraction("overlap", overlap)
         inputs, region = self._feed.of_picture(picture)
-        guesses = self._decoder.read(await self._run(inputs), threshold)
+        guesses = self._decoder.read(await self._run(inputs), -np.inf if self._calibrate else threshold)
+        if self._calibrate:
+            guesses = guesses._replace(scores=self._calibrate(guesses.scores, guesses.classes)).best(
+                threshold
+            )
         if overlap < 1:
             guesses = suppressed(guesses, overlap, self.spec["suppression"])
         return guesses._replace(points=region.place(guesses.points))

@@ -35,6 +35,8 @@ class Family(NamedTuple):
     threshold: float = 0.5
     has_logit: bool = False
     """Whether the presence that the maker's own model gives is a logit, and not a probability."""
+    needs_exact_crops: bool = False
+    """Whether its points move by many pixels if a crop is rounded otherwise than by MediaPipe."""
 
 
 def family_of(model: Model) -> Family | None:
@@ -159,6 +161,7 @@ _POSE = Family(
     lambda points: _around_body(points[33], points[34]),
     "person",
     lambda guess: _around_body(guess[2], guess[3]),
+    needs_exact_crops=True,
 )
 _MOVENET = Family(
     "movenet",
@@ -170,3 +173,4 @@ _MOVENET = Family(
     range=(0, 255),
     threshold=0.2,
 )
+FAMILIES = _FACE, _HAND, _POSE, _MOVENET

@@ -1,5 +1,6 @@
 """Chooses among the readings of a model by their evidence, and makes the task for the one that wins."""
 
+from collections.abc import Mapping
 from importlib import import_module
 from typing import Any
 
@@ -32,6 +33,7 @@ async def load(
     labels: Labels | None = None,
     range: Range | None = None,
     tokenizer: Any = None,
+    outputs: Mapping[str, str] | None = None,
     detector: Source | None = None,
     sample_rate: int | None = None,
     signature: str | None = None,
@@ -44,6 +46,7 @@ async def load(
     `labels` are names, or a file of them. `range` is as for an
     input's `from_picture`. `tokenizer` is the path or the bytes of a text model's vocabulary. A `detector` finds the
     faces or hands for a model of landmarks. `sample_rate` is that of a model of sound whose file tells none.
+    `outputs` names the output of such a role as "points", for a model of landmarks whose names don't tell it.
     The other options are those of `Model.compile`.
     """
     task = prepare(
@@ -55,6 +58,7 @@ async def load(
         labels=labels,
         range=range,
         tokenizer=tokenizer,
+        outputs=outputs,
         detector=detector,
         sample_rate=sample_rate,
         signature=signature,

@@ -15,7 +15,7 @@ from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.detection import Detector
 from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.figure_outputs import settle_outputs
-from litewebnn.tasks.figures import Family, bounds, family_of
+from litewebnn.tasks.figures import FAMILIES, Family, bounds, family_of
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture, Region
 from litewebnn.tasks.results import Figure, Landmarks
@@ -33,6 +33,7 @@ _SAME = 0.5
 
 class Landmarker(Task):
     kind = "landmarks"
+    families = tuple(family.name for family in FAMILIES)
 
     def __init__(self, parts: Parts, reading: Reading):
         super().__init__(parts, reading)
@@ -48,6 +49,7 @@ class Landmarker(Task):
         self._has_logit = "presence" in self._outputs and self._settle_presence(named) == "logit"
         self.spec.settle("threshold", Fact(family.threshold, Basis.DEFAULT, "the family's usual one"))
         self._feed = PictureFeed(named, parts.range, family.range)
+        self._feed.settle(self.spec)
         self._models = [self._feed.model]
         detectors = {decoder.subject: model for model in parts.models if (decoder := decoder_for(model))}
         detector = family.subject and detectors.get(family.subject)
@@ -55,7 +57,7 @@ class Landmarker(Task):
             raise ArgumentError(f"no model that is given with it finds a {family.label} for this one")
         self._detector = _detector_of(Parts((detector,), {})) if detector else None
         self.spec.settle(
-            "crop",
+            "fit",
             Fact("search" if family.subject else "letterbox", Basis.DEFAULT, "no detector comes with it"),
             Fact("detector", Basis.SHAPES, f"a model with it finds a {family.subject}") if detector else None,
         )
@@ -98,8 +100,9 @@ class Landmarker(Task):
         """The figures in a picture; at most `count`."""
         picture, family, most = await Picture.of(given), self._family, checked_count(count)
         if self._detector and family.around_guess:
-            guesses = (await self._detector.guesses(picture)).points[:most]
-            found = [await self._look(picture, family.around_guess(guess)) for guess in guesses]
+            source = picture.as_array() if family.needs_exact_crops else picture
+            guesses = (await self._detector.guesses(source)).points[:most]
+            found = [await self._look(source, family.around_guess(guess)) for guess in guesses]
         else:
             found = await self._search(picture)
         found = sorted((each for each in found if each[1] >= family.threshold), key=lambda each: -each[1])
@@ -112,8 +115,8 @@ class Landmarker(Task):
 
     async def _look(self, picture: Picture, region: Region) -> tuple[Array, float]:
         """The points of the figure in a region, in the picture's pixels, and the probability that there is one."""
-        if self._family.subject:  # MediaPipe repeats the picture's edge, and doesn't smooth
-            rgba = picture.crop(region, *self._feed.size, outside=None, smooth=False)
+        if self._family.subject:  # MediaPipe repeats the picture's edge
+            rgba = picture.crop(region, *self._feed.size, outside=None, sampling="corner")
         else:
             rgba = picture.crop(region, *self._feed.size)
         arrays = await self._run(self._feed.of_rgba(rgba))

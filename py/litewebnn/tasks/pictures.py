@@ -3,7 +3,7 @@
 import os
 import weakref
 from contextlib import suppress
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,13 @@ _KEPT_SIDE = 640
 """An answer keeps its picture with no side longer than this."""
 _FRAME_PIXELS = 1920 * 1080
 """A bitmap or a canvas of up to this many pixels may well be a frame of a video."""
+
+
+Sampling = Literal["area", "centre", "corner"]
+"""A crop's pixel averages its area, or is read at its centre (OpenCV) or at its top left corner (MediaPipe)."""
+
+_SUBPIXELS = 32
+"""MediaPipe rounds places to so many parts of a pixel. A pose's points can move by tens of pixels if we don't."""
 
 
 class Region(NamedTuple):
@@ -75,6 +82,11 @@ class Picture:
             return picture
         return cls(given)
 
+    def as_array(self) -> "Picture":
+        """The picture as pixels that we crop ourselves. A browser's crops are quicker, but round in ways of its own."""
+        is_array = isinstance(self._source, np.ndarray)
+        return self if is_array else Picture(pictures.read_picture(self._source, *self.size))
+
     @property
     def whole(self) -> Region:
         return Region(self.width / 2, self.height / 2, self.width, self.height)
@@ -85,26 +97,35 @@ class Picture:
         return self.whole._replace(width=width * scale, height=height * scale)
 
     def crop(
-        self, region: Region, width: int, height: int, outside: int | None = 0, smooth: bool = True
+        self, region: Region, width: int, height: int, outside: int | None = 0, sampling: Sampling = "area"
     ) -> Array:
         """The region as opaque RGBA of that size. Beyond the picture is the grey `outside`, or with None its edge.
 
-        If not `smooth`, each pixel is read at its top left corner alone. MediaPipe does so, and a face's box moves
-        by a twentieth of its size from one way to the other. A turned region of an array is never smoothed.
+        A face's box moves by a twentieth of its size from one `sampling` to another. A turned region of an array is
+        never averaged.
         """
-        steps = np.array([region.width / width, region.height / height])
-        if not smooth:
+        steps, smooth = np.array([region.width / width, region.height / height]), sampling == "area"
+        if sampling == "corner":
             x, y = 0.5 - steps / 2 @ region.axes
-            region, steps = region._replace(x=region.x + x, y=region.y + y), np.ones(2)
+            region = region._replace(x=region.x + x, y=region.y + y)
         if not isinstance(self._source, np.ndarray):
             return pictures.read_region(self._source, [*map(float, region)], width, height, outside, smooth)
         xs, ys = ((np.arange(side, dtype=np.float32) + 0.5) / side for side in (width, height))
         origin, right, down = region.place(np.array([[0, 0], [1, 0], [0, 1]])).tolist()
         x, y = (o + xs * (r - o) + ys[:, None] * (d - o) for o, r, d in zip(origin, right, down))
         rgba = np.full((height, width, 4), 255, np.uint8)
-        source = self._source
+        if sampling == "corner":
+            x, y = (np.rint(places * _SUBPIXELS) / _SUBPIXELS for places in (x, y))
+        source, steps = self._source, steps if smooth else np.ones(2)
         planes = _at_points(source, x, y) if region.angle else _at_grid(source, x[0], y[:, 0], steps)
-        if outside is not None:
+        if (
+            outside is not None and sampling == "corner"
+        ):  # the pixels beyond the edge are mixed in like any others
+            across, down = (
+                (side / 2 + 0.5 - abs(p - side / 2)).clip(0, 1) for p, side in zip((x, y), self.size)
+            )
+            planes = (planes - outside) * (across * down) + outside
+        elif outside is not None:
             planes[:, (x < 0) | (x > self.width) | (y < 0) | (y > self.height)] = outside
         for channel in range(3):
             rgba[..., channel] = planes[channel % len(planes)] + 0.5

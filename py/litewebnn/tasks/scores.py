@@ -39,6 +39,11 @@ def scores_of(parts: Parts, output: int, usual: Scores) -> Fact:
     # A caller who names the function that the graph already ends in doesn't want it twice.
     if parts.scores != operator and (passed := option("scores", parts.scores)):
         return passed
+    # A segmenter's "none" leaves several channels as they are, which may be logits: the best is the same either way.
+    activation = parts.model.outputs[output].scoring.activation
+    if activation in ("softmax", "sigmoid") or (activation and usual == "sigmoid"):
+        stated = "probabilities" if activation == "none" else activation
+        return Fact(stated, Basis.METADATA, f"the metadata's activation is {activation}")
     if is_squashed:
         return Fact("probabilities", Basis.GRAPH, f"the output comes from a {operator}")
     if clues.are_probabilities(clues.bounds_of(parts.model, output)):

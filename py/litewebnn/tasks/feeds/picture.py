@@ -8,7 +8,7 @@ from litewebnn.io import ranges
 from litewebnn.io.normalization import ends_of
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
-from litewebnn.tasks.pictures import Picture, Region
+from litewebnn.tasks.pictures import Picture, Region, Sampling
 from litewebnn.tasks.ports import picture_size
 from litewebnn.tasks.spec import Basis, Fact, Spec, option
 from litewebnn.tasks.task import Medium
@@ -21,8 +21,7 @@ class Fit(NamedTuple):
     how: Literal["stretch", "letterbox", "centre crop"] = "stretch"
     padding: int = 0
     """The grey level of a letterbox's bars."""
-    sampling: Literal["area", "centre", "corner"] = "area"
-    """An input's pixel averages its area, or is read at its centre as by OpenCV, or at its corner as by MediaPipe."""
+    sampling: Sampling = "area"
 
 
 class PictureFeed:
@@ -48,11 +47,10 @@ class PictureFeed:
     def of_picture(self, picture: Picture) -> tuple[list[Array], Region]:
         """The inputs for all of a picture, and the region of the picture that they show."""
         fit: Fit = self._fit.value
-        region = seen = _region(picture, fit, *self.size)
-        if fit.sampling == "centre":  # `crop` reads corners, so move them to where the centres are
-            x, y = ((side / pixels - 1) / 2 for side, pixels in zip(region[2:4], self.size))
-            seen = region._replace(x=region.x + x, y=region.y + y)
-        return self.of_rgba(picture.crop(seen, *self.size, fit.padding, fit.sampling == "area")), region
+        region = _region(picture, fit, *self.size)
+        # The last corners of an enlarged picture lie beyond its last pixels, where there are no bars to mix in.
+        outside = None if (fit.how, fit.sampling) == ("stretch", "corner") else fit.padding
+        return self.of_rgba(picture.crop(region, *self.size, outside, fit.sampling)), region
 
     def settle(self, spec: Spec) -> None:
         """Note how a picture fits the input, and the values that black and white become."""
