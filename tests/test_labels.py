@@ -179,6 +179,27 @@ def test_a_masks_labels_are_never_shifted_or_cut_to_fit():
                 prepare(labels=labels)
 
 
+def test_an_end_to_end_yolo_tells_its_count_by_a_remainder():
+    b = lw.GraphBuilder()
+    numbers = b.reshape(b.input("image", [1, 10, 10, 3]), [1, 50, 6])
+    classes = b.cast(b.cast(b.slice(numbers, [0, 0, 5], [1, 50, 1]), "int32") % 3, "float32")
+    model = b.build({"rows": b.concat([b.slice(numbers, [0, 0, 0], [1, 50, 5]), classes], 2)})
+    prepare = partial(lw.tasks.prepare, model, family="end_to_end", boxes="fractions")
+    assert prepare(labels=PETS).spec.labels == PETS
+    with pytest.raises(lw.ArgumentError, match="2 labels, but the model has 3"):
+        prepare(labels=PETS[:2])
+
+
+def test_stored_anchors_may_count_the_background():
+    model = Path(__file__).parent / "stored/six_guesses_with_anchors.tflite"
+    assert lw.tasks.prepare(model, labels={1: "a", 2: "b"}).spec.labels[1:] == ("a", "b")
+
+
+def test_labels_for_a_kind_with_no_classes():
+    with pytest.raises(lw.ArgumentError, match="embedding has none"):
+        lw.tasks.prepare(shared("models/mnist_conv_f32.tflite"), kind="embedding", range=(0, 1), labels=PETS)
+
+
 def test_where_the_graph_tells_no_count():
     assert settled(["background", "cat"], None, family="yolo") == ("background", "cat")
     assert [name_of(PETS, number) for number in (-1, 0, 3)] == ["-1", "cat", "3"]

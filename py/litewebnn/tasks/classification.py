@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ShapeError
+from litewebnn.io.numbering import fitted
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.tasks import clues
@@ -35,8 +36,9 @@ class Classifier(Task):
         vectors = [info for info in outputs if _is_vector(info)]
         if not vectors:
             raise ShapeError(f"no output of {self.model!r:.400} is a score for each class")
-        wanted = len(parts.labels or ())
-        info = max(vectors, key=lambda info: (size_of(info) == wanted, bool(info.labels)))
+        info = max(
+            vectors, key=lambda info: (bool(fitted(parts.labels or (), size_of(info))), bool(info.labels))
+        )
         self._output, self._count = [*map(id, outputs)].index(id(info)), size_of(info)
         is_binary = self._count == 1 and len(parts.labels or info.labels or ()) != 1
         self.labels = settle_labels(self.spec, parts.labels, info.labels, 2 if is_binary else self._count)

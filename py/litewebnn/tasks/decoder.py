@@ -1,7 +1,7 @@
 """`Decoder`: what a task needs to know of a family of detectors."""
 
 from collections.abc import Callable, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -26,8 +26,8 @@ class Decoder(NamedTuple):
     classes: int | None = None
     subject: str | None = None
     """The one class, where the family tells it."""
-    is_gapless: bool = False
-    """Whether it leaves out the numbers that COCO doesn't use."""
+    numbering: Literal["ssd", "yolo"] | None = "ssd"
+    """Whose way it numbers its classes, as `settle_labels` takes it. With None, class 0 may be the background."""
     reading: Reading | None = None
     """The evidence for the family, where being able to make the decoder is evidence enough."""
     facts: Mapping[str, Fact] = {}

@@ -127,6 +127,7 @@ def _with_own_anchors(parts: Parts, size: Size) -> Decoder | None:
         suppression="across classes",
         fit=Fit(sampling="corner"),
         classes=shapes[scored][2],
+        numbering=None,
         reading=Reading("detection", "mediapipe_objects", Basis.METADATA, "its metadata has anchors"),
     )
 

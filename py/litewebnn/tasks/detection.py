@@ -42,8 +42,7 @@ class Detector(Task):
             self.spec.settle(name, fact)
         own = (decoder.subject,) if decoder.subject else self.model.labels
         classes = decoder.classes or (classes_of_ssd(self.model.file) if self.model.file else None)
-        family = "yolo" if decoder.is_gapless else "ssd"
-        self.labels = settle_labels(self.spec, parts.labels, own, classes, family=family)
+        self.labels = settle_labels(self.spec, parts.labels, own, classes, family=decoder.numbering)
         scoring = next((x.scoring for x in self.model.outputs if x.scoring != Scoring()), Scoring())
         self.spec.settle("threshold", stated_threshold(scoring))
         # MediaPipe calibrates only a detector that does its own suppression.

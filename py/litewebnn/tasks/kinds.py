@@ -106,6 +106,8 @@ def made(kind: str | None, parts: Parts) -> Task:
     if len(best) != 1 or best[0].kind not in KINDS:
         raise _question(parts, best, readings)
     task = _class_of(best[0].kind)(parts, best[0])
+    if parts.labels and "labels" not in task.spec:
+        raise ArgumentError(f"labels name a model's classes, and a model of {task.kind} has none")
     if kind:
         task.spec.settle("kind", option("kind", kind))
     return task

@@ -6,15 +6,17 @@ from typing import Any
 
 from litewebnn.errors import ArgumentError, FileError, located
 from litewebnn.files import AnyPath, read_bytes
+from litewebnn.graph import Node, Operand
 from litewebnn.io.labels import in_order, parse_labels
 from litewebnn.io.numbering import NO_CLASS, Names, fitted, without_background, without_coco_gaps
 from litewebnn.model import Model
+from litewebnn.tasks import clues
 from litewebnn.tasks.spec import Basis, Fact, Spec
 
 Labels = AnyPath | bytes | bytearray | memoryview | Sequence[str] | Mapping[Any, Any]
 
-_KEEPING_CLASSES = {"reshape", "transpose", "cast", "identity", "interpolate", "resample2d"}
-"""The operators that may lie between an argmax and the map of classes that a model gives."""
+_MOST_CLASSES = 1 << 16
+"""A larger constant in a detector's graph is not a count of classes."""
 
 
 def labels_in(given: Labels) -> Names:
@@ -72,10 +74,31 @@ def settle_labels(
 
 def classes_of_map(model: Model, output: int) -> int | None:
     """How many classes an output of classes' numbers chooses among, if it comes from an argmax."""
-    node = model.graph.outputs[output].node if model.program().is_whole else None
-    while node and node.op.name in _KEEPING_CLASSES:
-        node = node.input.node
-    return int(node.input.shape[node["axis"]]) if node and node.op.name == "arg_max" else None
+    source = clues.origin(clues.operand_of(model, output))
+    while source and source.node and source.node.op.name in ("interpolate", "resample2d"):
+        source = clues.origin(source.node.input)
+    node = _made_by(source, "arg_max")
+    return int(node.input.shape[node["axis"]]) if node else None
+
+
+def classes_of_rows(model: Model) -> int | None:
+    """How many classes an end-to-end YOLO chooses among, if its graph shows that.
+
+    Its last column is a score's index modulo that count, which the graph spells as `index - quotient * count`.
+    """
+    columns = _made_by(clues.operand_of(model, 0), "concat")
+    remainder = columns and _made_by(columns.inputs[-1], "sub")
+    product = remainder and _made_by(remainder.inputs[1], "mul")
+    if not product or not (count := product.inputs[1]).is_constant or count.dtype.kind not in "iu":
+        return None
+    value = int(count.evaluate().item()) if count.size == 1 else 0
+    return value if 0 < value <= _MOST_CLASSES else None
+
+
+def _made_by(operand: Operand | None, operator: str) -> Node | None:
+    """The node that computes an operand's values, if it is of this operator."""
+    source = clues.origin(operand)
+    return source.node if source and clues.operator_of(source) == operator else None
 
 
 def name_of(labels: Sequence[str], number: int) -> str:

@@ -14,11 +14,13 @@ import numpy as np
 
 from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
+from litewebnn.io.numbering import fitted
 from litewebnn.model import Model
 from litewebnn.tasks import boxes, clues
 from litewebnn.tasks.boxes import Guesses
 from litewebnn.tasks.decoder import Decoder, Size, cell_centres
 from litewebnn.tasks.feeds.picture import Fit
+from litewebnn.tasks.labels import classes_of_rows
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, picture_size
 from litewebnn.tasks.spec import Basis, Fact, Reading, option
@@ -122,7 +124,7 @@ def _of_shapes(parts: Parts, size: Size, shape: tuple[int, ...], rest: Array | N
         return _of_head(
             kind, "yolov5", Basis.SHAPES, f"its {rows} rows are 3 for each cell of a YOLO's grids"
         )
-    is_labelled = bool(labels) and len(labels) == rows - 4 < columns
+    is_labelled = bool(labels) and rows - 4 < columns and fitted(labels, rows - 4) is not None
     if rows > 4 and (columns in cells or is_labelled):
         found = _of_head(kind, "yolov8", Basis.SHAPES, f"it gives a box and {rows - 4} scores for each cell")
         if rows == _POSE_NUMBERS and not is_labelled:
@@ -186,8 +188,8 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
         overlap=_OVERLAPS.get(family, 1),
         fit=_STRETCH if family == "rtdetr" else _LETTERBOX,
         range=(0, 1),
-        classes=classes,
-        is_gapless=True,
+        classes=classes or classes_of_rows(model),
+        numbering="yolo",
         facts={"boxes": units},
     )
 
