@@ -129,6 +129,7 @@ def test_each_format_names_a_classifiers_and_a_detectors_classes(form):
         ("names: [a, [b]]", "line 1"),
         ("names: [a, b,", "cut short"),
         ("item { id: 1 name: 'a'", "cut short"),
+        ("item { id: 1 name: 'a'\nitem { id: 2 name: 'b' } }", "line 2"),
         ("item { id: 1 }", "lacks an id or a name"),
         ("item { id: 1 name: 'a\\q' }", "backslash"),
         ("0 a\n1 b\n1 c", "class 1 twice"),

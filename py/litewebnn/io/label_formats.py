@@ -207,7 +207,7 @@ def _label_map(text: str) -> Iterator[tuple[object, str]]:
     place, depth, item = 0, 0, dict[str, str]()
     while (found := token.match(text, place)) and any(found.groups()):
         field, opens, given, closes = found.groups()
-        if (depth == 0 and not (opens and field == "item")) or (depth == 1 and field in item):
+        if (depth == 0) != bool(opens and field == "item") or (depth == 1 and field in item):
             break
         depth += bool(opens) - bool(closes)
         if given and depth == 1:  # deeper ones are of an item's keypoints
