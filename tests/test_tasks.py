@@ -140,14 +140,17 @@ def test_a_picture_is_averaged_as_pillow_does(mode):
 async def test_the_labels_of_coco_with_gaps_or_without():
     lines = shared("inputs/coco_labels.txt").read_text().splitlines()
     numbered = "\n".join(f"{i}  {name}" for i, name in enumerate(lines) if name != "n/a").encode()
-    raw, rows = np.zeros((1, 84, 84)), np.zeros((1, 300, 6))
+    raw, rows = np.zeros((1, 84, 189)), np.zeros((1, 300, 6))
     raw[0, [0, 1, 2, 3, 4 + 15], 0], rows[0, 0] = 0.5, (0.2, 0.2, 0.8, 0.8, 0.5, 15)
     ssd = lw.load(model("ssd_mobilenet_v1_uint8"))
     for labels in lines, ["???", *lines], numbered:
         for output in raw, rows:
-            assert [x.label for x in await (await lw.tasks.load(giving(output), labels=labels))(WIDE)] == [
-                "cat"
-            ]
+            assert [
+                x.label
+                for x in await (await lw.tasks.load(giving(output, shape=(1, 96, 96, 3)), labels=labels))(
+                    WIDE
+                )
+            ] == ["cat"]
         assert lw.tasks.prepare(ssd, labels=labels).labels[16] == "cat"
     with pytest.raises(lw.ArgumentError, match="90 labels, but the model has"):
         lw.tasks.prepare(model("ssd_v2_fpnlite"), labels=lines)

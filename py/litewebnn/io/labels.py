@@ -141,7 +141,9 @@ def _lines(text: str) -> list[str]:
 
 
 def _python(text: str) -> object:
-    if len(text) > _LONGEST_LITERAL or re.search(r"\b0[box]\w{999}", text, re.IGNORECASE):  # too large to print
+    if len(text) > _LONGEST_LITERAL or re.search(
+        r"\b0[box]\w{999}", text, re.IGNORECASE
+    ):  # too large to print
         return None
     with warnings.catch_warnings(action="ignore"):  # those on its escapes and numbers are for programmers
         tree = ast.parse(text, mode="eval").body

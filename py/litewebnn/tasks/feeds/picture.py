@@ -80,8 +80,9 @@ def _region(picture: Picture, fit: Fit, width: int, height: int) -> Region:
     if fit.how == "stretch":
         return picture.whole
     if fit.how == "centre crop":
-        scale = min(picture.width / width, picture.height / height)
-        return picture.whole._replace(width=width * scale, height=height * scale)
+        step = min(picture.width / width, picture.height / height)
+        (x, across), (y, down) = (_centre_crop(*sides, step) for sides in zip(picture.size, (width, height)))
+        return Region(x, y, across, down)
     region = picture.letterboxed(width, height)
     if fit.sampling != "centre":
         return region
@@ -97,3 +98,9 @@ def _on_whole_pixels(side: int, pixels: int, step: float) -> tuple[float, float]
     """Along one axis, the centre and the length of a letterbox whose second bar takes any odd pixel."""
     covered = max(round(side / step), 1)
     return (pixels / 2 - (pixels - covered) // 2) * side / covered, pixels * side / covered
+
+
+def _centre_crop(side: int, pixels: int, step: float) -> tuple[float, float]:
+    """Along one axis, the centre and the length of torchvision's crop, which is of whole pixels after resizing."""
+    resized = max(int(side / step), pixels)
+    return (round((resized - pixels) / 2) + pixels / 2) * side / resized, pixels * side / resized
