@@ -41,7 +41,8 @@ async def tokenized(data, texts):
     import js
 
     from litewebnn.tasks.generation.conventions import Conventions
-    from litewebnn.tasks.generation.tokenizer import Tokenizer, files_of
+    from litewebnn.tasks.generation.tokenizer import Tokenizer
+    from litewebnn.tasks.tokenization.files import files_of
 
     def fetches():
         return sum("litewebnn_text" in entry.name for entry in js.performance.getEntriesByType("resource"))

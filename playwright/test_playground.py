@@ -1,3 +1,4 @@
+import json
 import re
 import wave
 
@@ -10,6 +11,7 @@ from litewebnn.io.arrays import sample_inputs
 from support.chat_files import END, START, byte_tokenizer, greedy, litertlm, tiny
 from support.oracle import LiteRt
 from support.shared import ROOT, shared
+from support.text_models import folder_of
 from support.tiny_files import counting_to_five
 from support.visiting import PHONE, demo_site, drop, drop_too_much, refuses, settled, shows, visit
 
@@ -207,6 +209,19 @@ async def test_state_sound_and_text(browser, tmp_path):
         await shows(page, "#answer", "Drop its vocab.txt")
         await drop(page, shared("inputs/minilm_vocab.txt"))
         await shows(page, "#answer", "An embedding of 384 numbers")
+
+        for kind in "tagger", "reranker":
+            case = json.loads((folder_of(kind) / "expected.json").read_text())[0]
+            await drop(page, *(file for file in folder_of(kind).iterdir() if file.name != "expected.json"))
+            await shows(page, "#kept", "The vocabulary from tokenizer.json")
+            await say(case.get("query", case["text"]))
+            if kind == "reranker":
+                await page.fill("#pair", case["text"])
+                await page.press("#pair", "Enter")
+                await shows(page, "#answer .ranking li", f"{case['answer']['LABEL_0']:.2f}")
+            else:
+                label, start, end, _ = case["answer"][0]
+                await shows(page, "#answer mark", f"{case['text'][start:end]} {label}")
 
 
 async def test_a_detector_has_boxes_and_a_graph_coloured_by_backend(browser, tmp_path):

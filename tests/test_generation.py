@@ -15,7 +15,8 @@ from litewebnn.runtime.session import Session
 from litewebnn.tasks.generation.conventions import Conventions
 from litewebnn.tasks.generation.pieces import Pieces
 from litewebnn.tasks.generation.sampling import Sampler
-from litewebnn.tasks.generation.tokenizer import Tokenizer, files_of
+from litewebnn.tasks.generation.tokenizer import Tokenizer
+from litewebnn.tasks.tokenization.files import files_of
 from support.chat_files import (
     END,
     EXPORTED,

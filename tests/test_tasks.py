@@ -14,8 +14,7 @@ import litewebnn as lw
 from litewebnn.cli import main
 from litewebnn.page import outgoing
 from litewebnn.tasks.pictures import Picture, Region
-from litewebnn.tasks.vocabularies import WordPieces
-from support import samples, scenes
+from support import scenes
 from support.in_page import answers
 from support.picture_files import ULTRALYTICS, with_archive
 from support.scenes import assert_near, mediapipes
@@ -259,26 +258,6 @@ async def test_each_form_of_a_mask(form, size):
     picture[:, size[1] * 3 // 4 :] = 255
     found = await task(picture)
     assert (found.mask == picture // 255).all() and found.classes == [("a", 0.75, 0), ("b", 0.25, 1)]
-
-
-def test_the_vocabulary_must_be_the_models():
-    loaded = lw.load(model("minilm_dynrange"))
-    for tokenizer, message in (
-        (None, "pass its vocab.txt as tokenizer="),
-        (b"[CLS]\n[SEP]\n[UNK]", "has 3 pieces"),
-        (b'{"model": {"merges": [], "vocab": {"[CLS]": 0, "[SEP]": 1, "[UNK]": 2}}}', "not a WordPiece"),
-        (b'{"model": {"vocab": {"[CLS]": 0, "[SEP]": 1, "[UNK]": Infinity}}}', "not a WordPiece"),
-    ):
-        with pytest.raises(lw.Error, match=message):
-            lw.tasks.prepare(loaded, tokenizer=tokenizer)
-    task = lw.tasks.prepare(loaded, tokenizer=shared("inputs/minilm_vocab.txt"))
-    assert task._feed.of_text("a cat sleeps")[0][0].tolist() == samples.tokens("a cat sleeps")[0].tolist()
-
-
-def test_word_pieces():
-    pieces = ["[CLS]", "[SEP]", "[UNK]", "cafe", "##s", "'", "猫", "$"]
-    ids = WordPieces({piece: i for i, piece in enumerate(pieces)}).encode("Caf\u200bés'猫$\tcafex", 9)
-    assert [pieces[i] for i in ids] == ["[CLS]", "cafe", "##s", "'", "猫", "$", "[UNK]", "[SEP]"]
 
 
 async def test_a_text_is_classified_by_the_models_own_vocabulary():

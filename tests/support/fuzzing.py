@@ -37,7 +37,7 @@ from litewebnn.io.arrays import sample_inputs
 from litewebnn.passes.segments import part, split
 from litewebnn.tasks.generation import conventions
 from litewebnn.tasks.generation.tokenizer import Tokenizer
-from litewebnn.tasks.vocabularies import WordPieces
+from litewebnn.tasks.tokenization.files import described
 from litewebnn.tflite import litertlm
 from support import chat_files, mutations, scored_models
 from support.dice import Dice
@@ -186,10 +186,15 @@ def of_tasks():
     texts = b.build({"y": b.gather(b.constant(np.eye(8, dtype=np.float32)), b.input("ids", [1, 6], "int32"))})
     detector, pieces = (
         (STORED / "six_guesses_with_anchors.tflite").read_bytes(),
-        [*WordPieces.MARKS, "a", "##b"],
+        ["[CLS]", "[SEP]", "[UNK]", "a", "##b"],
     )
     bundle = with_archive(b"", {"inner.task": with_archive(b"", {"model.tflite": detector}), "notes": "a"})
-    vocabularies = "\n".join(pieces), json.dumps({"model": {"vocab": dict(zip(pieces, range(5)))}})
+    vocabulary = "\n".join(pieces)
+    vocabularies = (
+        vocabulary,
+        json.dumps(described({"vocab.txt": vocabulary.encode()})),
+        "<START> 0\n<UNKNOWN> 1\na 2",
+    )
     photos = [saved(Image.fromarray(picture), format, 6) for format in ("JPEG", "PNG", "WEBP")]
     return {
         "sound": (

@@ -8,6 +8,7 @@ import { element, make, ranked } from "../common/shell.js";
  * @property {[string, number][]} [found] Names and scores.
  * @property {[string, number, string][]} [legend] Each class of a mask, its share and its colour.
  * @property {string} [text]
+ * @property {[string, string, string][]} [marked] A text in pieces, each entity with its label and its colour.
  * @property {string} [problem] Why there is no answer.
  */
 
@@ -26,13 +27,17 @@ function svgOf(drawing) {
 const key = ([name, share, colour]) =>
   make("li", { class: "key", style: `--own: ${colour}` }, `${name} ${(100 * share).toFixed(0)}%`);
 
+/** @param {[string, string, string]} entry */
+const piece = ([text, label, colour]) =>
+  colour ? make("mark", { style: `background: ${colour}` }, text, make("sub", {}, ` ${label}`)) : text;
+
 /**
  * @param {Answer | undefined} answer
  * @param {string[]} madeUp The names of the inputs that the visitor gave nothing for.
  * @param {string} wanted What the model takes, such as "a picture".
  */
 export function showAnswer(answer, madeUp = [], wanted = "") {
-  const { drawing, found, legend, text, problem } = answer ?? {};
+  const { drawing, found, legend, text, marked, problem } = answer ?? {};
   const names = madeUp.length > 3 ? `${madeUp.length} inputs` : madeUp.join(", ");
   const parts = [
     names &&
@@ -40,6 +45,7 @@ export function showAnswer(answer, madeUp = [], wanted = "") {
       notice(`None yet: the values of ${names} are made up. Give ${wanted && `${wanted} or `}an .npy file.`),
     problem && notice(`None, since ${problem}.`),
     text && make("p", { class: "written" }, text),
+    marked && make("p", { class: "written" }, ...marked.map(piece)),
     drawing && svgOf(drawing),
     found &&
       (found.length ? make("ol", { class: "ranking" }, ...ranked(found)) : make("p", {}, "Nothing found.")),

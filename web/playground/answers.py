@@ -12,7 +12,7 @@ from litewebnn.io.arrays import are_scores, summary
 from litewebnn.tasks.generation import Generator
 from litewebnn.tasks.kinds import fitting, made
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.results import Class, Ranking, Segmentation, name_of
+from litewebnn.tasks.results import Class, Entities, Ranking, Segmentation, name_of
 from runner import Answerer, Array, Settings
 
 MOST_RANKED = 5
@@ -31,7 +31,7 @@ async def forget() -> None:
         await old[1].task.close()
 
 
-async def of_task(given: Any, parts: Parts, settings: Settings) -> Answer | None:
+async def of_task(given: Any, pair: str, parts: Parts, settings: Settings) -> Answer | None:
     """For a picture, a sound or a text, if the model's kind shows."""
     global _latest
     if not (_latest and _latest[0] == parts):
@@ -47,6 +47,8 @@ async def of_task(given: Any, parts: Parts, settings: Settings) -> Answer | None
     if isinstance(task, Generator):
         text = await task(given, max_tokens=MOST_TOKENS)
         return {"text": text if task.latest and task.latest.ended == "stop" else f"{text}…"}
+    if pair:
+        return shown(await task(given, pair=pair))
     return shown(await task(given.samples if isinstance(given, Sound) else given))
 
 
@@ -69,6 +71,8 @@ def shown(result: Any) -> Answer:
         return {"text": f"An embedding of {result.size} numbers: {summary(result)}. {advice}"}
     if isinstance(result, Ranking):
         return {"found": scored(result[:MOST_RANKED])}
+    if isinstance(result, Entities):
+        return {"marked": result.pieces(), "found": [(f"{x.text} ({x.label})", x.score) for x in result]}
     drawing = result.scene().svg()
     if isinstance(result, Segmentation):
         legend = [(name_of(each), each.score, color(each.number)) for each in result.classes]

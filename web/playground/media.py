@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import litewebnn as lw
 from litewebnn.io import audio
-from litewebnn.tasks.feeds import SoundFeed, TextFeed
+from litewebnn.tasks.feeds import SoundFeed
 from litewebnn.tasks.generation.network import is_language_model
-from litewebnn.tasks.generation.tokenizer import Tokenizer
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.ports import takes_text
+from litewebnn.tasks.text.feed import TextFeed
+from litewebnn.tasks.text.outputs import with_given_files
+from litewebnn.tasks.tokenization.files import FORMATS
 from runner import Array
 
 
@@ -20,7 +23,7 @@ def medium_of(parts: Parts) -> str | None:
     """A "prompt" is a text that a language model answers over many runs, and so is the input of none."""
     if is_language_model(parts.model):
         return "prompt"
-    if TextFeed.fits(parts):
+    if takes_text(parts.model):
         return "text"
     # A row that takes any length is short in the file, and fits only once its rate is known.
     is_free = any(info.shape_signature[-1:] == (-1,) for info in parts.model.inputs)
@@ -29,17 +32,26 @@ def medium_of(parts: Parts) -> str | None:
 
 def lacking(medium: str, parts: Parts) -> str | None:
     """What the model needs and neither its file nor the visitor has told."""
-    if medium == "prompt":
-        return None if parts.tokenizer or parts.files.keys() & {*Tokenizer.FILES} else "vocabulary"
+    if medium != "sound":
+        return None if with_given_files(parts).files.keys() & {*FORMATS} else "vocabulary"
     try:
-        _ = SoundFeed(parts) if medium == "sound" else parts.tokenizer or TextFeed(parts)
+        SoundFeed(parts)
     except lw.ArgumentError:
-        return "rate" if medium == "sound" else "vocabulary"
+        return "rate"
     return None
 
 
-def arrays_of(given: Sound | str, parts: Parts) -> list[Array]:
-    """Of a sound that takes several runs, the first's."""
-    if isinstance(given, str):
-        return TextFeed(parts).of_text(given)[0]
-    return next(SoundFeed(parts).runs(given.samples))
+_latest: tuple[Parts, TextFeed] | None = None
+"""A large tokenizer takes seconds to load, so it is kept for the next text."""
+
+
+async def arrays_of(given: Sound | str, pair: str, parts: Parts) -> list[Array]:
+    """Of a sound or a text that takes several runs, the first's."""
+    global _latest
+    if isinstance(given, Sound):
+        return next(SoundFeed(parts).runs(given.samples))
+    if not (_latest and _latest[0] == parts):
+        _latest = parts, TextFeed(with_given_files(parts), lw.tasks.Spec())
+    feed = _latest[1]
+    await feed.encoder.load()
+    return next(feed.windows([given, pair] if pair else [given], truncate=True)).inputs

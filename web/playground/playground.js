@@ -35,6 +35,8 @@ const names = { labels: "", vocabulary: "" };
 /** The settings that the comparison was made with. */
 let compared = "";
 
+/** The files of settings in the folder of a model of text. */
+const SETTINGS = /^(.*config|modules)\.json$/;
 const SOUND = "a sound";
 /** @type {Record<string, string>} */
 const LACKS = {
@@ -86,7 +88,7 @@ async function change(job) {
 
 /** After the model or what it is given has changed, nothing that was computed holds. */
 async function showInputs() {
-  const { inputs, spare, text, labels, hasVocabulary } = await python.call("holdings");
+  const { inputs, spare, text, pair, labels, hasVocabulary } = await python.call("holdings");
   clear("answer", "outputs", "comparison");
   for (const id of ["backend", "time"]) element(id).textContent = "–";
   element("fallback").hidden = true;
@@ -100,7 +102,9 @@ async function showInputs() {
       ),
     ),
   );
-  if (document.activeElement !== element("text")) element("text").value = text;
+  for (const [id, value] of Object.entries({ text, pair })) {
+    if (document.activeElement !== element(id)) element(id).value = value;
+  }
   const notes = [
     labels && `${labels} labels from ${names.labels}.`,
     hasVocabulary && `The vocabulary from ${names.vocabulary}.`,
@@ -114,6 +118,8 @@ function kindOf({ name, type }) {
   if (/\.npy$/i.test(name)) return "array";
   if (type.startsWith("image/")) return "picture";
   if (/^(audio|video)\//.test(type) || /\.(wav|mp3|flac|ogg|opus|m4a|webm)$/i.test(name)) return "sound";
+  if (/\.model$/i.test(name)) return "vocabulary";
+  if (wanted === "a text" && SETTINGS.test(name)) return "vocabulary";
   if (TEXT_FILE.test(name)) return /vocab|tokenizer/i.test(name) ? "vocabulary" : "labels";
   return "model";
 }
@@ -131,6 +137,7 @@ async function chooseSignature(known) {
   offerRanges(model.rangeSource, known);
   element("ranges").hidden = !model.takesPicture;
   element("texts").hidden = !model.takesText;
+  element("pairs").hidden = !model.takesPair;
   Object.assign(element("rate"), { value: "" }).parentElement.hidden = !model.needsRate;
   element("asked").hidden = [...element("asked").children].every(({ hidden }) => hidden);
   wanted = model.takesText ? "a text" : model.takesSound ? SOUND : model.takesPicture ? "a picture" : "";
@@ -165,14 +172,13 @@ async function open(name, file) {
 const take = (files) =>
   change(async () => {
     const all = (/** @type {string[]} */ ...kinds) => files.filter((file) => kinds.includes(kindOf(file)));
-    const [model, labels, vocabulary, sound] = ["model", "labels", "vocabulary", "sound"].map((kind) =>
-      atMostOne(all(kind)),
-    );
-    if (model) await open(model.name, model);
-    for (const [kind, file] of Object.entries({ labels, vocabulary })) {
+    const [model, sound] = ["model", "sound"].map((kind) => atMostOne(all(kind)));
+    if (model) await open(model.name, model); // first, since a config.json is labels only to other models than of text
+    for (const file of [atMostOne(all("labels")), ...all("vocabulary")]) {
       if (!file) continue;
+      const kind = kindOf(file);
       await python.call(`give_${kind}`, file);
-      names[kind] = file.name;
+      if (kind === "labels" || !SETTINGS.test(file.name)) names[kind] = file.name;
       await showInputs();
     }
     for (const [place, file] of all("picture", "array").entries()) await give(place, file);
@@ -189,9 +195,9 @@ element("example").onclick = () =>
   });
 element("signature").onchange = () => change(() => chooseSignature(range()));
 element("range").onchange = element("rate").onchange = refresh;
-element("text").onchange = () => {
-  const text = element("text").value.toWellFormed();
-  change(() => python.call("give_text", text).then(showInputs));
+element("text").onchange = element("pair").onchange = () => {
+  const texts = ["text", "pair"].map((id) => element(id).value.toWellFormed());
+  change(() => python.call("give_text", ...texts).then(showInputs));
 };
 element("compare").onclick = () =>
   change(async () => {

@@ -20,7 +20,9 @@ from litewebnn.io.arrays import read_arrays, sample_inputs, standing_in, summary
 from litewebnn.io.labels import parse_labels
 from litewebnn.io.pixels import axes_of
 from litewebnn.io.sound_files import open_sound
+from litewebnn.tasks.kinds import fitting
 from litewebnn.tasks.parts import Parts, opened
+from litewebnn.tasks.tokenization.files import FORMATS, SETTINGS, merged
 from litewebnn.tflite import reader
 from litewebnn.tflite.outline import outline
 from runner import Array, Runner, Settings, open_photo, read, stoppable, timing
@@ -44,6 +46,8 @@ operators: dict[str | None, Outline] = {}
 kept: list[Given] = []
 sound: media.Sound | None = None
 text = ""
+pair = ""
+"""The second text, such as a reranker's passage."""
 results: list[Array] = []
 """The last run's outputs, in real values."""
 
@@ -63,15 +67,18 @@ async def load(file: Any) -> dict[str, Any]:
 
 
 async def choose(name: str) -> dict[str, Any]:
-    global parts, runner, medium, inputs
+    global parts, runner, medium, inputs, pair
     parts = parts._replace(signature=name or None)
     runner, medium = Runner(parts.model), media.medium_of(parts)
     inputs = runner.model.inputs
+    takes_pair = medium == "text" and len(inputs) > 1 and fitting(parts) == "classification"
+    pair = pair if takes_pair else ""
     await answers.forget()
     return {
         "rangeSource": range_source(runner.model),
         "takesPicture": not medium and any(axes_of(info.shape) for info in inputs),
         "takesText": medium in ("text", "prompt"),
+        "takesPair": takes_pair,
         "takesSound": medium == "sound",
         "needsRate": medium == "sound" and bool(media.lacking(medium, parts)),
         "file": operators[parts.signature],
@@ -102,8 +109,11 @@ def holdings() -> dict[str, Any]:
         ends = [end | {"file": "Your text" if isinstance(source, str) else source.name} for end in ends]
     spare = [given.name for given in kept if given not in used.values()]
     spare += [sound.name] if sound and medium != "sound" else []
-    lists = {"labels": len(parts.labels or ()), "hasVocabulary": parts.tokenizer is not None}
-    return {"inputs": ends, "spare": spare, "text": text, **lists}
+    lists = {
+        "labels": len(parts.labels or ()),
+        "hasVocabulary": any(name in FORMATS for name in parts.tokenizer or ()),
+    }
+    return {"inputs": ends, "spare": spare, "text": text, "pair": pair, **lists}
 
 
 async def give_labels(file: Any) -> None:
@@ -112,13 +122,18 @@ async def give_labels(file: Any) -> None:
 
 
 async def give_vocabulary(file: Any) -> None:
+    """A tokenizer, or a file of settings from its folder. A dropped file has lost the name of its own folder."""
     global parts
-    parts = parts._replace(tokenizer=await read(file, bytes))
+    data = await read(file, bytes)
+    name = "1_Pooling/config.json" if file.name == "config.json" and b"pooling_mode" in data else file.name
+    parts = parts._replace(
+        tokenizer=merged(parts.tokenizer or {}, {name: data} if name in SETTINGS else data)
+    )
 
 
-def give_text(new: str) -> None:
-    global text
-    text = new.strip()
+def give_text(new: str, second: str) -> None:
+    global text, pair
+    text, pair = new.strip(), second.strip()
 
 
 async def give_sound(file: Any) -> None:
@@ -168,9 +183,9 @@ def lacking(parts: Parts) -> str | None:
     return None if is_told else "range"
 
 
-def arrays_for(parts: Parts) -> list[Array]:
+async def arrays_for(parts: Parts) -> list[Array]:
     if source := filling():
-        return media.arrays_of(source, parts)
+        return await media.arrays_of(source, pair, parts)
     arrays = sample_inputs(inputs)
     for place, given in placed(kept, inputs).items():
         info = inputs[place]
@@ -196,7 +211,7 @@ async def answer(stored: list[Array], parts: Parts, settings: Settings) -> answe
     used = [*placed(kept, inputs).values()]
     given = whole() or (used[0].data if len(used) == 1 and used[0].is_picture else None)
     try:
-        found = None if given is None else await answers.of_task(given, parts, settings)
+        found = None if given is None else await answers.of_task(given, pair, parts, settings)
         return found or answers.of_outputs(stored, parts)
     except lw.Error as error:
         return {"problem": str(error)}
@@ -206,7 +221,7 @@ async def answer(stored: list[Array], parts: Parts, settings: Settings) -> answe
 async def run(choices: Choices, settings: Settings) -> dict[str, Any]:
     if lacks := lacking(parts := chosen(choices)):
         return {"lacks": lacks}
-    arrays = arrays_for(parts)
+    arrays = await arrays_for(parts)
     with blaming_samples():
         stored = await runner(settings, *arrays)
     infos, missing = runner.model.outputs, [info.name for info in made_up()]
@@ -239,7 +254,7 @@ def output_file(place: int) -> bytes:
 async def compare(choices: Choices, settings: Settings) -> list[str]:
     if lacking(parts := chosen(choices)):
         return []
-    model, signature, arrays = parts.models[0], parts.signature, arrays_for(parts)
+    model, signature, arrays = parts.models[0], parts.signature, await arrays_for(parts)
     fallback, device = FALLBACK[0], settings.get("device")
     backend = "auto" if settings["backend"] == fallback.name else settings["backend"]
     with blaming_samples():

@@ -8,12 +8,15 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module, invalidate_caches, resources
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, NamedTuple
 
 from litewebnn.browser import failures_as
 from litewebnn.errors import BackendError, FileError
 
 PACKAGE = "litewebnn_text"
+
+_STEPS = "normalizer", "normalizers", "pre_tokenizer", "pretokenizers", "model"
+_RARE_IDEOGRAPHS = "[\U00020000-\U0002a6df\U0002a700-\U0002b81f\U0002b920-\U0002ceaf\U0002f800-\U0002fa1f]"
 
 _libraries: dict[str, Any] = {}
 
@@ -40,26 +43,75 @@ async def library(name: str) -> Any:
     return _libraries[name]
 
 
+class Encoding(NamedTuple):
+    ids: list[int]
+    tokens: list[str]
+
+
 class Tokenizer:
     """The calls that we make of `tokenizers.Tokenizer` in CPython."""
 
-    def __init__(self, exported: Any, source: str):
+    def __init__(self, exported: Any, described: Mapping[str, Any]):
         import js
 
         self._parse = js.JSON.parse
         self._own = exported.Tokenizer.new(
-            self._parse(source), self._parse('{"clean_up_tokenization_spaces": false}')
+            self._parse(json.dumps(_respelled(described))),
+            self._parse('{"clean_up_tokenization_spaces": false}'),
         )
         self._plain = self._parse('{"skip_special_tokens": true}')
+        model = described["model"]
+        self._unknown = model.get("unk_id") if model.get("byte_fallback") else None
 
-    def encode(self, text: str, add_special_tokens: bool) -> Any:
-        return self._own.encode(text, add_special_tokens=add_special_tokens)
+    def encode(self, text: str, add_special_tokens: bool) -> Encoding:
+        own = self._own.encode(text, add_special_tokens=add_special_tokens)
+        ids, tokens = own.ids.to_py(), own.tokens.to_py()
+        if self._unknown is None or self._unknown not in ids:
+            return Encoding(ids, tokens)
+        # The library's Unigram doesn't fall back on bytes.
+        spelled: list[str] = []
+        for id, token in zip(ids, tokens):
+            is_known = id != self._unknown or token == self.id_to_token(id)
+            spelled += [token] if is_known else [f"<0x{byte:02X}>" for byte in token.encode()]
+        return Encoding([*map(self._own.token_to_id, spelled)], spelled)
 
     def decode(self, ids: Sequence[int]) -> str:
         return str(self._own.decode(self._parse(str(ids)), self._plain)) if ids else ""
 
     def id_to_token(self, id: int) -> Any:
         return self._own.id_to_token(id)
+
+
+def _respelled(value: Any) -> Any:
+    """A tokenizer.json, or a step of it, that makes the JavaScript library do what the Rust one does with `value`."""
+
+    def replace(pattern: str, content: str) -> dict[str, Any]:
+        return {"type": "Replace", "pattern": {"Regex": pattern}, "content": content}
+
+    if isinstance(value, list):
+        return [*map(_respelled, value)]
+    if not isinstance(value, Mapping):
+        return value
+    kind = value.get("type")
+    if kind == "WordLevel":  # it has none, but a WordPiece that can't go on with a word is the same
+        return {
+            **value,
+            "type": "WordPiece",
+            "continuing_subword_prefix": "\0",
+            "max_input_chars_per_word": 256,
+        }
+    if kind == "Whitespace":  # its own knows only the letters of ASCII
+        return {"type": "Split", "pattern": {"Regex": r"\w+|[^\w\s]+"}, "behavior": "Removed", "invert": True}
+    if kind == "WhitespaceSplit":  # JavaScript's white space lacks the next-line character
+        return {"type": "Split", "pattern": {"Regex": "[\\s\x85]+"}, "behavior": "Removed", "invert": False}
+    if kind in ("Lowercase", "BertNormalizer"):
+        first = []
+        if value.get("lowercase", True):  # JavaScript gives the last sigma of a word another lowercase letter
+            first += [replace("\u03a3", "\u03c3")]
+        if value.get("handle_chinese_chars"):  # it misses the ideographs that take two units of UTF-16
+            first += [replace(_RARE_IDEOGRAPHS, " $& ")]
+        return {"type": "Sequence", "normalizers": [*first, value]}
+    return {name: _respelled(each) if name in _STEPS else each for name, each in value.items()}
 
 
 async def template(source: str) -> Callable[[Mapping[str, Any]], str]:

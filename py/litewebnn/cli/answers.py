@@ -14,16 +14,19 @@ from litewebnn.io.ranges import NeedsRange
 from litewebnn.io.sound_files import check_sound, format_of
 from litewebnn.tasks.drawing import Scene
 from litewebnn.tasks.kinds import fitting, made
-from litewebnn.tasks.parts import opened
+from litewebnn.tasks.parts import Parts, opened
+from litewebnn.tasks.ports import takes_text
 from litewebnn.tasks.spec import Spec
+from litewebnn.tasks.task import Task
+from litewebnn.tasks.tokenization.files import files_of
 from litewebnn.tflite.bundle import is_bundle
 
-KINDS = "classification", "detection", "segmentation", "landmarks"
+KINDS = "classification", "detection", "segmentation", "landmarks", "entities"
 """The kinds whose answers `run` prints."""
 _DETECTORS_OPTIONS = "threshold", "overlap"
 _TASKS_OPTIONS = "kind", "family", "scores", "boxes", *_DETECTORS_OPTIONS, "draw", "spec"
 """The flags that make sense only for a task."""
-_KEYWORD = re.compile(r'\b(kind|family|scores|boxes|labels|range|sample_rate)=(?:"(\w+)")?')
+_KEYWORD = re.compile(r'\b(kind|family|scores|boxes|labels|range|sample_rate|tokenizer)=(?:"(\w+)")?')
 
 
 class Question(NamedTuple):
@@ -38,7 +41,7 @@ class Question(NamedTuple):
     @property
     def is_picture(self) -> bool:
         """A picture is given as its pixels, and a sound as its file's bytes, which the browser may have to decode."""
-        return not isinstance(self.given, bytes)
+        return not isinstance(self.given, bytes | str)
 
     @property
     def has_tensors(self) -> bool:
@@ -49,6 +52,10 @@ class Question(NamedTuple):
 def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
     """None where the tensors are the best answer. `how` has options of `tasks.load`."""
     passed = [name for name in _TASKS_OPTIONS if getattr(args, name) is not None]
+    if args.text is not None:
+        return _of_text(args, how)
+    if args.pair is not None or args.tokenizer or args.truncate:
+        raise ArgumentError("--pair, --tokenizer and --truncate go with --text")
     if args.tensors or len(args.inputs) != 1 or args.inputs[0].suffix.lower() in (".npy", ".npz"):
         if passed:
             raise ArgumentError(f"--{passed[0]} goes with one picture or sound, and no --tensors")
@@ -60,12 +67,7 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
     is_unsure = kind == "classification" and not (parts.labels or parts.model.labels)
     if not (passed or is_sound) and (kind not in KINDS or is_unsure):
         return None
-    try:
-        task = made(args.kind, parts)
-    except NeedsRange:
-        raise range_question(parts.model.inputs[0]) from None
-    except (ArgumentError, ShapeError) as error:
-        raise type(error)(with_flags(str(error))) from None
+    task = _task(args, parts)
     if task.takes != ("sound" if is_sound else "picture"):
         raise ArgumentError(f"{args.inputs[0]} is not for this model, which takes {task.takes}")
     options = {name: getattr(args, name) for name in _DETECTORS_OPTIONS if name in passed}
@@ -77,6 +79,38 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
         check_sound(data)
         given = data if is_sound else photos.decode(data)
     return Question(model, how | {"kind": task.kind}, given, options, task.spec)
+
+
+def _of_text(args: Namespace, how: dict[str, Any]) -> Question:
+    if (
+        args.inputs
+        or args.tensors
+        or args.draw
+        or any(getattr(args, x) is not None for x in _DETECTORS_OPTIONS)
+    ):
+        raise ArgumentError(
+            "--text goes with no input files, and no --tensors, --draw, --threshold or --overlap"
+        )
+    how = how | {"tokenizer": args.tokenizer and files_of(args.tokenizer)}
+    model = read_bytes(args.model)
+    with located(str(args.model)):
+        parts = opened(model)._replace(**how)
+    if not takes_text(parts.model) or (args.kind or fitting(parts)) == "embedding":
+        raise ArgumentError(
+            f"--text is for a model that classifies or tags a text, and {args.model} does neither"
+        )
+    task = _task(args, parts)
+    options = {"pair": args.pair, "truncate": args.truncate}
+    return Question(model, how | {"kind": task.kind}, args.text, options, task.spec)
+
+
+def _task(args: Namespace, parts: Parts) -> Task:
+    try:
+        return made(args.kind, parts)
+    except NeedsRange:
+        raise range_question(parts.model.inputs[0]) from None
+    except (ArgumentError, ShapeError) as error:
+        raise type(error)(with_flags(str(error))) from None
 
 
 def with_flags(text: str) -> str:

@@ -1,7 +1,17 @@
 """Answers in place of tensors: a task does the work on both sides of a model."""
 
 from litewebnn.tasks.kinds import kind_of, load, prepare
-from litewebnn.tasks.results import Class, Detection, Detections, Figure, Landmarks, Ranking, Segmentation
+from litewebnn.tasks.results import (
+    Class,
+    Detection,
+    Detections,
+    Entities,
+    Entity,
+    Figure,
+    Landmarks,
+    Ranking,
+    Segmentation,
+)
 from litewebnn.tasks.spec import Spec
 from litewebnn.tasks.task import Task
 
@@ -9,6 +19,8 @@ __all__ = [
     "Class",
     "Detection",
     "Detections",
+    "Entities",
+    "Entity",
     "Figure",
     "Landmarks",
     "Ranking",

@@ -1,6 +1,7 @@
 """Calibrates scores as a model's metadata says, with a sigmoid for each class."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array
 from litewebnn.io.scoring import Calibration, Scoring
-from litewebnn.tasks.scores import sigmoid
+from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.scores import probabilities, settle_scores, sigmoid
 from litewebnn.tasks.spec import Basis, Fact, Spec
 
 _TINY = 1e-16
@@ -51,6 +53,16 @@ def settle_calibration(
         "calibration", Fact(how._asdict(), Basis.METADATA, "the metadata has a sigmoid for each class")
     )
     return Calibrator(how, rows)
+
+
+def settle_probabilities(spec: Spec, parts: Parts, output: int, count: int) -> Callable[[Array], Array]:
+    """Settle what a classifier's scores are and their threshold, and give what makes probabilities of them."""
+    scoring = parts.model.outputs[output].scoring
+    # A calibration takes the raw scores, whatever they are.
+    calibrator = settle_calibration(spec, scoring, parts.files, count)
+    convert = calibrator or partial(probabilities, scores=settle_scores(spec, parts, output, count))
+    spec.settle("threshold", stated_threshold(scoring))
+    return convert
 
 
 def stated_threshold(scoring: Scoring) -> Fact | None:

@@ -1,6 +1,5 @@
-"""Names what a picture shows, what a sound is, or what a text is about."""
+"""Names what a picture shows, or what a sound is."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,13 +9,12 @@ from litewebnn.io.numbering import fitted
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.tasks import clues
-from litewebnn.tasks.calibration import settle_calibration, stated_threshold
-from litewebnn.tasks.feeds import PictureFeed, SoundFeed, TextFeed, feed_for, runs_for
+from litewebnn.tasks.calibration import settle_probabilities
+from litewebnn.tasks.feeds import PictureFeed, SoundFeed, feed_for, runs_for
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, picture_size, size_of
-from litewebnn.tasks.results import Class, Ranking
-from litewebnn.tasks.scores import probabilities, settle_scores
+from litewebnn.tasks.results import Ranking
 from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task, checked_count
 
@@ -46,11 +44,7 @@ class Classifier(Task):
         if isinstance(self._feed, SoundFeed):
             self.spec.facts |= self._feed.facts
         self.takes, self._models = self._feed.takes, [self._feed.model]
-        # A calibration takes the raw scores, whatever they are.
-        self._probabilities = settle_calibration(
-            self.spec, info.scoring, parts.files, self._count
-        ) or partial(probabilities, scores=settle_scores(self.spec, parts, self._output, self._count))
-        self.spec.settle("threshold", stated_threshold(info.scoring))
+        self._probabilities = settle_probabilities(self.spec, parts, self._output, self._count)
         if isinstance(self._feed, PictureFeed):
             self._feed.settle(self.spec)
 
@@ -58,7 +52,7 @@ class Classifier(Task):
     def readings(cls, parts: Parts) -> list[Reading]:
         model = parts.model
         vectors = [info for info in model.outputs if _is_vector(info)]
-        if not vectors or not (_takes_photo(model) or SoundFeed.fits(parts) or TextFeed.fits(parts)):
+        if not vectors or not (_takes_photo(model) or SoundFeed.fits(parts)):
             return []
         is_labelled = bool(parts.labels or model.labels)
         if len(model.outputs) > 1:  # a detector's scores and a hand's side have labels too
@@ -81,12 +75,7 @@ class Classifier(Task):
             rows = (await self._run(inputs))[self._output].reshape(-1, self._count)
             total += self._probabilities(rows.astype(float)).sum(axis=0)
             row_count += len(rows)
-        scores = total / row_count
-        if len(self.labels) > self._count:  # its one score is that of the second class
-            scores = np.concatenate([1 - scores, scores])
-        best = np.argsort(-scores, kind="stable")[: checked_count(count)].tolist()
-        is_kept = np.isfinite(scores) & (scores >= self.spec.get("threshold", -np.inf))
-        return Ranking(Class(self.labels[i], float(scores[i]), i) for i in best if is_kept[i])
+        return Ranking.of(total / row_count, self.labels, checked_count(count), self.spec.get("threshold"))
 
 
 def _unlabelled(model: Model) -> list[Reading]:
@@ -108,7 +97,7 @@ def _unlabelled(model: Model) -> list[Reading]:
     if is_usual or size in _IMAGENET_CLASSES:
         return [scores._replace(evidence=f"its one output is a row of {size} logits")]
     features = Reading("embedding", None, Basis.SHAPES, f"its {size} numbers may be features")
-    return [] if TextFeed.fits(Parts((model,), {})) else [scores, features]
+    return [scores, features]
 
 
 def _takes_photo(model: Model) -> bool:

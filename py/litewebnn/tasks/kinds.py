@@ -1,6 +1,6 @@
 """Chooses among the readings of a model by their evidence, and makes the task for the one that wins."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any
 
@@ -9,6 +9,7 @@ from litewebnn.io.ranges import Range
 from litewebnn.tasks import unread
 from litewebnn.tasks.labels import Labels, labels_in
 from litewebnn.tasks.parts import Parts, Source, opened
+from litewebnn.tasks.ports import takes_text
 from litewebnn.tasks.spec import Basis, Reading, option
 from litewebnn.tasks.task import Task
 
@@ -19,8 +20,12 @@ KINDS = {
     "segmentation": "Segmenter",
     "classification": "Classifier",
     "embedding": "Embedder",
+    "entities": "Tagger",
 }
 """Each kind's module, with its class there. A module is imported only when it is needed."""
+_OF_MEDIA = tuple(kind for kind in KINDS if kind != "entities")
+_OF_TEXT = {"classification": "TextClassifier", "embedding": "TextEmbedder", "entities": "Tagger"}
+"""The classes for a model of text, whose modules are in `text`."""
 
 
 async def load(
@@ -33,6 +38,8 @@ async def load(
     labels: Labels | None = None,
     range: Range | None = None,
     tokenizer: Any = None,
+    roles: Sequence[str] | None = None,
+    pooling: str | None = None,
     outputs: Mapping[str, str] | None = None,
     detector: Source | None = None,
     sample_rate: int | None = None,
@@ -44,7 +51,9 @@ async def load(
     `kind`, a detector's `family`, what its `scores` are ("softmax", "sigmoid" or "probabilities") and the units of a
     YOLO's `boxes` ("pixels" or "fractions") are needed only where the file doesn't tell.
     `labels` are names, or a file of them. `range` is as for an
-    input's `from_picture`. `tokenizer` is the path or the bytes of a text model's vocabulary. A `detector` finds the
+    input's `from_picture`. `tokenizer` is a text model's folder, or the path or the bytes of its tokenizer. Where
+    the files don't tell, `roles` has "ids", "mask" or "segments" for each of its inputs, and `pooling` says how an
+    embedder joins its tokens' vectors. A `detector` finds the
     faces or hands for a model of landmarks. `sample_rate` is that of a model of sound whose file tells none.
     `outputs` names the output of such a role as "points", for a model of landmarks whose names don't tell it.
     The other options are those of `Model.compile`.
@@ -58,6 +67,8 @@ async def load(
         labels=labels,
         range=range,
         tokenizer=tokenizer,
+        roles=roles,
+        pooling=pooling,
         outputs=outputs,
         detector=detector,
         sample_rate=sample_rate,
@@ -105,7 +116,7 @@ def made(kind: str | None, parts: Parts) -> Task:
         best = known[:1] or [Reading(kind, None, Basis.OPTION, "you passed kind=")]
     if len(best) != 1 or best[0].kind not in KINDS:
         raise _question(parts, best, readings)
-    task = _class_of(best[0].kind)(parts, best[0])
+    task = _class_of(best[0].kind, takes_text(parts.model))(parts, best[0])
     if parts.labels and "labels" not in task.spec:
         raise ArgumentError(f"labels name a model's classes, and a model of {task.kind} has none")
     if kind:
@@ -115,7 +126,9 @@ def made(kind: str | None, parts: Parts) -> Task:
 
 def readings_of(parts: Parts) -> list[Reading]:
     """Every account of the model that there is evidence for. Only landmarks and chat take several models."""
-    kinds = KINDS if len(parts.models) == 1 else ("generation", "landmarks")
+    if takes_text(parts.model) and not _class_of("generation").readings(parts):
+        return [*import_module("litewebnn.tasks.text.outputs").readings(parts)]
+    kinds = _OF_MEDIA if len(parts.models) == 1 else ("generation", "landmarks")
     return [
         *unread.readings(parts.model),
         *(each for kind in kinds for each in _class_of(kind).readings(parts)),
@@ -125,7 +138,7 @@ def readings_of(parts: Parts) -> list[Reading]:
 def _allowed(readings: list[Reading], kind: str | None, family: str | None) -> list[Reading]:
     """The readings that agree with what the caller passed."""
     if family is not None:
-        owners = {name: owner for owner in KINDS for name in _class_of(owner).families}
+        owners = {name: owner for owner in _OF_MEDIA for name in _class_of(owner).families}
         owners |= {each.family: each.kind for each in readings if each.family and each.kind in KINDS}
         choices = [name for name, owner in owners.items() if kind in (None, owner)]
         if family not in choices:
@@ -177,6 +190,8 @@ def _choosing(reading: Reading, among: list[Reading]) -> str:
     return f'family="{reading.family}"' if has_rivals else f'kind="{reading.kind}"'
 
 
-def _class_of(kind: str) -> type[Task]:
-    found: type[Task] = getattr(import_module(f"litewebnn.tasks.{kind}"), KINDS[kind])
+def _class_of(kind: str, is_text: bool = False) -> type[Task]:
+    is_text = kind in _OF_TEXT and (is_text or kind not in _OF_MEDIA)
+    module, name = (f"text.{kind}", _OF_TEXT[kind]) if is_text else (kind, KINDS[kind])
+    found: type[Task] = getattr(import_module(f"litewebnn.tasks.{module}"), name)
     return found

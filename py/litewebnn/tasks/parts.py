@@ -1,7 +1,7 @@
 """What a task is made of: the models and files in its source, and what the caller adds."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from litewebnn import loading
@@ -30,6 +30,8 @@ class Parts(NamedTuple):
     family: str | None = None
     scores: str | None = None
     boxes: str | None = None
+    roles: Sequence[str] | None = None
+    pooling: str | None = None
 
     @property
     def model(self) -> Model:

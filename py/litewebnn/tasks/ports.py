@@ -14,6 +14,13 @@ def picture_size(model: Model) -> tuple[int, int] | None:
     return (sizes["w"], sizes["h"]) if is_picture else None
 
 
+def takes_text(model: Model) -> bool:
+    """Whether the inputs are one to three rows of integers, as for a text's ids, their mask and their segments."""
+    inputs = model.inputs
+    are_ids = all(x.dtype.kind == "i" and x.dtype.itemsize > 2 and len(x.shape) == 2 for x in inputs)
+    return 1 <= len(inputs) <= 3 and are_ids and len({x.shape for x in inputs}) == inputs[0].shape[0] == 1
+
+
 def is_real(info: TensorInfo) -> bool:
     return info.dtype.kind == "f" or info.quantization is not None
 

@@ -1,11 +1,12 @@
 """What tasks give. Each prints as text, draws itself in a notebook, and goes to a page as its `to_dict`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
+from litewebnn.display.markup import tag
 from litewebnn.graph import Array
 from litewebnn.tasks import drawing, masks
 from litewebnn.tasks.drawing import Mark, Scene
@@ -43,11 +44,63 @@ class Figure(NamedTuple):
     lines: tuple[tuple[int, int], ...] = ()
 
 
+class Entity(NamedTuple):
+    """A name in a text, such as a person's. Its `text` is the whole text's `[start:end]`."""
+
+    label: str
+    score: float
+    text: str
+    start: int
+    end: int
+
+
+class Entities(list[Entity]):
+    """The entities in `text`, in the order in which they stand there."""
+
+    def __init__(self, found: Iterable[Entity], text: str):
+        super().__init__(found)
+        self.text = text
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"kind": "entities", "found": [each._asdict() for each in self]}
+
+    def pieces(self) -> list[tuple[str, str, str]]:
+        """All the text in pieces, each with its label and that label's colour. Between entities those are empty."""
+        labels, pieces, at = sorted({each.label for each in self}), list[tuple[str, str, str]](), 0
+        for each in self:
+            color = drawing.color(labels.index(each.label) + 1)
+            pieces += [(self.text[at : each.start], "", ""), (each.text, each.label, color)]
+            at = each.end
+        return [*pieces, (self.text[at:], "", "")]
+
+    def _repr_html_(self) -> str:
+        parts = (
+            tag("mark", text, tag("sub", f" {label}"), style=f"background: {color}; color: black")
+            if color
+            else text
+            for text, label, color in self.pieces()
+        )
+        return tag("p", *parts, style="white-space: pre-wrap")
+
+    def __str__(self) -> str:
+        lines = (f"{x.score:.3f}  {x.label} {x.text!r} at {x.start} to {x.end}" for x in self)
+        return "\n".join(lines) or "nothing found"
+
+
 class Ranking(list[Class]):
     """Classes, best first."""
 
     picture: Picture | None = None
     """For `scene`, if the caller sets it. A ranking shows itself as bars, and so keeps none."""
+
+    @classmethod
+    def of(cls, scores: Array, labels: Sequence[str], count: int | None, threshold: float | None) -> Self:
+        """The `count` best classes, or with None all. One score for two labels is that of the second."""
+        if len(labels) > len(scores):
+            scores = np.concatenate([1 - scores, scores])
+        best = np.argsort(-scores, kind="stable")[:count].tolist()
+        is_kept = np.isfinite(scores) & (threshold is None or scores >= threshold)
+        return cls(Class(labels[i], float(scores[i]), i) for i in best if is_kept[i])
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "classification", "found": [each._asdict() for each in self]}

@@ -6,6 +6,7 @@ from litewebnn.tasks.ports import picture_size
 from litewebnn.tasks.spec import Basis, Reading
 
 NAMES = {
+    "answers": "a model that finds the answer to a question in a passage",
     "depth": "a model of depth, or of another measurement at each pixel",
     "grid": "a detector that leaves its grid undecoded, as YOLOv2 and YOLOX do",
     "heatmaps": "a model of keypoints' heatmaps",
@@ -14,6 +15,7 @@ NAMES = {
     "points": "a model of points' coordinates",
     "poses": "a model of several poses",
     "sequence": "a model of a sequence of characters (OCR)",
+    "tokens": "a language model that has no cache of keys and values, or one that fills in masked words",
     "transcription": "a model that transcribes speech, as Whisper does",
     "turned boxes": "a detector of turned boxes",
 }

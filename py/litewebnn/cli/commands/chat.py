@@ -13,7 +13,7 @@ from litewebnn.cli import chat_jobs
 from litewebnn.cli.commands.common import Worker, add_backend, add_threads, threads_of, worker
 from litewebnn.errors import ArgumentError, LimitError, located
 from litewebnn.files import read_bytes
-from litewebnn.tasks.generation.tokenizer import files_of
+from litewebnn.tasks.tokenization.files import files_of
 from litewebnn.terminal import notice, say
 
 _OPTIONS = {

@@ -59,6 +59,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--threshold", type=float, metavar="SCORE", help="the least score of a detection")
     parser.add_argument("--sample-rate", type=int, metavar="HZ", help="that of a model whose file tells none")
+    parser.add_argument("--text", help="a text to classify or to find entities in")
+    parser.add_argument("--pair", metavar="TEXT", help="a second text, such as a passage for a reranker")
+    parser.add_argument("--tokenizer", type=Path, metavar="PATH", help="a tokenizer's file or folder")
+    parser.add_argument("--truncate", action="store_true", help="cut a long text at the model's length")
     parser.add_argument("--tensors", action="store_true", help="print the outputs in the place of an answer")
 
 
@@ -82,7 +86,7 @@ async def main(args: Namespace) -> None:
         },
     )
     if question and args.out and not question.has_tensors:
-        raise ArgumentError("--out saves one run of one model; for a bundle or a sound, use --json")
+        raise ArgumentError("--out saves one run of one model; for a bundle, a sound or a text, use --json")
     wants_tensors = not question or args.out or (args.json and question.has_tensors)
     prepared = prepare(args) if wants_tensors else None
     printed: dict[str, Any] = {}
@@ -113,7 +117,8 @@ async def main(args: Namespace) -> None:
     if question:
         if args.spec:
             say(f"spec of {args.model}:\n{indent(with_flags(repr(question.spec)), '  ')}")
-        say(f"{question.how['kind']} of {args.inputs[0]}:\n{indent(str(answer), '  ')}")
+        given = args.inputs[0] if args.inputs else "the text"
+        say(f"{question.how['kind']} of {given}:\n{indent(str(answer), '  ')}")
     else:
         _print_tensors(program, outputs, labels, args.labels)
     say(report)

@@ -1,23 +1,20 @@
-"""Chooses the feed that makes a model's inputs: of a picture, a sound or a text."""
+"""Chooses the feed that makes a model's inputs: of a picture or of a sound."""
 
 from collections.abc import AsyncIterator
 from typing import Any
 
-from litewebnn.errors import ShapeError
+from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.graph import Array
 from litewebnn.tasks.feeds.picture import PictureFeed
 from litewebnn.tasks.feeds.sound import SoundFeed
-from litewebnn.tasks.feeds.text import TextFeed
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.ports import picture_size
 
-__all__ = ["PictureFeed", "SoundFeed", "TextFeed", "feed_for", "runs_for"]
+__all__ = ["PictureFeed", "SoundFeed", "feed_for", "runs_for"]
 
 
-def feed_for(parts: Parts) -> PictureFeed | SoundFeed | TextFeed:
-    if TextFeed.fits(parts):
-        return TextFeed(parts)
+def feed_for(parts: Parts) -> PictureFeed | SoundFeed:
     if SoundFeed.fits(parts):
         return SoundFeed(parts)
     if parts.sample_rate is not None:
@@ -32,14 +29,12 @@ def feed_for(parts: Parts) -> PictureFeed | SoundFeed | TextFeed:
     )
 
 
-async def runs_for(
-    feed: PictureFeed | SoundFeed | TextFeed, given: Any, rate: int | None
-) -> AsyncIterator[list[Array]]:
+async def runs_for(feed: PictureFeed | SoundFeed, given: Any, rate: int | None) -> AsyncIterator[list[Array]]:
     """The inputs of each run that it takes to see all of what is given. Each is made only when it is asked for."""
     if isinstance(feed, SoundFeed):
         async for inputs in feed.windows(given, rate):
             yield inputs
-    elif isinstance(feed, TextFeed):
-        yield feed.of_text(given)[0]
+    elif rate is not None:
+        raise ArgumentError("the model takes one picture, and no second argument or sample_rate=")
     else:
         yield feed.of_picture(await Picture.of(given))[0]

@@ -1,16 +1,15 @@
 """What a model's files say of how to talk to it: its template, and the tokens that start and stop a text."""
 
-import json
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from litewebnn.errors import FileError, UnsupportedError, located
+from litewebnn.errors import UnsupportedError, located
+from litewebnn.tasks.tokenization.files import settings
 from litewebnn.tflite import litertlm
 from litewebnn.tflite.protobuf import Message
 
 Token = int | str
-HUB_FILES = "tokenizer_config.json", "generation_config.json", "chat_template.jinja"
 _ROLES = "user", "assistant", "system"
 
 
@@ -75,12 +74,12 @@ def _affixes(templates: Message, prefix: int) -> dict[str, tuple[str, str]]:
 
 
 def _of_hub(files: Mapping[str, bytes]) -> Conventions:
-    config, generation = (json_in(files.get(name, b"{}"), name) for name in HUB_FILES[:2])
+    config, generation = settings(files, "tokenizer_config.json"), settings(files, "generation_config.json")
     tokens = {
         key: value.get("content") if isinstance(value, dict) else value for key, value in config.items()
     }
     names = {key: text for key, text in tokens.items() if key.endswith("_token") and isinstance(text, str)}
-    template = files.get(HUB_FILES[2], b"").decode(errors="replace") or config.get("chat_template")
+    template = files.get("chat_template.jinja", b"").decode(errors="replace") or config.get("chat_template")
     if isinstance(template, list):
         usual = (each for each in template if isinstance(each, dict) and each.get("name") == "default")
         template = next(usual, {}).get("template")
@@ -91,13 +90,3 @@ def _of_hub(files: Mapping[str, bytes]) -> Conventions:
         template=template if isinstance(template, str) else "",
         names=names,
     )
-
-
-def json_in(data: bytes, name: str) -> dict[str, Any]:
-    try:
-        found = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise FileError(f"{name} is not JSON: {error}") from None
-    if not isinstance(found, dict):
-        raise FileError(f"{name} must hold an object, not a {type(found).__name__}")
-    return found

@@ -17,10 +17,11 @@ from litewebnn.tasks.generation.network import Network, is_language_model
 from litewebnn.tasks.generation.pieces import Pieces
 from litewebnn.tasks.generation.sampling import Sampler
 from litewebnn.tasks.generation.template import Messages
-from litewebnn.tasks.generation.tokenizer import Tokenizer, files_of
+from litewebnn.tasks.generation.tokenizer import Tokenizer
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task
+from litewebnn.tasks.tokenization.files import merged
 
 Prompt = str | Messages | Sequence[int]
 Ending = Literal["stop", "length", "context", "cancelled"]
@@ -79,12 +80,7 @@ class Generator(Task):
                 "a language model chooses among its signatures by itself: leave out signature="
             )
         self._network = Network(parts.model, {})
-        given = files_of(parts.tokenizer)
-        is_replaced = any(name in given for name in Tokenizer.FILES)
-        kept = {
-            name: data for name, data in parts.files.items() if not (is_replaced and name in Tokenizer.FILES)
-        }
-        self._files = kept | given
+        self._files = merged(parts.files, parts.tokenizer)
         self._rules = conventions.read(self._files)
         self.tokenizer: Tokenizer | None = None
         self.context = self._network.context

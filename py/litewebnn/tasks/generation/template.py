@@ -5,7 +5,7 @@ from typing import Any
 
 from litewebnn.errors import ArgumentError
 from litewebnn.tasks.generation.escaping import CUT
-from litewebnn.tasks.generation.libraries import Template, failing_as
+from litewebnn.tasks.tokenization.libraries import Template, failing_as
 
 Messages = Sequence[Mapping[str, Any]]
 

@@ -1,44 +1,19 @@
 """Text to ids and back, and chat messages to a prompt."""
 
-import json
-import os
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any, Self
 
-from litewebnn.errors import ArgumentError, FileError, located
-from litewebnn.files import read_bytes
-from litewebnn.tasks.generation import conventions, libraries, sentencepiece, template
+from litewebnn.errors import ArgumentError, FileError
+from litewebnn.tasks.generation import template
 from litewebnn.tasks.generation.conventions import Conventions, Token
 from litewebnn.tasks.generation.escaping import CUT, Escaper
-from litewebnn.tasks.generation.libraries import failing_as
 from litewebnn.tasks.generation.template import Messages
-from litewebnn.tflite.litertlm import SENTENCEPIECE, TOKENIZER
-
-Source = str | os.PathLike[str] | bytes | bytearray | memoryview | Mapping[str, bytes]
-
-
-def files_of(source: Source | None) -> dict[str, bytes]:
-    """A tokenizer's files by name: from a folder, from one file with the hub's others beside it, or as given."""
-    if source is None:
-        return {}
-    if isinstance(source, Mapping) and all(isinstance(data, bytes) for data in source.values()):
-        return {SENTENCEPIECE if name == "tokenizer.model" else name: data for name, data in source.items()}
-    if isinstance(source, bytes | bytearray | memoryview):
-        data = bytes(source)
-        return {TOKENIZER if data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") else SENTENCEPIECE: data}
-    if not isinstance(source, str | os.PathLike):
-        raise ArgumentError(f"tokenizer takes a path, bytes, or a dict of files' bytes, not {source!r:.60}")
-    if (path := Path(source)).is_dir():
-        path = next(filter(Path.exists, [path / TOKENIZER, path / "tokenizer.model"]), path / TOKENIZER)
-    beside = (path.parent / name for name in conventions.HUB_FILES)
-    return files_of(read_bytes(path)) | {each.name: read_bytes(each) for each in beside if each.is_file()}
+from litewebnn.tasks.tokenization import libraries
+from litewebnn.tasks.tokenization.files import FORMATS, described
+from litewebnn.tasks.tokenization.libraries import failing_as
 
 
 class Tokenizer:
-    FILES = TOKENIZER, SENTENCEPIECE
-    """It is made of one of these."""
-
     def __init__(self, own: Any, added: Iterable[Mapping[str, Any]], rules: Conventions):
         self._own, self._rules = own, rules
         self._template: libraries.Template | None = None
@@ -57,16 +32,11 @@ class Tokenizer:
 
     @classmethod
     async def of(cls, files: Mapping[str, bytes], rules: Conventions) -> Self | None:
-        if not any(name in files for name in cls.FILES):
+        if not any(name in files for name in FORMATS):
             return None
         with failing_as(FileError, "the tokenizer is not one that can be read"):
-            if TOKENIZER in files:
-                source = files[TOKENIZER].decode("utf-8-sig")
-                described = conventions.json_in(files[TOKENIZER], "the tokenizer")
-            else:
-                with located("the tokenizer"):
-                    source = json.dumps(described := sentencepiece.converted(files[SENTENCEPIECE]))
-            return cls(await libraries.tokenizer(source), described.get("added_tokens", ()), rules)
+            description = described(files)
+            return cls(await libraries.tokenizer(description), description.get("added_tokens", ()), rules)
 
     def encode(self, text: str) -> list[int]:
         """The ids of a text as it stands, after any that the model starts with."""

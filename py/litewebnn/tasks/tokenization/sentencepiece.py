@@ -4,6 +4,7 @@ import base64
 from typing import Any
 
 from litewebnn.errors import FileError, UnsupportedError
+from litewebnn.tasks.tokenization.vocabularies import added_token
 from litewebnn.tflite.protobuf import Message
 
 _NORMAL, _UNKNOWN, _CONTROL, _USERS = 1, 2, 3, 4
@@ -37,10 +38,9 @@ def converted(data: bytes) -> dict[str, Any]:
     if has_prefix:
         normalizers += [{"type": "Prepend", "prepend": space}]
         decoders += [{"type": "Strip", "content": " ", "start": 1, "stop": 0}]
-    flags = dict.fromkeys(["single_word", "lstrip", "rstrip", "normalized"], False)
     return {
         "added_tokens": [
-            {"id": i, "content": text, "special": kind != _USERS, **flags}
+            added_token(text, i, kind != _USERS)
             for i, (text, _, kind) in enumerate(pieces)
             # These are matched before spaces are respelled, so those with spaces are left to the model.
             if kind in (_UNKNOWN, _CONTROL, _USERS) and space not in text

@@ -12,11 +12,11 @@ from litewebnn.errors import ArgumentError, BackendError, Error, on_error
 Template = Callable[[Mapping[str, Any]], str]
 
 
-async def tokenizer(source: str) -> Any:
-    """One from the text of a tokenizer.json."""
+async def tokenizer(described: Mapping[str, Any]) -> Any:
+    """One from what a tokenizer.json holds."""
     if IN_BROWSER:
-        return text.Tokenizer(await text.library("tokenizers"), source)
-    made = _module("tokenizers").Tokenizer.from_str(source)
+        return text.Tokenizer(await text.library("tokenizers"), described)
+    made = _module("tokenizers").Tokenizer.from_str(json.dumps(described))
     made.no_truncation()
     made.no_padding()
     return made

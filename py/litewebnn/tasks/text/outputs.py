@@ -1,0 +1,139 @@
+"""Tells what a model of text is for, by what makes its outputs and by its config."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from litewebnn.errors import FileError, located
+from litewebnn.graph import Operand
+from litewebnn.io.labels import in_order
+from litewebnn.tasks import clues
+from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.ports import is_real, size_of
+from litewebnn.tasks.spec import Basis, Reading
+from litewebnn.tasks.text.roles import embeddings_of
+from litewebnn.tasks.tokenization.files import by_format, merged, settings
+
+_FEATURES = 64
+"""A head whose size is a multiple of this is taken to project an embedding."""
+_HEADS = "ForSequenceClassification", "ForTokenClassification"
+"""How `transformers` names a model that scores a whole text, and one that scores each token."""
+
+
+class Output(NamedTuple):
+    """A row of `size` real numbers, for the whole text or for each token. `operator` computes it."""
+
+    number: int
+    size: int
+    is_per_token: bool
+    operator: str | None
+    is_from_head: bool
+    """Whether it is made by a dense layer, a softmax or a sigmoid, as scores are."""
+    labels: tuple[str, ...] | None
+    """Those in the model's file or in its config."""
+
+
+def with_given_files(parts: Parts) -> Parts:
+    """The parts, with the files of the caller's tokenizer and the settings beside it among their `files`."""
+    return parts._replace(files=merged(by_format(parts.files), parts.tokenizer))
+
+
+def outputs_of(parts: Parts) -> list[Output]:
+    model, found = parts.model, []
+    for number, info in enumerate(model.outputs):
+        is_per_token = info.shape[:-1] == model.inputs[0].shape
+        if not (is_real(info) and info.shape and (is_per_token or size_of(info) == max(info.shape))):
+            continue
+        size, operand = info.shape[-1] if is_per_token else size_of(info), clues.operand_of(model, number)
+        labels = info.labels or _config_labels(parts, size, is_per_token)
+        found.append(
+            Output(number, size, is_per_token, clues.operator_of(operand), _is_head(operand), labels)
+        )
+    return found
+
+
+def readings(parts: Parts) -> list[Reading]:
+    parts = with_given_files(parts)
+    outputs, length = outputs_of(parts), parts.model.inputs[0].shape[1]
+    if _architecture(parts).endswith("ForQuestionAnswering") and any(x.size in (length, 2) for x in outputs):
+        return [Reading("answers", None, Basis.METADATA, "config.json says so")]
+    if settings(parts.files, "config.json").get("problem_type") == "regression" and not parts.scores:
+        return [
+            Reading(
+                "regression", None, Basis.METADATA, 'config.json says so; for a logit, pass scores="sigmoid"'
+            )
+        ]
+    if [(x.size, x.is_per_token) for x in outputs] == [(length, False)] * 2:
+        return [Reading("answers", None, Basis.GRAPH, "it scores each token as a start and as an end")]
+    return [reading for output in outputs for reading in _readings(parts, output, outputs)]
+
+
+def _readings(parts: Parts, output: Output, outputs: list[Output]) -> Iterator[Reading]:
+    table, size = embeddings_of(parts.model), output.size
+    kind = "entities" if output.is_per_token else "classification"
+    operand = clues.operand_of(parts.model, output.number)
+    labels = parts.labels or output.labels or ()
+    is_squashed = output.operator == "sigmoid" or clues.ends_in_softmax(operand)
+    takes_pair = len(parts.model.inputs) > 1
+    is_reranker = size == 1 and takes_pair and len(labels) < 2 and bool(labels or not is_squashed)
+    family = "reranker" if is_reranker and not output.is_per_token else None
+    is_meant = len(labels) == size or len(outputs) == 1 or (not output.is_per_token and output.is_from_head)
+
+    if clues.is_unit_vector(operand):
+        yield Reading("embedding", None, Basis.GRAPH, "its output is scaled to a length of 1")
+    elif labels and is_meant:
+        yield Reading(kind, family, Basis.METADATA, "its output has labels")
+    elif parts.scores and is_meant:
+        yield Reading(kind, family, Basis.METADATA, "you passed scores=")
+    elif output.is_from_head and table and table.width < table.rows <= size:
+        yield Reading("tokens", None, Basis.GRAPH, "it gives a score for each piece of its vocabulary")
+    elif is_squashed:
+        yield Reading(kind, family, Basis.GRAPH, "its output is probabilities")
+    elif "modules.json" in parts.files and size > 1:
+        yield Reading("embedding", None, Basis.METADATA, "it has sentence-transformers' modules.json")
+    elif output.operator is None:  # the graph is unknown
+        is_wide = size % _FEATURES == 0
+        yield Reading(
+            "embedding" if is_wide else kind, family, Basis.SHAPES, f"it gives rows of {size} numbers"
+        )
+    elif not output.is_from_head:
+        if size > 1:
+            yield Reading(
+                "embedding", None, Basis.SHAPES, "its output is features, which no dense layer scores"
+            )
+    elif size % _FEATURES == 0:
+        yield Reading("embedding", None, Basis.SHAPES, f"a dense layer projects it to {size} features")
+    elif table and size == table.width > 2:
+        yield Reading(
+            "embedding", None, Basis.SHAPES, f"its {size} numbers are as many as a token's features"
+        )
+        yield Reading(kind, None, Basis.SHAPES, "they come from a dense layer, as scores do")
+    elif size > 1 or family:
+        whose = "each token" if output.is_per_token else "a text or a pair"
+        yield Reading(kind, family, Basis.GRAPH, f"a dense layer scores {whose}")
+
+
+def _is_head(operand: Operand | None) -> bool:
+    source = clues.origin(operand)
+    if source and source.node and source.node.op.name == "add":  # a dense layer's bias may be added apart
+        varying = [each for each in source.node.inputs if not each.is_constant]
+        return len(varying) == 1 and clues.operator_of(varying[0]) in clues.LAYERS
+    return clues.operator_of(source) in (*clues.LAYERS, "sigmoid") or clues.ends_in_softmax(source)
+
+
+def _architecture(parts: Parts) -> str:
+    names = settings(parts.files, "config.json").get("architectures")
+    return str(names[0]) if isinstance(names, list) and names else ""
+
+
+def _config_labels(parts: Parts, size: int, is_per_token: bool) -> tuple[str, ...] | None:
+    """The config's labels, if they are for this output. A model may have been converted without its head."""
+    names = settings(parts.files, "config.json").get("id2label")
+    if not names and _architecture(parts).endswith(_HEADS[is_per_token]):
+        names = {0: "LABEL_0", 1: "LABEL_1"}  # a config leaves out what is the default
+    if not names or _architecture(parts).endswith(_HEADS[not is_per_token]):
+        return None
+    with located("config.json"):
+        if not isinstance(names, dict):
+            raise FileError("id2label must give a name for each class's number")
+        labels = in_order(names)
+    return labels if len(labels) == size else None

@@ -1,0 +1,47 @@
+"""`TextTask`: what the tasks of text have in common."""
+
+from typing import Any, Self
+
+from litewebnn.errors import ShapeError
+from litewebnn.graph import Array
+from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.ports import takes_text
+from litewebnn.tasks.spec import Reading
+from litewebnn.tasks.task import Task
+from litewebnn.tasks.text.feed import TextFeed, Window
+from litewebnn.tasks.text.outputs import Output, outputs_of
+
+
+class TextTask(Task):
+    takes = "text"
+
+    def __init__(self, parts: Parts, reading: Reading):
+        super().__init__(parts, reading)
+        if not takes_text(self.model):
+            raise ShapeError(f"{self.model!r:.400} doesn't take a text's ids")
+        self._feed = TextFeed(parts, self.spec)
+        self._models = [self.model]
+        self._output: Output
+
+    async def compile(self, **options: Any) -> Self:
+        await self._feed.encoder.load()
+        return await super().compile(**options)
+
+    def _scores_in(self, parts: Parts, is_per_token: bool) -> Output:
+        """Choose the output that scores the classes: one that has as many labels, or else one that a head makes."""
+        outputs = [each for each in outputs_of(parts) if each.is_per_token == is_per_token]
+        if not outputs:
+            whose = "token and " if is_per_token else ""
+            raise ShapeError(f"no output of {self.model!r:.400} is a score for each {whose}class")
+        wanted = len(parts.labels or ())
+        found = max(outputs, key=lambda each: (each.size == wanted, bool(each.labels), each.is_from_head))
+        self._output = found
+        return found
+
+    async def _rows(self, window: Window) -> Array:
+        """The chosen output for a window, with a row for each token, or one for all."""
+        return (await self._run(window.inputs))[self._output.number].reshape(-1, self._output.size)
+
+
+def is_list(given: object) -> bool:
+    return isinstance(given, list | tuple)

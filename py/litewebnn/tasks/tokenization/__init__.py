@@ -1,0 +1,1 @@
+"""Makes Hugging Face's tokenizer of the files that come with a model, for every task that takes text."""

@@ -1,0 +1,175 @@
+"""The tasks of text, against the stored answers of `transformers` and the offsets of `tokenizers`."""
+
+import json
+
+import numpy as np
+import pytest
+import sentencepiece
+import tokenizers
+
+import check_text
+import litewebnn as lw
+from litewebnn.cli import main
+from litewebnn.tasks.text.words import words_of
+from support.chat_files import trained
+from support.shared import shared
+from support.text_models import AWKWARD, check, folder_of
+
+PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", "cafe", "café", "##s"]
+VOCABULARY = "\n".join(PIECES).encode()
+
+
+def echo(pieces=9, length=8):
+    """A model whose vector for a text counts each piece in it."""
+    b = lw.GraphBuilder()
+    rows = b.gather(b.constant(np.eye(pieces, dtype=np.float32)), b.input("ids", [1, length], "int32"))
+    return b.build({"y": b.reduce_sum(rows, axes=[1])})
+
+
+async def pieces_seen(text, tokenizer, pieces=PIECES, **shape):
+    (counts,) = await (await lw.tasks.load(echo(len(pieces), **shape), tokenizer=tokenizer))(text)
+    return {piece for piece, count in zip(pieces, counts) if count}
+
+
+def loaded(kind, **options):
+    return lw.tasks.load(folder_of(kind) / "model.tflite", **{"tokenizer": folder_of(kind)} | options)
+
+
+@pytest.mark.parametrize("kind", check_text.KINDS)
+async def test_the_answers_are_those_of_transformers(kind):
+    async def call(source, name, *arguments):
+        exec(source, scope := {})
+        return await scope[name](*arguments)
+
+    await check(kind, call)
+
+
+@pytest.mark.parametrize("kind", check_text.KINDS)
+def test_words_lie_where_the_rust_tokenizer_puts_their_tokens(kind):
+    own = tokenizers.Tokenizer.from_file(str(folder_of(kind) / "tokenizer.json"))
+    own.no_truncation()
+    for text in AWKWARD:
+        whole = own.encode(text, add_special_tokens=False)
+        words = words_of(text, whole.tokens, lambda part: own.encode(part, add_special_tokens=False).tokens)
+        assert len(words) >= len(text.split())
+        for word, end in zip(words, [*(each.token for each in words[1:]), None]):
+            spans = [(a, b) for a, b in whole.offsets[word.token : end] if text[a:b].strip()]
+            assert not text[min(spans[0][0], word.start) : max(spans[0][0], word.start)].strip(), (text, word)
+            assert word.start < spans[-1][1] <= word.end, (text, word)
+
+
+async def test_the_settings_beside_a_vocabulary_are_obeyed(tmp_path):
+    marks = {"[PAD]", "[CLS]", "[SEP]"}
+    assert await pieces_seen("CAFÉS", VOCABULARY) == marks | {"cafe", "##s"}
+    (tmp_path / "vocab.txt").write_bytes(VOCABULARY)
+    (tmp_path / "tokenizer_config.json").write_text('{"strip_accents": false}')
+    assert await pieces_seen("CAFÉS", tmp_path) == marks | {"café", "##s"}
+
+
+async def test_whole_words_are_parted_by_the_files_own_pattern():
+    data = shared("field/tasks/regex_embedder.tflite").read_bytes()
+    usual, own = [await lw.tasks.load(each) for each in (data, data.replace(rb"[^\w\']+", rb"[^\w\-]+"))]
+    assert usual.kind == "embedding"
+    for task, apart, joined in (usual, "good-film", "good'film"), (own, "good'film", "good-film"):
+        spaced, first, second = await task(["Good film", apart, joined])
+        assert (spaced == first).all() and (spaced != second).any()
+
+
+async def test_a_sentencepiece_model_gets_its_start_and_end():
+    data = trained()
+    own = sentencepiece.SentencePieceProcessor(model_proto=data)
+    pieces, text = range(own.get_piece_size()), "the quick fox"
+    expected = {0, *own.encode(text, add_bos=True, add_eos=True)}
+    assert await pieces_seen(text, data, pieces, length=32) == expected
+    with pytest.raises(lw.ArgumentError, match="may number them another way"):
+        lw.tasks.prepare(echo(len(pieces) + 2), tokenizer=data)
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "message"),
+    [
+        (None, "pass its vocab.txt as tokenizer="),
+        (VOCABULARY + b"\nmore", "has 10 pieces, but the model has embeddings for 9"),
+        (b"cat\ndog", "not a WordPiece vocabulary"),
+        (VOCABULARY.decode().encode("utf-16"), "UTF-8"),
+        (b'{"model": {"vocab": {"[CLS]": 0, "[SEP]": 1, "[UNK]": 2}}}', "not one that can be read"),
+    ],
+)
+async def test_the_tokenizer_must_be_the_models(tokenizer, message):
+    with pytest.raises(lw.Error, match=message):
+        await lw.tasks.load(echo(), tokenizer=tokenizer)
+
+
+def test_inputs_that_nothing_tells_apart_are_a_question():
+    b = lw.GraphBuilder()
+    ids, *others = (b.input(name, [1, 8], "int32") for name in "abc")
+    rows = b.gather(b.constant(np.eye(9, dtype=np.float32)), ids)
+    model = b.build({"y": rows * b.cast(others[0] + others[1], "float32").reshape([1, 8, 1])})
+    with pytest.raises(lw.ArgumentError, match="roles="):
+        lw.tasks.prepare(model, tokenizer=VOCABULARY)
+    roles = ("ids", "segments", "mask")
+    assert lw.tasks.prepare(model, tokenizer=VOCABULARY, roles=roles).spec.roles == roles
+
+
+async def test_a_model_with_no_config_is_known_by_its_graph_or_asks():
+    def alone(kind, **options):
+        return loaded(kind, tokenizer=(folder_of(kind) / "tokenizer.json").read_bytes(), **options)
+
+    assert (await alone("classifier")).kind == "classification"
+    assert (await alone("reranker")).spec.family == "reranker"
+    for kind, message in ("tagger", "9 tags for each token, but not their names"), ("embedder", "pooling="):
+        with pytest.raises(lw.ArgumentError, match=message):
+            await alone(kind)
+    assert (
+        await (await alone("embedder", pooling="mean"))("a") == await (await loaded("embedder"))("a")
+    ).all()
+
+    b = lw.GraphBuilder()
+    table = b.constant(np.ones((9, 4), np.float32))
+    logits = b.matmul(b.gather(table, b.input("ids", [1, 8], "int32")), table.transpose())
+    with pytest.raises(lw.ArgumentError, match="masked words"):
+        lw.tasks.prepare(b.build({"y": logits}), tokenizer=VOCABULARY)
+
+
+async def test_each_token_of_a_long_text_has_a_vote():
+    b = lw.GraphBuilder()
+    table = np.zeros((9, 2), np.float32)
+    table[4, 1] = table[5, 0] = 50
+    logits = b.reduce_sum(b.gather(b.constant(table), b.input("ids", [1, 8], "int32")), axes=[1])
+    task = await lw.tasks.load(b.build({"y": logits.softmax(1)}), tokenizer=VOCABULARY, labels=["no", "yes"])
+    text = "bad " * 6 + "good " * 9
+    assert (await task(text))[0][:2] == ("yes", pytest.approx(9 / 15))
+    assert (await task(text, truncate=True))[0][:2] == ("no", pytest.approx(1))
+
+
+async def test_lists_and_pairs():
+    task, passages = await loaded("reranker"), ["in Paris", "a film"]
+    singly = [await task("Where?", pair=passage) for passage in passages]
+    assert singly[0] != singly[1] and singly[0] == await task("Where?", passages[0]) != await task("Where?")
+    assert singly == await task("Where?", pair=passages) == await task(["Where?"] * 2, pair=passages)
+    assert await task(passages) == [await task(passage) for passage in passages]
+    with pytest.raises(lw.ArgumentError, match="3 texts, but pair= has 2"):
+        await task([*"abc"], pair=passages)
+    for kind in "embedder", "tagger":
+        with pytest.raises(lw.ArgumentError, match="takes no pair"):
+            await (await loaded(kind))("a", "b")
+
+
+async def test_entities_show_themselves():
+    b = lw.GraphBuilder()
+    tags = np.eye(4, dtype=np.float32)[[0, 0, 0, 0, 1, 2, 3, 0, 0]]
+    model = b.build({"y": b.gather(b.constant(tags * 50), b.input("ids", [1, 8], "int32")).softmax(2)})
+    task = await lw.tasks.load(model, tokenizer=VOCABULARY, labels=["O", "B-X", "I-X", "S-Y"])
+    found = await task("😀 <b> Good bads good Cafés café")
+    spans = [("X", "Good bads"), ("X", "good"), ("Y", "Cafés"), ("Y", "café")]
+    assert [(each.label, found.text[each.start : each.end]) for each in found] == spans
+    assert str(found).startswith("1.000  X 'Good bads' at 6 to 15\n")
+    assert "&lt;b&gt; <mark" in found._repr_html_() and found.to_dict()["found"][2]["text"] == "Cafés"
+
+
+def test_run_takes_a_text(capsys):
+    folder = folder_of("reranker")
+    case = json.loads((folder / "expected.json").read_text())[0]
+    texts = ["--text", case["query"], "--pair", case["text"]]
+    assert not main(["run", "--local", f"{folder}/model.tflite", "--tokenizer", str(folder), *texts])
+    assert f"{case['answer']['LABEL_0']:.3f}  LABEL_0" in capsys.readouterr().out
