@@ -126,8 +126,8 @@ def in_order(found: Any) -> tuple[str, ...]:
 def _entry(number: object, entry: object) -> tuple[object, object]:
     """A class's number and name, where its entry may have more than the name."""
     match entry:
-        case {"id": own_number, "name": name}:
-            return own_number, entry.get("display_name", name)
+        case {"id": own_number, "display_name": name} | {"id": own_number, "name": name}:
+            return own_number, name
         case [str(synset), name] if re.fullmatch(r"n\d{8}", synset):  # ImageNet's class index
             return number, name
     return number, entry
@@ -141,9 +141,8 @@ def _lines(text: str) -> list[str]:
 
 
 def _python(text: str) -> object:
-    if len(text) > _LONGEST_LITERAL or re.search(
-        r"\b0[box]\w{999}", text, re.IGNORECASE
-    ):  # too large to print
+    has_huge_number = re.search(r"\b0[box]\w{999}", text, re.IGNORECASE)  # Python refuses to print one
+    if len(text) > _LONGEST_LITERAL or has_huge_number:
         return None
     with warnings.catch_warnings(action="ignore"):  # those on its escapes and numbers are for programmers
         tree = ast.parse(text, mode="eval").body
