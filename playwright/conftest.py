@@ -22,6 +22,8 @@ from support import other_browsers
 from support.shared import ROOT, shared
 
 PREAMBLE = "import asyncio, numpy as np, litewebnn as lw\n"
+V8_FLAGS = "--wasm-tiering-budget=500000000 --no-wasm-inlining --no-maglev --single-threaded-gc"
+"""Most pages here are gone before optimizing Pyodide would pay, and that takes half of their processor time."""
 
 
 @cache
@@ -76,7 +78,7 @@ async def fresh_python():
     With `isolated=False` it can have no threads. A tab that a test has left in good order is emptied and reloaded for
     the next, since it keeps the machine code that the browser has made of Pyodide.
     """
-    idle = defaultdict(list)
+    idle, crashed = defaultdict(list), set()
 
     @asynccontextmanager
     async def python_in(browser, isolated=True):
@@ -86,10 +88,12 @@ async def fresh_python():
         else:
             closing = AsyncExitStack()
             python = Python(await closing.enter_async_context(open_page(browser, isolated=isolated)))
+            python.page.page.on("crash", lambda _: crashed.add(python))
             await add_support(python.page)
         async with closing:
             yield python
-            idle[browser, isolated].append((python, closing.pop_all()))
+            if python not in crashed:
+                idle[browser, isolated].append((python, closing.pop_all()))
 
     yield python_in
     for _, closing in chain(*idle.values()):
@@ -99,14 +103,11 @@ async def fresh_python():
 
 @pytest.fixture(scope="session")
 async def webnn_executable(tmp_path_factory):
-    """Most pages here are gone before optimizing Pyodide would pay, and that takes half of their processor time."""
     found = await webnn_browser.find()
     if os.name == "nt":
         return found
     script = tmp_path_factory.mktemp("browser") / "start"
-    script.write_text(
-        f'#!/bin/sh\nexec {shlex.quote(found)} --js-flags=--wasm-tiering-budget=500000000 "$@"\n'
-    )
+    script.write_text(f'#!/bin/sh\nexec {shlex.quote(found)} --js-flags="{V8_FLAGS}" "$@"\n')
     script.chmod(0o755)
     return str(script)
 

@@ -36,7 +36,7 @@ def test_mutations(request, figure):
 
 def test_mutations_of_the_files_of_tasks(request):
     shared()
-    ended = capped("fuzzing", -request.config.getoption("--mutations") // 10, 0)
+    ended = capped("fuzzing", -max(request.config.getoption("--mutations") // 10, 400), 0)
     assert not ended["faults"], "\n".join(f"seed {seed}: {text}" for seed, text in ended["faults"].items())
     assert len(ended["counts"]) == 2 * len(fuzzing.of_tasks())
 
