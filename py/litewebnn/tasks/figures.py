@@ -33,6 +33,8 @@ class Family(NamedTuple):
     """That region from the points of a detector of `subject`."""
     range: Range = (0, 1)
     threshold: float = 0.5
+    overlap: float = 0.5
+    """The overlap above which the detector's boxes are taken for one."""
     has_logit: bool = False
     """Whether the presence that the maker's own model gives is a logit, and not a probability."""
     needs_exact_crops: bool = False
@@ -146,6 +148,7 @@ _HAND = Family(
     _around_hand,
     "palm",
     lambda guess: _around_box(guess[:2], _tilt(guess[2], guess[4]) + _PALM_TURN, 2.6, 0.5),
+    overlap=0.3,
 )
 _POSE = Family(
     "mediapipe_pose",

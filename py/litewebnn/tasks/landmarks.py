@@ -14,6 +14,7 @@ from litewebnn.tasks import boxes, clues
 from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.detection import Detector
 from litewebnn.tasks.feeds import PictureFeed
+from litewebnn.tasks.feeds.picture import Fit
 from litewebnn.tasks.figure_outputs import settle_outputs
 from litewebnn.tasks.figures import FAMILIES, Family, bounds, family_of
 from litewebnn.tasks.parts import Parts
@@ -27,8 +28,10 @@ _SEARCHED = (1, 0), (1, 0.25), (1, -0.25), (1, 0.5), (2, 0), (3, 0)
 """With no detector, the windows to try for a figure: how many times smaller than the picture, and their turn."""
 _SURE = 0.95
 """The score that it then needs in its last two looks: the model is fairly sure of some wrong ones, but not for long."""
+_LETTERBOX = Fit("letterbox", sampling="centre")
+"""How MoveNet's maker fits a picture, with `tf.image.resize_with_pad`."""
 _SAME = 0.5
-"""Two figures whose boxes overlap more than this are one."""
+"""Two figures whose boxes overlap more than this are one: the one that the detector is surer of."""
 
 
 class Landmarker(Task):
@@ -48,7 +51,7 @@ class Landmarker(Task):
         self._outputs = settle_outputs(self.spec, named, family.roles, parts.outputs)
         self._has_logit = "presence" in self._outputs and self._settle_presence(named) == "logit"
         self.spec.settle("threshold", Fact(family.threshold, Basis.DEFAULT, "the family's usual one"))
-        self._feed = PictureFeed(named, parts.range, family.range)
+        self._feed = PictureFeed(named, parts.range, family.range, _LETTERBOX)
         self._feed.settle(self.spec)
         self._models = [self._feed.model]
         detectors = {decoder.subject: model for model in parts.models if (decoder := decoder_for(model))}
@@ -56,11 +59,12 @@ class Landmarker(Task):
         if len(parts.models) > 1 and not detector:
             raise ArgumentError(f"no model that is given with it finds a {family.label} for this one")
         self._detector = _detector_of(Parts((detector,), {})) if detector else None
-        self.spec.settle(
-            "fit",
-            Fact("search" if family.subject else "letterbox", Basis.DEFAULT, "no detector comes with it"),
-            Fact("detector", Basis.SHAPES, f"a model with it finds a {family.subject}") if detector else None,
-        )
+        if detector:
+            self.spec.settle(
+                "fit", Fact("detector", Basis.SHAPES, f"a model with it finds a {family.subject}")
+            )
+        elif family.subject:
+            self.spec.settle("fit", Fact("search", Basis.DEFAULT, "no detector comes with it"))
 
     def _settle_presence(self, model: Model) -> str:
         """Whether the score of presence is a "logit" or a "probability"."""
@@ -101,25 +105,26 @@ class Landmarker(Task):
         picture, family, most = await Picture.of(given), self._family, checked_count(count)
         if self._detector and family.around_guess:
             source = picture.as_array() if family.needs_exact_crops else picture
-            guesses = (await self._detector.guesses(source)).points[:most]
+            guesses = (await self._detector.guesses(source, overlap=family.overlap)).points[:most]
             found = [await self._look(source, family.around_guess(guess)) for guess in guesses]
         else:
             found = await self._search(picture)
-        found = sorted((each for each in found if each[1] >= family.threshold), key=lambda each: -each[1])
+        found = [each for each in found if each[1] >= family.threshold]
         corners = np.array([bounds(points[: family.shown]) for points, _ in found]).reshape(-1, 2, 2)
         figures = []
         for i in boxes.firsts(boxes.Guesses(corners, *np.zeros((2, len(found)))), _SAME)[:most]:
             (points, score), box = found[i], tuple(corners[i].clip(0, picture.size).ravel().tolist())
             figures.append(Figure(family.label, score, box, points[: family.shown], family.lines))
-        return Landmarks(figures, picture)
+        return Landmarks(sorted(figures, key=lambda figure: -figure.score), picture)
 
     async def _look(self, picture: Picture, region: Region) -> tuple[Array, float]:
         """The points of the figure in a region, in the picture's pixels, and the probability that there is one."""
-        if self._family.subject:  # MediaPipe repeats the picture's edge
-            rgba = picture.crop(region, *self._feed.size, outside=None, sampling="corner")
-        else:
-            rgba = picture.crop(region, *self._feed.size)
-        arrays = await self._run(self._feed.of_rgba(rgba))
+        rgba = picture.crop(region, *self._feed.size, outside=None, sampling="corner")
+        return await self._measure(self._feed.of_rgba(rgba), region)
+
+    async def _measure(self, inputs: list[Array], region: Region) -> tuple[Array, float]:
+        """The same, from the inputs that show the region."""
+        arrays = await self._run(inputs)
         outputs = {role: arrays[place] for role, place in self._outputs.items()}
         # MoveNet has a score for each point, and none for the figure.
         score = outputs["presence"] if "presence" in outputs else outputs["points"][..., 2].mean()
@@ -130,7 +135,7 @@ class Landmarker(Task):
         """A first look needs only to be near: the next ones are at the region that its points ask for."""
         around, threshold = self._family.around_points, self._family.threshold
         if not around:
-            return [await self._look(picture, picture.letterboxed(*self._feed.size))]
+            return [await self._measure(*self._feed.of_picture(picture))]
         for times, turns in _SEARCHED:
             found = []
             for window in _windows(picture, max(picture.size) / times):
