@@ -34,11 +34,13 @@ def test_mutations(request, figure):
     assert len(counts) == 10 and counts.total() == count
 
 
-def test_mutations_of_the_files_of_tasks(request):
+async def test_mutations_of_the_files_of_tasks(request):
     shared()
     ended = capped("fuzzing", -max(request.config.getoption("--mutations") // 10, 400), 0)
     assert not ended["faults"], "\n".join(f"seed {seed}: {text}" for seed, text in ended["faults"].items())
-    assert len(ended["counts"]) == 2 * len(fuzzing.of_tasks())
+    for kind, (files, arguments) in fuzzing.of_tasks().items():
+        await fuzzing.task_file(*arguments(files[0]))  # so it is the damage that gets a file refused
+        assert ended["counts"][f"{kind} refused"]
 
 
 @pytest.mark.filterwarnings("ignore:the model's labels")

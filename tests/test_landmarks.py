@@ -99,3 +99,12 @@ def test_a_bundle_of_several_families_is_a_question():
     both = scenes.bundle(face=face.to_bytes(), hand=giving(**HAND).to_bytes())
     with pytest.raises(ArgumentError, match=r'(?s)family="mediapipe_face".*family="mediapipe_hand"'):
         lw.tasks.prepare(both)
+
+
+async def test_movenet_sees_a_picture_as_resize_with_pad_gives_it():
+    """This model's points are the first pixels of the picture's first row, which is the ninth of its input."""
+    b = lw.GraphBuilder()
+    row = b.slice(b.input("image", [1, 32, 32, 3]), [0, 8, 0, 0], [1, 1, 17, 3])
+    pixels = np.random.default_rng(0).integers(128, 256, (48, 96, 3), np.uint8)
+    (found,) = await (await lw.tasks.load(b.build({"points": row / 255})))(pixels)
+    np.testing.assert_allclose(found.points, pixels[1, 1:51:3, 1::-1] / 255 * 96 - (0, 24), atol=0.01)
