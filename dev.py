@@ -9,6 +9,7 @@ python dev.py fuzz        compare the backends on 5,000 random graphs, and on mo
 python dev.py mutate      try 100,000 damaged files
 python dev.py exports     run all the shared models as exports
 python dev.py webgpu      run all the shared models and vectors on WebGPU
+python dev.py field       run all the scripts of faults that were found in use
 python dev.py soak        watch the memory over long runs
 """
 
@@ -43,6 +44,7 @@ TASKS = {
     ],
     "exports": [[PYTHON, "-m", "pytest", "playwright/test_exported_models.py", "--long"]],
     "webgpu": [[PYTHON, "-m", "pytest", "playwright/test_webgpu.py", "--long"]],
+    "field": [[PYTHON, "-m", "pytest", "playwright/test_field_scripts.py", "--long"]],
     "soak": [[PYTHON, "-m", "pytest", "playwright/test_long_runs.py", "--long"]],
 }
 
