@@ -1,8 +1,8 @@
 """Calibrates scores as a model's metadata says, with a sigmoid for each class."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,8 @@ _TINY = 1e-16
 """What stands for a score of 0, which has no logarithm."""
 
 
-class Calibrator(NamedTuple):
+@dataclass(frozen=True)
+class Calibrator:
     how: Calibration
     rows: Array
     """For each class, its scale, slope, offset and least score. A class with no sigmoid has an infinite least score."""

@@ -157,7 +157,8 @@ def _known(parts: Parts) -> list[tuple[Model, Family]]:
 
 def _by_signature(model: Model) -> Model:
     """The model entered by its one signature, if it has one: that has the names that its author gave the outputs."""
-    return Model(*model.signatures.values(), files=model.files) if len(model.signatures) == 1 else model
+    programs = [*model.signatures.values()]
+    return Model(programs[0], files=model.files) if len(programs) == 1 else model
 
 
 def _detector_of(parts: Parts) -> Detector:
