@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Any, Self
 
+from benchmark.checkouts import OURS, Checkout
 from benchmark.results import Fault, Results
 from litewebnn.hosting.chromium import WEBNN_FLAGS, launch
 
@@ -33,7 +34,13 @@ class Bench:
     profile: bool
     files: Sequence[Path]
     llm: Path | None
+    beside: Checkout | None = None
     results: Results = field(default_factory=Results)
+
+    @property
+    def checkouts(self) -> list[Checkout]:
+        """This checkout, and then the one that `--beside` names, if any."""
+        return [OURS, self.beside] if self.beside else [OURS]
 
     def chosen(self, names: Iterable[str]) -> list[str]:
         """Those that `--match` leaves."""

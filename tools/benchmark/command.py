@@ -12,6 +12,7 @@ import benchmark
 import webnn_browser
 from benchmark import choice, gpu, gpu_choice, graphs, language, memory, speed, starts, training, ways
 from benchmark.bench import Bench
+from benchmark.checkouts import Checkout
 from litewebnn.hosting.chromium import launch
 
 GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
@@ -72,6 +73,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--profile", action="store_true", help="print our profile of each case")
     add("--llm", type=_file, metavar="PATH", help="a language model, as `litewebnn models --chat` makes one")
+    add(
+        "--beside",
+        type=Checkout.of,
+        metavar="COMMIT",
+        help="time waits beside this commit, or beside the built checkout in this folder",
+    )
     return parser
 
 
@@ -81,7 +88,9 @@ async def _run(args: argparse.Namespace) -> int:
     )  # which starts each in turn
     async with launch(executable) as browser:
         print(f"Chromium {browser.version}; median milliseconds; rounds: {args.rounds}")
-        bench = Bench(browser, executable, args.rounds, args.match, args.profile, args.files, args.llm)
+        bench = Bench(
+            browser, executable, args.rounds, args.match, args.profile, args.files, args.llm, args.beside
+        )
         for name in args.only or (["suite", "threads", "webnn"] if args.files else GROUPS):
             started = time.monotonic()
             await GROUPS[name](bench)
