@@ -8,6 +8,7 @@ from PIL import Image
 
 import litewebnn as lw
 from litewebnn.io.arrays import sample_inputs
+from support import yolos
 from support.chat_files import END, START, byte_tokenizer, greedy, litertlm, tiny
 from support.oracle import LiteRt
 from support.shared import ROOT, shared
@@ -242,6 +243,8 @@ async def test_a_detector_has_boxes_and_a_graph_coloured_by_backend(browser, tmp
 
         await drop(page, shared("inputs/chelsea.png"))
         await shows(page, "#answer .ranking li", "cat")
+        await page.click("#answer summary")
+        await shows(page, "#answer details", "family: ssd")
         (tmp_path / "labels.txt").write_text(
             shared("inputs/coco_labels.txt").read_text().replace("cat", "<b>")
         )
@@ -277,6 +280,12 @@ async def test_a_mask_is_shown_as_a_picture(browser, tmp_path):
         await drop(page, shared("models/deeplabv3_dm05_uint8.tflite"), labels)
         await shows(page, "#answer .legend", "person")
         assert "astronaut.png" in await page.inner_text("#inputs") and await page.is_visible("#answer image")
+
+        yolos.built("yolov8", extras=51).save(tmp_path / "poses.tflite")
+        await drop(page, tmp_path / "poses.tflite")
+        await shows(page, "#inputs", "float32[1, 96, 96, 3]")
+        await page.select_option("#range", "unit")
+        await shows(page, "#answer", "this is a model of several poses")
 
         Image.new("RGBA", (4, 4)).save(tmp_path / "clear.png")
         for channels, values in (3, "[255 255 255]"), (4, "[0 0 0 0]"):

@@ -9,7 +9,9 @@ from litewebnn.io import ranges
 from litewebnn.io.pixels import axes_of
 from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.figures import family_of
+from litewebnn.tasks.kinds import readings_of
 from litewebnn.tasks.labels import labels_in
+from litewebnn.tasks.parts import opened
 from runner import Answerer, Settings, check_kind, read, stop, timing
 
 RANGES: dict[str, ranges.Range] = {
@@ -77,10 +79,11 @@ class Viewer:
 
     def _model_in(self, data: bytes, labels: tuple[str, ...] | None) -> lw.Model:
         model = lw.load(data)
-        # Labels may show a kind where the shapes alone don't.
-        check_kind(
-            self.kind, lw.tasks.kind_of(model) or (_prepared(model, labels=labels).kind if labels else None)
-        )
+        kind = lw.tasks.kind_of(model)
+        if not kind and (labels or readings_of(opened(model))):
+            # Labels may show the kind. Or else the error says what the model may be.
+            kind = _prepared(model, labels=labels).kind
+        check_kind(self.kind, kind)
         if len(model.inputs[0].shape) < 3 or _prepared(model, kind=self.kind).takes != "picture":
             raise lw.ShapeError("this model takes no picture; try it in the playground")
         return model

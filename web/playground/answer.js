@@ -9,6 +9,7 @@ import { element, make, ranked } from "../common/shell.js";
  * @property {[string, number, string][]} [legend] Each class of a mask, its share and its colour.
  * @property {string} [text]
  * @property {[string, string, string][]} [marked] A text in pieces, each entity with its label and its colour.
+ * @property {[string, string, string][]} [spec] Each fact that the answer rests on, its value and its evidence.
  * @property {string} [problem] Why there is no answer.
  */
 
@@ -31,25 +32,34 @@ const key = ([name, share, colour]) =>
 const piece = ([text, label, colour]) =>
   colour ? make("mark", { style: `background: ${colour}` }, text, make("sub", {}, ` ${label}`)) : text;
 
+/** @param {[string, string, string][]} facts */
+function specOf(facts) {
+  const lines = facts.map(([name, value, evidence]) =>
+    make("li", {}, make("b", {}, `${name}: ${value}`), ` (${evidence})`),
+  );
+  return make("details", {}, make("summary", {}, "How the model is read"), make("ul", {}, ...lines));
+}
+
 /**
  * @param {Answer | undefined} answer
  * @param {string[]} madeUp The names of the inputs that the visitor gave nothing for.
  * @param {string} wanted What the model takes, such as "a picture".
  */
 export function showAnswer(answer, madeUp = [], wanted = "") {
-  const { drawing, found, legend, text, marked, problem } = answer ?? {};
+  const { drawing, found, legend, text, marked, spec, problem } = answer ?? {};
   const names = madeUp.length > 3 ? `${madeUp.length} inputs` : madeUp.join(", ");
   const parts = [
     names &&
       !answer &&
       notice(`None yet: the values of ${names} are made up. Give ${wanted && `${wanted} or `}an .npy file.`),
-    problem && notice(`None, since ${problem}.`),
+    problem && notice(`None, since ${problem.replace(/\.$/, "")}.`),
     text && make("p", { class: "written" }, text),
     marked && make("p", { class: "written" }, ...marked.map(piece)),
     drawing && svgOf(drawing),
     found &&
       (found.length ? make("ol", { class: "ranking" }, ...ranked(found)) : make("p", {}, "Nothing found.")),
     legend && make("ul", { class: "legend" }, ...legend.map(key)),
+    spec && specOf(spec),
   ].filter(Boolean);
   element("answer").replaceChildren(...(parts.length ? [make("h2", {}, "Answer"), ...parts] : []));
 }

@@ -10,7 +10,7 @@ import litewebnn as lw
 from litewebnn.display.colors import color
 from litewebnn.io.arrays import are_scores, summary
 from litewebnn.tasks.generation import Generator
-from litewebnn.tasks.kinds import fitting, made
+from litewebnn.tasks.kinds import made, readings_of
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.results import Class, Entities, Ranking, Segmentation, name_of
 from runner import Answerer, Array, Settings
@@ -32,13 +32,13 @@ async def forget() -> None:
 
 
 async def of_task(given: Any, pair: str, parts: Parts, settings: Settings) -> Answer | None:
-    """For a picture, a sound or a text, if the model's kind shows."""
+    """For a picture, a sound or a text, if anything shows the model's kind. A task's question is raised."""
     global _latest
     if not (_latest and _latest[0] == parts):
         await forget()
-        if not (kind := fitting(parts)):
+        if not readings_of(parts):
             return None
-        _latest = parts, Answerer(made(kind, parts))
+        _latest = parts, Answerer(made(None, parts))
     answerer = _latest[1]
     task = answerer.task
     if task.takes != {Sound: "sound", str: "text"}.get(type(given), "picture"):
@@ -47,9 +47,9 @@ async def of_task(given: Any, pair: str, parts: Parts, settings: Settings) -> An
     if isinstance(task, Generator):
         text = await task(given, max_tokens=MOST_TOKENS)
         return {"text": text if task.latest and task.latest.ended == "stop" else f"{text}…"}
-    if pair:
-        return shown(await task(given, pair=pair))
-    return shown(await task(given.samples if isinstance(given, Sound) else given))
+    given = given.samples if isinstance(given, Sound) else given
+    found = await (task(given, pair=pair) if pair else task(given))
+    return shown(found) | {"spec": task.spec.rows()}
 
 
 def of_outputs(stored: Sequence[Array], parts: Parts) -> Answer | None:

@@ -6,6 +6,7 @@ from math import inf, isnan
 
 import numpy as np
 
+from litewebnn.errors import RangeError
 from litewebnn.graph import Array, Node, Operand
 from litewebnn.graph.ir import in_order
 from litewebnn.io.ranges import held
@@ -148,9 +149,12 @@ def at_rest(model: Model, output: int) -> Array | None:
     if not all(node.op.ends for node in nodes):
         return None
     values: dict[Operand, Array] = {x: np.zeros(x.shape, x.dtype) for x in starts}
-    with np.errstate(all="ignore"):
-        for node in nodes:
-            values.update(zip(node.outputs, node.compute(values)))
+    try:
+        with np.errstate(all="ignore"):
+            for node in nodes:
+                values.update(zip(node.outputs, node.compute(values)))
+    except RangeError:  # the head can't take zeros, as where it divides integers by them
+        return None
     return model.outputs[output].dequantize(values[operand] if operand.data is None else operand.data)
 
 

@@ -81,16 +81,17 @@ class Spec(Mapping[str, Any]):
     def __len__(self) -> int:
         return len(self.facts)
 
-    def _rows(self) -> list[tuple[str, str, str]]:
+    def rows(self) -> list[tuple[str, str, str]]:
+        """Each fact's name, value and evidence, as text."""
         return [(name, _shown(fact.value), fact.evidence) for name, fact in self.facts.items()]
 
     def __repr__(self) -> str:
-        rows = self._rows()
+        rows = self.rows()
         names, values = (max((len(row[i]) for row in rows), default=0) for i in (0, 1))
         return "\n".join(f"{name:{names}}  {value:{values}}  {evidence}" for name, value, evidence in rows)
 
     def _repr_html_(self) -> str:
-        return table(self._rows(), ("Fact", "Value", "Evidence"))
+        return table(self.rows(), ("Fact", "Value", "Evidence"))
 
 
 def _shown(value: Any) -> str:
