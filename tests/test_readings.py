@@ -8,6 +8,8 @@ from PIL import Image
 
 import litewebnn as lw
 from litewebnn.cli import main
+from litewebnn.graph import Graph
+from litewebnn.runtime.program import Program
 from support import scenes, yolos
 from support.picture_files import with_archive
 from support.shared import shared
@@ -63,6 +65,25 @@ async def test_the_graph_tells_a_yolos_family_and_units(family, classes, picture
         assert (task.spec.family, task.spec.boxes) == (family, units)
         answers.append(rows(await task(pictures["wide"], threshold=0.1)))
     assert len(answers[0]) and answers[0] == pytest.approx(answers[1], abs=0.01)
+
+
+def changed(model, change):
+    """The model with one more step at its end."""
+    graph = model.graph
+    return lw.Model(Program.of(Graph(graph.inputs, map(change, graph.outputs)), ["x"], ["y"]))
+
+
+async def test_a_row_for_each_cell_is_no_yolov5(pictures):
+    usual = yolos.built("yolov8")
+    transposed = changed(usual, lambda y: y.transpose(permutation=[0, 2, 1]))
+    assert await (await lw.tasks.load(transposed))(pictures["wide"]) == await (await lw.tasks.load(usual))(
+        pictures["wide"]
+    )
+    anchored = changed(transposed, lambda y: y + np.float32([0, 0, 0.1, 0.1, 0, 0, 0]))
+    undecoded = changed(transposed, lambda y: y * np.float32([0, 0, 0, 0, 1, 1, 1]))
+    for source, name in (anchored, "this is a YOLOX"), (undecoded, "grid undecoded"):
+        with pytest.raises(lw.ArgumentError, match=name):
+            lw.tasks.prepare(source)
 
 
 def test_rows_of_centres_with_no_record_are_a_question():

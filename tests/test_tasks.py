@@ -225,6 +225,8 @@ async def test_a_model_of_landmarks_finds_its_face_alone():
     """MediaPipe's points are from its newer model."""
     task, pixels = await lw.tasks.load(model("face_landmark")), scenes.faces(shared())["square"]
     assert_near([x.points[::9] for x in await task(pixels)], [mediapipes("meshes", "square")[0][:52]], 0.02)
+    (face,) = await task(pixels[:260, 100:400])  # here the model is sure while its points are still far off
+    assert_near([face.points[::9] + np.array([100, 0])], [mediapipes("meshes", "square")[0][:52]], 0.02)
     assert await task(photo("coffee")) == []
 
 

@@ -49,14 +49,13 @@ async def load(
     """The task for a .tflite file or a .task bundle, given its path or its bytes, or for a `Model`.
 
     `kind`, a detector's `family`, what its `scores` are ("softmax", "sigmoid" or "probabilities") and the units of a
-    YOLO's `boxes` ("pixels" or "fractions") are needed only where the file doesn't tell.
-    `labels` are names, or a file of them. `range` is as for an
-    input's `from_picture`. `tokenizer` is a text model's folder, or the path or the bytes of its tokenizer. Where
-    the files don't tell, `roles` has "ids", "mask" or "segments" for each of its inputs, and `pooling` says how an
-    embedder joins its tokens' vectors. A `detector` finds the
-    faces or hands for a model of landmarks. `sample_rate` is that of a model of sound whose file tells none.
-    `outputs` names the output of such a role as "points", for a model of landmarks whose names don't tell it.
-    The other options are those of `Model.compile`.
+    YOLO's `boxes` ("pixels" or "fractions") are needed only where the file doesn't tell. `labels` are names, or a file
+    of them. `range` is as for an input's `from_picture`. `tokenizer` is a text model's folder, or the path or the bytes
+    of its tokenizer. Where the files don't tell, `roles` has "ids", "mask" or "segments" for each of its inputs, and
+    `pooling` says how an embedder joins its tokens' vectors. A `detector` finds the faces or hands for a model of
+    landmarks. `sample_rate` is that of a model of sound whose file tells none. `outputs` names the output of such a
+    role as "points", for a model of landmarks whose names don't tell it. The other options are those of
+    `Model.compile`.
     """
     task = prepare(
         source,

@@ -1,6 +1,6 @@
 """Places the points of faces, hands and bodies."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 from typing import Any, Self
 
@@ -28,6 +28,8 @@ _SEARCHED = (1, 0), (1, 0.25), (1, -0.25), (1, 0.5), (2, 0), (3, 0)
 """With no detector, the windows to try for a figure: how many times smaller than the picture, and their turn."""
 _SURE = 0.95
 """The score that it then needs in its last two looks: the model is fairly sure of some wrong ones, but not for long."""
+_MOST_FOLLOWED, _STILL = 20, 0.02
+"""How many more looks a figure then gets, and the share of its region's width below which a move counts as none."""
 _LETTERBOX = Fit("letterbox", sampling="centre")
 """How MoveNet's maker fits a picture, with `tf.image.resize_with_pad`."""
 _SAME = 0.5
@@ -129,7 +131,7 @@ class Landmarker(Task):
         # MoveNet has a score for each point, and none for the figure.
         score = outputs["presence"] if "presence" in outputs else outputs["points"][..., 2].mean()
         points = region.place(self._family.read(outputs, self._feed.size))
-        return points, (sigmoid(score) if self._has_logit else score).item()
+        return points, (sigmoid(score.astype(float)) if self._has_logit else score).item()
 
     async def _search(self, picture: Picture) -> list[tuple[Array, float]]:
         """A first look needs only to be near: the next ones are at the region that its points ask for."""
@@ -144,10 +146,23 @@ class Landmarker(Task):
                 while len(scores) < 4 and score >= threshold and around(points).width >= 1:
                     points, score = await self._look(picture, around(points))
                     scores.append(score)
-                found += [(points, score)] if min(scores[-2:]) >= _SURE else []
+                if min(scores[-2:]) >= _SURE:
+                    points, score = await self._follow(picture, around, points)
+                    found += [(points, score)] if score >= _SURE else []
             if found:
                 return [max(found, key=lambda each: each[1])]
         return []
+
+    async def _follow(
+        self, picture: Picture, around: Callable[[Array], Region], points: Array
+    ) -> tuple[Array, float]:
+        """Look again until the region stays still. The model is sure of a figure well before its points reach it."""
+        for _ in range(_MOST_FOLLOWED):
+            points, score = await self._look(picture, region := around(points))
+            moves = np.subtract(around(points)[:3], region[:3])
+            if score < self._family.threshold or np.abs(moves).max() < _STILL * region.width:
+                break
+        return points, score
 
 
 def _known(parts: Parts) -> list[tuple[Model, Family]]:

@@ -97,4 +97,4 @@ class Spec(Mapping[str, Any]):
 def _shown(value: Any) -> str:
     if isinstance(value, list | tuple) and len(value) > 2 * _MOST_SHOWN:
         return f"{', '.join(map(str, value[:_MOST_SHOWN]))}, … ({len(value):,} in all)"
-    return str(value)
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)

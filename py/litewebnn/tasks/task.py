@@ -11,7 +11,7 @@ from litewebnn.model import Model
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.spec import Basis, Fact, Reading, Spec
+from litewebnn.tasks.spec import Fact, Reading, Spec
 
 Medium = Literal["picture", "sound", "text"]
 
@@ -40,11 +40,6 @@ class Task:
     @classmethod
     def readings(cls, parts: Parts) -> list[Reading]:
         """Each account of the model that this kind of task has evidence for."""
-        return [Reading(cls.kind, None, Basis.SHAPES, "its shapes")] if cls.fits(parts) else []
-
-    @classmethod
-    def fits(cls, parts: Parts) -> bool:
-        """Whether the metadata and the shapes show that the model is of this kind."""
         raise NotImplementedError
 
     async def __call__(self, given: Any, /, *args: Any, **options: Any) -> Any:

@@ -8,7 +8,7 @@ from litewebnn.tasks.spec import Basis, Reading
 NAMES = {
     "answers": "a model that finds the answer to a question in a passage",
     "depth": "a model of depth, or of another measurement at each pixel",
-    "grid": "a detector that leaves its grid undecoded, as YOLOv2 and YOLOX do",
+    "grid": "a detector that leaves its grid undecoded, as YOLOv2 does, and often YOLOX",
     "heatmaps": "a model of keypoints' heatmaps",
     "instances": "a model of a mask for each thing (instance segmentation)",
     "picture": "a model that makes a picture",
@@ -18,6 +18,7 @@ NAMES = {
     "tokens": "a language model that has no cache of keys and values, or one that fills in masked words",
     "transcription": "a model that transcribes speech, as Whisper does",
     "turned boxes": "a detector of turned boxes",
+    "yolox": "a YOLOX",
 }
 """What to call each in an error."""
 

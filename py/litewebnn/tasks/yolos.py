@@ -53,7 +53,7 @@ def readings(parts: Parts) -> list[Reading]:
         kind = _OTHER_TASKS.get(str(record.get("task")), "instances" if len(model.outputs) > 1 else None)
         return _of_head(kind, family, Basis.METADATA, "Ultralytics' record in the file says so")
     rest = clues.at_rest(model, output)
-    from_graph = [] if rest is None else _of_graph(rest[0], has_prototypes=len(model.outputs) > 1)
+    from_graph = [] if rest is None else _of_graph(rest[0], size, has_prototypes=len(model.outputs) > 1)
     return from_graph or _of_shapes(parts, size, shape, rest)
 
 
@@ -91,10 +91,11 @@ def _recorded_family(record: dict[Any, Any], shape: tuple[int, ...], classes: in
     return "yolov8" if rows == 4 + classes else None
 
 
-def _of_graph(rest: Array, has_prototypes: bool) -> list[Reading]:
+def _of_graph(rest: Array, size: Size, has_prototypes: bool) -> list[Reading]:
     """The readings of a head that decodes its boxes and then has sigmoids, as its values at rest show."""
-    is_v5 = rest.shape[0] > rest.shape[1]
-    family, numbers = ("yolov5", rest.T) if is_v5 else ("yolov8", rest)
+    is_by_cell = _has_a_row_for_each_cell(rest.shape, size)
+    is_v5 = rest.shape[0] > rest.shape[1] and not is_by_cell
+    family, numbers = "yolov5" if is_v5 else "yolov8", rest.T if is_v5 or is_by_cell else rest
     scores = _count_of_sigmoids(numbers)
     if not scores:
         return []
@@ -102,11 +103,24 @@ def _of_graph(rest: Array, has_prototypes: bool) -> list[Reading]:
         return [Reading("grid", None, Basis.GRAPH, "its boxes come straight from a convolution")]
     extras = len(numbers) - 4 - scores
     has_grid = np.ptp(numbers[0]) > 0
-    if not has_grid or (is_v5 and scores < 2):  # one score and then a class's number is a row for each thing
+    has_class_number = scores == 1 and (is_v5 or (is_by_cell and extras == 1))  # as a row for each thing has
+    if not has_grid or has_class_number:
         return []
+    if is_by_cell and numbers[2:4].min() > _SLACK:  # YOLOv8's boxes grow from a point
+        return [Reading("yolox", None, Basis.GRAPH, "each cell of its grids has one anchor, of some size")]
     kind = "instances" if has_prototypes else "turned boxes" if extras == 1 else "poses" if extras else None
     more = f", and {extras} more numbers" if extras else ""
     return _of_head(kind, family, Basis.GRAPH, f"its output joins boxes on a grid, {scores} sigmoids{more}")
+
+
+def _counts_of_cells(size: Size) -> list[int]:
+    return [len(cell_centres(size, dict.fromkeys(strides, 1))) for strides in _STRIDES]
+
+
+def _has_a_row_for_each_cell(shape: tuple[int, ...], size: Size) -> bool:
+    """YOLOX's output has, and so has a YOLOv8's that its converter transposed."""
+    cells = _counts_of_cells(size)
+    return shape[-2] in cells and shape[-1] not in cells
 
 
 def _count_of_sigmoids(numbers: Array) -> int:
@@ -117,7 +131,7 @@ def _count_of_sigmoids(numbers: Array) -> int:
 
 def _of_shapes(parts: Parts, size: Size, shape: tuple[int, ...], rest: Array | None) -> list[Reading]:
     _, rows, columns = shape
-    cells = [len(cell_centres(size, dict.fromkeys(strides, 1))) for strides in _STRIDES]
+    cells = _counts_of_cells(size)
     labels = parts.labels or parts.model.labels or ()
     kind = "instances" if len(parts.model.outputs) > 1 else None
     if rows in (3 * count for count in cells) and columns > 5:
@@ -155,13 +169,15 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
     model = parts.model
     if (output := _output_of(model)) is None:
         return None
+    shape = model.outputs[output].shape
+    is_by_column = family == "yolov8" and not _has_a_row_for_each_cell(shape, size)
 
     def by_number(table: Array) -> Array:
         """A row for each of a guess's numbers."""
-        numbers: Array = table[0] if family == "yolov8" else table[0].T
+        numbers: Array = table[0] if is_by_column else table[0].T
         return numbers
 
-    width = model.outputs[output].shape[1 if family == "yolov8" else 2]
+    width = shape[1 if is_by_column else 2]
     rest = clues.at_rest(model, output)
     rest = None if rest is None else by_number(rest)
     classes = _count_of_classes(model, family, width, rest)

@@ -19,7 +19,7 @@ from litewebnn.tasks.generation.sampling import Sampler
 from litewebnn.tasks.generation.template import Messages
 from litewebnn.tasks.generation.tokenizer import Tokenizer
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.spec import Reading
+from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task
 from litewebnn.tasks.tokenization.files import merged
 
@@ -89,8 +89,9 @@ class Generator(Task):
         """The reply that was last asked for. Its `ended` tells whether a call's answer is whole."""
 
     @classmethod
-    def fits(cls, parts: Parts) -> bool:
-        return is_language_model(parts.model)
+    def readings(cls, parts: Parts) -> list[Reading]:
+        evidence = "its signature 'decode' takes tokens and their positions"
+        return [Reading(cls.kind, None, Basis.SHAPES, evidence)] if is_language_model(parts.model) else []
 
     async def compile(self, **options: Any) -> Self:
         self.tokenizer = self.tokenizer or await Tokenizer.of(self._files, self._rules)
