@@ -10,7 +10,19 @@ from pathlib import Path
 
 import benchmark
 import webnn_browser
-from benchmark import choice, gpu, gpu_choice, graphs, language, memory, speed, starts, training, ways
+from benchmark import (
+    choice,
+    compiles,
+    gpu,
+    gpu_choice,
+    graphs,
+    language,
+    memory,
+    speed,
+    starts,
+    training,
+    ways,
+)
 from benchmark.bench import Bench
 from benchmark.checkouts import Checkout
 from litewebnn.hosting.chromium import launch
@@ -30,6 +42,7 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "training": training.training,
     "ways": ways.ways,
     "graphs": graphs.graphs,
+    "compiles": compiles.compiles,
     "starts": starts.starts,
     "heap": starts.heap,
 }

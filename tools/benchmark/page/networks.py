@@ -9,6 +9,7 @@ import numpy as np
 import litewebnn as lw
 from benchmark.page import runs
 from benchmark.page.classifiers import CLASSIFIERS
+from benchmark.page.compiles import chain
 from litewebnn.graph import Array, Operand
 from litewebnn.graph.options import arrange
 
@@ -64,17 +65,8 @@ async def prepare_training(name: str, kind: str, settings: Mapping[str, Any]) ->
     return [float(await step(*batch)) for _ in range(2)]
 
 
-def chain(nodes: int) -> lw.Model:
-    """Residual blocks, of four nodes each."""
-    b, random = lw.GraphBuilder(), np.random.default_rng(0)
-    x = b.input("x", [1, 8, 8, 8])
-    for _ in range(nodes // 4):
-        x = b.relu(x + b.sigmoid(b.conv2d(x, b.constant(random.normal(size=(8, 8, 1, 1)), "float32"))))
-    return b.build({"y": x})
-
-
 async def compile_times(backend: str, count: int, *sizes: int) -> list[float]:
     """The median milliseconds to compile a chain of each size. The sizes take turns."""
-    models = [chain(nodes) for nodes in sizes]
+    models = [chain(nodes // 4) for nodes in sizes]
     rounds = [[(await model.compile(backend)).report.compile_ms for model in models] for _ in range(count)]
     return [float(median) for median in np.median(rounds, axis=0)]
