@@ -131,15 +131,18 @@ async def test_a_model_with_no_config_is_known_by_its_graph_or_asks():
         lw.tasks.prepare(b.build({"y": logits}), tokenizer=VOCABULARY)
 
 
-async def test_each_token_of_a_long_text_has_a_vote():
+@pytest.mark.parametrize("end", ["logits", "softmax", "sigmoid"])
+async def test_a_long_texts_logits_are_the_mean_of_its_windows(end):
     b = lw.GraphBuilder()
-    table = np.zeros((9, 2), np.float32)
-    table[4, 1] = table[5, 0] = 50
-    logits = b.reduce_sum(b.gather(b.constant(table), b.input("ids", [1, 8], "int32")), axes=[1])
-    task = await lw.tasks.load(b.build({"y": logits.softmax(1)}), tokenizer=VOCABULARY, labels=["no", "yes"])
-    text = "bad " * 6 + "good " * 9
-    assert (await task(text))[0][:2] == ("yes", pytest.approx(9 / 15))
-    assert (await task(text, truncate=True))[0][:2] == ("no", pytest.approx(1))
+    table = np.zeros((9, 1), np.float32)
+    table[4], table[5] = 1, -0.25
+    logit = b.reduce_sum(b.gather(b.constant(table), b.input("ids", [1, 8], "int32")), axes=[1])
+    logits = b.matmul(logit, b.constant(np.array([[0, 1]], np.float32)))
+    output = {"logits": logits, "softmax": logits.softmax(1), "sigmoid": logit.sigmoid()}[end]
+    task = await lw.tasks.load(b.build({"y": output}), tokenizer=VOCABULARY, labels=["no", "yes"])
+    text = "bad " * 6 + "good " * 3  # its windows have 6 bad, and 3 of each
+    assert (await task(text))[0][:2] == ("yes", pytest.approx(1 / (1 + np.exp(-(-1.5 + 2.25) / 2))))
+    assert (await task(text, truncate=True))[0][:2] == ("no", pytest.approx(1 / (1 + np.exp(-1.5))))
 
 
 async def test_lists_and_pairs():

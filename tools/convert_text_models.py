@@ -37,6 +37,7 @@ REVIEW = (
     + "Then it turned into a masterpiece. The acting is superb, the story is moving and funny, and the music is"
     " gorgeous. I loved every minute of it, and it is the best film that I have seen in years. " * 5
 )
+PLOT = "The film was shot in Ohio in the spring and runs for two hours in all. " * 8
 NEWS = (
     "Angela Merkel met François Hollande in Paris on Monday, before flying to São Paulo for talks with Petrobras. "
     "The United Nations said that Kofi Annan would travel from Geneva to Nairobi, where the Red Cross has an office. "
@@ -50,6 +51,7 @@ TEXTS = [
     "ΟΔΥΣΣΕΥΣ sailed to Αθήνα; İstanbul, Straße, \ufb01ne \uff21\uff22\uff23 ½ and Москва.",
     "",
     REVIEW,
+    PLOT + "It is a wonderful, moving masterpiece. The acting is superb, and I loved every minute. Go and see it!",
     NEWS,
 ]
 QUERY = "Where did Merkel meet François?"
@@ -118,35 +120,28 @@ class Reference:
     def pipeline(self, name: str, **options: Any) -> Any:
         return transformers.pipeline(name, model=self.model, tokenizer=self.tokenizer, **options)
 
-    def windows(self, *texts: str, stride: int = 0) -> list[tuple[Any, Any]]:
-        """The model's first output for each window, and which of its tokens are the last text's."""
-        batch = self.tokenizer(
-            *([text] for text in texts),
-            truncation="only_second" if texts[1:] else True,
-            stride=stride,
-            return_overflowing_tokens=True,
-            return_token_type_ids=self.kind == "reranker",
-        )
-        del batch["overflow_to_sample_mapping"]
-        return [
-            (
-                self.model(**{name: torch.tensor([rows[i]]) for name, rows in batch.items()})[0][0],
-                torch.tensor([each == len(texts) - 1 for each in batch.sequence_ids(i)]),
-            )
-            for i in range(len(batch["input_ids"]))
-        ]
+    def windows(self, *texts: str, overlap: int | None = None) -> list[Any]:
+        """The model's first output for each window of the last text. They are evenly spread, or `overlap` so far."""
+        whole = self.tokenizer(*texts, return_token_type_ids=self.kind == "reranker")
+        own = [i for i, each in enumerate(whole.sequence_ids()) if each == len(texts) - 1]
+        others = sorted({*range(len(whole["input_ids"]))} - {*own})
+        room = self.length - len(others)
+        if overlap is None:
+            starts = np.linspace(0, max(len(own) - room, 0), max(-(-len(own) // room), 1), dtype=int).tolist()
+        else:
+            starts = [*range(0, max(len(own) - overlap, 1), room - overlap)]
+        places = (sorted(others + own[start : start + room]) for start in starts)
+        inputs = ({name: torch.tensor([row])[:, each] for name, row in whole.items()} for each in places)
+        return [self.model(**each)[0][0] for each in inputs]
 
     def classifier(self, text: str, truncate: bool, *first: str) -> Any:
         if truncate:
             given = {"text": first[0], "text_pair": text} if first else text
             found = self.pipeline("text-classification", top_k=None, truncation=True)([given])[0]
             return {each["label"]: each["score"] for each in found}
-        logits, is_text = zip(*self.windows(*first, text))
-        if first or self.model.config.problem_type == "multi_label_classification":
-            scores = torch.stack(logits).sigmoid().amax(0).numpy()
-        else:
-            weights = [max(int(each.sum()), 1) for each in is_text]
-            scores = np.average(torch.stack(logits).softmax(1), 0, weights)
+        logits = torch.stack(self.windows(*first, text))
+        is_sigmoid = first or self.model.config.problem_type == "multi_label_classification"
+        scores = logits.sigmoid().amax(0) if is_sigmoid else logits.mean(0).softmax(0)
         return dict(zip(self.model.config.id2label.values(), scores.tolist()))
 
     def reranker(self, text: str, truncate: bool) -> Any:
@@ -155,10 +150,12 @@ class Reference:
     def tagger(self, text: str, truncate: bool) -> Any:
         pipeline = self.pipeline("token-classification", aggregation_strategy="first")
         if truncate:
-            found = pipeline(text)
+            found, whole = pipeline(text), self.tokenizer(text)
+            if found:  # where the cut falls inside the last entity's word, we give all of that word
+                found[-1]["end"] = whole.word_to_chars(whole.char_to_word(found[-1]["end"] - 1)).end
         else:
             overlap = (self.length - 2) // 4
-            rows = [logits[is_text].softmax(1) for logits, is_text in self.windows(text, stride=overlap)]
+            rows = [logits[1:-1].softmax(1) for logits in self.windows(text, overlap=overlap)]
             scores = rows[0]
             for row in rows[1:]:
                 scores = torch.cat([scores[: len(scores) - overlap + overlap // 2], row[overlap // 2 :]])
@@ -176,7 +173,7 @@ class Reference:
 
     def embedder(self, text: str, truncate: bool) -> Any:
         windows = self.windows(text)[: 1 if truncate else None]
-        mean = sum(states.mean(0) * max(int(is_text.sum()), 1) for states, is_text in windows)
+        mean = sum(states.mean(0) for states in windows)
         return torch.nn.functional.normalize(mean, dim=0).tolist()
 
 

@@ -101,7 +101,8 @@ def endless(*arrays, as_row=False):
     file = TinyFile()
     loop = options("While", condSubgraphIndex=1, bodySubgraphIndex=2)
     results = [file.tensor(array.dtype) for array in arrays]
-    outputs = file.operator("WHILE", [*map(file.input, arrays)], results, loop)[:1]
+    inputs = [file.input(array, name=name) for array, name in zip(arrays, ("ids", "mask"), strict=len(arrays) > 2)]
+    outputs = file.operator("WHILE", inputs, results, loop)[:1]
     if as_row:
         floats, shape = file.operator("CAST", outputs, [file.tensor()]), [1, arrays[0].size]
         outputs = file.operator("RESHAPE", [*floats, file.constant(shape)], [file.tensor(shape=shape)])

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ArgumentError
+from litewebnn.graph import Array
 from litewebnn.tasks.calibration import settle_probabilities
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
@@ -13,6 +14,9 @@ from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import checked_count
 from litewebnn.tasks.text.outputs import with_given_files
 from litewebnn.tasks.text.task import TextTask, is_list
+
+_LEAST_PROBABILITY = 1e-12
+"""What stands for a probability of 0, which has no logarithm."""
 
 
 class TextClassifier(TextTask):
@@ -29,7 +33,7 @@ class TextClassifier(TextTask):
         if is_sigmoid and not is_binary:
             windows = Fact("max", Basis.DEFAULT, "a label applies to a text if it applies to any part")
         else:
-            windows = Fact("mean", Basis.DEFAULT, "the classes exclude each other, so each token has a vote")
+            windows = Fact("mean", Basis.DEFAULT, "the classes exclude each other, so their logits are averaged")
         self._takes_max = self.spec.settle("windows", windows) == "max"
 
     async def __call__(
@@ -50,10 +54,20 @@ class TextClassifier(TextTask):
         return [await self._ranking([*texts], count, truncate) for texts in zip(*columns)]
 
     async def _ranking(self, texts: list[str], count: int | None, truncate: bool) -> Ranking:
-        rows, weights = [], []
-        for window in self._feed.windows(texts, truncate):
-            (values,) = await self._rows(window)
-            rows.append(self._probabilities(values.astype(float)))
-            weights.append(window.weight)
-        scores = np.max(rows, axis=0) if self._takes_max else np.average(rows, axis=0, weights=weights)
+        values = [(await self._rows(window))[0] for window in self._feed.windows(texts, truncate)]
+        rows = self._probabilities(np.array(values, float))
+        scores = rows.max(axis=0) if self._takes_max else _joined(rows)
         return Ranking.of(scores, self.labels, count, self.spec.get("threshold"))
+
+
+def _joined(rows: Array) -> Array:
+    """One row of probabilities for those of all the windows, as if their logits were averaged.
+
+    A window that is sure thus counts for more than one that is in doubt, as a review's verdict does beside its plot.
+    """
+    if len(rows) > 1:
+        both = np.hstack([1 - rows, rows]) if rows.shape[1] == 1 else rows
+        means = np.exp(np.log(both.clip(_LEAST_PROBABILITY)).mean(axis=0, keepdims=True))
+        rows = (means / means.sum())[:, -rows.shape[1] :]
+    joined: Array = rows[0]
+    return joined

@@ -57,7 +57,7 @@ class TextEmbedder(TextTask):
         for total, text in zip(sums, texts):
             for window in self._feed.windows([text], truncate):
                 rows = await self._rows(window)
-                total += window.weight * self._pool(rows[: max(window.length, 1)])
+                total += self._pool(rows[: max(window.length, 1)])
         return unit_rows(sums)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import islice, product
+from math import ceil
 from typing import NamedTuple
 
 import numpy as np
@@ -29,11 +30,6 @@ class Window(NamedTuple):
     inputs: list[Array]
     length: int
     places: list[int]
-
-    @property
-    def weight(self) -> int:
-        """How much it counts in a mean of windows."""
-        return max(len(self.places), 1)
 
 
 class TextFeed:
@@ -101,7 +97,12 @@ def checked_text(text: object) -> str:
 
 
 def _in_parts(ids: list[int], size: int) -> list[list[int]]:
-    return [ids[i : i + size] for i in range(0, len(ids), size)] if ids else [[]]
+    """The fewest parts of that size that cover the ids, evenly spread. No part is a scrap that lacks its context."""
+    spare = len(ids) - size
+    if spare <= 0:
+        return [ids]
+    steps = ceil(spare / size)
+    return [ids[start : start + size] for start in (spare * i // steps for i in range(steps + 1))]
 
 
 def _longest(parts: Parts) -> Fact:
