@@ -14,6 +14,7 @@ from litewebnn.tasks.text.words import words_of
 from support.chat_files import trained
 from support.shared import shared
 from support.text_models import AWKWARD, check, folder_of
+from support.tiny_files import endless, options
 
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", "cafe", "café", "##s"]
 VOCABULARY = "\n".join(PIECES).encode()
@@ -31,8 +32,8 @@ async def pieces_seen(text, tokenizer, pieces=PIECES, **shape):
     return {piece for piece, count in zip(pieces, counts) if count}
 
 
-def loaded(kind, **options):
-    return lw.tasks.load(folder_of(kind) / "model.tflite", **{"tokenizer": folder_of(kind)} | options)
+def loaded(kind, **how):
+    return lw.tasks.load(folder_of(kind) / "model.tflite", **{"tokenizer": folder_of(kind)} | how)
 
 
 @pytest.mark.parametrize("kind", check_text.KINDS)
@@ -112,8 +113,8 @@ def test_inputs_that_nothing_tells_apart_are_a_question():
 
 
 async def test_a_model_with_no_config_is_known_by_its_graph_or_asks():
-    def alone(kind, **options):
-        return loaded(kind, tokenizer=(folder_of(kind) / "tokenizer.json").read_bytes(), **options)
+    def alone(kind, **how):
+        return loaded(kind, tokenizer=(folder_of(kind) / "tokenizer.json").read_bytes(), **how)
 
     assert (await alone("classifier")).kind == "classification"
     assert (await alone("reranker")).spec.family == "reranker"
@@ -143,6 +144,16 @@ async def test_a_long_texts_logits_are_the_mean_of_its_windows(end):
     text = "bad " * 6 + "good " * 3  # its windows have 6 bad, and 3 of each
     assert (await task(text))[0][:2] == ("yes", pytest.approx(1 / (1 + np.exp(-(-1.5 + 2.25) / 2))))
     assert (await task(text, truncate=True))[0][:2] == ("no", pytest.approx(1 / (1 + np.exp(-1.5))))
+
+
+def test_a_recurrent_classifier_is_known_by_its_files_last_operator():
+    file = endless(np.zeros((1, 8), "i"), as_row=True)
+    file.graph = file.model.subgraphs[0]
+    file.returns(
+        *file.operator("SOFTMAX", file.graph.outputs, [file.tensor(shape=[1, 8])], options("Softmax", beta=1))
+    )
+    spec = lw.tasks.prepare(file.bytes(), tokenizer=VOCABULARY).spec
+    assert (spec.kind, spec.scores) == ("classification", "probabilities")
 
 
 async def test_lists_and_pairs():

@@ -51,7 +51,8 @@ TEXTS = [
     "ΟΔΥΣΣΕΥΣ sailed to Αθήνα; İstanbul, Straße, \ufb01ne \uff21\uff22\uff23 ½ and Москва.",
     "",
     REVIEW,
-    PLOT + "It is a wonderful, moving masterpiece. The acting is superb, and I loved every minute. Go and see it!",
+    PLOT
+    + "It is a wonderful, moving masterpiece. The acting is superb, and I loved every minute. Go and see it!",
     NEWS,
 ]
 QUERY = "Where did Merkel meet François?"

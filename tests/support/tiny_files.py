@@ -97,11 +97,11 @@ def counting_to_five():
 
 
 def endless(*arrays, as_row=False):
-    """A loop that hands these inputs on for ever. `as_row` makes its output look like scores or an embedding."""
+    """A loop that hands one or two inputs on for ever. `as_row` makes its output look like scores or an embedding."""
     file = TinyFile()
     loop = options("While", condSubgraphIndex=1, bodySubgraphIndex=2)
     results = [file.tensor(array.dtype) for array in arrays]
-    inputs = [file.input(array, name=name) for array, name in zip(arrays, ("ids", "mask"), strict=len(arrays) > 2)]
+    inputs = [file.input(array, name=name) for array, name in zip(arrays, ("ids", "mask"))]
     outputs = file.operator("WHILE", inputs, results, loop)[:1]
     if as_row:
         floats, shape = file.operator("CAST", outputs, [file.tensor()]), [1, arrays[0].size]

@@ -34,7 +34,7 @@ def scores_of(parts: Parts, output: int, usual: Scores) -> Fact:
     if parts.scores not in (None, *get_args(Scores)):
         choices = ", ".join(f'"{name}"' for name in get_args(Scores))
         raise ArgumentError(f"scores= must be one of {choices}, not {parts.scores!r:.60}")
-    operator = clues.operator_of(clues.operand_of(parts.model, output))
+    operator = clues.last_operator(parts.model, output)
     is_squashed = operator in ("softmax", "sigmoid")
     # A caller who names the function that the graph already ends in doesn't want it twice.
     if parts.scores != operator and (passed := option("scores", parts.scores)):

@@ -33,7 +33,9 @@ class TextClassifier(TextTask):
         if is_sigmoid and not is_binary:
             windows = Fact("max", Basis.DEFAULT, "a label applies to a text if it applies to any part")
         else:
-            windows = Fact("mean", Basis.DEFAULT, "the classes exclude each other, so their logits are averaged")
+            windows = Fact(
+                "mean", Basis.DEFAULT, "the classes exclude each other, so their logits are averaged"
+            )
         self._takes_max = self.spec.settle("windows", windows) == "max"
 
     async def __call__(

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from litewebnn.errors import FileError, located
-from litewebnn.graph import Operand
 from litewebnn.io.labels import in_order
+from litewebnn.model import Model
 from litewebnn.tasks import clues
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, size_of
@@ -43,11 +43,10 @@ def outputs_of(parts: Parts) -> list[Output]:
         is_per_token = info.shape[:-1] == model.inputs[0].shape
         if not (is_real(info) and info.shape and (is_per_token or size_of(info) == max(info.shape))):
             continue
-        size, operand = info.shape[-1] if is_per_token else size_of(info), clues.operand_of(model, number)
+        size, operator = info.shape[-1] if is_per_token else size_of(info), clues.last_operator(model, number)
+        is_from_head = operator in (*clues.LAYERS, "softmax", "sigmoid") or _is_spelled_head(model, number)
         labels = info.labels or _config_labels(parts, size, is_per_token)
-        found.append(
-            Output(number, size, is_per_token, clues.operator_of(operand), _is_head(operand), labels)
-        )
+        found.append(Output(number, size, is_per_token, operator, is_from_head, labels))
     return found
 
 
@@ -72,7 +71,7 @@ def _readings(parts: Parts, output: Output, outputs: list[Output]) -> Iterator[R
     kind = "entities" if output.is_per_token else "classification"
     operand = clues.operand_of(parts.model, output.number)
     labels = parts.labels or output.labels or ()
-    is_squashed = output.operator == "sigmoid" or clues.ends_in_softmax(operand)
+    is_squashed = output.operator in ("softmax", "sigmoid") or clues.ends_in_softmax(operand)
     takes_pair = len(parts.model.inputs) > 1
     is_reranker = size == 1 and takes_pair and len(labels) < 2 and bool(labels or not is_squashed)
     family = "reranker" if is_reranker and not output.is_per_token else None
@@ -112,12 +111,13 @@ def _readings(parts: Parts, output: Output, outputs: list[Output]) -> Iterator[R
         yield Reading(kind, family, Basis.GRAPH, f"a dense layer scores {whose}")
 
 
-def _is_head(operand: Operand | None) -> bool:
-    source = clues.origin(operand)
-    if source and source.node and source.node.op.name == "add":  # a dense layer's bias may be added apart
+def _is_spelled_head(model: Model, output: int) -> bool:
+    """Whether an output comes from a softmax in several steps, or from a dense layer whose bias is added apart."""
+    source = clues.origin(clues.operand_of(model, output))
+    if source and source.node and source.node.op.name == "add":
         varying = [each for each in source.node.inputs if not each.is_constant]
         return len(varying) == 1 and clues.operator_of(varying[0]) in clues.LAYERS
-    return clues.operator_of(source) in (*clues.LAYERS, "sigmoid") or clues.ends_in_softmax(source)
+    return clues.ends_in_softmax(source)
 
 
 def _architecture(parts: Parts) -> str:
