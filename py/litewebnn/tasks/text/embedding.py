@@ -1,5 +1,6 @@
 """Gives vectors that are near each other where the meanings of texts are."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from litewebnn.tasks.text.outputs import Output, outputs_of, with_given_files
 from litewebnn.tasks.text.task import TextTask, is_list
 from litewebnn.tasks.tokenization.files import settings
 
-_POOLINGS = {
+_POOLINGS: dict[str, Callable[[Array], Array]] = {
     "mean": lambda rows: rows.mean(axis=0),
     "max": lambda rows: rows.max(axis=0),
     "cls": lambda rows: rows[0],

@@ -8,8 +8,9 @@ from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.spec import Basis, Fact
 from litewebnn.tasks.text.roles import embeddings_of
 from litewebnn.tasks.tokenization import files, libraries, vocabularies
-from litewebnn.tasks.tokenization.files import FORMATS, SENTENCEPIECE, VOCABULARY
+from litewebnn.tasks.tokenization.files import FORMATS, VOCABULARY
 from litewebnn.tasks.tokenization.libraries import failing_as
+from litewebnn.tflite.litertlm import SENTENCEPIECE
 from litewebnn.tflite.tokenizers import delimiter_in
 
 _SPARE_ROWS = 127
