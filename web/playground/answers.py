@@ -8,11 +8,12 @@ from media import Sound
 
 import litewebnn as lw
 from litewebnn.display.colors import color
-from litewebnn.io.arrays import are_scores, summary
+from litewebnn.io.arrays import summary
 from litewebnn.tasks.generation import Generator
 from litewebnn.tasks.kinds import made, readings_of
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.results import Class, Entities, Ranking, Segmentation, name_of
+from litewebnn.tasks.scores import may_be_ranked
 from runner import Answerer, Array, Settings
 
 MOST_RANKED = 5
@@ -55,8 +56,8 @@ async def of_task(given: Any, pair: str, parts: Parts, settings: Settings) -> An
 def of_outputs(stored: Sequence[Array], parts: Parts) -> Answer | None:
     """A ranking of the first output that looks like the scores of some classes."""
     model, labels = parts.model, parts.labels
-    for info, y in zip(model.outputs, stored):
-        is_ranked = labels or info.labels or are_scores(y, info, model.inputs, len(stored))
+    for i, (info, y) in enumerate(zip(model.outputs, stored)):
+        is_ranked = labels or info.labels or may_be_ranked(model, i)
         if is_ranked and (best := info.top(y, labels, MOST_RANKED)):
             prefix = "" if labels or info.labels else "class "
             return {"found": [(prefix + label, score) for label, score in best]}

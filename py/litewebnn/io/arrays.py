@@ -17,7 +17,6 @@ from litewebnn.errors import (
 )
 from litewebnn.graph import Array
 from litewebnn.io.archives import Unpacker
-from litewebnn.io.pixels import axes_of
 from litewebnn.io.tensors import TensorInfo
 
 _SHOWN_WHOLE = 32
@@ -65,16 +64,6 @@ def standing_in(inputs: Sequence[TensorInfo], advice: str) -> on_error:
         raise type(error)(f"{error}. The values of {names} were made up: {advice}") from None
 
     return on_error(advise)
-
-
-def are_scores(array: Array, info: TensorInfo, inputs: Sequence[TensorInfo], output_count: int) -> bool:
-    """Whether an output with no labels looks like a classifier's: chances, or all that a model makes of a picture."""
-    if array.dtype.kind != "f" and not info.quantization:
-        return False
-    real = info.dequantize(array)
-    are_chances = real.min(initial=0) >= 0 and abs(real.sum(dtype=float) - 1) < 0.1
-    is_of_picture = len(inputs) == output_count == 1 and len(axes_of(inputs[0].shape)) > 2
-    return bool(are_chances or (is_of_picture and array.ndim <= 2))
 
 
 def summary(array: Array) -> str:

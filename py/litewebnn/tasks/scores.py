@@ -7,8 +7,10 @@ import numpy as np
 from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
 from litewebnn.io.labels import literal
+from litewebnn.model import Model
 from litewebnn.tasks import clues
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.ports import is_real, picture_size
 from litewebnn.tasks.spec import Basis, Fact, Spec, option
 
 Scores = Literal["softmax", "sigmoid", "probabilities"]
@@ -58,6 +60,13 @@ def scores_of(parts: Parts, output: int, usual: Scores) -> Fact:
         )
     advice = '; if several labels may apply at once, pass scores="sigmoid"' if usual == "softmax" else ""
     return Fact(usual, Basis.DEFAULT, f"the graph ends in logits{advice}")
+
+
+def may_be_ranked(model: Model, output: int) -> bool:
+    """Whether a view of the tensors should list the largest values of an output that has no labels."""
+    is_all_of_a_picture = len(model.outputs) == 1 and picture_size(model) and len(model.outputs[0].shape) <= 2
+    is_squashed = clues.ends_in_softmax(clues.operand_of(model, output))
+    return is_real(model.outputs[output]) and bool(is_all_of_a_picture or is_squashed)
 
 
 def is_measurement(bounds: clues.Bounds) -> bool:

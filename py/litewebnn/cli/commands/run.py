@@ -27,11 +27,12 @@ from litewebnn.cli.files import write_arrays
 from litewebnn.errors import ArgumentError
 from litewebnn.files import write_bytes
 from litewebnn.graph import Array
-from litewebnn.io.arrays import are_scores, summary
+from litewebnn.io.arrays import summary
+from litewebnn.model import Model
 from litewebnn.runtime.program import Program
 from litewebnn.tasks.labels import labels_in
 from litewebnn.tasks.pictures import Picture
-from litewebnn.tasks.scores import Scores
+from litewebnn.tasks.scores import Scores, may_be_ranked
 from litewebnn.terminal import say, table
 
 
@@ -130,9 +131,9 @@ def _tops(
     """The best classes of each output that is scores. If the labels' file is `needed`, they must fit one."""
     tops = {
         info.name: [{"label": label, "score": score} for label, score in info.top(array, labels)]
-        if labels or info.labels or are_scores(array, info, program.inputs, len(outputs))
+        if labels or info.labels or may_be_ranked(Model(program), i)
         else []
-        for info, array in zip(program.outputs, outputs.values())
+        for i, (info, array) in enumerate(zip(program.outputs, outputs.values()))
     }
     if labels and needed and not any(tops.values()):
         raise ArgumentError(f"{needed} has {len(labels)} labels, but no output is that many scores")
