@@ -46,6 +46,7 @@ operators: dict[str | None, Outline] = {}
 kept: list[Given] = []
 sound: media.Sound | None = None
 text = ""
+takes_pair = False
 pair = ""
 """The second text, such as a reranker's passage."""
 results: list[Array] = []
@@ -67,7 +68,7 @@ async def load(file: Any) -> dict[str, Any]:
 
 
 async def choose(name: str) -> dict[str, Any]:
-    global parts, runner, medium, inputs, pair
+    global parts, runner, medium, inputs, takes_pair, pair
     parts = parts._replace(signature=name or None)
     runner, medium = Runner(parts.model), media.medium_of(parts)
     inputs = runner.model.inputs
@@ -133,7 +134,7 @@ async def give_vocabulary(file: Any) -> None:
 
 def give_text(new: str, second: str) -> None:
     global text, pair
-    text, pair = new.strip(), second.strip()
+    text, pair = new.strip(), second.strip() if takes_pair else ""
 
 
 async def give_sound(file: Any) -> None:
