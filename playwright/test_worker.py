@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from litewebnn.hosting import site, wheel
+from litewebnn.hosting import site
 from litewebnn.hosting.server import serve
 from support import sounds
 from support.visiting import visit
@@ -135,10 +135,10 @@ async def test_a_start_that_fails_names_the_file(browser):
         await debugger.send("Storage.overrideQuotaForOrigin", {"origin": origin, "quotaSize": 1})
         for name in (
             "pyodide.asm.wasm",
-            "python_stdlib.zip",
+            "python_stdlib.bin",
             "pyodide-lock.json",
             "pyodide.asm.js.bin",
-            wheel.NAME,
+            "litewebnn.bin",
         ):
             good = files.pop(path := f"pyodide/{name}")
             assert path in await failed_start(page, "data:,")

@@ -10,7 +10,9 @@ import { runtimeFiles } from "./runtime_files.js";
  */
 
 const WASM = "pyodide.asm.wasm";
-const CORE = [WASM, "python_stdlib.zip", "pyodide-lock.json", "pyodide.module.js.bin", "pyodide.asm.js.bin"];
+/** The packages that every page loads. `hosting/listing.py` packs each for the browser to unpack. */
+const PACKAGES = ["numpy", "flatbuffers", "litewebnn"];
+const STANDARD_LIBRARY = "/lib/python-stdlib";
 const HEAP_BYTES = 2 ** 31;
 
 /** @type {(message: string) => never} */
@@ -121,6 +123,31 @@ function watched(loading, url) {
   }).finally(() => Object.assign(WebAssembly, { instantiateStreaming }));
 }
 
+/** @param {BufferSource} packed */
+function gunzip(packed) {
+  return new Response(new Response(packed).body?.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+}
+
+/**
+ * Write a package's files. Pyodide's own installer would unzip them in Python, and then link every library.
+ * This way Python links a library when it is first imported.
+ *
+ * @param {any} FS Emscripten's file system.
+ * @param {string} folder
+ * @param {ArrayBuffer} archive A line of JSON that gives each file's path and size, and then their contents.
+ */
+function install(FS, folder, archive) {
+  const bytes = new Uint8Array(archive);
+  let offset = bytes.indexOf("\n".charCodeAt(0)) + 1;
+  const sizes = JSON.parse(new TextDecoder().decode(bytes.subarray(0, offset)));
+  const parents = Object.keys(sizes).map((path) => path.slice(0, path.lastIndexOf("/") + 1));
+  for (const parent of new Set(parents)) FS.mkdirTree(`${folder}/${parent}`);
+  for (const [path, size] of Object.entries(sizes)) {
+    FS.writeFile(`${folder}/${path}`, bytes.subarray(offset, offset + size), { canOwn: true });
+    offset += size;
+  }
+}
+
 /**
  * One of Pyodide's two scripts, as `hosting/listing.py` packs them.
  *
@@ -128,8 +155,7 @@ function watched(loading, url) {
  * @param {(url: URL, init?: RequestInit) => Promise<Response>} fetch What it is to fetch with.
  */
 async function unpack(packed, fetch) {
-  const text = new Response(packed).body?.pipeThrough(new DecompressionStream("gzip"));
-  const script = new Blob([await new Response(text).arrayBuffer()], { type: "text/javascript" });
+  const script = new Blob([await gunzip(packed)], { type: "text/javascript" });
   const url = URL.createObjectURL(script);
   try {
     const module = await import(/* @vite-ignore */ url);
@@ -149,41 +175,56 @@ async function unpack(packed, fetch) {
 async function loadRuntime(runtime) {
   const folder = new URL(".", runtime[WASM].url).href;
   const get = (/** @type {string} */ name) => downloadByHash(runtime[name].url, runtime[name]);
-  const early = new Map(CORE.map((name) => [name, get(name)]));
+  const wasm = get(WASM);
   /** @type {unknown} Pyodide only logs why a wheel didn't come. */
   let failure;
-
-  /** @param {string} name */
-  function take(name) {
-    const bytes = early.get(name) ?? get(name);
-    early.delete(name);
-    bytes.catch((error) => (failure ??= error));
-    return bytes;
-  }
 
   /** @type {Parameters<typeof unpack>[1]} */
   async function answer(url, init) {
     const name = String(url).slice(folder.length);
-    if (!String(url).startsWith(folder) || !Object.hasOwn(runtime, name)) return fetch(url, init);
-    return new Response(await take(name), {
-      headers: name === WASM ? { "Content-Type": "application/wasm" } : {},
-    });
+    if (!String(url).startsWith(folder)) return fetch(url, init);
+    if (name === WASM) return new Response(await wasm, { headers: { "Content-Type": "application/wasm" } });
+    // `fsInit` writes the standard library as files, since Python reads each module of a ZIP file twice.
+    if (name === "python_stdlib.zip") return new Response("");
+    if (!Object.hasOwn(runtime, name)) return fetch(url, init);
+    const bytes = get(name);
+    bytes.catch((error) => (failure ??= error));
+    return new Response(await bytes);
   }
 
-  const [{ loadPyodide }, { default: createPyodideModule }, lockFileContents] = await Promise.all([
-    take("pyodide.module.js.bin").then((bytes) => unpack(bytes, answer)),
-    take("pyodide.asm.js.bin").then((bytes) => unpack(bytes, answer)),
-    take("pyodide-lock.json").then((bytes) => new Response(bytes).json()),
-    ...early.values(),
+  const core = Promise.all([
+    get("pyodide.module.js.bin").then((bytes) => unpack(bytes, answer)),
+    get("pyodide.asm.js.bin").then((bytes) => unpack(bytes, answer)),
+    get("pyodide-lock.json").then((bytes) => new Response(bytes).json()),
+    get("python_stdlib.bin").then(gunzip),
+    wasm,
   ]);
-  const places = { indexURL: folder, packageBaseUrl: folder };
-  const loading = loadPyodide({ ...places, createPyodideModule, lockFileContents, packages: ["litewebnn"] });
+  const packages = Promise.all(PACKAGES.map((name) => get(`${name}.bin`).then(gunzip)));
+  packages.catch(() => {}); // Python boots while they come, and then they are awaited
+  const [{ loadPyodide }, { default: createPyodideModule }, lockFileContents, standardLibrary] = await core;
+  /** @type {string[]} Ours, and the wheels of `--with`. */
+  const needed = lockFileContents.packages.litewebnn.depends;
+  let sitePackages = "";
+  const loading = loadPyodide({
+    indexURL: folder,
+    packageBaseUrl: folder,
+    createPyodideModule,
+    lockFileContents,
+    env: { PYTHONPATH: STANDARD_LIBRARY },
+    packages: needed.filter((name) => !PACKAGES.includes(name)),
+    /** @type {(FS: unknown, paths: { sitePackages: string }) => void} */
+    fsInit(FS, paths) {
+      sitePackages = paths.sitePackages;
+      install(FS, STANDARD_LIBRARY, standardLibrary);
+    },
+  });
   const python = await watched(loading, runtime[WASM].url).catch((error) => {
     throw error instanceof Error ? error : new Error(`Python didn't start: ${textOf(error)}`);
   });
   if (failure) throw failure;
   cap(python._module.memory);
-  const missing = ["numpy", "flatbuffers", "litewebnn"].filter((name) => !python.loadedPackages[name]);
-  if (missing.length) fail(`can't load the wheel of ${missing.join(" or ")} from ${folder}`);
+  for (const archive of await packages) install(python.FS, sitePackages, archive);
+  python.runPython("__import__('importlib').invalidate_caches()");
+  for (const name of PACKAGES) python.loadedPackages[name] = "default channel"; // or `loadPackage` would fetch it
   return python;
 }

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn import browser
-from litewebnn.autograd.value import unwrapped
+from litewebnn.autograd.unwrapping import unwrapped
 from litewebnn.browser import downloads, pictures
 from litewebnn.errors import BackendError, DTypeError, ShapeError
 from litewebnn.graph import Array

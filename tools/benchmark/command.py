@@ -44,6 +44,7 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "graphs": graphs.graphs,
     "compiles": compiles.compiles,
     "starts": starts.starts,
+    "answer": starts.answer,
     "heap": starts.heap,
 }
 

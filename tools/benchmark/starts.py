@@ -10,6 +10,7 @@ from playwright.async_api import Page
 import litewebnn as lw
 from benchmark import peer
 from benchmark.bench import Bench
+from benchmark.helpers import ROOT
 from benchmark.real_models import path_of
 from benchmark.results import table
 from benchmark.ways import exported
@@ -31,6 +32,16 @@ session = await lw.load("model.tflite").compile("BACKEND")
 await session.run(*(np.zeros(info.shape, info.dtype) for info in session.inputs))
 `);
 """
+TASK = """
+const { startPython } = await import("./webnn_bridge/python.js");
+const python = await startPython({ files: ["model.tflite", "photo.jpg"] });
+await python.runPythonAsync(`
+import litewebnn as lw
+task = await lw.tasks.load("model.tflite")
+things = await task("photo.jpg")
+assert things[0].label == "person", things
+`);
+"""
 EXPORTED = """
 const model = await (await import("./exported/model.js")).load({ backend: "ENGINE" });
 await model.run(INPUTS.map(([type, shape]) => new self[type](shape.reduce((a, b) => a * b))));
@@ -46,6 +57,7 @@ await Promise.all((await model.run(inputs)).map((tensor) => tensor.data()));
 Timer = Callable[[Bench, Files, str], Awaitable[float]]
 _MOST_ROUNDS = 5
 _FACES = "face_detection_short_range"
+_SSD, _BAR_OF_SSD = "ssd_mobilenet_v1_uint8", 0.7
 _BARS = {_FACES: 0.4, "minilm_dynrange": 1.0}
 """The most of LiteRT.js's time that an export may take with no WebNN."""
 
@@ -115,6 +127,22 @@ async def starts(bench: Bench) -> None:
             )
             rows.append((f"{name}, with Python", ours, f"{bare} for bare Pyodide with NumPy", ours / bare))
     table("Cold starts", ("Start", "Ours", "Beside", "Ratio"), rows)
+
+
+async def answer(bench: Bench) -> None:
+    """the time from a cold page with Python to an SSD's answer"""
+    inputs: Files = {"model.tflite": path_of(_SSD), "photo.jpg": ROOT / "web/common/astronaut.jpg"}
+    times: dict[str, list[float]] = {checkout.name: [] for checkout in bench.checkouts}
+    for _ in range(min(bench.rounds, _MOST_ROUNDS)):
+        for checkout in bench.checkouts:
+            await bench.settle()
+            times[checkout.name].append(await _time(bench, {**checkout.runtime, **inputs}, TASK))
+    title = "A cold page with Python to an SSD's answer"
+    rows = ((name, round(median(own)), round(min(own))) for name, own in times.items())
+    table(title, ("Checkout", "Median", "Least"), rows)
+    if bench.beside:
+        ours, theirs = map(median, times.values())
+        bench.results.limit(f"{title}, over {bench.beside.name}'s", ours / theirs, _BAR_OF_SSD)
 
 
 async def _time(bench: Bench, files: Files, script: str) -> float:

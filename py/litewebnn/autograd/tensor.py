@@ -26,7 +26,9 @@ from litewebnn.autograd.data import (
     widest,
 )
 from litewebnn.autograd.tape import AutogradContext, Variable
-from litewebnn.autograd.value import Value, unwrapped
+from litewebnn.autograd.unwrapping import unwrapped
+from litewebnn.autograd.value import Value
+from litewebnn.autograd.view import heat_map
 from litewebnn.errors import ArgumentError, AutogradError, DTypeError, ShapeError
 from litewebnn.graph import Array, DType, Operand, Operator, dtypes
 from litewebnn.graph.ir import OPERATORS
@@ -125,6 +127,12 @@ class Tensor(Value):
 
     def __init__(self, data: ArrayLike, shape: Ints | None = None, dtype: DTypeLike | None = None):
         self._content, self._variable, self._trace = as_floats(unwrapped(data), shape, dtype), None, None
+
+    def _repr_html_(self) -> str | None:
+        try:
+            return heat_map(type(self).__name__, self.numpy())
+        except AutogradError:
+            return None
 
     @classmethod
     def _result(cls, content: Array | Operand, variable: Variable | None = None) -> Tensor:

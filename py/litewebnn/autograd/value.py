@@ -14,12 +14,13 @@ from litewebnn import ops
 from litewebnn.autograd import eager, tape, tracing
 from litewebnn.autograd.calls import Call, emptied
 from litewebnn.autograd.data import MASK, as_floats
+from litewebnn.autograd.unwrapping import Wrapper, unwrapped
 from litewebnn.errors import AutogradError, ShapeError
 from litewebnn.graph import Array, Dims, DType, Operand
 from litewebnn.graph.ir import as_list
 
 
-class Value:
+class Value(Wrapper):
     """The core of `Tensor`: an array with its place on a tape, or an operand of a trace."""
 
     __slots__ = ("__weakref__", "_content", "_trace", "_variable")
@@ -197,8 +198,3 @@ class Value:
             return [cls._result(x, entry.variable(i) if entry else None) for i, x in enumerate(found)]
         entry = tape.record(call, inputs, [found], variables)
         return cls._result(found, entry.variable() if entry else None)
-
-
-def unwrapped(data: Any) -> Any:
-    """A tensor's values, or anything else as it is. It is for arguments that are data, whatever made them."""
-    return data.numpy() if isinstance(data, Value) else data

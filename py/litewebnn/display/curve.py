@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from litewebnn.display.markup import AMBER, BLUE, GREEN, LINE, SOFT, svg, tag
+from litewebnn.markup import AMBER, BLUE, GREEN, LINE, SOFT, svg, tag
 
 T = TypeVar("T")
 

@@ -8,15 +8,15 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn.autograd.value import unwrapped
+from litewebnn.autograd.unwrapping import unwrapped
 from litewebnn.browser import pictures
 from litewebnn.display.colors import color, colored
-from litewebnn.display.markup import svg, tag
 from litewebnn.errors import DTypeError, ShapeError, located
 from litewebnn.files import AnyPath, read_bytes
 from litewebnn.graph import Array, constant
 from litewebnn.io import photos
 from litewebnn.io.pixels import over_white
+from litewebnn.markup import svg, tag
 
 _COLOR_TYPES = {1: 0, 3: 2, 4: 6}
 """PNG's number for each count of channels."""

@@ -1,4 +1,4 @@
-"""How models, graphs, reports, tensors and modules look in a notebook."""
+"""How models, graphs, reports and profiles look in a notebook."""
 
 import base64
 from collections import Counter
@@ -6,17 +6,12 @@ from collections.abc import Callable
 from itertools import cycle
 from typing import Any
 
-import numpy as np
-
-from litewebnn.autograd.tensor import Tensor
 from litewebnn.backends import FALLBACK, TITLES
-from litewebnn.display.markup import AMBER, BLUE, GREEN, LINE, SOFT, VIOLET, Markup, svg, table, tag
-from litewebnn.errors import AutogradError
 from litewebnn.graph import Graph
 from litewebnn.graph.outline import Outline, outline
 from litewebnn.io.tensors import TensorInfo
+from litewebnn.markup import AMBER, BLUE, GREEN, LINE, SOFT, VIOLET, Markup, svg, table, tag
 from litewebnn.model import Model
-from litewebnn.nn import Module
 from litewebnn.runtime.profile import Profile
 from litewebnn.runtime.report import Report
 
@@ -24,7 +19,7 @@ View = Callable[[Any], Markup | None]
 
 _COLORS = dict(zip(TITLES, cycle([GREEN, VIOLET]))) | {FALLBACK[0].name: AMBER, "": BLUE}
 _ROW, _LANE, _MOST_ROWS = 20, 12, 2000
-_MOST_CELLS = 12
+_MOST_ENTRIES = 12
 
 
 def _shows(kind: type) -> Callable[[View], View]:
@@ -77,7 +72,7 @@ def _report(report: Report) -> Markup:
 
 @_shows(Profile)
 def _profile(profile: Profile) -> Markup:
-    slowest = sorted(profile, key=lambda entry: -entry.ms)[:_MOST_CELLS]
+    slowest = sorted(profile, key=lambda entry: -entry.ms)[:_MOST_ENTRIES]
     rows = [
         (f"{ms:.2f}", tag("progress", value=ms, max=slowest[0].ms or 1), backend, work)
         for backend, work, ms in slowest
@@ -87,41 +82,6 @@ def _profile(profile: Profile) -> Markup:
         tag("b", f"{sum(entry.ms for entry in profile):.2f} ms in all"),
         table(rows, ["ms", "", "On", "Work"]),
     )
-
-
-@_shows(Tensor)
-def _tensor(tensor: Tensor) -> Markup | None:
-    try:
-        array = tensor.numpy().astype(float)
-    except AutogradError:
-        return None
-    matrix = np.atleast_2d(array[(0,) * (array.ndim - 2)])[:_MOST_CELLS, :_MOST_CELLS]
-    peak = np.abs(matrix[np.isfinite(matrix)]).max(initial=0) or 1
-
-    def cell(value: float) -> Markup:
-        shade = f"rgba({'59, 91, 219' if value < 0 else '16, 160, 130'}, {np.fmin(abs(value) / peak, 1) * 0.45:.2f})"
-        return tag("td", f"{value:.4g}", style=f"background: {shade}")
-
-    facts = f" {tensor.dtype}{list(tensor.shape)}; from {array.min():.4g} to {array.max():.4g}, mean {array.mean():.4g}"
-    cells = tag(
-        "table", *(tag("tr", *map(cell, row)) for row in matrix), style="margin: 0.5em 0; table-layout: auto"
-    )
-    return tag(
-        "div",
-        tag("b", type(tensor).__name__),
-        facts,
-        "; its first corner:" if matrix.size < array.size else "",
-        cells,
-    )
-
-
-@_shows(Module)
-def _module(module: Module) -> Markup:
-    rows = [
-        (name, list(p.shape), "" if p.requires_grad else "frozen")
-        for name, p in module.named_parameters().items()
-    ]
-    return tag("details", tag("summary", repr(module)[1:-1]), table(rows, ["Parameter", "Shape", ""]))
 
 
 def _lanes(boxes: Outline) -> Markup:

@@ -3,7 +3,8 @@
 
 /** @type {typeof import("pyodide")} */
 const { loadPyodide } = await import(new URL("pyodide.mjs", import.meta.url).href);
-const python = await loadPyodide();
+// Leave out columns: a traceback shows them only under a line of source, which a page lacks.
+const python = await loadPyodide({ env: { PYTHONNODEBUGRANGES: "1" } });
 python.mountNodeFS("/archives", "archives");
 python.runPython(`
 import importlib.util, marshal, pathlib, re, zipfile

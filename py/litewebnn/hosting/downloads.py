@@ -9,11 +9,14 @@ import sys
 import sysconfig
 import tarfile
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from litewebnn.errors import FileError
+from litewebnn.files import write_bytes
 from litewebnn.hosting import SetupError, extra
 from litewebnn.terminal import notice
 
@@ -23,6 +26,21 @@ PYTHON = "3.14.2"
 
 def cache() -> Path:
     return Path(os.environ.get("LITEWEBNN_CACHE") or extra("platformdirs").user_cache_dir("litewebnn"))
+
+
+def derived(recipe: str, source: bytes, make: Callable[[], bytes]) -> bytes:
+    """What `make` gives, from the cache if it has been made before by this recipe from this source.
+
+    A recipe whose result changes needs a new name.
+    """
+    path = cache() / "derived" / f"{recipe}-{hashlib.sha256(source).hexdigest()}"
+    if path.exists():
+        return path.read_bytes()
+    data = make()
+    with suppress(OSError, FileError):  # a cache that can't be written only costs time
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_bytes(path, data)
+    return data
 
 
 def _pip() -> list[str]:

@@ -1,12 +1,23 @@
 """The runtime in the form that `python.js` loads: every file by its hash, wherever a bundler has put it."""
 
 import gzip
+import io
 import json
+import zipfile
 from collections.abc import Mapping
 
+from litewebnn.hosting import wheel
+from litewebnn.hosting.downloads import FLATBUFFERS, NUMPY, derived
 from litewebnn.hosting.publishing import sha256
 
 _SCRIPTS = "pyodide.module.js", "pyodide.asm.js"
+_ARCHIVES = {
+    "python_stdlib.bin": "python_stdlib.zip",
+    "numpy.bin": NUMPY.file,
+    "flatbuffers.bin": FLATBUFFERS.file,
+    "litewebnn.bin": wheel.NAME,
+}
+"""What `python.js` unpacks itself, with the ZIP file of each. Those are for Pyodide's own loader, as in JupyterLite."""
 # Pyodide makes its URLs from one folder's. This lets us answer for them, and leave the page's `fetch` alone.
 _LENDING = b"let fetch; export function useFetch(ours) { fetch = ours; }"
 
@@ -14,14 +25,31 @@ _LENDING = b"let fetch; export function useFetch(ours) { fetch = ours; }"
 def listed(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """What a site needs beside these files of `pyodide/`, by path."""
     # Bundlers, hosts and Git all rewrite what looks like a script.
-    packed = {f"{name}.bin": gzip.compress(_LENDING + files[name], 6, mtime=0) for name in _SCRIPTS}
+    packed = {f"{name}.bin": _gzip(_LENDING + files[name]) for name in _SCRIPTS}
+    packed |= {name: _archive(files[source]) for name, source in _ARCHIVES.items()}
     # A bundler copies only the files whose names it can read in `new URL`.
     rows = (
         f"    {json.dumps(name)}: {{ url: new URL({json.dumps(f'../pyodide/{name}')}, import.meta.url).href, "
         f'sha256: "{sha256(data)}", size: {len(data)} }},\n'
         for name, data in (packed | dict(files)).items()
-        if not name.endswith((".js", ".mjs"))
+        if not name.endswith((".js", ".mjs")) and name not in _ARCHIVES.values()
     )
     module = f"export function runtimeFiles() {{\n  return {{\n{''.join(rows)}  }};\n}}\n"
-    scripts = {f"pyodide/{name}": data for name, data in packed.items()}
-    return scripts | {"webnn_bridge/runtime_files.js": module.encode()}
+    ours = {f"pyodide/{name}": data for name, data in packed.items()}
+    return ours | {"webnn_bridge/runtime_files.js": module.encode()}
+
+
+def _gzip(data: bytes) -> bytes:
+    return derived("gzip", data, lambda: gzip.compress(data, 6, mtime=0))
+
+
+def _archive(zipped: bytes) -> bytes:
+    """A ZIP file's members as one gzip stream, which a browser can unpack: a line of JSON, then their contents."""
+
+    def make() -> bytes:
+        with zipfile.ZipFile(io.BytesIO(zipped)) as archive:
+            files = {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
+        sizes = json.dumps({name: len(data) for name, data in files.items()})
+        return gzip.compress(b"".join([sizes.encode(), b"\n", *files.values()]), 6, mtime=0)
+
+    return derived("archive-1", zipped, make)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from litewebnn.hosting import text, wheel
 from litewebnn.hosting.bytecode import compiled
-from litewebnn.hosting.downloads import FLATBUFFERS, NUMPY, PYODIDE, Pin
+from litewebnn.hosting.downloads import FLATBUFFERS, NUMPY, PYODIDE, Pin, derived
 from litewebnn.hosting.listing import listed
 from litewebnn.hosting.packages import name_of
 from litewebnn.hosting.publishing import sha256, write
@@ -14,6 +14,7 @@ __all__ = ["runtime", "under", "write"]
 
 _LOCK = "pyodide-lock.json"
 _STANDARD_LIBRARY = "python_stdlib.zip"
+_PYODIDE_FILES = "pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", _STANDARD_LIBRARY, _LOCK
 _BRIDGE = (
     "python.js",
     "python.d.ts",
@@ -31,7 +32,7 @@ def runtime(
     *, bytecode: bool = True, more: Sequence[Pin] = (), added: Mapping[str, bytes] | None = None
 ) -> dict[str, bytes]:
     """Pyodide with our wheels and any `more`, the bridge, and their licences. `added` wheels load with ours."""
-    files = PYODIDE.unpack(["pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm", _STANDARD_LIBRARY, _LOCK])
+    files = {name: _of_pyodide(name) for name in _PYODIDE_FILES}
     wheels = {pin.file: pin.read() for pin in (NUMPY, FLATBUFFERS, *more)}
     wheels |= {wheel.NAME: wheel.build(), text.NAME: text.build()}
     archives = wheels | {_STANDARD_LIBRARY: files[_STANDARD_LIBRARY]}
@@ -58,6 +59,10 @@ def runtime(
     # A service worker reaches only the pages in its own folder and below.
     top = {"litewebnn-isolate.js": scripts["isolate.js"], "NOTICE.txt": wheel.notices()}
     return under("pyodide", files) | listed(files) | under("webnn_bridge", bridge) | top
+
+
+def _of_pyodide(name: str) -> bytes:
+    return derived(name, PYODIDE.integrity.encode(), lambda: PYODIDE.unpack([name])[name])
 
 
 def _entry(file: str, data: bytes) -> dict[str, str]:

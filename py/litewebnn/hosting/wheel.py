@@ -8,6 +8,7 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from litewebnn.hosting.downloads import derived
 from litewebnn.version import __version__
 
 PACKAGE = Path(__file__).parents[1]
@@ -65,7 +66,10 @@ def pack(package: str, version: str, contents: Mapping[str, bytes], needs: Seque
     ).encode()
     record = [f"{name},sha256={_digest(data)},{len(data)}\n" for name, data in files.items()]
     files[f"{info}/RECORD"] = "".join([*record, f"{info}/RECORD,,\n"]).encode()
+    return derived("wheel", files[f"{info}/RECORD"], lambda: _zipped(files))
 
+
+def _zipped(files: Mapping[str, bytes]) -> bytes:
     wheel = io.BytesIO()
     with zipfile.ZipFile(wheel, "w") as archive:
         for entry, data in files.items():

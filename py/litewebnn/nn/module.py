@@ -13,6 +13,7 @@ from litewebnn.autograd.buffer import Buffer
 from litewebnn.autograd.tensor import Kept, Parameter, Tensor, as_tensor
 from litewebnn.errors import ArgumentError, AutogradError, located
 from litewebnn.graph import Array
+from litewebnn.markup import table, tag
 
 T = TypeVar("T")
 
@@ -111,6 +112,13 @@ class Module:
         for tensor, array in fitted_weights(stored, weights, strict):
             tensor.cell.write(array)
         return _unmatched(stored, weights)
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (name, list(p.shape), "" if p.requires_grad else "frozen")
+            for name, p in self.named_parameters().items()
+        ]
+        return tag("details", tag("summary", repr(self)[1:-1]), table(rows, ["Parameter", "Shape", ""]))
 
     def __repr__(self) -> str:
         parameters = self.parameters()

@@ -9,8 +9,8 @@ import numpy as np
 from litewebnn.display.colors import color as color
 from litewebnn.display.colors import colored
 from litewebnn.display.image import Image
-from litewebnn.display.markup import GREEN, INK, Markup, svg, table, tag
 from litewebnn.graph import Array
+from litewebnn.markup import GREEN, INK, Markup, svg, table, tag
 from litewebnn.tasks.pictures import Picture, Thumbnail
 
 _SHOWN_SIDE = 512

@@ -6,8 +6,8 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from litewebnn.display.markup import tag
 from litewebnn.graph import Array
+from litewebnn.markup import tag
 from litewebnn.tasks import drawing, masks
 from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.pictures import Picture, Thumbnail

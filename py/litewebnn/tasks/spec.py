@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from litewebnn.display.markup import table
+from litewebnn.markup import table
 
 _MOST_SHOWN = 3
 """How many items of a long list are printed."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from litewebnn.autograd.randomness import generator, rng
-from litewebnn.autograd.value import unwrapped
+from litewebnn.autograd.unwrapping import unwrapped
 from litewebnn.errors import ArgumentError, ShapeError
 
 

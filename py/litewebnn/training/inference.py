@@ -14,7 +14,7 @@ from litewebnn.autograd.data import as_content
 from litewebnn.autograd.randomness import rng
 from litewebnn.autograd.tensor import Tensor
 from litewebnn.autograd.tracing import Trace
-from litewebnn.autograd.value import unwrapped
+from litewebnn.autograd.unwrapping import unwrapped
 from litewebnn.errors import ArgumentError, AutogradError
 from litewebnn.graph import Graph, Operand
 from litewebnn.model import Model

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from litewebnn import limits
 from litewebnn.autograd.cell import LOST, Cell, bring_back
 from litewebnn.autograd.data import MASK, as_content
-from litewebnn.autograd.value import unwrapped
+from litewebnn.autograd.unwrapping import unwrapped
 from litewebnn.backends.protocol import DeviceKind
 from litewebnn.cache import Cache
 from litewebnn.errors import ArgumentError, AutogradError, BackendError, RangeError, TensorLost, located
