@@ -16,6 +16,7 @@ from litewebnn.runtime.program import Program
 from litewebnn.tflite import litertlm, metadata, reader
 from litewebnn.tflite.details import stated_dtype
 from litewebnn.tflite.file import Signature, Tensor
+from litewebnn.tflite.importer import Stage
 from litewebnn.tflite.program import initial_state, make_program
 
 
@@ -62,10 +63,11 @@ def _tflite(data: bytes, beside: dict[str, bytes], unpacker: Unpacker) -> Model:
     state = initial_state(file)
     notes, files = metadata.read(file, data, unpacker)
     refusals: list[str] = []
+    traced: dict[int, Stage] = {}
 
     def program(signature: Signature) -> Program:
         try:
-            return make_program(signature, state, notes)
+            return make_program(signature, state, notes, traced=traced)
         except UnsupportedError as error:
             refusals.append(str(error))
             return _refusing(signature, str(error))

@@ -128,4 +128,7 @@ class Loaded(ABC):
 
 
 def as_bytes(array: Array) -> Array:
-    return array.ravel().view(np.uint8)
+    """The elements in order, as bytes."""
+    is_lane = array.ndim > 1 and array.shape[-1] == 4 and array.strides[-1] == array.itemsize == 1
+    # Packed weights move in lanes of four bytes, which NumPy copies much faster as one number each.
+    return (array.view(np.uint32) if is_lane else array).ravel().view(np.uint8)

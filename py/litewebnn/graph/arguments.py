@@ -25,21 +25,30 @@ def _instance(kind: Any, settle: Converter) -> Converter:
     return convert
 
 
+def _as_it_is(kind: Any) -> Converter:
+    def convert(value: Any) -> Any:
+        if not isinstance(value, kind):
+            raise TypeError
+        return value
+
+    return convert
+
+
 def _number(value: Any) -> float:
     # An integer stays one: a float can't hold every bound of a 64-bit clamp.
     return int(value) if isinstance(value, numbers.Integral) else float(value)
 
 
 _SIMPLE: dict[Any, tuple[str, Converter]] = {
-    Operand: ("an operand", _instance(Operand, lambda x: x)),
-    Graph: ("a graph", _instance(Graph, lambda x: x)),
-    TensorType: ("a tensor's type", _instance(TensorType, lambda x: x)),
-    Callable[..., Any]: ("a function", _instance(Callable, lambda x: x)),
+    Operand: ("an operand", _as_it_is(Operand)),
+    Graph: ("a graph", _as_it_is(Graph)),
+    TensorType: ("a tensor's type", _as_it_is(TensorType)),
+    Callable[..., Any]: ("a function", _as_it_is(Callable)),
     int: ("an integer", operator.index),
     float: ("a number", _instance(numbers.Real, _number)),
     bool: ("True or False", _instance(bool | np.bool_, bool)),
     str: ("a string", _instance(str, str)),
-    NoneType: ("None", _instance(NoneType, lambda x: x)),
+    NoneType: ("None", _as_it_is(NoneType)),
     DTypeLike: ("a data type", dtypes.parse),
 }
 
@@ -56,7 +65,12 @@ def converter(annotation: Any) -> tuple[str, Converter]:
         return " or ".join(map(repr, parts)), _first([_equal_to(part) for part in parts])
     assert origin in (Union, UnionType), annotation
     choices = [converter(part) for part in parts]
-    return ", or ".join(words for words, _ in choices), _first([convert for _, convert in choices])
+    first = _first([convert for part, (_, convert) in zip(parts, choices) if part is not NoneType])
+    return ", or ".join(words for words, _ in choices), _or_none(first) if NoneType in parts else first
+
+
+def _or_none(convert: Converter) -> Converter:
+    return lambda value: None if value is None else convert(value)
 
 
 def _equal_to(choice: str) -> Converter:
@@ -77,4 +91,4 @@ def _first(converters: list[Converter]) -> Converter:
                 continue
         return converters[-1](value)
 
-    return convert
+    return convert if len(converters) > 1 else converters[0]

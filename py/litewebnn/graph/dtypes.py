@@ -1,5 +1,6 @@
 """Data types: the families that operators accept, and checked conversion of Python's numbers."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +28,12 @@ INTEGERS = Family("integers", "bhilqBHILQ")
 NUMBERS = Family("floats or integers", FLOATS.codes + INTEGERS.codes)
 MASKS = Family("uint8", "B")
 ANY = Family("any data type", NUMBERS.codes + "?FDO")
+
+
+@cache
+def name_of(dtype: DType) -> str:
+    """Such as "float32". NumPy takes microseconds to work that out, and a compile asks for it at every node."""
+    return str(dtype)
 
 
 def parse(dtype: DTypeLike) -> DType:

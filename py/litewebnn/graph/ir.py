@@ -11,9 +11,8 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from threading import Lock
 from typing import Any, ClassVar, NamedTuple, Self
 from weakref import ref
@@ -24,7 +23,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from litewebnn.errors import RangeError, ShapeError
 from litewebnn.graph.dtypes import Array as Array
 from litewebnn.graph.dtypes import DType as DType
-from litewebnn.graph.dtypes import Family, to_array
+from litewebnn.graph.dtypes import Family, name_of, to_array
 
 Dims = tuple[int, ...]
 
@@ -75,17 +74,21 @@ class Operator(ABC):
 OPERATORS: dict[str, Operator] = {}
 """Every primitive by name. `litewebnn.ops` fills it."""
 
-_label = ContextVar("label", default="")
+LABEL = ContextVar("label", default="")
+"""What new nodes are labelled with."""
 
 
-@contextmanager
-def labelled(label: str) -> Iterator[None]:
-    """Give `label` to the nodes made inside, so that reports can say where they came from."""
-    token = _label.set(label)
-    try:
-        yield
-    finally:
-        _label.reset(token)
+class labelled:
+    """Give `label` to the nodes made inside this context, so that reports can say where they came from."""
+
+    def __init__(self, label: str):
+        self._label = label
+
+    def __enter__(self) -> None:
+        self._token = LABEL.set(self._label)
+
+    def __exit__(self, *_: object) -> None:
+        LABEL.reset(self._token)
 
 
 class TensorType(NamedTuple):
@@ -97,7 +100,13 @@ class TensorType(NamedTuple):
         return math.prod(self.shape) * self.dtype.itemsize
 
     def __str__(self) -> str:
-        return f"{self.dtype}{list(self.shape)}"
+        return _type_name(self.shape, self.dtype)
+
+
+@lru_cache(1024)
+def _type_name(shape: Dims, dtype: DType) -> str:
+    """Such as "float32[1, 8]". Each compile describes all its nodes, and most of them share a few types."""
+    return f"{name_of(dtype)}{list(shape)}"
 
 
 def _arithmetic(name: str) -> tuple[Callable[[Operand, Any], Operand], Callable[[Operand, Any], Operand]]:
@@ -114,11 +123,12 @@ class Operand:
     It has Python's arithmetic operators, and every graph operator as a method: `(x @ w + 1).relu()`.
     """
 
-    __slots__ = ("__weakref__", "data", "dtype", "is_constant", "node", "shape")
+    __slots__ = ("__weakref__", "data", "dtype", "is_constant", "node", "shape", "size")
     __array_ufunc__ = None  # `array * operand` comes to __rmul__
 
     def __init__(self, shape: Dims, dtype: DType, node: Node | None = None, data: Array | None = None):
         self.shape = shape
+        self.size: int = math.prod(shape)
         self.dtype = dtype
         self.node = node
         self.data = data
@@ -129,16 +139,16 @@ class Operand:
         return len(self.shape)
 
     @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
     @property
     def type(self) -> TensorType:
         return TensorType(self.shape, self.dtype)
+
+    @property
+    def type_name(self) -> str:
+        return _type_name(self.shape, self.dtype)
 
     def like(self, values: Operand | ArrayLike) -> Operand:
         """`values` as a constant of this operand's data type. An operand is returned as it is."""
@@ -223,33 +233,39 @@ def constant(values: ArrayLike, dtype: DTypeLike | None = None) -> Operand:
     return Operand.of(np.asarray(values, dtype))
 
 
-def substitute(argument: Any, replace: Callable[[Operand], Any]) -> Any:
-    """`argument` with `replace(operand)` in the place of each operand in it."""
-    if isinstance(argument, Operand):
-        return replace(argument)
-    if isinstance(argument, tuple) and argument and isinstance(argument[0], Operand):
-        return tuple(map(replace, argument))
-    return argument
+_made = [0]
+"""Not an attribute of `Node`: each change to a class makes Python forget how to find its attributes quickly."""
+
+
+def nodes_made() -> int:
+    """How many nodes there have been, for an importer to see how many it has added."""
+    return _made[0]
 
 
 class Node:
     """One call of a primitive. `arguments` are by parameter name, operands and options alike."""
 
     __slots__ = ("_outputs", "arguments", "inputs", "is_constant", "label", "op", "types")
-    made: ClassVar[int] = 0
-    """How many there have been, for an importer to see how many it has added."""
     _dropped: ClassVar[list[object]] = []
     _draining: ClassVar[Lock] = Lock()
 
     def __init__(self, op: Operator, arguments: Mapping[str, Any], types: Iterable[TensorType]):
-        Node.made += 1
+        _made[0] += 1
         self.op = op
         self.arguments = arguments
-        self.label = _label.get()
-        self.inputs: list[Operand] = []
+        self.label = LABEL.get()
+        inputs: list[Operand] = []
         for argument in arguments.values():
-            substitute(argument, self.inputs.append)
-        self.is_constant: bool = op.ends and all(operand.is_constant for operand in self.inputs)
+            if isinstance(argument, Operand):
+                inputs.append(argument)
+            elif type(argument) is tuple and argument and isinstance(argument[0], Operand):
+                inputs += argument
+        self.inputs = inputs
+        self.is_constant: bool = op.ends
+        for operand in inputs:
+            if not operand.is_constant:
+                self.is_constant = False
+                break
         self.types = tuple(types)
         self._outputs: list[ref[Operand] | None] = [None] * len(self.types)
 
@@ -275,19 +291,26 @@ class Node:
 
     @property
     def output(self) -> Operand:
-        return self._output(0)
+        reference = self._outputs[0]
+        return (reference and reference()) or self._output(0)
 
     @property
     def outputs(self) -> list[Operand]:
-        return [*map(self._output, range(len(self.types)))]
+        return [self.output] if len(self.types) == 1 else [*map(self._output, range(len(self.types)))]
 
     def _output(self, index: int) -> Operand:
         """The same operand for as long as anything holds it. After that, nothing can tell a new one from it."""
         reference = self._outputs[index]
         if reference is None or (operand := reference()) is None:
-            operand = Operand(*self.types[index], node=self)
+            shape, dtype = self.types[index]
+            operand = Operand(shape, dtype, self)
             self._outputs[index] = ref(operand)
         return operand
+
+    @property
+    def has_empty_tensor(self) -> bool:
+        """Whether an input or an output has no elements."""
+        return 0 in [x.size for x in self.inputs] or 0 in [math.prod(shape) for shape, _ in self.types]
 
     def again(self, **changes: Any) -> Operand:
         """Call an operator of one output again, with some arguments changed."""
@@ -296,7 +319,13 @@ class Node:
 
     def mapped(self, replace: Callable[[Operand], Any]) -> dict[str, Any]:
         """The arguments, with `replace(operand)` in the place of each operand."""
-        return {name: substitute(argument, replace) for name, argument in self.arguments.items()}
+        arguments = {**self.arguments}
+        for name, argument in arguments.items():
+            if isinstance(argument, Operand):
+                arguments[name] = replace(argument)
+            elif type(argument) is tuple and argument and isinstance(argument[0], Operand):
+                arguments[name] = tuple(map(replace, argument))
+        return arguments
 
     def expand(self) -> list[Operand]:
         """The outputs by way of the operator's definition in other primitives. Float16 works in float32."""
@@ -332,7 +361,7 @@ class Node:
 
     def __str__(self) -> str:
         label = f" {self.label!r}" if self.label else ""
-        return f"{self.op.name}{label} of {', '.join(str(operand.type) for operand in self.inputs)}"
+        return f"{self.op.name}{label} of {', '.join([x.type_name for x in self.inputs])}"
 
 
 def as_list(results: Any) -> list[Any]:
@@ -347,10 +376,11 @@ def in_order(outputs: Iterable[Operand], known: Container[Operand] = ()) -> list
     stack: list[tuple[Node | None, Iterator[Operand]]] = [(None, iter(outputs))]
     while stack:
         node, operands = stack[-1]
-        source = next((x.node for x in operands if x.node and x.node not in seen and x not in known), None)
-        if source:
-            seen.add(source)
-            stack.append((source, iter(source.inputs)))
+        for x in operands:
+            if (source := x.node) and source not in seen and x not in known:
+                seen.add(source)
+                stack.append((source, iter(source.inputs)))
+                break
         else:
             stack.pop()
             if node:
@@ -381,11 +411,11 @@ class Graph:
     @cached_property
     def work(self) -> tuple[Node, ...]:
         """The nodes that a run computes. The others make constants."""
-        return tuple(node for node in self.nodes if not node.is_constant)
+        return tuple([node for node in self.nodes if not node.is_constant])
 
     def uses(self) -> Counter[Operand]:
         """How often each operand is read, by a node or as an output."""
-        return Counter([*self.outputs, *(operand for node in self.nodes for operand in node.inputs)])
+        return Counter([*self.outputs, *[operand for node in self.nodes for operand in node.inputs]])
 
     def __str__(self) -> str:
         results = [operand for node in self.nodes for operand in node.outputs]

@@ -1,8 +1,10 @@
 """The layouts and the self-checking options of convolution and pooling."""
 
+import operator
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from typing import Any
 
 from litewebnn.errors import ShapeError
@@ -24,6 +26,7 @@ class Conv2dFilterLayout(StrEnum):
     IHWO = "ihwo"
 
 
+@lru_cache
 def permutation(source: str, target: str) -> tuple[int, ...]:
     """The transposition from the layout `source` to `target`."""
     return tuple(source.index(axis) for axis in target)
@@ -31,16 +34,16 @@ def permutation(source: str, target: str) -> tuple[int, ...]:
 
 def arrange(items: Sequence[int], source: str, target: str) -> tuple[int, ...]:
     """The items of the axes that `target` names, from those of all the axes of `source`."""
-    return tuple(items[axis] for axis in permutation(source, target))
+    return tuple([items[axis] for axis in permutation(source, target)])
 
 
 def integers(name: str, values: Any, *, least: int, count: int | None = None) -> tuple[int, ...]:
     """`values` as a tuple of `count` integers, none of them below `least`."""
     try:
-        result = tuple(value.__index__() for value in values)
-    except (TypeError, AttributeError):
+        result = tuple(map(operator.index, values))
+    except TypeError:
         result = None
-    if result is None or count not in (None, len(result)) or any(value < least for value in result):
+    if result is None or count not in (None, len(result)) or (result and min(result) < least):
         kind = "positive integers" if least == 1 else f"integers of {least} or more"
         shown = repr(values) if result is None else list(result)
         raise ShapeError(f"{name} must be {kind if count is None else f'{count} {kind}'}, not {shown}")

@@ -60,7 +60,10 @@ def joined_outline(
 
     for backend, graph in parts:
         for node in graph.work:
-            sources = tuple(source for source in dict.fromkeys(map(place, node.inputs)) if source is not None)
-            places.update(dict.fromkeys(node.outputs, len(boxes)))
-            boxes.append(Box(node.op.name, node.label, str(node.output.type), sources, backend))
+            sources = tuple(
+                [source for source in dict.fromkeys(map(place, node.inputs)) if source is not None]
+            )
+            for y in node.outputs:
+                places[y] = len(boxes)
+            boxes.append(Box(node.op.name, node.label, str(node.types[0]), sources, backend))
     return tuple(boxes)

@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import nullcontext
 from functools import cached_property
 from typing import Any, Generic, ParamSpec, TypeVar
 
@@ -12,7 +11,7 @@ from litewebnn import limits
 from litewebnn.errors import ArgumentError, DTypeError, Error
 from litewebnn.graph.arguments import Converter, converter
 from litewebnn.graph.dtypes import Family
-from litewebnn.graph.ir import OPERATORS, Dims, DType, Node, Operand, Operator, TensorType, labelled
+from litewebnn.graph.ir import OPERATORS, Dims, DType, Node, Operand, Operator, TensorType
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -31,7 +30,8 @@ class Result(Found[Operand]):
     """For an operator that gives an operand."""
 
     def __init__(self, shape: Dims, dtype: DType, **settled: Any):
-        super().__init__([shape], dtype, **settled)
+        self.types = [TensorType(shape, dtype)]
+        self.settled = settled
 
 
 class Results(Found[list[Operand]]):
@@ -99,10 +99,11 @@ class Primitive(Operator, Generic[P, R]):
         except Error as error:
             place = f"{self.name} {label!r}" if label else self.name
             raise type(error)(f"{place}: {error}") from None
-        given = {name: value for name, value in (arguments | found.settled).items() if value is not None}
-        with labelled(label) if label else nullcontext():
-            outputs: Any = Node(self, given, found.types).outputs
-        result: R = list(outputs) if self.gives_list else outputs[0]  # type: ignore[assignment]
+        arguments.update(found.settled)
+        given = {name: value for name, value in arguments.items() if value is not None}
+        node = Node(self, given, found.types)
+        node.label = label or node.label
+        result: R = node.outputs if self.gives_list else node.output  # type: ignore[assignment]
         return result
 
     def _find(self, arguments: Mapping[str, Any]) -> Found[R]:
@@ -111,27 +112,44 @@ class Primitive(Operator, Generic[P, R]):
 
     def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter's checked argument, in the rule's order."""
-        given = {**(self.rule.__kwdefaults__ or {}), **dict(zip(self.positional, args)), **kwargs}
-        repeated = not kwargs.keys().isdisjoint(self.positional[: len(args)])
-        if repeated or len(args) > len(self.positional) or given.keys() != self._converters.keys():
+        given = {**kwargs}
+        given.update(zip(self.positional, args))
+        arguments = self._defaults | given
+        is_repeated_or_extra = len(given) != len(args) + len(kwargs)
+        is_unknown = len(arguments) != len(self._defaults)
+        if is_repeated_or_extra or is_unknown or not self._required <= given.keys():
             try:
                 self.__signature__.bind(*args, **kwargs)
             except TypeError as error:
                 raise ArgumentError(str(error)) from None
-        arguments = {}
-        for name, (words, convert) in self._converters.items():
+        converters = self._converters
+        for name, value in given.items():
+            words, convert = converters[name]
             try:
-                arguments[name] = convert(given[name])
+                arguments[name] = convert(value)
             except TypeError:
-                raise ArgumentError(f"{name} must be {words}, not {given[name]!r:.60}") from None
+                raise ArgumentError(f"{name} must be {words}, not {value!r:.60}") from None
         first = arguments[self.positional[0]]
-        if isinstance(first, Operand) and first.dtype not in self.takes:
+        if isinstance(first, Operand) and first.dtype.char not in self.takes.codes:
             raise DTypeError(f"{self.positional[0]} must hold {self.takes.words}, not {first.dtype}")
         return arguments
 
     @cached_property
     def _converters(self) -> dict[str, tuple[str, Converter]]:
         return {name: converter(kind) for name, kind in self.parameters.items()}
+
+    @cached_property
+    def _defaults(self) -> dict[str, Any]:
+        """Every parameter in the rule's order, with its checked default, or None if it is required."""
+        stated = self.rule.__kwdefaults__ or {}
+        return {
+            name: convert(stated[name]) if name in stated else None
+            for name, (_, convert) in self._converters.items()
+        }
+
+    @cached_property
+    def _required(self) -> set[str]:
+        return self.parameters.keys() - (self.rule.__kwdefaults__ or {})
 
     @cached_property
     def __signature__(self) -> inspect.Signature:
@@ -190,7 +208,7 @@ def camel_case(name: str) -> str:
 
 def common_dtype(**operands: Operand | None) -> DType:
     """The data type that the given operands must share."""
-    (first, dtype), *others = ((name, x.dtype) for name, x in operands.items() if x is not None)
+    (first, dtype), *others = [(name, x.dtype) for name, x in operands.items() if x is not None]
     for name, other in others:
         if other != dtype:
             raise DTypeError(f"{name} is {other}, but {first} is {dtype}; cast one of them")

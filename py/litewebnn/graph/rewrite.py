@@ -1,12 +1,54 @@
 """Makes a new graph from an old one by small rules. Every pass is built on this."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
-from litewebnn.graph.ir import Graph, Node, Operand, as_list, in_order, labelled
+from litewebnn.graph.ir import LABEL, Graph, Node, Operand, Operator, as_list, in_order, labelled
 
 Replacement = Operand | list[Operand] | None
 Rule = Callable[[Node], Replacement]
 """Gives what should stand for a node's outputs, or None to leave the node."""
+
+
+@dataclass(frozen=True)
+class OperatorRule:
+    """A rule for the nodes of some operators. It is found by the operator, so other nodes cost it nothing."""
+
+    operators: frozenset[Operator]
+    rewrite: Callable[..., Replacement]
+
+    def __call__(self, node: Node) -> Replacement:
+        return self.rewrite(node) if node.op in self.operators else None
+
+    def given(self, **settings: Any) -> "OperatorRule":
+        """The rule with its parameters after the node filled in."""
+        return OperatorRule(self.operators, partial(self.rewrite, **settings))
+
+
+def rule_for(*operators: Operator) -> Callable[[Callable[..., Replacement]], OperatorRule]:
+    """A decorator for a rule that sees only the nodes of these operators."""
+    return partial(OperatorRule, frozenset(operators))
+
+
+def first_of(*rules: Rule) -> Rule:
+    """A rule that gives the result of the first of `rules` that has one."""
+    by_operator: dict[Operator, list[Rule]] = {}
+
+    def first(node: Node) -> Replacement:
+        if (candidates := by_operator.get(node.op)) is None:
+            candidates = by_operator[node.op] = [
+                rule.rewrite if isinstance(rule, OperatorRule) else rule
+                for rule in rules
+                if not isinstance(rule, OperatorRule) or node.op in rule.operators
+            ]
+        for rule in candidates:
+            if (found := rule(node)) is not None:
+                return found
+        return None
+
+    return first
 
 
 class Rewriter:
@@ -25,22 +67,40 @@ class Rewriter:
         return self._uses[operand] > 1
 
     def apply(self, *rules: Rule) -> Graph:
-        return Graph(self._graph.inputs, self._visit(self._graph.outputs, rules))
+        """The rewritten graph. If nothing changes it is the same graph, which knows its order of nodes already."""
+        graph = self._graph
+        nodes = in_order(graph.outputs, known=self._new) if self._new else graph.nodes
+        with labelled(""):  # this restores the label that each visit sets
+            self._visit(nodes, first_of(*rules))
+        outputs = tuple(map(self._current, graph.outputs))
+        return graph if outputs == graph.outputs else Graph(graph.inputs, outputs)
 
-    def _visit(self, outputs: Iterable[Operand], rules: tuple[Rule, ...]) -> list[Operand]:
-        for old in in_order(outputs, known=self._new):
-            with labelled(old.label):
-                node = old
-                if any(self._current(operand) is not operand for operand in old.inputs):
+    def _visit(self, nodes: Iterable[Node], rule: Rule) -> None:
+        new, uses = self._new, self._uses
+        for old in nodes:
+            LABEL.set(old.label)
+            node = old
+            for x in old.inputs:
+                if new.get(x, x) is not x:
                     node = Node(old.op, old.mapped(self._current), old.types)
-                found = next((result for rule in rules if (result := rule(node)) is not None), None)
-            results = node.outputs if found is None else self._visit(as_list(found), rules)
+                    break
+            found = rule(node)
+            if found is None and node is old:
+                for y in old.outputs:
+                    new[y] = y
+                continue
+            if found is None:
+                results = node.outputs
+            else:
+                self._visit(in_order(as_list(found), known=new), rule)
+                results = [new.get(x, x) for x in as_list(found)]
             for before, after in zip(old.outputs, results, strict=True):
-                assert before.type == after.type, f"a rule changed the type of {old}"
-                self._new[before] = self._new[after] = after
+                assert (before.shape, before.dtype) == (after.shape, after.dtype), (
+                    f"a rule changed the type of {old}"
+                )
+                new[before] = new[after] = after
                 if after is not before:
-                    self._uses[after] += self._uses[before]
-        return [self._current(operand) for operand in outputs]
+                    uses[after] = uses.get(after, 0) + uses.get(before, 0)
 
     def _current(self, operand: Operand) -> Operand:
         return self._new.get(operand, operand)

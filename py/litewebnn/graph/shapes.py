@@ -1,6 +1,7 @@
 """The shape rules that `Shape`, declared models and the operators share. They work on plain tuples."""
 
 import math
+import operator
 from collections.abc import Sequence
 from itertools import zip_longest
 from numbers import Integral
@@ -62,6 +63,8 @@ def around(shape: Dims, first: int, last: int | None = None) -> Dims:
 
 
 def broadcast(*shapes: Dims) -> Dims:
+    if len({*shapes}) == 1:
+        return tuple(shapes[0])
     result = []
     for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
         size, *others = set(sizes) - {1} or {1}
@@ -100,7 +103,7 @@ def concat(shapes: Sequence[Dims], axis: int) -> Dims:
 
 
 def reshape(shape: Dims, target: Ints) -> Dims:
-    if any(size < 0 for size in target) or math.prod(target) != math.prod(shape):
+    if min(target, default=0) < 0 or math.prod(target) != math.prod(shape):
         raise ShapeError(f"the {math.prod(shape)} elements of {list(shape)} don't fill {list(target)}")
     return tuple(target)
 
@@ -108,7 +111,7 @@ def reshape(shape: Dims, target: Ints) -> Dims:
 def transpose(shape: Dims, permutation: Ints) -> Dims:
     if sorted(permutation) != list(range(len(shape))):
         raise ShapeError(f"{list(permutation)} is not a permutation of the axes of {list(shape)}")
-    return tuple(shape[axis] for axis in permutation)
+    return tuple([shape[axis] for axis in permutation])
 
 
 def reduce(shape: Dims, axes: Ints, keep_dimensions: bool) -> Dims:
@@ -163,9 +166,9 @@ def same_padding(image: Ints, window: Ints, strides: Ints, dilations: Ints = (1,
 def positions(room: Ints, window: Ints, strides: Ints, dilations: Ints) -> Dims:
     """How many places a window takes along the height and the width of a padded image."""
     spans = [*map(extent, window, dilations)]
-    if any(span > size for span, size in zip(spans, room)):
+    if any(map(operator.gt, spans, room)):
         raise ShapeError(f"the dilated window {spans} is larger than the padded input {list(room)}")
-    return tuple((size - span) // stride + 1 for size, span, stride in zip(room, spans, strides))
+    return tuple([(size - span) // stride + 1 for size, span, stride in zip(room, spans, strides)])
 
 
 def conv2d(input: Dims, filter: Dims, options: Conv2dOptions) -> Dims:
@@ -173,17 +176,18 @@ def conv2d(input: Dims, filter: Dims, options: Conv2dOptions) -> Dims:
     check_rank("filter", filter, 4)
     batch, *image, channels = arrange(input, options.input_layout, "nhwc")
     outputs, *window, depth = arrange(filter, options.filter_layout, "ohwi")
-    the_input = f"the input {list(input)} ({options.input_layout})"
-    the_filter = f"the filter {list(filter)} ({options.filter_layout})"
     groups = options.groups
-    for owner, count in (the_input, channels), (the_filter, outputs):
-        if count % groups:
-            raise ShapeError(f"the {count} channels of {owner} don't divide into {groups} groups")
-    if depth * groups != channels:
+    if depth * groups != channels or outputs % groups:
+        the_input = f"the input {list(input)} ({options.input_layout})"
+        the_filter = f"the filter {list(filter)} ({options.filter_layout})"
+        for owner, count in (the_input, channels), (the_filter, outputs):
+            if count % groups:
+                raise ShapeError(f"the {count} channels of {owner} don't divide into {groups} groups")
         each = f" in each of {groups} groups" if groups > 1 else ""
         raise ShapeError(f"{the_filter} takes {depth} channels{each}, but {the_input} has {channels}")
-    limits.check_shape([batch, *padded(image, options.padding), channels])
-    places = positions(padded(image, options.padding), window, options.strides, options.dilations)
+    room = padded(image, options.padding)
+    limits.check_shape([batch, *room, channels])
+    places = positions(room, window, options.strides, options.dilations)
     return arrange((batch, *places, outputs), "nhwc", options.input_layout)
 
 

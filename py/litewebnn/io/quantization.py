@@ -22,7 +22,9 @@ class Quantization(NamedTuple):
         return ops.quantize_linear(real, *self._operands(real.rank, dtype))
 
     def dequantize(self, stored: Operand) -> Operand:
-        if np.any(np.mod(self.zero_point, 1)):  # 2-bit weights may be centred between two integers
+        if (
+            np.asarray(self.zero_point).dtype.kind == "f" and np.mod(self.zero_point, 1).any()
+        ):  # 2-bit weights may be centred between two integers
             ones = constant(np.broadcast_to(stored.dtype.type(1), stored.shape))
             offset = Quantization(np.multiply(self.scale, self.zero_point), 0).dequantize(ones)
             return Quantization(self.scale, 0).dequantize(stored) - offset
@@ -30,5 +32,5 @@ class Quantization(NamedTuple):
 
     def _operands(self, rank: int, dtype: DType) -> tuple[Operand, Operand]:
         shape = np.shape(self.scale) or (1,) * rank
-        zero_point = to_array(np.broadcast_to(self.zero_point, shape), dtype)
-        return constant(np.broadcast_to(self.scale, shape), "float32"), constant(zero_point)
+        zero_point = np.full(shape, to_array(self.zero_point, dtype))
+        return constant(np.asarray(self.scale, np.float32).reshape(shape)), constant(zero_point)

@@ -1,7 +1,5 @@
 """Rewrites that keep a graph's meaning and make it faster."""
 
-from functools import partial
-
 from litewebnn.graph import Graph
 from litewebnn.graph.rewrite import Rewriter
 from litewebnn.passes import fuse, tidy
@@ -10,5 +8,5 @@ from litewebnn.passes import fuse, tidy
 def simplify(graph: Graph) -> Graph:
     """Fold constants, drop what does nothing, and merge padding, biases and activations."""
     rewriter = Rewriter(graph)
-    merges = [partial(rule, is_shared=rewriter.is_shared) for rule in fuse.RULES]
+    merges = [rule.given(is_shared=rewriter.is_shared) for rule in fuse.RULES]
     return rewriter.apply(*tidy.RULES, *merges, tidy.repeats())

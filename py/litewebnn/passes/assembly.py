@@ -7,7 +7,6 @@ from typing import Generic, NamedTuple, TypeVar
 from litewebnn import ops
 from litewebnn.graph import Graph, Node, Operand
 from litewebnn.graph.ir import in_order
-from litewebnn.passes import memory
 
 S = TypeVar("S")
 
@@ -47,7 +46,7 @@ class Task(NamedTuple, Generic[S]):
 def checks_first(graph: Graph) -> list[Node]:
     """The nodes that a run computes, in an order in which checks come as early as they can."""
     checks = [node.output for node in graph.work if node.op is ops.require]
-    order = in_order([*checks, *graph.outputs], known={*graph.inputs})
+    order = in_order([*checks, *graph.outputs], known={*graph.inputs}) if checks else graph.nodes
     return [node for node in order if not node.is_constant]
 
 
@@ -89,9 +88,10 @@ class Assembly(ABC, Generic[S]):
         """Add the steps of the graph that a node holds, on a backend that takes such nodes."""
 
     def home(self, x: Operand | At) -> At:
-        operand, offset = x if isinstance(x, At) else (x, 0)
-        block, start = self._homes.get(operand) or (operand, 0)
-        return At(block, start + offset)
+        if isinstance(x, Operand):
+            return self._homes.get(x) or At(x)
+        block, start = self.home(x.operand)
+        return At(block, start + x.offset)
 
     def _add(self, label: str, steps: Sequence[S]) -> None:
         self.steps += steps
@@ -101,7 +101,7 @@ class Assembly(ABC, Generic[S]):
         """Of the inputs, it may overwrite the `spare` ones."""
         tasks = self._tasks(graph)
         reads = [task.reads for task in tasks]
-        last_reads = {x: life.last for x, life in memory.lives([*reads, graph.outputs]).items()}
+        last_reads = {x: now for now, operands in enumerate([*reads, graph.outputs]) for x in operands}
         last_risk = max((i for i, task in enumerate(tasks) if task.nodes[0].op in _MAY_FAIL), default=-1)
         inputs, outputs = {*graph.inputs}, {*graph.outputs}
         outer = {self.home(x).operand for x in inputs.difference(spare)}
@@ -134,7 +134,7 @@ class Assembly(ABC, Generic[S]):
                     steps.append(self._copy(item.source, item.result))
             if first.op is ops.require:
                 self.checks[len(self.steps)] = first["words"]
-            self._add(" + ".join([str(first), *(node.op.name for node in others)]), steps)
+            self._add(" + ".join([str(first), *[node.op.name for node in others]]), steps)
             self._add_inside(first)
             for y in results:
                 block = self.home(y).operand

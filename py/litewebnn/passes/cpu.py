@@ -1,10 +1,8 @@
 """The form of a graph that suits NumPy's kernels."""
 
-from functools import partial
-
 from litewebnn import ops
 from litewebnn.graph import Graph, Node, Operand
-from litewebnn.graph.rewrite import Replacement, Rule, rewrite
+from litewebnn.graph.rewrite import Replacement, Rule, rewrite, rule_for
 from litewebnn.ops.windows import relayout
 from litewebnn.passes import layout, quantized, tidy
 
@@ -15,7 +13,7 @@ def lower(graph: Graph, convert_layout: bool = True) -> Graph:
     rules: list[Rule] = [tidy.plain_transpose, _tiles, _spelled_out]
     if convert_layout:
         graph = layout.convert(graph, "nhwc", _filter_layout)
-        rules.append(partial(layout.filters, wanted=_filter_layout))
+        rules.append(layout.filters.given(wanted=_filter_layout))
     return rewrite(graph, *tidy.RULES, *rules, tidy.repeats())
 
 
@@ -29,9 +27,10 @@ def _filter_layout(node: Node) -> str:
     return "hwio" if node.op is ops.conv2d else "hwoi"
 
 
+@rule_for(ops.conv_transpose2d)
 def _tiles(node: Node) -> Operand | None:
     """A transposed convolution whose copies of the filter just touch is one matrix product, rearranged."""
-    if node.op is not ops.conv_transpose2d or node["input_layout"] != "nhwc":
+    if node["input_layout"] != "nhwc":
         return None
     filter = relayout(node["filter"], node["filter_layout"], "ihwo")
     (batch, height, width, channels), (_, rows, columns, outputs) = node.input.shape, filter.shape

@@ -8,7 +8,7 @@ from litewebnn import ops
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.graph.dtypes import saturate
 from litewebnn.graph.options import arrange, permutation
-from litewebnn.graph.rewrite import Replacement
+from litewebnn.graph.rewrite import Replacement, rule_for
 from litewebnn.ops.convolution import cut_and_biased
 from litewebnn.ops.pooling import coverage
 from litewebnn.ops.windows import pad_image, side_by_side
@@ -127,14 +127,10 @@ def index_rows(node: Node, places: Operand) -> Operand:
     return ops.reshape(node.again(input=rows, indices=first), node.output.shape)
 
 
+@rule_for(ops.pow)
 def small_power(node: Node) -> Replacement:
     """Squares and cubes as products."""
-    if (
-        node.op is not ops.pow
-        or node["b"].data is None
-        or node["b"].size > 1
-        or node.input.type != node.output.type
-    ):
+    if node["b"].data is None or node["b"].size > 1 or node.input.type != node.output.type:
         return None
     x, exponent = node.input, node["b"].data.item()
     return x * x if exponent == 2 else x * x * x if exponent == 3 else None

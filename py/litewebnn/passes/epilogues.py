@@ -109,6 +109,6 @@ def chains(graph: Graph, emit: Callable[[Node, Chain], T]) -> list[tuple[Sequenc
             made = emit(node, chain)
             by_last[chain.nodes[-1]] = chain.nodes, made  # by then, all that it reads is ready
             taken.update(chain.nodes)
-            for operand in (x for fused in chain.nodes for x in fused.inputs):
+            for operand in [x for fused in chain.nodes for x in fused.inputs]:
                 sole_readers.pop(operand, None)
     return [by_last[node] for node in order if node in by_last]

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from litewebnn import ops
 from litewebnn.graph import Dims, Node, Operand, shapes
-from litewebnn.graph.ir import as_list, substitute
+from litewebnn.graph.ir import as_list
 from litewebnn.graph.rewrite import Replacement
 
 _WIDER = {
@@ -55,7 +55,7 @@ def operands(node: Node) -> Iterator[tuple[str, Operand]]:
 def widened(node: Node, dtype: DTypeLike) -> list[Operand]:
     """The node's results by way of a wider type. Integers wrap on the way back, as they would have."""
     widen = partial(ops.cast, data_type=dtype)
-    arguments = {name: x if name in _OWN_TYPE else substitute(x, widen) for name, x in node.arguments.items()}
+    arguments = node.mapped(widen) | {name: x for name, x in node.arguments.items() if name in _OWN_TYPE}
     return [ops.cast_to(x, output.dtype) for x, output in zip(as_list(node.op(**arguments)), node.outputs)]
 
 

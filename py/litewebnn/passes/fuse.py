@@ -8,14 +8,15 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.graph import Array, Node, Operand, constant, shapes
 from litewebnn.graph.options import arrange, permutation
-from litewebnn.graph.rewrite import Replacement
+from litewebnn.graph.rewrite import Replacement, rule_for
 
 IsShared = Callable[[Operand], bool]
 
 
+@rule_for(ops.conv2d, ops.max_pool2d)
 def padding_into_window(node: Node, is_shared: IsShared) -> Replacement:
     """Let a convolution or a max pool do the padding before it."""
-    pad = node.input.made_by(ops.pad) if node.op in (ops.conv2d, ops.max_pool2d) else None
+    pad = node.input.made_by(ops.pad)
     neutral = 0 if node.op is ops.conv2d else -math.inf
     if not pad or pad["mode"] != "constant" or pad["value"] != neutral or is_shared(pad.output):
         return None
@@ -43,9 +44,10 @@ def _channel_values(operand: Operand, conv: Node) -> Array | None:
     return np.broadcast_to(values, channels) if np.isfinite(values).all() else None
 
 
+@rule_for(ops.add, ops.sub, ops.mul, ops.div)
 def arithmetic_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
     """Move a constant offset or factor per channel into the bias and the filter."""
-    if node.op not in (ops.add, ops.sub, ops.mul, ops.div) or node.output.dtype == np.float16:
+    if node.output.dtype == np.float16:
         return None
     x, other = node.inputs
     if x.is_constant and node.op in (ops.add, ops.mul):
@@ -66,14 +68,15 @@ def arithmetic_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
     return conv.again(**changes)
 
 
+@rule_for(ops.batch_normalization, ops.normalize_batch)
 def batch_normalization(node: Node, is_shared: IsShared) -> Replacement:
     """Spell it out: its factor is then worked out once, and a convolution before it takes in the rest."""
-    return node.expand() if node.op in (ops.batch_normalization, ops.normalize_batch) else None
+    return node.expand()
 
 
 def _is_pointwise(node: Node) -> bool:
-    """Whether `node` is a convolution that mixes the channels of each pixel alone."""
-    if node.op is not ops.conv2d or node.output.dtype == np.float16:
+    """Whether a convolution mixes the channels of each pixel alone."""
+    if node.output.dtype == np.float16:
         return False
     window = arrange(node["filter"].shape, node["filter_layout"], "hw")
     return (*window, *node["strides"], node["groups"]) == (1,) * 5 and not any(node["padding"])
@@ -84,21 +87,25 @@ def _enlargement(x: Operand, layout: str) -> Node | None:
     return node if node and node["axes"] == permutation(layout, "hw") and x.size > node.input.size else None
 
 
+@rule_for(ops.conv2d)
 def convolution_before_enlargement(node: Node, is_shared: IsShared) -> Replacement:
     """A pointwise convolution gives the same before an image is enlarged, and has fewer pixels there."""
-    resize = _enlargement(node.input, node["input_layout"]) if _is_pointwise(node) else None
+    resize = _enlargement(node.input, node["input_layout"])
     return (
         resize.again(input=node.again(input=resize.input))
-        if resize and not is_shared(resize.output)
+        if resize and _is_pointwise(node) and not is_shared(resize.output)
         else None
     )
 
 
+@rule_for(ops.conv2d)
 def level_channels_apart(node: Node, is_shared: IsShared) -> Replacement:
     """Channels that were spread from one pixel, and joined to an image, need convolving just once."""
-    join = node.input.made_by(ops.concat) if _is_pointwise(node) and node["filter"].is_constant else None
+    join = node.input.made_by(ops.concat)
+    if not join or not _is_pointwise(node) or not node["filter"].is_constant:
+        return None
     layout = node["input_layout"]
-    if not join or join["axis"] != layout.index("c") or is_shared(join.output) or len(join.inputs) != 2:
+    if join["axis"] != layout.index("c") or is_shared(join.output) or len(join.inputs) != 2:
         return None
     for side, spread in enumerate(join.inputs):
         resize = _enlargement(spread, layout)
@@ -110,9 +117,10 @@ def level_channels_apart(node: Node, is_shared: IsShared) -> Replacement:
     return None
 
 
+@rule_for(ops.relu, ops.clamp)
 def clamps(node: Node, is_shared: IsShared) -> Replacement:
     """Make one of two clamps in a row: a browser fuses just one into the operator before."""
-    first = node.input.made_by(ops.relu, ops.clamp) if node.op in (ops.relu, ops.clamp) else None
+    first = node.input.made_by(ops.relu, ops.clamp)
     if not first or is_shared(first.output):
         return None
     low, high = ops.bounds_of(node)
@@ -120,10 +128,9 @@ def clamps(node: Node, is_shared: IsShared) -> Replacement:
     return ops.clamp(first.input, min_value=low, max_value=high)
 
 
+@rule_for(ops.add, ops.sub, ops.mul, ops.div)
 def broadcast_for_expansion(node: Node, is_shared: IsShared) -> Replacement:
     """Arithmetic broadcasts by itself, as far as its other operand reaches."""
-    if node.op not in (ops.add, ops.sub, ops.mul, ops.div):
-        return None
     for name, other in ("a", "b"), ("b", "a"):
         if (spread := node[name].made_by(ops.expand)) and node[other].shape == node.output.shape:
             return node.again(**{name: spread.input})

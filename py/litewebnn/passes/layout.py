@@ -5,20 +5,20 @@ doesn't care for the order of axes, until it cancels against the one before the 
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.graph import Dims, Graph, Node, Operand, shapes
+from litewebnn.graph import Dims, Graph, Node, Operand, Operator, TensorType, shapes
 from litewebnn.graph.options import permutation
-from litewebnn.graph.rewrite import Replacement, rewrite
+from litewebnn.graph.rewrite import Replacement, Rule, rewrite, rule_for
 from litewebnn.passes import tidy
 
 FilterLayout = Callable[[Node], str]
 """Says in which layout a backend wants the filter of a convolution."""
 
-_IMAGE_OPERATORS = {
+_IMAGE_OPERATORS: dict[Operator, str] = {
     ops.conv2d: "input_layout",
     ops.conv_transpose2d: "input_layout",
     ops.average_pool2d: "layout",
@@ -41,48 +41,73 @@ def has_other_images(graph: Graph, layout: str) -> bool:
 
 
 def convert(graph: Graph, layout: str, filter_layout: FilterLayout) -> Graph:
-    rules = [partial(_images, layout=layout), partial(filters, wanted=filter_layout)]
+    rules: list[Rule] = [_images.given(layout=layout), filters.given(wanted=filter_layout)]
     if has_other_images(graph, layout):
         rules.append(partial(_sink, order=permutation(layout, "nchw" if layout == "nhwc" else "nhwc")))
     return rewrite(graph, *tidy.RULES, *rules, tidy.repeats())
 
 
+@rule_for(*_IMAGE_OPERATORS)
 def _images(node: Node, layout: str) -> Replacement:
-    option = _IMAGE_OPERATORS.get(node.op)
-    if not option or node[option] == layout:
+    option = _IMAGE_OPERATORS[node.op]
+    if node[option] == layout:
         return None
-    result = node.again(input=_transposed(node.input, permutation(node[option], layout)), **{option: layout})
-    return ops.transpose(result, permutation=permutation(layout, node[option]))
+    order = permutation(node[option], layout)
+    arguments = {**node.arguments, "input": _transposed(node.input, order), option: layout}
+    result = Node(node.op, arguments, [_permuted(node.types[0], order)]).output
+    return _transpose(result, permutation(layout, node[option]))
 
 
+@rule_for(ops.conv2d, ops.conv_transpose2d)
 def filters(node: Node, wanted: FilterLayout) -> Replacement:
-    if not node["filter"] or node["filter_layout"] == (layout := wanted(node)):
+    if node["filter_layout"] == (layout := wanted(node)):
         return None
     filter = _transposed(node["filter"], permutation(node["filter_layout"], layout))
     return node.again(filter=filter, filter_layout=layout)
 
 
-def _transposed(x: Operand, order: Sequence[int]) -> Operand:
+def _permuted(type: TensorType, order: Dims) -> TensorType:
+    return TensorType(shapes.transpose(type.shape, order), type.dtype)
+
+
+def _transpose(x: Operand, order: Dims) -> Operand:
+    """Like the other nodes that this pass makes for every node, it is right as it is made, and so is not checked."""
+    return Node(ops.transpose, {"input": x, "permutation": order}, [_permuted(x.type, order)]).output
+
+
+@lru_cache
+def _inverse(order: Dims) -> Dims:
+    return tuple(np.argsort(order).tolist())
+
+
+def _transposed(x: Operand, order: Dims) -> Operand:
     """`x` at rank 4, transposed. Quantized values move as integers, so their reader still follows a dequantize."""
+    if (earlier := x.made_by(ops.transpose)) and earlier["permutation"] == _inverse(order):
+        return earlier.input
     if real := x.made_by(ops.dequantize_linear, ops.dynamic_weights):
         return real.again(**real.mapped(partial(_transposed, order=order)))
     x = ops.reshape_to(x, shapes.at_rank(x.shape, 4))
-    return x if x.size == 1 and x.is_constant else ops.transpose(x, permutation=order)
+    return x if x.size == 1 and x.is_constant else _transpose(x, order)
 
 
 def _sink(node: Node, order: Dims) -> Replacement:
     """Move a transposition by `order` from a node's inputs to its outputs."""
     # Beside a transposition of another kind there is nothing to gain, and the two could trade places for ever.
-    if {t["permutation"] for x in node.inputs if (t := x.made_by(ops.transpose))} != {order}:
+    if {x.node["permutation"] for x in node.inputs if x.node and x.node.op is ops.transpose} != {order}:
         return None
-    inverse = np.argsort(order).tolist()
-    before = partial(_transposed, order=inverse)
+    inverse = _inverse(order)
+
+    def before(x: Operand) -> Operand:
+        return _transposed(x, inverse)
 
     def after(x: Operand, axes: Sequence[int] = order) -> Operand:
         return ops.transpose(x, permutation=[sorted(axes).index(axis) for axis in axes])
 
     if node.op.elementwise or (node.op in _QUANTIZERS and not node.is_constant):
-        return after(node.op(**node.mapped(before))) if node.output.rank == 4 else None
+        if len(node.types[0].shape) != 4:
+            return None
+        moved_node = Node(node.op, node.mapped(before), [_permuted(node.types[0], inverse)])
+        return _transpose(moved_node.output, order)
     is_reduction = "keep_dimensions" in node.arguments
     if not (is_reduction or node.op in _AXES_ARE_OPTIONS) or node.input.rank != 4:
         return None

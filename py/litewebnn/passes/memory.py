@@ -20,10 +20,13 @@ class Life(NamedTuple):
 
 def lives(steps: Iterable[Iterable[K]], loops: Iterable[Life] = ()) -> dict[K, Life]:
     """For steps that touch these tensors. What comes into one of the `loops` lives for all of it."""
-    found: dict[K, Life] = {}
+    firsts: dict[K, int] = {}
+    lasts: dict[K, int] = {}
     for step, touched in enumerate(steps):
         for key in touched:
-            found[key] = Life(found[key].first if key in found else step, step)
+            firsts.setdefault(key, step)
+            lasts[key] = step
+    found = {key: Life(first, lasts[key]) for key, first in firsts.items()}
     around = defaultdict[int, list[Life]](list)
     for loop in loops:
         for step in range(loop.first, loop.last):
@@ -90,7 +93,7 @@ class _Gaps:
 
     def take(self, size: int) -> int:
         """The lowest offset at which `size` bytes are free. They are in use from now on."""
-        start = min(starts[0] for length, starts in self._starts_by_size.items() if length >= size)
+        start = min([starts[0] for length, starts in self._starts_by_size.items() if length >= size])
         if start + size < (end := self._remove(start)):
             self._add(start + size, end)
         return start

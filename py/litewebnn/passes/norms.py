@@ -6,7 +6,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Node, Operand, Operator
-from litewebnn.graph.rewrite import Replacement, Rule
+from litewebnn.graph.rewrite import Replacement, Rule, rule_for
 from litewebnn.passes import fused
 
 
@@ -60,22 +60,22 @@ def _norm_times(factor: Operand) -> tuple[Operand, Operand] | None:
     return _norm_by(inverse.input) if inverse else None
 
 
+@rule_for(ops.div, ops.mul)
 def _norm(node: Node) -> Replacement:
     if node.op is ops.div:
         tries = [(node.input, node["b"], _norm_by(node["b"]))]
-    elif node.op is ops.mul:
-        tries = [(x, factor, _norm_times(factor)) for x, factor in _pairs(node)]
     else:
-        return None
+        tries = [(x, factor, _norm_times(factor)) for x, factor in _pairs(node)]
     for x, column, found in tries:
         if found and found[0] is x and _is_column(column, x) and x.dtype == np.float32:
             return found[1]
     return None
 
 
+@rule_for(ops.add)
 def _norm_as_keras_writes_it(node: Node) -> Replacement:
     """x * factor + (bias - mean * factor), where the factor is 1 over the deviation, and perhaps scaled."""
-    if node.op is not ops.add or node.output.dtype != np.float32:
+    if node.output.dtype != np.float32:
         return None
     for scaled, rest in _pairs(node):
         for x, factor in _pairs(scaled.made_by(ops.mul)):

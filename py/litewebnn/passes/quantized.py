@@ -6,7 +6,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, Node, Operand, constant
-from litewebnn.graph.rewrite import Replacement
+from litewebnn.graph.rewrite import Replacement, rule_for
 
 
 class Scaled(NamedTuple):
@@ -86,9 +86,10 @@ def integer_product(quantize: Node, keep_scale: bool = False) -> Replacement:
     return quantize.again(input=steps, scale=constant(np.ones_like(output.scale)))
 
 
+@rule_for(ops.dequantize_linear)
 def round_trip(node: Node) -> Replacement:
     """Dequantize what was just quantized with no integers in between."""
-    scaled = Scaled.of(node) if node.op is ops.dequantize_linear else None
+    scaled = Scaled.of(node)
     if (
         not scaled
         or scaled.scale.size > 1

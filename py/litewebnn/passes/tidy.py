@@ -5,11 +5,11 @@ from collections.abc import Hashable
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.graph import Node, Operand
+from litewebnn.graph import Node, Operand, Operator
 from litewebnn.graph.ir import evaluate
-from litewebnn.graph.rewrite import Replacement, Rule
+from litewebnn.graph.rewrite import Replacement, Rule, rule_for
 
-_IDLE_IF_TYPE_STAYS = {
+_IDLE_IF_TYPE_STAYS: set[Operator] = {
     ops.identity,
     ops.detach,
     ops.cast,
@@ -40,6 +40,8 @@ def constants(node: Node) -> Replacement:
 
 def small_constants(node: Node) -> Replacement:
     """Leave weights as they are stored. A backend makes its own form of each, so no other need take room."""
+    if not node.is_constant:
+        return None
     is_weight = node.op in (ops.dequantize_linear, ops.dynamic_weights) or any(
         x.size > _LARGEST_SMALL for x in node.outputs
     )
@@ -52,6 +54,7 @@ def small_constants(node: Node) -> Replacement:
     return None if is_weight or is_filter else constants(node)
 
 
+@rule_for(ops.transpose, ops.concat, ops.split, ops.clamp, *_IDLE_OVER_NO_AXES, *_IDLE_IF_TYPE_STAYS)
 def idle(node: Node) -> Replacement:
     """Drop a node that hands its input on."""
     if node.op is ops.transpose:
@@ -63,13 +66,14 @@ def idle(node: Node) -> Replacement:
     elif node.op is ops.clamp:
         same = (node["min_value"], node["max_value"]) == (-np.inf, np.inf)
     else:
-        same = node.op in _IDLE_IF_TYPE_STAYS and node.input.type == node.output.type
+        same = node.input.type == node.types[0]
     return node.input if same else None
 
 
+@rule_for(ops.reshape, ops.transpose)
 def chains(node: Node) -> Replacement:
     """Make one of two reshapes in a row, or of two transposes."""
-    first = node.input.made_by(node.op) if node.op in (ops.reshape, ops.transpose) else None
+    first = node.input.made_by(node.op)
     if not first:
         return None
     if node.op is ops.reshape:
@@ -79,10 +83,9 @@ def chains(node: Node) -> Replacement:
     )
 
 
+@rule_for(ops.transpose)
 def plain_transpose(node: Node) -> Replacement:
     """A transpose that moves only axes of size 1 is a reshape."""
-    if node.op is not ops.transpose:
-        return None
     moved = [axis for axis in node["permutation"] if node.input.shape[axis] != 1]
     return ops.reshape(node.input, node.output.shape) if moved == sorted(moved) else None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from litewebnn import ops
 from litewebnn.graph import Node, Operand
 from litewebnn.graph.options import arrange
-from litewebnn.graph.rewrite import Replacement
+from litewebnn.graph.rewrite import Replacement, rule_for
 from litewebnn.ops.convolution import cut_and_biased
 from litewebnn.ops.windows import pad_image, relayout
 
@@ -18,9 +18,10 @@ def is_depthwise(node: Node) -> bool:
     return 1 < (node["groups"] or 1) == node.input.shape[-1] == node.output.shape[-1]
 
 
+@rule_for(ops.conv2d)
 def repeated_channels(node: Node) -> Replacement:
     """A depthwise convolution with a multiplier is a plain one of each channel, so many times."""
-    if node.op is not ops.conv2d or not is_nhwc(node):
+    if not is_nhwc(node):
         return None
     (*image, channels), outputs = node.input.shape, node.output.shape[3]
     if not 1 < node["groups"] == channels < outputs:
@@ -30,12 +31,9 @@ def repeated_channels(node: Node) -> Replacement:
     return node.again(input=ops.reshape(repeated, [*image, outputs]), groups=outputs)
 
 
+@rule_for(ops.average_pool2d, ops.max_pool2d)
 def whole_image(node: Node) -> Replacement:
-    if (
-        node.op not in (ops.average_pool2d, ops.max_pool2d)
-        or not is_nhwc(node)
-        or node.input.dtype.kind != "f"
-    ):
+    if not is_nhwc(node) or node.input.dtype.kind != "f":
         return None
     if node["window_dimensions"] != node.input.shape[1:3] or any(node["padding"]):
         return None

@@ -9,7 +9,7 @@ from litewebnn.io.quantization import Quantization
 from litewebnn.tflite import weights
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, slots=True)
 class Tensor:
     """`shape` is as stored, and may be stale. `data` is a constant's value: a view of the file, where it can be."""
 
@@ -90,8 +90,10 @@ class Subgraph:
         for subgraph in subgraphs:
             for operator in subgraph.operators:
                 yield operator
-                subgraphs += [called for called in dict.fromkeys(operator.calls) if called not in seen]
-                seen.update(operator.calls)
+                for called in operator.calls:
+                    if called not in seen:
+                        seen.add(called)
+                        subgraphs.append(called)
 
 
 class Signature(NamedTuple):

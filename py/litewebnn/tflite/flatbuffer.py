@@ -5,31 +5,29 @@ import struct
 from collections.abc import Mapping
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from flatbuffers import number_types
-from flatbuffers.table import Table
 
 from litewebnn import limits
 from litewebnn.errors import LiteRtError, UnsupportedError
 
-_NUMBERS = {
-    name: getattr(number_types, f"{name.capitalize()}Flags")
-    for name in [
-        "bool",
-        "int8",
-        "uint8",
-        "int16",
-        "uint16",
-        "int32",
-        "uint32",
-        "int64",
-        "uint64",
-        "float32",
-        "float64",
-    ]
+_CODES = {
+    "bool": "?",
+    "int8": "b",
+    "uint8": "B",
+    "int16": "h",
+    "uint16": "H",
+    "int32": "i",
+    "uint32": "I",
+    "int64": "q",
+    "uint64": "Q",
+    "float32": "f",
+    "float64": "d",
 }
+_NUMBERS = {name: struct.Struct(f"<{code}") for name, code in _CODES.items()}
+_DTYPES = {name: np.dtype(name) for name in _CODES}
+_OFFSET, _SIGNED_OFFSET = _NUMBERS["uint32"], _NUMBERS["int32"]
 _ALIGNMENT = 16
 """That of a vector of bytes, so that SIMD kernels can read weights where they lie."""
 _LARGEST = 2**31 - 1
@@ -57,7 +55,7 @@ class Schema:
     def decode(self, data: bytes, root: str) -> Any:
         """The `root` table and all under it, as namespaces. Vectors of numbers are views of `data`."""
         try:
-            return _Decoder(self, data).table(root, Table(data, 0).Indirect(0))
+            return _Decoder(self, data).table(root, _OFFSET.unpack_from(data)[0])
         except LiteRtError:
             raise
         except (struct.error, TypeError, ValueError, OverflowError):
@@ -92,10 +90,22 @@ class Schema:
 MODEL, MODEL_VERSION = Schema("schema.json"), 3
 
 
+class _Layout(NamedTuple):
+    """What a vtable says of the tables that share it: the offset of each field that they have."""
+
+    defaults: dict[str, Any]
+    numbers: list[tuple[str, int, struct.Struct]]
+    references: list[tuple[str, int, str]]
+    """The strings, vectors, tables and unions, each with its type."""
+
+
 class _Decoder:
+    """It reads the bytes itself, since the flatbuffers library takes several Python calls for each number."""
+
     def __init__(self, schema: Schema, data: bytes):
         self._schema = schema
         self._data = data
+        self._layouts: dict[tuple[str, int], _Layout] = {}
         # Offsets may share a target, so a small file can describe a vast tree. An honest one doesn't.
         self._budget = 4 * len(data)
 
@@ -104,49 +114,60 @@ class _Decoder:
         if self._budget < 0:
             raise LiteRtError("the file is damaged: it describes far more than it holds")
 
+    def _layout(self, name: str, vtable: int) -> _Layout:
+        if vtable < 0:
+            raise ValueError
+        length = _NUMBERS["uint16"].unpack_from(self._data, vtable)[0] // 2
+        offsets = np.frombuffer(self._data, np.uint16, length, vtable)
+        layout = self._layouts[name, vtable] = _Layout({}, [], [])
+        for field, (slot, kind, default) in self._schema.tables[name].items():
+            layout.defaults[field] = () if kind[0] == "[" else default
+            if offset := int(offsets[slot // 2]) if slot // 2 < length else 0:
+                if kind in _NUMBERS:
+                    layout.numbers.append((field, offset, _NUMBERS[kind]))
+                else:
+                    layout.references.append((field, offset, kind))
+        return layout
+
     def table(self, name: str, position: int) -> SimpleNamespace:
         self._spend(16)
-        table = Table(self._data, position)
-        vtable = position - table.Get(number_types.SOffsetTFlags, position)
-        length = table.Get(number_types.VOffsetTFlags, vtable) // 2
-        offsets = table.GetArrayAsNumpy(number_types.VOffsetTFlags, vtable, length)
-        fields: dict[str, Any] = {}
-        for field, (slot, kind, default) in self._schema.tables[name].items():
-            offset = int(offsets[slot // 2]) if slot // 2 < length else 0
-            if not offset:
-                fields[field] = () if kind[0] == "[" else default
-            elif kind[0] == "[":
-                fields[field] = self._vector(table, kind[1:-1], offset)
-            elif kind.startswith("union "):
-                # A member from a newer schema reads as absent, so that its operator can be refused by name.
-                members, number = self._schema.enums[kind.removeprefix("union ")], fields[f"{field}_type"]
-                member = members[number] if 0 < number < len(members) else None
-                fields[field] = member and self._value(table, member, position + offset)
+        data = self._data
+        vtable = position - _SIGNED_OFFSET.unpack_from(data, position)[0]
+        defaults, numbers, references = self._layouts.get((name, vtable)) or self._layout(name, vtable)
+        fields = defaults.copy()
+        for field, offset, number in numbers:
+            (fields[field],) = number.unpack_from(data, position + offset)
+        for field, offset, kind in references:
+            if kind.startswith("union "):
+                # A union's member from a newer schema reads as absent, so that its operator can be refused by name.
+                members, index = self._schema.enums[kind.removeprefix("union ")], fields[f"{field}_type"]
+                member = members[index] if 0 < index < len(members) else None
+                fields[field] = member and self._referred_to(member, position + offset)
             else:
-                fields[field] = self._value(table, kind, position + offset)
+                fields[field] = self._referred_to(kind, position + offset)
         return SimpleNamespace(**fields)
 
-    def _value(self, table: Table, kind: str, position: int) -> Any:
-        if kind in _NUMBERS:
-            return table.Get(_NUMBERS[kind], position)
+    def _referred_to(self, kind: str, position: int) -> Any:
+        """The table, the string or the vector that the offset at `position` points at."""
+        data = self._data
+        position += _OFFSET.unpack_from(data, position)[0]
+        if kind in self._schema.tables:
+            return self.table(kind, position)
+        start, (count,) = position + 4, _OFFSET.unpack_from(data, position)
         if kind == "string":
-            text = table.String(position)
-            if len(text) != table.Get(number_types.UOffsetTFlags, table.Indirect(position)):
-                raise ValueError  # it runs past the end
-            self._spend(len(text))
-            return text.decode(errors="replace")
-        return self.table(kind, table.Indirect(position))
-
-    def _vector(self, table: Table, kind: str, offset: int) -> Any:
-        if kind in _NUMBERS:
-            numbers = table.GetVectorAsNumpy(_NUMBERS[kind], offset)
-            self._spend(0 if kind == "uint8" else numbers.size)  # bytes are only ever viewed
+            if start + count > len(data):
+                raise ValueError
+            self._spend(count)
+            return data[start : start + count].decode(errors="replace")
+        if (item := kind[1:-1]) in _DTYPES:
+            numbers = np.frombuffer(data, _DTYPES[item], count, start)
+            if item != "uint8":  # bytes are only ever viewed
+                self._spend(count)
             return numbers
-        start, count = table.Vector(offset), table.VectorLen(offset)
-        if start + 4 * count > len(self._data):
+        if start + 4 * count > len(data):
             raise ValueError
-        limits.check(f"the file's {kind} entries", count, 4 * limits.OPERATORS)
-        return [self._value(table, kind, start + 4 * i) for i in range(count)]
+        limits.check(f"the file's {item} entries", count, 4 * limits.OPERATORS)
+        return [self._referred_to(item, place) for place in range(start, start + 4 * count, 4)]
 
 
 class _Encoder:
@@ -193,7 +214,7 @@ class _Encoder:
         piece, places, targets = bytearray(4), dict[int, int](), dict[int, tuple[str, Any]]()
 
         def add(slot: int, kind: str, number: float) -> int:
-            packer = _NUMBERS[kind].packer_type
+            packer = _NUMBERS[kind]
             piece.extend(bytes(-len(piece) % packer.size) + packer.pack(number))
             return places.setdefault(slot, len(piece) - packer.size)
 

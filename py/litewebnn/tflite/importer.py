@@ -13,8 +13,8 @@ import numpy as np
 
 from litewebnn import limits
 from litewebnn.errors import Error, LiteRtError, located
-from litewebnn.graph import Array, Graph, Node, Operand, TensorType, labelled
-from litewebnn.graph.ir import as_list
+from litewebnn.graph import Array, Graph, Operand, TensorType, labelled
+from litewebnn.graph.ir import as_list, nodes_made
 from litewebnn.tflite import carriers, lists, loops
 from litewebnn.tflite.converters import Call, converter_of
 from litewebnn.tflite.file import Key, Operator, Subgraph, Tensor, is_state
@@ -30,8 +30,8 @@ def starts_state(operator: Operator) -> bool:
 
 
 def _has_control_flow(operator: Operator) -> bool:
-    inner = (inner for called in operator.calls for inner in called.reachable())
-    return operator.kind != "CALL_ONCE" and any(op.kind in ("IF", "WHILE") for op in (operator, *inner))
+    kinds = {operator.kind, *[inner.kind for called in operator.calls for inner in called.reachable()]}
+    return operator.kind != "CALL_ONCE" and not kinds.isdisjoint(("IF", "WHILE"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ def trace(
     """
     inputs = {key: Operand(*type) for key, type in types.items()}
     operands = {**known, **inputs}
-    stop, asked, given, before = start, [], iter(answers), Node.made
+    stop, asked, given, before = start, [], iter(answers), nodes_made()
     variables = _variables_in(operands)
     for operator in subgraph.operators[start:]:
         if _has_control_flow(operator):
@@ -98,7 +98,30 @@ def trace(
         operands |= changes
         variables.update(_variables_in(changes))
         stop += 1
+    return _stage(subgraph, inputs, operands, stop, asked)
 
+
+def with_ends_of(subgraph: Subgraph, types: Mapping[Key, TensorType], stage: Stage) -> Stage | None:
+    """What `trace` would give, made of the first `stage` of the same operators, unless that has other inputs.
+
+    A file's main subgraph is mostly one of its signatures too, with the inputs and outputs in another order.
+    """
+    inputs = dict(zip(stage.reads, stage.graph.inputs))
+    if types != {key: x.type for key, x in inputs.items()}:
+        return None
+    asked = stage.graph.outputs[len(stage.writes) :]
+    inputs = {key: inputs[key] for key in types}
+    return _stage(subgraph, inputs, {**inputs, **stage.operands}, stage.stop, asked)
+
+
+def _stage(
+    subgraph: Subgraph,
+    inputs: Mapping[Key, Operand],
+    operands: dict[Key, Operand],
+    stop: int,
+    asked: Sequence[Operand],
+) -> Stage:
+    """The stage that ends where the operators before `stop` have been converted."""
     rest = subgraph.operators[stop:]
     wanted = [] if asked else [*filter(None, rest[0].inputs if rest else subgraph.outputs)]
     operands |= {tensor: _find(tensor, operands) for tensor in wanted}
@@ -140,16 +163,24 @@ class _Converting:
         """`variables` are those of the `operands` that are state, so that a loop needn't search all for them."""
         self._variables = variables
         self._changes: dict[Key, Operand] = {}
+        self._earlier = operands
         self._operands = ChainMap(self._changes, operands)  # type: ignore[arg-type]
         self._answers, self._nodes_before, self._repeats = answers, nodes_before, repeats
         self._answered: dict[Operand, Array] = {}
 
     def changes(self, operator: Operator, index: int) -> dict[Key, Operand]:
         self._convert(operator, index)
-        for tensor in filter(None, operator.inputs):  # a value that was asked for stays known
+        for tensor in filter(None, operator.inputs if self._answered else ()):  # an answer stays known
             if self._operands.get(tensor) in self._answered and not is_state(tensor):
                 self._changes[tensor] = Operand.of(self._answered[self._operands[tensor]])
         return self._changes
+
+    def _read(self, tensor: Tensor) -> Operand:
+        """A tensor's operand. A constant keeps the one that it gets here, so all its readers share it."""
+        operand = self._changes.get(tensor) or _find(tensor, self._earlier)
+        if tensor.data is not None:
+            self._changes[tensor] = operand
+        return operand
 
     def _value(self, operand: Operand) -> Array:
         if operand.is_constant:
@@ -168,10 +199,7 @@ class _Converting:
             located(f"{operator.kind} {name!r} (operator {index})", LiteRtError),
             labelled(operator.label),
         ):
-            self._changes.update(
-                {t: _find(t, self._operands) for t in operator.inputs if t and t.data is not None}
-            )
-            inputs = [_settled(_find(t, self._operands)) if t else None for t in operator.inputs]
+            inputs = [_settled(self._read(t)) if t else None for t in operator.inputs]
             if operator.kind == "STABLEHLO_COMPOSITE":
                 results = self._composite(operator, inputs)
             elif operator.kind in ("IF", "WHILE"):
@@ -186,7 +214,7 @@ class _Converting:
                 raise LiteRtError(
                     f"it gives {len(results)} outputs, but the file names {len(operator.outputs)}"
                 )
-        limits.check("the graph's nodes", Node.made - self._nodes_before, limits.NODES)
+        limits.check("the graph's nodes", nodes_made() - self._nodes_before, limits.NODES)
         self._changes.update(zip(operator.outputs, map(_settled, results)))
 
     def _composite(self, operator: Operator, inputs: Sequence[Operand | None]) -> list[Operand]:

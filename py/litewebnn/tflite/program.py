@@ -13,7 +13,7 @@ from litewebnn.tflite import support
 from litewebnn.tflite.carriers import carrier, initial_value
 from litewebnn.tflite.converters.randomness import streams
 from litewebnn.tflite.file import File, Key, Signature, Subgraph, Tensor, is_state
-from litewebnn.tflite.importer import Stage, starts_state, trace
+from litewebnn.tflite.importer import Stage, starts_state, trace, with_ends_of
 from litewebnn.tflite.metadata import Notes
 from litewebnn.tflite.reader import unique_names
 from litewebnn.tflite.stages import Stages, types_of
@@ -87,14 +87,24 @@ class _Straight(NamedTuple):
 
 
 def make_program(
-    signature: Signature, initial: Mapping[Key, Array], notes: Notes, shapes: Mapping[Tensor, Dims] = {}
+    signature: Signature,
+    initial: Mapping[Key, Array],
+    notes: Notes,
+    shapes: Mapping[Tensor, Dims] = {},
+    traced: dict[int, Stage] | None = None,
 ) -> Program:
-    """`shapes` are those of the inputs that aren't to have their stored ones."""
-    subgraph = signature.subgraph
+    """`shapes` are those of the inputs that aren't to have their stored ones.
+
+    Signatures of one subgraph are traced once if they share `traced`, which gathers first stages by `subgraph_index`.
+    """
+    subgraph, traced = signature.subgraph, {} if traced is None else traced
     support.check(subgraph)
     types = {t: TensorType(shapes.get(t, t.shape), carrier(t)) for t in subgraph.inputs} | types_of(initial)
     try:
-        first = trace(subgraph, types)
+        earlier = traced.get(signature.subgraph_index)
+        first = traced[signature.subgraph_index] = (
+            earlier and with_ends_of(subgraph, types, earlier)
+        ) or trace(subgraph, types)
     except LiteRtError as error:
         if isinstance(error, UnsupportedError) or not any(-1 in t.shape_signature for t in subgraph.inputs):
             raise

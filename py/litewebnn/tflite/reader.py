@@ -2,7 +2,6 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
@@ -27,6 +26,7 @@ _IMPOSTORS = {
 }
 _OWNERS = {f"{name}options".replace("_", "").lower(): name for name in MODEL.enums["BuiltinOperator"] if name}
 """The builtin that each table of options is named after."""
+_NO_BYTES = np.empty(0, np.uint8)
 
 
 def read(data: bytes) -> File:
@@ -49,6 +49,11 @@ def _item(items: Sequence[T], index: int, what: str) -> T:
     if not 0 <= index < len(items):
         raise LiteRtError(f"there is no {what} {index}: the file has {len(items)}")
     return items[index]
+
+
+def _ints(vector: Array | tuple[()]) -> list[int]:
+    """A vector that may be absent, as Python's integers, which are much quicker to work with than NumPy's."""
+    return [] if isinstance(vector, tuple) else vector.tolist()
 
 
 def unique_names(names: Sequence[str], role: str) -> list[str]:
@@ -118,10 +123,10 @@ class _Reader:
     def _callees_first(self) -> list[int]:
         tables = self._model.subgraphs
         callees = {
-            i: {j for entry in table.operators for j in _called(entry)} for i, table in enumerate(tables)
+            i: [j for entry in table.operators for j in _called(entry)] for i, table in enumerate(tables)
         }
         try:
-            order = list(TopologicalSorter(callees).static_order())
+            order = list(TopologicalSorter({i: {*own} for i, own in callees.items()}).static_order())
         except CycleError as error:
             raise LiteRtError(f"subgraph {error.args[1][0]} calls itself") from None
         depths: dict[int, int] = {}
@@ -130,47 +135,44 @@ class _Reader:
             operators = _item(tables, index, "subgraph").operators
             depths[index] = 1 + max((depths[callee] for callee in callees[index]), default=0)
             limits.check("the nesting of subgraphs", depths[index], limits.NESTING)
-            sizes[index] = len(operators) + sum(
-                sizes[callee] for entry in operators for callee in _called(entry)
-            )
+            sizes[index] = len(operators) + sum(sizes[callee] for callee in callees[index])
         entered = sum(sizes.get(table.subgraph_index, 0) for table in self._model.signature_defs)
         limits.check("the model's operators", max(entered, *sizes.values()), limits.OPERATORS)
         return order
 
-    def _span(self, inside: Iterable[int], offset: int, size: int) -> Array:
+    def _span(self, inside: Array | tuple[()], offset: int, size: int) -> Array:
         """Bytes that lie `inside` the flatbuffer, or else after it, as in files too large for one."""
         if offset <= 1:
-            return np.asarray(inside, np.uint8)
+            return inside if isinstance(inside, np.ndarray) else _NO_BYTES
         if offset + size > len(self._data):
             raise LiteRtError(f"the file is cut short: it has {len(self._data)} bytes, not {offset + size}")
         return np.frombuffer(self._data, np.uint8, size, offset)
 
     def _read_tensors(self, tables: Sequence[Any]) -> list[Tensor]:
-        plain = []
+        tensors = []
         for index, table in enumerate(tables):
             with located(f"tensor {index} ({table.name!r})"):
-                plain.append(self._read_tensor(index, table))
-        tensors = list(plain)
-        for index, (tensor, table) in enumerate(zip(plain, tables)):
+                tensors.append(self._read_tensor(index, table))
+        for tensor, table in zip(tensors, tables):
             if table.quantization and "INT" in tensor.kind:  # blockwise scales are tensors themselves
-                with located(f"tensor {index} ({table.name!r})"):
-                    found = scales.read(
-                        table.quantization, tensor.shape, lambda i: _item(plain, i, "tensor").data
+                with located(f"tensor {tensor.index} ({table.name!r})"):
+                    tensor.quantization = scales.read(
+                        table.quantization, tensor.shape, lambda i: _item(tensors, i, "tensor").data
                     )
-                tensors[index] = replace(tensor, quantization=found)
         return tensors
 
     def _read_tensor(self, index: int, table: Any) -> Tensor:
         kind = MODEL.name("TensorType", table.type)
-        shape = tuple(map(int, table.shape))
-        if min(shape, default=0) < 0:
+        shape = tuple(_ints(table.shape))
+        if shape and min(shape) < 0:
             raise LiteRtError(f"its shape {list(shape)} has a negative dimension")
         limits.check_shape(shape)
         if table.external_buffer:
             raise UnsupportedError("its weights are in another file; convert the model with them inside")
-        stated = table.shape_signature if len(table.shape_signature) == len(shape) else shape
-        signature = tuple(-1 if wanted < 0 else size for wanted, size in zip(stated, shape))
-        stored = _item(self._buffers, table.buffer, "buffer") if table.buffer else np.empty(0, np.uint8)
+        signature = shape
+        if len(stated := _ints(table.shape_signature)) == len(shape):
+            signature = tuple([-1 if wanted < 0 else size for wanted, size in zip(stated, shape)])
+        stored = _item(self._buffers, table.buffer, "buffer") if table.buffer else _NO_BYTES
         data = None
         if stored.size or table.sparsity:  # `support` refuses a type that we lack, if an operator has it
             data = self._decoded(table, stored, kind, shape) if weights.is_supported(kind) else stored
@@ -188,7 +190,7 @@ class _Reader:
         def find(indices: Iterable[int]) -> list[Tensor]:
             return [_item(tensors, index, "tensor") for index in indices]
 
-        inputs, outputs = find(table.inputs), find(table.outputs)
+        inputs, outputs = find(_ints(table.inputs)), find(_ints(table.outputs))
         ready = {*inputs, *(t for t in tensors if t.data is not None or t.is_variable or 0 in t.shape)}
 
         def check_ready(needed: Iterable[Tensor | None]) -> None:
@@ -207,9 +209,9 @@ class _Reader:
                 operator = Operator(
                     kind,
                     is_custom,
-                    [None if i == -1 else _item(tensors, i, "tensor") for i in entry.inputs],
-                    find(entry.outputs),
-                    find(i for i in entry.intermediates if i != -1),
+                    [None if i == -1 else _item(tensors, i, "tensor") for i in _ints(entry.inputs)],
+                    find(_ints(entry.outputs)),
+                    find([i for i in _ints(entry.intermediates) if i != -1]),
                     _options(entry) if _are_own_options(entry, kind) else NoOptions(),
                     self._span(*custom).tobytes(),
                     [self._subgraphs[callee] for callee in _called(entry)],

@@ -1,6 +1,7 @@
 """Turns a constant tensor's bytes into an array."""
 
 import math
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -27,6 +28,7 @@ def is_supported(kind: str) -> bool:
     return kind in _STAND_INS or kind.lower() in np.sctypeDict
 
 
+@cache
 def dtype_of(kind: str) -> DType:
     """The data type of arrays for a `TensorType`. Strings are `bytes` objects."""
     if not is_supported(kind):
@@ -39,11 +41,11 @@ def decode(stored: Array, kind: str, shape: Dims, sparsity: Any) -> Array:
     values = _values(stored, kind)
     if sparsity:
         return _densify(values, shape, sparsity)
-    if values.size < math.prod(shape):
+    if values.size < (count := math.prod(shape)):
         raise LiteRtError(
             f"{kind.lower()}{list(shape)} has only {values.size} values, in {stored.size} bytes"
         )
-    return values[: math.prod(shape)].reshape(shape)
+    return values[:count].reshape(shape)
 
 
 def _values(stored: Array, kind: str) -> Array:

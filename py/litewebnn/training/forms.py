@@ -5,7 +5,6 @@ from collections.abc import Container, Hashable
 from typing import Any
 
 from litewebnn.graph import Graph, Operand
-from litewebnn.graph.ir import substitute
 
 
 class Form:
@@ -26,7 +25,7 @@ class Form:
 
         self._calls: list[tuple[Any, tuple[Any, ...]]] = []
         for node in graph.nodes:
-            arguments = [(name, _by_value(substitute(x, number))) for name, x in node.arguments.items()]
+            arguments = [(name, _by_value(x)) for name, x in node.mapped(number).items()]
             self._calls.append((node.op, tuple(arguments)))
             for y in node.outputs:
                 numbers[y] = len(numbers)

@@ -15,7 +15,7 @@ from litewebnn.backends.wasm.rules import (
 )
 from litewebnn.backends.wasm.selection import has_kernel
 from litewebnn.graph import Graph, Node
-from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, rewrite
+from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, first_of, rewrite, rule_for
 from litewebnn.passes import cures, layout, norms, tidy
 
 _QUANTIZERS = (ops.quantize_linear, ops.dynamic_weights, ops.quantized_product, ops.dequantize_linear)
@@ -30,6 +30,7 @@ def _lowered(graph: Graph, convert_layout: bool, bodies: set[Graph]) -> Graph:
     """`bodies` gathers the bodies of loops that are lowered already."""
     lowered = partial(_lowered, convert_layout=convert_layout, bodies=bodies)
 
+    @rule_for(ops.scan, ops.loop)
     def inside_loops(node: Node) -> Replacement:
         if node.op is ops.scan and not node.is_constant:
             return ops.as_loop(node)
@@ -46,7 +47,7 @@ def _lowered(graph: Graph, convert_layout: bool, bodies: set[Graph]) -> Graph:
         *windows.RULES,
         *norms.RULES,
         spellings.silu,
-        partial(layout.filters, wanted=_filter_layout),
+        layout.filters.given(wanted=_filter_layout),
         winograd.at_run_time,
         integers.dequantized,
         strides.in_place,
@@ -70,10 +71,5 @@ def _filter_layout(node: Node) -> str:
 
 def _for_work(*rules: Rule) -> Rule:
     """The first of these that applies, for a node that a run computes and that has no empty tensor."""
-
-    def rule(node: Node) -> Replacement:
-        if node.is_constant or not all(x.size for x in (*node.inputs, *node.outputs)):
-            return None
-        return next((found for each in rules if (found := each(node)) is not None), None)
-
-    return rule
+    first = first_of(*rules)
+    return lambda node: None if node.is_constant or node.has_empty_tensor else first(node)

@@ -1,7 +1,7 @@
 """Writes a graph as a plan: steps over an arena. `engines/wasm.js` describes the format."""
 
 import struct
-from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -30,15 +30,18 @@ def make_plan(graph: Graph) -> Plan:
     def grid(step: Step) -> int:
         return min(step.cost // _COST_OF_A_PART, 1 << 30) if is_large else 0
 
-    steps = [
-        [
-            _NUMBERS[step.kernel],
-            *_words(Sharing(grid(step), rooms, room), assembly),
-            *_words(step.record, assembly),
-        ]
-        for step in assembly.steps
-    ]
-    touched = [[word.operand for word in step if isinstance(word, At)] for step in steps]
+    words: list[int] = []
+    addresses: dict[int, At] = {}
+    touched: list[list[Operand]] = []
+    for step in assembly.steps:
+        start, found = len(words), list[tuple[int, Operand | At]]()
+        words.append(_NUMBERS[step.kernel])
+        _write(Sharing(grid(step), rooms, room), words, found)
+        _write(step.record, words, found)
+        words += [0] * (start + WORDS - len(words))
+        homes = {place: assembly.home(address) for place, address in found}
+        addresses |= homes
+        touched.append([block for block, _ in homes.values()])
     weights = [*dict.fromkeys(block for blocks in touched for block in blocks if block.is_constant)]
     ports = [*graph.inputs, *assembly.outputs]
     regions = {block: region for region, block in reversed([*enumerate([*ports, *weights], 1)])}
@@ -49,17 +52,14 @@ def make_plan(graph: Graph) -> Plan:
     offsets[rooms] = arena
     limits.check_engine_bytes(arena + room + sum(x.nbytes for x in ports))
 
-    words, links = [0] * (WORDS * len(steps)), []
-    for number, step in enumerate(steps):
-        for place, word in enumerate(step, number * WORDS):
-            if isinstance(word, At):
-                links += [place, regions.get(word.operand, 0)]
-                word = offsets.get(word.operand, 0) + word.offset
-            words[place] = word
+    links: list[int] = []
+    for place, (block, offset) in addresses.items():
+        links += place, regions.get(block, 0)
+        words[place] = offsets.get(block, 0) + offset
     body = {
         "words": words,
         "links": links,
-        "steps": len(steps),
+        "steps": len(assembly.steps),
         "arena": arena,
         "room": room,
         "grid": max(map(grid, assembly.steps), default=0),
@@ -70,14 +70,24 @@ def make_plan(graph: Graph) -> Plan:
     return Plan([x.type for x in graph.inputs], [y.type for y in graph.outputs], weights, body, assembly.work)
 
 
-def _words(record: Any, assembly: Assembly) -> Iterator[int | At]:
-    """A record's fields in order. An address is in a block, and a float is its bits."""
-    for kind, field in zip(type(record).__annotations__.values(), record):
-        if isinstance(field, Operand | At):
-            yield assembly.home(field)
+def _write(record: Any, words: list[int], addresses: list[tuple[int, Operand | At]]) -> None:
+    """Append a record's fields to `words`. A float is its bits, and an address is noted with its place, for later."""
+    for kind, field in zip(_kinds_of(record.__class__), record):
+        if kind is float:
+            words += struct.unpack("<i", struct.pack("<f", field))
+        elif type(field) is int:
+            words.append(field)
+        elif isinstance(field, (Operand, At)):
+            addresses.append((len(words), field))
+            words.append(0)
+        elif not isinstance(field, tuple):
+            words.append(int(field or 0))
         elif hasattr(field, "_fields"):
-            yield from _words(field, assembly)
-        elif kind is float:
-            yield from struct.unpack("<i", struct.pack("<f", field))
+            _write(field, words, addresses)
         else:
-            yield from map(int, field if isinstance(field, tuple) else [field or 0])
+            words += map(int, field)
+
+
+@cache
+def _kinds_of(record: type) -> list[Any]:
+    return [*record.__annotations__.values()]

@@ -8,6 +8,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.backends.wasm.records import Record, Type
 from litewebnn.graph import Dims, Node, Operand
+from litewebnn.graph.dtypes import name_of
 from litewebnn.passes.assembly import Reuse, View
 from litewebnn.passes.epilogues import Chain
 
@@ -28,7 +29,7 @@ Work = Sequence[Step | View | Reuse]
 Emitter = Callable[[Node, Chain], Work]
 Test = Callable[[Node], object]
 
-_EMITTERS: dict[str, list[tuple[Test, Emitter]]] = {}
+_EMITTERS: dict[str, list[tuple[Sequence[Test], Emitter]]] = {}
 
 
 def emits(*names: str, when: Sequence[Test]) -> Callable[[Emitter], Emitter]:
@@ -36,16 +37,20 @@ def emits(*names: str, when: Sequence[Test]) -> Callable[[Emitter], Emitter]:
 
     def register(emit: Emitter) -> Emitter:
         for name in names:
-            _EMITTERS.setdefault(name, []).append((lambda node: all(test(node) for test in when), emit))
+            _EMITTERS.setdefault(name, []).append((when, emit))
         return emit
 
     return register
 
 
 def emitter_of(node: Node) -> Emitter | None:
-    if not all(x.size for x in (*node.inputs, *node.outputs)):
-        return None
-    return next((emit for takes, emit in _EMITTERS.get(node.op.name, ()) if takes(node)), None)
+    for tests, emit in () if node.has_empty_tensor else _EMITTERS.get(node.op.name, ()):
+        for test in tests:
+            if not test(node):
+                break
+        else:
+            return emit
+    return None
 
 
 def has_kernel(node: Node) -> bool:
@@ -53,13 +58,12 @@ def has_kernel(node: Node) -> bool:
         operands = (*node.inputs, *node["body"].outputs)
         return is_numeric(node) and all(x.size for x in operands) and all(map(has_kernel, node["body"].work))
     if node.op is ops.subgraph:
-        is_filled = all(x.size for x in (*node.inputs, *node.outputs))
-        return is_numeric(node) and is_filled and all(map(has_kernel, node["graph"].work))
+        return is_numeric(node) and not node.has_empty_tensor and all(map(has_kernel, node["graph"].work))
     return emitter_of(node) is not None
 
 
 def is_float(node: Node) -> bool:
-    return all(x.dtype == np.float32 for x in (*node.inputs, *node.outputs))
+    return {x.dtype.char for x in (*node.inputs, *node.outputs)} == {"f"}
 
 
 def is_numeric(node: Node) -> bool:
@@ -71,7 +75,7 @@ def is_bytes(x: Operand) -> bool:
 
 
 def type_of(x: Operand) -> Type:
-    return Type[x.dtype.name.upper()]
+    return Type[name_of(x.dtype).upper()]
 
 
 def rounded_up(count: int, unit: int) -> int:

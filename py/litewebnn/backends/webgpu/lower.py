@@ -10,13 +10,13 @@ from litewebnn.backends.webgpu.formulas import has_formula
 from litewebnn.backends.webgpu.kernels.registry import KERNELS
 from litewebnn.backends.webgpu.rules import longs, products, spellings
 from litewebnn.graph import Graph, Node, Operand
-from litewebnn.graph.rewrite import Replacement, Rule, rewrite
+from litewebnn.graph.rewrite import Replacement, first_of, rewrite
 from litewebnn.passes import cures, layout, norms, quantized, tidy, windows
 
 
 def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
     """Constants stay as they are made, so that the rules can find the narrow weights in them."""
-    rules: tuple[Rule, ...] = (
+    first = first_of(
         spellings.in_32_bits,
         windows.repeated_channels,
         windows.whole_image,
@@ -34,7 +34,7 @@ def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
             return found
         if _unfit(node, target, with_weights=False):
             return None
-        return next((found for rule in rules if (found := rule(node)) is not None), None)
+        return first(node)
 
     if layout.has_other_images(graph, "nhwc"):
         graph = layout.convert(graph, "nhwc", lambda node: str(node["filter_layout"]))

@@ -1,5 +1,8 @@
 """Emitters for operators that treat each element alone."""
 
+from collections.abc import Sequence
+from functools import lru_cache
+
 import numpy as np
 
 from litewebnn import ops
@@ -15,7 +18,7 @@ from litewebnn.backends.wasm.selection import (
     type_of,
 )
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
-from litewebnn.graph.dtypes import saturate
+from litewebnn.graph.dtypes import name_of, saturate
 from litewebnn.passes.assembly import View
 from litewebnn.passes.epilogues import Chain
 from litewebnn.passes.strides import steps_of
@@ -29,10 +32,14 @@ _INT32 = np.dtype(np.int32)
 _LONG_ROW = 256
 
 
-def broadcast(node: Node) -> list[Dims]:
+def broadcast(node: Node) -> Sequence[Dims]:
     """The sizes of four loops over the output, and each input's steps in them."""
-    shape = node.output.shape
-    return nest(shape, *(steps_of(shapes.at_rank(x.shape, len(shape))) for x in node.inputs), depth=4)
+    return _loops(node.output.shape, *[x.shape for x in node.inputs])
+
+
+@lru_cache(256)
+def _loops(shape: Dims, *inputs: Dims) -> Sequence[Dims]:
+    return nest(shape, *(steps_of(shapes.at_rank(own, len(shape))) for own in inputs), depth=4)
 
 
 def long_loops(node: Node) -> tuple[list[Step], Dims, list[tuple[Operand, Dims]]]:
@@ -81,14 +88,14 @@ def _binary(node: Node, chain: Chain) -> Work:
 
 def _fits_lanes(node: Node) -> bool:
     """The kernel works in 32 bits, and so takes int64 and float16 only to cast them from or to their own kind."""
-    types = {x.dtype.name for x in (*node.inputs, node.output)}
+    types = {name_of(x.dtype) for x in (*node.inputs, node.output)}
     is_other_width = types <= {"int64", *INTEGERS} or types == {"float16", "float32"}
     return types <= {"float32", *INTEGERS} or (node.op is ops.cast and is_other_width)
 
 
 def _is_wide(node: Node) -> bool:
     """That kernel works in int64, and takes floats only to cast them."""
-    types = {x.dtype.name for x in (*node.inputs, node.output)}
+    types = {name_of(x.dtype) for x in (*node.inputs, node.output)}
     others = {*INTEGERS, "float32"} if node.op is ops.cast else {*INTEGERS}
     return not types.isdisjoint(WIDE) and types <= {*WIDE, *others}
 

@@ -38,7 +38,7 @@ def _flip(x: Operand) -> int:
 
 
 def _bytewise(x: Operand, zero: int = 0, bounds: Bounds = (-np.inf, np.inf)) -> Bytewise:
-    low, high = (int(np.clip(bound - _flip(x), -128, 127)) for bound in bounds)
+    low, high = (int(min(max(bound - _flip(x), -128), 127)) for bound in bounds)
     return Bytewise(zero - _flip(x), low, high, _flip(x))
 
 

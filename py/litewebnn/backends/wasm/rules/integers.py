@@ -14,7 +14,7 @@ from litewebnn.backends.wasm.records import LANE, PANEL
 from litewebnn.backends.wasm.selection import is_bytes
 from litewebnn.graph import Node, Operand, TensorType, constant
 from litewebnn.graph.ir import in_order
-from litewebnn.graph.rewrite import Replacement, Rule
+from litewebnn.graph.rewrite import Replacement, Rule, rule_for
 from litewebnn.io.quantization import Quantization
 from litewebnn.ops.pooling import has_empty_windows
 from litewebnn.ops.windows import relayout
@@ -47,21 +47,22 @@ def _geometry(node: Node) -> dict[str, object]:
     return {name: node[name] for name in _GEOMETRY}
 
 
+@rule_for(
+    ops.reshape, ops.transpose, ops.expand, ops.slice, ops.reduce_max, ops.reduce_min, ops.pad, ops.max_pool2d
+)
 def _moved_as_bytes(node: Node) -> Replacement:
-    is_exact = (
-        node.op in (ops.reshape, ops.transpose, ops.expand, ops.slice, ops.reduce_max, ops.reduce_min)
-        or (node.op is ops.pad and node["value"] == 0)
-        or (node.op is ops.max_pool2d and not has_empty_windows(node))
-    )
     x, scale = _source(node.input)
-    if not is_exact or not scale:
+    if not scale or (node.op is ops.pad and node["value"] != 0):
+        return None
+    if node.op is ops.max_pool2d and has_empty_windows(node):
         return None
     moved = node.again(input=x, **({"value": scale.zero} if node.op is ops.pad else {}))
     return Quantization(*scale).dequantize(moved)
 
 
+@rule_for(ops.matmul)
 def _as_dense_layer(node: Node) -> Replacement:
-    if node.op is not ops.matmul or not _source(node.input)[1]:
+    if not _source(node.input)[1]:
         return None
     a, b = node.inputs
     if b.rank != 2 or not b.is_constant:
@@ -72,8 +73,9 @@ def _as_dense_layer(node: Node) -> Replacement:
     return ops.reshape_to(product, node.output.shape)
 
 
+@rule_for(ops.quantize_linear)
 def _quantized(node: Node) -> Replacement:
-    if node.op is not ops.quantize_linear or not (target := _scale(node)):
+    if not (target := _scale(node)):
         return None
     ways = (_moved_afterwards, _product, _average, _arithmetic, _tabled)
     found = (
@@ -206,6 +208,7 @@ def _tabled(node: Node, inner: Node, target: Scale) -> Replacement:
     return result
 
 
+@rule_for(ops.quantized_product, ops.conv2d)
 def _rounded(node: Node) -> Replacement:
     """A product of a dynamic-range model."""
     if node.op is ops.quantized_product and node["rounds_input"] and has_fixed_weights(node):
@@ -242,9 +245,10 @@ def _rounded(node: Node) -> Replacement:
     return result
 
 
+@rule_for(ops.dequantize_linear)
 def dequantized(node: Node) -> Replacement:
     """For a later pass than `RULES`, when all that could read the bytes themselves does."""
-    if node.op is not ops.dequantize_linear or not (scale := _scale(node)):
+    if not (scale := _scale(node)):
         return None
     result: Operand = fused.dequantize(*node.types, input=node.input, scale=scale)
     return result

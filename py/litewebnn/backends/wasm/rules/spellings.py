@@ -11,10 +11,10 @@ from litewebnn.backends.wasm.emitters.elementwise import INTEGERS, WIDE, broadca
 from litewebnn.backends.wasm.emitters.folds import FOLDED
 from litewebnn.backends.wasm.selection import has_kernel, is_bytes
 from litewebnn.graph import Node, Operand, constant, shapes
-from litewebnn.graph.dtypes import saturate
+from litewebnn.graph.dtypes import name_of, saturate
 from litewebnn.graph.ir import as_list
 from litewebnn.graph.options import arrange
-from litewebnn.graph.rewrite import Replacement
+from litewebnn.graph.rewrite import Replacement, rule_for
 from litewebnn.ops.indexing import in_range
 from litewebnn.ops.movement import pad_by_gathers
 from litewebnn.passes.cures import index_rows
@@ -42,7 +42,7 @@ _DEFINED = (ops.abs, ops.is_nan, ops.is_infinite, ops.softplus, ops.conv_transpo
 def respelled(node: Node) -> Replacement:
     if has_kernel(node):
         return None
-    types = {x.dtype.name for x in node.inputs}
+    types = {name_of(x.dtype) for x in node.inputs}
     if "float16" in types and node.op.webnn and node.op is not ops.cast:
         results = as_list(
             node.op(**node.mapped(lambda x: ops.cast(x, "float32") if x.dtype == np.float16 else x))
@@ -68,8 +68,9 @@ def _in_four_loops(node: Node) -> Operand:
     return node.again(**node.mapped(repeated))
 
 
+@rule_for(ops.mul)
 def silu(node: Node) -> Replacement:
-    if node.op is not ops.mul or node.output.dtype != np.float32:
+    if node.output.dtype != np.float32:
         return None
     for x, gate in node.inputs, node.inputs[::-1]:
         if (sigmoid := gate.made_by(ops.sigmoid)) and sigmoid.input is x:

@@ -7,12 +7,13 @@ from litewebnn.backends.wasm import fused
 from litewebnn.backends.wasm.emitters.products import is_dense_layer
 from litewebnn.backends.wasm.selection import is_float
 from litewebnn.graph import Node, Operand
-from litewebnn.graph.rewrite import Replacement
+from litewebnn.graph.rewrite import Replacement, rule_for
 from litewebnn.passes.strides import readings
 
 
+@rule_for(ops.matmul)
 def in_place(node: Node) -> Replacement:
-    if node.op is not ops.matmul or not is_float(node) or is_dense_layer(node):
+    if not is_float(node) or is_dense_layer(node):
         return None
     a, b = node.inputs
     if a.size > math.prod(a.shape[-2:]) and b.size == math.prod(b.shape[-2:]):

@@ -5,15 +5,16 @@ from collections.abc import Callable
 from litewebnn import ops
 from litewebnn.backends.wasm.selection import has_kernel
 from litewebnn.graph import Graph, Node, Operand
-from litewebnn.graph.rewrite import Replacement, Rule, substituted
+from litewebnn.graph.rewrite import Replacement, Rule, rule_for, substituted
 
 
 def inside(lowered: Callable[[Graph], Graph]) -> Rule:
     """It stays one node, with its constants within, unless a part of it is left for NumPy."""
     done: set[Graph] = set()
 
+    @rule_for(ops.subgraph)
     def rule(node: Node) -> Replacement:
-        if node.op is not ops.subgraph or (graph := node["graph"]) in done:
+        if (graph := node["graph"]) in done:
             return None
         own = {x: Operand(*x.type) for x in node.inputs if not x.is_constant}
         given = dict(zip(graph.inputs, (own.get(x, x) for x in node.inputs)))

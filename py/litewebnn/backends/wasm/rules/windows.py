@@ -10,7 +10,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.graph import Node, Operand, constant
 from litewebnn.graph.options import arrange
-from litewebnn.graph.rewrite import Replacement, Rule
+from litewebnn.graph.rewrite import Replacement, Rule, rule_for
 from litewebnn.ops.windows import relayout
 from litewebnn.passes.windows import (
     convolved,
@@ -23,8 +23,9 @@ from litewebnn.passes.windows import (
 )
 
 
+@rule_for(ops.conv2d)
 def _bias_apart(node: Node) -> Replacement:
-    is_grouped = node.op is ops.conv2d and is_nhwc(node) and 1 < node["groups"] < node.input.shape[3]
+    is_grouped = is_nhwc(node) and 1 < node["groups"] < node.input.shape[3]
     return (
         node.again(bias=None) + node["bias"]
         if is_grouped and node["bias"] and not node["bias"].is_constant
@@ -32,9 +33,10 @@ def _bias_apart(node: Node) -> Replacement:
     )
 
 
+@rule_for(ops.conv2d)
 def _one_window(node: Node) -> Replacement:
     """A filter that covers its whole image is a dense layer, which has a kernel for a single row."""
-    if node.op is not ops.conv2d or not is_nhwc(node) or node["groups"] > 1 or any(node["padding"]):
+    if not is_nhwc(node) or node["groups"] > 1 or any(node["padding"]):
         return None
     x, filter, layout = node.input, node["filter"], node["filter_layout"]
     if not filter.is_constant or not (1, 1) != arrange(filter.shape, layout, "hw") == x.shape[1:3]:
@@ -47,11 +49,7 @@ def _one_window(node: Node) -> Replacement:
 
 def _by_phases(node: Node) -> Operand | None:
     """A transposed convolution is a plain one for each place within a stride, and their pixels take turns."""
-    if (
-        node.op is not ops.conv_transpose2d
-        or not is_nhwc(node)
-        or (node["groups"], *node["dilations"]) != (1, 1, 1)
-    ):
+    if not is_nhwc(node) or (node["groups"], *node["dilations"]) != (1, 1, 1):
         return None
     rows, columns = node["strides"]
     height, width = arrange(node["filter"].shape, node["filter_layout"], "hw")
@@ -99,10 +97,9 @@ def _phases_apart(node: Node) -> Operand:
     return ops.concat([convolved(node, filter, node["bias"]) for filter in filters], 3)
 
 
+@rule_for(ops.quantize_linear)
 def _quantized_by_phases(node: Node) -> Replacement:
     """The bias goes into each phase, which can then be a product of integers."""
-    if node.op is not ops.quantize_linear:
-        return None
     real, bias = added.inputs if (added := node.input.made_by(ops.add)) else (node.input, None)
     if not (transposed := real.made_by(ops.conv_transpose2d)) or not is_nhwc(transposed):
         return None
@@ -121,10 +118,9 @@ def _moved(filter: Operand, layout: str, move: Callable[[Operand], Operand]) -> 
     return node.again(**{**arguments, "input": move(arguments["input"])})
 
 
+@rule_for(ops.average_pool2d, ops.max_pool2d)
 def _rows_then_columns(node: Node) -> Replacement:
     """A pool whose large windows overlap."""
-    if node.op not in (ops.average_pool2d, ops.max_pool2d):
-        return None
     (height, width), (down, across), (top, bottom, left, right) = (
         node["window_dimensions"],
         node["strides"],
@@ -147,7 +143,7 @@ RULES: tuple[Rule, ...] = (
     repeated_channels,
     _bias_apart,
     _one_window,
-    _by_phases,
+    rule_for(ops.conv_transpose2d)(_by_phases),
     whole_image,
     _rows_then_columns,
 )

@@ -7,7 +7,7 @@ from litewebnn.backends.wasm.emitters.windows import sliding
 from litewebnn.backends.wasm.selection import is_float
 from litewebnn.graph import Node, Operand
 from litewebnn.graph.options import arrange
-from litewebnn.graph.rewrite import Replacement
+from litewebnn.graph.rewrite import Replacement, rule_for
 from litewebnn.ops.windows import relayout
 from litewebnn.passes.windows import is_nhwc
 
@@ -15,8 +15,9 @@ _LEAST_PIXELS = 256
 """Fewer don't pay for transforming the filter in each run."""
 
 
+@rule_for(ops.conv2d)
 def at_run_time(node: Node) -> Replacement:
-    if node.op is not ops.conv2d or node["filter"].is_constant or not is_float(node) or not is_nhwc(node):
+    if node["filter"].is_constant or not is_float(node) or not is_nhwc(node):
         return None
     filter, layout = node["filter"], node["filter_layout"]
     window = sliding(node, node.output, arrange(filter.shape, layout, "hw"), node["groups"])
