@@ -74,6 +74,15 @@ async def test_names_that_tell_nothing_are_a_question_that_an_option_answers():
     assert found.score == pytest.approx(0.99) and np.ptp(found.points) > 1
 
 
+async def test_points_from_0_to_1_are_fractions_of_the_input():
+    found = []
+    for span, units in (1, "pixels"), (32, "fractions"):
+        task = await lw.tasks.load(giving(landmarks=POINTS[:21] / span, score=[0.99]))
+        assert task.spec.points == units
+        found.append((await task(BLANK))[0].points)
+    assert found[1] == pytest.approx(found[0], abs=0.01)
+
+
 def test_the_eyes_and_a_faces_presence_are_known_by_name():
     eyes = {
         f"output_{side}_{part}": np.zeros(n)

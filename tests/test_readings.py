@@ -114,6 +114,30 @@ def test_other_heads_of_a_yolo_are_refused_by_name(task, extras, name, has_recor
         assert len(lw.tasks.prepare(source, kind="detection").labels) == 3
 
 
+def test_a_yolo_whose_output_is_too_small_for_pixels():
+    assert (
+        lw.tasks.prepare(
+            ending(lambda y: y.reshape([1, 7, 21]).clamp(min_value=0, max_value=1), 147)
+        ).spec.boxes
+        == "fractions"
+    )
+
+
+async def test_a_yolos_logits_get_one_sigmoid():
+    logits = np.tile([0.5, 0.5, 0.2, 0.2, -1, 2], 63)
+    is_box = np.float32([1, 1, 1, 1, 0, 0])
+    for head in lambda y: y, lambda y: y * is_box + y.sigmoid() * (1 - is_box):
+        built = ending(lambda y, head=head: head(y.reshape([1, 63, 6])), len(logits), bias=logits)
+        task = await lw.tasks.load(built, family="yolov5", scores="sigmoid", boxes="fractions")
+        (found,) = await task(GREY, threshold=0.1)
+        assert found.score == pytest.approx(1 / (1 + np.exp(1)) / (1 + np.exp(-2)))
+
+
+def test_a_map_with_about_as_many_classes_as_columns():
+    spec = lw.tasks.prepare(ending(lambda y: y.softmax(3), 17, 2), range=(0, 1)).spec
+    assert len(spec.labels) == 17
+
+
 async def test_the_caller_sets_the_overlap(pictures):
     task = await lw.tasks.load(yolos.built("yolov8"))
     counts = [len(await task(pictures["wide"], threshold=0.1, overlap=x)) for x in (0, 0.3, None, 0.7)]
@@ -129,6 +153,13 @@ async def test_the_caller_sets_the_overlap(pictures):
         (lambda: ending(lambda y: y.sigmoid() * 80 + 0.1, 1, 2), "model of depth"),
         (lambda: ending(lambda y: y.sigmoid(), 1, 1, name="disparity"), "model of depth"),
         (lambda: ending(lambda y: y.sigmoid(), 17, 4), "heatmaps"),
+        (lambda: ending(lambda y: (y.exp() + 1).log(), 1, 1), "model of depth"),
+        (lambda: ending(lambda y: y, 17, 1), "heatmaps"),
+        (lambda: ending(lambda y: y, 9, 4), "its 9 channels"),
+        (lambda: ending(lambda y: y * y.sigmoid(), 16, 1), "prototypes"),
+        (lambda: ending(lambda y: (y * y.sigmoid()).reduce_mean(axes=[1, 2]), 40, 8), 'kind="embedding"'),
+        (lambda: ending(lambda y: y.hard_swish().reduce_mean(axes=[1, 2]), 96, 8), 'kind="embedding"'),
+        (lambda: ending(lambda y: y.reshape([1, 20, 21]) + 16, 420), "several poses"),
         (lambda: ending(lambda y: y, 125, 16), "grid undecoded"),
         (lambda: ending(lambda y: y * y.sigmoid(), 32, 4), "prototypes"),
         (lambda: ending(lambda y: y.tanh(), 3, 1), "makes a picture"),
@@ -206,6 +237,7 @@ async def test_a_signature_keeps_the_stored_anchors():
     [
         ({"family": "yolo"}, 'family= must be one of .*"yolov5"'),
         ({"family": "ssd"}, 'not shaped as a detector of the family "ssd"'),
+        ({"scores": "logits"}, "scores= must be"),
         ({"boxes": "inches"}, "boxes= must be"),
     ],
 )

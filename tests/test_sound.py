@@ -119,3 +119,9 @@ async def test_memory_does_not_grow_with_a_sounds_length(kind, tmp_path):
         _, peak = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         assert peak < len(file) / 4
+
+
+async def test_a_missing_file_is_named_once():
+    task = await lw.tasks.load(model("speech_commands_wav"))
+    with pytest.raises(lw.FileError, match=r"^can't read missing\.wav: No such file or directory$"):
+        await task("missing.wav")

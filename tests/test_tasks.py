@@ -139,17 +139,13 @@ def test_a_picture_is_averaged_as_pillow_does(mode):
 async def test_the_labels_of_coco_with_gaps_or_without():
     lines = shared("inputs/coco_labels.txt").read_text().splitlines()
     numbered = "\n".join(f"{i}  {name}" for i, name in enumerate(lines) if name != "n/a").encode()
-    raw, rows = np.zeros((1, 84, 189)), np.zeros((1, 300, 6))
+    raw, rows = np.zeros((1, 84, 100)), np.zeros((1, 300, 6))
     raw[0, [0, 1, 2, 3, 4 + 15], 0], rows[0, 0] = 0.5, (0.2, 0.2, 0.8, 0.8, 0.5, 15)
     ssd = lw.load(model("ssd_mobilenet_v1_uint8"))
     for labels in lines, ["???", *lines], numbered:
         for output in raw, rows:
-            assert [
-                x.label
-                for x in await (await lw.tasks.load(giving(output, shape=(1, 96, 96, 3)), labels=labels))(
-                    WIDE
-                )
-            ] == ["cat"]
+            task = await lw.tasks.load(giving(output), labels=labels)
+            assert [x.label for x in await task(WIDE)] == ["cat"]
         assert lw.tasks.prepare(ssd, labels=labels).labels[16] == "cat"
     with pytest.raises(lw.ArgumentError, match="90 labels, but the model has"):
         lw.tasks.prepare(model("ssd_v2_fpnlite"), labels=lines)
@@ -208,8 +204,7 @@ async def test_yolo_sees_the_picture_between_grey_bars():
     )
     boxes = np.stack([np.full(64, 0.5), np.full(64, 0.5), np.full(64, 0.1), np.full(64, 0.1)])[None]
     boxes[0, 0] = np.linspace(0.1, 0.9, 64)
-    built = b.build({"y": b.concat([b.constant(np.float32(boxes)), rows], 1)})
-    task = await lw.tasks.load(built, family="yolov8")
+    task = await lw.tasks.load(b.build({"y": b.concat([b.constant(np.float32(boxes)), rows], 1)}))
     assert {round(each.score * 255) for each in await task(WIDE + 200)} == {114, 200}
 
 

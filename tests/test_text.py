@@ -156,6 +156,16 @@ def test_a_recurrent_classifier_is_known_by_its_files_last_operator():
     assert (spec.kind, spec.scores) == ("classification", "probabilities")
 
 
+@pytest.mark.parametrize(
+    "end", [lambda y: y.softmax(1).log(), lambda y: y - y.exp().reduce_sum(axes=[1]).log()]
+)
+def test_the_logarithm_of_a_softmax_is_no_embedding(end):
+    b = lw.GraphBuilder()
+    rows = b.gather(b.constant(np.eye(9, dtype=np.float32)), b.input("ids", [1, 8], "int32"))
+    logits = b.reduce_sum(rows, axes=[1]) @ np.eye(9, 3, dtype=np.float32)
+    assert lw.tasks.kind_of(b.build({"y": end(logits)})) == "classification"
+
+
 async def test_lists_and_pairs():
     task, passages = await loaded("reranker"), ["in Paris", "a film"]
     singly = [await task("Where?", pair=passage) for passage in passages]

@@ -82,7 +82,8 @@ def _unlabelled(model: Model) -> list[Reading]:
     """The readings of a model whose one output is a vector with no labels."""
     (info,), bounds = model.outputs, clues.bounds_of(model, 0)
     size, kind = size_of(info), Classifier.kind
-    if clues.ends_in_softmax(clues.operand_of(model, 0)):
+    operand = clues.operand_of(model, 0)
+    if clues.ends_in_softmax(operand) or clues.ends_in_log_softmax(operand):
         return [Reading(kind, None, Basis.GRAPH, "its output comes from a softmax")]
     scores = Reading(kind, None, Basis.SHAPES, f"its {size} numbers may be the scores of classes")
     if size in (2 * count for count in _FACE_POINTS):
@@ -91,7 +92,7 @@ def _unlabelled(model: Model) -> list[Reading]:
         return [Reading(kind, None, Basis.GRAPH, "its output is probabilities")]
     if size == 1:
         return []
-    is_activated = bounds[0] == 0 or clues.operator_of(clues.operand_of(model, 0)) == "tanh"
+    is_activated = bounds[0] == 0 or clues.ends_in_activation(operand)
     is_named = any(word in info.name.lower() for word in ("embed", "feature", "bottleneck"))
     is_usual = len(info.shape) <= 2 and size % _FEATURES > 0 and not is_activated and not is_named
     if is_usual or size in _IMAGENET_CLASSES:

@@ -1,8 +1,7 @@
 """What a model's graph shows about its outputs: which operators make them, and which values they can have."""
 
 from collections.abc import Callable
-from functools import cache
-from math import inf, isnan
+from math import inf, isnan, log
 
 import numpy as np
 
@@ -22,6 +21,7 @@ _MOVING = {"identity", "reshape", "transpose", "cast", "quantize_linear", "dequa
 _SELECTING = {"slice", "split", "gather", "gather_nd", "gather_elements", "expand", "tile", "reverse"}
 _POOLING = {"reduce_mean", "reduce_max", "reduce_min", "average_pool2d", "max_pool2d"}
 _KEEPING_BOUNDS = _MOVING | _SELECTING | _POOLING | {"interpolate", "resample2d"}
+_ACTIVATIONS = {"relu", "leaky_relu", "prelu", "elu", "gelu", "hard_swish", "tanh"}
 _FIXED_BOUNDS: dict[str, Bounds] = {
     **dict.fromkeys(["softmax", "sigmoid", "hard_sigmoid", "greater", "greater_or_equal"], (0, 1)),
     **dict.fromkeys(["relu", "exp", "softplus", "abs", "sqrt"], (0, inf)),
@@ -32,6 +32,7 @@ _SPELLED_OUT = {"SOFTMAX": "softmax", "LOGISTIC": "sigmoid", "QUANTIZE": "identi
 _LAST_IN_FILES = {"SOFTMAX": "softmax", "LOGISTIC": "sigmoid", "FULLY_CONNECTED": "gemm"}
 _DEEPEST = 40
 """How many operators back from an output its bounds are sought."""
+_LARGEST_FRACTION = 2
 _SLACK = 0.01
 """How far quantization may move a probability beyond 0 or 1."""
 
@@ -76,20 +77,26 @@ def last_operator(model: Model, output: int) -> str | None:
 
 def bounds_of(model: Model, output: int) -> Bounds:
     """Limits that an output's real values keep to for any input, by interval arithmetic on the model's head."""
-
-    @cache
-    def bounds(x: Operand, depth: int) -> Bounds:
-        if x.is_constant and x.size:
-            values = x.evaluate()
-            return float(values.min()), float(values.max())
-        if not x.node or depth > _DEEPEST:
-            return -inf, inf
-        return _bounds_after(x.node, lambda operand: bounds(operand, depth + 1))
-
     info, operand = model.outputs[output], operand_of(model, output)
-    low, high = bounds(operand, 0) if operand else (-inf, inf)
+    low, high = _bounds(operand, 0, {}) if operand else (-inf, inf)
     least, most = held(info.quantization, info.dtype) if info.quantization else (-inf, inf)
     return max(low, float(least)), min(high, float(most))
+
+
+def _bounds(x: Operand, depth: int, known: dict[tuple[Operand, int], Bounds]) -> Bounds:
+    if x.is_constant and x.size:
+        values = x.evaluate()
+        return float(values.min()), float(values.max())
+    if not x.node or depth > _DEEPEST:
+        return -inf, inf
+    if (x, depth) not in known:
+        known[x, depth] = _bounds_after(x.node, lambda operand: _bounds(operand, depth + 1, known))
+    return known[x, depth]
+
+
+def are_fractions(bounds: Bounds) -> bool:
+    """Whether coordinates within these bounds are fractions of the input, which may pass 1 a little."""
+    return bounds[1] <= _LARGEST_FRACTION
 
 
 def are_probabilities(bounds: Bounds) -> bool:
@@ -105,6 +112,9 @@ def _bounds_after(node: Node, bounds: Callable[[Operand], Bounds]) -> Bounds:
         return low, high
     if name == "div" and _is_softmax(node):
         return 0, 1
+    if name == "log":  # converters spell a softplus as log(1 + exp(x))
+        low, high = (log(x) if x > 0 else -inf for x in bounds(node.input))
+        return low, high
     if name not in ("concat", "max", "min", "add", "sub", "mul", "div", "reciprocal"):
         return _FIXED_BOUNDS.get(name, (-inf, inf))
     lows, highs = zip(*map(bounds, node.inputs))
@@ -140,6 +150,41 @@ def ends_in_softmax(operand: Operand | None) -> bool:
     if (name := _name(source.node)) == "clamp":
         return ends_in_softmax(source.node.input)
     return name == "softmax" or (name == "div" and _is_softmax(source.node))
+
+
+def ends_in_log_softmax(operand: Operand | None) -> bool:
+    """Whether the last step is the logarithm of a softmax, as it is written or as logits less that of their sum."""
+    source = origin(operand)
+    if not source or not source.node:
+        return False
+    if source.node.op.name == "log":
+        return ends_in_softmax(source.node.input)
+    is_difference = source.node.op.name == "sub"
+    return is_difference and operator_of(source.node.inputs[1]) in (
+        "log",
+        "reduce_log_sum",
+        "reduce_log_sum_exp",
+    )
+
+
+def ends_in_activation(operand: Operand | None) -> bool:
+    """Whether values come from a hidden layer's activation, pooled or not, as features do and logits don't."""
+    source = origin(operand)
+    while source and source.node and _name(source.node) in _POOLING:
+        source = origin(source.node.input)
+    return operator_of(source) in _ACTIVATIONS or ends_in_swish(source)
+
+
+def ends_in_swish(operand: Operand | None) -> bool:
+    """Whether the last step multiplies values by their own sigmoid, as each layer of a YOLO does."""
+    source = origin(operand)
+    if not source or not source.node or _name(source.node) != "mul":
+        return False
+    first, second = map(origin, source.node.inputs)
+    return any(
+        gate and gate.node and _name(gate.node) == "sigmoid" and origin(gate.node.input) is values
+        for values, gate in ((first, second), (second, first))
+    )
 
 
 def is_unit_vector(operand: Operand | None) -> bool:

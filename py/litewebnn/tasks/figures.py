@@ -22,7 +22,7 @@ class Family(NamedTuple):
     label: str
     roles: Mapping[str, Role]
     read: Callable[[dict[str, Array], Size], Array]
-    """From the outputs by role, the points from 0 to 1 across the input."""
+    """From the outputs by role and the input's size in their units, the points from 0 to 1 across the input."""
     shown: int
     """How many of those points are for the caller."""
     lines: tuple[tuple[int, int], ...] = ()
@@ -32,6 +32,7 @@ class Family(NamedTuple):
     around_guess: Callable[[Array], Region] | None = None
     """That region from the points of a detector of `subject`."""
     range: Range = (0, 1)
+    units: str = "pixels"
     threshold: float = 0.5
     overlap: float = 0.5
     """The overlap above which the detector's boxes are taken for one."""
@@ -174,6 +175,7 @@ _MOVENET = Family(
     17,
     _paths([9, 7, 5, 6, 8, 10], [5, 11, 13, 15], [6, 12, 14, 16], [11, 12]),
     range=(0, 255),
+    units="fractions",
     threshold=0.2,
 )
 FAMILIES = _FACE, _HAND, _POSE, _MOVENET

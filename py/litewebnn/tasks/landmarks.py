@@ -55,6 +55,7 @@ class Landmarker(Task):
         self.spec.settle("threshold", Fact(family.threshold, Basis.DEFAULT, "the family's usual one"))
         self._feed = PictureFeed(named, parts.range, family.range, _LETTERBOX)
         self._feed.settle(self.spec)
+        self._span = self._feed.size if self._settle_units(named) == "pixels" else (1, 1)
         self._models = [self._feed.model]
         detectors = {decoder.subject: model for model in parts.models if (decoder := decoder_for(model))}
         detector = family.subject and detectors.get(family.subject)
@@ -67,6 +68,13 @@ class Landmarker(Task):
             )
         elif family.subject:
             self.spec.settle("fit", Fact("search", Basis.DEFAULT, "no detector comes with it"))
+
+    def _settle_units(self, model: Model) -> str:
+        """Whether the points are in "pixels" or in "fractions" of the input."""
+        usual = Fact(self._family.units, Basis.DEFAULT, "as in its maker's model")
+        is_small = clues.are_fractions(clues.bounds_of(model, self._outputs["points"]))
+        shown = Fact("fractions", Basis.GRAPH, "the output can't hold numbers as large as pixels")
+        return str(self.spec.settle("points", usual, shown if is_small else None))
 
     def _settle_presence(self, model: Model) -> str:
         """Whether the score of presence is a "logit" or a "probability"."""
@@ -130,7 +138,7 @@ class Landmarker(Task):
         outputs = {role: arrays[place] for role, place in self._outputs.items()}
         # MoveNet has a score for each point, and none for the figure.
         score = outputs["presence"] if "presence" in outputs else outputs["points"][..., 2].mean()
-        points = region.place(self._family.read(outputs, self._feed.size))
+        points = region.place(self._family.read(outputs, self._span))
         return points, (sigmoid(score.astype(float)) if self._has_logit else score).item()
 
     async def _search(self, picture: Picture) -> list[tuple[Array, float]]:

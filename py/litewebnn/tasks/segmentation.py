@@ -1,5 +1,6 @@
 """Gives each pixel of a picture a class."""
 
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ _COARSEST = 16
 """The most pixels across that one of a map's may stand for."""
 _COARSE = 3
 """A map whose pixels stand for more than this many across is as coarse as heatmaps and detectors' grids are."""
+_KEYPOINTS = 17
+"""How many keypoints a person has in COCO."""
 _USUAL_CLASSES = 2, 19, 21, 150
 """How many classes the usual segmenters have: a foreground's, and those of Cityscapes, Pascal VOC and ADE20K."""
 
@@ -72,7 +75,7 @@ class Segmenter(Task):
         if channels > 1 and clues.ends_in_softmax(clues.operand_of(model, 0)):
             return reading(cls.kind, Basis.GRAPH, "it gives a softmax for each pixel")
         stride = axes_of(model.inputs[0].shape)["h"] / info.shape[2 if is_planar else 1]
-        rivals = _rivals(info.name.lower(), channels, stride, bounds)
+        rivals = _rivals(model, channels, stride, bounds)
         evidence = f"it gives a map of {channels} score{'s' * (channels > 1)} for each pixel"
         return [*reading(cls.kind, Basis.SHAPES, evidence), *rivals]
 
@@ -89,8 +92,9 @@ class Segmenter(Task):
         return Segmentation(output[..., 0].clip(0).astype(np.intp), labels, picture)
 
 
-def _rivals(name: str, channels: int, stride: float, bounds: clues.Bounds) -> list[Reading]:
+def _rivals(model: Model, channels: int, stride: float, bounds: clues.Bounds) -> list[Reading]:
     """What else a map with no labels may be. `stride` is how many of the input's pixels one of its own spans."""
+    name, is_swish = model.outputs[0].name.lower(), clues.ends_in_swish(clues.operand_of(model, 0))
     is_logits = bounds[0] < -1
     is_coarse = stride > _COARSE and channels > 1 and not (is_logits and channels in _USUAL_CLASSES)
     is_grid = any(channels % anchors == 0 and channels // anchors > 5 for anchors in (3, 5))
@@ -100,12 +104,18 @@ def _rivals(name: str, channels: int, stride: float, bounds: clues.Bounds) -> li
             channels == 3 or stride < 1 or (bounds[0] < 0 and not is_logits),
             "its output may be a picture's colours",
         ),
-        "heatmaps": (is_coarse or "heat" in name, f"its {channels} channels may be one for each keypoint"),
+        "heatmaps": (
+            is_coarse or channels == _KEYPOINTS or "heat" in name,
+            f"its {channels} channels may be one for each keypoint",
+        ),
         "grid": (
             is_coarse and is_grid and stride > 7,
             "its channels may be boxes and scores for each anchor",
         ),
-        "instances": (is_coarse and channels == 32, "its 32 channels may be a YOLO's prototypes of masks"),
+        "instances": (
+            is_swish or (is_coarse and channels == 32),
+            f"its {channels} channels may be a YOLO's prototypes of masks",
+        ),
     }
     return [Reading(kind, None, Basis.SHAPES, why) for kind, (is_so, why) in possible.items() if is_so]
 
@@ -121,16 +131,18 @@ def _map_of(model: Model) -> tuple[int, bool, int] | None:
     """The first output that has the picture's proportions, whether its channels come first, and how many."""
     width, height = picture_size(model) or (0, 0)
 
-    def is_map(rows: int, columns: int) -> bool:
-        is_alike = abs(rows * width - columns * height) <= max(width, height)
-        return is_alike and min(rows, columns) > 1 and rows * _COARSEST >= height > 0
+    def mismatch(rows: int, columns: int) -> float:
+        """How far a map is from the picture's proportions. Rounding may move it by one of its pixels."""
+        error = abs(rows * width - columns * height)
+        is_map = error <= max(width, height) and min(rows, columns) > 1 and rows * _COARSEST >= height > 0
+        return error if is_map else inf
 
     for i, info in enumerate(model.outputs):
         shape = (*info.shape, 1) if len(info.shape) == 3 else info.shape
         if len(shape) == 4 and shape[0] == 1:
-            is_last, is_first = is_map(*shape[1:3]), is_map(*shape[2:])
-            if is_first and not (is_last and shape[1] >= shape[3]):
-                return i, True, shape[1]
-            if is_last:
-                return i, False, shape[3]
+            error, channels, is_planar = min(
+                (mismatch(*shape[1:3]), shape[3], False), (mismatch(*shape[2:]), shape[1], True)
+            )
+            if error < inf:
+                return i, is_planar, channels
     return None

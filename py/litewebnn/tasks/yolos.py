@@ -23,6 +23,7 @@ from litewebnn.tasks.feeds.picture import Fit
 from litewebnn.tasks.labels import classes_of_rows
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, picture_size
+from litewebnn.tasks.scores import sigmoid
 from litewebnn.tasks.spec import Basis, Fact, Reading, option
 from litewebnn.tflite.ultralytics import is_signed, record_in
 
@@ -123,6 +124,18 @@ def _has_a_row_for_each_cell(shape: tuple[int, ...], size: Size) -> bool:
     return shape[-2] in cells and shape[-1] not in cells
 
 
+def _has_a_row_for_each_label(parts: Parts, shape: tuple[int, ...]) -> bool:
+    """Whether the labels are as many as the rows after a box's four, as in a YOLOv8's output."""
+    labels, (_, rows, columns) = parts.labels or parts.model.labels, shape
+    return bool(labels and rows - 4 < columns and fitted(labels, rows - 4))
+
+
+def _shows_boxes(numbers: Array) -> bool:
+    """Whether a head at rest has boxes of some size in several places, and the same scores for all of them."""
+    has_boxes = len(numbers) < numbers.shape[1] and np.ptp(numbers[0]) > 0 and numbers[2:4].min() > 0
+    return bool(has_boxes and np.ptp(numbers[4:]) == 0)
+
+
 def _count_of_sigmoids(numbers: Array) -> int:
     """How many of the rows after a box's four come from a sigmoid, and so are 0.5 at rest."""
     is_half = (np.abs(numbers[4:] - 0.5) < _SLACK).all(axis=1)
@@ -132,16 +145,17 @@ def _count_of_sigmoids(numbers: Array) -> int:
 def _of_shapes(parts: Parts, size: Size, shape: tuple[int, ...], rest: Array | None) -> list[Reading]:
     _, rows, columns = shape
     cells = _counts_of_cells(size)
-    labels = parts.labels or parts.model.labels or ()
     kind = "instances" if len(parts.model.outputs) > 1 else None
     if rows in (3 * count for count in cells) and columns > 5:
         return _of_head(
             kind, "yolov5", Basis.SHAPES, f"its {rows} rows are 3 for each cell of a YOLO's grids"
         )
-    is_labelled = bool(labels) and rows - 4 < columns and fitted(labels, rows - 4) is not None
-    if rows > 4 and (columns in cells or is_labelled):
+    is_labelled = _has_a_row_for_each_label(parts, shape)
+    if rows > 4 and (columns in cells or is_labelled or (rest is not None and _shows_boxes(rest[0]))):
         found = _of_head(kind, "yolov8", Basis.SHAPES, f"it gives a box and {rows - 4} scores for each cell")
-        if rows == _POSE_NUMBERS and not is_labelled:
+        if rest is not None and rest[0, 4:].max() > 1 + _SLACK and not kind:
+            found.append(Reading("poses", None, Basis.SHAPES, "some pass 1, as keypoints in pixels do"))
+        elif rows == _POSE_NUMBERS and not is_labelled:
             found.append(Reading("poses", None, Basis.SHAPES, "they may be one score and 17 keypoints"))
         return found
     if columns != 6 or kind:
@@ -170,7 +184,8 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
     if (output := _output_of(model)) is None:
         return None
     shape = model.outputs[output].shape
-    is_by_column = family == "yolov8" and not _has_a_row_for_each_cell(shape, size)
+    is_transposed = _has_a_row_for_each_cell(shape, size) and not _has_a_row_for_each_label(parts, shape)
+    is_by_column = family == "yolov8" and not is_transposed
 
     def by_number(table: Array) -> Array:
         """A row for each of a guess's numbers."""
@@ -184,13 +199,15 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
     first = _FIRST_CLASS.get(family, 4)
     if width < (6 if classes is None else first + max(classes, 1)):
         return None
-    units = _units(parts, family, rest)
+    units = _units(parts, family, output, rest)
+    stated = _scores(parts, None if rest is None else rest[4 : first + (classes or 1)])
     scale = size if units.value == "pixels" else (1, 1)
+    squashed = sigmoid if stated.value == "sigmoid" else np.asarray
 
     def read(outputs: list[Array], threshold: float) -> Guesses:
         numbers = by_number(outputs[output])
         scores = numbers[4] if classes is None else numbers[first : first + classes].max(axis=0)
-        scores = scores * numbers[4] if family == "yolov5" else scores
+        scores = squashed(scores) * squashed(numbers[4]) if family == "yolov5" else squashed(scores)
         kept = np.flatnonzero(scores >= threshold)
         rows = numbers[:, kept].T
         pairs = rows[:, :4].reshape(-1, 2, 2) / scale
@@ -206,7 +223,7 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
         range=(0, 1),
         classes=classes or classes_of_rows(model),
         numbering="yolo",
-        facts={"boxes": units},
+        facts={"boxes": units, "scores": stated},
     )
 
 
@@ -221,7 +238,20 @@ def _count_of_classes(model: Model, family: str, width: int, rest: Array | None)
     return sigmoids + 4 - first if sigmoids else width - first
 
 
-def _units(parts: Parts, family: str, rest: Array | None) -> Fact:
+def _scores(parts: Parts, at_rest: Array | None) -> Fact:
+    """What a YOLO's scores are. Some exports leave out its last sigmoids, and logits are 0 at rest."""
+    if parts.scores not in (None, "sigmoid", "probabilities"):
+        raise ArgumentError(
+            f'a YOLO\'s scores= must be "sigmoid" or "probabilities", not {parts.scores!r:.60}'
+        )
+    if at_rest is not None and at_rest.any() and clues.are_probabilities((at_rest.min(), at_rest.max())):
+        return Fact("probabilities", Basis.GRAPH, "its head gives them between 0 and 1")
+    return option("scores", parts.scores) or Fact(
+        "probabilities", Basis.DEFAULT, "as a YOLO's head gives them"
+    )
+
+
+def _units(parts: Parts, family: str, output: int, rest: Array | None) -> Fact:
     """Whether the boxes are in pixels or in fractions of the input. Exporters have done both."""
     if parts.boxes not in (None, "pixels", "fractions"):
         raise ArgumentError(f'boxes= must be "pixels" or "fractions", not {parts.boxes!r:.60}')
@@ -229,10 +259,11 @@ def _units(parts: Parts, family: str, rest: Array | None) -> Fact:
         return passed
     if rest is not None and rest[:4].any():
         reach = float(rest[: 4 if family == "end_to_end" else 2].max())
-        return Fact(
-            "pixels" if reach > 2 else "fractions", Basis.GRAPH, f"its head's grid reaches {reach:.3g}"
-        )
+        units = "fractions" if clues.are_fractions((0, reach)) else "pixels"
+        return Fact(units, Basis.GRAPH, f"its head's grid reaches {reach:.3g}")
     model = parts.model
+    if clues.are_fractions(clues.bounds_of(model, output)):
+        return Fact("fractions", Basis.GRAPH, "its output can't hold numbers as large as pixels")
     if not record_in(model.files):
         raise ArgumentError(
             'the file doesn\'t tell the units of its boxes. Pass boxes="fractions" if they go from 0 to 1,'

@@ -3,12 +3,13 @@
 import math
 import os
 from collections.abc import AsyncIterator, Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 
 from litewebnn.errors import ArgumentError, located
+from litewebnn.files import read_part
 from litewebnn.graph import Array
 from litewebnn.io import audio
 from litewebnn.io.sound_files import format_of, open_sound
@@ -78,9 +79,12 @@ class SoundFeed:
 
     async def windows(self, given: Any, rate: int | None) -> AsyncIterator[list[Array]]:
         """The inputs of each run. A long sound takes several, which overlap so that the last ends with it."""
-        with located(os.fspath(given)) if isinstance(given, str | os.PathLike) else nullcontext():
-            sound = await self._opened(given, rate)
-            for inputs in self.runs(sound):
+        place: AbstractContextManager[object] = nullcontext()
+        if isinstance(given, str | os.PathLike):
+            read_part(given, 0, 0)  # the error for a file that can't be read has its path already
+            place = located(os.fspath(given))
+        with place:
+            for inputs in self.runs(await self._opened(given, rate)):
                 yield inputs
 
     def runs(self, sound: audio.Sound) -> Iterator[list[Array]]:

@@ -112,12 +112,12 @@ def _readings(parts: Parts, output: Output, outputs: list[Output]) -> Iterator[R
 
 
 def _is_spelled_head(model: Model, output: int) -> bool:
-    """Whether an output comes from a softmax in several steps, or from a dense layer whose bias is added apart."""
+    """Whether an output comes from a softmax or its logarithm in steps, or a dense layer whose bias is added apart."""
     source = clues.origin(clues.operand_of(model, output))
     if source and source.node and source.node.op.name == "add":
         varying = [each for each in source.node.inputs if not each.is_constant]
         return len(varying) == 1 and clues.operator_of(varying[0]) in clues.LAYERS
-    return clues.ends_in_softmax(source)
+    return clues.ends_in_softmax(source) or clues.ends_in_log_softmax(source)
 
 
 def _architecture(parts: Parts) -> str:
