@@ -10,7 +10,7 @@ from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.tasks import clues
 from litewebnn.tasks.calibration import settle_probabilities
-from litewebnn.tasks.feeds import PictureFeed, SoundFeed, feed_for, runs_for
+from litewebnn.tasks.feeds import SoundFeed, feed_for, runs_for
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, picture_size, size_of
@@ -41,12 +41,9 @@ class Classifier(Task):
         is_binary = self._count == 1 and len(parts.labels or info.labels or ()) != 1
         self.labels = settle_labels(self.spec, parts.labels, info.labels, 2 if is_binary else self._count)
         self._feed = feed_for(parts)
-        if isinstance(self._feed, SoundFeed):
-            self.spec.facts |= self._feed.facts
         self.takes, self._models = self._feed.takes, [self._feed.model]
         self._probabilities = settle_probabilities(self.spec, parts, self._output, self._count)
-        if isinstance(self._feed, PictureFeed):
-            self._feed.settle(self.spec)
+        self._feed.settle(self.spec)
 
     @classmethod
     def readings(cls, parts: Parts) -> list[Reading]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array
-from litewebnn.tasks.feeds import PictureFeed, SoundFeed, feed_for, runs_for
+from litewebnn.tasks.feeds import feed_for, runs_for
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, size_of
 from litewebnn.tasks.spec import Reading
@@ -25,10 +25,7 @@ class Embedder(Task):
         self._output, info = min(real, key=lambda pair: (len(pair[1].shape), -size_of(pair[1])))
         self.size = info.shape[-1]
         self._feed = feed_for(parts)
-        if isinstance(self._feed, PictureFeed):
-            self._feed.settle(self.spec)
-        if isinstance(self._feed, SoundFeed):
-            self.spec.facts |= self._feed.facts
+        self._feed.settle(self.spec)
         self.takes, self._models = self._feed.takes, [self._feed.model]
 
     @classmethod

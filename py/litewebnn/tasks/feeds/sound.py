@@ -62,8 +62,11 @@ class SoundFeed:
             if self._takes_any_length
             else Fact(size, Basis.SHAPES, "the samples of its input"),
         )
-        self.facts = spec.facts
-        """For the task's spec."""
+        self._facts = spec.facts
+
+    def settle(self, spec: Spec) -> None:
+        """Note the rate and the window in a task's spec."""
+        spec.facts |= self._facts
 
     @staticmethod
     def fits(parts: Parts) -> bool:
