@@ -9,6 +9,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from litewebnn.graph import Array, Operand, TensorType
+from litewebnn.graph.dtypes import name_of
 from litewebnn.graph.ir import in_order
 
 T = TypeVar("T")
@@ -39,7 +40,7 @@ class Plan(NamedTuple):
 
 
 def descriptor(type: TensorType) -> dict[str, Any]:
-    return {"dataType": type.dtype.name, "shape": list(type.shape)}
+    return {"dataType": name_of(type.dtype), "shape": list(type.shape)}
 
 
 class Shared(Generic[T]):
@@ -61,6 +62,8 @@ class Shared(Generic[T]):
 
 def recipe(weight: Operand) -> Hashable:
     """How a constant is made. Each signature and shape has its own nodes, but they start from the same memory."""
+    if weight.data is not None:
+        return _ingredient(weight.data, weight.size)
     steps: list[Hashable] = []
     numbers: dict[Operand, int] = {}
 
@@ -72,7 +75,8 @@ def recipe(weight: Operand) -> Hashable:
 
     for node in in_order([weight]):
         steps.append((node.op, *node.mapped(number).items()))
-        numbers.update({x: len(numbers) + i for i, x in enumerate(node.outputs)})
+        for y in node.outputs:
+            numbers[y] = len(numbers)
     return number(weight), *steps
 
 

@@ -33,7 +33,7 @@ ANY = Family("any data type", NUMBERS.codes + "?FDO")
 @cache
 def name_of(dtype: DType) -> str:
     """Such as "float32". NumPy takes microseconds to work that out, and a compile asks for it at every node."""
-    return str(dtype)
+    return dtype.name
 
 
 def parse(dtype: DTypeLike) -> DType:

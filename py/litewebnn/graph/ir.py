@@ -23,7 +23,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from litewebnn.errors import RangeError, ShapeError
 from litewebnn.graph.dtypes import Array as Array
 from litewebnn.graph.dtypes import DType as DType
-from litewebnn.graph.dtypes import Family, name_of, to_array
+from litewebnn.graph.dtypes import Family, to_array
 
 Dims = tuple[int, ...]
 
@@ -106,7 +106,7 @@ class TensorType(NamedTuple):
 @lru_cache(1024)
 def _type_name(shape: Dims, dtype: DType) -> str:
     """Such as "float32[1, 8]". Each compile describes all its nodes, and most of them share a few types."""
-    return f"{name_of(dtype)}{list(shape)}"
+    return f"{dtype}{list(shape)}"
 
 
 def _arithmetic(name: str) -> tuple[Callable[[Operand, Any], Operand], Callable[[Operand, Any], Operand]]:
@@ -310,7 +310,10 @@ class Node:
     @property
     def has_empty_tensor(self) -> bool:
         """Whether an input or an output has no elements."""
-        return 0 in [x.size for x in self.inputs] or 0 in [math.prod(shape) for shape, _ in self.types]
+        for shape, _ in self.types:
+            if 0 in shape:
+                return True
+        return 0 in [x.size for x in self.inputs]
 
     def again(self, **changes: Any) -> Operand:
         """Call an operator of one output again, with some arguments changed."""

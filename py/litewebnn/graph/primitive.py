@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -90,7 +90,7 @@ class Primitive(Operator, Generic[P, R]):
         return respell
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        label = str(kwargs.pop("label", ""))
+        label = str(kwargs.pop("label")) if "label" in kwargs else ""
         try:
             arguments = self._bind(args, kwargs)
             found = self._find(arguments)
@@ -201,6 +201,7 @@ def composite(
     return lambda define: _Composite(define, primitive(takes, webnn=False, elementwise=elementwise))
 
 
+@cache
 def camel_case(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(word[:1].upper() + word[1:] for word in rest)

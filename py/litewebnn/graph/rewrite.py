@@ -92,8 +92,10 @@ class Rewriter:
             if found is None:
                 results = node.outputs
             else:
-                self._visit(in_order(as_list(found), known=new), rule)
-                results = [new.get(x, x) for x in as_list(found)]
+                results = as_list(found)
+                if unvisited := [x for x in results if x.node and x not in new]:
+                    self._visit(in_order(unvisited, known=new), rule)
+                results = [new.get(x, x) for x in results]
             for before, after in zip(old.outputs, results, strict=True):
                 assert (before.shape, before.dtype) == (after.shape, after.dtype), (
                     f"a rule changed the type of {old}"

@@ -63,8 +63,8 @@ def around(shape: Dims, first: int, last: int | None = None) -> Dims:
 
 
 def broadcast(*shapes: Dims) -> Dims:
-    if len({*shapes}) == 1:
-        return tuple(shapes[0])
+    if len(distinct := {*shapes} - {()}) == 1:
+        return tuple(*distinct)
     result = []
     for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
         size, *others = set(sizes) - {1} or {1}

@@ -29,11 +29,12 @@ class Chain:
 
     def __init__(self, node: Node, sole_readers: dict[Operand, Node]):
         self.nodes = [node]
+        self.result = node.output
         self._sole_readers = sole_readers
 
-    @property
-    def result(self) -> Operand:
-        return self.nodes[-1].output
+    def _take(self, node: Node) -> None:
+        self.nodes.append(node)
+        self.result = node.output
 
     def per_channel(self, *kinds: Operator) -> Operand | None:
         """An operator with a constant that varies by nothing but the last axis."""
@@ -42,28 +43,29 @@ class Chain:
             return None
         if node.op is ops.prelu and other is node.input:
             return None
-        self.nodes.append(node)
+        self._take(node)
         return ops.expand(ops.reshape(other, [other.size]), self.result.shape[-1:])
 
     def clamp(self) -> Bounds:
         low, high = -math.inf, math.inf
         while (node := self._next(ops.relu, ops.clamp, ops.max, ops.min)) and (bounds := self._bounds(node)):
             low, high = (min(max(bound, bounds[0]), bounds[1]) for bound in (low, high))
-            self.nodes.append(node)
+            self._take(node)
         return low, high
 
     def epilogue(self) -> Epilogue:
         scale = residual = None
         if (node := self._next(ops.mul)) and (rounding := self._sole_readers.get(node.output)):
             scale = self.per_channel(ops.mul) if rounding.op is ops.round_even else None
-            self.nodes += [rounding] if scale else []
+            if scale:
+                self._take(rounding)
         if (node := self._next(ops.add)) and self._has_same_rows(self._other(node)):
             residual = self._other(node)
-            self.nodes.append(node)
+            self._take(node)
         bounds, slope = self.clamp(), self.per_channel(ops.prelu)
         if not slope and (node := self._next(ops.leaky_relu)):
             slope = ops.expand(self.result.like(node["alpha"]), self.result.shape[-1:])
-            self.nodes.append(node)
+            self._take(node)
         return Epilogue(scale, residual, bounds, slope)
 
     def _bounds(self, node: Node) -> Bounds | None:
@@ -81,15 +83,12 @@ class Chain:
             and node.op is ops.reshape
             and self._has_same_rows(node.output)
         ):
-            self.nodes.append(node)
+            self._take(node)
         return node if node and node.op in kinds and self._has_same_rows(node.output) else None
 
     def _has_same_rows(self, x: Operand) -> bool:
-        return (x.size, x.shape[-1:], x.dtype) == (
-            self.result.size,
-            self.result.shape[-1:],
-            self.result.dtype,
-        )
+        y = self.result
+        return (x.size, x.shape[-1:], x.dtype) == (y.size, y.shape[-1:], y.dtype)
 
     def _other(self, node: Node) -> Operand:
         first, second = node.inputs

@@ -66,13 +66,13 @@ def filters(node: Node, wanted: FilterLayout) -> Replacement:
     return node.again(filter=filter, filter_layout=layout)
 
 
-def _permuted(type: TensorType, order: Dims) -> TensorType:
-    return TensorType(shapes.transpose(type.shape, order), type.dtype)
+def _permuted(x: Operand | TensorType, order: Dims) -> TensorType:
+    return TensorType(tuple([x.shape[axis] for axis in order]), x.dtype)
 
 
 def _transpose(x: Operand, order: Dims) -> Operand:
     """Like the other nodes that this pass makes for every node, it is right as it is made, and so is not checked."""
-    return Node(ops.transpose, {"input": x, "permutation": order}, [_permuted(x.type, order)]).output
+    return Node(ops.transpose, {"input": x, "permutation": order}, [_permuted(x, order)]).output
 
 
 @lru_cache
@@ -82,8 +82,8 @@ def _inverse(order: Dims) -> Dims:
 
 def _transposed(x: Operand, order: Dims) -> Operand:
     """`x` at rank 4, transposed. Quantized values move as integers, so their reader still follows a dequantize."""
-    if (earlier := x.made_by(ops.transpose)) and earlier["permutation"] == _inverse(order):
-        return earlier.input
+    if x.node and x.node.op is ops.transpose and x.node["permutation"] == _inverse(order):
+        return x.node.input
     if real := x.made_by(ops.dequantize_linear, ops.dynamic_weights):
         return real.again(**real.mapped(partial(_transposed, order=order)))
     x = ops.reshape_to(x, shapes.at_rank(x.shape, 4))

@@ -2,13 +2,14 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
 
 import numpy as np
 
 from litewebnn import limits
-from litewebnn.errors import LiteRtError, UnsupportedError, located
+from litewebnn.errors import Error, LiteRtError, UnsupportedError, located
 from litewebnn.graph import Array, Dims
 from litewebnn.tflite import scales, weights
 from litewebnn.tflite.file import File, NoOptions, Operator, Signature, Subgraph, Tensor
@@ -71,10 +72,13 @@ def _options(entry: Any) -> Any:
     return entry.builtin_options or entry.builtin_options2 or NoOptions()
 
 
-def _are_own_options(entry: Any, kind: str) -> bool:
-    """LiteRT ignores the table of another operator. Variants, such as SELECT_V2, share theirs."""
-    table = MODEL.name("BuiltinOptions", entry.builtin_options_type) if entry.builtin_options else ""
-    return _OWNERS.get(table.lower(), kind) in kind
+@lru_cache
+def _are_own_options(member: int, kind: str) -> bool:
+    """Whether the `member` of the union of options is for operators of this `kind`.
+
+    LiteRT ignores the table of another operator. Variants, such as SELECT_V2, share theirs.
+    """
+    return _OWNERS.get(MODEL.name("BuiltinOptions", member).lower(), kind) in kind
 
 
 def _called(entry: Any) -> list[int]:
@@ -149,16 +153,19 @@ class _Reader:
         return np.frombuffer(self._data, np.uint8, size, offset)
 
     def _read_tensors(self, tables: Sequence[Any]) -> list[Tensor]:
-        tensors = []
-        for index, table in enumerate(tables):
-            with located(f"tensor {index} ({table.name!r})"):
+        tensors: list[Tensor] = []
+        try:
+            for index, table in enumerate(tables):
                 tensors.append(self._read_tensor(index, table))
-        for tensor, table in zip(tensors, tables):
-            if table.quantization and "INT" in tensor.kind:  # blockwise scales are tensors themselves
-                with located(f"tensor {tensor.index} ({table.name!r})"):
+            for index, table in enumerate(tables):
+                tensor = tensors[index]
+                if table.quantization and "INT" in tensor.kind:  # blockwise scales are tensors themselves
                     tensor.quantization = scales.read(
                         table.quantization, tensor.shape, lambda i: _item(tensors, i, "tensor").data
                     )
+        except Error:
+            with located(f"tensor {index} ({table.name!r})"):
+                raise
         return tensors
 
     def _read_tensor(self, index: int, table: Any) -> Tensor:
@@ -206,13 +213,14 @@ class _Reader:
                     entry.large_custom_options_size,
                 )
                 kind, is_custom = self._kind(entry.opcode_index)
+                is_foreign = entry.builtin_options and not _are_own_options(entry.builtin_options_type, kind)
                 operator = Operator(
                     kind,
                     is_custom,
                     [None if i == -1 else _item(tensors, i, "tensor") for i in _ints(entry.inputs)],
                     find(_ints(entry.outputs)),
                     find([i for i in _ints(entry.intermediates) if i != -1]),
-                    _options(entry) if _are_own_options(entry, kind) else NoOptions(),
+                    NoOptions() if is_foreign else _options(entry),
                     self._span(*custom).tobytes(),
                     [self._subgraphs[callee] for callee in _called(entry)],
                 )

@@ -58,9 +58,7 @@ def _lowered(graph: Graph, convert_layout: bool, bodies: set[Graph]) -> Graph:
     graph = rewrite(graph, *tidy.RULES, tidy.plain_transpose, inside_loops, rules, tidy.repeats())
     if {ops.softmax, fused.strided_product} <= {node.op for node in graph.work}:
         rewriter = Rewriter(graph)
-        graph = rewriter.apply(
-            partial(attention.up_to_the_mask, is_shared=rewriter.is_shared), tidy.repeats()
-        )
+        graph = rewriter.apply(attention.up_to_the_mask.given(is_shared=rewriter.is_shared), tidy.repeats())
     return graph
 
 

@@ -76,7 +76,7 @@ def narrowest(weights: Operand, groups: int) -> Stored:
 
 
 def pruned(weights: Operand) -> tuple[Operand, Operand, Operand] | None:
-    """If most of some floats [outputs, depth] are zeros: the others, where each row's start, and their columns."""
+    """If most of some floats [outputs, ...] are zeros: the others, where each row's start, and their columns."""
     source = weights
     while node := source.made_by(ops.transpose, ops.reshape, ops.cast):
         source = node.input
@@ -85,7 +85,7 @@ def pruned(weights: Operand) -> tuple[Operand, Operand, Operand] | None:
     sample = source.data.flat[:: source.size // 499 | 1]
     if np.count_nonzero(sample) > _DENSEST_PRUNED * sample.size:
         return None
-    rows, columns = np.nonzero(values := weights.evaluate())
+    rows, columns = np.nonzero(values := weights.evaluate().reshape(weights.shape[0], -1))
     starts = np.searchsorted(rows, np.arange(weights.shape[0] + 1))
     return (
         constant(np.append(values[rows, columns], np.float32(0))),

@@ -4,13 +4,14 @@ A tensor has the same bytes as its array. A shader computes in 32 bits, on one e
 """
 
 from litewebnn.graph import DType
+from litewebnn.graph.dtypes import name_of
 
 TYPES = dict.fromkeys(["float32", "float16"], "f32") | {"uint32": "u32"}
 TYPES |= dict.fromkeys(["int32", "int16", "uint16", "int8", "uint8"], "i32")
 
 
 def type_of(dtype: DType, lanes: int = 1) -> str:
-    return TYPES[dtype.name] if lanes == 1 else f"vec4<{TYPES[dtype.name]}>"
+    return TYPES[name_of(dtype)] if lanes == 1 else f"vec4<{TYPES[name_of(dtype)]}>"
 
 
 def fitted(value: str, dtype: DType) -> str:

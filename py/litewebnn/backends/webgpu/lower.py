@@ -10,6 +10,7 @@ from litewebnn.backends.webgpu.formulas import has_formula
 from litewebnn.backends.webgpu.kernels.registry import KERNELS
 from litewebnn.backends.webgpu.rules import longs, products, spellings
 from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph.dtypes import name_of
 from litewebnn.graph.rewrite import Replacement, first_of, rewrite
 from litewebnn.passes import cures, layout, norms, quantized, tidy, windows
 
@@ -48,7 +49,7 @@ def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
 
 def _unfit(node: Node, target: Target, with_weights: bool = True) -> str | None:
     def is_known(x: Operand) -> bool:
-        return x.dtype.name in TYPES or (node.op in (ops.reshape, ops.bitcast) and x.dtype.kind in "iuf")
+        return name_of(x.dtype) in TYPES or (node.op in (ops.reshape, ops.bitcast) and x.dtype.kind in "iuf")
 
     for x in (*node.inputs, *node.outputs):
         if not is_known(x):

@@ -9,6 +9,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import DType, Node, TensorType
+from litewebnn.graph.dtypes import name_of
 from litewebnn.graph.primitive import camel_case
 from litewebnn.passes.fit import Limit, operands
 
@@ -51,14 +52,14 @@ class Target(NamedTuple):
 
     def port_type(self, dtype: DType) -> DType:
         """The type in which a tensor enters and leaves a graph. Some browsers compute with bytes, but take none."""
-        is_taken = all(dtype.name in self.limits[end]["dataTypes"] for end in ("input", "output"))
+        is_taken = all(name_of(dtype) in self.limits[end]["dataTypes"] for end in ("input", "output"))
         return dtype if is_taken or dtype.itemsize > 1 else np.dtype(np.int32)
 
     def has_tensors(self, type: TensorType) -> bool:
         """Whether a graph could take an input of this type."""
         limit = self._limit(self.limits["input"])
         fits = 0 < type.nbytes <= self.limits.get("maxTensorByteLength", np.inf)
-        return fits and type.dtype.name in limit.data_types and len(type.shape) in limit.ranks
+        return fits and name_of(type.dtype) in limit.data_types and len(type.shape) in limit.ranks
 
     def refusing(self, nodes: Mapping[Node, str]) -> "Target":
         """This target, knowing the browser's objections to calls like those of `nodes`."""
@@ -70,7 +71,8 @@ class Target(NamedTuple):
     def limit(self, node: Node, parameter: str) -> Limit:
         limits = self.limits.get(node.op.webnn or "", {})
         names = ("output", "outputs", "output0") if parameter == "output" else (camel_case(parameter),)
-        return self._limit(next((limits[name] for name in names if name in limits), self.limits["input"]))
+        entries = [limits[name] for name in names if name in limits]
+        return self._limit(entries[0] if entries else self.limits["input"])
 
     @staticmethod
     def _limit(entry: Mapping[str, Any]) -> Limit:
@@ -80,7 +82,7 @@ class Target(NamedTuple):
         )
 
     def takes(self, node: Node, parameter: str, dtype: DType) -> bool:
-        return dtype.name in self.limit(node, parameter).data_types
+        return name_of(dtype) in self.limit(node, parameter).data_types
 
     def objection(self, node: Node) -> str | None:
         """Why the limits rule `node` out, if they do."""
@@ -90,7 +92,7 @@ class Target(NamedTuple):
             return f"this browser's WebNN has no {node.op.webnn}"
         for parameter, operand in operands(node):
             limit = self.limit(node, parameter)
-            if operand.dtype.name not in limit.data_types:
+            if name_of(operand.dtype) not in limit.data_types:
                 return f"this browser's {node.op.webnn} takes no {operand.dtype} as its {parameter}"
             if operand.rank not in limit.ranks:
                 return f"this browser's {node.op.webnn} takes no rank {operand.rank} as its {parameter}"

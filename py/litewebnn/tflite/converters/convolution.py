@@ -1,6 +1,7 @@
 """Convolution and pooling. LiteRT's images are nhwc."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -32,17 +33,21 @@ def _dilations(op: Call, axes: str = "hw") -> Dims:
     )
 
 
-def _padding(op: Call, image: Ints, window: Ints, axes: str = "hw") -> Dims:
-    if op.enum("Padding", "padding") == "VALID":
-        return (0, 0) * len(axes)
-    return shapes.same_padding(image, window, _strides(op, axes), _dilations(op, axes))
+def _geometry(op: Call, image: Ints, window: Ints, axes: str = "hw") -> dict[str, Any]:
+    """The options by which a window slides over an image."""
+    strides, dilations = _strides(op, axes), _dilations(op, axes)
+    is_valid = op.enum("Padding", "padding") == "VALID"
+    padding = (0, 0) * len(axes) if is_valid else shapes.same_padding(image, window, strides, dilations)
+    return {"padding": padding, "strides": strides, "dilations": dilations}
 
 
-def _too_small(op: Call, x: Operand, window: Ints, channels: int) -> Operand | None:
+def _too_small(x: Operand, window: Ints, channels: int, geometry: Mapping[str, Dims]) -> Operand | None:
     """The empty result for an image that the window doesn't fit into."""
-    room = shapes.padded(x.shape[1:3], _padding(op, x.shape[1:3], window))
-    spans = map(shapes.extent, window, _dilations(op))
-    places = [max(0, (size - span) // stride + 1) for size, span, stride in zip(room, spans, _strides(op))]
+    room = shapes.padded(x.shape[1:3], geometry["padding"])
+    spans = map(shapes.extent, window, geometry["dilations"])
+    places = [
+        max(0, (size - span) // stride + 1) for size, span, stride in zip(room, spans, geometry["strides"])
+    ]
     return None if all(places) else filled([x.shape[0], *places, channels], 0, x.dtype)
 
 
@@ -50,11 +55,13 @@ def _convolve(
     op: Call, x: Operand, filter: Operand, bias: Operand | None, layout: str, groups: int
 ) -> Operand:
     *window, outputs = arrange(filter.shape, layout, "hwo")
-    if nothing := _too_small(op, x, window, outputs):
+    geometry = _geometry(op, x.shape[1:3], window)
+    if nothing := _too_small(x, window, outputs, geometry):
         return nothing
-    padding, filter = _padding(op, x.shape[1:3], window), ops.cast_to(filter, x.dtype)
-    geometry = {"padding": padding, "strides": _strides(op), "dilations": _dilations(op), "groups": groups}
-    return ops.conv2d(x, filter, bias=bias, input_layout="nhwc", filter_layout=layout, **geometry)  # type: ignore[arg-type]
+    filter = ops.cast_to(filter, x.dtype)
+    return ops.conv2d(
+        x, filter, bias=bias, groups=groups, input_layout="nhwc", filter_layout=layout, **geometry
+    )
 
 
 @converts("CONV_2D")
@@ -75,14 +82,10 @@ def depthwise_conv_2d(op: Call, x: Operand, filter: Operand, bias: Operand | Non
 def pool_2d(op: Call, x: Operand) -> Operand:
     """LiteRT's L2 pool is the root of the mean of squares, where WebNN's is that of their sum."""
     window, is_l2 = (op.options.filter_height, op.options.filter_width), op.kind == "L2_POOL_2D"
-    if nothing := _too_small(op, x, window, x.shape[3]):
+    geometry = _geometry(op, x.shape[1:3], window)
+    if nothing := _too_small(x, window, x.shape[3], geometry):
         return nothing
-    geometry = {
-        "window_dimensions": window,
-        "padding": _padding(op, x.shape[1:3], window),
-        "strides": _strides(op),
-    }
-    pooled = _POOLS[op.kind](x * x if is_l2 else x, layout="nhwc", **geometry)
+    pooled = _POOLS[op.kind](x * x if is_l2 else x, window_dimensions=window, layout="nhwc", **geometry)
     return clipped(op, ops.sqrt(pooled) if is_l2 else pooled)
 
 
@@ -91,7 +94,7 @@ def transpose_conv(
     op: Call, shape: Operand, filter: Operand, x: Operand, bias: Operand | None = None
 ) -> Operand:
     sizes = op.ints(shape)[1:3]
-    start = _padding(op, sizes, filter.shape[1:3])[::2]
+    start = _geometry(op, sizes, filter.shape[1:3])["padding"][::2]
     return clipped(op, transposed(x, filter, accumulator_bias(op, bias, x_at=2), start, sizes, _strides(op)))
 
 
@@ -136,11 +139,7 @@ def _as_volume(images: Operand, batch: int) -> Operand:
 @converts("CONV_3D")
 def conv_3d(op: Call, x: Operand, filter: Operand, bias: Operand | None = None) -> Operand:
     taps, height, width, channels, outputs = filter.shape
-    (stride,), (dilation,), (before, after) = (
-        _strides(op, "d"),
-        _dilations(op, "d"),
-        _padding(op, x.shape[1:2], [taps], "d"),
-    )
+    (before, after), (stride,), (dilation,) = _geometry(op, x.shape[1:2], [taps], "d").values()
     (count,) = shapes.positions([before + x.shape[1] + after], [taps], [stride], [dilation])
     limits.check_shape([taps, count])
     images = _slices_as_channels(
@@ -159,7 +158,7 @@ def conv_3d_transpose(
     taps, height, width, outputs, channels = filter.shape
     depth, *sizes = op.ints(shape)[1:4]
     (stride,), (dilation,) = _strides(op, "d"), _dilations(op, "d")
-    before, *start = _padding(op, [depth, *sizes], filter.shape[:3], "dhw")[::2]
+    before, *start = _geometry(op, [depth, *sizes], filter.shape[:3], "dhw")["padding"][::2]
     limits.check_shape([taps, depth])
     sources, gaps = np.divmod(np.arange(depth) + before - np.arange(taps)[:, None] * dilation, stride)
     images = _slices_as_channels(x, np.where(gaps == 0, sources, -1))

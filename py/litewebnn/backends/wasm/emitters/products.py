@@ -87,9 +87,7 @@ def _convolution(node: Node, chain: Chain) -> Work:
         window = window._replace(row_step=window.y_step, column_step=1, group_bytes=4 * window.outputs)
         return _convolve(window._replace(weights=filter, format=Format.STRIDED))
     weights = relayout(filter, layout, "ohwi")
-    if _may_be_pruned(window) and (
-        pruned := packing.pruned(ops.reshape(weights, [window.outputs, window.depth]))
-    ):
+    if _may_be_pruned(window) and (pruned := packing.pruned(weights)):
         values, starts, places = pruned
         record = Sparse(window._replace(weights=values), starts, places)
         return [Step("multiply_sparse", record, cost(window) // 2, room=128 * (window.depth + PANEL))]

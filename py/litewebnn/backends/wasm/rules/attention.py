@@ -8,10 +8,11 @@ from litewebnn import ops
 from litewebnn.backends.wasm import fused
 from litewebnn.backends.wasm.records import MASKED
 from litewebnn.graph import Node, Operand, Operator, TensorType
-from litewebnn.graph.rewrite import Replacement
+from litewebnn.graph.rewrite import Replacement, rule_for
 from litewebnn.passes.strides import Strided
 
 
+@rule_for(fused.strided_product)
 def up_to_the_mask(node: Node, is_shared: Callable[[Operand], bool]) -> Replacement:
     """For softmax(queries @ keys + mask) @ values. Past the last column that any row may see, all shares are 0."""
 
@@ -24,11 +25,7 @@ def up_to_the_mask(node: Node, is_shared: Callable[[Operand], bool]) -> Replacem
             x = reshape.input
         return None if is_shared(x) else x.made_by(op)
 
-    if (
-        node.op is not fused.strided_product
-        or node["terms"]
-        or not (softmax := made_by(node.input, ops.softmax))
-    ):
+    if node["terms"] or not (softmax := made_by(node.input, ops.softmax)):
         return None
     logits, length, bounds = softmax.input, node["depth"], (-np.inf, np.inf)
     reads_rows = node["left"] == Strided.whole((*node["left"].shape[:-1], length))
