@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import zip_longest
 from numbers import Integral
 
@@ -62,9 +63,8 @@ def around(shape: Dims, first: int, last: int | None = None) -> Dims:
     return math.prod(shape[:first]), math.prod(shape[first:end]), math.prod(shape[end:])
 
 
+@lru_cache(1024)
 def broadcast(*shapes: Dims) -> Dims:
-    if len(distinct := {*shapes} - {()}) == 1:
-        return tuple(*distinct)
     result = []
     for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
         size, *others = set(sizes) - {1} or {1}

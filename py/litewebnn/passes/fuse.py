@@ -41,7 +41,7 @@ def _channel_values(operand: Operand, conv: Node) -> Array | None:
     if not operand.is_constant or shape not in ((1, 1, 1, 1), shapes.replaced((1, 1, 1, 1), axis, channels)):
         return None
     values = operand.evaluate().ravel()
-    return np.broadcast_to(values, channels) if np.isfinite(values).all() else None
+    return np.full(channels, values) if np.isfinite(values).all() else None
 
 
 @rule_for(ops.add, ops.sub, ops.mul, ops.div)
@@ -65,7 +65,9 @@ def arithmetic_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
             return None
         factors = ops.along(constant(values), [conv["filter_layout"].index("o")], 4)
         changes["filter"] = node.op(conv["filter"], factors)
-    return conv.again(**changes)
+    return Node(
+        conv.op, {**conv.arguments, **changes}, conv.types
+    ).output  # no type changes, so it needs no check
 
 
 @rule_for(ops.batch_normalization, ops.normalize_batch)
