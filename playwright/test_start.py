@@ -26,3 +26,24 @@ async def test_pyodide_knows_that_the_packages_are_installed(python):
         return len(await pyodide_js.loadPackage("litewebnn", messageCallback=len)), version("litewebnn")
 
     assert await python(load_again) == (0, lw.__version__)
+
+
+async def test_bytecode_is_found_with_no_look_at_its_file_and_later_modules_are_found(python):
+    async def imports():
+        import email
+        import importlib.machinery
+        import posix
+        import sysconfig
+        from pathlib import Path
+        from unittest.mock import patch
+
+        with patch.object(posix, "stat", wraps=posix.stat) as stat:
+            assert importlib.machinery.PathFinder.find_spec("email.iterators", email.__path__)
+            looked_at = [call.args[0] for call in stat.mock_calls]
+        (path := Path(sysconfig.get_path("purelib"), "installed_later.py")).write_text("value = 1")
+        importlib.invalidate_caches()
+        value = importlib.import_module("installed_later").value
+        path.unlink()
+        return [name for name in looked_at if "iterators" in name], value
+
+    assert await python(imports) == ([], 1)

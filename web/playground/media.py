@@ -5,9 +5,8 @@ from typing import NamedTuple
 import litewebnn as lw
 from litewebnn.io import audio
 from litewebnn.tasks.feeds import SoundFeed
-from litewebnn.tasks.generation.network import is_language_model
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.ports import takes_text
+from litewebnn.tasks.ports import is_language_model, takes_text
 from litewebnn.tasks.text.feed import TextFeed
 from litewebnn.tasks.text.outputs import with_given_files
 from litewebnn.tasks.tokenization.files import FORMATS

@@ -5,12 +5,14 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
+from pathlib import Path
 
 from litewebnn.hosting import wheel
 from litewebnn.hosting.downloads import FLATBUFFERS, NUMPY, derived
 from litewebnn.hosting.publishing import sha256
 
 _SCRIPTS = "pyodide.module.js", "pyodide.asm.js"
+_CUSTOMIZER = Path(__file__).with_name("sitecustomize.py")
 _ARCHIVES = {
     "python_stdlib.bin": "python_stdlib.zip",
     "numpy.bin": NUMPY.file,
@@ -26,7 +28,8 @@ def listed(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """What a site needs beside these files of `pyodide/`, by path."""
     # Bundlers, hosts and Git all rewrite what looks like a script.
     packed = {f"{name}.bin": _gzip(_LENDING + files[name]) for name in _SCRIPTS}
-    packed |= {name: _archive(files[source]) for name, source in _ARCHIVES.items()}
+    added = {"python_stdlib.bin": {_CUSTOMIZER.name: _CUSTOMIZER.read_text("utf-8").encode()}}
+    packed |= {name: _archive(files[source], added.get(name, {})) for name, source in _ARCHIVES.items()}
     # A bundler copies only the files whose names it can read in `new URL`.
     rows = (
         f"    {json.dumps(name)}: {{ url: new URL({json.dumps(f'../pyodide/{name}')}, import.meta.url).href, "
@@ -43,13 +46,14 @@ def _gzip(data: bytes) -> bytes:
     return derived("gzip", data, lambda: gzip.compress(data, 6, mtime=0))
 
 
-def _archive(zipped: bytes) -> bytes:
-    """A ZIP file's members as one gzip stream, which a browser can unpack: a line of JSON, then their contents."""
+def _archive(zipped: bytes, added: Mapping[str, bytes]) -> bytes:
+    """A ZIP file's members and the `added` as one gzip stream: a line of JSON, then their contents."""
 
     def make() -> bytes:
         with zipfile.ZipFile(io.BytesIO(zipped)) as archive:
             files = {name: archive.read(name) for name in archive.namelist() if not name.endswith("/")}
+        files |= added
         sizes = json.dumps({name: len(data) for name, data in files.items()})
         return gzip.compress(b"".join([sizes.encode(), b"\n", *files.values()]), 6, mtime=0)
 
-    return derived("archive-1", zipped, make)
+    return derived("archive-1", b"".join([zipped, *added.values()]), make)

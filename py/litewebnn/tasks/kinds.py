@@ -9,7 +9,7 @@ from litewebnn.io.ranges import Range
 from litewebnn.tasks import unread
 from litewebnn.tasks.labels import Labels, labels_in
 from litewebnn.tasks.parts import Parts, Source, opened
-from litewebnn.tasks.ports import takes_text
+from litewebnn.tasks.ports import is_language_model, takes_text
 from litewebnn.tasks.spec import Basis, Reading, option
 from litewebnn.tasks.task import Task
 
@@ -125,9 +125,11 @@ def made(kind: str | None, parts: Parts) -> Task:
 
 def readings_of(parts: Parts) -> list[Reading]:
     """Every account of the model that there is evidence for. Only landmarks and chat take several models."""
-    if takes_text(parts.model) and not _class_of("generation").readings(parts):
+    if takes_text(parts.model) and not is_language_model(parts.model):
         return [*import_module("litewebnn.tasks.text.outputs").readings(parts)]
     kinds = _OF_MEDIA if len(parts.models) == 1 else ("generation", "landmarks")
+    if not is_language_model(parts.model):  # a page needn't then wait for all that chat imports
+        kinds = tuple(kind for kind in kinds if kind != "generation")
     return [
         *unread.readings(parts.model),
         *(each for kind in kinds for each in _class_of(kind).readings(parts)),

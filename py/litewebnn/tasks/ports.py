@@ -14,6 +14,11 @@ def picture_size(model: Model) -> tuple[int, int] | None:
     return (sizes["w"], sizes["h"]) if is_picture else None
 
 
+def is_language_model(model: Model) -> bool:
+    decode = model.signatures.get("decode")
+    return bool(decode and any(info.name == "input_pos" for info in decode.inputs))
+
+
 def takes_text(model: Model) -> bool:
     """Whether the inputs are one to three rows of integers, as for a text's ids, their mask and their segments."""
     inputs = model.inputs

@@ -12,16 +12,12 @@ from litewebnn.model import Model
 from litewebnn.runtime.session import Session
 from litewebnn.tasks.generation import feeds
 from litewebnn.tasks.generation.recurrent import Snapshots, padding_ids
+from litewebnn.tasks.ports import is_language_model
 
 _PREFILL_GAIN = 4
 """About how many tokens a prefill reads in the time that one is decoded."""
 _BREATH = 0.03
 """The kernels never wait, so after so many seconds the page gets a turn, in which it may ask to stop."""
-
-
-def is_language_model(model: Model) -> bool:
-    decode = model.signatures.get("decode")
-    return bool(decode and any(info.name == "input_pos" for info in decode.inputs))
 
 
 class Network:

@@ -13,12 +13,13 @@ from litewebnn.errors import ArgumentError, BackendError, LimitError, RangeError
 from litewebnn.runtime.report import Report
 from litewebnn.tasks.generation import conventions
 from litewebnn.tasks.generation.conventions import Token
-from litewebnn.tasks.generation.network import Network, is_language_model
+from litewebnn.tasks.generation.network import Network
 from litewebnn.tasks.generation.pieces import Pieces
 from litewebnn.tasks.generation.sampling import Sampler
 from litewebnn.tasks.generation.template import Messages
 from litewebnn.tasks.generation.tokenizer import Tokenizer
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.ports import is_language_model
 from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task
 from litewebnn.tasks.tokenization.files import merged

@@ -1,0 +1,57 @@
+"""Python runs this as it boots in a page. `listing.py` adds it to the standard library, and it is never imported here.
+
+For each import, Python asks for the status of a folder and of a file. That is slow in a page, where a start takes
+500 imports. The bytecode that `python.js` has unpacked doesn't change, so one listing of each folder will do.
+"""
+
+import os
+import sys
+from importlib import machinery
+from types import ModuleType
+
+
+class ListingFinder(machinery.FileFinder):
+    """Finds a module of bytecode by the listing of its folder, and any other in the usual way."""
+
+    _modules: set[str] | None = None
+
+    def invalidate_caches(self) -> None:
+        self._modules = None
+        super().invalidate_caches()
+
+    def find_spec(self, fullname: str, target: ModuleType | None = None) -> machinery.ModuleSpec | None:
+        if self._modules is None:
+            self._modules = _only_in_bytecode(self.path)
+        if (name := fullname.rpartition(".")[2]) not in self._modules:
+            return super().find_spec(fullname, target)
+        path = f"{self.path}/{name}.pyc"
+        spec = machinery.ModuleSpec(fullname, machinery.SourcelessFileLoader(fullname, path), origin=path)
+        spec.has_location = True
+        return spec
+
+
+def _only_in_bytecode(folder: str) -> set[str]:
+    """The modules with a .pyc file, and with no package, library or source of that name to take its place."""
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (pathlib isn't imported yet)
+    except OSError:
+        return set()
+    others = {name.partition(".")[0] for name in names if not name.endswith(".pyc")}
+    return {name.removesuffix(".pyc") for name in names if name.endswith(".pyc")} - others
+
+
+_finder_of = ListingFinder.path_hook(
+    (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+    (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
+    (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+)
+
+
+def _hook(folder: str) -> object:
+    if not folder.startswith("/lib/"):
+        raise ImportError("a script's own folders may change at any time")
+    return _finder_of(folder)
+
+
+sys.path_hooks.insert(0, _hook)  # type: ignore[arg-type]
+sys.path_importer_cache.clear()
