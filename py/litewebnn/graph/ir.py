@@ -120,6 +120,7 @@ def _arithmetic(name: str) -> tuple[Callable[[Operand, Any], Operand], Callable[
 class Operand:
     """A tensor in a graph: a constant (it has `data`), a result (it has a `node`), or else an input.
 
+    Its `size` is the number of elements in its `shape`.
     It has Python's arithmetic operators, and every graph operator as a method: `(x @ w + 1).relu()`.
     """
 
@@ -145,10 +146,6 @@ class Operand:
     @property
     def type(self) -> TensorType:
         return TensorType(self.shape, self.dtype)
-
-    @property
-    def type_name(self) -> str:
-        return _type_name(self.shape, self.dtype)
 
     def like(self, values: Operand | ArrayLike) -> Operand:
         """`values` as a constant of this operand's data type. An operand is returned as it is."""
@@ -364,7 +361,7 @@ class Node:
 
     def __str__(self) -> str:
         label = f" {self.label!r}" if self.label else ""
-        return f"{self.op.name}{label} of {', '.join([x.type_name for x in self.inputs])}"
+        return f"{self.op.name}{label} of {', '.join([_type_name(x.shape, x.dtype) for x in self.inputs])}"
 
 
 def as_list(results: Any) -> list[Any]:
