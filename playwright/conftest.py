@@ -56,19 +56,22 @@ class Python:
             source = PREAMBLE + textwrap.dedent(inspect.getsource(function))
         return self.page.call(source, function.__name__, *args)
 
-    async def reload(self):
-        await self.page.page.reload()
+    async def start(self):
         await self.page.start()
         await add_support(self.page)
 
-    async def forget(self):
-        """Reload, with nothing in the site's storage."""
+    async def reload(self):
+        await self.page.page.reload()
+        await self.start()
+
+    async def clear(self):
+        """Leave a blank page, with nothing running and nothing in the site's storage."""
         tab = self.page.page
+        await tab.reload()
         debugger = await tab.context.new_cdp_session(tab)
         everything = {"origin": await tab.evaluate("origin"), "storageTypes": "all"}
         await debugger.send("Storage.clearDataForOrigin", everything)
         await debugger.detach()
-        await self.reload()
 
 
 @pytest.fixture(scope="session")
@@ -84,7 +87,7 @@ async def fresh_python():
     async def python_in(browser, isolated=True):
         if idle[browser, isolated]:
             python, closing = idle[browser, isolated].pop()
-            await python.forget()
+            await python.start()
         else:
             closing = AsyncExitStack()
             python = Python(await closing.enter_async_context(open_page(browser, isolated=isolated)))
@@ -93,6 +96,7 @@ async def fresh_python():
         async with closing:
             yield python
             if python not in crashed:
+                await python.clear()
                 idle[browser, isolated].append((python, closing.pop_all()))
 
     yield python_in

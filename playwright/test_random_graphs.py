@@ -17,17 +17,19 @@ def test_the_generator_knows_all_95_operators():
 
 
 @pytest.mark.parametrize("name", CALLS)
-async def test_one_operator(python, name):
-    wrong, fell_back = await python(check, range(12), RUNS[:1], name)
+async def test_one_operator(python, name, length):
+    count = length(8, 12)
+    wrong, fell_back = await python(check, range(count), RUNS[:1], name)
     assert not wrong
-    assert len(fell_back) < 6
+    assert len(fell_back) < count / 2
 
 
 @pytest.mark.parametrize("name", CALLS)
-async def test_one_operator_between_transposes_reshapes_or_quantizations(python, name):
-    wrong, fell_back = await python(check, range(10), RUNS[:1], name, PlantedGraph)
+async def test_one_operator_between_transposes_reshapes_or_quantizations(python, name, length):
+    count = length(6, 10)
+    wrong, fell_back = await python(check, range(count), RUNS[:1], name, PlantedGraph)
     assert not wrong, "\n".join(wrong)
-    assert len(fell_back) < 5
+    assert len(fell_back) < count / 2
 
 
 async def test_random_graphs(python, request, figure):

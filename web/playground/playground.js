@@ -103,7 +103,8 @@ async function showInputs() {
     ),
   );
   for (const [id, value] of Object.entries({ text, pair })) {
-    if (document.activeElement !== element(id)) element(id).value = value;
+    // A change that still waits may hold a newer text than Python has.
+    if (document.activeElement !== element(id) && !changes.length) element(id).value = value;
   }
   const notes = [
     labels && `${labels} labels from ${names.labels}.`,
