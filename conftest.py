@@ -19,10 +19,19 @@ QUICK_IN_A_BROWSER = {
     "test_programs_in_page",
     "test_session_in_page",
     "test_tasks_in_page",
-    "test_worker",
 }
-SLOW_IN_CPYTHON = {"test_packages", "test_set_up", "test_written_folders"}
-"""They install packages, clone the repository, or write whole sites."""
+SLOW_IN_CPYTHON = {
+    *("test_command_line", "test_hub", "test_packages", "test_set_up", "test_written_folders"),
+    *(
+        "test_bad_files",
+        "test_derivatives",
+        "test_large_graphs",
+        "test_narrowing",
+        "test_other_targets",
+        "test_save",
+    ),
+}
+"""The first few install packages or write whole sites, and the rest are campaigns."""
 
 
 def pytest_addoption(parser):

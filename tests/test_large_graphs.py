@@ -1,5 +1,6 @@
 """Loading, compiling and running take work in proportion to a graph's size, whichever way it grows."""
 
+import gc
 import sys
 from collections import Counter
 from dataclasses import replace
@@ -47,6 +48,7 @@ def steps(data, monkeypatch):
 
     for kind in Operand, Node, Tensor:
         monkeypatch.setattr(kind, "__eq__", is_same, raising=False)
+    gc.collect()  # or else the finalizers of earlier tests' garbage may run meanwhile, and be counted
     before = sys.gettrace()
     sys.settrace(trace)
     try:
