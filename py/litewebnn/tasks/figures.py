@@ -10,11 +10,10 @@ from litewebnn.graph import Array
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
 from litewebnn.tasks import refinement
+from litewebnn.tasks.decoder import Size
 from litewebnn.tasks.figure_outputs import Role
 from litewebnn.tasks.pictures import Region
 from litewebnn.tasks.ports import picture_size
-
-Size = tuple[int, int]
 
 
 class Family(NamedTuple):

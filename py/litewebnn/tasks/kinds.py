@@ -125,10 +125,11 @@ def made(kind: str | None, parts: Parts) -> Task:
 
 def readings_of(parts: Parts) -> list[Reading]:
     """Every account of the model that there is evidence for. Only landmarks and chat take several models."""
-    if takes_text(parts.model) and not is_language_model(parts.model):
+    chats = is_language_model(parts.model)
+    if takes_text(parts.model) and not chats:
         return [*import_module("litewebnn.tasks.text.outputs").readings(parts)]
     kinds = _OF_MEDIA if len(parts.models) == 1 else ("generation", "landmarks")
-    if not is_language_model(parts.model):  # a page needn't then wait for all that chat imports
+    if not chats:  # a page needn't then wait for all that chat imports
         kinds = tuple(kind for kind in kinds if kind != "generation")
     return [
         *unread.readings(parts.model),
