@@ -1,11 +1,13 @@
 """The GPT page learns, and loses no run and no text of the visitor's."""
 
 from contextlib import asynccontextmanager
+from math import ceil
 
 from support.shared import ROOT
 from support.visiting import PHONE, demo_site, refuses, settled, shows, shows_all, visit
 
 OWN = "é b\n"
+MOST_POINTS = 300
 SAVED = """async (bytes) => {
     const opening = indexedDB.open("litewebnn", 1);
     await new Promise((resolve) => (opening.onsuccess = resolve));
@@ -22,15 +24,16 @@ async def gpt(browser, backend):
     """A page that has learned from Shakespeare, and is paused."""
     async with visit(browser, demo_site(), "gpt/", viewport=PHONE) as page:
         await settled(page)
-        first = await loss(page)
         await shows_all(page, "gpt", "nn.GPT", backend)
         await steps(page, 80)
         count = await paused(page)
-        assert await loss(page) < 2.9 < 3.3 < first and f"after {count} steps" in await page.inner_text(
-            "#written"
-        )
+        # The page learns while we read it, so only the axis still tells the first loss: it ends under 0.5 above it.
+        assert await loss(page) < 2.9 and float(await page.text_content("#highest")) - 0.5 > 3.3
+        assert f"after {count} steps" in await page.inner_text("#written")
         assert len(await page.text_content("#sample")) == 240
-        assert len((await page.get_attribute("#curve", "points")).split()) == count
+        assert len((await page.get_attribute("#curve", "points")).split()) == count // ceil(
+            count / MOST_POINTS
+        )
         await page.wait_for_timeout(500)
         assert await steps(page) == count
         yield page
