@@ -1,4 +1,4 @@
-"""Each known fault of the browser is cured on WebNN, and is real without its cure."""
+"""Each known fault of the browser is worked around on WebNN, and is real without its workaround."""
 
 import pytest
 from playwright.async_api import Error as PlaywrightError
@@ -6,7 +6,7 @@ from playwright.async_api import Error as PlaywrightError
 from litewebnn.backends.webnn.faults import FAULTS
 from litewebnn.backends.webnn.target import Target
 from litewebnn.hosting.server import serve
-from support.fault_cases import GRAPH_CASES, check, strikes_without_its_cure
+from support.fault_cases import GRAPH_CASES, check, strikes_without_its_workaround
 
 
 @pytest.fixture
@@ -27,14 +27,14 @@ CRASHES = [name for name, fault in FAULTS.items() if fault.symptom.startswith("c
 
 @pytest.mark.parametrize("fault", [name for name in FAULTS if name not in CRASHES])
 async def test_the_fault_is_real(chromium_158, python, fault):
-    assert any(await python(strikes_without_its_cure, fault))
+    assert any(await python(strikes_without_its_workaround, fault))
 
 
 @pytest.mark.parametrize("fault", CRASHES)
 async def test_the_fault_crashes_the_tab(chromium_158, fresh_python, fault):
     async with fresh_python(chromium_158) as python:
         with pytest.raises(PlaywrightError, match="crashed"):
-            await python(strikes_without_its_cure, fault)
+            await python(strikes_without_its_workaround, fault)
 
 
 async def test_the_crash_is_real(chromium_158):

@@ -12,7 +12,7 @@ from litewebnn.backends import AUTOMATIC, FALLBACK, TITLES
 from litewebnn.backends.protocol import DeviceKind, Layout
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Array, Graph, Node, Operand
-from litewebnn.io.tensors import collect
+from litewebnn.io.inputs import collect
 from litewebnn.model import Model
 from litewebnn.runtime.program import Program
 from litewebnn.runtime.report import Report

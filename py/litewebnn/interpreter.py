@@ -19,19 +19,19 @@ from litewebnn.errors import ArgumentError, BackendError, DTypeError, LiteRtErro
 from litewebnn.files import AnyPath, read_bytes
 from litewebnn.graph import Array, Dims
 from litewebnn.graph.options import integers
+from litewebnn.io.inputs import as_strings
 from litewebnn.io.resident import Resident, read
-from litewebnn.io.tensors import as_strings
 from litewebnn.runtime.program import Program, State
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.settings import Choice, Settings
 from litewebnn.runtime.waiting import wait
 from litewebnn.tflite import reader
-from litewebnn.tflite.carriers import initial_value
 from litewebnn.tflite.converters.randomness import streams
 from litewebnn.tflite.details import details, operator_details
 from litewebnn.tflite.file import Signature, Tensor
 from litewebnn.tflite.program import initial_state, make_program
+from litewebnn.tflite.storage import initial_value
 
 __all__ = ["Interpreter", "InterpreterWithCustomOps", "OpResolverType", "SignatureRunner", "load_delegate"]
 

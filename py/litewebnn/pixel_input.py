@@ -31,9 +31,9 @@ def program_for_rgba(program: Program, width: int | None, height: int | None, en
         compiled, _ = await compile(graph)
 
         async def run(
-            inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+            inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
         ) -> list[Value]:
-            results = zip(await compiled(inputs, keep, spent), program.outputs)
+            results = zip(await compiled(inputs, keep, donated), program.outputs)
             return [y if isinstance(y, Resident) else y.astype(info.dtype, copy=False) for y, info in results]
 
         return run

@@ -267,7 +267,7 @@ async def check(fault, backend):
         np.testing.assert_allclose(await _values(make, backend), expected, rtol=1e-6)
 
 
-async def strikes_without_its_cure(fault):
+async def strikes_without_its_workaround(fault):
     """For each of a fault's cases, whether the browser refuses it or gets it wrong when the table lacks it."""
     struck = []
     with (

@@ -123,7 +123,7 @@ class Twice:
     def __init__(self, usual, image):
         self.usual, self.image = usual, image
 
-    async def run(self, inputs, keep, spent):
+    async def run(self, inputs, keep, donated):
         arrays = await read(inputs)
         usual = await self.usual.run(arrays, (), ())
         np.testing.assert_equal(

@@ -9,8 +9,8 @@ import numpy as np
 
 import litewebnn as lw
 from litewebnn.graph.dtypes import to_array
+from litewebnn.io.inputs import collect
 from litewebnn.io.pixels import axes_of, picture_axes
-from litewebnn.io.tensors import collect
 from runner import Array
 
 SMALLEST_SIDE = 16

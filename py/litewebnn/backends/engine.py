@@ -86,7 +86,7 @@ class Loaded(ABC):
         self.engine.free(self.number)
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
     ) -> list[Value]:
         engine, tray = self.engine, self._tray
         if tray and tray.is_free and not keep and Resident not in map(type, inputs):
@@ -101,7 +101,7 @@ class Loaded(ABC):
 
         inputs = await to_host(inputs, but_for=engine)
         outputs = [
-            self._kept(place, inputs, spent) if place in keep else engine.blank(own)
+            self._kept(place, inputs, donated) if place in keep else engine.blank(own)
             for place, own in enumerate(self._types)
         ]
         crossing: list[Crossing] = [
@@ -116,9 +116,9 @@ class Loaded(ABC):
             for y, own in zip(outputs, self._types)
         ]
 
-    def _kept(self, place: int, inputs: Sequence[Value], spent: Collection[Resident]) -> Resident:
-        old = inputs[self.in_place[place]] if spent and place in self.in_place else None
-        if isinstance(old, Resident) and old in spent and sum(x is old for x in inputs) == 1:
+    def _kept(self, place: int, inputs: Sequence[Value], donated: Collection[Resident]) -> Resident:
+        old = inputs[self.in_place[place]] if donated and place in self.in_place else None
+        if isinstance(old, Resident) and old in donated and sum(x is old for x in inputs) == 1:
             return old
         return Resident(self.engine, self.engine.number(), self._types[place])
 

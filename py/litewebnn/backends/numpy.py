@@ -50,7 +50,7 @@ class _Executable:
         self._steps = [*zip(graph.work, memory.last_uses([*touched, graph.outputs]))]
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
     ) -> list[Value]:
         values = self._weights | dict(zip(self._graph.inputs, await read(inputs), strict=True))
         is_timed = timing.is_on()

@@ -35,11 +35,11 @@ class Executable(Protocol):
         """The bytes that loading it took, beside the weights that were there already."""
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
     ) -> list[Value]:
         """The outputs, each in memory of its own. Those whose places are in `keep` may stay on the device.
 
-        The inputs that are `spent` may be overwritten, but only by a run that succeeds.
+        The inputs that are `donated` may be overwritten, but only by a run that succeeds.
         """
 
 

@@ -12,8 +12,9 @@ from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes, write_bytes
 from litewebnn.graph import Array
 from litewebnn.io.arrays import read_arrays
+from litewebnn.io.inputs import collect
 from litewebnn.io.ranges import Range
-from litewebnn.io.tensors import TensorInfo, collect
+from litewebnn.io.tensors import TensorInfo
 
 
 def read_inputs(inputs: Sequence[TensorInfo], paths: Sequence[Path], pixels: Range | None) -> list[Array]:

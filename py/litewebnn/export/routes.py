@@ -85,7 +85,7 @@ class Route:
             [*outputs, *(slot for slot, _ in writes), *(slot for step in flat.steps for slot in step.inputs)]
         )
         staying = {slot: variable for slot, variable in writes if uses[slot] == 1}
-        spent = {variable: slot for slot, variable in reads.items() if uses[slot] == 1}
+        donated = {variable: slot for slot, variable in reads.items() if uses[slot] == 1}
         return {
             "inputs": [flat.inputs[key] for key in entry.inputs],
             "outputs": outputs,
@@ -93,11 +93,11 @@ class Route:
             "writes": writes,
             "constants": [(slot, self._weights.stored(x)) for slot, x in flat.constants.items()],
             "steps": [
-                self._step(step, staying, spent if step is flat.steps[-1] else {}) for step in flat.steps
+                self._step(step, staying, donated if step is flat.steps[-1] else {}) for step in flat.steps
             ],
         }
 
-    def _step(self, step: _Step, staying: dict[int, int], spent: dict[int, int]) -> dict[str, Any]:
+    def _step(self, step: _Step, staying: dict[int, int], donated: dict[int, int]) -> dict[str, Any]:
         """A large variable stays in its engine. The last step may update it in place, since nothing can fail later."""
         backend, plan = step.planned.backend, step.planned.plan
         kept = [
@@ -110,7 +110,7 @@ class Route:
             place
             for place in kept
             if sources[place] is not None
-            and step.inputs[sources[place]] == spent.get(staying[step.outputs[place]])
+            and step.inputs[sources[place]] == donated.get(staying[step.outputs[place]])
         ]
         data = {
             "engine": ENGINES[backend],

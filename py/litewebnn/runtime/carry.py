@@ -24,7 +24,7 @@ def carrying(program: Program, carry: Mapping[str, str], run: Run, state: State)
     carried = {place: carry[info.name] for place, info in enumerate(program.outputs) if info.name in carry}
 
     async def carrying_run(
-        values: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+        values: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
     ) -> list[Value]:
         before, others = state.carried, iter(values)
         held = {

@@ -44,7 +44,7 @@ class Compiled:
         return self._executable.size
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
     ) -> list[Value]:
         failures: list[tuple[str, str]] = []
         room = cache.making_room()
@@ -59,7 +59,7 @@ class Compiled:
             try:
                 if self._trial and (winner := await self._trial.advance(inputs, keep)):
                     self._adopt(*winner)
-                running = self._executable.run(inputs, keep, spent)
+                running = self._executable.run(inputs, keep, donated)
                 return await (self._trial.watch(running) if self._trial else running)
             except (OutOfMemory, MemoryError):
                 if next(room, False):

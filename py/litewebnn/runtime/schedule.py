@@ -58,17 +58,17 @@ class Schedule:
         self.size = sum(segment.executable.size for segment in segments)
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
     ) -> list[Value]:
         values: dict[int, Value] = {**self.constants, **dict(enumerate(inputs))}
         staying = self._staying.union(self.outputs[place] for place in keep) if keep else self._staying
         for step in self.steps:
             # Only the last step may overwrite: nothing can fail after it, and nothing reads what it overwrote.
-            is_last = step is self.steps[-1] and spent
+            is_last = step is self.steps[-1] and donated
             results = await step.executable.run(
                 [values[slot] for slot in step.inputs],
                 {place for place, slot in enumerate(step.outputs) if slot in staying},
-                {*spent} - self._handed_on(values) if is_last else (),
+                {*donated} - self._handed_on(values) if is_last else (),
             )
             values.update(zip(step.outputs, results))
             for slot in step.done:
@@ -102,7 +102,7 @@ class Turns:
         self.size = body.size
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
     ) -> list[Value]:
         state, pauses = [*inputs[: self._count]], Pauses()
         fixed = [

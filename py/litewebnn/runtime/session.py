@@ -10,8 +10,8 @@ from litewebnn.backends import timing
 from litewebnn.errors import ArgumentError, BackendError, TensorLost
 from litewebnn.graph import Graph
 from litewebnn.io.buffer import Buffer
+from litewebnn.io.inputs import Intake, collect_values
 from litewebnn.io.resident import Resident, Value
-from litewebnn.io.tensors import Intake, collect_values
 from litewebnn.runtime import carry as carried
 from litewebnn.runtime.compiled import Compiled
 from litewebnn.runtime.profile import Profile
@@ -57,10 +57,10 @@ class Session:
             note(compiled)
 
             async def run(
-                inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+                inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
             ) -> list[Value]:
                 try:
-                    return await compiled.run(inputs, keep, spent)
+                    return await compiled.run(inputs, keep, donated)
                 finally:
                     note(compiled)
 
@@ -122,10 +122,10 @@ class Session:
         (run, values), times = self._accept(inputs), timing.Times()
 
         async def rehearse(
-            values: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+            values: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
         ) -> list[Value]:
             with self.state.preserved():
-                return await run(values, keep, spent)
+                return await run(values, keep, donated)
 
         await self._in_turn(rehearse, values)
         with timing.recording(times):

@@ -8,7 +8,7 @@ import numpy as np
 
 from litewebnn.graph import Operand
 from litewebnn.io.ranges import held
-from litewebnn.tflite import carriers
+from litewebnn.tflite import storage
 from litewebnn.tflite.converters.linalg import bias_quantization
 from litewebnn.tflite.file import NoOptions, Operator, Signature, Subgraph, Tensor
 
@@ -27,20 +27,20 @@ def in_floats(signature: Signature) -> Signature:
     def real(tensor: Tensor, is_signed: bool = False) -> Tensor:
         if not tensor.quantization or (tensor.data is None and tensor.dtype.itemsize > 2):
             return tensor
-        convert = carriers.weights_to_real if is_signed else carriers.to_real
+        convert = storage.weights_to_real if is_signed else storage.to_real
         data = (
             None
             if tensor.data is None
-            else convert(Operand.of(carriers.initial_value(tensor)), tensor).evaluate()
+            else convert(Operand.of(storage.initial_value(tensor)), tensor).evaluate()
         )
         return replace(tensor, kind="FLOAT32", quantization=None, data=data)
 
     def operators() -> Iterator[Operator]:
         for operator in subgraph.operators:
-            if not carriers.takes_reals(operator) and all(real(t) is t for t in operator.outputs):
+            if not storage.takes_reals(operator) and all(real(t) is t for t in operator.outputs):
                 yield operator
                 continue
-            meets_floats = carriers.reads_floats(operator)
+            meets_floats = storage.reads_floats(operator)
             inputs = [
                 t
                 and (real(t, True) if meets_floats and t.kind == "UINT8" and t.data is not None else real(t))

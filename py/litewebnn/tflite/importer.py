@@ -15,7 +15,7 @@ from litewebnn import limits
 from litewebnn.errors import Error, LiteRtError, located
 from litewebnn.graph import Array, Graph, Operand, TensorType, labelled
 from litewebnn.graph.ir import as_list, nodes_made
-from litewebnn.tflite import carriers, lists, loops
+from litewebnn.tflite import lists, loops, storage
 from litewebnn.tflite.converters import Call, converter_of
 from litewebnn.tflite.file import Key, Operator, Subgraph, Tensor, is_state
 
@@ -141,7 +141,7 @@ def _variables_in(operands: Mapping[Key, Operand]) -> dict[Key, Operand]:
 
 
 def _find(tensor: Tensor, operands: Mapping[Key, Operand]) -> Operand:
-    return operands[tensor] if tensor in operands else Operand.of(carriers.initial_value(tensor))
+    return operands[tensor] if tensor in operands else Operand.of(storage.initial_value(tensor))
 
 
 def _settled(operand: Operand) -> Operand:
@@ -254,9 +254,9 @@ class _Converting:
         try:
             if converter.raw:
                 return as_list(converter.convert(call, *inputs))
-            reals = carriers.real_inputs(operator, inputs)
+            reals = storage.real_inputs(operator, inputs)
             results = as_list(converter.convert(call, *reals))
-            return [*map(carriers.to_stored, results, operator.outputs), *results[len(operator.outputs) :]]
+            return [*map(storage.to_stored, results, operator.outputs), *results[len(operator.outputs) :]]
         except Error:
             raise
         except (

@@ -10,13 +10,13 @@ from litewebnn.io.resident import LEAST_RESIDENT, Resident, Value, read
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.runtime.program import Compile, Program, Run, State, Variables, Whole
 from litewebnn.tflite import support
-from litewebnn.tflite.carriers import carrier, initial_value
 from litewebnn.tflite.converters.randomness import streams
 from litewebnn.tflite.file import File, Key, Signature, Subgraph, Tensor, is_state
 from litewebnn.tflite.importer import Stage, starts_state, trace, with_ends_of
 from litewebnn.tflite.metadata import Notes
 from litewebnn.tflite.reader import unique_names
 from litewebnn.tflite.stages import Stages, types_of
+from litewebnn.tflite.storage import initial_value, storage_type
 
 
 def initial_state(file: File) -> dict[Key, Array]:
@@ -61,7 +61,7 @@ class _Straight(NamedTuple):
         is_plain = (
             stage.stop == len(subgraph.operators)
             and len({*ends}) == len(ends)
-            and not any(is_state(tensor) or carrier(tensor) != tensor.dtype for tensor in ends)
+            and not any(is_state(tensor) or storage_type(tensor) != tensor.dtype for tensor in ends)
             and all(tensor in places for tensor in subgraph.outputs)
             and all(
                 stage.live[key] == types.get(key) and types[key].nbytes < LEAST_RESIDENT
@@ -99,7 +99,9 @@ def make_program(
     """
     subgraph, traced = signature.subgraph, {} if traced is None else traced
     support.check(subgraph)
-    types = {t: TensorType(shapes.get(t, t.shape), carrier(t)) for t in subgraph.inputs} | types_of(initial)
+    types = {t: TensorType(shapes.get(t, t.shape), storage_type(t)) for t in subgraph.inputs} | types_of(
+        initial
+    )
     try:
         earlier = traced.get(signature.subgraph_index)
         first = traced[signature.subgraph_index] = (
@@ -113,9 +115,9 @@ def make_program(
     straight = first and _Straight.of(first, subgraph, types, initial)
 
     def info(name: str, tensor: Tensor, found: TensorType | None = None) -> TensorInfo:
-        shape, dtype = found or (tensor.shape, carrier(tensor))
+        shape, dtype = found or (tensor.shape, storage_type(tensor))
         stated = tensor.shape_signature if shape == tensor.shape else shape
-        dtype = tensor.dtype if dtype == carrier(tensor) else dtype
+        dtype = tensor.dtype if dtype == storage_type(tensor) else dtype
         return TensorInfo(name, shape, dtype, stated, tensor.quantization, **notes.get(tensor, {}))
 
     async def start(compile: Compile, state: State) -> Run:
@@ -123,18 +125,18 @@ def make_program(
         prepared = await stages.prepare(subgraph, types, first) if first else None
 
         async def run(
-            inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+            inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
         ) -> list[Value]:
             written = state.written
             given = straight.given(inputs, written) if straight and not keep else None
             if straight and given is not None and prepared and (stage := prepared()):
-                return straight.outputs_of(await stage(given, (), spent), written)
+                return straight.outputs_of(await stage(given, (), donated), written)
             variables = {**initial, **written}  # a run that fails leaves the state as it was
             kept: dict[Key, bool] = dict.fromkeys(subgraph.outputs, False)
             kept.update((subgraph.outputs[place], True) for place in keep)
-            spent = state.spare(written.values()).union(spent) if written else spent
+            donated = state.spare(written.values()).union(donated) if written else donated
             results = await stages.call(
-                subgraph, await _carried(inputs, subgraph.inputs), variables, kept, spent
+                subgraph, await _carried(inputs, subgraph.inputs), variables, kept, donated
             )
             written.update(variables)
             return await _handed_over(results, subgraph.outputs, keep, taken=variables.values())
@@ -186,7 +188,7 @@ def _named(stage: Stage) -> dict[str, Operand]:
 async def _carried(inputs: Sequence[Value], tensors: Sequence[Tensor]) -> list[Value]:
     """Inputs in the data types that the graph carries them in."""
     return [
-        x if x.dtype == (dtype := carrier(tensor)) else (await read([x]))[0].astype(dtype)
+        x if x.dtype == (dtype := storage_type(tensor)) else (await read([x]))[0].astype(dtype)
         for x, tensor in zip(inputs, tensors)
     ]
 
@@ -200,7 +202,7 @@ async def _handed_over(
         if isinstance(value, Resident) and place not in keep:
             (value,) = await read([value])
         if not isinstance(value, Resident):
-            dtype = tensor.dtype if value.dtype == carrier(tensor) else value.dtype
+            dtype = tensor.dtype if value.dtype == storage_type(tensor) else value.dtype
             value = value.astype(dtype, copy=id(value) in ids or not value.flags.writeable)
             ids.add(id(value))
         results.append(value)

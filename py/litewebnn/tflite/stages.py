@@ -47,7 +47,7 @@ class Stages:
         inputs: Sequence[Value],
         variables: Variables,
         kept: Mapping[Key, bool] = {},
-        spent: Collection[Resident] = (),
+        donated: Collection[Resident] = (),
         repeats: bool = False,
     ) -> list[Value]:
         """`kept` says of some tensors whether they stay on their device. The others do if they are large."""
@@ -64,7 +64,7 @@ class Stages:
             results = await run(
                 [given[key] for key in stage.reads],
                 {place for place, key in enumerate(stage.writes) if kept.get(key, key in large)},
-                _unneeded(spent, stage, given) if spent and is_last else (),
+                _unneeded(donated, stage, given) if donated and is_last else (),
             )
             given.update(zip(stage.writes, results))
             variables.update((key, value) for key, value in given.items() if is_state(key))
@@ -134,10 +134,10 @@ def _key(before: Stage | None, types: Mapping[Key, TensorType], answers: Iterabl
     return before, frozenset(types.items()), *((array.shape, array.tobytes()) for array in answers)
 
 
-def _unneeded(spent: Collection[Resident], stage: Stage, given: Mapping[Key, Value]) -> set[Resident]:
-    """Those of `spent` that don't outlast the stage as they are."""
+def _unneeded(donated: Collection[Resident], stage: Stage, given: Mapping[Key, Value]) -> set[Resident]:
+    """Those of `donated` that don't outlast the stage as they are."""
     lasting = {id(given[key]) for key in stage.live.keys() - stage.writes if key in given}
-    return {x for x in spent if id(x) not in lasting}
+    return {x for x in donated if id(x) not in lasting}
 
 
 async def _truth(values: Sequence[Value]) -> bool:

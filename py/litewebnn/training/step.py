@@ -218,9 +218,11 @@ class _Program:
         versions = [cell.version for cell in cells]
         inputs = [*arrays, optimizer.rates(self._chosen), *(cell.latest for cell in others)]
         inputs += recording.feeds(self.varying)
-        # The state is never spent, so a step that fails leaves it as it was.
+        # The state is never donated, so a step that fails leaves it as it was.
         state, count = [cell.latest for cell in cells], 1 + len(recording.shown)
-        outputs = await self.compiled.run([*inputs, *state], keep=range(count, count + len(state)), spent=())
+        outputs = await self.compiled.run(
+            [*inputs, *state], keep=range(count, count + len(state)), donated=()
+        )
         norm, loss, *rest = await resident.read(outputs[:count])
         if versions != [cell.version for cell in cells]:
             return None

@@ -16,7 +16,7 @@ from litewebnn.backends.wasm.rules import (
 from litewebnn.backends.wasm.selection import has_kernel
 from litewebnn.graph import Graph, Node
 from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, first_of, rewrite, rule_for
-from litewebnn.passes import cures, layout, norms, tidy
+from litewebnn.passes import layout, norms, tidy, workarounds
 
 _QUANTIZERS = (ops.quantize_linear, ops.dynamic_weights, ops.quantized_product, ops.dequantize_linear)
 
@@ -52,7 +52,7 @@ def _lowered(graph: Graph, convert_layout: bool, bodies: set[Graph]) -> Graph:
         integers.dequantized,
         strides.in_place,
         subgraphs.inside(lowered),
-        cures.small_power,
+        workarounds.small_power,
         spellings.respelled,
     )
     graph = rewrite(graph, *tidy.RULES, tidy.plain_transpose, inside_loops, rules, tidy.repeats())

@@ -12,7 +12,7 @@ from litewebnn.backends.webgpu.rules import longs, products, spellings
 from litewebnn.graph import Graph, Node, Operand
 from litewebnn.graph.dtypes import name_of
 from litewebnn.graph.rewrite import Replacement, first_of, rewrite
-from litewebnn.passes import cures, layout, norms, quantized, tidy, windows
+from litewebnn.passes import layout, norms, quantized, tidy, windows, workarounds
 
 
 def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
@@ -22,7 +22,7 @@ def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
         windows.repeated_channels,
         windows.whole_image,
         *norms.RULES,
-        cures.small_power,
+        workarounds.small_power,
         partial(products.as_kernel, target=target),
         spellings.respelled,
         spellings.shared_numbers(),

@@ -100,7 +100,7 @@ class _Graph(Loaded):
         self._context, self._run, self._work = context, context.handle.run, plan.work
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], spent: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
     ) -> list[Value]:
         if Resident in map(type, inputs):  # WebNN takes no tensor twice
             places = {id(x): place for place, x in enumerate(inputs) if isinstance(x, Resident)}
@@ -108,7 +108,7 @@ class _Graph(Loaded):
                 x if places.get(id(x), place) == place else (await read([x]))[0]
                 for place, x in enumerate(inputs)
             ]
-        return await super().run(inputs, keep, spent)
+        return await super().run(inputs, keep, donated)
 
     async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
         started = time.perf_counter() if timing.is_on() else None

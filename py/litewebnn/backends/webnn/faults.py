@@ -1,7 +1,7 @@
-"""The table of what browsers get wrong or refuse, though their limits allow it, with a cure for each.
+"""The table of what browsers get wrong or refuse, though their limits allow it, with a workaround for each.
 
-All were seen in Chromium 158, and every cure is right in any browser. `playwright/test_faults.py`
-has a case for each. The faults of a graph's inputs and outputs, not of a node, are cured elsewhere:
+All were seen in Chromium 158, and every workaround is right in any browser. `playwright/test_faults.py`
+has a case for each. The faults of a graph's inputs and outputs, not of a node, are worked around elsewhere:
 
 - The tab crashes if a convolution is an output and also feeds `relu` or `clamp`. `plan` outputs
   the `identity` of each float32 operand. It leaves float16 alone, for which that is itself a fault.
@@ -23,14 +23,14 @@ from litewebnn.graph import Node, Operator, shapes
 from litewebnn.graph.ir import OPERATORS
 from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement
-from litewebnn.passes import cures
+from litewebnn.passes import workarounds
 
 
 class Fault(NamedTuple):
     symptom: str
     operators: tuple[Operator, ...]
     strikes: Callable[[Node], bool]
-    cure: Callable[[Node], Replacement]
+    workaround: Callable[[Node], Replacement]
 
 
 def _always(node: Node) -> bool:
@@ -109,28 +109,33 @@ _REDUCTIONS = tuple(op for name, op in OPERATORS.items() if name.startswith("red
 
 FAULTS = {
     "dilated pool": Fault(
-        "is refused", _POOLS, lambda node: max(node["dilations"]) > 1, cures.pool_gathered_windows
+        "is refused", _POOLS, lambda node: max(node["dilations"]) > 1, workarounds.pool_gathered_windows
     ),
     "padded average pool": Fault(
         "counts padding as zeros, unless it is SAME",
         (ops.average_pool2d,),
         _oddly_padded,
-        cures.pad_then_pool,
+        workarounds.pad_then_pool,
     ),
     "empty window": Fault(
         "of nothing but padding gives the lowest float",
         (ops.max_pool2d,),
         lambda node: max(node["padding"]) >= min(node["window_dimensions"]),
-        cures.pad_then_pool,
+        workarounds.pad_then_pool,
     ),
     "padded L2 pool": Fault(
-        "is wrong with SAME padding", (ops.l2_pool2d,), lambda node: any(node["padding"]), cures.pad_then_pool
+        "is wrong with SAME padding",
+        (ops.l2_pool2d,),
+        lambda node: any(node["padding"]),
+        workarounds.pad_then_pool,
     ),
     "nearest neighbor": Fault("breaks ties upward", (ops.resample2d,), _has_ties, Node.expand),
     "large exponentials": Fault(
         "saturate at 88.4", (ops.softplus, ops.reduce_log_sum_exp), _always, Node.expand
     ),
-    "logarithm": Fault("of infinity is 88.4", (ops.log, ops.reduce_log_sum), _always, cures.guard_logarithm),
+    "logarithm": Fault(
+        "of infinity is 88.4", (ops.log, ops.reduce_log_sum), _always, workarounds.guard_logarithm
+    ),
     "test for NaN or infinity": Fault(
         "gives a mask that later nodes refuse or misread", (ops.is_nan, ops.is_infinite), _always, Node.expand
     ),
@@ -160,13 +165,13 @@ FAULTS = {
         "by zero zeroes the whole output",
         (ops.div,),
         _unsafe(lambda b: (b == 0) | (b == -1)),
-        cures.guard_division,
+        workarounds.guard_division,
     ),
     "integer power": Fault(
         "with a negative exponent zeroes the whole output",
         (ops.pow,),
         _unsafe(lambda b: b < 0),
-        cures.guard_power,
+        workarounds.guard_power,
     ),
     "edge padding": Fault(
         "is refused",
@@ -180,13 +185,16 @@ FAULTS = {
         "is refused", (ops.conv_transpose2d,), _irregular_transposed, Node.expand
     ),
     "cut transposed convolution": Fault(
-        "is refused, unless its padding is SAME", (ops.conv_transpose2d,), _oddly_cut, cures.cut_afterwards
+        "is refused, unless its padding is SAME",
+        (ops.conv_transpose2d,),
+        _oddly_cut,
+        workarounds.cut_afterwards,
     ),
     "gather or scatter of elements": Fault(
         "is refused with run-time indices",
         (ops.gather_elements, ops.scatter_elements),
         _always,
-        cures.index_flat,
+        workarounds.index_flat,
     ),
     "long stride": Fault(
         "is refused in a slice of a smaller size",
@@ -197,8 +205,8 @@ FAULTS = {
     "idle stride or dilation": Fault(
         "is refused if it is larger than the image",
         (*_POOLS, ops.conv2d, ops.conv_transpose2d),
-        lambda node: any(node[name] != steps for name, steps in cures.steps_taken(node).items()),
-        lambda node: node.again(**cures.steps_taken(node)),
+        lambda node: any(node[name] != steps for name, steps in workarounds.steps_taken(node).items()),
+        lambda node: node.again(**workarounds.steps_taken(node)),
     ),
     "deep concat": Fault(
         "is refused above rank 6",
@@ -212,19 +220,22 @@ FAULTS = {
         "is refused if one of them was quantized",
         (ops.concat,),
         lambda node: node.output.dtype in ("int8", "uint8"),
-        cures.move_in_wider_type,
+        workarounds.move_in_wider_type,
     ),
     "mirrored bytes": Fault(
         "are refused if they were quantized",
         (ops.pad,),
         lambda node: node["mode"] == "reflection" and node.output.dtype == "uint8",
-        cures.move_in_wider_type,
+        workarounds.move_in_wider_type,
     ),
     "scatter of uint32": Fault(
-        "is refused", (ops.scatter_nd,), lambda node: node.output.dtype == "uint32", cures.move_in_wider_type
+        "is refused",
+        (ops.scatter_nd,),
+        lambda node: node.output.dtype == "uint32",
+        workarounds.move_in_wider_type,
     ),
     "deep reduction": Fault(
-        "is refused above rank 6", _REDUCTIONS, lambda node: node.input.rank > 6, cures.reduce_by_axis
+        "is refused above rank 6", _REDUCTIONS, lambda node: node.input.rank > 6, workarounds.reduce_by_axis
     ),
     "quantized arithmetic": Fault(
         "is wrong or refused in several of the forms that the browser fuses, and breaks ties wrongly per axis",
@@ -253,9 +264,9 @@ FAULTS = {
 }
 
 
-def cure(node: Node) -> Replacement:
-    """The rewrite rule: the cure of the first fault that strikes `node`."""
+def work_around(node: Node) -> Replacement:
+    """The rewrite rule: the workaround of the first fault that strikes `node`."""
     for fault in FAULTS.values():
         if node.op in fault.operators and fault.strikes(node):
-            return fault.cure(node)
+            return fault.workaround(node)
     return None

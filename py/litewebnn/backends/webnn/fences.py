@@ -1,4 +1,4 @@
-"""Cures that change no value, and only keep Chromium from fusing or dropping calls."""
+"""Workarounds that change no value, and only keep Chromium from fusing or dropping calls."""
 
 from litewebnn import ops
 from litewebnn.backends.webnn import fusion

@@ -33,7 +33,11 @@ def lower(graph: Graph, target: Target, convert_layout: bool = True) -> tuple[Gr
             node.output
         ):  # it stays as it is, so that no weight is made until the browser asks for it
             return None
-        return faults.cure(node) or respell(node) or (shortcuts.shorten(node) if target.is_litert else None)
+        return (
+            faults.work_around(node)
+            or respell(node)
+            or (shortcuts.shorten(node) if target.is_litert else None)
+        )
 
     if convert_layout:
         graph = layout.convert(graph, target.input_layout, target.filter_layout)

@@ -5,8 +5,8 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Operand
-from litewebnn.tflite.carriers import carrier
 from litewebnn.tflite.converters.registry import Call, converts, directly
+from litewebnn.tflite.storage import storage_type
 
 # The importer dequantizes inputs and quantizes outputs, and the reader has made sparse weights dense.
 directly(DEQUANTIZE=lambda x: ops.cast_to(x, "float32"))
@@ -30,7 +30,7 @@ def cast(op: Call, x: Operand) -> Operand:
     (output,) = op.outputs
     if output.kind == "BOOL":
         return ops.not_equal(x, x.like(0))
-    return ops.cast_to(ops.cast_to(x, output.dtype), carrier(output))
+    return ops.cast_to(ops.cast_to(x, output.dtype), storage_type(output))
 
 
 @converts("BITCAST", raw=True, webnn=False)

@@ -11,8 +11,8 @@ from litewebnn import ops
 from litewebnn.errors import ArgumentError
 from litewebnn.graph import Operand, TensorType
 from litewebnn.ops.functions import call_function
-from litewebnn.tflite.carriers import carrier
 from litewebnn.tflite.converters.registry import CUSTOM, Call, Converter
+from litewebnn.tflite.storage import storage_type
 
 
 def register_operator(name: str, function: Callable[..., Any], *, numpy: bool = False) -> None:
@@ -36,7 +36,7 @@ def register_operator(name: str, function: Callable[..., Any], *, numpy: bool = 
             if any(not x.size for x in samples) and all(x.size for x in inputs):
                 raise ArgumentError("its function gave an empty array; its shapes may not depend on values")
             dtypes = (
-                np.dtype("float32") if tensor.quantization else carrier(tensor) for tensor in op.outputs
+                np.dtype("float32") if tensor.quantization else storage_type(tensor) for tensor in op.outputs
             )
             return ops.numpy_function(
                 inputs, bound, [TensorType(x.shape, next(dtypes, x.dtype)) for x in samples]

@@ -10,9 +10,9 @@ from litewebnn import ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Operand, constant, shapes
 from litewebnn.graph.shapes import axis_of
-from litewebnn.tflite.carriers import weights_to_real
 from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.registry import Call, converts
+from litewebnn.tflite.storage import weights_to_real
 
 
 def _places(op: Call, indices: Operand, sizes: Sequence[int], at: int) -> Operand:

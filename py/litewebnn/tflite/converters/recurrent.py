@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 from litewebnn import limits, ops
 from litewebnn.graph import Operand
-from litewebnn.tflite.carriers import to_real, to_stored
 from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.activation import activated
 from litewebnn.tflite.converters.registry import Call, converts
+from litewebnn.tflite.storage import to_real, to_stored
 
 Maybe = Operand | None
 Step = Callable[[Operand], Operand]

@@ -17,8 +17,8 @@ from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement, rule_for
 from litewebnn.ops.indexing import in_range
 from litewebnn.ops.movement import pad_by_gathers
-from litewebnn.passes.cures import index_rows
 from litewebnn.passes.table import Table
+from litewebnn.passes.workarounds import index_rows
 
 Spelling = Callable[[Node, Operand], Replacement]
 _SPELLINGS = Table[Spelling](

@@ -18,14 +18,14 @@ from litewebnn.graph.ir import as_list
 from litewebnn.graph.rewrite import Replacement, Rule
 from litewebnn.ops.movement import pad_by_gathers
 from litewebnn.ops.resampling import neighbours
-from litewebnn.passes import cures, fit, windows
+from litewebnn.passes import fit, windows, workarounds
 from litewebnn.passes.table import Table
 
 Spelling = Callable[[Node, Operand], Replacement]
 _SPELLINGS = Table[Spelling](
     {
-        ops.gather_elements: lambda node, x: cures.index_flat(node),
-        ops.scatter_elements: lambda node, x: cures.index_flat(node),
+        ops.gather_elements: lambda node, x: workarounds.index_flat(node),
+        ops.scatter_elements: lambda node, x: workarounds.index_flat(node),
         ops.softmax: lambda node, x: fused.finite_softmax(x.type, input=_finite(x), axis=node["axis"]),
         ops.scan: lambda node, x: ops.as_loop(node) if ops.is_loop(node) else node.expand(),
     }
@@ -126,7 +126,7 @@ def _at_coordinates(node: Node, x: Operand) -> Replacement:
     indices = node["indices"]
     *picks, depth = indices.shape
     if depth > 1:
-        return cures.index_rows(node, ops.in_range(indices, x.shape[:depth]))
+        return workarounds.index_rows(node, ops.in_range(indices, x.shape[:depth]))
     return ops.gather(x, ops.reshape(indices, picks)) if node.op is ops.gather_nd else None
 
 

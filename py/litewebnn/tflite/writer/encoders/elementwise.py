@@ -4,7 +4,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Node, Operand, Primitive, TensorType
-from litewebnn.passes import cures
+from litewebnn.passes import workarounds
 from litewebnn.tflite.writer.builtins import builtin, made_by
 from litewebnn.tflite.writer.encoders.registry import FLOAT, NUMBERS, as_builtin, directly, encodes
 
@@ -51,14 +51,14 @@ def div(node: Node) -> Operand:
     if _is_lone_zero(a):
         return node.again(a=a * ops.sign(b))
     is_safe = b.dtype.kind == "f" or (b.data is not None and (b.data > 0).all())
-    return cures.guard_division(node) if node.op is ops.div and not is_safe else as_builtin(node, "DIV")
+    return workarounds.guard_division(node) if node.op is ops.div and not is_safe else as_builtin(node, "DIV")
 
 
 @encodes(ops.pow, types=(*FLOAT, "int32"))
 def pow(node: Node) -> Operand:
     """LiteRT's kernel fails the run where an integer has a negative exponent."""
     is_safe = node.input.dtype.kind == "f"
-    return cures.guard_power(node) if node.op is ops.pow and not is_safe else as_builtin(node, "POW")
+    return workarounds.guard_power(node) if node.op is ops.pow and not is_safe else as_builtin(node, "POW")
 
 
 @encodes(ops.erf)

@@ -9,7 +9,7 @@ from litewebnn import ops
 from litewebnn.graph import Dims, Node, Operand, constant, shapes
 from litewebnn.ops.pooling import coverage
 from litewebnn.ops.windows import pad_image, relayout
-from litewebnn.passes import cures
+from litewebnn.passes import workarounds
 from litewebnn.tflite.writer.builtins import builtin
 from litewebnn.tflite.writer.encoders.registry import NUMBERS, as_builtin, encodes
 
@@ -21,7 +21,7 @@ def _plainly(encode: Encode) -> Encode:
 
     def rule(node: Node) -> Operand:
         option = "layout" if node["layout"] else "input_layout"
-        layout, steps = node[option], {} if node.op is ops.conv_transpose2d else cures.steps_taken(node)
+        layout, steps = node[option], {} if node.op is ops.conv_transpose2d else workarounds.steps_taken(node)
         if layout == "nhwc" and all(node[name] == taken for name, taken in steps.items()):
             return encode(node)
         result = node.again(input=relayout(node.input, layout, "nhwc"), **{option: "nhwc"}, **steps)
@@ -70,7 +70,7 @@ def conv_transpose2d(node: Node) -> Operand:
         return node.expand()[0]
     x, (filter, bias) = node.input, _filter_and_bias(node)
     if not (options := _window(node, filter.shape[1:3], node.output, x)):
-        return cures.cut_afterwards(node)
+        return workarounds.cut_afterwards(node)
     return builtin("TRANSPOSE_CONV", [node.output.shape, filter, x, bias], node.output.type, **options)
 
 
@@ -84,7 +84,7 @@ def pool(node: Node) -> Operand:
         kind = "MAX_POOL_2D" if node.op is ops.max_pool2d else "AVERAGE_POOL_2D"
         return as_builtin(node, kind, **options, filter_height=window[0], filter_width=window[1])
     if any(node["padding"]):
-        return cures.pad_then_pool(node)
+        return workarounds.pad_then_pool(node)
     reduce = ops.reduce_max if node.op is ops.max_pool2d else ops.reduce_mean
     for axis, cells, stride, dilation in zip((1, 2), window, node["strides"], node["dilations"]):
         places = np.add.outer(np.arange(node.output.shape[axis]) * stride, np.arange(cells) * dilation)

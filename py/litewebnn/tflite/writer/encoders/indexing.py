@@ -7,7 +7,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.graph import Node, Operand, TensorType, constant
 from litewebnn.ops import in_range
-from litewebnn.passes.cures import index_flat
+from litewebnn.passes.workarounds import index_flat
 from litewebnn.tflite.writer.builtins import builtin
 from litewebnn.tflite.writer.encoders.registry import NUMBERS, encodes
 

@@ -3,7 +3,7 @@
 from litewebnn import ops
 from litewebnn.graph import Node, Operand, Operator, TensorType, shapes
 from litewebnn.graph.rewrite import Replacement
-from litewebnn.passes import cures
+from litewebnn.passes import workarounds
 from litewebnn.tflite.writer.builtins import builtin
 from litewebnn.tflite.writer.encoders.registry import NUMBERS, RANK, as_builtin, at_rank_3, encodes
 
@@ -19,7 +19,7 @@ _KINDS: dict[Operator, str] = {
 @encodes(*_KINDS, types=NUMBERS)
 def reduce(node: Node) -> Replacement:
     if node.input.rank > RANK:
-        return cures.reduce_by_axis(node)
+        return workarounds.reduce_by_axis(node)
     return as_builtin(node, _KINDS[node.op], sorted(node["axes"]), keep_dims=node["keep_dimensions"])
 
 

@@ -1,6 +1,6 @@
 """How LiteRT's tensors travel in a graph, and how quantized ones get to their real values and back.
 
-WebNN has neither bool nor int16. So a bool is carried as uint8, and a quantized int16 as a float32,
+WebNN has neither bool nor int16. So a bool is stored as uint8, and a quantized int16 as a float32,
 which holds it exactly.
 """
 
@@ -16,7 +16,8 @@ from litewebnn.tflite.file import Operator, Tensor
 _FLOAT = np.dtype(np.float32)
 
 
-def carrier(tensor: Tensor) -> DType:
+def storage_type(tensor: Tensor) -> DType:
+    """The data type that a tensor has in a graph."""
     if tensor.kind == "BOOL":
         return np.dtype(np.uint8)
     return _FLOAT if tensor.kind == "INT16" and tensor.quantization else tensor.dtype
@@ -25,10 +26,10 @@ def carrier(tensor: Tensor) -> DType:
 def initial_value(tensor: Tensor) -> Array:
     """What a tensor holds before anything is written to it: its data, or else a real zero."""
     if tensor.data is not None:
-        return tensor.data.astype(carrier(tensor), copy=False)
+        return tensor.data.astype(storage_type(tensor), copy=False)
     if tensor.quantization and tensor.kind == "INT8":
         return tensor.quantization.quantize(constant(np.zeros(tensor.shape, _FLOAT)), tensor.dtype).evaluate()
-    return np.zeros(tensor.shape, carrier(tensor))
+    return np.zeros(tensor.shape, storage_type(tensor))
 
 
 def to_real(stored: Operand, tensor: Tensor) -> Operand:
@@ -75,7 +76,7 @@ def to_stored(real: Operand, tensor: Tensor) -> Operand:
     quantization = tensor.quantization
     if not quantization or real.dtype.kind != "f":
         return real
-    if carrier(tensor) == _FLOAT:
+    if storage_type(tensor) == _FLOAT:
         steps = ops.round_even(real / quantization.scale) + quantization.zero_point
         return ops.clamp(steps, min_value=-(2**15), max_value=2**15 - 1)
     clamp = real.made_by(ops.relu, ops.clamp)

@@ -14,7 +14,7 @@ from litewebnn.ops.pooling import coverage
 from litewebnn.ops.windows import pad_image, side_by_side
 from litewebnn.passes.sealing import sealed
 
-# A cure that calls the operator which it cures seals it, or the fault would strike again.
+# A workaround that calls the faulty operator itself seals it, or the fault would strike again.
 _guarded_div, _guarded_pow, _guarded_log = sealed(ops.div), sealed(ops.pow), sealed(ops.log)
 
 
