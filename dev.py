@@ -2,7 +2,7 @@
 
 python dev.py demo        serve the demos
 python dev.py test        run all tests; --quick runs the core ones, and other arguments go to pytest
-python dev.py lint        lint and type-check the Python and the JavaScript
+python dev.py lint        lint and type-check the Python and the JavaScript, and check the format of the C
 python dev.py generate    write the generated files afresh
 python dev.py bench       time litewebnn beside LiteRT.js
 python dev.py fuzz        compare the backends on 5,000 random graphs, and on more cases of each operator and kernel
@@ -25,6 +25,8 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = str(ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python")
 
+C_SOURCES = sorted(str(path) for path in (ROOT / "kernels").iterdir() if path.name != "records.h")
+"""All but the generated file."""
 CAMPAIGNS_OF_RANDOM_CASES = "(random_graphs or converters_in_page or test_simd) and not webgpu"
 TASKS = {
     "demo": [[PYTHON, "-m", "litewebnn", "demo"]],
@@ -34,6 +36,7 @@ TASKS = {
         [PYTHON, "-m", "ruff", "format", "--check"],
         [PYTHON, "-m", "mypy"],
         [str(Path(PYTHON).with_name("lint-imports")), "--no-cache", "--no-logo"],
+        [str(Path(PYTHON).with_name("clang-format")), "--dry-run", "--Werror", *C_SOURCES],
         ["npm", "run", "--silent", "lint"],
     ],
     "generate": [[PYTHON, "tools/generate.py"]],

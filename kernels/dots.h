@@ -24,7 +24,9 @@ INLINE v128_t bias_at(const float *bias, const float *totals, int channel) {
 #define relaxed_dot(weights, values, sums) ((void)(weights), (void)(values), (sums))
 #endif
 
-INLINE v128_t plain_dot(v128_t weights, v128_t values, v128_t sums) { return wasm_i32x4_add(sums, wasm_i32x4_dot_i16x8(weights, values)); }
+INLINE v128_t plain_dot(v128_t weights, v128_t values, v128_t sums) {
+  return wasm_i32x4_add(sums, wasm_i32x4_dot_i16x8(weights, values));
+}
 
 // The even or the odd ones of sixteen weights, as int16. The even are the upper bytes of what starts one byte early.
 INLINE v128_t half_of(const char *weights, int is_odd) { return wasm_i16x8_shr(wasm_v128_load(weights - !is_odd), 8); }
@@ -39,7 +41,8 @@ INLINE int gives(int weight, int value) {
 // neighbouring products in 16 bits, which hold every sum but that of -128 * -128 twice. The probe leaves that case out,
 // so its answer is the same in every tier, and `choose_dot` keeps that case from arising.
 EXPORTED("probe") Dot probe(void) {
-  int is_unsigned = gives(-128, 255) && gives(127, 255), is_signed = gives(-128, 127) && gives(127, -128) && gives(-127, -128);
+  int is_unsigned = gives(-128, 255) && gives(127, 255),
+      is_signed = gives(-128, 127) && gives(127, -128) && gives(-127, -128);
   return best_dot = dot = is_unsigned ? DOT_UNSIGNED : is_signed ? DOT_SIGNED : DOT_PLAIN;
 }
 
@@ -55,7 +58,8 @@ INLINE void choose_dot(IntegerWindow *q) {
   enum { UNSEEN, SAFE, UNSAFE };
   const Window *p = &q->window;
   if (best_dot != DOT_SIGNED) return;
-  if (q->verdict == UNSEEN) q->verdict = p->format == FORMAT_BYTES && has_lowest_pair(p->weights, p->groups * p->group_bytes) ? UNSAFE : SAFE;
+  if (q->verdict == UNSEEN)
+    q->verdict = p->format == FORMAT_BYTES && has_lowest_pair(p->weights, p->groups * p->group_bytes) ? UNSAFE : SAFE;
   dot = q->verdict == SAFE ? DOT_SIGNED : DOT_PLAIN;
 }
 
@@ -66,13 +70,15 @@ typedef struct {
 } Narrowing;
 
 INLINE Narrowing narrowing(const Bytewise *out) {
-  return (Narrowing){splat(out->low - out->zero), wasm_i32x4_splat(ROUNDER_BITS - out->zero), wasm_i8x16_splat(out->high), wasm_i8x16_splat(out->flip)};
+  return (Narrowing){splat(out->low - out->zero), wasm_i32x4_splat(ROUNDER_BITS - out->zero),
+                     wasm_i8x16_splat(out->high), wasm_i8x16_splat(out->flip)};
 }
 
 INLINE v128_t to_bytes(Narrowing out, const Vector *steps) {
   v128_t words[4];
   Vector rounder = K(ROUNDER);
-  UNROLLED for (int i = 0; i < 4; i++) words[i] = wasm_i32x4_sub((v128_t)(at_least(out.least, steps[i]) + rounder), out.origin);
+  UNROLLED_FOR (int i = 0; i < 4; i++)
+    words[i] = wasm_i32x4_sub((v128_t)(at_least(out.least, steps[i]) + rounder), out.origin);
   return wasm_i8x16_min(narrowed(words), out.high) ^ out.flip;
 }
 
@@ -80,25 +86,28 @@ INLINE Vector as_floats(v128_t whole) { return (Vector)wasm_f32x4_convert_i32x4(
 
 // `count` pixels at `y`, for sixteen channels from `channel` on. A pixel may have a term of its own, or a factor.
 // The scaled sum is rounded to a float and then to a whole number, which gives XNNPACK's very bytes.
-KERNEL void sums_to_bytes(const IntegerWindow *q, const Window *p, int channel, const v128_t *sums, int count, char *y, const int *terms,
-                          const float *factors) {
+KERNEL void sums_to_bytes(const IntegerWindow *q, const Window *p, int channel, const v128_t *sums, int count, char *y,
+                          const int *terms, const float *factors) {
   Narrowing out = narrowing(&q->output);
   int left = p->outputs - channel, step = p->y_step;
   v128_t bias[4];
   Vector scales[4], steps[4];
-  UNROLLED for (int j = 0; j < 4; j++) bias[j] = bias_at(p->bias, q->totals, channel + 4 * j), scales[j] = load(p->scales + channel + 4 * j);
+  UNROLLED_FOR (int j = 0; j < 4; j++)
+    bias[j] = bias_at(p->bias, q->totals, channel + 4 * j), scales[j] = load(p->scales + channel + 4 * j);
   y += channel;
   if (left >= 16 && !terms && !factors) {
-    ROLLED for (int i = 0; i < count; i++, sums += 4, y += step) {
-      UNROLLED for (int j = 0; j < 4; j++) steps[j] = as_floats(wasm_i32x4_add(sums[j], bias[j])) * scales[j];
+    ROLLED_FOR (int i = 0; i < count; i++, sums += 4, y += step) {
+      UNROLLED_FOR (int j = 0; j < 4; j++) steps[j] = as_floats(wasm_i32x4_add(sums[j], bias[j])) * scales[j];
       wasm_v128_store(y, to_bytes(out, steps));
     }
     return;
   }
-  ROLLED for (int i = 0; i < count; i++, sums += 4, y += step) {
+  ROLLED_FOR (int i = 0; i < count; i++, sums += 4, y += step) {
     v128_t term = wasm_i32x4_splat(terms ? terms[i] : 0);
-    UNROLLED for (int j = 0; j < 4; j++) steps[j] = as_floats(wasm_i32x4_add(wasm_i32x4_add(sums[j], bias[j]), term)) * scales[j];
-    if (factors) UNROLLED for (int j = 0; j < 4; j++) steps[j] *= splat_at(factors + i);
+    UNROLLED_FOR (int j = 0; j < 4; j++)
+      steps[j] = as_floats(wasm_i32x4_add(wasm_i32x4_add(sums[j], bias[j]), term)) * scales[j];
+    if (factors)
+      UNROLLED_FOR (int j = 0; j < 4; j++) steps[j] *= splat_at(factors + i);
     store_bytes(y, to_bytes(out, steps), left);
   }
 }

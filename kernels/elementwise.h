@@ -38,7 +38,8 @@ INLINE Pair evaluate(Function function, Pair x) {
       sum = multiply_add(sum, t, K2(-0.284496736f));
       Pair bell = decay(-z * z), tail = multiply_add(sum, t, K2(0.254829592f)) * t * bell;
       Pair erfc = choose(is_negative, tail, K2(2) - tail);
-      return function == FUNCTION_GELU ? x * K2(0.5f) * erfc : multiply_add(x * bell, K2(0.398942280f), erfc * K2(0.5f));
+      return function == FUNCTION_GELU ? x * K2(0.5f) * erfc
+                                       : multiply_add(x * bell, K2(0.398942280f), erfc * K2(0.5f));
     }
   }
 }
@@ -46,17 +47,20 @@ INLINE Pair evaluate(Function function, Pair x) {
 INLINE void map(const Unary *p, Function function, Span span) {
   const Unary u = *p;
   Pair low = twice(splat(u.low)), high = twice(splat(u.high));
-  ROLLED for (int i = span.first; i < span.last; i += 8) {
-    store_pair(u.y + i, at_most(at_least(evaluate(function, load_pair_within(u.x + i, span.last - i, 1)), low), high), span.last - i);
+  ROLLED_FOR (int i = span.first; i < span.last; i += 8) {
+    store_pair(u.y + i, at_most(at_least(evaluate(function, load_pair_within(u.x + i, span.last - i, 1)), low), high),
+               span.last - i);
   }
 }
 
-#define DEFINE(function) KERNEL void map_##function(const Unary *p, Span span) { map(p, FUNCTION_##function, span); }
+#define DEFINE(function) \
+  KERNEL void map_##function(const Unary *p, Span span) { map(p, FUNCTION_##function, span); }
 EACH_FUNCTION(DEFINE)
 #undef DEFINE
 
 KERNEL void unary(const Unary *p, Share share) {
-#define CASE(function) case FUNCTION_##function: return map_##function(p, span_of(share, p->length, 64));
+#define CASE(function) \
+  case FUNCTION_##function: return map_##function(p, span_of(share, p->length, 64));
   switch (p->function) { EACH_FUNCTION(CASE) }
 #undef CASE
 }
@@ -78,30 +82,35 @@ INLINE void zip(const Binary *p, Operation operation, int a_moves, int b_moves, 
   const Binary u = *p;
   Pair low = twice(splat(u.low)), high = twice(splat(u.high));
   int is_quick = operation != OPERATION_POW && u.low == -INFINITY && u.high == INFINITY;
-  EACH_STRETCH(w, u.sizes, share) {
+  EACH_STRETCH (w, u.sizes, share) {
     const float *a = u.a + offset_of(&w, u.a_steps), *b = u.b + offset_of(&w, u.b_steps);
     float *y = u.y + w.flat;
     Pair first_a = twice(splat_at(a)), first_b = twice(splat_at(b));
 #define AT(n) apply(operation, a_moves ? load_pair(a + (n)) : first_a, b_moves ? load_pair(b + (n)) : first_b)
-    ROLLED for (float *end = y + (is_quick ? w.count & -32 : 0); y != end; y += 32, a += 32 * a_moves, b += 32 * b_moves) {
-      UNROLLED for (int n = 0; n < 32; n += 8) store_pair(y + n, AT(n), 8);
+    ROLLED_FOR (float *end = y + (is_quick ? w.count & -32 : 0); y != end;
+                y += 32, a += 32 * a_moves, b += 32 * b_moves) {
+      UNROLLED_FOR (int n = 0; n < 32; n += 8) store_pair(y + n, AT(n), 8);
     }
-    ROLLED for (int n = 0, rest = is_quick ? w.count & 31 : w.count; n < rest; n += 8) store_pair(y + n, at_most(at_least(AT(n), low), high), rest - n);
+    ROLLED_FOR (int n = 0, rest = is_quick ? w.count & 31 : w.count; n < rest; n += 8)
+      store_pair(y + n, at_most(at_least(AT(n), low), high), rest - n);
 #undef AT
   }
 }
 
 #define OPERATIONS(X) X(ADD) X(SUB) X(MUL) X(DIV) X(MAX) X(MIN) X(POW) X(PRELU)
-#define DEFINE(name)                                                                                \
-  KERNEL void zip_##name(const Binary *p, Share share) {                                            \
-    if (!p->a_steps[3]) zip(p, OPERATION_##name, 0, 1, share);                                      \
+#define DEFINE(name)                                                                                    \
+  KERNEL void zip_##name(const Binary *p, Share share) {                                                \
+    if (!p->a_steps[3]) zip(p, OPERATION_##name, 0, 1, share);                                          \
     else p->b_steps[3] ? zip(p, OPERATION_##name, 1, 1, share) : zip(p, OPERATION_##name, 1, 0, share); \
   }
 OPERATIONS(DEFINE)
 #undef DEFINE
 
 KERNEL void binary(const Binary *p, Share share) {
-#define CASE(name) case OPERATION_##name: return zip_##name(p, share);
-  switch (p->operation) { default: OPERATIONS(CASE) }
+#define CASE(name) \
+  case OPERATION_##name: return zip_##name(p, share);
+  switch (p->operation) {
+    default: OPERATIONS(CASE)
+  }
 #undef CASE
 }

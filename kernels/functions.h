@@ -14,7 +14,9 @@ INLINE Pair small_expm1(Pair r) {
 }
 
 // x less n times log(2), which is in two parts.
-INLINE Pair less_logarithms(Pair x, Pair n) { return multiply_add(n, K2(2.12194440e-4f), multiply_add(n, K2(-0.693359375f), x)); }
+INLINE Pair less_logarithms(Pair x, Pair n) {
+  return multiply_add(n, K2(2.12194440e-4f), multiply_add(n, K2(-0.693359375f), x));
+}
 
 // exp(x) is 2^n exp(r). The power is made in two halves, so that it may overflow or fade out as it should.
 INLINE Pair exponential(Pair x) {
@@ -27,7 +29,8 @@ INLINE Pair exponential(Pair x) {
 
 // exp(x) for x of 0 or less. What would be subnormal is 0, since those are slow to compute with.
 INLINE Pair decay(Pair x) {
-  Pair shift = K2(ROUNDER + 127), shifted = multiply_add(x, K2(1.44269504f), shift);  // the low bits are then an exponent
+  Pair shift = K2(ROUNDER + 127),
+       shifted = multiply_add(x, K2(1.44269504f), shift);  // the low bits are then an exponent
   Pair power = (Pair)((Whole)shifted << 23), r = less_logarithms(x, shifted - shift);
   return (Pair)((Whole)multiply_add(small_expm1(r), power, power) & ~(x < K2(-87)));
 }
@@ -56,14 +59,18 @@ INLINE Pair near_one(Pair x, Pair *exponent) {
 // log(m) is 2 atanh(s), for s = (m - 1) / (m + 1). This is that over 2 s, less 1.
 INLINE Pair atanh_tail(Pair s) {
   Pair square = s * s, sum = multiply_add(square, K2(1.f / 11), K2(1.f / 9));
-  return multiply_add(multiply_add(multiply_add(sum, square, K2(1.f / 7)), square, K2(1.f / 5)), square, K2(1.f / 3)) * square;
+  return multiply_add(multiply_add(multiply_add(sum, square, K2(1.f / 7)), square, K2(1.f / 5)), square, K2(1.f / 3)) *
+         square;
 }
 
 INLINE Pair logarithm(Pair x) {
   Pair exponent, m = near_one(x, &exponent), s = (m - K2(1)) / (m + K2(1)), doubled = s + s;
-  Pair y = multiply_add(exponent, K2(0.693359375f), multiply_add(exponent, K2(-2.12194440e-4f), multiply_add(doubled, atanh_tail(s), doubled)));
+  Pair y = multiply_add(exponent, K2(0.693359375f),
+                        multiply_add(exponent, K2(-2.12194440e-4f), multiply_add(doubled, atanh_tail(s), doubled)));
   Whole is_usual = is_normal(x);
-  if (__builtin_expect(!all(is_usual), 0)) ROLLED for (int i = 0; i < 8; i++) if (!is_usual[i]) y[i] = exact_logarithm(x[i]);
+  if (__builtin_expect(!all(is_usual), 0))
+    ROLLED_FOR (int i = 0; i < 8; i++)
+      if (!is_usual[i]) y[i] = exact_logarithm(x[i]);
   return y;
 }
 
@@ -76,10 +83,11 @@ INLINE Pair power(Pair a, Pair b) {
   Doubles product = WIDE(b) * (WIDE(exponent) * 0.6931471805599453 + 2 * s * (1 + WIDE(atanh_tail(NARROW(s)))));
   Pair high = NARROW(product), y = exponential(high) * (K2(1) + NARROW(product - WIDE(high)));
   Whole is_usual = is_normal(a) & (absolute2(high) < K2(87));
-  if (__builtin_expect(!all(is_usual), 0)) ROLLED for (int i = 0; i < 8; i++) {
-    // JavaScript has no answer for 1 or -1 to an infinite power.
-    if (!is_usual[i]) y[i] = a[i] == 1 || (a[i] == -1 && __builtin_isinf(b[i])) ? 1 : exact_power(a[i], b[i]);
-  }
+  if (__builtin_expect(!all(is_usual), 0))
+    ROLLED_FOR (int i = 0; i < 8; i++) {
+      // JavaScript has no answer for 1 or -1 to an infinite power.
+      if (!is_usual[i]) y[i] = a[i] == 1 || (a[i] == -1 && __builtin_isinf(b[i])) ? 1 : exact_power(a[i], b[i]);
+    }
   return y;
 }
 
@@ -94,6 +102,8 @@ INLINE Pair sine(Pair x, int is_cosine) {
   sum = multiply_add(multiply_add(sum, square, K2(1.f / 120)), square, K2(-1.f / 6));
   Pair y = (Pair)((Whole)multiply_add(sum * square, r, r) ^ (Whole)(turns + K2(ROUNDER)) << 31);
   Whole is_usual = absolute2(x) < K2(1e5f);
-  if (__builtin_expect(!all(is_usual), 0)) ROLLED for (int i = 0; i < 8; i++) if (!is_usual[i]) y[i] = is_cosine ? exact_cosine(x[i]) : exact_sine(x[i]);
+  if (__builtin_expect(!all(is_usual), 0))
+    ROLLED_FOR (int i = 0; i < 8; i++)
+      if (!is_usual[i]) y[i] = is_cosine ? exact_cosine(x[i]) : exact_sine(x[i]);
   return y;
 }

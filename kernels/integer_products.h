@@ -8,46 +8,52 @@
 #include "dots.h"
 
 // The sums of `rows` rows times `count` panels, over `steps` lanes. A plain lane is its even values and then its odd.
-INLINE void accumulate(int is_relaxed, v128_t *sums, int rows, int count, const char *x, int apart, const char *const *panels, int start, int steps) {
-  UNROLLED for (int i = 0; i < 8; i++) sums[i] = wasm_i32x4_splat(0);
+INLINE void accumulate(int is_relaxed, v128_t *sums, int rows, int count, const char *x, int apart,
+                       const char *const *panels, int start, int steps) {
+  UNROLLED_FOR (int i = 0; i < 8; i++) sums[i] = wasm_i32x4_splat(0);
   const char *w = panels[0] + start * PANEL * LANE, *end = w + steps * PANEL * LANE;
   int offsets[4];
-  UNROLLED for (int j = 0; j < count; j++) offsets[j] = panels[j] - panels[0];
+  UNROLLED_FOR (int j = 0; j < count; j++) offsets[j] = panels[j] - panels[0];
   x += start * (is_relaxed ? 4 : 8);
-  ROLLED do {
-    UNROLLED for (int half = 0; half < (is_relaxed ? 1 : 2); half++, x += 4) {
-      UNROLLED for (int j = 0; j < count; j++) {
+  ROLLED
+  do {
+    UNROLLED_FOR (int half = 0; half < (is_relaxed ? 1 : 2); half++, x += 4) {
+      UNROLLED_FOR (int j = 0; j < count; j++) {
         v128_t weights[2];
-        UNROLLED for (int n = 0; n < 2; n++) weights[n] = is_relaxed ? wasm_v128_load(w + offsets[j] + 16 * n) : half_of(w + offsets[j] + 16 * n, half);
-        UNROLLED for (int i = 0; i < rows; i++) {
+        UNROLLED_FOR (int n = 0; n < 2; n++)
+          weights[n] = is_relaxed ? wasm_v128_load(w + offsets[j] + 16 * n) : half_of(w + offsets[j] + 16 * n, half);
+        UNROLLED_FOR (int i = 0; i < rows; i++) {
           v128_t values = wasm_v128_load32_splat(x + i * apart), *pair = sums + 2 * (i * count + j);
-          UNROLLED for (int n = 0; n < 2; n++) pair[n] = is_relaxed ? relaxed_dot(weights[n], values, pair[n]) : plain_dot(weights[n], values, pair[n]);
+          UNROLLED_FOR (int n = 0; n < 2; n++)
+            pair[n] = is_relaxed ? relaxed_dot(weights[n], values, pair[n]) : plain_dot(weights[n], values, pair[n]);
         }
       }
     }
   } while ((w += PANEL * LANE) != end);
 }
 
-// These leave their sums in the room, as [row][block][16 channels]. Were they to finish them too, V8 would keep one
+// These leave their sums in the scratch, as [row][block][16 channels]. Were they to finish them too, V8 would keep one
 // of them in memory. A single row takes four panels, and leaves the last two as if they were a second row.
 // The sums are moved up by `shift` bits.
-#define DEFINE(way, is_relaxed, shift)                                                                                                 \
-  KERNEL void sum_rows_##way(v128_t *out, const char *x, int apart, int count, const char *const *panel, int blocks, int steps) {      \
-    for (int block = 0; block < blocks; block++) {                                                                                     \
-      const char *w = *panel + block * steps * PANEL * LANE, *rows = x + block * steps * (is_relaxed ? 4 : 8);                         \
-      v128_t sums[8], *own = out + 4 * block;                                                                                          \
-      ROLLED for (int row = 0; row < count; row += ROWS, rows += ROWS * apart) {                                                       \
-        accumulate(is_relaxed, sums, ROWS, 1, rows, apart, &w, 0, steps);                                                              \
-        UNROLLED for (int i = 0; i < ROWS; i++, own += 4 * blocks) own[0] = sums[2 * i] << shift, own[1] = sums[2 * i + 1] << shift;   \
-      }                                                                                                                                \
-    }                                                                                                                                  \
-  }                                                                                                                                    \
-  KERNEL void sum_row_##way(v128_t *out, const char *x, const char *const *panels, int blocks, int steps) {                            \
-    for (int block = 0; block < blocks; block++) {                                                                                     \
-      v128_t sums[8];                                                                                                                  \
-      accumulate(is_relaxed, sums, 1, 4, x, 0, panels, block * steps, steps);                                                          \
-      UNROLLED for (int i = 0; i < 8; i++) out[4 * (i / 4 * blocks + block) + i % 4] = sums[i] << shift;                               \
-    }                                                                                                                                  \
+#define DEFINE(way, is_relaxed, shift)                                                                               \
+  KERNEL void sum_rows_##way(v128_t *out, const char *x, int apart, int count, const char *const *panel, int blocks, \
+                             int steps) {                                                                            \
+    for (int block = 0; block < blocks; block++) {                                                                   \
+      const char *w = *panel + block * steps * PANEL * LANE, *rows = x + block * steps * (is_relaxed ? 4 : 8);       \
+      v128_t sums[8], *own = out + 4 * block;                                                                        \
+      ROLLED_FOR (int row = 0; row < count; row += ROWS, rows += ROWS * apart) {                                     \
+        accumulate(is_relaxed, sums, ROWS, 1, rows, apart, &w, 0, steps);                                            \
+        UNROLLED_FOR (int i = 0; i < ROWS; i++, own += 4 * blocks)                                                   \
+          own[0] = sums[2 * i] << shift, own[1] = sums[2 * i + 1] << shift;                                          \
+      }                                                                                                              \
+    }                                                                                                                \
+  }                                                                                                                  \
+  KERNEL void sum_row_##way(v128_t *out, const char *x, const char *const *panels, int blocks, int steps) {          \
+    for (int block = 0; block < blocks; block++) {                                                                   \
+      v128_t sums[8];                                                                                                \
+      accumulate(is_relaxed, sums, 1, 4, x, 0, panels, block * steps, steps);                                        \
+      UNROLLED_FOR (int i = 0; i < 8; i++) out[4 * (i / 4 * blocks + block) + i % 4] = sums[i] << shift;             \
+    }                                                                                                                \
   }
 DEFINE(plainly, 0, 0)
 DEFINE(relaxed, 1, 0)
@@ -59,7 +65,7 @@ typedef struct {
   int zero;
 } Range;
 
-// A block of rows in the room.
+// A block of rows in the scratch.
 typedef struct {
   const char *x;
   int apart, first, count;
@@ -70,7 +76,9 @@ typedef struct {
 // It may write up to 15 bytes too many.
 INLINE void copy_flipped(char *y, const char *x, int count, v128_t flip) {
   int i = 0;
-  ROLLED do wasm_v128_store(y + i, wasm_v128_load(x + i) ^ flip); while ((i += 16) < count);
+  ROLLED
+  do wasm_v128_store(y + i, wasm_v128_load(x + i) ^ flip);
+  while ((i += 16) < count);
 }
 
 INLINE void fill(char *y, v128_t bytes, int count) {
@@ -82,35 +90,38 @@ INLINE void copy_window(const Window *p, const Cursor *at, char *y, v128_t flip,
   int is_whole = p->dilation_x == 1 && p->x_step == p->channels && has_all_columns(p, at);
   if (is_whole && has_row(p, at, 0) && has_row(p, at, p->window_height - 1)) {
     int length = p->window_width * p->channels, step = tap_offset(p, 1, 0);
-    ROLLED for (int rows = p->window_height; rows--; y += length, corner += step) copy_flipped(y, corner, length, flip);
+    ROLLED_FOR (int rows = p->window_height; rows--; y += length, corner += step) copy_flipped(y, corner, length, flip);
     return;
   }
   int runs = is_whole ? 1 : p->window_width, length = is_whole ? p->window_width * p->channels : p->channels;
   for (int row = 0; row < p->window_height; row++) {
     for (int column = 0; column < runs; column++, y += length) {
-      if (has_row(p, at, row) && has_column(p, at, column)) copy_flipped(y, corner + tap_offset(p, row, column), length, flip);
+      if (has_row(p, at, row) && has_column(p, at, column))
+        copy_flipped(y, corner + tap_offset(p, row, column), length, flip);
       else fill(y, padding, length);
     }
   }
 }
 
-// The room holds `rows` rows of up to `row_bytes`, and then a correction, a scale and a zero point for each.
-KERNEL Rows copy_rows(const IntegerWindow *given, const Window *window, int first, int count, char *room) {
+// The scratch holds `rows` rows of up to `row_bytes`, then a correction, a scale and a zero point for each.
+KERNEL Rows copy_rows(const IntegerWindow *given, const Window *window, int first, int count, char *scratch) {
   const IntegerWindow own = *given, *q = &own;
   const Window copy = *window, *p = &copy;
-  int depth = taps_of(p) * p->channels, is_one_run = is_pointwise(p), *corrections = (int *)(room + q->rows * q->row_bytes);
+  int depth = taps_of(p) * p->channels, is_one_run = is_pointwise(p),
+      *corrections = (int *)(scratch + q->rows * q->row_bytes);
   int per_item = q->rounding ? pixels_of(p) / q->items : 1, shift = dot_shift();
   int apart = dot == DOT_PLAIN ? q->row_bytes : q->row_bytes / 2;
   Range *rounding = (Range *)(corrections + q->rows);
   v128_t flip = wasm_i8x16_splat(q->input.flip ^ shift);
-  if (is_one_run && !q->rounding && !q->weight_zero && dot != DOT_PLAIN && p->x_step == depth) {  // they lie as they should
-    copy_flipped(room, (const char *)p->x + first * depth, count * depth, flip);
-    return (Rows){room, depth, first, count};
+  if (is_one_run && !q->rounding && !q->weight_zero && dot != DOT_PLAIN &&
+      p->x_step == depth) {  // they lie as they should
+    copy_flipped(scratch, (const char *)p->x + first * depth, count * depth, flip);
+    return (Rows){scratch, depth, first, count};
   }
   Cursor at = cursor_at(p, first);
   for (int i = 0; i < (count == 1 ? 1 : (count + ROWS - 1) & -ROWS); i++) {
     int pixel = first + least(i, count - 1), zero = q->input.zero;  // past the end, the last pixel is simply done again
-    char *row = room + i * apart;
+    char *row = scratch + i * apart;
     if (q->rounding) {
       const float *range = q->rounding + 2 * (per_item == 1 ? pixel : q->items == 1 ? 0 : pixel / per_item);
       zero = range[1], rounding[i] = (Range){range[0], zero + shift};
@@ -126,38 +137,43 @@ KERNEL Rows copy_rows(const IntegerWindow *given, const Window *window, int firs
       v128_t total = wasm_i32x4_splat(0);
       fill(row + depth, total, 16);
       for (int k = 0; k < depth; k += 16) {
-        v128_t bytes = wasm_v128_load(row + k), pairs = shift ? wasm_u16x8_extadd_pairwise_u8x16(bytes) : wasm_i16x8_extadd_pairwise_i8x16(bytes);
+        v128_t bytes = wasm_v128_load(row + k),
+               pairs = shift ? wasm_u16x8_extadd_pairwise_u8x16(bytes) : wasm_i16x8_extadd_pairwise_i8x16(bytes);
         total = wasm_i32x4_add(total, wasm_i32x4_extadd_pairwise_i16x8(pairs));
       }
-      corrections[i] = -q->weight_zero * (((Lanes)total)[0] + ((Lanes)total)[1] + ((Lanes)total)[2] + ((Lanes)total)[3]);
+      corrections[i] =
+          -q->weight_zero * (((Lanes)total)[0] + ((Lanes)total)[1] + ((Lanes)total)[2] + ((Lanes)total)[3]);
     }
     for (int k = (depth - 1) & -8; dot == DOT_PLAIN && k >= 0; k -= 8) {
       v128_t wide = wasm_u16x8_load8x8(row + k);
       wasm_v128_store(row + 2 * k, wasm_i16x8_shuffle(wide, wide, 0, 2, 1, 3, 4, 6, 5, 7));
     }
   }
-  return (Rows){room, apart, first, count, corrections, rounding};
+  return (Rows){scratch, apart, first, count, corrections, rounding};
 }
 
 // Sixteen channels of rows that were rounded as the run went. The zero point goes off in integers, so zeros give zeros.
-KERNEL void sums_to_floats(const IntegerWindow *q, const Window *window, int channel, const v128_t *sums, const Rows *r) {
+KERNEL void sums_to_floats(const IntegerWindow *q, const Window *window, int channel, const v128_t *sums,
+                           const Rows *r) {
   const Window copy = *window, *p = &copy;
   int blocks = p->blocks, second = channel + PANEL < p->outputs ? blocks * PANEL : 0, place = r->first * p->y_step;
   const float *totals = q->totals;
   const Range *rounding = r->rounding, *end = rounding + r->count;
-  ROLLED for (; rounding < end; rounding++, place += p->y_step) {
+  ROLLED_FOR (; rounding < end; rounding++, place += p->y_step) {
     Vector real[4] = {0};
     v128_t zero = wasm_v128_load32_splat(&rounding->zero);
     int at = channel * blocks, block = blocks;
-    ROLLED do {
-      UNROLLED for (int j = 0; j < 4; j++) {
+    ROLLED
+    do {
+      UNROLLED_FOR (int j = 0; j < 4; j++) {
         int own = at + j / 2 * second + j % 2 * 4;
         v128_t whole = wasm_i32x4_sub(sums[j], wasm_i32x4_mul(zero, wasm_v128_load(totals + own)));
         real[j] = multiply_add(as_floats(whole), load(p->scales + own), real[j]);
       }
       at += PANEL, sums += 4;
     } while (--block);
-    UNROLLED for (int j = 0; j < 4; j++) real[j] = multiply_add(real[j], splat_at(&rounding->scale), load(p->bias + channel + 4 * j));
+    UNROLLED_FOR (int j = 0; j < 4; j++)
+      real[j] = multiply_add(real[j], splat_at(&rounding->scale), load(p->bias + channel + 4 * j));
     finish(p, real, 1, 4, &place, channel);
   }
 }
@@ -168,57 +184,65 @@ INLINE int keeps_nibbles_small(const Window *p) { return p->format == FORMAT_NIB
 
 // The weights of `count` panels as bytes. Each 16 bytes of nibbles hold 16 weights in their upper halves, and the next
 // 16 in their lower ones.
-INLINE const char *bytes_of(const Window *p, int channel, int count, int panel_bytes, char *room) {
+INLINE const char *bytes_of(const Window *p, int channel, int count, int panel_bytes, char *scratch) {
   if (p->format == FORMAT_BYTES) return p->weights + channel / PANEL * panel_bytes;
   const char *w = p->weights + channel / PANEL * (panel_bytes / 2);
   if (keeps_nibbles_small(p)) {
     for (int i = 0; i < count * panel_bytes; i += 32, w += 16) {
       v128_t both = wasm_v128_load(w);
-      wasm_v128_store(room + i, wasm_i8x16_shr(both, 4)), wasm_v128_store(room + i + 16, wasm_i8x16_shr(wasm_i8x16_shl(both, 4), 4));
+      wasm_v128_store(scratch + i, wasm_i8x16_shr(both, 4)),
+          wasm_v128_store(scratch + i + 16, wasm_i8x16_shr(wasm_i8x16_shl(both, 4), 4));
     }
-    return room;
+    return scratch;
   }
   for (int i = 0; i < count * panel_bytes; i += 32, w += 16) {
     v128_t both = wasm_v128_load(w), upper = (v128_t)BITS(0xF0F0F0F0);
-    wasm_v128_store(room + i, both & upper), wasm_v128_store(room + i + 16, wasm_i32x4_shl(both, 4) & upper);
+    wasm_v128_store(scratch + i, both & upper), wasm_v128_store(scratch + i + 16, wasm_i32x4_shl(both, 4) & upper);
   }
-  return room;
+  return scratch;
 }
 
-// The room holds the sums, and then the weights that had to be made bytes.
-KERNEL void multiply_block(const IntegerWindow *q, const Window *p, const Rows *r, Span channels, char *room) {
+// The scratch holds the sums, and then the weights that had to be made bytes.
+KERNEL void multiply_block(const IntegerWindow *q, const Window *p, const Rows *r, Span channels, char *scratch) {
   int steps = (taps_of(p) * p->channels + LANE - 1) / LANE, panel_bytes = steps * PANEL * LANE, blocks = p->blocks;
   int width = r->count == 1 ? 4 * PANEL : 2 * PANEL;
-  v128_t *sums = (v128_t *)room;
+  v128_t *sums = (v128_t *)scratch;
   steps /= blocks;
   for (int channel = channels.first; channel < channels.last; channel += width) {
     int count = panels_of(least(width, channels.last - channel));
     const char *w = bytes_of(p, channel, count, panel_bytes, (char *)(sums + 4 * q->rows * blocks)), *panels[4];
-    UNROLLED for (int j = 0; j < 4; j++) panels[j] = w + least(j, count - 1) * panel_bytes;
+    UNROLLED_FOR (int j = 0; j < 4; j++) panels[j] = w + least(j, count - 1) * panel_bytes;
     if (keeps_nibbles_small(p)) {
       if (r->count == 1) sum_row_of_nibbles(sums, r->x, panels, blocks, steps);
-      else for (int j = 0; j < count; j++) sum_rows_of_nibbles(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
+      else
+        for (int j = 0; j < count; j++)
+          sum_rows_of_nibbles(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
     } else {
       if (r->count == 1) BY_DOT(sum_row)(sums, r->x, panels, blocks, steps);
-      else for (int j = 0; j < count; j++) BY_DOT(sum_rows)(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
+      else
+        for (int j = 0; j < count; j++)
+          BY_DOT(sum_rows)(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
     }
     for (int j = 0; j < count; j += 2) {
       const v128_t *own = sums + 2 * j * blocks;
       if (q->rounding) sums_to_floats(q, p, channel + j * PANEL, own, r);
-      else sums_to_bytes(q, p, channel + j * PANEL, own, r->count, (char *)p->y + r->first * p->y_step, q->weight_zero ? r->corrections : 0, 0);
+      else
+        sums_to_bytes(q, p, channel + j * PANEL, own, r->count, (char *)p->y + r->first * p->y_step,
+                      q->weight_zero ? r->corrections : 0, 0);
     }
   }
 }
 
 KERNEL void multiply_integers(const IntegerWindow *q, Share share) {
-  EACH_ITEM(group, q->window.groups, share, own) {
+  EACH_ITEM (group, q->window.groups, share, own) {
     Window p = group_of(&q->window, group, 1, q->rounding ? 4 : 1);
     IntegerWindow one = *q;
     one.totals += group * panels_of(p.outputs) * PANEL * p.blocks;
     Area area = area_of(&p, own, pixels_of(&p), 1, ROWS);
-    for (int first = area.pixels.first; first < area.pixels.last && area.channels.first < area.channels.last; first += q->rows) {
-      Rows rows = copy_rows(q, &p, first, least(q->rows, area.pixels.last - first), share.room);
-      multiply_block(&one, &p, &rows, area.channels, share.room + q->rows * (q->row_bytes + 16));
+    for (int first = area.pixels.first; first < area.pixels.last && area.channels.first < area.channels.last;
+         first += q->rows) {
+      Rows rows = copy_rows(q, &p, first, least(q->rows, area.pixels.last - first), share.scratch);
+      multiply_block(&one, &p, &rows, area.channels, share.scratch + q->rows * (q->row_bytes + 16));
     }
   }
 }

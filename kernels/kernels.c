@@ -21,7 +21,8 @@
 
 static void perform(const Step *step, Share share) {
   switch (step->kernel) {
-#define CALL(name, NAME) case NAME: return name(&step->name, share);
+#define CALL(name, NAME) \
+  case NAME: return name(&step->name, share);
     KERNELS(CALL)
 #undef CALL
     default: __builtin_trap();
@@ -30,7 +31,8 @@ static void perform(const Step *step, Share share) {
 
 // These kernels all have the same kind of record.
 INLINE int takes_dot_products(const Step *step) {
-  return step->kernel == RUN_MULTIPLY_INTEGERS || step->kernel == RUN_DEPTHWISE_BYTES || step->kernel == RUN_AVERAGE_BYTES;
+  return step->kernel == RUN_MULTIPLY_INTEGERS || step->kernel == RUN_DEPTHWISE_BYTES ||
+         step->kernel == RUN_AVERAGE_BYTES;
 }
 
 static long long culprit;

@@ -8,28 +8,32 @@ enum { CHUNK = 256 };
 
 #define EACH for (int i = 0; i < count; i++)
 
-// `count` elements as 32 bits each: where they lie if they have that form, and else in `room`.
-INLINE const int *widened(const Term *term, const char *x, int count, int *room) {
+// `count` elements as 32 bits each: where they lie if they have that form, and else in `scratch`.
+INLINE const int *widened(const Term *term, const char *x, int count, int *scratch) {
   Type type = term->type;
   if (type == TYPE_FLOAT16) {  // it is only ever cast
     for (int i = 0; i < count; i += 4) {
       v128_t halves = wasm_u32x4_load16x4(x + 2 * i), exponent = wasm_i32x4_splat(0x7C00);
       v128_t is_odd = wasm_i32x4_eq(halves & exponent, exponent);
-      wasm_v128_store(room + i, (v128_t)load_halves(x + 2 * i) | (is_odd & wasm_i32x4_splat(0x7F800000)));
+      wasm_v128_store(scratch + i, (v128_t)load_halves(x + 2 * i) | (is_odd & wasm_i32x4_splat(0x7F800000)));
     }
   } else if (!term->steps[3]) {
-    int value = type == TYPE_UINT8 ? *(const unsigned char *)x : type == TYPE_INT8 ? *(const signed char *)x : *(const int *)x;
-    EACH room[i] = value;
+    int value = type == TYPE_UINT8  ? *(const unsigned char *)x
+                : type == TYPE_INT8 ? *(const signed char *)x
+                                    : *(const int *)x;
+    EACH scratch[i] = value;
   } else if (type == TYPE_UINT8) {
-    for (int i = 0; i < count; i += 4) wasm_v128_store(room + i, wasm_u32x4_extend_low_u16x8(wasm_u16x8_load8x8(x + i)));
+    for (int i = 0; i < count; i += 4)
+      wasm_v128_store(scratch + i, wasm_u32x4_extend_low_u16x8(wasm_u16x8_load8x8(x + i)));
   } else if (type == TYPE_INT8) {
-    for (int i = 0; i < count; i += 4) wasm_v128_store(room + i, wasm_i32x4_extend_low_i16x8(wasm_i16x8_load8x8(x + i)));
+    for (int i = 0; i < count; i += 4)
+      wasm_v128_store(scratch + i, wasm_i32x4_extend_low_i16x8(wasm_i16x8_load8x8(x + i)));
   } else if (type == TYPE_INT64) {
-    EACH room[i] = ((const int *)x)[2 * i];
+    EACH scratch[i] = ((const int *)x)[2 * i];
   } else {
     return (const int *)x;
   }
-  return room;
+  return scratch;
 }
 
 // The nearest float16s, in the low half of each lane. Adding a large power of two has the processor do the rounding.
@@ -45,13 +49,15 @@ INLINE Lanes converted(Lanes x, Type from, Type to) {
   if (to == TYPE_FLOAT16) return to_halves((Vector)x);
   if (from == TYPE_FLOAT16 || (from == TYPE_FLOAT32) == (to == TYPE_FLOAT32)) return x;
   if (to == TYPE_FLOAT32) return (Lanes)wasm_f32x4_convert_i32x4((v128_t)x);
-  Vector within = to == TYPE_INT32 ? (Vector)x : to == TYPE_INT8 ? clamp((Vector)x, -128, 127) : clamp((Vector)x, 0, 255);
+  Vector within = to == TYPE_INT32  ? (Vector)x
+                  : to == TYPE_INT8 ? clamp((Vector)x, -128, 127)
+                                    : clamp((Vector)x, 0, 255);
   return (Lanes)wasm_i32x4_trunc_sat_f32x4((v128_t)within);
 }
 
 // As in `ops/elementwise.py`, and with no trap: 0 for a divisor of 0, and the lowest integer over -1 wraps.
 INLINE Lanes quotient(Lanes a, Lanes b) {
-  UNROLLED for (int i = 0; i < 4; i++) a[i] = !b[i] ? 0 : b[i] == -1 ? (int)-(unsigned)a[i] : a[i] / b[i];
+  UNROLLED_FOR (int i = 0; i < 4; i++) a[i] = !b[i] ? 0 : b[i] == -1 ? (int)-(unsigned)a[i] : a[i] / b[i];
   return a;
 }
 
@@ -62,8 +68,13 @@ INLINE void operate(const Mixed *p, int *y, const int *as, const int *bs, const 
 #define A (*(const Lanes *)(as + i))
 #define B (*(const Lanes *)(bs + i))
 #define C (*(const Lanes *)(cs + i))
-#define GIVE(result) { for (int i = 0; i < count; i += 4) store((float *)y + i, (Vector)(result), count - i); return; }
-#define COMPARE(relation) if (is_float) GIVE(-((Vector)A relation (Vector)B)) else GIVE(-(A relation B))
+#define GIVE(result)                                                                       \
+  {                                                                                        \
+    for (int i = 0; i < count; i += 4) store((float *)y + i, (Vector)(result), count - i); \
+    return;                                                                                \
+  }
+#define COMPARE(relation) \
+  if (is_float) GIVE(-((Vector)A relation(Vector) B)) else GIVE(-(A relation B))
   switch (p->operation) {
     case OPERATION_ADD: GIVE((Wrapping)A + (Wrapping)B)
     case OPERATION_SUB: GIVE((Wrapping)A - (Wrapping)B)
@@ -89,22 +100,31 @@ INLINE void operate(const Mixed *p, int *y, const int *as, const int *bs, const 
 }
 
 KERNEL void mixed(const Mixed *p, Share share) {
-  int rooms[4][CHUNK], width = p->type == TYPE_INT64 ? 8 : p->type == TYPE_FLOAT16 ? 2 : p->type <= TYPE_INT32 ? 4 : 1;
-  EACH_STRETCH(w, p->sizes, share) {
+  int scratch[4][CHUNK], width = p->type == TYPE_INT64     ? 8
+                                 : p->type == TYPE_FLOAT16 ? 2
+                                 : p->type <= TYPE_INT32   ? 4
+                                                           : 1;
+  EACH_STRETCH (w, p->sizes, share) {
     for (int n = 0, count; n < w.count; n += count) {
       count = least(CHUNK, w.count - n);
-#define WIDENED(term, room) widened(&p->term, p->term.x + offset_of(&w, p->term.steps) + n * p->term.steps[3], count, room)
-      const int *a = WIDENED(a, rooms[0]), *b = p->b.x ? WIDENED(b, rooms[1]) : a, *c = p->c.x ? WIDENED(c, rooms[2]) : a;
+#define WIDENED(term, scratch) \
+  widened(&p->term, p->term.x + offset_of(&w, p->term.steps) + n * p->term.steps[3], count, scratch)
+      const int *a = WIDENED(a, scratch[0]), *b = p->b.x ? WIDENED(b, scratch[1]) : a,
+                *c = p->c.x ? WIDENED(c, scratch[2]) : a;
 #undef WIDENED
       char *y = p->y + (w.flat + n) * width;
-      operate(p, width == 4 ? (int *)y : rooms[3], a, b, c, count);
-      if (width == 1) for (int i = 0; i < count; i += 16) {
-        v128_t words[4];
-        UNROLLED for (int j = 0; j < 4; j++) words[j] = wasm_i32x4_shr(wasm_i32x4_shl(wasm_v128_load(rooms[3] + i + 4 * j), 24), 24);
-        store_bytes(y + i, narrowed(words), count - i);
-      }
-      if (width == 2) EACH ((short *)y)[i] = (short)rooms[3][i];
-      if (width == 8) EACH ((Long *)y)[i] = rooms[3][i];
+      operate(p, width == 4 ? (int *)y : scratch[3], a, b, c, count);
+      if (width == 1)
+        for (int i = 0; i < count; i += 16) {
+          v128_t words[4];
+          UNROLLED_FOR (int j = 0; j < 4; j++)
+            words[j] = wasm_i32x4_shr(wasm_i32x4_shl(wasm_v128_load(scratch[3] + i + 4 * j), 24), 24);
+          store_bytes(y + i, narrowed(words), count - i);
+        }
+      if (width == 2)
+        for (int i = 0; i < count; i++) ((short *)y)[i] = (short)scratch[3][i];
+      if (width == 8)
+        for (int i = 0; i < count; i++) ((Long *)y)[i] = scratch[3][i];
     }
   }
 }

@@ -70,15 +70,18 @@ KERNEL void copy(const Copy *p, Share share) {
     int axis = 0;
     for (int i = 1; i < 5 && u.sizes[axis] < 4 * share.parts; i++) axis = u.sizes[i] > u.sizes[axis] ? i : axis;
     Span own = span_of(share, u.sizes[axis], axis < 3 ? 1 : 4);
-    u.sizes[axis] = own.last - own.first, u.x += own.first * u.x_steps[axis] * u.width, origin = own.first * u.y_steps[axis];
+    u.sizes[axis] = own.last - own.first, u.x += own.first * u.x_steps[axis] * u.width,
+    origin = own.first * u.y_steps[axis];
   }
-  for (int axis = 0; axis < u.rank; axis++) origin += most(0, least(u.starts[axis], u.bounds[2 * axis])) * u.bounds[2 * axis + 1];
+  for (int axis = 0; axis < u.rank; axis++)
+    origin += most(0, least(u.starts[axis], u.bounds[2 * axis])) * u.bounds[2 * axis + 1];
   for (int i = 0; i < u.sizes[0]; i++) {
     for (int j = 0; j < u.sizes[1]; j++) {
       for (int k = 0; k < u.sizes[2]; k++) {
         int from = i * u.x_steps[0] + j * u.x_steps[1] + k * u.x_steps[2];
         int to = origin + i * u.y_steps[0] + j * u.y_steps[1] + k * u.y_steps[2];
-        u.width == 4 ? copy_floats(&u, (float *)u.y + to, (const float *)u.x + from) : copy_narrow(&u, u.y + to, u.x + from);
+        u.width == 4 ? copy_floats(&u, (float *)u.y + to, (const float *)u.x + from)
+                     : copy_narrow(&u, u.y + to, u.x + from);
       }
     }
   }

@@ -10,7 +10,8 @@ typedef Long Rank;
 // Integers in the order of these floats. The two zeros are equal, and a NaN is above all.
 INLINE Lanes order_of(Vector x) {
   Lanes bits = (Lanes)x, sign = bits >> 31;
-  return (Lanes)choose((v128_t)(x != x), (Vector)wasm_i32x4_splat(0x7FFFFFFF), (Vector)(((bits & 0x7FFFFFFF) ^ sign) - sign));
+  return (Lanes)choose((v128_t)(x != x), (Vector)wasm_i32x4_splat(0x7FFFFFFF),
+                       (Vector)(((bits & 0x7FFFFFFF) ^ sign) - sign));
 }
 
 INLINE Rank rank_of(int order, int place) { return (unsigned long long)order << 32 | (unsigned)~place; }
@@ -27,20 +28,20 @@ KERNEL void sink(Rank *heap, int count, int hole, Rank rank) {
 }
 
 INLINE void make_heap(Rank *heap, int count) {
-  ROLLED for (int i = count / 2 - 1; i >= 0; i--) sink(heap, count, i, heap[i]);
+  ROLLED_FOR (int i = count / 2 - 1; i >= 0; i--) sink(heap, count, i, heap[i]);
 }
 
 // The heap holds the best so far, and most vectors have nothing above the lowest of those.
 KERNEL void top_k(const Top *p, Share share) {
   const Top u = *p;
-  Rank *heap = (Rank *)share.room;
+  Rank *heap = (Rank *)share.scratch;
   Span rows = span_of(share, u.rows, 1);
   for (int row = rows.first; row < rows.last; row++) {
     const float *x = u.x + row * u.size;
     for (int k = 0; k < u.size; k += 4) {
       Lanes orders = u.type == TYPE_FLOAT32 ? order_of(load(x + k)) : (Lanes)load(x + k);
       int lanes = k < u.k ? 15 : wasm_i32x4_bitmask((v128_t)(orders > (int)(heap[0] >> 32)));
-      ROLLED for (int lane; lanes && k + (lane = __builtin_ctz(lanes)) < u.size; lanes &= lanes - 1) {
+      ROLLED_FOR (int lane; lanes && k + (lane = __builtin_ctz(lanes)) < u.size; lanes &= lanes - 1) {
         int place = k + lane;
         Rank rank = rank_of(orders[lane], place);
         if (place < u.k) heap[place] = rank;
@@ -48,7 +49,7 @@ KERNEL void top_k(const Top *p, Share share) {
         if (place == u.k - 1) make_heap(heap, u.k);
       }
     }
-    ROLLED for (int left = u.k - 1; left >= 0; left--) {
+    ROLLED_FOR (int left = u.k - 1; left >= 0; left--) {
       int place = u.places[row * u.k + left] = place_of(heap[0]);
       u.y[row * u.k + left] = x[place];
       sink(heap, left, 0, heap[left]);
@@ -59,10 +60,10 @@ KERNEL void top_k(const Top *p, Share share) {
 // A box meets those that were taken only when it comes to the top, so most boxes never do.
 typedef struct {
   const Suppression *p;
-  Rank *heap;    // of complements, so that the best is on top
-  float *scores; // NaN for a box that is out
-  int *met;      // how many of the taken each has met
-  Vector *kept;  // the taken, in fours: a vector for each of their corners' numbers, and one of their areas
+  Rank *heap;     // of complements, so that the best is on top
+  float *scores;  // NaN for a box that is out
+  int *met;       // how many of the taken each has met
+  Vector *kept;   // the taken, in fours: a vector for each of their corners' numbers, and one of their areas
   int taken;
 } Contest;
 
@@ -85,7 +86,8 @@ KERNEL int meet(const Contest *c, int box) {
   int next = c->met[box];
   while (next < c->taken && score > floor) {
     const Vector *kept = c->kept + next / 4 * 5;
-#define SHARED(axis) at_least(lower(kept[axis + 2], splat(own[axis + 2])) - higher(kept[axis], splat(own[axis])), splat(0))
+#define SHARED(axis) \
+  at_least(lower(kept[axis + 2], splat(own[axis + 2])) - higher(kept[axis], splat(own[axis])), splat(0))
     Vector shared = SHARED(0) * SHARED(1);
 #undef SHARED
     Vector overlap = (Vector)((Lanes)(shared / (box_area(own) + kept[4] - shared)) & (shared > 0.f));
@@ -93,7 +95,8 @@ KERNEL int meet(const Contest *c, int box) {
     weights = (Vector)((Lanes)weights & (overlap < *c->p->overlap));
     int end = least((next | 3) + 1, c->taken);
     if (wasm_i32x4_all_true((v128_t)(weights == 1.f))) next = end;
-    ROLLED for (; next < end && score > floor; next++) score = weights[next & 3] > 0 ? score * weights[next & 3] : __builtin_nanf("");
+    ROLLED_FOR (; next < end && score > floor; next++)
+      score = weights[next & 3] > 0 ? score * weights[next & 3] : __builtin_nanf("");
   }
   c->met[box] = c->taken, c->scores[box] = score;
   return score > floor;
@@ -104,7 +107,7 @@ KERNEL int line_up(const Contest *c) {
   int count = 0, size = c->p->size;
   for (int k = 0; k < size; k += 4) {
     int lanes = wasm_i32x4_bitmask((v128_t)(load(c->scores + k) > *c->p->least));
-    ROLLED for (int box; lanes && (box = k + __builtin_ctz(lanes)) < size; lanes &= lanes - 1) {
+    ROLLED_FOR (int box; lanes && (box = k + __builtin_ctz(lanes)) < size; lanes &= lanes - 1) {
       if (!c->taken || meet(c, box)) c->heap[count++] = entry_of(c, box);
     }
   }
@@ -116,7 +119,8 @@ KERNEL void suppress(const Suppression *p, Share share) {
   int size = p->size;
   Span rows = span_of(share, p->rows, 1);
   for (int row = rows.first; row < rows.last; row++) {
-    Contest c = {p, (Rank *)share.room, (float *)share.room + 2 * size, (int *)share.room + 3 * size, (Vector *)share.room + size};
+    Contest c = {p, (Rank *)share.scratch, (float *)share.scratch + 2 * size, (int *)share.scratch + 3 * size,
+                 (Vector *)share.scratch + size};
     int *places = p->places + row * p->most;
     float *y = p->y + row * p->most;
     __builtin_memcpy(c.scores, p->scores + row * size, 4 * size), __builtin_memset(c.met, 0, 4 * size);

@@ -451,8 +451,8 @@ typedef struct {
     RUN_JUMP,
   } kernel;
   int grid;
-  char *rooms;
-  int room_bytes;
+  char *scratch;
+  int scratch_bytes;
   union {
     Window convolve;
     Window depthwise;

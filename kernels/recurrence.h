@@ -12,24 +12,27 @@ KERNEL void multiply_columns(Pair *y, const float *weights, int rows, const Pair
     Vector sums[2 * ROWS] = {0};
     const float *w[ROWS];
     const Pair *x = panel;
-    UNROLLED for (int i = 0; i < ROWS; i++) w[i] = weights + least(row + i, rows - 1) * depth;
-    ROLLED do {
+    UNROLLED_FOR (int i = 0; i < ROWS; i++) w[i] = weights + least(row + i, rows - 1) * depth;
+    ROLLED
+    do {
       add_term(sums, (const float *)x, w);
-      UNROLLED for (int i = 0; i < ROWS; i++) w[i]++;
+      UNROLLED_FOR (int i = 0; i < ROWS; i++) w[i]++;
     } while (++x != panel + depth);
-    UNROLLED for (int i = 0; i < ROWS; i++) y[row + i] = pair(sums[2 * i], sums[2 * i + 1]);
+    UNROLLED_FOR (int i = 0; i < ROWS; i++) y[row + i] = pair(sums[2 * i], sums[2 * i + 1]);
   }
 }
 
 // Whole cache lines, if there are enough examples.
-INLINE Span examples_of(const Recurrence *p, Share share) { return span_of(share, p->batch, p->batch >= 32 ? 16 : PANEL); }
+INLINE Span examples_of(const Recurrence *p, Share share) {
+  return span_of(share, p->batch, p->batch >= 32 ? 16 : PANEL);
+}
 
-// The room holds a panel of h, and one of the gates' sums.
+// The scratch holds a panel of h, and one of the gates' sums.
 KERNEL void lstm_history(const History *given, Share share) {
   const History u = *given;
   const Recurrence p = u.recurrence;
   int block = p.size * p.batch;
-  Pair *panel = (Pair *)share.room, *sums = panel + p.size;
+  Pair *panel = (Pair *)share.scratch, *sums = panel + p.size;
   Span examples = examples_of(&p, share);
   const float *h = u.h, *c = p.c;
   for (int turn = 0; turn < p.steps; turn++) {
@@ -53,12 +56,12 @@ KERNEL void lstm_history(const History *given, Share share) {
   }
 }
 
-// The weights are transposed. The room holds a panel of the sums' gradients, and one of h's.
+// The weights are transposed. The scratch holds a panel of the sums' gradients, and one of h's.
 KERNEL void lstm_gradients(const Gradients *given, Share share) {
   const Gradients u = *given;
   const Recurrence p = u.recurrence;
   int block = p.size * p.batch;
-  Pair *panel = (Pair *)share.room, *sums = panel + 4 * p.size;
+  Pair *panel = (Pair *)share.scratch, *sums = panel + 4 * p.size;
   Span examples = examples_of(&p, share);
   for (int turn = 0; turn < p.steps; turn++) {
     int t = p.backward ? turn : p.steps - 1 - turn;
@@ -67,13 +70,16 @@ KERNEL void lstm_gradients(const Gradients *given, Share share) {
       int count = examples.last - first;
       for (int j = 0, at = first; j < p.size; j++, at += p.batch) {
         const float *gates = p.gates + 4 * t * block + at;
-        Pair i = load_pair(gates), f = load_pair(gates + block), o = load_pair(gates + 2 * block), g = load_pair(gates + 3 * block);
+        Pair i = load_pair(gates), f = load_pair(gates + block), o = load_pair(gates + 2 * block),
+             g = load_pair(gates + 3 * block);
         Pair of_h = load_pair(u.of_hs + t * block + at), of_c = load_pair(u.of_cs + t * block + at);
         if (turn) of_h += load_pair(u.of_h + at), of_c += load_pair(u.of_c + at);
         Pair squashed = evaluate(FUNCTION_TANH, load_pair(p.cs + t * block + at)), one = K2(1);
         of_c += of_h * o * (one - squashed * squashed);
-        Pair slopes[4] = {of_c * g * i * (one - i), of_c * load_pair(before + at) * f * (one - f), of_h * squashed * o * (one - o), of_c * i * (one - g * g)};
-        UNROLLED for (int k = 0; k < 4; k++) store_pair(u.of_sums + (4 * t + k) * block + at, panel[k * p.size + j] = slopes[k], count);
+        Pair slopes[4] = {of_c * g * i * (one - i), of_c * load_pair(before + at) * f * (one - f),
+                          of_h * squashed * o * (one - o), of_c * i * (one - g * g)};
+        UNROLLED_FOR (int k = 0; k < 4; k++)
+          store_pair(u.of_sums + (4 * t + k) * block + at, panel[k * p.size + j] = slopes[k], count);
         store_pair(u.of_c + at, of_c * f, count);
       }
       multiply_columns(sums, p.weights, p.size, panel, 4 * p.size);

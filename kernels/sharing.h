@@ -3,10 +3,10 @@
 
 #include "vector.h"
 
-// Part number `part` of `parts`. `room` is the thread's own to work in.
+// Part number `part` of `parts`. `scratch` is working memory that only this thread uses.
 typedef struct {
   int part, parts;
-  char *room;
+  char *scratch;
 } Share;
 
 typedef struct {
@@ -17,10 +17,11 @@ typedef struct {
 INLINE Span span_of(Share share, int count, int unit) {
   if (share.parts == 1) return (Span){0, count};
   long long units = (count + unit - 1) / unit;
-  return (Span){least(count, units * share.part / share.parts * unit), least(count, units * (share.part + 1) / share.parts * unit)};
+  return (Span){least(count, units * share.part / share.parts * unit),
+                least(count, units * (share.part + 1) / share.parts * unit)};
 }
 
-INLINE Share all_of(Share share) { return (Share){0, 1, share.room}; }
+INLINE Share all_of(Share share) { return (Share){0, 1, share.scratch}; }
 
 // Goes over a share of four nested loops, a stretch of the innermost at a time: `count` elements from `place` on,
 // which is number `flat` of all.
@@ -33,7 +34,7 @@ INLINE Walk walk(const int *sizes, Share share) {
   Walk w = {.flat = span.first, .end = span.last};
   if (span.first) {
     int rest = span.first;
-    UNROLLED for (int axis = 3; axis >= 0; axis--) w.place[axis] = rest % sizes[axis], rest /= sizes[axis];
+    UNROLLED_FOR (int axis = 3; axis >= 0; axis--) w.place[axis] = rest % sizes[axis], rest /= sizes[axis];
   }
   w.count = least(sizes[3] - w.place[3], w.end - w.flat);
   return w;

@@ -22,18 +22,19 @@ INLINE TwoRows windowed(const Fourier *u, const float *a, const float *b, int i)
 KERNEL void fourier(const Fourier *p, Share share) {
   const Fourier u = *p;
   int half = u.length / 2;
-  Complex *z = (Complex *)share.room;
+  Complex *z = (Complex *)share.scratch;
   Span own = span_of(share, u.rows * u.frames, 2);
   for (int first = own.first; first < own.last; first += 2) {
     int second = least(first + 1, own.last - 1);
-#define FRAME(i) u.x + i / u.frames * u.size + i % u.frames * u.stride
+#define FRAME(i) u.x + i / u.frames *u.size + i % u.frames *u.stride
     const float *a = FRAME(first), *b = FRAME(second);
 #undef FRAME
-    ROLLED for (int i = 0; i < half; i++) z[i] = (Complex){windowed(&u, a, b, u.order[i]), windowed(&u, a, b, u.order[i] + 1)};
+    ROLLED_FOR (int i = 0; i < half; i++)
+      z[i] = (Complex){windowed(&u, a, b, u.order[i]), windowed(&u, a, b, u.order[i] + 1)};
     for (int reach = 1; reach < half; reach *= 2) {
       for (int j = 0, step = 2 * half / reach; j < reach; j++) {
         double turn[2] = {u.turns[j * step], u.turns[j * step + 1]};
-        ROLLED for (Complex *at = z + j; at < z + half; at += 2 * reach) {
+        ROLLED_FOR (Complex *at = z + j; at < z + half; at += 2 * reach) {
           Complex even = *at, odd = turned(at[reach], turn);
           at[0] = (Complex){even.real + odd.real, even.imaginary + odd.imaginary};
           at[reach] = (Complex){even.real - odd.real, even.imaginary - odd.imaginary};
@@ -41,11 +42,12 @@ KERNEL void fourier(const Fourier *p, Share share) {
       }
     }
     float *y = u.y + first * (u.length + 2), *other = u.y + second * (u.length + 2);
-    ROLLED for (int k = 0; k <= half; k++) {
+    ROLLED_FOR (int k = 0; k <= half; k++) {
       Complex ahead = z[k & (half - 1)], back = z[-k & (half - 1)];
       Complex odd = turned((Complex){ahead.imaginary + back.imaginary, back.real - ahead.real}, u.turns + 2 * k);
       v128_t real = wasm_f32x4_demote_f64x2_zero((v128_t)((ahead.real + back.real + odd.real) * 0.5));
-      v128_t imaginary = wasm_f32x4_demote_f64x2_zero((v128_t)((ahead.imaginary - back.imaginary + odd.imaginary) * 0.5));
+      v128_t imaginary =
+          wasm_f32x4_demote_f64x2_zero((v128_t)((ahead.imaginary - back.imaginary + odd.imaginary) * 0.5));
       v128_t both = wasm_i32x4_shuffle(real, imaginary, 0, 4, 1, 5);
       wasm_v128_store64_lane(y + 2 * k, both, 0), wasm_v128_store64_lane(other + 2 * k, both, 1);
     }
@@ -56,7 +58,7 @@ KERNEL void fourier(const Fourier *p, Share share) {
 KERNEL void magnitude(const Magnitude *p, Share share) {
   const Magnitude u = *p;
   Span own = span_of(share, u.length, 64);
-  ROLLED for (int i = own.first; i < own.last; i += 2) {
+  ROLLED_FOR (int i = own.first; i < own.last; i += 2) {
     Vector x = load(u.x + 2 * i);
     TwoRows real = {x[0], x[2]}, imaginary = {x[1], x[3]};
     v128_t roots = wasm_f64x2_sqrt((v128_t)(real * real + imaginary * imaginary));

@@ -12,7 +12,7 @@ static void perform(const Step *step, Share share);
 
 enum { MOST_PARTS = 32, PARTS_PER_THREAD = 4, SPINS_BEFORE_SLEEP = 1 << 19 };
 
-#define APART _Alignas(64)  // on a cache line of its own
+#define APART _Alignas(64)         // on a cache line of its own
 static APART atomic_uint untaken;  // a bit for each part
 static APART atomic_int finished;
 static APART atomic_int bell, is_running, has_failed, generation, is_awake[MOST_PARTS];
@@ -30,8 +30,8 @@ static int help(int thread) {
   unsigned own = parts & ((1ull << (thread + 1) * count / threads) - (1ull << thread * count / threads));
   int part = own ? __builtin_ctz(own) : 31 - __builtin_clz(parts);
   if (!(atomic_fetch_and(&untaken, ~(1u << part)) >> part & 1)) return 1;
-  if (thread >= job.threads) return untaken |= 1u << part, 0;  // it was held up until a run that has no room for it
-  perform(job.step, (Share){part, job.parts, job.step->rooms + thread * job.step->room_bytes});
+  if (thread >= job.threads) return untaken |= 1u << part, 0;  // it was held up until a run that has no scratch for it
+  perform(job.step, (Share){part, job.parts, job.step->scratch + thread * job.step->scratch_bytes});
   finished++;
   return 1;
 }
@@ -41,11 +41,12 @@ static void ring(void) {
   __builtin_wasm_memory_atomic_notify((int *)&bell, -1);
 }
 
-// A worker's life, until `dismiss`. It spins only between the steps of a run.
+// A worker's life, until `stop`. It spins only between the steps of a run.
 EXPORTED("serve") void serve(int thread, int own_generation) {
   for (int heard = bell; generation == own_generation; heard = bell) {
     is_awake[thread] = 1;
-    for (int spins = 0; is_running && thread < job.threads && generation == own_generation && spins < SPINS_BEFORE_SLEEP; spins++) {
+    for (int spins = 0;
+         is_running && thread < job.threads && generation == own_generation && spins < SPINS_BEFORE_SLEEP; spins++) {
       if (help(thread)) spins = 0;
     }
     is_awake[thread] = 0;
@@ -53,8 +54,8 @@ EXPORTED("serve") void serve(int thread, int own_generation) {
   }
 }
 
-// Gives the generation of the workers to come.
-EXPORTED("dismiss") int dismiss(void) {
+// Ends the loop of every worker, and gives the generation of the workers to come.
+EXPORTED("stop") int stop(void) {
   generation++;
   untaken = has_failed = 0;
   ring();
@@ -73,7 +74,7 @@ static void end_run(void) { is_running = 0; }
 // Gives whether all of it was done. A worker that was killed says nothing, so one that takes seconds too long is dead.
 static int share_out(const Step *step) {
   int parts = least(least(step->grid, MOST_PARTS), PARTS_PER_THREAD * job.threads);
-  if (parts < 2 || job.threads < 2) return perform(step, (Share){0, 1, step->rooms}), 1;
+  if (parts < 2 || job.threads < 2) return perform(step, (Share){0, 1, step->scratch}), 1;
   if (parts > job.threads) parts -= parts % job.threads;
   job.step = step, job.parts = parts;
   finished = 0;
@@ -94,6 +95,6 @@ static int share_out(const Step *step) {
 
 static void begin_run(int threads) {}
 static void end_run(void) {}
-static int share_out(const Step *step) { return perform(step, (Share){0, 1, step->rooms}), 1; }
+static int share_out(const Step *step) { return perform(step, (Share){0, 1, step->scratch}), 1; }
 
 #endif

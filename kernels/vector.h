@@ -1,7 +1,7 @@
 // Four floats at a time, and the functions of them that the kernels share.
 //
 // The kernels check nothing: `backends/wasm` has proved every size. They may read up to 128 bytes past
-// either end of an array, which it leaves room for, and never write past one.
+// either end of an array, which it leaves space for, and never write past one.
 #pragma once
 
 #include <wasm_simd128.h>
@@ -12,8 +12,10 @@
 #define OVERLOADED INLINE __attribute__((overloadable))
 #define KERNEL static __attribute__((noinline))  // the engine then optimizes each on its own
 #define EXPORTED(name) __attribute__((export_name(name)))
-#define UNROLLED _Pragma("clang loop unroll(full)")
+#define UNROLLED_FOR _Pragma("clang loop unroll(full)") for
 #define ROLLED _Pragma("clang loop unroll(disable)")
+#define ROLLED_FOR \
+  ROLLED for
 #define INFINITY __builtin_inff()
 
 typedef float Vector __attribute__((vector_size(16), aligned(4)));
@@ -23,11 +25,21 @@ typedef long long Long __attribute__((aligned(4)));
 INLINE int least(int a, int b) { return a < b ? a : b; }
 INLINE int most(int a, int b) { return a > b ? a : b; }
 
-INLINE long long integer_at(const char *x, Type type, int i) { return type == TYPE_INT64 ? ((const Long *)x)[i] : ((const int *)x)[i]; }
+INLINE long long integer_at(const char *x, Type type, int i) {
+  return type == TYPE_INT64 ? ((const Long *)x)[i] : ((const int *)x)[i];
+}
 
 // A constant that is loaded where it is used. V8 would build a literal afresh each time, in three instructions.
-#define K(x) ({ static const volatile Vector constant = {x, x, x, x}; constant; })
-#define BITS(x) ({ static const volatile Lanes constant = {x, x, x, x}; constant; })
+#define K(x)                                              \
+  ({                                                      \
+    static const volatile Vector constant = {x, x, x, x}; \
+    constant;                                             \
+  })
+#define BITS(x)                                          \
+  ({                                                     \
+    static const volatile Lanes constant = {x, x, x, x}; \
+    constant;                                            \
+  })
 
 // Adding 1.5 * 2^23 rounds a float to a whole number, which its low bits then hold.
 #define ROUNDER 12582912.f
@@ -51,13 +63,15 @@ INLINE void store(float *y, Vector v, int count) {
 // The first `count` bytes, or all if there are that many.
 INLINE void store_bytes(char *y, v128_t bytes, int count) {
   if (__builtin_expect(count >= 16, 1)) return wasm_v128_store(y, bytes);
-  if (count >= 8) wasm_v128_store64_lane(y, bytes, 0), bytes = wasm_i64x2_shuffle(bytes, bytes, 1, 1), y += 8, count -= 8;
-  ROLLED for (unsigned long long rest = wasm_i64x2_extract_lane(bytes, 0); count-- > 0; rest >>= 8) *y++ = rest;
+  if (count >= 8)
+    wasm_v128_store64_lane(y, bytes, 0), bytes = wasm_i64x2_shuffle(bytes, bytes, 1, 1), y += 8, count -= 8;
+  ROLLED_FOR (unsigned long long rest = wasm_i64x2_extract_lane(bytes, 0); count-- > 0; rest >>= 8) *y++ = rest;
 }
 
 // Four vectors of integers as int8, saturated.
 INLINE v128_t narrowed(const v128_t *words) {
-  return wasm_i8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(words[0], words[1]), wasm_i16x8_narrow_i32x4(words[2], words[3]));
+  return wasm_i8x16_narrow_i16x8(wasm_i16x8_narrow_i32x4(words[0], words[1]),
+                                 wasm_i16x8_narrow_i32x4(words[2], words[3]));
 }
 
 OVERLOADED Vector multiply_add(Vector a, Vector b, Vector c) {
@@ -87,7 +101,9 @@ OVERLOADED Vector choose(v128_t mask, Vector a, Vector b) {
 
 // The last vector of a row, with `filler` in the lanes past its end.
 INLINE Vector load_within(const float *x, int count, float filler) {
-  return count >= 4 ? load(x) : choose(wasm_i32x4_lt(wasm_i32x4_make(0, 1, 2, 3), wasm_i32x4_splat(count)), load(x), splat(filler));
+  return count >= 4
+             ? load(x)
+             : choose(wasm_i32x4_lt(wasm_i32x4_make(0, 1, 2, 3), wasm_i32x4_splat(count)), load(x), splat(filler));
 }
 
 INLINE float total(Vector v) { return v[0] + v[1] + (v[2] + v[3]); }
@@ -99,6 +115,4 @@ INLINE Vector load_halves(const char *x) {
   return (Vector)((Lanes)at_most(normal, multiply_add(normal, K(2), K(-0x1p-14f))) | (halves & (Lanes)K(-0.f)));
 }
 
-INLINE Vector leak(Vector x, Vector slope) {
-  return multiply_add(at_most(x, splat(0)), slope, at_least(x, splat(0)));
-}
+INLINE Vector leak(Vector x, Vector slope) { return multiply_add(at_most(x, splat(0)), slope, at_least(x, splat(0))); }

@@ -7,10 +7,15 @@ enum { WIDE_CHUNK = 128 };
 
 typedef unsigned long long Wraps;
 
-#define PLAINLY _Pragma("clang loop unroll(disable) vectorize(disable)")  // it keeps them small
-#define EACH PLAINLY for (int i = 0; i < count; i++)
+#define SCALAR_FOR _Pragma("clang loop unroll(disable) vectorize(disable)") for  // this keeps the code small
+#define EACH SCALAR_FOR (int i = 0; i < count; i++)
 
-INLINE int width_of(Type type) { return type == TYPE_INT64 ? 8 : type == TYPE_INT8 || type == TYPE_UINT8 ? 1 : type == TYPE_INT16 || type == TYPE_UINT16 ? 2 : 4; }
+INLINE int width_of(Type type) {
+  return type == TYPE_INT64                          ? 8
+         : type == TYPE_INT8 || type == TYPE_UINT8   ? 1
+         : type == TYPE_INT16 || type == TYPE_UINT16 ? 2
+                                                     : 4;
+}
 
 // A float rounds toward zero, and stops at the ends of the type that it is cast `to`.
 INLINE long long truncated(float x, Type to) {
@@ -20,7 +25,9 @@ INLINE long long truncated(float x, Type to) {
 }
 
 KERNEL void read_wide(long long *y, const char *x, int step, int count, Type from, Type to) {
-#define READ(type) EACH y[i] = *(const type *)(x + i * step); return;
+#define READ(type)                           \
+  EACH y[i] = *(const type *)(x + i * step); \
+  return;
   switch (from) {
     case TYPE_INT8: READ(signed char)
     case TYPE_UINT8: READ(unsigned char)
@@ -35,7 +42,12 @@ KERNEL void read_wide(long long *y, const char *x, int step, int count, Type fro
 }
 
 KERNEL void write_wide(char *y, const long long *x, int count, Type to) {
-#define WRITE(type) { EACH ((type *)y)[i] = x[i]; return; }
+#define WRITE(type)        \
+  {                        \
+    type *out = (type *)y; \
+    EACH out[i] = x[i];    \
+    return;                \
+  }
   if (to == TYPE_FLOAT32) WRITE(float)
   switch (width_of(to)) {
     case 1: WRITE(char)
@@ -46,24 +58,28 @@ KERNEL void write_wide(char *y, const long long *x, int count, Type to) {
 #undef WRITE
 }
 
-#define ARITHMETIC                                \
-  case OPERATION_ADD: GIVE((Wraps)A + (Wraps)B)   \
-  case OPERATION_MUL: GIVE((Wraps)A * (Wraps)B)   \
-  case OPERATION_MAX: GIVE(A > B ? A : B)         \
+#define ARITHMETIC                              \
+  case OPERATION_ADD: GIVE((Wraps)A + (Wraps)B) \
+  case OPERATION_MUL: GIVE((Wraps)A *(Wraps)B)  \
+  case OPERATION_MAX: GIVE(A > B ? A : B)       \
   case OPERATION_MIN: GIVE(A < B ? A : B)
 
 KERNEL void wide(const Mixed *p, Share share) {
-  long long rooms[3][WIDE_CHUNK];
-  EACH_STRETCH(w, p->sizes, share) {
+  long long scratch[3][WIDE_CHUNK];
+  EACH_STRETCH (w, p->sizes, share) {
     for (int n = 0, count; n < w.count; n += count) {
       count = least(WIDE_CHUNK, w.count - n);
-      ROLLED for (int t = 0; t < 3; t++) {
+      ROLLED_FOR (int t = 0; t < 3; t++) {
         const Term *term = &p->a + t;
-        if (term->x) read_wide(rooms[t], term->x + offset_of(&w, term->steps) + n * term->steps[3], term->steps[3], count, term->type, p->type);
+        if (term->x)
+          read_wide(scratch[t], term->x + offset_of(&w, term->steps) + n * term->steps[3], term->steps[3], count,
+                    term->type, p->type);
       }
-#define A rooms[0][i]
-#define B rooms[1][i]
-#define GIVE(result) EACH A = (result); break;
+#define A scratch[0][i]
+#define B scratch[1][i]
+#define GIVE(result) \
+  EACH A = (result); \
+  break;
       switch (p->operation) {
         ARITHMETIC
         case OPERATION_SUB: GIVE((Wraps)A - (Wraps)B)
@@ -72,13 +88,13 @@ KERNEL void wide(const Mixed *p, Share share) {
         case OPERATION_NOT_EQUAL: GIVE(A != B)
         case OPERATION_LESSER: GIVE(A < B)
         case OPERATION_LESSER_OR_EQUAL: GIVE(A <= B)
-        case OPERATION_WHERE: GIVE(A ? B : rooms[2][i])
+        case OPERATION_WHERE: GIVE(A ? B : scratch[2][i])
         default: break;
       }
 #undef GIVE
 #undef B
 #undef A
-      write_wide(p->y + (w.flat + n) * width_of(p->type), rooms[0], count, p->type);
+      write_wide(p->y + (w.flat + n) * width_of(p->type), scratch[0], count, p->type);
     }
   }
 }
@@ -91,19 +107,28 @@ KERNEL void fold(const Fold *p, Share share) {
     int from = line / u.inner * u.size * u.inner + line % u.inner, end = from + u.size * u.inner;
     if (u.type == TYPE_FLOAT32) {  // only ever a product
       float product = 1;
-      PLAINLY for (; from < end; from += u.inner) product *= ((const float *)u.x)[from];
+      SCALAR_FOR (; from < end; from += u.inner) product *= ((const float *)u.x)[from];
       ((float *)u.y)[line] = product;
       continue;
     }
     long long A = integer_at(u.x, u.type, from);
 #define B integer_at(u.x, u.type, from)
-#define PUT(place) if (u.type == TYPE_INT64) ((Long *)u.y)[place] = A; else ((int *)u.y)[place] = A;
-#define GIVE(result) PLAINLY while ((from += u.inner) < end) A = (result); break;
+#define PUT(place)                                    \
+  if (u.type == TYPE_INT64) ((Long *)u.y)[place] = A; \
+  else ((int *)u.y)[place] = A;
+#define GIVE(result)                                    \
+  SCALAR_FOR (; (from += u.inner) < end;) A = (result); \
+  break;
     if (u.is_running) {  // only ever a sum
-      PLAINLY for (A = 0; from < end; from += u.inner) { A = (Wraps)A + (Wraps)B; PUT(from) }
+      SCALAR_FOR (A = 0; from < end; from += u.inner) {
+        A = (Wraps)A + (Wraps)B;
+        PUT(from)
+      }
       continue;
     }
-    switch (u.operation) { default: ARITHMETIC }
+    switch (u.operation) {
+      default: ARITHMETIC
+    }
     PUT(line)
 #undef GIVE
 #undef PUT
@@ -113,4 +138,4 @@ KERNEL void fold(const Fold *p, Share share) {
 
 #undef ARITHMETIC
 #undef EACH
-#undef PLAINLY
+#undef SCALAR_FOR

@@ -38,10 +38,18 @@ INLINE int corner_of(const Window *p, const Cursor *at) {
   return ((at->image * p->height + at->top) * p->width + at->left) * p->x_step;
 }
 
-INLINE int has_row(const Window *p, const Cursor *at, int row) { return (unsigned)(at->top + row * p->dilation_y) < (unsigned)p->height; }
-INLINE int has_column(const Window *p, const Cursor *at, int column) { return (unsigned)(at->left + column * p->dilation_x) < (unsigned)p->width; }
-INLINE int has_all_columns(const Window *p, const Cursor *at) { return has_column(p, at, 0) && has_column(p, at, p->window_width - 1); }
-INLINE int tap_offset(const Window *p, int row, int column) { return (row * p->dilation_y * p->width + column * p->dilation_x) * p->x_step; }
+INLINE int has_row(const Window *p, const Cursor *at, int row) {
+  return (unsigned)(at->top + row * p->dilation_y) < (unsigned)p->height;
+}
+INLINE int has_column(const Window *p, const Cursor *at, int column) {
+  return (unsigned)(at->left + column * p->dilation_x) < (unsigned)p->width;
+}
+INLINE int has_all_columns(const Window *p, const Cursor *at) {
+  return has_column(p, at, 0) && has_column(p, at, p->window_width - 1);
+}
+INLINE int tap_offset(const Window *p, int row, int column) {
+  return (row * p->dilation_y * p->width + column * p->dilation_x) * p->x_step;
+}
 
 // A share of a product: its pixels and its output channels. What there is more of is split, so less is read twice.
 // A kernel may count in blocks of `pixel_unit` pixels, and keep some `together`.
@@ -51,7 +59,8 @@ typedef struct {
 
 INLINE Area area_of(const Window *p, Share share, int pixels, int pixel_unit, int together) {
   int by_pixels = pixels * pixel_unit >= p->outputs * (taps_of(p) > 1 ? 2 : 1);
-  return (Area){span_of(by_pixels ? share : all_of(share), pixels, together), span_of(by_pixels ? all_of(share) : share, p->outputs, 2 * PANEL)};
+  return (Area){span_of(by_pixels ? share : all_of(share), pixels, together),
+                span_of(by_pixels ? all_of(share) : share, p->outputs, 2 * PANEL)};
 }
 
 // The window of one group alone. Each group's channels take whole panels in `bias` and `scales`.
@@ -71,7 +80,9 @@ INLINE Window group_of(const Window *p, int group, int x_bytes, int y_bytes) {
 // Finish and store `rows` by `count` vectors of sums. Row i belongs at `places[i]`, from `channel` on.
 INLINE void finish(const Window *p, Vector *sums, int rows, int count, const int *places, int channel) {
   const Finish *f = &p->finish;
-#define EACH UNROLLED for (int i = 0; i < rows; i++) UNROLLED for (int j = 0; j < count; j++)
+#define EACH                              \
+  UNROLLED_FOR (int i = 0; i < rows; i++) \
+    UNROLLED_FOR (int j = 0; j < count; j++)
 #define SUM sums[i * count + j]
   if (f->scale) EACH SUM = rounded(SUM * load(f->scale + channel + 4 * j));
   if (f->residual) EACH SUM += load(f->residual + places[i] + channel + 4 * j);

@@ -48,7 +48,8 @@ INLINE int input_row(const Window *p, int tile, int row) {
 KERNEL int may_have_extremes(const Window *p, Scan *scan, int first_tile, int last_tile) {
   int first = input_row(p, first_tile, 0), last = input_row(p, last_tile, 3), length = p->width * p->channels;
   for (scan->next_row = most(scan->next_row, first); scan->next_row <= last; scan->next_row++) {
-    if (peak_of((const float *)p->x + scan->next_row * length, length) > EXTREME_RATIO) scan->last_large_row = scan->next_row;
+    if (peak_of((const float *)p->x + scan->next_row * length, length) > EXTREME_RATIO)
+      scan->last_large_row = scan->next_row;
   }
   return scan->last_large_row >= first;
 }
@@ -58,23 +59,24 @@ INLINE const float *matrix_at(const Window *p, int matrix, int channel) {
   return (const float *)p->weights + (matrix * panels_of(p->outputs) * PANEL + channel) * p->channels;
 }
 
-// A tile's four pixels are the ROWS of a product. The filter is put together in `room`, a panel at a time.
-KERNEL void convolve_tiles_directly(const Window *p, const int *tiles, int count, Span channels, float *room) {
+// A tile's four pixels are the ROWS of a product. The filter is put together in `scratch`, a panel at a time.
+KERNEL void convolve_tiles_directly(const Window *p, const int *tiles, int count, Span channels, float *scratch) {
   static const char matrix_of_tap[TAPS] = {0, 16, 3, 17, 18, 19, 12, 20, 15};
   int length = p->channels * PANEL;
   for (int channel = channels.first; channel < channels.last; channel += PANEL) {
-    for (int tap = 0; tap < TAPS; tap++) __builtin_memcpy(room + tap * length, matrix_at(p, matrix_of_tap[tap], channel), 4 * length);
+    for (int tap = 0; tap < TAPS; tap++)
+      __builtin_memcpy(scratch + tap * length, matrix_at(p, matrix_of_tap[tap], channel), 4 * length);
     for (int n = 0; n < count; n++) {
       Cursor corner = tile_at(p, tiles[n]), at[ROWS];
       int places[ROWS];
       const float *starts[TAPS][ROWS];
-      ROLLED for (int i = 0; i < ROWS; i++) {  // past an edge, the last pixel is simply done again
+      ROLLED_FOR (int i = 0; i < ROWS; i++) {  // past an edge, the last pixel is simply done again
         int row = least(corner.row + i / 2, p->out_height - 1), column = least(corner.column + i % 2, p->out_width - 1);
         at[i] = (Cursor){corner.image, row, column, row - p->top, column - p->left};
         places[i] = ((corner.image * p->out_height + row) * p->out_width + column) * p->y_step;
       }
       int runs = find_runs(p, at, starts);
-      multiply(p, room, starts, runs, TAPS * p->channels / runs, places, channel, channel + PANEL);
+      multiply(p, scratch, starts, runs, TAPS * p->channels / runs, places, channel, channel + PANEL);
     }
   }
 }
@@ -89,14 +91,15 @@ KERNEL void transform_input(const Window *p, int tile, float *points, int apart)
   Cursor at = tile_at(p, tile);
   const float *cells[POINTS], *corner = (const float *)p->x + corner_of(p, &at);
   for (int i = 0; i < POINTS; i++) {
-    cells[i] = has_row(p, &at, i / 4) && has_column(p, &at, i % 4) ? corner + tap_offset(p, i / 4, i % 4) : (const float *)p->zeros;
+    cells[i] = has_row(p, &at, i / 4) && has_column(p, &at, i % 4) ? corner + tap_offset(p, i / 4, i % 4)
+                                                                   : (const float *)p->zeros;
   }
   for (int c = 0; c < p->channels; c += 4) {
     Vector d[POINTS];
-    UNROLLED for (int i = 0; i < POINTS; i++) d[i] = load(cells[i] + c);
-    UNROLLED for (int i = 0; i < 4; i++) spread(d + i, 4);
-    UNROLLED for (int i = 0; i < 4; i++) spread(d + 4 * i, 1);
-    UNROLLED for (int i = 0; i < POINTS; i++) store(points + i * apart + c, d[i], 4);
+    UNROLLED_FOR (int i = 0; i < POINTS; i++) d[i] = load(cells[i] + c);
+    UNROLLED_FOR (int i = 0; i < 4; i++) spread(d + i, 4);
+    UNROLLED_FOR (int i = 0; i < 4; i++) spread(d + 4 * i, 1);
+    UNROLLED_FOR (int i = 0; i < POINTS; i++) store(points + i * apart + c, d[i], 4);
   }
 }
 
@@ -106,7 +109,7 @@ KERNEL void transform_output(const Window *p, int tile, const float *points, int
   int has_right = at.column + 1 < p->out_width, has_lower = at.row + 1 < p->out_height;
   for (int channel = first; channel < last; channel += 4, points += 4) {
     Vector upper[4], lower[4], bias = load(p->bias + channel);
-    UNROLLED for (int j = 0; j < 4; j++) {
+    UNROLLED_FOR (int j = 0; j < 4; j++) {
       Vector b = load(points + (4 + j) * apart), c = load(points + (8 + j) * apart);
       upper[j] = load(points + j * apart) + b + c, lower[j] = b - c - load(points + (12 + j) * apart);
     }
@@ -119,15 +122,16 @@ KERNEL void transform_output(const Window *p, int tile, const float *points, int
   }
 }
 
-// The room holds the points of `tiles` tiles of the input, and then of as many of the output, for `at_once` channels.
+// The scratch holds the points of `tiles` tiles of the input, then of as many of the output, for `at_once` channels.
 KERNEL void winograd(const Winograd *whole, Share share) {
   const Window *p = &whole->window;
   int depth = (p->channels + 3) & -4, in_apart = whole->tiles * depth + 16, out_apart = whole->tiles * p->at_once + 16;
-  float *inputs = (float *)share.room, *outputs = inputs + POINTS * in_apart;
+  float *inputs = (float *)share.scratch, *outputs = inputs + POINTS * in_apart;
   Area area = area_of(p, share, p->batch * ((p->out_height + 1) / 2) * ((p->out_width + 1) / 2), 8, ROWS);
   Window product = {.bias = (const float *)p->zeros, .outputs = p->at_once};
   Scan scan = {0, -1};
-  for (int start = area.pixels.first; start < area.pixels.last && area.channels.first < area.channels.last; start += whole->tiles) {
+  for (int start = area.pixels.first; start < area.pixels.last && area.channels.first < area.channels.last;
+       start += whole->tiles) {
     int end = least(start + whole->tiles, area.pixels.last), is_suspect = may_have_extremes(p, &scan, start, end - 1);
     int ordinary[MOST_TILES], extreme[MOST_TILES], count = 0, extremes = 0;
     for (int tile = start; tile < end; tile++) {
@@ -142,14 +146,15 @@ KERNEL void winograd(const Winograd *whole, Share share) {
         const float *w = matrix_at(p, point, first), *starts[1][ROWS];
         product.y = outputs + point * out_apart;
         for (int tile = 0, places[ROWS]; tile < count; tile += ROWS) {
-          UNROLLED for (int i = 0; i < ROWS; i++) {
+          UNROLLED_FOR (int i = 0; i < ROWS; i++) {
             places[i] = least(tile + i, count - 1) * p->at_once;
             starts[0][i] = inputs + point * in_apart + least(tile + i, count - 1) * depth;
           }
           multiply(&product, w, starts, 1, p->channels, places, 0, last - first);
         }
       }
-      for (int i = 0; i < count; i++) transform_output(p, ordinary[i], outputs + i * p->at_once, out_apart, first, last);
+      for (int i = 0; i < count; i++)
+        transform_output(p, ordinary[i], outputs + i * p->at_once, out_apart, first, last);
     }
   }
 }

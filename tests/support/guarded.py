@@ -61,14 +61,14 @@ class Guarded(Wasm):
             patch.object(memory, "place", apart),
             patch.multiple(planning, _COST_OF_A_PART=1, _LEAST_SHARED=0),
         ):
-            roomy = super().plan(graph, target)
-        self.used.update(roomy.body["words"][:: records.WORDS])
-        return super().plan(graph, target), roomy, blocks
+            guarded = super().plan(graph, target)
+        self.used.update(guarded.body["words"][:: records.WORDS])
+        return super().plan(graph, target), guarded, blocks
 
     async def load(self, plans):
-        usual, roomy, blocks = plans
-        image = await Image.of(self.many, roomy, blocks)
-        self.last = image if roomy.body["grid"] > 1 else self.last  # it keeps the workers for the next
+        usual, guarded, blocks = plans
+        image = await Image.of(self.many, guarded, blocks)
+        self.last = image if guarded.body["grid"] > 1 else self.last  # it keeps the workers for the next
         return Twice(await self.one.load(usual), image)
 
 
@@ -79,8 +79,8 @@ class Image:
     async def of(cls, device, plan, blocks):
         self, body = cls(), plan.body
         ports = [*plan.inputs, *plan.outputs]
-        rooms = body["room"] * device.threads.number
-        starts, size = spaced([body["arena"] + rooms, *(x.nbytes for x in (*ports, *plan.weights))])
+        scratch = body["scratch"] * device.threads.number
+        starts, size = spaced([body["arena"] + scratch, *(x.nbytes for x in (*ports, *plan.weights))])
         for output, source in enumerate(body["inPlace"], 1 + len(plan.inputs)):
             starts[output] = starts[output if source is None else 1 + source]
         self.inputs = starts[1 : 1 + len(plan.inputs)]
@@ -89,7 +89,7 @@ class Image:
         for start, weight in zip(starts[1 + len(ports) :], plan.weights):
             put(self.blank, start, weight.evaluate())
         self.is_fixed = np.ones(size, bool)
-        written = [(starts[0] + offset, count) for offset, count in [*blocks, (body["arena"], rooms)]]
+        written = [(starts[0] + offset, count) for offset, count in [*blocks, (body["arena"], scratch)]]
         for start, count in [*written, *((start, type.nbytes) for start, type in self.outputs)]:
             self.is_fixed[start : start + count] = False
 
@@ -98,7 +98,7 @@ class Image:
             words[links[i]] += starts[links[i + 1]]
             links[i + 1] = 1
         whole = [TensorType((size,), np.dtype(np.uint8))]
-        linked = body | {"words": words, "links": links, "arena": 0, "room": 0, "inPlace": [0]}
+        linked = body | {"words": words, "links": links, "arena": 0, "scratch": 0, "inPlace": [0]}
         self.executable = await device.load(Plan(whole, whole, [], linked))
         return self
 

@@ -7,7 +7,7 @@ const SLACK = 128;
 /** @typedef {{ start: number, size: number }} Block */
 
 /** @type {(size: number) => number} */
-const room = (size) => (Math.ceil(size / SLACK) + 1) * SLACK;
+const footprint = (size) => (Math.ceil(size / SLACK) + 1) * SLACK;
 
 class Heap {
   #memory;
@@ -21,7 +21,7 @@ class Heap {
    */
   constructor(memory, start) {
     this.#memory = memory;
-    this.#gaps = [{ start: room(start), end: Infinity }];
+    this.#gaps = [{ start: footprint(start), end: Infinity }];
     this.#bytes = new Uint8Array(memory.buffer);
   }
 
@@ -32,15 +32,15 @@ class Heap {
    * @returns {Block}
    */
   allocate(size) {
-    const index = this.#gaps.findIndex(({ start, end }) => end - start >= room(size));
+    const index = this.#gaps.findIndex(({ start, end }) => end - start >= footprint(size));
     const gap = this.#gaps[index];
     const { start } = gap;
-    const missing = start + room(size) - this.#bytes.length;
+    const missing = start + footprint(size) - this.#bytes.length;
     if (missing > 0) {
       this.#memory.grow(Math.ceil(missing / PAGE));
       this.#bytes = new Uint8Array(this.#memory.buffer);
     }
-    gap.start += room(size);
+    gap.start += footprint(size);
     if (gap.start === gap.end) this.#gaps.splice(index, 1);
     return { start, size };
   }
@@ -50,10 +50,10 @@ class Heap {
     const gaps = this.#gaps;
     const index = gaps.findIndex((gap) => gap.start > start);
     const joinsBefore = gaps[index - 1]?.end === start;
-    const joinsAfter = gaps[index].start === start + room(size);
+    const joinsAfter = gaps[index].start === start + footprint(size);
     gaps.splice(index - Number(joinsBefore), Number(joinsBefore) + Number(joinsAfter), {
       start: joinsBefore ? gaps[index - 1].start : start,
-      end: joinsAfter ? gaps[index].end : start + room(size),
+      end: joinsAfter ? gaps[index].end : start + footprint(size),
     });
   }
 

@@ -1,8 +1,8 @@
 // Runs plans on the kernels of `kernels/`, in a memory of their own.
 
-import { openCrew } from "./crew.js";
 import { openHeap } from "./heap.js";
 import { borrow, item, kinds } from "./lists.js";
+import { openThreadPool } from "./thread_pool.js";
 
 /**
  * @import { Arrays, Engine, List, Plan, Values } from "./engine.js"
@@ -15,10 +15,10 @@ import { borrow, item, kinds } from "./lists.js";
  *
  * @typedef {object} Body
  * @property {number[]} words
- * @property {number} steps How many they are.
+ * @property {number} steps The number of steps.
  * @property {number[]} links Pairs of a word that is an address, and its region.
- * @property {number} arena Its bytes. A run has it only while it lasts, so plans at rest take no room.
- * @property {number} room The bytes that each thread has after the arena.
+ * @property {number} arena The arena's bytes. A run has it only while it lasts, so plans at rest take no memory.
+ * @property {number} scratch The bytes of working memory that each thread has after the arena.
  * @property {number} grid The most parts that a step is worth cutting into.
  * @property {(number | null)[]} inPlace For each output, the input that its steps overwrite to make it.
  * @property {Record<number, string[]>} checks For each step that can fail, the words to say the value between.
@@ -30,18 +30,18 @@ import { borrow, item, kinds } from "./lists.js";
  * @property {Omit<Body, "words" | "links">} body
  * @property {number} inputs
  * @property {number} threads
- * @property {number[]} sizes Of the inputs and the outputs.
+ * @property {number[]} sizes The bytes of each input and output.
  * @property {Block} steps
  * @property {{ start: number, places: number[] }[]} regions Where each lies now, and the words that point into it.
  * @property {Float64Array} times The milliseconds of each step, in timed runs.
- * @property {Run} [run] One that is under way.
+ * @property {Run} [run] The run that is under way.
  *
  * @typedef {{ given: ReturnType<typeof kinds>, ports: Block[], own: Set<Block>, next: number }} Run
  */
 
 const MS_BETWEEN_PAUSES = 20;
 const ALL_STEPS = 2 ** 31 - 1;
-/** 4 GiB and 256 MiB. With less than that, room for the model matters more than threads. */
+/** 4 GiB and 256 MiB. With less than that, memory for the model matters more than threads. */
 const [MOST_PAGES, FEWEST_SHARED_PAGES] = [1 << 16, 1 << 12];
 
 /** @type {(descriptor: MLOperandDescriptor) => number} */
@@ -52,7 +52,7 @@ class Kernels {
   #exports;
   #heap;
   #memory;
-  #crew;
+  #pool;
   /** @type {Map<number, any>} Blocks and programs. */
   #held = new Map();
   /** @type {Set<number>} The programs that have threads. */
@@ -68,14 +68,14 @@ class Kernels {
     this.#exports = exports;
     this.#memory = memory;
     this.#heap = openHeap(memory, exports.__heap_base.value);
-    this.#crew = openCrew({ module, memory, exports, heap: this.#heap });
+    this.#pool = openThreadPool({ module, memory, exports, heap: this.#heap });
     /** Which of `integer_products.h`'s dot products suits this processor. */
     this.dot = exports.probe();
   }
 
   /** A promise, if some threads have yet to start. */
   starting() {
-    return this.#crew.starting();
+    return this.#pool.starting();
   }
 
   /**
@@ -105,7 +105,7 @@ class Kernels {
     const blocks = Array.from({ length: weights.length }, (_, i) => this.#held.get(item(weights, i)));
     this.#link(program, 1 + sizes.length, blocks);
     if (program.threads > 1) this.#threaded.add(number);
-    this.#crew.hire(program.threads);
+    this.#pool.spawn(program.threads);
   }
 
   /**
@@ -120,7 +120,7 @@ class Kernels {
     const program = this.#held.get(number);
     let isPaused = false;
     try {
-      this.#crew.hire(program.threads);
+      this.#pool.spawn(program.threads);
       const outcome = this.#advance(program, program.run ?? this.#begin(program, values), values, isTimed);
       isPaused = outcome === true;
       return outcome;
@@ -147,14 +147,14 @@ class Kernels {
       if (isTimed) program.times[step] += performance.now() - started;
       if (run.next < 0) {
         const words = program.body.checks[~run.next];
-        if (!words) this.#crew.dismiss();
+        if (!words) this.#pool.stop();
         return words?.join(String(this.#exports.culprit())) ?? false;
       }
     }
     this.#end(program, run, values);
   }
 
-  /** @param {number} number Of a plan, whose run is over. */
+  /** @param {number} number The plan whose run is over. */
   abandon(number) {
     /** @type {Program} */
     const program = this.#held.get(number);
@@ -172,7 +172,7 @@ class Kernels {
 
   /**
    * @param {number} number
-   * @param {Arrays} arrays Just one.
+   * @param {Arrays} arrays A list of one array.
    */
   write(number, arrays) {
     borrow(arrays, 0, (bytes) => {
@@ -196,7 +196,7 @@ class Kernels {
   free(number) {
     const held = this.#held.get(number);
     if (this.#held.delete(number)) this.#heap.free(held.steps ?? held);
-    if (this.#threaded.delete(number) && !this.#threaded.size) this.#crew.dismiss();
+    if (this.#threaded.delete(number) && !this.#threaded.size) this.#pool.stop();
   }
 
   /**
@@ -216,7 +216,7 @@ class Kernels {
       run.own.add(block);
       return block;
     };
-    const arena = fresh(body.arena + body.room * program.threads);
+    const arena = fresh(body.arena + body.scratch * program.threads);
     for (const [i, kind] of run.given.entries()) {
       const source = body.inPlace[i - inputs];
       const resident = i < inputs && typeof kind === "number" ? this.#held.get(kind) : undefined;
@@ -276,7 +276,7 @@ class Kernels {
   }
 }
 
-/** By a module whose one function is a relaxed swizzle. */
+/** Whether the browser accepts a module whose one function is a relaxed swizzle. */
 export function hasRelaxedSimd() {
   const header = [0, 97, 115, 109, 1, 0, 0, 0, 1, 6, 1, 96, 1, 123, 1, 123, 3, 2, 1, 0];
   return WebAssembly.validate(new Uint8Array([...header, 10, 11, 1, 9, 0, 32, 0, 32, 0, 253, 128, 2, 11]));
@@ -301,7 +301,7 @@ export function openMemory() {
 }
 
 /**
- * How many could share it, or 0 if it can't be shared.
+ * The number of cores that could share a memory, or 0 if it can't be shared.
  *
  * @param {WebAssembly.Memory} memory
  */
@@ -310,7 +310,7 @@ export function coresFor(memory) {
 }
 
 /**
- * @param {Arrays} arrays Just one: a build of the kernels, with threads if the memory is shared.
+ * @param {Arrays} arrays A list of one array: a build of the kernels, with threads if the memory is shared.
  * @param {WebAssembly.Memory} memory
  * @returns Nothing if this browser doesn't know all its instructions.
  */

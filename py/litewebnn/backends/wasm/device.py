@@ -36,7 +36,7 @@ _WITHIN_MEMORY = browser.failures_as(
 
 
 class Kernels(Engine):
-    """A run doesn't wait, so it also serves code that can't."""
+    """The engine of the kernels. Its runs never wait, so it also serves synchronous code."""
 
     def __init__(self, files: Sequence[Path] = ()):
         if not browser.IN_BROWSER:
@@ -45,7 +45,7 @@ class Kernels(Engine):
         with browser.failures_as(BackendError):
             memory = engine.openMemory()
             self.cores = int(engine.coresFor(memory))
-            """How many could share its memory. It is 0 if that isn't shared."""
+            """The number of cores that could share the kernels' memory, or 0 if it isn't shared."""
             self._why_one_thread = _NO_SHARED_MEMORY if engine.isIsolated() else _HOW_TO_GET_THREADS
             modules = ([file.read_bytes()] for file in files or builds(threads=self.cores > 0))
             handle = next(filter(None, (engine.openEngine(module, memory) for module in modules)), None)

@@ -10,7 +10,7 @@ from litewebnn.graph import Operand, constant
 from litewebnn.passes.weights import nibbles, padded, quantized
 
 _LEAST_NARROW = 1 << 18
-"""Fewer weights than this are made floats once. They take little room, and widening them in each run costs time."""
+"""Fewer weights than this are made floats once. They take little memory, and widening them in each run costs time."""
 _LEAST_PRUNED, _MOST_PRUNED, _DENSEST_PRUNED = 256, 1 << 20, 0.45
 
 

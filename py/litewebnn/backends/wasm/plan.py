@@ -23,8 +23,8 @@ _LEAST_SHARED = 4_000_000
 
 def make_plan(graph: Graph) -> Plan:
     assembly = Assembly(graph)
-    room = rounded_up(max((step.room for step in assembly.steps), default=0), 64)
-    rooms = Operand((room,), np.dtype(np.uint8))
+    scratch_bytes = rounded_up(max((step.scratch for step in assembly.steps), default=0), 64)
+    scratch = Operand((scratch_bytes,), np.dtype(np.uint8))
     is_large = assembly.loops or sum(step.cost for step in assembly.steps) >= _LEAST_SHARED
 
     def grid(step: Step) -> int:
@@ -36,7 +36,7 @@ def make_plan(graph: Graph) -> Plan:
     for step in assembly.steps:
         start, found = len(words), list[tuple[int, Operand | At]]()
         words.append(_NUMBERS[step.kernel])
-        _write(Sharing(grid(step), rooms, room), words, found)
+        _write(Sharing(grid(step), scratch, scratch_bytes), words, found)
         _write(step.record, words, found)
         words += [0] * (start + WORDS - len(words))
         homes = {place: assembly.home(address) for place, address in found}
@@ -46,11 +46,11 @@ def make_plan(graph: Graph) -> Plan:
     ports = [*graph.inputs, *assembly.outputs]
     regions = {block: region for region, block in reversed([*enumerate([*ports, *weights], 1)])}
     lives = memory.lives(
-        ([x for x in blocks if x not in regions and x is not rooms] for blocks in touched), assembly.loops
+        ([x for x in blocks if x not in regions and x is not scratch] for blocks in touched), assembly.loops
     )
     offsets, arena = memory.place(lives, {block: block.nbytes for block in lives})
-    offsets[rooms] = arena
-    limits.check_engine_bytes(arena + room + sum(x.nbytes for x in ports))
+    offsets[scratch] = arena
+    limits.check_engine_bytes(arena + scratch_bytes + sum(x.nbytes for x in ports))
 
     links: list[int] = []
     for place, (block, offset) in addresses.items():
@@ -61,7 +61,7 @@ def make_plan(graph: Graph) -> Plan:
         "links": links,
         "steps": len(assembly.steps),
         "arena": arena,
-        "room": room,
+        "scratch": scratch_bytes,
         "grid": max(map(grid, assembly.steps), default=0),
         "inPlace": assembly.in_place,
         "checks": assembly.checks,

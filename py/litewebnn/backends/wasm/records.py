@@ -48,11 +48,11 @@ Format = IntEnum("Format", "FLOATS HALVES BYTES NIBBLES ROWS STRIDED", start=0)
 
 
 class Sharing(NamedTuple):
-    """A step is worth cutting into `grid` parts. Each thread has `room_bytes` of `rooms` to work in."""
+    """A step is worth cutting into `grid` parts. Each thread has `scratch_bytes` of `scratch` to work in."""
 
     grid: int
-    rooms: NewBytes
-    room_bytes: int
+    scratch: NewBytes
+    scratch_bytes: int
 
 
 class Finish(NamedTuple):

@@ -17,12 +17,12 @@ ELEMENT = 6
 
 
 class Step(NamedTuple):
-    """`cost` is roughly its time, in that of a product's multiply-adds. Each thread needs `room` bytes to work in."""
+    """One call of a kernel. `cost` is roughly its time in multiply-adds, and each thread needs `scratch` bytes."""
 
     kernel: str
     record: Record
     cost: int = 0
-    room: int = 0
+    scratch: int = 0
 
 
 Work = Sequence[Step | View | Reuse]

@@ -57,14 +57,14 @@ def _multiply(record: IntegerWindow, stored: packing.Stored) -> Work:
     row_bytes = 2 * (rounded_up(window.depth, 16) + 16)
     rows = max(4, min(2 * _ROW_BYTES_AT_ONCE // row_bytes, _SUMS_AT_ONCE // window.blocks, 64) // 4 * 4)
     widened = 4 * PANEL * rounded_up(window.depth, LANE) * (stored.format is Format.NIBBLES)
-    room = rows * (row_bytes + 16 + 64 * window.blocks) + widened
+    scratch = rows * (row_bytes + 16 + 64 * window.blocks) + widened
     record = record._replace(window=window, rows=rows, row_bytes=row_bytes)
     return [
         Step(
             "multiply_integers",
             record,
             products.cost(window) // 3 + ELEMENT * window.pixels * window.y_step,
-            room,
+            scratch,
         )
     ]
 
@@ -96,15 +96,15 @@ def _integer_product(node: Node, chain: Chain) -> Work:
 
 
 def _by_strips(kernel: str, record: IntegerWindow) -> Work:
-    """`byte_windows.h` says what the room holds."""
+    """`byte_windows.h` says what the scratch holds."""
     window = record.window
     zeros = np.full(window.channels, record.input.zero, np.int8).view(np.uint8) ^ record.input.flip
     quads = -(-window.window_height // LANE)
     columns = (window.out_width - 1) * window.stride_x + shapes.extent(window.window_width, window.dilation_x)
     strip = quads * columns * LANE * rounded_up(window.channels, 16)
-    room = 4 * window.blocks * quads * window.window_width + 68 * window.out_width + 192 + strip
+    scratch = 4 * window.blocks * quads * window.window_width + 68 * window.out_width + 192 + strip
     record = record._replace(window=window._replace(zeros=constant(zeros)))
-    return [Step(kernel, record, windows.cost_of_cells(window) // 3, room)]
+    return [Step(kernel, record, windows.cost_of_cells(window) // 3, scratch)]
 
 
 def _depthwise(record: IntegerWindow, weights: Operand, zero: int) -> Work:
@@ -148,7 +148,7 @@ def _largest(node: Node, chain: Chain) -> Work:
     output = _bytewise(node.output, bounds=chain.clamp())
     window = windows.sliding(node, chain.result, node["window_dimensions"])
     record = IntegerWindow(window, _bytewise(node.input), output)
-    return [Step("largest_bytes", record, windows.cost_of_cells(window) // 4, room=8 * window.taps + 8)]
+    return [Step("largest_bytes", record, windows.cost_of_cells(window) // 4, scratch=8 * window.taps + 8)]
 
 
 @emits("round_items", when=[])

@@ -36,7 +36,7 @@ def _at_once(window: Window) -> Window:
     return window._replace(at_once=min(PANEL * panels, rounded_up(window.outputs, PANEL)))
 
 
-def _room(window: Window) -> int:
+def _scratch(window: Window) -> int:
     if window.skips_zeros:
         return 16 * window.taps + 20 * (window.depth + 1)
     is_repacked = window.format not in (Format.FLOATS, Format.ROWS)
@@ -50,7 +50,7 @@ def cost(window: Window) -> int:
 
 def _convolve(window: Window) -> Work:
     window = _at_once(window)
-    return [Step("convolve", window, cost(window), _room(window))]
+    return [Step("convolve", window, cost(window), _scratch(window))]
 
 
 def _with_weights(window: Window, stored: packing.Stored) -> Window:
@@ -90,7 +90,7 @@ def _convolution(node: Node, chain: Chain) -> Work:
     if _may_be_pruned(window) and (pruned := packing.pruned(weights)):
         values, starts, places = pruned
         record = Sparse(window._replace(weights=values), starts, places)
-        return [Step("multiply_sparse", record, cost(window) // 2, room=128 * (window.depth + PANEL))]
+        return [Step("multiply_sparse", record, cost(window) // 2, scratch=128 * (window.depth + PANEL))]
     stored = packing.narrowest(weights, groups)
     if stored.format is Format.FLOATS and suits_winograd(window):
         return _winograd(window, winograd_points(relayout(filter, layout, "hwoi")))
@@ -131,8 +131,8 @@ def _winograd(window: Window, points: Operand) -> Work:
     channels = window.channels
     at_once, tiles = min(rounded_up(window.outputs, PANEL), 64), 16 if channels <= 64 else 32
     window = window._replace(weights=points, at_once=at_once, zeros=packing.zeros(max(3 * channels, at_once)))
-    room = 4 * _POINTS * (tiles * (rounded_up(channels, 4) + at_once) + 32)
-    return [Step("winograd", Winograd(window, tiles), window.products // 2, room)]
+    scratch = 4 * _POINTS * (tiles * (rounded_up(channels, 4) + at_once) + 32)
+    return [Step("winograd", Winograd(window, tiles), window.products // 2, scratch)]
 
 
 @emits("winograd", when=[])
@@ -188,4 +188,4 @@ def _matrix_products(node: Node, chain: Chain) -> Work:
     offsets = np.stack([np.broadcast_to(side.offsets(), batch) for side in (left, right)], -1)
     window, length = _at_once(window), math.prod(batch)
     record = Products(window, constant(offsets, "int32"), length, node["columns"], node["terms"])
-    return [Step("multiply_matrices", record, length * cost(window), _room(window))]
+    return [Step("multiply_matrices", record, length * cost(window), _scratch(window))]

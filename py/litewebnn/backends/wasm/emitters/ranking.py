@@ -14,7 +14,7 @@ _HEAP_STEP = 50 * ELEMENT
 def _top_k(node: Node, chain: Chain) -> Work:
     x, (values, places), size = node.input, node.outputs, node.input.shape[-1]
     record = Top(x, values, places, type_of(x), x.size // size, size, node["k"])
-    return [Step("top_k", record, ELEMENT * x.size + _HEAP_STEP * values.size, room=8 * node["k"])]
+    return [Step("top_k", record, ELEMENT * x.size + _HEAP_STEP * values.size, scratch=8 * node["k"])]
 
 
 @emits("suppress", when=[lambda node: node.input.dtype == np.float32])
@@ -23,5 +23,5 @@ def _suppress(node: Node, chain: Chain) -> Work:
     size, most = scores.shape[-1], node["most"]
     record = Suppression(boxes, scores, overlap, least, sigma, places, kept, counts, counts.size, size, most)
     cost = 2 * ELEMENT * scores.size + _HEAP_STEP * places.size
-    room = 16 * size + 20 * rounded_up(min(most, size), 4)
-    return [Step("suppress", record, cost * (counts.size > 1), room)]
+    scratch = 16 * size + 20 * rounded_up(min(most, size), 4)
+    return [Step("suppress", record, cost * (counts.size > 1), scratch)]

@@ -16,7 +16,9 @@ def _step(
 ) -> Work:
     steps, size, batch = cs.shape
     recurrence = Recurrence(steps, size, batch, node["backward"], weights, node["c"], cs, gates)
-    return [Step(node.op.name, record(recurrence, *own), gates.size * size, room=4 * PANEL * (5 * size + 4))]
+    return [
+        Step(node.op.name, record(recurrence, *own), gates.size * size, scratch=4 * PANEL * (5 * size + 4))
+    ]
 
 
 @emits("lstm_history", when=[is_float])

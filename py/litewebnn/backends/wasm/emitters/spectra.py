@@ -34,7 +34,7 @@ def _fourier(node: Node, chain: Chain) -> Work:
         width=node["window"].size,
         length=length,
     )
-    return [Step("fourier", record, 2 * ELEMENT * y.size * length.bit_length(), room=16 * length)]
+    return [Step("fourier", record, 2 * ELEMENT * y.size * length.bit_length(), scratch=16 * length)]
 
 
 @emits("magnitude", when=[is_float])

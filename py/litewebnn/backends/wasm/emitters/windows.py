@@ -69,7 +69,10 @@ def cost_of_cells(window: Window) -> int:
 def _step(kernel: str, window: Window, epilogue: Epilogue) -> Work:
     return [
         Step(
-            kernel, window._replace(finish=finish(epilogue)), cost_of_cells(window), room=16 * window.taps + 8
+            kernel,
+            window._replace(finish=finish(epilogue)),
+            cost_of_cells(window),
+            scratch=16 * window.taps + 8,
         )
     ]
 

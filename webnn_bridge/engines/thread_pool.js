@@ -1,4 +1,4 @@
-// The workers that share the kernels' steps. `kernels/threads.h` is all that they do.
+// The thread pool: workers that share the kernels' steps. `kernels/threads.h` is all that they do.
 
 /**
  * @import { openHeap } from "./heap.js"
@@ -23,7 +23,7 @@ function work() {
   };
 }
 
-class Crew {
+class ThreadPool {
   #kernels;
   #generation = 0;
   /** @type {(Worker | undefined)[]} */
@@ -38,19 +38,19 @@ class Crew {
     this.#kernels = kernels;
   }
 
-  /** @param {number} threads This one among them. */
-  hire(threads) {
+  /** @param {number} threads How many there should be, counting the calling thread. */
+  spawn(threads) {
     while (this.#workers.length < threads - 1) this.#workers.push(this.#start(this.#workers.length));
   }
 
-  dismiss() {
+  stop() {
     if (!this.#workers.length) return;
-    this.#generation = this.#kernels.exports.dismiss();
+    this.#generation = this.#kernels.exports.stop();
     for (const worker of this.#workers.splice(0)) worker?.terminate();
     for (const stopWaiting of this.#starts.values()) stopWaiting();
   }
 
-  /** A promise, if some have yet to start. */
+  /** A promise, if some workers have yet to start. */
   starting() {
     return this.#starts.size ? Promise.all(this.#starts.keys()) : undefined;
   }
@@ -96,6 +96,6 @@ class Crew {
  */
 
 /** @param {Kernels} kernels */
-export function openCrew(kernels) {
-  return new Crew(kernels);
+export function openThreadPool(kernels) {
+  return new ThreadPool(kernels);
 }
