@@ -155,6 +155,29 @@ def test_a_loop_that_forgets_clear_graph_and_keeps_its_losses_does_not_keep_thei
         (losses[0] * 2).backward()
 
 
+def test_a_tape_lasts_through_any_number_of_other_losses():
+    w = Tensor.parameter([1.0, 2.0])
+    hidden = w * w
+    first, second = hidden[0], w.sum()
+    for loss in first, second, first, *(w.sum() * 0 for _ in range(20)):
+        loss.backward()
+    hidden[1].backward()
+    same(w.grad, [5, 5])
+
+
+def test_an_update_ends_the_tapes_that_the_next_backward_does_not_use():
+    w = Tensor.parameter([1.0, 2.0])
+    dropped, used, unused = w * 2, w * 3, w * 4
+    (dropped + used).sum().backward()
+    lw.optim.sgd_step([w], 0.1)
+    w.zero_grad()
+    for tensor in used, unused:
+        tensor.sum().backward()
+    same(w.grad, [7, 7])
+    with pytest.raises(lw.AutogradError, match="tape was freed"):
+        dropped.sum().backward()
+
+
 def test_ever_new_shapes_do_not_pile_up(monkeypatch):
     monkeypatch.setattr(eager, "_kept", Cache(most_entries=20))
     for size in range(10_000, 10_100):

@@ -9,6 +9,7 @@ import pytest
 
 import litewebnn as lw
 from litewebnn import Tensor, nn, ops
+from litewebnn.graph.ir import nodes_made
 from litewebnn.optim import SGD, WarmupCosine
 from litewebnn.runtime.compiled import Compiled
 from support import changing_values as cases
@@ -169,6 +170,15 @@ async def test_steps_that_were_accepted_share_a_compile_after_close(has_run, com
     await step.close()
     assert [task.result() + has_run for task in accepted] == [0, -1, -2]
     assert [compiled() for compiled in compiles] == [None]
+
+
+async def test_a_step_whose_loss_is_unchanged_makes_no_node():
+    network = nn.GPT(5, 4, width=4, heads=2, layers=1, dropout=0.1).freeze("head.*")
+    step = lw.compile_step(lambda x: nn.cross_entropy(network(x), x), SGD(network.parameters(), 0.1))
+    await step([[0, 1, 2]])
+    before = nodes_made()
+    await step([[2, 1, 0]])
+    assert nodes_made() == before
 
 
 async def test_keeping_a_tensor_for_the_next_step_is_refused():

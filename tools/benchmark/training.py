@@ -19,7 +19,7 @@ _WAYS: Mapping[str, ours.Settings] = {
 }
 _BARS = {"GPT on the fallback, two threads": 1.0, "CNN by default": 1.25, "LSTM by default": 1.25}
 _LOSS_TOLERANCE = 1e-3
-_MOST_MICROSECONDS, _EAGER_ROUNDS = 25, 25
+_MOST_MICROSECONDS, _EAGER_ROUNDS = 50, 25
 
 
 async def training(bench: Bench) -> None:

@@ -12,23 +12,25 @@ from litewebnn.graph import Operand
 T = TypeVar("T")
 
 _SLOT = object()
-"""It stands where a tensor was."""
+"""The placeholder for a tensor among the arguments."""
 _PLAIN = {int, float, bool, str, NoneType}
 
 
-class Call(NamedTuple):
+class BoundFunction(NamedTuple):
+    """A function with all its arguments bound but the tensors. Calling it fills their slots with operands."""
+
     function: Callable[..., Any]
     args: tuple[Any, ...]
     names: tuple[str, ...]
-    """The last of `args` go by these keywords."""
+    """The keywords of the last of `args`."""
 
     def __call__(self, *operands: Operand) -> Any:
         args, count = _filled(self.args, iter(operands)), len(self.args) - len(self.names)
         return self.function(*args[:count], **dict(zip(self.names, args[count:])))
 
 
-def emptied(values: Iterable[Any], kind: type[T], taken: list[T]) -> tuple[Any, ...]:
-    """The `args` of a call. Those of `kind`, for which it takes operands, go to `taken`."""
+def with_slots(values: Iterable[Any], kind: type[T], taken: list[T]) -> tuple[Any, ...]:
+    """The arguments with a slot in the place of each value of `kind`. Those values are appended to `taken`."""
     items = []
     for value in values:
         if type(value) in _PLAIN:
@@ -37,9 +39,9 @@ def emptied(values: Iterable[Any], kind: type[T], taken: list[T]) -> tuple[Any, 
             taken.append(value)
             items.append(_SLOT)
         elif isinstance(value, (list, tuple)):
-            items.append(emptied(value, kind, taken))
+            items.append(with_slots(value, kind, taken))
         elif isinstance(value, np.ndarray):
-            items += emptied([value.tolist()], kind, taken)
+            items += with_slots([value.tolist()], kind, taken)
         elif isinstance(value, Hashable):
             items.append(value)
         else:
@@ -47,7 +49,7 @@ def emptied(values: Iterable[Any], kind: type[T], taken: list[T]) -> tuple[Any, 
     return tuple(items)
 
 
-def _filled(value: Any, operands: Iterator[Operand]) -> Any:
-    if value is _SLOT:
-        return next(operands)
-    return tuple(_filled(item, operands) for item in value) if isinstance(value, tuple) else value
+def _filled(args: tuple[Any, ...], operands: Iterator[Operand]) -> tuple[Any, ...]:
+    return tuple(
+        next(operands) if x is _SLOT else _filled(x, operands) if type(x) is tuple else x for x in args
+    )

@@ -11,7 +11,7 @@ Axes = int | Sequence[int] | None
 
 
 def axes_of(axes: Axes, rank: int) -> Dims:
-    """None is all of them."""
+    """One axis or several, counted from the start. None stands for all."""
     if axes is None:
         return tuple(range(rank))
     return tuple(axis_of(axis, rank) for axis in (axes if isinstance(axes, Sequence) else [axes]))

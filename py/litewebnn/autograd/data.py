@@ -13,8 +13,9 @@ Ints = Sequence[int]
 MASK, INT, FLOAT = np.dtype(np.uint8), np.dtype(np.int32), np.dtype(np.float32)
 
 
-def widest(*types: DType) -> DType:
-    return max(types, key=lambda dtype: (dtype.kind == "f", dtype.itemsize))
+def widest(a: DType, b: DType) -> DType:
+    """The data type that holds both. Any float counts as wider than any integer."""
+    return a if (a.kind == "f", a.itemsize) >= (b.kind == "f", b.itemsize) else b
 
 
 def as_content(data: ArrayLike, floats: DTypeLike | None = None) -> Array:
@@ -33,6 +34,9 @@ def as_floats(data: ArrayLike, shape: Ints | None, dtype: DTypeLike | None) -> A
 
 
 def shaped(array: Array, shape: Ints | None) -> Array:
+    """The array in `shape`, or in its own if that is None. A tensor can't be empty."""
+    if shape is None and not array.ndim:
+        return array
     wanted = Shape(array.shape if shape is None else shape)
     if wanted.numel != array.size:
         raise ShapeError(f"the shape {wanted} holds {wanted.numel} numbers, but {array.size} were given")
@@ -40,7 +44,7 @@ def shaped(array: Array, shape: Ints | None) -> Array:
 
 
 def id_words(limit: int) -> tuple[str, str]:
-    """What an error says before and after an id."""
+    """The words of an error before and after an id that is out of range."""
     return "the id", f" is out of range: there are {limit}, from 0"
 
 

@@ -12,7 +12,7 @@ from litewebnn.errors import AutogradError
 from litewebnn.graph.ir import OPERATORS
 
 Convert = Callable[[Any], Any]
-"""Makes a tensor of an array, and leaves a tensor as it is."""
+"""A function that makes a tensor of an array, and leaves a tensor as it is."""
 
 OPERATOR_OF: dict[Any, Any] = {
     op.compute: op for op in OPERATORS.values() if isinstance(op.compute, np.ufunc)
@@ -46,7 +46,7 @@ def call(function: Any, args: Sequence[Any], options: Mapping[str, Any], as_tens
         args = [_arrays(args[0], []), *args[1:]]
     arrays, named = _arrays(args, tensors), dict(_arrays([*options.items()], tensors))
     at_stake = tape.is_recording() and any(x.requires_grad for x in tensors)
-    # One that writes into an array is refused before it has.
+    # A function that writes into an array is refused before it has.
     if not (at_stake and (name in _WRITERS or _is_real(options.get("out")))):
         result = function(*arrays, **named)
         if not (at_stake and _is_real(result)):
@@ -55,7 +55,7 @@ def call(function: Any, args: Sequence[Any], options: Mapping[str, Any], as_tens
 
 
 def _is_real(result: Any) -> bool:
-    """Whether it holds numbers that a gradient could flow through."""
+    """Whether a result holds numbers that a gradient could flow through."""
     if isinstance(result, list | tuple):
         return any(map(_is_real, result))
     return isinstance(result, float | complex) or (

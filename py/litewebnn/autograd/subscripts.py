@@ -13,11 +13,11 @@ from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.graph import Array, Dims, Operand
 
 Subscript = int | range | Operand | None
-"""For one axis: a place, a span or places, all in range. None is a new axis."""
+"""The subscript of one axis: an index, a span or indices, all in range. None is a new axis."""
 _BASIC = {int, np.int32, np.int64, np.intp, slice, NoneType, EllipsisType}
 
 
-def cut(array: Array, key: Any) -> Array | None:
+def basic(array: Array, key: Any) -> Array | None:
     """A copy of `array[key]`, if the key is just integers and slices, and nothing is wrong with it."""
     for item in key if type(key) is tuple else [key]:
         if type(item) not in _BASIC:
@@ -29,8 +29,8 @@ def cut(array: Array, key: Any) -> Array | None:
     return part if part.size else None
 
 
-def parse(key: Any, shape: Dims, places: Callable[[Any, int], Value]) -> list[int | range | Value | None]:
-    """An item for each axis, old or new. `places` makes a checked tensor of integers along an axis of some size."""
+def parse(key: Any, shape: Dims, indices: Callable[[Any, int], Value]) -> list[int | range | Value | None]:
+    """An item for each axis, old or new. `indices` makes a checked tensor of integers along an axis of some size."""
     items: list[Any] = []
     masked: dict[int, int] = {}
     for item in key if isinstance(key, tuple) else [key]:
@@ -62,7 +62,7 @@ def parse(key: Any, shape: Dims, places: Callable[[Any, int], Value]) -> list[in
                 raise ShapeError(
                     f"a mask of length {masked[i]} doesn't fit an axis of {size}, in {list(shape)}"
                 )
-            checked.append(places(item, size) if has_arrays else int(places(item, size)))
+            checked.append(indices(item, size) if has_arrays else int(indices(item, size)))
     return checked
 
 
@@ -81,22 +81,27 @@ def pick(x: Operand, items: Sequence[Subscript]) -> Operand:
     axes = [(item, 1 if item is None else next(lengths)) for item in items]
     axes = [(item, size) for item, size in axes if not isinstance(item, int)]
     x = ops.reshape(x, [size for _, size in axes])
-    places = {axis: item for axis, (item, _) in enumerate(axes) if isinstance(item, Operand)}
-    return _gathered(x, places) if places else x
+    indices = {axis: item for axis, (item, _) in enumerate(axes) if isinstance(item, Operand)}
+    return _gathered(x, indices) if indices else x
 
 
-def _gathered(x: Operand, places: dict[int, Operand]) -> Operand:
-    """The places broadcast. Their axes go where the first was if they are neighbours, and else to the front."""
-    first, *others = places
-    flat = places[first]
+def _gathered(x: Operand, indices: dict[int, Operand]) -> Operand:
+    """Index several axes at once, with indices that broadcast.
+
+    The indices' axes go where the first indexed axis was if those are neighbours, and else to the front.
+    """
+    first, *others = indices
+    flat = indices[first]
     for axis in others:
-        flat = flat * x.shape[axis] + places[axis]
-    if max(places) - first > len(others):
+        flat = flat * x.shape[axis] + indices[axis]
+    if max(indices) - first > len(others):
         x, first = (
-            ops.transpose(x, permutation=[*places, *(axis for axis in range(x.rank) if axis not in places)]),
+            ops.transpose(
+                x, permutation=[*indices, *(axis for axis in range(x.rank) if axis not in indices)]
+            ),
             0,
         )
-    end = first + len(places)
+    end = first + len(indices)
     return ops.gather(
         ops.reshape(x, [*x.shape[:first], math.prod(x.shape[first:end]), *x.shape[end:]]), flat, axis=first
     )

@@ -1,7 +1,7 @@
-"""The record of eager calls, and the walk back along it.
+"""The record of eager calls, and the backward pass along it.
 
-Results point at the calls that made them, and never the other way, so a tape goes when its tensors do. What a
-loop keeps, such as its losses, lets go of its tape a few walks after the last one that reached it.
+Results point at the calls that made them, and never the other way, so a tape goes when its tensors do. A loop may
+keep tensors, such as its losses, so `backward` also frees the tapes of past steps: see `Variable.is_past`.
 """
 
 from __future__ import annotations
@@ -11,14 +11,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar, Token
 from dataclasses import dataclass
-from itertools import compress, count
+from itertools import compress
 from typing import Any, NamedTuple, Self
-from weakref import ref
+from weakref import WeakSet
 
 import numpy as np
 
 from litewebnn import ops
 from litewebnn.autograd import eager
+from litewebnn.autograd.cell import Cell, clock
 from litewebnn.errors import AutogradError
 from litewebnn.graph import Array, Graph, Operand
 from litewebnn.graph.gradients import gradients
@@ -26,10 +27,7 @@ from litewebnn.graph.ir import as_list
 from litewebnn.graph.rewrite import substituted
 
 _recording = ContextVar("recording", default=True)
-_serials = count()
-_dropped: list[Entry | None] = []
-
-_WALKS_KEPT = 8
+_dropped: list[TapeEntry | None] = []
 
 
 @contextmanager
@@ -46,19 +44,13 @@ def is_recording() -> bool:
     return _recording.get()
 
 
-class _Living(set["ref[Variable]"]):
-    """As a `WeakSet`, whose adding and dropping are Python, and take a fifth of a tiny operator's time."""
-
-    def variables(self) -> list[Variable]:
-        return [variable for each in [*self] if (variable := each())]
-
-
 class AutogradContext:
-    """Owns parameters and a tape. Inside `with context:` it is the default for new parameters."""
+    """The owner of some parameters and their tape. Inside `with context:` it is the default for new parameters."""
 
     def __init__(self) -> None:
-        self.epoch = self.walks = 0
-        self.parameters, self.intermediates = _Living(), _Living()
+        self.epoch = 0
+        self.parameters: WeakSet[Variable] = WeakSet()
+        self.intermediates: WeakSet[Variable] = WeakSet()
         self._tokens: list[Token[AutogradContext]] = []
 
     @staticmethod
@@ -67,12 +59,12 @@ class AutogradContext:
 
     def zero_grad(self) -> None:
         """Forget the gradients of the parameters."""
-        for variable in self.parameters.variables():
+        for variable in self.parameters:
             variable.grad = None
 
     def clear_graph(self) -> None:
         """Drop the tape. Tensors that were computed from parameters can then only be read."""
-        for variable in self.intermediates.variables():
+        for variable in self.intermediates:
             variable.entry = variable.grad = None
         self.intermediates.clear()
         self.epoch += 1
@@ -90,32 +82,62 @@ _default = ContextVar("default", default=_FIRST)
 
 
 class Variable:
-    """What a context knows of a tensor. One that was computed is result `index` of an `entry`."""
+    """A tensor's place on the tape. A parameter has a `cell`, and a computed tensor is result `index` of an `entry`."""
 
-    __slots__ = ("__weakref__", "context", "entry", "epoch", "grad", "index", "requires_grad", "walk")
+    __slots__ = (
+        "__weakref__",
+        "cell",
+        "context",
+        "differentiated_at",
+        "entry",
+        "epoch",
+        "grad",
+        "index",
+        "is_loss",
+        "requires_grad",
+    )
 
     def __init__(
         self,
         context: AutogradContext,
-        entry: Entry | None = None,
+        entry: TapeEntry | None = None,
         index: int = 0,
         *,
-        is_parameter: bool = False,
+        cell: Cell | None = None,
     ):
-        self.context, self.entry, self.index = context, entry, index
-        self.epoch = None if is_parameter else context.epoch
-        self.requires_grad = is_parameter or entry is not None
+        self.context, self.entry, self.index, self.cell, self.epoch = (
+            context,
+            entry,
+            index,
+            cell,
+            context.epoch,
+        )
+        self.requires_grad = bool(cell or entry)
         self.grad: Array | None = None
-        living = context.parameters if is_parameter else context.intermediates
-        living.add(ref(self, living.discard))
-        self.walk: int | None = None
-        """The number of the last `backward` that reached it."""
+        self.differentiated_at: int | None = None
+        """The `clock` at the last `backward` that reached this variable."""
+        self.is_loss = False
+        """Whether a `backward` has started from it."""
+        (context.parameters if cell else context.intermediates).add(self)
+
+    @property
+    def is_parameter(self) -> bool:
+        return self.cell is not None
+
+    def is_past(self, latest_loss: int, latest_update: int) -> bool:
+        """Whether training has moved on since this variable was differentiated. The arguments are times of `clock`.
+
+        A step is over when a parameter changes. A loss is past as soon as a newer one has been computed, so that a
+        loop which only accumulates gradients keeps no tapes either.
+        """
+        moved_on = max(latest_loss, latest_update) if self.is_loss else latest_update
+        return self.differentiated_at is not None and self.differentiated_at < moved_on
 
     def check_current(self) -> None:
-        if self.epoch is not None and self.epoch != self.context.epoch:
+        if not self.is_parameter and self.epoch != self.context.epoch:
             raise AutogradError("a tensor from before clear_graph() is used: compute it again, or detach it")
 
-    def __del__(self, dropped: list[Entry | None] = _dropped) -> None:
+    def __del__(self, dropped: list[TapeEntry | None] = _dropped) -> None:
         """Free a chain link by link. Recursion would overflow a browser's stack."""
         dropped.append(self.entry)
         self.entry, freed = None, 0
@@ -125,40 +147,35 @@ class Variable:
             dropped.clear()
 
 
-class Cut(NamedTuple):
+class Slice(NamedTuple):
     """NumPy's own indexing by integers and slices. Unlike a graph's, it needs no compile for each offset."""
 
     key: Any
 
-    def undone(self, whole: Array, gradient: Array) -> Array:
+    def pullback(self, whole: Array, gradient: Array) -> Array:
         zeros = np.zeros(whole.shape, whole.dtype)
         zeros[self.key] = gradient
         return zeros
 
 
 @dataclass(slots=True, eq=False)
-class Entry:
-    """One call. `sources` has the variable of each input that wants a gradient."""
+class TapeEntry:
+    """One recorded call. `sources` has the variable of each input that wants a gradient."""
 
-    serial: int
-    context: AutogradContext
-    function: eager.Function | Cut
+    time: int
+    function: eager.Function | Slice
     inputs: Sequence[Array]
     results: Sequence[Array]
     sources: Sequence[Variable | None]
 
-    def variable(self, index: int = 0) -> Variable | None:
-        """Of one of its results, if that holds floats."""
-        return Variable(self.context, self, index) if self.results[index].dtype.kind == "f" else None
-
 
 def record(
-    function: eager.Function | Cut,
+    function: eager.Function | Slice,
     inputs: Sequence[Array],
     results: Sequence[Array],
     variables: Sequence[Variable | None],
-) -> Entry | None:
-    """The entry of a call, if any of its inputs, which have these variables, wants a gradient."""
+) -> list[Variable | None]:
+    """Record a call whose inputs have these variables, if any wants a gradient. Gives the variables of its results."""
     context, sources = None, []
     for variable in variables:
         if variable:
@@ -168,25 +185,26 @@ def record(
             context = variable.context
         sources.append(variable if variable and variable.requires_grad else None)
     if not context or not any(sources) or not _recording.get():
-        return None
-    return Entry(next(_serials), context, function, inputs, results, sources)
+        return [None] * len(results)
+    entry = TapeEntry(next(clock), function, inputs, results, sources)
+    return [Variable(context, entry, i) if y.dtype.kind == "f" else None for i, y in enumerate(results)]
 
 
 def backward(root: Variable, seed: Array) -> None:
-    """Set the gradients of the context's intermediates, and add to those of its parameters."""
-    totals = differentiate(root, seed)
-    context = root.context
-    context.walks += 1
+    """Set the gradients of the context's intermediates, add to those of its parameters, and free past tapes."""
+    totals, context, now = differentiate(root, seed), root.context, next(clock)
+    root.is_loss = True
     for variable, total in totals.items():
-        variable.walk = context.walks
+        variable.differentiated_at = now
         if variable.requires_grad:
-            variable.grad = _sum(variable.grad, total) if variable.epoch is None else total
-    for variable in context.intermediates.variables():
-        if variable.walk != context.walks:
-            variable.grad = None
-        if variable.walk and variable.walk <= context.walks - _WALKS_KEPT:
+            variable.grad = _sum(variable.grad, total) if variable.is_parameter else total
+    computed_at = root.entry.time if root.entry else 0
+    updated_at = max((p.cell.version for p in context.parameters if p.cell), default=0)
+    for variable in [x for x in context.intermediates if x not in totals]:
+        variable.grad = None
+        if variable.is_past(computed_at, updated_at):
             variable.entry = None
-            context.intermediates.remove(ref(variable))
+            context.intermediates.remove(variable)
 
 
 def differentiate(root: Variable, seed: Array) -> dict[Variable, Array]:
@@ -194,27 +212,27 @@ def differentiate(root: Variable, seed: Array) -> dict[Variable, Array]:
     root.check_current()
     totals: dict[Variable, Array] = {}
     reached: dict[int, dict[int, Variable]] = {}
-    waiting: list[tuple[int, Entry]] = []  # the latest call first, so all that read its results are done
+    waiting: list[tuple[int, TapeEntry]] = []  # the latest call first, so all that read its results are done
 
     def add(variable: Variable, gradient: Array) -> None:
-        if variable.requires_grad and variable.epoch is not None and not variable.entry:
+        if variable.requires_grad and not variable.is_parameter and not variable.entry:
             raise AutogradError(
-                f"a tensor's tape was freed, {_WALKS_KEPT} calls of backward after its own: compute it again"
+                "a tensor's tape was freed, as it is from a past step: compute it again, or detach it"
             )
         totals[variable] = _sum(totals.get(variable), gradient)
         if entry := variable.entry:
-            if entry.serial not in reached:
-                heapq.heappush(waiting, (-entry.serial, entry))
-            reached.setdefault(entry.serial, {})[variable.index] = variable
+            if entry.time not in reached:
+                heapq.heappush(waiting, (-entry.time, entry))
+            reached.setdefault(entry.time, {})[variable.index] = variable
 
     add(root, seed)
     while waiting:
         _, entry = heapq.heappop(waiting)
         function, inputs, results, sources = entry.function, entry.inputs, entry.results, entry.sources
-        seeded = reached.pop(entry.serial)
+        seeded = reached.pop(entry.time)
         seeds = [totals[v] for v in seeded.values()]
-        if isinstance(function, Cut):
-            found = [function.undone(inputs[0], seeds[0])]
+        if isinstance(function, Slice):
+            found = [function.pullback(inputs[0], seeds[0])]
         else:
             pullback = _Pullback(function, tuple(map(bool, sources)), tuple(seeded))
             found = eager.evaluate(pullback, [*inputs, *(results[i] for i in seeded), *seeds])
@@ -230,7 +248,7 @@ def _sum(total: Array | None, term: Array) -> Array:
 
 @dataclass(frozen=True)
 class _Pullback:
-    """Takes a function's inputs, its `seeded` results and their gradients. Gives those of the `wanted` inputs."""
+    """The gradients of a function's `wanted` inputs, from all its inputs, its `seeded` results and their gradients."""
 
     function: eager.Function
     wanted: tuple[bool, ...]

@@ -3,31 +3,41 @@
 import gc
 from collections.abc import Callable, Container
 from contextvars import ContextVar
-from typing import TypeVar
-from weakref import ref
+from dataclasses import dataclass
+from typing import Any, TypeVar
+from weakref import WeakSet
 
 from litewebnn.autograd.cell import Cell
 from litewebnn.errors import AutogradError
-from litewebnn.graph import Array, Operand
+from litewebnn.graph import Array, Operand, TensorType
 from litewebnn.io.normalization import Normalization
 
 T = TypeVar("T")
 
 
 class Trace:
-    """In one that `trains`, parameters are inputs, unless they are frozen and not among the `mutable`."""
+    """One run of a function on tensors that have no values.
 
-    def __init__(self, trains: bool, mutable: Container[Cell] = ()):
+    In a trace that `trains`, parameters are inputs, unless they are frozen and not among the `mutable`.
+
+    A step traces the same function again and again. So wherever this trace does what the `previous` one did at the
+    same point, with the same operands, it takes that one's results. An unchanged function then makes no node at all.
+    """
+
+    def __init__(self, trains: bool, mutable: Container[Cell] = (), previous: "Trace | None" = None):
         self.trains, self._mutable = trains, mutable
+        self._log: list[tuple[tuple[Any, ...], Any]] = []
+        """Each call so far, as its function and arguments, with its result."""
+        self._expected = iter(previous._log if previous else ())
         self.cells: dict[Cell, Operand] = {}
         self.constants: dict[Cell, int] = {}
         """The cells that became constants, with their versions then."""
         self.buffers: list[Cell] = []
-        """Those that it reads. All are inputs at first, since it may go on to change any."""
+        """The buffers that were read. All are inputs at first, since the function may go on to change any."""
         self.updates: dict[Cell, Operand] = {}
         """The new values of buffers."""
-        self.tensors: list[ref[object]] = []
-        """All that it has made, none of which may outlive it."""
+        self.tensors: WeakSet[object] = WeakSet()
+        """The traced tensors that are alive. None may outlive the trace, since they have no values."""
         self.draws: dict[Operand, Callable[[], Array]] = {}
         """Inputs that are made afresh for each run."""
         self.normalizations: list[tuple[Operand, Normalization]] = []
@@ -35,10 +45,26 @@ class Trace:
         self.files: dict[str, bytes] = {}
         """These three are from the files of the loaded models that were called."""
 
+    def call(self, *call: Any) -> Any:
+        """The result of a function, which comes first, for these arguments. It must depend on nothing else."""
+        expected, result = next(self._expected, (None, None))
+        if call != expected:
+            result = call[0](*call[1:])
+        self._log.append((call, result))
+        return result
+
+    def input(self, type: TensorType) -> Operand:
+        operand: Operand = self.call(Operand, *type)
+        return operand
+
+    def constant(self, array: Array) -> Operand:
+        operand: Operand = self.call(_Constant(array))
+        return operand
+
     def operand(self, cell: Cell, is_frozen: bool) -> Operand:
         if cell not in self.cells:
-            if self.trains and not (is_frozen and self._rests(cell)):
-                self.cells[cell] = Operand(cell.array.shape, cell.array.dtype)
+            if self.trains and not (is_frozen and self._is_steady(cell)):
+                self.cells[cell] = self.input(TensorType(cell.array.shape, cell.array.dtype))
             else:
                 self._fix(cell)
         return self.cells[cell]
@@ -49,34 +75,46 @@ class Trace:
         return self.updates.get(cell) or self.operand(cell, is_frozen=False)
 
     def fix_idle_buffers(self) -> dict[Operand, Operand]:
-        """Make constants of those that nothing changes. Gives the constant for each such input."""
-        idle = [cell for cell in self.buffers if cell not in self.updates and self._rests(cell)]
+        """Make constants of the buffers that nothing changes. Gives the constant for each such input."""
+        idle = [cell for cell in self.buffers if cell not in self.updates and self._is_steady(cell)]
         return {self.cells[cell]: self._fix(cell) for cell in idle}
 
-    def _rests(self, cell: Cell) -> bool:
+    def _is_steady(self, cell: Cell) -> bool:
         return cell.newer is None and cell not in self._mutable
 
     def _fix(self, cell: Cell) -> Operand:
-        self.cells[cell], self.constants[cell] = Operand.of(cell.read()), cell.version
+        self.cells[cell], self.constants[cell] = self.constant(cell.read()), cell.version
         return self.cells[cell]
 
     def run(self, function: Callable[[], T]) -> T:
-        """Call a function that gives operands, and check that it kept no tensor."""
+        """Call a function that gives operands, and check that none of its tensors can still be reached."""
         token = _current.set(self)
         try:
             result = function()
         finally:
             _current.reset(token)
         for generation in 0, 1, 2:  # a tensor may be garbage in a cycle, which is young as a rule
-            if self._has_tensors():
+            if self.tensors:
                 gc.collect(generation)
-        if self._has_tensors():
+        if self.tensors:
             raise kept("in a variable, a list or an attribute")
-        self.tensors.clear()
         return result
 
-    def _has_tensors(self) -> bool:
-        return any(tensor() is not None for tensor in self.tensors)
+
+@dataclass(eq=False)
+class _Constant:
+    """A function that makes a constant. Two are equal if their arrays are, bit for bit."""
+
+    array: Array
+
+    def __call__(self) -> Operand:
+        return Operand.of(self.array)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, _Constant):
+            return False
+        a, b = self.array, other.array
+        return a is b or (a.shape == b.shape and a.dtype == b.dtype and a.tobytes() == b.tobytes())
 
 
 def kept(where: str) -> AutogradError:

@@ -1,9 +1,8 @@
-"""What a tensor holds, and how a function of operands is applied to it: at once, or in a trace."""
+"""The contents of a tensor, and how a function of operands is applied to them: at once, or in a trace."""
 
 from __future__ import annotations
 
 import math
-import weakref
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
@@ -12,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from litewebnn import ops
 from litewebnn.autograd import eager, tape, tracing
-from litewebnn.autograd.calls import Call, emptied
+from litewebnn.autograd.calls import BoundFunction, with_slots
 from litewebnn.autograd.data import MASK, as_floats
 from litewebnn.autograd.unwrapping import Wrapper, unwrapped
 from litewebnn.errors import AutogradError, ShapeError
@@ -34,12 +33,12 @@ class Value(Wrapper):
         value._content, value._variable, value._trace = content, variable, None
         if isinstance(content, Operand) and not content.is_constant and (trace := tracing.current()):
             value._trace = trace
-            trace.tensors.append(weakref.ref(value))
+            trace.tensors.add(value)
         return value
 
     @classmethod
     def _result(cls, content: Array | Operand, variable: tape.Variable | None = None) -> Any:
-        """`_of`, in the class that suits the data type."""
+        """A tensor of the class that suits the data type."""
         raise NotImplementedError
 
     @property
@@ -82,7 +81,7 @@ class Value(Wrapper):
         tape.backward(self._root(), np.ones(self.shape, self.dtype))
 
     def gradients(self, inputs: Iterable[Value]) -> list[Any]:
-        """What `backward` would give each of `inputs`, or None. No `grad` changes."""
+        """The gradient that `backward` would give each of `inputs`, or None. No `grad` changes."""
         totals = tape.differentiate(self._root(), np.ones(self.shape, self.dtype))
         return [self._result(totals[x._variable]) if x._variable in totals else None for x in inputs]
 
@@ -99,7 +98,7 @@ class Value(Wrapper):
 
     def detach(self) -> Any:
         """The same values, through which no gradient flows."""
-        return self._result(ops.detach(self.operand()) if tracing.current() else self._array())
+        return self.apply(ops.detach, self) if tracing.current() else self._result(self._array())
 
     def numpy(self) -> Array:
         """A copy of the values."""
@@ -129,9 +128,9 @@ class Value(Wrapper):
         trace, variable = tracing.current(), self._variable
         if not variable or not self.requires_grad or not tape.is_recording() or (trace and not trace.trains):
             return False
-        if variable.epoch is None:  # a parameter
+        if variable.is_parameter:
             return True
-        is_past_loss = self.numel == 1 and variable.walk is not None
+        is_past_loss = self.numel == 1 and variable.differentiated_at is not None
         return variable.epoch == variable.context.epoch and not is_past_loss
 
     def __float__(self) -> float:
@@ -163,13 +162,15 @@ class Value(Wrapper):
 
     def operand(self) -> Operand:
         """The operand that stands for this tensor in the current trace."""
-        if self._trace not in (None, tracing.current()):
+        trace = tracing.current()
+        assert trace
+        if self._trace not in (None, trace):
             raise tracing.kept("past the function that made it")
         if self.requires_grad:
             raise AutogradError(
                 "a traced function uses a tensor that was computed from parameters outside it"
             )
-        return self._content if isinstance(self._content, Operand) else Operand.of(self._content)
+        return self._content if isinstance(self._content, Operand) else trace.constant(self._content)
 
     @classmethod
     def apply(cls, function: Callable[..., Any], *args: Any, **options: Any) -> Any:
@@ -178,23 +179,28 @@ class Value(Wrapper):
         It is compiled once for each set of shapes and other arguments, so it must depend on nothing else.
         """
         values: list[Value] = []
-        call: Any = Call(function, emptied((*args, *options.values()), Value, values), (*options,))
-        return cls._applied(call, values)
+        call: Any = BoundFunction(
+            function, with_slots((*args, *options.values()), Value, values), (*options,)
+        )
+        if trace := tracing.current():
+            found = trace.call(call, *[value.operand() for value in values])
+            results = [
+                cls._result(x if tape.is_recording() else trace.call(ops.detach, x)) for x in as_list(found)
+            ]
+        else:
+            inputs = [value._array() for value in values]
+            found = eager.evaluate(call, inputs)
+            results = cls._recorded(call, values, inputs, as_list(found))
+        return results if isinstance(found, list) else results[0]
 
     @classmethod
-    def _applied(cls, call: eager.Function, values: Sequence[Value]) -> Any:
-        """`apply`, of a function that takes nothing but tensors."""
-        if tracing.current():
-            found = call(*(value.operand() for value in values))
-            results = [cls._result(x if tape.is_recording() else ops.detach(x)) for x in as_list(found)]
-            return results if isinstance(found, list) else results[0]
-        inputs, variables = [], []
-        for value in values:
-            inputs.append(value._array())
-            variables.append(value._variable)
-        found = eager.evaluate(call, inputs)
-        if type(found) is list:
-            entry = tape.record(call, inputs, found, variables)
-            return [cls._result(x, entry.variable(i) if entry else None) for i, x in enumerate(found)]
-        entry = tape.record(call, inputs, [found], variables)
-        return cls._result(found, entry.variable() if entry else None)
+    def _recorded(
+        cls,
+        function: eager.Function | tape.Slice,
+        values: Sequence[Value],
+        inputs: Sequence[Array],
+        results: Sequence[Array],
+    ) -> list[Any]:
+        """Put a call on the tape, and give its results as tensors. `inputs` are the arrays of `values`."""
+        variables = tape.record(function, inputs, results, [value._variable for value in values])
+        return [*map(cls._result, results, variables)]

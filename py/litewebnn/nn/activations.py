@@ -136,12 +136,12 @@ class Softmax(Module):
     def __init__(self, dim: int):
         self.dim = dim
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         return x.softmax(self.dim)
 
 
 class LogSoftmax(Softmax):
     """The logarithm of `Softmax`, for inputs of any size."""
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor) -> Any:
         return x.log_softmax(self.dim)

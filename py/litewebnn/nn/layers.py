@@ -10,7 +10,7 @@ from litewebnn.autograd import composites, tracing
 from litewebnn.autograd.randomness import rng
 from litewebnn.autograd.tensor import Parameter, Tensor, TokenIds, promoted
 from litewebnn.errors import ArgumentError, AutogradError, ShapeError
-from litewebnn.graph import Array, Dims, Operand
+from litewebnn.graph import Array, Dims, Operand, TensorType
 from litewebnn.graph.shape import Shape
 from litewebnn.graph.shapes import axis_of
 from litewebnn.nn.arguments import also_named, weight_and_bias
@@ -89,7 +89,7 @@ class Dropout(Module):
             return x * draw()
         if not trace.trains:
             raise AutogradError("a model can't have dropout: call eval() on the module first")
-        mask = Operand(x.shape, np.dtype(np.float32))
+        mask = trace.input(TensorType(x.shape, np.dtype(np.float32)))
         trace.draws[mask] = draw
         return x * Tensor._result(mask)
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from litewebnn.autograd import tracing
 from litewebnn.autograd.buffer import Buffer
-from litewebnn.autograd.tensor import Kept, Parameter, Tensor, as_tensor
+from litewebnn.autograd.tensor import Mutable, Parameter, Tensor, as_tensor
 from litewebnn.errors import ArgumentError, AutogradError, located
 from litewebnn.graph import Array
 from litewebnn.markup import table, tag
@@ -132,11 +132,11 @@ class Module:
         seen: set[int] = set()
 
         def walk(value: Any, path: str) -> Iterator[tuple[str, Any]]:
-            if id(value) in seen or not isinstance(value, Kept | Module | dict | list | tuple):
+            if id(value) in seen or not isinstance(value, Mutable | Module | dict | list | tuple):
                 return
             seen.add(id(value))
             yield path, value
-            if not isinstance(value, Kept):
+            if not isinstance(value, Mutable):
                 children = value._children() if isinstance(value, Module) else value
                 for name, child in children.items() if isinstance(children, Mapping) else enumerate(children):
                     yield from walk(child, f"{path}.{name}" if path else str(name))
@@ -146,9 +146,11 @@ class Module:
     def _named(self, kind: type[T]) -> dict[str, T]:
         return {name: member for name, member in self._members() if isinstance(member, kind)}
 
-    def _stored(self) -> dict[str, Kept]:
+    def _stored(self) -> dict[str, Mutable]:
         """What is in a `state_dict`."""
-        return {name: x for name, x in self._named(Kept).items() if not isinstance(x, Buffer) or x.persistent}
+        return {
+            name: x for name, x in self._named(Mutable).items() if not isinstance(x, Buffer) or x.persistent
+        }
 
     def _matching(self, patterns: tuple[str, ...]) -> list[Parameter]:
         named, chosen = self.named_parameters(), list[Parameter]()
@@ -160,15 +162,15 @@ class Module:
         return chosen if patterns else list(named.values())
 
 
-def _unmatched(stored: Mapping[str, Kept], weights: Mapping[str, ArrayLike]) -> Unmatched:
+def _unmatched(stored: Mapping[str, Mutable], weights: Mapping[str, ArrayLike]) -> Unmatched:
     """Older files of PyTorch lack a batch norm's count, and it takes them all the same."""
     missing = [name for name in stored if name not in weights and not name.endswith("num_batches_tracked")]
     return Unmatched(missing, [name for name in weights if name not in stored])
 
 
 def fitted_weights(
-    stored: Mapping[str, Kept], weights: Mapping[str, ArrayLike], strict: bool = True
-) -> list[tuple[Kept, Array]]:
+    stored: Mapping[str, Mutable], weights: Mapping[str, ArrayLike], strict: bool = True
+) -> list[tuple[Mutable, Array]]:
     """Each parameter or buffer that has weights, with a checked copy of them."""
     missing, extra = _unmatched(stored, weights)
     if strict and missing:

@@ -15,7 +15,7 @@ import numpy as np
 
 from litewebnn import files
 from litewebnn.autograd.randomness import rng
-from litewebnn.autograd.tensor import Kept
+from litewebnn.autograd.tensor import Mutable
 from litewebnn.browser import storage
 from litewebnn.errors import ArgumentError, AutogradError, FileError, located
 from litewebnn.graph import Array
@@ -27,7 +27,7 @@ FORMAT, VERSION = "litewebnn checkpoint", "1"
 _OPTIMIZERS = {"AdamW": AdamWCheckpoint, "SGD": SGDCheckpoint}
 _MOMENTS = ("m", "v")
 
-Network = Module | Mapping[str, Kept]
+Network = Module | Mapping[str, Mutable]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -166,9 +166,9 @@ class Checkpoint:
         return f"<Checkpoint of {len(self.weights)} parameters{step}>"
 
 
-def _parameters(network: Network) -> Mapping[str, Kept]:
+def _parameters(network: Network) -> Mapping[str, Mutable]:
     found = network._stored() if isinstance(network, Module) else network
-    if not isinstance(found, Mapping) or not all(isinstance(p, Kept) for p in found.values()):
+    if not isinstance(found, Mapping) or not all(isinstance(p, Mutable) for p in found.values()):
         raise ArgumentError(f"expected a module, or a dict of parameters by name, not {network!r:.60}")
     return found
 

@@ -35,7 +35,7 @@ def trace(function: Callable[..., Any], *examples: ArrayLike, dtype: str = "floa
         Operand(array.shape, array.dtype) for array in (as_content(unwrapped(x), dtype) for x in examples)
     ]
     with function.evaluating() if isinstance(function, Module) else nullcontext():
-        traced, results = _traced_for_good(function, inputs)
+        traced, results = _traced_twice(function, inputs)
     program = Program.of(Graph(inputs, results.values()), _names(function, len(inputs)), [*results])
     described = program._replace(
         inputs=tuple(
@@ -65,7 +65,7 @@ def _traced(function: Callable[..., Any], inputs: Sequence[Operand]) -> tuple[Tr
     return traced, traced.run(outputs)
 
 
-def _traced_for_good(
+def _traced_twice(
     function: Callable[..., Any], inputs: Sequence[Operand]
 ) -> tuple[Trace, dict[str, Operand]]:
     """Trace a function twice, and refuse it if the calls differ, since a model repeats one call for ever."""

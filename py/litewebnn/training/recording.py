@@ -16,7 +16,13 @@ from litewebnn.training.forms import Form
 
 
 class Recording:
-    """One run of a loss."""
+    """One trace of a loss. It shares what hasn't changed with the `previous` one, for inputs of the same types."""
+
+    trace: Trace
+    graph: Graph
+    """The graph, whose outputs are the tensors that are `shown`, and then the buffers' new values."""
+    form: Form
+    _ends: tuple[Any, ...]
 
     def __init__(
         self,
@@ -24,18 +30,21 @@ class Recording:
         types: Sequence[TensorType],
         params: Sequence[Parameter],
         mutable: Container[Cell],
+        previous: "Recording | None" = None,
     ):
-        self.inputs = [Operand(*type) for type in types]
-        self.trace = trace = Trace(trains=True, mutable=mutable)
+        self.trace = trace = Trace(
+            trains=True, mutable=mutable, previous=previous.trace if previous else None
+        )
+        self.inputs = [*map(trace.input, types)]
         self.shown: list[Operand] = []
         """The loss, and then the other tensors that the function gives."""
         self.layout = trace.run(lambda: self._laid_out(loss_fn(*map(Tensor._result, self.inputs))))
-        """What the function gives, with places in `shown` for its tensors."""
+        """The function's result, with an index into `shown` in the place of each tensor."""
         self.free = trace.run(lambda: {i: p.operand() for i, p in enumerate(params) if p.requires_grad})
-        """The optimizer's parameters that aren't frozen, by their places in it."""
+        """The optimizer's parameters that aren't frozen, by their indices in it."""
         fixed, outputs = trace.fix_idle_buffers(), [*self.shown, *trace.updates.values()]
         self.buffers = {
-            cell: trace.cells.get(cell) or Operand(*new.type) for cell, new in trace.updates.items()
+            cell: trace.cells.get(cell) or trace.input(new.type) for cell, new in trace.updates.items()
         }
         """The old values of the buffers that it changes."""
         state = {*(params[i].cell for i in self.free), *self.buffers}
@@ -43,9 +52,12 @@ class Recording:
         """The other weights and buffers that are inputs. The step doesn't change them."""
         groups = self.inputs, self.free.values(), self.buffers.values(), self.others.values(), trace.draws
         inputs = [x for group in groups for x in group]
-        self.graph = Graph(inputs, substituted(Graph(inputs, outputs), fixed) if fixed else outputs)
-        """It gives what is `shown`, and then the buffers' new values."""
-        self.form = Form(self.graph, (tuple(self.free), tuple(map(len, groups))))
+        self._ends = inputs, outputs, fixed, (tuple(self.free), tuple(map(len, groups)))
+        if previous and previous._ends == self._ends:
+            self.graph, self.form = previous.graph, previous.form
+        else:
+            self.graph = Graph(inputs, substituted(Graph(inputs, outputs), fixed) if fixed else outputs)
+            self.form = Form(self.graph, context=self._ends[-1])
 
     def _laid_out(self, given: Any) -> Any:
         def place(item: Any) -> int:
@@ -64,7 +76,7 @@ class Recording:
         return results.mapped(lambda item: 0 if item is loss else place(item), given)
 
     def changed_weights(self) -> list[Cell]:
-        """The frozen ones, and the buffers, that are no longer as the graph has them."""
+        """The frozen weights and the buffers that are no longer as the graph has them."""
         return [cell for cell, version in self.trace.constants.items() if cell.version != version]
 
     def feeds(self, varying: Iterable[int]) -> list[Array]:
@@ -91,5 +103,5 @@ class Recorder:
             return last, last
         self._mutable.update(changed)
         await bring_back(p.cell for p in self._params if not p.requires_grad and p.cell not in self._mutable)
-        recording = Recording(self._loss_fn, types, self._params, self._mutable)
+        recording = Recording(self._loss_fn, types, self._params, self._mutable, last)
         return self._latest.put(types, recording, size=0), last

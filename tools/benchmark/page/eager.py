@@ -9,7 +9,7 @@ import numpy as np
 import litewebnn as lw
 
 _CALLS = 200
-"""So many are timed as one, as a page's clock is coarse."""
+"""The number of calls that are timed as one, as a page's clock is coarse."""
 
 
 def _cases() -> dict[str, Callable[[], object]]:
