@@ -101,7 +101,7 @@ def test_rows_of_centres_with_no_record_are_a_question():
 @pytest.mark.parametrize("has_record", [False, True])
 @pytest.mark.parametrize(
     ("task", "extras", "name"),
-    [("pose", 51, "several poses"), ("segment", 32, "mask for each"), ("obb", 1, "turned")],
+    [("pose", 51, "several poses"), ("segment", 32, "mask for each"), ("obb", 1, "rotated")],
 )
 def test_other_heads_of_a_yolo_are_refused_by_name(task, extras, name, has_record):
     built = yolos.built("yolov8", extras=extras, has_prototypes=task == "segment")

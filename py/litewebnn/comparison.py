@@ -141,7 +141,10 @@ class Probe:
         )
 
     async def observe(self, arrays: Sequence[Array], backend: Choice, fed: Sequence[Array] = ()) -> Observed:
-        """If `fed` has a peer's result for each node, the nodes read those in the place of their own."""
+        """Run the model, and keep each node's result.
+
+        If `fed` has a peer's result for each node, the nodes read those in the place of their own.
+        """
         twin = self._graph_twin(fed) if isinstance(self._source, Program) else self._file_twin(arrays, fed)
         runs, reports = [], []
         for program, inputs in (self._usual, arrays), (twin, [*arrays, *fed]):
@@ -240,7 +243,10 @@ def _numbers(items: Sized) -> list[str]:
 
 
 def _distance(zero_point: Any, ours: Array, theirs: Array) -> float:
-    """One step of a quantized tensor doesn't count, and the largest float32 stands for infinity, as in LiteRT."""
+    """The distance between two results.
+
+    One step of a quantized tensor doesn't count, and the largest float32 stands for infinity, as in LiteRT.
+    """
     if ours.shape != theirs.shape or ours.dtype == object:
         return 0 if np.array_equal(ours, theirs) else np.inf
     ours, theirs = (x.astype(np.result_type(x, np.float64)) for x in (ours, theirs))

@@ -17,7 +17,7 @@ segmenter = Answerer(lw.tasks.prepare("selfie_segmentation.tflite", range=(0, 1)
 
 
 def spread(radius: float) -> Array:
-    """The matrix that blurs columns by so many pixels."""
+    """The matrix that blurs columns by `radius` pixels."""
     distances = np.subtract.outer(np.arange(SMALL), np.arange(SMALL)) / max(radius, 1)
     return np.asarray((1 - distances**2).clip(0) ** 2, np.float32)
 

@@ -9,7 +9,7 @@ from litewebnn.tasks.parts import Parts, opened
 from runner import Answerer, Settings, panel, read
 
 answerer: Answerer | None = None
-"""It compiles `task` for the visitor's choice."""
+"""The runner that compiles `task` for the visitor's choice."""
 task: Generator | None = None
 parts: Parts | None = None
 early: dict[str, bytes] = {}
@@ -41,9 +41,9 @@ async def reply(messages: list[dict[str, str]], temperature: float, settings: Se
     )
     await answerer.switch(settings)
     async for text in answer:
-        lw.page.send("piece", {"text": text, **figures(answer, task.context)})
+        lw.page.send("piece", {"text": text, **statistics(answer, task.context)})
     ms = 1000 / answer.tokens_per_second if answer.tokens_per_second else 0
-    return figures(answer, task.context) | {"ended": answer.ended, "timing": panel(ms, task.report)}
+    return statistics(answer, task.context) | {"ended": answer.ended, "timing": panel(ms, task.report)}
 
 
 def stop() -> None:
@@ -51,5 +51,5 @@ def stop() -> None:
         task.latest.cancel()
 
 
-def figures(answer: Reply, context: int) -> dict[str, Any]:
+def statistics(answer: Reply, context: int) -> dict[str, Any]:
     return {"rate": answer.tokens_per_second, "used": min(len(answer.prompt + answer.ids) / context, 1)}

@@ -27,7 +27,10 @@ _running: set[Any] = set()
 
 
 class Timed:
-    """It is compiled for one choice at a time, since each device holds a copy of the weights."""
+    """A model with the times of its runs.
+
+    It is compiled for one choice at a time, since each device holds a copy of the weights.
+    """
 
     def __init__(self) -> None:
         self.settings: Settings | None = None

@@ -4,10 +4,7 @@ import { askForRange, offerRanges, range } from "./range.js";
 import { element, provideModel, ranked, settings, start } from "./shell.js";
 import { stage } from "./stage.js";
 
-/** @typedef {{ label: string, number: number, score: number, box: number[] }} Found */
-
-/** @param {Found} found */
-export const named = ({ label, number }) => (label === String(number) ? `class ${label}` : label);
+/** @typedef {{ label: string, score: number, box: number[] }} Found */
 
 /**
  * @param {object} page
@@ -20,14 +17,14 @@ export const named = ({ label, number }) => (label === String(number) ? `class $
 export async function view({ script, sample, files, ownRange, marks = () => [] }) {
   const python = start([script, "../common/vision.py", "../common/runner.py"]);
   const refresh = await stage(sample, async (picture) => {
-    const result = await python.call("look", picture, range(), settings()).catch((error) => {
+    const result = await python.call("answer", picture, range(), settings()).catch((error) => {
       element("ranking").replaceChildren();
       element("note").hidden = true;
       throw error;
     });
     /** @type {Found[]} */
     const found = result?.found ?? [];
-    element("ranking").replaceChildren(...ranked(found.slice(0, 5).map((each) => [named(each), each.score])));
+    element("ranking").replaceChildren(...ranked(found.slice(0, 5).map((each) => [each.label, each.score])));
     const note = result?.found?.length === 0 && "It finds nothing that it knows.";
     Object.assign(element("note"), { textContent: note, hidden: !note });
     askForRange(Boolean(result?.asks));

@@ -8,10 +8,11 @@ from litewebnn.errors import located
 from litewebnn.io import ranges
 from litewebnn.io.pixels import axes_of
 from litewebnn.tasks.decoders import decoder_for
-from litewebnn.tasks.figures import family_of
 from litewebnn.tasks.kinds import readings_of
 from litewebnn.tasks.labels import labels_in
+from litewebnn.tasks.landmark_families import family_of
 from litewebnn.tasks.parts import opened
+from litewebnn.tasks.results import name_of
 from runner import Answerer, Settings, check_kind, read, stop, timing
 
 RANGES: dict[str, ranges.Range] = {
@@ -20,13 +21,13 @@ RANGES: dict[str, ranges.Range] = {
     "bytes": (0, 255),
     "imagenet": "imagenet",
 }
-"""By the names in range.html. Its other choice leaves it to the model's file."""
+"""The ranges by their names in range.html. Its other choice leaves it to the model's file."""
 _IMAGENET = 1000
-"""Its count of classes."""
+"""ImageNet's count of classes."""
 
 
 def usual_range(model: lw.Model) -> ranges.Range | None:
-    """That of all the models of its family."""
+    """The range of all the models of this one's family."""
     family = family_of(model) or decoder_for(model)
     return family.range if family else None
 
@@ -91,7 +92,7 @@ class Viewer:
     def range_source(self) -> str:
         return range_source(self.model) if self.model else "file"
 
-    async def look(self, picture: Any, pixels: str, settings: Settings) -> dict[str, Any] | None:
+    async def answer(self, picture: Any, pixels: str, settings: Settings) -> dict[str, Any] | None:
         if not self.model:
             return None
         if pixels != self.pixels:
@@ -100,4 +101,5 @@ class Viewer:
             task = lw.tasks.prepare(self.model, kind=self.kind, labels=self.labels, range=RANGES.get(pixels))
             self.answerer, self.pixels = Answerer(task), pixels
         found = await self.answerer(settings, picture)
-        return {**found.to_dict(), "timing": timing(self.answerer)}
+        shown = [each._asdict() | {"label": name_of(each)} for each in found]
+        return {"found": shown, "timing": timing(self.answerer)}

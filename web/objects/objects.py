@@ -4,4 +4,4 @@ from runner import stoppable
 from vision import Viewer
 
 viewer = Viewer("detection")
-load, range_source, look = viewer.load, viewer.range_source, stoppable(viewer.look)
+load, range_source, answer = viewer.load, viewer.range_source, stoppable(viewer.answer)

@@ -22,7 +22,7 @@ MOST_TOKENS = 64
 Answer = dict[str, Any]
 
 _latest: tuple[Parts, Answerer] | None = None
-"""There is one task at a time, since each device holds a copy of the weights."""
+"""The current task. There is one at a time, since each device holds a copy of the weights."""
 
 
 async def forget() -> None:
@@ -33,7 +33,7 @@ async def forget() -> None:
 
 
 async def of_task(given: Any, pair: str, parts: Parts, settings: Settings) -> Answer | None:
-    """For a picture, a sound or a text, if anything shows the model's kind. A task's question is raised."""
+    """The answer for a picture, a sound or a text, if anything shows the model's kind. A task's question is raised."""
     global _latest
     if not (_latest and _latest[0] == parts):
         await forget()

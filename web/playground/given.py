@@ -51,7 +51,10 @@ class Given:
 
 
 def placed(kept: Sequence[Given], inputs: Sequence[lw.TensorInfo]) -> dict[int, Given]:
-    """By an input's place: what was given under its name, or else in its place, or else anything that suits it."""
+    """What each input gets, by its index.
+
+    That is what was given under its name, or else at its index, or else anything that suits it.
+    """
     rules: list[Callable[[Given, int], bool]] = [
         lambda given, place: given.input is not None and given.input.name == inputs[place].name,
         lambda given, place: given.place == place,

@@ -45,7 +45,7 @@ _latest: tuple[Parts, TextFeed] | None = None
 
 
 async def arrays_of(given: Sound | str, pair: str, parts: Parts) -> list[Array]:
-    """Of a sound or a text that takes several runs, the first's."""
+    """The inputs for a sound or a text, and of the first run if it takes several."""
     global _latest
     if isinstance(given, Sound):
         return next(SoundFeed(parts).runs(given.samples))

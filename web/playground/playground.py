@@ -42,7 +42,7 @@ runner: Runner
 medium: str | None = None
 inputs: tuple[lw.TensorInfo, ...] = ()
 operators: dict[str | None, Outline] = {}
-"""Those of each signature."""
+"""The operators of each signature."""
 kept: list[Given] = []
 sound: media.Sound | None = None
 text = ""
@@ -54,7 +54,7 @@ results: list[Array] = []
 
 
 async def load(file: Any) -> dict[str, Any]:
-    """Of a bundle's models, the tensors and the graph are the first's."""
+    """Load and describe a model. For a bundle, the tensors and the graph are those of its first model."""
     global parts, operators
     new = await read(file, opened)
     parsed = reader.read(new.model.to_bytes())
@@ -92,7 +92,7 @@ def whole() -> media.Sound | str | None:
 
 
 def filling() -> media.Sound | str | None:
-    """The same, if it is what the inputs are made of."""
+    """The sound or the text, if it is what the inputs are made of."""
     return None if medium == "prompt" else whole()
 
 
@@ -208,7 +208,7 @@ def blaming_samples() -> AbstractContextManager[None]:
 
 
 async def answer(stored: list[Array], parts: Parts, settings: Settings) -> answers.Answer | None:
-    """If there can be none, such as with the wrong labels, the outputs are still worth showing."""
+    """The task's answer. If there can be none, such as with the wrong labels, the outputs are still worth showing."""
     used = [*placed(kept, inputs).values()]
     given = whole() or (used[0].data if len(used) == 1 and used[0].is_picture else None)
     try:

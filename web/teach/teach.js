@@ -146,7 +146,7 @@ const refresh = await stage("../common/astronaut.jpg", async (picture) => {
   shown = picture;
   if (jobs) return; // a camera's frames would hold up each step
   const taught = trained;
-  const { scores, timing } = await python.call("look", picture, settings());
+  const { scores, timing } = await python.call("answer", picture, settings());
   if (taught && trained) {
     /** @type {[string, number][]} */
     const named = classes().map((card, i) => [nameOf(card), scores[i]]);

@@ -19,7 +19,7 @@ describer = Runner(lw.trace(body, EXAMPLE).with_pixel_input())
 
 
 class Head(nn.Module):
-    """It reads how a picture's features differ from the usual ones."""
+    """A classifier that reads how a picture's features differ from the usual ones."""
 
     def __init__(self, classes: list[Array]):
         self.mean = np.mean([rows.mean(0) for rows in classes], 0)
@@ -44,7 +44,7 @@ async def describe(picture: Any, settings: Settings) -> Array:
 
 
 async def train(examples: list[list[Array]], settings: Settings) -> None:
-    """Each class is drawn as often as any other, however many pictures it has."""
+    """Train the head. Each class is drawn as often as any other, however many pictures it has."""
     global head
     lw.seed(0)
     classes = [np.concatenate(pictures) for pictures in examples]
@@ -59,7 +59,7 @@ async def train(examples: list[list[Array]], settings: Settings) -> None:
     head = new
 
 
-async def look(picture: Any, settings: Settings) -> dict[str, Any]:
+async def answer(picture: Any, settings: Settings) -> dict[str, Any]:
     (features,) = await describer(settings, picture)
     return {"scores": head(features)[0].softmax() if head else None, "timing": timing(describer)}
 

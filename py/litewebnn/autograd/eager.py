@@ -18,7 +18,10 @@ Function = Callable[..., Any]
 """A hashable function of operands. It gives an operand, or a list in which some may be None."""
 
 _OPTIONS = Options(threads=1, cannot_wait="a tensor's methods give their results at once")
-"""There is one thread, since workers would live as long as the page: nothing closes these executables."""
+"""The options of every eager call.
+
+It has one thread, since workers would live as long as the page: nothing closes these executables.
+"""
 _MOST_KEPT = 1024
 _FEW_NODES, _FEW_ELEMENTS = 4, 2048
 """A graph within both goes to NumPy, which is done with it before a call has reached the kernels."""
@@ -27,7 +30,7 @@ _FEW_NODES, _FEW_ELEMENTS = 4, 2048
 class _Compiled(NamedTuple):
     executable: Executable
     given: list[bool] | None
-    """For a function that gives a list, whether each item is an operand."""
+    """Whether each item is an operand, for a function that gives a list."""
 
 
 _kept: Cache[Hashable, _Compiled] = Cache(_MOST_KEPT)

@@ -43,7 +43,10 @@ class Trace:
         self.normalizations: list[tuple[Operand, Normalization]] = []
         self.labels: dict[Operand, tuple[str, ...]] = {}
         self.files: dict[str, bytes] = {}
-        """These three are from the files of the loaded models that were called."""
+        """The packed files.
+
+        These, the labels and the normalizations are from the files of the loaded models that were called.
+        """
 
     def call(self, *call: Any) -> Any:
         """The result of a function, which comes first, for these arguments. It must depend on nothing else."""

@@ -14,7 +14,10 @@ from litewebnn.version import __version__
 
 _INTERRUPTED = 130
 _RUN_A_MODEL = "run", "chat", "bench", "compare"
-"""Their options may stand between the model and its inputs. They don't tidy up, since a kernel may never return."""
+"""The commands whose options may stand between the model and its inputs.
+
+They don't tidy up, since a kernel may never return.
+"""
 
 
 def parsed(argv: Sequence[str]) -> argparse.Namespace:

@@ -1,23 +1,20 @@
 """A task's part in `run`: whether there is one, what it is given, and its answer as a picture file."""
 
-import re
 from argparse import Namespace
 from io import BytesIO
 from typing import Any, NamedTuple
 
-from litewebnn.cli.pictures import range_question
-from litewebnn.errors import ArgumentError, ShapeError, located
+from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.hosting import extra
 from litewebnn.io import photos
-from litewebnn.io.ranges import NeedsRange
+from litewebnn.io.options import as_flags
 from litewebnn.io.sound_files import check_sound, format_of
 from litewebnn.tasks.drawing import Scene
 from litewebnn.tasks.kinds import fitting, made
-from litewebnn.tasks.parts import Parts, opened
+from litewebnn.tasks.parts import opened
 from litewebnn.tasks.ports import takes_text
 from litewebnn.tasks.spec import Spec
-from litewebnn.tasks.task import Task
 from litewebnn.tasks.tokenization.files import files_of
 from litewebnn.tflite.bundle import is_bundle
 
@@ -26,7 +23,6 @@ KINDS = "classification", "detection", "segmentation", "landmarks", "entities"
 _DETECTORS_OPTIONS = "threshold", "overlap"
 _TASKS_OPTIONS = "kind", "family", "scores", "boxes", *_DETECTORS_OPTIONS, "draw", "spec"
 """The flags that make sense only for a task."""
-_KEYWORD = re.compile(r'\b(kind|family|scores|boxes|labels|range|sample_rate|tokenizer)=(?:"(\w+)")?')
 
 
 class Question(NamedTuple):
@@ -45,12 +41,13 @@ class Question(NamedTuple):
 
     @property
     def has_tensors(self) -> bool:
-        """Whether it is also a plain run, of one model on a picture."""
+        """Whether the question is also a plain run, of one model on a picture."""
         return not is_bundle(self.model) and self.is_picture
 
 
+@as_flags()
 def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
-    """None where the tensors are the best answer. `how` has options of `tasks.load`."""
+    """The question for a task, or None where the tensors are the best answer. `how` has options of `tasks.load`."""
     passed = [name for name in _TASKS_OPTIONS if getattr(args, name) is not None]
     if args.text is not None:
         return _of_text(args, how)
@@ -67,7 +64,7 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
     is_unsure = kind == "classification" and not (parts.labels or parts.model.labels)
     if not (passed or is_sound) and (kind not in KINDS or is_unsure):
         return None
-    task = _task(args, parts)
+    task = made(args.kind, parts)
     if task.takes != ("sound" if is_sound else "picture"):
         raise ArgumentError(f"{args.inputs[0]} is not for this model, which takes {task.takes}")
     options = {name: getattr(args, name) for name in _DETECTORS_OPTIONS if name in passed}
@@ -99,28 +96,13 @@ def _of_text(args: Namespace, how: dict[str, Any]) -> Question:
         raise ArgumentError(
             f"--text is for a model that classifies or tags a text, and {args.model} does neither"
         )
-    task = _task(args, parts)
+    task = made(args.kind, parts)
     options = {"pair": args.pair, "truncate": args.truncate}
     return Question(model, how | {"kind": task.kind}, args.text, options, task.spec)
 
 
-def _task(args: Namespace, parts: Parts) -> Task:
-    try:
-        return made(args.kind, parts)
-    except NeedsRange:
-        raise range_question(parts.model.inputs[0]) from None
-    except (ArgumentError, ShapeError) as error:
-        raise type(error)(with_flags(str(error))) from None
-
-
-def with_flags(text: str) -> str:
-    """A task's message, with the flags of `run` in the place of the keywords of `tasks.load`."""
-    text = _KEYWORD.sub(lambda found: f"--{found[1].replace('_', '-')} {found[2] or ''}".strip(), text)
-    return text.replace("with lw.load and compile", "with --tensors")
-
-
 def png_of(scene: Scene) -> bytes:
-    """At the picture's own size, with marks in proportion to it."""
+    """A scene as a PNG file of the picture's own size, with marks in proportion to it."""
     picture, unit = extra("PIL.Image").fromarray(scene.backdrop()), max(max(scene.picture.size) / 512, 1)
     pen, font = extra("PIL.ImageDraw").Draw(picture), extra("PIL.ImageFont").load_default(13 * unit)
     for mark, x, y in scene.placed(1, 18 * unit):

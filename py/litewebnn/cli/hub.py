@@ -17,7 +17,7 @@ from litewebnn.training.safetensors import load_safetensors
 RESNET = "timm/resnet18.a1_in1k"
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 IMAGENET_LABELS = "microsoft/resnet-50"
-"""Its configuration names the classes, which that of the ResNet-18 doesn't."""
+"""A model whose configuration names the classes, as the ResNet-18's doesn't."""
 
 Weights = Mapping[str, Array]
 
@@ -49,7 +49,7 @@ def _weights(repository: str) -> Weights:
 
 
 def resnet18(weights: Weights) -> Model:
-    """From [1, 3, 224, 224] with ImageNet's normalization, 1,000 logits."""
+    """ResNet-18, which takes [1, 3, 224, 224] with ImageNet's normalization, and gives 1,000 logits."""
     b = GraphBuilder()
 
     def block(x: Operand, conv: str, norm: str, stride: int) -> Operand:
@@ -69,7 +69,7 @@ def resnet18(weights: Weights) -> Model:
 
 
 def minilm(weights: Weights, length: int = 128, layers: int = 6, heads: int = 12) -> Model:
-    """From ids and their mask, a sentence's vector of length 1."""
+    """MiniLM, which takes ids and their mask, and gives a sentence's vector of length 1."""
     b = GraphBuilder()
 
     def norm(x: Operand, name: str) -> Operand:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from litewebnn.errors import ArgumentError, DTypeError, FileError
+from litewebnn.errors import DTypeError, FileError
 from litewebnn.graph import Array, constant
 from litewebnn.hosting import extra
 from litewebnn.io import photos
+from litewebnn.io.options import as_flags
 from litewebnn.io.pixels import from_pixels, picture_axes
-from litewebnn.io.ranges import Range, needs_range, question
+from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo
 
 _MODES = {1: "L", 3: "RGB", 4: "RGBA"}
@@ -20,8 +21,6 @@ def read_picture(data: bytes, info: TensorInfo, ends: Range | None) -> Array:
         picture = photos.opened(data, _MODES[sizes.get("c", 1)])
     except (DTypeError, FileError) as error:
         raise type(error)(f"{error}. Any other values go in a .npy or .npz file") from None
-    if ends is None and needs_range(info):
-        raise range_question(info)
     # A side that may vary and is stored as 1 has no size to offer, so the picture keeps its own.
     stated = dict(zip(sizes, info.shape_signature))
     size = [
@@ -31,8 +30,5 @@ def read_picture(data: bytes, info: TensorInfo, ends: Range | None) -> Array:
     pixels = np.atleast_3d(
         np.asarray(picture.resize(size, extra("PIL.Image").Resampling.BILINEAR), np.float32)
     )
-    return from_pixels(constant(pixels[None]), info, ends).evaluate()
-
-
-def range_question(info: TensorInfo) -> ArgumentError:
-    return question(info, "--range 0 1", "--range -1 1", "--range 0 255", "--imagenet")
+    with as_flags():
+        return from_pixels(constant(pixels[None]), info, ends).evaluate()

@@ -104,7 +104,7 @@ class Image:
 
 
 def _one_picture(given: Array) -> Array:
-    """As [height, width, channels]."""
+    """The picture as [height, width, channels]."""
     is_plane = given.ndim == 2 or (given.ndim == 3 and len(given) == 1 and given.shape[2] not in _COLOR_TYPES)
     array = given[..., None] if is_plane else given
     if array.ndim not in (3, 4) or array.shape[-1] not in _COLOR_TYPES or not array.size:
@@ -126,7 +126,10 @@ def _as_bytes(array: Array) -> Array:
 
 
 def _shrunk(pixels: Array, zoom: float, mixes: bool) -> Array:
-    """Each pixel is the mean of those that it covers, or else their middle one: a mix of two classes is neither."""
+    """A smaller picture.
+
+    Each pixel is the mean of those that it covers, or else their middle one: a mix of two classes is neither.
+    """
     for axis in 0, 1:
         side = pixels.shape[axis]
         count = max(1, round(side * zoom))

@@ -21,7 +21,7 @@ _MARGIN = 200
 
 
 class Sound(NamedTuple):
-    """One channel. `read(start, stop)` gives those of its `length` samples, as float32 from -1 to 1."""
+    """A sound of one channel. `read(start, stop)` gives those of its `length` samples, as float32 from -1 to 1."""
 
     rate: int
     length: int

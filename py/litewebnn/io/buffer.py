@@ -15,7 +15,7 @@ class Buffer:
             value.is_shared = True
 
     async def read(self) -> Array:
-        """Its values, in an array that is yours."""
+        """The buffer's values, in an array that is yours."""
         (array,) = await read([self.value])
         return array.astype(self.dtype, copy=array is self.value)
 

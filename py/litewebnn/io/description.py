@@ -25,7 +25,7 @@ class Description(NamedTuple):
 
     @property
     def notes(self) -> str:
-        """Its quantization, normalization and labels, in words."""
+        """The tensor's quantization, normalization and labels, in words."""
         notes = []
         if self.quantization and np.ndim(self.quantization.scale) == 0:
             notes.append(f"scale {self.quantization.scale:.6g}, zero point {self.quantization.zero_point}")

@@ -16,7 +16,7 @@ from litewebnn.io.resident import Resident, Value
 from litewebnn.io.tensors import TensorInfo, fits
 
 _LEAST_TAKEN = 256 << 10
-"""In bytes. Copying fewer once more takes less time than a call of the engine."""
+"""The fewest bytes that go straight to a device. To copy fewer once more is quicker than a call of the engine."""
 
 
 def collect(inputs: Sequence[TensorInfo], args: Sequence[Any]) -> list[Array]:

@@ -32,7 +32,7 @@ def labelled(outputs: Infos, labels: Iterable[str]) -> Infos:
 
 
 def normalized(inputs: Infos, range: ranges.Range) -> Infos:
-    """It is for a lone input, or else for all that are pictures."""
+    """The inputs with a normalization. It goes to a lone input, or else to all that are pictures."""
     normalization = ranges.as_normalization(range)
     fitting = {info.name: info for info in inputs if len(inputs) == 1 or axes_of(info.shape)}
     if not fitting:

@@ -15,7 +15,7 @@ class Normalization(NamedTuple):
 
     @classmethod
     def between(cls, black: float, white: float) -> Self:
-        """The one that gives these real values to black and white."""
+        """The normalization that gives these real values to black and white."""
         std = 255 / (white - black)
         return cls((0 - black * std,), (std,))
 

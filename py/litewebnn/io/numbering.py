@@ -21,7 +21,7 @@ def is_number(value: object) -> bool:
 
 
 def is_numbering(values: Collection[Any]) -> bool:
-    """Whether they are whole numbers that count up from 0 or 1, in any order and with few gaps."""
+    """Whether the values are whole numbers that count up from 0 or 1, in any order and with few gaps."""
     if not values or not all(map(is_number, values)):
         return False
     first, last = min(map(int, values)), max(map(int, values))

@@ -25,7 +25,7 @@ def picture_axes(info: Description) -> dict[str, int]:
 
 
 def axes_of(shape: Dims) -> dict[str, int]:
-    """The same for a shape, or nothing if it is not a picture's."""
+    """The size of each axis of a picture's shape by its letter, or nothing for any other shape."""
     for axes in "nhwc", "nchw", "hwc", "nhw", "chw", "hw":
         sizes = dict(zip(axes, shape))
         fits = len(axes) == len(shape) and sizes.get("n", 1) == 1 and sizes.get("c", 1) in (1, 3, 4)
@@ -83,7 +83,10 @@ def halvings(size: Dims, wanted: Dims) -> Iterator[Dims]:
 
 
 def _halved(side: int, wanted: int) -> int:
-    """Only an exact half weighs all pixels alike. So an odd side goes to one that halves evenly from there on."""
+    """The next size of a side that shrinks.
+
+    Only an exact half weighs all pixels alike, so an odd side goes to one that halves evenly from there on.
+    """
     if side <= 2 * wanted:
         return side
     return wanted << (side // wanted // 2).bit_length() if side % 2 else side // 2

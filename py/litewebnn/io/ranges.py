@@ -8,6 +8,7 @@ from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
 from litewebnn.io.description import Description
 from litewebnn.io.normalization import BYTES, IMAGENET, Normalization, ends_of, is_usable
+from litewebnn.io.options import spelled
 from litewebnn.io.quantization import Quantization
 
 Range = tuple[float, float] | Normalization | Literal["imagenet"]
@@ -17,30 +18,25 @@ _LEAST_HELD = 2 / 3
 """Calibration on a few pictures may leave out the ends of the right range, but not more of it than this leaves."""
 
 
-class NeedsRange(ArgumentError):
-    """Only the caller can say which values a model wants for a picture."""
-
-
 def needs_range(info: Description) -> bool:
     """Whether only the caller can say which values the input wants for a picture."""
     takes_reals = info.dtype.kind == "f" or (info.quantization is not None and info.dtype.itemsize > 1)
     return takes_reals and not info.normalization
 
 
-def question(info: Description, unit: str, signed: str, bytes: str, imagenet: str) -> ArgumentError:
-    """The error that asks for a range, with the usual ones as the caller would spell them."""
-    return NeedsRange(
-        f"the model doesn't say which values its input {info.name!r} wants for a picture, and a guess could give"
-        f" wrong answers. Give those that it was trained on; the usual ones are {unit}, {signed}, {bytes},"
-        f" and {imagenet} for ImageNet's mean and deviation"
-    )
-
-
 def chosen(info: Description, range: Range | None) -> Normalization | None:
-    """None stands for the pixels themselves, less 128 in an int8 input."""
+    """The normalization for a range, or else the input's own.
+
+    None stands for the pixels themselves, less 128 in an int8 input.
+    """
     if range is None:
         if needs_range(info):
-            raise question(info, "range=(0, 1)", "range=(-1, 1)", "range=(0, 255)", 'range="imagenet"')
+            usual = ", ".join(spelled("range", ends) for ends in [(0, 1), (-1, 1), (0, 255)])
+            raise ArgumentError(
+                f"the model doesn't say which values its input {info.name!r} wants for a picture, and a guess could"
+                f" give wrong answers. Give those that it was trained on; the usual ones are {usual},"
+                f" and {spelled('range', 'imagenet')} for ImageNet's mean and deviation"
+            )
         return _own(info)
     given = as_normalization(range)
     if _holds(info, given):

@@ -10,11 +10,10 @@ import numpy as np
 
 from litewebnn.browser import IN_BROWSER, sounds
 from litewebnn.errors import FileError
-from litewebnn.files import AnyPath, read_bytes, read_part, size_in_bytes
+from litewebnn.files import AnyPath, Bytes, read_bytes, read_part, size_in_bytes
 from litewebnn.graph import Array
 from litewebnn.io.audio import Sound, checked_rate, mono
 
-Bytes = bytes | bytearray | memoryview
 Reader = Callable[[int, int], Bytes]
 """Gives a file's bytes from an offset on, up to a count."""
 

@@ -19,7 +19,7 @@ Sizes = int | Sequence[int]
 
 
 def sizes(name: str, given: Sizes, count: int, least: int = 1) -> Dims:
-    """One for each of `count` axes. A single number serves them all."""
+    """A size for each of `count` axes. A single number serves them all."""
     return integers(name, [given] * count if np.ndim(given) == 0 else given, least=least, count=count)
 
 
@@ -28,7 +28,7 @@ def uniform(shape: Sequence[int], bound: float) -> Parameter:
 
 
 def weight_and_bias(shape: Sequence[int], biases: int | None) -> tuple[Parameter, Parameter | None]:
-    """In PyTorch's range, which all the axes but the first decide."""
+    """A weight and a bias, drawn from PyTorch's initial range, which all the axes but the first decide."""
     bound = 1 / math.sqrt(Shape(shape).numel // shape[0])
     return uniform(shape, bound), uniform([biases], bound) if biases else None
 

@@ -25,7 +25,10 @@ def future(queries: int, keys: int) -> Any:
 def attend(
     q: Tensor, k: Tensor, v: Tensor, heads: int, masks: list[Any], dropout: Dropout
 ) -> tuple[Tensor, Tensor]:
-    """Of [batch, time, width], the result and the weights [batch, heads, queries, keys]. Masks add to the scores."""
+    """The attention's result and its weights [batch, heads, queries, keys].
+
+    The inputs are [batch, time, width], and masks add to the scores.
+    """
     shape = q.shape
     q, k, v = (x.reshape(*x.shape[:2], heads, -1).swapaxes(1, 2) for x in (q, k, v))
     weights = dropout(sum(masks, (q * q.shape[3] ** -0.5) @ k.swapaxes(2, 3)).softmax())

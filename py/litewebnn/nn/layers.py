@@ -74,7 +74,7 @@ def _rows(table: Operand, ids: Operand, padding: int | None) -> Operand:
 
 
 class Dropout(Module):
-    """In train mode, zeroes each element with the probability `p`, and scales the rest to keep the mean."""
+    """A layer that zeroes each element with the probability `p` in train mode, and scales the rest by 1 / (1 - p)."""
 
     def __init__(self, p: float = 0.5, inplace: bool = False):
         if not 0 <= p < 1:

@@ -75,7 +75,7 @@ def _undone(x: Operand, wanted: Normalization, input: Operand) -> Normalization 
 
 
 def labels(output: Operand, known: Mapping[Operand, Labels]) -> Labels | None:
-    """Those of the one of `known` that scores the same classes, as logits and their softmax do."""
+    """The labels of the `known` tensor that scores the same classes, as logits and their softmax do."""
     source = _scores_behind(output)
     return next((names for y, names in known.items() if _scores_behind(y) is source), None)
 
@@ -99,6 +99,6 @@ def _rescored(node: Node) -> Operand | None:
 
 
 def _is_copy(node: Node) -> bool:
-    """Indexing makes a `reverse` whether or not it has axes to turn."""
+    """Whether a node leaves its values as they are. Indexing makes a `reverse` even with no axes."""
     is_idle = node.op is ops.reverse and not node["axes"]
     return is_idle or node.op in (ops.cast, ops.detach, ops.identity, ops.reshape)

@@ -51,7 +51,7 @@ class Module:
         vars(self)[name] = None if tensor is None else Buffer(tensor, persistent)
 
     def named_parameters(self) -> dict[str, Parameter]:
-        """By path, such as "blocks.0.attention.qkv.weight". Frozen ones are there too, and a shared one once."""
+        """The parameters by path, such as "blocks.0.up.weight". Frozen ones are there too, and a shared one once."""
         return self._named(Parameter)
 
     def parameters(self) -> list[Parameter]:
@@ -64,7 +64,7 @@ class Module:
         return list(self.named_buffers().values())
 
     def modules(self) -> list["Module"]:
-        """This one and all that are inside it."""
+        """This module and all that are inside it."""
         return list(self._named(Module).values())
 
     def freeze(self, *patterns: str) -> Self:

@@ -45,7 +45,10 @@ class TransformerBlock(Module):
 
 
 class GPT(Module):
-    """From ids [batch, time], the logits [batch, time, vocabulary] of each next id. Time is at most `context`."""
+    """A language model.
+
+    From ids [batch, time] it gives the logits [batch, time, vocabulary] of each next id. Time is at most `context`.
+    """
 
     def __init__(
         self, vocabulary: int, context: int, width: int, heads: int, layers: int, dropout: float = 0.0

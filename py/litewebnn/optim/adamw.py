@@ -93,7 +93,7 @@ class AdamW(Optimizer):
 
     @staticmethod
     def rule(*operands: Operand) -> Sequence[Operand]:
-        """In float16, as an NPU may compute, `eps` and the squares of small gradients are 0.
+        """AdamW's update. In float16, as an NPU may compute, `eps` and the squares of small gradients are 0.
 
         A device finds that out by a `probe`. It then takes the least epsilon that it has, and moves no weight by
         more than the learning rate.
@@ -110,7 +110,7 @@ class AdamW(Optimizer):
         return kept * p - size * ops.min(ops.max(m / (ops.sqrt(v) + eps), -most), most), m, v
 
     def _rates(self) -> tuple[Sequence[float], Sequence[float]]:
-        """Both bias corrections go into the step's size and its epsilon."""
+        """The rates of the next step. Both bias corrections go into the step's size and its epsilon."""
         beta1, beta2, (power1, power2) = self._config.beta1, self._config.beta2, self._next_powers()
         root = math.sqrt(1 - power2)
         shared = [beta1, 1 - beta1, beta2, 1 - beta2, self._lr * root / (1 - power1), self._config.eps * root]

@@ -37,7 +37,7 @@ def joint_norm(grads: Sequence[Operand], dtype: DType) -> Operand:
 
 @dataclass(frozen=True)
 class Update:
-    """From one vector of rates, `count` gradients and then their parameters' cells, the cells' next values.
+    """The function from a vector of rates, `count` gradients and their parameters' cells to the cells' next values.
 
     `rule` takes the rates that all share and then its parameter's own, the gradient, and that parameter's cells.
     """
@@ -87,7 +87,7 @@ class Optimizer(ABC):
         return self._lr
 
     def set_learning_rate(self, lr: float) -> None:
-        """It holds from the next step on, eager or compiled."""
+        """Set the learning rate from the next step on, eager or compiled."""
         self._lr = checked("lr", lr, "above 0")
 
     @property
@@ -145,7 +145,7 @@ class Optimizer(ABC):
         return [[np.array(cell.read(), order="C") for cell in kind] for kind in [*zip(*self._cells)][1:]]
 
     def _restore_moments(self, *kinds: Sequence[Array]) -> None:
-        """If one doesn't fit, none changes."""
+        """Write the moments of a checkpoint. If one doesn't fit, none changes."""
         if counts := {*map(len, kinds)} - {len(self.params)}:
             raise AutogradError(f"the checkpoint is of {counts.pop()} parameters, not {len(self.params)}")
         with located("the checkpoint's moments", AutogradError):

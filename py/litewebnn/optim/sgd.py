@@ -11,7 +11,7 @@ from litewebnn.optim.base import Optimizer, checked
 
 @dataclass(frozen=True, eq=False)
 class SGDCheckpoint:
-    """With momentum, `m` has each parameter's velocity."""
+    """The state of `SGD`. With momentum, `m` has each parameter's velocity."""
 
     lr: float
     step: int

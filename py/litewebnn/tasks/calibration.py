@@ -21,7 +21,7 @@ _TINY = 1e-16
 class Calibrator:
     how: Calibration
     rows: Array
-    """For each class, its scale, slope, offset and least score. A class with no sigmoid has an infinite least score."""
+    """Each class's scale, slope, offset and least score. A class with no sigmoid has an infinite least score."""
 
     def __call__(self, scores: Array, classes: Array | None = None) -> Array:
         """The calibrated scores. Each is that of one of `classes`, or by default the last axis is the classes."""
@@ -39,7 +39,7 @@ class Calibrator:
 def settle_calibration(
     spec: Spec, scoring: Scoring, files: Mapping[str, bytes], classes: int | None
 ) -> Calibrator | None:
-    """Settle `spec["calibration"]` if the metadata has one, for a model of so many `classes`, if that is known."""
+    """Settle `spec["calibration"]` if the metadata has one. `classes` is the model's count of them, if known."""
     if not (how := scoring.calibration):
         return None
     if how.file not in files:

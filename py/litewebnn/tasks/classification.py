@@ -13,13 +13,11 @@ from litewebnn.tasks.calibration import settle_probabilities
 from litewebnn.tasks.feeds import SoundFeed, feed_for, runs_for
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.ports import is_real, picture_size, size_of
+from litewebnn.tasks.ports import is_feature_count, is_real, picture_size, size_of
 from litewebnn.tasks.results import Ranking
 from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task, checked_count
 
-_FEATURES = 64
-"""A vector that is a multiple of this long is more likely to be an embedding than scores."""
 _IMAGENET_CLASSES = 1000, 1001
 _FACE_POINTS = 68, 98, 106, 468
 """How many points the usual models of a face's landmarks give."""
@@ -91,7 +89,7 @@ def _unlabelled(model: Model) -> list[Reading]:
         return []
     is_activated = bounds[0] == 0 or clues.ends_in_activation(operand)
     is_named = any(word in info.name.lower() for word in ("embed", "feature", "bottleneck"))
-    is_usual = len(info.shape) <= 2 and size % _FEATURES > 0 and not is_activated and not is_named
+    is_usual = len(info.shape) <= 2 and not is_feature_count(size) and not is_activated and not is_named
     if is_usual or size in _IMAGENET_CLASSES:
         return [scores._replace(evidence=f"its one output is a row of {size} logits")]
     features = Reading("embedding", None, Basis.SHAPES, f"its {size} numbers may be features")
@@ -99,7 +97,7 @@ def _unlabelled(model: Model) -> list[Reading]:
 
 
 def _takes_photo(model: Model) -> bool:
-    """One channel that isn't square is more likely to be a sound's spectrogram."""
+    """Whether the input is a photo. One channel that isn't square is more likely to be a sound's spectrogram."""
     if not (size := picture_size(model)):
         return False
     return size[0] == size[1] or size_of(model.inputs[0]) > size[0] * size[1] or bool(model.normalization)

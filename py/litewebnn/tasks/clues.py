@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from math import inf, isnan, log
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -35,6 +36,9 @@ _DEEPEST = 40
 _LARGEST_FRACTION = 2
 _SLACK = 0.01
 """How far quantization may move a probability beyond 0 or 1."""
+
+_at_rest: WeakKeyDictionary[Operand, Array | None] = WeakKeyDictionary()
+"""The values of each output at rest. A YOLO's are needed to tell its family, and again to decode it."""
 
 
 def operand_of(model: Model, output: int) -> Operand | None:
@@ -207,6 +211,13 @@ def at_rest(model: Model, output: int) -> Array | None:
     """
     if not (operand := operand_of(model, output)):
         return None
+    if operand not in _at_rest:
+        _at_rest[operand] = _from_zeros(operand)
+    stored = _at_rest[operand]
+    return None if stored is None else model.outputs[output].dequantize(stored)
+
+
+def _from_zeros(operand: Operand) -> Array | None:
     nodes, starts = _head(operand)
     if not all(node.op.ends for node in nodes):
         return None
@@ -217,7 +228,7 @@ def at_rest(model: Model, output: int) -> Array | None:
                 values.update(zip(node.outputs, node.compute(values)))
     except RangeError:  # the head can't take zeros, as where it divides integers by them
         return None
-    return model.outputs[output].dequantize(values[operand] if operand.data is None else operand.data)
+    return values[operand] if operand.data is None else operand.data
 
 
 def _head(output: Operand, stops: set[Operand | None] | None = None) -> tuple[list[Node], set[Operand]]:

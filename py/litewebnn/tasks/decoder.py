@@ -7,7 +7,7 @@ import numpy as np
 
 from litewebnn.graph import Array
 from litewebnn.io.ranges import Range
-from litewebnn.tasks.boxes import Guesses, Suppression
+from litewebnn.tasks.boxes import Candidates, Suppression
 from litewebnn.tasks.feeds.picture import Fit
 from litewebnn.tasks.spec import Fact, Reading
 
@@ -15,8 +15,11 @@ Size = tuple[int, int]
 
 
 class Decoder(NamedTuple):
-    read: Callable[[list[Array], float], Guesses]
-    """From the outputs and a threshold, the guesses that reach it, best first and from 0 to 1 across the input."""
+    read: Callable[[list[Array], float], Candidates]
+    """A function from the outputs and a threshold to the candidates that reach it.
+
+    They come best first, with coordinates from 0 to 1 across the input.
+    """
     threshold: float
     overlap: float = 1
     """The overlap above which a box is suppressed. It is 1 for a model that gives each thing once."""
@@ -27,7 +30,7 @@ class Decoder(NamedTuple):
     subject: str | None = None
     """The one class, where the family tells it."""
     numbering: Literal["ssd", "yolo"] | None = "ssd"
-    """Whose way it numbers its classes, as `settle_labels` takes it. With None, class 0 may be the background."""
+    """The numbering of its classes, as `settle_labels` takes it. With None, class 0 may be the background."""
     reading: Reading | None = None
     """The evidence for the family, where being able to make the decoder is evidence enough."""
     facts: Mapping[str, Fact] = {}

@@ -9,7 +9,7 @@ from litewebnn.graph import Array
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
 from litewebnn.tasks import boxes, clues, yolos
-from litewebnn.tasks.boxes import Guesses
+from litewebnn.tasks.boxes import Candidates
 from litewebnn.tasks.decoder import Decoder, Size, cell_centres
 from litewebnn.tasks.feeds.picture import Fit
 from litewebnn.tasks.parts import Parts
@@ -25,10 +25,10 @@ _SUBJECTS: dict[int, tuple[str, Range]] = {
     18: ("palm", (0, 1)),
     12: ("person", (-1, 1)),
 }
-"""By the numbers in each of its guesses, what one of MediaPipe's detectors finds, and its range."""
+"""The subject and the range of each of MediaPipe's detectors, by how many numbers a candidate has."""
 _SSD_GRIDS = {16: 3, 32: 6, 64: 6, 128: 6, 256: 6, 512: 6}
 _SSD_ROLES = "boxes", "classes", "scores", "count"
-"""In the order of the outputs of TFLite_Detection_PostProcess, which TensorFlow 1 keeps."""
+"""The outputs of TFLite_Detection_PostProcess in their order, which TensorFlow 1 keeps."""
 _SSD_ORDERS = _SSD_ROLES, ("scores", "boxes", "count", "classes")
 """The orders of TensorFlow 1 and 2."""
 
@@ -61,10 +61,10 @@ def _ssd(parts: Parts, size: Size) -> Decoder | None:
     if not (roles := _ssd_roles(parts.model)):
         return None
 
-    def read(outputs: list[Array], threshold: float) -> Guesses:
+    def read(outputs: list[Array], threshold: float) -> Candidates:
         corners, classes, scores, count = (outputs[roles.value.index(role)][0] for role in _SSD_ROLES)
-        guesses = Guesses(corners.reshape(-1, 2, 2)[..., ::-1], scores, classes)
-        return guesses.only(np.arange(len(scores)) < count).best(threshold)
+        candidates = Candidates(corners.reshape(-1, 2, 2)[..., ::-1], scores, classes)
+        return candidates.select(np.arange(len(scores)) < count).best(threshold)
 
     reading = Reading("detection", "ssd", roles.basis, "it gives an SSD's boxes, classes, scores and count")
     return Decoder(read, 0.35, reading=reading, facts={"outputs": roles})
@@ -110,15 +110,15 @@ def _with_own_anchors(parts: Parts, size: Size) -> Decoder | None:
         partial(stored_anchors.read, model.file)
     )  # there are thousands, so not just to tell the kind
 
-    def read(outputs: list[Array], threshold: float) -> Guesses:
+    def read(outputs: list[Array], threshold: float) -> Candidates:
         (anchors, how), scores, offsets = stored(), outputs[scored][0], outputs[1 - scored][0]
         if len(anchors) != len(offsets):
-            raise LiteRtError(f"the model makes {len(offsets)} guesses, but has {len(anchors)} anchors")
+            raise LiteRtError(f"the model makes {len(offsets)} candidates, but has {len(anchors)} anchors")
         best = sigmoid(scores.max(axis=1)) if how.sigmoid_score else scores.max(axis=1)
         kept = np.flatnonzero(best >= threshold)
         scales = how.y_scale, how.x_scale, how.h_scale, how.w_scale
         corners = _moved(anchors[kept], offsets[kept] / scales, how.apply_exponential_on_box_size)
-        return Guesses(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
+        return Candidates(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
 
     return Decoder(
         read,
@@ -140,7 +140,10 @@ def _moved(anchors: Array, steps: Array, is_exponential: bool = True) -> Array:
 
 
 def _mediapipe(parts: Parts, size: Size) -> Decoder | None:
-    """For each anchor, a logit, and a box and some points as offsets in pixels."""
+    """MediaPipe's detectors of faces, palms and people.
+
+    Each anchor has a logit, and a box and some points as offsets in pixels.
+    """
     shapes = sorted(info.shape for info in parts.model.outputs)
     if [*map(len, shapes)] != [3, 3] or shapes[0] != (1, shapes[1][1], 1) or shapes[1][2] not in _SUBJECTS:
         return None
@@ -149,13 +152,13 @@ def _mediapipe(parts: Parts, size: Size) -> Decoder | None:
     if anchors is None:
         return None
 
-    def read(outputs: list[Array], threshold: float) -> Guesses:
+    def read(outputs: list[Array], threshold: float) -> Candidates:
         logits, offsets = sorted(outputs, key=np.size)
         scores = sigmoid(logits.ravel())
         kept = np.flatnonzero(scores >= threshold)
         steps, origins = offsets.reshape(count, -1, 2)[kept] / size, anchors[kept, None]
         points = np.concatenate([boxes.corners(steps[:, 0], steps[:, 1]), steps[:, 2:]], axis=1) + origins
-        return Guesses(points, scores[kept], kept * 0).best(threshold)
+        return Candidates(points, scores[kept], kept * 0).best(threshold)
 
     subject, range = _SUBJECTS[numbers]
     evidence = f"its {count} rows of {numbers} are those of MediaPipe's detector of a {subject}"
@@ -184,12 +187,12 @@ def _raw_ssd(parts: Parts, size: Size) -> Decoder | None:
     first = widths.index(4)
     scale = scores_of(parts, 1 - first, usual="sigmoid")
 
-    def read(outputs: list[Array], threshold: float) -> Guesses:
+    def read(outputs: list[Array], threshold: float) -> Candidates:
         scores = probabilities(outputs[1 - first][0], scale.value)[:, 1:]
         best = scores.max(axis=1)
         kept = np.flatnonzero(best >= threshold)
         corners = _moved(anchors[kept], outputs[first][0, kept] / (10, 10, 5, 5))
-        return Guesses(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
+        return Candidates(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
 
     evidence = f"its {len(anchors)} rows are as many as TensorFlow's anchors for an SSD of its size"
     return Decoder(

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ArgumentError, ShapeError
+from litewebnn.io.options import for_tensors
 from litewebnn.io.scoring import Scoring
 from litewebnn.tasks import decoders
-from litewebnn.tasks.boxes import Guesses, suppressed
+from litewebnn.tasks.boxes import Candidates, suppressed
 from litewebnn.tasks.calibration import settle_calibration, stated_threshold
 from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.labels import name_of, settle_labels
@@ -31,7 +32,7 @@ class Detector(Task):
             wanted = f'of the family "{reading.family}"' if reading.family else "that is known here"
             raise ShapeError(
                 f"{self.model!r:.400} is not shaped as a detector {wanted}. Those are SSDs, MediaPipe's, and"
-                " Ultralytics' YOLOs. Run any other for its tensors with lw.load and compile"
+                f" Ultralytics' YOLOs. Run any other for its tensors {for_tensors()}"
             )
         self._decoder = decoder
         self._feed = PictureFeed(self.model, parts.range, decoder.range, decoder.fit)
@@ -71,7 +72,7 @@ class Detector(Task):
         """
         picture = await Picture.of(given)
         found = []
-        for points, score, number in zip(*await self.guesses(picture, threshold, overlap)):
+        for points, score, number in zip(*await self.candidates(picture, threshold, overlap)):
             left, top, right, bottom = points[:2].clip(0, picture.size).ravel().tolist()
             i, features = int(np.rint(number)), tuple((x, y) for x, y in points[2:].tolist())
             label = name_of(self.labels, i)
@@ -79,20 +80,20 @@ class Detector(Task):
                 found.append(Detection(label, float(score), (left, top, right, bottom), i, features))
         return Detections(found[: checked_count(count)], picture)
 
-    async def guesses(
+    async def candidates(
         self, picture: Picture, threshold: float | None = None, overlap: float | None = None
-    ) -> Guesses:
-        """In the picture's pixels, with boxes that may reach beyond it."""
+    ) -> Candidates:
+        """The candidates after suppression, in the picture's pixels, with boxes that may reach beyond it."""
         threshold, overlap = self._fraction("threshold", threshold), self._fraction("overlap", overlap)
         inputs, region = self._feed.of_picture(picture)
-        guesses = self._decoder.read(await self._run(inputs), -np.inf if self._calibrate else threshold)
+        candidates = self._decoder.read(await self._run(inputs), -np.inf if self._calibrate else threshold)
         if self._calibrate:
-            guesses = guesses._replace(scores=self._calibrate(guesses.scores, guesses.classes)).best(
-                threshold
-            )
+            candidates = candidates._replace(
+                scores=self._calibrate(candidates.scores, candidates.classes)
+            ).best(threshold)
         if overlap < 1:
-            guesses = suppressed(guesses, overlap, self.spec["suppression"])
-        return guesses._replace(points=region.place(guesses.points))
+            candidates = suppressed(candidates, overlap, self.spec["suppression"])
+        return candidates._replace(points=region.place(candidates.points))
 
     def _fraction(self, name: str, given: float | None) -> float:
         """A call's option from 0 to 1, or else the spec's."""

@@ -29,12 +29,12 @@ class Mark(NamedTuple):
 
     @property
     def radius(self) -> float:
-        """That of each point, where lines are 2 wide."""
+        """The radius of each point, where lines are 2 wide."""
         return 1 if len(self.points) > 100 else 2.5
 
 
 class Scene(NamedTuple):
-    """All that there is to draw, in the picture's pixels."""
+    """A picture with its marks and its mask, in the picture's pixels."""
 
     picture: Picture | Thumbnail
     marks: Sequence[Mark]

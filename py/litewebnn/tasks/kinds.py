@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any
 
 from litewebnn.errors import ArgumentError
+from litewebnn.io.options import for_tensors, spelled
 from litewebnn.io.ranges import Range
 from litewebnn.tasks import unread
 from litewebnn.tasks.labels import Labels, labels_in
@@ -112,7 +113,7 @@ def made(kind: str | None, parts: Parts) -> Task:
     if not best and kind:
         # The caller's word is enough, unless the file is known to be something that no task can read.
         known = [each for each in readings if each.kind not in KINDS and each.basis >= Basis.GRAPH]
-        best = known[:1] or [Reading(kind, None, Basis.OPTION, "you passed kind=")]
+        best = known[:1] or [Reading(kind, None, Basis.OPTION, f"you passed {spelled('kind')}")]
     if len(best) != 1 or best[0].kind not in KINDS:
         raise _question(parts, best, readings)
     task = _class_of(best[0].kind, takes_text(parts.model))(parts, best[0])
@@ -146,11 +147,11 @@ def _allowed(readings: list[Reading], kind: str | None, family: str | None) -> l
         if family not in choices:
             listed = ", ".join(f'"{name}"' for name in choices)
             raise ArgumentError(
-                f"family= must be one of {listed}, not {family!r:.60}"
+                f"{spelled('family')} must be one of {listed}, not {family!r:.60}"
                 if choices
                 else f"{kind} has no families"
             )
-        return [Reading(owners[family], family, Basis.OPTION, "you passed family=")]
+        return [Reading(owners[family], family, Basis.OPTION, f"you passed {spelled('family')}")]
     return [each for each in readings if kind in (None, each.kind)]
 
 
@@ -162,11 +163,11 @@ def _strongest(readings: list[Reading]) -> list[Reading]:
 
 def _question(parts: Parts, best: list[Reading], readings: list[Reading]) -> ArgumentError:
     """The error for a model with no reading, with several, or with one that no task reads."""
-    tensors = "run it for its tensors with lw.load and compile"
+    tensors = f"run it for its tensors {for_tensors()}"
     if not best:
         kinds = ", ".join(f'"{kind}"' for kind in KINDS)
         return ArgumentError(
-            f"can't tell what {parts.model!r:.400} is for. Pass kind= one of {kinds}, or {tensors}"
+            f"can't tell what {parts.model!r:.400} is for. Pass {spelled('kind')} one of {kinds}, or {tensors}"
         )
     if len(best) == 1:
         (only,) = best
@@ -189,7 +190,7 @@ def _question(parts: Parts, best: list[Reading], readings: list[Reading]) -> Arg
 def _choosing(reading: Reading, among: list[Reading]) -> str:
     """The option that chooses a reading."""
     has_rivals = any(each.kind == reading.kind and each.family != reading.family for each in among)
-    return f'family="{reading.family}"' if has_rivals else f'kind="{reading.kind}"'
+    return spelled("family", reading.family) if has_rivals else spelled("kind", reading.kind)
 
 
 def _class_of(kind: str, is_text: bool = False) -> type[Task]:

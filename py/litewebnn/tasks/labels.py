@@ -5,15 +5,16 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from litewebnn.errors import ArgumentError, FileError, located
-from litewebnn.files import AnyPath, read_bytes
+from litewebnn.files import AnyPath, Bytes, read_bytes
 from litewebnn.graph import Node, Operand
 from litewebnn.io.labels import in_order, parse_labels
 from litewebnn.io.numbering import NO_CLASS, Names, fitted, without_background, without_coco_gaps
+from litewebnn.io.options import spelled
 from litewebnn.model import Model
 from litewebnn.tasks import clues
 from litewebnn.tasks.spec import Basis, Fact, Spec
 
-Labels = AnyPath | bytes | bytearray | memoryview | Sequence[str] | Mapping[Any, Any]
+Labels = AnyPath | Bytes | Sequence[str] | Mapping[Any, Any]
 
 _MOST_CLASSES = 1 << 16
 """A larger constant in a detector's graph is not a count of classes."""
@@ -21,7 +22,7 @@ _MOST_CLASSES = 1 << 16
 
 def labels_in(given: Labels) -> Names:
     """The names in what the caller passed as `labels=`."""
-    if isinstance(given, bytes | bytearray | memoryview):
+    if isinstance(given, Bytes):
         labels = parse_labels(bytes(given))
     elif isinstance(given, str | os.PathLike):
         data = read_bytes(given)
@@ -39,7 +40,9 @@ def labels_in(given: Labels) -> Names:
     else:
         labels = tuple(map(str, given))
     if not labels:
-        raise ArgumentError(f"{given if isinstance(given, str | os.PathLike) else 'labels='} has no labels")
+        raise ArgumentError(
+            f"{given if isinstance(given, str | os.PathLike) else spelled('labels')} has no labels"
+        )
     return labels
 
 
@@ -114,13 +117,13 @@ def _callers(given: Names, count: int | None, family: str | None) -> Fact:
         )
         raise ArgumentError(f"there are {counted}, but the model has {count} classes")
     if count:
-        return Fact(labels, Basis.OPTION, "you passed labels=")
+        return Fact(labels, Basis.OPTION, f"you passed {spelled('labels')}")
     uncounted = "the model doesn't tell how many classes it has"
     if "" in labels:
         raise ArgumentError(
             f"label {labels.index('') + 1} is empty, and {uncounted}: remove it, or write n/a if it is a class"
         )
-    return Fact(labels, Basis.OPTION, f"you passed labels=, and {uncounted}")
+    return Fact(labels, Basis.OPTION, f"you passed {spelled('labels')}, and {uncounted}")
 
 
 def _fitted(labels: Names, count: int | None, family: str | None) -> Names | None:

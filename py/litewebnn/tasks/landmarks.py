@@ -15,8 +15,8 @@ from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.detection import Detector
 from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.feeds.picture import Fit
-from litewebnn.tasks.figure_outputs import settle_outputs
-from litewebnn.tasks.figures import FAMILIES, Family, bounds, family_of
+from litewebnn.tasks.landmark_families import FAMILIES, LandmarkFamily, bounds, family_of
+from litewebnn.tasks.landmark_outputs import settle_outputs
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture, Region
 from litewebnn.tasks.results import Figure, Landmarks
@@ -25,15 +25,18 @@ from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import Task, checked_count
 
 _SEARCHED = (1, 0), (1, 0.25), (1, -0.25), (1, 0.5), (2, 0), (3, 0)
-"""With no detector, the windows to try for a figure: how many times smaller than the picture, and their turn."""
+"""The windows to try if there is no detector: how many times smaller than the picture, and their rotation in turns."""
 _SURE = 0.95
-"""The score that it then needs in its last two looks: the model is fairly sure of some wrong ones, but not for long."""
+"""The score that an instance then needs in its last two passes.
+
+The model is fairly sure of some wrong ones, but not for long.
+"""
 _MOST_FOLLOWED, _STILL = 20, 0.02
-"""How many more looks a figure then gets, and the share of its region's width below which a move counts as none."""
+"""How many more passes an instance then gets, and the share of its region's width below which a move counts as none."""
 _LETTERBOX = Fit("letterbox", sampling="centre")
 """How MoveNet's maker fits a picture, with `tf.image.resize_with_pad`."""
 _SAME = 0.5
-"""Two figures whose boxes overlap more than this are one: the one that the detector is surer of."""
+"""Two instances whose boxes overlap more than this are one: the one that the detector is surer of."""
 
 
 class Landmarker(Task):
@@ -88,7 +91,7 @@ class Landmarker(Task):
 
     @classmethod
     def readings(cls, parts: Parts) -> list[Reading]:
-        """One for each family among the models. Beside others, such a model tells what all of them are for."""
+        """A reading for each family among the models. Beside others, such a model tells what all of them are for."""
         basis = Basis.SHAPES if len(parts.models) == 1 else Basis.METADATA
         families = {family.name: family for _, family in _known(parts)}
         return [
@@ -111,48 +114,53 @@ class Landmarker(Task):
         await super().close()
 
     async def __call__(self, given: Any, /, *, count: int | None = None) -> Landmarks:
-        """The figures in a picture; at most `count`."""
+        """The faces, hands or people in a picture; at most `count`."""
         picture, family, most = await Picture.of(given), self._family, checked_count(count)
-        if self._detector and family.around_guess:
+        if self._detector and family.around_candidate:
             source = picture.as_array() if family.needs_exact_crops else picture
-            guesses = (await self._detector.guesses(source, overlap=family.overlap)).points[:most]
-            found = [await self._look(source, family.around_guess(guess)) for guess in guesses]
+            candidates = (await self._detector.candidates(source, overlap=family.overlap)).points[:most]
+            found = [
+                await self._run_pass(source, family.around_candidate(candidate)) for candidate in candidates
+            ]
         else:
             found = await self._search(picture)
         found = [each for each in found if each[1] >= family.threshold]
         corners = np.array([bounds(points[: family.shown]) for points, _ in found]).reshape(-1, 2, 2)
-        figures = []
-        for i in boxes.firsts(boxes.Guesses(corners, *np.zeros((2, len(found)))), _SAME)[:most]:
+        instances = []
+        for i in boxes.survivors(boxes.Candidates(corners, *np.zeros((2, len(found)))), _SAME)[:most]:
             (points, score), box = found[i], tuple(corners[i].clip(0, picture.size).ravel().tolist())
-            figures.append(Figure(family.label, score, box, points[: family.shown], family.lines))
-        return Landmarks(sorted(figures, key=lambda figure: -figure.score), picture)
+            instances.append(Figure(family.label, score, box, points[: family.shown], family.lines))
+        return Landmarks(sorted(instances, key=lambda each: -each.score), picture)
 
-    async def _look(self, picture: Picture, region: Region) -> tuple[Array, float]:
-        """The points of the figure in a region, in the picture's pixels, and the probability that there is one."""
+    async def _run_pass(self, picture: Picture, region: Region) -> tuple[Array, float]:
+        """The points of the instance in a region, in the picture's pixels, and the probability that there is one."""
         rgba = picture.crop(region, *self._feed.size, outside=None, sampling="corner")
         return await self._measure(self._feed.of_rgba(rgba), region)
 
     async def _measure(self, inputs: list[Array], region: Region) -> tuple[Array, float]:
-        """The same, from the inputs that show the region."""
+        """The points and the probability of a pass, from the inputs that show its region."""
         arrays = await self._run(inputs)
         outputs = {role: arrays[place] for role, place in self._outputs.items()}
-        # MoveNet has a score for each point, and none for the figure.
+        # MoveNet has a score for each point, and none for the instance.
         score = outputs["presence"] if "presence" in outputs else outputs["points"][..., 2].mean()
         points = region.place(self._family.read(outputs, self._span))
         return points, (sigmoid(score.astype(float)) if self._has_logit else score).item()
 
     async def _search(self, picture: Picture) -> list[tuple[Array, float]]:
-        """A first look needs only to be near: the next ones are at the region that its points ask for."""
+        """Find an instance with no detector.
+
+        A first pass needs only to be near: the next ones are at the region that its points ask for.
+        """
         around, threshold = self._family.around_points, self._family.threshold
         if not around:
             return [await self._measure(*self._feed.of_picture(picture))]
         for times, turns in _SEARCHED:
             found = []
             for window in _windows(picture, max(picture.size) / times):
-                points, score = await self._look(picture, window._replace(angle=turns * 2 * np.pi))
+                points, score = await self._run_pass(picture, window._replace(angle=turns * 2 * np.pi))
                 scores = [score]
                 while len(scores) < 4 and score >= threshold and around(points).width >= 1:
-                    points, score = await self._look(picture, around(points))
+                    points, score = await self._run_pass(picture, around(points))
                     scores.append(score)
                 if min(scores[-2:]) >= _SURE:
                     points, score = await self._follow(picture, around, points)
@@ -164,16 +172,19 @@ class Landmarker(Task):
     async def _follow(
         self, picture: Picture, around: Callable[[Array], Region], points: Array
     ) -> tuple[Array, float]:
-        """Look again until the region stays still. The model is sure of a figure well before its points reach it."""
+        """Repeat passes until the region stays still.
+
+        The model is sure of an instance well before its points reach it.
+        """
         for _ in range(_MOST_FOLLOWED):
-            points, score = await self._look(picture, region := around(points))
+            points, score = await self._run_pass(picture, region := around(points))
             moves = np.subtract(around(points)[:3], region[:3])
             if score < self._family.threshold or np.abs(moves).max() < _STILL * region.width:
                 break
         return points, score
 
 
-def _known(parts: Parts) -> list[tuple[Model, Family]]:
+def _known(parts: Parts) -> list[tuple[Model, LandmarkFamily]]:
     """Each model of landmarks among the parts, with its family."""
     return [(model, family) for model in (parts.model, *parts.models[1:]) if (family := family_of(model))]
 

@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 from litewebnn import loading
 from litewebnn.errors import ArgumentError, located
-from litewebnn.files import AnyPath, read_bytes
+from litewebnn.files import AnyPath, Bytes, read_bytes
 from litewebnn.io.archives import Unpacker
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
 from litewebnn.tflite import bundle
 
-Bytes = bytes | bytearray | memoryview
 Source = AnyPath | Bytes | Model
 
 

@@ -24,11 +24,11 @@ Sampling = Literal["area", "centre", "corner"]
 """A crop's pixel averages its area, or is read at its centre (OpenCV) or at its top left corner (MediaPipe)."""
 
 _SUBPIXELS = 32
-"""MediaPipe rounds places to so many parts of a pixel. A pose's points can move by tens of pixels if we don't."""
+"""The parts of a pixel to which MediaPipe rounds. A pose's points can move by tens of pixels if we don't."""
 
 
 class Region(NamedTuple):
-    """A rectangle in a picture's pixels, turned clockwise about its centre by `angle`."""
+    """A rectangle in a picture's pixels, rotated clockwise about its centre by `angle`."""
 
     x: float
     y: float
@@ -38,7 +38,7 @@ class Region(NamedTuple):
 
     @property
     def axes(self) -> Array:
-        """Its own right and down, as rows of length 1."""
+        """The region's own right and down, as rows of length 1."""
         cos, sin = np.cos(self.angle), np.sin(self.angle)
         return np.array([[cos, sin], [-sin, cos]])
 
@@ -53,7 +53,7 @@ class Picture:
 
     def __init__(self, source: Any):
         self._is_decoded = photos.is_pillows(source)
-        """Whether it comes from a file or from Pillow, and so is no frame of a video."""
+        """Whether the picture comes from a file or from Pillow, and so is no frame of a video."""
         self._source = source if pictures.is_picture(source) else _opaque(checked_pixels(source))
         is_array = isinstance(self._source, np.ndarray)
         self.size: tuple[int, int] = self._source.shape[1::-1] if is_array else pictures.picture_size(source)
@@ -64,7 +64,7 @@ class Picture:
 
     @classmethod
     async def of(cls, given: Any) -> Self:
-        """Also from a picture file's path or bytes."""
+        """A picture of what the constructor takes, or of a picture file's path or bytes."""
         if isinstance(given, cls):
             return given
         if isinstance(given, str | os.PathLike):
@@ -101,7 +101,7 @@ class Picture:
     ) -> Array:
         """The region as opaque RGBA of that size. Beyond the picture is the grey `outside`, or with None its edge.
 
-        A face's box moves by a twentieth of its size from one `sampling` to another. A turned region of an array is
+        A face's box moves by a twentieth of its size from one `sampling` to another. A rotated region of an array is
         never averaged.
         """
         steps, smooth = np.array([region.width / width, region.height / height]), sampling == "area"
@@ -132,7 +132,7 @@ class Picture:
         return rgba
 
     def shown(self, width: int, height: int) -> Array:
-        """Its RGB pixels at that size, or blank ones if it has been closed."""
+        """The picture's RGB pixels at that size, or blank ones if it has been closed."""
         with suppress(ArgumentError):
             return self.crop(self.whole, width, height)[..., :3]
         return np.full((height, width, 3), 255, np.uint8)
@@ -190,7 +190,7 @@ def _at_points(pixels: Array, x: Array, y: Array) -> Array:
 
 
 def _at_grid(pixels: Array, x: Array, y: Array, steps: Array) -> Array:
-    """The same for each x with each y, which are so many `steps` apart."""
+    """A plane for each colour, read linearly at each x with each y. `steps` has the spacing along each axis."""
     height, width, channels = pixels.shape
     rows = _at_rows(pixels.reshape(height, -1), y, int(steps[1]))
     columns = _at_rows(rows.T.reshape(width, -1), x, int(steps[0]))
@@ -210,7 +210,7 @@ def _at_rows(rows: Array, places: Array, step: int) -> Array:
 
 
 def neighbours(places: Array, count: int) -> tuple[Array, Array, Array]:
-    """For places along `count` pixels, the pixels on each side, and the weight of the second."""
+    """The pixels on each side of some positions along `count` pixels, and the weight of the second."""
     places = np.clip(places - 0.5, 0, count - 1).astype(np.float32)
     first = places.astype(np.intp)
     return first, np.minimum(first + 1, count - 1), places - first.astype(np.float32)

@@ -30,5 +30,10 @@ def is_real(info: TensorInfo) -> bool:
     return info.dtype.kind == "f" or info.quantization is not None
 
 
+def is_feature_count(size: int) -> bool:
+    """Whether a vector of this length is more likely to be an embedding than scores."""
+    return size % 64 == 0
+
+
 def size_of(info: TensorInfo) -> int:
     return int(np.prod(info.shape))

@@ -10,7 +10,7 @@ _WINDOW = np.arange(-3, 4)
 _LEAST_PEAK = 0.5
 
 # fmt: off
-_MESH_PLACES = {
+_MESH_INDICES = {
     "lips": [
         61, 146, 91, 181, 84, 17, 314, 405, 321, 375, 291, 185, 40, 39, 37, 0, 267, 269, 270, 409,
         78, 95, 88, 178, 87, 14, 317, 402, 318, 324, 308, 191, 80, 81, 82, 13, 312, 311, 310, 415,
@@ -31,7 +31,7 @@ _MESH_PLACES = {
         417,
     ],
 }
-"""For each finer output of the face model with attention, the points of the mesh that it replaces."""
+"""The points of the mesh that each finer output of the face model with attention replaces."""
 # fmt: on
 
 
@@ -39,8 +39,8 @@ def by_attention(mesh: Array, outputs: dict[str, Array]) -> Array:
     """A face's x and y with the finer lips and eyes among `outputs` in their places, and the irises after them."""
     irises = [outputs[role].reshape(-1, 2) for role in ("left_iris", "right_iris") if role in outputs]
     points = np.concatenate([mesh, *irises])
-    for role in _MESH_PLACES.keys() & outputs.keys():
-        points[_MESH_PLACES[role]] = outputs[role].reshape(-1, 2)
+    for role in _MESH_INDICES.keys() & outputs.keys():
+        points[_MESH_INDICES[role]] = outputs[role].reshape(-1, 2)
     return points
 
 

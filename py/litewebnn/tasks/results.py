@@ -13,7 +13,7 @@ from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.pictures import Picture, Thumbnail
 
 T = TypeVar("T", bound="Detection | Figure")
-Box = tuple[float, float, float, float]
+BoundingBox = tuple[float, float, float, float]
 
 
 class Class(NamedTuple):
@@ -29,7 +29,7 @@ class Detection(NamedTuple):
 
     label: str
     score: float
-    box: Box
+    box: BoundingBox
     number: int = 0
     points: tuple[tuple[float, float], ...] = ()
 
@@ -39,7 +39,7 @@ class Figure(NamedTuple):
 
     label: str
     score: float
-    box: Box
+    box: BoundingBox
     points: Array
     lines: tuple[tuple[int, int], ...] = ()
 
@@ -91,7 +91,7 @@ class Ranking(list[Class]):
     """Classes, best first."""
 
     picture: Picture | None = None
-    """For `scene`, if the caller sets it. A ranking shows itself as bars, and so keeps none."""
+    """The picture for `scene`, if the caller sets it. A ranking shows itself as bars, and so keeps none."""
 
     @classmethod
     def of(cls, scores: Array, labels: Sequence[str], count: int | None, threshold: float | None) -> Self:
@@ -191,7 +191,7 @@ class Segmentation:
 
     @property
     def classes(self) -> list[Class]:
-        """Those that the mask has, largest first. A score is a share of the picture."""
+        """The classes that the mask has, largest first. A score is a share of the picture."""
         shares = np.bincount(self.mask.ravel()) / self.mask.size
         order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].tolist()
         return [Class(self.labels[i], float(shares[i]), i) for i in order]
@@ -217,5 +217,5 @@ class Segmentation:
 
 
 def name_of(found: Class | Detection | Figure) -> str:
-    """Its label, or "class 3" if that is only its number."""
+    """The label to show, which is "class 3" if the class has only its number."""
     return f"class {found.label}" if found.label == str(getattr(found, "number", None)) else found.label

@@ -7,6 +7,7 @@ import numpy as np
 from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
 from litewebnn.io.labels import literal
+from litewebnn.io.options import spelled
 from litewebnn.model import Model
 from litewebnn.tasks import clues
 from litewebnn.tasks.parts import Parts
@@ -21,12 +22,15 @@ def settle_scores(spec: Spec, parts: Parts, output: int, count: int) -> Scores:
     """Settle `spec["scores"]` for an output that has `count` scores side by side, and give it."""
     found: Scores = spec.settle("scores", scores_of(parts, output, "sigmoid" if count == 1 else "softmax"))
     if count == 1 and found == "softmax":
-        raise ArgumentError('a softmax of one score is always 1: pass scores="sigmoid" for a single logit')
+        raise ArgumentError(
+            f"a softmax of one score is always 1: pass {spelled('scores', 'sigmoid')} for a single logit"
+        )
     is_assumed = spec.facts["scores"].basis == Basis.DEFAULT
     if count == 1 and is_assumed and is_measurement(clues.bounds_of(parts.model, output)):
         raise ArgumentError(
             "the model's output is never negative and may pass 1, so it is neither a logit nor a probability."
-            ' If it is a score all the same, pass scores="probabilities" or scores="sigmoid"'
+            f" If it is a score all the same, pass {spelled('scores', 'probabilities')}"
+            f" or {spelled('scores', 'sigmoid')}"
         )
     return found
 
@@ -35,7 +39,7 @@ def scores_of(parts: Parts, output: int, usual: Scores) -> Fact:
     """What an output's scores are. `usual` is for logits of which nothing more is known."""
     if parts.scores not in (None, *get_args(Scores)):
         choices = ", ".join(f'"{name}"' for name in get_args(Scores))
-        raise ArgumentError(f"scores= must be one of {choices}, not {parts.scores!r:.60}")
+        raise ArgumentError(f"{spelled('scores')} must be one of {choices}, not {parts.scores!r:.60}")
     operator = clues.last_operator(parts.model, output)
     is_squashed = operator in ("softmax", "sigmoid")
     # A caller who names the function that the graph already ends in doesn't want it twice.
@@ -56,9 +60,14 @@ def scores_of(parts: Parts, output: int, usual: Scores) -> Fact:
     if not operator:
         raise ArgumentError(
             "the model's graph doesn't show whether its scores are logits."
-            ' Pass scores="probabilities", or for logits scores="softmax" or scores="sigmoid"'
+            f" Pass {spelled('scores', 'probabilities')},"
+            f" or for logits {spelled('scores', 'softmax')} or {spelled('scores', 'sigmoid')}"
         )
-    advice = '; if several labels may apply at once, pass scores="sigmoid"' if usual == "softmax" else ""
+    advice = (
+        f"; if several labels may apply at once, pass {spelled('scores', 'sigmoid')}"
+        if usual == "softmax"
+        else ""
+    )
     return Fact(usual, Basis.DEFAULT, f"the graph ends in logits{advice}")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ShapeError
+from litewebnn.io.options import spelled
 from litewebnn.io.pixels import axes_of
 from litewebnn.model import Model
 from litewebnn.tasks import clues
@@ -66,7 +67,7 @@ class Segmenter(Task):
         if channels == 1 and _has_class_numbers(model, 0):
             return reading(cls.kind, Basis.GRAPH, "it gives a class's number for each pixel")
         if parts.scores:
-            return reading(cls.kind, Basis.OPTION, "you passed scores=")
+            return reading(cls.kind, Basis.OPTION, f"you passed {spelled('scores')}")
         bounds = clues.bounds_of(model, 0)
         if channels == 1 and is_measurement(bounds):
             return reading("depth", Basis.GRAPH, "its one channel is never negative, and may pass 1")
@@ -121,7 +122,7 @@ def _rivals(model: Model, channels: int, stride: float, bounds: clues.Bounds) ->
 
 
 def _has_class_numbers(model: Model, output: int) -> bool:
-    """Some converters cast the numbers to floats."""
+    """Whether an output holds classes' numbers. Some converters cast those to floats."""
     return (
         not is_real(model.outputs[output]) or clues.operator_of(clues.operand_of(model, output)) == "arg_max"
     )

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+from litewebnn.io.options import spelled
 from litewebnn.markup import table
 
 _MOST_SHOWN = 3
@@ -44,7 +45,7 @@ class Reading(NamedTuple):
 
 def option(name: str, value: Any) -> Fact | None:
     """The fact that the caller passed as `name=`, if they did."""
-    return None if value is None else Fact(value, Basis.OPTION, f"you passed {name}=")
+    return None if value is None else Fact(value, Basis.OPTION, f"you passed {spelled(name)}")
 
 
 class Spec(Mapping[str, Any]):

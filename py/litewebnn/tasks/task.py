@@ -35,7 +35,7 @@ class Task:
         self._models: Sequence[Model] = ()
         """What `compile` makes `_sessions` of."""
         self._sessions: Sequence[Session] = ()
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     @classmethod
     def readings(cls, parts: Parts) -> list[Reading]:
@@ -59,7 +59,7 @@ class Task:
 
     async def close(self) -> None:
         """Free the backends."""
-        async with self._turn:
+        async with self._lock:
             for session in self._sessions:
                 await session.close()
 
@@ -67,7 +67,7 @@ class Task:
         """The real values of the outputs of one of `_models`. No earlier answer bears on them."""
         if not self._sessions:
             raise BackendError("the task isn't compiled: await task.compile()")
-        async with self._turn:  # or else a call that waits would start from the state that the last one left
+        async with self._lock:  # or else a call that waits would start from the state that the last one left
             session = self._sessions[which]
             session.reset()
             outputs = await session.run(*inputs)

@@ -17,7 +17,7 @@ NAMES = {
     "sequence": "a model of a sequence of characters (OCR)",
     "tokens": "a language model that has no cache of keys and values, or one that fills in masked words",
     "transcription": "a model that transcribes speech, as Whisper does",
-    "turned boxes": "a detector of turned boxes",
+    "rotated boxes": "a detector of rotated boxes",
     "yolox": "a YOLOX",
 }
 """What to call each in an error."""
@@ -28,7 +28,7 @@ _MULTIPOSE_OUTPUT = (1, 6, 56)
 
 
 def readings(model: Model) -> list[Reading]:
-    """Those that resemble no task's kind. A task's own `readings` give the ones that resemble it."""
+    """The readings that resemble no task's kind. A task's own `readings` give the ones that resemble it."""
     entries = model.program(), *model.signatures.values()
     if any(info.shape in _WHISPER_INPUTS for entry in entries for info in entry.inputs):
         return [Reading("transcription", None, Basis.GRAPH, "it takes Whisper's spectrogram")]

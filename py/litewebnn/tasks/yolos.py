@@ -5,7 +5,7 @@
 - "end_to_end" gives [1, N, 6], a row for each thing: two corners, a score and a class.
 - "rtdetr" gives such rows with a centre and a size. Its older exports have a score for each class.
 
-A head for poses, masks or turned boxes has more numbers after these.
+A head for poses, masks or rotated boxes has more numbers after these.
 """
 
 from typing import Any
@@ -15,9 +15,10 @@ import numpy as np
 from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
 from litewebnn.io.numbering import fitted
+from litewebnn.io.options import spelled
 from litewebnn.model import Model
 from litewebnn.tasks import boxes, clues
-from litewebnn.tasks.boxes import Guesses
+from litewebnn.tasks.boxes import Candidates
 from litewebnn.tasks.decoder import Decoder, Size, cell_centres
 from litewebnn.tasks.feeds.picture import Fit
 from litewebnn.tasks.labels import classes_of_rows
@@ -31,11 +32,11 @@ FAMILIES = "yolov5", "yolov8", "end_to_end", "rtdetr"
 
 _OVERLAPS = {"yolov5": 0.45, "yolov8": 0.7}
 _FIRST_CLASS = {"yolov5": 5, "yolov8": 4, "rtdetr": 4}
-"""Where the scores of the classes start among a guess's numbers."""
+"""Where the scores of the classes start among a candidate's numbers."""
 _LETTERBOX, _STRETCH = Fit("letterbox", 114, "centre"), Fit(sampling="centre")
 _STRIDES = (8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32)
 """The grids of the usual head, and of the P6, P2 and tiny ones."""
-_OTHER_TASKS = {"pose": "poses", "segment": "instances", "obb": "turned boxes"}
+_OTHER_TASKS = {"pose": "poses", "segment": "instances", "obb": "rotated boxes"}
 """A record's tasks whose heads give more than boxes, each with its kind."""
 _POSE_NUMBERS = 4 + 1 + 17 * 3
 """A box, a person's score, and COCO's keypoints."""
@@ -44,7 +45,7 @@ _SLACK = 0.03
 
 
 def readings(parts: Parts) -> list[Reading]:
-    """What a model may be, if it gives a table of guesses."""
+    """What a model may be, if it gives a table of candidates."""
     model = parts.model
     size, output = picture_size(model), _output_of(model)
     if not size or output is None:
@@ -59,7 +60,7 @@ def readings(parts: Parts) -> list[Reading]:
 
 
 def _output_of(model: Model) -> int | None:
-    """The place of the table of guesses. The only other output may be the prototypes of masks."""
+    """The place of the table of candidates. The only other output may be the prototypes of masks."""
     ranks = [len(info.shape) for info in model.outputs]
     if sorted(ranks) not in ([3], [3, 4]):
         return None
@@ -72,7 +73,7 @@ def _of_head(kind: str | None, family: str, basis: Basis, evidence: str) -> list
     if not kind:
         return [Reading("detection", family, basis, evidence)]
     boxes_alone = Reading("detection", family, Basis.DEFAULT, "its boxes alone are read")
-    return [Reading(kind, None, basis, evidence), *[boxes_alone] * (kind != "turned boxes")]
+    return [Reading(kind, None, basis, evidence), *[boxes_alone] * (kind != "rotated boxes")]
 
 
 def _recorded_family(record: dict[Any, Any], shape: tuple[int, ...], classes: int) -> str | None:
@@ -109,7 +110,7 @@ def _of_graph(rest: Array, size: Size, has_prototypes: bool) -> list[Reading]:
         return []
     if is_by_cell and numbers[2:4].min() > _SLACK:  # YOLOv8's boxes grow from a point
         return [Reading("yolox", None, Basis.GRAPH, "each cell of its grids has one anchor, of some size")]
-    kind = "instances" if has_prototypes else "turned boxes" if extras == 1 else "poses" if extras else None
+    kind = "instances" if has_prototypes else "rotated boxes" if extras == 1 else "poses" if extras else None
     more = f", and {extras} more numbers" if extras else ""
     return _of_head(kind, family, Basis.GRAPH, f"its output joins boxes on a grid, {scores} sigmoids{more}")
 
@@ -188,7 +189,7 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
     is_by_column = family == "yolov8" and not is_transposed
 
     def by_number(table: Array) -> Array:
-        """A row for each of a guess's numbers."""
+        """A row for each of a candidate's numbers."""
         numbers: Array = table[0] if is_by_column else table[0].T
         return numbers
 
@@ -204,7 +205,7 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
     scale = size if units.value == "pixels" else (1, 1)
     squashed = sigmoid if stated.value == "sigmoid" else np.asarray
 
-    def read(outputs: list[Array], threshold: float) -> Guesses:
+    def read(outputs: list[Array], threshold: float) -> Candidates:
         numbers = by_number(outputs[output])
         scores = numbers[4] if classes is None else numbers[first : first + classes].max(axis=0)
         scores = squashed(scores) * squashed(numbers[4]) if family == "yolov5" else squashed(scores)
@@ -213,7 +214,7 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
         pairs = rows[:, :4].reshape(-1, 2, 2) / scale
         corners = pairs if family == "end_to_end" else boxes.corners(pairs[:, 0], pairs[:, 1])
         chosen = rows[:, 5] if classes is None else rows[:, first : first + classes].argmax(axis=1)
-        return Guesses(corners, scores[kept], chosen).best(threshold)
+        return Candidates(corners, scores[kept], chosen).best(threshold)
 
     return Decoder(
         read,
@@ -228,7 +229,7 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
 
 
 def _count_of_classes(model: Model, family: str, width: int, rest: Array | None) -> int | None:
-    """How many of a guess's `width` numbers are scores of classes. None if it has one score and a class's number."""
+    """How many of a candidate's `width` numbers score classes, or None if it has one score and a class's number."""
     sigmoids = 0 if rest is None else _count_of_sigmoids(rest)
     if family == "end_to_end" or (family == "rtdetr" and width == 6 and sigmoids < 2):
         return None
@@ -242,7 +243,7 @@ def _scores(parts: Parts, at_rest: Array | None) -> Fact:
     """What a YOLO's scores are. Some exports leave out its last sigmoids, and logits are 0 at rest."""
     if parts.scores not in (None, "sigmoid", "probabilities"):
         raise ArgumentError(
-            f'a YOLO\'s scores= must be "sigmoid" or "probabilities", not {parts.scores!r:.60}'
+            f"""a YOLO's {spelled("scores")} must be "sigmoid" or "probabilities", not {parts.scores!r:.60}"""
         )
     if at_rest is not None and at_rest.any() and clues.are_probabilities((at_rest.min(), at_rest.max())):
         return Fact("probabilities", Basis.GRAPH, "its head gives them between 0 and 1")
@@ -254,7 +255,7 @@ def _scores(parts: Parts, at_rest: Array | None) -> Fact:
 def _units(parts: Parts, family: str, output: int, rest: Array | None) -> Fact:
     """Whether the boxes are in pixels or in fractions of the input. Exporters have done both."""
     if parts.boxes not in (None, "pixels", "fractions"):
-        raise ArgumentError(f'boxes= must be "pixels" or "fractions", not {parts.boxes!r:.60}')
+        raise ArgumentError(f'{spelled("boxes")} must be "pixels" or "fractions", not {parts.boxes!r:.60}')
     if passed := option("boxes", parts.boxes):
         return passed
     if rest is not None and rest[:4].any():
@@ -266,8 +267,8 @@ def _units(parts: Parts, family: str, output: int, rest: Array | None) -> Fact:
         return Fact("fractions", Basis.GRAPH, "its output can't hold numbers as large as pixels")
     if not record_in(model.files):
         raise ArgumentError(
-            'the file doesn\'t tell the units of its boxes. Pass boxes="fractions" if they go from 0 to 1,'
-            ' or boxes="pixels"'
+            f"the file doesn't tell the units of its boxes. Pass {spelled('boxes', 'fractions')} if they go from"
+            f" 0 to 1, or {spelled('boxes', 'pixels')}"
         )
     is_planar = model.inputs[0].shape[1] <= 4  # as only the exports by way of litert-torch are
     units = "pixels" if family == "end_to_end" and is_planar else "fractions"

@@ -108,7 +108,7 @@ class Checkpoint:
 
     @classmethod
     async def stored(cls, name: str) -> Self | None:
-        """The one in the browser's storage, or None."""
+        """The checkpoint of this name in the browser's storage, or None."""
         data = await storage.stored(name)
         return None if data is None else cls._decoded(data)
 

@@ -16,7 +16,7 @@ from litewebnn.optim import AdamWCheckpoint
 
 
 def widened_weights(network: Module) -> dict[str, Array]:
-    """By parameter's name, the values of those that their files store as integers."""
+    """The values of the parameters that their files store as integers, by name."""
     names = {id(parameter): name for name, parameter in network.named_parameters().items()}
     bodies = (module for module in network.modules() if isinstance(module, Pretrained))
     return {names[id(parameter)]: x.evaluate() for body in bodies for parameter, x in body._widened}

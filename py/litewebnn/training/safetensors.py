@@ -34,7 +34,7 @@ class _SmallFloat(NamedTuple):
     special: Mapping[int, float] = {}
 
     def values(self) -> Array:
-        """That of each code."""
+        """The value of each code."""
         exponents, steps = np.divmod(np.arange(1 << self.bits - 1), 1 << self.fraction)
         sizes = ((exponents > 0) + steps / 2**self.fraction) * 2.0 ** (exponents.clip(1) - self.bias)
         return np.array([self.special.get(*pair) for pair in enumerate([*sizes, *-sizes])], np.float32)

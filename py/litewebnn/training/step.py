@@ -76,9 +76,9 @@ class CompiledStep:
         self._programs: _Programs | None = _Programs(
             Recorder(loss_fn, optimizer, static), optimizer, settings, max_norm
         )
-        """None once the step is closed. Each accepted step holds them too, so they go when the last has ended."""
+        """The compiled programs, or None once closed. Each accepted step holds them too, so they outlast it."""
         self._buffers: set[Cell] = set()
-        self._turn = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     def __call__(self, *inputs: ArrayLike) -> Coroutine[Any, Any, Any]:
         """Take one step, and give the loss from before it. One that fails, or isn't finite, changes no weight.
@@ -92,10 +92,10 @@ class CompiledStep:
         for i, data in enumerate(inputs):
             with located(f"input {i}"):
                 arrays.append(as_content(unwrapped(data), floats))
-        return self._in_turn(self._programs, arrays)
+        return self._take_step(self._programs, arrays)
 
-    async def _in_turn(self, programs: "_Programs", arrays: list[Array]) -> Any:
-        async with self._turn:
+    async def _take_step(self, programs: "_Programs", arrays: list[Array]) -> Any:
+        async with self._lock:
             types = tuple(TensorType(array.shape, array.dtype) for array in arrays)
             with limits.within_memory("take the step"):
                 program, recording = await programs.prepare(types)
@@ -114,7 +114,7 @@ class CompiledStep:
 
     async def sync(self) -> None:
         """Bring the weights, moments and buffers back, to read, save or use eagerly. Steps may go on afterwards."""
-        async with self._turn:
+        async with self._lock:
             await bring_back([*self.optimizer.cells(range(len(self.optimizer.params))), *self._buffers])
 
     def close(self) -> Awaitable[None]:
@@ -123,7 +123,7 @@ class CompiledStep:
         The last weights stay until `sync` has fetched them.
         """
         self._programs = None
-        return Closing(self._turn)
+        return Closing(self._lock)
 
     async def __aenter__(self) -> Self:
         return self

@@ -77,7 +77,10 @@ async def main(args: Namespace) -> None:
 
 
 def _row_name(choice: Choice, report: Report, choices: list[Choice]) -> str:
-    """As it was asked for. But "auto" goes by the backend that took everything, unless that has its own row."""
+    """A row's name, which is the backend as it was asked for.
+
+    But "auto" goes by the backend that took everything, unless that has its own row.
+    """
     used = [name for name, count in report.nodes.items() if count]
     if choice == "auto" and len(used) == 1 and not report.fallbacks and used[0] not in choices:
         return used[0]

@@ -93,7 +93,7 @@ async def _lines(prompt: str | None) -> AsyncIterator[str]:
 
 
 async def _next_line() -> str:
-    """From a thread that nothing waits for, so that Ctrl-C ends the command at once."""
+    """The next line of input, read by a thread that nothing waits for, so that Ctrl-C ends the command at once."""
     line = Future[str]()
     line.set_running_or_notify_cancel()
 

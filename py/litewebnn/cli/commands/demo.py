@@ -18,7 +18,7 @@ from litewebnn.hosting.server import Folder, serve
 from litewebnn.terminal import notice, say
 
 _PORTS = range(20000, 30000)
-"""Below those that systems hand out by chance."""
+"""The ports to choose from, which are below the ephemeral ones."""
 _SPARE_PORTS = 20
 
 

@@ -10,7 +10,7 @@ from typing import Any, get_args
 import numpy as np
 
 from litewebnn.cli import jobs
-from litewebnn.cli.answers import KINDS, png_of, question_in, with_flags
+from litewebnn.cli.answers import KINDS, png_of, question_in
 from litewebnn.cli.commands.common import (
     add_backend,
     add_model_arguments,
@@ -117,7 +117,7 @@ async def main(args: Namespace) -> None:
         return
     if question:
         if args.spec:
-            say(f"spec of {args.model}:\n{indent(with_flags(repr(question.spec)), '  ')}")
+            say(f"spec of {args.model}:\n{indent(repr(question.spec), '  ')}")
         given = args.inputs[0] if args.inputs else "the text"
         say(f"{question.how['kind']} of {given}:\n{indent(str(answer), '  ')}")
     else:

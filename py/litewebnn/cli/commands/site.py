@@ -9,7 +9,7 @@ from litewebnn.hosting import demos, notebooks, packages, site
 from litewebnn.terminal import notice
 
 _PACKAGE = {"name": "litewebnn-runtime", "version": "0.0.0", "private": True, "type": "module"}
-"""It lets npm install the folder. One that is there already, the user's or an export's, stays."""
+"""A package.json that lets npm install the folder. One that is there already, the user's or an export's, stays."""
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.graph import Array
+from litewebnn.io.options import for_tensors, spelled
 from litewebnn.tasks.feeds.picture import PictureFeed
 from litewebnn.tasks.feeds.sound import SoundFeed
 from litewebnn.tasks.parts import Parts
@@ -20,12 +21,13 @@ def feed_for(parts: Parts) -> PictureFeed | SoundFeed:
     if parts.sample_rate is not None:
         raise ShapeError(
             f"{parts.model!r:.400} doesn't take a row of samples. If it takes a sound's features, such as a"
-            " spectrogram, make them as its training did, and run it with lw.load and compile"
+            f" spectrogram, make them as its training did, and run it {for_tensors()}"
         )
     if picture_size(parts.model):
         return PictureFeed(parts.model, parts.range)
     raise ShapeError(
-        f"{parts.model!r:.400} takes neither a picture nor a text's ids. If it takes sound, pass sample_rate="
+        f"{parts.model!r:.400} takes neither a picture nor a text's ids."
+        f" If it takes sound, pass {spelled('sample_rate')}"
     )
 
 
@@ -35,6 +37,8 @@ async def runs_for(feed: PictureFeed | SoundFeed, given: Any, rate: int | None) 
         async for inputs in feed.windows(given, rate):
             yield inputs
     elif rate is not None:
-        raise ArgumentError("the model takes one picture, and no second argument or sample_rate=")
+        raise ArgumentError(
+            f"the model takes one picture, and no second argument or {spelled('sample_rate')}"
+        )
     else:
         yield feed.of_picture(await Picture.of(given))[0]

@@ -39,7 +39,7 @@ class PictureFeed:
         self._fit = _fit_of(model) if fit is None else Fact(fit, Basis.DEFAULT, "as its family's maker does")
         self._is_fused = model.program().is_whole
         self.model = model.with_pixel_input(range=self._range) if self._is_fused else model
-        """The one to compile."""
+        """The model to compile."""
 
     def of_rgba(self, rgba: Array) -> list[Array]:
         return [rgba if self._is_fused else self._info.from_picture(rgba, self._range)]
@@ -95,12 +95,12 @@ def _region(picture: Picture, fit: Fit, width: int, height: int) -> Region:
 
 
 def _on_whole_pixels(side: int, pixels: int, step: float) -> tuple[float, float]:
-    """Along one axis, the centre and the length of a letterbox whose second bar takes any odd pixel."""
+    """The centre and the length, along one axis, of a letterbox whose second bar takes any odd pixel."""
     covered = max(round(side / step), 1)
     return (pixels / 2 - (pixels - covered) // 2) * side / covered, pixels * side / covered
 
 
 def _centre_crop(side: int, pixels: int, step: float) -> tuple[float, float]:
-    """Along one axis, the centre and the length of torchvision's crop, which is of whole pixels after resizing."""
+    """The centre and the length, along one axis, of torchvision's crop, which is of whole pixels after resizing."""
     resized = max(int(side / step), pixels)
     return (round((resized - pixels) / 2) + pixels / 2) * side / resized, pixels * side / resized

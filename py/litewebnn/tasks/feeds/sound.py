@@ -12,6 +12,7 @@ from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_part
 from litewebnn.graph import Array
 from litewebnn.io import audio
+from litewebnn.io.options import spelled
 from litewebnn.io.sound_files import format_of, open_sound
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, size_of
@@ -25,7 +26,7 @@ _MOST_SECONDS = 30
 
 
 class SoundFeed:
-    """For a model of samples from -1 to 1, which may take their rate as a second input."""
+    """The feed of a model that takes samples from -1 to 1, and may take their rate as a second input."""
 
     takes: Medium = "sound"
 
@@ -48,7 +49,7 @@ class SoundFeed:
         )
         if rate is None:
             raise ArgumentError(
-                "the model doesn't say at which rate it hears: pass sample_rate=, such as 16000"
+                f"the model doesn't say at which rate it hears: pass {spelled('sample_rate')}, such as 16000"
             )
         self.rate = audio.checked_rate(rate)
         self._takes_any_length = size == 1

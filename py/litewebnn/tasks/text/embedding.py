@@ -7,6 +7,7 @@ import numpy as np
 
 from litewebnn.errors import ArgumentError, ShapeError, UnsupportedError
 from litewebnn.graph import Array
+from litewebnn.io.options import spelled
 from litewebnn.tasks.embedding import unit_rows
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.spec import Basis, Fact, Reading, option
@@ -89,7 +90,7 @@ def _pooling(parts: Parts, pooled: Output | None, tokens: Output | None) -> Fact
     if pooled:
         raise ArgumentError(
             "the model gives a vector for each token, and its pooler's for all. Pass the model's folder, with its"
-            f' {_POOLING_FILE}, as tokenizer=. Or pass pooling="mean", as most embedders need, or "cls", or "model"'
-            " for the pooler's"
+            f' {_POOLING_FILE}, as {spelled("tokenizer")}. Or pass pooling="mean", as most embedders need,'
+            ' or "cls", or "model" for the pooler\'s'
         )
     return Fact("mean", Basis.DEFAULT, "as sentence-transformers does")

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from litewebnn.errors import ArgumentError, BackendError, FileError, ShapeError
+from litewebnn.io.options import spelled
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.spec import Basis, Fact
 from litewebnn.tasks.text.roles import embeddings_of
@@ -14,7 +15,7 @@ from litewebnn.tflite.litertlm import SENTENCEPIECE
 from litewebnn.tflite.tokenizers import delimiter_in
 
 _SPARE_ROWS = 127
-"""Some models round their table of embeddings up to a multiple of 128."""
+"""The most rows beyond the vocabulary. Some models round their table of embeddings up to a multiple of 128."""
 _UNREADABLE = "the tokenizer is not one that can be read"
 
 
@@ -26,15 +27,15 @@ class Slot(NamedTuple):
     text: int | None = None
 
 
-class Encoder:
-    """It is checked against the model as it is made, and encodes once it has been loaded."""
+class TextEncoder:
+    """A model's tokenizer. It is checked against the model as it is made, and encodes once it has been loaded."""
 
     def __init__(self, parts: Parts):
         found = parts.files
         if not (format := next((name for name in FORMATS if name in found), None)):
             raise ArgumentError(
-                "the model's file has no vocabulary: pass its vocab.txt as tokenizer=, or its tokenizer.json,"
-                " or their folder"
+                f"the model's file has no vocabulary: pass its vocab.txt as {spelled('tokenizer')},"
+                " or its tokenizer.json, or their folder"
             )
         table = embeddings_of(parts.model)
         file = parts.model.file
@@ -60,7 +61,11 @@ class Encoder:
             own = files.settings(found, "config.json").get("pad_token_id")
             usual = next((ids[mark] for mark in ("[PAD]", "<pad>", "<PAD>") if mark in ids), 0)
             self.padding: int = own if isinstance(own, int) and 0 <= own < count else usual
-        where = "you passed tokenizer=" if parts.tokenizer is not None else "it is packed with the model"
+        where = (
+            f"you passed {spelled('tokenizer')}"
+            if parts.tokenizer is not None
+            else "it is packed with the model"
+        )
         basis = Basis.OPTION if parts.tokenizer is not None else Basis.METADATA
         self.fact = Fact(f"{model.get('type', 'one')} of {count:,} pieces", basis, where)
         self._own: Any = None
@@ -95,7 +100,7 @@ def _for_encoder(
     else:
         raise ArgumentError(
             "the model has more embeddings than the SentencePiece model has pieces, so it may number them another"
-            " way, as XLM-RoBERTa does: pass its tokenizer.json as tokenizer="
+            f" way, as XLM-RoBERTa does: pass its tokenizer.json as {spelled('tokenizer')}"
         )
     return {"normalizer": {"type": "Sequence", "normalizers": steps}, "post_processor": around}
 

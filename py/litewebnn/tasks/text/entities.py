@@ -1,4 +1,4 @@
-"""Finds the names of people, places and other things in a text, with a model that tags each token."""
+"""Finds the names of people, indices and other things in a text, with a model that tags each token."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
+from litewebnn.io.options import spelled
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.results import Entities, Entity
@@ -31,7 +32,7 @@ class Tagger(TextTask):
         if not (parts.labels or output.labels):
             raise ArgumentError(
                 f"the model gives {output.size} tags for each token, but not their names, such as O and B-PER:"
-                " pass labels=, or the folder with its config.json as tokenizer="
+                f" pass {spelled('labels')}, or the folder with its config.json as {spelled('tokenizer')}"
             )
         self.labels = settle_labels(self.spec, parts.labels, output.labels, output.size)
         self._scores = settle_scores(self.spec, parts, output.number, output.size)
@@ -50,7 +51,7 @@ class Tagger(TextTask):
         encode = self._feed.encoder.encode
         whole = encode(checked_text(text))
         words = words_of(text, whole.tokens, lambda part: encode(part).tokens)
-        scores = await self._token_scores(whole.ids[: self._feed.room(1) if truncate else None])
+        scores = await self._token_scores(whole.ids[: self._feed.capacity(1) if truncate else None])
         tagged = [(word, scores[word.token]) for word in words if word.token < len(scores)]
         return Entities(
             _grouped(text, [(x, self.labels[row.argmax()], float(row.max())) for x, row in tagged]), text
@@ -58,14 +59,14 @@ class Tagger(TextTask):
 
     async def _token_scores(self, ids: list[int]) -> Array:
         """Windows overlap by a quarter. There, a token's scores are from the window in which it is further in."""
-        room = self._feed.room(1)
-        overlap = room // 4
+        capacity = self._feed.capacity(1)
+        overlap = capacity // 4
         scores = np.zeros((len(ids), len(self.labels)))
-        for start in range(0, max(len(ids) - overlap, 1), room - overlap):
-            window = self._feed.window([ids[start : start + room]])
+        for start in range(0, max(len(ids) - overlap, 1), capacity - overlap):
+            window = self._feed.window([ids[start : start + capacity]])
             first = overlap // 2 if start else 0
-            rows = (await self._rows(window))[window.places[first:]]
-            scores[start + first : start + room] = probabilities(rows.astype(float), self._scores)
+            rows = (await self._rows(window))[window.indices[first:]]
+            scores[start + first : start + capacity] = probabilities(rows.astype(float), self._scores)
         return scores
 
 

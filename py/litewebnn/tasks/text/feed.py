@@ -11,7 +11,7 @@ from litewebnn.errors import ArgumentError, DTypeError, ShapeError
 from litewebnn.graph import Array
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.spec import Basis, Fact, Spec
-from litewebnn.tasks.text.encoder import Encoder
+from litewebnn.tasks.text.encoder import TextEncoder
 from litewebnn.tasks.text.roles import roles_of
 from litewebnn.tasks.tokenization.files import settings
 
@@ -24,20 +24,20 @@ _LIMITS = {
 """Where a model of any length may tell the most tokens that it was made for."""
 
 
-class Window(NamedTuple):
-    """The `inputs` of one run. They have `length` tokens before the padding, of which those at `places` are text."""
+class TextWindow(NamedTuple):
+    """The `inputs` of one run. They have `length` tokens before the padding, of which those at `indices` are text."""
 
     inputs: list[Array]
     length: int
-    places: list[int]
+    indices: list[int]
 
 
 class TextFeed:
-    """For a model of a text's ids, and perhaps of their mask and their segments."""
+    """The feed of a model that takes a text's ids, and perhaps their mask and their segments."""
 
     def __init__(self, parts: Parts, spec: Spec):
         self._inputs = parts.model.inputs
-        self.encoder = Encoder(parts)
+        self.encoder = TextEncoder(parts)
         spec.settle("tokenizer", self.encoder.fact)
         self._roles = spec.settle("roles", roles_of(parts.model, parts.roles))
         first = self._inputs[0]
@@ -45,39 +45,39 @@ class TextFeed:
         fixed = Fact(first.shape[1], Basis.SHAPES, "the inputs' shape")
         self._length: int = spec.settle("length", _longest(parts) if self._is_free else fixed)
 
-    def room(self, count: int) -> int:
+    def capacity(self, count: int) -> int:
         """How many tokens of one text, or of `count` texts together, fit beside the special tokens."""
         slots = self.encoder.layouts[count - 1]
         if not slots:
             raise ArgumentError("the model's tokenizer takes one text, and no pair")
-        room = self._length - sum(len(slot.ids) for slot in slots)
-        if room < count:
-            raise ShapeError(f"the model takes {self._length} tokens, which leaves no room for the text")
-        return room
+        capacity = self._length - sum(len(slot.ids) for slot in slots)
+        if capacity < count:
+            raise ShapeError(f"the model takes {self._length} tokens, which leaves no capacity for the text")
+        return capacity
 
-    def windows(self, texts: Sequence[str], truncate: bool) -> Iterator[Window]:
-        """For one text or a pair. With `truncate`, only the first window.
+    def windows(self, texts: Sequence[str], truncate: bool) -> Iterator[TextWindow]:
+        """The windows of one text or a pair. With `truncate`, only the first window.
 
         The shorter of a pair is whole in each window, unless it takes more than half of one. Then each part of one
         text meets each part of the other.
         """
         rows = [self.encoder.encode(checked_text(text)).ids for text in texts]
-        sizes = [room := self.room(len(rows))]
+        sizes = [capacity := self.capacity(len(rows))]
         if len(rows) == 2:
-            short = min(*map(len, rows), room // 2)
-            sizes = [short, room - short] if len(rows[0]) <= len(rows[1]) else [room - short, short]
+            short = min(*map(len, rows), capacity // 2)
+            sizes = [short, capacity - short] if len(rows[0]) <= len(rows[1]) else [capacity - short, short]
         parts = map(_in_parts, rows, sizes)
         return map(self.window, islice(product(*parts), 1 if truncate else None))
 
-    def window(self, rows: Sequence[Sequence[int]]) -> Window:
-        """For the ids of one text or of a pair, which fit in it."""
+    def window(self, rows: Sequence[Sequence[int]]) -> TextWindow:
+        """The window for the ids of one text or of a pair, which fit in it."""
         ids: list[int] = []
         segments: list[int] = []
-        places: list[int] = []
+        indices: list[int] = []
         for slot in self.encoder.layouts[len(rows) - 1]:
             own = slot.ids if slot.text is None else rows[slot.text]
             if slot.text is not None:
-                places += range(len(ids), len(ids) + len(own))
+                indices += range(len(ids), len(ids) + len(own))
             ids += own
             segments += [slot.segment] * len(own)
         spare = max((1 if self._is_free else self._length) - len(ids), 0)
@@ -87,7 +87,7 @@ class TextFeed:
             "segments": segments + [0] * spare,
         }
         inputs = [np.array([values[role]], info.dtype) for role, info in zip(self._roles, self._inputs)]
-        return Window(inputs, len(ids), places)
+        return TextWindow(inputs, len(ids), indices)
 
 
 def checked_text(text: object) -> str:

@@ -1,20 +1,19 @@
 """Tells what a model of text is for, by what makes its outputs and by its config."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
 
 from litewebnn.errors import FileError, located
 from litewebnn.io.labels import in_order
+from litewebnn.io.options import spelled
 from litewebnn.model import Model
 from litewebnn.tasks import clues
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.ports import is_real, size_of
+from litewebnn.tasks.ports import is_feature_count, is_real, size_of
 from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.text.roles import embeddings_of
 from litewebnn.tasks.tokenization.files import by_format, merged, settings
 
-_FEATURES = 64
-"""A head whose size is a multiple of this is taken to project an embedding."""
 _HEADS = "ForSequenceClassification", "ForTokenClassification"
 """How `transformers` names a model that scores a whole text, and one that scores each token."""
 
@@ -27,9 +26,9 @@ class Output(NamedTuple):
     is_per_token: bool
     operator: str | None
     is_from_head: bool
-    """Whether it is made by a dense layer, a softmax or a sigmoid, as scores are."""
+    """Whether the output is made by a dense layer, a softmax or a sigmoid, as scores are."""
     labels: tuple[str, ...] | None
-    """Those in the model's file or in its config."""
+    """The labels in the model's file or in its config."""
 
 
 def with_given_files(parts: Parts) -> Parts:
@@ -38,27 +37,31 @@ def with_given_files(parts: Parts) -> Parts:
 
 
 def outputs_of(parts: Parts) -> list[Output]:
-    model, found = parts.model, []
+    model, config, found = parts.model, settings(parts.files, "config.json"), []
     for number, info in enumerate(model.outputs):
         is_per_token = info.shape[:-1] == model.inputs[0].shape
         if not (is_real(info) and info.shape and (is_per_token or size_of(info) == max(info.shape))):
             continue
         size, operator = info.shape[-1] if is_per_token else size_of(info), clues.last_operator(model, number)
         is_from_head = operator in (*clues.LAYERS, "softmax", "sigmoid") or _is_spelled_head(model, number)
-        labels = info.labels or _config_labels(parts, size, is_per_token)
+        labels = info.labels or _config_labels(config, size, is_per_token)
         found.append(Output(number, size, is_per_token, operator, is_from_head, labels))
     return found
 
 
 def readings(parts: Parts) -> list[Reading]:
     parts = with_given_files(parts)
+    config = settings(parts.files, "config.json")
     outputs, length = outputs_of(parts), parts.model.inputs[0].shape[1]
-    if _architecture(parts).endswith("ForQuestionAnswering") and any(x.size in (length, 2) for x in outputs):
+    if _architecture(config).endswith("ForQuestionAnswering") and any(x.size in (length, 2) for x in outputs):
         return [Reading("answers", None, Basis.METADATA, "config.json says so")]
-    if settings(parts.files, "config.json").get("problem_type") == "regression" and not parts.scores:
+    if config.get("problem_type") == "regression" and not parts.scores:
         return [
             Reading(
-                "regression", None, Basis.METADATA, 'config.json says so; for a logit, pass scores="sigmoid"'
+                "regression",
+                None,
+                Basis.METADATA,
+                f"config.json says so; for a logit, pass {spelled('scores', 'sigmoid')}",
             )
         ]
     if [(x.size, x.is_per_token) for x in outputs] == [(length, False)] * 2:
@@ -82,7 +85,7 @@ def _readings(parts: Parts, output: Output, outputs: list[Output]) -> Iterator[R
     elif labels and is_meant:
         yield Reading(kind, family, Basis.METADATA, "its output has labels")
     elif parts.scores and is_meant:
-        yield Reading(kind, family, Basis.METADATA, "you passed scores=")
+        yield Reading(kind, family, Basis.METADATA, f"you passed {spelled('scores')}")
     elif output.is_from_head and table and table.width < table.rows <= size:
         yield Reading("tokens", None, Basis.GRAPH, "it gives a score for each piece of its vocabulary")
     elif is_squashed:
@@ -90,7 +93,7 @@ def _readings(parts: Parts, output: Output, outputs: list[Output]) -> Iterator[R
     elif "modules.json" in parts.files and size > 1:
         yield Reading("embedding", None, Basis.METADATA, "it has sentence-transformers' modules.json")
     elif output.operator is None:  # the graph is unknown
-        is_wide = size % _FEATURES == 0
+        is_wide = is_feature_count(size)
         yield Reading(
             "embedding" if is_wide else kind, family, Basis.SHAPES, f"it gives rows of {size} numbers"
         )
@@ -99,7 +102,7 @@ def _readings(parts: Parts, output: Output, outputs: list[Output]) -> Iterator[R
             yield Reading(
                 "embedding", None, Basis.SHAPES, "its output is features, which no dense layer scores"
             )
-    elif size % _FEATURES == 0:
+    elif is_feature_count(size):
         yield Reading("embedding", None, Basis.SHAPES, f"a dense layer projects it to {size} features")
     elif table and size == table.width > 2:
         yield Reading(
@@ -120,17 +123,17 @@ def _is_spelled_head(model: Model, output: int) -> bool:
     return clues.ends_in_softmax(source) or clues.ends_in_log_softmax(source)
 
 
-def _architecture(parts: Parts) -> str:
-    names = settings(parts.files, "config.json").get("architectures")
+def _architecture(config: Mapping[str, Any]) -> str:
+    names = config.get("architectures")
     return str(names[0]) if isinstance(names, list) and names else ""
 
 
-def _config_labels(parts: Parts, size: int, is_per_token: bool) -> tuple[str, ...] | None:
+def _config_labels(config: Mapping[str, Any], size: int, is_per_token: bool) -> tuple[str, ...] | None:
     """The config's labels, if they are for this output. A model may have been converted without its head."""
-    names = settings(parts.files, "config.json").get("id2label")
-    if not names and _architecture(parts).endswith(_HEADS[is_per_token]):
+    names = config.get("id2label")
+    if not names and _architecture(config).endswith(_HEADS[is_per_token]):
         names = {0: "LABEL_0", 1: "LABEL_1"}  # a config leaves out what is the default
-    if not names or _architecture(parts).endswith(_HEADS[not is_per_token]):
+    if not names or _architecture(config).endswith(_HEADS[not is_per_token]):
         return None
     with located("config.json"):
         if not isinstance(names, dict):

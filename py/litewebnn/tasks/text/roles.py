@@ -21,29 +21,29 @@ _WORDS = {
 _MOST_SEGMENTS = 16
 
 
-class Table(NamedTuple):
+class EmbeddingTable(NamedTuple):
     rows: int
     width: int
     is_indexed: bool
     """Whether its rows are gathered. Otherwise it is multiplied by rows that are one-hot."""
 
 
-def tables_of(model: Model) -> dict[int, Table]:
-    """For each input that alone picks rows from a table of weights, the largest such table."""
+def tables_of(model: Model) -> dict[int, EmbeddingTable]:
+    """The largest table of weights from which each input alone picks rows, by the input's index."""
     if not (whole := model.program().whole()):
         return {}
     # The operands that are made of one input and constants alone, and that no table has gone into.
     sources: dict[Operand, int] = {operand: i for i, operand in enumerate(whole.graph.inputs)}
-    tables: dict[int, Table] = {}
+    tables: dict[int, EmbeddingTable] = {}
     for node in whole.graph.work:
         used = {sources.get(operand) for operand in node.inputs if not operand.is_constant}
         if len(used) != 1 or (source := used.pop()) is None:
             continue
         name, first = node.op.name, node.inputs[0]
         if name in ("gather", "gather_nd") and first.is_constant and len(first.shape) == 2:
-            table = Table(first.shape[0], first.shape[1], True)
+            table = EmbeddingTable(first.shape[0], first.shape[1], True)
         elif name in ("gemm", "matmul", "quantized_product") and node.inputs[1].is_constant:
-            table = Table(first.shape[-1], node.outputs[0].shape[-1], False)
+            table = EmbeddingTable(first.shape[-1], node.outputs[0].shape[-1], False)
         else:
             sources |= dict.fromkeys(node.outputs, source)
             continue
@@ -51,7 +51,7 @@ def tables_of(model: Model) -> dict[int, Table]:
     return tables
 
 
-def embeddings_of(model: Model) -> Table | None:
+def embeddings_of(model: Model) -> EmbeddingTable | None:
     """The table that has a row for each piece of the vocabulary, if the graph shows it."""
     return max((table for table in tables_of(model).values() if table.is_indexed), default=None)
 
@@ -83,7 +83,7 @@ def _traced(model: Model) -> tuple[str | None, ...]:
     tables = tables_of(model)
     most = max((table.rows for table in tables.values()), default=0)
 
-    def role(table: Table | None) -> str | None:
+    def role(table: EmbeddingTable | None) -> str | None:
         if not table:
             return "mask"
         return "ids" if table.rows == most else "segments" if table.rows <= _MOST_SEGMENTS else None

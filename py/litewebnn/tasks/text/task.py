@@ -8,7 +8,7 @@ from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import takes_text
 from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task
-from litewebnn.tasks.text.feed import TextFeed, Window
+from litewebnn.tasks.text.feed import TextFeed, TextWindow
 from litewebnn.tasks.text.outputs import Output, outputs_of
 
 
@@ -38,7 +38,7 @@ class TextTask(Task):
         self._output = found
         return found
 
-    async def _rows(self, window: Window) -> Array:
+    async def _rows(self, window: TextWindow) -> Array:
         """The chosen output for a window, with a row for each token, or one for all."""
         return (await self._run(window.inputs))[self._output.number].reshape(-1, self._output.size)
 

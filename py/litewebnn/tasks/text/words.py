@@ -26,7 +26,7 @@ _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
 
 
 class Word(NamedTuple):
-    """It is `text[start:end]`, and `token` is the index of its first token."""
+    """The word `text[start:end]`. `token` is the index of its first token."""
 
     start: int
     end: int
@@ -87,5 +87,8 @@ def _is_sign(character: str) -> bool:
 
 
 def _is_unspaced(character: str) -> bool:
-    """In such scripts any token may start a word. WordPiece spells a word's later tokens with ##, so it keeps them."""
+    """Whether a character's script has no spaces, so that any token may start a word.
+
+    WordPiece spells a word's later tokens with ##, so it keeps them.
+    """
     return unicodedata.east_asian_width(character) == "W" or bool(_UNSPACED.match(character))

@@ -40,7 +40,7 @@ def amended(file: bytes, before: Program, after: Program, files: Mapping[str, by
 
 
 def _move_inside(file: bytes, table: dict[str, object], field: str, prefix: str) -> None:
-    """Bytes that lie after the flatbuffer are found by their place in the file, which is about to change."""
+    """Move bytes that lie after the flatbuffer into it. They are found by their offset, which is about to change."""
     offset, size = (table.pop(prefix + name, 0) for name in ("offset", "size"))
     if isinstance(offset, int) and isinstance(size, int) and offset > 1:
         table[field] = np.frombuffer(file, np.uint8, size, offset)

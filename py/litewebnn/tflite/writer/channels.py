@@ -68,7 +68,7 @@ class Channels:
         return _normalized(self._shares.get(x, np.ones(_count(x))))
 
     def offsets(self, layer: Layer) -> Array:
-        """For each unit, the largest constant that is added to it or to a hidden tensor after it.
+        """The largest constant that is added to each unit, or to a hidden tensor after it.
 
         Trained layers work on values of about 1, so a much larger offset is there to cancel a mean of that size.
         """

@@ -73,7 +73,7 @@ def _fields(old: bytes) -> dict[str, Any]:
 
 
 def _is_by_axis(info: TensorInfo) -> bool:
-    """Whether it has a score for each label, and not the numbers of classes."""
+    """Whether an output has a score for each label, and not the numbers of classes."""
     return len(info.labels or ()) in info.shape
 
 

@@ -19,10 +19,10 @@ _MOST_ERROR = {"int8": 0.1, "float16": 0.005}
 """A layer stays wide if its estimated error is larger. Estimates err high: ResNet-18's and MiniLM's reach 0.08 in
 int8, where their outputs move by 2% and 5% in all."""
 _LEAST_SAVED = 512
-"""Bytes. Less wouldn't pay for the tables of one more tensor and operator."""
+"""The fewest bytes that are worth saving. Less wouldn't pay for the tables of one more tensor and operator."""
 _CHANNEL_BYTES = 12
 _LEAST_SCALE = 2.0**-60
-"""For a channel of zeros: XNNPACK refuses a scale that isn't a normal float."""
+"""The scale of a channel of zeros: XNNPACK refuses a scale that isn't a normal float."""
 
 
 @np.errstate(over="ignore", invalid="ignore")  # an estimate that overflows leaves its layer wide

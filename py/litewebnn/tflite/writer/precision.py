@@ -26,7 +26,10 @@ def relative_error(layer: Layer, restored: Array, channels: Channels, rounds_inp
 def _by_channels(
     layer: Layer, weights: Array, errors: Array, channels: Channels, rounds_input: bool
 ) -> float:
-    """Each unit's error counts as much as later layers rest on it, and grows with any mean that is cancelled."""
+    """A layer's estimated error.
+
+    Each unit's error counts as much as later layers rest on it, and grows with any mean that is cancelled.
+    """
     squares, noise = layer.squares(weights), layer.squares(errors)
     variances = channels.input_variances(layer, squares)
     spread_error = (noise * variances).sum(2)

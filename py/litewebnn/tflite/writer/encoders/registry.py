@@ -29,7 +29,7 @@ class Encoder(NamedTuple):
 
 
 ENCODERS: dict[str, Encoder] = {}
-"""By the primitive's name, which the guarded copy of one shares."""
+"""The encoders by the primitive's name, which the guarded copy of one shares."""
 
 
 def encodes(

@@ -11,25 +11,25 @@ from litewebnn.io.ranges import Range
 from litewebnn.model import Model
 from litewebnn.tasks import refinement
 from litewebnn.tasks.decoder import Size
-from litewebnn.tasks.figure_outputs import Role
+from litewebnn.tasks.landmark_outputs import Role
 from litewebnn.tasks.pictures import Region
 from litewebnn.tasks.ports import picture_size
 
 
-class Family(NamedTuple):
+class LandmarkFamily(NamedTuple):
     name: str
     label: str
     roles: Mapping[str, Role]
     read: Callable[[dict[str, Array], Size], Array]
-    """From the outputs by role and the input's size in their units, the points from 0 to 1 across the input."""
+    """A function from the outputs by role, and the input's size in their units, to points from 0 to 1 across it."""
     shown: int
     """How many of those points are for the caller."""
     lines: tuple[tuple[int, int], ...] = ()
     around_points: Callable[[Array], Region] | None = None
     """The region that the model wants, from its own points. With none, it takes all of a picture."""
     subject: str | None = None
-    around_guess: Callable[[Array], Region] | None = None
-    """That region from the points of a detector of `subject`."""
+    around_candidate: Callable[[Array], Region] | None = None
+    """The region that the model wants, from the points of a detector of `subject`."""
     range: Range = (0, 1)
     units: str = "pixels"
     threshold: float = 0.5
@@ -41,7 +41,7 @@ class Family(NamedTuple):
     """Whether its points move by many pixels if a crop is rounded otherwise than by MediaPipe."""
 
 
-def family_of(model: Model) -> Family | None:
+def family_of(model: Model) -> LandmarkFamily | None:
     if not picture_size(model):
         return None
     if any(info.shape == (1, 1, 17, 3) for info in model.outputs):
@@ -73,17 +73,17 @@ def _joints(outputs: dict[str, Array], size: Size) -> Array:
 
 
 def _tilt(left: Array, right: Array) -> float:
-    """The angle of a figure in which these two points are level."""
+    """The angle of an instance in which these two points are level."""
     return float(np.arctan2(*(right - left)[::-1]))
 
 
 def _lean(below: Array, above: Array) -> float:
-    """That of one in which the second is straight above the first."""
+    """The angle of an instance in which the second point is straight above the first."""
     return _tilt(below, above) + np.pi / 2
 
 
 def _square(centre: Array, sides: Array, angle: float, scale: float, rise: float = 0) -> Region:
-    """A box made `scale` times as large, and moved toward its own top by so much of its height."""
+    """A box made `scale` times as large, and moved toward its own top by `rise` times its height."""
     x, y = centre - Region(0, 0, 1, 1, angle).axes[1] * sides[1] * rise
     return Region(x, y, scale * sides.max(), scale * sides.max(), angle)
 
@@ -115,10 +115,13 @@ _POINTS = r"^(?!.*world).*(landmark|xyz|ld_|point|joint|mesh)"
 _PRESENCE = r"^(?!.*(handed|left|right|tongue)).*(presen|flag|score|conf)"
 """Words that converted models have in the names of these outputs, and those of the outputs that have their sizes."""
 
-_PALM_TURN = 90
-"""In radians, so 27 degrees past upright. MediaPipe's tasks turn a hand so, and its points move by 1% if we don't."""
+_PALM_ROTATION = 90
+"""The rotation of a hand's crop in radians, so 27 degrees past upright.
 
-_FACE = Family(
+MediaPipe's tasks rotate a hand so, and its points move by 1% if we don't.
+"""
+
+_FACE = LandmarkFamily(
     "mediapipe_face",
     "face",
     {
@@ -135,10 +138,10 @@ _FACE = Family(
     (),
     lambda points: _around_box(bounds(points), _tilt(points[33], points[263]), 1.5),
     "face",
-    lambda guess: _around_box(guess[:2], _tilt(guess[2], guess[3]), 1.5),
+    lambda candidate: _around_box(candidate[:2], _tilt(candidate[2], candidate[3]), 1.5),
     has_logit=True,
 )
-_HAND = Family(
+_HAND = LandmarkFamily(
     "mediapipe_hand",
     "hand",
     {"points": Role((21 * 3,), 0, _POINTS), "presence": Role((1,), 1, _PRESENCE)},
@@ -147,10 +150,12 @@ _HAND = Family(
     _paths([1, 0, 5, 9, 13, 17, 0], *([*range(i, i + 4)] for i in range(1, 21, 4))),
     _around_hand,
     "palm",
-    lambda guess: _around_box(guess[:2], _tilt(guess[2], guess[4]) + _PALM_TURN, 2.6, 0.5),
+    lambda candidate: _around_box(
+        candidate[:2], _tilt(candidate[2], candidate[4]) + _PALM_ROTATION, 2.6, 0.5
+    ),
     overlap=0.3,
 )
-_POSE = Family(
+_POSE = LandmarkFamily(
     "mediapipe_pose",
     "person",
     {
@@ -163,10 +168,10 @@ _POSE = Family(
     _paths([19, 15, 13, 11, 12, 14, 16, 20], [11, 23, 25, 27, 31], [12, 24, 26, 28, 32], [23, 24]),
     lambda points: _around_body(points[33], points[34]),
     "person",
-    lambda guess: _around_body(guess[2], guess[3]),
+    lambda candidate: _around_body(candidate[2], candidate[3]),
     needs_exact_crops=True,
 )
-_MOVENET = Family(
+_MOVENET = LandmarkFamily(
     "movenet",
     "person",
     {"points": Role((17 * 3,), 0, _POINTS)},

@@ -18,7 +18,7 @@ class Role(NamedTuple):
 
     sizes: tuple[int, ...]
     number: int
-    """Its place among the outputs of MediaPipe's own model."""
+    """The output's index in MediaPipe's own model."""
     words: str
     """A pattern that its name has, and that the names of other outputs of its size don't."""
     is_needed: bool = True
@@ -30,10 +30,10 @@ class Role(NamedTuple):
 def settle_outputs(
     spec: Spec, model: Model, roles: Mapping[str, Role], given: Mapping[str, str] | None
 ) -> dict[str, int]:
-    """Settle the output of each role that the model has, and give their places. `given` is the caller's `outputs=`."""
+    """Settle the output of each role that the model has, and give their indices. `given` is the caller's `outputs=`."""
     if not isinstance(given, Mapping | None) or not (given or {}).keys() <= roles.keys():
         raise ArgumentError(f"outputs= is a dict of outputs' names for any of {[*roles]}, not {given!r:.80}")
-    names, places = [info.name for info in model.outputs], dict[str, int]()
+    names, indices = [info.name for info in model.outputs], dict[str, int]()
     for name, role in roles.items():
         candidates, passed = [names[i] for i in role.candidates(model)], (given or {}).get(name)
         if passed is not None and passed not in candidates:
@@ -46,10 +46,10 @@ def settle_outputs(
                 f"the outputs {candidates} have one size, and their names don't tell which has the {name}. Pass "
                 + " or ".join(f"outputs={ {name: each} }" for each in candidates)
             )
-        places[name] = names.index(chosen)
-    if len({*places.values()}) < len(places):
-        raise ArgumentError(f"one output can't have two roles: { {k: names[i] for k, i in places.items()} }")
-    return places
+        indices[name] = names.index(chosen)
+    if len({*indices.values()}) < len(indices):
+        raise ArgumentError(f"one output can't have two roles: { {k: names[i] for k, i in indices.items()} }")
+    return indices
 
 
 def _evident(model: Model, role: Role) -> Fact | None:
