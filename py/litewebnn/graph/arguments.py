@@ -53,6 +53,14 @@ _SIMPLE: dict[Any, tuple[str, Converter]] = {
 }
 
 
+def settled_types(annotation: Any) -> set[type]:
+    """The types whose values `annotation` takes as they are, so that they need no converter."""
+    is_union = annotation not in _SIMPLE and get_origin(annotation) in (Union, UnionType)
+    parts = get_args(annotation) if is_union else [annotation]
+    settled = {Operand, int, float, bool, str, NoneType}.intersection(parts)
+    return settled | {int} if float in settled else settled
+
+
 def converter(annotation: Any) -> tuple[str, Converter]:
     """What `annotation` asks for, in words, and its converter."""
     origin, parts = get_origin(annotation), get_args(annotation)

@@ -39,12 +39,12 @@ def name_of(dtype: DType) -> str:
 def parse(dtype: DTypeLike) -> DType:
     """The native-endian data type that `dtype` names."""
     try:
-        parsed = np.dtype(dtype).newbyteorder("=")
+        parsed = np.dtype(dtype)
     except (TypeError, ValueError):
         parsed = None
-    if dtype is None or parsed is None or parsed not in ANY:
+    if dtype is None or parsed is None or parsed.char not in ANY.codes:
         raise DTypeError(f"{dtype!r} is not a data type of tensors")
-    return parsed
+    return parsed if parsed.isnative else parsed.newbyteorder("=")
 
 
 def to_array(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
@@ -66,19 +66,24 @@ def to_array(values: ArrayLike, dtype: DTypeLike | None = None) -> Array:
     target = parse(dtype)
     if given.dtype.kind == "c" and target.kind != "c":
         raise DTypeError(f"complex numbers don't fit {target}")
+    if np.can_cast(given.dtype, target):
+        return given.astype(target, order="C")
     with np.errstate(all="ignore"):
         array = given.astype(target, order="C")
-    if not np.can_cast(given.dtype, target):
-        lost = np.isinf(array) & np.isfinite(given) if target.kind in "fc" else array != given
-        if lost.any():
-            raise DTypeError(f"{given[lost].flat[0]} doesn't fit {target}")
+    lost = np.isinf(array) & np.isfinite(given) if target.kind in "fc" else array != given
+    if np.count_nonzero(lost):
+        raise DTypeError(f"{given[lost].flat[0]} doesn't fit {target}")
     return array
+
+
+@np.errstate(over="ignore")
+def _rounded(number: float, dtype: DType) -> float:
+    return float(np.asarray(number).astype(dtype).real)
 
 
 def saturate(number: float, dtype: DType) -> float:
     """The value of `dtype` that WebNN takes `number` for, when it is a bound or a fill."""
     if dtype.kind not in "iu":
-        with np.errstate(over="ignore"):
-            return float(np.asarray(number).astype(dtype).real)
+        return _rounded(number, dtype)
     limits = np.iinfo(dtype)
     return 0 if number != number else round(min(max(number, limits.min), limits.max))

@@ -14,7 +14,7 @@ from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Se
 from contextvars import ContextVar
 from functools import cached_property, lru_cache, partial
 from threading import Lock
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 from weakref import ref
 
 import numpy as np
@@ -64,7 +64,7 @@ class Operator(ABC):
 
     def split(self, arguments: Mapping[str, Any]) -> tuple[list[Any], dict[str, Any]]:
         """A node's arguments as positional ones and options."""
-        options = dict(arguments)
+        options = {**arguments}
         return [options.pop(name) for name in self.positional], options
 
     def __repr__(self) -> str:
@@ -73,6 +73,14 @@ class Operator(ABC):
 
 OPERATORS: dict[str, Operator] = {}
 """Every primitive by name. `litewebnn.ops` fills it."""
+
+
+def register(op: Operator) -> None:
+    """Enter a primitive in `OPERATORS`, and make it a method of operands, unless they have their own of that name."""
+    OPERATORS[op.name] = op
+    if not hasattr(Operand, op.name):
+        setattr(Operand, op.name, lambda *args, **options: op(*args, **options))
+
 
 LABEL = ContextVar("label", default="")
 """What new nodes are labelled with."""
@@ -154,7 +162,7 @@ class Operand:
     @staticmethod
     def of(data: Array) -> Operand:
         """A constant that shares the memory of `data`."""
-        return Operand(data.shape, data.dtype, data=data)
+        return Operand(data.shape, data.dtype, None, data)
 
     def made_by(self, *ops: Operator) -> Node | None:
         """The node that makes this operand, if its operator is one of `ops`."""
@@ -199,25 +207,22 @@ class Operand:
 
     def concat(self, others: Sequence[Operand], *args: int, **options: Any) -> Operand:
         """Join this operand and `others` along an axis."""
-        return self._operator("concat")([self, *others], *args, **options)
+        result: Operand = OPERATORS["concat"]([self, *others], *args, **options)
+        return result
 
     def gather(self, indices: Operand | ArrayLike | None = None, **options: Any) -> Operand:
         """Pick the slices at `indices`, which may be plain integers, along an axis."""
         if indices is not None and not isinstance(indices, Operand):
             indices = Operand.of(to_array(indices, "int32"))
-        return self._operator("gather")(self, indices, **options)
+        result: Operand = OPERATORS["gather"](self, indices, **options)
+        return result
 
     def __deepcopy__(self, memo: object) -> Self:
         return self  # it never changes, and a node knows its outputs by identity
 
-    def __getattr__(self, name: str) -> Callable[..., Operand]:
-        return partial(self._operator(name), self)
+    if TYPE_CHECKING:  # `register` adds the methods. A real `__getattr__` would slow down every attribute
 
-    @staticmethod
-    def _operator(name: str) -> Callable[..., Operand]:
-        if name not in OPERATORS:
-            raise AttributeError(f"an operand has no attribute {name!r}")
-        return OPERATORS[name]
+        def __getattr__(self, name: str) -> Callable[..., Operand]: ...
 
     def __repr__(self) -> str:
         return (
@@ -242,7 +247,7 @@ def nodes_made() -> int:
 class Node:
     """One call of a primitive. `arguments` are by parameter name, operands and options alike."""
 
-    __slots__ = ("_outputs", "arguments", "inputs", "is_constant", "label", "op", "types")
+    __slots__ = ("_operand_names", "_outputs", "arguments", "inputs", "is_constant", "label", "op", "types")
     _dropped: ClassVar[list[object]] = []
     _draining: ClassVar[Lock] = Lock()
 
@@ -252,12 +257,15 @@ class Node:
         self.arguments = arguments
         self.label = LABEL.get()
         inputs: list[Operand] = []
-        for argument in arguments.values():
+        names = []
+        for name, argument in arguments.items():
             if isinstance(argument, Operand):
                 inputs.append(argument)
+                names.append(name)
             elif type(argument) is tuple and argument and isinstance(argument[0], Operand):
                 inputs += argument
-        self.inputs = inputs
+                names.append(name)
+        self.inputs, self._operand_names = inputs, names
         self.is_constant: bool = op.ends
         for operand in inputs:
             if not operand.is_constant:
@@ -310,7 +318,10 @@ class Node:
         for shape, _ in self.types:
             if 0 in shape:
                 return True
-        return 0 in [x.size for x in self.inputs]
+        for x in self.inputs:  # noqa: SIM110 (a generator would take several times as long)
+            if not x.size:
+                return True
+        return False
 
     def again(self, **changes: Any) -> Operand:
         """Call an operator of one output again, with some arguments changed."""
@@ -320,11 +331,9 @@ class Node:
     def mapped(self, replace: Callable[[Operand], Any]) -> dict[str, Any]:
         """The arguments, with `replace(operand)` in the place of each operand."""
         arguments = {**self.arguments}
-        for name, argument in arguments.items():
-            if isinstance(argument, Operand):
-                arguments[name] = replace(argument)
-            elif type(argument) is tuple and argument and isinstance(argument[0], Operand):
-                arguments[name] = tuple(map(replace, argument))
+        for name in self._operand_names:
+            argument = arguments[name]
+            arguments[name] = tuple(map(replace, argument)) if type(argument) is tuple else replace(argument)
         return arguments
 
     def expand(self) -> list[Operand]:
@@ -341,19 +350,20 @@ class Node:
             array = values[operand] if operand.data is None else operand.data
             return array.astype(np.float32) if array.dtype.char == "e" else array
 
-        if self.op.compute:
-            args, options = self.op.split(self.mapped(fetch))
+        op = self.op
+        if op.compute:
+            args, options = op.split(self.mapped(fetch))
             try:
-                results = as_list(self.op.compute(*args, **options))
+                results = op.compute(*args, **options)
             except RangeError:
                 raise
             except (ArithmeticError, LookupError, TypeError, ValueError) as error:
                 # Rules say nothing of empty tensors, nor of what a NumPy function takes.
                 raise ShapeError(f"{self} can't be computed: {error}") from error
         else:
-            results = evaluate(
-                Node(self.op, self.mapped(lambda x: Operand.of(fetch(x))), self.types).expand()
-            )
+            results = evaluate(Node(op, self.mapped(lambda x: Operand.of(fetch(x))), self.types).expand())
+        if not isinstance(results, list):
+            return [np.asarray(results, self.types[0].dtype)]
         return [np.asarray(result, dtype) for result, (_, dtype) in zip(results, self.types, strict=True)]
 
     def __deepcopy__(self, memo: object) -> Self:
@@ -388,12 +398,12 @@ def in_order(outputs: Iterable[Operand], known: Container[Operand] = ()) -> list
     return order
 
 
+@np.errstate(all="ignore")
 def evaluate(operands: Sequence[Operand]) -> list[Array]:
     """The values of operands that depend on no input."""
     values: dict[Operand, Array] = {}
-    with np.errstate(all="ignore"):
-        for node in in_order(operands):
-            values.update(zip(node.outputs, node.compute(values)))
+    for node in in_order(operands):
+        values.update(zip(node.outputs, node.compute(values)))
     return [values[x] if x.data is None else x.data for x in operands]
 
 
@@ -414,7 +424,11 @@ class Graph:
         return tuple([node for node in self.nodes if not node.is_constant])
 
     def uses(self) -> Counter[Operand]:
-        """How often each operand is read, by a node or as an output."""
+        """How often each operand is read, by a node or as an output. Callers share the result, and mustn't change it."""
+        return self._uses
+
+    @cached_property
+    def _uses(self) -> Counter[Operand]:
         return Counter([*self.outputs, *[operand for node in self.nodes for operand in node.inputs]])
 
     def __str__(self) -> str:

@@ -3,15 +3,16 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, cached_property
-from typing import Any, Generic, ParamSpec, TypeVar
+from types import NoneType
+from typing import Any, Generic, ParamSpec, TypeVar, get_args
 
 import numpy as np
 
 from litewebnn import limits
 from litewebnn.errors import ArgumentError, DTypeError, Error
-from litewebnn.graph.arguments import Converter, converter
+from litewebnn.graph.arguments import Converter, converter, settled_types
 from litewebnn.graph.dtypes import Family
-from litewebnn.graph.ir import OPERATORS, Dims, DType, Node, Operand, Operator, TensorType
+from litewebnn.graph.ir import Dims, DType, Node, Operand, Operator, TensorType, register
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -62,8 +63,9 @@ class Primitive(Operator, Generic[P, R]):
         self.gives_list = rule.__annotations__["return"] is Results
         self.parameters = {name: kind for name, kind in rule.__annotations__.items() if name != "return"}
         self.operands = [name for name, kind in self.parameters.items() if kind in (Operand, Operand | None)]
+        self._has_optional = any(NoneType in get_args(kind) for kind in self.parameters.values())
         self.positional = rule.__code__.co_varnames[: rule.__code__.co_argcount]
-        OPERATORS[self.name] = self
+        register(self)
 
     def kernel(self, compute: F) -> F:
         """Register the NumPy kernel. It takes a node's arguments, with arrays for operands."""
@@ -99,9 +101,9 @@ class Primitive(Operator, Generic[P, R]):
         except Error as error:
             place = f"{self.name} {label!r}" if label else self.name
             raise type(error)(f"{place}: {error}") from None
-        arguments.update(found.settled)
-        given = {name: value for name, value in arguments.items() if value is not None}
-        node = Node(self, given, found.types)
+        if found.settled or self._has_optional:
+            arguments = {name: x for name, x in (arguments | found.settled).items() if x is not None}
+        node = Node(self, arguments, found.types)
         node.label = label or node.label
         result: R = node.outputs if self.gives_list else node.output  # type: ignore[assignment]
         return result
@@ -112,31 +114,33 @@ class Primitive(Operator, Generic[P, R]):
 
     def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter's checked argument, in the rule's order."""
+        defaults, converters, positional = self._defaults, self._converters, self.positional
         given = {**kwargs}
-        given.update(zip(self.positional, args))
-        arguments = self._defaults | given
+        for place, value in enumerate(args[: len(positional)]):
+            given[positional[place]] = value
+        arguments = defaults | given
         is_repeated_or_extra = len(given) != len(args) + len(kwargs)
-        is_unknown = len(arguments) != len(self._defaults)
+        is_unknown = len(arguments) != len(defaults)
         if is_repeated_or_extra or is_unknown or not self._required <= given.keys():
             try:
                 self.__signature__.bind(*args, **kwargs)
             except TypeError as error:
                 raise ArgumentError(str(error)) from None
-        converters = self._converters
         for name, value in given.items():
-            words, convert = converters[name]
-            try:
-                arguments[name] = convert(value)
-            except TypeError:
-                raise ArgumentError(f"{name} must be {words}, not {value!r:.60}") from None
-        first = arguments[self.positional[0]]
+            settled, words, convert = converters[name]
+            if type(value) not in settled:
+                try:
+                    arguments[name] = convert(value)
+                except TypeError:
+                    raise ArgumentError(f"{name} must be {words}, not {value!r:.60}") from None
+        first = arguments[positional[0]]
         if isinstance(first, Operand) and first.dtype.char not in self.takes.codes:
-            raise DTypeError(f"{self.positional[0]} must hold {self.takes.words}, not {first.dtype}")
+            raise DTypeError(f"{positional[0]} must hold {self.takes.words}, not {first.dtype}")
         return arguments
 
     @cached_property
-    def _converters(self) -> dict[str, tuple[str, Converter]]:
-        return {name: converter(kind) for name, kind in self.parameters.items()}
+    def _converters(self) -> dict[str, tuple[set[type], str, Converter]]:
+        return {name: (settled_types(kind), *converter(kind)) for name, kind in self.parameters.items()}
 
     @cached_property
     def _defaults(self) -> dict[str, Any]:
@@ -144,7 +148,7 @@ class Primitive(Operator, Generic[P, R]):
         stated = self.rule.__kwdefaults__ or {}
         return {
             name: convert(stated[name]) if name in stated else None
-            for name, (_, convert) in self._converters.items()
+            for name, (_, _, convert) in self._converters.items()
         }
 
     @cached_property
@@ -209,8 +213,13 @@ def camel_case(name: str) -> str:
 
 def common_dtype(**operands: Operand | None) -> DType:
     """The data type that the given operands must share."""
-    (first, dtype), *others = [(name, x.dtype) for name, x in operands.items() if x is not None]
-    for name, other in others:
-        if other != dtype:
-            raise DTypeError(f"{name} is {other}, but {first} is {dtype}; cast one of them")
+    first, dtype = "", None
+    for name, x in operands.items():
+        if x is None:
+            continue
+        if dtype is None:
+            first, dtype = name, x.dtype
+        elif x.dtype != dtype:
+            raise DTypeError(f"{name} is {x.dtype}, but {first} is {dtype}; cast one of them")
+    assert dtype is not None
     return dtype

@@ -1,6 +1,6 @@
 """Makes a new graph from an old one by small rules. Every pass is built on this."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -59,12 +59,12 @@ class Rewriter:
 
     def __init__(self, graph: Graph, given: Mapping[Operand, Operand] = {}):
         self._graph = graph
-        self._uses = graph.uses()
+        self._uses = dict(graph.uses())
         self._new = dict(given)
 
     def is_shared(self, operand: Operand) -> bool:
         """Whether several read `operand`, so that merging its node into one would repeat work."""
-        return self._uses[operand] > 1
+        return self._uses.get(operand, 0) > 1
 
     def apply(self, *rules: Rule) -> Graph:
         """The rewritten graph. If nothing changes it is the same graph, which knows its order of nodes already."""
@@ -76,33 +76,34 @@ class Rewriter:
         return graph if outputs == graph.outputs else Graph(graph.inputs, outputs)
 
     def _visit(self, nodes: Iterable[Node], rule: Rule) -> None:
-        new, uses = self._new, self._uses
+        new, current = self._new, self._current
         for old in nodes:
             LABEL.set(old.label)
             node = old
             for x in old.inputs:
-                if new.get(x, x) is not x:
-                    node = Node(old.op, old.mapped(self._current), old.types)
+                if x in new and new[x] is not x:
+                    node = Node(old.op, old.mapped(current), old.types)
                     break
-            found = rule(node)
-            if found is None and node is old:
+            if (found := rule(node)) is not None:
+                results = as_list(found)
+                assert [(y.shape, y.dtype) for y in results] == [*old.types], f"a rule changed the type of {old}"
+                if unvisited := [y for y in results if y.node and y not in new]:
+                    self._visit(in_order(unvisited, known=new), rule)
+                self._replace(old, [current(y) for y in results])
+            elif node is not old:
+                self._replace(old, node.outputs)
+            else:
                 for y in old.outputs:
                     new[y] = y
-                continue
-            if found is None:
-                results = node.outputs
-            else:
-                results = as_list(found)
-                if unvisited := [x for x in results if x.node and x not in new]:
-                    self._visit(in_order(unvisited, known=new), rule)
-                results = [new.get(x, x) for x in results]
-            for before, after in zip(old.outputs, results, strict=True):
-                assert (before.shape, before.dtype) == (after.shape, after.dtype), (
-                    f"a rule changed the type of {old}"
-                )
-                new[before] = new[after] = after
-                if after is not before:
-                    uses[after] = uses.get(after, 0) + uses.get(before, 0)
+
+    def _replace(self, node: Node, results: Sequence[Operand]) -> None:
+        """Let `results` stand for the outputs of `node`, and have their readers too."""
+        new, uses = self._new, self._uses
+        for place, before in enumerate(node.outputs):
+            after = results[place]
+            new[before] = new[after] = after
+            if after is not before:
+                uses[after] = uses.get(after, 0) + uses.get(before, 0)
 
     def _current(self, operand: Operand) -> Operand:
         return self._new.get(operand, operand)

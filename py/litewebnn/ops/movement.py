@@ -24,7 +24,7 @@ def reshape(input: Operand, new_shape: Sequence[int]) -> Result:
     return Result(shapes.reshape(input.shape, new_shape), input.dtype)
 
 
-reshape.kernel(np.reshape)
+reshape.kernel(lambda x, new_shape: x.reshape(new_shape))
 reshape.derivative(lambda g, y, x, new_shape: reshape(g, x.shape))
 
 
