@@ -57,6 +57,7 @@ def _entry(name: str, thing: Any) -> Iterator[str]:
         for key, member in vars(base).items()
         if (key[0] != "_" or key == "__call__")
         and not isinstance(member, Primitive)
+        and getattr(member, "__name__", "") != "<lambda>"  # an operand's method for each operator
         and f"{name}.{key}" not in INTERNAL
     }
     rows = [

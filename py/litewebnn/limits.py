@@ -44,7 +44,7 @@ def check_engine_bytes(count: int) -> None:
 
 def check_shape(shape: Sequence[int]) -> None:
     """A size of 0 counts as 1: work along the other axes would take no less."""
-    elements = math.prod(filter(None, shape))
+    elements = math.prod(shape) or math.prod(filter(None, shape))
     if len(shape) > RANK or elements > ELEMENTS:
         check("a tensor's rank", len(shape), RANK)
         check(f"the elements of a tensor {list(shape)}", elements, ELEMENTS)

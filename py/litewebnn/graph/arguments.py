@@ -35,6 +35,10 @@ def _as_it_is(kind: Any) -> Converter:
 
 
 def _number(value: Any) -> float:
+    if isinstance(value, float):  # this is much quicker to ask than the abstract classes below
+        return float(value)
+    if not isinstance(value, numbers.Real):
+        raise TypeError
     # An integer stays one: a float can't hold every bound of a 64-bit clamp.
     return int(value) if isinstance(value, numbers.Integral) else float(value)
 
@@ -45,7 +49,7 @@ _SIMPLE: dict[Any, tuple[str, Converter]] = {
     TensorType: ("a tensor's type", _as_it_is(TensorType)),
     Callable[..., Any]: ("a function", _as_it_is(Callable)),
     int: ("an integer", operator.index),
-    float: ("a number", _instance(numbers.Real, _number)),
+    float: ("a number", _number),
     bool: ("True or False", _instance(bool | np.bool_, bool)),
     str: ("a string", _instance(str, str)),
     NoneType: ("None", _as_it_is(NoneType)),

@@ -424,7 +424,7 @@ class Graph:
         return tuple([node for node in self.nodes if not node.is_constant])
 
     def uses(self) -> Counter[Operand]:
-        """How often each operand is read, by a node or as an output. Callers share the result, and mustn't change it."""
+        """The number of reads of each operand, by nodes and as an output. Callers share it, so none may change it."""
         return self._uses
 
     @cached_property

@@ -86,7 +86,9 @@ class Rewriter:
                     break
             if (found := rule(node)) is not None:
                 results = as_list(found)
-                assert [(y.shape, y.dtype) for y in results] == [*old.types], f"a rule changed the type of {old}"
+                assert [(y.shape, y.dtype) for y in results] == [*old.types], (
+                    f"a rule changed the type of {old}"
+                )
                 if unvisited := [y for y in results if y.node and y not in new]:
                     self._visit(in_order(unvisited, known=new), rule)
                 self._replace(old, [current(y) for y in results])

@@ -22,15 +22,15 @@ class Quantization(NamedTuple):
         return ops.quantize_linear(real, *self._operands(real.rank, dtype))
 
     def dequantize(self, stored: Operand) -> Operand:
-        if (
-            np.asarray(self.zero_point).dtype.kind == "f" and np.mod(self.zero_point, 1).any()
-        ):  # 2-bit weights may be centred between two integers
+        is_fractional = np.asarray(self.zero_point).dtype.kind == "f" and np.mod(self.zero_point, 1).any()
+        if is_fractional:  # 2-bit weights may be centred between two integers
             ones = constant(np.broadcast_to(stored.dtype.type(1), stored.shape))
             offset = Quantization(np.multiply(self.scale, self.zero_point), 0).dequantize(ones)
             return Quantization(self.scale, 0).dequantize(stored) - offset
         return ops.dequantize_linear(stored, *self._operands(stored.rank, stored.dtype))
 
     def _operands(self, rank: int, dtype: DType) -> tuple[Operand, Operand]:
-        shape = np.shape(self.scale) or (1,) * rank
-        zero_point = np.full(shape, to_array(self.zero_point, dtype))
-        return constant(np.asarray(self.scale, np.float32).reshape(shape)), constant(zero_point)
+        scale = np.asarray(self.scale, np.float32)
+        zero_point = np.empty(scale.shape or (1,) * rank, dtype)
+        zero_point[...] = to_array(self.zero_point, dtype)
+        return Operand.of(scale.reshape(zero_point.shape)), Operand.of(zero_point)

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left, insort
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 K = TypeVar("K", bound=Hashable)
@@ -75,11 +76,11 @@ def share(lives: Mapping[K, Life], sizes: Mapping[K, int]) -> tuple[dict[K, int]
     return numbers, buffers
 
 
-def _events(lives: Mapping[K, Life]) -> Iterator[tuple[K, bool]]:
+def _events(lives: Mapping[K, Life]) -> list[tuple[K, bool]]:
     """Each tensor twice, in the order of steps: with True before its first step, and with False after its last."""
     births = [(life.first, key, True) for key, life in lives.items()]
     deaths = [(life.last, key, False) for key, life in lives.items()]
-    return ((key, is_birth) for _, key, is_birth in sorted(births + deaths, key=lambda event: event[0]))
+    return [event[1:] for event in sorted(births + deaths, key=itemgetter(0))]
 
 
 class _Gaps:

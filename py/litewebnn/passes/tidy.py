@@ -39,12 +39,11 @@ def constants(node: Node) -> Replacement:
 
 
 def small_constants(node: Node) -> Replacement:
-    """Leave weights as they are stored. A backend makes its own form of each, so no other need take room."""
+    """Leave weights as they are stored. A backend makes its own form of each, so no other need take memory."""
     if not node.is_constant:
         return None
-    is_weight = node.op in (ops.dequantize_linear, ops.dynamic_weights) or any(
-        x.size > _LARGEST_SMALL for x in node.outputs
-    )
+    is_large = max([y.size for y in node.outputs], default=0) > _LARGEST_SMALL
+    is_weight = is_large or node.op in (ops.dequantize_linear, ops.dynamic_weights)
     is_filter = (
         node.op is ops.transpose
         and node.input.rank == 4

@@ -11,7 +11,7 @@ from litewebnn.ops.windows import pad_image, relayout
 
 
 def is_nhwc(node: Node) -> bool:
-    return "nhwc" in (node["input_layout"], node["layout"])
+    return bool((node["input_layout"] or node["layout"]) == "nhwc")
 
 
 def is_depthwise(node: Node) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, DType, Operand, constant
+from litewebnn.graph.dtypes import saturate
 from litewebnn.io.quantization import Quantization
 from litewebnn.tflite.file import Operator, Tensor
 
@@ -45,9 +46,8 @@ def to_real(stored: Operand, tensor: Tensor) -> Operand:
 
 def takes_reals(operator: Operator) -> bool:
     """Wide integers stand for real values only beside narrow ones, as biases. Elsewhere their tables are leftovers."""
-    return "QUANTIZE" in operator.kind or any(
-        t and t.quantization and t.dtype.itemsize < 4 for t in operator.inputs
-    )
+    widths = [t.dtype.itemsize for t in operator.inputs if t and t.quantization]
+    return "QUANTIZE" in operator.kind or (bool(widths) and min(widths) < 4)
 
 
 def reads_floats(operator: Operator) -> bool:
@@ -88,6 +88,8 @@ def to_stored(real: Operand, tensor: Tensor) -> Operand:
 def _clamped(real: Operand, low: float, high: float, quantization: Quantization, dtype: DType) -> Operand:
     """Clamp the integers, as LiteRT does. Mostly their own range does it, and a browser can then fuse the rest."""
     stored, limits = quantization.quantize(real, dtype), np.iinfo(dtype)
-    least, most = quantization.quantize(constant([low, high], "float32"), dtype).evaluate()
-    stored = stored if least == limits.min else ops.max(stored, constant(least))
-    return stored if most == limits.max else ops.min(stored, constant(most))
+    with np.errstate(over="ignore"):
+        steps = np.rint(np.array([low, high], _FLOAT) / np.float32(quantization.scale)).astype(float)
+    least, most = (saturate(step + quantization.zero_point, dtype) for step in steps.tolist())
+    stored = stored if least == limits.min else ops.max(stored, constant(least, dtype))
+    return stored if most == limits.max else ops.min(stored, constant(most, dtype))

@@ -21,7 +21,8 @@ def check(subgraph: Subgraph) -> None:
 
 def runnable(file: File) -> list[Operator]:
     """The operators of the signatures that lack nothing, each once."""
-    entries = [entry.subgraph for entry in (file.main, *file.signatures.values())]
+    signatures = (file.main, *file.signatures.values())
+    entries = {entry.subgraph_index: entry.subgraph for entry in signatures}.values()
     return [*{id(op): op for entry in entries if not _lacks(entry) for op in entry.reachable()}.values()]
 
 

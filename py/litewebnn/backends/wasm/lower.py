@@ -1,6 +1,7 @@
 """Rewrites a graph into the operators that have kernels, as far as it can."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import cache, partial
 
 from litewebnn import ops, passes
 from litewebnn.backends.wasm import emitters, fused  # noqa: F401 (each registers itself)
@@ -18,17 +19,20 @@ from litewebnn.graph import Graph, Node
 from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, first_of, rewrite, rule_for
 from litewebnn.passes import layout, norms, tidy, workarounds
 
-_QUANTIZERS = (ops.quantize_linear, ops.dynamic_weights, ops.quantized_product, ops.dequantize_linear)
+_QUANTIZERS = {ops.quantize_linear, ops.dynamic_weights, ops.quantized_product, ops.dequantize_linear}
 
 
 def lower(graph: Graph, convert_layout: bool = True) -> tuple[Graph, dict[Node, str]]:
-    graph = _lowered(graph, convert_layout, bodies=set())
-    return graph, {node: "it has no kernel" for node in graph.work if not has_kernel(node)}
+    is_ready = cache(has_kernel)  # the last rule asks this of the same nodes
+    graph = _lowered(graph, convert_layout, is_ready, bodies=set())
+    return graph, {node: "it has no kernel" for node in graph.work if not is_ready(node)}
 
 
-def _lowered(graph: Graph, convert_layout: bool, bodies: set[Graph]) -> Graph:
+def _lowered(
+    graph: Graph, convert_layout: bool, is_ready: Callable[[Node], bool], bodies: set[Graph]
+) -> Graph:
     """`bodies` gathers the bodies of loops that are lowered already."""
-    lowered = partial(_lowered, convert_layout=convert_layout, bodies=bodies)
+    lowered = partial(_lowered, convert_layout=convert_layout, is_ready=is_ready, bodies=bodies)
 
     @rule_for(ops.scan, ops.loop)
     def inside_loops(node: Node) -> Replacement:
@@ -41,7 +45,7 @@ def _lowered(graph: Graph, convert_layout: bool, bodies: set[Graph]) -> Graph:
 
     if convert_layout and layout.has_other_images(graph, "nhwc"):
         graph = layout.convert(graph, "nhwc", _filter_layout)
-    if any(node.op in _QUANTIZERS for node in graph.nodes):
+    if not _QUANTIZERS.isdisjoint([node.op for node in graph.nodes]):
         graph = rewrite(graph, *tidy.RULES, _for_work(*windows.BEFORE_INTEGERS, *integers.RULES))
     rules = _for_work(
         *windows.RULES,
@@ -53,7 +57,7 @@ def _lowered(graph: Graph, convert_layout: bool, bodies: set[Graph]) -> Graph:
         strides.in_place,
         subgraphs.inside(lowered),
         workarounds.small_power,
-        spellings.respelled,
+        lambda node: None if is_ready(node) else spellings.respelled(node),
     )
     graph = rewrite(graph, *tidy.RULES, tidy.plain_transpose, inside_loops, rules, tidy.repeats())
     if {ops.softmax, fused.strided_product} <= {node.op for node in graph.work}:

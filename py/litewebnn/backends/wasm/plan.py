@@ -31,18 +31,19 @@ def make_plan(graph: Graph) -> Plan:
         return min(step.cost // _COST_OF_A_PART, 1 << 30) if is_large else 0
 
     words: list[int] = []
-    addresses: dict[int, At] = {}
+    addresses: list[tuple[int, At]] = []
     touched: list[list[Operand]] = []
     for step in assembly.steps:
-        start, found = len(words), list[tuple[int, Operand | At]]()
+        start = len(words)
+        found: list[tuple[int, Operand | At]] = []
         words.append(_NUMBERS[step.kernel])
         _write(Sharing(grid(step), scratch, scratch_bytes), words, found)
         _write(step.record, words, found)
         words += [0] * (start + WORDS - len(words))
-        homes = {place: assembly.home(address) for place, address in found}
-        addresses |= homes
-        touched.append([block for block, _ in homes.values()])
-    weights = [*dict.fromkeys(block for blocks in touched for block in blocks if block.is_constant)]
+        homes = [(place, assembly.home(address)) for place, address in found]
+        addresses += homes
+        touched.append([home.operand for _, home in homes])
+    weights = [*dict.fromkeys([block for _, (block, _) in addresses if block.is_constant])]
     ports = [*graph.inputs, *assembly.outputs]
     regions = {block: region for region, block in reversed([*enumerate([*ports, *weights], 1)])}
     lives = memory.lives(
@@ -53,7 +54,7 @@ def make_plan(graph: Graph) -> Plan:
     limits.check_engine_bytes(arena + scratch_bytes + sum(x.nbytes for x in ports))
 
     links: list[int] = []
-    for place, (block, offset) in addresses.items():
+    for place, (block, offset) in addresses:
         links += place, regions.get(block, 0)
         words[place] = offsets.get(block, 0) + offset
     body = {
@@ -77,11 +78,13 @@ def _write(record: Any, words: list[int], addresses: list[tuple[int, Operand | A
             words += struct.unpack("<i", struct.pack("<f", field))
         elif type(field) is int:
             words.append(field)
+        elif field is None:
+            words.append(0)
         elif isinstance(field, (Operand, At)):
             addresses.append((len(words), field))
             words.append(0)
         elif not isinstance(field, tuple):
-            words.append(int(field or 0))
+            words.append(int(field))
         elif hasattr(field, "_fields"):
             _write(field, words, addresses)
         else:

@@ -29,6 +29,7 @@ Work = Sequence[Step | View | Reuse]
 Emitter = Callable[[Node, Chain], Work]
 Test = Callable[[Node], object]
 
+_NUMERIC_KINDS = set("biufc")
 _EMITTERS: dict[str, list[tuple[Sequence[Test], Emitter]]] = {}
 
 
@@ -63,11 +64,11 @@ def has_kernel(node: Node) -> bool:
 
 
 def is_float(node: Node) -> bool:
-    return {x.dtype.char for x in (*node.inputs, *node.outputs)} == {"f"}
+    return {x.dtype.char for x in node.inputs + node.outputs} == {"f"}
 
 
 def is_numeric(node: Node) -> bool:
-    return all(x.dtype.kind in "biufc" for x in node.inputs)
+    return _NUMERIC_KINDS.issuperset([x.dtype.kind for x in node.inputs])
 
 
 def is_bytes(x: Operand) -> bool:

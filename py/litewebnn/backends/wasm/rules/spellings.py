@@ -9,7 +9,7 @@ from litewebnn import ops
 from litewebnn.backends.wasm import fused
 from litewebnn.backends.wasm.emitters.elementwise import INTEGERS, WIDE, broadcast
 from litewebnn.backends.wasm.emitters.folds import FOLDED
-from litewebnn.backends.wasm.selection import has_kernel, is_bytes
+from litewebnn.backends.wasm.selection import is_bytes
 from litewebnn.graph import Node, Operand, constant, shapes
 from litewebnn.graph.dtypes import name_of, saturate
 from litewebnn.graph.ir import as_list
@@ -40,8 +40,7 @@ _DEFINED = (ops.abs, ops.is_nan, ops.is_infinite, ops.softplus, ops.conv_transpo
 
 
 def respelled(node: Node) -> Replacement:
-    if has_kernel(node):
-        return None
+    """A node that has no kernel, in operators that are nearer to having one."""
     types = {name_of(x.dtype) for x in node.inputs}
     if "float16" in types and node.op.webnn and node.op is not ops.cast:
         results = as_list(
