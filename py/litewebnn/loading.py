@@ -9,7 +9,7 @@ from litewebnn.errors import ArgumentError, LiteRtError, UnsupportedError, locat
 from litewebnn.files import read_bytes
 from litewebnn.graph import Graph
 from litewebnn.io import ranges
-from litewebnn.io.archives import Unpacker
+from litewebnn.io.archives import Bytes, Unpacker
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.runtime.program import Program
@@ -50,15 +50,18 @@ async def fetch(url: str) -> Model:
 @limits.within_memory("load the model")
 def model_in(source: bytes | bytearray | memoryview, unpacker: Unpacker | None = None) -> Model:
     """The model in a file's bytes. One that came out of a bundle shares that bundle's `unpacker`."""
-    data = bytes(source)
+    # The weights are views of `data`, so what the caller could still change is copied.
+    is_frozen = isinstance(source, memoryview) and isinstance(source.obj, bytes) and source.strides == (1,)
+    data = memoryview(source) if is_frozen else bytes(source)
     unpacker = unpacker or Unpacker(len(data))
-    if data.startswith(litertlm.MAGIC):
+    if data[: len(litertlm.MAGIC)] == litertlm.MAGIC:
         files = litertlm.unpack(data, unpacker)
-        return _tflite(files.pop(litertlm.MODEL), files, unpacker)
+        model = files.pop(litertlm.MODEL)
+        return _tflite(model, {name: bytes(file) for name, file in files.items()}, unpacker)
     return _tflite(data, {}, unpacker)
 
 
-def _tflite(data: bytes, beside: dict[str, bytes], unpacker: Unpacker) -> Model:
+def _tflite(data: Bytes, beside: dict[str, bytes], unpacker: Unpacker) -> Model:
     file = reader.read(data)
     state = initial_state(file)
     notes, files = metadata.read(file, data, unpacker)

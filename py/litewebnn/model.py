@@ -31,15 +31,19 @@ class Model:
         main: Program,
         signatures: Mapping[str, Program] = {},
         files: Mapping[str, bytes] = {},
-        file: bytes | None = None,
+        file: bytes | memoryview | None = None,
     ):
         self._main = main
         self.signatures = dict(signatures)
         """The named ways into the model, each with its own `inputs` and `outputs`."""
         self.files = dict(files)
         """What is packed into the model's file, such as a vocabulary, by name."""
-        self.file = file
-        """The .tflite file that it was loaded from, if any."""
+        self._file = file
+
+    @property
+    def file(self) -> bytes | None:
+        """The .tflite file that it was loaded from, if any. One that lies in a bundle is copied out for this."""
+        return None if self._file is None else bytes(self._file)
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:

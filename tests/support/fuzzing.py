@@ -132,7 +132,7 @@ def bundle_parts():
     turns = {"user": {"prefix": "<u>", "suffix": "<e>"}}
     whole = chat_files.litertlm(with_metadata(), prompt_templates=turns)
     older = chat_files.field(6, b"<s>") + chat_files.field(8, chat_files.field(3, b"<e>"))
-    sections = litertlm.unpack(whole, Unpacker(len(whole)))
+    sections = {name: bytes(view) for name, view in litertlm.unpack(whole, Unpacker(len(whole))).items()}
     return whole, sections | {
         "METADATA": older,
         "TOKENIZER_MODEL": chat_files.trained(),

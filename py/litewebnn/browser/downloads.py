@@ -25,6 +25,7 @@ async def download(url: str) -> bytes:
         buffer = await response.arrayBuffer()
     with limits.within_memory(f"hold {url}"):
         data: bytes = buffer.to_bytes()
+    buffer.transfer(0)  # this frees JavaScript's copy now, where its collector might take a long while
     return data
 
 

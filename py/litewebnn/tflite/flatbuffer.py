@@ -11,6 +11,7 @@ import numpy as np
 
 from litewebnn import limits
 from litewebnn.errors import LiteRtError, UnsupportedError
+from litewebnn.io.archives import Bytes
 
 _CODES = {
     "bool": "?",
@@ -29,7 +30,7 @@ _NUMBERS = {name: struct.Struct(f"<{code}") for name, code in _CODES.items()}
 _DTYPES = {name: np.dtype(name) for name in _CODES}
 _OFFSET, _SIGNED_OFFSET = _NUMBERS["uint32"], _NUMBERS["int32"]
 _ALIGNMENT = 16
-"""That of a vector of bytes, so that SIMD kernels can read weights where they lie."""
+"""The alignment of a vector of bytes, so that SIMD kernels can read weights where they lie."""
 _LARGEST = 2**31 - 1
 _NAMES = ("name", "signature_key")
 """An absent string decodes as an empty one. LiteRT needs these to be there, even if they are empty."""
@@ -52,7 +53,7 @@ class Schema:
             raise LiteRtError(f"{number} is not a known {enum}")
         return name
 
-    def decode(self, data: bytes, root: str) -> Any:
+    def decode(self, data: Bytes, root: str) -> Any:
         """The `root` table and all under it, as namespaces. Vectors of numbers are views of `data`."""
         try:
             return _Decoder(self, data).table(root, _OFFSET.unpack_from(data)[0])
@@ -100,9 +101,9 @@ class _Layout(NamedTuple):
 
 
 class _Decoder:
-    """It reads the bytes itself, since the flatbuffers library takes several Python calls for each number."""
+    """A decoder that reads the bytes itself, since the flatbuffers library takes several Python calls for each number."""
 
-    def __init__(self, schema: Schema, data: bytes):
+    def __init__(self, schema: Schema, data: Bytes):
         self._schema = schema
         self._data = data
         self._layouts: dict[tuple[str, int], _Layout] = {}
@@ -158,7 +159,7 @@ class _Decoder:
             if start + count > len(data):
                 raise ValueError
             self._spend(count)
-            return data[start : start + count].decode(errors="replace")
+            return str(data[start : start + count], "utf-8", "replace")
         if (item := kind[1:-1]) in _DTYPES:
             numbers = np.frombuffer(data, _DTYPES[item], count, start)
             if item != "uint8":  # bytes are only ever viewed

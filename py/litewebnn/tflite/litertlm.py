@@ -3,7 +3,7 @@
 from typing import Any
 
 from litewebnn.errors import LiteRtError, UnsupportedError
-from litewebnn.io.archives import Unpacker
+from litewebnn.io.archives import Bytes, Unpacker
 from litewebnn.tflite.flatbuffer import Schema
 
 MAGIC = b"LITERTLM"
@@ -25,8 +25,8 @@ _NAMES = {
 }
 
 
-def unpack(data: bytes, unpacker: Unpacker) -> dict[str, bytes]:
-    """The models, the tokenizer and the metadata, by name. A model's name is its type, in capitals."""
+def unpack(data: Bytes, unpacker: Unpacker) -> dict[str, Bytes]:
+    """The models and the metadata, as views of `data`, and the tokenizer, by name. A model's name is its type, in capitals."""
     version, end = int.from_bytes(data[8:12], "little"), int.from_bytes(data[24:32], "little")
     if not _HEADER_START < end <= len(data):
         raise LiteRtError("the .litertlm file is cut short or damaged: it doesn't hold its header")
@@ -34,7 +34,7 @@ def unpack(data: bytes, unpacker: Unpacker) -> dict[str, bytes]:
         raise UnsupportedError(f"this is version {version} of .litertlm, and litewebnn reads {_VERSION}")
     schema = Schema("litertlm_schema.json")
     listed = schema.decode(data[_HEADER_START:end], "LiteRTLMMetaData").section_metadata
-    kinds, files = dict(enumerate(schema.enums["AnySectionDataType"])), dict[str, bytes]()
+    kinds, files = dict(enumerate(schema.enums["AnySectionDataType"])), dict[str, Bytes]()
     for section in sorted(listed.objects if listed else (), key=lambda section: section.begin_offset):
         if not end <= section.begin_offset <= section.end_offset <= len(data):
             raise LiteRtError(
@@ -44,7 +44,7 @@ def unpack(data: bytes, unpacker: Unpacker) -> dict[str, bytes]:
         if kind == "TFLiteWeights":
             raise UnsupportedError("this .litertlm file keeps its weights apart from its models")
         if name := _model_type(section) if kind == "TFLiteModel" else _NAMES.get(kind):
-            files.setdefault(name, data[section.begin_offset : end])
+            files.setdefault(name, memoryview(data)[section.begin_offset : end])
     if MODEL not in files:
         raise UnsupportedError(f"this .litertlm file has no language model; it has {list(files)}")
     if (packed := files.get(TOKENIZER)) is not None:

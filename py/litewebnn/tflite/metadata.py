@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from litewebnn.errors import FileError, LimitError, LiteRtError
-from litewebnn.io.archives import Unpacker
+from litewebnn.io.archives import Bytes, Unpacker
 from litewebnn.io.labels import packed_labels
 from litewebnn.io.normalization import Normalization, is_usable
 from litewebnn.io.scoring import Calibration, Scoring
@@ -18,12 +18,12 @@ Notes = dict[Tensor, dict[str, Any]]
 """For an input or an output, the fields of its `TensorInfo` that the file tells."""
 
 
-def read(file: File, data: bytes, unpacker: Unpacker) -> tuple[Notes, dict[str, bytes]]:
+def read(file: File, data: Bytes, unpacker: Unpacker) -> tuple[Notes, dict[str, bytes]]:
     """The notes, and the archive's files by name."""
     notes: Notes = defaultdict(dict)
     files, export = dict[str, bytes](), None
     try:
-        files = unpacker.unzip(data)
+        files = {name: bytes(member) for name, member in unpacker.unzip(data).items()}
         export = ultralytics.find(file.main.subgraph, files)
         if export:
             notes[export.output]["labels"] = export.labels

@@ -11,6 +11,7 @@ import numpy as np
 from litewebnn import limits
 from litewebnn.errors import Error, LiteRtError, UnsupportedError, located
 from litewebnn.graph import Array, Dims
+from litewebnn.io.archives import Bytes
 from litewebnn.tflite import scales, weights
 from litewebnn.tflite.file import File, NoOptions, Operator, Signature, Subgraph, Tensor
 from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION
@@ -30,13 +31,13 @@ _OWNERS = {f"{name}options".replace("_", "").lower(): name for name in MODEL.enu
 _NO_BYTES = np.empty(0, np.uint8)
 
 
-def read(data: bytes) -> File:
+def read(data: Bytes) -> File:
     if data[4:8] != b"TFL3":
         guess = next(
             (
                 what
                 for start, what in _IMPOSTORS.items()
-                if data[:256].removeprefix(BOM_UTF8).lstrip().startswith(start)
+                if bytes(data[:256]).removeprefix(BOM_UTF8).lstrip().startswith(start)
             ),
             None,
         )
@@ -87,7 +88,7 @@ def _called(entry: Any) -> list[int]:
 
 
 class _Reader:
-    def __init__(self, data: bytes):
+    def __init__(self, data: Bytes):
         self._data = data
         self._model = MODEL.decode(data, "Model")
         self._arrays: dict[tuple[int, str, Dims], Array] = {}
