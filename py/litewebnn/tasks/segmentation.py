@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ShapeError
+from litewebnn.io import ultralytics
 from litewebnn.io.options import spelled
 from litewebnn.io.pixels import axes_of
 from litewebnn.model import Model
@@ -19,7 +20,6 @@ from litewebnn.tasks.results import Segmentation
 from litewebnn.tasks.scores import is_measurement, probabilities, settle_scores
 from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task
-from litewebnn.tflite import ultralytics
 
 _COARSEST = 16
 """The most pixels across that one of a map's may stand for."""

@@ -16,6 +16,7 @@ from litewebnn.errors import ArgumentError
 from litewebnn.graph import Array
 from litewebnn.io.numbering import fitted
 from litewebnn.io.options import spelled
+from litewebnn.io.ultralytics import is_signed, record_in
 from litewebnn.model import Model
 from litewebnn.tasks import boxes, clues
 from litewebnn.tasks.boxes import Candidates
@@ -26,7 +27,6 @@ from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, picture_size
 from litewebnn.tasks.scores import sigmoid
 from litewebnn.tasks.spec import Basis, Fact, Reading, option
-from litewebnn.tflite.ultralytics import is_signed, record_in
 
 FAMILIES = "yolov5", "yolov8", "end_to_end", "rtdetr"
 

@@ -4,23 +4,18 @@ from typing import Any
 
 from litewebnn.errors import LiteRtError, UnsupportedError
 from litewebnn.io.archives import Bytes, Unpacker
+from litewebnn.io.packed import EXECUTOR_METADATA, LLM_METADATA, SENTENCEPIECE, TOKENIZER
 from litewebnn.tflite.flatbuffer import Schema
 
 MAGIC = b"LITERTLM"
-MODEL, SENTENCEPIECE, TOKENIZER, METADATA = (
-    "TF_LITE_PREFILL_DECODE",
-    "TOKENIZER_MODEL",
-    "tokenizer.json",
-    "LLM_METADATA",
-)
-"""The names that sections get. The first two are those of the same things in a .task bundle."""
-EXECUTOR_METADATA = "EXECUTOR_METADATA"
+MODEL = "TF_LITE_PREFILL_DECODE"
+"""The name of the language model's section, which is also its name in a .task bundle."""
 
 _VERSION, _HEADER_START = 1, 32
 _NAMES = {
     "SP_Tokenizer": SENTENCEPIECE,
     "HF_Tokenizer_Zlib": TOKENIZER,
-    "LlmMetadataProto": METADATA,
+    "LlmMetadataProto": LLM_METADATA,
     "ExecutorMetadataProto": EXECUTOR_METADATA,
 }
 

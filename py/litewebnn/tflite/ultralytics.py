@@ -1,10 +1,11 @@
-"""Reads the dict that Ultralytics packs into its exports, in the place of labels or with no metadata at all."""
+"""Takes the labels and the normalization of a .tflite file from Ultralytics' record in it."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from litewebnn.io import labels
 from litewebnn.io.normalization import UNIT, Normalization
+from litewebnn.io.ultralytics import is_signed, record_in
 from litewebnn.tflite.file import Subgraph, Tensor
 
 
@@ -14,19 +15,6 @@ class Export(NamedTuple):
     output: Tensor
     labels: tuple[str, ...]
     normalization: Normalization | None
-
-
-def record_in(files: Mapping[str, bytes]) -> dict[Any, Any]:
-    """The dict among a model's packed files, or an empty one. YOLOv5's has only "stride" and "names"."""
-    for record in (labels.literal(data) for data in files.values() if b"names" in data):
-        if isinstance(record, dict) and "names" in record and (is_signed(record) or "stride" in record):
-            return record
-    return {}
-
-
-def is_signed(record: Mapping[Any, Any]) -> bool:
-    """Whether the `ultralytics` package wrote the record, and not YOLOv5's own exporter."""
-    return record.get("author") == "Ultralytics"
 
 
 def find(subgraph: Subgraph, files: Mapping[str, bytes]) -> Export | None:

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array
-from litewebnn.io import ranges
+from litewebnn.io import ranges, ultralytics
 from litewebnn.io.normalization import ends_of
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
@@ -12,7 +12,6 @@ from litewebnn.tasks.pictures import Picture, Region, Sampling
 from litewebnn.tasks.ports import picture_size
 from litewebnn.tasks.spec import Basis, Fact, Spec, option
 from litewebnn.tasks.task import Medium
-from litewebnn.tflite import ultralytics
 
 
 class Fit(NamedTuple):

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from litewebnn.errors import UnsupportedError, located
+from litewebnn.io import packed
+from litewebnn.io.protobuf import Message
 from litewebnn.tasks.tokenization.files import settings
-from litewebnn.tflite import litertlm
-from litewebnn.tflite.protobuf import Message
 
 Token = int | str
 _ROLES = "user", "assistant", "system"
@@ -29,10 +29,10 @@ class Conventions(NamedTuple):
 def read(files: Mapping[str, bytes]) -> Conventions:
     """The hub's files come before a bundle's metadata, since a caller gave them. The stops of both count."""
     with located("the bundle's metadata"):
-        if litertlm.METADATA in files:
-            own = _of_litertlm(Message(files[litertlm.METADATA]))
+        if packed.LLM_METADATA in files:
+            own = _of_litertlm(Message(files[packed.LLM_METADATA]))
         else:
-            own = _of_task(Message(files.get("METADATA", b"")), litertlm.TOKENIZER in files)
+            own = _of_task(Message(files.get("METADATA", b"")), packed.TOKENIZER in files)
     hub = _of_hub(files)
     return own._replace(stops=own.stops + hub.stops, template=hub.template or own.template, names=hub.names)
 

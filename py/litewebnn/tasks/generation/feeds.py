@@ -9,9 +9,9 @@ import numpy as np
 
 from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Array
+from litewebnn.io.packed import EXECUTOR_METADATA
+from litewebnn.io.protobuf import Message
 from litewebnn.io.tensors import TensorInfo
-from litewebnn.tflite.litertlm import EXECUTOR_METADATA
-from litewebnn.tflite.protobuf import Message
 
 NAMES = "tokens", "input_pos", "mask", "local_mask", "param_tensor"
 _KEYS_OR_VALUES = re.compile(r"(^|_)(k|v|keys?|values?)(_|\d|$)")

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from litewebnn.errors import ArgumentError, BackendError, FileError, ShapeError
 from litewebnn.io.options import spelled
+from litewebnn.io.packed import SENTENCEPIECE
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.spec import Basis, Fact
 from litewebnn.tasks.text.roles import embeddings_of
 from litewebnn.tasks.tokenization import files, libraries, vocabularies
 from litewebnn.tasks.tokenization.files import FORMATS, VOCABULARY
 from litewebnn.tasks.tokenization.libraries import failing_as
-from litewebnn.tflite.litertlm import SENTENCEPIECE
 from litewebnn.tflite.tokenizers import delimiter_in
 
 _SPARE_ROWS = 127

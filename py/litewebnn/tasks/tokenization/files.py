@@ -9,8 +9,8 @@ from typing import Any
 
 from litewebnn.errors import ArgumentError, FileError, located
 from litewebnn.files import read_bytes
+from litewebnn.io.packed import SENTENCEPIECE, TOKENIZER
 from litewebnn.tasks.tokenization import sentencepiece, vocabularies
-from litewebnn.tflite.litertlm import SENTENCEPIECE, TOKENIZER
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | Mapping[str, bytes]
 

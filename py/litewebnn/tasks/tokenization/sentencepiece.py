@@ -4,8 +4,8 @@ import base64
 from typing import Any
 
 from litewebnn.errors import FileError, UnsupportedError
+from litewebnn.io.protobuf import Message
 from litewebnn.tasks.tokenization.vocabularies import added_token
-from litewebnn.tflite.protobuf import Message
 
 _NORMAL, _UNKNOWN, _CONTROL, _USERS = 1, 2, 3, 4
 _UNIGRAM, _BPE = 1, 2

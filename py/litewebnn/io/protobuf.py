@@ -10,7 +10,7 @@ _DAMAGED = "a protocol buffer is cut short or damaged"
 
 
 class Message:
-    """Of a field that isn't repeated the last value counts, and an absent one has its default."""
+    """A message. Of a field that isn't repeated the last value counts, and an absent one has its default."""
 
     def __init__(self, data: bytes):
         self._fields: dict[int, list[int | bytes]] = {}
