@@ -12,7 +12,7 @@ Array = NDArray[Any]
 DType = np.dtype[Any]
 
 
-class Family(NamedTuple):
+class DTypeSet(NamedTuple):
     """A set of data types, by NumPy's character codes, with the words that an error uses for it."""
 
     words: str
@@ -22,17 +22,17 @@ class Family(NamedTuple):
         return isinstance(dtype, np.dtype) and dtype.char in self.codes
 
 
-FLOATS = Family("floats", "efd")
-SIGNED = Family("floats or signed integers", FLOATS.codes + "bhilq")
-INTEGERS = Family("integers", "bhilqBHILQ")
-NUMBERS = Family("floats or integers", FLOATS.codes + INTEGERS.codes)
-MASKS = Family("uint8", "B")
-ANY = Family("any data type", NUMBERS.codes + "?FDO")
+FLOATS = DTypeSet("floats", "efd")
+SIGNED = DTypeSet("floats or signed integers", FLOATS.codes + "bhilq")
+INTEGERS = DTypeSet("integers", "bhilqBHILQ")
+NUMBERS = DTypeSet("floats or integers", FLOATS.codes + INTEGERS.codes)
+MASKS = DTypeSet("uint8", "B")
+ANY = DTypeSet("any data type", NUMBERS.codes + "?FDO")
 
 
 @cache
 def name_of(dtype: DType) -> str:
-    """Such as "float32". NumPy takes microseconds to work that out, and a compile asks for it at every node."""
+    """A name such as "float32". NumPy takes microseconds to work it out, and a compile asks for it at every node."""
     return dtype.name
 
 

@@ -23,7 +23,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from litewebnn.errors import RangeError, ShapeError
 from litewebnn.graph.dtypes import Array as Array
 from litewebnn.graph.dtypes import DType as DType
-from litewebnn.graph.dtypes import Family, to_array
+from litewebnn.graph.dtypes import DTypeSet, to_array
 
 Dims = tuple[int, ...]
 
@@ -32,10 +32,10 @@ class Operator(ABC):
     """What a node needs of its operator. `primitive.py` makes them."""
 
     name: str
-    takes: Family
+    takes: DTypeSet
     """The data types of its first operand."""
     parameters: Mapping[str, Any]
-    """The annotation of each."""
+    """The annotation of each parameter, by name."""
     positional: Sequence[str]
     """The parameters that aren't options."""
     operands: Sequence[str]
@@ -46,7 +46,7 @@ class Operator(ABC):
     webnn: str | None
     """`MLGraphBuilder`'s name for it, if WebNN has it."""
     wgsl: str | None = None
-    """An elementwise one as an expression in its parameters. `input` is x there, and T is their type."""
+    """An elementwise operator as a WGSL expression in its parameters. `input` is x there, and T is their type."""
     is_public: bool
     """Whether users have it, as a method of `GraphBuilder` and of tensors."""
     folds = True
@@ -113,7 +113,7 @@ class TensorType(NamedTuple):
 
 @lru_cache(1024)
 def _type_name(shape: Dims, dtype: DType) -> str:
-    """Such as "float32[1, 8]". Each compile describes all its nodes, and most of them share a few types."""
+    """A name such as "float32[1, 8]". Each compile describes all its nodes, and most of them share a few types."""
     return f"{dtype}{list(shape)}"
 
 
@@ -236,7 +236,7 @@ def constant(values: ArrayLike, dtype: DTypeLike | None = None) -> Operand:
 
 
 _made = [0]
-"""Not an attribute of `Node`: each change to a class makes Python forget how to find its attributes quickly."""
+"""The count of nodes. It isn't on `Node`, since each change to a class slows down finding its attributes."""
 
 
 def nodes_made() -> int:
@@ -304,7 +304,7 @@ class Node:
         return [self.output] if len(self.types) == 1 else [*map(self._output, range(len(self.types)))]
 
     def _output(self, index: int) -> Operand:
-        """The same operand for as long as anything holds it. After that, nothing can tell a new one from it."""
+        """An output: the same operand while anything holds it. After that, nothing can tell a new one from it."""
         reference = self._outputs[index]
         if reference is None or (operand := reference()) is None:
             shape, dtype = self.types[index]

@@ -24,7 +24,7 @@ def outline(graph: Graph) -> Outline:
 
 
 def end_to_end(outlines: Iterable[Outline]) -> Outline:
-    """Several as one."""
+    """Several outlines joined into one."""
     boxes: list[Box] = []
     for own in outlines:
         first = len(boxes)
@@ -49,7 +49,7 @@ def with_backends(operators: Outline, compiled: Outline) -> Outline:
 def joined_outline(
     inputs: Sequence[Operand], parts: Sequence[tuple[str, Graph]], same: Mapping[Operand, Operand]
 ) -> Outline:
-    """Of the parts of a graph, each with its backend. Where they meet, an operand is the `same` as another."""
+    """The outline of a graph's parts, each with its backend. Where they meet, an operand is the `same` as another."""
     boxes = [Box("input", "", str(x.type), ()) for x in inputs]
     places: dict[Operand, int] = {x: i for i, x in enumerate(inputs)}
 

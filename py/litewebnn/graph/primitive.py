@@ -11,7 +11,7 @@ import numpy as np
 from litewebnn import limits
 from litewebnn.errors import ArgumentError, DTypeError, Error
 from litewebnn.graph.arguments import Converter, converter, settled_types
-from litewebnn.graph.dtypes import Family
+from litewebnn.graph.dtypes import DTypeSet
 from litewebnn.graph.ir import Dims, DType, Node, Operand, Operator, TensorType, register
 
 P = ParamSpec("P")
@@ -28,7 +28,7 @@ class Found(Generic[R]):
 
 
 class Result(Found[Operand]):
-    """For an operator that gives an operand."""
+    """What the rule of an operator with one output returns."""
 
     def __init__(self, shape: Dims, dtype: DType, **settled: Any):
         self.types = [TensorType(shape, dtype)]
@@ -36,7 +36,7 @@ class Result(Found[Operand]):
 
 
 class Results(Found[list[Operand]]):
-    """For an operator that gives a list of them."""
+    """What the rule of an operator with a list of outputs returns."""
 
     @classmethod
     def of(cls, types: Sequence[TensorType]) -> "Results":
@@ -174,7 +174,7 @@ class primitive:
 
     def __init__(
         self,
-        takes: Family,
+        takes: DTypeSet,
         *,
         webnn: str | bool = True,
         elementwise: bool = False,
@@ -199,7 +199,7 @@ class _Composite(Primitive[P, Operand]):
 
 
 def composite(
-    takes: Family, *, elementwise: bool = False
+    takes: DTypeSet, *, elementwise: bool = False
 ) -> Callable[[Callable[P, Operand]], Primitive[P, Operand]]:
     """Make an operator of a function in other operators, which is its rule, its kernel and its derivative at once."""
     return lambda define: _Composite(define, primitive(takes, webnn=False, elementwise=elementwise))

@@ -9,7 +9,7 @@ from litewebnn.graph.ir import LABEL, Graph, Node, Operand, Operator, as_list, i
 
 Replacement = Operand | list[Operand] | None
 Rule = Callable[[Node], Replacement]
-"""Gives what should stand for a node's outputs, or None to leave the node."""
+"""A function that gives what should stand for a node's outputs, or None to leave the node."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def first_of(*rules: Rule) -> Rule:
 class Rewriter:
     """Visits nodes from the inputs on, so a rule sees operands that have been rewritten already.
 
-    The nodes that a rule makes are visited in their turn: rules must not undo each other.
+    The nodes that a rule makes are visited too, so rules must not undo each other.
     """
 
     def __init__(self, graph: Graph, given: Mapping[Operand, Operand] = {}):

@@ -163,12 +163,12 @@ def same_padding(image: Ints, window: Ints, strides: Ints, dilations: Ints = (1,
     return tuple(padding)
 
 
-def positions(room: Ints, window: Ints, strides: Ints, dilations: Ints) -> Dims:
+def positions(padded_image: Ints, window: Ints, strides: Ints, dilations: Ints) -> Dims:
     """How many places a window takes along the height and the width of a padded image."""
     spans = [*map(extent, window, dilations)]
-    if any(map(operator.gt, spans, room)):
-        raise ShapeError(f"the dilated window {spans} is larger than the padded input {list(room)}")
-    return tuple([(size - span) // stride + 1 for size, span, stride in zip(room, spans, strides)])
+    if any(map(operator.gt, spans, padded_image)):
+        raise ShapeError(f"the dilated window {spans} is larger than the padded input {list(padded_image)}")
+    return tuple([(size - span) // stride + 1 for size, span, stride in zip(padded_image, spans, strides)])
 
 
 def conv2d(input: Dims, filter: Dims, options: Conv2dOptions) -> Dims:
@@ -185,9 +185,9 @@ def conv2d(input: Dims, filter: Dims, options: Conv2dOptions) -> Dims:
                 raise ShapeError(f"the {count} channels of {owner} don't divide into {groups} groups")
         each = f" in each of {groups} groups" if groups > 1 else ""
         raise ShapeError(f"{the_filter} takes {depth} channels{each}, but {the_input} has {channels}")
-    room = padded(image, options.padding)
-    limits.check_shape([batch, *room, channels])
-    places = positions(room, window, options.strides, options.dilations)
+    padded_image = padded(image, options.padding)
+    limits.check_shape([batch, *padded_image, channels])
+    places = positions(padded_image, window, options.strides, options.dilations)
     return arrange((batch, *places, outputs), "nhwc", options.input_layout)
 
 

@@ -1,4 +1,4 @@
-"""Operators that run a graph again and again. Its types are the same in each turn, so it is compiled once."""
+"""Operators that run a graph repeatedly. Its types are the same in each iteration, so it is compiled once."""
 
 from collections.abc import Callable, Sequence
 
@@ -14,7 +14,7 @@ from litewebnn.ops.indexing import gather, update_slice
 from litewebnn.ops.movement import item, reshape, stack
 
 Step = Callable[[Operand, Sequence[Operand]], tuple[Operand, Sequence[Operand]]]
-"""Takes an item of a sequence and the state, and gives an item of the result and the next state."""
+"""A function from an item of a sequence and the state, to an item of the result and the next state."""
 
 LONGEST_UNROLLED = 64
 """The steps of a scan that a backend with no loops of its own still writes out. Compiling takes 6 ms for each."""

@@ -110,7 +110,7 @@ def _conv2d_derivative(
 def _filter_gradient(
     g: Operand, x: Operand, window: Dims, groups: int, input_layout: str, strides: Dims, **geometry: Any
 ) -> Operand:
-    """That of the hwio filter of a convolution of `x` whose result has the gradient `g`."""
+    """The gradient of the hwio filter of a convolution of `x` whose result has the gradient `g`."""
     g, x = relayout(g, input_layout, "nhwc"), relayout(x, input_layout, "nhwc")
     if (groups, *strides) == (1, 1, 1) and window != (1, 1) and x.shape[0] >= _LARGE_BATCH:
         return _over_the_batch(g, x, **geometry)
@@ -129,7 +129,7 @@ def _filter_gradient(
 
 
 def _over_the_batch(g: Operand, x: Operand, padding: Dims, dilations: Dims) -> Operand:
-    """The same with nothing unfolded: `g` slides over each channel of `x`, and the examples serve as channels."""
+    """The filter's gradient with nothing unfolded: `g` slides over each channel of `x`, with examples as channels."""
     images = relayout(x, "nhwc", "chwn")
     sums = conv2d(images, g, padding=padding, strides=dilations, input_layout="nhwc", filter_layout="ihwo")
     return relayout(sums, "ihwo", "hwio")

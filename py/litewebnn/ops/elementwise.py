@@ -25,7 +25,7 @@ def _power(a: Array, b: Array) -> Array:
 
 
 def _power_derivative(g: Operand, y: Operand, a: Operand, b: Operand) -> tuple[Operand, Operand]:
-    """Where the exponent or the base is 0, the plain formulas would multiply 0 by infinity."""
+    """The gradients of a power. Where the exponent or the base is 0, the plain formulas would give 0 times infinity."""
     lowered = b - cast(not_equal(b, b.like(0)), b.dtype)
     return g * b * a**lowered, g * y * log(a + cast(equal(a, a.like(0)), a.dtype))
 

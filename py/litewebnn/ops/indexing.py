@@ -48,7 +48,7 @@ def _digits(places: Operand) -> tuple[Operand, Operand]:
 
 
 def _one_hot(places: Operand, size: int, dtype: DType) -> Operand:
-    """From places [n, 1, inner], ones and zeros [n, size, inner]."""
+    """The one-hot form [n, size, inner] of places [n, 1, inner]."""
     if size <= _BASE:
         return each.cast_to(_is_zero(each.cast(places, "float32") - np.arange(size)[:, None]), dtype)
     (count, _, inner), highs = places.shape, -(-size // _BASE)

@@ -143,7 +143,7 @@ def _normalize_batch(input: Operand, scale: Operand, bias: Operand, axis: int, e
 def _normalize_batch_derivative(
     g: Operand, y: Operand, x: Operand, scale: Operand, bias: Operand, axis: int, epsilon: float
 ) -> list[Operand]:
-    """It goes over the large tensors as seldom as it can."""
+    """The gradients of a batch's normalization, in as few passes over the large tensors as possible."""
     (_, variance, centred), others = batch_statistics(x, axis), [i for i in range(x.rank) if i != axis]
     deviation, count = sqrt(variance + epsilon), x.size // scale.size
     of_bias, moment = (terms.reduce_sum(axes=others, keep_dimensions=True) for terms in (g, g * centred))

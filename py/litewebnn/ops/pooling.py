@@ -8,7 +8,7 @@ import numpy as np
 
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Dims, Node, Operand, Primitive, Result, primitive, shapes
-from litewebnn.graph.dtypes import FLOATS, NUMBERS, Family, saturate
+from litewebnn.graph.dtypes import FLOATS, NUMBERS, DTypeSet, saturate
 from litewebnn.graph.gradients import gradients, same_as
 from litewebnn.graph.options import Pool2dOptions, arrange, integers, permutation
 from litewebnn.ops.rows import row
@@ -19,10 +19,10 @@ def _overhang(
     image: Dims, window: Dims, options: Pool2dOptions, ceil: bool, wanted: Sequence[int] | None
 ) -> Dims:
     """The padding that lets a last, partial window in along each axis where that is asked for."""
-    room = shapes.padded(image, options.padding)
-    floors = shapes.positions(room, window, options.strides, options.dilations)
+    padded_image = shapes.padded(image, options.padding)
+    floors = shapes.positions(padded_image, window, options.strides, options.dilations)
     spans = map(shapes.extent, window, options.dilations)
-    missing = [-(size - span) % stride for size, span, stride in zip(room, spans, options.strides)]
+    missing = [-(size - span) % stride for size, span, stride in zip(padded_image, spans, options.strides)]
     ceils = tuple(count + bool(cells) for count, cells in zip(floors, missing))
     sizes = (
         (ceils if ceil else floors) if wanted is None else integers("output_sizes", wanted, least=1, count=2)
@@ -36,7 +36,7 @@ def _overhang(
 
 def _pool(
     name: str,
-    takes: Family,
+    takes: DTypeSet,
     what: str,
     kernel: Callable[..., Array],
     of_patches: Callable[[Operand, Array], Operand] | None = None,

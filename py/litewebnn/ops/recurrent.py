@@ -66,7 +66,7 @@ def _network(
     """A network as a scan of its cell in each direction."""
     zeros = constant(np.zeros((input.shape[1], hidden_size), input.dtype))
 
-    def one_way(i: int, way: str) -> tuple[Operand, list[Operand]]:
+    def one_direction(i: int, direction: str) -> tuple[Operand, list[Operand]]:
         own = {name: item(x, i) if isinstance(x, Operand) else x for name, x in arguments.items()}
         weights = own.pop("weight"), own.pop("recurrent_weight")
 
@@ -75,10 +75,10 @@ def _network(
             return following[0], following
 
         first = [item(state, i) if state else zeros for state in states]
-        return scanned(step, input, first, backward=way == "backward")
+        return scanned(step, input, first, backward=direction == "backward")
 
-    ways = ["forward", "backward"] if direction == "both" else [direction]
-    sequences, finals = zip(*(one_way(i, way) for i, way in enumerate(ways)))
+    directions = ["forward", "backward"] if direction == "both" else [direction]
+    sequences, finals = zip(*map(one_direction, range(2), directions))
     results = [*map(stack, zip(*finals))]
     return [*results, stack(sequences, axis=1)] if return_sequence else results
 
@@ -160,7 +160,7 @@ def gru(
 
     Gives the last hidden state, and with `return_sequence` also that of each step.
     """
-    ways = (2 if direction == "both" else 1,)
+    directions = (2 if direction == "both" else 1,)
     weights = {
         "weight": weight,
         "recurrent_weight": recurrent_weight,
@@ -168,10 +168,10 @@ def gru(
         "recurrent_bias": recurrent_bias,
     }
     dtype = _check(
-        input, ways, 3, hidden_size, activations, initial_hidden_state=initial_hidden_state, **weights
+        input, directions, 3, hidden_size, activations, initial_hidden_state=initial_hidden_state, **weights
     )
     return Results(
-        _network_results(input, steps, (*ways, input.shape[1], hidden_size), 1, return_sequence), dtype
+        _network_results(input, steps, (*directions, input.shape[1], hidden_size), 1, return_sequence), dtype
     )
 
 
@@ -260,7 +260,7 @@ def lstm(
 
     Gives the last hidden state and cell state, and with `return_sequence` also each step's hidden state.
     """
-    ways = (2 if direction == "both" else 1,)
+    directions = (2 if direction == "both" else 1,)
     weights = {
         "weight": weight,
         "recurrent_weight": recurrent_weight,
@@ -269,10 +269,10 @@ def lstm(
     }
     states = {"initial_hidden_state": initial_hidden_state, "initial_cell_state": initial_cell_state}
     dtype = _check(
-        input, ways, 4, hidden_size, activations, peephole_weight=peephole_weight, **weights, **states
+        input, directions, 4, hidden_size, activations, peephole_weight=peephole_weight, **weights, **states
     )
     return Results(
-        _network_results(input, steps, (*ways, input.shape[1], hidden_size), 2, return_sequence), dtype
+        _network_results(input, steps, (*directions, input.shape[1], hidden_size), 2, return_sequence), dtype
     )
 
 

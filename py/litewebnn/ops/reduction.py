@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 
 from litewebnn.errors import DTypeError
 from litewebnn.graph import Array, Dims, Operand, Primitive, Result, dtypes, primitive, shapes
-from litewebnn.graph.dtypes import FLOATS, NUMBERS, Family
+from litewebnn.graph.dtypes import FLOATS, NUMBERS, DTypeSet
 from litewebnn.ops import elementwise as each
 from litewebnn.ops.activation import clamp
 from litewebnn.ops.movement import expand, reshape_to
@@ -19,7 +19,7 @@ _HALF_HOLDS = 1 << 14
 
 def _reduction(
     name: str,
-    takes: Family,
+    takes: DTypeSet,
     doc: str,
     kernel: Callable[..., Any] | None = None,
     derive: Callable[..., Operand] | None = None,

@@ -6,7 +6,7 @@ from typing import Any, ParamSpec
 import numpy as np
 
 from litewebnn.graph import Operand, Primitive, Result, primitive, shapes
-from litewebnn.graph.dtypes import Family
+from litewebnn.graph.dtypes import DTypeSet
 from litewebnn.graph.primitive import common_dtype
 
 P = ParamSpec("P")
@@ -31,7 +31,7 @@ def row(
 
 
 def unary(
-    name: str, takes: Family, kernel: Kernel, doc: str, derive: Derivative, wgsl: str | None = None
+    name: str, takes: DTypeSet, kernel: Kernel, doc: str, derive: Derivative, wgsl: str | None = None
 ) -> Primitive[[Operand], Operand]:
     def rule(input: Operand) -> Result:
         return Result(input.shape, input.dtype)
@@ -40,7 +40,7 @@ def unary(
 
 
 def predicate(
-    name: str, takes: Family, kernel: Kernel, doc: str, wgsl: str, webnn: str | bool = True
+    name: str, takes: DTypeSet, kernel: Kernel, doc: str, wgsl: str, webnn: str | bool = True
 ) -> Primitive[[Operand], Operand]:
     def rule(a: Operand) -> Result:
         return Result(a.shape, MASK)
@@ -55,7 +55,7 @@ def predicate(
 
 
 def binary(
-    name: str, takes: Family, kernel: Kernel, doc: str, derive: Derivative, wgsl: str | None = None
+    name: str, takes: DTypeSet, kernel: Kernel, doc: str, derive: Derivative, wgsl: str | None = None
 ) -> Primitive[[Operand, Operand], Operand]:
     def rule(a: Operand, b: Operand) -> Result:
         return Result(shapes.broadcast(a.shape, b.shape), common_dtype(a=a, b=b))
@@ -71,7 +71,7 @@ def binary(
 
 
 def relation(
-    name: str, takes: Family, kernel: Kernel, doc: str, wgsl: str
+    name: str, takes: DTypeSet, kernel: Kernel, doc: str, wgsl: str
 ) -> Primitive[[Operand, Operand], Operand]:
     def rule(a: Operand, b: Operand) -> Result:
         common_dtype(a=a, b=b)

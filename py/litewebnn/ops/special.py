@@ -8,10 +8,10 @@ import numpy as np
 from litewebnn.graph import Array
 
 _ABRAMOWITZ_STEGUN = 0.3275911, (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
-"""Their formula 7.1.26, good to 1.5e-7. Chromium's erf and the W3C's vectors rest on it too."""
+"""Abramowitz and Stegun's formula 7.1.26, good to 1.5e-7. Chromium's erf and the W3C's vectors rest on it too."""
 
 _REACH = 26.0
-"""Past this, erfc is smaller than any float64 that matters."""
+"""The argument past which erfc is smaller than any float64 that matters."""
 _LEAST = 2 / (2 + _REACH)
 _TERMS = 26
 

@@ -1,4 +1,4 @@
-"""The forms in which LSTMs and GRUs train. Each keeps its gates, so that the way back is one short scan too.
+"""The forms in which LSTMs and GRUs train. Each keeps its gates, so that the backward pass is one short scan too.
 
 Tensors here are [time, features, batch]. A gate is then one stretch of memory, and the weights are the left side of
 each product, which no backend has to pack again at each step.
@@ -61,7 +61,7 @@ def _lstm_history_derivative(
 def lstm_gradients(
     of_hs: Operand, of_cs: Operand, cs: Operand, gates: Operand, flipped: Operand, c: Operand, backward: bool
 ) -> Results:
-    """Those of the gates' sums, and of the first h and c. `flipped` is the weight, transposed."""
+    """The gradients of the gates' sums, and of the first h and c. `flipped` is the weight, transposed."""
     return Results([gates.shape, c.shape, c.shape], c.dtype)
 
 
@@ -142,7 +142,7 @@ def _before(states: Operand, first: Operand, backward: bool) -> Operand:
     )
 
 
-def _one_way(node: Node, way: int, backward: bool) -> list[Operand]:
+def _one_direction(node: Node, direction: int, backward: bool) -> list[Operand]:
     """The last states of a network's direction, and its outputs."""
     (steps, batch, depth), size = node.input.shape, node["hidden_size"]
     order = "ifog" if node.op is lstm else "rzn"
@@ -151,7 +151,7 @@ def _one_way(node: Node, way: int, backward: bool) -> list[Operand]:
         """A weight, or a bias as a column, with its gates in our order."""
         if not node[name]:
             return node.input.like(np.zeros((len(order) * size, 1)))
-        own = item(node[name], way)
+        own = item(node[name], direction)
         blocks = dict(
             zip(node["layout"], split(own if own.rank == 2 else reshape(own, [own.size, 1]), len(order)))
         )
@@ -167,7 +167,7 @@ def _one_way(node: Node, way: int, backward: bool) -> list[Operand]:
         return transpose(sums, permutation=[1, 0, 2])
 
     h, c = (
-        transpose(item(node[name], way)) if node[name] else node.input.like(np.zeros((size, batch)))
+        transpose(item(node[name], direction)) if node[name] else node.input.like(np.zeros((size, batch)))
         for name in ("initial_hidden_state", "initial_cell_state")
     )
     weight, bias, recurrent_bias = map(by_gate, ("recurrent_weight", "bias", "recurrent_bias"))
@@ -186,6 +186,8 @@ def _with_history(node: Node) -> list[Operand] | None:
     usual = ("sigmoid", "tanh", "tanh")[: len(node["activations"])]
     if node["activations"] != usual or node["peephole_weight"] or node["reset_after"] is False:
         return None
-    ways = {"forward": [False], "backward": [True], "both": [False, True]}[node["direction"]]
-    *last, outputs = zip(*(_one_way(node, way, backward) for way, backward in enumerate(ways)))
+    reversals = {"forward": [False], "backward": [True], "both": [False, True]}[node["direction"]]
+    *last, outputs = zip(
+        *(_one_direction(node, direction, backward) for direction, backward in enumerate(reversals))
+    )
     return [*map(stack, last), stack(outputs, axis=1)][: len(node.outputs)]

@@ -34,8 +34,8 @@ class Reuse(NamedTuple):
     source: Operand
 
 
-class Task(NamedTuple, Generic[S]):
-    """Nodes that are done as one. The first is the one that it is named after."""
+class Emitted(NamedTuple, Generic[S]):
+    """Nodes that run as one, and the steps that were emitted for them. A profile names them after the first."""
 
     nodes: Sequence[Node]
     reads: Sequence[Operand]
@@ -51,19 +51,19 @@ def checks_first(graph: Graph) -> list[Node]:
 
 
 class Assembly(ABC, Generic[S]):
-    """A block is an operand with memory of its own. Any other has its `home` in one."""
+    """A graph's steps in order. A block is an operand with memory of its own, and any other has its `home` in one."""
 
     def __init__(self, graph: Graph):
         self.steps: list[S] = []
         self.work: list[tuple[str, int]] = []
         """What each stretch of steps does, and how many they are."""
         self.checks: dict[int, Sequence[str]] = {}
-        """The words of each step that can fail."""
+        """The words of the error message of each step that can fail."""
         self.outputs: list[Operand] = []
         """The block of each output. It is an input's, if the output is that input updated in place."""
         self._homes: dict[Operand, At] = {}
         self._updated: set[Operand] = set()
-        self._add_graph(graph, spare=graph.inputs, is_outermost=True)
+        self._add_graph(graph, donated=graph.inputs, is_outermost=True)
         input_places = {x: place for place, x in enumerate(graph.inputs)}
         taken: set[Operand] = set()
         for y in graph.outputs:
@@ -78,8 +78,8 @@ class Assembly(ABC, Generic[S]):
         """For each output, the input whose place it takes."""
 
     @abstractmethod
-    def _tasks(self, graph: Graph) -> Sequence[Task[S]]:
-        """In the order of `checks_first`."""
+    def _emit_all(self, graph: Graph) -> Sequence[Emitted[S]]:
+        """The graph's nodes as steps, in the order of `checks_first`."""
 
     @abstractmethod
     def _copy(self, source: Operand, result: Operand) -> S: ...
@@ -97,30 +97,26 @@ class Assembly(ABC, Generic[S]):
         self.steps += steps
         self.work += [(label, len(steps))] if steps else []
 
-    def _add_graph(self, graph: Graph, spare: Collection[Operand], is_outermost: bool = False) -> None:
-        """Of the inputs, it may overwrite the `spare` ones."""
-        tasks = self._tasks(graph)
-        reads = [task.reads for task in tasks]
+    def _add_graph(self, graph: Graph, donated: Collection[Operand], is_outermost: bool = False) -> None:
+        """Add the steps of a graph, which may overwrite its `donated` inputs."""
+        emitted = self._emit_all(graph)
+        reads = [each.reads for each in emitted]
         last_reads = {x: now for now, operands in enumerate([*reads, graph.outputs]) for x in operands}
-        last_risk = max((i for i, task in enumerate(tasks) if task.nodes[0].op in _MAY_FAIL), default=-1)
+        last_risk = max((i for i, each in enumerate(emitted) if each.nodes[0].op in _MAY_FAIL), default=-1)
         inputs, outputs = {*graph.inputs}, {*graph.outputs}
-        outer = {self.home(x).operand for x in inputs.difference(spare)}
-        needed_until = {self.home(x).operand: last_reads.get(x, -1) for x in spare}
+        outer = {self.home(x).operand for x in inputs.difference(donated)}
+        needed_until = {self.home(x).operand: last_reads.get(x, -1) for x in donated}
 
         def may_overwrite(source: Operand, result: Operand, now: int) -> bool:
             block = self.home(source).operand
-            if (
-                block.is_constant
-                or block in outer
-                or block.nbytes != source.nbytes
-                or needed_until[block] > now
-            ):
+            is_ours = not block.is_constant and block not in outer
+            if not is_ours or block.nbytes != source.nbytes or needed_until[block] > now:
                 return False
             if is_outermost and block in inputs and (now <= last_risk or result not in outputs):
                 return False  # a run that fails or is cancelled must leave its inputs as they were
             return [self.home(x).operand for x in reads[now]].count(block) == 1
 
-        for now, ((first, *others), _, results, work) in enumerate(tasks):
+        for now, ((first, *others), _, results, work) in enumerate(emitted):
             steps: list[S] = []
             for item in work:
                 if isinstance(item, View):

@@ -17,15 +17,15 @@ class Epilogue(NamedTuple):
     """What happens to a sum, in this order. `scale` and `slope` are constants with a value for each channel."""
 
     scale: Operand | None = None
-    """The product with it is rounded."""
+    """A factor for the sum. The product is rounded."""
     residual: Operand | None = None
     bounds: Bounds = (-math.inf, math.inf)
     slope: Operand | None = None
-    """What is below zero is multiplied by it."""
+    """A factor for the values below zero."""
 
 
 class Chain:
-    """Each method fuses what it finds at the end of the chain, and says what that was."""
+    """A node and those fused after it. Each method fuses what it finds at the end, and gives what that was."""
 
     def __init__(self, node: Node, sole_readers: dict[Operand, Node]):
         self.nodes = [node]
@@ -37,7 +37,7 @@ class Chain:
         self.result = node.output
 
     def per_channel(self, *kinds: Operator) -> Operand | None:
-        """An operator with a constant that varies by nothing but the last axis."""
+        """Fuse an operator whose other operand is a constant that varies only along the last axis, and give that."""
         node = self._next(*kinds)
         if not node or not (other := self._other(node)).is_constant or math.prod(other.shape[:-1]) > 1:
             return None
@@ -77,13 +77,11 @@ class Chain:
         return (bound, math.inf) if node.op is ops.max else (-math.inf, bound)
 
     def _next(self, *kinds: Operator) -> Node | None:
-        """A reshape that keeps the rows changes nothing in memory, so the chain takes it in."""
-        while (
-            (node := self._sole_readers.get(self.result))
-            and node.op is ops.reshape
-            and self._has_same_rows(node.output)
-        ):
+        """The next node, if it is one of `kinds`. Reshapes that keep the rows are fused on the way."""
+        node = self._sole_readers.get(self.result)
+        while node and node.op is ops.reshape and self._has_same_rows(node.output):
             self._take(node)
+            node = self._sole_readers.get(self.result)
         return node if node and node.op in kinds and self._has_same_rows(node.output) else None
 
     def _has_same_rows(self, x: Operand) -> bool:

@@ -39,7 +39,7 @@ class Limit(NamedTuple):
 
 
 Limits = Callable[[Node, str], Limit]
-"""Gives those of a node's parameter, or of its "output"."""
+"""A function that gives the limits of a node's parameter, or of its "output"."""
 
 
 def operands(node: Node) -> Iterator[tuple[str, Operand]]:

@@ -26,10 +26,10 @@ def padding_into_window(node: Node, is_shared: IsShared) -> Replacement:
     padding = [a + b for a, b in zip((top, bottom, left, right), node["padding"])]
     if any(others + more):
         return None
-    if node.op is ops.max_pool2d and (
-        max(padding) >= min(node["window_dimensions"]) or max(node["dilations"]) > 1
-    ):
-        return None  # a window may hold nothing but padding, and that gives 0
+    if node.op is ops.max_pool2d:
+        may_see_only_padding = max(padding) >= min(node["window_dimensions"]) or max(node["dilations"]) > 1
+        if may_see_only_padding:  # such a window gives 0
+            return None
     return node.again(input=pad.input, padding=padding)
 
 
@@ -65,9 +65,8 @@ def arithmetic_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
             return None
         factors = ops.along(constant(values), [conv["filter_layout"].index("o")], 4)
         changes["filter"] = node.op(conv["filter"], factors)
-    return Node(
-        conv.op, {**conv.arguments, **changes}, conv.types
-    ).output  # no type changes, so it needs no check
+    # No type changes, so the new node needs no check.
+    return Node(conv.op, {**conv.arguments, **changes}, conv.types).output
 
 
 @rule_for(ops.batch_normalization, ops.normalize_batch)

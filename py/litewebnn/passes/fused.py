@@ -7,7 +7,7 @@ from litewebnn.graph import Array, Node, Operator, TensorType
 
 
 class Fused(Operator):
-    """It takes the types of its results, and then its arguments by name. Its rule has checked them."""
+    """A backend's own operator. It takes its results' types, and then its arguments by name, and checks nothing."""
 
     positional = operands = ()
     elementwise = gives_list = is_public = False

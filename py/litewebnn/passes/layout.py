@@ -16,7 +16,7 @@ from litewebnn.graph.rewrite import Replacement, Rule, rewrite, rule_for
 from litewebnn.passes import tidy
 
 FilterLayout = Callable[[Node], str]
-"""Says in which layout a backend wants the filter of a convolution."""
+"""A function that says in which layout a backend wants the filter of a convolution."""
 
 _IMAGE_OPERATORS: dict[Operator, str] = {
     ops.conv2d: "input_layout",
@@ -71,7 +71,7 @@ def _permuted(x: Operand | TensorType, order: Dims) -> TensorType:
 
 
 def _transpose(x: Operand, order: Dims) -> Operand:
-    """Like the other nodes that this pass makes for every node, it is right as it is made, and so is not checked."""
+    """A transpose that skips the check of arguments. This pass makes one for every node, and knows that they fit."""
     return Node(ops.transpose, {"input": x, "permutation": order}, [_permuted(x, order)]).output
 
 

@@ -20,7 +20,7 @@ class Life(NamedTuple):
 
 
 def lives(steps: Iterable[Iterable[K]], loops: Iterable[Life] = ()) -> dict[K, Life]:
-    """For steps that touch these tensors. What comes into one of the `loops` lives for all of it."""
+    """The life of each tensor that `steps` touch. A tensor that comes into one of the `loops` lives for all of it."""
     firsts: dict[K, int] = {}
     lasts: dict[K, int] = {}
     for step, touched in enumerate(steps):
@@ -59,7 +59,7 @@ def place(lives: Mapping[K, Life], sizes: Mapping[K, int]) -> tuple[dict[K, int]
 
 
 def share(lives: Mapping[K, Life], sizes: Mapping[K, int]) -> tuple[dict[K, int], list[int]]:
-    """For a device that can't read and write one buffer at once: each tensor's buffer, and the size of each buffer."""
+    """Each tensor's buffer, and the size of each buffer, for a device that can't read and write one buffer at once."""
     numbers: dict[K, int] = {}
     buffers: list[int] = []
     free: list[tuple[int, int]] = []  # the size and the number of each idle buffer, sorted

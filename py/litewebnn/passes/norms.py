@@ -11,7 +11,7 @@ from litewebnn.passes import fused
 
 
 def _made_by(x: Operand, op: Operator) -> Node | None:
-    """Converters reshape what they have for each row as they please, so this looks past that."""
+    """The node of `op` that makes `x`, perhaps through a reshape: converters reshape per-row values as they please."""
     reshape = x.made_by(ops.reshape)
     return (reshape.input if reshape else x).made_by(op)
 
@@ -42,7 +42,7 @@ def _uncentred(rows: Operand) -> Operand | None:
 
 
 def _norm_by(divisor: Operand) -> tuple[Operand, Operand] | None:
-    """For sqrt(mean(rows * rows) + epsilon): the rows, and a kernel's result for the rows over that."""
+    """If `divisor` is sqrt(mean(rows * rows) + epsilon): the rows, and one node that divides them by it."""
     root = _made_by(divisor, ops.sqrt)
     for variance, epsilon in _pairs(_made_by(root.input, ops.add) if root else None):
         squares = _averaged(variance)
@@ -55,7 +55,7 @@ def _norm_by(divisor: Operand) -> tuple[Operand, Operand] | None:
 
 
 def _norm_times(factor: Operand) -> tuple[Operand, Operand] | None:
-    """The same for 1 over such a root."""
+    """What `_norm_by` gives, if `factor` is 1 over such a divisor."""
     inverse = _made_by(factor, ops.reciprocal)
     return _norm_by(inverse.input) if inverse else None
 
@@ -92,7 +92,7 @@ def _bias_of(rest: Operand, x: Operand, factor: Operand) -> Operand | None:
     reshape = factor.made_by(ops.reshape)
     for mean, again in _pairs(_made_by(offset["b"], ops.mul)):
         is_plain = again is factor and _is_column(mean, x) and offset.output is rest
-        # Or all that each row has is flat, which leaves room for just one bias.
+        # Or all that each row has is flat, which allows just one bias.
         is_flat = reshape and again is reshape.input and mean.shape == again.shape and not offset.input.rank
         if _averaged(mean) is x and (is_plain or is_flat):
             return offset.input

@@ -17,22 +17,24 @@ def split(graph: Graph, side_of: Callable[[Node], S]) -> list[tuple[S, list[Node
     if len(distinct) == 1:
         return [(distinct[0], [*graph.work])]
     return min(
-        (_in_turns(sides, [*distinct[i:], *distinct[:i]]) for i in range(len(distinct))), key=len, default=[]
+        (_in_rotation(sides, [*distinct[i:], *distinct[:i]]) for i in range(len(distinct))),
+        key=len,
+        default=[],
     )
 
 
-def _in_turns(sides: dict[Node, S], order: Sequence[S]) -> list[tuple[S, list[Node]]]:
-    """The sides take turns, and each node goes in the first turn of its side that has its inputs."""
-    turn_of: dict[Node | None, int] = {}
-    turns: list[list[Node]] = []
+def _in_rotation(sides: dict[Node, S], order: Sequence[S]) -> list[tuple[S, list[Node]]]:
+    """The sides follow each other in rotation, and each node goes in the first slot of its side that has its inputs."""
+    slot_of: dict[Node | None, int] = {}
+    slots: list[list[Node]] = []
     for node, side in sides.items():
-        turn = max((turn_of.get(x.node, 0) for x in node.inputs), default=0)
-        while order[turn % len(order)] != side:
-            turn += 1
-        turn_of[node] = turn
-        turns += [[] for _ in range(len(turns), turn + 1)]
-        turns[turn].append(node)
-    return [(side, nodes) for side, nodes in zip(cycle(order), turns) if nodes]
+        slot = max((slot_of.get(x.node, 0) for x in node.inputs), default=0)
+        while order[slot % len(order)] != side:
+            slot += 1
+        slot_of[node] = slot
+        slots += [[] for _ in range(len(slots), slot + 1)]
+        slots[slot].append(node)
+    return [(side, nodes) for side, nodes in zip(cycle(order), slots) if nodes]
 
 
 def part(nodes: Sequence[Node], uses: Counter[Operand]) -> Graph:

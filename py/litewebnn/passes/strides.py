@@ -1,4 +1,4 @@
-"""Ways through a tensor's elements, by which a kernel reads what was transposed, sliced or repeated where it lies."""
+"""Strided access, by which a kernel reads what was transposed, sliced or repeated without a copy."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -19,7 +19,7 @@ def steps_of(shape: Dims) -> list[int]:
 
 
 class Strided(NamedTuple):
-    """A way through an operand's elements."""
+    """An order of access to an operand's elements: nested loops for each axis, from the element `start`."""
 
     axes: tuple[Axis, ...]
     start: int = 0
@@ -34,16 +34,16 @@ class Strided(NamedTuple):
 
     @property
     def loops(self) -> Axis:
-        """The fewest that go the whole way."""
+        """The fewest nested loops that visit the same elements."""
         return _merged([loop for axis in self.axes for loop in axis])
 
     def matrix_steps(self) -> tuple[int, ...]:
-        """Those of the last two axes, or nothing if they aren't even."""
+        """The strides of the last two axes, or nothing if one of them takes several loops."""
         last = self.axes[-2:]
         return tuple(axis[0][1] if axis else 1 for axis in last) if max(map(len, last)) <= 1 else ()
 
     def offsets(self) -> Array:
-        """Where each matrix starts."""
+        """The offset of each matrix's first element."""
         offsets = np.array(self.start)
         for size, step in (loop for axis in self.axes[:-2] for loop in axis):
             offsets = np.add.outer(offsets, np.arange(size) * step)
@@ -98,20 +98,20 @@ def _merged(loops: Sequence[tuple[int, int]]) -> Axis:
     return tuple(merged)
 
 
-class Reading(NamedTuple):
+class StridedRead(NamedTuple):
     source: Operand
-    way: Strided
+    access: Strided
     factor: Operand | None = None
 
 
-def readings(x: Operand, scaled_from: float = math.inf) -> Iterator[Reading]:
-    """The ways to read `x`, from the furthest back. They pass a product with one number, if that is large."""
+def readings(x: Operand, scaled_from: float = math.inf) -> Iterator[StridedRead]:
+    """Each strided read that gives `x`, the earliest source first. A large product with a number becomes a factor."""
     if not x.is_constant and (node := x.made_by(ops.transpose, ops.reshape, ops.expand, ops.slice)):
         for reading in readings(node.input, scaled_from):
-            if way := reading.way.after(node):
-                yield reading._replace(way=way)
+            if access := reading.access.after(node):
+                yield reading._replace(access=access)
     elif not x.is_constant and x.size > scaled_from and (node := x.made_by(ops.mul)):
         source, factor = sorted(node.inputs, key=lambda operand: operand.is_constant)
         if factor.is_constant and factor.size == 1 and source.shape == x.shape:
             yield from (reading._replace(factor=ops.reshape(factor, [])) for reading in readings(source))
-    yield Reading(x, Strided.whole(x.shape))
+    yield StridedRead(x, Strided.whole(x.shape))

@@ -8,7 +8,7 @@ from litewebnn.graph import Operator
 F = TypeVar("F")
 
 
-class Table(dict[Operator, F]):
+class OperatorTable(dict[Operator, F]):
     def of(self, *kinds: Operator) -> Callable[[F], F]:
         """A decorator that enters a function for some operators."""
 

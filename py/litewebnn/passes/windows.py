@@ -42,7 +42,7 @@ def whole_image(node: Node) -> Replacement:
 
 
 def convolved(node: Node, filter: Operand, bias: Operand | None) -> Operand:
-    """Each phase gives as many pixels as the one with the most cells."""
+    """One phase of a transposed convolution, padded to give as many pixels as the phase with the most cells."""
     window = arrange(node["filter"].shape, node["filter_layout"], "hw")
     below, beside = ((size - 1) // stride for size, stride in zip(window, node["strides"]))
     padding = filter.shape[1] - 1, below, filter.shape[2] - 1, beside
@@ -80,7 +80,7 @@ def interleaved(tiles: Operand, strides: Sequence[int]) -> Operand:
 
 
 def trimmed(full: Operand, node: Node) -> Operand:
-    """Past the full result there is only the bias."""
+    """The part of a transposed convolution's `full` result that `node` asks for. Past its end is only the bias."""
     top, _, left, _ = node["padding"]
     below, beside = (
         start + size - there for start, size, there in zip((top, left), node.output.shape[1:], full.shape[1:])

@@ -44,10 +44,10 @@ def steps_taken(node: Node) -> dict[str, Dims]:
     """A window's strides and dilations, no larger than the image. One that is larger is never taken."""
     layout = node["input_layout"] or node["layout"]
     if node.op is ops.conv_transpose2d:
-        room = arrange(node.output.shape, layout, "hw")
+        image = arrange(node.output.shape, layout, "hw")
     else:
-        room = shapes.padded(arrange(node.input.shape, layout, "hw"), node["padding"])
-    return {name: tuple(map(min, node[name], room)) for name in ("strides", "dilations")}
+        image = shapes.padded(arrange(node.input.shape, layout, "hw"), node["padding"])
+    return {name: tuple(map(min, node[name], image)) for name in ("strides", "dilations")}
 
 
 def move_in_wider_type(node: Node) -> Operand:

@@ -6,18 +6,18 @@ from litewebnn.backends.wasm.records import Jump
 from litewebnn.backends.wasm.selection import Step, Work, emitter_of
 from litewebnn.graph import Graph, Node, Operand
 from litewebnn.passes import assembly, memory
-from litewebnn.passes.assembly import Reuse, Task
+from litewebnn.passes.assembly import Emitted, Reuse
 from litewebnn.passes.epilogues import Chain, chains
 
 
-class Assembly(assembly.Assembly[Step]):
+class WasmAssembly(assembly.Assembly[Step]):
     def __init__(self, graph: Graph):
         self.loops: list[memory.Life] = []
         super().__init__(graph)
 
-    def _tasks(self, graph: Graph) -> list[Task[Step]]:
+    def _emit_all(self, graph: Graph) -> list[Emitted[Step]]:
         return [
-            Task(nodes, [x for node in nodes for x in node.inputs], nodes[-1].outputs, work)
+            Emitted(nodes, [x for node in nodes for x in node.inputs], nodes[-1].outputs, work)
             for nodes, work in chains(graph, _emit)
         ]
 
@@ -26,27 +26,26 @@ class Assembly(assembly.Assembly[Step]):
 
     def _add_inside(self, node: Node) -> None:
         if node.op is ops.loop:
-            self._add_turns(node)
+            self._add_loop(node)
         if node.op is ops.subgraph:
             self._add_subgraph(node)
 
     def _add_subgraph(self, node: Node) -> None:
         graph = node["graph"]
         self._homes.update(zip(graph.inputs, map(self.home, node.inputs)))
-        self._add_graph(graph, spare=())
+        self._add_graph(graph, donated=())
         self._homes.update(zip(node.outputs, map(self.home, graph.outputs)))
 
-    def _add_turns(self, node: Node) -> None:
-        """The loop's outputs hold its state, from before the first turn."""
+    def _add_loop(self, node: Node) -> None:
+        """Add a loop's body between two jumps. The loop's outputs hold its state, from before the first iteration."""
         body, state, start = node["body"], node.outputs, len(self.steps)
         self._homes.update(zip(body.inputs, map(self.home, [*state, *node["fixed"]])))
         self._add("loop", [Step("jump", Jump(state[0], when=0, distance=0))])
-        self._add_graph(body, spare=body.inputs[: len(state)])
+        self._add_graph(body, donated=body.inputs[: len(state)])
         moves = [(y, slot) for y, slot in zip(body.outputs, state) if self.home(y) != self.home(slot)]
         blocks = {self.home(slot).operand for slot in state}
-        aside = {
-            y: Operand(*y.type) for y, _ in moves if self.home(y).operand in blocks
-        }  # as when two trade places
+        # A value that lies in the state's own memory is copied aside first, as when two trade places.
+        aside = {y: Operand(*y.type) for y, _ in moves if self.home(y).operand in blocks}
         copies = [
             *map(copy_whole, aside, aside.values()),
             *(copy_whole(aside.get(y, y), slot) for y, slot in moves),

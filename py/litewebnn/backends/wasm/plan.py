@@ -8,7 +8,7 @@ import numpy as np
 
 from litewebnn import limits
 from litewebnn.backends.plan import Plan
-from litewebnn.backends.wasm.assembly import Assembly
+from litewebnn.backends.wasm.assembly import WasmAssembly
 from litewebnn.backends.wasm.records import CONTROLS, KERNELS, WORDS, At, Sharing
 from litewebnn.backends.wasm.selection import Step, rounded_up
 from litewebnn.graph import Graph, Operand
@@ -16,13 +16,13 @@ from litewebnn.passes import memory
 
 _NUMBERS = {name: number for number, name in enumerate([*KERNELS, *CONTROLS])}
 _COST_OF_A_PART = 150_000
-"""Some microseconds, beside which handing a part to another thread takes little."""
+"""The least work in one thread's part of a step: some microseconds, beside which handing it over takes little."""
 _LEAST_SHARED = 4_000_000
-"""A run that costs less is over before a worker is awake."""
+"""The least cost of a run that threads share. A smaller run is over before a worker is awake."""
 
 
 def make_plan(graph: Graph) -> Plan:
-    assembly = Assembly(graph)
+    assembly = WasmAssembly(graph)
     scratch_bytes = rounded_up(max((step.scratch for step in assembly.steps), default=0), 64)
     scratch = Operand((scratch_bytes,), np.dtype(np.uint8))
     is_large = assembly.loops or sum(step.cost for step in assembly.steps) >= _LEAST_SHARED

@@ -56,7 +56,7 @@ class Gpu(Engine):
         return bool(self.handle.isLost)
 
     def _write(self, array: Array) -> Resident:
-        """If that fails, so does whatever uses the tensor."""
+        """Copy an array to the device. If the copy fails, so does whatever uses the tensor."""
         tensor = Resident(self, self.number(), TensorType(array.shape, array.dtype))
         self.handle.write(tensor.number, [as_bytes(array)])
         return tensor
@@ -109,7 +109,7 @@ class _Dispatches(Loaded):
         return fault
 
     def _record(self, seconds: float) -> None:
-        """Each dispatch's own time, if the device has timestamps."""
+        """Record each dispatch's own time if the device has timestamps, and else the `seconds` of the whole."""
         if (times := self.engine.handle.takeTimes(self.number)) is None:
             count = sum(count for _, count in self._work)
             timing.record(self.number, self._place, f"a segment of {count} dispatches", seconds)

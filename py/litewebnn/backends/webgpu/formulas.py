@@ -15,11 +15,11 @@ from litewebnn.backends.webgpu.shader import Shader
 from litewebnn.backends.webgpu.sliding import Sliding
 from litewebnn.graph import DType, Node, Operand, shapes
 from litewebnn.passes.strides import Strided, steps_of
-from litewebnn.passes.table import Table
+from litewebnn.passes.table import OperatorTable
 
 _Formula = Callable[[Shader, Node, str, int], str | None]
-"""It gives None where four elements have to be computed one by one."""
-_FORMULAS = Table[_Formula]()
+"""Writes a node's result at a flat index, or gives None where four elements have to be computed one by one."""
+_FORMULAS = OperatorTable[_Formula]()
 
 MOVES = (ops.transpose, ops.slice, ops.expand, ops.reverse, ops.tile)
 POOLS = (ops.average_pool2d, ops.max_pool2d, ops.l2_pool2d)
@@ -40,14 +40,14 @@ def _are_whole(lanes: int, *counts: int) -> bool:
     return not any(count % lanes for count in counts)
 
 
-def _along(shader: Shader, x: Operand, way: Strided, i: str, lanes: int) -> str:
-    """The element of `x` that a way reaches in its turn number `i`."""
-    *outer, (size, step) = way.loops or [(1, 0)]
+def _along(shader: Shader, x: Operand, access: Strided, i: str, lanes: int) -> str:
+    """The element of `x` that `access` reaches in its iteration number `i`."""
+    *outer, (size, step) = access.loops or [(1, 0)]
     if lanes == 1 or (step == 0 and size % 4 == 0) or x.size == 1:
-        return f"{type_of(x.dtype, lanes)}({shader.read(x, shader.offset(i, way.loops, way.start), 1)})"
-    if step == 1 and _are_whole(4, way.start, *(count for _, apart in outer for count in (size, apart))):
-        return shader.read(x, shader.offset(i, way.loops, way.start), 4)
-    return shader.by_lane(x.dtype, i, lambda one: _along(shader, x, way, one, 1))
+        return f"{type_of(x.dtype, lanes)}({shader.read(x, shader.offset(i, access.loops, access.start), 1)})"
+    if step == 1 and _are_whole(4, access.start, *(count for _, apart in outer for count in (size, apart))):
+        return shader.read(x, shader.offset(i, access.loops, access.start), 4)
+    return shader.by_lane(x.dtype, i, lambda one: _along(shader, x, access, one, 1))
 
 
 @_FORMULAS.of(ops.cast)
@@ -57,9 +57,11 @@ def _elementwise(shader: Shader, node: Node, i: str, lanes: int) -> str:
     parameters, values = [], []
     for name, x in node.arguments.items():
         if isinstance(x, Operand):
-            way = Strided.whole(x.shape).expanded(y.shape)
+            access = Strided.whole(x.shape).expanded(y.shape)
             own = (
-                shader.read(x, i, lanes) if x.size == y.size else shader.let(_along(shader, x, way, i, lanes))
+                shader.read(x, i, lanes)
+                if x.size == y.size
+                else shader.let(_along(shader, x, access, i, lanes))
             )
             values.append([own] if lanes == 1 else [f"{own}.{lane}" for lane in "xyzw"])
         elif node.op is not ops.cast:
@@ -94,16 +96,16 @@ def _reshaped(shader: Shader, node: Node, i: str, lanes: int) -> str:
 def _moved(shader: Shader, node: Node, i: str, lanes: int) -> str:
     axes = [*zip(node.input.shape, steps_of(node.input.shape))]
     if node.op is ops.tile:
-        way: Strided | None = Strided(
+        access: Strided | None = Strided(
             tuple(((times, 0), axis) for times, axis in zip(node["repetitions"], axes))
         )
     elif node.op is ops.reverse:
         loops = (((size, -step if axis in node["axes"] else step),) for axis, (size, step) in enumerate(axes))
-        way = Strided(tuple(loops), sum((axes[axis][0] - 1) * axes[axis][1] for axis in node["axes"]))
+        access = Strided(tuple(loops), sum((axes[axis][0] - 1) * axes[axis][1] for axis in node["axes"]))
     else:
-        way = Strided.whole(node.input.shape).after(node)
-    assert way
-    return _along(shader, node.input, way, i, lanes)
+        access = Strided.whole(node.input.shape).after(node)
+    assert access
+    return _along(shader, node.input, access, i, lanes)
 
 
 @contextmanager
@@ -151,7 +153,7 @@ def in_range(shader: Shader, index: str, size: int) -> str:
 
 
 def _around(shader: Shader, node: Node, i: str, count: int) -> tuple[str, Callable[[str], str]]:
-    """For a result with `count` cells along the axis: which of them `i` is in, and its index in any of the input's."""
+    """The cell that `i` is in, of `count` along the node's axis, and a function from an input's cell to its index."""
     _, size, inner = shapes.around(node.input.shape, node["axis"])
     step, cells = shader.number(inner), shader.number(count)
     start = shader.let(f"{i} / {step} / {cells} * {shader.number(size * inner)} + {i} % {step}")
@@ -184,7 +186,7 @@ def _pooled(shader: Shader, node: Node, i: str, lanes: int) -> str | None:
     x, type, number = node.input, type_of(node.output.dtype, lanes), shader.number
     if not _are_whole(lanes, x.shape[3]):
         return None
-    window = Sliding(shader, fused.Window.of(node, node["window_dimensions"]))
+    window = Sliding(shader, fused.WindowGeometry.of(node, node["window_dimensions"]))
     channels = number(x.shape[3])
     corner, start = window.first_cell(f"{i} / {channels}")
     total, count = shader.var(type), shader.var("f32")

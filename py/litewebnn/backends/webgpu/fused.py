@@ -16,8 +16,8 @@ class Side(NamedTuple):
     along: int
 
 
-class Window(NamedTuple):
-    """Each is a pair, for down and across."""
+class WindowGeometry(NamedTuple):
+    """The geometry of a sliding window. Each field is a pair, for down and across."""
 
     image: Dims
     places: Dims
@@ -27,8 +27,8 @@ class Window(NamedTuple):
     before: Dims
 
     @classmethod
-    def of(cls, node: Node, cells: Dims) -> "Window":
-        """That of a convolution or a pool of nhwc images."""
+    def of(cls, node: Node, cells: Dims) -> "WindowGeometry":
+        """The geometry of a convolution or a pool of nhwc images."""
         image, places = node.input.shape[1:3], node.output.shape[1:3]
         return cls(image, places, cells, node["strides"], node["dilations"], node["padding"][::2])
 
@@ -39,7 +39,7 @@ product = Fused("product")
 `left` and `right` say where the sides lie. Weights with no `right` are packed, as `rules/products.py` describes.
 """
 depthwise = Fused("depthwise")
-"""Its `weights` are [cells of the window, channels], of any type, and stand for themselves less `zero`."""
+"""A depthwise convolution. Its `weights` are [cells of the window, channels], of any type, with the offset `zero`."""
 blend = Fused("blend")
 """`interpolate`, by a `table` that has each position's cell below and its share of the way to the next."""
 finite = Fused("finite")

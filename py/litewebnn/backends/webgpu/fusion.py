@@ -20,18 +20,18 @@ from litewebnn.graph import Graph, Node, Operand
 from litewebnn.passes.assembly import checks_first
 
 VIEWS = (ops.reshape, ops.bitcast, ops.require)
-"""As the last node of a group, these give their input's own memory."""
-_MOST_NODES, _MOST_WAYS, _MOST_REPEATS = 48, 4, 4
+"""The operators that give their input's own memory when they end a group."""
+_MOST_NODES, _MOST_PATHS, _MOST_REPEATS = 48, 4, 4
 _LITTLE = 4096
-"""Computing so many elements again takes less time than a dispatch."""
+"""The most elements that take less time to compute again than a dispatch does."""
 
 
 class Group:
     def __init__(self, last: Node):
         self.nodes: list[Node] = []
-        """From the last back."""
+        """The group's nodes, from the last back to the first."""
         self.head: Node | None = None
-        """The one with a kernel."""
+        """The node that has a kernel, if any has."""
         self._needs: set[Operand] = set()
         self.take(last)
 
@@ -40,7 +40,7 @@ class Group:
         self.head = self.head if has_formula(node) else node
         self._needs = self._needs_with(node)
 
-    def has_room_for(self, node: Node) -> bool:
+    def can_take(self, node: Node) -> bool:
         return len(self.nodes) < _MOST_NODES and len(self._needs_with(node)) <= MOST_READ
 
     def _needs_with(self, node: Node) -> set[Operand]:
@@ -48,15 +48,15 @@ class Group:
 
 
 class _Reading(NamedTuple):
-    """A group reads each element so many `times`, at an index that has come a `way` from its own."""
+    """A group reads each element of an operand `times` over, at an index that the `path` has made of its own."""
 
     group: Group
-    way: tuple[Hashable, ...] = ()
+    path: tuple[Hashable, ...] = ()
     times: float = 1
 
 
 def groups(graph: Graph) -> list[Group]:
-    """In an order to do them in."""
+    """The graph's groups, in an order to run them in."""
     order, stored, found = checks_first(graph), {*graph.outputs}, []
     epilogues, readings = _epilogues(graph), defaultdict[Operand, set[_Reading]](set)
     for node in reversed(order):
@@ -68,9 +68,9 @@ def groups(graph: Graph) -> list[Group]:
         else:
             for group in {reading.group for reading in own}:
                 group.take(node)
-        for x, turn, times in _reads(node):
+        for x, change, times in _reads(node):
             stored.update([x] if times == math.inf else ())
-            readings[x] |= {_Reading(group, way + turn, before * times) for group, way, before in own}
+            readings[x] |= {_Reading(group, path + change, before * times) for group, path, before in own}
     return found[::-1]
 
 
@@ -79,9 +79,8 @@ def _epilogues(graph: Graph) -> set[Node]:
     uses, found = graph.uses(), set[Node]()
     for node in graph.work:
         follows = (x.node in found and uses[x] == 1 and x.size == node.output.size for x in node.inputs)
-        if (not has_formula(node) and node.op not in (*VIEWS, *SCATTERS)) or (
-            _keeps_places(node) and any(follows)
-        ):
+        has_kernel = not has_formula(node) and node.op not in (*VIEWS, *SCATTERS)
+        if has_kernel or (_keeps_places(node) and any(follows)):
             found.add(node)
     return found
 
@@ -94,21 +93,21 @@ def _can_be_inlined(node: Node, readings: Collection[_Reading], is_epilogue: boo
     readers = {reading.group for reading in readings}
     if node.op is ops.reshape:
         return True
-    if node.op in (*VIEWS, *SCATTERS) or not all(group.has_room_for(node) for group in readers):
+    if node.op in (*VIEWS, *SCATTERS) or not all(group.can_take(node) for group in readers):
         return False
     if node.op in MOVES:
-        return len(readings) <= _MOST_WAYS * len(readers)
-    if len(readers) > 1 or len(readings) > _MOST_WAYS:
+        return len(readings) <= _MOST_PATHS * len(readers)
+    if len(readers) > 1 or len(readings) > _MOST_PATHS:
         return False
     if is_epilogue:
-        return not any(reading.way for reading in readings) and (has_formula(node) or not readers.pop().head)
+        return not any(reading.path for reading in readings) and (has_formula(node) or not readers.pop().head)
     times = sum(reading.times for reading in readings)
     is_cheap = node.op not in POOLS
     return times <= 1 or (is_cheap and (times <= _MOST_REPEATS or times * node.output.size <= _LITTLE))
 
 
 def _reads(node: Node) -> Iterator[tuple[Operand, tuple[Hashable, ...], float]]:
-    """Each input, what changes the index on the way to it, and how often its elements are read: inf has it stored."""
+    """Each input, with what changes its index, and how often each element is read. Infinity means it must be stored."""
     y = node.output
     for x in node.inputs:
         spread = max(y.size / x.size, 1)

@@ -64,4 +64,4 @@ def _unfit(node: Node, target: Target, with_weights: bool = True) -> str | None:
 def _unknown(node: Node) -> str | None:
     if has_formula(node) or node.op in KERNELS or node.op in fusion.VIEWS:
         return None
-    return "Python turns a loop" if node.op is ops.loop else "it has no shader"
+    return "Python iterations a loop" if node.op is ops.loop else "it has no shader"

@@ -14,10 +14,10 @@ from litewebnn.backends.webgpu.kernels.registry import KERNELS, enough
 from litewebnn.backends.webgpu.shader import STATUS, Shader
 from litewebnn.graph import Graph, Node, Operand
 from litewebnn.passes import memory
-from litewebnn.passes.assembly import Assembly, At, Reuse, Task, View
+from litewebnn.passes.assembly import Assembly, At, Emitted, Reuse, View
 
 _WORK_OF_A_SUBMIT = 500_000_000
-"""In multiplications. A system resets a GPU that takes some seconds over one submit."""
+"""The most multiplications in one submit. A system resets a GPU that takes some seconds over one."""
 
 
 class _Dispatch(NamedTuple):
@@ -28,11 +28,11 @@ class _Dispatch(NamedTuple):
 
 
 class _Assembly(Assembly[_Dispatch]):
-    def _tasks(self, graph: Graph) -> list[Task[_Dispatch]]:
+    def _emit_all(self, graph: Graph) -> list[Emitted[_Dispatch]]:
         self._numbers: dict[Node, int] = {}
-        return [*map(self._task, fusion.groups(graph))]
+        return [*map(self._emit, fusion.groups(graph))]
 
-    def _task(self, group: fusion.Group) -> Task[_Dispatch]:
+    def _emit(self, group: fusion.Group) -> Emitted[_Dispatch]:
         last, head = group.nodes[0], group.head
         y, shader = last.output, Shader(formula, {*group.nodes} - {head})
         work: list[_Dispatch | View | Reuse] = []
@@ -40,7 +40,7 @@ class _Assembly(Assembly[_Dispatch]):
             number = self._numbers.setdefault(last, len(self._numbers) + 1)
             work.append(_Dispatch(shader, cells.checked(shader, last, number), STATUS))
         if last.op in fusion.VIEWS:
-            return Task([last], last.inputs, [y], [*work, View(y, At(last.input))])
+            return Emitted([last], last.inputs, [y], [*work, View(y, At(last.input))])
         sources = [last.input] if last.op in cells.SCATTERS else []
         groups = KERNELS[head.op](shader, head, y) if head else cells.stored(shader, y)
         work += [
@@ -48,10 +48,10 @@ class _Assembly(Assembly[_Dispatch]):
             _Dispatch(shader, groups, y, sum(map(_work, group.nodes))),
         ]
         others = [node for node in reversed(group.nodes) if node is not head and node.op is not ops.reshape]
-        return Task([head, *others] if head else others, [*sources, *shader.reads], [y], work)
+        return Emitted([head, *others] if head else others, [*sources, *shader.reads], [y], work)
 
     def _copy(self, source: Operand, result: Operand) -> _Dispatch:
-        """As whole words, whatever the type: buffers end at a multiple of 16 bytes."""
+        """Copy whole words, whatever the type: buffers end at a multiple of 16 bytes."""
         shader = Shader(formula)
         groups = cells.each(shader, enough(source.nbytes, 16) * 4, 4)
         shader.storing(STATUS, 4)
@@ -60,7 +60,7 @@ class _Assembly(Assembly[_Dispatch]):
 
 
 def _work(node: Node) -> int:
-    """Roughly, in multiplications."""
+    """A node's work, roughly, in multiplications."""
     window = node["window"].cells if node["window"] else node["window_dimensions"] or ()
     terms = math.prod(window) * (node["sizes"][2] if node.op is fused.product else 1)
     read = sum(x.size for x in node.inputs if not x.is_constant)
@@ -85,9 +85,8 @@ def make_plan(graph: Graph, target: Target) -> Plan:
     ]
     weights = [*dict.fromkeys(block for blocks in touched for block in blocks if block.is_constant)]
     given = [STATUS, *graph.inputs, *assembly.outputs, *weights]
-    regions = {
-        block: region for region, block in enumerate(given)
-    }  # an output in place is known as the output
+    # An input that is updated in place gets the region of its output.
+    regions = {block: region for region, block in enumerate(given)}
     lives = memory.lives([x for x in blocks if x not in regions] for blocks in touched)
     numbers, buffers = memory.share(lives, {block: block.nbytes for block in lives})
     regions |= {block: len(given) + number for block, number in numbers.items()}

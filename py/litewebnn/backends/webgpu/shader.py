@@ -17,14 +17,14 @@ from litewebnn.graph import DType, Node, Operand
 from litewebnn.passes.strides import Axis
 
 THREADS = 64
-"""Those of each workgroup."""
+"""The number of threads in a workgroup."""
 MOST_READ = 7
 """A shader may bind eight buffers, and one is its result."""
 STATUS = Operand((2,), np.dtype(np.int32))
 """The number of the check that has failed in this run, from 1, and the value that failed it."""
 
 Formula = Callable[["Shader", Node, str, int], str]
-"""Gives a node's result at a flat index, which is a multiple of the lanes."""
+"""A function that writes a node's result at a flat index, which is a multiple of the lanes."""
 
 _MAIN = f"""@compute @workgroup_size({THREADS})
 fn main(
@@ -84,7 +84,7 @@ class Shader:
 
     @contextmanager
     def function(self, signature: str, known: Mapping[Hashable, str] = {}) -> Iterator[str]:
-        """Gives its name."""
+        """Write a WGSL function inside this context, which gives the function's name."""
         outer, name = (self._lines, self._known), self.name("function")
         self._lines, self._known = [], ChainMap({**known})
         yield name
@@ -113,16 +113,16 @@ class Shader:
         return f"b{[*self._bindings].index(x)}_{lanes}({i})"
 
     def offset(self, i: str, loops: Axis, start: int = 0) -> str:
-        """Where nested loops have come to in their turn number `i`."""
+        """The offset that nested loops reach in their iteration number `i`."""
         if not start and len(loops) == 1 and loops[0][1] == 1:
             return i
         if (i, loops, start) not in self._known:
             terms, inner = [self.number(start)] if start else [], 1
             for depth, (size, step) in reversed([*enumerate(loops)]):
                 if step:
-                    turn = f"{i} / {self.number(inner)}" if inner > 1 else i
-                    turn += f" % {self.number(size)}" if depth else ""
-                    terms.append(turn if step == 1 else f"{turn} * {self.number(step)}")
+                    counter = f"{i} / {self.number(inner)}" if inner > 1 else i
+                    counter += f" % {self.number(size)}" if depth else ""
+                    terms.append(counter if step == 1 else f"{counter} * {self.number(step)}")
                 inner *= size
             self._known[i, loops, start] = self.let(" + ".join(terms) or "0u")
         return self._known[i, loops, start]

@@ -23,7 +23,7 @@ class _Failure(DeviceLost):
 
 
 class Context(Engine):
-    """It is destroyed when its last graph and its last tensor have gone."""
+    """An `MLContext`, which is destroyed when its last graph and its last tensor have gone."""
 
     def __init__(self, handle: Any, kind: DeviceKind | None):
         super().__init__(handle)

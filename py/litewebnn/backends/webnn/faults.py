@@ -75,12 +75,12 @@ def _oddly_cut(node: Node) -> bool:
 
 def _follows_transpose(node: Node) -> bool:
     """Whether a node's input may come from a transpose, by way of nothing but elementwise operators."""
+
+    def keeps_the_shape(each: Node) -> bool:
+        return each.op.elementwise and all(x.node and x.shape == node.input.shape for x in each.inputs)
+
     source = node.input.node
-    while (
-        source
-        and source.op.elementwise
-        and all(x.node and x.shape == node.input.shape for x in source.inputs)
-    ):
+    while source and keeps_the_shape(source):
         source = source.input.node
     return bool(source and source.op in _TRANSPOSING)
 

@@ -76,16 +76,17 @@ def _is_safe(sandwich: Sandwich, result: Operand, target: Target) -> bool:
             x.scale.size == 1 and 2**-10 < x.scale.item() / scale < 256 for x in operands
         )
     scales = sandwich.product_scales()
-    if (
-        scales is None
-        or len(sandwich.inputs) < 3
-        or not ((scales / scale > 2**-31) & (scales / scale < 256)).all()
-    ):
+    has_bias = len(sandwich.inputs) > 2
+    if scales is None or not has_bias:
+        return False
+    if not ((scales / scale > 2**-31) & (scales / scale < 256)).all():
         return False
     _, weights, bias = sandwich.inputs
     if not (weights.operand.is_constant and bias.operand.is_constant) or bias.operand.dtype != np.int32:
         return False
-    if weights.zero_point.any() if result.dtype == np.int8 else scales.size > 1:
+    is_signed_with_offset = result.dtype == np.int8 and weights.zero_point.any()
+    is_unsigned_per_channel = result.dtype != np.int8 and scales.size > 1
+    if is_signed_with_offset or is_unsigned_per_channel:
         return False
     if node.op is ops.gemm:
         return bool(node["b_transpose"])

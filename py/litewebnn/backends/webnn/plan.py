@@ -15,7 +15,7 @@ from litewebnn.graph.primitive import camel_case
 from litewebnn.passes.sealing import is_folded
 
 LARGEST_CONSTANT = 128 << 20
-"""In bytes. A larger one becomes an input that is written once: see `faults`."""
+"""The bytes of the largest constant. A larger one becomes an input that is written once: see `faults`."""
 
 _LARGEST_EXACT_INTEGER = 2**53
 

@@ -87,7 +87,7 @@ def _power_by_products(node: Node) -> Replacement:
 
 
 def _erf_by_tanh(node: Node) -> Operand:
-    """Past the range of the fit, p grows and tanh stays at 1."""
+    """The error function as tanh of a polynomial p. Past the range of the fit, p grows and tanh stays at 1."""
     x = node.input
     square, total = x * x, x.like(_ERF[0])
     for coefficient in _ERF[1:]:

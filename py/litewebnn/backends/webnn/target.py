@@ -26,7 +26,7 @@ class Target(NamedTuple):
 
     @classmethod
     def usual(cls) -> "Target":
-        """That of Chromium 158 on a CPU, to lower for where there is no browser to ask."""
+        """The target of Chromium 158 on a CPU, to lower for where there is no browser to ask."""
         return cls(json.loads(Path(__file__).with_name("chromium_limits.json").read_bytes()))
 
     @classmethod

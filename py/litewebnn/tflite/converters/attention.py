@@ -10,7 +10,7 @@ from litewebnn.tflite.converters.registry import Call, converts
 
 @converts("odml.scaled_dot_product_attention")
 def attention(op: Call, queries: Operand, keys: Operand, values: Operand, mask: Operand) -> Operand:
-    """Each is [batch, time, heads, depth]. Neighbouring heads of the queries may share one of keys and values."""
+    """Attention on operands [batch, time, heads, depth]. Neighbouring query heads may share one of keys and values."""
     options, (batch, steps, heads, depth), (_, length, groups, _) = op.attributes(), queries.shape, keys.shape
     queries, values = (ops.transpose(x, permutation=[0, 2, 1, 3]) for x in (queries, values))
     queries = ops.reshape(

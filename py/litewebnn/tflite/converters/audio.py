@@ -42,7 +42,7 @@ def rfft2d(op: Call, x: Operand, lengths: Operand) -> list[Operand]:
 
 
 def _spectrum(x: Operand, length: int) -> Operand:
-    """Of each whole row, which is cut or filled up to `length`."""
+    """The spectrum of each whole row, which is cut or padded to `length`."""
     size = x.shape[-1]
     pairs = ops.fourier(x, pieces.filled([min(size, length)], 1, "float64"), size, length)
     return ops.reshape(pairs, [*x.shape[:-1], *pairs.shape[-2:]])
@@ -61,7 +61,7 @@ def _down_columns(pairs: Operand, length: int) -> Operand:
 
 @converts("AudioSpectrogram", webnn=False)
 def spectrogram(op: Call, sound: Operand) -> list[Operand]:
-    """From [samples, channels] to [channels, frames, frequencies], through a periodic Hann window."""
+    """The spectrogram [channels, frames, frequencies] of a sound [samples, channels], by a periodic Hann window."""
     options, (samples, channels) = op.attributes(), sound.shape
     window, stride = int(options["window_size"]), int(options["stride"])
     if window < 2 or stride < 1:

@@ -43,10 +43,11 @@ def _geometry(op: Call, image: Ints, window: Ints, axes: str = "hw") -> dict[str
 
 def _too_small(x: Operand, window: Ints, channels: int, geometry: Mapping[str, Dims]) -> Operand | None:
     """The empty result for an image that the window doesn't fit into."""
-    room = shapes.padded(x.shape[1:3], geometry["padding"])
+    padded_image = shapes.padded(x.shape[1:3], geometry["padding"])
     spans = map(shapes.extent, window, geometry["dilations"])
     places = [
-        max(0, (size - span) // stride + 1) for size, span, stride in zip(room, spans, geometry["strides"])
+        max(0, (size - span) // stride + 1)
+        for size, span, stride in zip(padded_image, spans, geometry["strides"])
     ]
     return None if all(places) else filled([x.shape[0], *places, channels], 0, x.dtype)
 

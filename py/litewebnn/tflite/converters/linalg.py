@@ -37,7 +37,7 @@ def accumulator_bias(op: Call, bias: Operand | None, x_at: int = 0) -> Operand |
 
 
 def integer_weights(op: Call, weights: Operand) -> Node | None:
-    """The node that dequantizes them, if they are constant int8 with no zero point, and meet floats."""
+    """The node that dequantizes `weights`, if they are constant int8 with no zero point, and meet floats."""
     node, source = weights.made_by(ops.dequantize_linear), op.inputs[0]
     if not (node and source and source.kind == "FLOAT32" and weights.is_constant):
         return None
@@ -50,20 +50,20 @@ def is_dynamic(op: Call) -> bool:
 
 
 def _narrow_product(
-    op: Call, rows: Operand, weights: Operand, bias: Operand | None = None, is_turned: bool = False
+    op: Call, rows: Operand, weights: Operand, bias: Operand | None = None, is_transposed: bool = False
 ) -> Operand | None:
-    """The product of floats with integer weights [outputs, depth], or with ones that are turned."""
+    """The product of floats with integer weights [outputs, depth], or with transposed ones."""
     node = integer_weights(op, weights)
-    if not node or weights.rank != 2 or (bias and bias.shape != weights.shape[is_turned:][:1]):
+    if not node or weights.rank != 2 or (bias and bias.shape != weights.shape[is_transposed:][:1]):
         return None
-    whole, scale = (ops.transpose(x) if is_turned else x for x in node.inputs[:2])
+    whole, scale = (ops.transpose(x) if is_transposed else x for x in node.inputs[:2])
     return ops.quantized_product(
         rows, whole, scale, bias=bias, bits=_bits(node.input), rounds_input=is_dynamic(op)
     )
 
 
 def _bits(whole: Operand) -> int:
-    """The first row of most weights is enough to tell."""
+    """The bits that the weights need, 4 or 8. For most, the first row is enough to tell."""
     values = whole.evaluate()
     return (
         4
@@ -97,7 +97,7 @@ def batch_matmul(op: Call, a: Operand, b: Operand) -> Operand:
         a, b = (ops.cast(_stored(x), "float64") for x in (a, b))
     a = adjoint(a) if op.options.adj_x else a
     rows = ops.reshape_to(a, [math.prod(a.shape[:-1]), a.shape[-1]])
-    if narrow := _narrow_product(op, rows, b, is_turned=not op.options.adj_y):
+    if narrow := _narrow_product(op, rows, b, is_transposed=not op.options.adj_y):
         return ops.reshape_to(narrow, [*a.shape[:-1], narrow.shape[1]])
     product = a @ (adjoint(b) if op.options.adj_y else b)
     return ops.cast(product, "int32") if is_raw else product

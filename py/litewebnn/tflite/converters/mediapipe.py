@@ -18,7 +18,7 @@ from litewebnn.tflite.converters.registry import Call, converts
 
 @converts("Convolution2DTransposeBias")
 def transpose_conv_with_bias(op: Call, x: Operand, filter: Operand, bias: Operand) -> Operand:
-    """Its options are a C struct, in which a padding of 1 is SAME."""
+    """MediaPipe's transposed convolution. Its options are a C struct, in which a padding of 1 is SAME."""
     padding, stride_w, stride_h = struct.unpack_from("<3i", op.custom_options)
     image, window = x.shape[1:3], filter.shape[1:3]
     strides = integers("strides", (stride_h, stride_w), least=1)
@@ -75,7 +75,7 @@ def max_unpool(op: Call, x: Operand, places: Operand) -> Operand:
 
 @converts("Landmarks2TransformMatrix")
 def landmarks_to_transform(op: Call, landmarks: Operand) -> Operand:
-    """The crop around some landmarks, turned so that the line between two of them has a given angle."""
+    """The crop around some landmarks, rotated so that the line between two of them has a given angle."""
     options = op.attributes()
     if "subset_idxs" not in options:
         raise UnsupportedError("only version 2 of this operator is supported")
@@ -85,8 +85,8 @@ def landmarks_to_transform(op: Call, landmarks: Operand) -> Operand:
     across = line / ops.reduce_l2(line) @ [[cos, -sin], [sin, cos]]
     axes = ops.concat([across, across @ [[0, 1], [-1, 0]]], 0)  # the crop's x and y in the image, as rows
 
-    turned = points.gather(options["subset_idxs"]) @ ops.transpose(axes)
-    low, high = (end(turned, axes=[0], keep_dimensions=True) for end in (ops.reduce_min, ops.reduce_max))
+    rotated = points.gather(options["subset_idxs"]) @ ops.transpose(axes)
+    low, high = (end(rotated, axes=[0], keep_dimensions=True) for end in (ops.reduce_min, ops.reduce_max))
     size = (high - low) * [options["scale_x"], options["scale_y"]]
     steps = ops.transpose(axes) * (size / [options["output_width"], options["output_height"]])
     corner = ops.transpose((low + high - size) / 2 @ axes)

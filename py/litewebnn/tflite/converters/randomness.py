@@ -34,23 +34,23 @@ def _philox(key: int, series: int, start: int, count: int) -> Array:
     blocks: Any = np.arange(_blocks(count), dtype=np.uint64) + start
     a, b = blocks & _LOW, blocks >> 32
     c, d = (np.full_like(blocks, half & _LOW) for half in (series, series >> 32))
-    for turn in range(10):
+    for iteration in range(10):
         first, second = a * 0xD2511F53, c * 0xCD9E8D57
-        a, b = (second >> 32) ^ b ^ ((key + turn * 0x9E3779B9) & _LOW), second & _LOW
-        c, d = (first >> 32) ^ d ^ (((key >> 32) + turn * 0xBB67AE85) & _LOW), first & _LOW
+        a, b = (second >> 32) ^ b ^ ((key + iteration * 0x9E3779B9) & _LOW), second & _LOW
+        c, d = (first >> 32) ^ d ^ (((key >> 32) + iteration * 0xBB67AE85) & _LOW), first & _LOW
     return np.stack([a, b, c, d], 1).ravel()[:count]
 
 
 def _threefry(key: int, start: int, count: int) -> Array:
-    """As `_philox`, by Threefry 2x32-20 of the same authors. Its blocks have two words."""
+    """Words as `_philox` gives them, by Threefry 2x32-20 of the same authors. Its blocks have two words."""
     keys = [key & _LOW, key >> 32, (key ^ (key >> 32) ^ 0x1BD11BDA) & _LOW]
     blocks: Any = np.arange(-(-count // 2), dtype=np.uint64) + start
     a, b = blocks.astype(np.uint32) + keys[0], (blocks >> 32).astype(np.uint32) + keys[1]
-    for turn in range(1, 6):
-        for bits in (13, 15, 26, 6) if turn % 2 else (17, 29, 16, 24):
+    for iteration in range(1, 6):
+        for bits in (13, 15, 26, 6) if iteration % 2 else (17, 29, 16, 24):
             a = a + b
             b = a ^ ((b << bits) | (b >> (32 - bits)))
-        a, b = a + keys[turn % 3], b + keys[(turn + 1) % 3] + turn
+        a, b = a + keys[iteration % 3], b + keys[(iteration + 1) % 3] + iteration
     return np.stack([a, b], 1).ravel()[:count]
 
 
@@ -86,8 +86,8 @@ def _fractions(words: Array) -> Array:
 
 def _normal(words: Array) -> Array:
     """Box and Muller's transform of each pair."""
-    sizes, turns = _fractions(words).reshape(-1, 2).T
-    angles = (2 * np.pi * turns.astype(float)).astype(np.float32)
+    sizes, revolutions = _fractions(words).reshape(-1, 2).T
+    angles = (2 * np.pi * revolutions.astype(float)).astype(np.float32)
     return np.ravel(np.sqrt(-2 * np.log(np.maximum(sizes, 1e-7))) * [np.sin(angles), np.cos(angles)], "F")
 
 

@@ -11,7 +11,7 @@ from litewebnn.tflite.storage import to_real, to_stored
 
 Maybe = Operand | None
 Step = Callable[[Operand], Operand]
-"""Takes the input's share of the gates at one time, updates the state, and gives the output."""
+"""A function that takes the input's share of the gates at one time, updates the state, and gives the output."""
 
 
 class _State:
@@ -41,7 +41,7 @@ def _times(x: Operand, weights: Operand, bias: Maybe = None) -> Operand:
 
 
 def _stacked(parts: Sequence[Maybe]) -> Maybe:
-    """The weights or the biases of all gates as one. An absent gate takes no room."""
+    """The weights or the biases of all gates as one. An absent gate is left out."""
     present = [x for x in parts if x and x.size]
     return ops.concat(present, 0) if present else None
 
@@ -58,7 +58,7 @@ def _over_time(op: Call, fed: Operand, step: Step, states: Sequence[_State], bac
     def swapped(x: Operand) -> Operand:
         return x if getattr(op.options, "time_major", True) else ops.transpose(x, permutation=[1, 0, 2])
 
-    def turn(now: Operand, values: Sequence[Operand]) -> tuple[Operand, list[Operand]]:
+    def iteration(now: Operand, values: Sequence[Operand]) -> tuple[Operand, list[Operand]]:
         for state, value in zip(states, values):
             state.value = value
         return step(now), [state.value for state in states]
@@ -66,7 +66,7 @@ def _over_time(op: Call, fed: Operand, step: Step, states: Sequence[_State], bac
     if fed.rank == 2:
         return step(fed)
     limits.check("the steps", swapped(fed).shape[0], limits.PIECES)
-    outputs, last = ops.scanned(turn, swapped(fed), [state.value for state in states], backward)
+    outputs, last = ops.scanned(iteration, swapped(fed), [state.value for state in states], backward)
     for state, value in zip(states, last):
         state.set(value)
     return swapped(outputs)

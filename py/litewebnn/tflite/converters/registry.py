@@ -76,7 +76,7 @@ class Call:
             operator.calls,
         )
         self.value = value
-        """Gives the value of an operand that shapes depend on. If only a run can tell, the graph breaks here."""
+        """A function for the value of an operand that shapes depend on. If only a run can tell, the graph ends here."""
         self.state = state
         """The stored values of variables, by tensor or by name."""
 

@@ -24,7 +24,7 @@ def _places(op: Call, size: int, cells: int, offset: float) -> Array:
 
 
 def _fixed_places(op: Call, size: int, cells: int) -> Array:
-    """The same for signed integers, where the step has 10 bits of fraction, and so drifts over a large image."""
+    """`_places` for signed integers, where the step has 10 bits of fraction, and so drifts over a large image."""
     inset = 1 if op.options.align_corners and cells > 1 else 0
     step = (1024 * (size - inset) + (cells - inset) // 2) // (cells - inset)
     return (np.arange(cells) * step + (step // 2 - 512 if op.options.half_pixel_centers else 0)) / 1024

@@ -13,9 +13,9 @@ def window(op: Call, x: Operand, begin: Operand, size: Operand) -> Operand:
         for start, cells, limit in zip(pieces.entries(begin), op.ints(size), x.shape, strict=True)
     ]
     if not begin.is_constant and min(sizes, default=0) > 0:
-        room = [limit - cells for limit, cells in zip(x.shape, sizes, strict=True)]
+        last_starts = [limit - cells for limit, cells in zip(x.shape, sizes, strict=True)]
         outside = f", which puts a window of {sizes} outside {list(x.shape)}"
-        begin = ops.within(begin, 0, room, f"{pieces.source_of(op, 1)} has the start", outside)
+        begin = ops.within(begin, 0, last_starts, f"{pieces.source_of(op, 1)} has the start", outside)
         for axis, (start, cells) in enumerate(zip(pieces.unstack(begin, 0), sizes, strict=True)):
             if cells != x.shape[axis]:
                 x = ops.gather(x, start + pieces.counting(cells, 0, 1, begin.dtype), axis=axis)

@@ -94,11 +94,11 @@ def gather(op: Call, x: Operand, indices: Operand) -> Operand:
     """A slice for each index vector. One that would reach outside `x` is moved back in."""
     options = op.options
     sizes, axes = integers("slice_sizes", options.slice_sizes, least=1), [*options.start_index_map]
-    room = np.array([size - cells for size, cells in zip(x.shape, sizes, strict=True)])
-    if (room < 0).any():
+    last_starts = np.array([size - cells for size, cells in zip(x.shape, sizes, strict=True)])
+    if (last_starts < 0).any():
         raise ShapeError(f"slices of {list(sizes)} don't fit into {list(x.shape)}")
     starts, batch = _starts(indices, options.index_vector_dim)
-    starts = ops.cast_to(ops.min(ops.max(starts, starts.like(0)), starts.like(room[axes])), "int32")
+    starts = ops.cast_to(ops.min(ops.max(starts, starts.like(0)), starts.like(last_starts[axes])), "int32")
     strides = np.array([math.prod(x.shape[axis + 1 :]) for axis in range(x.rank)])
     corners = ops.reduce_sum(starts * strides[axes], axes=[1], keep_dimensions=True)
     cells = ops.gather(ops.reshape(x, [x.size]), corners + strides @ np.indices(sizes).reshape(x.rank, -1))

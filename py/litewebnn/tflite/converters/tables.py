@@ -17,7 +17,7 @@ _ONE = 32768
 
 
 def _scales(op: Call) -> tuple[float, float] | None:
-    """Those of the input and the output, if both are quantized int16."""
+    """The scales of the input and the output, if both are quantized int16."""
     scales = [
         float(t.quantization.scale)
         for t in (op.inputs[0], op.outputs[0])
@@ -63,7 +63,7 @@ def tabulated(op: Call, function: Callable[[Operand], Operand], x: Operand) -> O
 
 
 def tanh(op: Call, x: Operand) -> Operand:
-    """Its table has 48 segments to a unit, of 256 steps each, and the factor to those steps has 15 bits."""
+    """LiteRT's tanh. Its int16 table has 48 segments to a unit, of 256 steps each, and a factor of 15 bits to them."""
     if not (scales := _scales(op)):
         return ops.tanh(x)
     fraction, exponent = math.frexp(scales[0] * 48 * 256)
@@ -73,7 +73,7 @@ def tanh(op: Call, x: Operand) -> Operand:
 
 
 def softmax(op: Call, x: Operand, beta: float) -> Operand:
-    """Along the last axis. One table has exponentials down to that of -10, and one has reciprocals."""
+    """Softmax along the last axis. For int16, one table has exponentials down to that of -10, and one reciprocals."""
     if not (scales := _scales(op)):
         return ops.softmax(x if beta == 1 else x * beta, x.rank - 1)
     last = {"axes": [x.rank - 1], "keep_dimensions": True}

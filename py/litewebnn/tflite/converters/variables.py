@@ -9,7 +9,7 @@ from litewebnn.tflite.converters.registry import Call, converts
 
 @converts("CALL_ONCE", raw=True)
 def call_once(op: Call) -> list[Operand]:
-    """Its subgraph has run already, when the model was loaded."""
+    """CALL_ONCE adds no node: its subgraph ran when the model was loaded."""
     return []
 
 

@@ -14,14 +14,11 @@ from litewebnn.passes.strides import Strided
 
 @rule_for(fused.strided_product)
 def up_to_the_mask(node: Node, is_shared: Callable[[Operand], bool]) -> Replacement:
-    """For softmax(queries @ keys + mask) @ values. Past the last column that any row may see, all shares are 0."""
+    """Stop softmax(queries @ keys + mask) @ values at the last column that any row may see. Later shares are 0."""
 
     def made_by(x: Operand, op: Operator) -> Node | None:
-        if (
-            (reshape := x.made_by(ops.reshape))
-            and reshape.input.shape[-1:] == x.shape[-1:]
-            and not is_shared(x)
-        ):
+        reshape = None if is_shared(x) else x.made_by(ops.reshape)
+        if reshape and reshape.input.shape[-1:] == x.shape[-1:]:
             x = reshape.input
         return None if is_shared(x) else x.made_by(op)
 
@@ -37,12 +34,8 @@ def up_to_the_mask(node: Node, is_shared: Callable[[Operand], bool]) -> Replacem
         return None
     for scores, mask in add.inputs, add.inputs[::-1]:
         product = made_by(scores, fused.strided_product)
-        if (
-            product
-            and not product["terms"]
-            and scores.size == add.output.size
-            and mask.shape[-1:] == (length,)
-        ):
+        is_mask_of_rows = scores.size == add.output.size and mask.shape[-1:] == (length,)
+        if product and not product["terms"] and is_mask_of_rows:
             seen = fused.visible(TensorType((1,), np.dtype(np.int32)), input=mask)
             raw = ops.reshape_to(
                 product.op(*product.types, **product.arguments, columns=seen), add.output.shape

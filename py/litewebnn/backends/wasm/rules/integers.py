@@ -23,14 +23,14 @@ from litewebnn.passes.windows import is_depthwise, is_nhwc
 
 _GEOMETRY = ("strides", "dilations", "padding", "groups", "window_dimensions")
 _MOST_TERMS = 1 << 16
-"""A sum of so many products of bytes fits in 32 bits."""
+"""The most products of bytes whose sum fits in 32 bits."""
 _LONGEST_TABLED = 24
 _STEEPEST = 256
-"""Where a step of a term is more steps of its sum than this, fixed point is too coarse."""
+"""The largest ratio of a term's scale to its sum's. Beyond it, fixed point is too coarse."""
 
 
 def _scale(node: Node | None) -> Scale | None:
-    """That of a quantize or a dequantize node between floats and bytes, if the whole tensor has one."""
+    """The scale of a quantize or a dequantize node between floats and bytes, if the whole tensor has one."""
     scaled = Scaled.of(node)
     if not node or not scaled or scaled.scale.size != 1 or not is_bytes(node["zero_point"]):
         return None
@@ -38,7 +38,7 @@ def _scale(node: Node | None) -> Scale | None:
 
 
 def _source(real: Operand) -> tuple[Operand, Scale | None]:
-    """The bytes that it was made of, or else itself."""
+    """The bytes that `real` was dequantized from, with their scale, or else `real` itself."""
     node = real.made_by(ops.dequantize_linear)
     return (node.input, scale) if node and (scale := _scale(node)) else (real, None)
 
@@ -67,9 +67,9 @@ def _as_dense_layer(node: Node) -> Replacement:
     a, b = node.inputs
     if b.rank != 2 or not b.is_constant:
         return None
-    turned = b.made_by(ops.transpose)
+    transpose = b.made_by(ops.transpose)
     rows = ops.reshape_to(a, [a.size // a.shape[-1], a.shape[-1]])
-    product = ops.gemm(rows, turned.input if turned else b, b_transpose=bool(turned))
+    product = ops.gemm(rows, transpose.input if transpose else b, b_transpose=bool(transpose))
     return ops.reshape_to(product, node.output.shape)
 
 
@@ -77,9 +77,9 @@ def _as_dense_layer(node: Node) -> Replacement:
 def _quantized(node: Node) -> Replacement:
     if not (target := _scale(node)):
         return None
-    ways = (_moved_afterwards, _product, _average, _arithmetic, _tabled)
+    rules = (_moved_afterwards, _product, _average, _arithmetic, _tabled)
     found = (
-        next(filter(None, (way(node, node.input.node, target) for way in ways)), None)
+        next(filter(None, (rule(node, node.input.node, target) for rule in rules)), None)
         if node.input.node
         else None
     )
@@ -182,7 +182,7 @@ def _arithmetic(node: Node, inner: Node, target: Scale) -> Replacement:
 
 
 def _tabled(node: Node, inner: Node, target: Scale) -> Replacement:
-    """Any function of single bytes has just 256 values."""
+    """A lookup table for an elementwise function of one tensor of bytes, which has just 256 values."""
     sources, waiting = set(), [node.input]
     for _ in range(_LONGEST_TABLED):
         if waiting:
@@ -210,7 +210,7 @@ def _tabled(node: Node, inner: Node, target: Scale) -> Replacement:
 
 @rule_for(ops.quantized_product, ops.conv2d)
 def _rounded(node: Node) -> Replacement:
-    """A product of a dynamic-range model."""
+    """A product of a dynamic-range model, which rounds its input to int8 and multiplies integers."""
     if node.op is ops.quantized_product and node["rounds_input"] and has_fixed_weights(node):
         filter, scale = node["weights"], node["scale"]
     elif node.op is ops.conv2d and node["filter"].made_by(ops.dynamic_weights) and is_nhwc(node):
@@ -221,14 +221,10 @@ def _rounded(node: Node) -> Replacement:
         return None
     blocks, x, bias = scale.shape[1], node.input, node["bias"]
     block = filter.size // filter.shape[0] // blocks
-    if (
-        block > _MOST_TERMS
-        or (blocks > 1 and block % LANE)
-        or x.is_constant
-        or (bias and not bias.is_constant)
-    ):
-        return None
-    if node["groups"] == x.shape[-1] > 1:
+    blocks_fit = block <= _MOST_TERMS and (blocks == 1 or block % LANE == 0)
+    only_input_varies = not x.is_constant and (not bias or bias.is_constant)
+    has_group_per_channel = node["groups"] == x.shape[-1] > 1
+    if not blocks_fit or not only_input_varies or has_group_per_channel:
         return None
     types = TensorType(x.shape, np.dtype(np.int8)), TensorType((x.shape[0], 2), x.dtype)
     whole, ranges = fused.round_items(*types, input=x)
@@ -247,7 +243,7 @@ def _rounded(node: Node) -> Replacement:
 
 @rule_for(ops.dequantize_linear)
 def dequantized(node: Node) -> Replacement:
-    """For a later pass than `RULES`, when all that could read the bytes themselves does."""
+    """The kernel that dequantizes. This rule runs after `RULES`, once all that can read the bytes directly does."""
     if not (scale := _scale(node)):
         return None
     result: Operand = fused.dequantize(*node.types, input=node.input, scale=scale)

@@ -17,11 +17,11 @@ from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement, rule_for
 from litewebnn.ops.indexing import in_range
 from litewebnn.ops.movement import pad_by_gathers
-from litewebnn.passes.table import Table
+from litewebnn.passes.table import OperatorTable
 from litewebnn.passes.workarounds import index_rows
 
 Spelling = Callable[[Node, Operand], Replacement]
-_SPELLINGS = Table[Spelling](
+_SPELLINGS = OperatorTable[Spelling](
     {
         ops.greater: lambda node, x: ops.lesser(node["b"], x),
         ops.greater_or_equal: lambda node, x: ops.lesser_or_equal(node["b"], x),
@@ -92,7 +92,7 @@ def _sign(node: Node, x: Operand) -> Replacement:
 
 @_SPELLINGS.of(ops.erf)
 def _erf(node: Node, x: Operand) -> Operand:
-    """From the tail that GELU has, and by Taylor's series near zero, as in `ops/special.py`."""
+    """The error function, from the tail that GELU has, and by Taylor's series near zero, as in `ops/special.py`."""
     far, square, series = abs(x).clamp(max_value=6) * -math.sqrt(2), x * x, x.like(0)
     for n in reversed(range(6)):
         series = series * square + (-1) ** n * 2 / math.sqrt(math.pi) / (math.factorial(n) * (2 * n + 1))
@@ -122,7 +122,7 @@ def _top_k(node: Node, x: Operand) -> Replacement:
 
 
 def _as_wider_integers(node: Node, x: Operand) -> Replacement:
-    """They wrap on the way back, as they would have."""
+    """Compute in wider integers. The cast back wraps around, as the narrow ones would have."""
     if x.dtype not in (*INTEGERS, *WIDE):
         return None
     return ops.cast(node.again(input=ops.cast(x, "int64" if x.dtype == np.uint32 else "int32")), x.dtype)

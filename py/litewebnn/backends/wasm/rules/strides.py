@@ -19,13 +19,13 @@ def in_place(node: Node) -> Replacement:
     if a.size > math.prod(a.shape[-2:]) and b.size == math.prod(b.shape[-2:]):
         rows = ops.reshape(a, [a.size // a.shape[-1], a.shape[-1]])
         return ops.reshape(rows @ ops.reshape_to(b, b.shape[-2:]), node.output.shape)
-    right = next(each for each in readings(b, a.size) if 1 in each.way.matrix_steps())
+    right = next(each for each in readings(b, a.size) if 1 in each.access.matrix_steps())
     left = next(
         each
         for each in readings(a * right.factor if right.factor else a)
-        if each.way.matrix_steps()[1:] == (1,)
+        if each.access.matrix_steps()[1:] == (1,)
     )
     result: Operand = fused.strided_product(
-        *node.types, a=left.source, b=right.source, left=left.way, right=right.way, depth=a.shape[-1]
+        *node.types, a=left.source, b=right.source, left=left.access, right=right.access, depth=a.shape[-1]
     )
     return result

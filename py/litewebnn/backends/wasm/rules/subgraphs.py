@@ -9,7 +9,7 @@ from litewebnn.graph.rewrite import Replacement, Rule, rule_for, substituted
 
 
 def inside(lowered: Callable[[Graph], Graph]) -> Rule:
-    """It stays one node, with its constants within, unless a part of it is left for NumPy."""
+    """A rule that lowers a subgraph as one node, with its constants within, or inlines it if a part has no kernel."""
     done: set[Graph] = set()
 
     @rule_for(ops.subgraph)

@@ -39,7 +39,8 @@ def _one_window(node: Node) -> Replacement:
     if not is_nhwc(node) or node["groups"] > 1 or any(node["padding"]):
         return None
     x, filter, layout = node.input, node["filter"], node["filter_layout"]
-    if not filter.is_constant or not (1, 1) != arrange(filter.shape, layout, "hw") == x.shape[1:3]:
+    window = arrange(filter.shape, layout, "hw")
+    if not filter.is_constant or window != x.shape[1:3] or window == (1, 1):
         return None
     depth = x.size // x.shape[0]
     rows = ops.reshape(relayout(filter, layout, "ohwi"), [node.output.shape[3], 1, 1, depth])
@@ -48,7 +49,7 @@ def _one_window(node: Node) -> Replacement:
 
 
 def _by_phases(node: Node) -> Operand | None:
-    """A transposed convolution is a plain one for each place within a stride, and their pixels take turns."""
+    """A transposed convolution as a plain one for each place within a stride, with their pixels interleaved."""
     if not is_nhwc(node) or (node["groups"], *node["dilations"]) != (1, 1, 1):
         return None
     rows, columns = node["strides"]
@@ -120,17 +121,11 @@ def _moved(filter: Operand, layout: str, move: Callable[[Operand], Operand]) -> 
 
 @rule_for(ops.average_pool2d, ops.max_pool2d)
 def _rows_then_columns(node: Node) -> Replacement:
-    """A pool whose large windows overlap."""
-    (height, width), (down, across), (top, bottom, left, right) = (
-        node["window_dimensions"],
-        node["strides"],
-        node["padding"],
-    )
-    if (
-        height * width <= height * across + width + 8
-        or not is_nhwc(node)
-        or math.prod(node.output.shape[1:3]) < 4
-    ):
+    """A pool whose large windows overlap, as a pool down the columns and then one along the rows."""
+    (height, width), (down, across) = node["window_dimensions"], node["strides"]
+    top, bottom, left, right = node["padding"]
+    saves_reads = height * width > height * across + width + 8
+    if not saves_reads or not is_nhwc(node) or math.prod(node.output.shape[1:3]) < 4:
         return None
     columns = node.again(window_dimensions=(height, 1), strides=(down, 1), padding=(top, bottom, 0, 0))
     return node.again(

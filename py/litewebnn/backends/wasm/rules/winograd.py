@@ -12,7 +12,7 @@ from litewebnn.ops.windows import relayout
 from litewebnn.passes.windows import is_nhwc
 
 _LEAST_PIXELS = 256
-"""Fewer don't pay for transforming the filter in each run."""
+"""The fewest pixels that pay for transforming the filter in each run."""
 
 
 @rule_for(ops.conv2d)

@@ -10,7 +10,7 @@ from litewebnn.graph import Node, Operand
 from litewebnn.passes.strides import Strided, steps_of
 
 SCATTERS = (ops.update_slice, ops.scatter_nd)
-"""They write over a result that starts out as their input."""
+"""The operators that write over a result which starts out as their input."""
 
 
 def each(shader: Shader, size: int, lanes: int = 1) -> int:

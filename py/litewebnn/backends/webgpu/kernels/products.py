@@ -16,7 +16,7 @@ from litewebnn.backends.webgpu.fused import Side
 from litewebnn.backends.webgpu.kernels.cells import each, lanes_for
 from litewebnn.backends.webgpu.kernels.registry import KERNELS, enough, power_of_two
 from litewebnn.backends.webgpu.shader import THREADS, Shader
-from litewebnn.backends.webgpu.sliding import ALL, Sliding, Turns
+from litewebnn.backends.webgpu.sliding import ALL, Iterations, Sliding
 from litewebnn.graph import Dims, Node, Operand
 
 _BUSY = 16384
@@ -24,7 +24,7 @@ _BUSY = 16384
 _LEAST_SHARE = 4
 """The fewest blocks that pay for a place in a team."""
 _LARGEST_TEAM = 32
-_SHARE = Turns("member", "team")
+_SHARE = Iterations("member", "team")
 """A team shares out the blocks of each cell, or else the cells, whichever are more."""
 
 
@@ -117,7 +117,7 @@ def _blocks(shader: Shader, node: Node, cells: int) -> str:
 
 
 def _strided_block(shader: Shader, x: Operand, side: Side, sizes: Dims) -> str:
-    """It is read by rows or by columns, whichever lie in one piece."""
+    """A block of 4 by 4 elements of `x`, read by rows or by columns, whichever are contiguous."""
     along, across, depth, columns = map(shader.number, (side.along, side.across, *sizes))
     start = shader.offset("batch", side.batches, side.start)
     start = shader.let(f"{start} + (cell * {depth} + 4 * k) * {along} + 4 * n * {across}")
@@ -125,8 +125,8 @@ def _strided_block(shader: Shader, x: Operand, side: Side, sizes: Dims) -> str:
         (sizes[0], side.along, along, f"{depth} - 4 * k"),
         (sizes[1], side.across, across, f"{columns} - 4 * n"),
     ]
-    is_turned = side.along == 1 != side.across
-    (outer_size, outer_step, apart, lines), (size, step, _, count) = axes[:: -1 if is_turned else 1]
+    is_transposed = side.along == 1 != side.across
+    (outer_size, outer_step, apart, lines), (size, step, _, count) = axes[:: -1 if is_transposed else 1]
     read = _four(shader, x, _is_whole(side, size, step, outer_step), step)
     fours = [f"{read}({start} + {j} * {apart}, {count})" for j in range(4)]
     if outer_size % 4:
@@ -135,7 +135,7 @@ def _strided_block(shader: Shader, x: Operand, side: Side, sizes: Dims) -> str:
             for j in range(4)
         ]
     block = f"mat4x4({', '.join(fours)})"
-    return f"transpose({block})" if is_turned else block
+    return f"transpose({block})" if is_transposed else block
 
 
 @KERNELS.of(fused.product)
@@ -196,18 +196,22 @@ def _product(shader: Shader, node: Node, y: Operand) -> int:
 
 
 def _pixels(
-    shader: Shader, loops: ExitStack, window: fused.Window, places: Sequence[str], turns: Turns = ALL
+    shader: Shader,
+    loops: ExitStack,
+    window: fused.WindowGeometry,
+    places: Sequence[str],
+    iterations: Iterations = ALL,
 ) -> tuple[str, list[tuple[str, str]]]:
-    """Enter the loop over a window's cells. This is the cell, and for each place its pixel and whether it has one."""
+    """Enter the loop over a window's cells. Give the cell, and for each place whether it has a pixel, and which."""
     sliding = Sliding(shader, window)
     corners = [*map(sliding.first_cell, places)]
-    cell, shift = loops.enter_context(sliding.cells(turns))
+    cell, shift = loops.enter_context(sliding.cells(iterations))
     pixels = [(sliding.pixel(f"{corner} + {shift}"), start) for corner, start in corners]
     return cell, [(is_inside, f"({start} + {pixel})") for (is_inside, pixel), start in pixels]
 
 
 def _finish(shader: Shader, node: Node, y: Operand, tile: _Tiling, sums: Sequence[str]) -> None:
-    """A team's members take turns at adding up its sums. The loop keeps the shader to one copy of what follows."""
+    """Add up a team's sums, a share for each member. The loop keeps the shader to one copy of the epilogue."""
     (batches, _, _, columns), number, count = node["sizes"], shader.number, len(sums)
     width = batches * columns if node["window"] else columns
     finish = shader.finisher(node.output, y, lanes := lanes_for(columns), width)

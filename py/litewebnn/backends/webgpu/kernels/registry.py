@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from litewebnn.backends.webgpu.shader import Shader
 from litewebnn.graph import Node, Operand
-from litewebnn.passes.table import Table
+from litewebnn.passes.table import OperatorTable
 
 Kernel = Callable[[Shader, Node, Operand], int]
 """Writes the `main` that does a node and stores an operand that follows from it. It gives the number of workgroups."""
 
-KERNELS = Table[Kernel]()
+KERNELS = OperatorTable[Kernel]()
 
 
 def enough(count: int, unit: int) -> int:

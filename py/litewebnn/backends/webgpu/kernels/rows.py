@@ -22,7 +22,7 @@ REDUCTIONS: dict[Operator, str] = {
 }
 _LONGEST_ALONE = 32
 _PLENTY = 8192
-"""So many lines fill a GPU with a thread each."""
+"""The number of lines that fill a GPU with a thread each."""
 
 
 class _Lines:
@@ -60,7 +60,7 @@ class _Lines:
 
     @contextmanager
     def loop(self) -> Iterator[None]:
-        """Over this thread's share. Inside are its turn `k`, and the element `x` at the index `i`."""
+        """A loop over this thread's share of a line. It declares the counter `k`, the index `i` and the element `x`."""
         with self.shader.block("for (var k = member; k < count; k += team)"):
             self.shader.add("let i = start + k * stride;", f"let x = {self._read}(i);")
             yield
@@ -87,7 +87,7 @@ class _Lines:
         return total
 
     def give_one(self, value: str, node: Node, y: Operand) -> int:
-        """Finish with a value for each line. This is the number of workgroups."""
+        """Finish with a value for each line, and give the number of workgroups."""
         lanes = 1 if self.is_folded else self.lanes
         finish = self.shader.finisher(node.output, y, lanes)
         value = f"({value}).x" if self.is_folded else value
@@ -95,7 +95,7 @@ class _Lines:
         return self.groups
 
     def give_all(self, value: str, node: Node, y: Operand) -> int:
-        """The same with a value for each element."""
+        """Finish with a value for each element, and give the number of workgroups."""
         finish = self.shader.finisher(node.output, y, self.lanes)
         with self.shader.block("if (own == wanted)"), self.loop():
             self.shader.add(f"{finish}(i, {value});")

@@ -13,7 +13,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.backends.webgpu import fused
 from litewebnn.backends.webgpu.device import Target
-from litewebnn.backends.webgpu.fused import Side, Window
+from litewebnn.backends.webgpu.fused import Side, WindowGeometry
 from litewebnn.graph import Dims, Node, Operand, TensorType
 from litewebnn.graph.rewrite import Replacement
 from litewebnn.ops.windows import relayout
@@ -26,7 +26,7 @@ _MOVES = (ops.transpose, ops.reshape, ops.reverse, ops.slice)
 
 
 class _Weights(NamedTuple):
-    """They stand for (values - zero) * scale. The first axis is the outputs, and `scale` is [outputs or 1, blocks]."""
+    """Weights that stand for (values - zero) * scale. Outputs come first, and `scale` is [outputs or 1, blocks]."""
 
     values: Operand
     bits: int = 32
@@ -50,7 +50,7 @@ class _Weights(NamedTuple):
 
 
 def _unscaled(x: Operand) -> _Weights | None:
-    """What has been widened, less a zero point. Small float16 weights have been made floats by now."""
+    """The narrow weights that `x` was widened from, less a zero point. Small float16 ones are floats by now."""
     if node := x.made_by(*_MOVES):
         return (inner := _unscaled(node.input)) and inner._replace(values=node.again(input=inner.values))
     if (node := x.made_by(ops.sub)) and node.input.made_by(ops.cast) and node.input.shape == x.shape:
@@ -62,12 +62,7 @@ def _unscaled(x: Operand) -> _Weights | None:
     with np.errstate(over="ignore", invalid="ignore"):
         if node and node.input.dtype == np.float16:
             halves = node.input
-        elif (
-            x.data is not None
-            and x.size >= _LEAST_HALVED
-            and _are_halves(x.data.flat[:8])
-            and _are_halves(x.data)
-        ):
+        elif x.data is not None and x.size >= _LEAST_HALVED and _are_halves(x.data):
             halves = ops.cast(x, "float16")
         else:
             return None
@@ -75,7 +70,8 @@ def _unscaled(x: Operand) -> _Weights | None:
 
 
 def _are_halves(values: Any) -> bool:
-    return np.array_equal(values.astype(np.float16), values)
+    """Whether float16 holds all the values exactly. For most weights, the first few tell."""
+    return all(np.array_equal(part.astype(np.float16), part) for part in (values.flat[:8], values))
 
 
 def as_kernel(node: Node, target: Target) -> Replacement:
@@ -83,11 +79,8 @@ def as_kernel(node: Node, target: Target) -> Replacement:
         return _convolution(node, target)
     if node.op is ops.matmul:
         return _matrices(node, target)
-    if (
-        node.op is not ops.quantized_product
-        or node.input.dtype != np.float32
-        or not node["weights"].is_constant
-    ):
+    has_constant_weights = node.op is ops.quantized_product and node["weights"].is_constant
+    if not has_constant_weights or node.input.dtype != np.float32:
         return None
     weights = _Weights.of(ops.dynamic_weights(node["weights"], node["scale"]))
     y = _dense(node.input, weights._replace(bits=node["bits"]) if weights.bits == 8 else weights, target)
@@ -128,12 +121,12 @@ def _side(
     x: Operand, batches: Sequence[int], target: Target, scaled_from: float = math.inf
 ) -> tuple[Operand, Side, Operand | None]:
     """Where the matrices of `x` lie, as a left side, and a factor that is left for the product to take."""
-    ways = (each for each in readings(x, scaled_from) if each.way.matrix_steps())
-    source, way, factor = next(
-        each for each in ways if each.source is x or each.source.nbytes <= target.binding_bytes
+    reads = (each for each in readings(x, scaled_from) if each.access.matrix_steps())
+    source, access, factor = next(
+        each for each in reads if each.source is x or each.source.nbytes <= target.binding_bytes
     )
-    way = way.expanded((*batches, *x.shape[-2:]))
-    return source, Side(way.start, Strided(way.axes[:-2]).loops, *way.matrix_steps()), factor
+    access = access.expanded((*batches, *x.shape[-2:]))
+    return source, Side(access.start, Strided(access.axes[:-2]).loops, *access.matrix_steps()), factor
 
 
 def _dense(a: Operand, weights: _Weights, target: Target) -> Operand | None:
@@ -195,7 +188,7 @@ def _convolution(node: Node, target: Target) -> Operand | None:
     x, y, groups = node.input, node.output, node["groups"]
     filter = relayout(node["filter"], node["filter_layout"], "ohwi")
     (outputs, *cells, depth), pixels = filter.shape, y.size // y.shape[3]
-    window = Window.of(node, tuple(cells))
+    window = WindowGeometry.of(node, tuple(cells))
     weights = _Weights.of(filter) if filter.is_constant else _Weights(filter)
     how: dict[str, Any] = {
         "left": Side(0, ((groups, depth),) if groups > 1 else (), x.shape[3], 1),

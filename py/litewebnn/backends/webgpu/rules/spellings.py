@@ -19,10 +19,10 @@ from litewebnn.graph.rewrite import Replacement, Rule
 from litewebnn.ops.movement import pad_by_gathers
 from litewebnn.ops.resampling import neighbours
 from litewebnn.passes import fit, windows, workarounds
-from litewebnn.passes.table import Table
+from litewebnn.passes.table import OperatorTable
 
 Spelling = Callable[[Node, Operand], Replacement]
-_SPELLINGS = Table[Spelling](
+_SPELLINGS = OperatorTable[Spelling](
     {
         ops.gather_elements: lambda node, x: workarounds.index_flat(node),
         ops.scatter_elements: lambda node, x: workarounds.index_flat(node),
