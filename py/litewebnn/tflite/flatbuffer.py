@@ -28,6 +28,7 @@ _CODES = {
 }
 _NUMBERS = {name: struct.Struct(f"<{code}") for name, code in _CODES.items()}
 _DTYPES = {name: np.dtype(name) for name in _CODES}
+_BYTE = _DTYPES["uint8"]
 _OFFSET, _SIGNED_OFFSET = _NUMBERS["uint32"], _NUMBERS["int32"]
 _ALIGNMENT = 16
 """The alignment of a vector of bytes, so that SIMD kernels can read weights where they lie."""
@@ -56,7 +57,7 @@ class Schema:
     def decode(self, data: Bytes, root: str) -> Any:
         """The `root` table and all under it, as namespaces. Vectors of numbers are views of `data`."""
         try:
-            return _Decoder(self, data).table(root, _OFFSET.unpack_from(data)[0])
+            return _Decoder(self, data).referred_to(root, 0)
         except LiteRtError:
             raise
         except (struct.error, TypeError, ValueError, OverflowError):
@@ -96,12 +97,16 @@ class _Layout(NamedTuple):
 
     defaults: dict[str, Any]
     numbers: list[tuple[str, int, struct.Struct]]
+    arrays: list[tuple[str, int, np.dtype[Any]]]
+    """The vectors of numbers."""
     references: list[tuple[str, int, str]]
-    """The strings, vectors, tables and unions, each with its type."""
+    """The strings, tables and vectors of those, each with its type."""
+    unions: list[tuple[str, int, list[str | None]]]
+    """The unions, each with its members."""
 
 
 class _Decoder:
-    """A decoder that reads the bytes itself, since the flatbuffers library takes several Python calls for each number."""
+    """A decoder that reads the bytes itself: the flatbuffers library takes several Python calls for each number."""
 
     def __init__(self, schema: Schema, data: Bytes):
         self._schema = schema
@@ -110,65 +115,74 @@ class _Decoder:
         # Offsets may share a target, so a small file can describe a vast tree. An honest one doesn't.
         self._budget = 4 * len(data)
 
-    def _spend(self, size: int) -> None:
-        self._budget -= size
-        if self._budget < 0:
-            raise LiteRtError("the file is damaged: it describes far more than it holds")
-
     def _layout(self, name: str, vtable: int) -> _Layout:
         if vtable < 0:
             raise ValueError
         length = _NUMBERS["uint16"].unpack_from(self._data, vtable)[0] // 2
         offsets = np.frombuffer(self._data, np.uint16, length, vtable)
-        layout = self._layouts[name, vtable] = _Layout({}, [], [])
+        layout = self._layouts[name, vtable] = _Layout({}, [], [], [], [])
         for field, (slot, kind, default) in self._schema.tables[name].items():
             layout.defaults[field] = () if kind[0] == "[" else default
-            if offset := int(offsets[slot // 2]) if slot // 2 < length else 0:
-                if kind in _NUMBERS:
-                    layout.numbers.append((field, offset, _NUMBERS[kind]))
-                else:
-                    layout.references.append((field, offset, kind))
+            if slot // 2 >= length or not (offset := int(offsets[slot // 2])):
+                continue
+            if kind in _NUMBERS:
+                layout.numbers.append((field, offset, _NUMBERS[kind]))
+            elif kind[1:-1] in _DTYPES and kind[0] == "[":
+                layout.arrays.append((field, offset, _DTYPES[kind[1:-1]]))
+            elif kind.startswith("union "):
+                layout.unions.append((field, offset, self._schema.enums[kind.removeprefix("union ")]))
+            else:
+                layout.references.append((field, offset, kind))
         return layout
 
-    def table(self, name: str, position: int) -> SimpleNamespace:
-        self._spend(16)
-        data = self._data
+    def _table(self, name: str, position: int) -> SimpleNamespace:
+        data, size = self._data, 16
         vtable = position - _SIGNED_OFFSET.unpack_from(data, position)[0]
-        defaults, numbers, references = self._layouts.get((name, vtable)) or self._layout(name, vtable)
-        fields = defaults.copy()
+        defaults, numbers, arrays, references, unions = self._layouts.get((name, vtable)) or self._layout(
+            name, vtable
+        )
+        table = SimpleNamespace()
+        fields = table.__dict__
+        fields |= defaults
         for field, offset, number in numbers:
             (fields[field],) = number.unpack_from(data, position + offset)
+        for field, offset, dtype in arrays:
+            start = position + offset + _OFFSET.unpack_from(data, position + offset)[0]
+            (count,) = _OFFSET.unpack_from(data, start)
+            fields[field] = np.frombuffer(data, dtype, count, start + 4)
+            size += 0 if dtype is _BYTE else count  # bytes are only ever viewed
+        self._spend(size)
         for field, offset, kind in references:
-            if kind.startswith("union "):
-                # A union's member from a newer schema reads as absent, so that its operator can be refused by name.
-                members, index = self._schema.enums[kind.removeprefix("union ")], fields[f"{field}_type"]
-                member = members[index] if 0 < index < len(members) else None
-                fields[field] = member and self._referred_to(member, position + offset)
-            else:
-                fields[field] = self._referred_to(kind, position + offset)
-        return SimpleNamespace(**fields)
+            fields[field] = self.referred_to(kind, position + offset)
+        for field, offset, members in unions:
+            # A member from a newer schema reads as absent, so that its operator can be refused by name.
+            index = fields[f"{field}_type"]
+            member = members[index] if 0 < index < len(members) else None
+            fields[field] = member and self.referred_to(member, position + offset)
+        return table
 
-    def _referred_to(self, kind: str, position: int) -> Any:
-        """The table, the string or the vector that the offset at `position` points at."""
+    def referred_to(self, kind: str, position: int) -> Any:
+        """The table, the string or the vector of those that the offset at `position` points at."""
         data = self._data
         position += _OFFSET.unpack_from(data, position)[0]
         if kind in self._schema.tables:
-            return self.table(kind, position)
+            return self._table(kind, position)
         start, (count,) = position + 4, _OFFSET.unpack_from(data, position)
         if kind == "string":
             if start + count > len(data):
                 raise ValueError
             self._spend(count)
             return str(data[start : start + count], "utf-8", "replace")
-        if (item := kind[1:-1]) in _DTYPES:
-            numbers = np.frombuffer(data, _DTYPES[item], count, start)
-            if item != "uint8":  # bytes are only ever viewed
-                self._spend(count)
-            return numbers
         if start + 4 * count > len(data):
             raise ValueError
+        item = kind[1:-1]
         limits.check(f"the file's {item} entries", count, 4 * limits.OPERATORS)
-        return [self._referred_to(item, place) for place in range(start, start + 4 * count, 4)]
+        return [self.referred_to(item, place) for place in range(start, start + 4 * count, 4)]
+
+    def _spend(self, size: int) -> None:
+        self._budget -= size
+        if self._budget < 0:
+            raise LiteRtError("the file is damaged: it describes far more than it holds")
 
 
 class _Encoder:

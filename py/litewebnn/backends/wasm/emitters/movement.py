@@ -117,7 +117,9 @@ def _boxes(node: Node) -> list[Box]:
 
 
 def _is_boxes(node: Node) -> bool:
-    return node["mode"] in (None, "constant") and all(box.loops() for box in _boxes(node))
+    """Whether a node copies boxes that each take at most five loops. Four axes always do, but a tile's count twice."""
+    has_few_axes = node.output.rank <= 4 and node.op is not ops.tile
+    return node["mode"] in (None, "constant") and (has_few_axes or all(box.loops() for box in _boxes(node)))
 
 
 @emits(
