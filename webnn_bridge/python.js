@@ -14,6 +14,7 @@ const WASM = "pyodide.asm.wasm";
 const PACKAGES = ["numpy", "flatbuffers", "litewebnn"];
 const STANDARD_LIBRARY = "/lib/python-stdlib";
 const HEAP_BYTES = 2 ** 31;
+const PIECE_BYTES = 2 ** 16;
 
 /** @type {(message: string) => never} */
 function fail(message) {
@@ -103,29 +104,45 @@ function cap(memory) {
 }
 
 /**
- * If its WebAssembly doesn't compile, Pyodide logs that and waits for ever. Only the call itself can tell.
+ * Inflate into one array. That takes a third less time than to have a `Response` gather the pieces.
  *
- * @template T
- * @param {Promise<T>} loading
- * @param {string} url
- * @returns {Promise<T>}
+ * @param {Uint8Array<ArrayBuffer>} packed A gzip file, whose last four bytes give the inflated size.
  */
-function watched(loading, url) {
-  const { instantiateStreaming } = WebAssembly;
-  return new Promise((resolve, reject) => {
-    WebAssembly.instantiateStreaming = (source, imports) => {
-      if (!imports?.env?.JsvError_Check) return instantiateStreaming(source, imports);
-      const result = instantiateStreaming(source, imports);
-      result.catch((error) => reject(new Error(`can't load ${url}: ${textOf(error)}`)));
-      return result;
-    };
-    loading.then(resolve, reject);
-  }).finally(() => Object.assign(WebAssembly, { instantiateStreaming }));
+async function gunzip(packed) {
+  const bytes = new Uint8Array(new DataView(packed.buffer).getUint32(packed.length - 4, true));
+  const input = new ReadableStream({
+    start(stream) {
+      for (let at = 0; at < packed.length; at += PIECE_BYTES)
+        stream.enqueue(packed.subarray(at, at + PIECE_BYTES));
+      stream.close();
+    },
+  });
+  const reader = input.pipeThrough(new DecompressionStream("gzip")).getReader();
+  for (let count = 0; ; ) {
+    const piece = (await reader.read()).value;
+    if (!piece) return bytes;
+    bytes.set(piece, count);
+    count += piece.length;
+  }
 }
 
-/** @param {BufferSource} packed */
-function gunzip(packed) {
-  return new Response(new Response(packed).body?.pipeThrough(new DecompressionStream("gzip"))).arrayBuffer();
+/**
+ * The files of an archive that `hosting/listing.py` has packed, by their paths.
+ *
+ * @param {Uint8Array<ArrayBuffer>} packed Inflated, it is a line of JSON with each path and size, and then the contents.
+ */
+async function extract(packed) {
+  const bytes = await gunzip(packed);
+  let offset = bytes.indexOf("\n".charCodeAt(0)) + 1;
+  /** @type {Record<string, number>} */
+  const sizes = JSON.parse(new TextDecoder().decode(bytes.subarray(0, offset)));
+  /** @type {Map<string, Uint8Array<ArrayBuffer>>} */
+  const files = new Map();
+  for (const [path, size] of Object.entries(sizes)) {
+    files.set(path, bytes.subarray(offset, offset + size));
+    offset += size;
+  }
+  return files;
 }
 
 /**
@@ -134,33 +151,23 @@ function gunzip(packed) {
  *
  * @param {any} FS Emscripten's file system.
  * @param {string} folder
- * @param {ArrayBuffer} archive A line of JSON that gives each file's path and size, and then their contents.
+ * @param {Map<string, Uint8Array>} files
  */
-function install(FS, folder, archive) {
-  const bytes = new Uint8Array(archive);
-  let offset = bytes.indexOf("\n".charCodeAt(0)) + 1;
-  const sizes = JSON.parse(new TextDecoder().decode(bytes.subarray(0, offset)));
-  const parents = Object.keys(sizes).map((path) => path.slice(0, path.lastIndexOf("/") + 1));
+function install(FS, folder, files) {
+  const parents = [...files.keys()].map((path) => path.slice(0, path.lastIndexOf("/") + 1));
   for (const parent of new Set(parents)) FS.mkdirTree(`${folder}/${parent}`);
-  for (const [path, size] of Object.entries(sizes)) {
-    FS.writeFile(`${folder}/${path}`, bytes.subarray(offset, offset + size), { canOwn: true });
-    offset += size;
-  }
+  for (const [path, bytes] of files) FS.writeFile(`${folder}/${path}`, bytes, { canOwn: true });
 }
 
 /**
- * One of Pyodide's two scripts, as `hosting/listing.py` packs them.
+ * Import one of Pyodide's two scripts, as `hosting/listing.py` packs them.
  *
- * @param {BufferSource} packed
- * @param {(url: URL, init?: RequestInit) => Promise<Response>} fetch What it is to fetch with.
+ * @param {Uint8Array<ArrayBuffer>} packed
  */
-async function unpack(packed, fetch) {
-  const script = new Blob([await gunzip(packed)], { type: "text/javascript" });
-  const url = URL.createObjectURL(script);
+async function importScript(packed) {
+  const url = URL.createObjectURL(new Blob([await gunzip(packed)], { type: "text/javascript" }));
   try {
-    const module = await import(/* @vite-ignore */ url);
-    module.useFetch(fetch);
-    return module;
+    return await import(/* @vite-ignore */ url);
   } catch (error) {
     fail(`can't run Pyodide's script; does the page's policy allow blob: in script-src? ${textOf(error)}`);
   } finally {
@@ -169,62 +176,74 @@ async function unpack(packed, fetch) {
 }
 
 /**
+ * Boot Pyodide alone, with the standard library and the wheels of `--with`.
+ *
  * @param {RuntimeFiles} runtime
+ * @param {(name: string) => Promise<Uint8Array<ArrayBuffer>>} get Downloads a file of the runtime.
  * @returns {Promise<import("pyodide").PyodideAPI>}
  */
-async function loadRuntime(runtime) {
+async function boot(runtime, get) {
   const folder = new URL(".", runtime[WASM].url).href;
-  const get = (/** @type {string} */ name) => downloadByHash(runtime[name].url, runtime[name]);
-  const wasm = get(WASM);
-  /** @type {unknown} Pyodide only logs why a wheel didn't come. */
-  let failure;
-
-  /** @type {Parameters<typeof unpack>[1]} */
-  async function answer(url, init) {
-    const name = String(url).slice(folder.length);
-    if (!String(url).startsWith(folder)) return fetch(url, init);
-    if (name === WASM) return new Response(await wasm, { headers: { "Content-Type": "application/wasm" } });
-    // `fsInit` writes the standard library as files, since Python reads each module of a ZIP file twice.
-    if (name === "python_stdlib.zip") return new Response("");
-    if (!Object.hasOwn(runtime, name)) return fetch(url, init);
-    const bytes = get(name);
-    bytes.catch((error) => (failure ??= error));
-    return new Response(await bytes);
-  }
-
-  const core = Promise.all([
-    get("pyodide.module.js.bin").then((bytes) => unpack(bytes, answer)),
-    get("pyodide.asm.js.bin").then((bytes) => unpack(bytes, answer)),
+  /** @type {(error: unknown) => never} */
+  const cantLoad = (error) => fail(`can't load ${runtime[WASM].url}: ${textOf(error)}`);
+  const [module, standardLibrary, loader, emscripten, lockFileContents] = await Promise.all([
+    get(WASM).then((bytes) => WebAssembly.compile(bytes).catch(cantLoad)),
+    get("python_stdlib.bin").then(extract),
+    get("pyodide.module.js.bin").then(importScript),
+    get("pyodide.asm.js.bin").then(importScript),
     get("pyodide-lock.json").then((bytes) => new Response(bytes).json()),
-    get("python_stdlib.bin").then(gunzip),
-    wasm,
   ]);
-  const packages = Promise.all(PACKAGES.map((name) => get(`${name}.bin`).then(gunzip)));
-  packages.catch(() => {}); // Python boots while they come, and then they are awaited
-  const [{ loadPyodide }, { default: createPyodideModule }, lockFileContents, standardLibrary] = await core;
-  /** @type {string[]} Ours, and the wheels of `--with`. */
-  const needed = lockFileContents.packages.litewebnn.depends;
-  let sitePackages = "";
-  const loading = loadPyodide({
-    indexURL: folder,
-    packageBaseUrl: folder,
-    createPyodideModule,
-    lockFileContents,
-    env: { PYTHONPATH: STANDARD_LIBRARY },
-    packages: needed.filter((name) => !PACKAGES.includes(name)),
-    /** @type {(FS: unknown, paths: { sitePackages: string }) => void} */
-    fsInit(FS, paths) {
-      sitePackages = paths.sitePackages;
-      install(FS, STANDARD_LIBRARY, standardLibrary);
-    },
+  // If its WebAssembly or a wheel doesn't load, Pyodide only logs that. So the stand-ins below reject for it.
+  return new Promise((resolve, reject) => {
+    /** @type {<T>(step: Promise<T>) => Promise<T>} */
+    const watched = (step) => {
+      step.catch(reject);
+      return step;
+    };
+    /** @type {(url: URL, init?: RequestInit) => Promise<Response>} */
+    const fetchByHash = async (url, init) => {
+      const name = String(url).startsWith(folder) ? String(url).slice(folder.length) : "";
+      // The first is compiled already. The second is written as files, since Python reads a ZIP file's modules twice.
+      if (name === WASM || name === "python_stdlib.zip") return new Response("");
+      return Object.hasOwn(runtime, name) ? new Response(await watched(get(name))) : fetch(url, init);
+    };
+    /** @type {(response: unknown, imports: WebAssembly.Imports) => Promise<object>} */
+    const instantiate = async (_, imports) => ({
+      module,
+      instance: await watched(WebAssembly.instantiate(module, imports).catch(cantLoad)),
+    });
+    loader.useGlobals(fetchByHash, { __proto__: WebAssembly, instantiateStreaming: instantiate });
+    emscripten.useGlobals(fetchByHash, WebAssembly);
+    loader
+      .loadPyodide({
+        indexURL: folder,
+        packageBaseUrl: folder,
+        createPyodideModule: emscripten.default,
+        lockFileContents,
+        env: { PYTHONPATH: STANDARD_LIBRARY },
+        packages: lockFileContents.packages.litewebnn.depends.filter(
+          (/** @type {string} */ name) => !PACKAGES.includes(name),
+        ),
+        fsInit: (/** @type {unknown} */ FS) => install(FS, STANDARD_LIBRARY, standardLibrary),
+      })
+      .then(resolve, (/** @type {unknown} */ error) =>
+        reject(error instanceof Error ? error : new Error(`Python didn't start: ${textOf(error)}`)),
+      );
   });
-  const python = await watched(loading, runtime[WASM].url).catch((error) => {
-    throw error instanceof Error ? error : new Error(`Python didn't start: ${textOf(error)}`);
-  });
-  if (failure) throw failure;
+}
+
+/** @param {RuntimeFiles} runtime */
+async function loadRuntime(runtime) {
+  const get = (/** @type {string} */ name) => downloadByHash(runtime[name].url, runtime[name]);
+  const [python, ...packages] = await Promise.all([
+    boot(runtime, get),
+    ...PACKAGES.map((name) => get(`${name}.bin`).then(extract)),
+  ]);
   cap(python._module.memory);
-  for (const archive of await packages) install(python.FS, sitePackages, archive);
-  python.runPython("__import__('importlib').invalidate_caches()");
+  const startup = python.pyimport("sitecustomize");
+  for (const files of packages) install(python.FS, startup.SITE_PACKAGES, files);
   for (const name of PACKAGES) python.loadedPackages[name] = "default channel"; // or `loadPackage` would fetch it
+  startup.finish();
+  startup.destroy();
   return python;
 }

@@ -20,14 +20,14 @@ _ARCHIVES = {
     "litewebnn.bin": wheel.NAME,
 }
 """What `python.js` unpacks itself, with the ZIP file of each. Those are for Pyodide's own loader, as in JupyterLite."""
-# Pyodide makes its URLs from one folder's. This lets us answer for them, and leave the page's `fetch` alone.
-_LENDING = b"let fetch; export function useFetch(ours) { fetch = ours; }"
+_STAND_INS = b"let { fetch, WebAssembly } = globalThis; export function useGlobals(...ours) { [fetch, WebAssembly] = ours; }"
+"""Put before each script, so that `python.js` can stand in for these two there, and leave the page's own alone."""
 
 
 def listed(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """What a site needs beside these files of `pyodide/`, by path."""
     # Bundlers, hosts and Git all rewrite what looks like a script.
-    packed = {f"{name}.bin": _gzip(_LENDING + files[name]) for name in _SCRIPTS}
+    packed = {f"{name}.bin": _gzip(_STAND_INS + files[name]) for name in _SCRIPTS}
     added = {"python_stdlib.bin": {_CUSTOMIZER.name: _CUSTOMIZER.read_text("utf-8").encode()}}
     packed |= {name: _archive(files[source], added.get(name, {})) for name, source in _ARCHIVES.items()}
     # A bundler copies only the files whose names it can read in `new URL`.

@@ -4,10 +4,14 @@ For each import, Python asks for the status of a folder and of a file. That is s
 500 imports. The bytecode that `python.js` has unpacked doesn't change, so one listing of each folder will do.
 """
 
+import gc
 import os
+import site
 import sys
-from importlib import machinery
+from importlib import import_module, invalidate_caches, machinery
 from types import ModuleType
+
+SITE_PACKAGES = site.getsitepackages()[0]
 
 
 class ListingFinder(machinery.FileFinder):
@@ -53,5 +57,14 @@ def _hook(folder: str) -> object:
     return _finder_of(folder)
 
 
+def finish() -> None:
+    """End the start. `python.js` calls this once it has unpacked the packages, while a page's own files may still come."""
+    invalidate_caches()
+    import_module("litewebnn")
+    gc.freeze()  # modules last as long as the page, so no collection need ever look at them
+    gc.enable()
+
+
+gc.disable()  # until `finish`: a start makes little garbage, and to look for it takes a twentieth of the time
 sys.path_hooks.insert(0, _hook)  # type: ignore[arg-type]
 sys.path_importer_cache.clear()
