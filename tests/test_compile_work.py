@@ -3,7 +3,7 @@
 import numpy as np
 
 import litewebnn as lw
-from litewebnn import ops
+from litewebnn import ops, passes
 from litewebnn.graph.ir import nodes_made
 from litewebnn.graph.rewrite import rewrite, rule_for
 from litewebnn.passes import layout
@@ -36,3 +36,12 @@ def test_a_subgraph_that_is_also_a_signature_is_traced_once():
     model = lw.load(residual_blocks().to_bytes())
     (signature,) = model.signatures.values()
     assert signature.graph.nodes == model.graph.nodes
+
+
+def test_a_graph_with_small_float16_weights_is_not_rebuilt_to_fold_them():
+    b = lw.GraphBuilder()
+    weights = np.random.default_rng(0).normal(size=(64, 64)).astype(np.float32)
+    stored = b.build({"y": b.relu(b.input("x", [1, 64]) @ b.constant(weights))}).to_bytes(weights="float16")
+    assert len(stored) < weights.nbytes
+    graph = lw.load(stored).graph
+    assert passes.simplify(graph) is graph

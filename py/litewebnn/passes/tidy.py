@@ -28,7 +28,8 @@ _IDLE_OVER_NO_AXES = {
     ops.reduce_max,
     ops.reduce_min,
 }
-_LARGEST_SMALL = 1 << 14
+LARGEST_FOLDED = 1 << 14
+"""The elements of the largest constant that is computed ahead of time. A larger one is a weight."""
 
 
 def constants(node: Node) -> Replacement:
@@ -42,7 +43,7 @@ def small_constants(node: Node) -> Replacement:
     """Leave weights as they are stored. A backend makes its own form of each, so no other need take memory."""
     if not node.is_constant:
         return None
-    is_large = max([y.size for y in node.outputs], default=0) > _LARGEST_SMALL
+    is_large = max([y.size for y in node.outputs], default=0) > LARGEST_FOLDED
     is_weight = is_large or node.op in (ops.dequantize_linear, ops.dynamic_weights)
     is_filter = (
         node.op is ops.transpose

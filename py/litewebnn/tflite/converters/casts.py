@@ -4,13 +4,21 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Operand
-from litewebnn.tflite.converters.registry import Call, converts, directly
+from litewebnn.graph import Operand, constant
+from litewebnn.passes.tidy import LARGEST_FOLDED
+from litewebnn.tflite.converters.registry import Call, converts
 from litewebnn.tflite.storage import storage_type
 
 # The importer dequantizes inputs and quantizes outputs, and the reader has made sparse weights dense.
-directly(DEQUANTIZE=lambda x: ops.cast_to(x, "float32"))
 converts("DENSIFY", raw=True)(lambda op, x: x)
+
+
+@converts("DEQUANTIZE")
+def dequantize(op: Call, x: Operand) -> Operand:
+    """A small float16 constant is widened at once. If a pass folded it, every node after it would be made again."""
+    if x.data is not None and x.size <= LARGEST_FOLDED:
+        return constant(x.data, "float32")
+    return ops.cast_to(x, "float32")
 
 
 def _check_width(op: Call) -> None:
