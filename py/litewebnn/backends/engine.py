@@ -15,6 +15,7 @@ from litewebnn.backends.plan import Plan
 from litewebnn.browser import scripts
 from litewebnn.errors import RangeError
 from litewebnn.graph import Array, DType, TensorType
+from litewebnn.io.flattening import as_bytes as as_bytes
 from litewebnn.io.resident import Resident, Value, is_zeros, to_host
 
 Crossing = Array | int | None
@@ -125,10 +126,3 @@ class Loaded(ABC):
     @abstractmethod
     async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
         """Run on the inputs and then the outputs, which cross as `crossing`. Give the words of a check that failed."""
-
-
-def as_bytes(array: Array) -> Array:
-    """The elements in order, as bytes."""
-    is_lane = array.ndim > 1 and array.shape[-1] == 4 and array.strides[-1] == array.itemsize == 1
-    # Packed weights move in lanes of four bytes, which NumPy copies much faster as one number each.
-    return (array.view(np.uint32) if is_lane else array).ravel().view(np.uint8)
