@@ -32,9 +32,18 @@ INLINE void accumulate(int is_relaxed, v128_t *sums, int rows, int count, const 
   } while ((w += PANEL * LANE) != end);
 }
 
+// A byte of 4-bit weights holds one weight, and above it the next. So a lane of them is two steps of a sum: its lower
+// halves, which are the even weights of eight, and its upper halves. `copy_rows` puts the values in that order too.
+//
+// A nibble counts 16 times its value, which is quickest to unpack on x86. That makes -128 of -8, which the signed dot
+// product can't always take, so there a nibble `is_small`: it keeps its value, and the sums are multiplied instead.
+INLINE v128_t nibbles_of(v128_t bytes, int is_upper, int is_small, v128_t upper_halves) {
+  if (is_small) return wasm_i8x16_shr(is_upper ? bytes : wasm_i8x16_shl(bytes, 4), 4);
+  return (is_upper ? bytes : wasm_i32x4_shl(bytes, 4)) & upper_halves;
+}
+
 // These leave their sums in the scratch, as [row][block][16 channels]. Were they to finish them too, V8 would keep one
-// of them in memory. A single row takes four panels, and leaves the last two as if they were a second row.
-// The sums are moved up by `shift` bits.
+// of them in memory. The sums are moved up by `shift` bits.
 #define DEFINE(way, is_relaxed, shift)                                                                               \
   KERNEL void sum_rows_##way(v128_t *out, const char *x, int apart, int count, const char *const *panel, int blocks, \
                              int steps) {                                                                            \
@@ -47,17 +56,46 @@ INLINE void accumulate(int is_relaxed, v128_t *sums, int rows, int count, const 
           own[0] = sums[2 * i] << shift, own[1] = sums[2 * i + 1] << shift;                                          \
       }                                                                                                              \
     }                                                                                                                \
-  }                                                                                                                  \
-  KERNEL void sum_row_##way(v128_t *out, const char *x, const char *const *panels, int blocks, int steps) {          \
-    for (int block = 0; block < blocks; block++) {                                                                   \
-      v128_t sums[8];                                                                                                \
-      accumulate(is_relaxed, sums, 1, 4, x, 0, panels, block * steps, steps);                                        \
-      UNROLLED_FOR (int i = 0; i < 8; i++) out[4 * (i / 4 * blocks + block) + i % 4] = sums[i] << shift;             \
-    }                                                                                                                \
   }
 DEFINE(plainly, 0, 0)
 DEFINE(relaxed, 1, 0)
-DEFINE(of_nibbles, 1, 4)
+DEFINE(of_small_nibbles, 1, 4)
+#undef DEFINE
+
+// The sums of one row times four panels of nibbles, which are unpacked in registers. `steps` is even.
+INLINE void accumulate_nibbles(int is_small, v128_t *sums, const char *x, const char *const *panels, int start,
+                               int steps) {
+  UNROLLED_FOR (int i = 0; i < 8; i++) sums[i] = wasm_i32x4_splat(0);
+  const char *w = panels[0] + start * (PANEL * LANE / 2), *end = w + steps * (PANEL * LANE / 2);
+  int offsets[4];
+  UNROLLED_FOR (int j = 0; j < 4; j++) offsets[j] = panels[j] - panels[0];
+  v128_t upper_halves = (v128_t)BITS(0xF0F0F0F0);
+  x += start * LANE;
+  ROLLED
+  do {
+    v128_t even = wasm_v128_load32_splat(x), odd = wasm_v128_load32_splat(x + LANE);
+    UNROLLED_FOR (int i = 0; i < 8; i++) {
+      v128_t bytes = wasm_v128_load(w + offsets[i / 2] + 16 * (i % 2));
+      sums[i] = relaxed_dot(nibbles_of(bytes, 0, is_small, upper_halves), even, sums[i]);
+      sums[i] = relaxed_dot(nibbles_of(bytes, 1, is_small, upper_halves), odd, sums[i]);
+    }
+    x += 2 * LANE;
+  } while ((w += PANEL * LANE) != end);
+}
+
+// A single row takes four panels, and leaves the last two as if they were a second row.
+#define DEFINE(way, accumulation, shift)                                                                    \
+  KERNEL void sum_row_##way(v128_t *out, const char *x, const char *const *panels, int blocks, int steps) { \
+    for (int block = 0; block < blocks; block++) {                                                          \
+      v128_t sums[8];                                                                                       \
+      accumulation;                                                                                         \
+      UNROLLED_FOR (int i = 0; i < 8; i++) out[4 * (i / 4 * blocks + block) + i % 4] = sums[i] << shift;    \
+    }                                                                                                       \
+  }
+DEFINE(plainly, accumulate(0, sums, 1, 4, x, 0, panels, block *steps, steps), 0)
+DEFINE(relaxed, accumulate(1, sums, 1, 4, x, 0, panels, block *steps, steps), 0)
+DEFINE(of_nibbles, accumulate_nibbles(0, sums, x, panels, block *steps, steps), 0)
+DEFINE(of_small_nibbles, accumulate_nibbles(1, sums, x, panels, block *steps, steps), 4)
 #undef DEFINE
 
 typedef struct {
@@ -73,7 +111,7 @@ typedef struct {
   const Range *rounding;
 } Rows;
 
-// It may write up to 15 bytes too many.
+// This may write up to 15 bytes too many.
 INLINE void copy_flipped(char *y, const char *x, int count, v128_t flip) {
   int i = 0;
   ROLLED
@@ -144,6 +182,11 @@ KERNEL Rows copy_rows(const IntegerWindow *given, const Window *window, int firs
       corrections[i] =
           -q->weight_zero * (((Lanes)total)[0] + ((Lanes)total)[1] + ((Lanes)total)[2] + ((Lanes)total)[3]);
     }
+    for (int k = 0; p->format == FORMAT_NIBBLES && k < depth; k += 16) {
+      v128_t values = wasm_v128_load(row + k);
+      wasm_v128_store(row + k,
+                      wasm_i8x16_shuffle(values, values, 0, 2, 4, 6, 1, 3, 5, 7, 8, 10, 12, 14, 9, 11, 13, 15));
+    }
     for (int k = (depth - 1) & -8; dot == DOT_PLAIN && k >= 0; k -= 8) {
       v128_t wide = wasm_u16x8_load8x8(row + k);
       wasm_v128_store(row + 2 * k, wasm_i16x8_shuffle(wide, wide, 0, 2, 1, 3, 4, 6, 5, 7));
@@ -178,50 +221,46 @@ KERNEL void sums_to_floats(const IntegerWindow *q, const Window *window, int cha
   }
 }
 
-// A nibble counts 16 times its value, which is quickest to unpack on x86. That makes -128 of -8, which the signed dot
-// product can't always take, so there a nibble keeps its value and the sums are multiplied instead.
-INLINE int keeps_nibbles_small(const Window *p) { return p->format == FORMAT_NIBBLES && dot == DOT_SIGNED; }
-
-// The weights of `count` panels as bytes. Each 16 bytes of nibbles hold 16 weights in their upper halves, and the next
-// 16 in their lower ones.
-INLINE const char *bytes_of(const Window *p, int channel, int count, int panel_bytes, char *scratch) {
-  if (p->format == FORMAT_BYTES) return p->weights + channel / PANEL * panel_bytes;
-  const char *w = p->weights + channel / PANEL * (panel_bytes / 2);
-  if (keeps_nibbles_small(p)) {
-    for (int i = 0; i < count * panel_bytes; i += 32, w += 16) {
-      v128_t both = wasm_v128_load(w);
-      wasm_v128_store(scratch + i, wasm_i8x16_shr(both, 4)),
-          wasm_v128_store(scratch + i + 16, wasm_i8x16_shr(wasm_i8x16_shl(both, 4), 4));
+INLINE void unpack_nibbles(int is_small, char *y, const char *w, int count) {
+  v128_t upper_halves = (v128_t)BITS(0xF0F0F0F0);
+  ROLLED_FOR (const char *end = y + count; y < end; y += 2 * PANEL * LANE, w += PANEL * LANE) {
+    UNROLLED_FOR (int n = 0; n < 2; n++) {
+      v128_t bytes = wasm_v128_load(w + 16 * n);
+      UNROLLED_FOR (int half = 0; half < 2; half++)
+        wasm_v128_store(y + half * PANEL * LANE + 16 * n, nibbles_of(bytes, half, is_small, upper_halves));
     }
-    return scratch;
   }
-  for (int i = 0; i < count * panel_bytes; i += 32, w += 16) {
-    v128_t both = wasm_v128_load(w), upper = (v128_t)BITS(0xF0F0F0F0);
-    wasm_v128_store(scratch + i, both & upper), wasm_v128_store(scratch + i + 16, wasm_i32x4_shl(both, 4) & upper);
-  }
-  return scratch;
 }
 
-// The scratch holds the sums, and then the weights that had to be made bytes.
+// The scratch holds the sums, and then the nibbles that are unpacked once for several rows or for the plain dot
+// product.
 KERNEL void multiply_block(const IntegerWindow *q, const Window *p, const Rows *r, Span channels, char *scratch) {
   int steps = (taps_of(p) * p->channels + LANE - 1) / LANE, panel_bytes = steps * PANEL * LANE, blocks = p->blocks;
   int width = r->count == 1 ? 4 * PANEL : 2 * PANEL;
+  int has_nibbles = p->format == FORMAT_NIBBLES, are_small = has_nibbles && dot == DOT_SIGNED;
+  int stay_packed = has_nibbles && r->count == 1 && dot != DOT_PLAIN;
   v128_t *sums = (v128_t *)scratch;
+  char *unpacked = (char *)(sums + 4 * q->rows * blocks);
   steps /= blocks;
   for (int channel = channels.first; channel < channels.last; channel += width) {
     int count = panels_of(least(width, channels.last - channel));
-    const char *w = bytes_of(p, channel, count, panel_bytes, (char *)(sums + 4 * q->rows * blocks)), *panels[4];
-    UNROLLED_FOR (int j = 0; j < 4; j++) panels[j] = w + least(j, count - 1) * panel_bytes;
-    if (keeps_nibbles_small(p)) {
-      if (r->count == 1) sum_row_of_nibbles(sums, r->x, panels, blocks, steps);
-      else
-        for (int j = 0; j < count; j++)
-          sum_rows_of_nibbles(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
+    const char *w = p->weights + channel / PANEL * (panel_bytes >> has_nibbles), *panels[4];
+    if (has_nibbles && !stay_packed) {
+      if (are_small) unpack_nibbles(1, unpacked, w, count * panel_bytes);
+      else unpack_nibbles(0, unpacked, w, count * panel_bytes);
+      w = unpacked;
+    }
+    UNROLLED_FOR (int j = 0; j < 4; j++) panels[j] = w + least(j, count - 1) * (panel_bytes >> stay_packed);
+    if (stay_packed) {
+      if (are_small) sum_row_of_small_nibbles(sums, r->x, panels, blocks, steps);
+      else sum_row_of_nibbles(sums, r->x, panels, blocks, steps);
+    } else if (r->count == 1) {
+      BY_DOT(sum_row)(sums, r->x, panels, blocks, steps);
     } else {
-      if (r->count == 1) BY_DOT(sum_row)(sums, r->x, panels, blocks, steps);
-      else
-        for (int j = 0; j < count; j++)
-          BY_DOT(sum_rows)(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
+      for (int j = 0; j < count; j++) {
+        if (are_small) sum_rows_of_small_nibbles(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
+        else BY_DOT(sum_rows)(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
+      }
     }
     for (int j = 0; j < count; j += 2) {
       const v128_t *own = sums + 2 * j * blocks;

@@ -99,6 +99,27 @@ KERNEL void largest_in_rows(const ByteRows *given, Share share) {
   }
 }
 
+KERNEL void sum_bytes(const ByteSums *given, Share share) {
+  const ByteSums p = *given;
+  Span rows = span_of(share, p.rows, 1);
+  v128_t lanes = wasm_i8x16_make(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
+         upper = (v128_t)BITS(0xF0F0F0F0);
+  for (int i = rows.first; i < rows.last; i++) {
+    const char *x = p.x + i * p.size;
+    Lanes total = {0};
+    ROLLED_FOR (int left = p.size; left > 0; left -= 16, x += 16) {
+      v128_t bytes = wasm_v128_load(x), pairs;
+      if (left < 16) bytes &= wasm_i8x16_lt(lanes, wasm_i8x16_splat(left));
+      if (p.are_nibbles)
+        pairs = wasm_i16x8_add(wasm_i16x8_extadd_pairwise_i8x16(bytes & upper),
+                               wasm_i16x8_extadd_pairwise_i8x16(wasm_i32x4_shl(bytes, 4) & upper));
+      else pairs = wasm_i16x8_extadd_pairwise_i8x16(bytes);
+      total += (Lanes)wasm_i32x4_extadd_pairwise_i16x8(pairs);
+    }
+    p.y[i] = total[0] + total[1] + total[2] + total[3];
+  }
+}
+
 KERNEL void look_up(const Table *p, Share share) {
   const Table u = *p;
   Span span = span_of(share, u.length, 64);

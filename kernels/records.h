@@ -187,6 +187,14 @@ typedef struct {
 
 typedef struct {
   const char *x;
+  int *y;
+  int rows;
+  int size;
+  int are_nibbles;
+} ByteSums;
+
+typedef struct {
+  const char *x;
   char *y;
   const char *table;
   int length;
@@ -430,6 +438,7 @@ typedef struct {
     RUN_ADD_BYTES,
     RUN_MULTIPLY_BYTES,
     RUN_LARGEST_IN_ROWS,
+    RUN_SUM_BYTES,
     RUN_MULTIPLY_SPARSE,
     RUN_LOOK_UP,
     RUN_MASKED_SOFTMAX,
@@ -482,6 +491,7 @@ typedef struct {
     Combining add_bytes;
     Combining multiply_bytes;
     ByteRows largest_in_rows;
+    ByteSums sum_bytes;
     Sparse multiply_sparse;
     Table look_up;
     MaskedRows masked_softmax;
@@ -538,6 +548,7 @@ _Static_assert(sizeof(Step) == 224, "a record is too long");
   X(add_bytes, RUN_ADD_BYTES) \
   X(multiply_bytes, RUN_MULTIPLY_BYTES) \
   X(largest_in_rows, RUN_LARGEST_IN_ROWS) \
+  X(sum_bytes, RUN_SUM_BYTES) \
   X(multiply_sparse, RUN_MULTIPLY_SPARSE) \
   X(look_up, RUN_LOOK_UP) \
   X(masked_softmax, RUN_MASKED_SOFTMAX) \

@@ -68,10 +68,7 @@ async def test_signatures_share_weights_and_a_carried_cache(browser, tmp_path, b
     }
     assert model.export(tmp_path, carry={name: name for name in cache}) is None
     assert sum(path.stat().st_size for path in tmp_path.rglob("*.bin")) < 1.1 * len(data)
-    calls = [
-        (name, language_models.feeds({x.name: x.shape for x in model.signatures[name].inputs}, start, count))
-        for name, start, count in language_models.calls()
-    ]
+    calls = language_models.fed_calls(model)
 
     def logits(litert):
         state = cache

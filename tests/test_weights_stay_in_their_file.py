@@ -10,6 +10,7 @@ import pytest
 import litewebnn as lw
 from litewebnn.tasks.parts import opened
 from support.chat_files import litertlm
+from support.generated_llm import TINY, generated
 from support.litert_cases.maker import quantization
 from support.programs import File
 from support.tiny_files import options
@@ -47,6 +48,11 @@ def test_a_bundles_model_is_not_copied_out(bundle):
     model = dense_layer()
     assert peak_of_loading(bundle(model)) < len(model) / 8
     assert opened(bundle(model)).model.file == model
+
+
+def test_weights_of_4_bits_are_not_unpacked_nor_their_scales_widened():
+    data = generated(TINY._replace(width=1024, hidden=8192, layers=1))
+    assert peak_of_loading(data) < len(data) / 16
 
 
 async def test_bytes_that_the_caller_can_change_are_copied():

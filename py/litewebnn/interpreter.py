@@ -252,7 +252,7 @@ class Interpreter:
                 f"tensor {tensor.index} ({tensor.name!r}) has no data: call allocate_tensors() first, "
                 "and for an inner tensor set experimental_preserve_all_tensors"
             )
-        return array
+        return np.asarray(array)
 
 
 class InterpreterWithCustomOps(Interpreter):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from litewebnn import ops
+from litewebnn.backends.wasm import fused
 from litewebnn.graph import Graph
 from litewebnn.io.quantization import Quantization
 from support.reference import computed
@@ -131,8 +132,10 @@ def rounded(c):
                 x, filter, groups=groups, input_layout="nhwc", filter_layout="ohwi", **options, **c.geometry()
             )
         )
-    bits, (block, blocks) = c.pick([4, 8]), c.pick([(c.size() + 1, 1), (32, 3), (700, 1)])
+    bits, (block, blocks) = c.pick([4, 8]), c.pick([(c.size() + 1, 1), (32, 3), (8, 5), (700, 1), (696, 1)])
     whole = c.constant(c.bytes("int8", outputs, block * blocks).evaluate() >> 8 - bits)
+    if bits == 4 and block % 2 == 0 and c.flag():
+        whole = ops.unpack(c.bytes("int8", outputs, block * blocks // 2), 4)
     scale = c.fixed(c.pick([1, outputs]), blocks) / (2**bits * block**0.5)
     x, bias = on_a_grid(c, c.pick([1, c.size(), 70]), block * blocks), c.fixed(outputs)
     return c.finished(ops.quantized_product(x, whole, scale, bias=bias, bits=bits, rounds_input=True))
@@ -144,6 +147,11 @@ def rounded_zeros(c):
     return c.sign(
         ops.quantized_product(c.fed(values=np.zeros((c.size(), 96))), whole, scale, rounds_input=True)
     )
+
+
+def sums(c):
+    """In a model, these are computed once, of its weights."""
+    return fused.row_sums(c.bytes("int8", *c.sizes(2), c.pick([c.size(), 32, 700]), is_fed=True), c.flag())
 
 
 KERNELS = {
@@ -160,6 +168,7 @@ KERNELS = {
     "extremes of bytes": ("largest_in_rows", extremes),
     "average of an image of bytes": ("average_image_bytes", whole_image),
     "short rows": ("multiply_bytes", by_channel),
+    "sums of bytes": ("sum_bytes", sums),
     "table": ("look_up", table),
     "rounded product": ("multiply_integers", rounded),
 }

@@ -24,12 +24,21 @@ def calls():
     return [("prefill_8", 0, PROMPT), *(("decode", PROMPT + i, 1) for i in range(TOKENS))]
 
 
+def fed_calls(model):
+    """Each of `calls` as a signature's name and its inputs."""
+    shapes = {name: {x.name: x.shape for x in each.inputs} for name, each in model.signatures.items()}
+    return [(name, feeds(shapes[name], start, count)) for name, start, count in calls()]
+
+
+def cache_of(model):
+    """What `carry` takes."""
+    return {x.name: x.name for x in model.signatures["decode"].inputs if x.name.startswith("kv_cache")}
+
+
 async def logits(data, backend, watching=nullcontext):
     """Those of each token, the reports, and what `watching` saw of all the runs."""
     model = lw.load(data)
-    carry = {
-        info.name: info.name for info in model.signatures["decode"].inputs if info.name.startswith("kv_cache")
-    }
+    carry = cache_of(model)
     decode = await model.compile(backend, signature="decode", carry=carry)
     prefill = await model.compile(backend, signature="prefill_8", carry=carry, state=decode.state)
     results = []

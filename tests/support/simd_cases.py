@@ -466,7 +466,10 @@ def guarded(build):
 
 
 async def check(name, build, count):
-    with patch.object(packing, "_LEAST_NARROW", 1 << 14):
+    with (
+        patch.object(packing, "_LEAST_NARROW", 1 << 14),
+        patch.object(device, "_LEAST_PACKED_BY_KERNELS", 1 << 14),
+    ):
         await _check(name, guarded(build), count)
 
 
@@ -485,7 +488,7 @@ async def _check(name, backend, count):
         words, reference = f"seed {seed}\n{model.graph}", computed(model.graph, case.feeds)
         for _ in range(2):  # the second run finds the first one's leavings in the arena
             for actual, expected in zip((await session.run(*case.feeds)).values(), reference):
-                if name in byte_cases.KERNELS and expected.dtype.kind != "f":
+                if name in byte_cases.KERNELS and expected.dtype.kind != "f" and kernel != "sum_bytes":
                     np.testing.assert_allclose(actual.astype(int), expected, atol=1, err_msg=words)
                     continue
                 if expected.dtype.kind != "f" or name in ("mixed types", "top k", "wide integers"):

@@ -3,6 +3,7 @@
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from math import prod
 from statistics import median
 
 from playwright.async_api import Page
@@ -175,7 +176,7 @@ async def heap(bench: Bench) -> None:
     for name in bench.chosen(["resnet18_dynrange", "minilm_dynrange"]):
         operators = reader.read(path_of(name).read_bytes()).main.subgraph.reachable()
         tensors = {t for op in operators for t in op.inputs}
-        weights = 4 * sum(t.data.size for t in tensors if t and t.data is not None)
+        weights = 4 * sum(prod(t.shape) for t in tensors if t and t.data is not None)
         files: Files = {**_sites(), "model.tflite": path_of(name)}
         bare, _ = await _memories(bench, files, BARE)
         for backend in "webnn", "numpy":

@@ -49,19 +49,30 @@ class Shared(Generic[T]):
     def __init__(self) -> None:
         self._made: WeakValueDictionary[Hashable, T] = WeakValueDictionary()
 
-    def get(self, weights: Sequence[Operand], make: Callable[[Array], T]) -> tuple[list[T], int]:
-        """The form of each, and the bytes of those that are new."""
+    def get(
+        self,
+        weights: Sequence[Operand],
+        make: Callable[[Array], T],
+        compute: Callable[[Operand], T | None] | None = None,
+    ) -> tuple[list[T], int]:
+        """The form of each weight, and the bytes of those that are new.
+
+        The device may `compute` a weight itself. Otherwise NumPy does, and `make` gives the form of that array.
+        """
         forms, new = [], 0
         for weight in weights:
             if (form := self._made.get(key := recipe(weight))) is None:
-                form = self._made[key] = make(weight.evaluate())
+                form = self._made[key] = (compute and compute(weight)) or make(weight.evaluate())
                 new += weight.nbytes
             forms.append(form)
         return forms, new
 
 
-def recipe(weight: Operand) -> Hashable:
-    """How a constant is made. Each signature and shape has its own nodes, but they start from the same memory."""
+def recipe(weight: Operand, of_any: Operand | None = None) -> Hashable:
+    """How a constant is made. Each signature and shape has its own nodes, but they start from the same memory.
+
+    Of the source `of_any` only the type counts, so that the weights of like layers have the same recipe.
+    """
     if weight.data is not None:
         return _ingredient(weight.data, weight.size)
     steps: list[Hashable] = []
@@ -70,7 +81,7 @@ def recipe(weight: Operand) -> Hashable:
     def number(x: Operand) -> int:
         if x not in numbers:
             numbers[x] = len(numbers)
-            steps.append(_ingredient(x.evaluate(), weight.size))
+            steps.append(x.type if x is of_any else _ingredient(x.evaluate(), weight.size))
         return numbers[x]
 
     for node in in_order([weight]):
@@ -88,7 +99,7 @@ def _ingredient(array: Array, total: int) -> Hashable:
 
 
 class _Place:
-    """Equal for views of the same memory, which it holds on to, so that nothing else comes to lie there."""
+    """A key that is equal for views of the same memory. It holds on to that, so that nothing else can lie there."""
 
     def __init__(self, array: Array):
         self._array = array

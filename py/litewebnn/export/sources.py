@@ -14,10 +14,10 @@ _LEAST_NARROWED = 64
 class Sources:
     def __init__(self) -> None:
         self._numbers: dict[bytes, int] = {}
-        self._contents: list[bytes] = []
+        self._contents: list[memoryview] = []
 
     def number(self, array: Array) -> int:
-        data = array.tobytes()
+        data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
         number = self._numbers.setdefault(sha256(data).digest(), len(self._contents))
         self._contents[number : number + 1] = [data]
         return number
@@ -42,7 +42,7 @@ class Sources:
 
 
 def narrowed(array: Array) -> Operand:
-    """The same values, made of the least that holds them. Passes widen small weights, and the reader 4-bit ones."""
+    """The same values, made of the least that holds them. Passes widen small weights, and unpack small 4-bit ones."""
     if array.size < _LEAST_NARROWED:
         return constant(array)
     if not any(array.strides):
@@ -52,7 +52,5 @@ def narrowed(array: Array) -> Operand:
             return ops.cast(constant(halves), "float32")
     if array.dtype != np.int8 or array.size % 2 or array.min() < -8 or array.max() > 7:
         return constant(array)
-    upper, lower = (array + 8).view(np.uint8).reshape(2, -1)
-    both = ops.cast(constant(upper * 16 + lower), "float32")
-    sixteens = ops.floor(both / 16)
-    return ops.reshape(ops.cast(ops.concat([sixteens, both - 16 * sixteens], 0) - 8, "int8"), array.shape)
+    lower, upper = array.reshape(-1, 2).T
+    return ops.reshape(ops.unpack(constant(upper << 4 | lower & 15), 4), array.shape)

@@ -9,9 +9,9 @@ from litewebnn.backends.plan import descriptor, recipe
 from litewebnn.backends.protocol import Backend, Options
 from litewebnn.export.sources import Sources, narrowed
 from litewebnn.graph import Graph, Operand
-from litewebnn.graph.ir import in_order
 from litewebnn.graph.rewrite import substituted
 from litewebnn.passes.sealing import sealed
+from litewebnn.passes.weights import largest_source, preparation, sources_of
 
 KERNELS = FALLBACK[0]
 ENGINES = {WEBNN: "webnn", WEBGPU: "webgpu", KERNELS: "wasm"}
@@ -66,13 +66,13 @@ class Weights:
                 self._narrow[key] = narrowed(leaf.evaluate())
             return self._narrow[key]
 
-        return substituted(Graph([], [weight]), {leaf: narrow(leaf) for leaf in _leaves(weight)})[0]
+        return substituted(Graph([], [weight]), {leaf: narrow(leaf) for leaf in sources_of(weight)})[0]
 
     def _as_it_is(self, weight: Operand) -> dict[str, Any]:
         return self.stored(weight) | {"as": weight.dtype.name}
 
     def _plain(self, backend: Backend, weight: Operand) -> dict[str, Any] | None:
-        """Wherever there is WebNN, JavaScript can widen float16."""
+        """A weight as a stored array, if it needs no plan. Wherever there is WebNN, JavaScript can widen float16."""
         inner = weight
         while node := inner.made_by(ops.reshape):
             inner = node.input
@@ -83,13 +83,12 @@ class Weights:
             and not cast.input.node
         ):
             return self.stored(cast.input) | {"as": weight.dtype.name}
-        is_small = weight.nbytes < max(_WORTH_A_RECIPE, _largest_leaf(weight).nbytes // _WORTH_A_RECIPE)
+        is_small = weight.nbytes < max(_WORTH_A_RECIPE, largest_source(weight).nbytes // _WORTH_A_RECIPE)
         return self._as_it_is(weight) if is_small or not inner.node else None
 
     def _lowered(self, backend: Backend, weights: Sequence[Operand]) -> tuple[Graph, list[Operand]] | None:
         """The graph that makes them, and the sources that are its inputs, if the backend can run all of it."""
-        inputs = {leaf: Operand(*leaf.type) for leaf in map(_largest_leaf, weights)}
-        graph = Graph(inputs.values(), substituted(Graph([], weights), inputs))
+        graph, sources = preparation(weights)
         lowered, left = backend.lower(graph, self._targets[backend], Options())
         if backend is WEBNN:  # its outputs must be distinct results
             outputs = lowered.outputs
@@ -97,7 +96,7 @@ class Weights:
                 lowered.inputs,
                 [y if y.node and y not in outputs[:i] else _copy(y) for i, y in enumerate(outputs)],
             )
-        return None if left else (lowered, [*inputs])
+        return None if left else (lowered, sources)
 
     def _preparation(self, backend: Backend, batch: Mapping[int, Operand]) -> dict[str, Any]:
         found = self._lowered(backend, [*batch.values()])
@@ -112,17 +111,8 @@ class Weights:
         }
 
 
-def _leaves(weight: Operand) -> list[Operand]:
-    operands = [weight, *(x for node in in_order([weight]) for x in node.inputs)]
-    return [x for x in dict.fromkeys(operands) if not x.node]
-
-
-def _largest_leaf(weight: Operand) -> Operand:
-    return max(_leaves(weight), key=lambda x: x.size)
-
-
 def _batches(weights: Mapping[int, Operand]) -> Iterator[dict[int, Operand]]:
-    """While a plan runs, its sources take room beside its results."""
+    """The weights in groups for one plan each. They are bounded, since a plan holds its sources beside its results."""
     batch, size = dict[int, Operand](), 0
     for number, weight in weights.items():
         if batch and size + weight.nbytes > _BYTES_AT_ONCE:

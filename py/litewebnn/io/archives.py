@@ -47,7 +47,7 @@ class Unpacker:
         self._bytes = self._files = 0
 
     def unzip(self, data: Bytes) -> dict[str, Bytes]:
-        """The files of the ZIP archive that `data` ends with, if any, by name. Uncompressed ones are views of `data`."""
+        """The files of the ZIP archive that `data` ends with, if any, by name. Stored ones are views of `data`."""
         if _END_RECORD not in bytes(data[-_END_BYTES:]):
             return {}
         import zipfile  # most models have no archive, and a page shouldn't wait for these imports

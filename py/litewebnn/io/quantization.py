@@ -12,7 +12,8 @@ from litewebnn.graph.dtypes import to_array
 class Quantization(NamedTuple):
     """real = (stored - zero_point) * scale.
 
-    Both are numbers, or arrays of the tensor's rank with a value for each channel or block.
+    Both are numbers, or arrays of the tensor's rank with a value for each channel or block. Arrays of scales
+    may also share one zero point.
     """
 
     scale: float | Array
@@ -25,11 +26,14 @@ class Quantization(NamedTuple):
         is_fractional = np.asarray(self.zero_point).dtype.kind == "f" and np.mod(self.zero_point, 1).any()
         if is_fractional:  # 2-bit weights may be centred between two integers
             ones = constant(np.broadcast_to(stored.dtype.type(1), stored.shape))
-            offset = Quantization(np.multiply(self.scale, self.zero_point), 0).dequantize(ones)
+            offset = Quantization(np.multiply(self.scale, self.zero_point, dtype=float), 0).dequantize(ones)
             return Quantization(self.scale, 0).dequantize(stored) - offset
         return ops.dequantize_linear(stored, *self._operands(stored.rank, stored.dtype))
 
     def _operands(self, rank: int, dtype: DType) -> tuple[Operand, Operand]:
+        if isinstance(self.scale, np.ndarray) and self.scale.dtype == np.float16:  # these may be millions
+            zeros = np.broadcast_to(to_array(self.zero_point, dtype), self.scale.shape)
+            return ops.cast(Operand.of(self.scale), "float32"), Operand.of(zeros)
         scale = np.asarray(self.scale, np.float32)
         zero_point = np.empty(scale.shape or (1,) * rank, dtype)
         zero_point[...] = to_array(self.zero_point, dtype)

@@ -7,7 +7,7 @@ from litewebnn.graph import Array, Dims, Operand, Result, constant, primitive, s
 from litewebnn.graph.dtypes import FLOATS, INTEGERS
 from litewebnn.graph.primitive import common_dtype
 from litewebnn.ops.activation import clamp
-from litewebnn.ops.elementwise import cast, round_even
+from litewebnn.ops.elementwise import cast, floor, round_even
 from litewebnn.ops.linalg import gemm
 from litewebnn.ops.movement import expand, reshape
 
@@ -77,6 +77,34 @@ def _dequantize(input: Operand, scale: Operand, zero_point: Operand) -> Operand:
     else:  # a float can't hold every such integer, so the difference comes first
         steps = cast(cast(input, "int64") - cast(offset, "int64"), scale.dtype)
     return steps * _per_element(scale, input.shape)
+
+
+@primitive(INTEGERS, webnn=False, public=False)
+def unpack(input: Operand, bits: int) -> Result:
+    """The integers of 2 or 4 `bits` that share each byte, lowest first, along the last axis. They keep its type."""
+    if input.dtype.itemsize != 1 or bits not in (2, 4) or not input.rank:
+        raise DTypeError(f"{input.type} can't hold integers of {bits} bits")
+    return Result((*input.shape[:-1], input.shape[-1] * 8 // bits), input.dtype)
+
+
+@unpack.kernel
+def _unpack(x: Array, bits: int) -> Array:
+    count = 8 // bits
+    values = np.empty((*x.shape[:-1], x.shape[-1] * count), x.dtype)
+    for i in range(count):
+        values[..., i::count] = x << 8 - bits * (i + 1) >> 8 - bits
+    return values
+
+
+@unpack.definition
+def _digits(input: Operand, bits: int) -> Operand:
+    """In floats, which every backend has. A signed digit is the remainder that lies nearest to zero."""
+    base, whole = 2**bits, cast(reshape(input, [input.size, 1]), "float32")
+    shifted = floor(whole * (1 / base) ** np.arange(8 // bits))
+    carries = floor(shifted / base + (0.5 if input.dtype.kind == "i" else 0))
+    return reshape(
+        cast(shifted - carries * base, input.dtype), [*input.shape[:-1], input.shape[-1] * 8 // bits]
+    )
 
 
 @primitive(INTEGERS, webnn=False, public=False)

@@ -1,11 +1,14 @@
 """For a backend that keeps weights narrow: finding what they were made of, and packing that."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.graph import Operand, shapes
+from litewebnn.graph import Graph, Operand, shapes
+from litewebnn.graph.ir import in_order
+from litewebnn.graph.rewrite import substituted
 
 
 class Quantized(NamedTuple):
@@ -30,9 +33,25 @@ def quantized(x: Operand) -> Quantized | None:
 
 
 def padded(x: Operand, axis: int, unit: int) -> Operand:
-    """With zeros up to a multiple of `unit`."""
+    """`x` with zeros up to a multiple of `unit`."""
     missing = -x.shape[axis] % unit
     return ops.pad(x, [0] * x.rank, shapes.replaced((0,) * x.rank, axis, missing)) if missing else x
+
+
+def sources_of(weight: Operand) -> list[Operand]:
+    """The arrays that a constant is computed from."""
+    operands = [weight, *(x for node in in_order([weight]) for x in node.inputs)]
+    return [x for x in dict.fromkeys(operands) if not x.node]
+
+
+def largest_source(weight: Operand) -> Operand:
+    return max(sources_of(weight), key=lambda x: x.size)
+
+
+def preparation(weights: Sequence[Operand]) -> tuple[Graph, list[Operand]]:
+    """A graph for a device to compute some constants with, and its arguments: the largest source of each."""
+    inputs = {source: Operand(*source.type) for source in map(largest_source, weights)}
+    return Graph(inputs.values(), substituted(Graph([], weights), inputs)), [*inputs]
 
 
 def nibbles(upper: Operand, lower: Operand) -> Operand:

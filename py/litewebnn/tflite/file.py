@@ -17,7 +17,7 @@ class Tensor:
     kind: str
     shape: Dims
     shape_signature: Dims
-    data: Array | None
+    data: Array | weights.Packed | None
     quantization: Quantization | None
     is_variable: bool
     index: int

@@ -106,7 +106,7 @@ class _Layout(NamedTuple):
 
 
 class _Decoder:
-    """A decoder that reads the bytes itself: the flatbuffers library takes several Python calls for each number."""
+    """This reads the bytes itself: the flatbuffers library takes several Python calls for each number."""
 
     def __init__(self, schema: Schema, data: Bytes):
         self._schema = schema

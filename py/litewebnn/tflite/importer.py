@@ -141,7 +141,7 @@ def _variables_in(operands: Mapping[Key, Operand]) -> dict[Key, Operand]:
 
 
 def _find(tensor: Tensor, operands: Mapping[Key, Operand]) -> Operand:
-    return operands[tensor] if tensor in operands else Operand.of(storage.initial_value(tensor))
+    return operands[tensor] if tensor in operands else storage.initial_operand(tensor)
 
 
 def _settled(operand: Operand) -> Operand:

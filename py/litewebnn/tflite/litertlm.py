@@ -21,7 +21,7 @@ _NAMES = {
 
 
 def unpack(data: Bytes, unpacker: Unpacker) -> dict[str, Bytes]:
-    """The models and the metadata, as views of `data`, and the tokenizer, by name. A model's name is its type, in capitals."""
+    """The sections by name, as views of `data` unless they are compressed. A model's name is its type, in capitals."""
     version, end = int.from_bytes(data[8:12], "little"), int.from_bytes(data[24:32], "little")
     if not _HEADER_START < end <= len(data):
         raise LiteRtError("the .litertlm file is cut short or damaged: it doesn't hold its header")

@@ -3,6 +3,7 @@
 A wrong answer here is silent and no answer is a question to the user, so each clue must be all but certain.
 """
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import takewhile
@@ -107,10 +108,15 @@ def _by_channel(subgraph: Subgraph, tensor: Tensor | None) -> Array | None:
     if tensor and tensor.data is None:  # float16 weights are widened in the graph
         widenings = (op for op in subgraph.operators if op.kind == "DEQUANTIZE" and tensor in op.outputs)
         tensor = next((source for op in widenings for source in op.inputs), None)
-    if not tensor or tensor.data is None or tensor.data.size not in (1, 3) or tensor.dtype.kind not in "fiu":
+    if (
+        not tensor
+        or tensor.data is None
+        or math.prod(tensor.shape) not in (1, 3)
+        or tensor.dtype.kind not in "fiu"
+    ):
         return None
     scale, zero_point = tensor.quantization or (1, 0)
-    return np.ravel((tensor.data.astype(float) - zero_point) * scale)
+    return np.ravel((np.asarray(tensor.data, float) - zero_point) * scale)
 
 
 def _within(values: Array, low: float, high: float) -> bool:

@@ -91,7 +91,7 @@ class _Reader:
     def __init__(self, data: Bytes):
         self._data = data
         self._model = MODEL.decode(data, "Model")
-        self._arrays: dict[tuple[int, str, Dims], Array] = {}
+        self._arrays: dict[tuple[int, str, Dims], Array | weights.Packed] = {}
         self._buffers = [
             self._span(buffer.data, buffer.offset, buffer.size) for buffer in self._model.buffers
         ]
@@ -146,7 +146,7 @@ class _Reader:
         return order
 
     def _span(self, inside: Array | tuple[()], offset: int, size: int) -> Array:
-        """Bytes that lie `inside` the flatbuffer, or else after it, as in files too large for one."""
+        """The bytes that lie `inside` the flatbuffer, or else after it, as in files too large for one."""
         if offset <= 1:
             return inside if isinstance(inside, np.ndarray) else _NO_BYTES
         if offset + size > len(self._data):
@@ -154,6 +154,10 @@ class _Reader:
         return np.frombuffer(self._data, np.uint8, size, offset)
 
     def _read_tensors(self, tables: Sequence[Any]) -> list[Tensor]:
+        def constant(index: int) -> Array | None:
+            data = _item(tensors, index, "tensor").data
+            return None if data is None else np.asarray(data)
+
         tensors: list[Tensor] = []
         try:
             for index, table in enumerate(tables):
@@ -161,9 +165,7 @@ class _Reader:
             for index, table in enumerate(tables):
                 tensor = tensors[index]
                 if table.quantization and "INT" in tensor.kind:  # blockwise scales are tensors themselves
-                    tensor.quantization = scales.read(
-                        table.quantization, tensor.shape, lambda i: _item(tensors, i, "tensor").data
-                    )
+                    tensor.quantization = scales.read(table.quantization, tensor.shape, constant)
         except Error:
             with located(f"tensor {index} ({table.name!r})"):
                 raise
@@ -181,13 +183,13 @@ class _Reader:
         if len(stated := _ints(table.shape_signature)) == len(shape):
             signature = tuple([-1 if wanted < 0 else size for wanted, size in zip(stated, shape)])
         stored = _item(self._buffers, table.buffer, "buffer") if table.buffer else _NO_BYTES
-        data = None
+        data: Array | weights.Packed | None = None
         if stored.size or table.sparsity:  # `support` refuses a type that we lack, if an operator has it
             data = self._decoded(table, stored, kind, shape) if weights.is_supported(kind) else stored
         return Tensor(table.name, kind, shape, signature, data, None, table.is_variable, index, table)
 
-    def _decoded(self, table: Any, stored: Array, kind: str, shape: Dims) -> Array:
-        """Signatures share buffers, and decoding makes a copy of a 4-bit one. So each is decoded once."""
+    def _decoded(self, table: Any, stored: Array, kind: str, shape: Dims) -> Array | weights.Packed:
+        """Signatures share buffers, and decoding makes a copy of some. So each is decoded once."""
         if table.sparsity:
             return weights.decode(stored, kind, shape, table.sparsity)
         if (key := (table.buffer, kind, shape)) not in self._arrays:

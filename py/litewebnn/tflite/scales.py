@@ -37,8 +37,14 @@ def read(table: Any, shape: Dims, constant: Callable[[int], Array | None]) -> Qu
         return None
     try:
         zero_points = np.broadcast_to(zero_point.ravel(), scale.size)
-        parameters = scale.reshape(grid).astype(np.float32), zero_points.reshape(grid)
-        return Quantization(*(_even(x, shape, block) if details else x for x in parameters))
+        # A scale for each block is a large part of a file, so one in float16 is widened only as it is packed.
+        is_narrow = scale.dtype == np.float16
+        parameters = (
+            (scale if is_narrow else np.asarray(scale, np.float32)).reshape(grid),
+            zero_points.reshape(grid),
+        )
+        scale, zero_points = (_even(x, shape, block) if details else x for x in parameters)
+        return Quantization(scale, 0 if details and not zero_point.any() else zero_points)
     except ValueError:
         counts = f"{scale.size} scales and {zero_point.size} zero points"
         raise LiteRtError(f"its {counts} don't fit {list(grid)} blocks of {list(shape)}") from None

@@ -13,6 +13,7 @@ from litewebnn.graph import Array, DType, Operand, constant
 from litewebnn.graph.dtypes import saturate
 from litewebnn.io.quantization import Quantization
 from litewebnn.tflite.file import Operator, Tensor
+from litewebnn.tflite.weights import Packed
 
 _FLOAT = np.dtype(np.float32)
 
@@ -27,10 +28,15 @@ def storage_type(tensor: Tensor) -> DType:
 def initial_value(tensor: Tensor) -> Array:
     """What a tensor holds before anything is written to it: its data, or else a real zero."""
     if tensor.data is not None:
-        return tensor.data.astype(storage_type(tensor), copy=False)
+        return np.asarray(tensor.data, storage_type(tensor))
     if tensor.quantization and tensor.kind == "INT8":
         return tensor.quantization.quantize(constant(np.zeros(tensor.shape, _FLOAT)), tensor.dtype).evaluate()
     return np.zeros(tensor.shape, storage_type(tensor))
+
+
+def initial_operand(tensor: Tensor) -> Operand:
+    """`initial_value` as a constant of a graph, in which weights of 2 or 4 bits are still a view of the file."""
+    return tensor.data.operand() if isinstance(tensor.data, Packed) else Operand.of(initial_value(tensor))
 
 
 def to_real(stored: Operand, tensor: Tensor) -> Operand:

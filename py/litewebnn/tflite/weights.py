@@ -1,6 +1,7 @@
-"""Turns a constant tensor's bytes into an array."""
+"""Turns a constant tensor's bytes into an array, or leaves them packed where several values share a byte."""
 
 import math
+from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -8,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from litewebnn import ops
 from litewebnn.errors import LiteRtError, UnsupportedError
-from litewebnn.graph import Array, Dims, DType
+from litewebnn.graph import Array, Dims, DType, Operand
 from litewebnn.tflite.flatbuffer import MODEL
 
 _PACKED = {"INT4": 4, "UINT4": 4, "INT2": 2}
@@ -24,6 +26,21 @@ _STAND_INS = {
 }
 
 
+@dataclass(frozen=True, eq=False)
+class Packed:
+    """Integers of fewer than 8 bits, as a view of the file's bytes. `np.asarray` unpacks them."""
+
+    stored: Array
+    bits: int
+
+    def operand(self) -> Operand:
+        values: Operand = ops.unpack(Operand.of(self.stored), self.bits)
+        return values
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.operand().evaluate(), dtype)
+
+
 def is_supported(kind: str) -> bool:
     return kind in _STAND_INS or kind.lower() in np.sctypeDict
 
@@ -36,8 +53,12 @@ def dtype_of(kind: str) -> DType:
     return np.dtype(_STAND_INS.get(kind, kind.lower()))
 
 
-def decode(stored: Array, kind: str, shape: Dims, sparsity: Any) -> Array:
-    """A view of `stored`, unless it is sparse or of a type that NumPy lacks."""
+def decode(stored: Array, kind: str, shape: Dims, sparsity: Any) -> Array | Packed:
+    """A view of `stored`, unless it is sparse, holds bfloat16 or strings, or has rows that end within a byte."""
+    if (bits := _PACKED.get(kind)) and shape and not sparsity and shape[-1] * bits % 8 == 0:
+        rows = *shape[:-1], shape[-1] * bits // 8
+        if stored.size >= math.prod(rows):
+            return Packed(stored[: math.prod(rows)].view(dtype_of(kind)).reshape(rows), bits)
     values = _values(stored, kind)
     if sparsity:
         return _densify(values, shape, sparsity)
@@ -53,14 +74,11 @@ def _values(stored: Array, kind: str) -> Array:
         return stored[: stored.size - stored.size % np.dtype(dtype).itemsize].view(dtype)
 
     if bits := _PACKED.get(kind):
-        topmost = stored[:, None] << np.arange(8 - bits, -1, -bits, dtype=np.uint8)
-        return np.ravel(topmost.view(dtype_of(kind)) >> 8 - bits)
+        return np.asarray(Packed(viewed(dtype_of(kind)), bits))
     if kind == "BFLOAT16":
         return (viewed("uint16").astype(np.uint32) << 16).view(np.float32)
-    if kind in (
-        "STRING",
-        "RESOURCE",
-    ):  # a count, where each string starts and the last one ends, and their bytes
+    if kind in ("STRING", "RESOURCE"):
+        # They hold a count, where each string starts and the last one ends, and then the strings' bytes.
         count, *offsets = viewed("uint32").tolist() or [0]
         offsets = offsets[: count + 1]
         if offsets != sorted(offsets) or max(offsets, default=0) > stored.size:

@@ -1,7 +1,7 @@
 """The kernels in their own memory, by way of `engines/wasm.js`."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -9,14 +9,17 @@ from typing import NamedTuple
 from litewebnn import browser
 from litewebnn.backends import timing
 from litewebnn.backends.engine import Crossing, Engine, Loaded, as_bytes
-from litewebnn.backends.plan import Plan, Shared
+from litewebnn.backends.plan import Plan, Shared, recipe
 from litewebnn.backends.protocol import Options, Threads
 from litewebnn.browser import scripts
 from litewebnn.errors import BackendError, OutOfMemory
-from litewebnn.graph import Array, TensorType
+from litewebnn.graph import Array, Operand, TensorType
 from litewebnn.io.resident import Resident, Value
+from litewebnn.passes.weights import largest_source, preparation
 
 _USUAL_THREADS, _MOST_THREADS = 8, 32
+_LEAST_PACKED_BY_KERNELS = 1 << 18
+"""NumPy packs fewer bytes than this in the time that it takes to plan that for the kernels."""
 _HOW_TO_GET_THREADS = (
     "threads need a page that is cross-origin isolated: serve it with Cross-Origin-Opener-Policy: same-origin "
     "and Cross-Origin-Embedder-Policy: require-corp"
@@ -69,6 +72,38 @@ class Kernels(Engine):
         self.handle.read(numbers, arrays)
 
 
+class _Packer:
+    """Has the kernels pack large integer weights. That is faster than NumPy, and leaves no copy in Python's heap."""
+
+    def __init__(self, kernels: Kernels):
+        self._kernels = kernels
+        self._plans: dict[Hashable, _Steps | None] = {}
+        """Like layers share a plan."""
+
+    def __call__(self, weight: Operand) -> Resident | None:
+        source, kernels = largest_source(weight), self._kernels
+        if source is weight or source.dtype.itemsize > 1 or source.size < _LEAST_PACKED_BY_KERNELS:
+            return None
+        if (key := recipe(weight, of_any=source)) not in self._plans:
+            self._plans[key] = self._planned(weight)
+        if not (steps := self._plans[key]):
+            return None
+        tensor = Resident(kernels, kernels.number(), weight.type)
+        with _WITHIN_MEMORY:
+            kernels.handle.run(steps.number, [as_bytes(source.evaluate()), tensor.number])
+        return tensor
+
+    def _planned(self, weight: Operand) -> "_Steps | None":
+        from litewebnn.backends.wasm.lower import lower
+        from litewebnn.backends.wasm.plan import make_plan
+
+        graph, left = lower(preparation([weight])[0])
+        if left:
+            return None
+        plan = make_plan(graph)
+        return _Steps(self._kernels, plan, [self._kernels.write(x.evaluate()) for x in plan.weights], 0, 1)
+
+
 class Threaded(NamedTuple):
     """The device: the page's one engine, as one compile has asked for it."""
 
@@ -82,7 +117,7 @@ class Threaded(NamedTuple):
         return self.kernels.threads(self.options.threads)
 
     async def load(self, plan: Plan) -> "_Steps":
-        weights, size = self.kernels.weights.get(plan.weights, self.kernels.write)
+        weights, size = self.kernels.weights.get(plan.weights, self.kernels.write, _Packer(self.kernels))
         steps = _Steps(self.kernels, plan, weights, size, self.threads.number)
         # A worker starts only when this thread pauses. Until then a run does without it.
         if not self.options.cannot_wait and (starting := self.kernels.handle.starting()):

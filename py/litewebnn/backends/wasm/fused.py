@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from litewebnn.graph import Operand, TensorType
+from litewebnn.graph import Array, Operand, TensorType
 from litewebnn.passes.fused import Fused
 
 
@@ -34,15 +34,22 @@ strided_product = Fused("strided_product")
 A run may say how many of its `columns` are wanted, or how many of each sum's `terms` aren't 0.
 """
 visible = Fused("visible")
-"""How many of a mask's columns there are up to the last that it leaves open in any row. If a row has none, all."""
+"""The number of a mask's columns up to the last that it leaves open in any row. If a row has none, all."""
 masked_softmax = Fused("masked_softmax")
 """The softmax of the first `columns` of each row plus its mask, clamped to `bounds`. It writes only those."""
 silu = Fused("silu")
 
-sums_of_rows = Fused("row_sums", lambda input: input.sum(-1, np.int32))
+
+def _row_sums(input: Array, are_nibbles: bool) -> Array:
+    parts = (input & -16, input << 4) if are_nibbles else (input,)
+    return np.asarray(sum(part.sum(-1, np.int32) for part in parts))
 
 
-def row_sums(whole: Operand) -> Operand:
-    """The int32 sums of constant bytes along the last axis, with no wide copy of them."""
-    sums: Operand = sums_of_rows(TensorType(whole.shape[:-1], np.dtype(np.int32)), input=whole)
+sums_of_rows = Fused("row_sums", _row_sums)
+
+
+def row_sums(whole: Operand, are_nibbles: bool = False) -> Operand:
+    """The int32 sums of int8 along the last axis. If a byte holds two nibbles, each counts 16 times its value."""
+    result = TensorType(whole.shape[:-1], np.dtype(np.int32))
+    sums: Operand = sums_of_rows(result, input=whole, are_nibbles=are_nibbles)
     return sums

@@ -7,6 +7,7 @@ from litewebnn import ops, passes
 from litewebnn.backends.wasm import emitters, fused  # noqa: F401 (each registers itself)
 from litewebnn.backends.wasm.rules import (
     attention,
+    embeddings,
     integers,
     spellings,
     strides,
@@ -51,6 +52,7 @@ def _lowered(
         *windows.RULES,
         *norms.RULES,
         spellings.silu,
+        embeddings.from_stored_table,
         layout.filters.given(wanted=_filter_layout),
         winograd.at_run_time,
         integers.dequantized,

@@ -15,7 +15,7 @@ _LEAST_PRUNED, _MOST_PRUNED, _DENSEST_PRUNED = 256, 1 << 20, 0.45
 
 
 class Stored(NamedTuple):
-    """Weights [groups, outputs, depth]. Integers have `scales` [groups, outputs, blocks]."""
+    """Weights [groups, outputs, depth], or depth / 2 for nibbles. Integers have `scales` [groups, outputs, blocks]."""
 
     values: Operand
     format: Format = Format.FLOATS
@@ -35,33 +35,38 @@ def panels(weights: Operand, lane: int = 1) -> Operand:
     """[groups, outputs, depth] as [panel][depth / lane][PANEL][lane]."""
     whole = padded(padded(weights, 1, PANEL), 2, lane)
     depth = whole.shape[2]
+    # One reshape in the place of two gives the same recipe whether or not a pass has tidied it.
+    whole = node.input if (node := whole.made_by(ops.reshape)) else whole
     grid = ops.reshape(whole, [whole.size // (depth * PANEL), PANEL, depth // lane, lane])
     return ops.transpose(grid, permutation=[0, 2, 1, 3])
 
 
 def for_floats(stored: Stored) -> Operand:
-    """A byte of nibbles holds one row's weight, and above it the next row's."""
-    whole, depth = stored.values, stored.values.shape[2]
-    if stored.format is Format.NIBBLES:
-        whole = nibbles(ops.cut(whole, 2, 1, depth - 1, stride=2), ops.cut(whole, 2, 0, depth, stride=2))
-    return whole if stored.format is Format.ROWS else panels(whole)
+    return stored.values if stored.format is Format.ROWS else panels(stored.values)
 
 
 def for_integers(stored: Stored) -> Operand:
-    """Sixteen bytes of nibbles hold 16 weights in their upper halves, and the next 16 in their lower ones."""
-    whole = panels(stored.values, LANE)
-    if stored.format is not Format.NIBBLES:
-        return whole
-    return nibbles(*ops.split(ops.reshape(whole, [whole.size // 32, 32]), 2, axis=1))
+    return panels(stored.values, LANE)
 
 
 def integers(whole: Operand, scale: Operand, groups: int, bits: int = 8) -> Stored:
     """`whole` has the output channels first. `scale` is a matrix, with a value for each block of them."""
     outputs, (rows, blocks) = whole.shape[0], scale.shape
-    values = ops.reshape(whole, [groups, outputs // groups, whole.size // outputs])
+    format = (
+        Format.NIBBLES if bits <= 4 and whole.size // outputs // blocks % (2 * LANE) == 0 else Format.BYTES
+    )
+    stored = _two_to_a_byte(whole) if format is Format.NIBBLES else whole
+    values = ops.reshape(stored, [groups, outputs // groups, stored.size // outputs])
     scales = ops.expand(ops.reshape(scale, [rows, 1, blocks]), [rows, outputs // rows, blocks])
-    format = Format.NIBBLES if bits <= 4 and values.shape[2] // blocks % LANE == 0 else Format.BYTES
     return Stored(values, format, ops.reshape(scales, [*values.shape[:2], blocks]))
+
+
+def _two_to_a_byte(whole: Operand) -> Operand:
+    """4-bit weights as a file has them: each byte holds one, and above it the next."""
+    if (node := whole.made_by(ops.unpack)) and node["bits"] == 4:
+        return node.input
+    lower, upper = ops.split(ops.reshape(whole, [whole.size // 2, 2]), 2, axis=1)
+    return nibbles(upper, lower)
 
 
 def narrowest(weights: Operand, groups: int) -> Stored:

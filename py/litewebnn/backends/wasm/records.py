@@ -225,6 +225,16 @@ class ByteRows(NamedTuple):
     gives_place: int
 
 
+class ByteSums(NamedTuple):
+    """The sum of each row of `size` int8. If they `are_nibbles`, each half of a byte counts 16 times its value."""
+
+    x: Bytes
+    y: NewInts
+    rows: int
+    size: int
+    are_nibbles: int
+
+
 class Table(NamedTuple):
     x: Bytes
     y: NewBytes
@@ -499,6 +509,7 @@ KERNELS: dict[str, type[Record]] = {
     **dict.fromkeys(["quantize", "dequantize"], Conversion),
     **dict.fromkeys(["add_bytes", "multiply_bytes"], Combining),
     "largest_in_rows": ByteRows,
+    "sum_bytes": ByteSums,
     "multiply_sparse": Sparse,
     "look_up": Table,
     "masked_softmax": MaskedRows,

@@ -62,13 +62,18 @@ def embedding_lookup(op: Call, ids: Operand, table: Operand) -> Operand:
         return ops.cast_to(rows, "float32")
     if not np.ndim(stored.quantization.scale):
         return weights_to_real(rows, stored)
-    scale, zero_point = (
-        constant(stored.quantization.scale),
-        constant(stored.quantization.zero_point, table.dtype),
+
+    def of_rows(parameter: Operand) -> Operand:
+        return ops.gather(parameter, ids) if parameter.shape[0] > 1 else parameter
+
+    scale = of_rows(ops.cast_to(constant(stored.quantization.scale), "float32"))
+    zeros = stored.quantization.zero_point
+    zero_point = (
+        of_rows(constant(zeros, table.dtype))
+        if np.any(zeros)
+        else constant(np.zeros(scale.shape, table.dtype))
     )
-    return ops.dequantize_linear(
-        rows, *(ops.gather(x, ids) if x.shape[0] > 1 else x for x in (scale, zero_point))
-    )
+    return ops.dequantize_linear(rows, scale, zero_point)
 
 
 @converts("SELECT", "SELECT_V2", raw=True)

@@ -64,6 +64,8 @@ def _narrow_product(
 
 def _bits(whole: Operand) -> int:
     """The bits that the weights need, 4 or 8. For most, the first row is enough to tell."""
+    if whole.made_by(ops.unpack):
+        return 4
     values = whole.evaluate()
     return (
         4

@@ -12,6 +12,7 @@ from litewebnn.backends.wasm.records import (
     LANE,
     PANEL,
     ByteRows,
+    ByteSums,
     Bytewise,
     Combining,
     Conversion,
@@ -169,9 +170,10 @@ def _rounded_product(node: Node, chain: Chain) -> Work:
     stored = packing.integers(node["weights"], node["scale"], window.groups, node["bits"])
     assert stored.scales
     blocks = stored.scales.shape[2]
-    sums = fused.row_sums(ops.reshape(stored.values, [*stored.scales.shape, window.depth // blocks]))
-    gain = 16 if stored.format is Format.NIBBLES else 1
-    totals, scales = packing.panels(sums * gain), packing.panels(stored.scales / gain)
+    are_nibbles = stored.format is Format.NIBBLES
+    in_blocks = ops.reshape(stored.values, [*stored.scales.shape, stored.values.shape[2] // blocks])
+    totals = packing.panels(fused.row_sums(in_blocks, are_nibbles))
+    scales = packing.panels(stored.scales / 16 if are_nibbles else stored.scales)
     window = window._replace(
         bias=packing.by_group(bias, window.groups), scales=scales, blocks=blocks, finish=finish
     )
@@ -218,6 +220,12 @@ def _extreme(node: Node, chain: Chain) -> Work:
         x, y, y.size, x.size // y.size, _flip(x) ^ 255 * name.endswith("min"), name.startswith("arg")
     )
     return [Step("largest_in_rows", record, 2 * x.size)]
+
+
+@emits("row_sums", when=[])
+def _row_sums(node: Node, chain: Chain) -> Work:
+    x, y = node.input, node.output
+    return [Step("sum_bytes", ByteSums(x, y, y.size, x.shape[-1], node["are_nibbles"]), 2 * x.size)]
 
 
 @emits("look_up", when=[])

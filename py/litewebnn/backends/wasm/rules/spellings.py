@@ -31,11 +31,10 @@ _SPELLINGS = OperatorTable[Spelling](
         ops.elu: lambda node, x: ops.prelu(ops.elu(x), x.like(node["alpha"])),
         ops.linear: lambda node, x: x * node["alpha"] + node["beta"],
         ops.hard_sigmoid: lambda node, x: (x * node["alpha"] + node["beta"]).clamp(min_value=0, max_value=1),
-        fused.sums_of_rows: lambda node, x: ops.cast(x, "int32").reduce_sum(axes=[x.rank - 1]),
         ops.softsign: lambda node, x: x / (abs(x) + 1),
     }
 )
-_DEFINED = (ops.abs, ops.is_nan, ops.is_infinite, ops.softplus, ops.conv_transpose2d)
+_DEFINED = (ops.abs, ops.is_nan, ops.is_infinite, ops.softplus, ops.conv_transpose2d, ops.unpack)
 """NumPy has kernels for these, but their definitions are quicker."""
 
 
