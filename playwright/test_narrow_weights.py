@@ -55,7 +55,9 @@ async def run_with_held_bytes(data, inputs):
 
     session = await lw.load(data).compile("numpy")
     outputs = await session.run(*inputs)
-    return [*outputs.values()], sum(tensor.nbytes for tensor in FALLBACK[0]._kernels.weights._made.values())
+    return [*outputs.values()], sum(
+        np.prod(x.shape) * x.dtype.itemsize for x in FALLBACK[0]._kernels.weights._made.values()
+    )
 
 
 @pytest.mark.parametrize(("kind", "vocabulary", "width"), [("int8", 33_001, 510), ("int4", 66_001, 512)])

@@ -8,7 +8,7 @@ from support.litert_cases.maker import quantization
 from support.programs import File
 from support.tiny_files import options
 
-WIDTH, LAYERS = 2048, 2
+WIDTH, LAYERS = 2048, 3
 
 # Notes how far the kernels' memory has grown, and counts WebNN's live graphs.
 WATCHING = """() => {

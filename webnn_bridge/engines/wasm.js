@@ -209,22 +209,27 @@ class Kernels {
     const { body, inputs, sizes } = program;
     const heap = this.#heap;
     /** @type {Run} */
-    const run = { given: kinds(values), ports: [], own: new Set(), next: 0 };
+    const run = { given: kinds(values), ports: new Array(sizes.length), own: new Set(), next: 0 };
     program.run = run;
     const fresh = (/** @type {number} */ size) => {
       const block = heap.allocate(size);
       run.own.add(block);
       return block;
     };
+    // Outputs come first: some outlast the run, and the blocks that it frees then leave no gap below them.
+    for (let i = inputs; i < sizes.length; i++) {
+      if (body.inPlace[i - inputs] === null) run.ports[i] = fresh(sizes[i]);
+    }
     const arena = fresh(body.arena + body.scratch * program.threads);
     for (const [i, kind] of run.given.entries()) {
+      if (run.ports[i]) continue;
       const source = body.inPlace[i - inputs];
       const resident = i < inputs && typeof kind === "number" ? this.#held.get(kind) : undefined;
       const successor = body.inPlace.indexOf(i);
       const isSafe = successor < 0 || run.given[inputs + successor] === kind;
       const block =
         typeof source === "number" ? run.ports[source] : resident && isSafe ? resident : fresh(sizes[i]);
-      run.ports.push(block);
+      run.ports[i] = block;
       if (i >= inputs || block === resident) continue;
       if (kind === true) borrow(values, i, (bytes) => heap.bytes(block).set(bytes));
       else if (resident) heap.bytes(block).set(heap.bytes(resident));
