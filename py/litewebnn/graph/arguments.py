@@ -13,7 +13,7 @@ from litewebnn.graph import dtypes
 from litewebnn.graph.ir import Graph, Operand, TensorType
 
 Converter = Callable[[Any], Any]
-"""Returns the settled form of an argument, or raises TypeError."""
+"""A function that gives the settled form of an argument, or raises TypeError."""
 
 
 def _instance(kind: Any, settle: Converter) -> Converter:

@@ -15,7 +15,7 @@ from litewebnn.graph.options import integers
 
 
 def to_data(graph: Graph, arrays: list[Array]) -> dict[str, Any]:
-    """Operands are numbered: the inputs, and then each node's results. Constants are appended to `arrays`."""
+    """A graph as JSON data. Its inputs and then its results are numbered, and constants are appended to `arrays`."""
     names: dict[Operand, dict[str, Any]] = {x: {"operand": i} for i, x in enumerate(graph.inputs)}
     count = len(graph.inputs)
     encoded = partial(_encoded, names=names, arrays=arrays)
@@ -28,7 +28,7 @@ def to_data(graph: Graph, arrays: list[Array]) -> dict[str, Any]:
 
 
 def from_data(data: Mapping[str, Any], buffers: Sequence[Array]) -> Graph:
-    """`buffers` has the bytes of each array. Each operator's rule checks its node."""
+    """The graph that `to_data` stored, given the bytes of each array. Each operator's rule checks its node."""
     operands = [_operand(*type) for type in data["inputs"]]
     inputs = [*operands]
     decoded = partial(_decoded, operands=operands, buffers=buffers)

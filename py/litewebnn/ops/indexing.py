@@ -14,7 +14,7 @@ from litewebnn.ops import elementwise as each
 from litewebnn.ops.movement import along, cut, reshape
 
 _BASE = 1024
-"""Float16 holds each whole number up to twice this."""
+"""The base in which large indices are split into digits. Float16 holds each whole number up to twice this."""
 
 
 def _check_indices(indices: Operand) -> None:
@@ -133,7 +133,7 @@ def _scatter_add(terms: Array, places: Array, size: int) -> Array:
 
 @scatter_add.definition
 def _by_products(terms: Operand, places: Operand, size: int) -> Operand:
-    """No product has more than `_BASE` rows, so that a large vocabulary costs no more than its table."""
+    """`scatter_add` as matrix products of at most `_BASE` rows, so that a large vocabulary costs only its table."""
     if size <= _BASE:
         return _one_hot(reshape(places, [1, 1, places.size]), size, terms.dtype) @ terms
     spans = [(start, min(_BASE, places.size - start)) for start in range(0, places.size, _BASE)]

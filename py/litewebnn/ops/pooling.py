@@ -41,7 +41,7 @@ def _pool(
     kernel: Callable[..., Array],
     of_patches: Callable[[Operand, Array], Operand] | None = None,
 ) -> Primitive[..., Operand]:
-    """`of_patches` computes the same from the `unfolded` windows and their `coverage`, for the derivative."""
+    """A pooling operator. For its derivative, `of_patches` computes it from `unfolded` windows and their `coverage`."""
 
     def rule(
         input: Operand,

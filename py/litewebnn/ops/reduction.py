@@ -24,7 +24,7 @@ def _reduction(
     kernel: Callable[..., Any] | None = None,
     derive: Callable[..., Operand] | None = None,
 ) -> Primitive[..., Operand]:
-    """`derive` gets the gradient and the result with their dimensions kept, then the input and the axes."""
+    """A reducing operator. `derive` gets the gradient and the result at full rank, the input and the axes."""
 
     def rule(input: Operand, *, axes: Sequence[int] | None = None, keep_dimensions: bool = False) -> Result:
         axes = tuple(range(input.rank)) if axes is None else axes
@@ -71,7 +71,7 @@ def _product_derivative(g: Operand, y: Operand, x: Operand, axes: Dims) -> Opera
 
 
 def _extreme_derivative(g: Operand, y: Operand, x: Operand, axes: Dims) -> Operand:
-    """Ties share it equally."""
+    """The gradient of a maximum or a minimum. Elements that tie share it equally."""
     is_extreme = each.equal(x, y)
     return each.only(is_extreme, g / _count(is_extreme, x, axes))
 

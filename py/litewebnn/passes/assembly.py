@@ -21,14 +21,14 @@ class At(NamedTuple):
 
 
 class View(NamedTuple):
-    """`result` is just a stretch of another operand's memory."""
+    """A note that `result` is a stretch of another operand's memory, and needs no step."""
 
     result: Operand
     at: At
 
 
 class Reuse(NamedTuple):
-    """`result` starts out as `source`: in its memory if nothing else needs that, and else as a copy."""
+    """A note that `result` starts out as `source`: in its memory if nothing else needs that, and else as a copy."""
 
     result: Operand
     source: Operand

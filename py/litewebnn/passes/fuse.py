@@ -71,7 +71,7 @@ def arithmetic_into_convolution(node: Node, is_shared: IsShared) -> Replacement:
 
 @rule_for(ops.batch_normalization, ops.normalize_batch)
 def batch_normalization(node: Node, is_shared: IsShared) -> Replacement:
-    """Spell it out: its factor is then worked out once, and a convolution before it takes in the rest."""
+    """Expand a batch normalization. Its factor is then computed once, and a convolution before it takes the rest."""
     return node.expand()
 
 
@@ -131,7 +131,7 @@ def clamps(node: Node, is_shared: IsShared) -> Replacement:
 
 @rule_for(ops.add, ops.sub, ops.mul, ops.div)
 def broadcast_for_expansion(node: Node, is_shared: IsShared) -> Replacement:
-    """Arithmetic broadcasts by itself, as far as its other operand reaches."""
+    """Drop an `expand` before arithmetic, which broadcasts by itself as far as its other operand reaches."""
     for name, other in ("a", "b"), ("b", "a"):
         if (spread := node[name].made_by(ops.expand)) and node[other].shape == node.output.shape:
             return node.again(**{name: spread.input})

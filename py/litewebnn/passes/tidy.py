@@ -40,7 +40,7 @@ def constants(node: Node) -> Replacement:
 
 
 def small_constants(node: Node) -> Replacement:
-    """Leave weights as they are stored. A backend makes its own form of each, so no other need take memory."""
+    """Fold constants, but leave weights as they are stored: a backend makes its own form of each."""
     if not node.is_constant:
         return None
     is_large = max([y.size for y in node.outputs], default=0) > LARGEST_FOLDED

@@ -16,7 +16,7 @@ from litewebnn.passes import layout, norms, quantized, tidy, windows, workaround
 
 
 def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
-    """Constants stay as they are made, so that the rules can find the narrow weights in them."""
+    """The graph in operators that have shaders. Constants aren't folded, so that rules can find narrow weights."""
     first = first_of(
         spellings.in_32_bits,
         windows.repeated_channels,

@@ -35,7 +35,7 @@ if (group >= p.n0) {{ return; }}"""
 
 
 class Shader:
-    """Statements go to `main`, which knows its `group` and its `local` thread, or to the function being written.
+    """A shader being written. Statements go to `main`, which knows its `group` and `local` thread, or to a function.
 
     The nodes that are `inlined` are computed by `formula` wherever their results are read.
     """
@@ -50,7 +50,7 @@ class Shader:
         self._count = 0
 
     def number(self, value: float, type: str = "u32") -> str:
-        """Unsigned arithmetic wraps, so a step or an offset may be negative."""
+        """A number as the shader reads it. Unsigned arithmetic wraps, so a step or an offset may be negative."""
         with np.errstate(over="ignore"):
             word = struct.unpack("<I", np.float32(value).tobytes())[0] if type == "f32" else int(value)
         self._numbers.append((type, word % (1 << 32)))
@@ -128,7 +128,7 @@ class Shader:
         return self._known[i, loops, start]
 
     def by_lane(self, dtype: DType, i: str, one: Callable[[str], str]) -> str:
-        """Four elements that don't lie side by side, given the way to one."""
+        """A vector of four elements that aren't contiguous, given the function that reads `one`."""
         four, lane = self.var(type_of(dtype, 4)), self.name()
         with self.block(f"for (var {lane} = 0u; {lane} < 4; {lane}++)"):
             self.add(f"{four}[{lane}] = {one(self.let(f'{i} + {lane}'))};")

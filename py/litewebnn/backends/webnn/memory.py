@@ -52,7 +52,7 @@ def peak_bytes(graph: Graph, target: Target, is_whole: bool = True) -> int:
 
 
 def _bytes(x: Operand) -> int:
-    """Float16 works in float32."""
+    """The bytes that the browser takes for a tensor. It holds float16 as float32."""
     return x.size * (_FLOAT if x.dtype.kind == "f" else x.dtype.itemsize)
 
 
@@ -76,7 +76,7 @@ def _has_fixed_weights(conv: Node, target: Target, uses: Counter[Operand]) -> bo
 
 
 def _unfolded_bytes(conv: Node) -> int:
-    """LiteRT's own kernels pad the image, and then copy every window of it."""
+    """The bytes of scratch that LiteRT's own kernels take. They pad the image, and then copy every window of it."""
     window = math.prod(arrange(conv["filter"].shape, conv["filter_layout"], "hw"))
     padded = _bytes(conv.input) if any(conv["padding"]) else 0
     if conv.op is ops.conv_transpose2d:

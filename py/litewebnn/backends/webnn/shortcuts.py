@@ -11,7 +11,7 @@ from litewebnn.graph.rewrite import Replacement
 from litewebnn.passes.sealing import is_folded
 
 _MOST_GROWTH = 1.3
-"""Overlapping windows make a border of blocks that is mostly cut off. Past this, it costs more than is gained."""
+"""The most that blocks may enlarge an image. Overlapping windows add a border, which past this costs too much."""
 
 _ERF = (1.41893895e-7, -5.66902856e-6, 8.76398536e-5, -6.19789479e-4, -1.91827104e-4, 0.102769055, 1.12837927)
 """A minimax fit of p, highest power first, for erf(x) = tanh(x * p(x * x)) within a part in ten million."""

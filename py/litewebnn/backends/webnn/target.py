@@ -17,7 +17,7 @@ DATA_TYPES = ("float32", "float16", "int32", "uint32", "int64", "uint64", "int8"
 
 
 class Target(NamedTuple):
-    """`limits` is the result of `opSupportLimits()`. `refused` has the calls that failed to build all the same."""
+    """What a WebNN context can do: its `opSupportLimits()`, and the calls that it `refused` to build all the same."""
 
     limits: Mapping[str, Any]
     refused: Mapping[str, str] = {}

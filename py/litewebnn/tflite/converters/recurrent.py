@@ -93,7 +93,7 @@ def _both_ways(
     aux_weights: Sequence[Maybe],
     run: Callable[[int, Operand, Maybe], Operand],
 ) -> list[Operand]:
-    """`run` gets the direction, its input, and what an auxiliary input adds to its gates.
+    """Run a recurrent operator in both directions. `run` gets each one, its input, and an auxiliary input's share.
 
     An auxiliary input with no weights of its own is the input of the backward direction.
     """
@@ -125,7 +125,7 @@ def _lstm(
     extra: Maybe = None,
     backward: bool = False,
 ) -> Operand:
-    """`parameters` are LiteRT's 17. The gates are input, forget, cell and output; `gains` normalize them."""
+    """An LSTM of LiteRT's 17 `parameters`. The gates are input, forget, cell and output, and `gains` normalize them."""
     parameters = [x if x and x.size else None for x in parameters]
     names = "ifco" if parameters[0] else "fco"  # with no input gate, it is 1 less the forget gate
     weights, recurrent = _stacked(parameters[:4]), _stacked(parameters[4:8])

@@ -81,7 +81,7 @@ class Call:
         """The stored values of variables, by tensor or by name."""
 
     def ints(self, operand: Operand, most: int = 2 * limits.RANK) -> list[int]:
-        """`value`, as a flat list. As a rule it has one or two for each axis."""
+        """An operand's value as a flat list of integers. As a rule it has one or two for each axis."""
         limits.check("the length of a list of sizes or axes", operand.size, most)
         return [int(number) for number in self.value(operand).flat]
 

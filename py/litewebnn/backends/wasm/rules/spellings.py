@@ -35,7 +35,7 @@ _SPELLINGS = OperatorTable[Spelling](
     }
 )
 _DEFINED = (ops.abs, ops.is_nan, ops.is_infinite, ops.softplus, ops.conv_transpose2d, ops.unpack)
-"""NumPy has kernels for these, but their definitions are quicker."""
+"""The operators whose definitions run quicker on the kernels than NumPy computes them."""
 
 
 def respelled(node: Node) -> Replacement:

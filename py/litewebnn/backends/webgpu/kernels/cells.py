@@ -14,7 +14,7 @@ SCATTERS = (ops.update_slice, ops.scatter_nd)
 
 
 def each(shader: Shader, size: int, lanes: int = 1) -> int:
-    """Give each thread an `i` below `size`. This is the number of workgroups."""
+    """Give each thread an index `i` below `size`, and return the number of workgroups."""
     shader.add(
         f"let i = (group * {THREADS} + local) * {lanes};", f"if (i >= {shader.number(size)}) {{ return; }}"
     )

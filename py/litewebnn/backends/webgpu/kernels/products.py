@@ -38,7 +38,7 @@ class _Tiling(NamedTuple):
 
     @classmethod
     def of(cls, batches: int, rows: int, fours: int, depth: int, cells: int) -> "_Tiling":
-        """`depth` counts the blocks in each of the `cells` of a window."""
+        """The tiling for a product of these sizes. `depth` counts the blocks in each of the `cells` of a window."""
         sums = batches * rows * fours
         most = min(depth * cells // _LEAST_SHARE, max(depth, cells), _LARGEST_TEAM)
         tall = 4 if rows >= 4 and sums * max(most, 1) >= 2 * _BUSY else 1

@@ -7,7 +7,7 @@ from litewebnn.graph import Node, Operand
 from litewebnn.passes.table import OperatorTable
 
 Kernel = Callable[[Shader, Node, Operand], int]
-"""Writes the `main` that does a node and stores an operand that follows from it. It gives the number of workgroups."""
+"""A function that writes the `main` for a node and stores a later operand. It gives the number of workgroups."""
 
 KERNELS = OperatorTable[Kernel]()
 
