@@ -1,7 +1,7 @@
 """Reads a .tflite file, and checks that its tensors, operators and subgraphs hang together."""
 
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from graphlib import CycleError, TopologicalSorter
 from typing import Any, TypeVar
@@ -28,7 +28,9 @@ _IMPOSTORS = {
 }
 _OWNERS = {f"{name}options".replace("_", "").lower(): name for name in MODEL.enums["BuiltinOperator"] if name}
 """The builtin that each table of options is named after."""
-_NO_BYTES = np.empty(0, np.uint8)
+_CALLS = {field for table in MODEL.tables.values() for field in table if field.endswith("subgraph_index")}
+"""The options that name a subgraph."""
+_NO_BYTES, _NO_OPTIONS = np.empty(0, np.uint8), NoOptions()
 
 
 def read(data: Bytes) -> File:
@@ -70,7 +72,7 @@ def unique_names(names: Sequence[str], role: str) -> list[str]:
 
 
 def _options(entry: Any) -> Any:
-    return entry.builtin_options or entry.builtin_options2 or NoOptions()
+    return entry.builtin_options or entry.builtin_options2 or _NO_OPTIONS
 
 
 @lru_cache
@@ -82,9 +84,20 @@ def _are_own_options(member: int, kind: str) -> bool:
     return _OWNERS.get(MODEL.name("BuiltinOptions", member).lower(), kind) in kind
 
 
+def _tensors_at(indices: Array | tuple[()], tensors: Sequence[Tensor]) -> list[Tensor]:
+    return [_item(tensors, index, "tensor") for index in _ints(indices)]
+
+
+def _check_ready(needed: Collection[Tensor | None], ready: set[Tensor | None]) -> None:
+    if not ready.issuperset(needed):
+        missing = next(tensor.name for tensor in needed if tensor and tensor not in ready)
+        raise LiteRtError(f"nothing has produced the tensor {missing!r}")
+
+
 def _called(entry: Any) -> list[int]:
     """The numbers of the subgraphs that an operator's options name."""
-    return [index for name, index in vars(_options(entry)).items() if name.endswith("subgraph_index")]
+    options = vars(_options(entry))
+    return [] if _CALLS.isdisjoint(options) else [options[name] for name in options if name in _CALLS]
 
 
 class _Reader:
@@ -95,6 +108,7 @@ class _Reader:
         self._buffers = [
             self._span(buffer.data, buffer.offset, buffer.size) for buffer in self._model.buffers
         ]
+        self._kinds: dict[int, tuple[str, bool]] = {}
         self._tensors: dict[int, list[Tensor]] = {}
         self._subgraphs: dict[int, Subgraph] = {}
 
@@ -197,46 +211,44 @@ class _Reader:
         return self._arrays[key]
 
     def _read_subgraph(self, table: Any, tensors: Sequence[Tensor]) -> Subgraph:
-        def find(indices: Iterable[int]) -> list[Tensor]:
-            return [_item(tensors, index, "tensor") for index in indices]
-
-        inputs, outputs = find(_ints(table.inputs)), find(_ints(table.outputs))
-        ready = {*inputs, *(t for t in tensors if t.data is not None or t.is_variable or 0 in t.shape)}
-
-        def check_ready(needed: Iterable[Tensor | None]) -> None:
-            if missing := [tensor for tensor in needed if tensor and tensor not in ready]:
-                raise LiteRtError(f"nothing has produced the tensor {missing[0].name!r}")
-
-        operators = []
-        for index, entry in enumerate(table.operators):
-            with located(f"operator {index}"):
-                custom = (
-                    entry.custom_options,
-                    entry.large_custom_options_offset,
-                    entry.large_custom_options_size,
-                )
-                kind, is_custom = self._kind(entry.opcode_index)
-                is_foreign = entry.builtin_options and not _are_own_options(entry.builtin_options_type, kind)
-                operator = Operator(
-                    kind,
-                    is_custom,
-                    [None if i == -1 else _item(tensors, i, "tensor") for i in _ints(entry.inputs)],
-                    find(_ints(entry.outputs)),
-                    find([i for i in _ints(entry.intermediates) if i != -1]),
-                    NoOptions() if is_foreign else _options(entry),
-                    self._span(*custom).tobytes(),
-                    [self._subgraphs[callee] for callee in _called(entry)],
-                )
-                check_ready(operator.inputs)
+        inputs, outputs = _tensors_at(table.inputs, tensors), _tensors_at(table.outputs, tensors)
+        given = [t for t in tensors if t.data is not None or t.is_variable or 0 in t.shape]
+        ready = {None, *inputs, *given}
+        operators: list[Operator] = []
+        try:
+            for entry in table.operators:
+                operator = self._read_operator(entry, tensors)
+                _check_ready(operator.inputs, ready)
                 taken = {*operator.inputs}
-                if both := [tensor for tensor in operator.outputs if tensor in taken]:
+                if not taken.isdisjoint(operator.outputs):
+                    both = next(tensor.name for tensor in operator.outputs if tensor in taken)
                     raise LiteRtError(
-                        f"the tensor {both[0].name!r} is both an input and an output of {operator.kind}"
+                        f"the tensor {both!r} is both an input and an output of {operator.kind}"
                     )
-            ready.update(operator.outputs)
-            operators.append(operator)
-        check_ready(outputs)
+                ready.update(operator.outputs)
+                operators.append(operator)
+        except Error:
+            with located(f"operator {len(operators)}"):
+                raise
+        _check_ready(outputs, ready)
         return Subgraph(inputs, outputs, operators)
+
+    def _read_operator(self, entry: Any, tensors: Sequence[Tensor]) -> Operator:
+        if (code := entry.opcode_index) not in self._kinds:
+            self._kinds[code] = self._kind(code)
+        kind, is_custom = self._kinds[code]
+        is_foreign = entry.builtin_options and not _are_own_options(entry.builtin_options_type, kind)
+        custom = entry.custom_options, entry.large_custom_options_offset, entry.large_custom_options_size
+        return Operator(
+            kind,
+            is_custom,
+            [None if i == -1 else _item(tensors, i, "tensor") for i in _ints(entry.inputs)],
+            _tensors_at(entry.outputs, tensors),
+            [_item(tensors, i, "tensor") for i in _ints(entry.intermediates) if i != -1],
+            _NO_OPTIONS if is_foreign else _options(entry),
+            self._span(*custom).tobytes(),
+            [self._subgraphs[callee] for callee in _called(entry)],
+        )
 
     def _kind(self, index: int) -> tuple[str, bool]:
         code = _item(self._model.operator_codes, index, "operator code")
