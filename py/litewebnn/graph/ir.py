@@ -383,19 +383,21 @@ def in_order(outputs: Iterable[Operand], known: Container[Operand] = ()) -> list
     """The nodes that lead from `known` operands to `outputs`, each after those that feed it."""
     order: list[Node] = []
     seen: set[Node] = set()
-    stack: list[tuple[Node | None, Iterator[Operand]]] = [(None, iter(outputs))]
-    while stack:
-        node, operands = stack[-1]
+    # Each node that waits for its inputs, with the operands that its reader has yet to visit.
+    path: list[tuple[Node, Iterator[Operand]]] = []
+    operands = iter(outputs)
+    while True:
         for x in operands:
             if (source := x.node) and source not in seen and x not in known:
                 seen.add(source)
-                stack.append((source, iter(source.inputs)))
+                path.append((source, operands))
+                operands = iter(source.inputs)
                 break
         else:
-            stack.pop()
-            if node:
-                order.append(node)
-    return order
+            if not path:
+                return order
+            node, operands = path.pop()
+            order.append(node)
 
 
 @np.errstate(all="ignore")

@@ -90,10 +90,14 @@ def pruned(weights: Operand) -> tuple[Operand, Operand, Operand] | None:
     sample = source.data.flat[:: source.size // 499 | 1]
     if np.count_nonzero(sample) > _DENSEST_PRUNED * sample.size:
         return None
-    rows, columns = np.nonzero(values := weights.evaluate().reshape(weights.shape[0], -1))
+    values = weights.evaluate().ravel()
+    places = np.flatnonzero(
+        values != 0
+    )  # NumPy searches a row of booleans much faster than a matrix of floats
+    rows, columns = np.divmod(places, weights.size // weights.shape[0])
     starts = np.searchsorted(rows, np.arange(weights.shape[0] + 1))
     return (
-        constant(np.append(values[rows, columns], np.float32(0))),
+        constant(np.append(values[places], np.float32(0))),
         constant(starts, "int32"),
         constant(np.append(columns, 0), "uint16"),
     )
@@ -105,8 +109,7 @@ def _halves(x: Operand) -> Operand | None:
         return (inner := _halves(node.input)) and node.again(input=inner)
     if not (node := x.made_by(ops.cast)) or node.input.dtype != np.float16 or node.input.data is None:
         return None
-    bits = node.input.data.view(np.uint16)
-    return constant(bits) if (bits & 0x7FFF).max() < 0x7C00 else None
+    return constant(node.input.data.view(np.uint16)) if np.isfinite(node.input.data).all() else None
 
 
 def dequantized(x: Operand) -> tuple[Operand, Operand] | None:
