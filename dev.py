@@ -10,6 +10,7 @@ python dev.py mutate      try 100,000 damaged files
 python dev.py exports     run all the shared models as exports
 python dev.py webgpu      run all the shared models and vectors on WebGPU
 python dev.py field       run all the scripts of faults that were found in use
+python dev.py billion     run a language model with a billion 4-bit weights in a page, from Python and as an export
 python dev.py soak        watch the memory over long runs
 """
 
@@ -48,6 +49,7 @@ TASKS = {
     "exports": [[PYTHON, "-m", "pytest", "playwright/test_exported_models.py", "--long"]],
     "webgpu": [[PYTHON, "-m", "pytest", "playwright/test_webgpu.py", "--long"]],
     "field": [[PYTHON, "-m", "pytest", "playwright/test_field_scripts.py", "--long"]],
+    "billion": [[PYTHON, "tools/billion.py"]],
     "soak": [[PYTHON, "-m", "pytest", "playwright/test_long_runs.py", "--long"]],
 }
 

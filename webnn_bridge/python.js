@@ -86,7 +86,7 @@ export async function startFrom(runtime, files) {
     "sha256" in file ? downloadByHash(file.url, file) : download(file.url),
   );
   const [python, ...contents] = await Promise.all([loadRuntime(runtime), ...downloads]);
-  for (const [i, name] of names.entries()) python.FS.writeFile(name, contents[i]);
+  for (const [i, name] of names.entries()) python.FS.writeFile(name, contents[i], { canOwn: true });
   return python;
 }
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import benchmark
 import webnn_browser
 from benchmark import (
+    chat,
     choice,
     compiles,
     gpu,
@@ -37,6 +38,8 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "gpu": gpu_choice.beside_kernels,
     "loops": speed.default_loops,
     "llm": language.llm,
+    "token": chat.token,
+    "peak": chat.peak,
     "auto": choice.auto,
     "memory": memory.memory,
     "training": training.training,
@@ -119,6 +122,6 @@ def main() -> int:
     """The exit status is 1 if a figure can't be trusted. A missed bar is only printed."""
     parser = _parser()
     args = parser.parse_args()
-    if "llm" in (args.only or ()) and not args.llm:
-        parser.error("the group llm needs --llm")
+    if {"llm", "token", "peak"} & {*(args.only or ())} and not args.llm:
+        parser.error("the groups llm, token and peak need --llm")
     return asyncio.run(_run(args))

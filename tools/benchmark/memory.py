@@ -1,7 +1,9 @@
 """What a model adds to the resident memory of the browser's processes."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from math import prod
+from typing import Any, NamedTuple
 
 import psutil
 
@@ -11,10 +13,41 @@ from benchmark.bench import Bench
 from benchmark.network import Network
 from benchmark.ours import MODEL_URL, Ours, open_ours
 from benchmark.results import table
+from litewebnn.hosting.chromium import launch
+from litewebnn.hosting.server import Files, serve
 
 _MIB = 1 << 20
 _WIDTH, _LAYERS = 2048, 8
 _REPEATS = 12
+_SECONDS_BETWEEN_SAMPLES, _SECONDS_TO_SETTLE = 0.005, 2
+
+
+class Footprint(NamedTuple):
+    """A script's result, and the bytes that all of a browser's processes held: at most, and once it was over."""
+
+    result: Any
+    peak: int
+    settled: int
+
+
+async def footprint(executable: str, files: Files, script: str) -> Footprint:
+    """Run the body of an async function of JavaScript in a new browser, and sample its resident memory meanwhile."""
+    with serve({**files, "index.html": b"<!doctype html>"}) as url:
+        async with launch(executable) as browser, await browser.new_page() as page:
+            await page.goto(url)
+            found = await (await browser.new_browser_cdp_session()).send("SystemInfo.getProcessInfo")
+            processes = [psutil.Process(process["id"]) for process in found["processInfo"]]
+
+            def resident() -> int:
+                return sum(process.memory_info().rss for process in processes)
+
+            running, peak = asyncio.create_task(page.evaluate(f"async () => {{ {script} }}")), 0
+            while not running.done():
+                await asyncio.sleep(_SECONDS_BETWEEN_SAMPLES)
+                peak = max(peak, resident())
+            await page.request_gc()
+            await asyncio.sleep(_SECONDS_TO_SETTLE)
+            return Footprint(running.result(), peak, resident())
 
 
 async def memory(bench: Bench) -> None:
@@ -62,7 +95,7 @@ def _dense_layers() -> bytes:
 
 
 async def _resident(bench: Bench, page: Ours) -> int:
-    """In bytes, after both languages have collected their garbage."""
+    """The resident bytes, after both languages have collected their garbage."""
     await page.call("runs.collect")
     await page.python.page.request_gc()
     await bench.settle()

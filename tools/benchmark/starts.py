@@ -133,17 +133,21 @@ async def starts(bench: Bench) -> None:
 async def answer(bench: Bench) -> None:
     """the time from a cold page with Python to an SSD's answer"""
     inputs: Files = {"model.tflite": path_of(_SSD), "photo.jpg": ROOT / "web/common/astronaut.jpg"}
+    await waits_beside(bench, "A cold page with Python to an SSD's answer", inputs, TASK, _BAR_OF_SSD)
+
+
+async def waits_beside(bench: Bench, title: str, inputs: Files, script: str, bar: float) -> None:
+    """Time a script in cold pages of each checkout. `bar` is the most that ours may take of the other's time."""
     times: dict[str, list[float]] = {checkout.name: [] for checkout in bench.checkouts}
     for _ in range(min(bench.rounds, _MOST_ROUNDS)):
         for checkout in bench.checkouts:
             await bench.settle()
-            times[checkout.name].append(await _time(bench, {**checkout.runtime, **inputs}, TASK))
-    title = "A cold page with Python to an SSD's answer"
+            times[checkout.name].append(await _time(bench, {**checkout.runtime, **inputs}, script))
     rows = ((name, round(median(own)), round(min(own))) for name, own in times.items())
     table(title, ("Checkout", "Median", "Least"), rows)
     if bench.beside:
         ours, theirs = map(median, times.values())
-        bench.results.limit(f"{title}, over {bench.beside.name}'s", ours / theirs, _BAR_OF_SSD)
+        bench.results.limit(f"{title}, over {bench.beside.name}'s", ours / theirs, bar)
 
 
 async def _time(bench: Bench, files: Files, script: str) -> float:
