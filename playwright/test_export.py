@@ -10,7 +10,7 @@ from litewebnn.cli import main
 from litewebnn.hosting.downloads import FACE_DETECTION
 from support.exports import loaded, opened
 from support.oracle import FLOAT_MODEL, LiteRt, assert_close, photo
-from support.programs import File, floats, prepared
+from support.programs import floats, prepared
 from support.random_graphs import RandomGraph, error
 from support.shared import ROOT, shared
 from support.tiny_files import counting_to_five, one_operator
@@ -95,35 +95,6 @@ async def test_pictures(visitor, tmp_path):
                     [np.float32(y).reshape(x.shape) for y, x in zip(outputs, expected)], expected, FLOAT_MODEL
                 )
             assert await exported.backend() == BACKENDS[visitor[1]]
-
-
-@pytest.mark.parametrize("name", ["a_branch_inside_a_loop", "a_running_total"])
-async def test_control_flow_and_state(visitor, tmp_path, name):
-    data, runs, check = prepared(name)
-    assert lw.load(data).export(tmp_path) is None
-    async with loaded(visitor[0], tmp_path) as model:
-        check(await model.run(*runs))
-        await model.page.evaluate("model.reset()")
-        check(await model.run(*runs))
-        assert await model.backend() != "python"
-
-
-async def test_a_large_state_outlasts_a_failed_run_and_a_change_of_engine(browser, tmp_path):
-    file, size = File(), 20_000
-    total = file.call("ADD", file.input(floats(size)), file.input(floats(size)))
-    file.returns(total, file.call("GATHER", total, file.input(np.int32([0]))))
-    lw.load(file.bytes()).export(tmp_path, carry={"t2": "t0"})
-    ones = np.ones(size, np.float32)
-    async with loaded(browser, tmp_path) as model:
-        for expected, backend in enumerate(["webnn", "webnn", "wasm", "wasm"], 1):
-            with pytest.raises(Exception, match="RangeError"):
-                await model.run([ones, np.int32([size])])
-            assert (await model.run([ones, np.int32([7])]))[0][0].tolist() == [expected]
-            assert await model.backend() == backend
-            if expected == 2:
-                await model.page.evaluate(
-                    "MLContext.prototype.dispatch = () => { throw new Error('lost') }; 0"
-                )
 
 
 async def test_a_node_with_no_kernel_takes_python(browser, tmp_path, capsys):

@@ -5,8 +5,9 @@ import pytest
 
 import litewebnn as lw
 from litewebnn import ops, passes
+from litewebnn.backends.protocol import Options
 from litewebnn.graph import constant
-from litewebnn.runtime.placement import trial_name
+from litewebnn.runtime.costs import trial_name
 from support import gpu_trials as jobs
 from support.gpu_trials import STAGE, VISIT_AN_EXPORT, VISITS, network
 
@@ -86,7 +87,7 @@ async def test_only_auto_without_webnn_tries_a_gpu_in_chromium(python):
 
 def test_only_large_models_in_floats_with_fixed_weights_are_tried():
     def name(model):
-        return trial_name(passes.simplify(model.graph))
+        return trial_name(passes.simplify(model.graph), Options())
 
     one, zero = constant(np.ones((1, 1, 1, 1), np.float32)), constant(np.zeros((1, 1, 1, 1), np.int8))
     assert name(network()) == name(network()) != name(network(layers=5)) is not None

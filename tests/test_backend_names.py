@@ -1,6 +1,9 @@
 """Only `backends/` knows one backend from another by name, so that a new one needs no edit elsewhere."""
 
+import ast
 import re
+
+import pytest
 
 from litewebnn.backends import TITLES
 from support.shared import ROOT
@@ -13,7 +16,7 @@ USES = {
     ".css": rf"\b({NAMES})\b",
 }
 PROBING_THE_BROWSER = {"cli/commands/doctor.py", "testing.py"}
-NAMING_THE_ROUTES = {"export/weights.py", "export/writer.py"}
+NAMING_THE_ROUTES = {"export/weights.py", "export/orders.py"}
 NAMING_THE_PACKAGE = {
     "hosting/downloads.py",
     "hosting/packages.py",
@@ -32,3 +35,35 @@ def test_no_other_code_spells_a_backends_name():
         if re.search(USES[path.suffix], re.sub(r'(?s)""".*?"""', "", path.read_text("utf-8")))
     }
     assert spelling == PROBING_THE_BROWSER | NAMING_THE_ROUTES | NAMING_THE_PACKAGE
+
+
+def backends_named_in(source):
+    """The backends that any name, import or string of some Python mentions. NumPy as a library doesn't count."""
+    tree = ast.parse(source)
+    tree.body = [line for line in tree.body if not re.match(r"(import|from) numpy\b", ast.unparse(line))]
+    return re.findall(
+        rf"(?i){NAMES}|wasm|FALLBACK\[", re.sub("litewebnn|webnn_bridge", "", ast.unparse(tree))
+    )
+
+
+def test_the_runtime_names_no_backend():
+    found = {
+        path.name: backends_named_in(path.read_text("utf-8"))
+        for path in ROOT.glob("py/litewebnn/runtime/*.py")
+    }
+    assert len(found) > 10 and not any(found.values()), found
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "from litewebnn.backends import WEBGPU",
+        "from litewebnn.backends.numpy import NumPy as Host",
+        "import litewebnn.backends.wasm",
+        "is_lead = backend.name == 'webnn'",
+        "kernels = FALLBACK[0]",
+        "why = f'{name} is not WebNN'",
+    ],
+)
+def test_a_named_backend_is_seen(source):
+    assert backends_named_in(source)

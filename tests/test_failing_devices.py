@@ -10,9 +10,9 @@ from litewebnn.backends import FALLBACK, TITLES, WEBNN
 from litewebnn.backends.numpy import NumPy
 from litewebnn.backends.protocol import Threads
 from litewebnn.errors import DeviceLost
-from litewebnn.runtime.program import State
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.settings import Settings
+from litewebnn.runtime.state import State
 
 
 class Remote(NumPy):

@@ -90,7 +90,7 @@ def test_numbers_that_float16_lacks(name, flushes):
 def on_an_npu(request, monkeypatch):
     """Gives a function after which compiled steps are simulated."""
 
-    async def run(self, inputs, keep, donated):
+    async def run(self, inputs):
         return simulated(self._graph, inputs, request.param)
 
     return lambda: monkeypatch.setattr("litewebnn.runtime.compiled.Compiled.run", run)

@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
+from litewebnn import passes
 from litewebnn.backends.numpy import NumPy
 from litewebnn.backends.wasm import Wasm
 from litewebnn.backends.webgpu import WebGPU
 from litewebnn.backends.webnn import WebNN
 from litewebnn.graph import Node, Operand
 from litewebnn.interpreter import Interpreter
-from litewebnn.runtime.forecast import forecast
+from litewebnn.runtime.placement import place, usual_offers
 from litewebnn.runtime.settings import Settings
 from litewebnn.runtime.waiting import at_once
 from litewebnn.tflite.file import Tensor
@@ -28,7 +29,7 @@ def use(data):
     model = lw.load(data)
     for backend in WebNN(), Wasm(), WebGPU():
         settings = replace(Settings.checked("numpy", None), backends=(backend, NumPy()))
-        at_once(forecast(model.graph, settings))
+        place(passes.simplify(model.graph), usual_offers(settings.backends), settings)
     session = at_once(model.compile("numpy"))
     at_once(session.run({info.name: np.zeros(info.shape, info.dtype) for info in session.inputs}))
     Interpreter(model_content=data, experimental_preserve_all_tensors=True)

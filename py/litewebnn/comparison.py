@@ -1,7 +1,7 @@
 """Finds the first node where two ways of running a model part."""
 
-from collections.abc import Iterable, Mapping, Sequence, Sized
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence, Sized
+from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
@@ -13,13 +13,12 @@ from litewebnn.backends.protocol import DeviceKind, Layout
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Array, Graph, Node, Operand
 from litewebnn.io.inputs import collect
+from litewebnn.loading import model_in
 from litewebnn.model import Model
 from litewebnn.runtime.program import Program
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.settings import Choice
-from litewebnn.tflite import reader
-from litewebnn.tflite.file import Operator, Signature, Subgraph, Tensor
-from litewebnn.tflite.program import initial_state, make_program
+from litewebnn.source import InnerTensors
 
 PEERS = (*TITLES, "litert")
 
@@ -85,9 +84,7 @@ async def compare(
     """
     (backend, against), program = chosen_sides(backend, against), model.program(signature)
     arrays = collect(program.inputs, inputs)
-    probe = Probe(
-        model.to_bytes() if against == "litert" else model.file or program, signature, device, layout
-    )
+    probe = Probe(model.to_bytes() if against == "litert" else model, signature, device, layout)
     theirs = probe.observe_litert(arrays) if against == "litert" else await probe.observe(arrays, against)
     return probe.compare(await probe.observe(arrays, backend, theirs.inner), theirs, tolerance)
 
@@ -108,55 +105,18 @@ def leader(report: Report) -> str:
     return next((TITLES[name] for name, count in report.nodes.items() if count), FALLBACK[0].title)
 
 
-class Probe:
-    """A file or a program, to run with every node's result kept.
+class _NodeResults(InnerTensors):
+    """The results of a graph's nodes, for a model with no operators of a file's own."""
 
-    That stops neighbours from being fused, so the outputs are compared from a usual run.
-    """
+    def __init__(self, program: Program):
+        nodes = [node for node in program.graph.nodes if not node.is_constant]
+        self.program, self._results = program, [y for node in nodes for y in node.outputs]
+        self.names = [f"node {i}, {node}" for i, node in enumerate(nodes) for _ in node.outputs]
+        self.zero_points = [None] * len(self._results)
+        self.is_quantized = any("quantize" in node.op.name for node in program.graph.nodes)
 
-    def __init__(
-        self,
-        source: bytes | Program,
-        signature: str | None = None,
-        device: DeviceKind | None = None,
-        layout: Layout = "preferred",
-    ):
-        self._source, self._signature, self._device, self._layout = source, signature, device, layout
-        self._zeros: Sequence[Any]
-        if isinstance(source, Program):
-            self._usual, nodes = source, [node for node in source.graph.nodes if not node.is_constant]
-            self._results = {y: f"node {i}, {node}" for i, node in enumerate(nodes) for y in node.outputs}
-            self._names, self._zeros = [*self._results.values()], [None] * len(self._results)
-            self._is_quantized = any("quantize" in node.op.name for node in source.graph.nodes)
-            return
-        self._file = file = reader.read(source)
-        self._entry = entry = file.main if signature is None else file.signatures[signature]
-        self._usual, self._inner = make_program(entry, initial_state(file), {}), _comparable(entry.subgraph)
-        self._names = [
-            f"operator {i}, {operator.kind} {t.name!r}" for t, (i, operator) in self._inner.items()
-        ]
-        self._zeros = [tensor.quantization and tensor.quantization.zero_point for tensor in self._inner]
-        self._is_quantized = any(
-            t and t.quantization for op in entry.subgraph.reachable() for t in (*op.inputs, *op.outputs)
-        )
-
-    async def observe(self, arrays: Sequence[Array], backend: Choice, fed: Sequence[Array] = ()) -> Observed:
-        """Run the model, and keep each node's result.
-
-        If `fed` has a peer's result for each node, the nodes read those in the place of their own.
-        """
-        twin = self._graph_twin(fed) if isinstance(self._source, Program) else self._file_twin(arrays, fed)
-        runs, reports = [], []
-        for program, inputs in (self._usual, arrays), (twin, [*arrays, *fed]):
-            async with await Model(program).compile(
-                backend, device=self._device, layout=self._layout
-            ) as session:
-                runs.append([*(await session.run(*inputs)).values()])
-            reports.append(session.report)
-        return Observed(leader(Report.total(reports)), *runs)
-
-    def _graph_twin(self, fed: Sequence[Array]) -> Program:
-        ports, results = {y: Operand(*y.type) for y, _ in zip(self._results, fed)}, [*self._results]
+    def twin(self, inputs: Sequence[Array], fed: Sequence[Array]) -> Program:
+        ports, results = {y: Operand(*y.type) for y, _ in zip(self._results, fed)}, self._results
         if ports:
             nodes = dict.fromkeys(y.node for y in results if y.node)
             results = [
@@ -164,54 +124,50 @@ class Probe:
                 for node in nodes
                 for y in Node(node.op, node.mapped(lambda x: ports.get(x, x)), node.types).outputs
             ]
-        graph = Graph([*self._usual.graph.inputs, *ports.values()], results)
+        graph = Graph([*self.program.graph.inputs, *ports.values()], results)
         return Program.of(graph, _numbers(graph.inputs), _numbers(results))
 
-    def _file_twin(self, arrays: Sequence[Array], fed: Sequence[Array]) -> Program:
-        main, ports = self._entry.subgraph, {t: replace(t) for t, _ in zip(self._inner, fed)}
-        operators = [op._replace(inputs=[t and ports.get(t, t) for t in op.inputs]) for op in main.operators]
-        twin = Subgraph([*main.inputs, *ports.values()], [*self._inner], operators)
-        shapes = {tensor: array.shape for tensor, array in zip(twin.inputs, [*arrays, *fed])}
-        return make_program(
-            Signature(twin, _numbers(twin.inputs), _numbers(twin.outputs)),
-            initial_state(self._file),
-            {},
-            shapes,
+
+class Probe:
+    """A model to run with every node's result kept.
+
+    That stops neighbours from being fused, so the outputs are compared from a usual run.
+    """
+
+    def __init__(
+        self,
+        model: Model | bytes,
+        signature: str | None = None,
+        device: DeviceKind | None = None,
+        layout: Layout = "preferred",
+    ):
+        model = model if isinstance(model, Model) else model_in(model)
+        own = model.source and model.source.inner_tensors(signature)
+        self._inner, self._device, self._layout = (
+            own or _NodeResults(model.program(signature)),
+            device,
+            layout,
         )
 
+    async def observe(self, arrays: Sequence[Array], backend: Choice, fed: Sequence[Array] = ()) -> Observed:
+        """Run the model, and keep each node's result.
+
+        If `fed` has a peer's result for each node, the nodes read those in the place of their own.
+        """
+        runs, reports = [], []
+        for program, inputs in (
+            (self._inner.program, arrays),
+            (self._inner.twin(arrays, fed), [*arrays, *fed]),
+        ):
+            async with await Model(program).compile(
+                backend, device=self._device, layout=self._layout
+            ) as session:
+                runs.append([*(await session.run(*inputs)).values()])
+            reports.append(session.report)
+        return Observed(leader(Report.total(reports)), *runs)
+
     def observe_litert(self, arrays: Sequence[Array]) -> Observed:
-        from ai_edge_litert.interpreter import Interpreter, OpResolverType
-
-        def run(tensors: Iterable[Tensor], **options: Any) -> list[Array]:
-            interpreter = Interpreter(model_content=self._source, **options)
-            if self._signature is None:
-                inputs = [detail["index"] for detail in interpreter.get_input_details()]
-                for index, array in zip(inputs, arrays):
-                    interpreter.resize_tensor_input(index, array.shape)
-                interpreter.allocate_tensors()
-                for index, array in zip(inputs, arrays):
-                    interpreter.set_tensor(index, array)
-                interpreter.invoke()
-            else:
-                interpreter.get_signature_runner(self._signature)(**dict(zip(self._entry.inputs, arrays)))
-            subgraph = self._entry.subgraph_index
-            empty = {  # LiteRT refuses to give these
-                detail["index"]: np.empty(detail["shape"], detail["dtype"])
-                for detail in interpreter.get_tensor_details(subgraph)
-                if 0 in detail["shape"]
-            }
-            return [
-                empty[t.index] if t.index in empty else np.asarray(interpreter.get_tensor(t.index, subgraph))
-                for t in tensors
-            ]
-
-        # A delegate would keep the inner tensors to itself.
-        kernels = {"experimental_op_resolver_type": OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES}
-        try:
-            inner = run(self._inner, experimental_preserve_all_tensors=True, **kernels)
-            return Observed("LiteRT", run(self._entry.subgraph.outputs, **kernels), inner)
-        except (RuntimeError, ValueError) as error:
-            raise BackendError(f"LiteRT can't run this model, so compare against numpy: {error}") from None
+        return Observed(*self._inner.in_oracle(arrays))
 
     def compare(self, ours: Observed, theirs: Observed, tolerance: float | None = None) -> Comparison:
         if ours.side == theirs.side:
@@ -219,23 +175,19 @@ class Probe:
                 f"both sides ran on {ours.side}, so there is nothing to compare; see litewebnn doctor"
             )
         if tolerance is None:
-            tolerance = _QUANTIZED_TOLERANCE if self._is_quantized else _FLOAT_TOLERANCE
-        inner = zip(self._names, map(_distance, self._zeros, ours.inner, theirs.inner))
+            tolerance = _QUANTIZED_TOLERANCE if self._inner.is_quantized else _FLOAT_TOLERANCE
+        inner = zip(self._inner.names, map(_distance, self._inner.zero_points, ours.inner, theirs.inner))
         differences = [Difference(name, distance, tolerance) for name, distance in inner]
-        for info, *pair in zip(self._usual.outputs, ours.outputs, theirs.outputs):
+        for info, *pair in zip(self._inner.program.outputs, ours.outputs, theirs.outputs):
             distance = _distance(info.quantization and info.quantization.zero_point, *pair)
             differences.append(
                 Difference(
-                    f"the output {info.name!r}", distance, tolerance * (_DRIFT if self._is_quantized else 1)
+                    f"the output {info.name!r}",
+                    distance,
+                    tolerance * (_DRIFT if self._inner.is_quantized else 1),
                 )
             )
         return Comparison((ours.side, theirs.side), tuple(differences))
-
-
-def _comparable(subgraph: Subgraph) -> dict[Tensor, tuple[int, Operator]]:
-    """The inner tensors, but for a WHILE's results that nothing reads, which LiteRT may never write."""
-    read = {*subgraph.outputs, *(t for operator in subgraph.operators for t in operator.inputs)}
-    return {t: (i, op) for t, (i, op) in subgraph.inner().items() if t in read or op.kind != "WHILE"}
 
 
 def _numbers(items: Sized) -> list[str]:

@@ -21,16 +21,17 @@ from litewebnn.graph import Array, Dims
 from litewebnn.graph.options import integers
 from litewebnn.io.inputs import as_strings
 from litewebnn.io.resident import Resident, read
-from litewebnn.runtime.program import Program, State
+from litewebnn.runtime.program import Program
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.settings import Choice, Settings
+from litewebnn.runtime.state import State
 from litewebnn.runtime.waiting import wait
 from litewebnn.tflite import reader
 from litewebnn.tflite.converters.randomness import streams
 from litewebnn.tflite.details import details, operator_details
 from litewebnn.tflite.file import Signature, Tensor
-from litewebnn.tflite.program import initial_state, make_program
+from litewebnn.tflite.importer import initial_state, make_program
 from litewebnn.tflite.storage import initial_value
 
 __all__ = ["Interpreter", "InterpreterWithCustomOps", "OpResolverType", "SignatureRunner", "load_delegate"]

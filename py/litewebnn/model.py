@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar, Literal
 
@@ -15,9 +16,11 @@ from litewebnn.io.normalization import Normalization
 from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.pixel_input import program_for_rgba
-from litewebnn.runtime.program import Program, State
+from litewebnn.runtime.program import Program
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.settings import Choice, Settings
+from litewebnn.runtime.state import State
+from litewebnn.source import Source
 
 
 class Model:
@@ -31,19 +34,20 @@ class Model:
         main: Program,
         signatures: Mapping[str, Program] = {},
         files: Mapping[str, bytes] = {},
-        file: bytes | memoryview | None = None,
+        source: Source | None = None,
     ):
         self._main = main
         self.signatures = dict(signatures)
         """The named ways into the model, each with its own `inputs` and `outputs`."""
         self.files = dict(files)
         """What is packed into the model's file, such as a vocabulary, by name."""
-        self._file = file
+        self.source = source
+        """The file that the model was loaded from, if any, as its format has read it."""
 
     @property
     def file(self) -> bytes | None:
-        """The .tflite file that it was loaded from, if any. One that lies in a bundle is copied out for this."""
-        return None if self._file is None else bytes(self._file)
+        """The bytes of the model's file, if it has one. One that lies in a bundle is copied out for this."""
+        return bytes(self.source.data) if self.source else None
 
     @property
     def inputs(self) -> tuple[TensorInfo, ...]:
@@ -148,9 +152,10 @@ class Model:
             return file
         from litewebnn.tflite import writer  # a page that saves nothing needn't wait for this import
 
-        program = self._main._replace(
+        program = replace(
+            self._main,
             inputs=self.inputs if normalization is None else meanings.normalized(self.inputs, normalization),
-            outputs=self.outputs if labels is None else meanings.labelled(self.outputs, labels),
+            stated_outputs=self.outputs if labels is None else meanings.labelled(self.outputs, labels),
         )
         if file:
             return writer.amended(file, self._main, program, self.files)

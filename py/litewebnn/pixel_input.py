@@ -1,7 +1,5 @@
 """Puts the making of a model's input from pixels into its graph."""
 
-from collections.abc import Collection, Sequence
-
 import numpy as np
 
 from litewebnn import ops
@@ -10,9 +8,8 @@ from litewebnn.graph.rewrite import substituted
 from litewebnn.graph.shape import Shape
 from litewebnn.io.pixels import from_rgba, picture_axes
 from litewebnn.io.ranges import Range
-from litewebnn.io.resident import Resident, Value
 from litewebnn.io.tensors import TensorInfo
-from litewebnn.runtime.program import Compile, Program, Run, State
+from litewebnn.runtime.program import Fixed, Program, Stage
 
 
 def program_for_rgba(program: Program, width: int | None, height: int | None, ends: Range | None) -> Program:
@@ -26,17 +23,5 @@ def program_for_rgba(program: Program, width: int | None, height: int | None, en
     graph = Graph(
         [rgba], substituted(program.graph, {old: ops.cast_to(from_rgba(rgba, info, ends), old.dtype)})
     )
-
-    async def start(compile: Compile, state: State) -> Run:
-        compiled, _ = await compile(graph)
-
-        async def run(
-            inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
-        ) -> list[Value]:
-            results = zip(await compiled(inputs, keep, donated), program.outputs)
-            return [y if isinstance(y, Resident) else y.astype(info.dtype, copy=False) for y, info in results]
-
-        return run
-
     outputs = tuple(info._replace(shape_signature=info.shape) for info in program.outputs)
-    return Program((TensorInfo(info.name, *rgba.type, shape),), outputs, graph, start)
+    return Program((TensorInfo(info.name, *rgba.type, shape),), outputs, Fixed(Stage(graph)))

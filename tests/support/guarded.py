@@ -13,9 +13,9 @@ from litewebnn.backends.wasm.device import Kernels, Threaded
 from litewebnn.graph import TensorType
 from litewebnn.io.resident import read
 from litewebnn.passes import memory
-from litewebnn.runtime.program import State
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.settings import Settings
+from litewebnn.runtime.state import State
 
 GUARD = 256
 CANARY = 0x7FC0DEAD

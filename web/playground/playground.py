@@ -23,8 +23,6 @@ from litewebnn.io.sound_files import open_sound
 from litewebnn.tasks.kinds import fitting
 from litewebnn.tasks.parts import Parts, opened
 from litewebnn.tasks.tokenization.files import FORMATS, SETTINGS, merged
-from litewebnn.tflite import reader
-from litewebnn.tflite.outline import outline
 from runner import Array, Runner, Settings, open_photo, read, stoppable, timing
 from runner import stop as stop  # for the page to call
 from vision import RANGES, range_source, usual_range
@@ -57,11 +55,9 @@ async def load(file: Any) -> dict[str, Any]:
     """Load and describe a model. For a bundle, the tensors and the graph are those of its first model."""
     global parts, operators
     new = await read(file, opened)
-    parsed = reader.read(new.model.to_bytes())
-    operators = {
-        name: outline(own, new.model.program(name).outputs)
-        for name, own in [(None, parsed.main), *parsed.signatures.items()]
-    }
+    model = new.model
+    assert model.source
+    operators = {name: model.source.outline(name, model.program(name)) for name in (None, *model.signatures)}
     # The last model's labels would name this one's classes wrongly.
     parts = new if parts.models else new._replace(labels=parts.labels, tokenizer=parts.tokenizer)
     return {"signatures": list(new.model.signatures), "count": len(new.models)}

@@ -1,5 +1,5 @@
 // Judges whether the visitor's GPU runs a model faster than the kernels do, and remembers the verdict.
-// `runtime/trial.py` in Python, and `../on_trial.js` in an export, make the runs and report their times to it.
+// `runtime/trial.py` in Python, and `../export/on_trial.js` in an export, make the runs and report their times to it.
 
 import { findAdapter } from "./adapter.js";
 

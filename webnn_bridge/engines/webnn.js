@@ -186,10 +186,10 @@ class Context {
 
   /**
    * @param {number} number
-   * @param {string} descriptor As JSON.
    * @param {Arrays} arrays Just one.
+   * @param {string} descriptor As JSON.
    */
-  async write(number, descriptor, arrays) {
+  async write(number, arrays, descriptor) {
     this.#tensors.set(number, { tensor: await this.#written(JSON.parse(descriptor), arrays, 0) });
   }
 

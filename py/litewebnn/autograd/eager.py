@@ -9,8 +9,7 @@ from litewebnn.backends.protocol import Executable, Options
 from litewebnn.cache import Cache
 from litewebnn.graph import Array, Graph, Operand
 from litewebnn.graph.ir import as_list
-from litewebnn.runtime.compiler import place
-from litewebnn.runtime.report import Ledger
+from litewebnn.runtime import devices
 from litewebnn.runtime.settings import Settings
 from litewebnn.runtime.waiting import at_once
 
@@ -50,6 +49,6 @@ def _compile(key: Hashable, function: Function, arrays: Sequence[Array]) -> _Com
     results = function(*inputs)
     graph = passes.simplify(Graph(inputs, filter(None, as_list(results))))
     is_tiny = len(graph.nodes) <= _FEW_NODES and sum(x.size for x in graph.uses()) <= _FEW_ELEMENTS
-    executable = at_once(place(graph, Settings(FALLBACK[-1:] if is_tiny else FALLBACK, _OPTIONS), Ledger()))
+    executable, _ = at_once(devices.load(graph, Settings(FALLBACK[-1:] if is_tiny else FALLBACK, _OPTIONS)))
     given = [*map(bool, results)] if isinstance(results, list) else None
     return _kept.put(key, _Compiled(executable, given), executable.size)

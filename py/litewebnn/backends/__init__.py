@@ -15,3 +15,5 @@ BACKENDS: tuple[Backend, ...] = (WEBNN, WEBGPU, *FALLBACK)
 TITLES = {backend.name: backend.title for backend in BACKENDS}
 AUTOMATIC = [*dict.fromkeys(backend.name for backend in BACKENDS if backend.is_automatic)]
 """The names of those that "auto" tries for any graph, in order."""
+ON_TRIAL = tuple(backend for backend in BACKENDS if not backend.is_automatic)
+"""The backends that "auto" takes for a graph only once they have proved faster on the visitor's device."""

@@ -20,7 +20,7 @@ from litewebnn.io.resident import Resident, Value, is_zeros, to_host
 
 Crossing = Array | int | None
 """Bytes to copy, the number of a resident tensor, or None for zeros."""
-_MOST_ON_A_TRAY = 64 << 10
+_MOST_STAGED = 64 << 10
 
 
 class Engine(ABC):
@@ -50,8 +50,8 @@ class Engine(ABC):
         """Copy resident tensors into arrays of bytes."""
 
 
-class _Tray:
-    """A place for each of a small plan's inputs and outputs, which the engine knows. Lending it an array costs more."""
+class _StagingBuffer:
+    """Memory for a small plan's inputs and outputs, which the engine knows. Lending arrays costs more."""
 
     def __init__(self, engine: Engine, plan: Plan):
         types = [TensorType(shape, engine.port_type(dtype)) for shape, dtype in (*plan.inputs, *plan.outputs)]
@@ -65,7 +65,7 @@ class _Tray:
         self.outputs = [*zip(places[len(plan.inputs) :], (type.dtype for type in plan.outputs))]
         self.handle = scripts.load("engines/lists.js").pin(memory, json.dumps(spans))
         self.is_free = True
-        """It isn't after a run that was cancelled, whose results may come at any time."""
+        """Whether the buffer can be reused. After a cancelled run it can't, since late results may still land in it."""
 
     def __del__(self) -> None:
         self.handle.release()
@@ -80,25 +80,25 @@ class Loaded(ABC):
     def __init__(self, engine: Engine, plan: Plan, size: int):
         self.engine, self.number, self.size = engine, engine.number(), size
         self._types = plan.outputs
-        is_small = sum(type.nbytes for type in (*plan.inputs, *plan.outputs)) <= _MOST_ON_A_TRAY
-        self._tray = _Tray(engine, plan) if is_small else None
+        is_small = sum(type.nbytes for type in (*plan.inputs, *plan.outputs)) <= _MOST_STAGED
+        self._staging = _StagingBuffer(engine, plan) if is_small else None
 
     def __del__(self) -> None:
         self.engine.free(self.number)
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[int]
     ) -> list[Value]:
-        engine, tray = self.engine, self._tray
-        if tray and tray.is_free and not keep and Resident not in map(type, inputs):
-            for place, x in zip(tray.inputs, inputs):
+        engine, staging = self.engine, self._staging
+        if staging and staging.is_free and not keep and Resident not in map(type, inputs):
+            for place, x in zip(staging.inputs, inputs):
                 place[...] = x
-            tray.is_free = False
-            fault = await self.execute(tray.handle, ())
-            tray.is_free = True
+            staging.is_free = False
+            fault = await self.execute(staging.handle, ())
+            staging.is_free = True
             if fault:
                 raise RangeError(fault)
-            return [place.astype(dtype) for place, dtype in tray.outputs]
+            return [place.astype(dtype) for place, dtype in staging.outputs]
 
         inputs = await to_host(inputs, but_for=engine)
         outputs = [
@@ -117,9 +117,9 @@ class Loaded(ABC):
             for y, own in zip(outputs, self._types)
         ]
 
-    def _kept(self, place: int, inputs: Sequence[Value], donated: Collection[Resident]) -> Resident:
-        old = inputs[self.in_place[place]] if donated and place in self.in_place else None
-        if isinstance(old, Resident) and old in donated and sum(x is old for x in inputs) == 1:
+    def _kept(self, place: int, inputs: Sequence[Value], donated: Collection[int]) -> Resident:
+        source = self.in_place.get(place, -1)
+        if source in donated and isinstance(old := inputs[source], Resident):
             return old
         return Resident(self.engine, self.engine.number(), self._types[place])
 

@@ -10,12 +10,12 @@ from litewebnn.backends import timing
 from litewebnn.backends.plan import Plan, Shared
 from litewebnn.backends.protocol import Backend, Options, Threads
 from litewebnn.graph import Array, Graph, Node, Operand
-from litewebnn.io.resident import Resident, Value, read
+from litewebnn.io.resident import Value, read
 from litewebnn.passes import cpu, memory
 
 
 class NumPy(Backend):
-    """It is its own device. A plan's body is the graph itself."""
+    """The backend is its own device. A plan's body is the graph itself."""
 
     name, title, target, threads, caveat = "numpy", "NumPy", None, Threads(), ""
 
@@ -27,7 +27,7 @@ class NumPy(Backend):
 
     def lower(self, graph: Graph, target: None, options: Options) -> tuple[Graph, dict[Node, str]]:
         graph = cpu.lower(graph, options.layout == "preferred")
-        return graph, {node: "Python turns a loop" for node in graph.work if node.op is ops.loop}
+        return graph, {node: "a schedule runs a loop" for node in graph.work if node.op is ops.loop}
 
     def plan(self, graph: Graph, target: None) -> Plan:
         weights = dict.fromkeys(x for node in graph.work for x in node.inputs if x.is_constant and x.node)
@@ -50,7 +50,7 @@ class _Executable:
         self._steps = [*zip(graph.work, memory.last_uses([*touched, graph.outputs]))]
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[int]
     ) -> list[Value]:
         values = self._weights | dict(zip(self._graph.inputs, await read(inputs), strict=True))
         is_timed = timing.is_on()

@@ -21,7 +21,7 @@ class Options(NamedTuple):
 
 
 class Threads(NamedTuple):
-    """How many of our own a device works on, and how to get more if it could use them."""
+    """How many of our own threads a device works on, and how to get more if it could use them."""
 
     number: int = 1
     advice: str = ""
@@ -35,11 +35,11 @@ class Executable(Protocol):
         """The bytes that loading it took, beside the weights that were there already."""
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[int]
     ) -> list[Value]:
         """The outputs, each in memory of its own. Those whose places are in `keep` may stay on the device.
 
-        The inputs that are `donated` may be overwritten, but only by a run that succeeds.
+        The resident inputs whose places are in `donated` may be overwritten, but only by a run that succeeds.
         """
 
 

@@ -1,4 +1,4 @@
-"""The Python side of an exported model, which `ways.js` starts in a worker for what no route can run."""
+"""The Python side of an exported model, for what no route can run. `webnn_bridge/export/python.js` starts it."""
 
 import json
 from collections.abc import Mapping
@@ -7,36 +7,35 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import Error, FileError, RangeError, located
+from litewebnn.export.entries import entries_of
 from litewebnn.graph import Array, stored
 from litewebnn.io.normalization import Normalization
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.loading import load
 from litewebnn.model import Model
-from litewebnn.runtime.program import Program, State
+from litewebnn.runtime.program import Program
 from litewebnn.runtime.session import Session
+from litewebnn.runtime.state import State
 
 __all__ = ["reset", "run", "start"]
 
 _manifest: dict[str, Any] = {}
+_programs: list[Program] = []
 _sessions: dict[int, Session] = {}
 _state = State()
-_model: Model
 
 
 async def start(text: str, file: Array) -> int:
     """Compile the first entry, and say on how many threads."""
-    global _model
     _manifest.update(json.loads(text))
-    _model = from_source(_manifest, file.tobytes()) if "source" in _manifest else load(file.tobytes())
+    model = from_source(_manifest, file.tobytes()) if "source" in _manifest else load(file.tobytes())
+    _programs.extend(entries_of(model, _manifest["entries"][0]["name"], _manifest["carry"]).values())
     return (await _session(0)).report.threads
 
 
 async def _session(index: int) -> Session:
     if index not in _sessions:
-        entry = _manifest["entries"][index]
-        _sessions[index] = await _model.compile(
-            signature=entry["name"], carry=dict(entry["carry"]), state=_state, **_manifest["settings"]
-        )
+        _sessions[index] = await Model(_programs[index]).compile(state=_state, **_manifest["settings"])
     return _sessions[index]
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from litewebnn.hosting import publishing, site, wheel
 from litewebnn.hosting.publishing import sha256
 
-_SCRIPTS = r"(exported|newest|ways|route|on_trial|downloads|pictures|engines/\w+)\.(js|d\.ts)"
+_SCRIPTS = r"(exported|export/\w+|newest|downloads|pictures|engines/\w+)\.(js|d\.ts)"
 _OLD_RUNTIME = "pyodide", "webnn_bridge", "NOTICE.txt"
 
 

@@ -1,28 +1,29 @@
 """Writes an export's `model.d.ts`, in which each input and output has its own name and array type."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 
-from litewebnn.export.entries import Entry
+from litewebnn.export.entries import Entries
 from litewebnn.io.tensors import TensorInfo
+from litewebnn.runtime.program import Program
 
 
-def declarations(entries: Sequence[Entry], pictures: Collection[TensorInfo], module: str) -> str:
-    def signature(entry: Entry) -> str:
+def declarations(entries: Entries, pictures: Collection[TensorInfo], module: str) -> str:
+    def signature(entry: Program) -> str:
         inputs = [
             (info.name, f"Input<{_array(info)}>{' | Picture' if info in pictures else ''}")
-            for info in entry.inputs.values()
+            for info in entry.inputs
         ]
-        outputs = [(info.name, f"Tensor<{_array(info)}>") for _, info in entry.outputs]
+        outputs = [(info.name, f"Tensor<{_array(info)}>") for info in entry.outputs]
         return f"Signature<[{', '.join(type for _, type in inputs)}], {_fields(inputs)}, {_fields(outputs)}>"
 
-    named = [(entry.name, signature(entry)) for entry in entries if entry.name is not None]
+    named = [(name, signature(entry)) for name, entry in entries.items() if name is not None]
     return "\n".join(
         [
             f'import type {{ Exported, Input, Options, Picture, Signature, Tensor }} from "./{module}";',
             "",
             f'export type {{ Data, Input, Options, Picture, Tensor, TensorInfo }} from "./{module}";',
-            f"export type Model = Exported<{_fields(named)}> & {signature(entries[0])};",
+            f"export type Model = Exported<{_fields(named)}> & {signature(next(iter(entries.values())))};",
             "export function load(options?: Options): Promise<Model>;",
             "",
         ]

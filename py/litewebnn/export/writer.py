@@ -1,7 +1,8 @@
-"""Writes a model as a package of static files. `webnn_bridge/ways.js` describes the manifest in its `model.js`."""
+"""Writes a model as a package of static files. `webnn_bridge/export/formats.d.ts` describes what they hold."""
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import accumulate
 from pathlib import Path
@@ -10,27 +11,20 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from litewebnn import passes
-from litewebnn.backends import WEBGPU, WEBNN
-from litewebnn.backends.protocol import Options
 from litewebnn.backends.wasm.device import builds
-from litewebnn.backends.webnn.target import Target
 from litewebnn.errors import UnsupportedError, located
-from litewebnn.export import entries as ways
-from litewebnn.export.entries import Entry
+from litewebnn.export import orders
+from litewebnn.export.entries import Entries, entries_of, for_pictures, takes_rgba
 from litewebnn.export.package import Files, write
 from litewebnn.export.routes import Route
 from litewebnn.export.sources import Sources
 from litewebnn.export.typings import declarations
-from litewebnn.export.weights import KERNELS
-from litewebnn.graph import Array, Graph, stored
+from litewebnn.graph import Array, stored
 from litewebnn.io import ranges
 from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
-from litewebnn.runtime.placement import passed_over, trial_name
-from litewebnn.runtime.program import Program
-from litewebnn.tflite import reader
-from litewebnn.tflite.converters import converter_of
+from litewebnn.runtime.program import Fixed, Program, Stage
 
 
 class Python(NamedTuple):
@@ -43,77 +37,63 @@ class Python(NamedTuple):
 def export(
     model: Model, folder: Path, signature: str | None, carry: Mapping[str, str], range: Range | None
 ) -> Python | None:
-    entries, files = ways.entries_of(model, signature, carry), Files()
-    inputs = [info for entry in entries for info in entry.inputs.values()]
-    for_pictures = {info: way for info in inputs if (way := ways.for_pictures(info, range))}
-    sources = Sources()
-    routes = _routes([*entries, *for_pictures.values()], sources)
-    python = _why_python(entries, routes["wasm"].reasons)
-    graph = passes.simplify(entries[0].whole.graph) if entries[0].whole else None
+    entries, files, sources = entries_of(model, signature, carry), Files(), Sources()
+    inputs = [info for program in entries.values() for info in program.inputs]
+    of_pixels = {info: program for info in inputs if (program := for_pictures(info, range))}
+    stages = [program.whole() for program in (*entries.values(), *of_pixels.values())]
+    variables = {key: value for program in entries.values() for key, value in program.variables.items()}
+    routes = {name: Route(targets, variables, sources) for name, targets in orders.targets().items()}
+    for route in routes.values():
+        for stage in stages:
+            route.add(stage)
+    python = _why_python(entries, routes[orders.LAST_RESORT].reasons)
 
     def described(info: TensorInfo) -> dict[str, Any]:
-        if info not in for_pictures:
-            return _described(info) | ({"picture": {"shape": info.shape}} if ways.takes_rgba(info) else {})
-        (rgba,), values = for_pictures[info].inputs.values(), ranges.chosen(info, range)
-        return _described(info) | {
-            "picture": {
-                "shape": rgba.shape,
-                "entry": len(entries) + [*for_pictures].index(info),
-                "range": values,
-            }
+        if info not in of_pixels:
+            return _described(info) | ({"picture": {"shape": info.shape}} if takes_rgba(info) else {})
+        (rgba,), number = of_pixels[info].inputs, len(entries) + [*of_pixels].index(info)
+        picture = {"shape": rgba.shape, "entry": number, "range": ranges.chosen(info, range)}
+        return _described(info) | {"picture": picture}
+
+    def entry(name: str | None, stage: Stage | None) -> dict[str, Any]:
+        """Past a branch, only the stage with all its sides knows the outputs' shapes."""
+        program = entries[name]
+        outputs = replace(program, function=Fixed(stage)).outputs if stage else program.outputs
+        return {
+            "name": name,
+            "inputs": [*map(described, program.inputs)],
+            "outputs": [*map(_described, outputs)],
         }
 
+    graphs = [passes.simplify(stage.graph) if stage else None for stage in stages[: len(entries)]]
     manifest = {
-        "entries": [
-            {
-                "name": entry.name,
-                "inputs": [*map(described, entry.inputs.values())],
-                "outputs": [_described(info) for _, info in entry.outputs],
-                "carry": [*entry.carry.items()],
-            }
-            for entry in entries
-        ],
+        "entries": [*map(entry, entries, stages)],
         "routes": _stored_routes(routes, sources, files),
+        "orders": orders.orders(
+            graphs, gpu_runs_all=routes[orders.ON_TRIAL].engines == {routes[orders.ON_TRIAL].lead}
+        ),
         "kernels": {
             file.stem: files.add(file.read_bytes(), "wasm") for file in (*builds(False), *builds(True))
         },
-        "notOnCpu": graph and _not_on_a_cpu(graph),
-        "trial": _trial_name(entries) if routes["webgpu"].engines == {"webgpu"} else None,
-        "python": python and _for_python(model, entries, files),
+        "python": python and _for_python(model, entries, files) | {"carry": dict(carry)},
     }
-    pictures = [*for_pictures, *filter(ways.takes_rgba, inputs)]
-    write(folder, manifest, files, partial(declarations, entries, pictures))
+    write(folder, manifest, files, partial(declarations, entries, [*of_pixels, *filter(takes_rgba, inputs)]))
     return python
-
-
-def _routes(entries: Sequence[Entry], sources: Sources) -> dict[str, Route]:
-    """WebNN has one for LiteRT, which Chromium runs on Linux, Android and ChromeOS, and one that any system takes."""
-    routes = {
-        "webnn": Route({WEBNN: Target.usual(), KERNELS: None}, sources),
-        "portable": Route({WEBNN: Target.portable(), KERNELS: None}, sources),
-        "webgpu": Route({WEBGPU: WEBGPU.usual_target(), KERNELS: None}, sources),
-        "wasm": Route({KERNELS: None}, sources),
-    }
-    for route in routes.values():
-        for entry in entries:
-            route.add(entry)
-    return routes
 
 
 def _stored_routes(routes: Mapping[str, Route], sources: Sources, files: Files) -> dict[str, Any]:
     """A route that would need Python where the kernels don't, or that leaves all the work to them, is only a reason."""
     found: dict[str, Any] = {}
     for name, route in routes.items():
-        lost = (why for why, other in zip(route.reasons, routes["wasm"].reasons) if why and not other)
-        idle = (
-            None if name == "wasm" or route.engines - {"wasm"} else "the kernels do all of this model better"
+        lost = (
+            why for why, other in zip(route.reasons, routes[orders.LAST_RESORT].reasons) if why and not other
         )
-        reason = next(lost, None) or route.reasons[0] or idle
-        found[name] = (
-            {"reason": reason}
-            if reason
-            else {"lacks": route.reasons, "engines": sorted(route.engines), "files": []}
+        is_idle = name != orders.LAST_RESORT and route.lead not in route.engines
+        reason = (
+            next(lost, None) or route.reasons[0] or (is_idle and "the kernels do all of this model better")
         )
+        facts = {"backend": route.lead, "lacks": route.reasons, "engines": sorted(route.engines), "files": []}
+        found[name] = {"reason": reason} if reason else facts
     data: dict[str, dict[str, Any]] = {
         name: route.data() | {"sources": {}} for name, route in routes.items() if "files" in found[name]
     }
@@ -127,50 +107,29 @@ def _stored_routes(routes: Mapping[str, Route], sources: Sources, files: Files) 
     return found
 
 
-def _not_on_a_cpu(graph: Graph) -> str | None:
-    """Why "auto" passes WebNN over, unless it is asked for another device."""
-    reasons = passed_over(graph, WEBNN, Options(), repeats=False)
-    return next(iter(reasons.values()), None) if len(reasons) == len(graph.work) else None
+def _why_python(entries: Entries, reasons: Sequence[str | None]) -> Python | None:
+    def named(name: str | None, reason: str) -> str:
+        return reason if name is None else f"in the signature {name!r}, {reason}"
 
-
-def _trial_name(entries: Sequence[Entry]) -> str | None:
-    """All the entries move to the GPU together, so the times of one must hold for the others."""
-    name, *others = {entry.whole and trial_name(passes.simplify(entry.whole.graph)) for entry in entries}
-    return None if others else name
-
-
-def _why_python(entries: Sequence[Entry], reasons: Sequence[str | None]) -> Python | None:
-    def named(entry: Entry, reason: str) -> str:
-        return reason if entry.name is None else f"in the signature {entry.name!r}, {reason}"
-
-    for entry, reason in zip(entries, reasons):
+    for name, reason in zip(entries, reasons):
         if reason:
-            return Python(named(entry, reason), is_usual=True)
-    for entry in entries:
-        for info in entry.inputs.values():
+            return Python(named(name, reason), is_usual=True)
+    for name, program in entries.items():
+        for info in program.inputs:
             if -1 in info.shape_signature:
-                return Python(
-                    named(entry, f"the input {info.name!r} may have other shapes than {list(info.shape)}"),
-                    False,
-                )
+                reason = f"the input {info.name!r} may have other shapes than {list(info.shape)}"
+                return Python(named(name, reason), is_usual=False)
     return None
 
 
-def _for_python(model: Model, entries: Sequence[Entry], files: Files) -> dict[str, Any]:
-    if model.file is None:
+def _for_python(model: Model, entries: Entries, files: Files) -> dict[str, Any]:
+    if not model.source:
         with located("can't export this model, though the one that it came from may be"):
             source, data = source_of(model.program())
         return {"file": files.add(data, "bin"), "source": source}
-    file = reader.read(model.file)
-    for entry in entries:
-        for operator in (
-            file.main if entry.name is None else file.signatures[entry.name]
-        ).subgraph.reachable():
-            if (converter := converter_of(operator)) and converter.is_registered:
-                raise UnsupportedError(
-                    f"can't export {operator.kind}: its function is in this program, not in the file"
-                )
-    return {"file": files.add(model.file, "tflite")}
+    if kinds := [kind for name in entries for kind in model.source.registered_operators(name)]:
+        raise UnsupportedError(f"can't export {kinds[0]}: its function is in this program, not in the file")
+    return {"file": files.add(bytes(model.source.data), "tflite")}
 
 
 def source_of(program: Program) -> tuple[dict[str, Any], bytes]:

@@ -16,7 +16,7 @@ NAME = f"litewebnn-{__version__}-py3-none-any.whl"
 _SCRIPTS = r"engines/\w+\.js|(storage|downloads|revisits|pictures)\.js"
 _NOT_IN_A_PAGE = (
     *("cli/", "hosting/", "web/", "terminal.py", "__main__.py", "testing.py"),
-    *(f"export/{name}.py" for name in "entries package routes sources typings weights writer".split()),
+    *(f"export/{name}.py" for name in "orders package routes sources typings weights writer".split()),
     *("backends/webnn/chromium_limits.json", "backends/webnn/portable_limits.json"),
 )
 

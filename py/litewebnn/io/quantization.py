@@ -38,3 +38,13 @@ class Quantization(NamedTuple):
         zero_point = np.empty(scale.shape or (1,) * rank, dtype)
         zero_point[...] = to_array(self.zero_point, dtype)
         return Operand.of(scale.reshape(zero_point.shape)), Operand.of(zero_point)
+
+
+def storage_type(dtype: DType, quantization: Quantization | None) -> DType:
+    """The data type in which a graph holds a model's tensor.
+
+    WebNN has neither bool nor int16. So a bool is stored as uint8, and a quantized int16 as float32, which is exact.
+    """
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    return np.dtype(np.float32) if quantization and dtype == np.int16 else dtype

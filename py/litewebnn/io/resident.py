@@ -7,9 +7,6 @@ import numpy as np
 
 from litewebnn.graph import Array, TensorType
 
-LEAST_RESIDENT = 64 << 10
-"""In bytes. A smaller variable comes back after each run, which costs little, and so outlasts a lost device."""
-
 
 class Home(Protocol):
     """What a tensor needs of its device."""

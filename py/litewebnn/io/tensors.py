@@ -1,16 +1,17 @@
 """`TensorInfo`: one input or output of a model, with the conversions to and from its stored values."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn.graph import Array, Dims, constant
+from litewebnn.graph import Array, Dims, DType, TensorType, constant
 from litewebnn.graph.dtypes import to_array
 from litewebnn.io import pixels
 from litewebnn.io.description import Description
 from litewebnn.io.numbering import fitted
+from litewebnn.io.quantization import storage_type
 from litewebnn.io.ranges import Range
 
 
@@ -29,6 +30,17 @@ class TensorInfo(Description):
         """The real values that this tensor's own stand for."""
         array = to_array(stored, self.dtype)
         return self.quantization.dequantize(constant(array)).evaluate() if self.quantization else array
+
+    @property
+    def storage_type(self) -> DType:
+        """The data type that this tensor has inside a graph."""
+        return storage_type(self.dtype, self.quantization)
+
+    def of_type(self, type: TensorType) -> Self:
+        """This output as tracing has found it."""
+        signature = self.shape_signature if type.shape == self.shape else type.shape
+        dtype = self.dtype if type.dtype == self.storage_type else type.dtype
+        return self._replace(shape=type.shape, dtype=dtype, shape_signature=signature)
 
     def from_picture(self, picture: Any, range: Range | None = None) -> Array:
         """This input, from uint8 pixels, Pillow's picture or the browser's: resized, normalized and laid out.
@@ -61,3 +73,14 @@ class TensorInfo(Description):
 def fits(info: TensorInfo, shape: Dims) -> bool:
     wanted = info.shape_signature
     return len(wanted) == len(shape) and all(size in (-1, actual) for size, actual in zip(wanted, shape))
+
+
+def unique_names(names: Sequence[str], role: str) -> list[str]:
+    """The first of a name keeps it, and an empty or repeated one gets a number."""
+    stored, result = set(names), dict[str, None]()
+    for index, name in enumerate(names):
+        unique = name
+        while not unique or unique in result or (unique != name and unique in stored):
+            unique = f"{unique or role}_{index}"
+        result[unique] = None
+    return list(result)

@@ -1,51 +1,96 @@
-"""Outputs that are the next run's inputs."""
+"""`carry`: a transform that makes a variable of an output and the input that takes it in the next run."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError
-from litewebnn.graph import Array, TensorType
-from litewebnn.io.resident import Resident, Value, zeros
+from litewebnn.graph import Array, Operand, TensorType
+from litewebnn.io.resident import zeros
 from litewebnn.io.tensors import TensorInfo, fits
-from litewebnn.runtime.program import Program, Run, State
+from litewebnn.runtime.program import Program
+from litewebnn.runtime.rewiring import Rewired
 
 
-def carrying(program: Program, carry: Mapping[str, str], run: Run, state: State) -> Run:
-    """A run that neither takes nor gives the carried tensors. They are in `state`, under their inputs' names."""
-    targets = {*carry.values()}
-    fed = {info.name: info for info in program.inputs if info.name in targets}
-    for name, info in fed.items():
-        if (dtype := state.carried_types.get(name, info.dtype)) != info.dtype:
-            raise DTypeError(f"can't carry to the input {info}: the state carries {dtype} under that name")
-    state.carried_types.update((name, info.dtype) for name, info in fed.items())
-    given = [place for place, info in enumerate(program.outputs) if info.name not in carry]
-    carried = {place: carry[info.name] for place, info in enumerate(program.outputs) if info.name in carry}
+class Carried(NamedTuple):
+    """The key of a carried variable. Programs that share a state share it by its input's name."""
 
-    async def carrying_run(
-        values: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
-    ) -> list[Value]:
-        before, others = state.carried, iter(values)
-        held = {
-            name: _checked(info, before[name]) if name in before else start(info)
-            for name, info in fed.items()
-        }
-        inputs = [held[info.name] if info.name in held else next(others) for info in program.inputs]
-        results = await run(inputs, {*carried, *(given[place] for place in keep)}, state.spare(held.values()))
-        before.update((name, results[place]) for place, name in carried.items())
-        return [results[place] for place in given]
-
-    return carrying_run
+    name: str
 
 
-def check(program: Program, carry: object) -> None:
-    if not isinstance(carry, Mapping) or not all(
-        isinstance(name, str) for pair in carry.items() for name in pair
-    ):
+def carrying(program: Program, carry: Mapping[str, str]) -> Program:
+    """The program without the outputs that are keys of `carry`, and without the inputs that are their values."""
+    _check_form(carry)
+    if not carry:
+        return program
+    _check_ends(program, carry)
+    inputs, outputs, fed = [*enumerate(program.inputs)], [*enumerate(program.outputs)], {*carry.values()}
+    taken = {place: info for place, info in inputs if info.name not in fed}
+    given = {place: info for place, info in outputs if info.name not in carry}
+    reads = {Carried(info.name): (place, info) for place, info in inputs if info.name in fed}
+    writes = {Carried(carry[info.name]): place for place, info in outputs if info.name in carry}
+    return Program(
+        tuple(taken.values()),
+        tuple(given.values()),
+        Rewired(program.function, [*taken], [*given], reads, writes),
+        {**program.variables, **{key: _zeros(info) for key, (_, info) in reads.items()}},
+    )
+
+
+def all_carrying(programs: Sequence[Program], carry: Mapping[str, str]) -> list[Program]:
+    """Each of a model's programs, carrying those pairs that it has. Some program must have each pair.
+
+    A file's main graph is mostly a signature's too, with other names. It carries the same tensors as that does.
+    """
+    _check_form(carry)
+    names: dict[Operand, str] = {}
+    unknown = dict(carry)
+    for program in programs:
+        own = _pairs_in(program, carry)
+        unknown = {output: input for output, input in unknown.items() if output not in own}
+        if own and (stage := program.first) and not stage.then:
+            names |= {
+                x: info.name
+                for x, info in zip(stage.graph.inputs, program.inputs)
+                if info.name in own.values()
+            }
+            names |= {y: info.name for y, info in zip(stage.results, program.outputs) if info.name in own}
+    _check_ends(programs[-1], unknown)
+    renamed = (each if _pairs_in(each, carry) else _renamed(each, names) for each in programs)
+    return [carrying(program, _pairs_in(program, carry)) for program in renamed]
+
+
+def _pairs_in(program: Program, carry: Mapping[str, str]) -> dict[str, str]:
+    inputs, outputs = ({info.name for info in ends} for ends in (program.inputs, program.outputs))
+    return {output: input for output, input in carry.items() if output in outputs and input in inputs}
+
+
+def _renamed(program: Program, names: Mapping[Operand, str]) -> Program:
+    if not names or not (stage := program.first) or stage.then:
+        return program
+    unused = dict(names)  # of several ends that are one operand, only the first takes its name
+
+    def renamed(infos: Sequence[TensorInfo], operands: Sequence[Operand]) -> tuple[TensorInfo, ...]:
+        return tuple(info._replace(name=unused.pop(x, info.name)) for info, x in zip(infos, operands))
+
+    inputs, outputs = renamed(program.inputs, stage.graph.inputs), renamed(program.outputs, stage.results)
+    return replace(program, inputs=inputs, stated_outputs=outputs)
+
+
+def _check_form(carry: object) -> None:
+    is_of_names = isinstance(carry, Mapping) and all(
+        isinstance(x, str) for pair in carry.items() for x in pair
+    )
+    if not is_of_names:
         raise ArgumentError(
             f"carry must be a dict from the names of outputs to those of inputs, not {carry!r:.60}"
         )
+
+
+def _check_ends(program: Program, carry: Mapping[str, str]) -> None:
     inputs, outputs = ({info.name: info for info in ends} for ends in (program.inputs, program.outputs))
     counts = Counter(carry.values())
     for output, input in carry.items():
@@ -58,24 +103,16 @@ def check(program: Program, carry: object) -> None:
             raise ArgumentError(f"more than one output is carried to the input {input!r}")
         source, target = outputs[output], inputs[input]
         mismatch = f"can't carry the output {source} to the input {target}"
-        if source.dtype != target.dtype:
+        if (source.dtype, source.storage_type) != (target.dtype, target.storage_type):
             raise DTypeError(mismatch)
         if -1 not in source.shape_signature and not fits(target, source.shape):
             raise ShapeError(mismatch)
 
 
-def start(info: TensorInfo) -> Array:
-    """Zeros; if the input is quantized, the integers that stand for them."""
+def _zeros(info: TensorInfo) -> Array:
+    """Zeros, or if the input is quantized, the integers that stand for them."""
     if info.dtype == object:
         return np.full(info.shape, b"", object)
-    return (
-        info.quantize(np.zeros(info.shape))
-        if info.quantization
-        else zeros(TensorType(info.shape, info.dtype))
-    )
-
-
-def _checked(info: TensorInfo, value: Value) -> Value:
-    if value.shape != info.shape and not fits(info, value.shape):
-        raise ShapeError(f"the input {info} can't take the {list(value.shape)} that was carried to it")
-    return value
+    if info.quantization:
+        return info.quantize(np.zeros(info.shape)).astype(info.storage_type)
+    return zeros(TensorType(info.shape, info.storage_type))

@@ -1,114 +1,173 @@
-"""The rules of cost: where "auto" passes over a remote backend that could do the work, and where it tries WebGPU."""
+"""Places a graph on backends, as a schedule. The first takes what it can, and the others in order what it leaves.
 
-from hashlib import blake2b
+Placing touches no device, so a session, an export and `litewebnn inspect` all get their schedules here.
+"""
 
-from litewebnn import ops
-from litewebnn.backends.protocol import Backend, Options
-from litewebnn.graph import Graph, Node
-from litewebnn.graph.options import arrange
-from litewebnn.passes.segments import split
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from enum import Enum, auto
+from functools import partial
+from typing import Any, NamedTuple
 
-_LEAST_WORK = 10_000_000
-"""In multiplications. The kernels do about as many in the time that a dispatch takes."""
-_WORK_OF_AN_ELEMENT = 8
-_LEAST_TRAINED = 100_000_000
-_LSTM = ops.lstm_history, ops.lstm_gradients
-_LEAST_TRIED = 100_000_000
-"""A model with less work takes the kernels a few ms, of which a GPU could save little."""
-_INTEGERS = ops.quantize_linear, ops.quantized_product
-_MOST_WIDENED = 16 << 20
-"""How many integer weights a device may hold as floats."""
-
-
-def passed_over(graph: Graph, lead: Backend, options: Options, repeats: bool) -> dict[Node, str]:
-    """The nodes that the next backend does better, each with why. A graph that `repeats` is the body of a loop."""
-    if not lead.is_remote:
-        return {}
-    if lead.widens_weights(options) and (why := _for_its_integers(graph, lead)):
-        return dict.fromkeys(graph.work, why)
-    if len(graph.work) > 1 and any(map(_is_spectrum, graph.work)) and _is_small(*graph.work):
-        why = f"{lead.title} has no spectra, and what lies beside this one is too small to pay for a dispatch"
-        return dict.fromkeys(graph.work, why)
-    small_loops = {
-        node
-        for node in graph.work
-        if _is_long_history(node) or (ops.is_loop(node) and _has_small_turns(node))
-    }
-    if not (small_loops or repeats):
-        return {}
-    why = f"a loop's body, or what lies beside it, is too small to pay for a dispatch to {lead.title}"
-    if lead.widens_weights(options) and any(map(_is_long_history, small_loops)):
-        return dict.fromkeys(graph.work, why)  # on a CPU, moving all the gates costs more than the rest gains
-    segments = split(graph, small_loops.__contains__)
-    return {node: why for is_loop, nodes in segments if is_loop or _is_small(*nodes) for node in nodes}
+from litewebnn import ops, passes
+from litewebnn.backends.protocol import Backend
+from litewebnn.errors import BackendError
+from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph.rewrite import Rewriter
+from litewebnn.passes.sealing import unseal
+from litewebnn.passes.segments import part, split
+from litewebnn.runtime import costs
+from litewebnn.runtime.report import PlacementLog, Reason
+from litewebnn.runtime.schedule import Planned, Schedule, ScheduleWriter, Tables, Usage
+from litewebnn.runtime.settings import Settings
 
 
-def gains_by_threads(graph: Graph) -> bool:
-    """Whether much of its work is in the LSTMs, or in the large convolutions, that it trains."""
-    lstms = sum(_work(node) for node in graph.work if node.op in _LSTM)
-    filters = sum(_work(node) for node in graph.work if node["filter"] and not node["filter"].is_constant)
-    trained = lstms + (filters if filters >= _LEAST_TRAINED else 0)
-    return trained > 0 and 3 * trained > sum(map(_work, graph.work))
+class Offer(NamedTuple):
+    """What placing knows of a backend's device: what it can do, or why it gets nothing."""
+
+    backend: Backend
+    target: Any = None
+    absence: Reason | None = None
+    threads: int = 1
 
 
-def trial_name(graph: Graph) -> str | None:
-    """What a verdict on this graph is remembered by, or None if "auto" doesn't try it on a GPU.
-
-    Only the kernels round a quantized model as LiteRT does, and a loop would cross to the GPU in each iteration.
-    Weights that change, as in training, would be lost with the device.
-    """
-    products = [node for node in graph.work if node["filter"] or node.op in (ops.matmul, ops.gemm)]
-    if (
-        sum(map(_work, products)) < _LEAST_TRIED
-        or not all(node.inputs[1].is_constant for node in products)
-        or any(node.op in _INTEGERS or node["body"] or _rounds_its_input(node) for node in graph.work)
-    ):
-        return None
-    outline = [(node.op.name, [x.shape for x in (*node.inputs, *node.outputs)]) for node in graph.work]
-    return blake2b(repr(outline).encode(), digest_size=8).hexdigest()
+class Placement(NamedTuple):
+    schedule: Schedule
+    tables: Tables
+    log: PlacementLog
 
 
-def _for_its_integers(graph: Graph, lead: Backend) -> str | None:
-    weights = {node["weights"] for node in graph.work if node.op is ops.quantized_product}
-    if (count := sum(x.size for x in weights)) > _MOST_WIDENED:
-        return f"{lead.title} on a CPU would hold and multiply its {count / 1e6:.0f} million integer weights as floats"
-    if any(map(_rounds_its_input, graph.work)):
-        return f"{lead.title} on a CPU would multiply this dynamic-range model's integers as floats"
-    return None
+def usual_offers(backends: Sequence[Backend]) -> list[Offer]:
+    """The offers to expect of the usual browser, where there is none to ask."""
+    return [Offer(backend, backend.usual_target()) for backend in backends]
 
 
-def _rounds_its_input(node: Node) -> bool:
-    return bool(node["rounds_input"] or (node["filter"] and node["filter"].made_by(ops.dynamic_weights)))
+def place(graph: Graph, offers: Sequence[Offer], settings: Settings, usage: Usage = Usage()) -> Placement:  # noqa: B008
+    """The schedule of a simplified graph."""
+    tables, log = Tables([], []), PlacementLog()
+    writer = ScheduleWriter(len(graph.inputs), tables)
+    outputs = _Placer(offers, settings, writer, log).place(graph, writer.inputs, usage.repeats)
+    return Placement(writer.finish(outputs, usage), tables, log)
 
 
-def _is_spectrum(node: Node) -> bool:
-    return node.op is ops.subgraph and any(inner.op is ops.fourier for inner in node["graph"].work)
+class _Side(Enum):
+    LEAD = auto()
+    REST = auto()
+    LOOP = auto()
+    """A loop that the leading backend can't run whole, though it may run its body."""
 
 
-def _is_long_history(node: Node) -> bool:
-    """Its turns would each copy all the gates so far."""
-    return node.op in (*_LSTM, ops.gru_history) and node.input.shape[0] > ops.LONGEST_UNROLLED
+_Slots = Sequence[int]
+_Segment = tuple[Graph, Callable[[_Slots], _Slots]]
+"""A part of a graph, and a function that writes its steps: from the slots of its inputs to those of its outputs."""
 
 
-def _has_small_turns(loop: Node) -> bool:
-    """At each turn of a scan, a remote device also copies all the items so far."""
-    copying = _WORK_OF_AN_ELEMENT * loop.output.size if loop.op is ops.scan else 0
-    return sum(map(_work, loop["body"].work)) < _LEAST_WORK + copying
+class _Placer(NamedTuple):
+    """Each method writes a graph's steps. It takes the slots of the graph's inputs, and gives those of its outputs."""
+
+    offers: Sequence[Offer]
+    settings: Settings
+    writer: ScheduleWriter
+    log: PlacementLog
+
+    def place(self, graph: Graph, inputs: _Slots, repeats: bool = False) -> _Slots:
+        lead = self.offers[0]
+        if lead.absence:
+            return self._without_lead(graph, lead.absence, inputs)
+        left = self._passed_over(graph, repeats)
+        if not left:
+            return self._on_lead(graph, inputs)
+        if len(left) == len(graph.work):
+            return self._on_the_rest(graph, left, inputs)
+        segments: list[_Segment] = []
+        for is_left, each in _parts(graph, left.__contains__):
+            write = partial(self._on_the_rest, reasons=_among(each, left)) if is_left else self.place
+            segments.append((each, partial(self._apart, each, write)))
+        return self._join(graph, segments, inputs)
+
+    def _passed_over(self, graph: Graph, repeats: bool) -> dict[Node, Reason]:
+        if not self.settings.by_cost:
+            return {}
+        (lead, *others), settings = self.offers, self.settings
+        threads = max((offer.threads for offer in others), default=1)
+        return costs.passed_over(graph, lead.backend, lead.target, settings, repeats, threads)
+
+    def _on_lead(self, graph: Graph, inputs: _Slots) -> _Slots:
+        lead = self.offers[0]
+        lowered, objections = lead.backend.lower(graph, lead.target, self.settings.options)
+        left = {
+            node: Reason(why, "unsupported") for node, why in objections.items() if node.op is not ops.loop
+        }
+        if left and len(self.offers) == 1:
+            node, reason = next(iter(left.items()))
+            others = f" (and {len(left) - 1} more nodes)" if len(left) > 1 else ""
+            raise BackendError(f"{lead.backend.title} can't run {node}{others}: {reason}")
+        if len(left) == len(lowered.work) and len(reasons := {*left.values()}) == 1:
+            # The next backend does better with a graph that wasn't lowered for this one.
+            return self._without_lead(graph, reasons.pop(), inputs)
+
+        def side_of(node: Node) -> _Side:
+            return _Side.REST if node in left else _Side.LOOP if node in objections else _Side.LEAD
+
+        self.log.same(graph.outputs, lowered.outputs)
+        segments: list[_Segment] = []
+        for side, each in _parts(lowered, side_of):
+            if side is _Side.LEAD:
+                segments.append((each, partial(self._plan, each)))
+            elif side is _Side.REST:
+                write = partial(self._on_the_rest, reasons=_among(each, left))
+                segments.append((each, partial(self._apart, each, write)))
+            else:
+                segments += [
+                    (Graph(loop.inputs, loop.outputs), partial(self._loop, loop)) for loop in each.work
+                ]
+        return self._join(lowered, segments, inputs)
+
+    def _join(self, graph: Graph, segments: Sequence[_Segment], inputs: _Slots) -> _Slots:
+        slots = dict(zip(graph.inputs, inputs))
+
+        def slot_of(x: Operand) -> int:
+            if x not in slots:
+                slots[x] = self.writer.add_constant(x)
+            return slots[x]
+
+        for each, write in segments:
+            slots.update(zip(each.outputs, write([*map(slot_of, each.inputs)])))
+        return [*map(slot_of, graph.outputs)]
+
+    def _plan(self, graph: Graph, inputs: _Slots) -> _Slots:
+        backend, target, *_ = self.offers[0]
+        self.log.parts.append((backend, graph))
+        return self.writer.add_plan(Planned(backend, backend.plan(graph, target), graph), inputs)
+
+    def _loop(self, loop: Node, inputs: _Slots) -> _Slots:
+        body = passes.simplify(loop["body"])
+        self.log.same([*body.inputs, *loop.outputs], [*loop.inputs, *body.outputs])
+        writer = self.writer.body_writer(len(body.inputs))
+        results = self._replace(writer=writer).place(body, writer.inputs, repeats=True)
+        return self.writer.add_loop(writer, results, inputs)
+
+    def _without_lead(self, graph: Graph, reason: Reason, inputs: _Slots) -> _Slots:
+        if len(self.offers) == 1:
+            raise BackendError(str(reason))
+        return self._on_the_rest(graph, dict.fromkeys(graph.work, reason), inputs)
+
+    def _on_the_rest(self, graph: Graph, reasons: Mapping[Node, Reason], inputs: _Slots) -> _Slots:
+        lead, following, *_ = self.offers
+        with self.log.falling_back(reasons if following.backend.name != lead.backend.name else {}):
+            return self._replace(offers=self.offers[1:]).place(graph, inputs)
+
+    def _apart(self, graph: Graph, write: Callable[..., _Slots], inputs: _Slots) -> _Slots:
+        """Write a part of a graph with inputs of its own, so that no rule looks past them."""
+        own = [Operand(*x.type) for x in graph.inputs]
+        outputs = Rewriter(graph, dict(zip(graph.inputs, own))).apply(unseal).outputs
+        self.log.same([*own, *graph.outputs], [*graph.inputs, *outputs])
+        return write(Graph(own, outputs), inputs=inputs)
 
 
-def _is_small(*nodes: Node) -> bool:
-    return sum(map(_work, nodes)) < _LEAST_WORK
+def _parts(graph: Graph, side_of: Callable[[Node], Hashable]) -> list[tuple[Hashable, Graph]]:
+    uses = graph.uses()
+    return [(side, part(nodes, uses)) for side, nodes in split(graph, side_of)]
 
 
-def _work(node: Node) -> int:
-    if body := node["body"]:
-        return sum(map(_work, body.work)) * (node.input.shape[0] if node.op is ops.scan else 1)
-    if node.op in _LSTM:
-        return int(4 * node["c"].size * node["c"].shape[0] * node.input.shape[0])
-    if filter := node["filter"]:
-        (outputs,) = arrange(filter.shape, node["filter_layout"], "o")
-        return int(node.output.size * filter.size // max(outputs, 1))
-    if node.op in (ops.matmul, ops.gemm, ops.quantized_product):
-        return node.output.size * node.input.shape[0 if node["a_transpose"] else -1]
-    is_partial = node.op in (ops.update_slice, ops.reshape)  # the kernels leave the rest where it is
-    return 0 if is_partial else _WORK_OF_AN_ELEMENT * sum(y.size for y in node.outputs)
+def _among(graph: Graph, reasons: Mapping[Node, Reason]) -> dict[Node, Reason]:
+    return {node: reasons[node] for node in graph.work}

@@ -7,20 +7,20 @@ from litewebnn.backends.timing import Times
 _SHOWN = 20
 
 
-class Entry(NamedTuple):
-    """The mean time of a WebNN segment, a NumPy node, or a SIMD kernel or WebGPU dispatch with all fused into it."""
+class Timing(NamedTuple):
+    """The mean time of the smallest piece of work that a backend can time, with the nodes that are fused into it."""
 
     backend: str
     work: str
     ms: float
 
 
-class Profile(tuple[Entry, ...]):
+class Profile(tuple[Timing, ...]):
     """Entries in the order that they ran. Printing it shows the slowest."""
 
     @classmethod
     def of(cls, times: Times, runs: int) -> "Profile":
-        return cls(Entry(place, work, seconds * 1000 / runs) for (_, place, work), seconds in times.items())
+        return cls(Timing(place, work, seconds * 1000 / runs) for (_, place, work), seconds in times.items())
 
     def __repr__(self) -> str:
         slowest = sorted(self, key=lambda entry: -entry.ms)

@@ -5,21 +5,51 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import groupby, product
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
-from litewebnn.backends import AUTOMATIC, FALLBACK, TITLES
-from litewebnn.backends.protocol import Device, Threads
+from litewebnn.backends import AUTOMATIC, TITLES
+from litewebnn.backends.protocol import Backend, Device, Threads
 from litewebnn.graph import Graph, Node, Operand
 from litewebnn.graph.outline import Outline, joined_outline
 
 _NAMED_PER_REASON = 3
 
 
+Code = Literal[
+    "unavailable",
+    "cannot_wait",
+    "unsupported",
+    "refused",
+    "failed",
+    "varying_shapes",
+    "threads",
+    "integer_weights",
+    "dynamic_range",
+    "small_spectrum",
+    "small_loop",
+]
+
+
+class Reason(str):
+    """Why a backend didn't get a node. The words are for people, and the `code` is for programs."""
+
+    code: Code
+
+    def __new__(cls, words: str, code: Code = "unsupported") -> Self:
+        reason = super().__new__(cls, words)
+        reason.code = code
+        return reason
+
+
 class Fallback(NamedTuple):
     """A node that runs on a later backend than the one that was wanted."""
 
     node: str
-    reason: str
+    reason: Reason
+
+    @property
+    def code(self) -> Code:
+        return self.reason.code
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,9 +66,9 @@ class Report:
     held_bytes: int = 0
     """What the devices took for these graphs, beside the weights that they had already."""
     threads: int = 1
-    """How many the fallback may work on."""
+    """How many threads the fallback may work on."""
     advice: str = ""
-    """How to get more of them, where it can't have any."""
+    """How to get threads, where the page has none."""
     caveat: str = ""
     """What a reader of its times must know: that a device only imitates a GPU."""
     destinations: frozenset[tuple[str, str]] = frozenset()
@@ -62,11 +92,11 @@ class Report:
     def destination(self, reason: str) -> str:
         """Where the nodes run that fell back for this reason, in words."""
         titles = [title for name, title in TITLES.items() if (reason, name) in self.destinations]
-        return " or ".join(titles) or FALLBACK[0].title
+        return " or ".join(titles) or "the fallback"
 
     @property
     def nodes(self) -> dict[str, int]:
-        """How many nodes each backend runs. WebGPU is listed only if it runs some."""
+        """How many nodes each backend runs. One that "auto" only tries is listed if it runs some."""
         counts = {name: sum(count for backend, count in self.segments if backend == name) for name in TITLES}
         return {name: count for name, count in counts.items() if count or name in AUTOMATIC}
 
@@ -75,7 +105,9 @@ class Report:
         return {
             "nodes": self.nodes,
             "segments": [{"backend": backend, "nodes": count} for backend, count in self.segments],
-            "fallbacks": [fallback._asdict() for fallback in self.fallbacks],
+            "fallbacks": [
+                {"node": node, "reason": str(why), "code": why.code} for node, why in self.fallbacks
+            ],
             "losses": list(self.losses),
             "compile_ms": self.compile_ms,
             "threads": self.threads,
@@ -94,7 +126,7 @@ class Report:
             lines.append(self.caveat)
         if len(self.segments) > 1:
             lines.append("segments: " + ", ".join(f"{backend} ({count})" for backend, count in self.segments))
-        by_reason: dict[str, list[str]] = {}
+        by_reason: dict[Reason, list[str]] = {}
         for node, reason in self.fallbacks:
             by_reason.setdefault(reason, []).append(node)
         for reason, named in by_reason.items():
@@ -106,58 +138,55 @@ class Report:
         return "\n".join([*lines, f"on one thread, since {self.advice}"] if self.advice else lines)
 
 
-class Ledger:
-    """What a compile notes as it goes, for its report."""
+class PlacementLog:
+    """What placing notes as it goes, for the report."""
 
     def __init__(self) -> None:
-        self.parts: list[tuple[str, Graph]] = []
+        self.parts: list[tuple[Backend, Graph]] = []
         self._same: dict[Operand, Operand] = {}
         self._fallbacks: list[Fallback] = []
         self._destinations: set[tuple[str, str]] = set()
-        self._threads, self._caveat = Threads(), ""
-
-    def ran(self, backend: str, part: Graph, device: Device) -> None:
-        self.parts.append((backend, part))
-        self._threads, self._caveat = max(self._threads, device.threads), self._caveat or device.caveat
 
     def same(self, operands: Sequence[Operand], sources: Sequence[Operand]) -> None:
         """Each of `operands` is just another name for its source, in a graph that was made later or earlier."""
         self._same.update((x, source) for x, source in zip(operands, sources, strict=True) if x is not source)
 
     @contextmanager
-    def falling_back(self, reasons: Mapping[Node, str]) -> Iterator[None]:
+    def falling_back(self, reasons: Mapping[Node, Reason]) -> Iterator[None]:
         """Around the compile of these nodes. If one reason holds for all, it is given for what they became."""
         start = len(self.parts)
         yield
-        backends = {backend for backend, _ in self.parts[start:]}
+        backends = {backend.name for backend, _ in self.parts[start:]}
         self._destinations.update(product({*reasons.values()}, backends))
         if len({*reasons.values()}) == 1:
             became = (node for _, part in self.parts[start:] for node in _nodes(part))
             reasons = dict.fromkeys(became, *{*reasons.values()})
         self._fallbacks += [Fallback(str(node), reason) for node, reason in reasons.items()]
 
-    def report(self, graph: Graph, compile_ms: float, losses: Sequence[str], held_bytes: int) -> Report:
-        stretches = groupby(self.parts, lambda part: part[0])
-        segments = ((name, sum(1 for _, part in parts for _ in _nodes(part))) for name, parts in stretches)
-        outline = joined_outline(graph.inputs, self.parts, self._same)
+    def report(
+        self, graph: Graph, devices: Sequence[Device] = (), compile_ms: float = 0, held_bytes: int = 0
+    ) -> Report:
+        parts = [(backend.name, part) for backend, part in self.parts]
+        stretches = groupby(parts, lambda part: part[0])
+        segments = ((name, sum(1 for _, part in own for _ in _nodes(part))) for name, own in stretches)
+        threads = max((device.threads for device in devices), default=Threads())
         # Under the headers that give a page threads, a notebook's kernel may hang as it starts.
         is_in_a_notebook = "IPython" in sys.modules
         return Report(
             tuple(segments),
             tuple(self._fallbacks),
             compile_ms,
-            (outline,),
-            tuple(losses),
-            held_bytes,
-            self._threads.number,
-            "" if is_in_a_notebook else self._threads.advice,
-            self._caveat,
-            frozenset(self._destinations),
+            (joined_outline(graph.inputs, parts, self._same),),
+            held_bytes=held_bytes,
+            threads=threads.number,
+            advice="" if is_in_a_notebook else threads.advice,
+            caveat=max((device.caveat for device in devices), default=""),
+            destinations=frozenset(self._destinations),
         )
 
 
 def _nodes(graph: Graph) -> Iterator[Node]:
-    """Those in the bodies of its loops too."""
+    """The nodes that a run computes, with those in the bodies of loops."""
     for node in graph.work:
         yield node
         yield from _nodes(node["body"]) if node["body"] else ()

@@ -1,115 +1,142 @@
-"""Executables made of others: segments that run in turn, and a loop that Python turns."""
+"""A schedule is JSON: numbered slots, and the steps between them. All that a run does is decided as it is written.
 
-from collections.abc import Collection, Hashable, Sequence
-from typing import NamedTuple
+`replay.py` runs one in Python, and `webnn_bridge/export/replay.js` in an export.
+"""
 
-import numpy as np
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from itertools import count
+from typing import NamedTuple, TypedDict
 
-from litewebnn.backends.protocol import Device, Executable
-from litewebnn.graph import Graph
-from litewebnn.io.resident import Resident, Value, read, to_host
+from litewebnn.backends.plan import Plan
+from litewebnn.backends.protocol import Backend
+from litewebnn.graph import Graph, Operand
 from litewebnn.passes import memory
-from litewebnn.runtime.waiting import Pauses
 
 
-class Segment(NamedTuple):
-    """A part of a graph, ready to run. What passes between segments of one `side` stays on its device."""
+class Step(TypedDict, total=False):
+    """A step runs a `plan`, or loops over a `body`. A plan of the last backend calls the host's own library.
 
-    graph: Graph
-    executable: Executable
-    side: Hashable
+    A loop takes its state, whose first is a flag, and then its fixed inputs. It gives its last state. A branch is a
+    loop of at most one iteration.
+    """
 
-
-class _Step(NamedTuple):
-    """A segment, with the slots of the values that it takes and gives, and of those that nothing later needs."""
-
-    executable: Executable
     inputs: list[int]
     outputs: list[int]
     done: list[int]
+    """The slots that no later step needs."""
+    plan: int
+    kept: list[int]
+    """The places of the outputs that stay on the device."""
+    donated: list[int]
+    """The places of the inputs that the plan may overwrite, if the run holds the only reference to them."""
+    body: "Schedule"
+    holds: list[tuple[int, int, int]]
+    """The fixed inputs that go to a device before the loop: the place of each, and a plan and a port that read it."""
 
 
-class Schedule:
-    """It holds numbered slots, not operands, so that the lowered graph can go."""
+class Schedule(TypedDict):
+    """The inputs are in the first slots."""
 
-    def __init__(self, graph: Graph, segments: Sequence[Segment]):
-        passed = [
-            *graph.inputs,
-            *(x for part, *_ in segments for x in (*part.inputs, *part.outputs)),
-            *graph.outputs,
-        ]
-        slots = {operand: slot for slot, operand in enumerate(dict.fromkeys(passed))}
-        ends = [([slots[x] for x in part.inputs], [slots[y] for y in part.outputs]) for part, *_ in segments]
-        self.outputs = [slots[y] for y in graph.outputs]
-        done = memory.last_uses([*(inputs + outputs for inputs, outputs in ends), self.outputs])
-        self.steps = [
-            _Step(segment.executable, *own, last) for segment, own, last in zip(segments, ends, done)
-        ]
-        self.constants = {slot: x.evaluate() for x, slot in slots.items() if x.is_constant}
-        sides = {y: side for part, _, side in segments for y in part.outputs}
-        leaving = {
-            *graph.outputs,
-            *(x for part, _, side in segments for x in part.inputs if sides.get(x) != side),
-        }
-        self._staying = {slots[y] for y in sides if y not in leaving}
-        # Constants, inputs and repeats among the outputs need copies.
-        firsts = {y: place for place, y in reversed([*enumerate(graph.outputs)]) if y in sides}
-        self._borrowed = {*range(len(graph.outputs))} - {*firsts.values()}
-        self.size = sum(segment.executable.size for segment in segments)
-
-    async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
-    ) -> list[Value]:
-        values: dict[int, Value] = {**self.constants, **dict(enumerate(inputs))}
-        staying = self._staying.union(self.outputs[place] for place in keep) if keep else self._staying
-        for step in self.steps:
-            # Only the last step may overwrite: nothing can fail after it, and nothing reads what it overwrote.
-            is_last = step is self.steps[-1] and donated
-            results = await step.executable.run(
-                [values[slot] for slot in step.inputs],
-                {place for place, slot in enumerate(step.outputs) if slot in staying},
-                {*donated} - self._handed_on(values) if is_last else (),
-            )
-            values.update(zip(step.outputs, results))
-            for slot in step.done:
-                del values[slot]
-        outputs = [values[slot] for slot in self.outputs]
-        if self._borrowed or keep:
-            outputs = await own(outputs, keep, self._borrowed)
-        return outputs
-
-    def _handed_on(self, values: dict[int, Value]) -> set[Resident]:
-        return {x for slot in self.outputs if isinstance(x := values.get(slot), Resident)}
+    constants: list[tuple[int, int]]
+    """A slot, and the number of its constant."""
+    steps: list[Step]
+    outputs: list[int]
+    kept: list[int]
+    """The places of the outputs that may stay on their device."""
+    copies: list[int]
+    """The places of the outputs that need memory of their own, since something else may hold their value."""
 
 
-async def own(values: Sequence[Value], keep: Collection[int], borrowed: Collection[int] = ()) -> list[Value]:
-    """The values as a run gives them: arrays but for those to `keep`, and copies of the `borrowed` arrays."""
-    results = [
-        np.array(x, order="C") if place in borrowed and not isinstance(x, Resident) else x
-        for place, x in enumerate(values)
-    ]
-    wanted = [place for place, x in enumerate(values) if isinstance(x, Resident) and place not in keep]
-    for place, array in zip(wanted, await to_host([values[place] for place in wanted])):
-        results[place] = array
-    return results
+class Usage(NamedTuple):
+    """How the caller runs a graph."""
+
+    kept: Collection[int] = ()
+    """The places of the outputs that should stay on their device."""
+    donated: Collection[int] = ()
+    """The places of the inputs that a run which succeeds may overwrite."""
+    repeats: bool = False
+    """Whether the graph runs in each iteration of a loop."""
 
 
-class Turns:
-    """A loop that no engine runs whole. Its state stays on `device`, and only its flag comes back in each turn."""
+class Planned(NamedTuple):
+    backend: Backend
+    plan: Plan
+    graph: Graph
 
-    def __init__(self, body: Executable, device: Device, state_count: int, wanted: Sequence[int]):
-        self._body, self._device, self._count, self._wanted = body, device, state_count, wanted
-        self.size = body.size
 
-    async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
-    ) -> list[Value]:
-        state, pauses = [*inputs[: self._count]], Pauses()
-        fixed = [
-            x if isinstance(x, Resident) or x.dtype == object else await self._device.hold(x)
-            for x in inputs[self._count :]
-        ]
-        while (await read(state[:1]))[0]:
-            await pauses.pause()
-            state = await self._body.run([*state, *fixed], range(1, self._count), ())
-        return await own([state[place] for place in self._wanted], keep, range(len(self._wanted)))
+class Tables(NamedTuple):
+    """What the numbers in a schedule, and in the bodies of its loops, stand for."""
+
+    plans: list[Planned]
+    constants: list[Operand]
+
+
+class ScheduleWriter:
+    """Gathers steps in the order that they run, and at the end decides what becomes of each slot."""
+
+    def __init__(self, input_count: int, tables: Tables):
+        self.inputs, self._slots, self._tables = range(input_count), count(input_count), tables
+        self._steps: list[Step] = []
+        self._constants: list[tuple[int, int]] = []
+        self._readers: dict[int, list[tuple[int, int]]] = defaultdict(list)
+        """For each slot, the plans that read it, each with its port."""
+
+    def body_writer(self, input_count: int) -> "ScheduleWriter":
+        return ScheduleWriter(input_count, self._tables)
+
+    def add_constant(self, operand: Operand) -> int:
+        self._constants.append((slot := next(self._slots), len(self._tables.constants)))
+        self._tables.constants.append(operand)
+        return slot
+
+    def add_plan(self, planned: Planned, inputs: Sequence[int]) -> list[int]:
+        number = len(self._tables.plans)
+        self._tables.plans.append(planned)
+        for port, slot in enumerate(inputs):
+            self._readers[slot].append((number, port))
+        return self._add(Step(plan=number, donated=[]), inputs, len(planned.graph.outputs))
+
+    def add_loop(self, body: "ScheduleWriter", results: Sequence[int], inputs: Sequence[int]) -> list[int]:
+        """`results` are the body's slots of the next state. Only its flag comes back from the devices."""
+        for place, slot in enumerate(inputs):
+            self._readers[slot] += body._readers[place]
+        fixed = range(len(results), len(inputs))
+        holds = [(place, *body._readers[place][0]) for place in fixed if body._readers[place]]
+        schedule = body.finish(results, Usage(kept=range(1, len(results))))
+        return self._add(Step(body=schedule, holds=holds), inputs, len(results))
+
+    def _add(self, step: Step, inputs: Sequence[int], output_count: int) -> list[int]:
+        step["inputs"], step["outputs"] = [*inputs], [next(self._slots) for _ in range(output_count)]
+        self._steps.append(step)
+        return step["outputs"]
+
+    def finish(self, outputs: Sequence[int], usage: Usage) -> Schedule:
+        steps, leaving, staying = self._steps, {*outputs}, {outputs[place] for place in usage.kept}
+        touched = [*(step["inputs"] + step["outputs"] for step in steps), outputs]
+        fresh: set[int] = set()
+        for step, done in zip(steps, memory.last_uses(touched)):
+            step["done"] = done
+            if "plan" in step:
+                fresh.update(step["outputs"])
+                step["kept"] = [
+                    place
+                    for place, slot in enumerate(step["outputs"])
+                    if slot in staying or (slot not in leaving and self._stays(slot, step["plan"]))
+                ]
+        # Only the last step may overwrite an input: nothing can fail after it, and nothing reads what it overwrote.
+        if steps and "plan" in steps[-1]:
+            spare, inputs = {*usage.donated} - leaving, steps[-1]["inputs"]
+            steps[-1]["donated"] = [
+                place for place, slot in enumerate(inputs) if slot in spare and inputs.count(slot) == 1
+            ]
+        firsts = {slot: place for place, slot in reversed([*enumerate(outputs)]) if slot in fresh}
+        copies = sorted({*range(len(outputs))} - {*firsts.values()})
+        return Schedule(
+            constants=self._constants, steps=steps, outputs=[*outputs], kept=sorted(usage.kept), copies=copies
+        )
+
+    def _stays(self, slot: int, maker: int) -> bool:
+        """Whether just the backend that makes a value reads it."""
+        plans = self._tables.plans
+        return {plans[reader].backend for reader, _ in self._readers[slot]} == {plans[maker].backend}

@@ -64,9 +64,6 @@ class Settings:
         """Settings for one compile, which has to do without some more backends."""
         return replace(self, barred={**self.barred, **reasons})
 
-    def without_lead(self) -> "Settings":
-        return replace(self, backends=self.backends[1:])
-
 
 def _check(name: str, value: object, choices: Sequence[object]) -> None:
     if not isinstance(value, str | None) or value not in choices:

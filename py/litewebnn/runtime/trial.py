@@ -10,42 +10,43 @@ from contextlib import suppress
 from typing import Any, Self
 
 from litewebnn import browser
-from litewebnn.backends import FALLBACK, WEBGPU, timing
-from litewebnn.backends.protocol import Executable
+from litewebnn.backends import ON_TRIAL, timing
 from litewebnn.browser import scripts
 from litewebnn.errors import DeviceLost, Error
 from litewebnn.graph import Graph
 from litewebnn.io.resident import Value
-from litewebnn.runtime.compiler import place
-from litewebnn.runtime.placement import trial_name
-from litewebnn.runtime.report import Ledger, Report
+from litewebnn.runtime import devices
+from litewebnn.runtime.costs import trial_name
+from litewebnn.runtime.replay import Replay
+from litewebnn.runtime.report import Report
+from litewebnn.runtime.schedule import Usage
 from litewebnn.runtime.settings import Settings
 
 
 class Trial:
     """The GPU loads the graph between runs. In a few rounds it then gets a run's inputs before the kernels do."""
 
-    def __init__(self, graph: Graph, settings: Settings, judge: Any):
-        self._graph, self._settings, self._judge = graph, Settings((WEBGPU,), settings.options), judge
-        self._rival: tuple[Executable, Report] | None = None
+    def __init__(self, graph: Graph, settings: Settings, usage: Usage, judge: Any):
+        self._graph, self._usage, self._judge = graph, usage, judge
+        self._settings = Settings(ON_TRIAL, settings.options)
+        self._rival: tuple[Replay, Report] | None = None
         self._work: asyncio.Task[None] | None = None
         """The latest loading or round."""
         self._is_over = False
 
     @classmethod
-    def of(cls, graph: Graph, settings: Settings, report: Report) -> Self | None:
-        """One for a simplified graph that "auto" has left to the fallback, if a GPU might do better."""
-        options = settings.options
-        is_free = settings.by_cost and not options.cannot_wait and options.device != "cpu"
-        is_on_the_fallback = {backend for backend, _ in report.segments} == {FALLBACK[0].name}
-        if browser.IN_BROWSER and is_free and is_on_the_fallback and (name := trial_name(graph)):
-            return cls(graph, settings, scripts.load("engines/trial.js").startTrial(name, report.threads))
+    def of(cls, graph: Graph, settings: Settings, usage: Usage, report: Report) -> Self | None:
+        """A trial for a simplified graph that "auto" has left to the fallback, if a GPU might do better."""
+        remote = {backend.name for backend in settings.backends if backend.is_remote}
+        is_local = remote.isdisjoint(backend for backend, _ in report.segments)
+        is_free = browser.IN_BROWSER and settings.by_cost and not usage.repeats
+        if is_free and is_local and (name := trial_name(graph, settings.options)):
+            judge = scripts.load("engines/trial.js").startTrial(name, report.threads)
+            return cls(graph, settings, usage, judge)
         return None
 
-    async def advance(
-        self, inputs: Sequence[Value], keep: Collection[int]
-    ) -> tuple[Executable, Report] | None:
-        """Take the next step, before a run. If the GPU has now won, give its executable and its report."""
+    async def advance(self, inputs: Sequence[Value], keep: Collection[int]) -> tuple[Replay, Report] | None:
+        """Take the next step, before a run. If the GPU has now won, give its replay and its report."""
         judge = self._judge
         if self._is_over or not judge.isDue or timing.is_on():
             return None
@@ -71,7 +72,7 @@ class Trial:
     async def _timed(self, running: Awaitable[list[Value]]) -> tuple[list[Value], float]:
         started = time.perf_counter()
         try:
-            return await running, _ms_since(started)
+            return await running, (time.perf_counter() - started) * 1000
         except DeviceLost:
             await self._judge.gpuFailed()
             raise
@@ -79,20 +80,13 @@ class Trial:
     async def _load(self) -> None:
         if not await self._judge.open():
             return
-        started, ledger = time.perf_counter(), Ledger()
         try:
-            executable = await place(self._graph, self._settings, ledger)
+            self._rival = await devices.load(self._graph, self._settings, self._usage)
         except (Error, MemoryError):
             await self._judge.gpuRefused()
-        else:
-            self._rival = executable, ledger.report(self._graph, _ms_since(started), (), executable.size)
 
-    async def _round(self, gpu: Executable, inputs: Sequence[Value], keep: Collection[int]) -> None:
+    async def _round(self, gpu: Replay, inputs: Sequence[Value], keep: Collection[int]) -> None:
         """Time a run whose outputs nobody gets. If its inputs are at fault, the kernels' run will say so."""
         with suppress(Error, MemoryError):
-            _, ms = await self._timed(gpu.run(inputs, keep, ()))
+            _, ms = await self._timed(gpu.run(inputs, keep))
             await self._judge.gpuTook(ms)
-
-
-def _ms_since(started: float) -> float:
-    return (time.perf_counter() - started) * 1000

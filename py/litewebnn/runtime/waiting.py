@@ -12,20 +12,20 @@ T = TypeVar("T")
 
 
 def wait(coroutine: Coroutine[Any, Any, T]) -> T:
-    """Its result. Unless `browser.can_suspend()`, it must not wait for anything: those of the NumPy backend don't."""
+    """The coroutine's result. Unless `browser.can_suspend()`, it must wait for nothing, as on the fallback."""
     if browser.can_suspend():
         return browser.suspend_for(_after_a_pause(coroutine))
     return at_once(coroutine)
 
 
 async def _after_a_pause(coroutine: Coroutine[Any, Any, T]) -> T:
-    """So that a loop of such calls leaves the page alive."""
+    """Pause first, so that a loop of such calls leaves the page alive."""
     await _PAUSES.pause()
     return await coroutine
 
 
 def at_once(coroutine: Coroutine[Any, Any, T]) -> T:
-    """The result of one that waits for nothing."""
+    """The result of a coroutine that waits for nothing."""
     try:
         while coroutine.send(None) is None:  # a mere pause
             pass
@@ -54,15 +54,15 @@ _PAUSES = Pauses()
 
 
 class Closing:
-    """What `close` gives: the end of the work in line for `turn`. Unlike a coroutine, it need not be awaited."""
+    """What `close` gives: the end of the work that waits for `lock`. Unlike a coroutine, it need not be awaited."""
 
-    def __init__(self, turn: asyncio.Lock):
-        self._turn = turn
+    def __init__(self, lock: asyncio.Lock):
+        self._lock = lock
 
     def __await__(self) -> Generator[Any, None, None]:
         return self._wait().__await__()
 
     async def _wait(self) -> None:
         await asyncio.sleep(0)  # runs that were made tasks just now get in line first
-        async with self._turn:
+        async with self._lock:
             pass

@@ -38,7 +38,7 @@ class Parts(NamedTuple):
         first = self.models[0]
         if self.signature is None:
             return first
-        return Model(first.program(self.signature), files=first.files, file=first.file)
+        return Model(first.program(self.signature), files=first.files, source=first.source)
 
 
 def opened(source: Source) -> Parts:

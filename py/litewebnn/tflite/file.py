@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from litewebnn.graph import Array, Dims, DType
 from litewebnn.io.quantization import Quantization
+from litewebnn.runtime.subgraph import reachable
 from litewebnn.tflite import weights
 
 
@@ -31,10 +32,6 @@ class Tensor:
 
 Key = Tensor | str
 """A tensor, or the name of a resource variable."""
-
-
-def is_state(key: Key) -> bool:
-    return isinstance(key, str) or key.is_variable
 
 
 class NoOptions:
@@ -86,14 +83,7 @@ class Subgraph:
 
     def reachable(self) -> Iterator[Operator]:
         """Its operators and those of the subgraphs under it, each once."""
-        subgraphs, seen = [self], {self}
-        for subgraph in subgraphs:
-            for operator in subgraph.operators:
-                yield operator
-                for called in operator.calls:
-                    if called not in seen:
-                        seen.add(called)
-                        subgraphs.append(called)
+        return reachable(self)
 
 
 class Signature(NamedTuple):

@@ -12,6 +12,7 @@ from litewebnn import limits
 from litewebnn.errors import Error, LiteRtError, UnsupportedError, located
 from litewebnn.graph import Array, Dims
 from litewebnn.io.archives import Bytes
+from litewebnn.io.tensors import unique_names
 from litewebnn.tflite import scales, weights
 from litewebnn.tflite.file import File, NoOptions, Operator, Signature, Subgraph, Tensor
 from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION
@@ -58,17 +59,6 @@ def _item(items: Sequence[T], index: int, what: str) -> T:
 def _ints(vector: Array | tuple[()]) -> list[int]:
     """A vector that may be absent, as Python's integers, which are much quicker to work with than NumPy's."""
     return [] if isinstance(vector, tuple) else vector.tolist()
-
-
-def unique_names(names: Sequence[str], role: str) -> list[str]:
-    """The first of a name keeps it, and an empty or repeated one gets a number."""
-    stored, result = set(names), dict[str, None]()
-    for index, name in enumerate(names):
-        unique = name
-        while not unique or unique in result or (unique != name and unique in stored):
-            unique = f"{unique or role}_{index}"
-        result[unique] = None
-    return list(result)
 
 
 def _options(entry: Any) -> Any:

@@ -1,8 +1,4 @@
-"""How LiteRT's tensors travel in a graph, and how quantized ones get to their real values and back.
-
-WebNN has neither bool nor int16. So a bool is stored as uint8, and a quantized int16 as a float32,
-which holds it exactly.
-"""
+"""How LiteRT's tensors are stored in a graph, and how quantized ones get to their real values and back."""
 
 from collections.abc import Sequence
 
@@ -12,6 +8,7 @@ from litewebnn import ops
 from litewebnn.graph import Array, DType, Operand, constant
 from litewebnn.graph.dtypes import saturate
 from litewebnn.io.quantization import Quantization
+from litewebnn.io.quantization import storage_type as _storage_type
 from litewebnn.tflite.file import Operator, Tensor
 from litewebnn.tflite.weights import Packed
 
@@ -20,9 +17,7 @@ _FLOAT = np.dtype(np.float32)
 
 def storage_type(tensor: Tensor) -> DType:
     """The data type that a tensor has in a graph."""
-    if tensor.kind == "BOOL":
-        return np.dtype(np.uint8)
-    return _FLOAT if tensor.kind == "INT16" and tensor.quantization else tensor.dtype
+    return _storage_type(tensor.dtype, tensor.quantization)
 
 
 def initial_value(tensor: Tensor) -> Array:

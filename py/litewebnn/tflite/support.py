@@ -1,14 +1,16 @@
 """Refuses a signature that needs what litewebnn lacks. It names all of it, and what to do."""
 
 from collections import Counter
+from collections.abc import Mapping
 
 from litewebnn.errors import UnsupportedError
+from litewebnn.runtime.subgraph import Control
 from litewebnn.tflite import weights
 from litewebnn.tflite.converters import converter_of
 from litewebnn.tflite.file import File, Operator, Subgraph
 
-CONTROL_FLOW = ("IF", "WHILE", "STABLEHLO_COMPOSITE")
-"""These have no converter: `importer` and `program` run their subgraphs."""
+CONTROL_FLOW: Mapping[str, Control] = {"IF": "if", "WHILE": "while", "STABLEHLO_COMPOSITE": "call"}
+"""These have no converter, since the runtime traces their subgraphs."""
 
 
 def check(subgraph: Subgraph) -> None:

@@ -5,6 +5,7 @@ import pickle
 import random
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,12 +38,13 @@ def trace(function: Callable[..., Any], *examples: ArrayLike, dtype: str = "floa
     with function.evaluating() if isinstance(function, Module) else nullcontext():
         traced, results = _traced_twice(function, inputs)
     program = Program.of(Graph(inputs, results.values()), _names(function, len(inputs)), [*results])
-    described = program._replace(
+    described = replace(
+        program,
         inputs=tuple(
             info._replace(normalization=meanings.normalization(x, traced.normalizations))
             for info, x in zip(program.inputs, inputs)
         ),
-        outputs=tuple(
+        stated_outputs=tuple(
             info._replace(labels=meanings.labels(y, traced.labels))
             for info, y in zip(program.outputs, results.values())
         ),

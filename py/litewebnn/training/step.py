@@ -24,6 +24,7 @@ from litewebnn.optim.base import Optimizer, Update, checked, joint_norm
 from litewebnn.passes import learning
 from litewebnn.runtime.compiled import Compiled
 from litewebnn.runtime.report import Report
+from litewebnn.runtime.schedule import Usage
 from litewebnn.runtime.settings import Choice, Settings
 from litewebnn.runtime.waiting import Closing
 from litewebnn.training import results
@@ -157,7 +158,10 @@ class _Programs:
         elif last and last.form != recording.form:
             self._note_recompile(recording.form, last.form)
         program = _Program(self._optimizer, recording.form, varying)
-        program.compiled = await Compiled.of(program.graph(recording, self._max_norm), self._settings)
+        graph = program.graph(recording, self._max_norm)
+        # The state stays on its device, and is never donated, so a step that fails leaves it as it was.
+        usage = Usage(kept=range(1 + len(recording.shown), len(graph.outputs)))
+        program.compiled = await Compiled.of(graph, self._settings, usage)
         return self._kept.put(recording.form, program, program.compiled.size), recording
 
     def _note_recompile(self, new: Form, old: Form) -> None:
@@ -218,11 +222,8 @@ class _Program:
         versions = [cell.version for cell in cells]
         inputs = [*arrays, optimizer.rates(self._chosen), *(cell.latest for cell in others)]
         inputs += recording.feeds(self.varying)
-        # The state is never donated, so a step that fails leaves it as it was.
         state, count = [cell.latest for cell in cells], 1 + len(recording.shown)
-        outputs = await self.compiled.run(
-            [*inputs, *state], keep=range(count, count + len(state)), donated=()
-        )
+        outputs = await self.compiled.run([*inputs, *state])
         norm, loss, *rest = await resident.read(outputs[:count])
         if versions != [cell.version for cell in cells]:
             return None

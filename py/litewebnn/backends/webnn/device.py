@@ -71,7 +71,7 @@ class Context(Engine):
             return array
         tensor = Resident(self, self.number(), TensorType(array.shape, array.dtype))
         port = json.dumps(descriptor(type))
-        given = tensor.number, port, [self.crossing(array)], tensor
+        given = tensor.number, [self.crossing(array)], port, tensor
         await self.attempt(_Failure, "WebNN didn't take a tensor", self.handle.write, *given)
         return tensor
 
@@ -100,7 +100,7 @@ class _Graph(Loaded):
         self._context, self._run, self._work = context, context.handle.run, plan.work
 
     async def run(
-        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[Resident]
+        self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[int]
     ) -> list[Value]:
         if Resident in map(type, inputs):  # WebNN takes no tensor twice
             places = {id(x): place for place, x in enumerate(inputs) if isinstance(x, Resident)}

@@ -6,8 +6,10 @@ state of a convolution or of linear attention, and a ring buffer, change for goo
 
 from collections.abc import Collection
 
-from litewebnn.io.resident import Resident, Value
-from litewebnn.runtime.program import Program, State
+from litewebnn.io.resident import Resident
+from litewebnn.runtime.carry import Carried
+from litewebnn.runtime.program import Program, Variables
+from litewebnn.runtime.state import State
 
 _MOST_SNAPSHOTS = 4
 """Each holds a whole recurrent state, which for linear attention is a matrix for each head of each layer."""
@@ -36,12 +38,12 @@ class Snapshots:
     """The recurrent state as it was after some numbers of tokens. Each is good while those tokens stay in the cache."""
 
     def __init__(self, names: Collection[str]):
-        self._names = names
-        self._saved: dict[int, dict[str, Value]] = {}
+        self._keys = {*map(Carried, names)}
+        self._saved: dict[int, Variables] = {}
 
     def save(self, state: State, count: int) -> None:
         """Keep the state that follows `count` tokens. Nothing is copied: the next run writes to new tensors."""
-        self._saved[count] = {name: x for name, x in state.carried.items() if name in self._names}
+        self._saved[count] = {key: x for key, x in state.written.items() if key in self._keys}
         for x in self._saved[count].values():
             if isinstance(x, Resident):
                 x.is_shared = True
@@ -52,8 +54,8 @@ class Snapshots:
         """Go back to the latest snapshot of at most `most` tokens, or else to the start. Give its number of tokens."""
         self._saved = {count: saved for count, saved in self._saved.items() if count <= most}
         count = max(self._saved, default=0)
-        others = {name: x for name, x in state.carried.items() if name not in self._names}
-        state.carried = others | self._saved.get(count, {})
+        others = {key: x for key, x in state.written.items() if key not in self._keys}
+        state.written = others | self._saved.get(count, {})
         return count
 
     def clear(self) -> None:

@@ -30,7 +30,9 @@ def amended(file: bytes, before: Program, after: Program, files: Mapping[str, by
     inputs = [
         x._replace(normalization=None) if x is same else x for x, same in zip(after.inputs, before.inputs)
     ]
-    outputs = [y._replace(labels=None) if y is same else y for y, same in zip(after.outputs, before.outputs)]
+    outputs = [
+        y._replace(labels=None) if y is same else y for y, same in zip(after.stated_outputs, before.outputs)
+    ]
     replaced = [was.labels for was, y in zip(before.outputs, outputs) if y.labels]
     described, packed = metadata.describe(inputs, outputs, without_labels(files, replaced), old)
     entry["buffer"] = len(buffers)

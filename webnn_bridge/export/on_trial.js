@@ -1,10 +1,10 @@
-// The way of an export that starts on the kernels, and moves to the GPU if that proves faster.
+// The executor of an export that starts on the kernels, and moves to the GPU if that proves faster.
 // `engines/trial.js` is the judge, and `runtime/trial.py` does the same for Python.
 
-import { startTrial } from "./engines/trial.js";
-import { OutOfRange } from "./route.js";
+import { startTrial } from "../engines/trial.js";
+import { OutOfRange } from "./replay.js";
 
-/** @import { Way } from "./ways.js" */
+/** @import { Executor } from "./formats.js" */
 
 /** One turn of the event loop. A timer would take up to a second in a hidden tab. */
 function nextTask() {
@@ -15,11 +15,11 @@ function nextTask() {
   });
 }
 
-/** @implements {Way} */
+/** @implements {Executor} */
 export class OnTrial {
-  /** The way that gives the answers. */
-  #way;
-  /** @type {Way | undefined} The GPU's way, from when it is loaded until the verdict. */
+  /** The executor that gives the answers. */
+  #executor;
+  /** @type {Executor | undefined} The GPU's executor, from when it is loaded until the verdict. */
   #rival;
   #openGpu;
   #trial;
@@ -29,45 +29,50 @@ export class OnTrial {
   #isClosed = false;
 
   /**
-   * @param {Way} kernels
-   * @param {() => Promise<Way>} openGpu
+   * @param {Executor} kernels
+   * @param {() => Promise<Executor>} openGpu
    * @param {string} model A name for its graph.
    */
   constructor(kernels, openGpu, model) {
-    this.#way = kernels;
+    this.#executor = kernels;
     this.#openGpu = openGpu;
     this.#trial = startTrial(model, kernels.threads);
     this.lacks = kernels.lacks;
   }
 
   get backend() {
-    return this.#way.backend;
+    return this.#executor.backend;
   }
 
   get threads() {
-    return this.#way.threads;
+    return this.#executor.threads;
   }
 
-  get runner() {
-    return this.#way.runner;
+  async readState() {
+    return (await this.#executor.readState?.()) ?? new Map();
+  }
+
+  /** @type {NonNullable<Executor["writeState"]>} */
+  writeState(state) {
+    this.#executor.writeState?.(state);
   }
 
   reset() {
-    return this.#way.reset();
+    return this.#executor.reset();
   }
 
   close() {
     this.#isClosed = true;
     this.#end();
-    this.#way.close();
+    this.#executor.close();
   }
 
-  /** @type {Way["run"]} */
+  /** @type {Executor["run"]} */
   async run(entry, inputs) {
     if (!this.#isOver && this.#trial.isDue) await this.#advance(entry, inputs);
     const started = performance.now();
     try {
-      const outputs = await this.#way.run(entry, inputs);
+      const outputs = await this.#executor.run(entry, inputs);
       if (!this.#isOver) this.#trial.kernelsTook(performance.now() - started);
       return outputs;
     } catch (error) {
@@ -76,7 +81,7 @@ export class OnTrial {
     }
   }
 
-  /** @type {(...call: Parameters<Way["run"]>) => Promise<void>} */
+  /** @type {(...call: Parameters<Executor["run"]>) => Promise<void>} */
   async #advance(...call) {
     const [{ verdict, deadlineMs }, rival] = [this.#trial, this.#rival];
     if (this.#isBusy)
@@ -104,8 +109,8 @@ export class OnTrial {
   /**
    * Time a run on the GPU, whose outputs nobody gets.
    *
-   * @param {Way} rival
-   * @param {Parameters<Way["run"]>} call
+   * @param {Executor} rival
+   * @param {Parameters<Executor["run"]>} call
    */
   async #round(rival, call) {
     this.#isBusy = true;
@@ -122,17 +127,16 @@ export class OnTrial {
     if (!this.#isClosed && !(error instanceof OutOfRange)) await this.#trial.gpuFailed();
   }
 
-  /** @param {Way} rival */
+  /** @param {Executor} rival */
   async #moveTo(rival) {
-    const state = await this.runner?.state();
+    const state = await this.readState();
     if (this.#isClosed) return;
-    rival.reset();
-    if (rival.runner && state) rival.runner.written = state;
-    [this.#way, this.#rival] = [rival, this.#way];
+    rival.writeState?.(state);
+    [this.#executor, this.#rival] = [rival, this.#executor];
     this.#end();
   }
 
-  /** Free the way that has lost. */
+  /** Free the executor that has lost. */
   #end() {
     this.#isOver = true;
     this.#rival?.close();

@@ -1,0 +1,88 @@
+"""What tracing needs of a file format: subgraphs of operators on tensors, and converters for those operators."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Literal, Protocol
+
+from litewebnn.graph import Array, Operand
+from litewebnn.runtime.program import Key
+
+Control = Literal["if", "while", "call"]
+
+
+class Tensor(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_variable(self) -> bool:
+        """Whether its value lasts from run to run."""
+
+
+class Operator(Protocol):
+    @property
+    def kind(self) -> str: ...
+
+    @property
+    def label(self) -> str:
+        """What the nodes that are made of it say that they came from."""
+
+    @property
+    def inputs(self) -> Sequence[Tensor | None]: ...
+
+    @property
+    def outputs(self) -> Sequence[Tensor]: ...
+
+    @property
+    def calls(self) -> Sequence["Subgraph"]:
+        """The two sides of an "if", the condition and the body of a "while", or the body of a "call"."""
+
+
+class Subgraph(Protocol):
+    @property
+    def inputs(self) -> Sequence[Tensor]: ...
+
+    @property
+    def outputs(self) -> Sequence[Tensor]: ...
+
+    @property
+    def operators(self) -> Sequence[Operator]: ...
+
+
+class Converters:
+    """A format's way from its own operators to a graph's. Control flow needs no converter."""
+
+    control: Mapping[str, Control] = {}
+    """The kinds of operator that run subgraphs. An "if" takes its condition first. A "while" gives what it takes."""
+
+    def check(self, subgraph: Any) -> None:
+        """Raise an `UnsupportedError` that names all that a subgraph lacks."""
+
+    def stored(self, tensor: Any) -> Operand:
+        """The constant of a tensor that no operator has written, such as a weight."""
+        raise NotImplementedError
+
+    def convert(
+        self,
+        operator: Any,
+        inputs: list[Operand | None],
+        value: Callable[[Operand], Array],
+        variables: dict[Key, Operand],
+    ) -> list[Operand]:
+        """An operator's outputs. `value` gives what a shape depends on, and `variables` may be read and assigned."""
+        raise NotImplementedError
+
+    def loop_body(self, subgraph: Any) -> Iterable[tuple[int, Operator]]:
+        """The numbered operators of a subgraph that repeats. A format may respell them so that shapes stay the same."""
+        return enumerate(subgraph.operators)
+
+
+def reachable(subgraph: Subgraph) -> Iterator[Any]:
+    """A subgraph's operators and those of the subgraphs under it, each once."""
+    subgraphs, seen = [subgraph], {id(subgraph)}
+    for each in subgraphs:
+        for operator in each.operators:
+            yield operator
+            for called in operator.calls:
+                if id(called) not in seen:
+                    seen.add(id(called))
+                    subgraphs.append(called)

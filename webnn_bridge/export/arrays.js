@@ -1,0 +1,22 @@
+// Typed arrays by the names of their data types.
+
+/** @import { Data } from "../exported.js" */
+
+/** @type {(dataType: string) => any} */
+export function arrayType(dataType) {
+  const name = dataType === "bool" ? "uint8" : dataType;
+  return Reflect.get(
+    globalThis,
+    `${/int64/.test(name) ? "Big" : ""}${name[0].toUpperCase()}${name.slice(1)}Array`,
+  );
+}
+
+/** @type {(data: Data, dataType: string) => Data} */
+export const converted = (data, dataType) =>
+  data instanceof arrayType(dataType) ? data : new (arrayType(dataType))(data);
+
+/** @type {(data: Data) => Uint8Array} */
+export const bytesOf = (data) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength);
+
+/** @type {(type: MLOperandDescriptor) => Data} */
+export const zeros = ({ dataType, shape }) => new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1));

@@ -1,0 +1,175 @@
+// Opens an export's executors, each of which fetches only the scripts and the files that it needs.
+
+import { download } from "../downloads.js";
+import { converted } from "./arrays.js";
+import { LoadedRoute } from "./route.js";
+
+/**
+ * @import { Options, Tensor } from "../exported.js"
+ * @import { Attempt, Executor, File, Given, Manifest } from "./formats.js"
+ */
+
+const MOST_THREADS = 8;
+
+export class Executors {
+  /** @type {Map<number, Promise<Uint8Array>>} */
+  #downloads = new Map();
+  #progress = { loaded: 0, total: 0 };
+  #files;
+  #options;
+  #client;
+
+  /**
+   * @param {Manifest} manifest
+   * @param {File[]} files
+   * @param {Options} options
+   * @param {AbortSignal} signal
+   * @param {() => Promise<typeof import("../client.js")>} [client] If the export has Python.
+   */
+  constructor(manifest, files, options, signal, client) {
+    this.manifest = manifest;
+    this.#files = files;
+    this.#options = options;
+    this.signal = signal;
+    this.#client = client;
+  }
+
+  /** Python stands in for the kernels, so it is used only where they may be. */
+  get mayUsePython() {
+    const { backend = "auto" } = this.#options;
+    return Boolean(this.#client) && (backend === "auto" || [backend].flat().includes("wasm"));
+  }
+
+  async python() {
+    const file = this.#fetch(Number(this.manifest.python?.file));
+    const [{ startPython }, client, model] = await Promise.all([
+      import("./python.js"),
+      this.#client?.(),
+      file,
+    ]);
+    return startPython(/** @type {any} */ (client), this.manifest, model, this.#options, this.signal);
+  }
+
+  /**
+   * The executor of a route that can run `entry`. It is null if the attempt is meant for another kind of browser.
+   *
+   * @param {Attempt} attempt
+   * @param {number} entry
+   * @returns {Promise<Executor | null>}
+   */
+  async attempt({ route, reason, layout, trial }, entry) {
+    const objection = reason ?? this.manifest.routes[route].lacks?.[entry];
+    if (objection) throw new Error(objection);
+    if (!trial || !globalThis.navigator?.gpu) return this.#route(route, layout);
+    const script = import("./on_trial.js").catch(() => null); // the first route does without it
+    const [first, found] = [await this.#route(route, layout), await script];
+    // The page was told that the loading has ended, so it hears nothing of the rival's files.
+    const quiet = new Executors(this.manifest, this.#files, {}, this.signal);
+    const openRival = () =>
+      /** @type {Promise<Executor>} */ (quiet.#route(trial.route).finally(() => quiet.dropFiles()));
+    return first && found ? new found.OnTrial(first, openRival, trial.name) : first;
+  }
+
+  dropFiles() {
+    this.#downloads.clear();
+  }
+
+  /** @param {number} number */
+  #fetch(number) {
+    const [{ url, ...known }, progress] = [this.#files[number], this.#progress];
+    if (!this.#downloads.has(number)) {
+      progress.total += known.size;
+      const onBytes = (/** @type {number} */ count) => {
+        progress.loaded += count;
+        this.#options.onProgress?.({ ...progress });
+      };
+      const bytes = download(url, { ...known, signal: this.signal, onBytes });
+      this.#downloads.set(
+        number,
+        bytes.catch((error) => Promise.reject(Object.assign(error, { isFinal: true }))),
+      );
+    }
+    return /** @type {Promise<Uint8Array>} */ (this.#downloads.get(number));
+  }
+
+  /**
+   * @param {string} name
+   * @param {string} [layout] The one that WebNN must prefer.
+   * @returns {Promise<Executor | null>}
+   */
+  async #route(name, layout) {
+    const { reason, backend, lacks, engines: used, plan, files } = this.manifest.routes[name];
+    if (reason) throw new Error(reason);
+    /** @type {Record<string, any>} */
+    const engines = {};
+    /** @type {LoadedRoute | undefined} */
+    let route;
+    const close = () => {
+      route?.close();
+      for (const context of new Set([engines.webnn, engines.exact, engines.webgpu])) context?.close();
+    };
+    try {
+      if (used.includes("webnn")) await this.#openWebnn(engines);
+      if (layout && JSON.parse(engines.webnn.limits()).preferredInputLayout !== layout) {
+        close();
+        return null;
+      }
+      if (used.includes("webgpu")) engines.webgpu = await (await import("../engines/webgpu.js")).openEngine();
+      const [{ threads, ...kernels }, json, ...contents] = await Promise.all([
+        used.includes("wasm") ? this.#kernels() : { threads: 1 },
+        ...[plan, ...files].map((file) => this.#fetch(file)),
+      ]);
+      route = new LoadedRoute(
+        JSON.parse(new TextDecoder().decode(json)),
+        { ...engines, ...kernels },
+        this.signal,
+      );
+      await route.load(Object.fromEntries(files.map((file, i) => [file, contents[i]])), threads);
+      return {
+        backend,
+        threads,
+        lacks,
+        close,
+        run: runEntry.bind(null, this.manifest, route),
+        reset: route.writeState.bind(route, new Map()),
+        readState: route.readState.bind(route),
+        writeState: route.writeState.bind(route),
+      };
+    } catch (error) {
+      close();
+      throw error;
+    }
+  }
+
+  /** @param {Record<string, any>} engines It gets the contexts. */
+  async #openWebnn(engines) {
+    if (!globalThis.navigator?.ml) throw new Error("this browser has no WebNN (navigator.ml is missing)");
+    const [{ openEngine }, { device }] = [await import("../engines/webnn.js"), this.#options];
+    engines.webnn = await openEngine(device);
+    engines.exact = (device ?? "cpu") === "cpu" ? engines.webnn : await openEngine();
+  }
+
+  async #kernels() {
+    const { coresFor, hasRelaxedSimd, openEngine, openMemory } = await import("../engines/wasm.js");
+    const memory = openMemory();
+    const cores = coresFor(memory);
+    const build = `${hasRelaxedSimd() ? "relaxed" : "plain"}${cores ? "-threads" : ""}`;
+    const wasm = openEngine([await this.#fetch(this.manifest.kernels[build])], memory);
+    if (!wasm) throw new Error("this browser has no WebAssembly SIMD");
+    return { wasm, threads: cores ? (this.#options.threads ?? Math.min(cores, MOST_THREADS)) : 1 };
+  }
+}
+
+/** @type {(manifest: Manifest, route: LoadedRoute, entry: number, inputs: Given[]) => Promise<Tensor[]>} */
+async function runEntry(manifest, route, entry, given) {
+  const { inputs, outputs } = manifest.entries[entry];
+  const arrays = [];
+  for (const [i, { data, isPixels }] of given.entries()) {
+    arrays.push(isPixels ? (await route.run(Number(inputs[i].picture?.entry), [data]))[0] : data);
+  }
+  const results = await route.run(entry, arrays);
+  return outputs.map(({ dataType, shape }, i) => ({
+    data: converted(results[i], dataType),
+    shape: [...shape],
+  }));
+}

@@ -1,0 +1,110 @@
+// What Python writes into an export, and what runs it. A file is known by its place in the list in `model.js`.
+
+import type { Plan } from "../engines/engine.js";
+import type { Backend, Data, Exported, Tensor, TensorInfo } from "../exported.js";
+
+export interface File {
+  url: URL;
+  size: number;
+  sha256: string;
+}
+
+/** An input or an output. If it takes a picture, the `entry` makes it of RGBA pixels. */
+export type Port = TensorInfo & { picture?: { shape: number[]; entry?: number } };
+
+/** `export/writer.py` puts it in `model.js`. */
+export interface Manifest {
+  entries: { name: string | null; inputs: Port[]; outputs: Port[] }[];
+  /** A route is absent for its `reason`, or else says why it `lacks` any entry. */
+  routes: Record<
+    string,
+    {
+      reason?: string;
+      backend: Backend;
+      lacks: (string | null)[];
+      engines: string[];
+      plan: number;
+      files: number[];
+    }
+  >;
+  /** What to try, for each backend that the page names, and for "auto" on each device. See `export/orders.py`. */
+  orders: { named: Record<string, Attempt[]>; auto: Record<string, Attempt[]> };
+  /** The file of each build of the kernels. */
+  kernels: Record<string, number>;
+  python: { file: number } | null;
+}
+
+export interface Attempt {
+  route: string;
+  /** In the place of a route: why one is passed over. */
+  reason?: string;
+  /** The layout that WebNN must prefer. */
+  layout?: string;
+  /** A route to move to if it proves faster, and the name by which that verdict is remembered. */
+  trial?: { route: string; name: string };
+}
+
+/** A tensor in one of the files. With no source, it is zeros. */
+export type Stored = MLOperandDescriptor & { source?: number; as?: string };
+export type Planned = Plan<any> & { engine: Backend };
+
+/** `export/routes.py` writes it. */
+export interface Route {
+  /** The numbers are places among the ends of the schedule. `reads` and `writes` pair them with variables. */
+  entries: ({
+    schedule: number;
+    inputs: number[];
+    outputs: number[];
+    reads: [number, number][];
+    writes: [number, number][];
+  } | null)[];
+  /** Each has the plans and the constants that its numbers stand for. */
+  schedules: { schedule: Schedule; plans: number[]; constants: Stored[] }[];
+  plans: (Planned & { weights: number[] })[];
+  /** The first value of each. */
+  variables: (Stored | null)[];
+  /** The weights that need no preparation. */
+  weights: (Stored | null)[];
+  preparations: (Planned & { constants: Stored[]; takes: Stored[]; gives: number[] })[];
+  /** The file, the start and the end of each. */
+  sources: Record<number, [number, number, number]>;
+}
+
+/** `runtime/schedule.py` explains it. */
+export interface Schedule {
+  constants: [number, number][];
+  steps: (PlanStep | LoopStep)[];
+  outputs: number[];
+  kept: number[];
+  copies: number[];
+}
+export type PlanStep = {
+  inputs: number[];
+  outputs: number[];
+  plan: number;
+  kept: number[];
+  donated: number[];
+};
+export type LoopStep = {
+  inputs: number[];
+  outputs: number[];
+  body: Schedule;
+  holds: [number, number, number][];
+};
+
+/** A checked copy of an input. */
+export type Given = Tensor & { isPixels?: boolean };
+
+/** What runs a model's entries: a route, or Python. */
+export interface Executor {
+  backend: Exported["backend"];
+  threads: number;
+  /** For each entry, why it can't be run here. */
+  lacks: (string | null)[];
+  run(entry: number, inputs: Given[]): Promise<Tensor[]>;
+  reset(): unknown;
+  close(): void;
+  /** The variables that runs have written. Python has neither of these two. */
+  readState?(): Promise<Map<number, Data>>;
+  writeState?(state: Map<number, Data>): void;
+}

@@ -1,0 +1,167 @@
+// Runs a loaded schedule. It decides nothing: `runtime/replay.py` does the same in Python.
+
+import { bytesOf, converted, zeros } from "./arrays.js";
+
+/**
+ * @import { Data } from "../exported.js"
+ * @import { LoopStep, Planned, PlanStep, Schedule } from "./formats.js"
+ *
+ * @typedef {{ engine?: any, number?: number, port: MLOperandDescriptor }} Resident With no engine, it is zeros.
+ * @typedef {Data | Resident} Value
+ * @typedef {{ engine: any, number: number, ports: MLOperandDescriptor[], plan: Planned }} Loaded
+ */
+
+/** A value that the model itself can't take, so that no other engine would do better. */
+export class OutOfRange extends RangeError {}
+
+const MS_BETWEEN_PAUSES = 20;
+let lastNumber = 0;
+
+/** The number of a new plan or tensor. */
+export const nextNumber = () => ++lastNumber;
+
+/**
+ * @param {Value} value
+ * @returns {value is Resident}
+ */
+const isResident = (value) => !ArrayBuffer.isView(value);
+
+/** @param {Value} value */
+export async function read(value) {
+  if (!isResident(value)) return value;
+  const data = zeros(value.port);
+  await value.engine?.read([value.number], [bytesOf(data)]);
+  return data;
+}
+
+/**
+ * Free the resident tensors among `owned`, and forget them, but for those that are still `needed`.
+ *
+ * @param {Set<Value>} owned
+ * @param {Iterable<Value>} needed
+ */
+export function sweep(owned, needed) {
+  const kept = new Set(needed);
+  for (const value of owned) {
+    if (!kept.has(value) && owned.delete(value) && isResident(value)) value.engine?.free(value.number);
+  }
+}
+
+/** Let the page work, and end the run if the model was closed meanwhile. */
+async function pause(/** @type {AbortSignal} */ signal) {
+  await new Promise((resolve) => setTimeout(resolve));
+  signal.throwIfAborted();
+}
+
+/** @type {(engine: any, plan: number, values: (Uint8Array | number | undefined)[], signal: AbortSignal) => Promise<void>} */
+export async function execute(engine, plan, values, signal) {
+  let outcome = await engine.run(plan, values);
+  for (; outcome === true; outcome = engine.run(plan, values)) await pause(signal); // a long loop of the kernels
+  if (outcome === false) throw new Error("one of the kernels' threads died in this run");
+  if (outcome) throw new OutOfRange(outcome);
+}
+
+export class Replay {
+  #plans;
+  #constants;
+  #signal;
+
+  /**
+   * @param {Loaded[]} plans
+   * @param {Data[]} constants
+   * @param {AbortSignal} signal
+   */
+  constructor(plans, constants, signal) {
+    this.#plans = plans;
+    this.#constants = constants;
+    this.#signal = signal;
+  }
+
+  /**
+   * @param {Schedule} schedule
+   * @param {Value[]} inputs
+   * @param {Set<Value>} owned Gets each resident tensor that the run makes, for the caller to free.
+   * @param {(value: Value) => boolean} isSpare Whether nothing else holds an input.
+   * @returns {Promise<Value[]>}
+   */
+  async run(schedule, inputs, owned, isSpare = () => false) {
+    const slots = [...inputs];
+    for (const [slot, number] of schedule.constants) slots[slot] = this.#constants[number];
+    for (const step of schedule.steps) {
+      const given = step.inputs.map((slot) => slots[slot]);
+      const results = await ("body" in step
+        ? this.#loop(step, given, owned)
+        : this.#plan(step, given, owned, isSpare));
+      for (const [place, slot] of step.outputs.entries()) slots[slot] = results[place];
+    }
+    const outputs = schedule.outputs.map((slot) => slots[slot]);
+    if (!schedule.copies.length) return outputs;
+    for (const [place, value] of outputs.entries()) {
+      if (!isResident(value)) outputs[place] = schedule.copies.includes(place) ? value.slice() : value;
+      else if (!schedule.kept.includes(place)) outputs[place] = await read(value);
+    }
+    return outputs;
+  }
+
+  /** @type {(step: PlanStep, inputs: Value[], owned: Set<Value>, isSpare: (value: Value) => boolean) => Promise<Value[]>} */
+  async #plan(step, inputs, owned, isSpare) {
+    const { engine, number, ports, plan } = this.#plans[step.plan];
+    for (const [place, value] of inputs.entries()) {
+      // An engine takes no tensor of another's, and WebNN takes none twice.
+      const isUnfit =
+        isResident(value) && value.engine && (value.engine !== engine || inputs.indexOf(value) < place);
+      if (isUnfit) inputs[place] = await read(value);
+    }
+    const outputs = ports.slice(inputs.length).map((port, place) => {
+      if (!step.kept.includes(place)) return zeros(port);
+      const source = plan.body.inPlace?.[place];
+      const old = step.donated.includes(source) && inputs[source];
+      const output =
+        old && isResident(old) && old.engine && isSpare(old) ? old : { engine, number: nextNumber(), port };
+      owned.add(output);
+      return output;
+    });
+    const values = [...inputs, ...outputs].map((value, place) =>
+      isResident(value) ? value.number : bytesOf(converted(value, ports[place].dataType)),
+    );
+    await execute(engine, number, values, this.#signal);
+    return outputs;
+  }
+
+  /** @type {(step: LoopStep, inputs: Value[], owned: Set<Value>) => Promise<Value[]>} */
+  async #loop(step, inputs, owned) {
+    for (const [place, plan, port] of step.holds)
+      inputs[place] = await this.#hold(inputs[place], plan, port, owned);
+    const fixed = inputs.slice(step.outputs.length);
+    let [state, pausedAt] = [inputs.slice(0, step.outputs.length), performance.now()];
+    /** @type {Set<Value>} */
+    const ofIterations = new Set();
+    try {
+      while ((await read(state[0]))[0]) {
+        if (performance.now() > pausedAt + MS_BETWEEN_PAUSES) {
+          await pause(this.#signal);
+          pausedAt = performance.now();
+        }
+        state = await this.run(step.body, [...state, ...fixed], ofIterations);
+        sweep(ofIterations, state);
+      }
+      return state;
+    } finally {
+      for (const value of ofIterations) owned.add(value);
+    }
+  }
+
+  /** @type {(value: Value, plan: number, place: number, owned: Set<Value>) => Promise<Value>} */
+  async #hold(value, plan, place, owned) {
+    if (isResident(value)) return value;
+    const { engine, ports } = this.#plans[plan];
+    const resident = { engine, number: nextNumber(), port: ports[place] };
+    owned.add(resident);
+    await engine.write(
+      resident.number,
+      [bytesOf(converted(value, ports[place].dataType))],
+      JSON.stringify(ports[place]),
+    );
+    return resident;
+  }
+}
