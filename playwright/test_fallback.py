@@ -86,7 +86,11 @@ async def test_one_node_that_webnn_lacks_runs_between_two_segments(python):
     assert y.tolist() == [-4, 3, 7, 17]
     assert [backend for backend, _ in report.segments] == ["webnn", "numpy", "webnn"]
     assert report.to_dict()["fallbacks"] == [
-        {"node": "div 'halve' of int64[4], int64[]", "reason": "this browser's div takes no int64 as its a"}
+        {
+            "node": "div 'halve' of int64[4], int64[]",
+            "reason": "this browser's div takes no int64 as its a",
+            "code": "unsupported",
+        }
     ]
     assert "div takes no int64" in str(report)
     assert transfers == [

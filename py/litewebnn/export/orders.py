@@ -50,5 +50,7 @@ def _automatic(graphs: Sequence[Graph | None], options: Options, gpu_runs_all: b
     lead = [{"reason": next(iter(reasons.values()))}] if is_passed_over else _ASKED_FOR["webnn"]
     # All the entries move to the GPU together, so the times of one must hold for the others.
     name, *others = {graph and trial_name(graph, options) for graph in graphs}
-    trial = {"trial": {"route": ON_TRIAL, "name": name}} if name and gpu_runs_all and not others else {}
-    return [*lead, {"route": LAST_RESORT, **trial}]
+    last_resort = {"route": LAST_RESORT}
+    if name and gpu_runs_all and not others:  # should the GPU win and then fail, the kernels start again
+        return [*lead, {**last_resort, "trial": {"route": ON_TRIAL, "name": name}}, last_resort]
+    return [*lead, last_resort]
