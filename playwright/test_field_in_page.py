@@ -1,6 +1,5 @@
 """The files that people ship, and those that showed faults in use, under Pyodide."""
 
-import re
 from itertools import product
 
 import pytest
@@ -30,7 +29,7 @@ async def test_agrees_with_litert(python, name, backend):
         reasons = {
             node: reason
             for node, reason in report.fallbacks
-            if not re.search("too small to pay|dynamic-range", reason)
+            if reason.code not in ("small_loop", "small_spectrum", "dynamic_range")
         }
         assert (len(reasons) < len({*dict(report.fallbacks)})) == (backend == "auto" and name in PASSED_OVER)
         assert bool(report.nodes["webnn"]) == (backend != "numpy" and (backend, name) not in NONE_ON_WEBNN)

@@ -46,4 +46,8 @@ async def test_the_models_run_on_webnn(python, figure):
 )
 async def test_auto_leaves_a_dynamic_range_model_to_the_kernels(python, name, is_passed_over):
     _, report = await python(run_file, shared(f"models/{name}.tflite").read_bytes(), [], "auto")
-    assert (not report.nodes["webnn"]) == ("dynamic-range model's integers" in str(report)) == is_passed_over
+    assert (
+        (not report.nodes["webnn"])
+        == ("dynamic_range" in {x.code for x in report.fallbacks})
+        == is_passed_over
+    )

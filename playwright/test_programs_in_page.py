@@ -18,4 +18,4 @@ async def test_agrees_with_litert(python, name, backend):
     check(outputs)
     is_passed_over = backend == "auto" and name in SMALL_LOOPS
     assert bool(report.nodes["webnn"]) == (backend != "numpy" and not is_passed_over)
-    assert ("too small to pay for a dispatch" in str(report)) >= is_passed_over
+    assert ("small_loop" in {x.code for x in report.fallbacks}) >= is_passed_over

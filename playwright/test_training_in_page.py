@@ -66,14 +66,16 @@ async def placed(kind, threads):
     [
         ("small", 2, None),
         ("large", 1, None),
-        ("large", 2, "more slowly than 2 threads"),
-        ("short", 2, "more slowly than 2 threads"),
-        ("long", 1, "too small to pay for a dispatch"),
+        ("large", 2, "threads"),
+        ("short", 2, "threads"),
+        ("long", 1, "small_loop"),
     ],
 )
 async def test_where_a_step_goes_by_default(python, kind, threads, why):
     report = await python(placed, kind, threads)
-    assert all_on("numpy" if why else "webnn", report) and (why or "") in str(report)
+    assert all_on("numpy" if why else "webnn", report) and {x.code for x in report.fallbacks} == {why} - {
+        None
+    }
 
 
 async def traffic():

@@ -115,9 +115,8 @@ async def placed(device):
 
 async def test_large_integer_weights_stay_narrow_by_default(python):
     default, listed = await python(placed, None)
-    assert default.nodes == {"webnn": 0, "numpy": 1} and "17 million integer weights as floats" in str(
-        default
-    )
+    assert default.nodes == {"webnn": 0, "numpy": 1} and default.fallbacks[0].code == "integer_weights"
+    assert "17 million" in str(default)
     assert listed.nodes["numpy"] == 0
 
 

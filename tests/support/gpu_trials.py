@@ -39,7 +39,10 @@ STAGE = """() => {
     wrap(GPUBuffer.prototype, "mapAsync", async (real, [, , size]) => {
         if (size < 1000) return real(); // an export prepares its weights
         stage.gpuRuns++;
-        if (stage.adapter === "failing") stage.device.destroy();
+        if (stage.adapter === "failing") {
+            stage.device.destroy();
+            await stage.device.lost; // until then, Firefox may still map a buffer
+        }
         const until = stage.adapter === "slow" ? stage.kernelRuns + 5 : 0;
         while (stage.kernelRuns < until) await new Promise((resolve) => setTimeout(resolve));
         return real();
