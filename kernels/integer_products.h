@@ -42,8 +42,8 @@ INLINE v128_t nibbles_of(v128_t bytes, int is_upper, int is_small, v128_t upper_
   return (is_upper ? bytes : wasm_i32x4_shl(bytes, 4)) & upper_halves;
 }
 
-// These leave their sums in the scratch, as [row][block][16 channels]. Were they to finish them too, V8 would keep one
-// of them in memory. The sums are moved up by `shift` bits.
+// These kernels leave their sums in the scratch, as [row][block][16 channels]. Were they to finish them too, V8 would
+// keep one of them in memory. The sums are moved up by `shift` bits.
 #define DEFINE(way, is_relaxed, shift)                                                                               \
   KERNEL void sum_rows_##way(v128_t *out, const char *x, int apart, int count, const char *const *panel, int blocks, \
                              int steps) {                                                                            \

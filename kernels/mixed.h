@@ -55,7 +55,8 @@ INLINE Lanes converted(Lanes x, Type from, Type to) {
   return (Lanes)wasm_i32x4_trunc_sat_f32x4((v128_t)within);
 }
 
-// As in `ops/elementwise.py`, and with no trap: 0 for a divisor of 0, and the lowest integer over -1 wraps.
+// Integer division as in `ops/elementwise.py`, with no trap: 0 for a divisor of 0, and the lowest integer over -1
+// wraps.
 INLINE Lanes quotient(Lanes a, Lanes b) {
   UNROLLED_FOR (int i = 0; i < 4; i++) a[i] = !b[i] ? 0 : b[i] == -1 ? (int)-(unsigned)a[i] : a[i] / b[i];
   return a;

@@ -62,7 +62,7 @@ INLINE void copy_narrow(const Copy *u, char *y, const char *x) {
   }
 }
 
-// It transposes, cuts, joins, pads, reverses and repeats.
+// This kernel transposes, cuts, joins, pads, reverses and repeats.
 KERNEL void copy(const Copy *p, Share share) {
   Copy u = *p;
   int origin = 0;

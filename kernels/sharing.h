@@ -13,7 +13,7 @@ typedef struct {
   int first, last;
 } Span;
 
-// Its stretch of `count` things, which starts at a multiple of `unit`.
+// A share's stretch of `count` things, which starts at a multiple of `unit`.
 INLINE Span span_of(Share share, int count, int unit) {
   if (share.parts == 1) return (Span){0, count};
   long long units = (count + unit - 1) / unit;

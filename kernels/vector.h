@@ -82,7 +82,7 @@ OVERLOADED Vector multiply_add(Vector a, Vector b, Vector c) {
 #endif
 }
 
-// These are one instruction on x86, and keep a NaN in `x`.
+// Each of these functions is one instruction on x86, and keeps a NaN in `x`.
 OVERLOADED Vector at_least(Vector x, Vector low) { return (Vector)wasm_f32x4_pmax((v128_t)x, (v128_t)low); }
 OVERLOADED Vector at_most(Vector x, Vector high) { return (Vector)wasm_f32x4_pmin((v128_t)x, (v128_t)high); }
 INLINE Vector clamp(Vector x, float low, float high) { return at_most(at_least(x, splat(low)), splat(high)); }

@@ -11,7 +11,7 @@ enum { POINTS = 16, TAPS = 9, MOST_TILES = 32 };
 
 // A value is extreme if it is this many times 1, and this many times all the channels of some pixel in its tile. So an
 // ordinary tile loses about 8 bits at worst, and only in outputs that give its largest values no weight.
-// One above HUGE is extreme among any neighbours. A NaN isn't: it reaches the same outputs by either method.
+// A value above HUGE is extreme among any neighbours. A NaN isn't: it reaches the same outputs by either method.
 #define EXTREME_RATIO 256.f
 
 // The corner of a tile's output, as a cursor. Tiles go row by row.

@@ -1,6 +1,6 @@
 """Runs a generated language model with a billion 4-bit weights in a page, from Python and as an export.
 
-Each reads a prompt and then decodes 20 given tokens, whose logits must be near LiteRT's. It needs about 5 GB of memory.
+Each reads a prompt and then decodes 20 given tokens, whose logits must be near LiteRT's. It takes minutes.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ import numpy as np
 import litewebnn as lw
 import webnn_browser
 from benchmark.chat import NO_MODEL
-from benchmark.helpers import language_models, oracle
+from benchmark.helpers import ROOT, language_models, oracle
 from benchmark.memory import footprint
 from benchmark.results import table
 from litewebnn.hosting import site
@@ -65,7 +65,11 @@ async def main(folder: Path) -> None:
     assert model.export(folder / "exported", carry=language_models.cache_of(model)) is None
     print(f"exported in {time.monotonic() - started:.0f} s", flush=True)
     calls = json.dumps(exports.encoded(language_models.fed_calls(model)))
-    files: Files = {**site.runtime(), **Folder(folder), "language_models.py": Path(language_models.__file__)}
+    files: Files = {
+        **site.runtime(),
+        **Folder(folder),
+        "language_models.py": ROOT / "tests/support/language_models.py",
+    }
     ways = {
         "From Python": (_FROM_PYTHON, NO_MODEL),
         "As an export": (_AS_AN_EXPORT.replace("RUN", exports.RUN).replace("CALLS", calls), ""),

@@ -8,6 +8,7 @@ from benchmark.bench import Bench
 from benchmark.memory import footprint
 from benchmark.results import table
 from benchmark.starts import waits_beside
+from litewebnn.hosting.server import Files
 
 _MODEL = "model.litertlm"
 _SCRIPT = """
@@ -44,7 +45,7 @@ async def peak(bench: Bench) -> None:
     cache = sum(prod(x.shape) * x.dtype.itemsize for x in inputs if x.name.startswith("kv_cache"))
     rows = []
     for checkout in bench.checkouts:
-        files = {**checkout.runtime, _MODEL: path}
+        files: Files = {**checkout.runtime, _MODEL: path}
         idle = (await footprint(bench.executable, files, NO_MODEL)).settled
         for way, script in _WAYS.items():
             added = (await footprint(bench.executable, files, script)).peak - idle

@@ -14,7 +14,7 @@ from benchmark.ours import open_ours
 from benchmark.results import Bars, Row
 
 _DECODE = 1
-"""Its place among the calls."""
+"""The place of `decode` among a case's calls."""
 
 
 class Contender(Protocol):

@@ -92,7 +92,7 @@ def _scoring(schema: Schema, subgraph: Any, entry: Any) -> Scoring:
 
 
 def _normalizations(tensor: Tensor, entry: Any) -> Iterator[Normalization]:
-    """Those that an input's entry gives: outright, or else as the least and greatest values of a float picture."""
+    """The normalizations that an input's entry gives: outright, or as the range of a float picture's values."""
     for unit in entry.process_units:
         if hasattr(unit.options, "mean"):
             yield Normalization(tuple(map(float, unit.options.mean)), tuple(map(float, unit.options.std)))

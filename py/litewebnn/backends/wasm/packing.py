@@ -10,7 +10,7 @@ from litewebnn.graph import Operand, constant
 from litewebnn.passes.weights import nibbles, padded, quantized
 
 _LEAST_NARROW = 1 << 18
-"""Fewer weights than this are made floats once. They take little memory, and widening them in each run costs time."""
+"""Layers with fewer weights than this have them made floats once. Widening them in each run would cost time."""
 _LEAST_PRUNED, _MOST_PRUNED, _DENSEST_PRUNED = 256, 1 << 20, 0.45
 
 

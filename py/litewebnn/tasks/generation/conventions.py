@@ -38,7 +38,7 @@ def read(files: Mapping[str, bytes]) -> Conventions:
 
 
 def _of_litertlm(metadata: Message) -> Conventions:
-    """By llm_metadata.proto."""
+    """The conventions of a .litertlm file. The fields' numbers are those of llm_metadata.proto."""
 
     def tokens(union: Message) -> tuple[Token, ...]:
         return (union.text(2),) if union.text(2) else tuple(union.message(1).numbers(1))
@@ -48,7 +48,7 @@ def _of_litertlm(metadata: Message) -> Conventions:
 
 
 def _of_task(metadata: Message, has_json: bool) -> Conventions:
-    """By llm_params.proto."""
+    """The conventions of a .task bundle. The fields' numbers are those of llm_params.proto."""
     if any(metadata.numbers(7)) and not has_json:
         raise UnsupportedError(
             "it maps bytes to other characters; pass the model's tokenizer.json as tokenizer="

@@ -12,7 +12,7 @@ _USUAL_ROLES = "system", "user", "assistant", "tool"
 
 
 class Escaper:
-    """It puts a `CUT` into each of `specials`. `known` is text from the model's own files, which names its roles."""
+    """Puts a `CUT` into each of `specials`. `known` is text from the model's own files, which names its roles."""
 
     def __init__(self, specials: Collection[str], known: str):
         self._specials, self._known = [*filter(None, map(_folded, specials))], known

@@ -16,7 +16,7 @@ from litewebnn.io.tensors import TensorInfo
 NAMES = "tokens", "input_pos", "mask", "local_mask", "param_tensor"
 _KEYS_OR_VALUES = re.compile(r"(^|_)(k|v|keys?|values?)(_|\d|$)")
 _PARAMETERS = 3
-"""So many numbers of `param_tensor` are set: where the write starts, where it ends, and where attention ends."""
+"""The count of numbers that are set in `param_tensor`: where the write starts and ends, and where attention ends."""
 
 
 class Layout(NamedTuple):
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, inputs: Mapping[str, TensorInfo], files: Mapping[str, bytes]) -> "Layout":
-        """From the inputs of `decode`, and the files that came with the model."""
+        """The layout, from the inputs of `decode`, and the files that came with the model."""
         if "local_mask" not in inputs:
             return cls(_context(inputs))
         ring = math.prod(inputs["local_mask"].shape)
@@ -98,7 +98,7 @@ class Layout(NamedTuple):
 
 
 def _context(inputs: Mapping[str, TensorInfo]) -> int:
-    """Keys are [1, positions, heads, size] or [1, heads, positions, size], and there are more positions than heads."""
+    """The context's size. Keys are [1, positions, heads, size] or [1, heads, positions, size], with fewer heads."""
     if "mask" in inputs:
         return math.prod(inputs["mask"].shape)
     keys = [

@@ -16,12 +16,12 @@ from litewebnn.tasks.ports import is_language_model
 
 _PREFILL_GAIN = 4
 """About how many tokens a prefill reads in the time that one is decoded."""
-_BREATH = 0.03
-"""The kernels never wait, so after so many seconds the page gets a turn, in which it may ask to stop."""
+_SECONDS_BETWEEN_YIELDS = 0.03
+"""The kernels never wait, so the event loop is given this regular chance to handle a request to stop."""
 
 
 class Network:
-    """`logits` runs only those tokens that the cache doesn't hold yet."""
+    """A language model's sessions. `logits` runs only those tokens that the cache doesn't hold yet."""
 
     def __init__(self, model: Model, options: Mapping[str, Any]):
         if not is_language_model(model):
@@ -46,7 +46,7 @@ class Network:
         self._signatures = {length: name for name in names if (length := self._length(model, name))}
         self._model, self._options = model, options
         self.sessions: dict[int, Session] = {}
-        """By the number of tokens that each takes. A prefill is compiled when it is first needed."""
+        """The sessions, by the number of tokens that each takes. A prefill is compiled when it is first needed."""
         self._held: list[int] = []
         self._recurrent = {name for name in self._cache if not self._layout.can_rewind(inputs[name])}
         self._snapshots = Snapshots(self._recurrent)
@@ -55,7 +55,7 @@ class Network:
         # A ring buffer is written only as far as `param_tensor` says.
         are_rings = all(self._layout.is_ring(inputs[name]) for name in self._recurrent)
         self._skips_padding = len(self._padding) == 1 or (are_rings and "param_tensor" in inputs)
-        self._turn, self._breathed = asyncio.Lock(), 0.0
+        self._lock, self._yielded = asyncio.Lock(), 0.0
 
     def _length(self, model: Model, signature: str) -> int:
         """How many tokens a signature takes; 0 if it needs more than text, such as a picture."""
@@ -73,14 +73,14 @@ class Network:
         return self.sessions[length]
 
     async def close(self) -> None:
-        async with self._turn:
+        async with self._lock:
             self._snapshots.clear()
             while self.sessions:
                 await self.sessions.popitem()[1].close()
 
     async def logits(self, ids: list[int], is_wanted: Callable[[], bool]) -> Array | None:
-        """Those of the token after `ids`, if they are still wanted after each run."""
-        async with self._turn:
+        """The logits of the token after `ids`, if they are still wanted after each run."""
+        async with self._lock:
             if not self.sessions:
                 raise BackendError("the task is closed")
             before_last = ids[:-1]
@@ -127,9 +127,9 @@ class Network:
 
     async def _run(self, ids: list[int], length: int) -> dict[str, Any]:
         """Run those of `ids` that the cache lacks, padded to `length`. Padding stays masked until it is overwritten."""
-        if time.monotonic() - self._breathed > _BREATH:
+        if time.monotonic() - self._yielded > _SECONDS_BETWEEN_YIELDS:
             await asyncio.sleep(0)
-            self._breathed = time.monotonic()
+            self._yielded = time.monotonic()
         session = await self.session(length)
         start = min(len(self._held), self.context - length)  # a write past the end would be moved back
         tokens, pad = ids[start:], min(self._padding, default=0)

@@ -6,11 +6,11 @@ _PARTIAL = "\ufffd"
 """What a tokenizer gives for the first bytes of a character."""
 _LONGEST_CHARACTER = 4
 _WINDOW = 8
-"""So many ids are decoded again with each new one, which saves a second call for most."""
+"""The number of ids that are decoded again with each new one, which saves a second call for most."""
 
 
 class Pieces:
-    """It holds back a character that isn't whole, and what may be the start of a text in `stops`."""
+    """Turns ids into text. It holds back a partial character, and what may be the start of a text in `stops`."""
 
     def __init__(self, decode: Callable[[list[int]], str], prompt: list[int], stops: Sequence[str]):
         self._decode, self._stops = decode, stops

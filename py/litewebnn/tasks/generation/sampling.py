@@ -52,7 +52,7 @@ class Sampler:
         return place if weights.sum() < share or not len(ahead) else int(ahead[self._drawn(weights, share)])
 
     def _place(self, weights: Array) -> int:
-        """One at random, by its weight. Among many, a block is chosen first: plain sums beat running ones."""
+        """An index at random, by its weight. Among many, a block is chosen first: plain sums beat running ones."""
         start = 0
         if len(weights) > _BLOCK:
             start = _BLOCK * self._place(np.add.reduceat(weights, np.arange(0, len(weights), _BLOCK)))

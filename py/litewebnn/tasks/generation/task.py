@@ -29,25 +29,25 @@ Ending = Literal["stop", "length", "context", "cancelled"]
 
 
 class Reply:
-    """`async for` gives its pieces as they are made: strings, or ids for a prompt of ids."""
+    """A model's answer. `async for` gives its pieces as they are made: strings, or ids for a prompt of ids."""
 
     def __init__(self, write: Callable[["Reply"], AsyncIterator[Any]]):
         self.prompt: list[int] = []
-        """The ids that it follows."""
+        """The ids that the reply follows."""
         self.ids: list[int] = []
-        """The new ones so far, without a stop token."""
+        """The new ids so far, without a stop token."""
         self.ended: Ending | None = None
-        """Why it is over: a stop token or text, `max_tokens`, a full context, or `cancel`."""
+        """Why the reply is over: a stop token or text, `max_tokens`, a full context, or `cancel`."""
         self._first = self._latest = 0.0
         self._pieces = write(weakref.proxy(self))  # no cycle, so a reply that is given up is freed at once
 
     @property
     def tokens_per_second(self) -> float:
-        """From its first token on, so the time to read the prompt doesn't count."""
+        """The rate from the first token on, so the time to read the prompt doesn't count."""
         return (len(self.ids) - 1) / (self._latest - self._first) if self._latest > self._first else 0.0
 
     def cancel(self) -> None:
-        """End it before its next token, even while it reads the prompt. The cache keeps what was read."""
+        """End the reply before its next token, even while it reads the prompt. The cache keeps what was read."""
         self.ended = self.ended or "cancelled"
 
     async def aclose(self) -> None:

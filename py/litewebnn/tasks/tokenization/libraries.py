@@ -13,7 +13,7 @@ Template = Callable[[Mapping[str, Any]], str]
 
 
 async def tokenizer(described: Mapping[str, Any]) -> Any:
-    """One from what a tokenizer.json holds."""
+    """A tokenizer from what a tokenizer.json holds."""
     if IN_BROWSER:
         return text.Tokenizer(await text.library("tokenizers"), described)
     made = _module("tokenizers").Tokenizer.from_str(json.dumps(described))

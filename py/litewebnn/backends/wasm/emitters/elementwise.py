@@ -94,7 +94,7 @@ def _fits_lanes(node: Node) -> bool:
 
 
 def _is_wide(node: Node) -> bool:
-    """That kernel works in int64, and takes floats only to cast them."""
+    """The kernel `wide` works in int64, and takes floats only to cast them."""
     types = {name_of(x.dtype) for x in (*node.inputs, node.output)}
     others = {*INTEGERS, "float32"} if node.op is ops.cast else {*INTEGERS}
     return not types.isdisjoint(WIDE) and types <= {*WIDE, *others}

@@ -16,9 +16,9 @@ from litewebnn.passes.epilogues import Chain
 from litewebnn.passes.windows import is_nhwc
 
 _WEIGHTS_AT_ONCE = 1 << 15
-"""So many go through all the pixels, and stay in the cache meanwhile."""
+"""The number of weights that go through all the pixels together, and stay in the cache meanwhile."""
 _LEAST_SKIPPING, _SKIPPING_AT_ONCE = 24, 96
-"""Output channels: it takes so many to pay for listing the terms that aren't zero, and one list serves so many."""
+"""The fewest output channels that pay for listing the terms that aren't zero, and the most that one list serves."""
 _POINTS = 16
 _ALONG_AN_AXIS = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)
 _TO_POINTS = np.vstack(
@@ -44,7 +44,7 @@ def _scratch(window: Window) -> int:
 
 
 def cost(window: Window) -> int:
-    """With few pixels, it is reading the weights that takes the time."""
+    """A product's cost counts its weights too: with few pixels, reading them is what takes the time."""
     return window.products + 4 * window.depth * window.y_step
 
 
@@ -112,7 +112,7 @@ def _may_be_pruned(window: Window) -> bool:
 
 
 def suits_winograd(window: Window) -> bool:
-    """It takes enough channels to pay for the transforms, and enough pixels to pay for the larger weights."""
+    """Whether there are enough channels to pay for the transforms, and enough pixels for the larger weights."""
     is_plain = (window.stride_y, window.stride_x, window.dilation_y, window.dilation_x, window.groups) == (
         1,
     ) * 5
@@ -122,7 +122,7 @@ def suits_winograd(window: Window) -> bool:
 
 
 def winograd_points(filter: Operand) -> Operand:
-    """Those of an hwoi filter, in panels."""
+    """Winograd's points of an hwoi filter, in panels."""
     points = _TO_POINTS @ ops.reshape(filter, [9, filter.size // 9])
     return packing.panels(ops.reshape(points, [len(_TO_POINTS), *filter.shape[2:]]))
 
