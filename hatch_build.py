@@ -1,6 +1,7 @@
 """Compiles the SIMD kernels to WebAssembly as the package is built: with relaxed SIMD or not, and threads or not.
 
-It also puts Hugging Face's JavaScript for text in the wheel, for a Pyodide that has nothing else of ours.
+It also bundles the JavaScript that Python calls, and puts Hugging Face's JavaScript for text in the wheel, for a
+Pyodide that has nothing else of ours.
 """
 
 import subprocess
@@ -63,13 +64,14 @@ def demos() -> dict[str, str]:
     }
 
 
-def text_package(folder: Path) -> dict[str, str]:
-    """Write `litewebnn_text` in `folder`, from the same pins as a site's, and tell where each file goes."""
+def javascript(folder: Path) -> dict[str, str]:
+    """Write our bundle and `litewebnn_text` in `folder`, as a site has them, and tell where each file goes."""
     sys.path.insert(0, str(ROOT / "py"))
-    from litewebnn.hosting import text
+    from litewebnn.hosting import bundle, text, wheel
 
+    files = text.contents() | {bundle.PATH: bundle.build(wheel.assets("webnn_bridge"))}
     places = {}
-    for name, data in text.contents().items():
+    for name, data in files.items():
         (path := folder / Path(name).name).write_bytes(data)
         places[str(path)] = name
     return places
@@ -82,7 +84,7 @@ class Hook(BuildHookInterface[Any]):
         build_data["force_include"] |= demos()
         self._scratch = tempfile.TemporaryDirectory()
         if version != "editable":  # no page ever gets an editable install
-            build_data["force_include"] |= text_package(Path(self._scratch.name))
+            build_data["force_include"] |= javascript(Path(self._scratch.name))
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         self._scratch.cleanup()

@@ -1,4 +1,4 @@
-"""A promise that rejects raises in Python, whatever it rejects with."""
+"""A promise of ours that rejects raises in Python, whatever it rejects with."""
 
 import asyncio
 
@@ -33,6 +33,43 @@ async def fetched(reason):
 async def test_any_rejection_is_an_error_of_ours(python, reason):
     message = await asyncio.wait_for(python(fetched, reason), 60)
     assert message.startswith(f"can't fetch model.tflite: {REASONS[reason]}")
+
+
+async def refused(step):
+    import js
+
+    import litewebnn as lw
+    from litewebnn.browser import sounds
+    from support.sessions import doubler
+
+    owner, name, use = {
+        "body": (js.Response.prototype, "arrayBuffer", lambda: lw.fetch("litewebnn-runtime.html")),
+        "picture": (js.self, "createImageBitmap", lambda: lw.page.picture(b"")),
+        "sound": (js.BaseAudioContext.prototype, "decodeAudioData", lambda: sounds.decode(b"", 1, "")),
+        "engine": (js.MLGraphBuilder.prototype, "build", lambda: doubler("webnn")),
+    }[step]
+    usual = js.Object.getOwnPropertyDescriptor(owner, name)
+    setattr(owner, name, js.Function("return Promise.reject('plain words')"))
+    try:
+        await use()
+    except lw.Error as error:
+        return str(error)
+    finally:
+        js.Object.defineProperty(owner, name, usual)
+
+
+@pytest.mark.parametrize("step", ["body", "picture", "sound", "engine"])
+async def test_each_kind_of_call_that_we_await_raises(python, step):
+    assert "plain words" in await asyncio.wait_for(python(refused, step), 60)
+
+
+async def test_the_futures_of_other_code_are_left_alone(python):
+    async def module_of_the_setter():
+        from _pyodide import _future_helper
+
+        return _future_helper.set_exception.__module__
+
+    assert await python(module_of_the_setter) == "_pyodide._future_helper"
 
 
 async def store(size):

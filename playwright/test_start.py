@@ -28,6 +28,15 @@ async def test_pyodide_knows_that_the_packages_are_installed(python):
     assert await python(load_again) == (0, lw.__version__)
 
 
+async def test_a_start_leaves_the_collector_on_and_spares_it_the_modules(python):
+    async def collector():
+        import gc
+
+        return gc.isenabled(), any(thing is vars(np) or thing is vars(lw) for thing in gc.get_objects())
+
+    assert await python(collector) == (True, False)
+
+
 async def test_bytecode_is_found_with_no_look_at_its_file_and_later_modules_are_found(python):
     async def imports():
         import email

@@ -221,8 +221,7 @@ def test_site_leaves_other_files_alone(command, tmp_path):
     (page := tmp_path / "public/index.html").write_text("mine")
     assert command("site public")[0] == command("site public")[0] == 0
     assert (
-        "litewebnn/webnn_bridge/engines/webnn.js"
-        in zipfile.ZipFile(tmp_path / "public/pyodide" / wheel.NAME).namelist()
+        "litewebnn/browser/bridge.cjs" in zipfile.ZipFile(tmp_path / "public/pyodide" / wheel.NAME).namelist()
     )
 
     status, _, err = command("site public --demo")

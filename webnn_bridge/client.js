@@ -1,6 +1,7 @@
 // The page's side of a Python script that runs in a worker. `client.d.ts` describes it.
 
 import { runtimeFiles } from "./runtime_files.js";
+import { decodeSound } from "./sounds.js";
 
 /** @import { Options, Source } from "./client.js" */
 
@@ -54,7 +55,7 @@ export class PythonWorker extends EventTarget {
       this.#end(event.message ? `Python crashed: ${event.message}` : "the Python worker couldn't start");
     };
     this.#worker.onmessage = ({ data: { id, event, value, error, fatal, sound }, ports }) => {
-      if (sound) return decodeSound(sound, ports[0]);
+      if (sound) return decodeForWorker(sound, ports[0]);
       if (event !== undefined) this.dispatchEvent(new CustomEvent(event, { detail: value }));
       if (fatal) this.#end(error);
       const caller = this.#pending.get(id);
@@ -118,12 +119,9 @@ export class PythonWorker extends EventTarget {
  * @param {{ file: ArrayBuffer, rate: number }} request
  * @param {MessagePort} reply
  */
-async function decodeSound({ file, rate }, reply) {
+async function decodeForWorker({ file, rate }, reply) {
   try {
-    const sound = await new OfflineAudioContext(1, 1, rate).decodeAudioData(file);
-    const channels = Array.from({ length: sound.numberOfChannels }, (_, i) =>
-      sound.getChannelData(i).slice(),
-    );
+    const channels = (await decodeSound(file, rate)).map((channel) => channel.slice()); // copies can be transferred
     reply.postMessage({ channels }, { transfer: channels.map(({ buffer }) => buffer) });
   } catch (error) {
     reply.postMessage({ error: error instanceof Error ? error.message : String(error) });

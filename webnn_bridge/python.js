@@ -208,10 +208,11 @@ async function boot(runtime, get) {
       return Object.hasOwn(runtime, name) ? new Response(await watched(get(name))) : fetch(url, init);
     };
     /** @type {(response: unknown, imports: WebAssembly.Imports) => Promise<object>} */
-    const instantiate = async (_, imports) => ({
-      module,
-      instance: await watched(WebAssembly.instantiate(module, imports).catch(cantLoad)),
-    });
+    const instantiate = async (_, imports) => {
+      const instance = await watched(WebAssembly.instantiate(module, imports).catch(cantLoad));
+      cap(/** @type {WebAssembly.Memory} */ (instance.exports.memory));
+      return { module, instance };
+    };
     loader.useGlobals(fetchByHash, { __proto__: WebAssembly, instantiateStreaming: instantiate });
     emscripten.useGlobals(fetchByHash, WebAssembly);
     loader
@@ -239,7 +240,6 @@ async function loadRuntime(runtime) {
     boot(runtime, get),
     ...PACKAGES.map((name) => get(`${name}.bin`).then(extract)),
   ]);
-  cap(python._module.memory);
   const startup = python.pyimport("sitecustomize");
   for (const files of packages) install(python.FS, startup.SITE_PACKAGES, files);
   for (const name of PACKAGES) python.loadedPackages[name] = "default channel"; // or `loadPackage` would fetch it

@@ -1,28 +1,28 @@
 // Bytes by name, in IndexedDB. A transaction is all or nothing, so an interrupted write leaves the old ones.
 
 /**
- * @typedef {object} Shelf
+ * @typedef {object} Store
  * @property {(name: string) => Promise<Uint8Array | undefined>} get
  * @property {(name: string, bytes: Uint8Array<ArrayBuffer>) => Promise<unknown>} put
  */
 
-const STORE = "files";
+const OBJECT_STORE = "files";
 
 /**
  * @template T
  * @param {IDBTransactionMode} mode
- * @param {(store: IDBObjectStore) => IDBRequest<T>} ask
+ * @param {(objects: IDBObjectStore) => IDBRequest<T>} ask
  * @returns {Promise<T>}
  */
 function transact(mode, ask) {
   return new Promise((resolve, reject) => {
     const opening = indexedDB.open("litewebnn", 1);
-    opening.onupgradeneeded = () => opening.result.createObjectStore(STORE);
+    opening.onupgradeneeded = () => opening.result.createObjectStore(OBJECT_STORE);
     opening.onerror = () => reject(opening.error);
     opening.onsuccess = () => {
       try {
-        const transaction = opening.result.transaction(STORE, mode, { durability: "strict" });
-        const request = ask(transaction.objectStore(STORE));
+        const transaction = opening.result.transaction(OBJECT_STORE, mode, { durability: "strict" });
+        const request = ask(transaction.objectStore(OBJECT_STORE));
         transaction.oncomplete = () => resolve(request.result);
         transaction.onabort = () => reject(transaction.error ?? new Error("the transaction was aborted"));
       } catch (error) {
@@ -34,19 +34,19 @@ function transact(mode, ask) {
   });
 }
 
-/** @type {Shelf} */
+/** @type {Store} */
 const database = {
-  get: (name) => transact("readonly", (store) => store.get(name)),
+  get: (name) => transact("readonly", (objects) => objects.get(name)),
   put: write,
 };
 
 /**
  * Kept downloads can be had again, so they give way.
  *
- * @type {Shelf["put"]}
+ * @type {Store["put"]}
  */
 function write(name, bytes) {
-  return transact("readwrite", (store) => store.put(bytes, name)).catch(async (error) => {
+  return transact("readwrite", (objects) => objects.put(bytes, name)).catch(async (error) => {
     if (error?.name !== "QuotaExceededError") throw error;
     if (await forget().catch(() => false)) return write(name, bytes);
     throw new DOMException("the browser's storage for this site is full", error.name);
@@ -60,12 +60,12 @@ async function forget() {
   return (await Promise.all(keys.map((key) => files.delete(key)))).includes(true);
 }
 
-/** @returns {Shelf} Under `litewebnn exec` the browser ends with the command, which lends a shelf on disk. */
-const shelf = () => Reflect.get(globalThis, "litewebnnShelf") ?? database;
+/** @returns {Store} Under `litewebnn exec` the browser ends with the command, which lends a store on disk. */
+const store = () => Reflect.get(globalThis, "litewebnnStore") ?? database;
 
 /** @param {string} name */
 export function get(name) {
-  return shelf().get(name);
+  return store().get(name);
 }
 
 /**
@@ -79,5 +79,5 @@ export async function put(name, data) {
   // `python.js` says why. Only a Pyodide that something else has started can grow so far.
   if (heap > 2 ** 31)
     throw new RangeError("Python's heap is over 2 GiB, where Pyodide garbles what it copies");
-  await shelf().put(name, bytes);
+  await store().put(name, bytes);
 }

@@ -36,7 +36,7 @@ async function count({ body, headers }) {
   if (left) self.postMessage({ event: "progress", value: progress });
 }
 
-/** @type {(file: ArrayBuffer, rate: number) => Promise<Float32Array[]>} For `browser/sounds.py`. */
+/** @type {(file: ArrayBuffer, rate: number) => Promise<Float32Array[]>} For `sounds.js`. */
 function decodeSoundOnPage(file, rate) {
   const { port1, port2 } = new MessageChannel();
   self.postMessage({ sound: { file, rate } }, { transfer: [file, port2] });

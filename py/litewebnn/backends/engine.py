@@ -25,7 +25,7 @@ _MOST_STAGED = 64 << 10
 
 class Engine(ABC):
     def __init__(self, handle: Any):
-        self.handle, self.free, self._numbers = handle, handle.free, count()
+        self.handle, self.free, self._numbers = scripts.guarded(handle), handle.free, count()
 
     def number(self) -> int:
         return next(self._numbers)

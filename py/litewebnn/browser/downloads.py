@@ -13,7 +13,7 @@ async def download(url: str) -> bytes:
         raise FileError(f"can't fetch {url} outside a browser: download the file, and call load")
     revisit = scripts.load("revisits.js").revisit
     with failures_as(FileError, f"can't fetch {url}"):
-        response = await revisit(_resolved(url))
+        response = scripts.guarded(await revisit(_resolved(url)))
         if not response.ok:
             raise FileError(
                 f"can't fetch {url}: the server answered {response.status} {response.statusText}".strip()

@@ -41,17 +41,17 @@ async def open_picture(file: bytes) -> Any:
 
     file, orientation = exif.take_orientation(file)
     with failures_as(FileError, "this is not a picture that the browser can read"):
-        bitmap = await js.createImageBitmap(js.Blob.new(to_js([file])))
+        bitmap = await scripts.guarded(js.self).createImageBitmap(js.Blob.new(to_js([file])))
         if orientation not in exif.TURNS:
             return bitmap
         with closing(bitmap):
-            return _turned(bitmap, np.array(exif.TURNS[orientation]))
+            return _transformed(bitmap, np.array(exif.TURNS[orientation]))
 
 
-def _turned(bitmap: Any, turn: NDArray[np.int_]) -> Any:
+def _transformed(bitmap: Any, matrix: NDArray[np.int_]) -> Any:
     size = np.array(picture_size(bitmap))
-    context = _script().newCanvas(*(size @ abs(turn)).tolist())
-    context.transform(*turn.ravel().tolist(), *(size @ (turn < 0)).tolist())
+    context = _script().newCanvas(*(size @ abs(matrix)).tolist())
+    context.transform(*matrix.ravel().tolist(), *(size @ (matrix < 0)).tolist())
     context.drawImage(bitmap, 0, 0)
     return context.canvas.transferToImageBitmap()
 
@@ -73,7 +73,7 @@ def video_frame(rgba: NDArray[np.uint8], timestamp: int) -> Any:
 
 
 def read_picture(picture: Any, width: int, height: int) -> NDArray[np.uint8]:
-    """Its RGBA pixels. If it is of another size, the browser scales it."""
+    """The RGBA pixels of a picture. If it is of another size, the browser scales it."""
     if min(width, height) < 1:
         raise ArgumentError(f"a picture can't be {width} by {height}")
     limits.check_shape([height, width, 4])

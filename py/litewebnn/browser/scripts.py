@@ -1,11 +1,9 @@
-"""Loads the JavaScript modules that the wheel carries.
+"""Runs the JavaScript that the wheel carries.
 
-`import()` has to be awaited, and eager tensors and `Interpreter` can't wait. So each module is run as a function.
-Ours keep to the two forms that this takes: `import { names } from "./path"`, and `export` before a function.
+`import()` has to be awaited, and eager tensors and `Interpreter` can't wait. So `hosting/bundle.py` bundles the modules
+of `webnn_bridge` as one CommonJS script, which runs at once.
 """
 
-import posixpath
-import re
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,18 +11,28 @@ from typing import Any
 from litewebnn.browser import failures_as
 from litewebnn.errors import BackendError
 
-_IMPORT = re.compile(r'^import (\{[^}]*\}) from "([^"]+)";$', re.MULTILINE)
-_EXPORT = re.compile(r"^export (?=(?:async )?function (\w+))", re.MULTILINE)
+BUNDLE = Path(__file__).with_name("bridge.cjs")
 
 
 @cache
 def load(name: str) -> Any:
-    """The functions that a module of `webnn_bridge` exports."""
+    """The functions that a module of `webnn_bridge` exports, `guarded`."""
+    return guarded(getattr(_bundle(), name))
+
+
+def guarded(javascript: Any) -> Any:
+    """A JavaScript object whose methods are safe to await: whatever their promises reject with, Python raises."""
+    return getattr(_bundle(), "rejections.js").guarded(javascript)
+
+
+def run(source: str, name: str) -> Any:
+    """Run a CommonJS script that requires no other, and give its exports."""
     import js
 
-    source = (Path(__file__).parents[1] / "webnn_bridge" / name).read_text("utf-8")
-    imports = _IMPORT.findall(source)
-    modules = [load(posixpath.normpath(posixpath.join(name, "..", path))) for _, path in imports]
-    body = f"{_EXPORT.sub('', _IMPORT.sub('', source))}\nreturn {{ {', '.join(_EXPORT.findall(source))} }};"
     with failures_as(BackendError, f"the page didn't let {name} load"):
-        return js.Function(*(names for names, _ in imports), body)(*modules)
+        return js.Function("module", f"{source}\nreturn module.exports;")(js.Object.new())
+
+
+@cache
+def _bundle() -> Any:
+    return run(BUNDLE.read_text("utf-8"), "litewebnn's JavaScript")

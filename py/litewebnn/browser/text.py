@@ -10,8 +10,8 @@ from importlib import import_module, invalidate_caches, resources
 from importlib.util import find_spec
 from typing import Any, NamedTuple
 
-from litewebnn.browser import failures_as
-from litewebnn.errors import BackendError, FileError
+from litewebnn.browser import failures_as, scripts
+from litewebnn.errors import FileError
 
 PACKAGE = "litewebnn_text"
 
@@ -23,8 +23,6 @@ _libraries: dict[str, Any] = {}
 
 async def library(name: str) -> Any:
     """What "tokenizers" or "jinja" exports."""
-    import js
-
     if name not in _libraries:
         try:
             if not find_spec(PACKAGE):
@@ -38,8 +36,7 @@ async def library(name: str) -> Any:
             raise FileError(
                 f"can't load the wheel of {PACKAGE}, which `litewebnn site` writes beside Pyodide"
             ) from None
-        with failures_as(BackendError, f"the page didn't let {name} load"):
-            _libraries[name] = js.Function("module", f"{source}\nreturn module.exports;")(js.Object.new())
+        _libraries[name] = scripts.run(source, name)
     return _libraries[name]
 
 

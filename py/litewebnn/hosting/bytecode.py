@@ -5,12 +5,11 @@ Bytecode belongs to one version of Python. Pyodide itself makes it here, under N
 
 import hashlib
 import shutil
-import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from litewebnn.hosting.downloads import PYODIDE, cache
+from litewebnn.hosting.downloads import PYODIDE, cache, failure_of, prune, recall
 from litewebnn.terminal import notice
 
 _SCRIPT = Path(__file__).with_suffix(".js")
@@ -24,7 +23,10 @@ def compiled(archives: Mapping[str, bytes], pyodide: Mapping[str, bytes]) -> dic
         folder.mkdir(parents=True, exist_ok=True)
         if problem := _compile(missing, pyodide, folder):
             notice(f"pages will start slower, since Python couldn't be byte-compiled: {problem}")
-    return {name: path.read_bytes() if path.exists() else archives[name] for name, path in paths.items()}
+    found = {name: recall(path) or archives[name] for name, path in paths.items()}
+    if missing:
+        prune(folder)
+    return found
 
 
 def _compile(archives: Mapping[Path, bytes], pyodide: Mapping[str, bytes], folder: Path) -> str | None:
@@ -39,9 +41,7 @@ def _compile(archives: Mapping[Path, bytes], pyodide: Mapping[str, bytes], folde
             files | {f"archives/{path.name}": data for path, data in archives.items()}
         ).items():
             (work / name).write_bytes(data)
-        if subprocess.run(
-            [node, "compile.mjs"], cwd=work, capture_output=True, stdin=subprocess.DEVNULL
-        ).returncode:
+        if failure_of([node, "compile.mjs"], work):
             return "this Node.js can't run Pyodide"
         for path in archives:
             (work / "archives" / path.name).replace(path)

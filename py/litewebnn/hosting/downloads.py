@@ -9,6 +9,7 @@ import sys
 import sysconfig
 import tarfile
 import tempfile
+import time
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from importlib.util import find_spec
@@ -21,7 +22,9 @@ from litewebnn.hosting import SetupError, extra
 from litewebnn.terminal import notice
 
 PYTHON = "3.14.2"
-"""That of `PYODIDE`."""
+"""The version of Python in `PYODIDE`."""
+_SECONDS_KEPT = 30 * 24 * 3600
+"""How long the cache keeps a derived file that isn't used."""
 
 
 def cache() -> Path:
@@ -34,13 +37,31 @@ def derived(recipe: str, source: bytes, make: Callable[[], bytes]) -> bytes:
     A recipe whose result changes needs a new name.
     """
     path = cache() / "derived" / f"{recipe}-{hashlib.sha256(source).hexdigest()}"
-    if path.exists():
-        return path.read_bytes()
-    data = make()
-    with suppress(OSError, FileError):  # a cache that can't be written only costs time
-        path.parent.mkdir(parents=True, exist_ok=True)
-        write_bytes(path, data)
+    if (data := recall(path)) is None:
+        data = make()
+        with suppress(OSError, FileError):  # a cache that can't be written only costs time
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_bytes(path, data)
+            prune(path.parent)
     return data
+
+
+def recall(path: Path) -> bytes | None:
+    """A derived file of the cache, if it is there. Its date then says that it is in use."""
+    with suppress(OSError):
+        os.utime(path)
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
+def prune(folder: Path) -> None:
+    """Delete the derived files in a folder that nothing has recalled for a month."""
+    for path in folder.iterdir():
+        with suppress(OSError):  # another command has deleted it, or has it open
+            if time.time() - path.stat().st_mtime > _SECONDS_KEPT:
+                path.unlink()
 
 
 def _pip() -> list[str]:
@@ -67,9 +88,11 @@ def pip_download(requirement: str, platforms: Iterable[str], folder: Path) -> li
     return [*_pip(), "download", "--disable-pip-version-check", *options, "--dest", str(folder), requirement]
 
 
-def failure_of(command: Sequence[str]) -> str | None:
-    """Run a client. If it fails, give what it said."""
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL)
+def failure_of(command: Sequence[str], folder: str | Path | None = None) -> str | None:
+    """Run a program, in `folder` if that is given. If it fails, give what it said."""
+    done = subprocess.run(
+        command, cwd=folder, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
+    )
     return (done.stderr.strip() or f"its status was {done.returncode}") if done.returncode else None
 
 
@@ -151,6 +174,13 @@ FLATBUFFERS = Pin(
     "26.12.11",
     "flatbuffers-26.12.11-py3-none-any.whl",
     "sha256-1m++8zASvLiV7tglT5HO2MPV707WAZrj/pYZXt1T5rM=",
+)
+ESBUILD = Pin(
+    "npm",
+    "esbuild-wasm",
+    "0.28.2",
+    "esbuild-wasm-0.28.2.tgz",
+    "sha512-GccVwhv3mmOUVQHCQm2Ox/rby8n/EqUwvZxE6Pjfikrq/lWw9g9WX/u9EykWnpot3Ko6j426DgQdea2xWKIAQA==",
 )
 FACE_DETECTION = Pin(
     "npm",

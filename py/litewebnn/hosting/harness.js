@@ -1,6 +1,6 @@
 // The page's side of `page.py`.
 
-import { mirror, shelf } from "./mirror.js";
+import { mirror, store } from "./mirror.js";
 
 /** @type {typeof import("../../../webnn_bridge/python.js")} */
 const { download, startPython } = await import(new URL("webnn_bridge/python.js", import.meta.url).href);
@@ -49,7 +49,7 @@ export function keep() {
   python.FS.mkdirTree(SCRATCH);
   python.runPython(`__import__("os").environ["TMPDIR"] = "${SCRATCH}"`);
   flush = mirror(python, ["/dev", "/lib", "/proc", SCRATCH]);
-  Object.assign(globalThis, { litewebnnShelf: shelf });
+  Object.assign(globalThis, { litewebnnStore: store });
 }
 
 /** Send what is still to be sent. It needs no Python, which may have been stopped. */

@@ -19,13 +19,16 @@ _ARCHIVES = {
     "flatbuffers.bin": FLATBUFFERS.file,
     "litewebnn.bin": wheel.NAME,
 }
-"""What `python.js` unpacks itself, with the ZIP file of each. Those are for Pyodide's own loader, as in JupyterLite."""
-_STAND_INS = b"let { fetch, WebAssembly } = globalThis; export function useGlobals(...ours) { [fetch, WebAssembly] = ours; }"
-"""Put before each script, so that `python.js` can stand in for these two there, and leave the page's own alone."""
+"""The archives that `python.js` unpacks itself, each with the ZIP file that Pyodide's loader takes in JupyterLite."""
+_STAND_INS = (
+    b"let { fetch, WebAssembly } = globalThis;"
+    b"export function useGlobals(...ours) { [fetch, WebAssembly] = ours; }"
+)
+"""The start of each script. With it `python.js` replaces these two globals there, and leaves the page's own alone."""
 
 
 def listed(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """What a site needs beside these files of `pyodide/`, by path."""
+    """The files that a site needs beside these files of `pyodide/`, by path."""
     # Bundlers, hosts and Git all rewrite what looks like a script.
     packed = {f"{name}.bin": _gzip(_STAND_INS + files[name]) for name in _SCRIPTS}
     added = {"python_stdlib.bin": {_CUSTOMIZER.name: _CUSTOMIZER.read_text("utf-8").encode()}}

@@ -1,4 +1,4 @@
-// Sends each change to Python's files to `mirror.py`, and what it stores to `shelf.py`.
+// Sends each change to Python's files to `mirror.py`, and what it stores to `store.py`.
 
 const PIECE_BYTES = 1 << 26;
 /** A request takes milliseconds. So beyond this many writes in a second, the rest wait for the next, or a close. */
@@ -12,16 +12,16 @@ const urlOf = (action, details) => new URL(`${action}?${new URLSearchParams(deta
  * @param {string} name
  * @param {Blob} [body]
  */
-async function askShelf(action, name, body) {
+async function askStore(action, name, body) {
   const response = await fetch(urlOf(action, { name }), { method: "POST", body });
   if (!response.ok) throw new Error(await response.text());
   return response.status === 204 ? undefined : new Uint8Array(await response.arrayBuffer());
 }
 
-/** @type {import("../../../webnn_bridge/storage.js").Shelf} */
-export const shelf = {
-  get: (name) => askShelf("get", name),
-  put: (name, bytes) => askShelf("put", name, new Blob([bytes])),
+/** @type {import("../../../webnn_bridge/storage.js").Store} */
+export const store = {
+  get: (name) => askStore("get", name),
+  put: (name, bytes) => askStore("put", name, new Blob([bytes])),
 };
 
 /**
@@ -34,7 +34,7 @@ export const shelf = {
 export function mirror(python, skipped) {
   const FS = /** @type {any} */ (python.FS);
   const home = `${FS.cwd()}/`;
-  /** Emscripten's nodes of the files that the disk has, but for the stretches that wait. */
+  /** Emscripten's nodes of the files that the disk has, but for the ranges that wait. */
   const sent = new WeakSet();
   /** Those of files that are being written from nothing, and of those that the disk holds as drafts. */
   const [emptied, drafts] = [new WeakSet(), new WeakSet()];
@@ -76,10 +76,10 @@ export function mirror(python, skipped) {
     if (nameOf(node)) waiting.set(node, [Math.min(first, start), Math.max(last, end)]);
   }
 
-  /** @type {(node: any, name: string, stretch: [number, number]) => void} */
-  function send(node, name, stretch) {
+  /** @type {(node: any, name: string, range: [number, number]) => void} */
+  function send(node, name, range) {
     const [size, isNew] = [node.usedBytes, !sent.delete(node)]; // after a failure, all of it is sent again
-    let [start, end] = isNew ? [0, size] : stretch.map((place) => Math.min(place, size));
+    let [start, end] = isNew ? [0, size] : range.map((place) => Math.min(place, size));
     do {
       const piece = node.contents.subarray(start, Math.min(start + PIECE_BYTES, end));
       const anew = isNew && !start ? "yes" : "";
@@ -91,10 +91,10 @@ export function mirror(python, skipped) {
   }
 
   function flush() {
-    for (const [node, stretch] of waiting) {
+    for (const [node, range] of waiting) {
       waiting.delete(node);
       const name = nameOf(node);
-      if (name) send(node, name, stretch);
+      if (name) send(node, name, range);
     }
   }
 

@@ -31,7 +31,7 @@ class Mirror:
         self._replaced: set[Path] = set()
         self._drafts: dict[Path, Path] = {}
         self._failure: FileError | None = None
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self.actions = {
             "write": self._action(self._write),
             "finish": self._action(self._finish),
@@ -43,7 +43,7 @@ class Mirror:
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
-        with self._turn:
+        with self._lock:
             for path, draft in self._drafts.items():
                 notice(f"the script hadn't finished a new {path}, so what it had written is in {draft}")
             for path in [path for path in self._made if drafted(path.name)]:
@@ -53,13 +53,13 @@ class Mirror:
 
     def finish_all(self) -> None:
         """The script has ended, so the files that it left open are as whole as they will get."""
-        with self._turn:
+        with self._lock:
             for path in () if self._failure else [*self._drafts]:
                 self._finish(b"", path)
 
     def _action(self, change: Callable[..., bytes | None]) -> Action:
         def act(data: bytes, name: str, **details: str) -> bytes | None:
-            with self._turn:
+            with self._lock:
                 try:
                     return change(data, self._path(name), **details)
                 except (OSError, ValueError) as error:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from litewebnn import limits
-from litewebnn.hosting import BrowserError, shelf, site
+from litewebnn.hosting import BrowserError, site, store
 from litewebnn.hosting.server import Action, serve
 
 if TYPE_CHECKING:
@@ -87,7 +87,7 @@ class PythonPage:
 def _below(folder: Path, within: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """All that is in a folder, through links too, but for those that lead back `within`."""
     within |= {folder.resolve()}
-    for path in sorted(set(folder.iterdir()) - {folder / shelf.FOLDER}):
+    for path in sorted(set(folder.iterdir()) - {folder / store.FOLDER}):
         yield path
         if path.is_dir() and path.resolve() not in within:
             yield from _below(path, within)

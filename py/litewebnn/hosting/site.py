@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 
 from litewebnn.hosting import text, wheel
 from litewebnn.hosting.bytecode import compiled
@@ -23,8 +24,7 @@ _BRIDGE = (
     "worker.js",
     "downloads.js",
     "revisits.js",
-    "engines/webnn.js",
-    "engines/lists.js",
+    "sounds.js",
 )
 
 
@@ -32,7 +32,7 @@ def runtime(
     *, bytecode: bool = True, more: Sequence[Pin] = (), added: Mapping[str, bytes] | None = None
 ) -> dict[str, bytes]:
     """Pyodide with our wheels and any `more`, the bridge, and their licences. `added` wheels load with ours."""
-    files = {name: _of_pyodide(name) for name in _PYODIDE_FILES}
+    files = _pyodide()
     wheels = {pin.file: pin.read() for pin in (NUMPY, FLATBUFFERS, *more)}
     wheels |= {wheel.NAME: wheel.build(), text.NAME: text.build()}
     archives = wheels | {_STANDARD_LIBRARY: files[_STANDARD_LIBRARY]}
@@ -61,8 +61,13 @@ def runtime(
     return under("pyodide", files) | listed(files) | under("webnn_bridge", bridge) | top
 
 
-def _of_pyodide(name: str) -> bytes:
-    return derived(name, PYODIDE.integrity.encode(), lambda: PYODIDE.unpack([name])[name])
+def _pyodide() -> dict[str, bytes]:
+    """Pyodide's files. The cache keeps them unpacked, and if it lacks any, the archive is read once."""
+    unpacked = cache(lambda: PYODIDE.unpack(_PYODIDE_FILES))
+    return {
+        name: derived(name, PYODIDE.integrity.encode(), partial(lambda name: unpacked()[name], name))
+        for name in _PYODIDE_FILES
+    }
 
 
 def _entry(file: str, data: bytes) -> dict[str, str]:

@@ -58,7 +58,7 @@ def _hook(folder: str) -> object:
 
 
 def finish() -> None:
-    """End the start. `python.js` calls this once it has unpacked the packages, while a page's own files may still come."""
+    """End the start. `python.js` calls this once it has unpacked the packages, while a model may still be coming."""
     invalidate_caches()
     import_module("litewebnn")
     gc.freeze()  # modules last as long as the page, so no collection need ever look at them

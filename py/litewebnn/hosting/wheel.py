@@ -3,17 +3,16 @@
 import base64
 import hashlib
 import io
-import re
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from litewebnn.hosting import bundle
 from litewebnn.hosting.downloads import derived
 from litewebnn.version import __version__
 
 PACKAGE = Path(__file__).parents[1]
 NAME = f"litewebnn-{__version__}-py3-none-any.whl"
-_SCRIPTS = r"engines/\w+\.js|(storage|downloads|revisits|pictures)\.js"
 _NOT_IN_A_PAGE = (
     *("cli/", "hosting/", "web/", "terminal.py", "__main__.py", "testing.py"),
     *(f"export/{name}.py" for name in "orders package routes sources typings weights writer".split()),
@@ -22,12 +21,12 @@ _NOT_IN_A_PAGE = (
 
 
 def _carried(name: str) -> Path:
-    """What lies in the package once it is installed, and beside it in a checkout."""
+    """The path of a file that lies in the package once it is installed, and beside it in a checkout."""
     return PACKAGE / name if (PACKAGE / name).exists() else PACKAGE.parents[1] / name
 
 
 def _read(path: Path) -> bytes:
-    """With the line ends that we wrote, which Git and editors on Windows change."""
+    """A file's bytes, with the line ends that we wrote, which Git and editors on Windows change."""
     data = path.read_bytes()
     return data if b"\0" in data else data.replace(b"\r\n", b"\n")
 
@@ -45,8 +44,7 @@ def assets(folder: str) -> dict[str, bytes]:
 
 def build() -> bytes:
     """The package without its command line. The same sources always give the same bytes."""
-    bridge = {name: data for name, data in assets("webnn_bridge").items() if re.fullmatch(_SCRIPTS, name)}
-    files = {f"litewebnn/webnn_bridge/{name}": data for name, data in bridge.items()}
+    files = {bundle.PATH: bundle.build(assets("webnn_bridge"))}
     for path in sorted(PACKAGE.rglob("*")):
         name = path.relative_to(PACKAGE).as_posix()
         if path.suffix in (".py", ".pyi", ".json", ".wasm", ".wgsl") and not name.startswith(_NOT_IN_A_PAGE):

@@ -42,7 +42,7 @@ class Trial:
         is_free = browser.IN_BROWSER and settings.by_cost and not usage.repeats
         if is_free and is_local and (name := trial_name(graph, settings.options)):
             judge = scripts.load("engines/trial.js").startTrial(name, report.threads)
-            return cls(graph, settings, usage, judge)
+            return cls(graph, settings, usage, scripts.guarded(judge))
         return None
 
     async def advance(self, inputs: Sequence[Value], keep: Collection[int]) -> tuple[Replay, Report] | None:

@@ -6,7 +6,7 @@ from pathlib import Path
 from litewebnn.cli.commands.common import add_packages, positive
 from litewebnn.errors import FileError
 from litewebnn.files import read_bytes
-from litewebnn.hosting import BrowserError, packages, shelf
+from litewebnn.hosting import BrowserError, packages, store
 from litewebnn.hosting.chromium import launch
 from litewebnn.hosting.mirror import Mirror
 from litewebnn.hosting.page import open_page
@@ -34,7 +34,7 @@ async def main(args: Namespace) -> int:
     with Mirror(args.out, Path(args.script).stem) as mirror:
         async with (
             launch() as browser,
-            open_page(browser, mirror.actions | shelf.ACTIONS, added=added) as page,
+            open_page(browser, mirror.actions | store.ACTIONS, added=added) as page,
         ):
             if args.mount:
                 await page.mount(args.mount)
