@@ -9,7 +9,7 @@ from litewebnn import limits
 from litewebnn.errors import ArgumentError, FileError, on_error
 
 AnyPath = str | os.PathLike[str]
-Bytes = bytes | bytearray | memoryview
+BytesLike = bytes | bytearray | memoryview
 
 
 def _check(path: AnyPath) -> None:

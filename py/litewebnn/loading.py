@@ -11,6 +11,8 @@ from litewebnn.io import ranges
 from litewebnn.io.archives import Unpacker
 from litewebnn.model import Model
 from litewebnn.source import Source
+from litewebnn.tflite import bundle
+from litewebnn.tflite.bundle import is_bundle as is_bundle
 from litewebnn.tflite.source import LiteRtSource
 
 FORMATS: list[type[Source]] = [LiteRtSource]
@@ -43,6 +45,18 @@ async def fetch(url: str) -> Model:
         if not isinstance(error, UnsupportedError):
             await downloads.forget(url)  # a download with no stated length may have been cut short unnoticed
         raise
+
+
+def models_in(data: bytes) -> tuple[tuple[Model, ...], dict[str, bytes]]:
+    """The model in a file, or the models in a bundle, largest first; and the files that are packed with the first."""
+    unpacker, models = Unpacker(len(data)), []
+    if not is_bundle(data):
+        return (model := model_in(data, unpacker),), model.files
+    members, files = bundle.read(data, unpacker)
+    for name, member in members.items():
+        with located(name):
+            models.append(model_in(member, unpacker))
+    return tuple(models), models[0].files | files
 
 
 def model_in(file: bytes | bytearray | memoryview, unpacker: Unpacker | None = None) -> Model:

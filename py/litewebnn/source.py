@@ -2,14 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Array
 from litewebnn.graph.outline import Outline, outline
 from litewebnn.io.archives import Bytes, Unpacker
 from litewebnn.runtime.program import Program
+
+
+class Anchors(NamedTuple):
+    """A detector's anchors, and how its outputs stand to them."""
+
+    boxes: Array
+    """A row of x, y, width and height for each anchor."""
+    scales: tuple[float, float, float, float]
+    """The divisors of the output's y, x, height and width."""
+    has_log_sizes: bool
+    has_logits: bool
 
 
 class InnerTensors(ABC):
@@ -33,7 +44,7 @@ class InnerTensors(ABC):
 class Source(ABC):
     """A file that its format's reader has checked. Nothing in it has been traced yet.
 
-    A format needs only a constructor, `recognizes` and `programs`. The other methods serve commands and pages.
+    A format needs only a constructor, `recognizes` and `programs`. The other methods serve tasks, commands and pages.
     """
 
     data: Bytes
@@ -71,4 +82,20 @@ class Source(ABC):
 
     def inner_tensors(self, signature: str | None) -> InnerTensors | None:
         """The results of the file's own operators. With None, a graph's nodes stand in for them."""
+        return None
+
+    def last_operator(self, outputs: Sequence[str], index: int) -> str | None:
+        """The graph operator that computes one of the `outputs` of a program that has no one graph, if known."""
+        return None
+
+    def anchors(self) -> Callable[[], Anchors] | None:
+        """A function that reads a detector's anchors, if the file has any. There are thousands, so that is slow."""
+        return None
+
+    def detector_classes(self) -> int | None:
+        """How many classes a detector that does its own suppression has, beside the background, if the file says."""
+        return None
+
+    def word_delimiter(self) -> str | None:
+        """The pattern that parts a text's words, if the file names one."""
         return None

@@ -10,13 +10,13 @@ from litewebnn.hosting import extra
 from litewebnn.io import photos
 from litewebnn.io.options import as_flags
 from litewebnn.io.sound_files import check_sound, format_of
+from litewebnn.loading import is_bundle
 from litewebnn.tasks.drawing import Scene
 from litewebnn.tasks.kinds import fitting, made
 from litewebnn.tasks.parts import opened
 from litewebnn.tasks.ports import takes_text
 from litewebnn.tasks.spec import Spec
 from litewebnn.tasks.tokenization.files import files_of
-from litewebnn.tflite.bundle import is_bundle
 
 KINDS = "classification", "detection", "segmentation", "landmarks", "entities"
 """The kinds whose answers `run` prints."""

@@ -10,11 +10,11 @@ import numpy as np
 
 from litewebnn.browser import IN_BROWSER, sounds
 from litewebnn.errors import FileError
-from litewebnn.files import AnyPath, Bytes, read_bytes, read_part, size_in_bytes
+from litewebnn.files import AnyPath, BytesLike, read_bytes, read_part, size_in_bytes
 from litewebnn.graph import Array
 from litewebnn.io.audio import Sound, checked_rate, mono
 
-Reader = Callable[[int, int], Bytes]
+Reader = Callable[[int, int], BytesLike]
 """Gives a file's bytes from an offset on, up to a count."""
 
 _SIGNATURES = {
@@ -39,13 +39,13 @@ _TYPES |= {(_FLOATS, 32): "<f4", (_FLOATS, 64): "<f8"}
 _MOST_CHUNKS = 1000
 
 
-def format_of(data: Bytes) -> str | None:
+def format_of(data: BytesLike) -> str | None:
     """The name of the format of sound that a file starts as, if any."""
     head = bytes(data[:_HEAD])
     return next((name for name, start in _SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
 
 
-async def open_sound(file: AnyPath | Bytes, rate: int) -> Sound:
+async def open_sound(file: AnyPath | BytesLike, rate: int) -> Sound:
     """The sound of a file's path or bytes. A browser decodes to about `rate`, and plain samples keep their own."""
     read: Reader
     if isinstance(file, str | os.PathLike):
@@ -67,13 +67,13 @@ async def open_sound(file: AnyPath | Bytes, rate: int) -> Sound:
     return Sound(decoded.rate, decoded.length, lambda start, stop: mono(decoded.frames(start, stop)))
 
 
-def check_sound(data: Bytes) -> None:
+def check_sound(data: BytesLike) -> None:
     """Raise for what can be seen to be wrong with a sound file before a browser starts."""
     if format_of(data) == "WAV":
         _plain_wav(partial(_part, data), len(data))
 
 
-def _part(data: Bytes, start: int, count: int) -> Bytes:
+def _part(data: BytesLike, start: int, count: int) -> BytesLike:
     return data[start : start + count]
 
 

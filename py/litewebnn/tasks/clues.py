@@ -11,7 +11,6 @@ from litewebnn.graph import Array, Node, Operand
 from litewebnn.graph.ir import in_order
 from litewebnn.io.ranges import held
 from litewebnn.model import Model
-from litewebnn.tflite import reader
 
 Bounds = tuple[float, float]
 
@@ -30,7 +29,6 @@ _FIXED_BOUNDS: dict[str, Bounds] = {
 }
 _SPELLED_OUT = {"SOFTMAX": "softmax", "LOGISTIC": "sigmoid", "QUANTIZE": "identity", "DEQUANTIZE": "identity"}
 """A file's operators that become plain arithmetic on 16-bit integers. Each node's label keeps the operator's name."""
-_LAST_IN_FILES = {"SOFTMAX": "softmax", "LOGISTIC": "sigmoid", "FULLY_CONNECTED": "gemm"}
 _DEEPEST = 40
 """How many operators back from an output its bounds are sought."""
 _LARGEST_FRACTION = 2
@@ -66,17 +64,9 @@ def operator_of(operand: Operand | None) -> str | None:
 
 def last_operator(model: Model, output: int) -> str | None:
     """The name of the operator that computes an output. A model with a loop has no one graph, so its file is asked."""
-    if (operand := operand_of(model, output)) or not model.file:
+    if (operand := operand_of(model, output)) or not model.source:
         return operator_of(operand)
-    file, names = reader.read(model.file), [info.name for info in model.outputs]
-    for way in file.main, *file.signatures.values():
-        if [*way.outputs] == names:
-            makers = {tensor: operator for operator in way.subgraph.operators for tensor in operator.outputs}
-            maker = makers.get(way.subgraph.outputs[output])
-            while maker and maker.kind in ("QUANTIZE", "DEQUANTIZE", "RESHAPE") and maker.inputs[0]:
-                maker = makers.pop(maker.inputs[0], None)
-            return _LAST_IN_FILES.get(maker.kind) if maker else None
-    return None
+    return model.source.last_operator([info.name for info in model.outputs], output)
 
 
 def bounds_of(model: Model, output: int) -> Bounds:

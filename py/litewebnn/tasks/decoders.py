@@ -1,6 +1,6 @@
 """TensorFlow's and MediaPipe's families of detectors: how to know each, and how to read its outputs."""
 
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import picture_size
 from litewebnn.tasks.scores import probabilities, scores_of, sigmoid
 from litewebnn.tasks.spec import Basis, Fact, Reading
-from litewebnn.tflite import anchors as stored_anchors
 
 _GRIDS = [{8: 2, 16: 6}, {4: 1}, {16: 2, 32: 6}, {8: 2, 16: 2, 32: 6}]
 """MediaPipe's layouts of anchors: for each stride, how many there are in a cell."""
@@ -103,21 +102,18 @@ def _with_own_anchors(parts: Parts, size: Size) -> Decoder | None:
     is_shaped = (
         [*map(len, shapes)] == [3, 3] and shapes[0][:2] == shapes[1][:2] and 4 in (shapes[0][2], shapes[1][2])
     )
-    if not is_shaped or not model.file or stored_anchors.NAME.encode() not in model.file:
+    if not is_shaped or not (read_anchors := model.source and model.source.anchors()):
         return None
     scored = int(shapes[0][2] == 4 and not (shapes[1][2] == 4 and model.outputs[0].labels))
-    stored = cache(
-        partial(stored_anchors.read, model.file)
-    )  # there are thousands, so not just to tell the kind
+    stored = cache(read_anchors)
 
     def read(outputs: list[Array], threshold: float) -> Candidates:
-        (anchors, how), scores, offsets = stored(), outputs[scored][0], outputs[1 - scored][0]
-        if len(anchors) != len(offsets):
-            raise LiteRtError(f"the model makes {len(offsets)} candidates, but has {len(anchors)} anchors")
-        best = sigmoid(scores.max(axis=1)) if how.sigmoid_score else scores.max(axis=1)
+        anchors, scores, offsets = stored(), outputs[scored][0], outputs[1 - scored][0]
+        if len(anchors.boxes) != len(offsets):
+            raise LiteRtError(f"the model has {len(anchors.boxes)} anchors, but {len(offsets)} candidates")
+        best = sigmoid(scores.max(axis=1)) if anchors.has_logits else scores.max(axis=1)
         kept = np.flatnonzero(best >= threshold)
-        scales = how.y_scale, how.x_scale, how.h_scale, how.w_scale
-        corners = _moved(anchors[kept], offsets[kept] / scales, how.apply_exponential_on_box_size)
+        corners = _moved(anchors.boxes[kept], offsets[kept] / anchors.scales, anchors.has_log_sizes)
         return Candidates(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
 
     return Decoder(

@@ -18,7 +18,6 @@ from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.results import Detection, Detections
 from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import Task, checked_count
-from litewebnn.tflite.anchors import classes_of_ssd
 
 
 class Detector(Task):
@@ -42,7 +41,7 @@ class Detector(Task):
         for name, fact in decoder.facts.items():
             self.spec.settle(name, fact)
         own = (decoder.subject,) if decoder.subject else self.model.labels
-        classes = decoder.classes or (classes_of_ssd(self.model.file) if self.model.file else None)
+        classes = decoder.classes or (self.model.source.detector_classes() if self.model.source else None)
         self.labels = settle_labels(self.spec, parts.labels, own, classes, family=decoder.numbering)
         scoring = next((x.scoring for x in self.model.outputs if x.scoring != Scoring()), Scoring())
         self.spec.settle("threshold", stated_threshold(scoring))

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from litewebnn.errors import ArgumentError, FileError, located
-from litewebnn.files import AnyPath, Bytes, read_bytes
+from litewebnn.files import AnyPath, BytesLike, read_bytes
 from litewebnn.graph import Node, Operand
 from litewebnn.io.labels import in_order, parse_labels
 from litewebnn.io.numbering import NO_CLASS, Names, fitted, without_background, without_coco_gaps
@@ -14,7 +14,7 @@ from litewebnn.model import Model
 from litewebnn.tasks import clues
 from litewebnn.tasks.spec import Basis, Fact, Spec
 
-Labels = AnyPath | Bytes | Sequence[str] | Mapping[Any, Any]
+Labels = AnyPath | BytesLike | Sequence[str] | Mapping[Any, Any]
 
 _MOST_CLASSES = 1 << 16
 """A larger constant in a detector's graph is not a count of classes."""
@@ -22,7 +22,7 @@ _MOST_CLASSES = 1 << 16
 
 def labels_in(given: Labels) -> Names:
     """The names in what the caller passed as `labels=`."""
-    if isinstance(given, Bytes):
+    if isinstance(given, BytesLike):
         labels = parse_labels(bytes(given))
     elif isinstance(given, str | os.PathLike):
         data = read_bytes(given)

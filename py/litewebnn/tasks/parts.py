@@ -6,13 +6,11 @@ from typing import Any, NamedTuple
 
 from litewebnn import loading
 from litewebnn.errors import ArgumentError, located
-from litewebnn.files import AnyPath, Bytes, read_bytes
-from litewebnn.io.archives import Unpacker
+from litewebnn.files import AnyPath, BytesLike, read_bytes
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
-from litewebnn.tflite import bundle
 
-Source = AnyPath | Bytes | Model
+Source = AnyPath | BytesLike | Model
 
 
 class Parts(NamedTuple):
@@ -44,22 +42,10 @@ class Parts(NamedTuple):
 def opened(source: Source) -> Parts:
     if isinstance(source, Model):
         return Parts((source,), source.files)
-    if isinstance(source, Bytes):
-        return _unpacked(bytes(source))
+    if isinstance(source, BytesLike):
+        return Parts(*loading.models_in(bytes(source)))
     if not isinstance(source, str | os.PathLike):
         raise ArgumentError(f"a task is loaded from a path, bytes or a Model, not {type(source).__name__}")
     data = read_bytes(source)
     with located(os.fspath(source)):
-        return _unpacked(data)
-
-
-def _unpacked(data: bytes) -> Parts:
-    if not bundle.is_bundle(data):
-        return opened(loading.load(data))
-    unpacker = Unpacker(len(data))
-    models, files = bundle.read(data, unpacker)
-    loaded = []
-    for name, model in models.items():
-        with located(name):
-            loaded.append(loading.model_in(model, unpacker))
-    return Parts(tuple(loaded), {**loaded[0].files, **files})
+        return Parts(*loading.models_in(data))

@@ -40,16 +40,22 @@ def read(file: File, data: Bytes, unpacker: Unpacker) -> tuple[Notes, dict[str, 
     return dict(notes), files
 
 
-def _described(file: File, files: Mapping[str, bytes]) -> Iterator[tuple[Tensor, str, Any]]:
-    """What LiteRT's own format of metadata says."""
+def subgraph_tables(file: File) -> Any:
+    """Each subgraph's table in LiteRT's own format of metadata, if the file has any."""
     stored = file.metadata.get("TFLITE_METADATA", b"")
     if bytes(stored[4:8]) != b"M001":
+        return ()
+    return Schema("metadata_schema.json").decode(bytes(stored), "ModelMetadata").subgraph_metadata
+
+
+def _described(file: File, files: Mapping[str, bytes]) -> Iterator[tuple[Tensor, str, Any]]:
+    """What LiteRT's own format of metadata says."""
+    if not (tables := subgraph_tables(file)):
         return
     schema = Schema("metadata_schema.json")
     label_kinds = {
         i for i, kind in enumerate(schema.enums["AssociatedFileType"]) if str(kind).endswith("LABELS")
     }
-    tables = schema.decode(bytes(stored), "ModelMetadata").subgraph_metadata
     for subgraph, table in zip(file.subgraphs, tables):
         for tensor, entry in zip(subgraph.inputs, table.input_tensor_metadata):
             for normalization in [*filter(is_usable, _normalizations(tensor, entry))][:1]:

@@ -1,13 +1,14 @@
 """A .tflite file, or the language model of a .litertlm file, as a `Source`."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 
 from litewebnn.graph.outline import Outline
 from litewebnn.io.archives import Bytes, Unpacker
 from litewebnn.runtime.program import Program
-from litewebnn.source import InnerTensors, Source
-from litewebnn.tflite import importer, litertlm, metadata, reader
+from litewebnn.source import Anchors, InnerTensors, Source
+from litewebnn.tflite import importer, litertlm, metadata, reader, task_clues
 from litewebnn.tflite.converters import converter_of
 from litewebnn.tflite.file import Signature
 
@@ -60,3 +61,15 @@ class LiteRtSource(Source):
         from litewebnn.tflite.probing import OperatorResults
 
         return OperatorResults(self.data, self._file, signature)
+
+    def last_operator(self, outputs: Sequence[str], index: int) -> str | None:
+        return task_clues.last_operator(self._file, outputs, index)
+
+    def anchors(self) -> Callable[[], Anchors] | None:
+        return partial(task_clues.anchors, self._file) if task_clues.has_anchors(self._file) else None
+
+    def detector_classes(self) -> int | None:
+        return task_clues.detector_classes(self._file)
+
+    def word_delimiter(self) -> str | None:
+        return task_clues.word_delimiter(self._file)

@@ -12,7 +12,6 @@ from litewebnn.tasks.text.roles import embeddings_of
 from litewebnn.tasks.tokenization import files, libraries, vocabularies
 from litewebnn.tasks.tokenization.files import FORMATS, VOCABULARY
 from litewebnn.tasks.tokenization.libraries import failing_as
-from litewebnn.tflite.tokenizers import delimiter_in
 
 _SPARE_ROWS = 127
 """The most rows beyond the vocabulary. Some models round their table of embeddings up to a multiple of 128."""
@@ -38,8 +37,8 @@ class TextEncoder:
                 " or its tokenizer.json, or their folder"
             )
         table = embeddings_of(parts.model)
-        file = parts.model.file
-        delimiter = delimiter_in(file) if file and b"<START>" in found.get(VOCABULARY, b"") else None
+        source = parts.model.source
+        delimiter = source.word_delimiter() if source and b"<START>" in found.get(VOCABULARY, b"") else None
         with failing_as(FileError, _UNREADABLE):
             self._described = files.described(found, delimiter)
             model = self._described["model"]
