@@ -14,8 +14,13 @@ from litewebnn.cli import main
 from litewebnn.hosting import site
 from support.tiny_files import counting_to_five
 
-OLD = {"weights.bin": b"1", "model.tflite": b"1", "pyodide/a/old.whl": b"1", "model.json": b"1"}
-NEW = {"weights.bin": b"2", "source.bin": b"2", "pyodide/new.whl": b"2", "model.json": b"2"}
+OLD = {"model.files/weights.bin": b"1", "model.tflite": b"1", "pyodide/a/old.whl": b"1", "model.json": b"1"}
+NEW = {
+    "model.files/weights.bin": b"2",
+    "model.files/source.bin": b"2",
+    "pyodide/new.whl": b"2",
+    "model.json": b"2",
+}
 MANIFEST = ".litewebnn-site.json"
 
 
@@ -49,14 +54,13 @@ def test_a_site_and_an_export_share_a_folder(tmp_path):
     assert both.keys() - contents(public).keys() == {"models/classifier.tflite"}
 
 
-def test_the_owners_files_stay_and_the_leavings_of_version_0_1_go(tmp_path):
-    """That version listed every file that it had ever written, and left a draft when it was killed."""
+def test_the_owners_files_stay_and_what_a_killed_writer_left_goes(tmp_path):
     listed = {name: hashlib.sha256(data).hexdigest() for name, data in OLD.items()}
     (tmp_path / MANIFEST).write_text(json.dumps({"version": 1, "files": listed, "pending": {}}))
     drafts = {"model.tflite.0123abcd.part": b"", f"{MANIFEST}.0123abcd.part": b""}
     own = {"pyodide/mine.whl": b"", "mine.bin": b"", "mine.bin.0123abcd.part": b"", "model.tflite": b"edited"}
-    (tmp_path / "pyodide/a").mkdir(parents=True)
     for name, data in (OLD | drafts | own).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_bytes(data)
     site.write(NEW, tmp_path)
     assert contents(tmp_path) == NEW | own and not (tmp_path / "pyodide/a").exists()
@@ -121,21 +125,7 @@ def test_a_folder_is_still_ours_after_git_has_changed_its_line_ends(tmp_path):
     assert contents(tmp_path) == {"model.js": b"c\n"}
 
 
-@pytest.mark.parametrize("page", [b'import "./model.js"', b'import "./webnn_bridge/client.js"'])
-def test_an_export_over_one_with_python_at_its_top(tmp_path, page):
-    """That Python goes, unless a page of the owner's uses it. So does nothing else of theirs."""
-    site.write(
-        OLD | {"webnn_bridge/client.js": b"1", "model.js": b'"./webnn_bridge/"', "NOTICE.txt": b"1"},
-        tmp_path / "old",
-    )
-    own = {"index.html": page, "package.json": b"{}"}
-    for folder in tmp_path / "old", tmp_path / "new":
-        folder.mkdir(exist_ok=True)
-        for name, data in own.items():
-            (folder / name).write_bytes(data)
-        built().export(folder)
-    left = contents(tmp_path / "old").keys() - contents(tmp_path / "new").keys()
-    assert left == (
-        set() if b"model" in page else {"pyodide/a/old.whl", "webnn_bridge/client.js", "NOTICE.txt"}
-    )
-    assert own.items() <= contents(tmp_path / "old").items()
+def test_an_export_leaves_the_owners_package_alone(tmp_path):
+    (tmp_path / "package.json").write_bytes(b"{}")
+    built().export(tmp_path)
+    assert contents(tmp_path)["package.json"] == b"{}"

@@ -1,5 +1,6 @@
-// Judges whether the visitor's GPU runs a model faster than the kernels do, and remembers the verdict.
-// `runtime/trial.py` in Python, and `../export/on_trial.js` in an export, make the runs and report their times to it.
+// Decides each step of a trial of whether the visitor's GPU runs a model faster than the kernels do, and remembers the
+// verdict.
+// `runtime/trial.py` in Python, and `../export/on_trial.js` in an export, take the steps, and report to it.
 
 import { findAdapter } from "./adapter.js";
 
@@ -25,6 +26,8 @@ class Trial {
   #losses = 0;
   /** @type {boolean | undefined} */
   #verdict;
+  /** @type {"new" | "busy" | "loaded" | "over"} The GPU is busy while it loads the model, or runs a round. */
+  #phase = "new";
 
   /** @param {string} model */
   constructor(model) {
@@ -32,13 +35,30 @@ class Trial {
   }
 
   /** Whether the model should move to the GPU. It is undefined until that is known. */
-  get verdict() {
+  get #known() {
     return hasFailed ? false : this.#verdict;
   }
 
-  /** Whether the kernels have run often enough for the GPU to be tried. */
-  get isDue() {
-    return this.#runs >= RUNS_BEFORE;
+  /**
+   * What to do before a run.
+   *
+   * - "load" the model on the GPU meanwhile, or "race" the GPU on this run's inputs. Call `stepEnded` after either.
+   * - "yield" to the event loop. The kernels never pause, so a loop of runs would starve the GPU's work.
+   * - "move" to the GPU, or "stay" on the kernels. That ends the trial.
+   */
+  nextStep() {
+    const [phase, verdict] = [this.#phase, this.#known];
+    if (phase === "over" || this.#runs < RUNS_BEFORE) return "nothing";
+    if (phase === "busy") return "yield";
+    const isDecided = verdict === false || (verdict && phase === "loaded");
+    this.#phase = isDecided ? "over" : "busy";
+    if (isDecided) return verdict ? "move" : "stay";
+    return phase === "new" ? "load" : "race";
+  }
+
+  /** @param {boolean} isLoaded Whether the GPU has the model. */
+  stepEnded(isLoaded) {
+    this.#phase = isLoaded ? "loaded" : "over";
   }
 
   /** The time in which the GPU wins a round. No run need wait longer for it. */
@@ -53,7 +73,7 @@ class Trial {
       this.#device = `${found.name} ${navigator.userAgent}`; // a new browser gets a new trial
       this.#verdict = (await this.#recall(ANY_MODEL)) ?? (await this.#recall(this.#model));
     } else this.#verdict = false;
-    return this.verdict !== false;
+    return this.#known !== false;
   }
 
   /** @param {number} ms */

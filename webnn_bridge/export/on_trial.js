@@ -1,5 +1,5 @@
 // The executor of an export that starts on the kernels, and moves to the GPU if that proves faster.
-// `engines/trial.js` is the judge, and `runtime/trial.py` does the same for Python.
+// `engines/trial.js` decides each step.
 
 import { startTrial } from "../engines/trial.js";
 import { OutOfRange } from "./replay.js";
@@ -15,6 +15,8 @@ function nextTask() {
   });
 }
 
+const timeout = (/** @type {number} */ ms) => new Promise((resolve) => setTimeout(resolve, ms));
+
 /** @implements {Executor} */
 export class OnTrial {
   /** The executor that gives the answers. */
@@ -23,9 +25,6 @@ export class OnTrial {
   #rival;
   #openGpu;
   #trial;
-  /** Whether the GPU is loading the model, or running a round. */
-  #isBusy = false;
-  #isOver = false;
   #isClosed = false;
 
   /**
@@ -63,17 +62,17 @@ export class OnTrial {
 
   close() {
     this.#isClosed = true;
-    this.#end();
+    this.#dropRival();
     this.#executor.close();
   }
 
   /** @type {Executor["run"]} */
   async run(entry, inputs) {
-    if (!this.#isOver && this.#trial.isDue) await this.#advance(entry, inputs);
+    await this.#advance(entry, inputs);
     const started = performance.now();
     try {
       const outputs = await this.#executor.run(entry, inputs);
-      if (!this.#isOver) this.#trial.kernelsTook(performance.now() - started);
+      this.#trial.kernelsTook(performance.now() - started);
       return outputs;
     } catch (error) {
       if (this.backend === "webgpu") await this.#blameGpu(error);
@@ -83,27 +82,24 @@ export class OnTrial {
 
   /** @type {(...call: Parameters<Executor["run"]>) => Promise<void>} */
   async #advance(...call) {
-    const [{ verdict, deadlineMs }, rival] = [this.#trial, this.#rival];
-    if (this.#isBusy)
-      await nextTask(); // the kernels never pause, so a loop of runs would starve the GPU's work
-    else if (verdict === false) this.#end();
-    else if (!rival) this.#load();
-    else if (verdict) await this.#moveTo(rival);
-    else await Promise.race([this.#round(rival, call), new Promise((done) => setTimeout(done, deadlineMs))]);
+    const [step, rival] = [this.#trial.nextStep(), /** @type {Executor} */ (this.#rival)];
+    if (step === "yield") await nextTask();
+    else if (step === "load") this.#load();
+    else if (step === "race") await Promise.race([this.#round(rival, call), timeout(this.#trial.deadlineMs)]);
+    else if (step === "move") await this.#moveTo(rival);
+    else if (step === "stay") this.#dropRival();
     if (this.#isClosed) throw new Error("the model is closed");
   }
 
   async #load() {
-    this.#isBusy = true;
     try {
       if (await this.#trial.open()) this.#rival = await this.#openGpu();
     } catch (error) {
       // A download that fails, or a model that is closed, says nothing about the GPU.
       if (!this.#isClosed && !Object(error).isFinal) await this.#trial.gpuRefused();
-      this.#end();
     }
-    if (this.#isClosed) this.#end();
-    this.#isBusy = false;
+    if (this.#isClosed) this.#dropRival();
+    this.#trial.stepEnded(Boolean(this.#rival));
   }
 
   /**
@@ -113,13 +109,12 @@ export class OnTrial {
    * @param {Parameters<Executor["run"]>} call
    */
   async #round(rival, call) {
-    this.#isBusy = true;
     const started = performance.now();
     await rival.run(...call).then(
       () => this.#trial.gpuTook(performance.now() - started),
       (error) => this.#blameGpu(error),
     );
-    this.#isBusy = false;
+    this.#trial.stepEnded(true);
   }
 
   /** @param {unknown} error Of a run on the GPU. */
@@ -133,12 +128,11 @@ export class OnTrial {
     if (this.#isClosed) return;
     rival.writeState?.(state);
     [this.#executor, this.#rival] = [rival, this.#executor];
-    this.#end();
+    this.#dropRival();
   }
 
   /** Free the executor that has lost. */
-  #end() {
-    this.#isOver = true;
+  #dropRival() {
     this.#rival?.close();
     this.#rival = undefined;
   }

@@ -10,7 +10,6 @@ from litewebnn.hosting import publishing, site, wheel
 from litewebnn.hosting.publishing import sha256
 
 _SCRIPTS = r"(exported|export/\w+|newest|downloads|pictures|engines/\w+)\.(js|d\.ts)"
-_OLD_RUNTIME = "pyodide", "webnn_bridge", "NOTICE.txt"
 
 
 class Files(dict[str, bytes]):
@@ -37,7 +36,7 @@ def write(
         written["package.json"] = _package(folder).encode()
     written["model.d.ts"] = declarations(module).encode()
     written["model.js"] = _script(manifest, files, f"{home}/webnn_bridge").encode()
-    publishing.write(written, folder, dropped=_OLD_RUNTIME if _has_a_runtime_for_nothing(folder) else ())
+    publishing.write(written, folder)
 
 
 def _script(manifest: Mapping[str, Any], files: Files, bridge: str) -> str:
@@ -66,12 +65,3 @@ def _package(folder: Path) -> str:
     fields = {"name": name, "version": "1.0.0", "type": "module", "exports": {".": ways, "./model.js": ways}}
     files = ["model.js", "model.d.ts", "model.files"]
     return json.dumps(fields | {"files": files, "sideEffects": False}, indent=2) + "\n"
-
-
-def _has_a_runtime_for_nothing(folder: Path) -> bool:
-    """Exports with a `model.json` had Python at the top of their folder, where a page of the owner's may use it too."""
-    if not (folder / "model.json").is_file():
-        return False
-    pages = (path for path in folder.rglob("*") if path.suffix in (".html", ".js") and path.is_file())
-    others = (path for path in pages if path.relative_to(folder).parts[0] not in (*_OLD_RUNTIME, "model.js"))
-    return not any(re.search(b"webnn_bridge/|pyodide/", path.read_bytes()) for path in others)

@@ -15,15 +15,15 @@ _STAGE = ".litewebnn-stage"
 """Where new files wait until all are whole, and old ones until all the new are in place."""
 
 
-def write(files: Mapping[str, bytes], folder: Path, dropped: Collection[str] = ()) -> None:
+def write(files: Mapping[str, bytes], folder: Path) -> None:
     """Write `files` into `folder`: all of them, or if that is interrupted, none. The last is put in place last.
 
     Only files that an earlier call wrote, and nobody has changed, give way. Those of the same parts as `files`
-    go even if nothing takes their names, as do those of the `dropped` parts.
+    go even if nothing takes their names.
     """
     listed = _listed(folder)
     ours = {name: digest for name, digest in listed if digest in _digests(folder / name)}
-    parts = {*map(_part, files), *dropped}
+    parts = {*map(_part, files)}
     stale = [name for name in ours if name not in files and _part(name) in parts]
     new = {name: sha256(data) for name, data in files.items()}
     new = {name: digest for name, digest in new.items() if digest not in _digests(folder / name)}
@@ -59,7 +59,7 @@ def sha256(data: bytes) -> str:
 def _part(name: str) -> str:
     """What a file is replaced with: its top folder, or the rest of an export. One folder may have several."""
     top = name.partition("/")[0]
-    return "an export" if top.startswith("model.") or top.endswith(".bin") else top
+    return "an export" if top.startswith("model.") else top
 
 
 def _exchange(folder: Path, old: Sequence[str], new: Mapping[str, bytes]) -> None:

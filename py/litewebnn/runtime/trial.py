@@ -1,6 +1,6 @@
 """How "auto" comes to take a GPU: a graph starts on the kernels, and moves if the GPU proves faster on this device.
 
-`engines/trial.js` judges the times and remembers the verdict, for Python and for exports alike.
+`engines/trial.js` decides each step and remembers the verdict, for Python and for exports alike.
 """
 
 import asyncio
@@ -32,7 +32,6 @@ class Trial:
         self._rival: tuple[Replay, Report] | None = None
         self._work: asyncio.Task[None] | None = None
         """The latest loading or round."""
-        self._is_over = False
 
     @classmethod
     def of(cls, graph: Graph, settings: Settings, usage: Usage, report: Report) -> Self | None:
@@ -47,26 +46,23 @@ class Trial:
 
     async def advance(self, inputs: Sequence[Value], keep: Collection[int]) -> tuple[Replay, Report] | None:
         """Take the next step, before a run. If the GPU has now won, give its replay and its report."""
-        judge = self._judge
-        if self._is_over or not judge.isDue or timing.is_on():
-            return None
-        if self._work and not self._work.done():
-            await asyncio.sleep(0)  # the kernels never pause, so a loop of runs would starve the GPU's work
-        elif not self._work:
-            self._work = asyncio.create_task(self._load())
-        elif judge.verdict is None and self._rival:
-            self._work = asyncio.create_task(self._round(self._rival[0], inputs, keep))
-            await asyncio.wait([self._work], timeout=judge.deadlineMs / 1000)
-        else:
-            rival, self._rival, self._is_over = self._rival, None, True
-            return rival if judge.verdict else None
+        match "nothing" if timing.is_on() else self._judge.nextStep():
+            case "yield":
+                await asyncio.sleep(0)
+            case "load":
+                self._work = asyncio.create_task(self._load())
+            case "race" if self._rival:
+                self._work = asyncio.create_task(self._round(self._rival[0], inputs, keep))
+                await asyncio.wait([self._work], timeout=self._judge.deadlineMs / 1000)
+            case "move" | "stay" as verdict:
+                rival, self._rival = self._rival, None
+                return rival if verdict == "move" else None
         return None
 
     async def watch(self, running: Awaitable[list[Value]]) -> list[Value]:
         """Await a run that gives an answer: on the kernels until the verdict, and then on the winner."""
         outputs, ms = await self._timed(running)
-        if not self._is_over:
-            self._judge.kernelsTook(ms)
+        self._judge.kernelsTook(ms)
         return outputs
 
     async def _timed(self, running: Awaitable[list[Value]]) -> tuple[list[Value], float]:
@@ -78,15 +74,16 @@ class Trial:
             raise
 
     async def _load(self) -> None:
-        if not await self._judge.open():
-            return
         try:
-            self._rival = await devices.load(self._graph, self._settings, self._usage)
+            if await self._judge.open():
+                self._rival = await devices.load(self._graph, self._settings, self._usage)
         except (Error, MemoryError):
             await self._judge.gpuRefused()
+        self._judge.stepEnded(bool(self._rival))
 
     async def _round(self, gpu: Replay, inputs: Sequence[Value], keep: Collection[int]) -> None:
         """Time a run whose outputs nobody gets. If its inputs are at fault, the kernels' run will say so."""
         with suppress(Error, MemoryError):
             _, ms = await self._timed(gpu.run(inputs, keep))
             await self._judge.gpuTook(ms)
+        self._judge.stepEnded(True)
