@@ -55,6 +55,7 @@ class Primitive(Operator, Generic[P, R]):
 
     def __init__(self, rule: Callable[P, Any], traits: "primitive"):
         self.rule = rule
+        self._find: Callable[..., Found[Any]] = rule
         self.name = self.__name__ = rule.__name__
         self.__doc__ = rule.__doc__
         self.takes, self.elementwise, self.is_public = traits.takes, traits.elementwise, traits.public
@@ -95,7 +96,7 @@ class Primitive(Operator, Generic[P, R]):
         label = str(kwargs.pop("label")) if "label" in kwargs else ""
         try:
             arguments = self._bind(args, kwargs)
-            found = self._find(arguments)
+            found = self._find(**arguments)
             for shape, _ in found.types:
                 limits.check_shape(shape)
         except Error as error:
@@ -107,10 +108,6 @@ class Primitive(Operator, Generic[P, R]):
         node.label = label or node.label
         result: R = node.outputs if self.gives_list else node.output  # type: ignore[assignment]
         return result
-
-    def _find(self, arguments: Mapping[str, Any]) -> Found[R]:
-        found: Found[R] = self.rule(**arguments)  # type: ignore[call-arg]
-        return found
 
     def _bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """Every parameter's checked argument, in the rule's order."""
@@ -192,10 +189,7 @@ class _Composite(Primitive[P, Operand]):
     def __init__(self, define: Callable[P, Operand], traits: primitive):
         super().__init__(define, traits)
         self.define = define
-
-    def _find(self, arguments: Mapping[str, Any]) -> Result:
-        assert self.define
-        return Result(*self.define(**arguments).type)
+        self._find = lambda **arguments: Result(*define(**arguments).type)  # type: ignore[call-arg]
 
 
 def composite(

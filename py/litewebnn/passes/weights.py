@@ -1,6 +1,7 @@
 """For a backend that keeps weights narrow: finding what they were made of, and packing that."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -40,12 +41,12 @@ def padded(x: Operand, axis: int, unit: int) -> Operand:
 
 def sources_of(weight: Operand) -> list[Operand]:
     """The arrays that a constant is computed from."""
-    operands = [weight, *(x for node in in_order([weight]) for x in node.inputs)]
+    operands = [weight, *[x for node in in_order([weight]) for x in node.inputs]]
     return [x for x in dict.fromkeys(operands) if not x.node]
 
 
 def largest_source(weight: Operand) -> Operand:
-    return max(sources_of(weight), key=lambda x: x.size)
+    return max(sources_of(weight), key=attrgetter("size"))
 
 
 def preparation(weights: Sequence[Operand]) -> tuple[Graph, list[Operand]]:

@@ -184,7 +184,8 @@ class _Reader:
         if table.external_buffer:
             raise UnsupportedError("its weights are in another file; convert the model with them inside")
         signature = shape
-        if len(stated := _ints(table.shape_signature)) == len(shape):
+        if len(table.shape_signature) == len(shape):
+            stated = _ints(table.shape_signature)
             signature = tuple([-1 if wanted < 0 else size for wanted, size in zip(stated, shape)])
         stored = _item(self._buffers, table.buffer, "buffer") if table.buffer else _NO_BYTES
         data: Array | weights.Packed | None = None

@@ -81,8 +81,10 @@ class _Packer:
         """Like layers share a plan."""
 
     def __call__(self, weight: Operand) -> Resident | None:
+        if not weight.node:
+            return None
         source, kernels = largest_source(weight), self._kernels
-        if source is weight or source.dtype.itemsize > 1 or source.size < _LEAST_PACKED_BY_KERNELS:
+        if source.dtype.itemsize > 1 or source.size < _LEAST_PACKED_BY_KERNELS:
             return None
         if (key := recipe(weight, of_any=source)) not in self._plans:
             self._plans[key] = self._planned(weight)

@@ -76,11 +76,10 @@ def _convolution(node: Node, chain: Chain) -> Work:
     filter, layout, groups = node["filter"], node["filter_layout"], node["groups"]
     finish = windows.finish(chain.epilogue())
     window = windows.sliding(node, chain.result, arrange(filter.shape, layout, "hw"), groups)
+    may_overhang = window.taps > 1 or any(node["padding"])
     window = window._replace(
         bias=packing.by_group(node["bias"] or packing.zeros(window.y_step), groups),
-        zeros=packing.zeros(window.window_width * window.channels)
-        if window.taps > 1 or any(node["padding"])
-        else None,
+        zeros=packing.zeros(window.window_width * window.channels) if may_overhang else None,
         finish=finish,
     )
     if not filter.is_constant:
@@ -96,7 +95,7 @@ def _convolution(node: Node, chain: Chain) -> Work:
         return _winograd(window, winograd_points(relayout(filter, layout, "hwoi")))
     window = _with_weights(window, stored)
     is_wide = window.format is Format.FLOATS and window.outputs >= _LEAST_SKIPPING
-    return _convolve(window._replace(skips_zeros=is_wide and _is_rectified(node.input)))
+    return _convolve(window._replace(skips_zeros=True) if is_wide and _is_rectified(node.input) else window)
 
 
 def _is_rectified(x: Operand) -> bool:
