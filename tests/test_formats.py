@@ -14,6 +14,7 @@ from litewebnn.runtime.program import Program
 from litewebnn.runtime.subgraph import Converters
 from litewebnn.runtime.tracing import Entrance
 from litewebnn.source import Source
+from support.oracle import LiteRt
 
 CONVERTERS = {
     "add": ops.add,
@@ -108,3 +109,8 @@ async def test_a_loop_may_grow_and_an_output_be_carried(load):
     session = await model.compile(carry={"after": "before"})
     assert [(await session.run([x]))["y"].tolist() for x in (3, 5)] == [[3] * 4, [5] * 2]
     assert [x.tolist() for x in session.state.written.values()] == [[8]]
+
+
+def test_it_is_saved_as_a_file_that_litert_runs(load):
+    data = load("x", "y", ["add", "x 2", "y"]).to_bytes()
+    assert LiteRt(data).run([np.float32([3])])[0].tolist() == [5]

@@ -147,7 +147,8 @@ class Model:
 
         A node that LiteRT can't express raises `UnsupportedError`.
         """
-        file = self.file if weights is None and not free_batch else None
+        keeps_operators = self.source and self.source.is_tflite and weights is None and not free_batch
+        file = self.file if keeps_operators else None
         if file and labels is None and normalization is None:
             return file
         from litewebnn.tflite import writer  # a page that saves nothing needn't wait for this import

@@ -51,6 +51,8 @@ class Source(ABC):
     """The model's own bytes, without any bundle around them."""
     files: Mapping[str, bytes] = {}
     """What is packed with the model, such as a vocabulary, by name."""
+    is_tflite = False
+    """Whether `data` is what saving the model would write."""
 
     @abstractmethod
     def __init__(self, data: Bytes, unpacker: Unpacker): ...

@@ -16,6 +16,8 @@ from litewebnn.tflite.file import Signature
 class LiteRtSource(Source):
     """A page imports what only commands and training need when they ask for it."""
 
+    is_tflite = True
+
     def __init__(self, data: Bytes, unpacker: Unpacker):
         beside = litertlm.unpack(data, unpacker) if data[: len(litertlm.MAGIC)] == litertlm.MAGIC else {}
         self.data = beside.pop(litertlm.MODEL) if beside else data
