@@ -128,13 +128,13 @@ async def test_another_shape_goes_to_python(browser, tmp_path):
     async with loaded(browser, tmp_path) as model:
         stored = [np.ones(info.shape, info.dtype) for info in lw.load(data).inputs]
         (before,) = await model.run(stored)
-        await model.page.context.route("**/pyodide.asm.wasm", lambda route: route.fulfill(status=404))
+        await model.page.context.route("**/pyodide.asm.wasm.bin", lambda route: route.fulfill(status=404))
         with pytest.raises(Exception, match=r"needs Python \(an input's shape.*pyodide\.asm\.wasm"):
             await model.run(*runs)
         assert_close((await model.run(stored))[0], before, 0)
         assert await model.page.evaluate("model.pythonReason") is None
 
-        await model.page.context.unroute("**/pyodide.asm.wasm")
+        await model.page.context.unroute("**/pyodide.asm.wasm.bin")
         check(await model.run(*runs))
         assert await model.backend() == "python" and "shape" in await model.reason()
 

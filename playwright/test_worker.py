@@ -134,7 +134,7 @@ async def test_a_start_that_fails_names_the_file(browser):
         # With no room, no good file is kept to stand in for a bad one.
         await debugger.send("Storage.overrideQuotaForOrigin", {"origin": origin, "quotaSize": 1})
         for name in (
-            "pyodide.asm.wasm",
+            "pyodide.asm.wasm.bin",
             "python_stdlib.bin",
             "pyodide-lock.json",
             "pyodide.asm.js.bin",

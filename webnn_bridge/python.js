@@ -9,7 +9,7 @@ import { runtimeFiles } from "./runtime_files.js";
  * @import { RuntimeFiles } from "./runtime_files.js"
  */
 
-const WASM = "pyodide.asm.wasm";
+const WASM = "pyodide.asm.wasm.bin";
 /** The packages that every page loads. `hosting/listing.py` packs each for the browser to unpack. */
 const PACKAGES = ["numpy", "flatbuffers", "litewebnn"];
 const STANDARD_LIBRARY = "/lib/python-stdlib";
@@ -187,7 +187,7 @@ async function boot(runtime, get) {
   /** @type {(error: unknown) => never} */
   const cantLoad = (error) => fail(`can't load ${runtime[WASM].url}: ${textOf(error)}`);
   const [module, standardLibrary, loader, emscripten, lockFileContents] = await Promise.all([
-    get(WASM).then((bytes) => WebAssembly.compile(bytes).catch(cantLoad)),
+    get(WASM).then((packed) => gunzip(packed).then(WebAssembly.compile).catch(cantLoad)),
     get("python_stdlib.bin").then(extract),
     get("pyodide.module.js.bin").then(importScript),
     get("pyodide.asm.js.bin").then(importScript),
@@ -204,7 +204,7 @@ async function boot(runtime, get) {
     const fetchByHash = async (url, init) => {
       const name = String(url).startsWith(folder) ? String(url).slice(folder.length) : "";
       // The first is compiled already. The second is written as files, since Python reads a ZIP file's modules twice.
-      if (name === WASM || name === "python_stdlib.zip") return new Response("");
+      if (name === "pyodide.asm.wasm" || name === "python_stdlib.zip") return new Response("");
       return Object.hasOwn(runtime, name) ? new Response(await watched(get(name))) : fetch(url, init);
     };
     /** @type {(response: unknown, imports: WebAssembly.Imports) => Promise<object>} */

@@ -12,6 +12,7 @@ from litewebnn.hosting.downloads import FLATBUFFERS, NUMPY, derived
 from litewebnn.hosting.publishing import sha256
 
 _SCRIPTS = "pyodide.module.js", "pyodide.asm.js"
+_WASM = "pyodide.asm.wasm"
 _CUSTOMIZER = Path(__file__).with_name("sitecustomize.py")
 _ARCHIVES = {
     "python_stdlib.bin": "python_stdlib.zip",
@@ -31,6 +32,7 @@ def listed(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """The files that a site needs beside these files of `pyodide/`, by path."""
     # Bundlers, hosts and Git all rewrite what looks like a script.
     packed = {f"{name}.bin": _gzip(_STAND_INS + files[name]) for name in _SCRIPTS}
+    packed[f"{_WASM}.bin"] = _gzip(files[_WASM])
     added = {"python_stdlib.bin": {_CUSTOMIZER.name: _CUSTOMIZER.read_text("utf-8").encode()}}
     packed |= {name: _archive(files[source], added.get(name, {})) for name, source in _ARCHIVES.items()}
     # A bundler copies only the files whose names it can read in `new URL`.
@@ -38,7 +40,7 @@ def listed(files: Mapping[str, bytes]) -> dict[str, bytes]:
         f"    {json.dumps(name)}: {{ url: new URL({json.dumps(f'../pyodide/{name}')}, import.meta.url).href, "
         f'sha256: "{sha256(data)}", size: {len(data)} }},\n'
         for name, data in (packed | dict(files)).items()
-        if not name.endswith((".js", ".mjs")) and name not in _ARCHIVES.values()
+        if not name.endswith((".js", ".mjs")) and name not in (_WASM, *_ARCHIVES.values())
     )
     module = f"export function runtimeFiles() {{\n  return {{\n{''.join(rows)}  }};\n}}\n"
     ours = {f"pyodide/{name}": data for name, data in packed.items()}
