@@ -41,7 +41,7 @@ export async function download(url, { sha256, size, signal, onBytes } = {}) {
     const found = !fault && key && (await digest(bytes));
     if (found && found !== sha256) fault = `its SHA-256 is ${found}, not ${sha256}`;
     if (fault) continue;
-    if (key) keep(key, bytes.length, new Response(bytes)); // a copy, so the caller may change them
+    if (key) keep(key, bytes.length, new Response(new Blob([bytes]))); // a copy, so the caller may change them
     return bytes;
   }
   throw new Error(`${url} is damaged, or of another version: ${fault}`);

@@ -91,7 +91,7 @@ async function headersOf(url, init) {
 }
 
 /**
- * What tells this version of a file from others. Another origin shows its `ETag` only if it chooses to.
+ * The validators that tell this version of a file from others. Another origin shows its `ETag` only if it chooses to.
  *
  * @param {Response} response
  * @returns {Version}

@@ -71,7 +71,7 @@ async def _answer(function: Callable[..., Any], args: list[Any]) -> Any:
 
 
 def incoming(value: Any) -> Any:
-    """What the page sent, with arrays for its typed arrays."""
+    """A value that the page sent, with arrays for its typed arrays."""
     if isinstance(value, memoryview):
         return np.asarray(value)
     if (

@@ -1,4 +1,4 @@
-"""What needs a new page each time: cold starts, and the peak of WebAssembly's memories."""
+"""The figures that need a new page each time: cold starts, and the peak of WebAssembly's memories."""
 
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -65,7 +65,7 @@ _BARS = {_FACES: 0.4, "minilm_dynrange": 1.0}
 
 @asynccontextmanager
 async def _new_page(bench: Bench, files: Files) -> AsyncIterator[Page]:
-    """One with nothing cached."""
+    """A page with nothing cached."""
     html = f'<!doctype html><script type="importmap">{peer.IMPORT_MAP}</script>'
     with serve({**files, "index.html": html.encode()}) as url:
         async with await bench.browser.new_page() as page:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 IN_BROWSER = sys.platform == "emscripten"
 
 base_url: str | None = None
-"""Where relative URLs start, if not at the page. A worker sets it to its script's URL."""
+"""The base of relative URLs, if it isn't the page. A worker sets it to its script's URL."""
 
 if IN_BROWSER:
     patches.release_callbacks_once_run()

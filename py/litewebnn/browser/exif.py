@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from contextlib import suppress
 
-TURNS = {
+TRANSFORMS = {
     2: ((-1, 0), (0, 1)),
     3: ((-1, 0), (0, -1)),
     4: ((1, 0), (0, -1)),
@@ -20,7 +20,7 @@ _WEBP_FLAGS, _WEBP_HAS_EXIF = 20, 0x08
 
 
 def take_orientation(file: bytes) -> tuple[bytes, int]:
-    """A WebP or a PNG that no browser will turn, and its orientation. Any other file is left to the browser."""
+    """A WebP or a PNG that no browser will rotate, and its orientation. Any other file is left to the browser."""
     with suppress(struct.error):  # the browser says what is wrong with a damaged one
         if file[:4] == b"RIFF" and file[8:16] == b"WEBPVP8X":
             for name, start, size in _webp_chunks(file):

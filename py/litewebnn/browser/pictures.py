@@ -42,10 +42,10 @@ async def open_picture(file: bytes) -> Any:
     file, orientation = exif.take_orientation(file)
     with failures_as(FileError, "this is not a picture that the browser can read"):
         bitmap = await scripts.guarded(js.self).createImageBitmap(js.Blob.new(to_js([file])))
-        if orientation not in exif.TURNS:
+        if orientation not in exif.TRANSFORMS:
             return bitmap
         with closing(bitmap):
-            return _transformed(bitmap, np.array(exif.TURNS[orientation]))
+            return _transformed(bitmap, np.array(exif.TRANSFORMS[orientation]))
 
 
 def _transformed(bitmap: Any, matrix: NDArray[np.int_]) -> Any:

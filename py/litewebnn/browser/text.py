@@ -22,7 +22,7 @@ _libraries: dict[str, Any] = {}
 
 
 async def library(name: str) -> Any:
-    """What "tokenizers" or "jinja" exports."""
+    """The exports of the library "tokenizers" or "jinja"."""
     if name not in _libraries:
         try:
             if not find_spec(PACKAGE):

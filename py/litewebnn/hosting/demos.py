@@ -27,7 +27,7 @@ _DETECTOR = "object_detection_ssd_mobilenetv2_oidv4_fp16.tflite"
 
 
 def files(folders: Sequence[Path] = (), has_notebooks: bool = False) -> dict[str, bytes]:
-    """All but the runtime."""
+    """The files of the demos, but for the runtime."""
     own = _found_in(folders)
     models = mediapipe_models() | {name: read_bytes(path) for name, path in own.items()}
     if "objects.tflite" in own and "objects.txt" not in own:
@@ -55,11 +55,11 @@ def mediapipe_models() -> dict[str, bytes]:
 
 
 def _packed(package: Pin) -> dict[str, bytes]:
-    """Some of MediaPipe's files are stretches of one, which its loader lists."""
+    """Some of MediaPipe's files are byte ranges of one, which its loader lists."""
     stem = f"{package.name.partition('/')[2]}_solution_packed_assets"
     files = package.unpack([f"{stem}.data", f"{stem}_loader.js"])
-    stretches = re.findall(r'([\w.]+)", "start": (\d+), "end": (\d+)', files[f"{stem}_loader.js"].decode())
-    return {name: files[f"{stem}.data"][int(start) : int(end)] for name, start, end in stretches}
+    ranges = re.findall(r'([\w.]+)", "start": (\d+), "end": (\d+)', files[f"{stem}_loader.js"].decode())
+    return {name: files[f"{stem}.data"][int(start) : int(end)] for name, start, end in ranges}
 
 
 def _pages(has_notebooks: bool, origins: dict[str, str]) -> dict[str, bytes]:

@@ -32,7 +32,7 @@ def cache() -> Path:
 
 
 def derived(recipe: str, source: bytes, make: Callable[[], bytes]) -> bytes:
-    """What `make` gives, from the cache if it has been made before by this recipe from this source.
+    """The result of `make`, from the cache if it has been made before by this recipe from this source.
 
     A recipe whose result changes needs a new name.
     """

@@ -1,4 +1,4 @@
-"""What `page.py` calls inside a page. It is sent there as text, and never imported."""
+"""The functions that `page.py` calls inside a page. This file is sent there as text, and never imported."""
 
 import ast
 import atexit

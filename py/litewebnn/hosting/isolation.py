@@ -12,7 +12,7 @@ _WINDOW = {"Cross-Origin-Opener-Policy": "same-origin", "Cross-Origin-Embedder-P
 
 
 def headers(name: str, files: Container[str], user_agent: str) -> dict[str, str]:
-    """Those for one of `files`. JupyterLite gets none: isolated, its kernel often hangs as it starts."""
+    """The headers for one of `files`. JupyterLite gets none: isolated, its kernel often hangs as it starts."""
     if any(str(folder / "jupyter-lite.json") in files for folder in PurePosixPath(name).parents):
         return {}
     chromium = re.search(r"Chrome/(\d{1,4})", user_agent)

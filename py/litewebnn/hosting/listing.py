@@ -21,17 +21,20 @@ _ARCHIVES = {
     "litewebnn.bin": wheel.NAME,
 }
 """The archives that `python.js` unpacks itself, each with the ZIP file that Pyodide's loader takes in JupyterLite."""
-_STAND_INS = (
-    b"let { fetch, WebAssembly } = globalThis;"
-    b"export function useGlobals(...ours) { [fetch, WebAssembly] = ours; }"
-)
-"""The start of each script. With it `python.js` replaces these two globals there, and leaves the page's own alone."""
+_PRELUDE = b"""//# allFunctionsCalledOnLoad
+let { fetch, WebAssembly } = globalThis;
+export function useGlobals(...ours) { [fetch, WebAssembly] = ours; }
+"""
+"""The start of each script. Its first line has Chromium compile it all at once, on another thread.
+
+With the rest, `python.js` replaces two globals in that script, and leaves the page's own alone.
+"""
 
 
 def listed(files: Mapping[str, bytes]) -> dict[str, bytes]:
     """The files that a site needs beside these files of `pyodide/`, by path."""
     # Bundlers, hosts and Git all rewrite what looks like a script.
-    packed = {f"{name}.bin": _gzip(_STAND_INS + files[name]) for name in _SCRIPTS}
+    packed = {f"{name}.bin": _gzip(_PRELUDE + files[name]) for name in _SCRIPTS}
     packed[f"{_WASM}.bin"] = _gzip(files[_WASM])
     added = {"python_stdlib.bin": {_CUSTOMIZER.name: _CUSTOMIZER.read_text("utf-8").encode()}}
     packed |= {name: _archive(files[source], added.get(name, {})) for name, source in _ARCHIVES.items()}

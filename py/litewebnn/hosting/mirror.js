@@ -36,7 +36,7 @@ export function mirror(python, skipped) {
   const home = `${FS.cwd()}/`;
   /** Emscripten's nodes of the files that the disk has, but for the ranges that wait. */
   const sent = new WeakSet();
-  /** Those of files that are being written from nothing, and of those that the disk holds as drafts. */
+  /** The nodes of files that are being written from nothing, and of files that the disk holds as drafts. */
   const [emptied, drafts] = [new WeakSet(), new WeakSet()];
   /** @type {Map<any, [number, number]>} */
   const waiting = new Map();

@@ -21,7 +21,7 @@ _WHEELS = Path(__file__).with_name("notebook_wheels.txt")
 
 
 def wheels() -> list[Pin]:
-    """What the kernel imports, beside NumPy: each line of the list is a file and its hash."""
+    """The wheels that the kernel imports, beside NumPy. Each line of the list is a file and its hash."""
     lines = (line.split() for line in _WHEELS.read_text("utf-8").splitlines())
     return [Pin("pip", file.split("-")[0], file.split("-")[1], file, integrity) for file, integrity in lines]
 

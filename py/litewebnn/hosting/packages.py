@@ -2,6 +2,10 @@
 
 pip chooses and fetches each wheel. But it would read their requirements for this machine and not for the browser,
 so those are followed here.
+
+uv can resolve for the browser, but it would be a step back. It ignores pip's settings, so a private package's name would
+be looked up on the public index. It downloads no wheels, refuses those tagged `emscripten_5_0_3_wasm32`, and silently
+turns to very old versions. pyodide-lock only runs uv.
 """
 
 import io
@@ -46,7 +50,7 @@ MARKERS = {
 class _Need(NamedTuple):
     requirement: "Requirement"
     of: str
-    """Who asks for it."""
+    """The package that has this requirement, or "--with"."""
 
     def __str__(self) -> str:
         return f"{self.of} asks for {self.requirement.name}{self.requirement.specifier}"
@@ -67,7 +71,7 @@ class _Wheel(NamedTuple):
         return need.requirement.specifier.contains(self.version, prereleases=True)
 
     def needs(self, wanted: str) -> list[_Need]:
-        """What it needs in the browser with one of its extras, or with "" for none."""
+        """The wheel's requirements in the browser with one of its extras, or with "" for none."""
         try:
             with zipfile.ZipFile(io.BytesIO(self.data)) as archive:
                 (path,) = (n for n in archive.namelist() if re.fullmatch(r"[^/]+\.dist-info/METADATA", n))
@@ -129,10 +133,10 @@ def _applies(requirement: "Requirement", wanted: str) -> bool:
 
 
 def _closure(roots: Sequence[_Need], fixed: dict[str, _Wheel]) -> dict[str, _Wheel]:
-    """Takes the newest of each package. Where a later need rules that out, it takes another and starts again.
+    """The newest wheel of each package. Where a later need rules one out, the search takes another and starts again.
 
-    It never turns to older versions of a package to get around what the newest needs: that tends to end, after many
-    downloads, at one too old to be of use.
+    The search never tries older versions of a package to get around what the newest needs: that tends to end, after
+    many downloads, at one too old to be of use.
     """
     chosen, asked = dict(fixed), defaultdict[str, list[_Need]](list)
     for need in roots:

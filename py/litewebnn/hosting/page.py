@@ -33,7 +33,7 @@ class PythonPage:
     def __init__(self, page: "Page", files: dict[str, bytes | Path]):
         self.page = page
         self.files = files
-        """What the page can fetch, by relative URL."""
+        """The files that the page can fetch, by relative URL."""
 
     async def start(self) -> None:
         """Start Python, in a page that has just loaded."""

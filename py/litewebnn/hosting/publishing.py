@@ -12,7 +12,7 @@ from litewebnn.files import drafted, write_bytes
 
 _MANIFEST = ".litewebnn-site.json"
 _STAGE = ".litewebnn-stage"
-"""Where new files wait until all are whole, and old ones until all the new are in place."""
+"""The folder where new files wait until all are whole, and old ones until all the new are in place."""
 
 
 def write(files: Mapping[str, bytes], folder: Path) -> None:
@@ -57,7 +57,7 @@ def sha256(data: bytes) -> str:
 
 
 def _part(name: str) -> str:
-    """What a file is replaced with: its top folder, or the rest of an export. One folder may have several."""
+    """The part of a site that a file is replaced with: its top folder, or an export. A site may have several parts."""
     top = name.partition("/")[0]
     return "an export" if top.startswith("model.") else top
 
@@ -118,7 +118,7 @@ def _digests(path: Path) -> list[str]:
 
 
 def _drafts(folder: Path, names: Collection[str]) -> Iterator[Path]:
-    """What killed processes left of these files."""
+    """The unfinished copies of these files that killed processes have left."""
     for parent in {(folder / name).parent for name in names}:
         for path in parent.glob("*.part"):
             if drafted(path.relative_to(folder).as_posix()) in names:

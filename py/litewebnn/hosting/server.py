@@ -15,7 +15,7 @@ from litewebnn.hosting import SetupError, isolation
 
 Files = Mapping[str, bytes | Path]
 Action = Callable[..., bytes | None]
-"""Takes a request's body, and its query as keywords. It gives the answer's body, if there is one."""
+"""A handler of POST. It takes a request's body, and its query as keywords, and gives the answer's body, if any."""
 
 # Browsers insist on these, and the system's own table can be wrong about them.
 _TYPES = {
@@ -93,7 +93,7 @@ def serve(
                     )
 
         def _name_among(self, names: Container[str]) -> str | None:
-            """The one that is asked for. Else the request is refused."""
+            """The name that is asked for, if it is among `names`. Otherwise the request is refused."""
             path = unquote(urlsplit(self.path).path)
             name = (f"{path}index.html" if path.endswith("/") else path).removeprefix(prefix)
             # Another site can have its own name resolve to loopback, but the browser then says that name.

@@ -48,7 +48,7 @@ def runtime(
         needs = ["numpy", "flatbuffers"] if name == "litewebnn" else []
         usual = {"imports": [file.split("-")[0]], "depends": needs}
         packages[name] = stock["packages"].get(name, usual) | _entry(file, files[file])
-    # These stay as they are, since some packages read their own source.
+    # Added wheels aren't byte-compiled, since some packages read their own source.
     for file, data in (added or {}).items():
         files.setdefault(file, data)
         packages.setdefault(name_of(file), _entry(file, data) | {"imports": [], "depends": []})

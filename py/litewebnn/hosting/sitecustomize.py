@@ -1,7 +1,8 @@
 """Python runs this as it boots in a page. `listing.py` adds it to the standard library, and it is never imported here.
 
-For each import, Python asks for the status of a folder and of a file. That is slow in a page, where a start takes
-500 imports. The bytecode that `python.js` has unpacked doesn't change, so one listing of each folder will do.
+It shortens a start, which takes 500 imports, in two ways. The garbage collector rests until they are done. And a finder
+of our own asks for no status of a folder or a file, which is slow in a page: the bytecode that `python.js` has unpacked
+doesn't change, so one listing of each folder will do.
 """
 
 import gc

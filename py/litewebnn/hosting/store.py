@@ -1,4 +1,4 @@
-"""What a script under `exec` stores, as files. A browser's own storage would serve only one command at a time."""
+"""The store of a script under `exec`, as files. A browser's own storage would serve only one command at a time."""
 
 import hashlib
 import re
@@ -9,7 +9,7 @@ from litewebnn.files import read_bytes, write_bytes
 from litewebnn.hosting.server import Action
 
 FOLDER = Path(".litewebnn")
-"""In the current folder, so that each project has names of its own, as each site has in a browser."""
+"""The store lies in the current folder, so that each project has names of its own, as a site has in a browser."""
 
 
 def _path(name: str) -> Path:
