@@ -164,7 +164,9 @@ async function open(name, file) {
     ...signatures.map((value) => make("option", { value }, value)),
   );
   element("signatures").hidden = signatures.length < 2;
-  for (const part of document.querySelectorAll(".loaded")) part.removeAttribute("hidden");
+  // `chooseSignature` shows the questions, since it would reset an answer that came any sooner.
+  for (const part of document.querySelectorAll(".loaded:not(#asked, #ranges)"))
+    part.removeAttribute("hidden");
   await chooseSignature();
   hasModel = true;
 }
