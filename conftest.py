@@ -1,5 +1,6 @@
 """What the tests in `tests/` and in `playwright/` share."""
 
+import gc
 import signal
 
 import pytest
@@ -12,6 +13,9 @@ settings.load_profile("seeded")
 
 # A shell starts a background job with SIGINT ignored, and the commands that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# By default the collector goes through PyTorch and the thousands of collected tests again and again.
+gc.set_threshold(50_000)
 
 
 QUICK_IN_A_BROWSER = {

@@ -29,9 +29,10 @@ PYTHON = str(ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python")
 C_SOURCES = sorted(str(path) for path in (ROOT / "kernels").iterdir() if path.name != "records.h")
 """All but the generated file."""
 CAMPAIGNS_OF_RANDOM_CASES = "(random_graphs or converters_in_page or test_simd) and not webgpu"
+FILE_BY_FILE_IN_ORDER = "--dist=loadfile", "--no-loadscope-reorder"
 TASKS = {
     "demo": [[PYTHON, "-m", "litewebnn", "demo"]],
-    "test": [[PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadfile", "--timeout=420"]],
+    "test": [[PYTHON, "-m", "pytest", "--numprocesses=2", "--timeout=420", *FILE_BY_FILE_IN_ORDER]],
     "lint": [
         [PYTHON, "-m", "ruff", "check"],
         [PYTHON, "-m", "ruff", "format", "--check"],
