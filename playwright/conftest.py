@@ -4,21 +4,19 @@ import os
 import shlex
 import textwrap
 import zipfile
-from collections import defaultdict
-from contextlib import AsyncExitStack, asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, nullcontext
 from functools import cache
-from itertools import chain
 
 import pytest
-from playwright import async_api as playwright
+from PIL import Image
 
 import litewebnn as lw
 import webnn_browser
 from litewebnn.cli import parsed
 from litewebnn.cli.commands import common
 from litewebnn.hosting import chromium
-from litewebnn.hosting.page import PythonPage, open_page, served
-from support import other_browsers
+from litewebnn.hosting.page import PythonPage, served, write_output
+from support import other_browsers, tabs
 from support.shared import ROOT, shared
 
 PREAMBLE = "import asyncio, numpy as np, litewebnn as lw\n"
@@ -64,45 +62,25 @@ class Python:
         await self.page.page.reload()
         await self.start()
 
-    async def clear(self):
-        """Leave a blank page, with nothing running and nothing in the site's storage."""
-        tab = self.page.page
-        await tab.reload()
-        debugger = await tab.context.new_cdp_session(tab)
-        everything = {"origin": await tab.evaluate("origin"), "storageTypes": "all"}
-        await debugger.send("Storage.clearDataForOrigin", everything)
-        await debugger.detach()
-
 
 @pytest.fixture(scope="session")
-async def fresh_python():
+def fresh_python():
     """`async with fresh_python(browser)` gives a newly loaded page, for a test that changes or breaks it.
 
-    With `isolated=False` it can have no threads. A tab that a test has left in good order is emptied and reloaded for
-    the next, since it keeps the machine code that the browser has made of Pyodide.
+    With `isolated=False` it can have no threads.
     """
-    idle, crashed = defaultdict(list), set()
+    with served() as (url, runtime):
+        name = url.rpartition("/")[2]
 
     @asynccontextmanager
     async def python_in(browser, isolated=True):
-        if idle[browser, isolated]:
-            python, closing = idle[browser, isolated].pop()
-            await python.start()
-        else:
-            closing = AsyncExitStack()
-            python = Python(await closing.enter_async_context(open_page(browser, isolated=isolated)))
-            python.page.page.on("crash", lambda _: crashed.add(python))
-            await add_support(python.page)
-        async with closing:
+        async with tabs.new_tab(browser, files := dict(runtime), isolated) as (tab, url):
+            await tab.expose_function("writeOutput", write_output)
+            await tab.goto(url + name)
+            await (python := Python(PythonPage(tab, files))).start()
             yield python
-            if python not in crashed:
-                await python.clear()
-                idle[browser, isolated].append((python, closing.pop_all()))
 
-    yield python_in
-    for _, closing in chain(*idle.values()):
-        with suppress(playwright.Error):  # its browser has closed first
-            await closing.aclose()
+    return python_in
 
 
 @pytest.fixture(scope="session")
@@ -117,24 +95,45 @@ async def webnn_executable(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-async def browser(webnn_executable):
+def launch(tmp_path_factory):
+    """Starts a browser for `support.tabs`. Its fake camera plays a film in which a face jumps between two places."""
+    film, frames = tmp_path_factory.mktemp("camera") / "film.mjpeg", []
+    for left in 0, 128:
+        frame = Image.new("RGB", (640, 480))
+        frame.paste(Image.open(ROOT / "web/common/astronaut.jpg"), (left, 0))
+        frame.save(jpeg := io.BytesIO(), "JPEG")
+        frames += [jpeg.getvalue()] * 12
+    film.write_bytes(b"".join(frames))
+    camera = [
+        "--use-fake-device-for-media-stream",
+        "--use-fake-ui-for-media-stream",
+        f"--use-file-for-fake-video-capture={film}",
+    ]
+
+    return lambda executable, flags=chromium.WEBNN_FLAGS: chromium.launch(
+        executable, [*flags, *camera, *tabs.FLAGS]
+    )
+
+
+@pytest.fixture(scope="session")
+async def browser(launch, webnn_executable):
     """A browser with real WebNN."""
-    async with chromium.launch(webnn_executable) as started:
+    async with launch(webnn_executable) as started:
         yield started
 
 
 @pytest.fixture(scope="session")
-async def browser_without_webnn(webnn_executable):
-    async with chromium.launch(webnn_executable, flags=chromium.NO_WEBNN_FLAGS) as started:
+async def browser_without_webnn(launch, webnn_executable):
+    async with launch(webnn_executable, chromium.NO_WEBNN_FLAGS) as started:
         yield started
 
 
 @pytest.fixture(scope="session")
-async def browser_that_refuses():
+async def browser_that_refuses(launch):
     """A browser that has `navigator.ml` but no backend, as Debian's Chromium does."""
     for executable in ["/usr/bin/chromium", *chromium.installed()]:
         if await webnn_browser.webnn_state(executable) == "refuses":
-            async with chromium.launch(executable) as started:
+            async with launch(executable) as started:
                 yield started
             return
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("needs Debian's Chromium")
@@ -162,7 +161,7 @@ def cli(python, monkeypatch, capsys, tmp_path):
     return run
 
 
-@pytest.fixture(scope="session", params=["WebNN", "NumPy"])
+@pytest.fixture(params=["WebNN", "NumPy"])
 def visitor(request, browser, browser_without_webnn):
     """A browser with WebNN, and then one without, each with the name of the backend that a page should use there."""
     return (browser if request.param == "WebNN" else browser_without_webnn), request.param

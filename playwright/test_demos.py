@@ -6,11 +6,10 @@ import io
 from contextlib import asynccontextmanager
 
 import numpy as np
-import pytest
 from PIL import Image
 
 import litewebnn as lw
-from litewebnn.hosting import chromium
+from litewebnn.hosting.server import serve
 from support.oracle import LiteRt
 from support.shared import ROOT, shared
 from support.tiny_files import endless
@@ -31,26 +30,6 @@ CAMERA = """() => {
         return (globalThis.stream = await ask(wish));
     };
 }"""
-
-
-@pytest.fixture(scope="module", params=["WebNN", "NumPy"])
-async def visitor(request, webnn_executable, tmp_path_factory):
-    """With a camera: Chromium's fake one plays a film in which the face jumps between two places."""
-    film, frames = tmp_path_factory.mktemp("camera") / "film.mjpeg", []
-    for left in 0, 128:
-        frame = Image.new("RGB", (640, 480))
-        frame.paste(Image.open(ASTRONAUT), (left, 0))
-        frame.save(jpeg := io.BytesIO(), "JPEG")
-        frames += [jpeg.getvalue()] * 12
-    film.write_bytes(b"".join(frames))
-    flags = [
-        "--use-fake-device-for-media-stream",
-        "--use-fake-ui-for-media-stream",
-        f"--use-file-for-fake-video-capture={film}",
-        *(chromium.WEBNN_FLAGS if request.param == "WebNN" else chromium.NO_WEBNN_FLAGS),
-    ]
-    async with chromium.launch(webnn_executable, flags) as browser:
-        yield browser, request.param
 
 
 @asynccontextmanager
@@ -76,20 +55,21 @@ async def picture(page):
 
 
 async def test_the_gallery_leads_to_each_by_keyboard_and_fits_a_phone(browser):
-    async with visit(
-        browser, demo_site(), viewport={"width": 340, "height": 700}, java_script_enabled=False
-    ) as page:
-        links = await page.eval_on_selector_all(".gallery a", "links => links.map(link => link.href)")
-        await page.focus("nav a:last-child")
-        await page.keyboard.press("Tab")
-        await page.keyboard.press("Enter")
-        await page.wait_for_url("**/some/where/faces/")
-        for link in links:
-            assert (await page.goto(link)).ok
-            assert await page.evaluate("document.documentElement.scrollWidth") <= 340
-        assert {link.split("/")[-2] for link in links} == {
-            x.parent.name for x in ROOT.glob("web/*/index.html")
-        }
+    options = {"viewport": {"width": 340, "height": 700}, "java_script_enabled": False}
+    with serve(demo_site(), prefix="/some/where/") as url:
+        async with await browser.new_page(**options) as page:
+            await page.goto(url)
+            links = await page.eval_on_selector_all(".gallery a", "links => links.map(link => link.href)")
+            await page.focus("nav a:last-child")
+            await page.keyboard.press("Tab")
+            await page.keyboard.press("Enter")
+            await page.wait_for_url("**/some/where/faces/")
+            for link in links:
+                assert (await page.goto(link)).ok
+                assert await page.evaluate("document.documentElement.scrollWidth") <= 340
+            assert {link.split("/")[-2] for link in links} == {
+                x.parent.name for x in ROOT.glob("web/*/index.html")
+            }
 
 
 async def check_the_camera(page, photo):
@@ -160,7 +140,6 @@ async def test_faces_where_webnn_refuses(browser_that_refuses):
         assert "refused a WebNN context" in await page.inner_text("#fallback")
 
 
-@pytest.mark.parametrize("visitor", ["WebNN"], indirect=True)
 async def test_hands(visitor, tmp_path):
     async with demo(visitor, "hands", "hand_landmark_full.tflite") as page:
         np.testing.assert_allclose((await marks(page, "circle", "cx", "cy"))[4::4], FINGERTIPS, atol=12)
@@ -182,7 +161,6 @@ def sharpness(image, box, order=1):
     return np.square(np.diff(np.asarray(image.crop(box).convert("L"), float), order)).mean()
 
 
-@pytest.mark.parametrize("visitor", ["NumPy"], indirect=True)
 async def test_blur(visitor):
     face, flag, original = (195, 90, 255, 150), (10, 10, 90, 200), Image.open(ASTRONAUT)
 
@@ -204,7 +182,6 @@ async def test_blur(visitor):
     assert sharpness(half, flag, 2) < 0.1 * sharpness(original, flag, 2)
 
 
-@pytest.mark.parametrize("visitor", ["NumPy"], indirect=True)
 async def test_objects(visitor):
     async with demo(visitor, "objects", "object_detection_ssd_mobilenetv2_oidv4_fp16.tflite") as page:
         assert "Coffee cup" in await page.inner_text("#ranking")
@@ -283,11 +260,10 @@ def crops(name, count, random):
         yield photo.crop((left, top, left + side, top + side)).rotate(random.uniform(-20, 20)).convert("RGB")
 
 
-@pytest.mark.parametrize("visitor", ["WebNN"], indirect=True)
-async def test_teach(visitor, tmp_path):
+async def test_teach(browser, tmp_path):
     random, labels = np.random.default_rng(0), {"chelsea": "<b>猫", "coffee": "a cup"}
     (tmp_path / "notes.png").write_text("no picture")
-    async with demo(visitor, "teach", "features.tflite") as page:
+    async with demo((browser, "WebNN"), "teach", "features.tflite") as page:
         await page.click("#another")
         *cards, third = await page.locator("#classes > li").all()
         for card, (name, label) in zip(cards, labels.items()):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support.shared import shared
-from support.visiting import demo_site, drop, settled, shows, visit
+from support.visiting import demo_site, drop, gpt_site, settled, shows, visit
 
 NO_NPU = """() => {
     const create = navigator.ml.createContext.bind(navigator.ml);
@@ -42,7 +42,7 @@ async def test_a_demo(browser):
 
 
 async def test_the_gpt_page_trains_on_from_device_to_device(browser):
-    async with visit(browser, demo_site(), "gpt/") as page:
+    async with visit(browser, gpt_site(), "gpt/") as page:
         await page.wait_for_function("Number(steps.textContent) >= 40")
         shown = [
             [float(await page.inner_text(name)) for name in ("#steps", "#loss")] async for _ in tour(page)

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 from math import ceil
 
 from support.shared import ROOT
-from support.visiting import PHONE, demo_site, refuses, settled, shows, shows_all, visit
+from support.visiting import PHONE, gpt_site, refuses, settled, shows, shows_all, visit
 
 OWN = "é b\n"
 MOST_POINTS = 300
@@ -22,7 +22,7 @@ SAVED = """async (bytes) => {
 @asynccontextmanager
 async def gpt(browser, backend):
     """A page that has learned from Shakespeare, and is paused."""
-    async with visit(browser, demo_site(), "gpt/", viewport=PHONE) as page:
+    async with visit(browser, gpt_site(), "gpt/", viewport=PHONE) as page:
         await settled(page)
         await shows_all(page, "gpt", "nn.GPT", backend)
         await steps(page, 80)

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import AsyncExitStack
 
 import pytest
 
@@ -17,6 +18,15 @@ EXPORTED = """async () => {
     const model = await (await import("./model.js")).load();
     return Object.values(await model.run([new Float32Array([0])])).map(({ data }) => [...data]);
 }"""
+IS_READY = """(path) => {
+    const { context, sessionContext } = globalThis.jupyterapp?.shell.currentWidget ?? {};
+    return context?.path === path && sessionContext?.session?.kernel?.status === "idle";
+}"""
+SHOWS_ITS_PICTURES = """async () => {
+    const images = [...jupyterapp.shell.currentWidget.node.querySelectorAll(".jp-OutputArea img")];
+    await Promise.all(images.map((image) => image.decode()));
+    return images.length && images.every((image) => image.naturalWidth);
+}"""
 OUTPUTS = """() => jupyterapp.shell.currentWidget.model.toJSON().cells
     .filter(cell => cell.cell_type === "code").map(cell => cell.outputs)"""
 
@@ -29,22 +39,31 @@ def public(tmp_path_factory):
     return folder
 
 
-async def run(browser, public, notebook):
-    async with visit(browser, Folder(public), f"jupyter/lab/index.html?path={notebook}.ipynb") as page:
-        return await run_all(page)
+@pytest.fixture(scope="module")
+async def lab(public):
+    """`await lab(browser, notebook)` runs all its cells. Each browser loads JupyterLab once."""
+    pages = {}
+
+    async def run(browser, notebook):
+        if browser in pages:
+            opening = "async (path) => { await jupyterapp.commands.execute('docmanager:open', { path }) }"
+            await pages[browser].evaluate(opening, f"{notebook}.ipynb")
+        else:
+            path = f"jupyter/lab/index.html?path={notebook}.ipynb"
+            pages[browser] = await visits.enter_async_context(visit(browser, Folder(public), path))
+        return await run_all(pages[browser], notebook)
+
+    async with AsyncExitStack() as visits:
+        yield run
 
 
-async def run_all(page):
+async def run_all(page, notebook):
     """What each code cell showed, as text: its markup if it has any."""
-    await page.wait_for_function(
-        "globalThis.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
-    )
+    await page.wait_for_function(IS_READY, arg=f"{notebook}.ipynb")
     assert not await page.evaluate("crossOriginIsolated")  # or the kernel may hang as it starts
     await page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
     cells = await page.evaluate(OUTPUTS)
-    assert await page.eval_on_selector_all(
-        ".jp-OutputArea img", "all => all.length && all.every(image => image.naturalWidth)"
-    )
+    assert await page.evaluate(SHOWS_ITS_PICTURES)
     shown = []
     for outputs in cells:
         assert not [
@@ -73,20 +92,21 @@ def check_the_first_notebook(shown, backend):
     assert "<rect" in face and "data:image/png" in face and interpreter == "The same best guess: True\n"
 
 
-async def test_run_a_model(browser_without_webnn, public):
-    check_the_first_notebook(await run(browser_without_webnn, public, "1-run-a-model"), "NumPy")
+async def test_run_a_model(lab, browser_without_webnn):
+    check_the_first_notebook(await lab(browser_without_webnn, "1-run-a-model"), "NumPy")
 
 
-async def test_build_a_graph(browser, public):
-    graph, report, edges, error, saved = await run(browser, public, "2-build-a-graph")
+async def test_build_a_graph(lab, browser):
+    graph, report, edges, error, saved = await lab(browser, "2-build-a-graph")
     assert b">Sobel<" in base64.b64decode(re.search('base64,(.*?)"', graph)[1]) and placed(report, "WebNN")
     assert (
         "data:image/png" in edges and "takes 1 channels" in error and saved == "The saved file agrees: True\n"
     )
 
 
-async def test_train_and_fine_tune(browser, public):
-    shown = await run(browser, public, "3-train-and-fine-tune")
+async def test_train_and_fine_tune(lab, visitor):
+    browser, backend = visitor
+    shown = await lab(browser, "3-train-and-fine-tune")
     tensor, training, painting, module, tuning, verdict = shown
     first, last = map(float, re.search(r"fell from (\S+) to (\S+)", training).groups())
     assert "float64[3, 6]" in tensor and "frozen" in module and "data:image/png" in painting
@@ -94,7 +114,7 @@ async def test_train_and_fine_tune(browser, public):
         last < first / 10
         and "400 of 400" in training
         and "<polyline" in training
-        and placed(training, "WebNN")
+        and placed(training, backend)
     )
     assert "60 of 60" in tuning and int(re.match(r"Right on (\d+) of 20", verdict)[1]) >= 18
 
@@ -108,7 +128,7 @@ async def test_nginx_serves_the_demos_and_the_notebooks(browser, public):
             assert await page.inner_text("#backend") == "WebNN"
 
             await page.goto(f"{url}jupyter/lab/index.html?path=1-run-a-model.ipynb")
-            check_the_first_notebook(await run_all(page), "WebNN")
+            check_the_first_notebook(await run_all(page, "1-run-a-model"), "WebNN")
             await page.wait_for_function(
                 "navigator.serviceWorker.controller?.scriptURL.includes('/jupyter/')"
             )

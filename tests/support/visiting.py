@@ -1,16 +1,14 @@
 """Visits a site as a visitor with no internet would, at a sub-path of its host."""
 
 import re
-from base64 import b64encode
 from contextlib import asynccontextmanager
 from functools import cache
-from mimetypes import guess_type
 
 import pytest
 
 from litewebnn.hosting import demos, site
-from litewebnn.hosting.server import serve
 from support.shared import ROOT
+from support.tabs import new_tab
 
 PHONE = {"width": 360, "height": 700}
 
@@ -20,26 +18,36 @@ def demo_site(*folders):
     return site.runtime() | demos.files(folders)
 
 
+def gpt_site():
+    """The GPT page trains for half a second between two updates. Here that is five steps, on any machine."""
+    paced = b"""
+timed_step = Training.step
+async def step_of_100_ms(self):
+    assert await timed_step(self) > 0
+    return 100
+Training.step = step_of_100_ms
+"""
+    return demo_site() | {"gpt/gpt.py": demo_site()["gpt/gpt.py"] + paced}
+
+
 @asynccontextmanager
-async def visit(browser, files, path="", **options):
+async def visit(browser, files, path="", viewport=None):
     """The page. A request to anywhere else, or an error that no script caught, fails the test."""
-    with serve(files, prefix="/some/where/") as url:
-        context, wrong = await browser.new_context(**options), []
+    async with new_tab(browser, files) as (page, url):
+        wrong = []
 
         async def block(route):
             wrong.append(f"a request for {route.request.url}")
             await route.abort()
 
-        await context.route(re.compile(f"^(?!{re.escape(url)})http"), block)
-        page = await context.new_page()
+        await page.context.route(re.compile(f"^(?!{re.escape(url)})http"), block)
         page.set_default_timeout(120_000)
         page.on("pageerror", lambda error: wrong.append(error))
-        try:
-            await page.goto(url + path)
-            yield page
-        finally:
-            await context.close()
-        assert not wrong, wrong
+        if viewport:
+            await page.set_viewport_size(viewport)
+        await page.goto(url + path)
+        yield page
+    assert not wrong, wrong
 
 
 async def opened_isolated(page, url):
@@ -111,12 +119,18 @@ async def drop_too_much(page):
 
 
 async def drop(page, *paths):
-    script = """files => {
+    """The files go by a file chooser, since Playwright is slow to send large arguments. The page gets copies."""
+    chooser = await page.evaluate_handle("""() => {
+        const host = document.head.appendChild(document.createElement("div"));
+        const chooser = Object.assign(document.createElement("input"), { type: "file", multiple: true });
+        return host.attachShadow({ mode: "closed" }).appendChild(chooser);
+    }""")
+    await chooser.set_input_files(paths)
+    await chooser.evaluate("""async (chooser) => {
         const dataTransfer = new DataTransfer();
-        for (const [name, type, data] of files) {
-          dataTransfer.items.add(new File([Uint8Array.fromBase64(data)], name, { type }));
+        for (const file of chooser.files) {
+            dataTransfer.items.add(new File([await file.arrayBuffer()], file.name, { type: file.type }));
         }
+        chooser.getRootNode().host.remove();
         document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
-    }"""
-    files = [[path.name, guess_type(path)[0] or "", b64encode(path.read_bytes()).decode()] for path in paths]
-    await page.evaluate(script, files)
+    }""")
