@@ -10,9 +10,9 @@ Only in a Pyodide that `python.js` has started:
 
 - `hosting/sitecustomize.py` adds an import hook, which finds bytecode with no call of `stat`.
 - `python.js` caps the heap at 2 GiB, past which Pyodide garbles what it copies.
-- `hosting/listing.py` puts a prelude before Pyodide's two scripts, so that `python.js` can stand in for their `fetch` and
-  `WebAssembly.instantiateStreaming`. Pyodide takes its WebAssembly only from beside its script, and only logs a failure
-  to load that or a wheel.
+- `hosting/listing.py` puts a prelude before Pyodide's two scripts, so that `python.js` can stand in for their `fetch`
+  and `WebAssembly.instantiateStreaming`. Pyodide takes its WebAssembly only from beside its script, and only logs a
+  failure to load that or a wheel.
 - `hosting/mirror.js` wraps the file system's methods under `litewebnn exec`. Emscripten's own reports of changes
   leave out where a write went, and truncations.
 

@@ -3,9 +3,9 @@
 pip chooses and fetches each wheel. But it would read their requirements for this machine and not for the browser,
 so those are followed here.
 
-uv can resolve for the browser, but it would be a step back. It ignores pip's settings, so a private package's name would
-be looked up on the public index. It downloads no wheels, refuses those tagged `emscripten_5_0_3_wasm32`, and silently
-turns to very old versions. pyodide-lock only runs uv.
+uv can resolve for the browser, but it ignores pip's settings, so it would look for a private package on the public
+index. It also has no command to download wheels, refuses those tagged `emscripten_5_0_3_wasm32`, and silently turns
+to very old versions. pyodide-lock resolves by running uv.
 """
 
 import io
