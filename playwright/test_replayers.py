@@ -295,6 +295,21 @@ async def test_a_cache_that_is_updated_in_place_outlasts_a_failed_run(replayer, 
         assert (await model.run(np.float32([7]), whole([2]), whole([0, 1, 2])))[0].tolist() == [5, 0, 7]
 
 
+async def test_a_loop_of_no_iterations_gives_a_cache_as_it_was_before_its_update(replayer):
+    """The loop's result is then the very tensor that the last step would update in place."""
+    file, x, dtypes = File(), floats(224, 224), ["int32", "int32", "float32"]
+    cache, limit = file.input(x, name="before"), file.input(whole(0))
+    count, _, y = file.loop([file.constant(0), limit, cache], dtypes, 1, 2)
+    place = file.call("ADD", count, file.constant([0, 0]), dtype="int32")
+    file.returns(file.call("DYNAMIC_UPDATE_SLICE", cache, file.input(floats(1, 1)), place, name="after"), y)
+    file.counting_condition(x)
+    count, limit, y = file.counter_and(x)
+    file.returns(file.next(count), limit, file.call("BATCH_MATMUL", y, y, table=options("BatchMatMul")))
+    async with opened(replayer, file, "webgpu", {"after": "before"}) as model:
+        firsts = [(await model.run(whole(0), np.float32([[item]])))[0].flat[0] for item in (5, 6, 7)]
+        assert firsts == [0, 5, 6]
+
+
 @SIZES
 @pytest.mark.parametrize("kind", ["variable", "carried"])
 async def test_the_next_backend_takes_over_with_the_state(replayer, kind, size):

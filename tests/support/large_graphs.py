@@ -146,6 +146,16 @@ def a_loop_of_many_tensors(count):
 
 
 @maker
+def many_ifs(count):
+    file = File()
+    flag, x = file.input(np.array(True)), file.input(floats(4))
+    for _ in range(count):
+        x = file.call("IF", flag, x, table=options("If", thenSubgraphIndex=1, elseSubgraphIndex=1))
+    file.returns(x).subgraph()
+    return file.returns(_branch(file, file.input(floats(4)), 0))
+
+
+@maker
 def many_variables(count):
     file = File()
     x = file.input(floats(2))

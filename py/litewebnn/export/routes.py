@@ -69,6 +69,9 @@ class Route:
         graph = stage.graph
         if odd := next((x for x in (*graph.inputs, *graph.outputs) if x.dtype.kind not in "biuf"), None):
             raise BackendError(f"it keeps a table or strings ({odd.type})")
+        read = zip(reversed(stage.reads), reversed(graph.inputs))
+        if any(x.shape != self._variables[key].shape for key, x in read):
+            raise BackendError("it carries another shape than another signature does under that name")
         # The main program is mostly a signature too, with its ends in another order.
         ends = (
             frozenset(graph.inputs),

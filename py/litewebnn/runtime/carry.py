@@ -1,14 +1,15 @@
 """`carry`: a transform that makes a variable of an output and the input that takes it in the next run."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
 
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError
-from litewebnn.graph import Array, Operand, TensorType
+from litewebnn.graph import Array, TensorType
 from litewebnn.io.resident import zeros
 from litewebnn.io.tensors import TensorInfo, fits
 from litewebnn.runtime.program import Program
@@ -46,38 +47,46 @@ def all_carrying(programs: Sequence[Program], carry: Mapping[str, str]) -> list[
     A file's main graph is mostly a signature's too, with other names. It carries the same tensors as that does.
     """
     _check_form(carry)
-    names: dict[Operand, str] = {}
+    names: dict[Hashable, str] = {}
+    carried: dict[str, TensorInfo] = {}
     unknown = dict(carry)
     for program in programs:
         own = _pairs_in(program, carry)
         unknown = {output: input for output, input in unknown.items() if output not in own}
-        if own and (stage := program.first) and not stage.then:
-            names |= {
-                x: info.name
-                for x, info in zip(stage.graph.inputs, program.inputs)
-                if info.name in own.values()
-            }
-            names |= {y: info.name for y, info in zip(stage.results, program.outputs) if info.name in own}
+        inputs, outputs = _ends(program)
+        names |= {end: info.name for end, info in outputs if info.name in own}
+        for end, info in inputs:
+            if info.name in own.values():
+                names[end] = info.name
+                _check_fit(carried.setdefault(info.name, info), info, "another signature's")
     _check_ends(programs[-1], unknown)
-    renamed = (each if _pairs_in(each, carry) else _renamed(each, names) for each in programs)
+    renamed = (_renamed(program, names) for program in programs)
     return [carrying(program, _pairs_in(program, carry)) for program in renamed]
 
 
 def _pairs_in(program: Program, carry: Mapping[str, str]) -> dict[str, str]:
-    inputs, outputs = ({info.name for info in ends} for ends in (program.inputs, program.outputs))
+    inputs, outputs = ({info.name for info in ends} for ends in (program.inputs, program.stated_outputs))
     return {output: input for output, input in carry.items() if output in outputs and input in inputs}
 
 
-def _renamed(program: Program, names: Mapping[Operand, str]) -> Program:
-    if not names or not (stage := program.first) or stage.then:
-        return program
-    unused = dict(names)  # of several ends that are one operand, only the first takes its name
+def _ends(program: Program) -> list[list[tuple[Hashable, TensorInfo]]]:
+    """The inputs and the outputs, each with a key that is the same in all the programs of one function."""
+    function, arguments, results = program.function, None, None
+    if isinstance(function, Rewired):
+        arguments, results, function = function.arguments, function.results, function.function
+    sides = ("input", arguments, program.inputs), ("output", results, program.stated_outputs)
+    return [
+        [((id(function), side, place), info) for place, info in zip(places or count(), infos)]
+        for side, places, infos in sides
+    ]
 
-    def renamed(infos: Sequence[TensorInfo], operands: Sequence[Operand]) -> tuple[TensorInfo, ...]:
-        return tuple(info._replace(name=unused.pop(x, info.name)) for info, x in zip(infos, operands))
 
-    inputs, outputs = renamed(program.inputs, stage.graph.inputs), renamed(program.outputs, stage.results)
-    return replace(program, inputs=inputs, stated_outputs=outputs)
+def _renamed(program: Program, names: Mapping[Hashable, str]) -> Program:
+    unused = dict(names)  # of several ends that are one tensor, only the first takes its name
+    inputs, outputs = (
+        tuple(info._replace(name=unused.pop(end, info.name)) for end, info in side) for side in _ends(program)
+    )
+    return program if unused == names else replace(program, inputs=inputs, stated_outputs=outputs)
 
 
 def _check_form(carry: object) -> None:
@@ -101,12 +110,15 @@ def _check_ends(program: Program, carry: Mapping[str, str]) -> None:
                 )
         if counts[input] > 1:
             raise ArgumentError(f"more than one output is carried to the input {input!r}")
-        source, target = outputs[output], inputs[input]
-        mismatch = f"can't carry the output {source} to the input {target}"
-        if (source.dtype, source.storage_type) != (target.dtype, target.storage_type):
-            raise DTypeError(mismatch)
-        if -1 not in source.shape_signature and not fits(target, source.shape):
-            raise ShapeError(mismatch)
+        _check_fit(outputs[output], inputs[input], "the output")
+
+
+def _check_fit(source: TensorInfo, target: TensorInfo, role: str) -> None:
+    mismatch = f"can't carry {role} {source} to the input {target}"
+    if (source.dtype, source.storage_type) != (target.dtype, target.storage_type):
+        raise DTypeError(mismatch)
+    if -1 not in source.shape_signature and not fits(target, source.shape):
+        raise ShapeError(mismatch)
 
 
 def _zeros(info: TensorInfo) -> Array:

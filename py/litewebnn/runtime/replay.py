@@ -1,6 +1,7 @@
 """Runs a loaded schedule. It decides nothing: `webnn_bridge/export/replay.js` does the same for an export."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Coroutine, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -28,11 +29,11 @@ class Replay:
         self.take = only.take if isinstance(only, Taker) else None
         """What copies an input straight to where a run reads it, if anything does."""
 
-    async def run(
+    def run(
         self, inputs: Sequence[Value], keep: Collection[int] = (), donated: Collection[int] = ()
-    ) -> list[Value]:
+    ) -> Coroutine[Any, Any, list[Value]]:
         """`keep` has further outputs to leave on their device, and `donated` the inputs that nothing else holds."""
-        return await self._replay(self._schedule, inputs, keep, donated)
+        return self._replay(self._schedule, inputs, keep, donated)
 
     async def _replay(
         self, schedule: Schedule, inputs: Sequence[Value], keep: Collection[int], donated: Collection[int]
@@ -41,7 +42,7 @@ class Replay:
         for slot, number in schedule["constants"]:
             slots[slot] = self._constants[number]
         for step in schedule["steps"]:
-            given = [slots[slot] for slot in step["inputs"]]
+            given = [*map(slots.__getitem__, step["inputs"])]
             if "body" in step:
                 results = await self._loop(step, given)
             else:
@@ -58,7 +59,7 @@ class Replay:
             slots.update(zip(step["outputs"], results))
             for slot in step["done"]:
                 del slots[slot]
-        outputs = [slots[slot] for slot in schedule["outputs"]]
+        outputs = [*map(slots.__getitem__, schedule["outputs"])]
         if schedule["copies"]:
             await _hand_over(outputs, {*schedule["kept"], *keep}, schedule["copies"])
         return outputs

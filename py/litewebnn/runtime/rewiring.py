@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Graph
@@ -23,7 +24,7 @@ class Rewired:
     writes: Mapping[Key, int] = field(default_factory=dict)
     """The variables that results replace."""
 
-    @property
+    @cached_property
     def origin(self) -> Hashable:
         return self.function.origin
 

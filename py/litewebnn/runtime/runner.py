@@ -1,13 +1,15 @@
 """Runs a program: its stages, compiled for the types that come, and the control flow between them."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from operator import attrgetter
 
 import numpy as np
 
 from litewebnn.cache import Cache
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, TensorType
+from litewebnn.io.inputs import Intake
 from litewebnn.io.resident import Resident, Value, read
 from litewebnn.runtime.carry import Carried
 from litewebnn.runtime.compiled import Compiled
@@ -17,6 +19,8 @@ from litewebnn.runtime.report import Report
 from litewebnn.runtime.schedule import Usage
 from litewebnn.runtime.settings import Settings
 from litewebnn.runtime.waiting import Pauses
+
+_TYPE = attrgetter("shape", "dtype")
 
 
 def usage_of(stage: Stage, is_outermost: bool = True, repeats: bool = False) -> Usage:
@@ -30,9 +34,11 @@ def usage_of(stage: Stage, is_outermost: bool = True, repeats: bool = False) -> 
     carried = sum(y.nbytes for key, y in written.items() if isinstance(key, Carried))
     sizes = [0 if ends_the_run else y.nbytes for y in stage.results]
     sizes += [carried if isinstance(key, Carried) else y.nbytes for key, y in written.items()]
+    kept = [place for place, size in enumerate(sizes) if size >= least]
+    replaced = {key for key, size in zip(written, sizes[len(stage.results) :]) if size >= least}
     reads = enumerate(stage.reads, len(graph.inputs) - len(stage.reads))
-    donated = [place for place, key in reads if key in written and ends_the_run]
-    return Usage([place for place, size in enumerate(sizes) if size >= least], donated, repeats)
+    donated = [place for place, key in reads if key in replaced and ends_the_run]
+    return Usage(kept, donated, repeats, is_inner=not ends_the_run)
 
 
 class Runner:
@@ -41,8 +47,8 @@ class Runner:
     def __init__(self, program: Program, settings: Settings, reports: dict[int, Report]):
         self._program, self._settings, self._reports = program, settings, reports
         self._caches: dict[Hashable, Cache[Hashable, tuple[Stage, Compiled]]] = defaultdict(Cache)
-        self.take: Callable[[Array], Resident] | None = None
-        """What copies an input straight to where the latest run read it, if anything does."""
+        self.intake = Intake(settings.backends[0].take_picture)
+        """The ways to copy an input straight to where the latest run read it."""
 
     async def prepare(self) -> None:
         """Compile the first stage, at the stored shapes."""
@@ -55,9 +61,10 @@ class Runner:
         """The outputs. If the run succeeds, the variables that it wrote go in `written`."""
         initial = self._program.variables
         variables = {**initial, **written}
+        if len(variables) > len(initial):  # what only other sessions carry must not cause a compile
+            variables = {key: x for key, x in variables.items() if key in initial or type(key) is not Carried}
         outputs = await self._call(self._program.function, inputs, variables, keep)
-        if variables:
-            written.update({key: x for key, x in variables.items() if x is not initial.get(key)})
+        written.update(variables)
         return outputs
 
     async def _call(
@@ -81,7 +88,7 @@ class Runner:
                 compiled = await self._compile(
                     function, key, stage, usage_of(stage, keep is not None, repeats)
                 )
-            inputs = [*arguments, *[variables[key] for key in stage.reads]]
+            inputs = [*arguments, *map(variables.__getitem__, stage.reads)]
             if donated := compiled.usage.donated:
                 donated = _sole(donated, inputs, [*arguments, *variables.values()])
             try:
@@ -121,7 +128,7 @@ class Runner:
 
     def _note(self, compiled: Compiled) -> None:
         """A run may have moved the graph to another device."""
-        self._reports[id(compiled)], self.take = compiled.report, compiled.replay.take
+        self._reports[id(compiled)], self.intake.array = compiled.report, compiled.replay.take
 
 
 def _key(
@@ -130,10 +137,10 @@ def _key(
     variables: Mapping[Key, Value],
     answer: Array | None,
 ) -> Hashable:
-    types = [(x.shape, x.dtype) for x in (*arguments, *variables.values())]
+    key = before, *variables, *map(_TYPE, arguments), *map(_TYPE, variables.values())
     if answer is None:
-        return before, *variables, *types
-    return before, *variables, *types, tuple(answer.flat) if answer.dtype == object else answer.tobytes()
+        return key
+    return key, tuple(answer.flat) if answer.dtype == object else answer.tobytes()
 
 
 def _sole(places: Collection[int], inputs: Sequence[Value], held: Sequence[Value]) -> set[int]:

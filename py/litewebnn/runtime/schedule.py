@@ -3,7 +3,7 @@
 `replay.py` runs one in Python, and `webnn_bridge/export/replay.js` in an export.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from itertools import count
 from typing import NamedTuple, TypedDict
@@ -57,6 +57,8 @@ class Usage(NamedTuple):
     """The places of the inputs that a run which succeeds may overwrite."""
     repeats: bool = False
     """Whether the graph runs in each iteration of a loop."""
+    is_inner: bool = False
+    """Whether the outputs only go on to other graphs. Those change no array, so an input can pass with no copy."""
 
 
 class Planned(NamedTuple):
@@ -103,7 +105,7 @@ class ScheduleWriter:
             self._readers[slot] += body._readers[place]
         fixed = range(len(results), len(inputs))
         holds = [(place, *body._readers[place][0]) for place in fixed if body._readers[place]]
-        schedule = body.finish(results, Usage(kept=range(1, len(results))))
+        schedule = body.finish(results, Usage(kept=range(1, len(results)), is_inner=True))
         return self._add(Step(body=schedule, holds=holds), inputs, len(results))
 
     def _add(self, step: Step, inputs: Sequence[int], output_count: int) -> list[int]:
@@ -125,13 +127,20 @@ class ScheduleWriter:
                     if slot in staying or (slot not in leaving and self._stays(slot, step["plan"]))
                 ]
         # Only the last step may overwrite an input: nothing can fail after it, and nothing reads what it overwrote.
+        # A loop may give any of its inputs back as it is, so those may be in another slot too.
         if steps and "plan" in steps[-1]:
-            spare, inputs = {*usage.donated} - leaving, steps[-1]["inputs"]
+            looped = {slot for step in steps if "body" in step for slot in step["inputs"]}
+            spare, counts = {*usage.donated} - leaving - looped, Counter(inputs := steps[-1]["inputs"])
             steps[-1]["donated"] = [
-                place for place, slot in enumerate(inputs) if slot in spare and inputs.count(slot) == 1
+                place for place, slot in enumerate(inputs) if slot in spare and counts[slot] == 1
             ]
         firsts = {slot: place for place, slot in reversed([*enumerate(outputs)]) if slot in fresh}
-        copies = sorted({*range(len(outputs))} - {*firsts.values()})
+        made = {slot for step in steps for slot in step["outputs"]}
+        copies = [
+            place
+            for place, slot in enumerate(outputs)
+            if firsts.get(slot) != place and (slot in made or not usage.is_inner)
+        ]
         return Schedule(
             constants=self._constants, steps=steps, outputs=[*outputs], kept=sorted(usage.kept), copies=copies
         )

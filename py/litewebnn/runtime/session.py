@@ -10,7 +10,7 @@ from litewebnn import limits
 from litewebnn.backends import timing
 from litewebnn.errors import ArgumentError, BackendError, TensorLost
 from litewebnn.io.buffer import Buffer
-from litewebnn.io.inputs import Intake, collect_values
+from litewebnn.io.inputs import collect_values
 from litewebnn.io.resident import Value, read
 from litewebnn.runtime.carry import carrying
 from litewebnn.runtime.profile import Profile
@@ -37,7 +37,6 @@ class Session:
         self._input_types = [info.storage_type for info in self.inputs]
         self._restated = [(i, info) for i, info in enumerate(self.outputs) if info.dtype != info.storage_type]
         """The outputs that have another data type in the graph."""
-        self._take_picture = settings.backends[0].take_picture
         self._reports: dict[int, Report] = {}
         self._runner: Runner | None = Runner(program, settings, self._reports)
 
@@ -70,7 +69,7 @@ class Session:
         if (runner := self._runner) is None:
             raise BackendError("the session is closed")
         with _COPYING:
-            return runner, collect_values(self.inputs, inputs, Intake(self._take_picture, runner.take))
+            return runner, collect_values(self.inputs, inputs, runner.intake)
 
     def _places(self, keep: Collection[str]) -> set[int]:
         names = self._names

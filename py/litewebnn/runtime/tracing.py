@@ -1,6 +1,8 @@
 """Traces a file's subgraph to stages, for arguments of given types. Shapes are inferred, never read."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -28,36 +30,38 @@ class Entrance:
         return self._first[1] if request == self._first[0] else self._function.trace(request)
 
 
+@dataclass(frozen=True, eq=False)
 class Traced:
     """A subgraph from its operator `start` on, as a function of the tensors `arguments`."""
 
-    def __init__(
-        self,
-        subgraph: Subgraph,
-        converters: Converters,
-        arguments: Sequence[Tensor],
-        start: int = 0,
-        known: Mapping[Tensor, Operand] = {},
-        answers: Sequence[Array] = (),
-    ):
-        """`known` are the constants that earlier stages made, and `answers` what the first operator has asked for."""
-        self.subgraph, self.converters = subgraph, converters
-        self._arguments, self._start, self._known, self._answers = arguments, start, known, answers
-        self.origin: Hashable = id(subgraph), start
+    subgraph: Subgraph
+    converters: Converters
+    arguments: Sequence[Tensor]
+    start: int = 0
+    known: Mapping[Tensor, Operand] = field(default_factory=dict)
+    """The constants that earlier stages made."""
+    answers: Sequence[Array] = ()
+    """The values that the first operator has asked for so far."""
+    last_readers: Mapping[Tensor | None, int] | None = None
+    """The number of each tensor's last reader. The first stage finds them for all the others."""
+
+    @cached_property
+    def origin(self) -> Hashable:
+        return id(self.subgraph), self.start
 
     def trace(self, request: Request) -> Stage:
         arguments = [Operand(*type) for type in request.arguments]
         before = {key: Operand(*type) for key, type in request.variables.items()}
-        answers = [*self._answers, *([] if request.answer is None else [request.answer])]
+        answers = [*self.answers, *([] if request.answer is None else [request.answer])]
         scope = _Scope(self.converters, dict(before), nodes_made(), request.has_all_branches, iter(answers))
-        scope.tensors.update([*self._known.items(), *zip(self._arguments, arguments, strict=True)])
+        scope.tensors.update([*self.known.items(), *zip(self.arguments, arguments, strict=True)])
         with labelled(""):  # this restores the label that each conversion sets
-            stop, asked = scope.advance(self.subgraph.operators, self._start)
+            stop, asked = scope.advance(self.subgraph.operators, self.start)
         then = None
         if stop == len(self.subgraph.operators):
             results = [*map(scope.read, self.subgraph.outputs)]
         else:
-            results, then = self._break(scope, stop, asked, answers if stop == self._start else [])
+            results, then = self._break(scope, stop, asked, answers if stop == self.start else [])
         written = {key: y for key, y in scope.variables.items() if y is not before.get(key)}
         graph = Graph([*arguments, *before.values()], [*results, *written.values()])
         return Stage(graph, [*before], [*written], then, scope.tensors)
@@ -68,20 +72,26 @@ class Traced:
         """The results of a stage that ends at the operator `stop`, and how the run goes on."""
         subgraph, converters, operator = self.subgraph, self.converters, self.subgraph.operators[stop]
         start = stop if asked else stop + 1
-        needed = {*subgraph.outputs, *(x for later in subgraph.operators[start:] for x in later.inputs)}
-        live = {tensor: x for tensor, x in scope.tensors.items() if tensor in needed}
+        last = self.last_readers or _last_readers(subgraph)
+        live = {tensor: x for tensor, x in scope.tensors.items() if last.get(tensor, -1) >= start}
         known = {tensor: x for tensor, x in live.items() if x.is_constant}
         passed = {tensor: x for tensor, x in live.items() if not x.is_constant}
         types = [live[tensor].type if tensor in live else None for tensor in subgraph.outputs]
         if asked:
-            rest = Traced(subgraph, converters, [*passed], start, known, answers)
+            rest = Traced(subgraph, converters, [*passed], start, known, answers, last)
             return [*passed.values(), asked], Break("ask", (), len(passed), rest, types)
-        rest = Traced(subgraph, converters, [*passed, *operator.outputs], start, known)
+        rest = Traced(subgraph, converters, [*passed, *operator.outputs], start, known, (), last)
         calls = [Traced(called, converters, called.inputs) for called in operator.calls]
         taken = [scope.read(tensor) for tensor in operator.inputs if tensor]
         return [*passed.values(), *taken], Break(
             converters.control[operator.kind], calls, len(passed), rest, types
         )
+
+
+def _last_readers(subgraph: Subgraph) -> dict[Tensor | None, int]:
+    """The subgraph's outputs count as the inputs of one more operator."""
+    read = *(operator.inputs for operator in subgraph.operators), subgraph.outputs
+    return {tensor: index for index, tensors in enumerate(read) for tensor in tensors}
 
 
 class _Question(Exception):
