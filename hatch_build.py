@@ -23,7 +23,7 @@ BUILDS = {
     "plain-threads": [ATOMICS],
     "relaxed-threads": [RELAXED, ATOMICS],
 }
-COMPILE = "cc -target wasm32-freestanding -O3 -msimd128 -mbulk-memory -Wall -Werror -c"
+COMPILE = "cc -target wasm32-freestanding -O3 -msimd128 -mbulk-memory -Wall -Werror"
 EXACTLY = "-fno-strict-aliasing -ffp-contract=off -fno-builtin"
 AS_WRITTEN = "-mllvm -pre-RA-sched=source -mllvm -disable-lsr"
 """The browser allocates the registers, and does better where the order and the offsets stay those of the source."""
@@ -31,22 +31,26 @@ LINK = "wasm-ld --no-entry --strip-all --import-memory --export=__heap_base --ma
 SHARED = "--shared-memory --export=__stack_pointer"
 
 
-def compile_kernels(target: Path, flags: Sequence[str]) -> None:
-    def zig(*args: object) -> None:
-        subprocess.run([sys.executable, "-m", "ziglang", *map(str, args)], check=True)
+def zig(*args: object) -> bytes:
+    return subprocess.check_output([sys.executable, "-m", "ziglang", *map(str, args)])
 
-    with tempfile.TemporaryDirectory() as scratch:
-        code = Path(scratch, "kernels.o")
-        zig(
-            *COMPILE.split(),
-            *EXACTLY.split(),
-            *AS_WRITTEN.split(),
-            *flags,
-            ROOT / "kernels/kernels.c",
-            "-o",
-            code,
-        )
-        zig(*LINK.split(), *(SHARED.split() if ATOMICS in flags else []), code, "-o", target)
+
+def compile_kernels(target: Path, flags: Sequence[str]) -> None:
+    """Zig's own cache goes by a file's path, so it is of no use to another clone or an sdist. Ours goes by the text."""
+    from litewebnn.hosting.downloads import derived
+
+    compiler = [*COMPILE.split(), *EXACTLY.split(), *flags, ROOT / "kernels/kernels.c"]
+    linker = [*LINK.split(), *(SHARED.split() if ATOMICS in flags else [])]
+
+    def compiled() -> bytes:
+        with tempfile.TemporaryDirectory() as scratch:
+            code, module = Path(scratch, "kernels.o"), Path(scratch, "kernels.wasm")
+            zig(*compiler, *AS_WRITTEN.split(), "-c", "-o", code)
+            zig(*linker, code, "-o", module)
+            return module.read_bytes()
+
+    recipe = repr([zig("version"), compiler[:-1], AS_WRITTEN, linker]).encode()
+    target.write_bytes(derived("kernels", recipe + zig(*compiler, "-E", "-P"), compiled))
 
 
 def build(names: Sequence[str] = (*BUILDS,)) -> None:
@@ -66,7 +70,6 @@ def demos() -> dict[str, str]:
 
 def javascript(folder: Path) -> dict[str, str]:
     """Write our bundle and `litewebnn_text` in `folder`, as a site has them, and tell where each file goes."""
-    sys.path.insert(0, str(ROOT / "py"))
     from litewebnn.hosting import bundle, text, wheel
 
     files = text.contents() | {bundle.PATH: bundle.build(wheel.assets("webnn_bridge"))}
@@ -79,6 +82,7 @@ def javascript(folder: Path) -> dict[str, str]:
 
 class Hook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        sys.path.insert(0, str(ROOT / "py"))
         build()
         build_data["artifacts"] += [f"{FOLDER}/{name}.wasm" for name in BUILDS]
         build_data["force_include"] |= demos()
