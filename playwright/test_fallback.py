@@ -126,10 +126,15 @@ async def test_a_browser_that_takes_no_bytes_in_or_out(browser, fresh_python):
 
 
 async def test_a_matrix_product_of_more_steps_than_32_bits_count(python):
-    async def corner():
-        b = lw.GraphBuilder()
-        x = b.input("x", [2048, 1024], "float64")
-        session = await b.build({"y": x @ b.constant(np.ones((1024, 1024)), "float64")}).compile("numpy")
-        return (await session.run(np.ones((2048, 1024))))["y"][-1, -1].item()
+    """With rows of an odd length, a column's elements don't evict each other from the processor's cache."""
 
-    assert await python(corner) == 1024
+    async def corner():
+        for _ in range(20):  # the browser optimizes a function between its calls, and never during one
+            np.ones((200, 200)) @ np.ones((200, 200))
+            await asyncio.sleep(0.01)
+        b = lw.GraphBuilder()
+        x = b.input("x", [2897, 256], "float64")
+        session = await b.build({"y": x @ b.constant(np.ones((256, 2897)), "float64")}).compile("numpy")
+        return (await session.run(np.ones((2897, 256))))["y"][-1, -1].item()
+
+    assert await python(corner) == 256

@@ -126,7 +126,7 @@ import litewebnn as lw
 print((await lw.Checkpoint.stored("my run")).weights["w"], await lw.Checkpoint.stored("My run"))
 open("log.txt", "w").write("second")
 """
-    with execute(SAVING) as first:
+    with execute(WAITING) as first:
         assert first.stdout.readline() == "saved\n"
         status, out, err = ended(execute(resuming))
     assert (status, out) == (0, "[1. 2.] None\n") and "go to train-out-2\n" in err

@@ -120,6 +120,13 @@ async def test_large_integer_weights_stay_narrow_by_default(python):
     assert listed.nodes["numpy"] == 0
 
 
+LEAVE_BALLAST_UNWRITTEN = """() => {
+    const { set } = Uint8Array.prototype;
+    Uint8Array.prototype.set = function (bytes, offset) { if (bytes.length !== 200 << 20) set.call(this, bytes, offset) };
+}"""
+"""It takes its room all the same, but the system needn't find 4 GB of pages for it."""
+
+
 async def crowded():
     """Each shape has a mask of 80 MB of its own, and memory runs out long before the caches are full."""
     from unittest.mock import patch
@@ -150,4 +157,5 @@ async def test_no_shape_fails_because_of_earlier_ones(browser, fresh_python):
     file.returns(file.call("SUM", picked, file.constant([0]), table=options("Reducer")))
     async with fresh_python(browser) as python:
         python.page.files["masked.tflite"] = file.bytes()
+        await python.page.page.evaluate(LEAVE_BALLAST_UNWRITTEN)
         assert (await python(crowded))[0] == [2 * size for size in range(1, 9)]

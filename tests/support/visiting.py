@@ -3,6 +3,7 @@
 import re
 from contextlib import asynccontextmanager
 from functools import cache
+from unittest.mock import patch
 
 import pytest
 
@@ -13,9 +14,13 @@ from support.tabs import new_tab
 PHONE = {"width": 360, "height": 700}
 
 
+_mediapipe_models = cache(demos.mediapipe_models)
+
+
 @cache
 def demo_site(*folders):
-    return site.runtime() | demos.files(folders)
+    with patch.object(demos, "mediapipe_models", _mediapipe_models):
+        return site.runtime() | demos.files(folders)
 
 
 def gpt_site():
