@@ -28,11 +28,17 @@ class Replay:
         only = executables[0] if len(executables) == 1 else None
         self.take = only.take if isinstance(only, Taker) else None
         """What copies an input straight to where a run reads it, if anything does."""
+        step, *later = schedule["steps"] or [Step()]
+        is_all = step.get("outputs") == schedule["outputs"] and not later and not schedule["constants"]
+        self._only_step = step if is_all and "plan" in step else None
+        """The step of a schedule that is just one plan. A tiny model's run would spend a tenth of its time on slots."""
 
     def run(
         self, inputs: Sequence[Value], keep: Collection[int] = (), donated: Collection[int] = ()
     ) -> Coroutine[Any, Any, list[Value]]:
         """`keep` has further outputs to leave on their device, and `donated` the inputs that nothing else holds."""
+        if (step := self._only_step) and not keep and not donated:
+            return self._executables[0].run([inputs[slot] for slot in step["inputs"]], {*step["kept"]}, ())
         return self._replay(self._schedule, inputs, keep, donated)
 
     async def _replay(
