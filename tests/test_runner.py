@@ -78,3 +78,11 @@ async def test_a_value_that_outlasts_many_branches_is_copied_once(monkeypatch):
     outputs = await (await lw.load(data).compile("numpy")).run(*file.feeds)
     assert_close([*outputs.values()], LiteRt(data).run(file.feeds), 1e-5)
     assert copies == [[0, 1]]
+
+
+async def test_an_input_that_is_marked_as_a_variable_takes_what_it_is_fed():
+    file = File()
+    file.returns(file.call("NEG", file.input(floats(2), isVariable=True)))
+    session, litert = await lw.load(file.bytes()).compile(), LiteRt(file.bytes())
+    for x in floats(2), floats(2) + 1:
+        assert_close((await session.run(x)).values(), litert.run([x]), 0)

@@ -64,7 +64,9 @@ class Runner:
         if len(variables) > len(initial):  # what only other sessions carry must not cause a compile
             variables = {key: x for key, x in variables.items() if key in initial or type(key) is not Carried}
         outputs = await self._call(self._program.function, inputs, variables, keep)
-        written.update(variables)
+        for key, x in variables.items():
+            if x is not initial.get(key):
+                written[key] = x
         return outputs
 
     async def _call(

@@ -54,7 +54,8 @@ class Traced:
         before = {key: Operand(*type) for key, type in request.variables.items()}
         answers = [*self.answers, *([] if request.answer is None else [request.answer])]
         scope = _Scope(self.converters, dict(before), nodes_made(), request.has_all_branches, iter(answers))
-        scope.tensors.update([*self.known.items(), *zip(self.arguments, arguments, strict=True)])
+        scope.tensors.update(self.known)
+        scope.write(self.arguments, arguments)
         with labelled(""):  # this restores the label that each conversion sets
             stop, asked = scope.advance(self.subgraph.operators, self.start)
         then = None
@@ -149,7 +150,7 @@ class _Scope:
             operand = self.tensors[tensor] = self._converters.stored(tensor)
         return operand
 
-    def _write(self, tensors: Iterable[Tensor], operands: Iterable[Operand | None]) -> None:
+    def write(self, tensors: Iterable[Tensor], operands: Iterable[Operand | None]) -> None:
         for tensor, operand in zip(tensors, operands):
             if operand:
                 (self.variables if tensor.is_variable else self.tensors)[tensor] = _settled(operand)
@@ -195,7 +196,7 @@ class _Scope:
             with _located(operator, index):
                 raise
         limits.check("the graph's nodes", nodes_made() - self._nodes_before, limits.NODES)
-        self._write(operator.outputs, results)
+        self.write(operator.outputs, results)
 
     def _control(
         self, control: Control, operator: Operator, inputs: Sequence[Operand | None]
@@ -211,7 +212,7 @@ class _Scope:
 
     def _inline(self, subgraph: Subgraph, inputs: Sequence[Operand | None]) -> list[Operand]:
         label = LABEL.get()
-        self._write(subgraph.inputs, inputs)
+        self.write(subgraph.inputs, inputs)
         operators = self._converters.loop_body(subgraph) if self._repeats else enumerate(subgraph.operators)
         for index, operator in operators:
             self._convert(operator, index)
