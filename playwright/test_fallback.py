@@ -1,5 +1,7 @@
 """What runs on NumPy when WebNN is missing or refuses, and what the report says of it."""
 
+import asyncio
+
 import numpy as np
 import pytest
 

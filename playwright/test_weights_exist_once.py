@@ -122,7 +122,9 @@ async def test_large_integer_weights_stay_narrow_by_default(python):
 
 LEAVE_BALLAST_UNWRITTEN = """() => {
     const { set } = Uint8Array.prototype;
-    Uint8Array.prototype.set = function (bytes, offset) { if (bytes.length !== 200 << 20) set.call(this, bytes, offset) };
+    Uint8Array.prototype.set = function (bytes, offset) {
+        if (bytes.length !== 200 << 20) set.call(this, bytes, offset);
+    };
 }"""
 """It takes its room all the same, but the system needn't find 4 GB of pages for it."""
 
