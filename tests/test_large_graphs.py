@@ -19,7 +19,7 @@ from litewebnn.interpreter import Interpreter
 from litewebnn.runtime.placement import place, usual_offers
 from litewebnn.runtime.settings import Settings
 from litewebnn.runtime.waiting import at_once
-from litewebnn.tflite.file import Tensor
+from litewebnn.tflite.file import TfliteTensor
 from support.large_graphs import MAKERS
 
 SMALL, LARGE = 12, 48
@@ -47,7 +47,7 @@ def steps(data, monkeypatch):
         counts[sys._getframe(1).f_code] += 1
         return a is b
 
-    for kind in Operand, Node, Tensor:
+    for kind in Operand, Node, TfliteTensor:
         monkeypatch.setattr(kind, "__eq__", is_same, raising=False)
     gc.collect()  # or else the finalizers of earlier tests' garbage may run meanwhile, and be counted
     before = sys.gettrace()

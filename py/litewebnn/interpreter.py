@@ -30,7 +30,7 @@ from litewebnn.runtime.waiting import wait
 from litewebnn.tflite import reader
 from litewebnn.tflite.converters.randomness import streams
 from litewebnn.tflite.details import details, operator_details
-from litewebnn.tflite.file import Signature, Tensor
+from litewebnn.tflite.file import Signature, TfliteTensor
 from litewebnn.tflite.importer import initial_state, make_program
 from litewebnn.tflite.storage import initial_value
 
@@ -88,9 +88,9 @@ class Interpreter:
             )
             self._initial = initial_state(self._file)
         self._state = State()
-        self._shapes: dict[Tensor, Dims] = {}
-        self._allocated: dict[frozenset[Tensor], dict[Tensor, Dims]] = {}
-        self._buffers: dict[Tensor, Array] = {}
+        self._shapes: dict[TfliteTensor, Dims] = {}
+        self._allocated: dict[frozenset[TfliteTensor], dict[TfliteTensor, Dims]] = {}
+        self._buffers: dict[TfliteTensor, Array] = {}
         self._preserves = experimental_preserve_all_tensors
         self._main = _Entry(self, self._file.main)
         self._entries: dict[str, _Entry] = {}
@@ -162,7 +162,7 @@ class Interpreter:
 
     def reset_all_variables(self) -> None:
         """Zero the recurrent state. Resource variables stay, as in LiteRT."""
-        self._reset(key for key in self._initial if isinstance(key, Tensor))
+        self._reset(key for key in self._initial if isinstance(key, TfliteTensor))
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
         signatures = self._get_full_signature_list().items()
@@ -196,53 +196,53 @@ class Interpreter:
     def _get_ops_details(self) -> list[Details]:
         return [*map(self._get_op_details, range(len(self._file.main.subgraph.operators)))]
 
-    def _tensors(self, subgraph_index: int) -> Sequence[Tensor]:
+    def _tensors(self, subgraph_index: int) -> Sequence[TfliteTensor]:
         if not 0 <= subgraph_index < self.num_subgraphs():
             raise ArgumentError(
                 f"there is no subgraph {subgraph_index}: the model has {self.num_subgraphs()}"
             )
         return self._file.tensors[subgraph_index]
 
-    def _tensor(self, index: int, subgraph_index: int = 0) -> Tensor:
+    def _tensor(self, index: int, subgraph_index: int = 0) -> TfliteTensor:
         tensors = self._tensors(subgraph_index)
         if not isinstance(index, int | np.integer) or not 0 <= index < len(tensors):
             raise ArgumentError(f"there is no tensor {index!r}: the subgraph has {len(tensors)}")
         return tensors[index]
 
-    def _shape(self, tensor: Tensor) -> Dims:
+    def _shape(self, tensor: TfliteTensor) -> Dims:
         return self._shapes.get(tensor, tensor.shape)
 
-    def _details(self, tensor: Tensor) -> Details:
+    def _details(self, tensor: TfliteTensor) -> Details:
         return details(tensor, self._shape(tensor))
 
-    def _resize(self, tensor: Tensor, shape: Dims) -> None:
+    def _resize(self, tensor: TfliteTensor, shape: Dims) -> None:
         if shape != self._shape(tensor):
             limits.check_shape(shape)
             self._shapes[tensor] = shape
             self._buffers.pop(tensor, None)
 
-    def _reset(self, variables: Iterable[Tensor]) -> None:
+    def _reset(self, variables: Iterable[TfliteTensor]) -> None:
         """One that no run has written yet still starts at its constant, if it has one, as in LiteRT."""
         written = self._state.written
         self._state.written = written | {t: self._zeros(t) for t in variables if t in written}
 
-    def _zeros(self, tensor: Tensor) -> Array:
+    def _zeros(self, tensor: TfliteTensor) -> Array:
         with limits.within_memory("allocate the tensors"):
             return initial_value(replace(tensor, shape=self._shape(tensor)))
 
-    def _reserve(self, tensor: Tensor, shape: Dims) -> Array:
+    def _reserve(self, tensor: TfliteTensor, shape: Dims) -> Array:
         self._resize(tensor, shape)
         if tensor not in self._buffers:
             with limits.within_memory("allocate the tensors"):
                 self._buffers[tensor] = np.full(shape, b"" if tensor.dtype == object else 0, tensor.dtype)
         return self._buffers[tensor]
 
-    def _copy(self, tensor: Tensor) -> Any:
+    def _copy(self, tensor: TfliteTensor) -> Any:
         """As in LiteRT, a number of rank 0 is one of NumPy's scalars."""
         array = self._buffer(tensor).copy()
         return array if array.dtype == object else array[()]
 
-    def _buffer(self, tensor: Tensor) -> Array:
+    def _buffer(self, tensor: TfliteTensor) -> Array:
         if tensor in self._initial:
             written = self._state.written
             value = written[tensor] if tensor in written else self._initial[tensor].copy()
@@ -291,7 +291,7 @@ class SignatureRunner:
     def get_output_details(self) -> dict[str, Details]:
         return {name: self._interpreter._details(t) for name, t in self._named(self._outputs)}
 
-    def _named(self, ends: Iterable[tuple[str, int]]) -> list[tuple[str, Tensor]]:
+    def _named(self, ends: Iterable[tuple[str, int]]) -> list[tuple[str, TfliteTensor]]:
         return [(name, self._interpreter._tensor(index, self._subgraph_index)) for name, index in ends]
 
 
@@ -311,7 +311,7 @@ class _Entry:
         self._signature = signature
         self._operators = [*signature.subgraph.reachable()]
         self._variables = [t for op in self._operators for t in op.inputs if t and t.is_variable]
-        self._shapes: dict[Tensor, Dims] | None = None
+        self._shapes: dict[TfliteTensor, Dims] | None = None
         self._compiled: Cache[Hashable, tuple[Program, Session]] = Cache()
 
     def is_allocated(self) -> bool:
@@ -343,13 +343,13 @@ class _Entry:
             owner._reserve(tensor, array.shape)[...] = array
         owner.report = session.report
 
-    def _wanted(self) -> dict[Tensor, Dims]:
+    def _wanted(self) -> dict[TfliteTensor, Dims]:
         return {
             tensor: self._owner._shape(tensor)
             for tensor in (*self._signature.subgraph.inputs, *self._variables)
         }
 
-    def _session(self, shapes: dict[Tensor, Dims]) -> tuple[Program, Session]:
+    def _session(self, shapes: dict[TfliteTensor, Dims]) -> tuple[Program, Session]:
         """Python can't be suspended inside a JavaScript callback, so this may differ from call to call."""
         owner, cannot_wait = (
             self._owner,
@@ -373,7 +373,7 @@ def _sizes(tensor_size: ArrayLike) -> Dims:
     return integers("tensor_size", sizes, least=0)
 
 
-def _checked(tensor: Tensor, value: ArrayLike) -> Array:
+def _checked(tensor: TfliteTensor, value: ArrayLike) -> Array:
     try:
         array = np.asarray(value)
     except ValueError as error:

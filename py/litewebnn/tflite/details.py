@@ -6,15 +6,15 @@ import numpy as np
 
 from litewebnn.graph import Array, Dims, DType
 from litewebnn.tflite import weights
-from litewebnn.tflite.file import Operator, Tensor
+from litewebnn.tflite.file import TfliteOperator, TfliteTensor
 
 
-def stated_dtype(tensor: Tensor) -> DType:
+def stated_dtype(tensor: TfliteTensor) -> DType:
     """As in LiteRT, a type that NumPy has nothing for, such as a variant, is described as `object`."""
     return tensor.dtype if weights.is_supported(tensor.kind) else np.dtype(object)
 
 
-def details(tensor: Tensor, shape: Dims) -> dict[str, Any]:
+def details(tensor: TfliteTensor, shape: Dims) -> dict[str, Any]:
     table = tensor.table
     stated = table.quantization
     scales, zero_points = (stated.scale, stated.zero_point) if stated and len(stated.scale) else ([], [])
@@ -37,7 +37,7 @@ def details(tensor: Tensor, shape: Dims) -> dict[str, Any]:
     }
 
 
-def operator_details(index: int, operator: Operator) -> dict[str, Any]:
+def operator_details(index: int, operator: TfliteOperator) -> dict[str, Any]:
     return {
         "index": index,
         "op_name": operator.kind,
@@ -48,7 +48,7 @@ def operator_details(index: int, operator: Operator) -> dict[str, Any]:
     }
 
 
-def _scalar_type(tensor: Tensor) -> type:
+def _scalar_type(tensor: TfliteTensor) -> type:
     return np.bytes_ if tensor.kind == "STRING" else stated_dtype(tensor).type
 
 

@@ -11,7 +11,7 @@ from litewebnn.tflite import weights
 
 
 @dataclass(eq=False, slots=True)
-class Tensor:
+class TfliteTensor:
     """`shape` is as stored, and may be stale. `data` is a constant's value: a view of the file, where it can be."""
 
     name: str
@@ -30,7 +30,7 @@ class Tensor:
         return weights.dtype_of(self.kind)
 
 
-Key = Tensor | str
+Key = TfliteTensor | str
 """A tensor, or the name of a resource variable."""
 
 
@@ -43,17 +43,17 @@ class NoOptions:
         return 0
 
 
-class Operator(NamedTuple):
+class TfliteOperator(NamedTuple):
     """`kind` is a builtin's name in the schema, or a custom operator's own. An absent input is None."""
 
     kind: str
     is_custom: bool
-    inputs: Sequence[Tensor | None]
-    outputs: Sequence[Tensor]
-    intermediates: Sequence[Tensor]
+    inputs: Sequence[TfliteTensor | None]
+    outputs: Sequence[TfliteTensor]
+    intermediates: Sequence[TfliteTensor]
     options: Any
     custom_options: bytes
-    calls: Sequence["Subgraph"]
+    calls: Sequence["TfliteSubgraph"]
     """The subgraphs that its options name, in their order."""
 
     @property
@@ -64,14 +64,14 @@ class Operator(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Subgraph:
-    inputs: Sequence[Tensor]
-    outputs: Sequence[Tensor]
-    operators: Sequence[Operator]
+class TfliteSubgraph:
+    inputs: Sequence[TfliteTensor]
+    outputs: Sequence[TfliteTensor]
+    operators: Sequence[TfliteOperator]
 
-    def inner(self) -> dict[Tensor, tuple[int, Operator]]:
+    def inner(self) -> dict[TfliteTensor, tuple[int, TfliteOperator]]:
         """The results that aren't just made of constants, each with its operator and that one's number."""
-        found: dict[Tensor, tuple[int, Operator]] = {}
+        found: dict[TfliteTensor, tuple[int, TfliteOperator]] = {}
         inputs = {*self.inputs}
         for i, operator in enumerate(self.operators):
             if operator.kind.startswith("RANDOM_") or any(
@@ -81,7 +81,7 @@ class Subgraph:
                 found.update((t, (i, operator)) for t in operator.outputs if t.kind != "RESOURCE")
         return found
 
-    def reachable(self) -> Iterator[Operator]:
+    def reachable(self) -> Iterator[TfliteOperator]:
         """Its operators and those of the subgraphs under it, each once."""
         return reachable(self)
 
@@ -89,12 +89,12 @@ class Subgraph:
 class Signature(NamedTuple):
     """A subgraph, with unique names for its inputs and outputs."""
 
-    subgraph: Subgraph
+    subgraph: TfliteSubgraph
     inputs: Sequence[str]
     outputs: Sequence[str]
     subgraph_index: int = 0
 
-    def giving(self, tensors: Collection[Tensor]) -> "Signature":
+    def giving(self, tensors: Collection[TfliteTensor]) -> "Signature":
         """The same work, with other outputs."""
         return self._replace(
             subgraph=replace(self.subgraph, outputs=[*tensors]), outputs=[*map(str, range(len(tensors)))]
@@ -104,8 +104,8 @@ class Signature(NamedTuple):
 class File(NamedTuple):
     """`tensors` has those of each subgraph, and `metadata` the bytes of each named entry."""
 
-    subgraphs: Sequence[Subgraph]
-    tensors: Sequence[Sequence[Tensor]]
+    subgraphs: Sequence[TfliteSubgraph]
+    tensors: Sequence[Sequence[TfliteTensor]]
     main: Signature
     signatures: dict[str, Signature]
     metadata: dict[str, Array]

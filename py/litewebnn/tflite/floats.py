@@ -10,7 +10,7 @@ from litewebnn.graph import Operand
 from litewebnn.io.ranges import held
 from litewebnn.tflite import storage
 from litewebnn.tflite.converters.linalg import bias_quantization
-from litewebnn.tflite.file import NoOptions, Operator, Signature, Subgraph, Tensor
+from litewebnn.tflite.file import NoOptions, Signature, TfliteOperator, TfliteSubgraph, TfliteTensor
 
 _PRODUCTS = {"CONV_2D": 0, "DEPTHWISE_CONV_2D": 0, "FULLY_CONNECTED": 0, "TRANSPOSE_CONV": 2}
 """The place of each one's input. The weights are second, and the bias is the one after both."""
@@ -24,7 +24,7 @@ def in_floats(signature: Signature) -> Signature:
     subgraph = signature.subgraph
 
     @cache
-    def real(tensor: Tensor, is_signed: bool = False) -> Tensor:
+    def real(tensor: TfliteTensor, is_signed: bool = False) -> TfliteTensor:
         if not tensor.quantization or (tensor.data is None and tensor.dtype.itemsize > 2):
             return tensor
         convert = storage.weights_to_real if is_signed else storage.to_real
@@ -35,7 +35,7 @@ def in_floats(signature: Signature) -> Signature:
         )
         return replace(tensor, kind="FLOAT32", quantization=None, data=data)
 
-    def operators() -> Iterator[Operator]:
+    def operators() -> Iterator[TfliteOperator]:
         for operator in subgraph.operators:
             if not storage.takes_reals(operator) and all(real(t) is t for t in operator.outputs):
                 yield operator
@@ -53,10 +53,10 @@ def in_floats(signature: Signature) -> Signature:
                 yield changed
 
     ends = ([*map(real, tensors)] for tensors in (subgraph.inputs, subgraph.outputs))
-    return signature._replace(subgraph=Subgraph(next(ends), next(ends), [*operators()]))
+    return signature._replace(subgraph=TfliteSubgraph(next(ends), next(ends), [*operators()]))
 
 
-def _with_true_bias(operator: Operator) -> list[Tensor | None]:
+def _with_true_bias(operator: TfliteOperator) -> list[TfliteTensor | None]:
     inputs = [*operator.inputs]
     if operator.kind in _PRODUCTS:
         x_at = _PRODUCTS[operator.kind]
@@ -67,7 +67,7 @@ def _with_true_bias(operator: Operator) -> list[Tensor | None]:
     return inputs
 
 
-def _clamped(operator: Operator, stored: Tensor) -> Iterator[Operator]:
+def _clamped(operator: TfliteOperator, stored: TfliteTensor) -> Iterator[TfliteOperator]:
     (result,), quantization = operator.outputs, stored.quantization
     if result is stored or not quantization or np.ndim(quantization.scale):
         yield operator
@@ -86,5 +86,5 @@ def _clamped(operator: Operator, stored: Tensor) -> Iterator[Operator]:
             replace(before, name=f"{result.name} {kind}", shape=(), data=np.array(x, np.float32))
             for x in bounds
         ]
-        operator = Operator(kind, False, [before, *limits], [result], [], NoOptions(), b"", [])
+        operator = TfliteOperator(kind, False, [before, *limits], [result], [], NoOptions(), b"", [])
     yield operator

@@ -16,7 +16,7 @@ from litewebnn.tflite import lists, storage, support
 from litewebnn.tflite.converters import Call, converter_of
 from litewebnn.tflite.converters.randomness import streams
 from litewebnn.tflite.details import stated_dtype
-from litewebnn.tflite.file import File, Key, Operator, Signature, Subgraph, Tensor
+from litewebnn.tflite.file import File, Key, Signature, TfliteOperator, TfliteSubgraph, TfliteTensor
 from litewebnn.tflite.metadata import Notes
 
 _RUN_ONCE = frozenset(("DEQUANTIZE", "DENSIFY", "CONCATENATION", "MUL", "RESHAPE", "TILE"))
@@ -27,18 +27,18 @@ _MISFITS = ArithmeticError, AssertionError, AttributeError, LookupError, TypeErr
 class _Converters(Converters):
     control = support.CONTROL_FLOW
 
-    def check(self, subgraph: Subgraph) -> None:
+    def check(self, subgraph: TfliteSubgraph) -> None:
         support.check(subgraph)
 
-    def stored(self, tensor: Tensor) -> Operand:
+    def stored(self, tensor: TfliteTensor) -> Operand:
         return storage.initial_operand(tensor)
 
-    def loop_body(self, subgraph: Subgraph) -> Iterable[tuple[int, Operator]]:
+    def loop_body(self, subgraph: TfliteSubgraph) -> Iterable[tuple[int, TfliteOperator]]:
         return lists.with_writes(subgraph)
 
     def convert(
         self,
-        operator: Operator,
+        operator: TfliteOperator,
         inputs: list[Operand | None],
         value: Callable[[Operand], Array],
         variables: dict[Key, Operand],
@@ -64,7 +64,7 @@ class _Converters(Converters):
 _CONVERTERS = _Converters()
 
 
-def _starts_state(operator: Operator) -> bool:
+def _starts_state(operator: TfliteOperator) -> bool:
     """Whether the operator makes a variable tensor of constants. LiteRT runs it only once, so the state lasts."""
     return (
         operator.kind in _RUN_ONCE
@@ -80,7 +80,7 @@ def initial_state(file: File) -> dict[Key, Array]:
         t: storage.initial_value(t) for operator in operators for t in operator.inputs if t and t.is_variable
     }
     state.update(streams(operators).items())
-    state |= _assigned(Subgraph([], [], [*filter(_starts_state, operators)]), {})
+    state |= _assigned(TfliteSubgraph([], [], [*filter(_starts_state, operators)]), {})
     for subgraph in dict.fromkeys(
         called for op in operators if op.kind == "CALL_ONCE" for called in op.calls
     ):
@@ -88,7 +88,7 @@ def initial_state(file: File) -> dict[Key, Array]:
     return state
 
 
-def _assigned(subgraph: Subgraph, state: Mapping[Key, Array]) -> dict[Key, Array]:
+def _assigned(subgraph: TfliteSubgraph, state: Mapping[Key, Array]) -> dict[Key, Array]:
     """The variables that a subgraph with no inputs assigns."""
     stage = Traced(subgraph, _CONVERTERS, []).trace(Request([], types_of(state)))
     given = {x: Operand.of(state[key]) for key, x in zip(stage.reads, stage.graph.inputs)}
@@ -119,12 +119,12 @@ def make_program(
     signature: Signature,
     initial: Mapping[Key, Array],
     notes: Notes,
-    shapes: Mapping[Tensor, Dims] = {},
+    shapes: Mapping[TfliteTensor, Dims] = {},
     function: Function | None = None,
 ) -> Program:
     """`shapes` are those of the inputs that aren't to have their stored ones."""
 
-    def info(name: str, tensor: Tensor, shape: Dims) -> TensorInfo:
+    def info(name: str, tensor: TfliteTensor, shape: Dims) -> TensorInfo:
         stated = tensor.shape_signature if shape == tensor.shape else shape
         return TensorInfo(
             name, shape, stated_dtype(tensor), stated, tensor.quantization, **notes.get(tensor, {})

@@ -12,16 +12,16 @@ from litewebnn import ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Operand
 from litewebnn.tflite.converters import pieces
-from litewebnn.tflite.file import Operator, Subgraph
+from litewebnn.tflite.file import TfliteOperator, TfliteSubgraph
 
 WRITE = "CONCATENATION of slices"
 
 
-def with_writes(subgraph: Subgraph) -> Iterator[tuple[int, Operator]]:
+def with_writes(subgraph: TfliteSubgraph) -> Iterator[tuple[int, TfliteOperator]]:
     """Its operators with their numbers, and one of the kind `WRITE` in the place of the three for each write."""
     slices = {op.outputs[0]: op for op in subgraph.operators if op.kind == "SLICE" and op.outputs}
     uses = Counter([*subgraph.outputs, *(tensor for op in subgraph.operators for tensor in op.inputs)])
-    changed: dict[int, Operator | None] = {}
+    changed: dict[int, TfliteOperator | None] = {}
     for op in subgraph.operators:
         if op.kind != "CONCATENATION" or len(op.inputs) != 3 or op.options.axis:
             continue
@@ -37,7 +37,7 @@ def with_writes(subgraph: Subgraph) -> Iterator[tuple[int, Operator]]:
     return ((i, own) for i, op in enumerate(subgraph.operators) if (own := changed.get(id(op), op)))
 
 
-def written(operator: Operator, whole: Operand, item: Operand, *windows: Operand) -> Operand:
+def written(operator: TfliteOperator, whole: Operand, item: Operand, *windows: Operand) -> Operand:
     """`windows` are the starts and the sizes of the part before the item, and those of the part after it."""
     zeros, (count, *sizes), (start, *starts), (rest, *rest_sizes) = (
         _entries(x) or [_Entry()] for x in windows

@@ -11,10 +11,10 @@ from litewebnn.io.labels import packed_labels
 from litewebnn.io.normalization import Normalization, is_usable
 from litewebnn.io.scoring import Calibration, Scoring
 from litewebnn.tflite import pixel_clues, ultralytics
-from litewebnn.tflite.file import File, Tensor
+from litewebnn.tflite.file import File, TfliteTensor
 from litewebnn.tflite.flatbuffer import Schema
 
-Notes = dict[Tensor, dict[str, Any]]
+Notes = dict[TfliteTensor, dict[str, Any]]
 """For an input or an output, the fields of its `TensorInfo` that the file tells."""
 
 
@@ -48,7 +48,7 @@ def subgraph_tables(file: File) -> Any:
     return Schema("metadata_schema.json").decode(bytes(stored), "ModelMetadata").subgraph_metadata
 
 
-def _described(file: File, files: Mapping[str, bytes]) -> Iterator[tuple[Tensor, str, Any]]:
+def _described(file: File, files: Mapping[str, bytes]) -> Iterator[tuple[TfliteTensor, str, Any]]:
     """What LiteRT's own format of metadata says."""
     if not (tables := subgraph_tables(file)):
         return
@@ -97,7 +97,7 @@ def _scoring(schema: Schema, subgraph: Any, entry: Any) -> Scoring:
     return scoring
 
 
-def _normalizations(tensor: Tensor, entry: Any) -> Iterator[Normalization]:
+def _normalizations(tensor: TfliteTensor, entry: Any) -> Iterator[Normalization]:
     """The normalizations that an input's entry gives: outright, or as the range of a float picture's values."""
     for unit in entry.process_units:
         if hasattr(unit.options, "mean"):

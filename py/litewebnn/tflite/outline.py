@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from litewebnn.graph.outline import Box, Outline
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.tflite.details import stated_dtype
-from litewebnn.tflite.file import Signature, Tensor
+from litewebnn.tflite.file import Signature, TfliteTensor
 
 
 def outline(signature: Signature, outputs: Sequence[TensorInfo]) -> Outline:
@@ -14,11 +14,11 @@ def outline(signature: Signature, outputs: Sequence[TensorInfo]) -> Outline:
     Shapes are as stored, but for those of the `outputs`, which a custom operator often leaves out.
     """
     boxes: list[Box] = []
-    places: dict[Tensor | None, int] = {}
+    places: dict[TfliteTensor | None, int] = {}
     subgraph = signature.subgraph
     shapes = {tensor: info.shape_signature for tensor, info in zip(subgraph.outputs, outputs)}
 
-    def type_of(tensor: Tensor) -> str:
+    def type_of(tensor: TfliteTensor) -> str:
         return f"{stated_dtype(tensor)}{list(shapes.get(tensor, tensor.shape_signature))}"
 
     for name, tensor in zip(signature.inputs, subgraph.inputs):

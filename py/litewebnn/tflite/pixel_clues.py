@@ -14,7 +14,7 @@ from litewebnn.graph import Array
 from litewebnn.io import ranges
 from litewebnn.io.normalization import BYTES, IMAGENET, SIGNED, UNIT, Normalization, ends_of
 from litewebnn.io.pixels import axes_of
-from litewebnn.tflite.file import Operator, Subgraph, Tensor
+from litewebnn.tflite.file import TfliteOperator, TfliteSubgraph, TfliteTensor
 
 _PIXEL_TYPES = {"FLOAT32", "FLOAT16", "FLOAT64", "UINT8", "INT8", "INT16"}
 _KEEPING_VALUES = {"CAST", "QUANTIZE", "DEQUANTIZE", "RESHAPE", "EXPAND_DIMS", "SQUEEZE", "TRANSPOSE", "PAD"}
@@ -48,11 +48,13 @@ _MAKERS = [
 _CALIBRATION_ERROR = 0.02
 
 
-def is_picture(tensor: Tensor) -> bool:
+def is_picture(tensor: TfliteTensor) -> bool:
     return tensor.kind in _PIXEL_TYPES and len(axes_of(tensor.shape)) > 2
 
 
-def normalization(subgraph: Subgraph, picture: Tensor, stated: Normalization | None) -> Normalization | None:
+def normalization(
+    subgraph: TfliteSubgraph, picture: TfliteTensor, stated: Normalization | None
+) -> Normalization | None:
     """That of an input which `is_picture`. `stated` is the convention of a maker that has signed the file."""
     if picture.dtype.itemsize == 1:
         # Its integers are the pixels, but for the one usual range that differs from channel to channel.
@@ -70,9 +72,9 @@ def normalization(subgraph: Subgraph, picture: Tensor, stated: Normalization | N
     )
 
 
-def _start(subgraph: Subgraph, picture: Tensor) -> Iterator[Operator]:
+def _start(subgraph: TfliteSubgraph, picture: TfliteTensor) -> Iterator[TfliteOperator]:
     """The operators that alone read the picture, one after another, up to the first that does more than rescale it."""
-    readers: dict[Tensor | None, list[Operator]] = {}
+    readers: dict[TfliteTensor | None, list[TfliteOperator]] = {}
     for operator in subgraph.operators:
         for tensor in operator.inputs if operator.kind != "SHAPE" else ():
             readers.setdefault(tensor, []).append(operator)
@@ -84,7 +86,9 @@ def _start(subgraph: Subgraph, picture: Tensor) -> Iterator[Operator]:
 
 
 @np.errstate(all="ignore")
-def _by_rescaling(subgraph: Subgraph, picture: Tensor, start: list[Operator]) -> Normalization | None:
+def _by_rescaling(
+    subgraph: TfliteSubgraph, picture: TfliteTensor, start: list[TfliteOperator]
+) -> Normalization | None:
     mean, std = np.zeros(3), np.ones(3)
     for operator in start:
         if operator.kind in _ARITHMETIC:
@@ -103,7 +107,7 @@ def _by_rescaling(subgraph: Subgraph, picture: Tensor, start: list[Operator]) ->
     return None
 
 
-def _by_channel(subgraph: Subgraph, tensor: Tensor | None) -> Array | None:
+def _by_channel(subgraph: TfliteSubgraph, tensor: TfliteTensor | None) -> Array | None:
     """The real values of a constant that is one number or three."""
     if tensor and tensor.data is None:  # float16 weights are widened in the graph
         widenings = (op for op in subgraph.operators if op.kind == "DEQUANTIZE" and tensor in op.outputs)
@@ -124,7 +128,7 @@ def _within(values: Array, low: float, high: float) -> bool:
     return bool(((low - slack * abs(low) <= values) & (values <= high + slack * abs(high))).all())
 
 
-def _by_calibration(tensor: Tensor) -> Normalization | None:
+def _by_calibration(tensor: TfliteTensor) -> Normalization | None:
     """A quantized tensor holds just the values that its maker's pictures had."""
     if not tensor.quantization or tensor.dtype.kind not in "iu":
         return None
@@ -139,12 +143,12 @@ def _by_calibration(tensor: Tensor) -> Normalization | None:
     return found[0] if len(found) == 1 else None
 
 
-def _by_maker(subgraph: Subgraph, start: list[Operator]) -> Normalization | None:
+def _by_maker(subgraph: TfliteSubgraph, start: list[TfliteOperator]) -> Normalization | None:
     if not start or any(operator.kind in _ARITHMETIC for operator in start):
         return None
     first, later = _names(start[-1:]), _names([*subgraph.operators])
     return SIGNED if any(re.search(a, first) and re.search(b, later) for a, b in _MAKERS) else None
 
 
-def _names(operators: list[Operator]) -> str:
+def _names(operators: list[TfliteOperator]) -> str:
     return " ".join(dict.fromkeys(t.name for op in operators for t in (*op.inputs, *op.outputs) if t))

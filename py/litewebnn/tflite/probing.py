@@ -11,7 +11,7 @@ from litewebnn.graph import Array
 from litewebnn.io.archives import Bytes
 from litewebnn.runtime.program import Program
 from litewebnn.source import InnerTensors
-from litewebnn.tflite.file import File, Signature, Subgraph, Tensor
+from litewebnn.tflite.file import File, Signature, TfliteSubgraph, TfliteTensor
 from litewebnn.tflite.importer import initial_state, make_program
 
 
@@ -34,7 +34,7 @@ class OperatorResults(InnerTensors):
     def twin(self, inputs: Sequence[Array], fed: Sequence[Array]) -> Program:
         main, ports = self._signature.subgraph, {t: replace(t) for t, _ in zip(self._tensors, fed)}
         operators = [op._replace(inputs=[t and ports.get(t, t) for t in op.inputs]) for op in main.operators]
-        twin = Subgraph([*main.inputs, *ports.values()], self._tensors, operators)
+        twin = TfliteSubgraph([*main.inputs, *ports.values()], self._tensors, operators)
         shapes = {tensor: array.shape for tensor, array in zip(twin.inputs, [*inputs, *fed])}
         names = ([*map(str, range(len(ends)))] for ends in (twin.inputs, twin.outputs))
         return make_program(Signature(twin, next(names), next(names)), self._initial, {}, shapes)
@@ -46,7 +46,9 @@ class OperatorResults(InnerTensors):
         except (RuntimeError, ValueError) as error:
             raise BackendError(f"LiteRT can't run this model, so compare against numpy: {error}") from None
 
-    def _in_litert(self, inputs: Sequence[Array], tensors: Iterable[Tensor], **options: Any) -> list[Array]:
+    def _in_litert(
+        self, inputs: Sequence[Array], tensors: Iterable[TfliteTensor], **options: Any
+    ) -> list[Array]:
         from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
         interpreter = Interpreter(

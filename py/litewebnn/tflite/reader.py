@@ -14,7 +14,7 @@ from litewebnn.graph import Array, Dims
 from litewebnn.io.archives import Bytes
 from litewebnn.io.tensors import unique_names
 from litewebnn.tflite import scales, weights
-from litewebnn.tflite.file import File, NoOptions, Operator, Signature, Subgraph, Tensor
+from litewebnn.tflite.file import File, NoOptions, Signature, TfliteOperator, TfliteSubgraph, TfliteTensor
 from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION
 
 T = TypeVar("T")
@@ -74,11 +74,11 @@ def _are_own_options(member: int, kind: str) -> bool:
     return _OWNERS.get(MODEL.name("BuiltinOptions", member).lower(), kind) in kind
 
 
-def _tensors_at(indices: Array | tuple[()], tensors: Sequence[Tensor]) -> list[Tensor]:
+def _tensors_at(indices: Array | tuple[()], tensors: Sequence[TfliteTensor]) -> list[TfliteTensor]:
     return [_item(tensors, index, "tensor") for index in _ints(indices)]
 
 
-def _check_ready(needed: Collection[Tensor | None], ready: set[Tensor | None]) -> None:
+def _check_ready(needed: Collection[TfliteTensor | None], ready: set[TfliteTensor | None]) -> None:
     if not ready.issuperset(needed):
         missing = next(tensor.name for tensor in needed if tensor and tensor not in ready)
         raise LiteRtError(f"nothing has produced the tensor {missing!r}")
@@ -99,8 +99,8 @@ class _Reader:
             self._span(buffer.data, buffer.offset, buffer.size) for buffer in self._model.buffers
         ]
         self._kinds: dict[int, tuple[str, bool]] = {}
-        self._tensors: dict[int, list[Tensor]] = {}
-        self._subgraphs: dict[int, Subgraph] = {}
+        self._tensors: dict[int, list[TfliteTensor]] = {}
+        self._subgraphs: dict[int, TfliteSubgraph] = {}
 
     def file(self) -> File:
         model = self._model
@@ -157,12 +157,12 @@ class _Reader:
             raise LiteRtError(f"the file is cut short: it has {len(self._data)} bytes, not {offset + size}")
         return np.frombuffer(self._data, np.uint8, size, offset)
 
-    def _read_tensors(self, tables: Sequence[Any]) -> list[Tensor]:
+    def _read_tensors(self, tables: Sequence[Any]) -> list[TfliteTensor]:
         def constant(index: int) -> Array | None:
             data = _item(tensors, index, "tensor").data
             return None if data is None else np.asarray(data)
 
-        tensors: list[Tensor] = []
+        tensors: list[TfliteTensor] = []
         try:
             for index, table in enumerate(tables):
                 tensors.append(self._read_tensor(index, table))
@@ -175,7 +175,7 @@ class _Reader:
                 raise
         return tensors
 
-    def _read_tensor(self, index: int, table: Any) -> Tensor:
+    def _read_tensor(self, index: int, table: Any) -> TfliteTensor:
         kind = MODEL.name("TensorType", table.type)
         shape = tuple(_ints(table.shape))
         if shape and min(shape) < 0:
@@ -191,7 +191,7 @@ class _Reader:
         data: Array | weights.Packed | None = None
         if stored.size or table.sparsity:  # `support` refuses a type that we lack, if an operator has it
             data = self._decoded(table, stored, kind, shape) if weights.is_supported(kind) else stored
-        return Tensor(table.name, kind, shape, signature, data, None, table.is_variable, index, table)
+        return TfliteTensor(table.name, kind, shape, signature, data, None, table.is_variable, index, table)
 
     def _decoded(self, table: Any, stored: Array, kind: str, shape: Dims) -> Array | weights.Packed:
         """Signatures share buffers, and decoding makes a copy of some. So each is decoded once."""
@@ -201,11 +201,11 @@ class _Reader:
             self._arrays[key] = weights.decode(stored, kind, shape, None)
         return self._arrays[key]
 
-    def _read_subgraph(self, table: Any, tensors: Sequence[Tensor]) -> Subgraph:
+    def _read_subgraph(self, table: Any, tensors: Sequence[TfliteTensor]) -> TfliteSubgraph:
         inputs, outputs = _tensors_at(table.inputs, tensors), _tensors_at(table.outputs, tensors)
         given = [t for t in tensors if t.data is not None or t.is_variable or 0 in t.shape]
         ready = {None, *inputs, *given}
-        operators: list[Operator] = []
+        operators: list[TfliteOperator] = []
         try:
             for entry in table.operators:
                 operator = self._read_operator(entry, tensors)
@@ -222,15 +222,15 @@ class _Reader:
             with located(f"operator {len(operators)}"):
                 raise
         _check_ready(outputs, ready)
-        return Subgraph(inputs, outputs, operators)
+        return TfliteSubgraph(inputs, outputs, operators)
 
-    def _read_operator(self, entry: Any, tensors: Sequence[Tensor]) -> Operator:
+    def _read_operator(self, entry: Any, tensors: Sequence[TfliteTensor]) -> TfliteOperator:
         if (code := entry.opcode_index) not in self._kinds:
             self._kinds[code] = self._kind(code)
         kind, is_custom = self._kinds[code]
         is_foreign = entry.builtin_options and not _are_own_options(entry.builtin_options_type, kind)
         custom = entry.custom_options, entry.large_custom_options_offset, entry.large_custom_options_size
-        return Operator(
+        return TfliteOperator(
             kind,
             is_custom,
             [None if i == -1 else _item(tensors, i, "tensor") for i in _ints(entry.inputs)],
@@ -261,7 +261,7 @@ class _Reader:
                 for ends in (table.inputs, table.outputs)
             )
         return Signature(
-            Subgraph(inputs, outputs, self._subgraphs[table.subgraph_index].operators),
+            TfliteSubgraph(inputs, outputs, self._subgraphs[table.subgraph_index].operators),
             unique_names([end.name for end in table.inputs], "input"),
             unique_names([end.name for end in table.outputs], "output"),
             table.subgraph_index,

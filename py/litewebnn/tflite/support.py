@@ -7,13 +7,13 @@ from litewebnn.errors import UnsupportedError
 from litewebnn.runtime.subgraph import Control
 from litewebnn.tflite import weights
 from litewebnn.tflite.converters import converter_of
-from litewebnn.tflite.file import File, Operator, Subgraph
+from litewebnn.tflite.file import File, TfliteOperator, TfliteSubgraph
 
 CONTROL_FLOW: Mapping[str, Control] = {"IF": "if", "WHILE": "while", "STABLEHLO_COMPOSITE": "call"}
 """These have no converter, since the runtime traces their subgraphs."""
 
 
-def check(subgraph: Subgraph) -> None:
+def check(subgraph: TfliteSubgraph) -> None:
     if lacks := _lacks(subgraph):
         advice = dict.fromkeys(filter(None, map(_advice, _missing(subgraph))))
         raise UnsupportedError(
@@ -21,14 +21,14 @@ def check(subgraph: Subgraph) -> None:
         )
 
 
-def runnable(file: File) -> list[Operator]:
+def runnable(file: File) -> list[TfliteOperator]:
     """The operators of the signatures that lack nothing, each once."""
     signatures = (file.main, *file.signatures.values())
     entries = {entry.subgraph_index: entry.subgraph for entry in signatures}.values()
     return [*{id(op): op for entry in entries if not _lacks(entry) for op in entry.reachable()}.values()]
 
 
-def _missing(subgraph: Subgraph) -> list[Operator]:
+def _missing(subgraph: TfliteSubgraph) -> list[TfliteOperator]:
     return [
         op
         for op in subgraph.reachable()
@@ -36,14 +36,14 @@ def _missing(subgraph: Subgraph) -> list[Operator]:
     ]
 
 
-def _lacks(subgraph: Subgraph) -> list[str]:
+def _lacks(subgraph: TfliteSubgraph) -> list[str]:
     counts = Counter(operator.kind for operator in _missing(subgraph))
     lacks = [f"{kind} ({count} times)" if count > 1 else kind for kind, count in counts.items()]
     kinds = {tensor.kind for op in subgraph.reachable() for tensor in (*op.inputs, *op.outputs) if tensor}
     return lacks + [f"tensors of type {kind}" for kind in sorted(kinds) if not weights.is_supported(kind)]
 
 
-def _advice(operator: Operator) -> str | None:
+def _advice(operator: TfliteOperator) -> str | None:
     if not operator.is_custom:
         return None
     if operator.kind == "edgetpu-custom-op":

@@ -6,18 +6,18 @@ from typing import NamedTuple
 from litewebnn.io import labels
 from litewebnn.io.normalization import UNIT, Normalization
 from litewebnn.io.ultralytics import is_signed, record_in
-from litewebnn.tflite.file import Subgraph, Tensor
+from litewebnn.tflite.file import TfliteSubgraph, TfliteTensor
 
 
 class Export(NamedTuple):
     """`output` is the one that tells the classes apart."""
 
-    output: Tensor
+    output: TfliteTensor
     labels: tuple[str, ...]
     normalization: Normalization | None
 
 
-def find(subgraph: Subgraph, files: Mapping[str, bytes]) -> Export | None:
+def find(subgraph: TfliteSubgraph, files: Mapping[str, bytes]) -> Export | None:
     if not subgraph.outputs or not (record := record_in(files)):
         return None
     output = min(subgraph.outputs, key=lambda tensor: len(tensor.shape))  # the other is of masks

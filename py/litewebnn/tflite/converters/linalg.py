@@ -10,14 +10,14 @@ from litewebnn.graph import Node, Operand
 from litewebnn.io.quantization import Quantization
 from litewebnn.tflite.converters.activation import clipped
 from litewebnn.tflite.converters.registry import Call, converts
-from litewebnn.tflite.file import Tensor
+from litewebnn.tflite.file import TfliteTensor
 
 
 def _stored(real: Operand) -> Operand:
     return node.input if (node := real.made_by(ops.dequantize_linear)) else real
 
 
-def bias_quantization(x: Tensor | None, weights: Tensor | None) -> Quantization | None:
+def bias_quantization(x: TfliteTensor | None, weights: TfliteTensor | None) -> Quantization | None:
     """LiteRT adds an integer bias to the integer products, so that is its scale, whatever the file says."""
     if not (x and x.quantization and weights and weights.quantization):
         return None

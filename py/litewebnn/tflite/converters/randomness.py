@@ -14,18 +14,18 @@ from litewebnn import ops
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, Operand, TensorType
 from litewebnn.tflite.converters.registry import Call, converts
-from litewebnn.tflite.file import Operator
+from litewebnn.tflite.file import TfliteOperator
 
 _KINDS = ("RANDOM_UNIFORM", "RANDOM_STANDARD_NORMAL", "MULTINOMIAL")
 _LOW = 2**32 - 1
 
 
-def streams(operators: Iterable[Operator]) -> dict[str, Array]:
+def streams(operators: Iterable[TfliteOperator]) -> dict[str, Array]:
     """The state of the random ones among `operators` before any run."""
     return {_stream(op): np.zeros((), np.int64) for op in operators if op.kind in _KINDS}
 
 
-def _stream(op: Operator | Call) -> str:
+def _stream(op: TfliteOperator | Call) -> str:
     return f"stream {id(op.outputs)}"
 
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 from litewebnn import limits
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, Operand
-from litewebnn.tflite.file import Operator
+from litewebnn.tflite.file import TfliteOperator
 from litewebnn.tflite.flatbuffer import MODEL
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -39,7 +39,7 @@ BUILTINS: dict[str, Converter] = {}
 CUSTOM: dict[str, Converter] = {}
 
 
-def converter_of(operator: Operator) -> Converter | None:
+def converter_of(operator: TfliteOperator) -> Converter | None:
     return (CUSTOM if operator.is_custom else BUILTINS).get(operator.kind)
 
 
@@ -66,7 +66,7 @@ class Call:
     """An operator being converted."""
 
     def __init__(
-        self, operator: Operator, value: Callable[[Operand], Array], state: MutableMapping[Any, Operand]
+        self, operator: TfliteOperator, value: Callable[[Operand], Array], state: MutableMapping[Any, Operand]
     ):
         self.kind, self.inputs, self.outputs = operator.kind, operator.inputs, operator.outputs
         self.intermediates = operator.intermediates
