@@ -139,7 +139,7 @@ async def answer(bench: Bench) -> None:
 async def waits_beside(bench: Bench, title: str, inputs: Files, script: str, bar: float) -> None:
     """Time a script in cold pages of each checkout. `bar` is the most that ours may take of the other's time."""
     times: dict[str, list[float]] = {checkout.name: [] for checkout in bench.checkouts}
-    for _ in range(min(bench.rounds, _MOST_ROUNDS)):
+    for _ in range(bench.rounds):  # a start varies by a tenth, and takes only a second or two
         for checkout in bench.checkouts:
             await bench.settle()
             times[checkout.name].append(await _time(bench, {**checkout.runtime, **inputs}, script))
