@@ -18,7 +18,7 @@ from litewebnn.io.resident import Resident, Value
 from litewebnn.passes.weights import largest_source, preparation
 
 _USUAL_THREADS, _MOST_THREADS = 8, 32
-_LEAST_PACKED_BY_KERNELS = 1 << 18
+_LEAST_PACKED_BY_KERNELS = 1 << 19
 """NumPy packs fewer bytes than this in the time that it takes to plan that for the kernels."""
 _HOW_TO_GET_THREADS = (
     "threads need a page that is cross-origin isolated: serve it with Cross-Origin-Opener-Policy: same-origin "

@@ -87,7 +87,7 @@ def pruned(weights: Operand) -> tuple[Operand, Operand, Operand] | None:
         source = node.input
     if source.data is None or source.dtype.kind != "f" or not _LEAST_PRUNED <= weights.size <= _MOST_PRUNED:
         return None
-    sample = source.data.flat[:: source.size // 499 | 1]
+    sample = source.data.reshape(-1)[:: source.size // 499 | 1]
     if np.count_nonzero(sample) > _DENSEST_PRUNED * sample.size:
         return None
     values = weights.evaluate().ravel()
