@@ -37,14 +37,22 @@ def use(data):
 
 def steps(data, monkeypatch):
     """How many lines each function runs. A search through a list of operands counts for each one that it passes."""
-    counts = Counter()
+    lines = {}  # by the id of their code, since its hash is computed anew each time
 
-    def trace(frame, event, _):
-        counts[frame.f_code] += 1
-        return trace
+    def counter_of(code):
+        return lines.setdefault(id(code), [code, 0])
+
+    def trace(frame, *_):
+        counter = counter_of(frame.f_code)
+
+        def count(*_):
+            counter[1] += 1
+            return count
+
+        return count()
 
     def is_same(a, b):
-        counts[sys._getframe(1).f_code] += 1
+        counter_of(sys._getframe(1).f_code)[1] += 1
         return a is b
 
     for kind in Operand, Node, TfliteTensor:
@@ -56,6 +64,9 @@ def steps(data, monkeypatch):
         use(data)
     finally:
         sys.settrace(before)
+    counts = Counter()
+    for code, count in lines.values():
+        counts[code] += count
     return counts
 
 
