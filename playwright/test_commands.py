@@ -215,7 +215,13 @@ def test_compare_can_be_interrupted_while_litert_never_ends(tmp_path):
     line = [sys.executable, "-m", "litewebnn", "compare", "loop.tflite", "x.npy"]
     with subprocess.Popen(line, cwd=tmp_path) as command:
         try:
-            while psutil.Process(command.pid).cpu_times().user < 2:  # all but the loop takes under 1 s
+            process = psutil.Process(command.pid)
+            while not any("ai_edge_litert" in part.path for part in process.memory_maps()):
+                assert command.poll() is None
+                time.sleep(0.1)
+            # By three times the work that it took to get there, LiteRT is in its loop on any machine.
+            until = 3 * process.cpu_times().user
+            while process.cpu_times().user < until:
                 assert command.poll() is None
                 time.sleep(0.1)
             command.send_signal(signal.SIGINT)

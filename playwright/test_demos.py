@@ -345,6 +345,7 @@ async def test_a_dropped_classifier_stops_an_endless_one(browser_without_webnn, 
         await shows(page, "#ranking li", "digit")
         await drop(page, shared("models/tiny_resnet8_f32.tflite"))  # it has ten other classes
         await shows(page, "#using", "tiny_resnet8")
+        await page.wait_for_selector("#question")
         await page.select_option("#range", "bytes")
         await shows(page, "#ranking li", "class")
 

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 import pytest
 
 from litewebnn.hosting import site
-from litewebnn.hosting.server import serve
 from support import sounds
+from support.tabs import new_tab
 from support.visiting import visit
 
 PAGE = b"""<!doctype html>
@@ -113,10 +113,9 @@ async def test_errors_reject_and_a_crash_ends_all_calls(page):
 @asynccontextmanager
 async def blank_page(browser, files):
     """Unlike `visit`, it lets Pyodide leave its own errors uncaught."""
-    with serve(files) as url:
-        async with await browser.new_page() as page:
-            await page.goto(url)
-            yield page
+    async with new_tab(browser, files) as (page, url):
+        await page.goto(url)
+        yield page
 
 
 async def failed_start(page, script, *files):
