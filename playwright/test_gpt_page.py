@@ -10,6 +10,7 @@ OWN = "é b\n"
 MOST_POINTS = 300
 SAVED = """async (bytes) => {
     const opening = indexedDB.open("litewebnn", 1);
+    opening.onupgradeneeded = () => opening.result.createObjectStore("files");
     await new Promise((resolve) => (opening.onsuccess = resolve));
     const store = opening.result.transaction("files", "readwrite").objectStore("files");
     if (bytes) store.put(new Uint8Array(bytes), "litewebnn GPT demo");
@@ -64,6 +65,16 @@ async def next_shown(page, action):
     return await page.evaluate("shown")
 
 
+async def damage_the_run_and_fill_the_storage(page):
+    """Chromium remembers for half a minute how much room IndexedDB had, unless the site's databases are deleted."""
+    debugger, site = await page.context.new_cdp_session(page), {"origin": await page.evaluate("origin")}
+    await debugger.send("Storage.clearDataForOrigin", site | {"storageTypes": "indexeddb"})
+    used = (await debugger.send("Storage.getUsageAndQuota", site))["usage"]
+    await debugger.send("Storage.overrideQuotaForOrigin", site | {"quotaSize": used + 500_000})
+    await page.evaluate(SAVED, [1, 2, 3])
+    await debugger.send("Storage.overrideQuotaForOrigin", site | {"quotaSize": 1000})
+
+
 async def test_no_step_is_lost_to_another_backend_a_second_tab_or_a_reload(browser):
     async with gpt(browser, "WebNN") as page:
         seen = await steps(page)
@@ -110,15 +121,13 @@ async def test_each_text_keeps_its_run_and_it_says_when_it_cannot_save(browser_w
         await paused(page)
         assert not set(await page.text_content("#sample")) <= set(OWN)
 
-        await page.evaluate(SAVED, [1, 2, 3])
+        await damage_the_run_and_fill_the_storage(page)
         await page.reload()
         await shows(page, "#unsaved", "the saved run can't be read")
         assert await page.evaluate(SAVED) == 3
 
         await page.goto("about:blank")
         await page.go_back()
-        debugger, origin = await page.context.new_cdp_session(page), await page.evaluate("origin")
-        await debugger.send("Storage.overrideQuotaForOrigin", {"origin": origin, "quotaSize": 1000})
         await settled(page)
         page.once("dialog", lambda dialog: dialog.accept())
         await page.click("#restart")
