@@ -10,10 +10,10 @@ from functools import lru_cache, partial
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.graph import Dims, Graph, Node, Operand, Operator, TensorType, shapes
+from litewebnn.graph import Dims, Graph, Node, Operand, Operator, shapes
 from litewebnn.graph.options import permutation
 from litewebnn.graph.rewrite import Replacement, Rule, rewrite, rule_for
-from litewebnn.passes import tidy
+from litewebnn.passes import tidy, unchecked
 
 FilterLayout = Callable[[Node], str]
 """A function that says in which layout a backend wants the filter of a convolution."""
@@ -54,8 +54,8 @@ def _images(node: Node, layout: str) -> Replacement:
         return None
     order = permutation(node[option], layout)
     arguments = {**node.arguments, "input": _transposed(node.input, order), option: layout}
-    result = Node(node.op, arguments, [_permuted(node.types[0], order)]).output
-    return _transpose(result, permutation(layout, node[option]))
+    result = Node(node.op, arguments, [unchecked.permuted(node.types[0], order)]).output
+    return unchecked.transpose(result, permutation(layout, node[option]))
 
 
 @rule_for(ops.conv2d, ops.conv_transpose2d)
@@ -64,15 +64,6 @@ def filters(node: Node, wanted: FilterLayout) -> Replacement:
         return None
     filter = _transposed(node["filter"], permutation(node["filter_layout"], layout))
     return node.again(filter=filter, filter_layout=layout)
-
-
-def _permuted(x: Operand | TensorType, order: Dims) -> TensorType:
-    return TensorType(tuple([x.shape[axis] for axis in order]), x.dtype)
-
-
-def _transpose(x: Operand, order: Dims) -> Operand:
-    """A transpose that skips the check of arguments. This pass makes one for every node, and knows that they fit."""
-    return Node(ops.transpose, {"input": x, "permutation": order}, [_permuted(x, order)]).output
 
 
 @lru_cache
@@ -87,7 +78,7 @@ def _transposed(x: Operand, order: Dims) -> Operand:
     if real := x.made_by(ops.dequantize_linear, ops.dynamic_weights):
         return real.again(**real.mapped(partial(_transposed, order=order)))
     x = ops.reshape_to(x, shapes.at_rank(x.shape, 4))
-    return x if x.size == 1 and x.is_constant else _transpose(x, order)
+    return x if x.size == 1 and x.is_constant else unchecked.transpose(x, order)
 
 
 def _sink(node: Node, order: Dims) -> Replacement:
@@ -106,8 +97,8 @@ def _sink(node: Node, order: Dims) -> Replacement:
     if node.op.elementwise or (node.op in _QUANTIZERS and not node.is_constant):
         if len(node.types[0].shape) != 4:
             return None
-        moved_node = Node(node.op, node.mapped(before), [_permuted(node.types[0], inverse)])
-        return _transpose(moved_node.output, order)
+        moved_node = Node(node.op, node.mapped(before), [unchecked.permuted(node.types[0], inverse)])
+        return unchecked.transpose(moved_node.output, order)
     is_reduction = "keep_dimensions" in node.arguments
     if not (is_reduction or node.op in _AXES_ARE_OPTIONS) or node.input.rank != 4:
         return None

@@ -81,7 +81,8 @@ class _Packer:
         """Like layers share a plan."""
 
     def __call__(self, weight: Operand) -> Resident | None:
-        if not weight.node:
+        is_few_floats = weight.dtype.kind == "f" and weight.size < _LEAST_PACKED_BY_KERNELS
+        if not weight.node or is_few_floats:
             return None
         source, kernels = largest_source(weight), self._kernels
         if source.dtype.itemsize > 1 or source.size < _LEAST_PACKED_BY_KERNELS:

@@ -7,6 +7,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.backends.wasm.records import LANE, PANEL, Format
 from litewebnn.graph import Operand, constant
+from litewebnn.passes import unchecked
 from litewebnn.passes.weights import nibbles, padded, quantized
 
 _LEAST_NARROW = 1 << 18
@@ -37,8 +38,8 @@ def panels(weights: Operand, lane: int = 1) -> Operand:
     depth = whole.shape[2]
     # One reshape in the place of two gives the same recipe whether or not a pass has tidied it.
     whole = node.input if (node := whole.made_by(ops.reshape)) else whole
-    grid = ops.reshape(whole, [whole.size // (depth * PANEL), PANEL, depth // lane, lane])
-    return ops.transpose(grid, permutation=[0, 2, 1, 3])
+    grid = unchecked.reshape(whole, (whole.size // (depth * PANEL), PANEL, depth // lane, lane))
+    return unchecked.transpose(grid, (0, 2, 1, 3))
 
 
 def for_floats(stored: Stored) -> Operand:
@@ -77,7 +78,7 @@ def narrowest(weights: Operand, groups: int) -> Stored:
             return Stored(ops.reshape(halves, shape), Format.HALVES)
         if parts := dequantized(weights):
             return integers(*parts, groups)
-    return Stored(ops.reshape(weights, shape))
+    return Stored(unchecked.reshape(weights, shape))
 
 
 def pruned(weights: Operand) -> tuple[Operand, Operand, Operand] | None:

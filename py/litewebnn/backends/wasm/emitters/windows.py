@@ -82,8 +82,8 @@ def _depthwise(node: Node, chain: Chain) -> Work:
     filter, layout, epilogue = node["filter"], node["filter_layout"], chain.epilogue()
     window = sliding(node, chain.result, arrange(filter.shape, layout, "hw"))
     bias = node["bias"] or packing.zeros(window.outputs)
-    window = window._replace(weights=relayout(filter, layout, "hwio"), zeros=packing.zeros(window.channels))
-    return _step("depthwise", window._replace(bias=bias), epilogue)
+    weights, zeros = relayout(filter, layout, "hwio"), packing.zeros(window.channels)
+    return _step("depthwise", window._replace(weights=weights, bias=bias, zeros=zeros), epilogue)
 
 
 @emits("max_pool2d", "average_pool2d", when=[is_float, is_nhwc])
