@@ -9,15 +9,15 @@ from ai_edge_litert.interpreter import Interpreter
 
 import litewebnn as lw
 from litewebnn import ops
-from litewebnn.graph import Graph, Operand
+from litewebnn.graph import Operand
 from litewebnn.graph.ir import OPERATORS
 from litewebnn.model import Model
-from litewebnn.runtime.program import Program
 from litewebnn.tflite import reader
 from litewebnn.tflite.flatbuffer import MODEL
 from litewebnn.tflite.writer.encoders import ENCODERS
 from support import declared_cases, models, vectors
 from support.oracle import KERNELS, ONE_FLOAT_OPERATOR, LiteRt, assert_close, assert_quantized_close, photo
+from support.programs import prepared
 from support.random_calls import CALLS
 from support.random_graphs import RandomGraph, error
 from support.reference import computed
@@ -366,7 +366,7 @@ def test_refusals_name_the_node_and_leave_the_old_file(function, array, words, t
 
 def test_a_part_of_a_model_is_refused():
     with pytest.raises(lw.UnsupportedError, match="control flow or state"):
-        Model(Program.of(Graph([], []), [], [])._replace(is_whole=False)).to_bytes()
+        Model(lw.load(prepared("a_running_total")[0]).program()).to_bytes()
 
 
 def test_bad_paths(tmp_path):

@@ -13,6 +13,7 @@ from litewebnn.export.sources import Sources
 from litewebnn.export.weights import ENGINES, Weights
 from litewebnn.graph import Array, Graph, Operand, TensorType, constant
 from litewebnn.io.resident import is_zeros
+from litewebnn.runtime.costs import THRESHOLDS
 from litewebnn.runtime.placement import Offer, place
 from litewebnn.runtime.program import Key, Stage
 from litewebnn.runtime.runner import usage_of
@@ -94,9 +95,9 @@ class Route:
         }
 
     def _schedule(self, stage: Stage) -> dict[str, Any]:
-        schedule, tables, _ = place(
-            passes.simplify(stage.graph), self._offers, self._settings, usage_of(stage)
-        )
+        # A small carried state comes back after each run, so that the next route can go on if the device is lost.
+        usage = usage_of(stage, least_carried=THRESHOLDS.resident_bytes)
+        schedule, tables, _ = place(passes.simplify(stage.graph), self._offers, self._settings, usage)
         plans, constants = map(self._plan_number, tables.plans), map(self._weights.stored, tables.constants)
         return {"schedule": schedule, "plans": [*plans], "constants": [*constants]}
 

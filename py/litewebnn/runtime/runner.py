@@ -23,19 +23,20 @@ from litewebnn.runtime.waiting import Pauses
 _TYPE = attrgetter("shape", "dtype")
 
 
-def usage_of(stage: Stage, is_outermost: bool = True, repeats: bool = False) -> Usage:
+def usage_of(stage: Stage, is_outermost: bool = True, repeats: bool = False, least_carried: int = 0) -> Usage:
     """Which of a stage's outputs stay on their device, and which of its inputs it may overwrite.
 
-    A large value stays, unless it is the caller's. Carried tensors are large or small together. Only the stage that
-    ends a run overwrites the variables that it writes, so a run that fails leaves them as they were.
+    A large value stays, unless it is the caller's. Carried tensors stay if they have `least_carried` bytes in all. Only
+    the stage that ends a run overwrites the variables that it writes, so a run that fails leaves them as they were.
     """
     graph, written, least = stage.graph, stage.written, THRESHOLDS.resident_bytes
     ends_the_run = is_outermost and not stage.then
-    carried = sum(y.nbytes for key, y in written.items() if isinstance(key, Carried))
-    sizes = [0 if ends_the_run else y.nbytes for y in stage.results]
-    sizes += [carried if isinstance(key, Carried) else y.nbytes for key, y in written.items()]
-    kept = [place for place, size in enumerate(sizes) if size >= least]
-    replaced = {key for key, size in zip(written, sizes[len(stage.results) :]) if size >= least}
+    carried_stay = sum(y.nbytes for key, y in written.items() if isinstance(key, Carried)) >= least_carried
+    replaced = {
+        key for key, y in written.items() if (carried_stay if isinstance(key, Carried) else y.nbytes >= least)
+    }
+    kept = [place for place, y in enumerate(stage.results) if y.nbytes >= least and not ends_the_run]
+    kept += [place for place, key in enumerate(written, len(stage.results)) if key in replaced]
     reads = enumerate(stage.reads, len(graph.inputs) - len(stage.reads))
     donated = [place for place, key in reads if key in replaced and ends_the_run]
     return Usage(kept, donated, repeats, is_inner=not ends_the_run)
