@@ -15,7 +15,10 @@ STAGE = """() => {
         owner[name] = function (...args) { return wrapper.call(this, () => real.apply(this, args), args) };
     };
     Object.defineProperty(GPUAdapter.prototype, "info", {
-        get: () => ({ vendor: stage.adapter === "software" ? "llvmpipe" : stage.adapter }),
+        get() {
+            stage.wasRead = true;
+            return { vendor: stage.adapter === "software" ? "llvmpipe" : stage.adapter };
+        },
     });
     wrap(GPU.prototype, "requestAdapter", (real) => ((stage.wasAsked = true), real()));
     wrap(GPUAdapter.prototype, "requestDevice", async (real) => (stage.devices++, (stage.device = await real())));
@@ -39,18 +42,17 @@ STAGE = """() => {
     wrap(GPUBuffer.prototype, "mapAsync", async (real, [, , size]) => {
         if (size < 1000) return real(); // an export prepares its weights
         stage.gpuRuns++;
-        if (stage.adapter === "failing") {
-            stage.device.destroy();
-            await stage.device.lost; // until then, Firefox may still map a buffer
-        }
+        if (stage.adapter === "failing") stage.device.destroy();
         const until = stage.adapter === "slow" ? stage.kernelRuns + 5 : 0;
         while (stage.kernelRuns < until) await new Promise((resolve) => setTimeout(resolve));
         return real();
     });
 
     // A trial has ended with a verdict that is stored, or with one that is found.
-    stage.visit = (adapter) =>
-        Object.assign(stage, { adapter, gpuRuns: 0, devices: 0, verdict: null, wasAsked: false });
+    stage.visit = (adapter) => {
+        const fresh = { gpuRuns: 0, devices: 0, verdict: null, wasAsked: false, wasRead: false };
+        Object.assign(stage, fresh, { adapter, deadline: Date.now() + 120000 });
+    };
     wrap(Cache.prototype, "put", async function (real, [key, response]) {
         const verdict = String(key).includes("verdict") ? await response.clone().json() : null;
         await real();
@@ -62,8 +64,9 @@ STAGE = """() => {
         return response;
     });
     stage.isSettled = (backend, runs) => {
-        if (runs > 1000) throw new Error(`no verdict: ${JSON.stringify(stage)}`);
-        const isIdle = runs >= 30 && (stage.adapter === "software" || !stage.wasAsked);
+        if (Date.now() > stage.deadline) throw new Error(`no verdict: ${JSON.stringify(stage)}`);
+        // A trial that still waits for its adapter would get the next visit's.
+        const isIdle = runs >= 30 && (stage.wasAsked ? stage.adapter === "software" && stage.wasRead : true);
         return backend === "webgpu" || stage.verdict === false || isIdle;
     };
 }"""

@@ -9,7 +9,7 @@ from litewebnn.runtime.program import Key
 Control = Literal["if", "while", "call"]
 
 
-class Tensor(Protocol):
+class SourceTensor(Protocol):
     @property
     def name(self) -> str: ...
 
@@ -18,7 +18,7 @@ class Tensor(Protocol):
         """Whether its value lasts from run to run."""
 
 
-class Operator(Protocol):
+class SourceOperator(Protocol):
     @property
     def kind(self) -> str: ...
 
@@ -27,10 +27,10 @@ class Operator(Protocol):
         """What the nodes that are made of it say that they came from."""
 
     @property
-    def inputs(self) -> Sequence[Tensor | None]: ...
+    def inputs(self) -> Sequence[SourceTensor | None]: ...
 
     @property
-    def outputs(self) -> Sequence[Tensor]: ...
+    def outputs(self) -> Sequence[SourceTensor]: ...
 
     @property
     def calls(self) -> Sequence["Subgraph"]:
@@ -39,13 +39,13 @@ class Operator(Protocol):
 
 class Subgraph(Protocol):
     @property
-    def inputs(self) -> Sequence[Tensor]: ...
+    def inputs(self) -> Sequence[SourceTensor]: ...
 
     @property
-    def outputs(self) -> Sequence[Tensor]: ...
+    def outputs(self) -> Sequence[SourceTensor]: ...
 
     @property
-    def operators(self) -> Sequence[Operator]: ...
+    def operators(self) -> Sequence[SourceOperator]: ...
 
 
 class Converters:
@@ -71,7 +71,7 @@ class Converters:
         """An operator's outputs. `value` gives what a shape depends on, and `variables` may be read and assigned."""
         raise NotImplementedError
 
-    def loop_body(self, subgraph: Any) -> Iterable[tuple[int, Operator]]:
+    def loop_body(self, subgraph: Any) -> Iterable[tuple[int, SourceOperator]]:
         """The numbered operators of a subgraph that repeats. A format may respell them so that shapes stay the same."""
         return enumerate(subgraph.operators)
 

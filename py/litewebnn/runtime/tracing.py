@@ -12,7 +12,7 @@ from litewebnn.graph import Array, Graph, Operand, labelled
 from litewebnn.graph.ir import LABEL, nodes_made
 from litewebnn.runtime import loops
 from litewebnn.runtime.program import Break, Key, Request, Stage
-from litewebnn.runtime.subgraph import Control, Converters, Operator, Subgraph, Tensor, reachable
+from litewebnn.runtime.subgraph import Control, Converters, SourceOperator, SourceTensor, Subgraph, reachable
 
 
 class Entrance:
@@ -36,13 +36,13 @@ class Traced:
 
     subgraph: Subgraph
     converters: Converters
-    arguments: Sequence[Tensor]
+    arguments: Sequence[SourceTensor]
     start: int = 0
-    known: Mapping[Tensor, Operand] = field(default_factory=dict)
+    known: Mapping[SourceTensor, Operand] = field(default_factory=dict)
     """The constants that earlier stages made."""
     answers: Sequence[Array] = ()
     """The values that the first operator has asked for so far."""
-    last_readers: Mapping[Tensor | None, int] | None = None
+    last_readers: Mapping[SourceTensor | None, int] | None = None
     """The number of each tensor's last reader. The first stage finds them for all the others."""
 
     @cached_property
@@ -89,7 +89,7 @@ class Traced:
         )
 
 
-def _last_readers(subgraph: Subgraph) -> dict[Tensor | None, int]:
+def _last_readers(subgraph: Subgraph) -> dict[SourceTensor | None, int]:
     """The subgraph's outputs count as the inputs of one more operator."""
     read = *(operator.inputs for operator in subgraph.operators), subgraph.outputs
     return {tensor: index for index, tensors in enumerate(read) for tensor in tensors}
@@ -114,13 +114,13 @@ class _Scope:
         answers: Iterator[Array],
         repeats: bool = False,
     ):
-        self.tensors: dict[Tensor, Operand] = {}
+        self.tensors: dict[SourceTensor, Operand] = {}
         self.variables = variables
         self._converters, self._nodes_before = converters, nodes_before
         self._has_all_branches, self._answers, self._repeats = has_all_branches, answers, repeats
         self._answered: dict[Operand, Array] = {}
 
-    def advance(self, operators: Sequence[Operator], start: int) -> tuple[int, Operand | None]:
+    def advance(self, operators: Sequence[SourceOperator], start: int) -> tuple[int, Operand | None]:
         """Convert the operators that one graph can hold. Give the next one's number, and any operand it asks for."""
         for index in range(start, len(operators)):
             operator, before = operators[index], self.variables
@@ -143,19 +143,19 @@ class _Scope:
                 self._settle_answers(operator)
         return len(operators), None
 
-    def read(self, tensor: Tensor) -> Operand:
+    def read(self, tensor: SourceTensor) -> Operand:
         """A tensor's operand. All the readers of a constant share one."""
         operand = (tensor.is_variable and self.variables.get(tensor)) or self.tensors.get(tensor)
         if not operand:
             operand = self.tensors[tensor] = self._converters.stored(tensor)
         return operand
 
-    def write(self, tensors: Iterable[Tensor], operands: Iterable[Operand | None]) -> None:
+    def write(self, tensors: Iterable[SourceTensor], operands: Iterable[Operand | None]) -> None:
         for tensor, operand in zip(tensors, operands):
             if operand:
                 (self.variables if tensor.is_variable else self.tensors)[tensor] = _settled(operand)
 
-    def _has_control_flow(self, operator: Operator) -> bool:
+    def _has_control_flow(self, operator: SourceOperator) -> bool:
         control = self._converters.control
         inner = (each for called in operator.calls for each in reachable(called))
         return operator.kind in control and any(
@@ -171,14 +171,14 @@ class _Scope:
             self._answered[operand] = answer
         return self._answered[operand]
 
-    def _settle_answers(self, operator: Operator) -> None:
+    def _settle_answers(self, operator: SourceOperator) -> None:
         """An input whose value is known now is a constant for the operators that follow."""
         for tensor in filter(None, operator.inputs):
             if (answer := self._answered.get(self.read(tensor))) is not None and not tensor.is_variable:
                 self.tensors[tensor] = Operand.of(answer)
         self._answered = {}
 
-    def _convert(self, operator: Operator, index: int) -> None:
+    def _convert(self, operator: SourceOperator, index: int) -> None:
         LABEL.set(operator.label)
         try:
             inputs = [_settled(self.read(tensor)) if tensor else None for tensor in operator.inputs]
@@ -199,7 +199,7 @@ class _Scope:
         self.write(operator.outputs, results)
 
     def _control(
-        self, control: Control, operator: Operator, inputs: Sequence[Operand | None]
+        self, control: Control, operator: SourceOperator, inputs: Sequence[Operand | None]
     ) -> list[Operand]:
         _check_calls(control, operator)
         if control == "call":
@@ -226,12 +226,12 @@ class _Scope:
         return inner._inline(subgraph, inputs)
 
 
-def _located(operator: Operator, index: int) -> on_error:
+def _located(operator: SourceOperator, index: int) -> on_error:
     name = operator.outputs[0].name if operator.outputs else ""
     return located(f"{operator.kind} {name!r} (operator {index})", LiteRtError)
 
 
-def _check_calls(control: Control, operator: Operator) -> None:
+def _check_calls(control: Control, operator: SourceOperator) -> None:
     """Check that an operator's subgraphs take and give as many tensors as it does."""
     inputs = len(operator.inputs) if control == "call" else len([*filter(None, operator.inputs)])
     outputs = len(operator.outputs)
