@@ -1,8 +1,11 @@
 """How large a model may be. Each limit is above what real models need, and keeps a bad file from running away."""
 
+import gc
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ContextDecorator
+from functools import wraps
+from typing import ParamSpec, TypeVar
 
 from litewebnn.errors import LimitError, OutOfMemory
 
@@ -28,6 +31,9 @@ WEBNN_BYTES = 768 << 20
 """The inner tensors and buffers alive at once on WebNN. Chromium's CPU backend takes the tab down at 1 GiB of them."""
 WEBNN_TABLE_BYTES = 1536 << 20
 """The pointers by which one operator reads an image there. At 2 GiB of them the tab goes down too."""
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 def check(what: str, count: int, limit: int) -> None:
@@ -69,3 +75,19 @@ class within_memory(ContextDecorator):
             raise LimitError(
                 f"there isn't enough memory to {self._doing}; in a browser, Python has 2 GiB in all"
             ) from error
+
+
+def uncollected(function: Callable[P, T]) -> Callable[P, T]:
+    """A decorator that rests the garbage collector, for a function that makes many objects and no cycles of them."""
+
+    @wraps(function)
+    def call(*args: P.args, **options: P.kwargs) -> T:
+        was_enabled = gc.isenabled()
+        gc.disable()
+        try:
+            return function(*args, **options)
+        finally:
+            if was_enabled:
+                gc.enable()
+
+    return call

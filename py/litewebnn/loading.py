@@ -65,6 +65,7 @@ def model_in(file: bytes | bytearray | memoryview, unpacker: Unpacker | None = N
 
 
 @limits.within_memory("load the model")
+@limits.uncollected
 def source_in(file: bytes | bytearray | memoryview, unpacker: Unpacker | None = None) -> Source:
     # The weights are views of `data`, so what the caller could still change is copied.
     is_frozen = isinstance(file, memoryview) and isinstance(file.obj, bytes) and file.strides == (1,)

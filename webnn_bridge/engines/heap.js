@@ -36,13 +36,24 @@ class Heap {
     const gap = this.#gaps[index];
     const { start } = gap;
     const missing = start + footprint(size) - this.#bytes.length;
-    if (missing > 0) {
-      this.#memory.grow(Math.ceil(missing / PAGE));
-      this.#bytes = new Uint8Array(this.#memory.buffer);
-    }
+    if (missing > 0) this.#grow(missing);
     gap.start += footprint(size);
     if (gap.start === gap.end) this.#gaps.splice(index, 1);
     return { start, size };
+  }
+
+  /**
+   * A large memory is slow to grow, so it takes a sixteenth more if it can. Pages cost nothing until they are written.
+   *
+   * @param {number} missing
+   */
+  #grow(missing) {
+    try {
+      this.#memory.grow(Math.ceil(Math.max(missing, this.#bytes.length / 16) / PAGE));
+    } catch {
+      this.#memory.grow(Math.ceil(missing / PAGE));
+    }
+    this.#bytes = new Uint8Array(this.#memory.buffer);
   }
 
   /** @param {Block} block */

@@ -8,7 +8,7 @@ from enum import Enum, auto
 from functools import partial
 from typing import Any, NamedTuple
 
-from litewebnn import ops, passes
+from litewebnn import limits, ops, passes
 from litewebnn.backends.protocol import Backend
 from litewebnn.errors import BackendError
 from litewebnn.graph import Graph, Node, Operand
@@ -41,6 +41,7 @@ def usual_offers(backends: Sequence[Backend]) -> list[Offer]:
     return [Offer(backend, backend.usual_target()) for backend in backends]
 
 
+@limits.uncollected
 def place(graph: Graph, offers: Sequence[Offer], settings: Settings, usage: Usage = Usage()) -> Placement:  # noqa: B008
     """The schedule of a simplified graph."""
     tables, log = Tables([], []), PlacementLog()

@@ -49,6 +49,7 @@ class Traced:
     def origin(self) -> Hashable:
         return id(self.subgraph), self.start
 
+    @limits.uncollected
     def trace(self, request: Request) -> Stage:
         arguments = [Operand(*type) for type in request.arguments]
         before = {key: Operand(*type) for key, type in request.variables.items()}

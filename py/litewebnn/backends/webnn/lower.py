@@ -1,6 +1,6 @@
 """Rewrites a graph into calls that a target gets right, and says why the fallback must run the rest."""
 
-from functools import partial
+from functools import cache, partial
 
 from litewebnn import limits, ops
 from litewebnn.backends.webnn import faults, fusion, memory, shortcuts
@@ -14,6 +14,7 @@ from litewebnn.passes.sealing import is_folded
 def lower(graph: Graph, target: Target, convert_layout: bool = True) -> tuple[Graph, dict[Node, str]]:
     """The graph to run for a simplified one, and the reason for each of its nodes that WebNN can't take."""
 
+    @cache  # the rules ask this of the same nodes as the end does
     def objection(node: Node) -> str | None:
         # For a check, the plan makes a copy of the values, which the engine reads.
         call = Node(ops.expand, {"input": node.input}, node.types) if node.op is ops.require else node
