@@ -236,10 +236,9 @@ async function boot(runtime, get) {
 /** @param {RuntimeFiles} runtime */
 async function loadRuntime(runtime) {
   const get = (/** @type {string} */ name) => downloadByHash(runtime[name].url, runtime[name]);
-  const downloads = PACKAGES.map((name) => get(`${name}.bin`));
-  const [python, ...archives] = await Promise.all([boot(runtime, get), ...downloads]);
-  // These inflate after the boot, since meanwhile the browser optimizes the interpreter on another core.
-  const packages = await Promise.all(archives.map(extract));
+  const booting = boot(runtime, get); // its files are asked for first, since it needs them first
+  const extracting = PACKAGES.map((name) => get(`${name}.bin`).then(extract));
+  const [python, ...packages] = await Promise.all([booting, ...extracting]);
   const startup = python.pyimport("sitecustomize");
   for (const files of packages) install(python.FS, startup.SITE_PACKAGES, files);
   for (const name of PACKAGES) python.loadedPackages[name] = "default channel"; // or `loadPackage` would fetch it
