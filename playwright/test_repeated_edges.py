@@ -11,7 +11,7 @@ async def crops(pixels, regions):
     data = js.ImageData.new(*pixels.shape[1::-1])
     data.data.assign(pixels.ravel())
     return [
-        [Picture(source).crop(Region(*region), 64, 64, None, "corner") for region in regions]
+        [Picture(source).pixels(Region(*region), 64, 64, None, "corner") for region in regions]
         for source in (pixels, data)
     ]
 

@@ -132,7 +132,7 @@ def test_a_picture_is_averaged_as_pillow_does(mode):
     given = Image.fromarray(photo("coffee")[:, :597]).convert(mode)
     picture, theirs = Picture(given if mode in ("P", "CMYK") else np.asarray(given)), given.convert("RGB")
     assert np.abs(picture.shown(199, 100) - np.int16(theirs.reduce((3, 4)))).max() <= 1
-    turned = picture.crop(Region(100, 60, 120, 200, np.pi / 2), 120, 200)[..., :3]
+    turned = picture.pixels(Region(100, 60, 120, 200, np.pi / 2), 120, 200)[..., :3]
     assert (turned == np.rot90(np.asarray(theirs)[:120, :200])).all()
 
 

@@ -11,11 +11,12 @@ const STAMP = /^const stamp = "(\w+)";/m;
  * @template {{ abort(): void }} T
  * @param {string} url That of the export's module.
  * @param {string} stamp The hash that the module has in its text.
+ * @param {"load" | "loadTask"} loader The name of the function that the page has called.
  * @param {Options | undefined} options
  * @param {() => Promise<T>} open
  * @returns {Promise<T>}
  */
-export async function newest(url, stamp, options, open) {
+export async function newest(url, stamp, loader, options, open) {
   const opening = open();
   opening.catch(() => {}); // the files of a replaced export are gone
   const latest = await stampAt(url);
@@ -25,7 +26,7 @@ export async function newest(url, stamp, options, open) {
     () => {},
   );
   const module = await import(/* @vite-ignore */ /* webpackIgnore: true */ `${url}?${latest}`);
-  return module.load(options);
+  return module[loader](options);
 }
 
 /**

@@ -42,6 +42,13 @@ function shrinksSmoothly() {
 }
 
 /**
+ * @param {any} given
+ * @returns {given is Picture}
+ */
+export const isPicture = (given) =>
+  /Element$|^(Image(Data|Bitmap)|VideoFrame|OffscreenCanvas)$/.test(given?.[Symbol.toStringTag]);
+
+/**
  * The width and the height.
  *
  * @param {any} picture

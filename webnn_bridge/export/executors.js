@@ -18,6 +18,7 @@ export class Executors {
   #files;
   #options;
   #client;
+  #engines;
 
   /**
    * @param {Manifest} manifest
@@ -25,13 +26,15 @@ export class Executors {
    * @param {Options} options
    * @param {AbortSignal} signal
    * @param {() => Promise<typeof import("../client.js")>} [client] If the export has Python.
+   * @param {Record<string, unknown>} engines Those that the caller has opened, by name.
    */
-  constructor(manifest, files, options, signal, client) {
+  constructor(manifest, files, options, signal, client, engines = {}) {
     this.manifest = manifest;
     this.#files = files;
     this.#options = options;
     this.signal = signal;
     this.#client = client;
+    this.#engines = engines;
   }
 
   /** Python stands in for the kernels, so it is used only where they may be. */
@@ -101,7 +104,7 @@ export class Executors {
     const { reason, backend, lacks, engines: used, plan, files } = this.manifest.routes[name];
     if (reason) throw new Error(reason);
     /** @type {Record<string, any>} */
-    const engines = {};
+    const engines = { ...this.#engines };
     /** @type {LoadedRoute | undefined} */
     let route;
     const close = () => {

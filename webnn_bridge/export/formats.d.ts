@@ -34,6 +34,34 @@ export interface Manifest {
   python: { file: number } | null;
 }
 
+/** `tasks/exporting.py` puts it in `model.js`. */
+export interface TaskManifest {
+  kind: string;
+  spec: Record<string, unknown>;
+  /** The settings of the script that reads what a call is given. */
+  reader: object;
+  /** The models that the pipelines run. */
+  models: Manifest[];
+  /** It has a signature for each pipeline. */
+  graphs: Manifest;
+  /** `tasks/pipeline.py` explains them. */
+  pipelines: Record<string, { inputs: string[]; options: CallOption[]; state_count: number; form: Form }>;
+}
+
+/** `tasks/options.py` explains it. */
+export interface CallOption {
+  name: string;
+  data_type: "float32" | "int32";
+  least: number;
+  most: number;
+  wanted: string;
+  default: number;
+  none: number;
+}
+
+/** `tasks/forms.py` explains it. */
+export type Form = [tag: string, first: any, second?: any];
+
 export interface Attempt {
   route: string;
   /** In the place of a route: why one is passed over. */

@@ -1,6 +1,6 @@
 // Checks and copies what a page feeds an exported model.
 
-import { readPicture } from "../pictures.js";
+import { isPicture, readPicture } from "../pictures.js";
 import { arrayType } from "./arrays.js";
 
 /** @import { Given, Port } from "./formats.js" */
@@ -13,7 +13,7 @@ import { arrayType } from "./arrays.js";
  * @returns {Given}
  */
 function checked({ name, dataType, shape: stored, shapeSignature, picture }, given) {
-  if (/Element$|^(Image(Data|Bitmap)|VideoFrame|OffscreenCanvas)$/.test(given?.[Symbol.toStringTag])) {
+  if (isPicture(given)) {
     if (!picture)
       throw new TypeError(
         `input "${name}" takes no picture. If it is for one, export the model with a range`,

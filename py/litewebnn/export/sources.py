@@ -1,12 +1,15 @@
 """The arrays that an export stores: each once, and no wider than its values need."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from hashlib import sha256
+from typing import TypeVar
 
 import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, Operand, constant
+
+K = TypeVar("K", bound=Hashable)
 
 _LEAST_NARROWED = 64
 
@@ -23,10 +26,10 @@ class Sources:
         return number
 
     def files(
-        self, users: Mapping[str, Collection[int]]
-    ) -> Iterator[tuple[set[str], bytes, dict[int, tuple[int, int]]]]:
+        self, users: Mapping[K, Collection[int]]
+    ) -> Iterator[tuple[set[K], bytes, dict[int, tuple[int, int]]]]:
         """A file for each set of routes that share sources, with where each of those starts and ends."""
-        groups: dict[frozenset[str], list[int]] = {}
+        groups: dict[frozenset[K], list[int]] = {}
         for number in range(len(self._contents)):
             groups.setdefault(frozenset(name for name, used in users.items() if number in used), []).append(
                 number

@@ -8,7 +8,7 @@ from litewebnn.io.tensors import TensorInfo
 from litewebnn.runtime.program import Program
 
 
-def declarations(entries: Entries, pictures: Collection[TensorInfo], module: str) -> str:
+def declarations(entries: Entries, pictures: Collection[TensorInfo]) -> str:
     def signature(entry: Program) -> str:
         inputs = [
             (info.name, f"Input<{_array(info)}>{' | Picture' if info in pictures else ''}")
@@ -20,12 +20,8 @@ def declarations(entries: Entries, pictures: Collection[TensorInfo], module: str
     named = [(name, signature(entry)) for name, entry in entries.items() if name is not None]
     return "\n".join(
         [
-            f'import type {{ Exported, Input, Options, Picture, Signature, Tensor }} from "./{module}";',
-            "",
-            f'export type {{ Data, Input, Options, Picture, Tensor, TensorInfo }} from "./{module}";',
             f"export type Model = Exported<{_fields(named)}> & {signature(next(iter(entries.values())))};",
             "export function load(options?: Options): Promise<Model>;",
-            "",
         ]
     )
 

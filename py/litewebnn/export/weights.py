@@ -5,6 +5,7 @@ from typing import Any
 
 from litewebnn import ops
 from litewebnn.backends import FALLBACK, WEBGPU, WEBNN
+from litewebnn.backends.host import HOST
 from litewebnn.backends.plan import descriptor, recipe
 from litewebnn.backends.protocol import Backend, Options
 from litewebnn.export.sources import Sources, narrowed
@@ -14,7 +15,7 @@ from litewebnn.passes.sealing import sealed
 from litewebnn.passes.weights import largest_source, preparation, sources_of
 
 KERNELS = FALLBACK[0]
-ENGINES = {WEBNN: "webnn", WEBGPU: "webgpu", KERNELS: "wasm"}
+ENGINES = {WEBNN: "webnn", WEBGPU: "webgpu", KERNELS: "wasm", HOST: "host"}
 
 _BYTES_AT_ONCE = 64 << 20
 _WORTH_A_RECIPE = 64

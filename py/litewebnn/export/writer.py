@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,14 +10,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from litewebnn import passes
+from litewebnn.backends.host import HOST
+from litewebnn.backends.protocol import Backend
 from litewebnn.backends.wasm.device import builds
 from litewebnn.errors import UnsupportedError, located
 from litewebnn.export import orders
 from litewebnn.export.entries import Entries, entries_of, for_pictures, takes_rgba
-from litewebnn.export.package import Files, write
+from litewebnn.export.package import Files, ModelModule, TaskModule, write
 from litewebnn.export.routes import Route
 from litewebnn.export.sources import Sources
 from litewebnn.export.typings import declarations
+from litewebnn.export.weights import KERNELS
 from litewebnn.graph import Array, stored
 from litewebnn.io import ranges
 from litewebnn.io.ranges import Range
@@ -34,77 +36,145 @@ class Python(NamedTuple):
     is_usual: bool
 
 
-def export(
-    model: Model, folder: Path, signature: str | None, carry: Mapping[str, str], range: Range | None
-) -> Python | None:
-    entries, files, sources = entries_of(model, signature, carry), Files(), Sources()
-    inputs = [info for program in entries.values() for info in program.inputs]
-    of_pixels = {info: program for info in inputs if (program := for_pictures(info, range))}
-    stages = [program.whole() for program in (*entries.values(), *of_pixels.values())]
-    variables = {key: value for program in entries.values() for key, value in program.variables.items()}
-    routes = {name: Route(targets, variables, sources) for name, targets in orders.targets().items()}
-    for route in routes.values():
-        for stage in stages:
-            route.add(stage)
-    python = _why_python(entries, routes[orders.LAST_RESORT].reasons)
+class Writer:
+    """Gathers what an export has: a model for `load`, and perhaps a `task`. Each weight is stored once for all."""
 
-    def described(info: TensorInfo) -> dict[str, Any]:
-        if info not in of_pixels:
-            return _described(info) | ({"picture": {"shape": info.shape}} if takes_rgba(info) else {})
-        (rgba,), number = of_pixels[info].inputs, len(entries) + [*of_pixels].index(info)
-        picture = {"shape": rgba.shape, "entry": number, "range": ranges.chosen(info, range)}
-        return _described(info) | {"picture": picture}
+    def __init__(self) -> None:
+        self.task: TaskModule | None = None
+        self._model: ModelModule | None = None
+        self._files, self._sources = Files(), Sources()
+        self._routes: list[tuple[Route, dict[str, Any]]] = []
+        """Each route that is to be stored, with its facts in a manifest, to which `write` adds its files."""
+        self._has_python = False
 
-    def entry(name: str | None, stage: Stage | None) -> dict[str, Any]:
-        """Past a branch, only the stage with all its sides knows the outputs' shapes."""
-        program = entries[name]
-        outputs = replace(program, function=Fixed(stage)).outputs if stage else program.outputs
+    def add_model(
+        self,
+        model: Model,
+        signature: str | None = None,
+        carry: Mapping[str, str] = {},
+        range: Range | None = None,
+    ) -> Python | None:
+        """Give the export its `load`."""
+        entries = entries_of(model, signature, carry)
+        inputs = [info for program in entries.values() for info in program.inputs]
+        of_pixels = {info: program for info in inputs if (program := for_pictures(info, range))}
+        manifest = self._manifest(entries, orders.targets(), [*of_pixels.values()])
+        for entry, program in zip(manifest["entries"], entries.values()):
+            for port, info in zip(entry["inputs"], program.inputs):
+                if info in of_pixels:
+                    (rgba,), number = of_pixels[info].inputs, len(entries) + [*of_pixels].index(info)
+                    port["picture"] = {
+                        "shape": rgba.shape,
+                        "entry": number,
+                        "range": ranges.chosen(info, range),
+                    }
+                elif takes_rgba(info):
+                    port["picture"] = {"shape": info.shape}
+        if python := _why_python(entries, self._lacks(manifest)):
+            self._add_python(manifest, model, entries, carry)
+        pictures = [*of_pixels, *filter(takes_rgba, inputs)]
+        self._model = ModelModule(manifest, declarations(entries, pictures))
+        return python
+
+    def inner_model(self, model: Model) -> dict[str, Any]:
+        """The manifest of a model that a task runs, at its stored shapes."""
+        entries = entries_of(Model(model.program()), None, {})
+        manifest = self._manifest(entries, orders.targets())
+        for port in manifest["entries"][0]["outputs"]:
+            port.pop("labels", None)  # the task has its own
+        if any(self._lacks(manifest)):
+            self._add_python(manifest, model, entries, {})
+        return manifest
+
+    def inner_graphs(self, programs: Entries) -> dict[str, Any]:
+        """The manifest of graphs that call their host, and run on the kernels."""
+        manifest = self._manifest(programs, {orders.LAST_RESORT: {KERNELS: None, HOST: None}})
+        if reason := next(filter(None, self._lacks(manifest)), None):
+            raise UnsupportedError(f"can't export the work around this model: {reason}")
+        return manifest
+
+    def write(self, folder: Path) -> None:
+        data: list[dict[str, Any]] = [route.data() | {"sources": {}} for route, _ in self._routes]
+        users = {i: route.sources for i, (route, _) in enumerate(self._routes)}
+        for places, content, spans in self._sources.files(users):
+            number = self._files.add(content, "bin")
+            for i in places:
+                self._routes[i][1]["files"].append(number)
+                data[i]["sources"] |= {source: (number, *span) for source, span in spans.items()}
+        for (_, facts), own in zip(self._routes, data):
+            facts["plan"] = self._files.add(json.dumps(own, separators=(",", ":")).encode(), "json")
+        assert self._model
+        write(folder, self._model, self.task, self._files, self._has_python)
+
+    def _manifest(
+        self, entries: Entries, targets: Mapping[str, dict[Backend, Any]], unlisted: Sequence[Program] = ()
+    ) -> dict[str, Any]:
+        """The routes get the `unlisted` programs after the entries."""
+        stages = [program.whole() for program in (*entries.values(), *unlisted)]
+        variables = {key: value for program in entries.values() for key, value in program.variables.items()}
+        routes = {name: Route(own, variables, self._sources) for name, own in targets.items()}
+        for route in routes.values():
+            for stage in stages:
+                route.add(stage)
+        graphs = [passes.simplify(stage.graph) if stage else None for stage in stages[: len(entries)]]
+        on_trial = routes.get(orders.ON_TRIAL)
         return {
-            "name": name,
-            "inputs": [*map(described, program.inputs)],
-            "outputs": [*map(_described, outputs)],
+            "entries": [*map(_entry, entries.items(), stages)],
+            "routes": {
+                name: self._facts(route, routes[orders.LAST_RESORT]) for name, route in routes.items()
+            },
+            "orders": orders.orders(
+                graphs, gpu_runs_all=bool(on_trial and on_trial.engines == {on_trial.lead})
+            ),
+            "kernels": {
+                file.stem: self._files.add(file.read_bytes(), "wasm")
+                for file in (*builds(False), *builds(True))
+            },
+            "python": None,
         }
 
-    graphs = [passes.simplify(stage.graph) if stage else None for stage in stages[: len(entries)]]
-    manifest = {
-        "entries": [*map(entry, entries, stages)],
-        "routes": _stored_routes(routes, sources, files),
-        "orders": orders.orders(
-            graphs, gpu_runs_all=routes[orders.ON_TRIAL].engines == {routes[orders.ON_TRIAL].lead}
-        ),
-        "kernels": {
-            file.stem: files.add(file.read_bytes(), "wasm") for file in (*builds(False), *builds(True))
-        },
-        "python": python and _for_python(model, entries, files) | {"carry": dict(carry)},
-    }
-    write(folder, manifest, files, partial(declarations, entries, [*of_pixels, *filter(takes_rgba, inputs)]))
-    return python
-
-
-def _stored_routes(routes: Mapping[str, Route], sources: Sources, files: Files) -> dict[str, Any]:
-    """A route that would need Python where the kernels don't, or that leaves all the work to them, is only a reason."""
-    found: dict[str, Any] = {}
-    for name, route in routes.items():
-        lost = (
-            why for why, other in zip(route.reasons, routes[orders.LAST_RESORT].reasons) if why and not other
-        )
-        is_idle = name != orders.LAST_RESORT and route.lead not in route.engines
+    def _facts(self, route: Route, kernels: Route) -> dict[str, Any]:
+        """A route that would need Python where the kernels don't, or that leaves all to them, is only a reason."""
+        lost = (why for why, other in zip(route.reasons, kernels.reasons) if why and not other)
+        is_idle = route is not kernels and route.lead not in route.engines
         reason = (
             next(lost, None) or route.reasons[0] or (is_idle and "the kernels do all of this model better")
         )
         facts = {"backend": route.lead, "lacks": route.reasons, "engines": sorted(route.engines), "files": []}
-        found[name] = {"reason": reason} if reason else facts
-    data: dict[str, dict[str, Any]] = {
-        name: route.data() | {"sources": {}} for name, route in routes.items() if "files" in found[name]
+        if reason:
+            return {"reason": reason} | ({"lacks": route.reasons} if route is kernels else {})
+        self._routes.append((route, facts))
+        return facts
+
+    def _lacks(self, manifest: Mapping[str, Any]) -> list[str | None]:
+        """For each entry, why the kernels can't run it."""
+        return [*manifest["routes"][orders.LAST_RESORT]["lacks"]]
+
+    def _add_python(
+        self, manifest: dict[str, Any], model: Model, entries: Entries, carry: Mapping[str, str]
+    ) -> None:
+        manifest["python"] = _for_python(model, entries, self._files) | {"carry": dict(carry)}
+        self._has_python = True
+
+
+def export(
+    model: Model, folder: Path, signature: str | None, carry: Mapping[str, str], range: Range | None
+) -> Python | None:
+    writer = Writer()
+    python = writer.add_model(model, signature, carry, range)
+    writer.write(folder)
+    return python
+
+
+def _entry(named: tuple[str | None, Program], stage: Stage | None) -> dict[str, Any]:
+    """Past a branch, only the stage with all its sides knows the outputs' shapes."""
+    name, program = named
+    outputs = replace(program, function=Fixed(stage)).outputs if stage else program.outputs
+    return {
+        "name": name,
+        "inputs": [*map(_described, program.inputs)],
+        "outputs": [*map(_described, outputs)],
     }
-    for names, content, spans in sources.files({name: routes[name].sources for name in data}):
-        number = files.add(content, "bin")
-        for name in names:
-            found[name]["files"].append(number)
-            data[name]["sources"] |= {source: (number, *span) for source, span in spans.items()}
-    for name, own in data.items():
-        found[name]["plan"] = files.add(json.dumps(own, separators=(",", ":")).encode(), "json")
-    return found
 
 
 def _why_python(entries: Entries, reasons: Sequence[str | None]) -> Python | None:

@@ -14,7 +14,7 @@ from litewebnn.version import __version__
 PACKAGE = Path(__file__).parents[1]
 NAME = f"litewebnn-{__version__}-py3-none-any.whl"
 _NOT_IN_A_PAGE = (
-    *("cli/", "hosting/", "web/", "terminal.py", "__main__.py", "testing.py"),
+    *("cli/", "hosting/", "web/", "terminal.py", "tasks/exporting.py", "__main__.py", "testing.py"),
     *(f"export/{name}.py" for name in "orders package routes sources typings weights writer".split()),
     *("backends/webnn/chromium_limits.json", "backends/webnn/portable_limits.json"),
 )

@@ -6,6 +6,7 @@ from litewebnn.ops.control import *
 from litewebnn.ops.convolution import *
 from litewebnn.ops.elementwise import *
 from litewebnn.ops.functions import *
+from litewebnn.ops.hosts import *
 from litewebnn.ops.indexing import *
 from litewebnn.ops.linalg import *
 from litewebnn.ops.movement import *

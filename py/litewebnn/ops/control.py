@@ -97,15 +97,27 @@ def scanned(
     """`scan` with a function for its body. What doesn't change from step to step is computed once, before."""
     now, *before = inputs = [Operand(sequence.shape[1:], sequence.dtype), *(Operand(*x.type) for x in state)]
     result, following = step(now, before)
-    outputs, varying, read = [result, *following], set(inputs), list[Operand]()
+    body, fixed = _closed(inputs, [result, *following])
+    items, *last = scan(sequence, state, fixed, body, backward=backward)
+    return items, last
+
+
+def looped(step: Callable[..., Sequence[Operand]], state: Sequence[Operand]) -> list[Operand]:
+    """`loop` with a function from the state to the next for its body. What doesn't change is computed once, before."""
+    before = [Operand(*x.type) for x in state]
+    body, fixed = _closed(before, step(*before))
+    return loop(state, fixed, body)
+
+
+def _closed(inputs: Sequence[Operand], outputs: Sequence[Operand]) -> tuple[Graph, list[Operand]]:
+    """The graph of all that depends on `inputs`, and the other operands that it reads, which are its further inputs."""
+    varying, read = set(inputs), list[Operand]()
     for node in in_order(outputs):
         if not varying.isdisjoint(node.inputs):
             varying.update(node.outputs)
             read += node.inputs
     fixed = {x: Operand(*x.type) for x in (*read, *outputs) if x not in varying and not x.is_constant}
-    body = Graph([*inputs, *fixed.values()], substituted(Graph([*inputs, *fixed], outputs), fixed))
-    items, *last = scan(sequence, state, [*fixed], body, backward=backward)
-    return items, last
+    return Graph([*inputs, *fixed.values()], substituted(Graph([*inputs, *fixed], outputs), fixed)), [*fixed]
 
 
 def _called(body: Graph, arguments: Sequence[Operand]) -> tuple[Operand, ...]:

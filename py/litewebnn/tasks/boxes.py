@@ -1,74 +1,125 @@
-"""A detector's candidates, and the ways to make one of many that overlap."""
+"""A detector's candidates, and the ways to make one of many that overlap, in graph operators."""
 
-from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from litewebnn.graph import Array
+from litewebnn import ops
+from litewebnn.graph import Operand, constant
+from litewebnn.tasks.pipeline import Tracer
 
-_MOST_CANDIDATES = 3000
+MOST_SURVIVORS = 3000
+_CLASS_SPACING = 4
+"""How far the boxes of one class are moved from the next class's, in sizes of the input, so that they can't overlap."""
+_JUST_ABOVE = 1e-7
 
 Suppression = Literal["within a class", "across classes", "weighted mean"]
 
 
 class Candidates(NamedTuple):
-    """`points` is [count, 2 + features, 2]: the x and y of two corners of each box, and then of its features."""
+    """`numbers` has a row for each candidate: its left, top, right and bottom, and whatever else its family gives.
 
-    points: Array
-    scores: Array
-    classes: Array
+    A score of minus infinity marks a row that isn't used. `classes` are int32.
+    """
 
-    def select(self, chosen: Array | list[int]) -> "Candidates":
-        return Candidates(*(part[chosen] for part in self))
+    numbers: Operand
+    scores: Operand
+    classes: Operand
 
-    def best(self, threshold: float) -> "Candidates":
-        """The candidates that reach `threshold` and have a real box, best first."""
-        kept = self.select(np.flatnonzero(self.scores >= threshold))
-        is_box = np.isfinite(kept.points).all(axis=(1, 2)) & (kept.points[:, 1] > kept.points[:, 0]).all(
-            axis=1
-        )
-        kept = kept.select(np.flatnonzero(is_box))
-        return kept.select(np.argsort(-kept.scores, kind="stable")[:_MOST_CANDIDATES])
+    @property
+    def boxes(self) -> Operand:
+        return columns(self.numbers, 0, 4)
+
+    @property
+    def used(self) -> Operand:
+        return self.scores.greater(self.scores.like(-np.inf))
+
+    def only(self, condition: Operand) -> "Candidates":
+        return self._replace(scores=ops.where(condition, self.scores, self.scores.like(-np.inf)))
+
+    def reaching(self, threshold: Operand) -> "Candidates":
+        """The candidates whose score reaches `threshold`, and that have a real box."""
+        return self.only(self.scores.greater_or_equal(threshold).logical_and(has_area(self.boxes)))
 
 
-def corners(centres: Array, sizes: Array) -> Array:
-    return np.stack([centres - sizes / 2, centres + sizes / 2], axis=1)
+def columns(table: Operand, start: int, count: int) -> Operand:
+    return ops.cut(table, table.rank - 1, start, count)
 
 
-def _groups(candidates: Candidates, overlap: float, by_class: bool = True) -> Iterator[Array]:
-    """Groups of indices: each has the best candidate that is left, and then those that it overlaps."""
-    left, areas = (
-        np.arange(len(candidates.scores)),
-        (candidates.points[:, 1] - candidates.points[:, 0]).prod(axis=1),
+def class_numbers(values: Operand) -> Operand:
+    """Classes' numbers as int32, from a model that may give them as quantized floats."""
+    return (values.round_even() if values.dtype.kind == "f" else values).cast("int32")
+
+
+def corners(centres: Operand, sizes: Operand) -> Operand:
+    halves = sizes / 2
+    return ops.concat([centres - halves, centres + halves], centres.rank - 1)
+
+
+def has_area(boxes: Operand) -> Operand:
+    """Whether each box's sides are positive and finite."""
+    sides = columns(boxes, 2, 2) - columns(boxes, 0, 2)
+    width, height = ops.split(sides, 2, axis=1)
+    least = (ops.min(width, height) + (width + height) * 0).reshape(
+        boxes.shape[:1]
+    )  # infinity times 0 is NaN
+    return least.greater(least.like(0))
+
+
+def overlaps(first: Operand, second: Operand) -> Operand:
+    """The intersection over the union of each of the first boxes with each of the second, as a matrix."""
+    low, high = ops.split(ops.transpose(first).reshape([4, first.shape[0], 1]), 2)
+    other_low, other_high = ops.split(ops.transpose(second).reshape([4, 1, second.shape[0]]), 2)
+
+    def area(sides: Operand) -> Operand:
+        return ops.item(sides, 0) * ops.item(sides, 1)
+
+    shared = area((ops.min(high, other_high) - ops.max(low, other_low)).relu())
+    return shared / (area(high - low) + area(other_high - other_low) - shared)
+
+
+def suppressed(
+    tracer: Tracer, candidates: Candidates, overlap: Operand, how: Suppression, most: int = MOST_SURVIVORS
+) -> Candidates:
+    """The candidates that no better one overlaps by more than `overlap`, best first, in at most `most` rows."""
+    boxes, most = candidates.boxes, min(most, candidates.scores.size)
+    if how == "within a class":
+        boxes = boxes + candidates.classes.cast("float32").reshape([boxes.shape[0], 1]) * _CLASS_SPACING
+    limit = ops.where(overlap.lesser(overlap.like(1)), overlap + _JUST_ABOVE, overlap.like(np.inf))
+    places, scores, count = ops.suppress(
+        boxes, candidates.scores, limit, boxes.like(-np.inf), boxes.like(0), most
     )
-    while left.size:
-        low, high = candidates.points[left, 0], candidates.points[left, 1]
-        shared = (np.minimum(high, high[0]) - np.maximum(low, low[0])).clip(0).prod(axis=1)
-        same = shared > overlap * (areas[left] + areas[left[0]] - shared)
-        if by_class:
-            same &= candidates.classes[left] == candidates.classes[left[0]]
-        same[0] = True
-        yield left[same]
-        left = left[~same]
-
-
-def survivors(candidates: Candidates, overlap: float, by_class: bool = True) -> list[int]:
-    """The indices of the candidates that no better one overlaps by more than `overlap`. They must be sorted."""
-    return [int(group[0]) for group in _groups(candidates, overlap, by_class)]
-
-
-def blended(candidates: Candidates, overlap: float) -> Candidates:
-    """The surviving candidates, each moved to the mean of those that it stands for, weighted by score."""
-    groups = [*_groups(candidates, overlap)]
-    kept = candidates.select([int(group[0]) for group in groups])
-    for points, group in zip(kept.points, groups):
-        points[:] = np.average(candidates.points[group], axis=0, weights=candidates.scores[group] + 1e-12)
-    return kept
-
-
-def suppressed(candidates: Candidates, overlap: float, how: Suppression) -> Candidates:
-    """Non-maximum suppression of candidates that are in order. `overlap` is an intersection over a union."""
+    numbers = candidates.numbers.gather(places)
     if how == "weighted mean":
-        return blended(candidates, overlap)
-    return candidates.select(survivors(candidates, overlap, by_class=how == "within a class"))
+        numbers = _blended(tracer, candidates, numbers, count, limit)
+    survivors = Candidates(numbers, scores, candidates.classes.gather(places))
+    return survivors.only(constant(np.arange(most), "int32").lesser(count))
+
+
+def _blended(
+    tracer: Tracer, candidates: Candidates, survivors: Operand, count: Operand, limit: Operand
+) -> Operand:
+    """The numbers of each survivor, moved to the mean of those that it has suppressed, weighted by score."""
+    used = candidates.used.reshape([1, candidates.scores.size])
+    numbers = ops.only(ops.transpose(used), candidates.numbers)  # no NaN of an unused row may get into a sum
+
+    def blend(i: Operand, blended: Operand, weights: Operand) -> list[Operand]:
+        own = survivors.gather(i.reshape([1]))
+        is_near = overlaps(columns(own, 0, 4), candidates.boxes).greater_or_equal(limit)
+        taken = ops.only(is_near, weights)
+        total = taken.reduce_sum()
+        mean = ops.where(total.greater(total.like(0)), taken @ numbers / total, own)
+        return [with_row(blended, i, mean), weights - taken]
+
+    weights = ops.only(used, candidates.scores.reshape(used.shape) + 1e-12)
+    return tracer.each(count, blend, [survivors, weights])[0]
+
+
+def with_row(table: Operand, i: Operand, row: Operand) -> Operand:
+    """The table with `row` in the place of its row `i`."""
+    return ops.update_slice(table, row.reshape([1, *table.shape[1:]]), i * [1, *[0] * (table.rank - 1)])
+
+
+def first(used: Operand, count: Operand) -> Operand:
+    """A mask of rows, with no more than its first `count` ones."""
+    return used.logical_and(used.cast("int32").cumulative_sum(0).lesser_or_equal(count))

@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from litewebnn import ops
 from litewebnn.errors import LiteRtError
-from litewebnn.graph import Array
+from litewebnn.graph import Array, Operand, constant
 from litewebnn.io.scoring import Calibration, Scoring
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.scores import probabilities, settle_scores, sigmoid
+from litewebnn.tasks.scores import as_probabilities, settle_scores
 from litewebnn.tasks.spec import Basis, Fact, Spec
 
 _TINY = 1e-16
@@ -23,17 +24,20 @@ class Calibrator:
     rows: Array
     """Each class's scale, slope, offset and least score. A class with no sigmoid has an infinite least score."""
 
-    def __call__(self, scores: Array, classes: Array | None = None) -> Array:
+    def __call__(self, scores: Operand, classes: Operand | None = None) -> Operand:
         """The calibrated scores. Each is that of one of `classes`, or by default the last axis is the classes."""
-        numbers = np.arange(scores.shape[-1]) if classes is None else classes.astype(np.intp)
-        scale, slope, offset, least = self.rows.take(numbers, axis=0, mode="clip").T
-        given = moved = scores.astype(float)
+        numbers = constant(np.arange(scores.shape[-1]), "int32") if classes is None else classes
+        known = numbers.clamp(min_value=0, max_value=len(self.rows) - 1)
+        scale, slope, offset, least = (scores.like(column).gather(known) for column in self.rows.T)
+        moved = scores
         if self.how.transformation != "identity":
-            moved = np.log(given.clip(_TINY))
+            moved = scores.clamp(min_value=_TINY).log()
         if self.how.transformation == "inverse_logistic":
-            moved = moved - np.log((1 - given).clip(_TINY))
-        has_sigmoid = (given >= least) & (numbers >= 0) & (numbers < len(self.rows))
-        return np.where(has_sigmoid, scale * sigmoid(slope * moved + offset), self.how.default)
+            moved = moved - (1 - scores).clamp(min_value=_TINY).log()
+        has_sigmoid = scores.greater_or_equal(least).logical_and(numbers.equal(known))
+        return ops.where(
+            has_sigmoid, scale * (slope * moved + offset).sigmoid(), scores.like(self.how.default)
+        )
 
 
 def settle_calibration(
@@ -56,12 +60,12 @@ def settle_calibration(
     return Calibrator(how, rows)
 
 
-def settle_probabilities(spec: Spec, parts: Parts, output: int, count: int) -> Callable[[Array], Array]:
+def settle_probabilities(spec: Spec, parts: Parts, output: int, count: int) -> Callable[[Operand], Operand]:
     """Settle what a classifier's scores are and their threshold, and give what makes probabilities of them."""
     scoring = parts.model.outputs[output].scoring
     # A calibration takes the raw scores, whatever they are.
     calibrator = settle_calibration(spec, scoring, parts.files, count)
-    convert = calibrator or partial(probabilities, scores=settle_scores(spec, parts, output, count))
+    convert = calibrator or partial(as_probabilities, scores=settle_scores(spec, parts, output, count))
     spec.settle("threshold", stated_threshold(scoring))
     return convert
 

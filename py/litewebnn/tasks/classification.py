@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ShapeError
+from litewebnn.graph import constant
 from litewebnn.io.numbering import fitted
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
@@ -68,7 +69,7 @@ class Classifier(Task):
         total, row_count = np.zeros(self._count), 0
         async for inputs in runs_for(self._feed, given, sample_rate):
             rows = (await self._run(inputs))[self._output].reshape(-1, self._count)
-            total += self._probabilities(rows.astype(float)).sum(axis=0)
+            total += self._probabilities(constant(rows, "float32")).evaluate().sum(axis=0)
             row_count += len(rows)
         return Ranking.of(total / row_count, self.labels, checked_count(count), self.spec.get("threshold"))
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from litewebnn.graph import Array
+from litewebnn.graph import Array, Operand
 from litewebnn.io.ranges import Range
 from litewebnn.tasks.boxes import Candidates, Suppression
 from litewebnn.tasks.feeds.picture import Fit
@@ -15,11 +15,8 @@ Size = tuple[int, int]
 
 
 class Decoder(NamedTuple):
-    read: Callable[[list[Array], float], Candidates]
-    """A function from the outputs and a threshold to the candidates that reach it.
-
-    They come best first, with coordinates from 0 to 1 across the input.
-    """
+    read: Callable[[list[Operand]], Candidates]
+    """A function from the outputs to all the candidates, with coordinates from 0 to 1 across the input."""
     threshold: float
     overlap: float = 1
     """The overlap above which a box is suppressed. It is 1 for a model that gives each thing once."""

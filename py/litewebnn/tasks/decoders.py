@@ -1,20 +1,19 @@
 """TensorFlow's and MediaPipe's families of detectors: how to know each, and how to read its outputs."""
 
-from functools import cache
-
 import numpy as np
 
+from litewebnn import ops
 from litewebnn.errors import LiteRtError
-from litewebnn.graph import Array
+from litewebnn.graph import Array, Operand, constant
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
 from litewebnn.tasks import boxes, clues, yolos
-from litewebnn.tasks.boxes import Candidates
+from litewebnn.tasks.boxes import Candidates, columns
 from litewebnn.tasks.decoder import Decoder, Size, cell_centres
 from litewebnn.tasks.feeds.picture import Fit
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import picture_size
-from litewebnn.tasks.scores import probabilities, scores_of, sigmoid
+from litewebnn.tasks.scores import as_probabilities, scores_of
 from litewebnn.tasks.spec import Basis, Fact, Reading
 
 _GRIDS = [{8: 2, 16: 6}, {4: 1}, {16: 2, 32: 6}, {8: 2, 16: 2, 32: 6}]
@@ -60,10 +59,12 @@ def _ssd(parts: Parts, size: Size) -> Decoder | None:
     if not (roles := _ssd_roles(parts.model)):
         return None
 
-    def read(outputs: list[Array], threshold: float) -> Candidates:
-        corners, classes, scores, count = (outputs[roles.value.index(role)][0] for role in _SSD_ROLES)
-        candidates = Candidates(corners.reshape(-1, 2, 2)[..., ::-1], scores, classes)
-        return candidates.select(np.arange(len(scores)) < count).best(threshold)
+    def read(outputs: list[Operand]) -> Candidates:
+        corners, classes, scores, count = (
+            ops.item(outputs[roles.value.index(role)], 0) for role in _SSD_ROLES
+        )
+        candidates = Candidates(corners.gather([1, 0, 3, 2], axis=1), scores, boxes.class_numbers(classes))
+        return candidates.only(count.like(np.arange(scores.size)).lesser(count))
 
     reading = Reading("detection", "ssd", roles.basis, "it gives an SSD's boxes, classes, scores and count")
     return Decoder(read, 0.35, reading=reading, facts={"outputs": roles})
@@ -105,16 +106,20 @@ def _with_own_anchors(parts: Parts, size: Size) -> Decoder | None:
     if not is_shaped or not (read_anchors := model.source and model.source.anchors()):
         return None
     scored = int(shapes[0][2] == 4 and not (shapes[1][2] == 4 and model.outputs[0].labels))
-    stored = cache(read_anchors)
 
-    def read(outputs: list[Array], threshold: float) -> Candidates:
-        anchors, scores, offsets = stored(), outputs[scored][0], outputs[1 - scored][0]
-        if len(anchors.boxes) != len(offsets):
-            raise LiteRtError(f"the model has {len(anchors.boxes)} anchors, but {len(offsets)} candidates")
-        best = sigmoid(scores.max(axis=1)) if anchors.has_logits else scores.max(axis=1)
-        kept = np.flatnonzero(best >= threshold)
-        corners = _moved(anchors.boxes[kept], offsets[kept] / anchors.scales, anchors.has_log_sizes)
-        return Candidates(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
+    def read(outputs: list[Operand]) -> Candidates:
+        anchors, scores, offsets = (
+            read_anchors(),
+            ops.item(outputs[scored], 0),
+            ops.item(outputs[1 - scored], 0),
+        )
+        if len(anchors.boxes) != offsets.shape[0]:
+            raise LiteRtError(
+                f"the model has {len(anchors.boxes)} anchors, but {offsets.shape[0]} candidates"
+            )
+        best = scores.reduce_max(axes=[1])
+        corners = _moved(anchors.boxes, offsets / anchors.scales, anchors.has_log_sizes)
+        return Candidates(corners, best.sigmoid() if anchors.has_logits else best, scores.arg_max(1))
 
     return Decoder(
         read,
@@ -128,11 +133,12 @@ def _with_own_anchors(parts: Parts, size: Size) -> Decoder | None:
     )
 
 
-def _moved(anchors: Array, steps: Array, is_exponential: bool = True) -> Array:
+def _moved(anchors: Array, steps: Operand, is_exponential: bool = True) -> Operand:
     """The corners of anchors of x, y, width and height, after steps of y, x, height and width."""
-    sizes, growths = anchors[:, 2:], steps[:, [3, 2]]
-    centres = anchors[:, :2] + steps[:, [1, 0]] * sizes
-    return boxes.corners(centres, sizes * (np.exp(growths) if is_exponential else growths))
+    sizes, (shifts, growths) = anchors[:, 2:], ops.split(steps.gather([1, 0, 3, 2], axis=1), 2, axis=1)
+    return boxes.corners(
+        shifts * sizes + anchors[:, :2], (growths.exp() if is_exponential else growths) * sizes
+    )
 
 
 def _mediapipe(parts: Parts, size: Size) -> Decoder | None:
@@ -148,13 +154,16 @@ def _mediapipe(parts: Parts, size: Size) -> Decoder | None:
     if anchors is None:
         return None
 
-    def read(outputs: list[Array], threshold: float) -> Candidates:
-        logits, offsets = sorted(outputs, key=np.size)
-        scores = sigmoid(logits.ravel())
-        kept = np.flatnonzero(scores >= threshold)
-        steps, origins = offsets.reshape(count, -1, 2)[kept] / size, anchors[kept, None]
-        points = np.concatenate([boxes.corners(steps[:, 0], steps[:, 1]), steps[:, 2:]], axis=1) + origins
-        return Candidates(points, scores[kept], kept * 0).best(threshold)
+    def read(outputs: list[Operand]) -> Candidates:
+        logits, offsets = sorted(outputs, key=lambda y: y.size)
+        # A box's corners are its centre less and plus half its size, so one matrix gives all the numbers.
+        matrix = np.eye(numbers)
+        matrix[:4, :4] = np.kron([[1, 1], [-0.5, 0.5]], np.eye(2))
+        points = ops.item(offsets, 0) @ (matrix / np.tile(size, numbers // 2))
+        origins = constant(anchors, "float32").tile([1, numbers // 2])
+        return Candidates(
+            points + origins, logits.reshape([count]).sigmoid(), constant(np.zeros(count), "int32")
+        )
 
     subject, range = _SUBJECTS[numbers]
     evidence = f"its {count} rows of {numbers} are those of MediaPipe's detector of a {subject}"
@@ -183,12 +192,11 @@ def _raw_ssd(parts: Parts, size: Size) -> Decoder | None:
     first = widths.index(4)
     scale = scores_of(parts, 1 - first, usual="sigmoid")
 
-    def read(outputs: list[Array], threshold: float) -> Candidates:
-        scores = probabilities(outputs[1 - first][0], scale.value)[:, 1:]
-        best = scores.max(axis=1)
-        kept = np.flatnonzero(best >= threshold)
-        corners = _moved(anchors[kept], outputs[first][0, kept] / (10, 10, 5, 5))
-        return Candidates(corners, best[kept], scores[kept].argmax(axis=1)).best(threshold)
+    def read(outputs: list[Operand]) -> Candidates:
+        scores = as_probabilities(ops.item(outputs[1 - first], 0), scale.value)
+        scores = columns(scores, 1, scores.shape[1] - 1)
+        corners = _moved(anchors, ops.item(outputs[first], 0) / (10, 10, 5, 5))
+        return Candidates(corners, scores.reduce_max(axes=[1]), scores.arg_max(1))
 
     evidence = f"its {len(anchors)} rows are as many as TensorFlow's anchors for an SSD of its size"
     return Decoder(

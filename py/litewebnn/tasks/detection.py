@@ -1,23 +1,27 @@
 """Finds things in a picture, and boxes them."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from litewebnn.errors import ArgumentError, ShapeError
+from litewebnn import ops
+from litewebnn.errors import ShapeError
+from litewebnn.graph import Array, Operand
 from litewebnn.io.options import for_tensors
 from litewebnn.io.scoring import Scoring
-from litewebnn.tasks import decoders
-from litewebnn.tasks.boxes import Candidates, suppressed
+from litewebnn.tasks import boxes, decoders, options
+from litewebnn.tasks.boxes import Candidates
 from litewebnn.tasks.calibration import settle_calibration, stated_threshold
 from litewebnn.tasks.feeds import PictureFeed
-from litewebnn.tasks.labels import name_of, settle_labels
+from litewebnn.tasks.forms import Name, Rows
+from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
+from litewebnn.tasks.pipeline import Tracer
+from litewebnn.tasks.regions import Region
 from litewebnn.tasks.results import Detection, Detections
 from litewebnn.tasks.spec import Basis, Fact, Reading
-from litewebnn.tasks.task import Task, checked_count
+from litewebnn.tasks.task import Task
 
 
 class Detector(Task):
@@ -69,33 +73,46 @@ class Detector(Task):
         Of boxes whose intersection is more than `overlap` of their union, only the best is kept. The spec has the
         defaults of both.
         """
-        picture = await Picture.of(given)
-        found = []
-        for points, score, number in zip(*await self.candidates(picture, threshold, overlap)):
-            left, top, right, bottom = points[:2].clip(0, picture.size).ravel().tolist()
-            i, features = int(np.rint(number)), tuple((x, y) for x, y in points[2:].tolist())
-            label = name_of(self.labels, i)
-            if left < right and top < bottom:  # or else it is all in the padding
-                found.append(Detection(label, float(score), (left, top, right, bottom), i, features))
-        return Detections(found[: checked_count(count)], picture)
+        found: Detections = await self._answer(
+            given, {"threshold": threshold, "overlap": overlap, "count": count}
+        )
+        return found
 
-    async def candidates(
-        self, picture: Picture, threshold: float | None = None, overlap: float | None = None
+    def candidates(
+        self, tracer: Tracer, threshold: Operand, overlap: Operand, most: int = boxes.MOST_SURVIVORS
     ) -> Candidates:
         """The candidates after suppression, in the picture's pixels, with boxes that may reach beyond it."""
-        threshold, overlap = self._fraction("threshold", threshold), self._fraction("overlap", overlap)
-        inputs, region = self._feed.of_picture(picture)
-        candidates = self._decoder.read(await self._run(inputs), -np.inf if self._calibrate else threshold)
+        outputs, region = self._feed.run(tracer)
+        found = self._decoder.read(outputs)
         if self._calibrate:
-            candidates = candidates._replace(
-                scores=self._calibrate(candidates.scores, candidates.classes)
-            ).best(threshold)
-        if overlap < 1:
-            candidates = suppressed(candidates, overlap, self.spec["suppression"])
-        return candidates._replace(points=region.place(candidates.points))
+            found = found._replace(scores=self._calibrate(found.scores, found.classes)).only(found.used)
+        found = boxes.suppressed(tracer, found.reaching(threshold), overlap, self.spec["suppression"], most)
+        points = region.place(found.numbers.reshape([found.numbers.size // 2, 2]))
+        return found._replace(numbers=points.reshape(found.numbers.shape))
 
-    def _fraction(self, name: str, given: float | None) -> float:
-        """A call's option from 0 to 1, or else the spec's."""
-        if given is not None and not (isinstance(given, Real) and 0 <= given <= 1):
-            raise ArgumentError(f"{name} must be a number from 0 to 1, not {given!r:.60}")
-        return float(self.spec[name] if given is None else given)
+    def _trace(self, tracer: Tracer) -> dict[str, Any]:
+        threshold, overlap = (
+            tracer.option(options.fraction(x, self.spec[x])) for x in ("threshold", "overlap")
+        )
+        found, size = self.candidates(tracer, threshold, overlap), Region.whole(tracer).size
+        rows, features = found.numbers.shape[0], found.numbers.shape[1] - 4
+        inside = ops.min(found.boxes.relu(), size.tile([2]))
+        used = found.used.logical_and(boxes.has_area(inside))  # a box may be all in the padding
+        thing = {
+            "label": Name(found.classes, self.labels),
+            "score": found.scores,
+            "box": inside,
+            "number": found.classes,
+            "points": boxes.columns(found.numbers, 4, features).reshape([rows, features // 2, 2])
+            if features
+            else [],
+        }
+        things = Rows(boxes.first(used, tracer.option(options.count())), thing)
+        return {"kind": self.kind, "width": ops.item(size, 0), "height": ops.item(size, 1), "found": things}
+
+    def _result(self, plain: dict[str, Any], medium: Picture) -> Detections:
+        def detection(box: Array, points: Array, **rest: Any) -> Detection:
+            features = tuple((x, y) for x, y in np.asarray(points).tolist())
+            return Detection(box=tuple(box.tolist()), points=features, **rest)
+
+        return Detections((detection(**each) for each in plain["found"]), medium)

@@ -6,19 +6,22 @@ from typing import Any, Self
 
 import numpy as np
 
+from litewebnn import ops
 from litewebnn.errors import ArgumentError, ShapeError
-from litewebnn.graph import Array
+from litewebnn.graph import Array, constant
 from litewebnn.model import Model
 from litewebnn.runtime.report import Report
-from litewebnn.tasks import boxes, clues
+from litewebnn.tasks import clues, options
 from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.detection import Detector
 from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.feeds.picture import Fit
+from litewebnn.tasks.forms import Rows
 from litewebnn.tasks.landmark_families import FAMILIES, LandmarkFamily, bounds, family_of
 from litewebnn.tasks.landmark_outputs import settle_outputs
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture, Region
+from litewebnn.tasks.pipeline import Tracer
 from litewebnn.tasks.results import Figure, Landmarks
 from litewebnn.tasks.scores import sigmoid
 from litewebnn.tasks.spec import Basis, Fact, Reading
@@ -118,7 +121,7 @@ class Landmarker(Task):
         picture, family, most = await Picture.of(given), self._family, checked_count(count)
         if self._detector and family.around_candidate:
             source = picture.as_array() if family.needs_exact_crops else picture
-            candidates = (await self._detector.candidates(source, overlap=family.overlap)).points[:most]
+            candidates = (await self._detector._answer(source, {"overlap": family.overlap}))[:most]
             found = [
                 await self._run_pass(source, family.around_candidate(candidate)) for candidate in candidates
             ]
@@ -127,14 +130,14 @@ class Landmarker(Task):
         found = [each for each in found if each[1] >= family.threshold]
         corners = np.array([bounds(points[: family.shown]) for points, _ in found]).reshape(-1, 2, 2)
         instances = []
-        for i in boxes.survivors(boxes.Candidates(corners, *np.zeros((2, len(found)))), _SAME)[:most]:
+        for i in _distinct(corners)[:most]:
             (points, score), box = found[i], tuple(corners[i].clip(0, picture.size).ravel().tolist())
             instances.append(Figure(family.label, score, box, points[: family.shown], family.lines))
         return Landmarks(sorted(instances, key=lambda each: -each.score), picture)
 
     async def _run_pass(self, picture: Picture, region: Region) -> tuple[Array, float]:
         """The points of the instance in a region, in the picture's pixels, and the probability that there is one."""
-        rgba = picture.crop(region, *self._feed.size, outside=None, sampling="corner")
+        rgba = picture.pixels(region, *self._feed.size, outside=None, sampling="corner")
         return await self._measure(self._feed.of_rgba(rgba), region)
 
     async def _measure(self, inputs: list[Array], region: Region) -> tuple[Array, float]:
@@ -196,7 +199,24 @@ def _by_signature(model: Model) -> Model:
 
 
 def _detector_of(parts: Parts) -> Detector:
-    return Detector(parts, *Detector.readings(parts))
+    return _Finder(parts, *Detector.readings(parts))
+
+
+class _Finder(Detector):
+    def _trace(self, tracer: Tracer) -> Any:
+        overlap = tracer.option(options.fraction("overlap", 0.3))
+        found = self.candidates(tracer, overlap.like(self.spec["threshold"]), overlap)
+        return Rows(found.used, found.numbers)
+
+    def _result(self, plain: Any, medium: Picture) -> Any:
+        return [each.reshape(-1, 2).astype(float) for each in plain]
+
+
+def _distinct(corners: Array) -> list[int]:
+    given = corners.reshape(-1, 4), -np.arange(len(corners)), _SAME, -np.inf, 0
+    a, b, c, d, e = (constant(x, "float32") for x in given)
+    places, _, count = ops.suppress(a, b, c, d, e, len(corners))
+    return [*map(int, places.evaluate()[: count.evaluate()])]
 
 
 def _windows(picture: Picture, side: float) -> Iterator[Region]:

@@ -97,6 +97,12 @@ class Picture:
         return self.whole._replace(width=width * scale, height=height * scale)
 
     def crop(
+        self, region: Array, width: int, height: int, outside: int | None, sampling: Sampling
+    ) -> list[Array]:
+        """`pixels`, as a pipeline calls it."""
+        return [self.pixels(Region(*region.tolist()), width, height, outside, sampling)]
+
+    def pixels(
         self, region: Region, width: int, height: int, outside: int | None = 0, sampling: Sampling = "area"
     ) -> Array:
         """The region as opaque RGBA of that size. Beyond the picture is the grey `outside`, or with None its edge.
@@ -134,7 +140,7 @@ class Picture:
     def shown(self, width: int, height: int) -> Array:
         """The picture's RGB pixels at that size, or blank ones if it has been closed."""
         with suppress(ArgumentError):
-            return self.crop(self.whole, width, height)[..., :3]
+            return self.pixels(self.whole, width, height)[..., :3]
         return np.full((height, width, 3), 255, np.uint8)
 
     def reduced(self) -> "Picture":

@@ -2,10 +2,8 @@
 
 from typing import Literal, get_args
 
-import numpy as np
-
 from litewebnn.errors import ArgumentError
-from litewebnn.graph import Array
+from litewebnn.graph import Array, Operand, constant
 from litewebnn.io.labels import literal
 from litewebnn.io.options import spelled
 from litewebnn.model import Model
@@ -83,17 +81,16 @@ def is_measurement(bounds: clues.Bounds) -> bool:
     return bounds[0] >= 0 and not clues.are_probabilities(bounds)
 
 
+def as_probabilities(values: Operand, scores: Scores) -> Operand:
+    """The probabilities of the classes along the last axis."""
+    if scores == "probabilities":
+        return values.clamp(min_value=0, max_value=1)
+    return values.sigmoid() if scores == "sigmoid" else values.softmax(values.rank - 1)
+
+
 def sigmoid(logits: Array) -> Array:
-    result: Array = 1 / (1 + np.exp(-np.clip(logits, -80, 80)))
-    return result
+    return probabilities(logits, "sigmoid")
 
 
 def probabilities(values: Array, scores: Scores) -> Array:
-    """The probabilities of the classes along the last axis."""
-    if scores == "probabilities":
-        return values.clip(0, 1)
-    if scores == "sigmoid":
-        return sigmoid(values)
-    powers = np.exp(values - values.max(axis=-1, keepdims=True))
-    result: Array = powers / powers.sum(axis=-1, keepdims=True)
-    return result
+    return as_probabilities(constant(values, "float32"), scores).evaluate()

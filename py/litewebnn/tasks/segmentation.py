@@ -82,7 +82,7 @@ class Segmenter(Task):
 
     async def __call__(self, given: Any, /) -> Segmentation:
         picture = await Picture.of(given)
-        rgba = picture.crop(picture.whole, *self._feed.size)
+        rgba = picture.pixels(picture.whole, *self._feed.size)
         if self._has_memory:
             rgba[..., 3] = 0
         output = np.atleast_3d((await self._run(self._feed.of_rgba(rgba)))[self._output][0])

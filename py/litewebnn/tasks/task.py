@@ -1,17 +1,23 @@
 """`Task`: what all kinds have in common."""
 
 import asyncio
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from numbers import Integral
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
-from litewebnn.errors import ArgumentError, BackendError
+from litewebnn import browser
+from litewebnn.errors import ArgumentError, BackendError, UnsupportedError
 from litewebnn.graph import Array
 from litewebnn.model import Model
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.pictures import Picture
+from litewebnn.tasks.pipeline import Exported, LoadedPipeline, Pipeline, Tracer
 from litewebnn.tasks.spec import Fact, Reading, Spec
+from litewebnn.tasks.tracker import ELAPSED, Memory, Tracker
 
 Medium = Literal["picture", "sound", "text"]
 
@@ -35,6 +41,9 @@ class Task:
         self._models: Sequence[Model] = ()
         """What `compile` makes `_sessions` of."""
         self._sessions: Sequence[Session] = ()
+        self._pipelines: dict[bool, LoadedPipeline] = {}
+        """The pipeline of a call under False, and that of a tracker under True."""
+        self._threads: int | None = None
         self._lock = asyncio.Lock()
 
     @classmethod
@@ -50,7 +59,29 @@ class Task:
         old, self._sessions = self._sessions, [await model.compile(**options) for model in self._models]
         for session in old:
             await session.close()
+        self._pipelines, self._threads = {}, options.get("threads")
         return self
+
+    def tracker(self) -> Tracker:
+        """A tracker for the frames of one video. For landmarks it follows each figure, and smooths its points."""
+        if self.takes != "picture":
+            raise ArgumentError(f"a tracker is for the frames of a video, and this task takes {self.takes}")
+        return Tracker(self._answer)
+
+    def export(self, folder: str | os.PathLike[str]) -> None:
+        """Write static files with `loadTask`, which gives this task's answers in JavaScript, with no Python."""
+        if browser.IN_BROWSER:
+            raise BackendError("export works outside a browser, where it can fetch the runtime")
+        from litewebnn.tasks.exporting import export  # a page's wheel doesn't have it
+
+        export(self.exported(), Path(folder))
+
+    def exported(self) -> Exported:
+        """All that an export of the task needs."""
+        pipelines = {"run": self._pipeline(is_tracking=False)}
+        if self.takes == "picture":
+            pipelines["track"] = self._pipeline(is_tracking=True)
+        return Exported(self.kind, self.takes, self.spec, self.model, self._models, pipelines)
 
     @property
     def report(self) -> Report:
@@ -62,6 +93,45 @@ class Task:
         async with self._lock:
             for session in self._sessions:
                 await session.close()
+            self._pipelines.clear()
+
+    def _trace(self, tracer: Tracer) -> Any:
+        """The work of a call in graph operators, and its answer as `forms.flattened` takes it."""
+        raise UnsupportedError(f"a task of {self.kind} can't be exported yet")
+
+    def _trace_frame(self, tracer: Tracer) -> Any:
+        """The same for a tracker's frame. Most kinds have nothing to remember from one to the next."""
+        return self._trace(tracer)
+
+    async def _medium(self, given: Any) -> Any:
+        """The object from which the pipeline reads what a call was given."""
+        return await Picture.of(given)
+
+    def _result(self, plain: Any, medium: Any) -> Any:
+        """What a call gives, from the plain form of its answer."""
+        raise NotImplementedError
+
+    def _pipeline(self, is_tracking: bool) -> Pipeline:
+        tracer = Tracer(self._models)
+        if is_tracking:
+            tracer.option(ELAPSED)
+        return tracer.finish(self._trace_frame(tracer) if is_tracking else self._trace(tracer))
+
+    async def _answer(self, given: Any, options: Mapping[str, Any], memory: Memory | None = None) -> Any:
+        """The result of a call, or with a tracker's `memory` that of a frame."""
+        if not self._sessions:
+            raise BackendError("the task isn't compiled: await task.compile()")
+        is_tracking, memory = memory is not None, memory or Memory()
+        async with self._lock:
+            medium = await self._medium(given)
+            if is_tracking not in self._pipelines:
+                self._pipelines[is_tracking] = await LoadedPipeline.of(
+                    self._pipeline(is_tracking), self._threads
+                )
+            plain, memory.state = await self._pipelines[is_tracking].run(
+                medium, self._sessions, options, memory.state
+            )
+        return self._result(plain, medium)
 
     async def _run(self, inputs: Sequence[Any], which: int = 0) -> list[Array]:
         """The real values of the outputs of one of `_models`. No earlier answer bears on them."""

@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from litewebnn import ops
 from litewebnn.errors import ArgumentError
-from litewebnn.graph import Array
+from litewebnn.graph import Array, Operand
 from litewebnn.io.numbering import fitted
 from litewebnn.io.options import spelled
 from litewebnn.io.ultralytics import is_signed, record_in
@@ -25,7 +26,6 @@ from litewebnn.tasks.feeds.picture import Fit
 from litewebnn.tasks.labels import classes_of_rows
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_real, picture_size
-from litewebnn.tasks.scores import sigmoid
 from litewebnn.tasks.spec import Basis, Fact, Reading, option
 
 FAMILIES = "yolov5", "yolov8", "end_to_end", "rtdetr"
@@ -187,15 +187,9 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
     shape = model.outputs[output].shape
     is_transposed = _has_a_row_for_each_cell(shape, size) and not _has_a_row_for_each_label(parts, shape)
     is_by_column = family == "yolov8" and not is_transposed
-
-    def by_number(table: Array) -> Array:
-        """A row for each of a candidate's numbers."""
-        numbers: Array = table[0] if is_by_column else table[0].T
-        return numbers
-
     width = shape[1 if is_by_column else 2]
     rest = clues.at_rest(model, output)
-    rest = None if rest is None else by_number(rest)
+    rest = None if rest is None else rest[0] if is_by_column else rest[0].T
     classes = _count_of_classes(model, family, width, rest)
     first = _FIRST_CLASS.get(family, 4)
     if width < (6 if classes is None else first + max(classes, 1)):
@@ -203,18 +197,29 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
     units = _units(parts, family, output, rest)
     stated = _scores(parts, None if rest is None else rest[4 : first + (classes or 1)])
     scale = size if units.value == "pixels" else (1, 1)
-    squashed = sigmoid if stated.value == "sigmoid" else np.asarray
+    axis = 0 if is_by_column else 1
+    """The axis of a candidate's numbers."""
 
-    def read(outputs: list[Array], threshold: float) -> Candidates:
-        numbers = by_number(outputs[output])
-        scores = numbers[4] if classes is None else numbers[first : first + classes].max(axis=0)
-        scores = squashed(scores) * squashed(numbers[4]) if family == "yolov5" else squashed(scores)
-        kept = np.flatnonzero(scores >= threshold)
-        rows = numbers[:, kept].T
-        pairs = rows[:, :4].reshape(-1, 2, 2) / scale
-        corners = pairs if family == "end_to_end" else boxes.corners(pairs[:, 0], pairs[:, 1])
-        chosen = rows[:, 5] if classes is None else rows[:, first : first + classes].argmax(axis=1)
-        return Candidates(corners, scores[kept], chosen).best(threshold)
+    def squashed(scores: Operand) -> Operand:
+        return scores.sigmoid() if stated.value == "sigmoid" else scores
+
+    def read(outputs: list[Operand]) -> Candidates:
+        table = ops.item(outputs[output], 0)
+
+        def number(place: int) -> Operand:
+            return table.gather(place, axis=axis)
+
+        if classes is None:
+            scores, chosen = squashed(number(4)), boxes.class_numbers(number(5))
+        else:
+            each = ops.cut(table, axis, first, classes)
+            scores, chosen = squashed(each.reduce_max(axes=[axis])), each.arg_max(axis)
+        if family == "yolov5":
+            scores = scores * squashed(number(4))
+        numbers = ops.cut(table, axis, 0, 4)
+        numbers = (ops.transpose(numbers) if is_by_column else numbers) / (scale * 2)
+        corners = numbers if family == "end_to_end" else boxes.corners(*ops.split(numbers, 2, axis=1))
+        return Candidates(corners, scores, chosen)
 
     return Decoder(
         read,

@@ -5,15 +5,20 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from litewebnn import tasks
 from litewebnn.cli.commands.common import add_range, range_of
-from litewebnn.export.writer import export
-from litewebnn.loading import load
+from litewebnn.cli.facts import add_facts, facts_of
+from litewebnn.errors import Error
+from litewebnn.export.writer import Writer
 from litewebnn.model import Model
+from litewebnn.tasks.exporting import add_task
+from litewebnn.tasks.parts import Parts, opened
+from litewebnn.tasks.pipeline import Exported
 from litewebnn.terminal import notice
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="a .tflite file")
+    parser.add_argument("model", type=Path, help="a .tflite file, or a bundle")
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--signature", help="just this one of the model's signatures (default: all)")
     parser.add_argument(
@@ -24,6 +29,10 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="an output that is the next run's input, by default that of its name; * stands for any text",
     )
     add_range(parser)
+    add_facts(parser)
+    parser.add_argument(
+        "--detector", type=Path, metavar="FILE", help="it finds the figures for a model of landmarks"
+    )
 
 
 def _carried(model: Model, given: Sequence[str]) -> dict[str, str]:
@@ -37,10 +46,27 @@ def _carried(model: Model, given: Sequence[str]) -> dict[str, str]:
     return carry
 
 
+def _task(args: Namespace, parts: Parts, writer: Writer) -> Exported | None:
+    """Add the model's task. Unless the options ask for one, a model with none is exported for its tensors."""
+    facts = facts_of(args) | ({"detector": args.detector} if args.detector else {})
+    try:
+        task = tasks.prepare(args.model, range=range_of(args), signature=args.signature, **facts).exported()
+        add_task(writer, task)
+    except Error as error:
+        if facts or len(parts.models) > 1:
+            raise
+        notice(f"it has no loadTask: {error}")
+        return None
+    return task
+
+
 def main(args: Namespace) -> None:
-    model = load(args.model)
-    python = export(model, args.folder, args.signature, _carried(model, args.carry), range_of(args))
-    notice(f"wrote {args.folder / 'model.js'}")
+    parts, writer = opened(args.model), Writer()
+    task = _task(args, parts, writer)
+    model = task.model if task and len(parts.models) > 1 else parts.model
+    python = writer.add_model(model, args.signature, _carried(model, args.carry), range_of(args))
+    writer.write(args.folder)
+    notice(f"wrote {args.folder / 'model.js'}{f', whose loadTask does {task.kind}' if task else ''}")
     if not python:
         notice("it has no Python")
     elif python.is_usual:

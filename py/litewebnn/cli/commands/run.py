@@ -5,12 +5,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 from textwrap import indent
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 
 from litewebnn.cli import jobs
-from litewebnn.cli.answers import KINDS, png_of, question_in
+from litewebnn.cli.answers import png_of, question_in
 from litewebnn.cli.commands.common import (
     add_backend,
     add_model_arguments,
@@ -23,6 +23,7 @@ from litewebnn.cli.commands.common import (
     threads_of,
     worker,
 )
+from litewebnn.cli.facts import add_facts
 from litewebnn.cli.files import write_arrays
 from litewebnn.errors import ArgumentError
 from litewebnn.files import write_bytes
@@ -32,7 +33,7 @@ from litewebnn.model import Model
 from litewebnn.runtime.program import Program
 from litewebnn.tasks.labels import labels_in
 from litewebnn.tasks.pictures import Picture
-from litewebnn.tasks.scores import Scores, may_be_ranked
+from litewebnn.tasks.scores import may_be_ranked
 from litewebnn.terminal import say, table
 
 
@@ -41,17 +42,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_settings(parser)
     add_threads(parser)
     add_backend(parser, default="auto")
-    parser.add_argument(
-        "--labels", type=Path, metavar="FILE", help="the classes' names (default: the model's own)"
-    )
+    add_facts(parser)
     parser.add_argument("--out", type=Path, metavar="FILE.npz", help="save the outputs by name")
     parser.add_argument("--draw", type=Path, metavar="FILE.png", help="draw the answer on the picture")
-    parser.add_argument("--kind", choices=KINDS, help="what the model is for (default: as its file shows)")
-    parser.add_argument(
-        "--family", metavar="NAME", help="a detector's, such as yolov5, if its file tells none"
-    )
-    parser.add_argument("--scores", choices=get_args(Scores), help="what makes probabilities of its scores")
-    parser.add_argument("--boxes", choices=("pixels", "fractions"), help="the units of a YOLO's boxes")
     parser.add_argument(
         "--spec", action="store_true", default=None, help="print how the model is read, and why"
     )
@@ -59,10 +52,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--overlap", type=float, metavar="IOU", help="the most that two detections may overlap"
     )
     parser.add_argument("--threshold", type=float, metavar="SCORE", help="the least score of a detection")
-    parser.add_argument("--sample-rate", type=int, metavar="HZ", help="that of a model whose file tells none")
     parser.add_argument("--text", help="a text to classify or to find entities in")
     parser.add_argument("--pair", metavar="TEXT", help="a second text, such as a passage for a reranker")
-    parser.add_argument("--tokenizer", type=Path, metavar="PATH", help="a tokenizer's file or folder")
     parser.add_argument("--truncate", action="store_true", help="cut a long text at the model's length")
     parser.add_argument("--tensors", action="store_true", help="print the outputs in the place of an answer")
 

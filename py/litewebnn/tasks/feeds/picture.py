@@ -2,16 +2,22 @@
 
 from typing import Literal, NamedTuple
 
+from litewebnn import ops
 from litewebnn.errors import ShapeError
-from litewebnn.graph import Array
-from litewebnn.io import ranges, ultralytics
+from litewebnn.graph import Array, Operand
+from litewebnn.io import pixels, ranges, ultralytics
 from litewebnn.io.normalization import ends_of
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
+from litewebnn.tasks import regions
 from litewebnn.tasks.pictures import Picture, Region, Sampling
+from litewebnn.tasks.pipeline import Tracer
 from litewebnn.tasks.ports import picture_size
 from litewebnn.tasks.spec import Basis, Fact, Spec, option
 from litewebnn.tasks.task import Medium
+
+_ROUNDING = 1e-3
+"""More than float32 may fall short of a whole number of pixels."""
 
 
 class Fit(NamedTuple):
@@ -40,6 +46,20 @@ class PictureFeed:
         self.model = model.with_pixel_input(range=self._range) if self._is_fused else model
         """The model to compile."""
 
+    def run_on(self, tracer: Tracer, rgba: Operand) -> list[Operand]:
+        """The real values of the model's outputs, for pixels of its size."""
+        return tracer.run(
+            self.model, rgba if self._is_fused else pixels.from_rgba(rgba, self._info, self._range)
+        )
+
+    def run(self, tracer: Tracer, part: regions.Region | None = None) -> tuple[list[Operand], regions.Region]:
+        """The model's outputs for all of the picture or for an upright `part` of it, and the region that it saw."""
+        fit: Fit = self._fit.value
+        region = _fitted(part or regions.Region.whole(tracer), fit, self.size)
+        # The last corners of an enlarged picture lie beyond its last pixels, where there are no bars to mix in.
+        outside = None if (fit.how, fit.sampling) == ("stretch", "corner") else fit.padding
+        return self.run_on(tracer, region.crop(tracer, self.size, outside, fit.sampling)), region
+
     def of_rgba(self, rgba: Array) -> list[Array]:
         return [rgba if self._is_fused else self._info.from_picture(rgba, self._range)]
 
@@ -49,7 +69,7 @@ class PictureFeed:
         region = _region(picture, fit, *self.size)
         # The last corners of an enlarged picture lie beyond its last pixels, where there are no bars to mix in.
         outside = None if (fit.how, fit.sampling) == ("stretch", "corner") else fit.padding
-        return self.of_rgba(picture.crop(region, *self.size, outside, fit.sampling)), region
+        return self.of_rgba(picture.pixels(region, *self.size, outside, fit.sampling)), region
 
     def settle(self, spec: Spec) -> None:
         """Note how a picture fits the input, and the values that black and white become."""
@@ -73,6 +93,25 @@ def _fit_of(model: Model) -> Fact:
     if is_classifier and ultralytics.record_in(model.files):
         return Fact(Fit("centre crop"), Basis.METADATA, "as Ultralytics does for its classifiers")
     return Fact(Fit(), Basis.DEFAULT, "the model sees all of the picture")
+
+
+def _fitted(part: regions.Region, fit: Fit, size: tuple[int, int]) -> regions.Region:
+    """The region that an input of this size shows, when an upright part of a picture is fitted to it."""
+    if fit.how == "stretch":
+        return part
+    sides, wanted = part.size, part.size.like(size)
+    if fit.how == "centre crop":  # torchvision's crop is of whole pixels, after resizing
+        resized = ops.max((sides / (sides / wanted).reduce_min() + _ROUNDING).floor(), wanted)
+        centre = ((resized - wanted) / 2).round_even() + wanted / 2
+    else:
+        step = (sides / wanted).reduce_max()
+        if fit.sampling != "centre":
+            return regions.Region(part.centre, wanted * step)
+        # OpenCV resizes the picture to whole pixels. The bars are whole pixels too, and the second takes any odd one.
+        resized = (sides / step).round_even().clamp(min_value=1)
+        centre = wanted / 2 - ((wanted - resized) / 2).floor()
+    steps = sides / resized
+    return regions.Region(part.centre - sides / 2 + centre * steps, wanted * steps)
 
 
 def _region(picture: Picture, fit: Fit, width: int, height: int) -> Region:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ArgumentError
-from litewebnn.graph import Array
+from litewebnn.graph import Array, constant
 from litewebnn.tasks.calibration import settle_probabilities
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
@@ -57,7 +57,7 @@ class TextClassifier(TextTask):
 
     async def _ranking(self, texts: list[str], count: int | None, truncate: bool) -> Ranking:
         values = [(await self._rows(window))[0] for window in self._feed.windows(texts, truncate)]
-        rows = self._probabilities(np.array(values, float))
+        rows = self._probabilities(constant(values, "float32")).evaluate()
         scores = rows.max(axis=0) if self._takes_max else _joined(rows)
         return Ranking.of(scores, self.labels, count, self.spec.get("threshold"))
 

@@ -1,15 +1,15 @@
 // An exported model as its page sees it. Its runs take turns, on whichever executor `Failover` has reached.
 
-import { Executors } from "./export/executors.js";
-import { Failover } from "./export/failover.js";
-import { inOrder } from "./export/inputs.js";
+import { Executors } from "./executors.js";
+import { Failover } from "./failover.js";
+import { inOrder } from "./inputs.js";
 // These two are imported here as well, so that the browser asks for them a round trip sooner.
-import "./export/arrays.js";
-import "./export/replay.js";
+import "./arrays.js";
+import "./replay.js";
 
 /**
- * @import { Exported, Options, Signature } from "./exported.js"
- * @import { File, Manifest } from "./export/formats.js"
+ * @import { Exported, Options, Signature } from "../exported.js"
+ * @import { File, Manifest } from "./formats.js"
  */
 
 /**
@@ -34,7 +34,7 @@ function attemptsFor({ auto, named }, { backend = "auto", device, threads = 1 })
 }
 
 /** Runs jobs one at a time, in the order that they come. */
-class Queue {
+export class Queue {
   isOpen = true;
   /** @type {Promise<unknown>} It settles once the jobs so far have ended. */
   idle = Promise.resolve();
@@ -57,12 +57,13 @@ class Queue {
  * @param {Manifest} manifest
  * @param {File[]} files
  * @param {Options} options
- * @param {() => Promise<typeof import("./client.js")>} [client] If the export has Python.
+ * @param {() => Promise<typeof import("../client.js")>} [client] If the export has Python.
+ * @param {Record<string, unknown>} engines Those that the caller has opened, by name.
  * @returns {Promise<Exported & Signature>}
  */
-export async function open(manifest, files, options = {}, client = undefined) {
+export async function open(manifest, files, options = {}, client = undefined, engines = {}) {
   const stop = new AbortController();
-  const executors = new Executors(manifest, files, options, stop.signal, client);
+  const executors = new Executors(manifest, files, options, stop.signal, client, engines);
   const [failover, queue] = [
     new Failover(executors, attemptsFor(manifest.orders, options)),
     new Queue(stop.signal),

@@ -1,0 +1,93 @@
+"""Writes a task as a package of static files. `webnn_bridge/export/formats.d.ts` describes its manifest."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from litewebnn.export.package import TaskModule
+from litewebnn.export.writer import Writer
+from litewebnn.graph import Graph, Operand
+from litewebnn.graph.primitive import camel_case
+from litewebnn.runtime.program import Program
+from litewebnn.tasks.forms import Form
+from litewebnn.tasks.pipeline import Exported, Pipeline
+from litewebnn.tasks.tracker import ELAPSED
+
+_GIVEN = {"picture": "Picture"}
+"""The type of what a call takes, by the task's medium. `webnn_bridge/tasks/` has a reader of each name."""
+_MADE = {"mask": "Tensor<Uint8Array>"}
+"""The type of each thing that a medium makes."""
+_LONGEST_TUPLE = 4
+
+
+def export(task: Exported, folder: Path) -> None:
+    writer = Writer()
+    writer.add_model(task.model)
+    add_task(writer, task)
+    writer.write(folder)
+
+
+def add_task(writer: Writer, task: Exported) -> None:
+    """Give an export its `loadTask`."""
+    manifest = {
+        "kind": task.kind,
+        "spec": dict(task.spec),
+        "reader": {},
+        "models": [*map(writer.inner_model, task.models)],
+        "graphs": writer.inner_graphs({name: _program(each.graph) for name, each in task.pipelines.items()}),
+        "pipelines": {name: _described(each) for name, each in task.pipelines.items()},
+    }
+    writer.task = TaskModule(manifest, task.takes, _declared(task))
+
+
+def _program(graph: Graph) -> Program:
+    return Program.of(graph, *([*map(str, range(len(ends)))] for ends in (graph.inputs, graph.outputs)))
+
+
+def _described(pipeline: Pipeline) -> dict[str, Any]:
+    options = [option._asdict() | {"name": camel_case(option.name)} for option in pipeline.options]
+    return {
+        "inputs": pipeline.inputs,
+        "options": options,
+        "state_count": pipeline.state_count,
+        "form": pipeline.form,
+    }
+
+
+def _declared(task: Exported) -> str:
+    """The TypeScript of the task's own types."""
+    call, frame = task.pipelines["run"], task.pipelines.get("track")
+    options = "".join(f"{camel_case(x.name)}?: number | null; " for x in call.options if x != ELAPSED)
+    lines = [
+        f"export type Answer = {_type_of(call.form, call.graph.outputs)};",
+        f"export type FrameAnswer = {_type_of(frame.form, frame.graph.outputs) if frame else 'never'};",
+        f"export type Task = tasks.Task<{_GIVEN[task.takes]}, {{ {options}}}, Answer, FrameAnswer>;",
+    ]
+    return "\n".join(lines)
+
+
+def _type_of(form: Form, outputs: Sequence[Operand], depth: int = 0) -> str:
+    """The TypeScript type of what a form gives. `depth` is how many lists it stands in."""
+    match form:
+        case ["value", place]:
+            type = "number"
+            for size in reversed(outputs[place].shape[depth:]):
+                type = f"[{', '.join([type] * size)}]" if size <= _LONGEST_TUPLE else f"{type}[]"
+            return type
+        case ["rows", _, item]:
+            return f"{_type_of(item, outputs, depth + 1)}[]"
+        case ["name", _, _]:
+            return "string"
+        case ["made", name]:
+            return _MADE[name]
+        case ["fields", fields]:
+            typed = (f"{json.dumps(key)}: {_type_of(each, outputs, depth)}" for key, each in fields.items())
+            return f"{{ {'; '.join(typed)} }}"
+    return _type_of_constant(form[1])
+
+
+def _type_of_constant(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"{_type_of_constant(value[0]) if value else 'never'}[]"
+    return {str: "string", bool: "boolean", type(None): "null"}.get(type(value), "number")

@@ -1,0 +1,76 @@
+"""The form of an answer: where each part of it stands among a graph's outputs.
+
+A task describes its answer in plain dicts, with operands in the places of values. `flattened` makes JSON of that, and
+`filled` reads a run's outputs by it. `webnn_bridge/tasks/forms.js` reads them in the same way.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from litewebnn.graph import Array, Operand
+
+Form = list[Any]
+"""A tag and its arguments."""
+
+
+class Rows(NamedTuple):
+    """A list, with an `item` for each row in which `used` is not 0. The operands in `item` have those rows too."""
+
+    used: Operand
+    item: Any
+
+
+class Name(NamedTuple):
+    """The name that has this number. A number beyond the names is spelled out."""
+
+    number: Operand
+    names: Sequence[str]
+
+
+class Made(NamedTuple):
+    """What the call's medium has under this name once the graph has run, such as a mask that the graph painted."""
+
+    name: str
+
+
+def flattened(answer: Any, outputs: list[Operand]) -> Form:
+    """The form of an answer. Its operands are added to `outputs`."""
+
+    def place(operand: Operand) -> int:
+        if operand not in outputs:
+            outputs.append(operand)
+        return outputs.index(operand)
+
+    match answer:
+        case Operand():
+            return ["value", place(answer)]
+        case Rows(used, item):
+            return ["rows", place(used), flattened(item, outputs)]
+        case Name(number, names):
+            return ["name", place(number), names]
+        case Made(name):
+            return ["made", name]
+        case Mapping():
+            return ["fields", {key: flattened(value, outputs) for key, value in answer.items()}]
+    return ["constant", answer]
+
+
+def filled(form: Form, outputs: Sequence[Array], medium: Any, row: tuple[int, ...] = ()) -> Any:
+    """The answer. A value is a number, or an array if it has axes left."""
+    match form:
+        case ["value", place]:
+            value = outputs[place][row]
+            return value.copy() if value.ndim else value.item()
+        case ["rows", place, item]:
+            used = np.flatnonzero(outputs[place][row]).tolist()
+            return [filled(item, outputs, medium, (*row, i)) for i in used]
+        case ["name", place, names]:
+            number = int(outputs[place][row])
+            return names[number] if 0 <= number < len(names) else str(number)
+        case ["made", name]:
+            return getattr(medium, name)
+        case ["fields", fields]:
+            return {key: filled(value, outputs, medium, row) for key, value in fields.items()}
+    return form[1]

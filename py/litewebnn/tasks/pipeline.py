@@ -1,0 +1,193 @@
+"""A task's call as data: one graph around its models, and the form of its answer.
+
+The graph calls its host to read the input and to run each model. All else in it runs on the kernels, or on NumPy
+outside a browser. `webnn_bridge/tasks/task.js` runs the same graph in an export.
+"""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from litewebnn import ops, passes
+from litewebnn.backends import FALLBACK
+from litewebnn.backends.host import FUNCTIONS, HOST
+from litewebnn.backends.protocol import Options
+from litewebnn.errors import ArgumentError
+from litewebnn.graph import Array, Dims, Graph, Operand, TensorType, constant
+from litewebnn.io.resident import read
+from litewebnn.model import Model
+from litewebnn.runtime import devices
+from litewebnn.runtime.replay import Replay
+from litewebnn.runtime.session import Session
+from litewebnn.runtime.settings import Settings
+from litewebnn.tasks import forms
+from litewebnn.tasks.options import Option
+from litewebnn.tasks.spec import Spec
+
+State = Sequence[Operand]
+
+
+class Pipeline(NamedTuple):
+    """The graph takes a scope, the medium's `inputs`, the `options`, and the state that the last call gave.
+
+    It gives the outputs that `form` reads, and then the next state, which has `state_count` tensors.
+    """
+
+    graph: Graph
+    inputs: Sequence[str]
+    options: Sequence[Option]
+    state_count: int
+    form: forms.Form
+
+
+class Exported(NamedTuple):
+    """A task as data. `load` runs its `model` for the tensors, and its pipelines run its `models`."""
+
+    kind: str
+    takes: str
+    spec: Spec
+    model: Model
+    models: Sequence[Model]
+    pipelines: Mapping[str, Pipeline]
+
+
+class Tracer:
+    """Makes a `Pipeline`. A task's functions compute with operands, and ask this for all that comes from outside."""
+
+    def __init__(self, models: Sequence[Model]):
+        self._models = models
+        self._scope = self._outermost = Operand((), np.dtype(np.uint8))
+        self._inputs: dict[str, Operand] = {}
+        self._options: dict[Option, Operand] = {}
+        self._state: dict[Operand, Operand] = {}
+
+    def input(self, name: str, shape: Dims = (), dtype: DTypeLike = "float32") -> Operand:
+        """A value that the call's medium has under this name, such as a picture's size."""
+        return self._inputs.setdefault(name, Operand(shape, np.dtype(dtype)))
+
+    def option(self, option: Option) -> Operand:
+        return self._options.setdefault(option, Operand((), np.dtype(option.data_type)))
+
+    def state(self, shape: Dims = (), dtype: DTypeLike = "float32") -> Operand:
+        """A tensor that lasts from one frame to the next. It starts as zeros, and `update` gives its next value."""
+        tensor = Operand(shape, np.dtype(dtype))
+        self._state[tensor] = tensor
+        return tensor
+
+    def update(self, tensor: Operand, value: Operand) -> None:
+        assert self._state[tensor].type == value.type
+        self._state[tensor] = value
+
+    def call(
+        self, name: str, inputs: Sequence[Operand], results: Sequence[tuple[Dims, DTypeLike]], **settings: Any
+    ) -> list[Operand]:
+        """Call a method of the medium. The call is made only if the answer or the state depends on a result."""
+        types = [TensorType(tuple(shape), np.dtype(dtype)) for shape, dtype in results]
+        return ops.host(self._scope, inputs, json.dumps({"name": name, "settings": settings}), types)
+
+    def run(self, model: Model, *inputs: Operand) -> list[Operand]:
+        """The real values of a model's outputs. No earlier run bears on them."""
+        types = [(info.shape, info.storage_type) for info in model.outputs]
+        outputs = self.call("run", inputs, types, model=self._models.index(model))
+        return [
+            info.quantization.dequantize(y) if info.quantization else _in_32_bits(y)
+            for info, y in zip(model.outputs, outputs)
+        ]
+
+    def repeat(
+        self, goes_on: Callable[..., Operand], step: Callable[..., State], state: State
+    ) -> list[Operand]:
+        """The last state of `while goes_on(*state): state = step(*state)`."""
+        outer = self._scope
+
+        def iteration(scope: Operand, *before: Operand) -> State:
+            self._scope = scope
+            after = step(*before)
+            self._scope = outer
+            return [goes_on(*after), *after]
+
+        return ops.looped(iteration, [goes_on(*state).logical_and(outer), *state])[1:]
+
+    def each(self, count: Operand, step: Callable[..., State], state: State) -> list[Operand]:
+        """The last state of `for i in range(count): state = step(i, *state)`."""
+        return self.repeat(
+            lambda i, *_: i.lesser(count), lambda i, *rest: [i + 1, *step(i, *rest)], [count.like(0), *state]
+        )[1:]
+
+    def when(self, condition: Operand, then: Callable[[], State], otherwise: State) -> list[Operand]:
+        """What `then` gives if the condition holds, and `otherwise` if not. Only then are its calls made."""
+        return self.repeat(
+            lambda go, *_: go, lambda *_: [constant(0, "uint8"), *then()], [condition, *otherwise]
+        )[1:]
+
+    def finish(self, answer: Any) -> Pipeline:
+        """`answer` is as `forms.flattened` takes it."""
+        form = forms.flattened(answer, outputs := list[Operand]())
+        inputs = [self._outermost, *self._inputs.values(), *self._options.values(), *self._state]
+        graph = Graph(inputs, [*outputs, *self._state.values()])
+        return Pipeline(graph, [*self._inputs], [*self._options], len(self._state), form)
+
+
+def _in_32_bits(x: Operand) -> Operand:
+    return ops.cast_to(x, "float32" if x.dtype.kind == "f" else "int32")
+
+
+class LoadedPipeline(NamedTuple):
+    """A pipeline on its devices."""
+
+    pipeline: Pipeline
+    replay: Replay
+
+    @classmethod
+    async def of(cls, pipeline: Pipeline, threads: int | None) -> Self:
+        kernels, numpy = FALLBACK
+        settings = Settings((kernels, HOST, numpy), Options(threads=threads))
+        replay, _ = await devices.load(passes.simplify(pipeline.graph), settings)
+        return cls(pipeline, replay)
+
+    async def run(
+        self,
+        medium: Any,
+        sessions: Sequence[Session],
+        options: Mapping[str, Any],
+        state: Sequence[Array] = (),
+    ) -> tuple[Any, Sequence[Array]]:
+        """The answer in its plain form, and the next state. `medium` has the inputs and the functions of the call."""
+        graph, names, known, state_count, form = self.pipeline
+        if unknown := options.keys() - {option.name for option in known}:
+            raise ArgumentError(f"the options are {[x.name for x in known]}, and not {min(unknown)!r}")
+        values = [
+            1,
+            *(getattr(medium, name) for name in names),
+            *(x.checked(options.get(x.name, x.default)) for x in known),
+        ]
+        values += state or [np.zeros(*x.type) for x in graph.inputs[len(values) :]]
+        token = FUNCTIONS.set(_Functions(medium, sessions))
+        try:
+            outputs = await read(
+                await self.replay.run([np.asarray(v, x.dtype) for v, x in zip(values, graph.inputs)])
+            )
+        finally:
+            FUNCTIONS.reset(token)
+        return forms.filled(form, outputs, medium), outputs[len(outputs) - state_count :]
+
+
+class _Functions:
+    """What a pipeline may call: `run`, and the methods of its medium."""
+
+    def __init__(self, medium: Any, sessions: Sequence[Session]):
+        self._medium, self._sessions = medium, sessions
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._medium, name)
+
+    async def run(self, *inputs: Array, model: int) -> list[Array]:
+        session = self._sessions[model]
+        session.reset()
+        outputs = await session.run(
+            *(x.astype(info.dtype, copy=False) for x, info in zip(inputs, session.inputs))
+        )
+        return [*outputs.values()]

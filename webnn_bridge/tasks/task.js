@@ -1,0 +1,149 @@
+// An exported task as its page sees it. All that it computes is in its pipelines, which `tasks/pipeline.py` describes.
+
+import { HostEngine } from "../engines/host.js";
+import { arrayType, converted } from "../export/arrays.js";
+import { open, Queue } from "../export/model.js";
+import { filled } from "./forms.js";
+
+/**
+ * @import { Data, Exported, Options, Signature, Tensor } from "../exported.js"
+ * @import { CallOption, File, TaskManifest } from "../export/formats.js"
+ * @import { Task } from "./types.js"
+ *
+ * @typedef {Exported & Signature} Model
+ * @typedef {{ state: Tensor[] }} Memory What a tracker keeps between frames.
+ * @typedef {(settings: any, files: File[], options: Options) => any} OpenReader
+ *   It gives the function that makes a pipeline's medium of what a call is given.
+ */
+
+/** @type {(option: CallOption, given: any) => number} */
+function checked({ name, data_type, least, most, wanted, none, default: usual }, given) {
+  if (given === undefined || given === null) return given === null ? none : usual;
+  const number = typeof given === "boolean" ? Number(given) : given;
+  const isNumber = data_type === "int32" ? Number.isInteger(number) : typeof number === "number";
+  if (isNumber && least <= number && number <= most) return number;
+  throw new RangeError(`${name} must be ${wanted.replace("None", "null")}, not ${JSON.stringify(given)}`);
+}
+
+/**
+ * Open the pipelines and the models at once. Their progress is told as one.
+ *
+ * @type {(manifest: TaskManifest, files: File[], options: Options, host: HostEngine, client?: any) => Promise<Model[]>}
+ */
+async function openAll({ graphs, models }, files, options, host, client) {
+  const progress = [graphs, ...models].map(() => ({ loaded: 0, total: 0 }));
+  const sum = (/** @type {"loaded" | "total"} */ key) =>
+    progress.reduce((total, each) => total + each[key], 0);
+  /** @type {(part: number) => Options["onProgress"]} */
+  const reporter = (part) => (own) => {
+    progress[part] = own;
+    options.onProgress?.({ loaded: sum("loaded"), total: sum("total") });
+  };
+  const outcomes = await Promise.allSettled([
+    open(graphs, files, { ...options, backend: "wasm", onProgress: reporter(0) }, undefined, { host }),
+    ...models.map((model, i) => open(model, files, { ...options, onProgress: reporter(i + 1) }, client)),
+  ]);
+  const opened = outcomes.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
+  const failure = outcomes.find((each) => each.status === "rejected");
+  if (!failure) return opened;
+  for (const model of opened) model.abort();
+  throw failure.reason;
+}
+
+/**
+ * @param {TaskManifest} manifest
+ * @param {File[]} files
+ * @param {OpenReader} openReader
+ * @param {Options} options
+ * @param {any} [client] If the export has Python.
+ * @returns {Promise<Task<any, any, any, any>>}
+ */
+export async function openTask(manifest, files, openReader, options = {}, client = undefined) {
+  const [host, stop] = [new HostEngine(), new AbortController()];
+  const reading = Promise.resolve(openReader(manifest.reader, files, options));
+  reading.catch(() => {}); // it is awaited below
+  const [graphs, ...models] = await openAll(manifest, files, options, host, client);
+  const queue = new Queue(stop.signal);
+  const abort = () => {
+    queue.isOpen = false;
+    stop.abort(new Error("the model is closed"));
+    for (const each of [graphs, ...models]) each.abort();
+  };
+  const read = await reading.catch((error) => {
+    abort();
+    throw error;
+  });
+
+  /** @type {(inputs: Data[], settings: { model: number }) => Promise<Data[]>} */
+  async function run(inputs, settings) {
+    const model = models[settings.model];
+    await model.reset();
+    const outputs = await model.run(inputs.map((x, i) => converted(x, model.inputs[i].dataType)));
+    return model.outputs.map(({ name }) => outputs[name].data);
+  }
+
+  /** @type {(name: string, given: unknown, options: Record<string, unknown>, memory: Memory) => Promise<any>} */
+  async function answer(name, given, options, memory) {
+    const [pipeline, graph] = [manifest.pipelines[name], graphs.signatures[name]];
+    const names = pipeline.options.map((option) => option.name);
+    const unknown = Object.keys(options).find((key) => !names.includes(key));
+    if (unknown) throw new TypeError(`the options are ${JSON.stringify(names)}, and not "${unknown}"`);
+    const numbers = pipeline.options.map((option) => checked(option, options[option.name]));
+    return queue.add(async () => {
+      const medium = await read(given);
+      const values = [1, ...pipeline.inputs.map((input) => medium[input]), ...numbers];
+      const inputs = graph.inputs.map(({ dataType, shape }, i) =>
+        i < values.length
+          ? arrayType(dataType).from([values[i]].flat())
+          : (memory.state[i - values.length] ?? new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1))),
+      );
+      host.functions = Object.assign(medium, { run });
+      try {
+        const results = await graph.run(inputs);
+        const outputs = graph.outputs.map((output) => results[output.name]);
+        memory.state = outputs.slice(outputs.length - pipeline.state_count);
+        return filled(pipeline.form, outputs, medium);
+      } finally {
+        host.functions = undefined;
+        medium.close?.();
+      }
+    });
+  }
+
+  function tracker() {
+    if (!manifest.pipelines.track) throw new TypeError("a tracker is for the frames of a video");
+    /** @type {Memory & { time?: number }} */
+    const memory = { state: [] };
+    return {
+      /** @type {(frame: unknown, options?: { time?: number }) => Promise<any>} */
+      async run(frame, { time, ...options } = {}) {
+        if (time !== undefined && !Number.isFinite(time))
+          throw new RangeError(`time must be a number of seconds, not ${time}`);
+        const elapsed = time === undefined || memory.time === undefined ? undefined : time - memory.time;
+        memory.time = time;
+        return answer("track", frame, { ...options, elapsed }, memory);
+      },
+    };
+  }
+
+  return {
+    kind: manifest.kind,
+    spec: manifest.spec,
+    get backend() {
+      return models[0].backend;
+    },
+    get reason() {
+      return models[0].reason;
+    },
+    get threads() {
+      return models[0].threads;
+    },
+    run: (given, options = {}) => answer("run", given, options, { state: [] }),
+    tracker,
+    close() {
+      queue.isOpen = false;
+      return queue.idle.then(abort);
+    },
+    abort,
+  };
+}
