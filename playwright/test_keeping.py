@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from queue import Queue
 from urllib.parse import urlsplit
 
@@ -79,8 +79,9 @@ def is_alive(process):
 
 def kill_tab(command):
     for child in psutil.Process(command.pid).children(recursive=True):
-        if "--type=renderer" in " ".join(child.cmdline()):
-            child.kill()
+        with suppress(psutil.NoSuchProcess):  # the browser's helpers come and go
+            if "--type=renderer" in " ".join(child.cmdline()):
+                child.kill()
 
 
 ENDINGS = {

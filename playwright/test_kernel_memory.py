@@ -16,9 +16,12 @@ FAIL_NTH_ALLOCATION = """() => {
         const memory = new Memory(wish);
         return ours.add(memory) && memory;
     } });
+    let isShort = false; // for all of one allocation, which asks for less if its first request is refused
     Memory.prototype.grow = function (pages) {
-        if (ours.has(this) && --globalThis.nth === 0) throw new RangeError("out of memory");
-        return grow.call(this, pages);
+        isShort ||= ours.has(this) && --globalThis.nth === 0;
+        if (!isShort) return grow.call(this, pages);
+        queueMicrotask(() => (isShort = false));
+        throw new RangeError("out of memory");
     };
 }"""
 GRANT_AT_MOST = """() => {
