@@ -16,12 +16,11 @@ FAIL_NTH_ALLOCATION = """() => {
         const memory = new Memory(wish);
         return ours.add(memory) && memory;
     } });
-    let isShort = false; // for all of one allocation, which asks for less if its first request is refused
+    let refusals = 0; // an allocation asks twice: for more than it needs, and then for just that
     Memory.prototype.grow = function (pages) {
-        isShort ||= ours.has(this) && --globalThis.nth === 0;
-        if (!isShort) return grow.call(this, pages);
-        queueMicrotask(() => (isShort = false));
-        throw new RangeError("out of memory");
+        if (ours.has(this) && --globalThis.nth === 0) refusals = 2;
+        if (ours.has(this) && refusals-- > 0) throw new RangeError("out of memory");
+        return grow.call(this, pages);
     };
 }"""
 GRANT_AT_MOST = """() => {
