@@ -9,8 +9,9 @@ from PIL import Image
 
 import litewebnn as lw
 from litewebnn import display
+from litewebnn.tasks.figures import Landmarks
 from litewebnn.tasks.pictures import Picture
-from litewebnn.tasks.results import Detections, Landmarks, Segmentation
+from litewebnn.tasks.results import Detections, Segmentation
 from support.picture_files import saved
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)

@@ -1,5 +1,6 @@
 """Answers in place of tensors: a task does the work on both sides of a model."""
 
+from litewebnn.tasks.figures import Figure, Landmarks
 from litewebnn.tasks.kinds import kind_of, load, prepare
 from litewebnn.tasks.results import (
     Class,
@@ -7,8 +8,6 @@ from litewebnn.tasks.results import (
     Detections,
     Entities,
     Entity,
-    Figure,
-    Landmarks,
     Ranking,
     Segmentation,
 )

@@ -16,13 +16,13 @@ from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.detection import Detector
 from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.feeds.picture import Fit
+from litewebnn.tasks.figures import Figure, Landmarks
 from litewebnn.tasks.forms import Rows
 from litewebnn.tasks.landmark_families import FAMILIES, LandmarkFamily, bounds, family_of
 from litewebnn.tasks.landmark_outputs import settle_outputs
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture, Region
 from litewebnn.tasks.pipeline import Tracer
-from litewebnn.tasks.results import Figure, Landmarks
 from litewebnn.tasks.scores import sigmoid
 from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import Task, checked_count

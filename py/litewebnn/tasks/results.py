@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from litewebnn.markup import tag
 from litewebnn.tasks import drawing, masks
 from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.pictures import Picture, Thumbnail
+
+if TYPE_CHECKING:
+    from litewebnn.tasks.figures import Figure
 
 T = TypeVar("T", bound="Detection | Figure")
 BoundingBox = tuple[float, float, float, float]
@@ -32,16 +35,6 @@ class Detection(NamedTuple):
     box: BoundingBox
     number: int = 0
     points: tuple[tuple[float, float], ...] = ()
-
-
-class Figure(NamedTuple):
-    """A face, a hand or a person. `points` is [count, 2], of x and y, and `lines` are the pairs that join."""
-
-    label: str
-    score: float
-    box: BoundingBox
-    points: Array
-    lines: tuple[tuple[int, int], ...] = ()
 
 
 class Entity(NamedTuple):
@@ -116,7 +109,9 @@ class Ranking(list[Class]):
         return "\n".join(f"{each.score:.3f}  {name_of(each)}" for each in self)
 
 
-class _Located(list[T], Generic[T]):
+class Located(list[T], Generic[T]):
+    """Things that have their places in a picture."""
+
     kind: str
 
     def __init__(self, found: Iterable[T], picture: Picture):
@@ -142,7 +137,7 @@ class _Located(list[T], Generic[T]):
         return "\n".join(map(line, self)) or "nothing found"
 
 
-class Detections(_Located[Detection]):
+class Detections(Located[Detection]):
     """The things in a picture, best first."""
 
     kind = "detection"
@@ -156,19 +151,6 @@ class Detections(_Located[Detection]):
                 each.points,
             )
             for each in self
-        ]
-        return Scene(self.picture, marks)
-
-
-class Landmarks(_Located[Figure]):
-    """The faces, hands or people in a picture, best first."""
-
-    kind = "landmarks"
-
-    def scene(self) -> Scene:
-        marks = [
-            Mark(drawing.color(i + 1), points=each.points.tolist(), lines=each.lines)
-            for i, each in enumerate(self)
         ]
         return Scene(self.picture, marks)
 
@@ -216,6 +198,6 @@ class Segmentation:
         return f"<Segmentation of {', '.join(f'{x.score:.0%} {name_of(x)}' for x in self.classes)}>"
 
 
-def name_of(found: Class | Detection | Figure) -> str:
+def name_of(found: "Class | Detection | Figure") -> str:
     """The label to show, which is "class 3" if the class has only its number."""
     return f"class {found.label}" if found.label == str(getattr(found, "number", None)) else found.label

@@ -1,0 +1,78 @@
+"""The answer of a task of landmarks."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from litewebnn.graph import Array
+from litewebnn.tasks import drawing
+from litewebnn.tasks.drawing import Mark, Scene
+from litewebnn.tasks.results import BoundingBox, Located
+
+
+class Figure(NamedTuple):
+    """A face, a hand or a person. `points` is [count, 2], of x and y, and `lines` are the pairs that join.
+
+    The later fields are None unless the model gives them. `hidden` has the numbers of the points whose `visibility` is
+    low: neither `lines` nor `box` reaches those. `depth` is each point's z in pixels, and `world` is [count, 3], in
+    metres. A tracker gives a figure the same `id` for as long as it follows it.
+    """
+
+    label: str
+    score: float
+    box: BoundingBox
+    points: Array
+    lines: tuple[tuple[int, int], ...] = ()
+    visibility: Array | None = None
+    hidden: tuple[int, ...] | None = None
+    depth: Array | None = None
+    world: Array | None = None
+    handedness: str | None = None
+    handedness_score: float | None = None
+    gesture: str | None = None
+    gesture_score: float | None = None
+    blend_shapes: dict[str, float] | None = None
+    id: int | None = None
+
+    @classmethod
+    def of(cls, plain: dict[str, Any]) -> Self:
+        """The figure that a pipeline gives in its plain form."""
+        lines = tuple((int(a), int(b)) for a, b in plain["lines"])
+        figure = cls(**plain)._replace(box=tuple(plain["box"].tolist()), lines=lines)
+        return figure if figure.hidden is None else figure._replace(hidden=tuple(figure.hidden))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The fields that aren't None, with lists for arrays."""
+        known = {name: value for name, value in self._asdict().items() if value is not None}
+        return {name: x.tolist() if isinstance(x, np.ndarray) else x for name, x in known.items()}
+
+
+class Landmarks(Located[Figure]):
+    """The faces, hands or people in a picture, best first. A tracker gives them in the order of their ids."""
+
+    kind = "landmarks"
+
+    def to_dict(self) -> dict[str, Any]:
+        found = [each.to_dict() for each in self]
+        return {"kind": self.kind, "width": self.picture.width, "height": self.picture.height, "found": found}
+
+    def scene(self) -> Scene:
+        return Scene(self.picture, [_mark(each, each.id or i + 1) for i, each in enumerate(self)])
+
+    def __str__(self) -> str:
+        lines = super().__str__().splitlines()
+        for i, each in enumerate(self):
+            lines[i] += f": {caption}" if (caption := _caption(each)) else ""
+        return "\n".join(lines)
+
+
+def _caption(figure: Figure) -> str:
+    return ", ".join(filter(None, [figure.handedness, figure.gesture]))
+
+
+def _mark(figure: Figure, color: int) -> Mark:
+    """The points that aren't hidden, with their lines."""
+    shown = sorted({*range(len(figure.points))} - {*(figure.hidden or ())})
+    lines = [(shown.index(a), shown.index(b)) for a, b in figure.lines]
+    text = _caption(figure) if figure.gesture else ""
+    return Mark(drawing.color(color), text, figure.box if text else (), figure.points[shown].tolist(), lines)
