@@ -9,7 +9,10 @@ from support.shared import ROOT, shared
 
 BACKENDS = {"WebNN": "webnn", "NumPy": "wasm"}
 PHOTO = (ROOT / "web/common/astronaut.jpg").read_bytes()
-MODELS = {"ssd_mobilenet_v1_uint8": {"threshold": 0.3}, "face_detection_short_range": {}}
+MODELS = {
+    "ssd_mobilenet_v1_uint8": {"threshold": 0.3},
+    "face_detection_short_range": {"threshold": {"face": 0.3}},
+}
 
 
 async def in_python(file, photo, backend, options):
@@ -44,6 +47,7 @@ async def test_a_wrong_call_is_named_and_the_next_one_works(browser_without_webn
     async with loaded_task(browser_without_webnn, tmp_path) as task:
         for options, words in (
             ({"threshold": 2}, "RangeError: threshold must be a number from 0 to 1, not 2"),
+            ({"threshold": {"cat": 0.5}}, 'RangeError: threshold names "cat", which is not one of'),
             ({"count": 1.5}, "RangeError: count must be an integer of 1 or more, or null, not 1.5"),
             ({"treshold": 0.5}, 'TypeError: the options are .* and not "treshold"'),
         ):

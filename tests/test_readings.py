@@ -146,6 +146,18 @@ async def test_the_caller_sets_the_overlap(pictures):
         await task(GREY, overlap=45)
 
 
+async def test_each_label_may_have_its_own_threshold(pictures):
+    task = await lw.tasks.load(yolos.FILES["yolov8"]())
+    every, least = await task(pictures["wide"], threshold=0), {"cat": 0.1, "dog": 0.5, "bird": 0.25}
+    found = await task(pictures["wide"], threshold={"cat": 0.1, "dog": 0.5})
+    assert (
+        found == [each for each in every if each.score >= least[each.label]] != await task(pictures["wide"])
+    )
+    for threshold, words in ({"cow": 0.5}, "names 'cow', which is not"), ({"cat": 5}, "from 0 to 1, not 5"):
+        with pytest.raises(lw.ArgumentError, match=words):
+            await task(GREY, threshold=threshold)
+
+
 @pytest.mark.parametrize(
     ("built", "name"),
     [

@@ -57,6 +57,7 @@ export interface CallOption {
   wanted: string;
   default: number;
   none: number;
+  labels: string[];
 }
 
 /** `tasks/forms.py` explains it. */

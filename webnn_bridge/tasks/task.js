@@ -17,12 +17,25 @@ import { filled } from "./forms.js";
  */
 
 /** @type {(option: CallOption, given: any) => number} */
-function checked({ name, data_type, least, most, wanted, none, default: usual }, given) {
+function checkedNumber({ name, data_type, least, most, wanted, none, default: usual }, given) {
   if (given === undefined || given === null) return given === null ? none : usual;
   const number = typeof given === "boolean" ? Number(given) : given;
   const isNumber = data_type === "int32" ? Number.isInteger(number) : typeof number === "number";
   if (isNumber && least <= number && number <= most) return number;
   throw new RangeError(`${name} must be ${wanted.replace("None", "null")}, not ${JSON.stringify(given)}`);
+}
+
+/** @type {(option: CallOption, given: any) => number | number[]} */
+function checked(option, given) {
+  const { name, labels } = option;
+  if (!labels.length) return checkedNumber(option, given);
+  if (Object.prototype.toString.call(given) !== "[object Object]")
+    return Array(labels.length + 1).fill(checkedNumber(option, given));
+  const values = new Map(Object.entries(given));
+  const unknown = [...values.keys()].find((label) => !labels.includes(label));
+  if (unknown !== undefined)
+    throw new RangeError(`${name} names "${unknown}", which is not one of the model's labels`);
+  return [...labels.map((label) => checkedNumber(option, values.get(label))), option.default];
 }
 
 /**

@@ -105,15 +105,15 @@ def png_of(scene: Scene) -> bytes:
     """A scene as a PNG file of the picture's own size, with marks in proportion to it."""
     picture, unit = extra("PIL.Image").fromarray(scene.backdrop()), max(max(scene.picture.size) / 512, 1)
     pen, font = extra("PIL.ImageDraw").Draw(picture), extra("PIL.ImageFont").load_default(13 * unit)
-    for mark, x, y in scene.placed(1, 18 * unit):
+    for mark in scene.shapes():
         if mark.box:
             pen.rectangle(mark.box, outline=mark.color, width=round(2 * unit))
         for a, b in mark.lines:
             pen.line([*mark.points[a], *mark.points[b]], mark.color, round(2 * unit))
         for point in mark.points:
             pen.circle(point, mark.radius * unit, mark.color)
-        if text := " ".join(mark.text.split()):
-            pen.rectangle([x, y, x + font.getlength(text) + 8 * unit, y + 18 * unit], mark.color)
-            pen.text([x + 4 * unit, y + unit], text, "black", font)
+    for label in scene.labels(1, unit, font.getlength):
+        pen.rectangle(label.box, label.color)
+        pen.text(label.start, label.text, "black", font, anchor="ls")
     picture.save(file := BytesIO(), "PNG")
     return file.getvalue()

@@ -38,7 +38,12 @@ class Candidates(NamedTuple):
         return self._replace(scores=ops.where(condition, self.scores, self.scores.like(-np.inf)))
 
     def reaching(self, threshold: Operand) -> "Candidates":
-        """The candidates whose score reaches `threshold`, and that have a real box."""
+        """The candidates whose score reaches `threshold`, and that have a real box.
+
+        `threshold` is one number, or has one for each class and a last one for any class beyond them.
+        """
+        if threshold.rank:
+            threshold = threshold.gather(self.classes.clamp(min_value=-1, max_value=threshold.size - 1))
         return self.only(self.scores.greater_or_equal(threshold).logical_and(has_area(self.boxes)))
 
 

@@ -1,5 +1,6 @@
 """Finds things in a picture, and boxes them."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -64,12 +65,13 @@ class Detector(Task):
         given: Any,
         /,
         *,
-        threshold: float | None = None,
+        threshold: float | Mapping[str, float] | None = None,
         overlap: float | None = None,
         count: int | None = None,
     ) -> Detections:
         """The things with a score of `threshold` or more; at most `count`.
 
+        `threshold` may be a mapping from labels to least scores. Labels that it leaves out keep the default.
         Of boxes whose intersection is more than `overlap` of their union, only the best is kept. The spec has the
         defaults of both.
         """
@@ -91,9 +93,8 @@ class Detector(Task):
         return found._replace(numbers=points.reshape(found.numbers.shape))
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:
-        threshold, overlap = (
-            tracer.option(options.fraction(x, self.spec[x])) for x in ("threshold", "overlap")
-        )
+        threshold = tracer.option(options.fraction("threshold", self.spec["threshold"], self.labels))
+        overlap = tracer.option(options.fraction("overlap", self.spec["overlap"]))
         found, size = self.candidates(tracer, threshold, overlap), Region.whole(tracer).size
         rows, features = found.numbers.shape[0], found.numbers.shape[1] - 4
         inside = ops.min(found.boxes.relu(), size.tile([2]))

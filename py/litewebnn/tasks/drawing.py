@@ -1,8 +1,9 @@
 """An answer as marks over its picture, and those as SVG."""
 
 import base64
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -14,12 +15,12 @@ from litewebnn.markup import GREEN, INK, Markup, svg, table, tag
 from litewebnn.tasks.pictures import Picture, Thumbnail
 
 _SHOWN_SIDE = 512
-_ROW, _LETTER = 18, 7
-"""The height of a line of text, and about the width of a letter."""
+_ROW, _MARGIN = 18, 4
+"""The height of a label, and the space on each side of its text, where lines are 2 wide."""
 
 
 class Mark(NamedTuple):
-    """A text goes at the corner of its box, or with none into the legend."""
+    """A text goes beside its box, or with none into the legend."""
 
     color: str
     text: str = ""
@@ -33,8 +34,17 @@ class Mark(NamedTuple):
         return 1 if len(self.points) > 100 else 2.5
 
 
+class Label(NamedTuple):
+    """A mark's text on a plate of its colour. `box` is the plate's, and the text's baseline begins at `start`."""
+
+    color: str
+    text: str
+    box: tuple[float, float, float, float]
+    start: tuple[float, float]
+
+
 class Scene(NamedTuple):
-    """A picture with its marks and its mask, in the picture's pixels."""
+    """A picture with its marks, strongest first, and its mask, in the picture's pixels."""
 
     picture: Picture | Thumbnail
     marks: Sequence[Mark]
@@ -50,37 +60,90 @@ class Scene(NamedTuple):
             rgb = np.where(mask[..., None] > 0, rgb // 2 + colored(mask) // 2, rgb)
         return rgb
 
-    def placed(self, zoom: float, row: float) -> Iterator[tuple[Mark, float, float]]:
-        """Each mark at that zoom, with the top left corner of its text, which is `row` high."""
-        legend = 0
-        for mark in self.marks:
-            box, points = (np.multiply(part, zoom).round(1).tolist() for part in (mark.box, mark.points))
-            x, y = (box[0], max(box[1] - row, 0)) if box else (0, legend * row)
-            legend += not box
-            yield mark._replace(box=box, points=points), x, y
+    def shapes(self, zoom: float = 1) -> list[Mark]:
+        """The marks at that zoom, in the order of painting: the strongest is last, and so on top."""
+
+        def zoomed(numbers: Sequence[Any]) -> Any:
+            return np.multiply(numbers, zoom).round(1).tolist()
+
+        return [each._replace(box=zoomed(each.box), points=zoomed(each.points)) for each in self.marks[::-1]]
+
+    def labels(self, zoom: float, unit: float, width_of: Callable[[str], float]) -> list[Label]:
+        """The marks' labels, each inside the picture and clear of the stronger ones. One that has no room is left out.
+
+        `unit` scales the plates, and `width_of` measures a text in the painter's font.
+        """
+        width, height = (side * zoom for side in self.picture.size)
+        row, margin, labels = _ROW * unit, _MARGIN * unit, list[Label]()
+        for mark in self.shapes(zoom)[::-1]:
+            if not (text := _shortened(mark.text, width - 2 * margin, width_of)):
+                continue
+            length = width_of(text) + 2 * margin
+            for x, y in _spots(mark.box, length, row, height):
+                x = max(min(x, width - length), 0)
+                plate = x, y, x + length, y + row
+                if 0 <= y <= height - row and not any(_collide(plate, other.box) for other in labels):
+                    labels.append(Label(mark.color, text, plate, (x + margin, y + row - 5 * unit)))
+                    break
+        return labels
 
     def svg(self) -> str:
         zoom = _SHOWN_SIDE / max(self.picture.size)
         width, height = (side * zoom for side in self.picture.size)
         png = base64.b64encode(Image(self.backdrop(min(zoom, 1))).png()).decode()
         image = tag("image", href=f"data:image/png;base64,{png}", width=width, height=height)
-        return svg(
-            width, height, image, *(part for each in self.placed(zoom, _ROW) for part in _drawn(*each))
-        )
+        shapes = (part for mark in self.shapes(zoom) for part in _drawn(mark))
+        labels = (part for label in self.labels(zoom, 1, _usual_width) for part in _written(label))
+        return svg(width, height, image, *shapes, *labels)
 
 
-def _drawn(mark: Mark, x: float, y: float) -> Iterator[Markup]:
+def _shortened(text: str, room: float, width_of: Callable[[str], float]) -> str:
+    """The text on one line that fits the room. What must go is taken from its middle, since a score ends it."""
+    text = " ".join(text.split())
+    if width_of(text) <= room:
+        return text
+    shorter = (
+        f"{text[: kept - kept // 3]}…{text[-(kept // 3) :]}" for kept in range(min(len(text), 200), 2, -1)
+    )
+    return next((each for each in shorter if width_of(each) <= room), "")
+
+
+def _spots(box: Sequence[float], length: float, row: float, height: float) -> Iterator[tuple[float, float]]:
+    """Top left corners for a label, best first: above its box, down the inside, and below. A legend runs down."""
+    left, top, right, bottom = box or (0, 0, length, height)
+    for y in top - row, *(top + row * i for i in range(int((bottom - top) / row))), bottom:
+        yield from ((left, y), (right - length, y))
+
+
+def _collide(first: Sequence[float], second: Sequence[float]) -> bool:
+    """Whether two boxes share more than an edge."""
+    return all(min(first[i + 2], second[i + 2]) - max(first[i], second[i]) > 0.01 for i in (0, 1))
+
+
+def _usual_width(text: str) -> float:
+    """About how wide a text is in an SVG, whose font is the reader's."""
+    return sum(12 if east_asian_width(letter) in "WF" else 8 if letter.isupper() else 6.3 for letter in text)
+
+
+def _rectangle(box: Sequence[float], **style: object) -> Markup:
+    left, top, right, bottom = box
+    return tag("rect", x=left, y=top, width=right - left, height=bottom - top, **style)
+
+
+def _drawn(mark: Mark) -> Iterator[Markup]:
     stroke = {"stroke": mark.color, "stroke_width": 2, "fill": "none"}
     if mark.box:
-        left, top, right, bottom = mark.box
-        yield tag("rect", x=left, y=top, width=right - left, height=bottom - top, **stroke)
+        yield _rectangle(mark.box, **stroke)
     for (x1, y1), (x2, y2) in ((mark.points[a], mark.points[b]) for a, b in mark.lines):
         yield tag("line", x1=x1, y1=y1, x2=x2, y2=y2, **stroke)
     for cx, cy in mark.points:
         yield tag("circle", cx=cx, cy=cy, r=mark.radius, fill=mark.color)
-    if mark.text:
-        yield tag("rect", x=x, y=y, width=_LETTER * len(mark.text) + 8, height=_ROW, fill=mark.color)
-        yield tag("text", mark.text, x=x + 4, y=y + _ROW - 5, fill=INK)
+
+
+def _written(label: Label) -> Iterator[Markup]:
+    (x, y), fitted = label.start, {"textLength": _usual_width(label.text), "lengthAdjust": "spacingAndGlyphs"}
+    yield _rectangle(label.box, fill=label.color)
+    yield tag("text", label.text, x=x, y=y, fill=INK, **fitted)
 
 
 def bars(scores: Iterable[tuple[str, float]]) -> str:

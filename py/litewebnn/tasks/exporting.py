@@ -11,6 +11,7 @@ from litewebnn.graph import Graph, Operand
 from litewebnn.graph.primitive import camel_case
 from litewebnn.runtime.program import Program
 from litewebnn.tasks.forms import Form
+from litewebnn.tasks.options import Option
 from litewebnn.tasks.pipeline import Exported, Pipeline
 from litewebnn.tasks.tracker import ELAPSED
 
@@ -58,13 +59,17 @@ def _described(pipeline: Pipeline) -> dict[str, Any]:
 def _declared(task: Exported) -> str:
     """The TypeScript of the task's own types."""
     call, frame = task.pipelines["run"], task.pipelines.get("track")
-    options = "".join(f"{camel_case(x.name)}?: number | null; " for x in call.options if x != ELAPSED)
+    options = "".join(f"{camel_case(x.name)}?: {_type_of_option(x)}; " for x in call.options if x != ELAPSED)
     lines = [
         f"export type Answer = {_type_of(call.form, call.graph.outputs)};",
         f"export type FrameAnswer = {_type_of(frame.form, frame.graph.outputs) if frame else 'never'};",
         f"export type Task = tasks.Task<{_GIVEN[task.takes]}, {{ {options}}}, Answer, FrameAnswer>;",
     ]
     return "\n".join(lines)
+
+
+def _type_of_option(option: Option) -> str:
+    return "number | Record<string, number> | null" if option.labels else "number | null"
 
 
 def _type_of(form: Form, outputs: Sequence[Operand], depth: int = 0) -> str:

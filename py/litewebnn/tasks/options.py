@@ -1,5 +1,6 @@
-"""The options of a task's call. Each is a number that its graph takes, so an export checks them by the same rows."""
+"""The options of a task's call. Each is numbers that its graph takes, so an export checks them by the same rows."""
 
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
@@ -19,8 +20,28 @@ class Option(NamedTuple):
     """Its value if a call leaves it out."""
     none: float
     """The value that None or null stands for."""
+    labels: tuple[str, ...] = ()
+    """If it has any, a call may also pass a mapping from labels to values.
 
-    def checked(self, given: Any) -> float:
+    The graph then takes a value for each label, and a last one for any other. Those that aren't given are the default.
+    """
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self.labels) + 1,) if self.labels else ()
+
+    def checked(self, given: Any) -> float | list[float]:
+        if not self.labels:
+            return self._number(given)
+        if not isinstance(given, Mapping):
+            return [self._number(given)] * (len(self.labels) + 1)
+        if unknown := [label for label in given if label not in self.labels]:
+            raise ArgumentError(
+                f"{self.name} names {unknown[0]!r:.60}, which is not one of the model's labels"
+            )
+        return [*(self._number(given.get(label, self.default)) for label in self.labels), self.default]
+
+    def _number(self, given: Any) -> float:
         if given is None:
             return self.none
         is_number = isinstance(given, Integral if self.data_type == "int32" else Real)
@@ -29,8 +50,8 @@ class Option(NamedTuple):
         return float(given)
 
 
-def fraction(name: str, default: float) -> Option:
-    return Option(name, "float32", 0, 1, "a number from 0 to 1", default, default)
+def fraction(name: str, default: float, labels: Sequence[str] = ()) -> Option:
+    return Option(name, "float32", 0, 1, "a number from 0 to 1", default, default, tuple(labels))
 
 
 def count(default: int | None = None) -> Option:

@@ -69,7 +69,7 @@ class Tracer:
         return self._inputs.setdefault(name, Operand(shape, np.dtype(dtype)))
 
     def option(self, option: Option) -> Operand:
-        return self._options.setdefault(option, Operand((), np.dtype(option.data_type)))
+        return self._options.setdefault(option, Operand(option.shape, np.dtype(option.data_type)))
 
     def state(self, shape: Dims = (), dtype: DTypeLike = "float32") -> Operand:
         """A tensor that lasts from one frame to the next. It starts as zeros, and `update` gives its next value."""
