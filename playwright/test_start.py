@@ -17,6 +17,27 @@ async def test_numpy_links_its_libraries_on_first_use(python):
         np.testing.assert_array_equal(found, expected)
 
 
+async def test_deferred_modules_are_not_loaded_by_a_start_and_work_when_used(
+    browser_without_webnn, fresh_python
+):
+    async def use():
+        import sys
+        import traceback
+
+        from sitecustomize import DEFERRED
+
+        def loaded():
+            return [hasattr(sys.modules[name], "__file__") for name in DEFERRED]
+
+        before = loaded()
+        np.testing.assert_equal(1, 1)  # its import reads LAPACK's module as an attribute of `linalg`
+        lines = traceback.format_exception(KeyError("key"), colorize=True)
+        return before, "\x1b[" in lines[-1], np.linalg.det([[2.0]]), np.linalg.eigvals([[3.0]])[0], loaded()
+
+    async with fresh_python(browser_without_webnn) as python:
+        assert await python(use) == ([False, False], True, 2, 3, [True, True])
+
+
 async def test_pyodide_knows_that_the_packages_are_installed(python):
     async def load_again():
         from importlib.metadata import version

@@ -1,8 +1,8 @@
 """Python runs this as it boots in a page. `listing.py` adds it to the standard library, and it is never imported here.
 
-It shortens a start, which takes 500 imports, in two ways. The garbage collector rests until they are done. And a finder
+It shortens a start, which takes 500 imports, in three ways. The garbage collector rests until they are done. A finder
 of our own asks for no status of a folder or a file, which is slow in a page: the bytecode that `python.js` has unpacked
-doesn't change, so one listing of each folder will do.
+doesn't change, so one listing of each folder will do. And two slow modules that few pages need load on their first use.
 """
 
 import gc
@@ -13,6 +13,8 @@ from importlib import import_module, invalidate_caches, machinery
 from types import ModuleType
 
 SITE_PACKAGES = site.getsitepackages()[0]
+DEFERRED = "_colorize", "numpy.linalg._umath_linalg"
+"""The colours of tracebacks, and LAPACK. Their importers read nothing of them until a function is called."""
 
 
 class ListingFinder(machinery.FileFinder):
@@ -58,10 +60,33 @@ def _hook(folder: str) -> object:
     return _finder_of(folder)
 
 
+def _defer(name: str) -> None:
+    """Enter a stand-in for a module. The first look at an attribute imports the module, and fills the stand-in."""
+    stand_in = sys.modules[name] = ModuleType(name)
+
+    def load(attribute: str) -> object:
+        if attribute.startswith("__"):  # an import asks for `__path__`
+            raise AttributeError(attribute)
+        del sys.modules[name]
+        try:
+            module = import_module(name)
+        finally:
+            sys.modules.setdefault(name, stand_in)
+        del stand_in.__getattr__
+        vars(stand_in).update(vars(module))
+        return getattr(module, attribute)
+
+    stand_in.__getattr__ = load  # type: ignore[method-assign, assignment]
+
+
 def finish() -> None:
     """End the start. `python.js` calls this once it has unpacked the packages, while a model may still be coming."""
     invalidate_caches()
     import_module("litewebnn")
+    for name in DEFERRED:  # a real import would have made it an attribute of its package
+        package, _, attribute = name.rpartition(".")
+        if package:
+            setattr(sys.modules[package], attribute, sys.modules[name])
     gc.freeze()  # modules last as long as the page, so no collection need ever look at them
     gc.enable()
 
@@ -69,3 +94,5 @@ def finish() -> None:
 gc.disable()  # until `finish`: a start makes little garbage, and to look for it takes a twentieth of the time
 sys.path_hooks.insert(0, _hook)  # type: ignore[arg-type]
 sys.path_importer_cache.clear()
+for each in DEFERRED:
+    _defer(each)
