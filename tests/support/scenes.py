@@ -49,6 +49,23 @@ def bodies(shared):
     return {"square": whole, "cut": whole[30:400, 140:]}
 
 
+def film(shared, subject):
+    """Eight frames, in which the subject drifts, grows and rotates ever faster."""
+    whole = Image.open(shared / "inputs/astronaut.png").convert("RGB")
+    picture = {
+        "face": whole.crop((100, 0, 356, 256)),
+        "hand": Image.open(STORED / "hand.jpg"),
+        "person": whole,
+    }
+    moves = (i * i // 4 for i in range(8))
+    return [_pasted((400, 320), (picture[subject], 30 + 2 * x, 20 + x, 270 + x, x)) for x in moves]
+
+
+def png(pixels):
+    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG", compress_level=1)
+    return file.getvalue()
+
+
 def bundle(**models):
     """As MediaPipe packs its own."""
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:

@@ -10,7 +10,7 @@ from litewebnn.io.pixels import axes_of
 from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.kinds import readings_of
 from litewebnn.tasks.labels import labels_in
-from litewebnn.tasks.landmark_families import family_of
+from litewebnn.tasks.landmarks.families import family_of
 from litewebnn.tasks.parts import opened
 from litewebnn.tasks.results import name_of
 from runner import Answerer, Settings, check_kind, read, stop, timing

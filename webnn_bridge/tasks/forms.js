@@ -39,6 +39,10 @@ export function filled([tag, first, second], outputs, medium, depth = 0, row = 0
     }
     case "name":
       return second[value()] ?? String(value());
+    case "named":
+      return Object.fromEntries(
+        value().map((/** @type {number} */ x, /** @type {number} */ i) => [second[i], x]),
+      );
     case "made":
       return medium[first];
     case "fields":

@@ -84,6 +84,8 @@ def _type_of(form: Form, outputs: Sequence[Operand], depth: int = 0) -> str:
             return f"{_type_of(item, outputs, depth + 1)}[]"
         case ["name", _, _]:
             return "string"
+        case ["named", _, names]:
+            return f"Record<{' | '.join(map(json.dumps, names))}, number>"
         case ["made", name]:
             return _MADE[name]
         case ["fields", fields]:

@@ -29,6 +29,13 @@ class Name(NamedTuple):
     names: Sequence[str]
 
 
+class Named(NamedTuple):
+    """A dict from each name to its number along the last axis of `values`."""
+
+    values: Operand
+    names: Sequence[str]
+
+
 class Made(NamedTuple):
     """What the call's medium has under this name once the graph has run, such as a mask that the graph painted."""
 
@@ -50,6 +57,8 @@ def flattened(answer: Any, outputs: list[Operand]) -> Form:
             return ["rows", place(used), flattened(item, outputs)]
         case Name(number, names):
             return ["name", place(number), names]
+        case Named(values, names):
+            return ["named", place(values), names]
         case Made(name):
             return ["made", name]
         case Mapping():
@@ -69,6 +78,8 @@ def filled(form: Form, outputs: Sequence[Array], medium: Any, row: tuple[int, ..
         case ["name", place, names]:
             number = int(outputs[place][row])
             return names[number] if 0 <= number < len(names) else str(number)
+        case ["named", place, names]:
+            return dict(zip(names, outputs[place][row].tolist()))
         case ["made", name]:
             return getattr(medium, name)
         case ["fields", fields]:

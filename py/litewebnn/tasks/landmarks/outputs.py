@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from litewebnn.errors import ArgumentError
 from litewebnn.model import Model
@@ -21,7 +21,8 @@ class Role(NamedTuple):
     """The output's index in MediaPipe's own model."""
     words: str
     """A pattern that its name has, and that the names of other outputs of its size don't."""
-    is_needed: bool = True
+    need: Literal["required", "refining", "extra"] = "required"
+    """A model may lack the last two. The points don't depend on an extra, so it is left out if it can't be told."""
 
     def candidates(self, model: Model) -> list[int]:
         return [i for i, info in enumerate(model.outputs) if size_of(info) in self.sizes]
@@ -38,9 +39,11 @@ def settle_outputs(
         candidates, passed = [names[i] for i in role.candidates(model)], (given or {}).get(name)
         if passed is not None and passed not in candidates:
             raise ArgumentError(f"the output with the {name} must be one of {candidates}, not {passed!r:.60}")
-        if not candidates:
+        if role.need == "extra":
+            candidates = [each for each in candidates if names.index(each) not in indices.values()]
+        chosen = spec.settle(f"{name}_output", option("outputs", passed), _evident(candidates, role))
+        if chosen is None and (not candidates or role.need == "extra"):
             continue
-        chosen = spec.settle(f"{name}_output", option("outputs", passed), _evident(model, role))
         if chosen is None:
             raise ArgumentError(
                 f"the outputs {candidates} have one size, and their names don't tell which has the {name}. Pass "
@@ -52,9 +55,8 @@ def settle_outputs(
     return indices
 
 
-def _evident(model: Model, role: Role) -> Fact | None:
-    """The output that the file shows to have this role, if it shows just one."""
-    names = [model.outputs[i].name for i in role.candidates(model)]
+def _evident(names: list[str], role: Role) -> Fact | None:
+    """The output among these that the file shows to have this role, if it shows just one."""
     worded = [name for name in names if re.search(role.words, name, re.IGNORECASE)]
     numbered = [name for name in names if _number_in(name) == role.number]
     for found, basis, evidence in (
