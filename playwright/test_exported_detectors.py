@@ -9,6 +9,7 @@ from support.shared import ROOT, shared
 
 BACKENDS = {"WebNN": "webnn", "NumPy": "wasm"}
 PHOTO = (ROOT / "web/common/astronaut.jpg").read_bytes()
+TOLERANCES = {"score": 1e-5, "box": 0.01, "points": 0.01}
 MODELS = {
     "ssd_mobilenet_v1_uint8": {"threshold": 0.3},
     "face_detection_short_range": {"threshold": {"face": 0.3}},
@@ -29,14 +30,13 @@ def detector(request, tmp_path_factory):
 
 async def test_the_answer_is_pythons(visitor, python, detector):
     (browser, name), (folder, path, options) = visitor, detector
-    expected = await python(
-        in_python, path.read_bytes(), PHOTO, "auto" if name == "WebNN" else "numpy", options
-    )
+    backend = "auto" if name == "WebNN" else "numpy"
+    expected = await python(in_python, path.read_bytes(), PHOTO, backend, options)
     async with loaded_task(browser, folder) as task:
         assert expected["found"] and await task.backend() == BACKENDS[name]
-        assert_same(
-            await task.on_picture(PHOTO, **options), expected, {"score": 1e-5, "box": 0.01, "points": 0.01}
-        )
+        assert_same(await task.on_picture(PHOTO, **options), expected, TOLERANCES)
+        tiled = await python(in_python, path.read_bytes(), PHOTO, backend, options | {"tiles": 2})
+        assert_same(await task.on_picture(PHOTO, **options, tiles=2), tiled, TOLERANCES)
         assert len((await task.on_picture(PHOTO, threshold=0, count=2))["found"]) == 2
         tracked = await task.evaluate(f"async (x) => task.tracker().run(await ({BITMAP})(x))", encoded(PHOTO))
         assert tracked == await task.on_picture(PHOTO)

@@ -55,3 +55,10 @@ def test_a_long_label_keeps_its_score_and_a_long_legend_ends_with_the_picture():
     assert text.startswith("very") and "…" in text and text.endswith("long 0.75")
     legend = plates(Scene(BLACK, [Mark("#ff0000", f"class {i}") for i in range(30)]))
     assert [box[:2].tolist() for box in legend.values()] == [[0, 18 * i] for i in range(14)]
+
+
+def test_a_label_hides_no_small_neighbour():
+    scene = Scene(
+        BLACK, [Mark("#ff0000", "near", (100, 100, 120, 120)), Mark("#ff0000", "far", (105, 80, 125, 100))]
+    )
+    assert plates(scene)["near"][1] == 120 and plates(scene)["far"][3] == 80

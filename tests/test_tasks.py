@@ -287,7 +287,7 @@ def test_run_prints_and_draws_an_answer(tmp_path, monkeypatch, capsys):
     (tmp_path / "sounds.tflite").write_bytes(model("yamnet").read_bytes())
     assert "0.900  class 1 at (75, 38, 125, 62)" in run("yolo.tflite wide.png --draw boxes.png")[1]
     drawn = np.asarray(Image.open("boxes.png"))
-    assert drawn.shape == WIDE.shape and drawn[59, 75].any() and not drawn[59, 100].any()
+    assert drawn.shape == WIDE.shape and drawn[50, 75].any() and not drawn[50, 100].any()
     printed = json.loads(run("yolo.tflite wide.png --json --range 0 1 --threshold 0.7")[1])
     assert len(printed["answer"]["found"]) == 1 and printed["outputs"]["y0"]["shape"] == [1, 7, 84]
     assert "float32[1, 7, 84]" in run("yolo.tflite wide.png --range 0 1 --tensors")[1]

@@ -20,7 +20,7 @@ from litewebnn.tasks.tokenization.files import files_of
 
 KINDS = "classification", "detection", "segmentation", "landmarks", "entities"
 """The kinds whose answers `run` prints."""
-_DETECTORS_OPTIONS = "threshold", "overlap"
+_DETECTORS_OPTIONS = "threshold", "overlap", "tiles"
 _TASKS_OPTIONS = "kind", "family", "scores", "boxes", *_DETECTORS_OPTIONS, "draw", "spec"
 """The flags that make sense only for a task."""
 
@@ -69,7 +69,9 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
         raise ArgumentError(f"{args.inputs[0]} is not for this model, which takes {task.takes}")
     options = {name: getattr(args, name) for name in _DETECTORS_OPTIONS if name in passed}
     if (args.draw and is_sound) or (options and task.kind != "detection"):
-        raise ArgumentError("--draw is for pictures, and --threshold and --overlap are for detection")
+        raise ArgumentError(
+            "--draw is for pictures, and --threshold, --overlap and --tiles are for detection"
+        )
     if task.kind not in KINDS:
         raise ArgumentError(f"{args.model} is for {task.kind}, which has no answer to print: give --tensors")
     with located(str(args.inputs[0])):
@@ -86,7 +88,7 @@ def _of_text(args: Namespace, how: dict[str, Any]) -> Question:
         or any(getattr(args, x) is not None for x in _DETECTORS_OPTIONS)
     ):
         raise ArgumentError(
-            "--text goes with no input files, and no --tensors, --draw, --threshold or --overlap"
+            "--text goes with no input files, and no --tensors, --draw, --threshold, --overlap or --tiles"
         )
     how = how | {"tokenizer": args.tokenizer and files_of(args.tokenizer)}
     model = read_bytes(args.model)
@@ -103,7 +105,7 @@ def _of_text(args: Namespace, how: dict[str, Any]) -> Question:
 
 def png_of(scene: Scene) -> bytes:
     """A scene as a PNG file of the picture's own size, with marks in proportion to it."""
-    picture, unit = extra("PIL.Image").fromarray(scene.backdrop()), max(max(scene.picture.size) / 512, 1)
+    picture, unit = extra("PIL.Image").fromarray(scene.backdrop()), scene.unit
     pen, font = extra("PIL.ImageDraw").Draw(picture), extra("PIL.ImageFont").load_default(13 * unit)
     for mark in scene.shapes():
         if mark.box:

@@ -37,14 +37,20 @@ class Candidates(NamedTuple):
     def only(self, condition: Operand) -> "Candidates":
         return self._replace(scores=ops.where(condition, self.scores, self.scores.like(-np.inf)))
 
-    def reaching(self, threshold: Operand) -> "Candidates":
-        """The candidates whose score reaches `threshold`, and that have a real box.
+    def at(self, places: Operand, count: Operand) -> "Candidates":
+        """The rows at these places, of which the first `count` are used."""
+        is_used = constant(np.arange(places.size), "int32").lesser(count)
+        return Candidates(*(column.gather(places) for column in self)).only(is_used)
 
-        `threshold` is one number, or has one for each class and a last one for any class beyond them.
-        """
+    def reach(self, threshold: Operand) -> Operand:
+        """Whether each score reaches `threshold`: one number, or one for each class and a last one for any other."""
         if threshold.rank:
             threshold = threshold.gather(self.classes.clamp(min_value=-1, max_value=threshold.size - 1))
-        return self.only(self.scores.greater_or_equal(threshold).logical_and(has_area(self.boxes)))
+        return self.scores.greater_or_equal(threshold)
+
+    def reaching(self, threshold: Operand) -> "Candidates":
+        """The candidates whose score reaches `threshold`, and that have a real box."""
+        return self.only(self.reach(threshold).logical_and(has_area(self.boxes)))
 
 
 def columns(table: Operand, start: int, count: int) -> Operand:
@@ -83,22 +89,33 @@ def overlaps(first: Operand, second: Operand) -> Operand:
     return shared / (area(high - low) + area(other_high - other_low) - shared)
 
 
-def suppressed(
-    tracer: Tracer, candidates: Candidates, overlap: Operand, how: Suppression, most: int = MOST_SURVIVORS
-) -> Candidates:
-    """The candidates that no better one overlaps by more than `overlap`, best first, in at most `most` rows."""
+def survivors(
+    candidates: Candidates, overlap: Operand, how: Suppression, most: int
+) -> tuple[Operand, Operand]:
+    """The places of up to `most` candidates that no better one overlaps by more than `overlap`, and their count."""
     boxes, most = candidates.boxes, min(most, candidates.scores.size)
     if how == "within a class":
         boxes = boxes + candidates.classes.cast("float32").reshape([boxes.shape[0], 1]) * _CLASS_SPACING
-    limit = ops.where(overlap.lesser(overlap.like(1)), overlap + _JUST_ABOVE, overlap.like(np.inf))
-    places, scores, count = ops.suppress(
-        boxes, candidates.scores, limit, boxes.like(-np.inf), boxes.like(0), most
+    places, _, count = ops.suppress(
+        boxes, candidates.scores, _limit(overlap), boxes.like(-np.inf), boxes.like(0), most
     )
-    numbers = candidates.numbers.gather(places)
-    if how == "weighted mean":
-        numbers = _blended(tracer, candidates, numbers, count, limit)
-    survivors = Candidates(numbers, scores, candidates.classes.gather(places))
-    return survivors.only(constant(np.arange(most), "int32").lesser(count))
+    return places, count
+
+
+def suppressed(
+    tracer: Tracer, candidates: Candidates, overlap: Operand, how: Suppression, most: int = MOST_SURVIVORS
+) -> Candidates:
+    """The `survivors` themselves, best first."""
+    places, count = survivors(candidates, overlap, how, most)
+    found = candidates.at(places, count)
+    if how != "weighted mean":
+        return found
+    return found._replace(numbers=_blended(tracer, candidates, found.numbers, count, _limit(overlap)))
+
+
+def _limit(overlap: Operand) -> Operand:
+    """The least overlap that suppresses."""
+    return ops.where(overlap.lesser(overlap.like(1)), overlap + _JUST_ABOVE, overlap.like(np.inf))
 
 
 def _blended(

@@ -28,6 +28,8 @@ class Decoder(NamedTuple):
     """The one class, where the family tells it."""
     numbering: Literal["ssd", "yolo"] | None = "ssd"
     """The numbering of its classes, as `settle_labels` takes it. With None, class 0 may be the background."""
+    tiles: int = 1
+    """How many tiles span a large photo by default."""
     reading: Reading | None = None
     """The evidence for the family, where being able to make the decoder is evidence enough."""
     facts: Mapping[str, Fact] = {}

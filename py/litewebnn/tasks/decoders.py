@@ -24,6 +24,9 @@ _SUBJECTS: dict[int, tuple[str, Range]] = {
     12: ("person", (-1, 1)),
 }
 """The subject and the range of each of MediaPipe's detectors, by how many numbers a candidate has."""
+_SHORT_RANGE = 128
+"""The side of the input of the detector for faces near the camera."""
+_SHORT_RANGE_TILES, _FULL_RANGE_TILES = 8, 6
 _SSD_GRIDS = {16: 3, 32: 6, 64: 6, 128: 6, 256: 6, 512: 6}
 _SSD_ROLES = "boxes", "classes", "scores", "count"
 """The outputs of TFLite_Detection_PostProcess in their order, which TensorFlow 1 keeps."""
@@ -176,6 +179,11 @@ def _mediapipe(parts: Parts, size: Size) -> Decoder | None:
         range=range,
         classes=1,
         subject=subject,
+        tiles=1
+        if subject != "face"
+        else _SHORT_RANGE_TILES
+        if max(size) <= _SHORT_RANGE
+        else _FULL_RANGE_TILES,
         reading=Reading("detection", "mediapipe", Basis.SHAPES, evidence),
     )
 

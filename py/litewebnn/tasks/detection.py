@@ -10,7 +10,7 @@ from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Operand
 from litewebnn.io.options import for_tensors
 from litewebnn.io.scoring import Scoring
-from litewebnn.tasks import boxes, decoders, options
+from litewebnn.tasks import boxes, decoders, options, tiles
 from litewebnn.tasks.boxes import Candidates
 from litewebnn.tasks.calibration import settle_calibration, stated_threshold
 from litewebnn.tasks.feeds import PictureFeed
@@ -41,7 +41,7 @@ class Detector(Task):
         self._decoder = decoder
         self._feed = PictureFeed(self.model, parts.range, decoder.range, decoder.fit)
         self._feed.settle(self.spec)
-        for name in "threshold", "overlap", "suppression":
+        for name in "threshold", "overlap", "suppression", "tiles":
             self.spec.settle(name, Fact(getattr(decoder, name), Basis.DEFAULT, "its family's default"))
         for name, fact in decoder.facts.items():
             self.spec.settle(name, fact)
@@ -68,34 +68,63 @@ class Detector(Task):
         threshold: float | Mapping[str, float] | None = None,
         overlap: float | None = None,
         count: int | None = None,
+        tiles: int | None = None,
     ) -> Detections:
         """The things with a score of `threshold` or more; at most `count`.
 
-        `threshold` may be a mapping from labels to least scores. Labels that it leaves out keep the default.
-        Of boxes whose intersection is more than `overlap` of their union, only the best is kept. The spec has the
-        defaults of both.
+        `threshold` may be a mapping from labels to least scores. Labels that it leaves out keep the default. Of boxes
+        whose intersection is more than `overlap` of their union, only the best is kept. To find small things, the
+        picture is also searched in parts, of which `tiles` span its longer side. The spec has the defaults, but only a
+        large photo is searched in tiles by default.
         """
         found: Detections = await self._answer(
-            given, {"threshold": threshold, "overlap": overlap, "count": count}
+            given, {"threshold": threshold, "overlap": overlap, "count": count, "tiles": tiles}
         )
         return found
 
     def candidates(
-        self, tracer: Tracer, threshold: Operand, overlap: Operand, most: int = boxes.MOST_SURVIVORS
+        self,
+        tracer: Tracer,
+        threshold: Operand,
+        overlap: Operand,
+        most: int = boxes.MOST_SURVIVORS,
+        is_still: bool = False,
     ) -> Candidates:
-        """The candidates after suppression, in the picture's pixels, with boxes that may reach beyond it."""
-        outputs, region = self._feed.run(tracer)
+        """The candidates after suppression, in the picture's pixels, with boxes that may reach beyond it.
+
+        A still picture's call gets the option `tiles`. A frame of a video has one pass.
+        """
+        how = self.spec["suppression"]
+
+        def find(part: Region) -> Candidates:
+            outputs, region = self._feed.run(tracer, part)
+            found = boxes.suppressed(tracer, self._read(outputs).reaching(threshold), overlap, how, most)
+            return found._replace(numbers=_placed(found.numbers, region))
+
+        if not is_still:
+            return find(Region.whole(tracer))
+        across = tiles.chosen(tracer, self.spec["tiles"])
+        return tiles.searched(tracer, find, across, threshold, overlap, how, most)
+
+    def _read(self, outputs: list[Operand]) -> Candidates:
         found = self._decoder.read(outputs)
-        if self._calibrate:
-            found = found._replace(scores=self._calibrate(found.scores, found.classes)).only(found.used)
-        found = boxes.suppressed(tracer, found.reaching(threshold), overlap, self.spec["suppression"], most)
-        points = region.place(found.numbers.reshape([found.numbers.size // 2, 2]))
-        return found._replace(numbers=points.reshape(found.numbers.shape))
+        if not self._calibrate:
+            return found
+        return found._replace(scores=self._calibrate(found.scores, found.classes)).only(found.used)
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:
+        return self._form(tracer, is_still=True)
+
+    def _trace_frame(self, tracer: Tracer) -> dict[str, Any]:
+        return self._form(tracer, is_still=False)
+
+    def _form(self, tracer: Tracer, is_still: bool) -> dict[str, Any]:
         threshold = tracer.option(options.fraction("threshold", self.spec["threshold"], self.labels))
         overlap = tracer.option(options.fraction("overlap", self.spec["overlap"]))
-        found, size = self.candidates(tracer, threshold, overlap), Region.whole(tracer).size
+        found, size = (
+            self.candidates(tracer, threshold, overlap, is_still=is_still),
+            Region.whole(tracer).size,
+        )
         rows, features = found.numbers.shape[0], found.numbers.shape[1] - 4
         inside = ops.min(found.boxes.relu(), size.tile([2]))
         used = found.used.logical_and(boxes.has_area(inside))  # a box may be all in the padding
@@ -117,3 +146,8 @@ class Detector(Task):
             return Detection(box=tuple(box.tolist()), points=features, **rest)
 
         return Detections((detection(**each) for each in plain["found"]), medium)
+
+
+def _placed(numbers: Operand, region: Region) -> Operand:
+    """Rows of x and y in turn, which go from 0 to 1 across a region, in the picture's pixels."""
+    return region.place(numbers.reshape([numbers.size // 2, 2])).reshape(numbers.shape)

@@ -17,6 +17,11 @@ from litewebnn.tasks.pictures import Picture, Thumbnail
 _SHOWN_SIDE = 512
 _ROW, _MARGIN = 18, 4
 """The height of a label, and the space on each side of its text, where lines are 2 wide."""
+_MOST_LABELS = 200
+_MOST_HIDDEN = 0.3
+"""The share of a box that a label may cover."""
+_SMALL_BOX = 40
+"""Marks are drawn thinner where the usual box is fewer units long than this."""
 
 
 class Mark(NamedTuple):
@@ -60,6 +65,12 @@ class Scene(NamedTuple):
             rgb = np.where(mask[..., None] > 0, rgb // 2 + colored(mask) // 2, rgb)
         return rgb
 
+    @property
+    def unit(self) -> float:
+        """How many times larger than in a notebook the lines and labels are, in a drawing of the picture's size."""
+        sides = [max(x.box[2] - x.box[0], x.box[3] - x.box[1]) for x in self.marks if x.box] or [np.inf]
+        return max(min(max(self.picture.size) / _SHOWN_SIDE, float(np.median(sides)) / _SMALL_BOX), 1)
+
     def shapes(self, zoom: float = 1) -> list[Mark]:
         """The marks at that zoom, in the order of painting: the strongest is last, and so on top."""
 
@@ -69,22 +80,28 @@ class Scene(NamedTuple):
         return [each._replace(box=zoomed(each.box), points=zoomed(each.points)) for each in self.marks[::-1]]
 
     def labels(self, zoom: float, unit: float, width_of: Callable[[str], float]) -> list[Label]:
-        """The marks' labels, each inside the picture and clear of the stronger ones. One that has no room is left out.
+        """The marks' labels, each inside the picture, clear of the stronger ones, and hiding no small box.
 
-        `unit` scales the plates, and `width_of` measures a text in the painter's font.
+        One that has no room is left out. `unit` scales the plates, and `width_of` measures a text in the font.
         """
         width, height = (side * zoom for side in self.picture.size)
         row, margin, labels = _ROW * unit, _MARGIN * unit, list[Label]()
-        for mark in self.shapes(zoom)[::-1]:
-            if not (text := _shortened(mark.text, width - 2 * margin, width_of)):
-                continue
+        marks = self.shapes(zoom)[::-1][:_MOST_LABELS]
+        boxes = np.reshape([mark.box for mark in marks if mark.box], (-1, 4))
+
+        def is_clear(plate: Sequence[float]) -> bool:
+            plates = np.reshape([label.box for label in labels], (-1, 4))
+            is_inside = plate[1] >= 0 and plate[3] <= height
+            return is_inside and _covered(plates, plate) < 1e-6 and _covered(boxes, plate) <= _MOST_HIDDEN
+
+        for mark in marks:
+            text = _shortened(mark.text, width - 2 * margin, width_of)
             length = width_of(text) + 2 * margin
-            for x, y in _spots(mark.box, length, row, height):
-                x = max(min(x, width - length), 0)
-                plate = x, y, x + length, y + row
-                if 0 <= y <= height - row and not any(_collide(plate, other.box) for other in labels):
-                    labels.append(Label(mark.color, text, plate, (x + margin, y + row - 5 * unit)))
-                    break
+            spots = ((max(min(x, width - length), 0), y) for x, y in _spots(mark.box, length, row, height))
+            if text and (
+                plate := next(filter(is_clear, ((x, y, x + length, y + row) for x, y in spots)), None)
+            ):
+                labels.append(Label(mark.color, text, plate, (plate[0] + margin, plate[3] - 5 * unit)))
         return labels
 
     def svg(self) -> str:
@@ -111,13 +128,15 @@ def _shortened(text: str, room: float, width_of: Callable[[str], float]) -> str:
 def _spots(box: Sequence[float], length: float, row: float, height: float) -> Iterator[tuple[float, float]]:
     """Top left corners for a label, best first: above its box, down the inside, and below. A legend runs down."""
     left, top, right, bottom = box or (0, 0, length, height)
-    for y in top - row, *(top + row * i for i in range(int((bottom - top) / row))), bottom:
+    top = max(top, 0)
+    for y in top - row, *(top + row * i for i in range(int((min(bottom, height) - top) / row))), bottom:
         yield from ((left, y), (right - length, y))
 
 
-def _collide(first: Sequence[float], second: Sequence[float]) -> bool:
-    """Whether two boxes share more than an edge."""
-    return all(min(first[i + 2], second[i + 2]) - max(first[i], second[i]) > 0.01 for i in (0, 1))
+def _covered(boxes: Array, plate: Sequence[float]) -> float:
+    """The largest share of any of the boxes that a plate covers."""
+    shared = (np.minimum(boxes[:, 2:], plate[2:]) - np.maximum(boxes[:, :2], plate[:2])).clip(0).prod(axis=1)
+    return float((shared / (boxes[:, 2:] - boxes[:, :2]).prod(axis=1).clip(1e-9)).max(initial=0))
 
 
 def _usual_width(text: str) -> float:

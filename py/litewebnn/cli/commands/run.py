@@ -52,6 +52,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--overlap", type=float, metavar="IOU", help="the most that two detections may overlap"
     )
     parser.add_argument("--threshold", type=float, metavar="SCORE", help="the least score of a detection")
+    parser.add_argument(
+        "--tiles", type=int, metavar="N", help="search the picture in tiles, N along its longer side"
+    )
     parser.add_argument("--text", help="a text to classify or to find entities in")
     parser.add_argument("--pair", metavar="TEXT", help="a second text, such as a passage for a reranker")
     parser.add_argument("--truncate", action="store_true", help="cut a long text at the model's length")
