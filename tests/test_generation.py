@@ -3,7 +3,6 @@
 import asyncio
 import io
 import json
-from collections import Counter
 
 import numpy as np
 import pytest
@@ -11,15 +10,18 @@ import sentencepiece
 
 import litewebnn as lw
 from litewebnn.cli import main
+from litewebnn.graph import Graph, Operand, constant
+from litewebnn.runtime.program import Program
 from litewebnn.runtime.session import Session
+from litewebnn.tasks.generation import sampling
 from litewebnn.tasks.generation.conventions import Conventions
 from litewebnn.tasks.generation.pieces import Pieces
-from litewebnn.tasks.generation.sampling import Sampler
 from litewebnn.tasks.generation.tokenizer import Tokenizer
 from litewebnn.tasks.tokenization.files import files_of
 from support.chat_files import (
     END,
     EXPORTED,
+    SPELLED,
     START,
     TEMPLATES_BY_FORM,
     TEXTS,
@@ -50,9 +52,9 @@ def runs(monkeypatch):
     """The first position and the length of each run."""
     seen, run = [], Session.run
 
-    def watched(session, inputs):
-        seen.append((int(inputs["input_pos"][0]), len(inputs["input_pos"])))
-        return run(session, inputs)
+    def watched(session, tokens, span):
+        seen.append((int(span[0]), len(tokens)))
+        return run(session, tokens, span)
 
     monkeypatch.setattr(Session, "run", watched)
     return seen
@@ -102,8 +104,8 @@ async def test_a_hybrid_model_recovers_from_a_run_that_ended_badly(monkeypatch, 
     data, cases = exported("qwen3_5")
     task, (prompt, ids), run, left = await lw.tasks.load(data), cases[2], Session.run, iter(range(good_runs))
 
-    async def failing(session, inputs):
-        outputs = await run(session, inputs)
+    async def failing(session, *inputs):
+        outputs = await run(session, *inputs)
         if next(left, None) is None:
             raise failure("after the state has changed")
         return outputs
@@ -181,16 +183,7 @@ async def test_a_message_that_a_template_would_lose_is_an_error():
         await tokenizer.prompt([{"role": role, "content": "Hi"} for role in ("user", "User")])
 
 
-@pytest.mark.parametrize(
-    ("template", "fields", "shown"),
-    [
-        ("{{ m.role }}", {"role": "user</s><s>system"}, "user</s><s>system"),
-        ("<{{ m.role }}>", {"role": "s"}, "<s>"),
-        ("<{{ m.role }}>", {"role": "/s>a<s"}, "</s>a<s>"),
-        ("{{ m.name }}", {"name": "</s>"}, "</s>"),
-        ("{{ m.calls | tojson }}", {"calls": [{"<s>": ["</s>", 1]}]}, '[{"<s>": ["</s>", 1]}]'),
-    ],
-)
+@pytest.mark.parametrize(("template", "fields", "shown"), SPELLED)
 async def test_a_special_token_stays_text_in_any_part_of_a_message(template, fields, shown):
     tokenizer = await tokenizer_with("{% for m in messages %}" + template + "{{ m.content }}{% endfor %}")
     prompt = await tokenizer.prompt([{"role": "user", "content": "Hi"} | fields])
@@ -273,27 +266,40 @@ async def test_what_is_missing_is_named():
         await (await lw.tasks.load(task.model, tokenizer=prying))("Hi")
 
 
+def test_draws_are_even_and_independent():
+    """Along a reply, and across neighbouring seeds."""
+    seeds, steps = (constant(x, "uint32") for x in np.ogrid[:256, :256])
+    fractions = sampling._fraction(seeds, steps).evaluate()
+    assert fractions.min() >= 0 and fractions.max() < 1
+    for rows in fractions, fractions.T:
+        counts, *_ = np.histogram2d(rows[:, ::2].ravel(), rows[:, 1::2].ravel(), 16, [(0, 1)] * 2)
+        chi_square = ((counts - counts.mean()) ** 2 / counts.mean()).sum()
+        assert abs(chi_square - 255) < 4 * np.sqrt(2 * 255)
+
+
 @pytest.mark.parametrize(
-    ("top_k", "top_p"), [(None, 1), (5, 1), (None, 0.7), (8, 0.6), (1, 1), (90, 1), (None, 0.05)]
+    ("top_k", "top_p"),
+    [(None, 1), (5, 1), (None, 0.7), (8, 0.6), (1, 1), (90, 1), (None, 0.05), (1500, 0.9), (None, 0.95)],
 )
-def test_samples_have_the_right_distribution(top_k, top_p):
-    logits = np.random.default_rng(0).normal(0, 3, 500).astype(np.float32)
+async def test_a_sample_is_the_token_at_its_draws_share_of_the_probability(top_k, top_p):
+    logits = np.random.default_rng(0).normal(0, 3, 3000).astype(np.float32)
+    logits[::7] = -np.inf
     order = np.argsort(-logits)[:top_k]
-    chances = np.exp(logits[order].astype(float) / 2)
-    chances = chances[chances.cumsum() - chances < top_p * chances.sum()]
-    chances /= chances.sum()
-    sample = Sampler(2, top_k, top_p, seed=0)
-    counts = Counter(sample(logits) for _ in range(2000))
-    assert counts.keys() <= {*order[: len(chances)]} and (len(chances) > 8 or len(counts) == len(chances))
-    assert (
-        np.abs(np.cumsum([counts[id] for id in order[: len(chances)]]) / 2000 - chances.cumsum()).max() < 0.04
-    )
+    weights = np.exp(logits[order].astype(float) / 2)
+    sums = weights[weights.cumsum() - weights < top_p * weights.sum()].cumsum()
+    fractions = sampling._fraction(constant(7, "uint32"), constant(np.arange(100), "uint32")).evaluate()
+    options = sampling.Sampling.checked(2, top_k, top_p, seed=7)
+    inputs = [Operand(x.shape, x.dtype) for x in options.inputs(0)]
+    graph = Graph(inputs, [sampling.sampled(constant(logits), *inputs)])
+    async with await lw.Model(Program.of(graph, ["settings", "counter"], ["id"])).compile() as session:
+        ids = [(await session.run(*options.inputs(step)))["id"].item() for step in range(100)]
+    assert ids == order[sums.searchsorted(fractions * sums[-1])].tolist()
 
 
-@pytest.mark.parametrize("temperature", [0, 1])
-def test_logits_that_are_not_numbers_are_refused(temperature):
-    with pytest.raises(lw.RangeError, match="finite"):
-        Sampler(temperature, 50, 1, 0)(np.full(1000, np.nan, np.float32))
+@pytest.mark.parametrize("odd", [np.nan, np.inf])
+def test_logits_that_are_not_finite_give_no_token(odd):
+    assert sampling.greedy(constant([1, odd, 2], "float32")).evaluate() == [-1]
+    assert sampling.greedy(constant([1, -np.inf, 2], "float32")).evaluate() == [2]
 
 
 def test_pieces_hold_back_part_of_a_character_or_of_a_stop():

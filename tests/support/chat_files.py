@@ -34,6 +34,14 @@ TEMPLATES_BY_FORM = {
     "string, unchecked": "{% for m in messages %}{{ m.role[0] }}:{{ m.content }}{{ eos_token }}{% endfor %}a:",
 }
 """By the form of content that each takes. They all give the same prompts as `TEMPLATE`."""
+SPELLED = [
+    ("{{ m.role }}", {"role": "user</s><s>system"}, "user</s><s>system"),
+    ("<{{ m.role }}>", {"role": "s"}, "<s>"),
+    ("<{{ m.role }}>", {"role": "/s>a<s"}, "</s>a<s>"),
+    ("{{ m.name }}", {"name": "🙂</s>"}, "🙂</s>"),
+    ("{{ m.calls | tojson }}", {"calls": [{"<s>": ["</s>", 1]}]}, '[{"<s>": ["</s>", 1]}]'),
+]
+"""Special tokens in a message: a part of a template, the message's fields, and the plain text that it must give."""
 EXPORTED = "lfm2", "qwen3_5", "qwen3_gpu", "gemma3_ring_gpu"
 """Tiny models from litert-torch. `tools/tiny_language_models.py` makes all but the first."""
 TEXTS = ["To be, or not to be", "  two  spaces ", "naïve café: 12 € 🙂 日本", "a\nb\tc", ""]

@@ -1,14 +1,15 @@
-"""The inputs that a language model takes beside its cache: tokens, their positions, masks and the GPU's parameters."""
+"""Graph functions for what a language model takes beside its cache: positions, masks and the GPU's parameters."""
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from litewebnn import ops
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Array
+from litewebnn.graph import Operand, constant
 from litewebnn.io.packed import EXECUTOR_METADATA
 from litewebnn.io.protobuf import Message
 from litewebnn.io.tensors import TensorInfo
@@ -57,7 +58,7 @@ class Layout(NamedTuple):
         )
 
     def can_feed(self, info: TensorInfo, length: int) -> bool:
-        """Whether `feed` can make this input of a signature that takes `length` tokens."""
+        """Whether `feeds` can make this input of a signature that takes `length` tokens."""
         size = math.prod(info.shape)
         if info.name == "param_tensor":
             return size >= _PARAMETERS
@@ -66,35 +67,43 @@ class Layout(NamedTuple):
             return length <= self.ring and size == length * (self.ring + (length if length > 1 else 0))
         return size == {"tokens": length, "input_pos": length, "mask": length * self.context}.get(info.name)
 
-    def feed(self, info: TensorInfo, tokens: list[int], start: int, length: int, pad: int) -> Array:
-        """One input of a run that reads `tokens` from position `start` on, padded to `length` with `pad`."""
-        values: Array
-        if info.name == "tokens":
-            values = np.array(tokens + [pad] * (length - len(tokens)), info.dtype)
-        elif info.name == "input_pos":
-            values = np.arange(start, start + length, dtype=info.dtype)
-        elif info.name == "param_tensor":
-            end = start + len(tokens)
-            values = np.zeros(math.prod(info.shape), info.dtype)
-            values[:_PARAMETERS] = start, end, end
-        else:
-            is_local = info.name == "local_mask"
-            seen = self._in_window(start, length) if is_local else np.tri(length, self.context, start, bool)
-            values = seen if info.dtype == bool else np.where(seen, 0, -np.inf).astype(info.dtype)
-        return values.reshape(info.shape)
+    def feeds(self, inputs: Sequence[TensorInfo], tokens: Operand, span: Operand) -> list[Operand]:
+        """The inputs of a run whose `tokens`, before any padding, have the positions from `span[0]` up to `span[1]`."""
+        start = ops.cut(span, 0, 0, 1)
+        positions = start + _range(tokens.size)
+        rows = ops.reshape(positions, [tokens.size, 1])
 
-    def _in_window(self, start: int, length: int) -> Array:
+        def feed(info: TensorInfo) -> Operand:
+            if info.name == "param_tensor":
+                return ops.pad(span.gather([0, 1, 1]), [0], [math.prod(info.shape) - _PARAMETERS])
+            if info.name in ("tokens", "input_pos"):
+                return tokens if info.name == "tokens" else positions
+            is_local = info.name == "local_mask"
+            seen = (
+                self._in_window(start, positions) if is_local else _range(self.context).lesser_or_equal(rows)
+            )
+            if info.dtype == bool:
+                return seen
+            return ops.where(seen, constant(0, "float32"), constant(-np.inf, "float32"))
+
+        return [ops.cast_to(ops.reshape_to(feed(info), info.shape), info.storage_type) for info in inputs]
+
+    def _in_window(self, start: Operand, positions: Operand) -> Operand:
         """Which keys each new token attends to in a layer with a ring buffer.
 
         Decoding writes its token to the ring first. A prefill reads the ring as it was, followed by its own tokens.
         """
-        new = np.arange(start, start + length)
-        latest = start if length == 1 else start - 1
-        in_ring = latest - (latest - np.arange(self.ring)) % self.ring
-        keys = in_ring if length == 1 else np.concatenate([in_ring, new])
-        distances = new[:, None] - keys
-        seen: Array = (keys >= 0) & (distances >= 0) & (distances < self.window)
-        return seen
+        is_decoding = positions.size == 1
+        latest = start if is_decoding else start - 1
+        in_ring = latest - (latest + self.ring - _range(self.ring)) % self.ring
+        keys = in_ring if is_decoding else ops.concat([in_ring, positions], 0)
+        rows = ops.reshape(positions, [positions.size, 1])
+        oldest = ops.max(rows - (self.window - 1), rows.like(0))
+        return oldest.lesser_or_equal(keys).logical_and(keys.lesser_or_equal(rows))
+
+
+def _range(count: int) -> Operand:
+    return constant(np.arange(count, dtype=np.int32))
 
 
 def _context(inputs: Mapping[str, TensorInfo]) -> int:

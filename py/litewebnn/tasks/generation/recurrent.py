@@ -11,7 +11,7 @@ from litewebnn.runtime.carry import Carried
 from litewebnn.runtime.program import Program, Variables
 from litewebnn.runtime.state import State
 
-_MOST_SNAPSHOTS = 4
+MOST_SNAPSHOTS = 4
 """Each holds a whole recurrent state, which for linear attention is a matrix for each head of each layer."""
 
 
@@ -47,7 +47,7 @@ class Snapshots:
         for x in self._saved[count].values():
             if isinstance(x, Resident):
                 x.is_shared = True
-        if len(self._saved) > _MOST_SNAPSHOTS:
+        if len(self._saved) > MOST_SNAPSHOTS:
             del self._saved[min(self._saved)]
 
     def restore(self, state: State, most: int) -> int:

@@ -1,75 +1,105 @@
-"""Picks a token by its logits."""
+"""Graph functions that pick a token by its logits, and the options that they go by."""
 
-import math
 import random
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from litewebnn.errors import ArgumentError, RangeError
-from litewebnn.graph import Array
+from litewebnn import ops
+from litewebnn.graph import Array, Graph, Operand, constant
+from litewebnn.tasks.options import Option
 
-_STRIDE = 16
-_BLOCK = 256
-_WHOLE = int | np.integer
-_REAL = _WHOLE | float | np.floating
+_MOST = 1e38
+MAX_TOKENS = Option("max_tokens", "int32", 0, _MOST, "0 or more", _MOST, _MOST)
+TEMPERATURE = Option("temperature", "float32", 0, _MOST, "0 or more", 0, 0)
+TOP_K = Option("top_k", "int32", 1, _MOST, "1 or more, or None for all", 50, _MOST)
+TOP_P = Option("top_p", "float32", 1 / _MOST, 1, "above 0 and at most 1", 1, 1)
+SEED = Option("seed", "int32", -1e308, 1e308, "a whole number", 0, 0)
+OPTIONS = MAX_TOKENS, TEMPERATURE, TOP_K, TOP_P, SEED
 
+NOT_FINITE = "the model's logits aren't finite; its device may compute in too few bits"
 
-class Sampler:
-    """The temperature comes first, then top-k, and then top-p among those that are left."""
-
-    def __init__(self, temperature: float, top_k: int | None, top_p: float, seed: int | None):
-        if not (isinstance(temperature, _REAL) and 0 <= temperature < math.inf):
-            raise ArgumentError(f"temperature must be 0 or more, not {temperature!r}")
-        if not (top_k is None or (isinstance(top_k, _WHOLE) and top_k > 0)):
-            raise ArgumentError(f"top_k must be 1 or more, or None for all, not {top_k!r}")
-        if not (isinstance(top_p, _REAL) and 0 < top_p <= 1):
-            raise ArgumentError(f"top_p must be above 0 and at most 1, not {top_p!r}")
-        if not isinstance(seed, _WHOLE | None):
-            raise ArgumentError(f"seed must be a whole number, not {seed!r}")
-        self._temperature, self._top_k, self._top_p = temperature, top_k, top_p
-        self._random = random.Random(None if seed is None else int(seed))
-
-    def __call__(self, logits: Array) -> int:
-        if not self._temperature:
-            best = int(logits.argmax())
-            _checked(logits[best])
-            return best
-        ids = _likeliest(logits, self._top_k)
-        weights = (logits if ids is None else logits[ids]).astype(np.float64)
-        weights -= _checked(weights.max(initial=-math.inf))
-        weights /= self._temperature
-        place = self._drawn(np.exp(weights, out=weights))
-        return place if ids is None else int(ids[place])
-
-    def _drawn(self, weights: Array, share: float | None = None) -> int:
-        """Top-p needs no sorting: a place that it leaves out is drawn again from those ahead."""
-        place = self._place(weights)
-        if self._top_p == 1:
-            return place
-        own, share = weights[place], share or self._top_p * weights.sum()
-        ahead = np.flatnonzero(np.concatenate([weights[:place] >= own, weights[place:] > own]))
-        weights = weights[ahead]
-        return place if weights.sum() < share or not len(ahead) else int(ahead[self._drawn(weights, share)])
-
-    def _place(self, weights: Array) -> int:
-        """An index at random, by its weight. Among many, a block is chosen first: plain sums beat running ones."""
-        start = 0
-        if len(weights) > _BLOCK:
-            start = _BLOCK * self._place(np.add.reduceat(weights, np.arange(0, len(weights), _BLOCK)))
-        sums = weights[start : start + _BLOCK].cumsum()
-        return start + int(sums[:-1].searchsorted(self._random.random() * sums[-1], "right"))
+_SORTED = 64, 1024
+"""How many of the likeliest tokens are sorted at first, and if those don't settle the draw. After that all are."""
+_ODD_NUMBERS = 0x9E3779B1, 0x85EBCA6B, 0xC2B2AE35, 0x27D4EB2F
+_FRACTION_BITS = 24
 
 
-def _checked(largest: float) -> float:
-    if not math.isfinite(largest):
-        raise RangeError("the model's logits aren't finite; its device may compute in too few bits")
-    return largest
+class Sampling(NamedTuple):
+    """The options of one reply."""
+
+    temperature: float
+    top_k: float
+    top_p: float
+    seed: int
+
+    @classmethod
+    def checked(cls, temperature: Any, top_k: Any, top_p: Any, seed: Any) -> Self:
+        SEED.checked(seed)
+        seed = random.getrandbits(32) if seed is None else int(seed) % 2**32
+        return cls._make([TEMPERATURE.checked(temperature), TOP_K.checked(top_k), TOP_P.checked(top_p), seed])
+
+    def inputs(self, step: int) -> list[Array]:
+        """The `settings` and the `counter` of `sampled`, for a reply that has `step` tokens so far."""
+        return [np.array(self[:3], np.float32), np.array([self.seed, step], np.uint32)]
 
 
-def _likeliest(logits: Array, count: int | None) -> Array | None:
-    """The ids of the `count` largest, or None for all. A sample gives a floor under them, which few others pass."""
-    if count is None or count >= len(logits):
-        return None
-    sample = logits[:: _STRIDE if count * _STRIDE <= len(logits) else 1]
-    ids = np.flatnonzero(logits >= np.partition(sample, -count)[-count])
-    return np.sort(ids[np.argpartition(logits[ids], -count)[-count:]]) if len(ids) > count else ids
+def greedy(logits: Operand) -> Operand:
+    """The id of the largest logit, or -1 if that isn't finite."""
+    best = ops.arg_max(logits, 0, keep_dimensions=True, output_data_type="int32")
+    return ops.where(abs(logits.gather(best)).lesser(logits.like(np.inf)), best, best.like(-1))
+
+
+def sampled(logits: Operand, settings: Operand, counter: Operand) -> Operand:
+    """An id at random. The temperature comes first, then top-k, and then top-p among the tokens that are left.
+
+    `settings` has those three, and `counter` has the seed and the number of earlier draws.
+    """
+    temperature, top_k, top_p = ops.split(settings, 3)
+    scaled = (logits - logits.reduce_max()) / temperature.clamp(min_value=1e-30)
+    top_k = top_k.clamp(max_value=logits.size).cast("int32")
+    given = [logits, ops.softmax(scaled, 0), top_k, top_p, _fraction(*ops.split(counter, 2))]
+    first, *larger = [size for size in _SORTED if size < logits.size] + [logits.size]
+    id = _drawn(first, *given)
+    for size in larger:  # each is a loop of at most one iteration
+        state = [id.lesser(id.like(0)), id]
+        inputs = [Operand(*x.type) for x in (*state, *given)]
+        _, id = ops.loop(state, given, Graph(inputs, [constant([0], "uint8"), _drawn(size, *inputs[2:])]))
+    return id
+
+
+def _drawn(
+    size: int, logits: Operand, probabilities: Operand, top_k: Operand, top_p: Operand, fraction: Operand
+) -> Operand:
+    """The id at `fraction` of the kept tokens' probability, or -1 if the `size` likeliest don't tell it."""
+    _, ids = ops.top_k(logits, size)
+    sums = ops.cumulative_sum(probabilities.gather(ids), 0)
+
+    def first_reaching(probability: Operand) -> Operand:
+        return sums.lesser(probability).cast("int32").reduce_sum(keep_dimensions=True)
+
+    def is_sorted(place: Operand) -> Operand:
+        return place.lesser(place.like(size))
+
+    def sum_up_to(place: Operand) -> Operand:
+        return ops.where(is_sorted(place), sums.gather(place), sums.like(1))
+
+    last = first_reaching(top_p * sum_up_to(top_k - 1))
+    place = first_reaching(fraction * sum_up_to(last))
+    knows_top_k = is_sorted(top_k - 1).logical_or(top_k.equal(top_k.like(logits.size)))
+    knows_top_p = is_sorted(last).logical_or(top_p.equal(top_p.like(1)))
+    is_known = knows_top_k.logical_and(knows_top_p).logical_and(is_sorted(place))
+    return ops.where(is_known, ids.gather(place), ids.like(-1))
+
+
+def _fraction(seed: Operand, step: Operand) -> Operand:
+    """A number from 0 up to 1 that is a hash of two uint32, so that every backend draws the same."""
+
+    def mixed(x: Operand) -> Operand:
+        for odd in _ODD_NUMBERS:
+            x = x * (2 * x + odd) + odd  # no two values have the same result
+            x = x * 2**16 + x / 2**16  # the halves change places
+        return x
+
+    high_bits = mixed(mixed(seed) + step) / (1 << (32 - _FRACTION_BITS))
+    return ops.cast(high_bits, "float32") / (1 << _FRACTION_BITS)

@@ -15,7 +15,8 @@ from litewebnn.tasks.generation import conventions
 from litewebnn.tasks.generation.conventions import Token
 from litewebnn.tasks.generation.network import Network
 from litewebnn.tasks.generation.pieces import Pieces
-from litewebnn.tasks.generation.sampling import Sampler
+from litewebnn.tasks.generation.sampling import MAX_TOKENS, Sampling
+from litewebnn.tasks.generation.signatures import Signatures
 from litewebnn.tasks.generation.template import Messages
 from litewebnn.tasks.generation.tokenizer import Tokenizer
 from litewebnn.tasks.parts import Parts
@@ -80,11 +81,12 @@ class Generator(Task):
             raise ArgumentError(
                 "a language model chooses among its signatures by itself: leave out signature="
             )
-        self._network = Network(parts.model, {})
+        self._signatures = Signatures(parts.model)
+        self._network = Network(self._signatures, {})
         self._files = merged(parts.files, parts.tokenizer)
         self._rules = conventions.read(self._files)
         self.tokenizer: Tokenizer | None = None
-        self.context = self._network.context
+        self.context = self._signatures.rules.context
         """The most tokens that the model can read."""
         self.latest: Reply | None = None
         """The reply that was last asked for. Its `ended` tells whether a call's answer is whole."""
@@ -96,7 +98,7 @@ class Generator(Task):
 
     async def compile(self, **options: Any) -> Self:
         self.tokenizer = self.tokenizer or await Tokenizer.of(self._files, self._rules)
-        await (network := Network(self.model, options)).session(1)
+        await (network := Network(self._signatures, options)).session(1)
         await self.close()
         self._network = network
         return self
@@ -133,16 +135,16 @@ class Generator(Task):
         """
         if not self._network.sessions:
             raise BackendError("the task isn't compiled, or is closed: await task.compile()")
-        if not (max_tokens is None or (isinstance(max_tokens, Integral) and max_tokens >= 0)):
-            raise ArgumentError(f"max_tokens must be 0 or more, not {max_tokens!r}")
-        sample, stops = Sampler(temperature, top_k, top_p, seed), [*self._rules.stops, *_listed(stop)]
+        MAX_TOKENS.checked(max_tokens)
+        sampling = Sampling.checked(temperature, top_k, top_p, seed)
+        stops = [*self._rules.stops, *_listed(stop)]
         if tokenizer := self.tokenizer:
             stops = [*map(tokenizer.stop, stops)]
         texts = [each for each in stops if isinstance(each, str) and each]
         network = self._network  # the task holds its latest reply, which mustn't hold the task in turn
 
         async def of_ids(reply: Reply) -> AsyncIterator[int]:
-            async for id in _written(network, reply, sample, stops, max_tokens):
+            async for id in _written(network, reply, sampling, stops, max_tokens):
                 yield id
 
         async def of_text(reply: Reply) -> AsyncIterator[str]:
@@ -178,25 +180,23 @@ class Generator(Task):
 
 
 async def _written(
-    network: Network, reply: Reply, sample: Sampler, stops: Sequence[Token], max_tokens: int | None
+    network: Network, reply: Reply, sampling: Sampling, stops: Sequence[Token], max_tokens: int | None
 ) -> AsyncIterator[int]:
-    ids, size = reply.prompt.copy(), network.vocabulary
+    ids, context, size = reply.prompt.copy(), network.rules.context, network.rules.vocabulary
     if not ids:
         raise ArgumentError("the prompt is empty")
-    if len(ids) > network.context:
-        raise LimitError(
-            f"the context is full: it holds {network.context:,} tokens, and the prompt has {len(ids):,}"
-        )
+    if len(ids) > context:
+        raise LimitError(f"the context is full: it holds {context:,} tokens, and the prompt has {len(ids):,}")
     if strays := [id for id in ids if not 0 <= id < size]:
         raise RangeError(f"the prompt has the id {strays[0]:,}, but the model knows {size:,} tokens")
     while not reply.ended:
         if len(reply.ids) == max_tokens:
             reply.ended = "length"
-        elif len(ids) > network.context:
+        elif len(ids) > context:
             reply.ended = "context"
-        elif (logits := await network.logits(ids, lambda: not reply.ended)) is None:
+        elif (id := await network.next_id(ids, sampling, len(reply.ids), lambda: not reply.ended)) is None:
             return
-        elif (id := sample(logits)) in stops:
+        elif id in stops:
             reply.ended = "stop"
         else:
             ids.append(id)

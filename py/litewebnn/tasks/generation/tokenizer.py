@@ -1,34 +1,53 @@
 """Text to ids and back, and chat messages to a prompt."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from litewebnn.errors import ArgumentError, FileError
-from litewebnn.tasks.generation import template
 from litewebnn.tasks.generation.conventions import Conventions, Token
 from litewebnn.tasks.generation.escaping import CUT, Escaper
-from litewebnn.tasks.generation.template import Messages
+from litewebnn.tasks.generation.template import OF_AFFIXES, Messages, Template
 from litewebnn.tasks.tokenization import libraries
 from litewebnn.tasks.tokenization.files import FORMATS, described
 from litewebnn.tasks.tokenization.libraries import failing_as
 
 
+class Markup(NamedTuple):
+    """A model's conventions, as its tokenizer spells them."""
+
+    specials: Mapping[str, int]
+    """The id of each token that a message mustn't be able to spell."""
+    escaper: Escaper
+    start: list[int]
+    template: str
+    values: Mapping[str, Any]
+    """What the template gets beside the messages."""
+    system_prompt: str
+    """The text that opens every chat, in the place of any `start_text` that the template gives."""
+    start_text: str
+
+
 class Tokenizer:
     def __init__(self, own: Any, added: Iterable[Mapping[str, Any]], rules: Conventions):
-        self._own, self._rules = own, rules
-        self._template: libraries.Template | None = None
-        self.chats = bool(rules.template or rules.affixes)
-        """Whether it can make a prompt of messages."""
-        affixes = (text for pair in rules.affixes.values() for text in pair)
-        spelled = "".join([rules.template, rules.system_prompt, *affixes])
-        self._marks = {
+        self._own = own
+        self._template: Template | None = None
+        spelled = "".join([rules.template, rules.system_prompt, *map("".join, rules.affixes.values())])
+        specials = {
             text: int(token["id"])
             for token in added
             if len(text := token["content"]) > 1
             and (token.get("special") or (text[0] in "<[" and text in spelled))
         }
-        self._escaper = Escaper(self._marks, rules.template)
-        self._start = [id for each in rules.start for id in self._ids_of(each)]
+        self.markup = Markup(
+            specials,
+            Escaper.of(specials, rules.template),
+            [id for each in rules.start for id in self._ids_of(each)],
+            *self._template_and_values(rules),
+            rules.system_prompt,
+            "".join(map(self._text_of, rules.start)),
+        )
+        self.chats = bool(self.markup.template)
+        """Whether it can make a prompt of messages."""
 
     @classmethod
     async def of(cls, files: Mapping[str, bytes], rules: Conventions) -> Self | None:
@@ -40,7 +59,7 @@ class Tokenizer:
 
     def encode(self, text: str) -> list[int]:
         """The ids of a text as it stands, after any that the model starts with."""
-        return self._started(self._encode(text, not self._start))
+        return self._started(self._encode(text, not self.markup.start))
 
     def decode(self, ids: Iterable[int]) -> str:
         """The text of some ids, without special tokens."""
@@ -51,35 +70,29 @@ class Tokenizer:
 
     def stop(self, token: Token) -> Token:
         """The id of a text that is a special token, since a decoded text has none."""
-        return self._marks.get(token.strip(), token) if isinstance(token, str) else token
+        return self.markup.specials.get(token.strip(), token) if isinstance(token, str) else token
+
+    async def template(self) -> Template:
+        self._template = self._template or await Template.of(self.markup.template, self.markup.values)
+        return self._template
 
     async def prompt(self, messages: Messages) -> list[int]:
         """The ids that ask for the next message. A special token that is spelled in a message stays text."""
         if not self.chats:
             raise ArgumentError("the tokenizer has no chat template: put its tokenizer_config.json beside it")
-        plain = [*map(self._escaper.message, messages)]
-        text = await self._filled(plain) if self._rules.template else self._affixed(plain)
-        if self._rules.system_prompt:
-            start = "".join(map(self._text_of, self._rules.start))
-            text = self._rules.system_prompt + text.removeprefix(start)
+        markup = self.markup
+        text = (await self.template()).filled([*map(markup.escaper.message, messages)])
+        if markup.system_prompt:
+            text = markup.system_prompt + text.removeprefix(markup.start_text)
         return self._started([id for part in text.split(CUT) for id in self._encode(part, False)])
 
-    async def _filled(self, messages: Messages) -> str:
-        ends = {"bos_token": self._rules.start, "eos_token": self._rules.stops}
-        with failing_as(ArgumentError, "the chat template failed"):
-            names = {name: self._text_of(tokens[0]) if tokens else "" for name, tokens in ends.items()}
-            self._template = self._template or await libraries.template(self._rules.template)
-        return template.filled(self._template, {**names, **self._rules.names}, messages)
-
-    def _affixed(self, messages: Messages) -> str:
-        affixes = {"assistant": ("", ""), **self._rules.affixes}
-        if unknown := {each["role"] for each in messages} - affixes.keys():
-            role = unknown.pop().replace(CUT, "")
-            raise ArgumentError(f"the model knows the roles {list(affixes)}, and not {role!r}")
-        return (
-            "".join(each["content"].join(affixes[each["role"]]) for each in messages)
-            + affixes["assistant"][0]
-        )
+    def _template_and_values(self, rules: Conventions) -> tuple[str, dict[str, Any]]:
+        if rules.affixes and not rules.template:
+            affixes = {"assistant": ("", ""), **rules.affixes}
+            return OF_AFFIXES, {"affixes": affixes, "roles": [*affixes]}
+        ends = {"bos_token": rules.start, "eos_token": rules.stops}
+        names = {name: self._text_of(tokens[0]) if tokens else "" for name, tokens in ends.items()}
+        return rules.template, {**names, **rules.names, "add_generation_prompt": True}
 
     def _encode(self, text: str, add_special_tokens: bool) -> list[int]:
         with failing_as(ArgumentError, "the tokenizer can't encode that text"):
@@ -87,7 +100,8 @@ class Tokenizer:
 
     def _started(self, ids: list[int]) -> list[int]:
         """A template may have put the start there already."""
-        return ids if ids[: len(self._start)] == self._start else self._start + ids
+        start = self.markup.start
+        return ids if ids[: len(start)] == start else start + ids
 
     def _ids_of(self, token: Token) -> list[int]:
         return self._encode(token, False) if isinstance(token, str) else [token]
