@@ -1,7 +1,7 @@
 """Compiles the SIMD kernels to WebAssembly as the package is built: with relaxed SIMD or not, and threads or not.
 
-It also bundles the JavaScript that Python calls, and puts Hugging Face's JavaScript for text in the wheel, for a
-Pyodide that has nothing else of ours.
+It also compiles the resampler of pictures, bundles the JavaScript that Python calls, and puts Hugging Face's JavaScript
+for text in the wheel, for a Pyodide that has nothing else of ours.
 """
 
 import subprocess
@@ -16,6 +16,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 ROOT = Path(__file__).parent
 FOLDER = "py/litewebnn/backends/wasm"
+RESAMPLER = "py/litewebnn/browser/resampler.wasm"
 RELAXED, ATOMICS = "-mrelaxed-simd", "-matomics"
 BUILDS = {
     "plain": [],
@@ -35,11 +36,11 @@ def zig(*args: object) -> bytes:
     return subprocess.check_output([sys.executable, "-m", "ziglang", *map(str, args)])
 
 
-def compile_kernels(target: Path, flags: Sequence[str]) -> None:
+def compile_kernels(target: Path, flags: Sequence[str], source: str = "kernels.c") -> None:
     """Zig's own cache goes by a file's path, so it is of no use to another clone or an sdist. Ours goes by the text."""
     from litewebnn.hosting.downloads import derived
 
-    compiler = [*COMPILE.split(), *EXACTLY.split(), *flags, ROOT / "kernels/kernels.c"]
+    compiler = [*COMPILE.split(), *EXACTLY.split(), *flags, ROOT / "kernels" / source]
     linker = [*LINK.split(), *(SHARED.split() if ATOMICS in flags else [])]
 
     def compiled() -> bytes:
@@ -56,6 +57,7 @@ def compile_kernels(target: Path, flags: Sequence[str]) -> None:
 def build(names: Sequence[str] = (*BUILDS,)) -> None:
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: compile_kernels(ROOT / FOLDER / f"{name}.wasm", BUILDS[name]), names))
+    compile_kernels(ROOT / RESAMPLER, [], "resampler.c")
 
 
 def demos() -> dict[str, str]:
@@ -84,7 +86,7 @@ class Hook(BuildHookInterface[Any]):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         sys.path.insert(0, str(ROOT / "py"))
         build()
-        build_data["artifacts"] += [f"{FOLDER}/{name}.wasm" for name in BUILDS]
+        build_data["artifacts"] += [RESAMPLER, *(f"{FOLDER}/{name}.wasm" for name in BUILDS)]
         build_data["force_include"] |= demos()
         self._scratch = tempfile.TemporaryDirectory()
         if version != "editable":  # no page ever gets an editable install

@@ -32,6 +32,13 @@ async def test_every_orientation(python, format):
 async def test_damaged_exif_costs_only_the_turn(python):
     file = saved(Image.new("RGB", (3, 2)), "WEBP", exif=b"II*\0\xff\xff\xff\xff")
     assert (await python(read_all, [file]))[0].shape == (2, 3, 3)
+    damaged = [
+        saved(Image.new("RGB", (3, 2)), format, exif=b"Exif\0\0" + exif[:end])
+        for format in ("WEBP", "PNG")
+        for exif in [b"MM\0*\0\0\0\x08\xff\xff\x01\x12\0\x04\0\0\0\x01\xff\xff\xff\xff"]
+        for end in range(len(exif) + 1)
+    ]
+    assert {found.shape for found in await python(read_all, damaged)} == {(2, 3, 3)}
 
 
 async def shrink(file, script):

@@ -9,9 +9,11 @@ from PIL import Image
 
 import litewebnn as lw
 from litewebnn import display
+from litewebnn.io.resampling import Map
 from litewebnn.tasks.figures import Landmarks
+from litewebnn.tasks.masks import Segmentation
 from litewebnn.tasks.pictures import Picture
-from litewebnn.tasks.results import Detections, Segmentation
+from litewebnn.tasks.results import Detections
 from support.picture_files import saved
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8)
@@ -50,7 +52,7 @@ def quarters():
 @pytest.mark.parametrize("form", [np.asarray, Image.fromarray, lambda x: saved(Image.fromarray(x), "BMP")])
 async def test_an_answer_keeps_little_of_a_photo_and_still_draws_it(form):
     picture = await Picture.of(form(photo := quarters()))
-    mask = Segmentation(np.zeros((2, 2), np.uint8), ("background",), picture)
+    mask = Segmentation(np.zeros((2, 2), np.int32), Map(2, 2, 0, 1), None, ["background"], picture)
     for answer in Detections([], picture), Landmarks([], picture), mask:
         assert len(pickle.dumps(answer)) < photo.nbytes / 8
         np.testing.assert_equal(answer.scene().backdrop(0.01)[2::7, 2::11], photo[250::700, 250::1100])

@@ -24,6 +24,13 @@ export type Input<T extends Data = Data> = (T extends Uint8Array ? T | Uint8Clam
 
 export type Picture = Exclude<CanvasImageSource, SVGImageElement> | ImageData;
 
+/** Grey, RGB or RGBA bytes, row by row. */
+export interface Pixels {
+  data: Uint8Array | Uint8ClampedArray;
+  width: number;
+  height: number;
+}
+
 export interface TensorInfo {
   name: string;
   /** NumPy's name. A bool is a `Uint8Array` of ones and zeros. */

@@ -1,7 +1,7 @@
 // Reads the pixels of the browser's own pictures.
 
 /**
- * @import { Picture } from "./exported.js"
+ * @import { Picture, Pixels } from "./exported.js"
  * @typedef {OffscreenCanvasRenderingContext2D} Context
  */
 
@@ -122,77 +122,15 @@ export function readPicture(picture, width, height) {
 }
 
 /**
- * The RGBA bytes of a region, over white. Beyond the picture they have the grey level `outside`, or else its edge's.
+ * All of a picture's pixels, as it is now.
  *
- * @param {Picture} picture
- * @param {number} width
- * @param {number} height
- * @param {number | undefined} outside
- * @param {boolean} smooth Whether all pixels count, or just the four nearest to each.
- * @param {number[]} region Its centre's x and y, its width, its height and its angle.
+ * @param {Picture | Pixels} picture
+ * @returns {Pixels}
  */
-export function readRegion(picture, width, height, outside, smooth, ...region) {
-  const [x, y, across, down, angle] = region;
-  const [right, bottom] = sizeOf(picture);
-  const scaled = [(right * width) / across, (bottom * height) / down].map(Math.ceil);
-  const source = smooth ? readyToShrink(drawable(picture), scaled[0], scaled[1]) : drawable(still(picture));
-  const context = usedCanvas(width, height, "region");
-  context.save();
-  try {
-    context.globalCompositeOperation = "source-over";
-    if (!smooth) context.imageSmoothingQuality = "low";
-    context.fillStyle = outside === undefined ? "white" : `rgb(${outside} ${outside} ${outside})`;
-    context.fillRect(0, 0, width, height);
-    context.setTransform(width / across, 0, 0, height / down, width / 2, height / 2);
-    context.rotate(-angle);
-    context.translate(-x, -y);
-    if (outside === undefined) {
-      const reach = Math.hypot(x, y) + Math.hypot(across, down);
-      repeatEdges(context, source, [right, bottom], reach, 2 * Math.max(across / width, down / height));
-    } else {
-      context.fillStyle = "white";
-      context.fillRect(0, 0, right, bottom);
-    }
-    context.drawImage(source, 0, 0, right, bottom);
-  } finally {
-    context.restore();
-  }
-  return context.getImageData(0, 0, width, height).data;
-}
-
-/**
- * Stretches the corners and then the edges of a picture outward from where it will be drawn.
- *
- * @param {Context} context
- * @param {CanvasImageSource} source
- * @param {number[]} size The width and the height at which it will be drawn.
- * @param {number} reach How far they go.
- * @param {number} overlap How far each goes under the next, so that no seam shows when they are turned.
- */
-function repeatEdges(context, source, size, reach, overlap) {
-  // Along each axis, the start and the length of a span of the source, and then of where it goes. Only the outer
-  // half of the last pixel is read, as smoothing mixes the inner half with its neighbour.
-  const [columns, rows] = sizeOf(source).map((side, i) => [
-    [0, 0.5, -reach, reach + overlap],
-    [side - 0.5, 0.5, size[i] - overlap, reach + overlap],
-    [0, side, 0, size[i]],
-  ]);
-  const pieces = rows.flatMap((row) => columns.map((column) => [column, row]));
-  for (const [[left, width, x, across], [top, height, y, down]] of pieces.slice(0, -1))
-    context.drawImage(source, left, top, width, height, x, y, across, down);
-}
-
-/**
- * Chromium smooths a video as it shrinks it, whatever `imageSmoothingQuality` says.
- *
- * @type {(picture: Picture) => Picture}
- */
-function still(picture) {
-  if (!("displayWidth" in picture || "videoWidth" in picture)) return picture;
+export function pixelsOf(picture) {
+  if (!isPicture(picture)) return picture;
   const [width, height] = sizeOf(picture);
-  const context = usedCanvas(width, height);
-  context.drawImage(picture, 0, 0);
-  return context.canvas;
+  return { data: readPicture(picture, width, height), width, height };
 }
 
 /** @type {(picture: Picture) => CanvasImageSource} */

@@ -30,7 +30,6 @@ from litewebnn.backends.protocol import Options
 from litewebnn.backends.wasm import Wasm
 from litewebnn.backends.webnn import WebNN
 from litewebnn.backends.webnn.target import Target
-from litewebnn.browser import exif
 from litewebnn.export import in_worker, writer
 from litewebnn.io.archives import Unpacker
 from litewebnn.io.arrays import sample_inputs
@@ -122,10 +121,6 @@ async def exported_plan(text, weights):
     await use(in_worker.from_source(json.loads(text), weights))
 
 
-async def picture_file(data):
-    exif.take_orientation(data)
-
-
 @cache
 def bundle_parts():
     """A .litertlm file's sections around a model of one operator; and a .task bundle's metadata and tokenizer."""
@@ -165,15 +160,12 @@ def damaged_bundle(dice):
 
 def damaged_metadata(dice):
     """LiteRT's, Ultralytics', a photo's or a language model's."""
-    whose = dice.pick(["litert", "litert", "ultralytics", "photo", "language", "language"])
+    whose = dice.pick(["litert", "litert", "ultralytics", "language", "language"])
     if whose == "language":
         return damaged_bundle(dice)
     if whose == "ultralytics":
         text = mutations.of_bytes(dice.pick([str, json.dumps])(ULTRALYTICS).encode(), dice)
         return partial(model_file, with_archive(reshaper([1, 192], label_file="a"), {"a": text}))
-    if whose == "photo":
-        data = saved(Image.new("RGB", (3, 2)), dice.pick(["WEBP", "PNG"]), 6)
-        return partial(picture_file, mutations.of_bytes(data, dice))
     return partial(model_file, mutations.of_bytes(with_metadata(), dice))
 
 

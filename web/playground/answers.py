@@ -11,8 +11,9 @@ from litewebnn.display.colors import color
 from litewebnn.io.arrays import summary
 from litewebnn.tasks.generation import Generator
 from litewebnn.tasks.kinds import made, readings_of
+from litewebnn.tasks.masks import Segmentation
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.results import Class, Entities, Ranking, Segmentation, name_of
+from litewebnn.tasks.results import Class, Entities, Ranking, name_of
 from litewebnn.tasks.scores import may_be_ranked
 from runner import Answerer, Array, Settings
 

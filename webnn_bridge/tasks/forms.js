@@ -47,7 +47,9 @@ export function filled([tag, first, second], outputs, medium, depth = 0, row = 0
       return medium[first];
     case "fields":
       return Object.fromEntries(
-        Object.keys(first).map((key) => [key, filled(first[key], outputs, medium, depth, row)]),
+        Object.keys(first)
+          .map((key) => [key, filled(first[key], outputs, medium, depth, row)])
+          .filter(([, value]) => value !== undefined), // what the medium wasn't asked to make
       );
     default:
       return structuredClone(first);

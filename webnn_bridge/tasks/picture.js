@@ -1,52 +1,97 @@
-// What a pipeline reads of a picture. `tasks/pictures.py` gives it the same in Python.
+// What a pipeline reads of a picture, and makes of it. `tasks/pictures.py` is the same medium in Python.
 
-import { isPicture, readRegion, sizeOf } from "../pictures.js";
+import { bytesOf, converted } from "../export/arrays.js";
+import { isPicture } from "../pictures.js";
+import { Resampler, Still } from "../resampler.js";
 
-/** @import { Picture } from "../exported.js" */
+/**
+ * @import { Data, Picture, Pixels, Tensor } from "../exported.js"
+ * @import { ScoreMap } from "../resampler.js"
+ */
 
 class Medium {
-  #picture;
+  #resampler;
+  #still;
+  /** @type {Data | undefined} */
+  #scores;
+  /** @type {Tensor | undefined} */
+  mask;
 
-  /** @param {Picture} picture */
-  constructor(picture) {
-    this.#picture = picture;
-    this.size = sizeOf(picture);
+  /**
+   * @param {Resampler} resampler
+   * @param {Picture | Pixels} picture
+   * @param {() => void} [close] Frees a picture that is the medium's own.
+   */
+  constructor(resampler, picture, close) {
+    this.#resampler = resampler;
+    this.#still = new Still(picture);
+    this.close = close;
+    this.size = this.#still.size;
     if (!Math.min(...this.size))
       throw new RangeError("the picture has no pixels: it is closed, or hasn't loaded yet");
   }
 
-  /** @type {(inputs: Float32Array[], settings: { width: number, height: number, outside: number | null, sampling: string }) => Uint8ClampedArray[]} */
+  /** @type {(inputs: Float32Array[], settings: { width: number, height: number, outside: number | null, sampling: string }) => Data[]} */
   crop([region], { width, height, outside, sampling }) {
-    let [x, y, across, down, angle] = region;
-    if (sampling === "corner") {
-      const [right, below, cos, sin] = [
-        across / width / 2,
-        down / height / 2,
-        Math.cos(angle),
-        Math.sin(angle),
-      ];
-      [x, y] = [x + 0.5 - right * cos + below * sin, y + 0.5 - right * sin - below * cos];
-    }
-    return [
-      readRegion(
-        this.#picture,
-        width,
-        height,
-        outside ?? undefined,
-        sampling === "area",
-        x,
-        y,
-        across,
-        down,
-        angle,
-      ),
-    ];
+    return [this.#resampler.crop(this.#still, width, height, outside, sampling, ...region).slice()];
+  }
+
+  /**
+   * Make `mask` of a model's scores, and give the counts of its classes. One that isn't wanted has no pixels.
+   *
+   * @type {(inputs: Data[], settings: { map: ScoreMap }) => Data[]}
+   */
+  paint([scores, isWanted], { map }) {
+    const [width, height] = isWanted[0] ? this.size : [0, 0];
+    const floats = bytesOf(converted(scores, "float32"));
+    const [mask, counts] = this.#resampler.paint([floats], width, height, ...map);
+    this.#scores = scores;
+    this.mask = { data: mask.slice(), shape: [height, width] };
+    return [counts.slice()];
+  }
+
+  /** The scores that `paint` was given. */
+  painted() {
+    return [this.#scores];
+  }
+
+  /**
+   * Make a tensor of the answer's, which is too large for nested lists.
+   *
+   * @type {(inputs: Data[], settings: { key: string, shape: number[] }) => Data[]}
+   */
+  keep([data], { key, shape }) {
+    Object.assign(this, { [key]: { data, shape: [...shape] } });
+    return [Uint8Array.of(1)];
   }
 }
 
-export function openReader() {
-  return (/** @type {unknown} */ given) => {
-    if (!isPicture(given)) throw new TypeError(`the task takes a picture, not ${String(given).slice(0, 60)}`);
-    return new Medium(given);
+/** @type {(given: any) => Pixels} */
+function checkedPixels(given) {
+  const { data, width, height } = given ?? {};
+  if (!data) throw new TypeError(`the task takes a picture, not ${String(given).slice(0, 60)}`);
+  if (!/^Uint8(Clamped)?Array$/.test(data[Symbol.toStringTag]))
+    throw new TypeError("the pixels' data must be a Uint8Array or a Uint8ClampedArray");
+  const areSides = [width, height].every((side) => Number.isInteger(side) && side > 0);
+  if (!areSides || ![1, 3, 4].includes(data.length / width / height))
+    throw new RangeError(`${data.length} bytes are not grey, RGB or RGBA pixels of ${width} by ${height}`);
+  return { data, width, height };
+}
+
+/** @param {{ resampler: string }} settings The resampler's module, in base64. */
+export function openReader(settings) {
+  const resampler = new Resampler(Uint8Array.from(atob(settings.resampler), (x) => x.charCodeAt(0)));
+  return async (/** @type {unknown} */ given) => {
+    if (!(given instanceof Blob))
+      return new Medium(resampler, isPicture(given) ? given : checkedPixels(given));
+    if (!globalThis.createImageBitmap)
+      throw new TypeError(
+        "only a browser decodes a picture file: pass its pixels as { data, width, height }",
+      );
+    const { openPicture } = await import("../picture_files.js");
+    const bitmap = await openPicture(given).catch((cause) => {
+      throw new TypeError("the Blob is not a picture that the browser can read", { cause });
+    });
+    return new Medium(resampler, bitmap, () => bitmap.close());
   };
 }

@@ -1,6 +1,9 @@
 // The types of exported tasks. Each one's `model.d.ts` chooses those of its kind.
 
-import type { Exported, Picture } from "../exported.js";
+import type { Exported, Picture, Pixels } from "../exported.js";
+
+/** A `Blob` is a picture file, which is read upright. */
+export type AnyPicture = Picture | Pixels | Blob;
 
 export interface Task<Given, CallOptions, Answer, FrameAnswer>
   extends Pick<Exported, "backend" | "reason" | "threads" | "close" | "abort"> {
@@ -15,5 +18,5 @@ export interface Task<Given, CallOptions, Answer, FrameAnswer>
 
 export interface Tracker<CallOptions, Answer> {
   /** `time` is the frame's, in seconds. Without it, frames are a thirtieth of a second apart. */
-  run(frame: Picture, options?: CallOptions & { time?: number }): Promise<Answer>;
+  run(frame: AnyPicture, options?: CallOptions & { time?: number }): Promise<Answer>;
 }

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from litewebnn import limits
-from litewebnn.browser import IN_BROWSER, exif, failures_as, is_javascript, scripts
+from litewebnn.browser import IN_BROWSER, failures_as, is_javascript, scripts
 from litewebnn.errors import ArgumentError, FileError
 
 _PICTURES = {"ImageData", "ImageBitmap", "VideoFrame", "OffscreenCanvas"}
@@ -39,21 +39,8 @@ async def open_picture(file: bytes) -> Any:
     import js
     from pyodide.ffi import to_js
 
-    file, orientation = exif.take_orientation(file)
     with failures_as(FileError, "this is not a picture that the browser can read"):
-        bitmap = await scripts.guarded(js.self).createImageBitmap(js.Blob.new(to_js([file])))
-        if orientation not in exif.TRANSFORMS:
-            return bitmap
-        with closing(bitmap):
-            return _transformed(bitmap, np.array(exif.TRANSFORMS[orientation]))
-
-
-def _transformed(bitmap: Any, matrix: NDArray[np.int_]) -> Any:
-    size = np.array(picture_size(bitmap))
-    context = _script().newCanvas(*(size @ abs(matrix)).tolist())
-    context.transform(*matrix.ravel().tolist(), *(size @ (matrix < 0)).tolist())
-    context.drawImage(bitmap, 0, 0)
-    return context.canvas.transferToImageBitmap()
+        return await scripts.load("picture_files.js").openPicture(js.Blob.new(to_js([file])))
 
 
 async def decode_picture(data: bytes, width: int | None, height: int | None) -> NDArray[np.uint8]:
@@ -80,17 +67,6 @@ def read_picture(picture: Any, width: int, height: int) -> NDArray[np.uint8]:
     rgba = np.empty((height, width, 4), np.uint8)
     with failures_as(ArgumentError, "the picture can't be read"):
         pixels = _script().readPicture(picture, width, height)
-    pixels.assign_to(rgba.reshape(-1))
-    return rgba
-
-
-def read_region(
-    picture: Any, region: list[float], width: int, height: int, outside: int | None, smooth: bool
-) -> NDArray[np.uint8]:
-    """The opaque RGBA pixels of a region: its centre's x and y, its width, its height and its angle."""
-    rgba = np.empty((height, width, 4), np.uint8)
-    with failures_as(ArgumentError, "the picture can't be read"):
-        pixels = _script().readRegion(picture, width, height, outside, smooth, *region)
     pixels.assign_to(rgba.reshape(-1))
     return rgba
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from litewebnn.hosting import publishing, site, wheel
 from litewebnn.hosting.publishing import sha256
 
-_SCRIPTS = r"(exported|export/\w+|tasks/\w+|newest|downloads|pictures|engines/\w+)\.(js|d\.ts)"
+_SCRIPTS = r"(exported|export/\w+|tasks/\w+|newest|downloads|picture_files|pictures|resampler|engines/\w+)\.(js|d\.ts)"
 
 
 class Files(dict[str, bytes]):

@@ -2,6 +2,7 @@
 
 from litewebnn.tasks.figures import Figure, Landmarks
 from litewebnn.tasks.kinds import kind_of, load, prepare
+from litewebnn.tasks.masks import Segmentation
 from litewebnn.tasks.results import (
     Class,
     Detection,
@@ -9,7 +10,6 @@ from litewebnn.tasks.results import (
     Entities,
     Entity,
     Ranking,
-    Segmentation,
 )
 from litewebnn.tasks.spec import Spec
 from litewebnn.tasks.task import Task

@@ -1,10 +1,12 @@
 """Writes a task as a package of static files. `webnn_bridge/export/formats.d.ts` describes its manifest."""
 
 import json
+from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from litewebnn.browser import resampler
 from litewebnn.export.package import TaskModule
 from litewebnn.export.writer import Writer
 from litewebnn.graph import Graph, Operand
@@ -15,9 +17,9 @@ from litewebnn.tasks.options import Option
 from litewebnn.tasks.pipeline import Exported, Pipeline
 from litewebnn.tasks.tracker import ELAPSED
 
-_GIVEN = {"picture": "Picture"}
+_GIVEN = {"picture": "tasks.AnyPicture"}
 """The type of what a call takes, by the task's medium. `webnn_bridge/tasks/` has a reader of each name."""
-_MADE = {"mask": "Tensor<Uint8Array>"}
+_MADE = {"mask": "Tensor<Uint8Array | Uint16Array>", "scores": "Tensor<Float32Array> | undefined"}
 """The type of each thing that a medium makes."""
 _LONGEST_TUPLE = 4
 
@@ -34,7 +36,9 @@ def add_task(writer: Writer, task: Exported) -> None:
     manifest = {
         "kind": task.kind,
         "spec": dict(task.spec),
-        "reader": {},
+        "reader": {"resampler": b64encode(resampler.MODULE.read_bytes()).decode()}
+        if task.takes == "picture"
+        else {},
         "models": [*map(writer.inner_model, task.models)],
         "graphs": writer.inner_graphs({name: _program(each.graph) for name, each in task.pipelines.items()}),
         "pipelines": {name: _described(each) for name, each in task.pipelines.items()},
@@ -69,6 +73,8 @@ def _declared(task: Exported) -> str:
 
 
 def _type_of_option(option: Option) -> str:
+    if option.is_flag:
+        return "boolean"
     return "number | Record<string, number> | null" if option.labels else "number | null"
 
 

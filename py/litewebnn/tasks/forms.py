@@ -37,9 +37,13 @@ class Named(NamedTuple):
 
 
 class Made(NamedTuple):
-    """What the call's medium has under this name once the graph has run, such as a mask that the graph painted."""
+    """What the call's medium has under this name once the graph has run, such as a mask that the graph painted.
+
+    `after` is a result of the call that makes it, if nothing else in the answer depends on that call.
+    """
 
     name: str
+    after: Operand | None = None
 
 
 def flattened(answer: Any, outputs: list[Operand]) -> Form:
@@ -59,7 +63,9 @@ def flattened(answer: Any, outputs: list[Operand]) -> Form:
             return ["name", place(number), names]
         case Named(values, names):
             return ["named", place(values), names]
-        case Made(name):
+        case Made(name, after):
+            if after:
+                place(after)
             return ["made", name]
         case Mapping():
             return ["fields", {key: flattened(value, outputs) for key, value in answer.items()}]

@@ -30,6 +30,10 @@ class Option(NamedTuple):
     def shape(self) -> tuple[int, ...]:
         return (len(self.labels) + 1,) if self.labels else ()
 
+    @property
+    def is_flag(self) -> bool:
+        return (self.data_type, self.least, self.most) == ("int32", 0, 1)
+
     def checked(self, given: Any) -> float | list[float]:
         if not self.labels:
             return self._number(given)
@@ -57,3 +61,7 @@ def fraction(name: str, default: float, labels: Sequence[str] = ()) -> Option:
 def count(default: int | None = None) -> Option:
     """The most things that an answer may have."""
     return Option("count", "int32", 1, _ALL, "an integer of 1 or more, or None", default or _ALL, _ALL)
+
+
+def flag(name: str, default: bool = False) -> Option:
+    return Option(name, "int32", 0, 1, "true or false", int(default), int(default))

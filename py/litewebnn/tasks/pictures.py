@@ -1,30 +1,25 @@
 """A picture of any origin, and the regions of it that a model looks at."""
 
 import os
-import weakref
 from contextlib import suppress
-from typing import Any, Literal, NamedTuple, Self
+from copy import copy
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from litewebnn.browser import IN_BROWSER, pictures
+from litewebnn.browser import IN_BROWSER, pictures, resampler
 from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Array
-from litewebnn.io import photos
+from litewebnn.io import photos, resampling
 from litewebnn.io.pixels import checked_pixels
+from litewebnn.io.resampling import Map
+from litewebnn.io.resampling import Sampling as Sampling
 
 _KEPT_SIDE = 640
 """An answer keeps its picture with no side longer than this."""
 _FRAME_PIXELS = 1920 * 1080
 """A bitmap or a canvas of up to this many pixels may well be a frame of a video."""
-
-
-Sampling = Literal["area", "centre", "corner"]
-"""A crop's pixel averages its area, or is read at its centre (OpenCV) or at its top left corner (MediaPipe)."""
-
-_SUBPIXELS = 32
-"""The parts of a pixel to which MediaPipe rounds. A pose's points can move by tens of pixels if we don't."""
 
 
 class Region(NamedTuple):
@@ -48,17 +43,30 @@ class Region(NamedTuple):
         return placed
 
 
+class _Owner:
+    """Closes a bitmap once no picture refers to it. No garbage collector hurries to free one."""
+
+    def __init__(self, bitmap: Any):
+        self._bitmap = bitmap
+
+    def __del__(self) -> None:
+        self._bitmap.close()
+
+
 class Picture:
-    """uint8 pixels, or one of the browser's pictures, which the browser then crops and scales."""
+    """uint8 pixels, or one of the browser's pictures. All its crops see one frame, even of a playing video."""
 
     def __init__(self, source: Any):
         self._is_decoded = photos.is_pillows(source)
         """Whether the picture comes from a file or from Pillow, and so is no frame of a video."""
-        self._source = source if pictures.is_picture(source) else _opaque(checked_pixels(source))
+        self._source = source if pictures.is_picture(source) else np.ascontiguousarray(checked_pixels(source))
         is_array = isinstance(self._source, np.ndarray)
         self.size: tuple[int, int] = self._source.shape[1::-1] if is_array else pictures.picture_size(source)
         self.width: int = self.size[0]
         self.height: int = self.size[1]
+        self._owner: _Owner | None = None
+        self._still: Any = None
+        """The pixels as the first crop has read them."""
         if not min(self.size):
             raise ArgumentError("the picture has no pixels: it is closed, or hasn't loaded yet")
 
@@ -77,15 +85,9 @@ class Picture:
             )
             picture = cls(source)
             picture._is_decoded = True
-            if IN_BROWSER:  # no garbage collector hurries to free a bitmap
-                weakref.finalize(picture, source.close)
+            picture._owner = _Owner(source) if IN_BROWSER else None
             return picture
         return cls(given)
-
-    def as_array(self) -> "Picture":
-        """The picture as pixels that we crop ourselves. A browser's crops are quicker, but round in ways of its own."""
-        is_array = isinstance(self._source, np.ndarray)
-        return self if is_array else Picture(pictures.read_picture(self._source, *self.size))
 
     @property
     def whole(self) -> Region:
@@ -105,55 +107,35 @@ class Picture:
     def pixels(
         self, region: Region, width: int, height: int, outside: int | None = 0, sampling: Sampling = "area"
     ) -> Array:
-        """The region as opaque RGBA of that size. Beyond the picture is the grey `outside`, or with None its edge.
-
-        A face's box moves by a twentieth of its size from one `sampling` to another. A rotated region of an array is
-        never averaged.
-        """
-        steps, smooth = np.array([region.width / width, region.height / height]), sampling == "area"
-        if sampling == "corner":
-            x, y = 0.5 - steps / 2 @ region.axes
-            region = region._replace(x=region.x + x, y=region.y + y)
-        if not isinstance(self._source, np.ndarray):
-            return pictures.read_region(self._source, [*map(float, region)], width, height, outside, smooth)
-        xs, ys = ((np.arange(side, dtype=np.float32) + 0.5) / side for side in (width, height))
-        origin, right, down = region.place(np.array([[0, 0], [1, 0], [0, 1]])).tolist()
-        x, y = (o + xs * (r - o) + ys[:, None] * (d - o) for o, r, d in zip(origin, right, down))
-        rgba = np.full((height, width, 4), 255, np.uint8)
-        if sampling == "corner":
-            x, y = (np.rint(places * _SUBPIXELS) / _SUBPIXELS for places in (x, y))
-        source, steps = self._source, steps if smooth else np.ones(2)
-        planes = _at_points(source, x, y) if region.angle else _at_grid(source, x[0], y[:, 0], steps)
-        if (
-            outside is not None and sampling == "corner"
-        ):  # the pixels beyond the edge are mixed in like any others
-            across, down = (
-                (side / 2 + 0.5 - abs(p - side / 2)).clip(0, 1) for p, side in zip((x, y), self.size)
-            )
-            planes = (planes - outside) * (across * down) + outside
-        elif outside is not None:
-            planes[:, (x < 0) | (x > self.width) | (y < 0) | (y > self.height)] = outside
-        for channel in range(3):
-            rgba[..., channel] = planes[channel % len(planes)] + 0.5
-        return rgba
+        """The region as opaque RGBA of that size. Beyond the picture is the grey `outside`, or with None its edge."""
+        if self._still is None:
+            self._still = _still_of(self._source)
+        crop = resampler.crop if resampler.is_available() else resampling.crop
+        return crop(self._still, [*map(float, region)], width, height, outside, sampling)
 
     def shown(self, width: int, height: int) -> Array:
         """The picture's RGB pixels at that size, or blank ones if it has been closed."""
         with suppress(ArgumentError):
-            return self.pixels(self.whole, width, height)[..., :3]
+            return self._unread().pixels(self.whole, width, height)[..., :3]
         return np.full((height, width, 3), 255, np.uint8)
 
     def reduced(self) -> "Picture":
         """A picture to show in its place, which takes little memory and next to no time from a frame of a video."""
         step = -(-max(self.size) // _KEPT_SIDE)
         if step == 1:
-            return self
+            return self._unread()
         if not self._is_decoded:
             if isinstance(self._source, np.ndarray):
                 return Picture(_thinned(self._source, step))
             if pictures.is_video(self._source) or self.width * self.height <= _FRAME_PIXELS:
-                return self  # its owner closes it, or draws on it again
-        return Picture(self.shown(-(-self.width // step), -(-self.height // step)))
+                return self._unread()  # its owner closes it, or draws on it again
+        return Picture(self.pixels(self.whole, -(-self.width // step), -(-self.height // step))[..., :3])
+
+    def _unread(self) -> "Picture":
+        """The same picture, without the memory of the pixels that its crops have read."""
+        unread = copy(self)
+        unread._still = None
+        return unread
 
 
 class Thumbnail:
@@ -173,55 +155,23 @@ def _thinned(pixels: Array, step: int) -> Array:
     return pixels.view(f"V{pixels.shape[2]}")[top::step, left::step].copy().view(np.uint8)
 
 
-def _opaque(pixels: Array) -> Array:
-    """The pixels over white, in one block of memory: NumPy is slow along an axis as short as the channels."""
-    pixels = pixels if pixels.flags.c_contiguous else pixels.copy()
-    if pixels.shape[2] < 4 or pixels.view("<u4").min() >> 24 == 255:
-        return pixels
-    color, alpha = pixels[..., :3], pixels[..., 3:].astype(np.uint16)
-    return np.asarray(255 - ((255 - color) * alpha + 127) // 255, np.uint8)
+def _still_of(source: Any) -> Any:
+    """What the resampler in use takes for a picture."""
+    if resampler.is_available():
+        return resampler.still_of(source)
+    is_array = isinstance(source, np.ndarray)
+    return resampling.flattened(
+        source if is_array else pictures.read_picture(source, *pictures.picture_size(source))
+    )
 
 
-def _at_points(pixels: Array, x: Array, y: Array) -> Array:
-    """A plane for each colour, read linearly at these places."""
-    height, width, channels = pixels.shape
-    (left, right, across), (top, bottom, down) = neighbours(x, width), neighbours(y, height)
-
-    def read(row: Array, column: Array) -> Array:
-        found: Array = pixels.reshape(-1, channels).take(row * width + column, 0)
-        return found.transpose(2, 0, 1)[:3].copy()
-
-    upper, lower = (mixed(read(row, left), read(row, right), across) for row in (top, bottom))
-    return mixed(upper, lower, down)
-
-
-def _at_grid(pixels: Array, x: Array, y: Array, steps: Array) -> Array:
-    """A plane for each colour, read linearly at each x with each y. `steps` has the spacing along each axis."""
-    height, width, channels = pixels.shape
-    rows = _at_rows(pixels.reshape(height, -1), y, int(steps[1]))
-    columns = _at_rows(rows.T.reshape(width, -1), x, int(steps[0]))
-    return columns.reshape(len(x), channels, len(y)).transpose(1, 2, 0)[:3]
-
-
-def _at_rows(rows: Array, places: Array, step: int) -> Array:
-    """The rows at these places, linearly. They are first averaged in blocks of `step`, lest detail alias."""
-    if step > 1:
-        total: Array = rows[::step].astype(np.uint16 if rows.dtype == np.uint8 and step < 256 else np.float32)
-        for part in (rows[i::step] for i in range(1, min(step, len(rows)))):
-            total[: len(part)] += part
-        counts = np.minimum(len(rows) - step * np.arange(len(total)), step)
-        rows, places = total * (1 / counts).astype(np.float32)[:, None], places / step
-    first, second, weight = neighbours(places, len(rows))
-    return mixed(rows[first], rows[second], weight[:, None])
-
-
-def neighbours(places: Array, count: int) -> tuple[Array, Array, Array]:
-    """The pixels on each side of some positions along `count` pixels, and the weight of the second."""
-    places = np.clip(places - 0.5, 0, count - 1).astype(np.float32)
-    first = places.astype(np.intp)
-    return first, np.minimum(first + 1, count - 1), places - first.astype(np.float32)
-
-
-def mixed(first: Array, second: Array, weight: Array) -> Array:
-    result: Array = first * (1 - weight) + second * weight
-    return result
+def paint(scores: Array, map: Map, width: int, height: int) -> tuple[Array, Array]:
+    """The best class at each pixel of a mask of that size, and the number of pixels that each class has."""
+    if not resampler.is_available():
+        return resampling.paint(scores, map, width, height)
+    mask, counts = (
+        np.empty((height, width), np.min_scalar_type(map.classes - 1)),
+        np.empty(map.classes, np.int32),
+    )
+    resampler.paint(scores, map, mask, counts)
+    return mask, counts

@@ -1,14 +1,13 @@
 """What tasks give. Each prints as text, draws itself in a notebook, and goes to a page as its `to_dict`."""
 
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from litewebnn.graph import Array
 from litewebnn.markup import tag
-from litewebnn.tasks import drawing, masks
+from litewebnn.tasks import drawing
 from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.pictures import Picture, Thumbnail
 
@@ -153,49 +152,6 @@ class Detections(Located[Detection]):
             for each in self
         ]
         return Scene(self.picture, marks)
-
-
-class Segmentation:
-    """A class for each pixel. `scores` is the model's own [height, width, channels], if it gives more than classes."""
-
-    def __init__(self, output: Array, labels: tuple[str, ...], picture: Picture):
-        """`output` is the model's own: scores as [height, width, channels], or class numbers as [height, width]."""
-        self._output, self._size = output, picture.size
-        self.labels = labels
-        self.scores = output if output.ndim == 3 else None
-        self.picture = Thumbnail(picture)
-
-    @cached_property
-    def mask(self) -> Array:
-        """The class numbers, at the picture's size. A video that needs only `scores` doesn't pay for them."""
-        classes = self._output if self.scores is None else masks.best_classes(self.scores, *self._size)
-        return masks.resized(classes.astype(np.min_scalar_type(len(self.labels) - 1)), *self._size)
-
-    @property
-    def classes(self) -> list[Class]:
-        """The classes that the mask has, largest first. A score is a share of the picture."""
-        shares = np.bincount(self.mask.ravel()) / self.mask.size
-        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares)].tolist()
-        return [Class(self.labels[i], float(shares[i]), i) for i in order]
-
-    def to_dict(self) -> dict[str, Any]:
-        found = [each._asdict() | {"color": drawing.color(each.number)} for each in self.classes]
-        height, width = self.mask.shape
-        size = {"width": width, "height": height}
-        return {"kind": "segmentation", **size, "found": found, "mask": self.mask, "labels": self.labels}
-
-    def scene(self) -> Scene:
-        legend = [Mark(drawing.color(x.number), f"{name_of(x)} {x.score:.0%}") for x in self.classes]
-        return Scene(self.picture, legend, self.mask)
-
-    def _repr_svg_(self) -> str:
-        return self.scene().svg()
-
-    def __str__(self) -> str:
-        return "\n".join(f"{each.score:6.1%}  {name_of(each)}" for each in self.classes)
-
-    def __repr__(self) -> str:
-        return f"<Segmentation of {', '.join(f'{x.score:.0%} {name_of(x)}' for x in self.classes)}>"
 
 
 def name_of(found: "Class | Detection | Figure") -> str:

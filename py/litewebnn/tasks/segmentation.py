@@ -3,23 +3,29 @@
 from math import inf
 from typing import Any
 
-import numpy as np
-
+from litewebnn import ops
+from litewebnn.display.colors import color
 from litewebnn.errors import ShapeError
+from litewebnn.graph import Array, Operand, constant
 from litewebnn.io import ultralytics
 from litewebnn.io.options import spelled
 from litewebnn.io.pixels import axes_of
+from litewebnn.io.resampling import Map
 from litewebnn.model import Model
-from litewebnn.tasks import clues
+from litewebnn.tasks import clues, options
 from litewebnn.tasks.feeds import PictureFeed
+from litewebnn.tasks.forms import Made, Name, Rows
 from litewebnn.tasks.labels import classes_of_map, name_of, settle_labels
+from litewebnn.tasks.masks import Segmentation, largest_first
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
+from litewebnn.tasks.pipeline import Exported, Tracer
 from litewebnn.tasks.ports import is_real, picture_size
-from litewebnn.tasks.results import Segmentation
-from litewebnn.tasks.scores import is_measurement, probabilities, settle_scores
+from litewebnn.tasks.regions import Region
+from litewebnn.tasks.scores import as_probabilities, is_measurement, settle_scores
 from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task
+from litewebnn.tasks.tracker import ELAPSED
 
 _COARSEST = 16
 """The most pixels across that one of a map's may stand for."""
@@ -29,6 +35,9 @@ _KEYPOINTS = 17
 """How many keypoints a person has in COCO."""
 _USUAL_CLASSES = 2, 19, 21, 150
 """How many classes the usual segmenters have: a foreground's, and those of Cityscapes, Pascal VOC and ADE20K."""
+_UNCOUNTED = 256
+"""How many classes an export allows for, if neither the graph nor the labels show more."""
+_MASK, _SCORES = options.flag("mask", default=True), options.flag("scores")
 
 
 class Segmenter(Task):
@@ -43,12 +52,18 @@ class Segmenter(Task):
             raise ShapeError(f"no output of {self.model!r:.400} is a map of its picture")
         self._output, self._is_planar, channels = found
         info = self.model.outputs[self._output]
-        self._has_scores = channels > 1 or not _has_class_numbers(self.model, self._output)
-        count = max(channels, 2) if self._has_scores else classes_of_map(self.model, self._output)
-        family = "foreground" if self._has_scores and channels == 1 else None
+        has_scores = channels > 1 or not _has_class_numbers(self.model, self._output)
+        count = max(channels, 2) if has_scores else classes_of_map(self.model, self._output)
+        family = "foreground" if has_scores and channels == 1 else None
         self.labels = settle_labels(self.spec, parts.labels, info.labels, count, family=family)
-        if self._has_scores:
-            settle_scores(self.spec, parts, self._output, channels)
+        self._scores = settle_scores(self.spec, parts, self._output, channels) if has_scores else None
+        self._is_counted = count is not None
+        height, width = info.shape[2:] if self._is_planar else info.shape[1:3]
+        classes, threshold = (
+            count or max(len(self.labels), _UNCOUNTED),
+            0 if self._scores == "sigmoid" else 0.5,
+        )
+        self._map = Map(width, height, channels if has_scores else 0, classes, threshold)
         self._feed.settle(self.spec)
         self._models = [self._feed.model]
 
@@ -81,16 +96,73 @@ class Segmenter(Task):
         return [*reading(cls.kind, Basis.SHAPES, evidence), *rivals]
 
     async def __call__(self, given: Any, /) -> Segmentation:
-        picture = await Picture.of(given)
-        rgba = picture.pixels(picture.whole, *self._feed.size)
+        found: Segmentation = await self._answer(given, {})
+        return found
+
+    def exported(self) -> Exported:
+        """Python's answer makes its mask and its scores when they are read. An export's is plain data, made at once."""
+        exported, pipelines = super().exported(), {}
+        for name in exported.pipelines:
+            tracer = Tracer(self._models)
+            if name == "track":
+                tracer.option(ELAPSED)
+            pipelines[name] = tracer.finish(self._whole_answer(tracer))
+        return exported._replace(pipelines=pipelines)
+
+    def _trace(self, tracer: Tracer) -> Operand:
+        """The model's output, with each cell's channels side by side."""
+        rgba = Region.whole(tracer).crop(tracer, self._feed.size)
         if self._has_memory:
-            rgba[..., 3] = 0
-        output = np.atleast_3d((await self._run(self._feed.of_rgba(rgba)))[self._output][0])
-        output = output.transpose(1, 2, 0) if self._is_planar else output
-        if self._has_scores:
-            return Segmentation(probabilities(output, self.spec["scores"]), self.labels, picture)
-        labels = tuple(name_of(self.labels, i) for i in range(max(len(self.labels), int(output.max()) + 1)))
-        return Segmentation(output[..., 0].clip(0).astype(np.intp), labels, picture)
+            rgba = rgba * constant([1, 1, 1, 0], "uint8")
+        output = self._feed.run_on(tracer, rgba)[self._output]
+        return (
+            output.transpose(permutation=[0, 2, 3, 1])
+            if self._is_planar and self._map.channels > 1
+            else output
+        )
+
+    def _result(self, plain: Array, medium: Picture) -> Segmentation:
+        count = self._map.classes if self._is_counted else max(len(self.labels), int(plain.max()) + 1)
+        labels = [name_of(self.labels, i) for i in range(count)]
+        return Segmentation(plain, self._map._replace(classes=count), self._scores, labels, medium)
+
+    def _whole_answer(self, tracer: Tracer) -> dict[str, Any]:
+        """What `Segmentation.to_dict` gives, and the scores if a call asks for them."""
+        output, map, size = self._trace(tracer), self._map, Region.whole(tracer).size
+        names = [name_of(self.labels, i) for i in range(map.classes)]
+        (counts,) = tracer.call("paint", [output, tracer.option(_MASK)], [((map.classes,), "int32")], map=map)
+        shares, numbers = largest_first(counts)
+        colors = [color(i) for i in range(map.classes)]
+        found = {
+            "label": Name(numbers, names),
+            "score": shares,
+            "number": numbers,
+            "color": Name(numbers, colors),
+        }
+        answer = {"kind": self.kind, "width": ops.item(size, 0), "height": ops.item(size, 1)}
+        answer |= {"found": Rows(shares, found), "mask": Made("mask"), "labels": names}
+        if not self._is_counted:
+            words = (
+                "the model gave the class",
+                f", and an export knows only {map.classes}: pass the labels of all",
+            )
+            last = ops.within(
+                output.reduce_max().clamp(min_value=len(self.labels) - 1), -1, map.classes - 1, *words
+            )
+            every = constant(range(map.classes), "int32")
+            answer["labels"] = Rows(every.lesser_or_equal(last), Name(every, names))
+        if scores := self._scores:
+            shape = map.height, map.width, map.channels
+
+            def keep() -> list[Operand]:
+                # The output comes back from a call, since work that depends on none is moved out of a branch.
+                (painted,) = tracer.call("painted", [counts], [(shape, "float32")])
+                probabilities = as_probabilities(painted, scores)
+                return tracer.call("keep", [probabilities], [((), "uint8")], key="scores", shape=shape)
+
+            (is_kept,) = tracer.when(tracer.option(_SCORES).cast("uint8"), keep, [constant(0, "uint8")])
+            answer["scores"] = Made("scores", after=is_kept)
+        return answer
 
 
 def _rivals(model: Model, channels: int, stride: float, bounds: clues.Bounds) -> list[Reading]:

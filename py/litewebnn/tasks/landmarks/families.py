@@ -44,8 +44,6 @@ class LandmarkFamily(NamedTuple):
     """The overlap above which the detector's boxes are taken for one."""
     has_logit: bool = False
     """Whether the presence that the maker's own model gives is a logit, and not a probability."""
-    needs_exact_crops: bool = False
-    """Whether its points move by many pixels if a crop is rounded otherwise than by MediaPipe."""
     is_sized_by_square: bool = False
     """Whether smoothing measures speeds by the side of the figure's square, and not by the bounds of its points."""
 
@@ -152,7 +150,6 @@ _POSE = LandmarkFamily(
     squares.around_body,
     "person",
     squares.around_detected_body,
-    needs_exact_crops=True,
     is_sized_by_square=True,
 )
 _MOVENET = LandmarkFamily(

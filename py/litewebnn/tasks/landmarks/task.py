@@ -87,10 +87,6 @@ class Landmarker(Task):
         found: Landmarks = await self._answer(given, {"count": count})
         return found
 
-    async def _medium(self, given: Any) -> Picture:
-        picture = await Picture.of(given)
-        return picture.as_array() if self._detector and self._family.needs_exact_crops else picture
-
     def _trace(self, tracer: Tracer) -> dict[str, Any]:
         layout, rows = Layout(self._shapes), _MOST_FOUND if self._detector else 1
         wanted = tracer.option(options.count()).clamp(max_value=rows)
