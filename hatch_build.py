@@ -71,10 +71,10 @@ def demos() -> dict[str, str]:
 
 
 def javascript(folder: Path) -> dict[str, str]:
-    """Write our bundle and `litewebnn_text` in `folder`, as a site has them, and tell where each file goes."""
+    """Write our bundles and `litewebnn_text` in `folder`, as a site has them, and tell where each file goes."""
     from litewebnn.hosting import bundle, text, wheel
 
-    files = text.contents() | {bundle.PATH: bundle.build(wheel.assets("webnn_bridge"))}
+    files = text.contents() | bundle.carried(wheel.assets("webnn_bridge"))
     places = {}
     for name, data in files.items():
         (path := folder / Path(name).name).write_bytes(data)

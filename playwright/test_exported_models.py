@@ -45,7 +45,6 @@ async def test_with_no_python(browser, browser_without_webnn, name, tmp_path, fi
         if await model.backend() != "wasm":
             assert "shape is not" in await model.reason() and name not in USUAL
             figure(f"The export of {name} was run at another shape, by Python")
-        assert not any("webnn.js" in path.name for path in fetched)
         assert sum(zipped(path.read_bytes()) for path in fetched) <= 1.15 * zipped(data) + 150_000
 
     limits = map(with_limits, sorted(shared("field/limits").glob("*.json")))

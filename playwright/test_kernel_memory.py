@@ -1,6 +1,7 @@
 """The kernels' memory: an allocation that fails, a browser that grants little, and an export that is closed."""
 
 import asyncio
+import shutil
 from itertools import accumulate
 
 import numpy as np
@@ -159,7 +160,44 @@ async def test_a_closed_export_is_freed_though_the_page_holds_it(browser, adder)
             await page.evaluate(each)
         assert await page.evaluate(script) == ["the model is closed", *["wasm 3"] * 3]
         await page.request_gc()
-        assert await page.evaluate("memories.map((memory) => Boolean(memory.deref()))") == [False] * 3
+        assert await page.evaluate("memories.map((memory) => Boolean(memory.deref()))") == [False]
         async with asyncio.timeout(20):
             while page.workers:
                 await asyncio.sleep(0.05)
+
+
+TWO_FOLDERS = f"""async () => {{
+    const [one, other] = await Promise.all(["one", "other"].map((name) => import(`./a b/${{name}}/model.js`)));
+    globalThis.loads = [one, other].map(({{ load }}) => (options) => load({{ backend: "wasm", ...options }}));
+    globalThis.add = async (model, x) => (await model.run([new Float32Array({SIZE}).fill(x)])).y.data.at(-1);
+    globalThis.started = 0;
+    globalThis.Worker = class extends Worker {{ constructor(...args) {{ super(...args); started++; }} }};
+}}"""
+
+
+async def test_exports_share_one_engine_until_the_last_is_closed(browser, adder, tmp_path):
+    script = """async () => {
+        const stop = new AbortController(), leaving = loads[0]({ signal: stop.signal }).catch(String);
+        const loading = Promise.all([loads[0]({ threads: 3 }), loads[1]({ threads: 2 })]);
+        await new Promise((resolve) => { onFetch = resolve });
+        stop.abort("enough");
+        const [a, b] = (globalThis.held = await loading);
+        const sums = await Promise.all([add(a, 1), add(b, 10), add(a, 2), add(b, 20)]);
+        await a.close();
+        return [await leaving, a.threads, b.threads, started, ...sums, await add(b, 30)];
+    }"""
+    watch_fetches = """() => {
+        const real = fetch;
+        globalThis.fetch = (url, init) => (/wasm$/.test(url) && onFetch(), real(url, init));
+    }"""
+    for name in "one", "other":
+        shutil.copytree(adder, tmp_path / name)
+    async with opened(browser, tmp_path) as model:
+        page = model.page
+        for each in WATCH_MEMORIES, TWO_FOLDERS, watch_fetches:
+            await page.evaluate(each)
+        assert await page.evaluate(script) == ["enough", 3, 2, 2, 1, 10, 3, 30, 60]
+        assert sum(url.endswith(".wasm") for url in model.requests) == 1
+        await page.evaluate("held[1].close()")
+        await page.request_gc()
+        assert await page.evaluate("memories.map((memory) => Boolean(memory.deref()))") == [False]

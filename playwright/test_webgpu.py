@@ -245,7 +245,7 @@ async def test_an_export(browser, exported):
     async with loaded(browser, folder, seize, backend=["webgpu", "wasm"]) as model:
         file.check(await model.run(*file.runs))
         assert (await model.backend(), await model.reason()) == ("webgpu", None)
-        assert not any(url.endswith((".wasm", "webnn.js")) for url in model.requests)
+        assert not any(url.endswith(".wasm") for url in model.requests)
         await model.page.evaluate("device.destroy()")
         file.check(await model.run(*file.runs))
         assert await model.backend() == "wasm" and "lost" in await model.reason()

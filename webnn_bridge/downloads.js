@@ -15,11 +15,17 @@ const bytesOf = async (/** @type {Response | void} */ kept) =>
 /**
  * A file's bytes. With `sha256`, in hex, they are checked, and come from the cache if it has them.
  *
- * @param {string | URL} url
+ * @param {string | URL | (() => Promise<Uint8Array<ArrayBuffer>>)} url Or a function that gives the bytes.
  * @param {Options} options `onBytes` is told each further count of bytes that arrived.
  * @returns {Promise<Uint8Array<ArrayBuffer>>}
  */
 export async function download(url, { sha256, size, signal, onBytes } = {}) {
+  if (typeof url === "function") {
+    const bytes = await url();
+    onBytes?.(bytes.length);
+    signal?.throwIfAborted();
+    return bytes;
+  }
   const key = globalThis.isSecureContext && sha256;
   let told = 0;
   const tell = (/** @type {number} */ count) => {
@@ -65,6 +71,13 @@ async function read(url, init, size, tell) {
     init.signal?.throwIfAborted();
     throw new Error(`can't fetch ${url}: ${why}`);
   };
+  // Node.js fetches no files. This way of asking for its module is one that no bundler follows.
+  const disk = /^file:/.test(`${url}`) && Object(globalThis).process?.getBuiltinModule?.("node:fs/promises");
+  if (disk) {
+    const file = await disk.readFile(new URL(url), init).catch((/** @type {Error} */ x) => fail(x.message));
+    tell(file.length);
+    return new Uint8Array(file.buffer, file.byteOffset, file.length);
+  }
   const response = await request(url, init).catch((error) => fail(error?.message ?? error));
   if (!response.ok) fail(`the server answered ${response.status}`);
   let [bytes, count] = [new Uint8Array(size ?? Number(response.headers.get("Content-Length"))), 0];

@@ -81,6 +81,8 @@ export interface Options {
   device?: "cpu" | "gpu" | "npu";
   /** By default the cores, up to 8. */
   threads?: number;
+  /** Whether to run in a worker, so that the page's own thread stays free. */
+  worker?: boolean;
   /** Told of the bytes of the model's files as they arrive. */
   onProgress?(progress: { loaded: number; total: number }): void;
   /** Stops the loading. */

@@ -22,7 +22,6 @@ _SCRIPT = f"""
 import {{ readFileSync, writeFileSync }} from "node:fs";
 
 globalThis.self = globalThis;
-globalThis.fetch = async (url) => new Response(readFileSync(new URL(url)));
 const results = [];
 for (const [url, calls, repeats] of JSON.parse(readFileSync("jobs.json"))) {{
     globalThis.model = await (await import(url)).load({{ backend: "wasm" }});

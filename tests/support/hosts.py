@@ -1,5 +1,6 @@
-"""The hosts and the bundler that people publish with: stock nginx, a second origin, and Vite."""
+"""The hosts and the bundlers that people publish with: stock nginx, a second origin, Vite, webpack and esbuild."""
 
+import json
 import re
 import shutil
 import socket
@@ -10,6 +11,8 @@ from http.client import HTTPConnection
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from litewebnn.hosting.bundle import ESBUILD_FILES
+from litewebnn.hosting.downloads import ESBUILD
 from support.installed import installed
 from support.shared import ROOT
 
@@ -25,7 +28,8 @@ http {{
     server {{ listen 127.0.0.1:{port}; root "{root}"; {more} }}
 }}
 """
-_VITE = [shutil.which("node") or "node", ROOT / "node_modules/vite/bin/vite.js"]
+_NODE = shutil.which("node") or "node"
+_VITE = [_NODE, ROOT / "node_modules/vite/bin/vite.js"]
 
 
 def _free_port():
@@ -91,4 +95,25 @@ def vite_build(project, *options):
         [*_VITE, "build", "--logLevel=warn", *options], cwd=project, capture_output=True, text=True
     )
     assert (done.returncode, done.stdout + done.stderr) == (0, "")
+    return project / "dist"
+
+
+def webpack_build(project):
+    """The folder of a build of `src/main.js`, which must give no warning but that files are large."""
+    script = f"""require({json.dumps(str(ROOT / "node_modules/webpack"))})(
+        {{ entry: "./src/main.js", mode: "production", performance: false }},
+        (error, stats) => process.stdout.write(`${{error ?? stats.toString("errors-warnings")}}`),
+    )"""
+    said = subprocess.check_output([_NODE, "--input-type=commonjs", "--eval", script], cwd=project, text=True)
+    assert said == "webpack compiled successfully"
+    return project / "dist"
+
+
+def esbuild_build(project, *options):
+    """The folder of a build of `src/main.js`."""
+    for name, data in ESBUILD.unpack(ESBUILD_FILES).items():
+        (path := project / "esbuild" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+    command = [_NODE, "esbuild/bin/esbuild", "src/main.js", "--bundle", "--outdir=dist", "--log-level=error"]
+    subprocess.run([*command, *options], cwd=project, check=True, capture_output=True)
     return project / "dist"

@@ -195,6 +195,7 @@ class Kernels {
   /** @param {number} number */
   free(number) {
     const held = this.#held.get(number);
+    if (held?.run) this.abandon(number);
     if (this.#held.delete(number)) this.#heap.free(held.steps ?? held);
     if (this.#threaded.delete(number) && !this.#threaded.size) this.#pool.stop();
   }

@@ -1,8 +1,12 @@
-// Opens an export's executors, each of which fetches only the scripts and the files that it needs.
+// Opens an export's executors, each of which fetches only the files that it needs.
 
 import { download } from "../downloads.js";
+import { coresFor, hasRelaxedSimd, openEngine, openMemory } from "../engines/wasm.js";
 import { converted } from "./arrays.js";
+import { OnTrial } from "./on_trial.js";
+import { startPython } from "./python.js";
 import { LoadedRoute } from "./route.js";
+import { share } from "./sharing.js";
 
 /**
  * @import { Options, Tensor } from "../exported.js"
@@ -45,11 +49,7 @@ export class Executors {
 
   async python() {
     const file = this.#fetch(Number(this.manifest.python?.file));
-    const [{ startPython }, client, model] = await Promise.all([
-      import("./python.js"),
-      this.#client?.(),
-      file,
-    ]);
+    const [client, model] = await Promise.all([this.#client?.(), file]);
     return startPython(/** @type {any} */ (client), this.manifest, model, this.#options, this.signal);
   }
 
@@ -64,13 +64,12 @@ export class Executors {
     const objection = reason ?? this.manifest.routes[route].lacks?.[entry];
     if (objection) throw new Error(objection);
     if (!trial || !globalThis.navigator?.gpu) return this.#route(route, layout);
-    const script = import("./on_trial.js").catch(() => null); // the first route does without it
-    const [first, found] = [await this.#route(route, layout), await script];
+    const first = await this.#route(route, layout);
     // The page was told that the loading has ended, so it hears nothing of the rival's files.
     const quiet = new Executors(this.manifest, this.#files, {}, this.signal);
     const openRival = () =>
       /** @type {Promise<Executor>} */ (quiet.#route(trial.route).finally(() => quiet.dropFiles()));
-    return first && found ? new found.OnTrial(first, openRival, trial.name) : first;
+    return first && new OnTrial(first, openRival, trial.name);
   }
 
   dropFiles() {
@@ -79,20 +78,21 @@ export class Executors {
 
   /** @param {number} number */
   #fetch(number) {
-    const [{ url, ...known }, progress] = [this.#files[number], this.#progress];
-    if (!this.#downloads.has(number)) {
-      progress.total += known.size;
-      const onBytes = (/** @type {number} */ count) => {
-        progress.loaded += count;
-        this.#options.onProgress?.({ ...progress });
-      };
-      const bytes = download(url, { ...known, signal: this.signal, onBytes });
-      this.#downloads.set(
-        number,
-        bytes.catch((error) => Promise.reject(Object.assign(error, { isFinal: true }))),
-      );
-    }
+    if (!this.#downloads.has(number)) this.#downloads.set(number, this.#download(number, this.signal));
     return /** @type {Promise<Uint8Array>} */ (this.#downloads.get(number));
+  }
+
+  /** @type {(number: number, signal: AbortSignal) => Promise<Uint8Array>} */
+  #download(number, signal) {
+    const [{ url, ...known }, progress] = [this.#files[number], this.#progress];
+    progress.total += known.size;
+    const onBytes = (/** @type {number} */ count) => {
+      progress.loaded += count;
+      if (!this.signal.aborted) this.#options.onProgress?.({ ...progress });
+    };
+    return download(url, { ...known, signal, onBytes }).catch((error) =>
+      Promise.reject(signal.aborted ? error : Object.assign(error, { isFinal: true })),
+    );
   }
 
   /**
@@ -107,8 +107,11 @@ export class Executors {
     const engines = { ...this.#engines };
     /** @type {LoadedRoute | undefined} */
     let route;
+    /** @type {{ opening: Promise<{ engine: unknown, cores: number }>, release(): void } | undefined} */
+    let kernels;
     const close = () => {
       route?.close();
+      kernels?.release();
       for (const context of new Set([engines.webnn, engines.exact, engines.webgpu])) context?.close();
     };
     try {
@@ -118,15 +121,17 @@ export class Executors {
         return null;
       }
       if (used.includes("webgpu")) engines.webgpu = await (await import("../engines/webgpu.js")).openEngine();
-      const [{ threads, ...kernels }, json, ...contents] = await Promise.all([
-        used.includes("wasm") ? this.#kernels() : { threads: 1 },
+      if (used.includes("wasm")) {
+        const name = `kernels ${this.manifest.kernels.version}`;
+        kernels = share(name, (unused) => this.#openKernels(unused), this.signal);
+      }
+      const [opened, json, ...contents] = await Promise.all([
+        kernels?.opening,
         ...[plan, ...files].map((file) => this.#fetch(file)),
       ]);
-      route = new LoadedRoute(
-        JSON.parse(new TextDecoder().decode(json)),
-        { ...engines, ...kernels },
-        this.signal,
-      );
+      const threads = opened?.cores ? (this.#options.threads ?? Math.min(opened.cores, MOST_THREADS)) : 1;
+      engines.wasm = opened?.engine;
+      route = new LoadedRoute(JSON.parse(new TextDecoder().decode(json)), engines, this.signal);
       await route.load(Object.fromEntries(files.map((file, i) => [file, contents[i]])), threads);
       return {
         backend,
@@ -147,19 +152,23 @@ export class Executors {
   /** @param {Record<string, any>} engines It gets the contexts. */
   async #openWebnn(engines) {
     if (!globalThis.navigator?.ml) throw new Error("this browser has no WebNN (navigator.ml is missing)");
-    const [{ openEngine }, { device }] = [await import("../engines/webnn.js"), this.#options];
-    engines.webnn = await openEngine(device);
-    engines.exact = (device ?? "cpu") === "cpu" ? engines.webnn : await openEngine();
+    const [webnn, { device }] = [await import("../engines/webnn.js"), this.#options];
+    engines.webnn = await webnn.openEngine(device);
+    engines.exact = (device ?? "cpu") === "cpu" ? engines.webnn : await webnn.openEngine();
   }
 
-  async #kernels() {
-    const { coresFor, hasRelaxedSimd, openEngine, openMemory } = await import("../engines/wasm.js");
+  /**
+   * The one engine of the kernels that a page's exports share, with its memory and its pool of threads.
+   *
+   * @param {AbortSignal} unused
+   */
+  async #openKernels(unused) {
     const memory = openMemory();
     const cores = coresFor(memory);
     const build = `${hasRelaxedSimd() ? "relaxed" : "plain"}${cores ? "-threads" : ""}`;
-    const wasm = openEngine([await this.#fetch(this.manifest.kernels[build])], memory);
-    if (!wasm) throw new Error("this browser has no WebAssembly SIMD");
-    return { wasm, threads: cores ? (this.#options.threads ?? Math.min(cores, MOST_THREADS)) : 1 };
+    const engine = openEngine([await this.#download(this.manifest.kernels.builds[build], unused)], memory);
+    if (!engine) throw new Error("this browser has no WebAssembly SIMD");
+    return { engine, cores };
   }
 }
 

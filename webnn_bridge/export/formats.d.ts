@@ -1,13 +1,31 @@
 // What Python writes into an export, and what runs it. A file is known by its place in the list in `model.js`.
 
 import type { Plan } from "../engines/engine.js";
-import type { Backend, Data, Exported, Tensor, TensorInfo } from "../exported.js";
+import type { Backend, Data, Exported, Options, Tensor, TensorInfo } from "../exported.js";
 
 export interface File {
-  url: URL;
+  /** For a file that a bundler has embedded, a function that gives its bytes. */
+  url: URL | string | (() => Promise<Uint8Array<ArrayBuffer>>);
   size: number;
   sha256: string;
 }
+
+/** What `export/package.py` writes in `model.js` beside the manifests. */
+export interface Package {
+  /** That of `model.js`, and a hash of its text. */
+  url: string;
+  stamp: string;
+  files: File[];
+  /** The file that has the script of a worker. */
+  workerFile: number;
+  /** Imports `embedded.js`, which imports each file as bytes. */
+  embedded(nothing: ""): Promise<{ files: (() => Promise<{ default: Uint8Array<ArrayBuffer> }>)[] }>;
+  /** If the export has Python. */
+  client?(): Promise<typeof import("../client.js")>;
+}
+
+export type Loader = "load" | "loadTask";
+export type Opener = (manifest: any, files: File[], options: Options, client?: any) => Promise<any>;
 
 /** An input or an output. If it takes a picture, the `entry` makes it of RGBA pixels. */
 export type Port = TensorInfo & { picture?: { shape: number[]; entry?: number } };
@@ -29,8 +47,8 @@ export interface Manifest {
   >;
   /** What to try, for each backend that the page names, and for "auto" on each device. See `export/orders.py`. */
   orders: { named: Record<string, Attempt[]>; auto: Record<string, Attempt[]> };
-  /** The file of each build of the kernels. */
-  kernels: Record<string, number>;
+  /** The file of each build of the kernels. Exports share an engine if they have the same `version` of it. */
+  kernels: { version: string; builds: Record<string, number> };
   python: { file: number } | null;
 }
 
@@ -97,6 +115,8 @@ export interface Route {
   preparations: (Planned & { constants: Stored[]; takes: Stored[]; gives: number[] })[];
   /** The file, the start and the end of each. */
   sources: Record<number, [number, number, number]>;
+  /** The file -1, in base64: the sources that are too small to be worth a request. */
+  inlined: string;
 }
 
 /** `runtime/schedule.py` explains it. */

@@ -3,9 +3,6 @@
 import { Executors } from "./executors.js";
 import { Failover } from "./failover.js";
 import { inOrder } from "./inputs.js";
-// These two are imported here as well, so that the browser asks for them a round trip sooner.
-import "./arrays.js";
-import "./replay.js";
 
 /**
  * @import { Exported, Options, Signature } from "../exported.js"

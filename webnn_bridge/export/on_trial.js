@@ -2,18 +2,9 @@
 // `engines/trial.js` decides each step.
 
 import { startTrial } from "../engines/trial.js";
-import { OutOfRange } from "./replay.js";
+import { nextTask, OutOfRange } from "./replay.js";
 
 /** @import { Executor } from "./formats.js" */
-
-/** One turn of the event loop. A timer would take up to a second in a hidden tab. */
-function nextTask() {
-  const { port1, port2 } = new MessageChannel();
-  port2.postMessage(null);
-  return new Promise((resolve) => {
-    port1.onmessage = () => resolve(port1.close());
-  });
-}
 
 const timeout = (/** @type {number} */ ms) => new Promise((resolve) => setTimeout(resolve, ms));
 

@@ -15,10 +15,14 @@ import { bytesOf, converted, zeros } from "./arrays.js";
 export class OutOfRange extends RangeError {}
 
 const MS_BETWEEN_PAUSES = 20;
-let lastNumber = 0;
+const LAST_NUMBER = Symbol.for("litewebnn.lastNumber");
 
-/** The number of a new plan or tensor. */
-export const nextNumber = () => ++lastNumber;
+/** The number of a new plan or tensor. A page's exports share an engine, so they all count in one series. */
+export function nextNumber() {
+  const number = Number(Reflect.get(globalThis, LAST_NUMBER) ?? 0) + 1;
+  Reflect.set(globalThis, LAST_NUMBER, number);
+  return number;
+}
 
 /**
  * @param {Value} value
@@ -47,9 +51,18 @@ export function sweep(owned, needed) {
   }
 }
 
+/** One turn of the event loop. A timer would take 4 ms in a loop, and up to a second in a hidden tab. */
+export function nextTask() {
+  const { port1, port2 } = new MessageChannel();
+  port2.postMessage(null);
+  return new Promise((resolve) => {
+    port1.onmessage = () => resolve(port1.close());
+  });
+}
+
 /** Let the page work, and end the run if the model was closed meanwhile. */
 async function pause(/** @type {AbortSignal} */ signal) {
-  await new Promise((resolve) => setTimeout(resolve));
+  await nextTask();
   signal.throwIfAborted();
 }
 

@@ -45,7 +45,8 @@ export class LoadedRoute {
    * @param {number} threads
    */
   async load(files, threads) {
-    const { schedules, plans, preparations, sources, variables } = this.#route;
+    const { schedules, plans, preparations, sources, variables, inlined } = this.#route;
+    files[-1] = Uint8Array.from(atob(inlined), (character) => character.charCodeAt(0));
     /** @type {(stored: Stored) => Uint8Array} */
     const bytes = ({ source = -1 }) => files[sources[source][0]].subarray(...sources[source].slice(1));
     /** @type {(stored: Stored) => Data} */
@@ -107,6 +108,7 @@ export class LoadedRoute {
     const isSpare = (/** @type {Value} */ value) => before.indexOf(value) === before.lastIndexOf(value);
     try {
       const outputs = await this.#replays[entry.schedule].run(schedule, inputs, owned, isSpare);
+      this.#signal.throwIfAborted(); // or a closed model would keep tensors in an engine that outlasts it
       for (const [place, variable] of entry.writes) written.set(variable, outputs[place]);
       return /** @type {Data[]} */ (entry.outputs.map((place) => outputs[place]));
     } finally {

@@ -2,14 +2,16 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from litewebnn.hosting import publishing, site, wheel
+from litewebnn.hosting import bundle, publishing, site, wheel
 from litewebnn.hosting.publishing import sha256
 
-_SCRIPTS = r"(exported|export/\w+|tasks/\w+|newest|downloads|picture_files|pictures|resampler|engines/\w+)\.(js|d\.ts)"
+_TYPES_AND_LICENCES = r"(exported|tasks/\w+)\.(d\.ts|LICENSE)"
+_EMBEDDED = "model.files/embedded"
+"""The module for esbuild, less its suffix. `webnn_bridge/export/start.js` explains it."""
 
 
 class Files(dict[str, bytes]):
@@ -34,21 +36,32 @@ class TaskModule(NamedTuple):
     manifest: Mapping[str, Any]
     medium: str
     types: str
+    scripts: Mapping[str, bytes] = {}
+    """What that script imports beyond the files of `webnn_bridge`, by paths among them."""
+
+
+def version_of(kernels: Iterable[bytes]) -> str:
+    """A name for these builds of the kernels together with the scripts that run them."""
+    parts = *kernels, *wheel.assets("webnn_bridge").values()
+    return sha256("".join(map(sha256, parts)).encode())[:16]
 
 
 def write(folder: Path, model: ModelModule, task: TaskModule | None, files: Files, has_python: bool) -> None:
-    scripts = {
-        name: data for name, data in wheel.assets("webnn_bridge").items() if re.fullmatch(_SCRIPTS, name)
-    }
+    sources = {**wheel.assets("webnn_bridge"), **(task.scripts if task else {})}
+    script = bundle.for_export(sources, task.medium if task else None)
+    scripts = {name: data for name, data in sources.items() if re.fullmatch(_TYPES_AND_LICENCES, name)}
+    scripts["start.js"] = script
+    worker = files.add(script, "worker")  # the same again, as data, which no bundler rewrites
     runtime = (site.runtime() if has_python else {}) | site.under("webnn_bridge", scripts)
     home = f"model.files/{sha256(''.join(map(sha256, runtime.values())).encode())[:8]}"
     bridge = f"./{home}/webnn_bridge"
     written = {**site.under(home, runtime), **files, "model.files/NOTICE.txt": wheel.notices()}
+    written[f"{_EMBEDDED}.js"] = _embedded(files).encode()
     old = folder / "package.json"  # the folder may be a package already: its owner's, or a site's
     if not old.exists() or (publishing.is_ours(folder, old.name) and b"./model.js" in old.read_bytes()):
         written["package.json"] = _package(folder).encode()
     written["model.d.ts"] = _declarations(model, task, bridge).encode()
-    written["model.js"] = _script(model, task, files, bridge, has_python).encode()
+    written["model.js"] = _script(model, task, files, worker, bridge, has_python).encode()
     publishing.write(written, folder)
 
 
@@ -65,33 +78,36 @@ def _declarations(model: ModelModule, task: TaskModule | None, bridge: str) -> s
     return "\n".join([*lines, ""])
 
 
-def _script(model: ModelModule, task: TaskModule | None, files: Files, bridge: str, has_python: bool) -> str:
-    """A bundler finds the files by these very forms."""
+def _script(
+    model: ModelModule, task: TaskModule | None, files: Files, worker: int, bridge: str, has_python: bool
+) -> str:
+    """A bundler finds the files by these very forms. A URL is made late: a classic script has no `import.meta`."""
     listed = (
-        f'  {{ url: new URL("./{path}", import.meta.url), size: {len(data)}, sha256: "{sha256(data)}" }},'
+        f'  {{ get url() {{ return new URL("./{path}", import.meta.url) }},'
+        f' size: {len(data)}, sha256: "{sha256(data)}" }},'
         for path, data in files.items()
     )
-    python = f', () => import("{bridge}/client.js")' if has_python else ""
+    manifests = {"load": model.manifest} | ({"loadTask": task.manifest} if task else {})
     lines = [
         "// A model that litewebnn exported. `model.d.ts` has its types.",
-        f'import {{ open }} from "{bridge}/export/model.js";',
-        f'import {{ newest }} from "{bridge}/newest.js";',
-        f"const manifest = {_json(model.manifest)};",
+        f'import {{ start }} from "{bridge}/start.js";',
         *("const files = [", *listed, "];"),
-        "export const load = (options) =>",
-        f'  newest(import.meta.url, stamp, "load", options, () => open(manifest, files, options{python}));',
+        "const embedded = (nothing) =>",
+        f"  import(/* @vite-ignore */ /* webpackIgnore: true */ `./{_EMBEDDED}${{nothing}}.js`);",
+        f'const client = () => import("{bridge}/client.js");' if has_python else "const client = undefined;",
+        f"const exported = () => ({{ url: import.meta.url, stamp, files, workerFile: {worker}, embedded, client }});",
+        *(
+            f'export const {name} = (options) => start(exported(), "{name}", {_json(manifest)}, options);'
+            for name, manifest in manifests.items()
+        ),
     ]
-    if task:
-        opening = f"openTask(task, files, openReader, options{python})"
-        lines += [
-            f'import {{ openTask }} from "{bridge}/tasks/task.js";',
-            f'import {{ openReader }} from "{bridge}/tasks/{task.medium}.js";',
-            f"const task = {_json(task.manifest)};",
-            "export const loadTask = (options) =>",
-            f'  newest(import.meta.url, stamp, "loadTask", options, () => {opening});',
-        ]
     stamp = sha256("".join(lines).encode())[:16]
     return "\n".join([*lines, f'const stamp = "{stamp}";', ""])
+
+
+def _embedded(files: Files) -> str:
+    imports = (f'  () => import("./{Path(path).name}", {{ with: {{ type: "bytes" }} }}),' for path in files)
+    return "\n".join(["// Only esbuild reads this file.", "export const files = [", *imports, "];", ""])
 
 
 def _json(data: Mapping[str, Any]) -> str:

@@ -1,8 +1,10 @@
 """Writes a model as a package of static files. `webnn_bridge/export/formats.d.ts` describes what they hold."""
 
 import json
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,7 +18,7 @@ from litewebnn.backends.wasm.device import builds
 from litewebnn.errors import UnsupportedError, located
 from litewebnn.export import orders
 from litewebnn.export.entries import Entries, entries_of, for_pictures, takes_rgba
-from litewebnn.export.package import Files, ModelModule, TaskModule, write
+from litewebnn.export.package import Files, ModelModule, TaskModule, version_of, write
 from litewebnn.export.routes import Route
 from litewebnn.export.sources import Sources
 from litewebnn.export.typings import declarations
@@ -27,6 +29,9 @@ from litewebnn.io.ranges import Range
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.runtime.program import Fixed, Program, Stage
+
+_WORTH_A_REQUEST, _IN_THE_PLAN = 4096, -1
+"""Beside larger weights, a file of fewer bytes goes into the plan of each route that uses it, under this number."""
 
 
 class Python(NamedTuple):
@@ -96,12 +101,19 @@ class Writer:
     def write(self, folder: Path) -> None:
         data: list[dict[str, Any]] = [route.data() | {"sources": {}} for route, _ in self._routes]
         users = {i: route.sources for i, (route, _) in enumerate(self._routes)}
-        for places, content, spans in self._sources.files(users):
-            number = self._files.add(content, "bin")
+        groups, inlined = [*self._sources.files(users)], [b""] * len(data)
+        least = min(_WORTH_A_REQUEST, max((len(content) for _, content, _ in groups), default=0))
+        for places, content, spans in groups:
+            number = self._files.add(content, "bin") if len(content) >= least else _IN_THE_PLAN
             for i in places:
-                self._routes[i][1]["files"].append(number)
-                data[i]["sources"] |= {source: (number, *span) for source, span in spans.items()}
-        for (_, facts), own in zip(self._routes, data):
+                start = len(inlined[i]) if number == _IN_THE_PLAN else 0
+                data[i]["sources"] |= {key: (number, start + a, start + b) for key, (a, b) in spans.items()}
+                if number == _IN_THE_PLAN:
+                    inlined[i] += content + bytes(-len(content) % 8)
+                else:
+                    self._routes[i][1]["files"].append(number)
+        for (_, facts), own, small in zip(self._routes, data, inlined):
+            own["inlined"] = b64encode(small).decode()
             facts["plan"] = self._files.add(json.dumps(own, separators=(",", ":")).encode(), "json")
         assert self._model
         write(folder, self._model, self.task, self._files, self._has_python)
@@ -126,12 +138,15 @@ class Writer:
             "orders": orders.orders(
                 graphs, gpu_runs_all=bool(on_trial and on_trial.engines == {on_trial.lead})
             ),
-            "kernels": {
-                file.stem: self._files.add(file.read_bytes(), "wasm")
-                for file in (*builds(False), *builds(True))
-            },
+            "kernels": self._kernels,
             "python": None,
         }
+
+    @cached_property
+    def _kernels(self) -> dict[str, Any]:
+        codes = {file.stem: file.read_bytes() for file in (*builds(False), *builds(True))}
+        numbers = {name: self._files.add(code, "wasm") for name, code in codes.items()}
+        return {"version": version_of(codes.values()), "builds": numbers}
 
     def _facts(self, route: Route, kernels: Route) -> dict[str, Any]:
         """A route that would need Python where the kernels don't, or that leaves all to them, is only a reason."""
