@@ -82,14 +82,23 @@ def corners(found: Any) -> list[list[int]]:
     return [[box.origin_x, box.origin_y], [box.origin_x + box.width, box.origin_y + box.height]]
 
 
-def answer(task: str, model: bytes, pixels: Any, **options: float) -> Any:
+def created(task: str, model: bytes, **options: Any) -> Any:
     mp = import_module("mediapipe")
     settings = getattr(mp.tasks.vision, f"{task}Options")(
         mp.tasks.BaseOptions(model_asset_buffer=model), **options
     )
-    with getattr(mp.tasks.vision, task).create_from_options(settings) as made:
+    return getattr(mp.tasks.vision, task).create_from_options(settings)
+
+
+def image(pixels: Any) -> Any:
+    mp = import_module("mediapipe")
+    return mp.Image(mp.ImageFormat.SRGB, np.array(pixels))
+
+
+def answer(task: str, model: bytes, pixels: Any, **options: float) -> Any:
+    with created(task, model, **options) as made:
         run = getattr(made, {"ImageClassifier": "classify", "ImageSegmenter": "segment"}.get(task, "detect"))
-        return run(mp.Image(mp.ImageFormat.SRGB, np.array(pixels)))
+        return run(image(pixels))
 
 
 def placed(points: Any, pixels: Any) -> Any:
@@ -101,12 +110,17 @@ def things(model: bytes, pixels: Any, **options: float) -> list[Any]:
     return [[x.categories[0].category_name, x.categories[0].score, corners(x)] for x in found]
 
 
-def of_figures(scenes: Any) -> dict[str, Any]:
+def pose_bundle(scenes: Any) -> bytes:
     def with_range(name: str, black: int) -> bytes:
         """MediaPipe's tasks need the range in the metadata, which these older files lack."""
         model = import_module("litewebnn").load(SHARED / f"models/{name}.tflite")
         return bytes(model.to_bytes(normalization=(black, 1)))
 
+    detector, model = with_range("pose_detection", -1), with_range("pose_landmark_full", 0)
+    return bytes(scenes.bundle(pose_detector=detector, pose_landmarks_detector=model))
+
+
+def of_figures(scenes: Any) -> dict[str, Any]:
     detector = (SHARED / "models/face_detection_short_range.tflite").read_bytes()
     bundle = (SHARED / "field/models/face_landmarker.task").read_bytes()
     found: dict[str, Any] = {"faces": {}, "meshes": {}, "hands": {}, "poses": {}}
@@ -118,15 +132,50 @@ def of_figures(scenes: Any) -> dict[str, Any]:
     for name, pixels in scenes.hands().items():
         hands = answer("HandLandmarker", scenes.hand_bundle(SHARED), pixels, num_hands=4).hand_landmarks
         found["hands"][name] = [placed(hand, pixels) for hand in hands]
-    bundle = scenes.bundle(
-        pose_detector=with_range("pose_detection", -1),
-        pose_landmarks_detector=with_range("pose_landmark_full", 0),
-    )
+    bundle = pose_bundle(scenes)
     for name, pixels in scenes.bodies(SHARED).items():
         found["poses"][name] = [
             placed(x, pixels) for x in answer("PoseLandmarker", bundle, pixels).pose_landmarks
         ]
     return found
+
+
+def whole_figure(result: Any, pixels: Any) -> dict[str, Any]:
+    """All that a result tells of its one figure, under the names that we give it. A face keeps every ninth point."""
+    fields = {name.split("_", 1)[-1]: each[0] for name, each in vars(result).items() if each}
+    points, (height, width, _) = fields["landmarks"][:: 9 if "blendshapes" in fields else 1], pixels.shape
+    found: dict[str, Any] = {
+        "points": [[round(p.x * width, 2), round(p.y * height, 2)] for p in points],
+        "depth": [round(p.z * width, 2) for p in points],
+    }
+    if hasattr(result, "pose_landmarks"):
+        found["visibility"] = [round(p.visibility, 3) for p in points]
+    if "world_landmarks" in fields:
+        found["world"] = [[round(x, 4) for x in (p.x, p.y, p.z)] for p in fields["world_landmarks"]]
+    if "blendshapes" in fields:
+        found["blend_shapes"] = {x.category_name: round(x.score, 3) for x in fields["blendshapes"]}
+    for name, key in ("handedness", "handedness"), ("gesture", "gestures"):
+        for best in fields.get(key, [])[:1]:
+            found |= {name: best.category_name, f"{name}_score": round(best.score, 3)}
+    return found
+
+
+def of_films(scenes: Any) -> dict[str, Any]:
+    mp, gestures = import_module("mediapipe"), (SHARED / "field/tasks/gestures.task").read_bytes()
+    faces = (SHARED / "field/models/face_landmarker.task").read_bytes()
+    films: dict[str, Any] = {}
+    for subject, task, verb, bundle, options in (
+        ("face", "FaceLandmarker", "detect", faces, {"output_face_blendshapes": True}),
+        ("hand", "GestureRecognizer", "recognize", gestures, {}),
+        ("person", "PoseLandmarker", "detect", pose_bundle(scenes), {}),
+    ):
+        with created(task, bundle, running_mode=mp.tasks.vision.RunningMode.VIDEO, **options) as made:
+            run = getattr(made, f"{verb}_for_video")
+            frames = enumerate(scenes.film(SHARED, subject))
+            films[subject] = [whole_figure(run(image(x), 40 * i), x) for i, x in frames]
+    with created("GestureRecognizer", gestures) as made:
+        stills = [whole_figure(made.recognize(image(x)), x) for x in scenes.gestures()]
+    return {"films": films, "gestures": {"stills": stills}}
 
 
 def of_attention(scenes: Any) -> dict[str, Any]:
@@ -168,6 +217,7 @@ def main() -> None:
         found |= {
             "version": import_module("mediapipe").__version__,
             **of_figures(scenes),
+            **of_films(scenes),
             **of_metadata(scenes),
         }
     path.write_text(json.dumps(found, separators=(",", ":")) + "\n", "utf-8")

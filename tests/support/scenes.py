@@ -43,6 +43,12 @@ def hands():
     }
 
 
+def gestures():
+    """A left hand at four angles, and its mirror image."""
+    left = [_pasted((320, 400), (Image.open(STORED / "hand.jpg"), 10, 20, 300, x)) for x in (0, 135, 180, 315)]
+    return [*left, left[0][:, ::-1]]
+
+
 def bodies(shared):
     """The region that the model of poses wants reaches far beyond both. The second needs bars for the detector."""
     whole = faces(shared)["square"]
