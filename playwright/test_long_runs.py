@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
-from support import long_runs
+import litewebnn as lw
+from support import long_runs, scenes
+from support.exported_tasks import BITMAP, encoded, loaded_task
+from support.shared import shared
 
 IN_PAGE = "[harness.python._module.HEAP8.length, harness.python._module._hiwire_num_refs()]"
 COUNTED = {"PyProxy": "harness.python.ffi.PyProxy", "MLTensor": "MLTensor", "MLContext": "MLContext"}
@@ -13,13 +16,19 @@ LENGTHS = {"runs": (500, 20_000), "cycles": (30, 300), "gpt_steps": (6, 1000)}
 
 
 async def measure(python):
-    page = python.page.page
-    found = {"Python objects": await python(long_runs.objects)}
+    page, found = python.page.page, {"Python objects": await python(long_runs.objects)}
+    found |= await measure_page(page, COUNTED)
+    found["WASM heap"], found["JsProxy"] = await page.evaluate(IN_PAGE)
+    return found
+
+
+async def measure_page(page, counted):
+    found = {}
     tab, whole = (
         await page.context.new_cdp_session(page),
         await page.context.browser.new_browser_cdp_session(),
     )
-    for name, kind in COUNTED.items():
+    for name, kind in counted.items():
         await tab.send("HeapProfiler.collectGarbage")
         prototype = await tab.send("Runtime.evaluate", {"expression": f"{kind}.prototype"})
         objects = await tab.send(
@@ -30,7 +39,6 @@ async def measure(python):
     tab = await page.context.new_cdp_session(page)
     await tab.send("HeapProfiler.collectGarbage")
     found["JavaScript heap"] = (await tab.send("Runtime.getHeapUsage"))["usedSize"]
-    found["WASM heap"], found["JsProxy"] = await page.evaluate(IN_PAGE)
     files = (
         Path(f"/proc/{process['id']}/statm")
         for process in (await whole.send("SystemInfo.getProcessInfo"))["processInfo"]
@@ -41,8 +49,17 @@ async def measure(python):
     return found
 
 
+def assert_flat(before, after, title, figure):
+    growth = {name: value - before[name] for name, value in after.items()}
+    if figure:
+        figure(f"{title}: " + ", ".join(f"{name} {n:+,}" for name, n in growth.items()))
+    assert {name: n for name, n in growth.items() if n > ALLOWED.get(name, 0)} == {}
+
+
 def pytest_generate_tests(metafunc):
     """At full length each kind of work has a page of its own. Otherwise they share one, since measuring is slow."""
+    if "works" not in metafunc.fixturenames:
+        return
     cases = [([*LENGTHS], "webnn"), ([*LENGTHS], "numpy"), (["runs", "cycles"], "webgpu")]
     if metafunc.config.getoption("long"):
         cases = [([work], backend) for works, backend in cases for work in works]
@@ -57,7 +74,45 @@ async def test_memory_is_flat(browser, fresh_python, length, figure, works, back
         before = await measure(python)
         for work, count in counts.items():
             await python(long_runs.repeat, work, backend, count)
-        growth = {name: value - before[name] for name, value in (await measure(python)).items()}
-    if length(False, True):
-        figure(f"{count} {work} on {backend}: " + ", ".join(f"{name} {n:+,}" for name, n in growth.items()))
-    assert {name: n for name, n in growth.items() if n > ALLOWED.get(name, 0)} == {}
+        assert_flat(before, await measure(python), f"{count} {work} on {backend}", length(None, figure))
+
+
+FRAMES = 30, 20_000
+FACE_MODELS = "models/face_landmark.tflite", "models/face_detection_short_range.tflite"
+FOLLOW = f"""async ([files, count]) => {{
+    globalThis.film ??= {{ tracker: task.tracker(), frames: await Promise.all(files.map({BITMAP})) }};
+    let answer;
+    for (let i = 0; i < count; i++) answer = await film.tracker.run(film.frames[i % files.length]);
+    return answer.found.map((face) => face.id);
+}}"""
+
+
+def film():
+    """Ten frames, in which a face leaves and comes back. So each round has a new id."""
+    frames = scenes.film(shared(), "face")
+    return [*map(scenes.png, [frames[0] * 0, frames[0] * 0, *frames])]
+
+
+async def test_a_trackers_memory_is_flat(browser, fresh_python, length, figure):
+    count, models = length(*FRAMES), [shared(name).read_bytes() for name in FACE_MODELS]
+    warm_up = max(FRAMES[0], count // 20)
+    async with fresh_python(browser) as python:
+        await python(long_runs.prepare_frames, *models, film(), "auto")
+        await python(long_runs.repeat, "frames", "auto", warm_up)
+        before = await measure(python)
+        await python(long_runs.repeat, "frames", "auto", count - 1)
+        assert await python(long_runs.next_ids) == [(warm_up + count) // 10]
+        assert_flat(before, await measure(python), f"{count} frames in Python", length(None, figure))
+
+
+async def test_an_exported_trackers_memory_is_flat(visitor, length, figure, tmp_path):
+    (browser, name), count, files = visitor, length(*FRAMES), [*map(encoded, film())]
+    warm_up = max(FRAMES[0], count // 20)
+    lw.tasks.prepare(shared(FACE_MODELS[0]), detector=shared(FACE_MODELS[1])).export(tmp_path)
+    counted = {"MLTensor": "MLTensor"} if name == "WebNN" else {}
+    async with loaded_task(browser, tmp_path) as task:
+        await task.evaluate(FOLLOW, [files, warm_up])
+        before = await measure_page(task.page, counted)
+        assert await task.evaluate(FOLLOW, [files, count]) == [(warm_up + count) // 10]
+        title = f"{count} frames in an export on {await task.backend()}"
+        assert_flat(before, await measure_page(task.page, counted), title, length(None, figure))

@@ -1,5 +1,7 @@
 """Models of landmarks give MediaPipe's points, in whatever order a converter left their outputs."""
 
+import io
+import zipfile
 from itertools import permutations
 
 import numpy as np
@@ -7,7 +9,10 @@ import pytest
 
 import litewebnn as lw
 from litewebnn.errors import ArgumentError
+from litewebnn.graph import constant
+from litewebnn.tasks.landmarks import squares
 from support import scenes
+from support.exported_tasks import assert_same
 from support.scenes import mediapipes
 from support.shared import shared
 from support.task_checks import model
@@ -27,6 +32,83 @@ def giving(**outputs):
 def distances(task_answer, theirs):
     (figure,), (points,) = task_answer, theirs
     return np.linalg.norm(figure.points - points, axis=1)
+
+
+def assert_is_mediapipes(figure, theirs, **tolerances):
+    """`theirs` has every ninth point of a face, and no name for a gesture that the bundle has no label for."""
+    ours = figure.to_dict()
+    ours |= {name: ours[name][::9] for name in ("points", "depth") if figure.label == "face"}
+    theirs = theirs | ({"gesture": ours["gesture"]} if theirs.get("gesture", "") is None else {})
+    assert_same({name: ours[name] for name in theirs}, theirs, tolerances)
+
+
+async def test_a_moving_face_and_its_blend_shapes_are_mediapipes():
+    task = await lw.tasks.load(model("face_landmarker"))
+    tracker, shapes = task.tracker(), dict.fromkeys(task.spec.blend_shapes, 0.02)
+    for i, (frame, theirs) in enumerate(zip(scenes.film(shared(), "face"), mediapipes("films", "face"))):
+        (face,) = await tracker(frame, time=i / 25)
+        assert_is_mediapipes(face, theirs, points=0.2, depth=0.3, **shapes)
+        assert face.id == 1
+
+
+async def test_hands_and_their_gestures_are_mediapipes():
+    task = await lw.tasks.load(shared("field/tasks/gestures.task"))
+    scores = {"handedness_score": 0.02, "gesture_score": 0.02}
+    stills = [await task(pixels) for pixels in scenes.gestures()]
+    for (hand,), theirs in zip(stills, mediapipes("gestures", "stills"), strict=True):
+        assert_is_mediapipes(hand, theirs, points=0.2, depth=0.2, world=0.001, **scores)
+    assert stills[1][0].gesture == "None" and str(stills[4]).endswith("with 21 points: Right, divide")
+    tracker = task.tracker()
+    for i, (frame, theirs) in enumerate(zip(scenes.film(shared(), "hand"), mediapipes("films", "hand"))):
+        (hand,) = await tracker(frame, time=i / 25)  # MediaPipe doesn't smooth a hand, which is 250 pixels high
+        assert_is_mediapipes(hand, theirs, points=2.5, depth=5, world=0.01, **scores)
+        assert hand.id == 1
+
+
+async def test_the_canned_gestures_have_names_in_a_bundle_that_has_no_labels_for_them():
+    with zipfile.ZipFile(shared("field/tasks/gestures.task")) as outer:
+        hands, inner = outer.read("hand_landmarker.task"), outer.read("hand_gesture_recognizer.task")
+    with zipfile.ZipFile(io.BytesIO(inner)) as archive:
+        embedder, canned = (archive.read(f"{x}.tflite") for x in ("gesture_embedder", "canned_gesture_classifier"))
+    task = await lw.tasks.load(scenes.bundle(hands=hands, embedder=embedder, canned=canned))
+    assert [hand.gesture for hand in await task(scenes.gestures()[0])] == ["Open_Palm"]
+    with pytest.raises(lw.ShapeError, match="needs a classifier"):
+        lw.tasks.prepare(scenes.bundle(hands=hands, embedder=embedder))
+
+
+async def test_a_moving_person_is_mediapipes_and_hidden_points_are_left_out():
+    """From the second frame on, a change of one grey level in four pixels moves a pose by 2 pixels on average."""
+    task = await lw.tasks.load(model("pose_landmark_full"), detector=model("pose_detection"))
+    tracker, frames = task.tracker(), scenes.film(shared(), "person")
+    for i, (frame, theirs) in enumerate(zip(frames, mediapipes("films", "person"))):
+        (person,) = found = await tracker(frame, time=i / 25, count=1)
+        if i == 0:
+            assert_is_mediapipes(person, theirs, points=1, depth=3, world=0.005, visibility=0.01)
+        seen = np.setdiff1d(range(33), person.hidden)
+        scenes.assert_near([person.points[seen]], [np.take(theirs["points"], seen, axis=0)], 0.03)
+        assert np.abs(person.visibility - theirs["visibility"]).mean() < 0.03 and person.id == 1
+    assert {27, 28} <= {*person.hidden} == {*np.flatnonzero(person.visibility < 0.5)}
+    assert (11, 12) in person.lines and not {*np.ravel(person.lines)} & {*person.hidden}
+    inside = person.points[seen].clip(0, (400, 320))
+    assert person.box == pytest.approx([*inside.min(axis=0), *inside.max(axis=0)])
+    assert found._repr_svg_().count("<circle") == len(seen)
+
+
+async def test_movenets_unsure_points_do_not_stretch_its_box():
+    joints = np.float32([[0.2 + i / 40, 0.3 + i / 80, 0.9 if i < 9 else 0.1] for i in range(17)])
+    b = lw.GraphBuilder()
+    made = b.build({"points": b.reduce_mean(b.input("image", [1, 32, 32, 3])) * 0 + joints[None, None]})
+    (person,) = await (await lw.tasks.load(made))(BLANK)
+    assert person.box == pytest.approx((60, 40, 80, 80)) and person.hidden == (*range(9, 17),)
+    assert person.lines == ((7, 5), (5, 6), (6, 8)) and person.depth is None
+
+
+def test_the_angle_of_a_square_is_right_in_every_direction():
+    angles = np.linspace(-np.pi, np.pi, 73)
+    rows = np.zeros((len(angles), 8), np.float32)
+    rows[:, 6:] = np.stack([np.cos(angles), np.sin(angles)], axis=1).round(7) * 50
+    found = squares.around_detected_face(constant(rows)).evaluate()[:, 3]
+    assert np.abs(np.exp(1j * found) - np.exp(1j * angles)).max() < 1e-6
 
 
 async def test_a_portraits_pose_is_mediapipes():
@@ -60,7 +142,7 @@ async def test_a_bundle_for_gestures_gives_mediapipes_hands():
 def test_a_hands_outputs_are_known_in_any_order(names):
     for outputs in [*permutations(zip(names, HAND.values()))][::5]:
         spec = lw.tasks.prepare(giving(**dict(outputs))).spec
-        assert [spec.points_output, spec.presence_output] == names[:2]
+        assert [spec[f"{role}_output"] for role in HAND] == names
 
 
 async def test_names_that_tell_nothing_are_a_question_that_an_option_answers():

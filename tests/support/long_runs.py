@@ -50,6 +50,17 @@ async def cycles(backend):
     return cycle
 
 
+async def prepare_frames(file, detector, films, backend):
+    """Make `frames` a work: a tracker goes round and round some files' pictures."""
+    tracker = (await lw.tasks.load(file, detector=detector, backend=backend)).tracker()
+    pictures = itertools.cycle([await lw.page.picture(each) for each in films])
+    _made["frames"] = lambda: tracker(next(pictures))
+
+
+async def next_ids():
+    return [figure.id for figure in await _made["frames"]()]
+
+
 async def repeat(work, backend, count):
     """The collector stays off from here on, so whatever a reference cycle holds shows as growth."""
     gc.disable()
