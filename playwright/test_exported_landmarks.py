@@ -12,6 +12,7 @@ BACKENDS = {"WebNN": "webnn", "NumPy": "wasm"}
 MODELS = {
     "faces": ("face", "field/models/face_landmarker.task", None),
     "gestures": ("hand", "field/tasks/gestures.task", None),
+    "poses": ("person", "models/pose_landmark_full.tflite", "models/pose_detection.tflite"),
     "search": ("face", "models/face_landmark.tflite", None),
     "movenet": ("person", "models/movenet_lightning_int8.tflite", None),
 }

@@ -38,6 +38,7 @@ _NAMES = (
 
 class BlendShapes:
     shapes: ClassVar[dict[str, Dims]] = {"blend_shapes": (len(_NAMES),)}
+    reads_smooth_points = True
 
     def __init__(self, model: Model):
         self.models = [model]

@@ -24,6 +24,8 @@ _EMBEDDED = [(1, 21, 3), (1, 1), (1, 21, 3)]
 
 class Gestures:
     shapes: ClassVar[dict[str, Dims]] = {"gesture": (), "gesture_score": ()}
+    reads_smooth_points = False
+    """As in MediaPipe. A gesture is then not late either."""
 
     def __init__(self, embedder: Model, classifiers: Sequence[Model]):
         """A custom classifier has the first say, as in MediaPipe."""

@@ -133,9 +133,10 @@ class Landmarker(Task):
 
         def measure_next(waiting: Operand, table: Operand, count: Operand) -> list[Operand]:
             place = waiting.arg_max(0)
-            found = continued(place, self._measurer.measure(tracer, places.squares.gather(place)))
+            measured = self._measurer.measure(tracer, places.squares.gather(place))
+            found = continued(place, measured)
             for reader in self._readers:
-                found |= reader.read(tracer, found)
+                found |= reader.read(tracer, found if reader.reads_smooth_points else measured)
             bounds, score = ops.concat(squares.bounds(found["points"]), 1), found["score"]
             overlap = boxes.overlaps(bounds, layout.field(table, "bounds")).reduce_max()
             is_new = (
