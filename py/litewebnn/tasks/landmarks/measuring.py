@@ -1,10 +1,12 @@
 """One pass of a model of landmarks: from a square of the picture to the points of the figure in it."""
 
+from dataclasses import replace
 from functools import cached_property
 
 from litewebnn import ops
 from litewebnn.graph import Dims, Operand, constant
 from litewebnn.model import Model
+from litewebnn.runtime.rewiring import Rewired
 from litewebnn.tasks import clues
 from litewebnn.tasks.boxes import columns
 from litewebnn.tasks.feeds import PictureFeed
@@ -26,8 +28,10 @@ class Measurer:
     """A model of landmarks, with all that is settled about how to read it."""
 
     def __init__(self, spec: Spec, model: Model, family: LandmarkFamily, parts: Parts):
-        self.family, self._model = family, _by_signature(model)
-        self._outputs = settle_outputs(spec, self._model, family.roles, parts.outputs)
+        self.family, named = family, _by_signature(model)
+        places = settle_outputs(spec, named, family.roles, parts.outputs)
+        self._model = _with_only(named, [*places.values()])
+        self._outputs = {role: i for i, role in enumerate(places)}
         scores = [role for role in ("presence", "handedness") if role in self._outputs]
         self._logits = [role for role in scores if self._settle_scale(spec, role) == "logit"]
         spec.settle("threshold", Fact(family.threshold, Basis.DEFAULT, "the family's usual one"))
@@ -107,3 +111,11 @@ def _by_signature(model: Model) -> Model:
     """The model entered by its one signature, if it has one: that has the names that its author gave the outputs."""
     programs = [*model.signatures.values()]
     return Model(programs[0], files=model.files) if len(programs) == 1 else model
+
+
+def _with_only(model: Model, places: list[int]) -> Model:
+    """The model with just these outputs, in this order. A pose's mask, which nothing reads, is then not computed."""
+    program = model.program()
+    outputs = tuple(program.stated_outputs[place] for place in places)
+    function = Rewired(program.function, None, places)
+    return Model(replace(program, function=function, stated_outputs=outputs), files=model.files)
