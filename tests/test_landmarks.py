@@ -60,7 +60,9 @@ async def test_hands_and_their_gestures_are_mediapipes():
     assert stills[1][0].gesture == "None" and str(stills[4]).endswith("with 21 points: Right, divide")
     tracker = task.tracker()
     for i, (frame, theirs) in enumerate(zip(scenes.film(shared(), "hand"), mediapipes("films", "hand"))):
-        (hand,) = await tracker(frame, time=i / 25)  # MediaPipe doesn't smooth a hand, which is 250 pixels high
+        (hand,) = await tracker(
+            frame, time=i / 25
+        )  # MediaPipe doesn't smooth a hand, which is 250 pixels high
         assert_is_mediapipes(hand, theirs, points=2.5, depth=5, world=0.01, **scores)
         assert hand.id == 1
 
@@ -69,7 +71,9 @@ async def test_the_canned_gestures_have_names_in_a_bundle_that_has_no_labels_for
     with zipfile.ZipFile(shared("field/tasks/gestures.task")) as outer:
         hands, inner = outer.read("hand_landmarker.task"), outer.read("hand_gesture_recognizer.task")
     with zipfile.ZipFile(io.BytesIO(inner)) as archive:
-        embedder, canned = (archive.read(f"{x}.tflite") for x in ("gesture_embedder", "canned_gesture_classifier"))
+        embedder, canned = (
+            archive.read(f"{x}.tflite") for x in ("gesture_embedder", "canned_gesture_classifier")
+        )
     task = await lw.tasks.load(scenes.bundle(hands=hands, embedder=embedder, canned=canned))
     assert [hand.gesture for hand in await task(scenes.gestures()[0])] == ["Open_Palm"]
     with pytest.raises(lw.ShapeError, match="needs a classifier"):

@@ -45,7 +45,9 @@ def hands():
 
 def gestures():
     """A left hand at four angles, and its mirror image."""
-    left = [_pasted((320, 400), (Image.open(STORED / "hand.jpg"), 10, 20, 300, x)) for x in (0, 135, 180, 315)]
+    left = [
+        _pasted((320, 400), (Image.open(STORED / "hand.jpg"), 10, 20, 300, x)) for x in (0, 135, 180, 315)
+    ]
     return [*left, left[0][:, ::-1]]
 
 
