@@ -74,7 +74,8 @@ def javascript(folder: Path) -> dict[str, str]:
     """Write our bundles and `litewebnn_text` in `folder`, as a site has them, and tell where each file goes."""
     from litewebnn.hosting import bundle, text, wheel
 
-    files = text.contents() | bundle.carried(wheel.assets("webnn_bridge"))
+    bridge = wheel.assets("webnn_bridge") | text.for_export("tokenizers") | text.for_export("jinja")
+    files = text.contents() | bundle.carried(bridge)
     places = {}
     for name, data in files.items():
         (path := folder / Path(name).name).write_bytes(data)

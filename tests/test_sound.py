@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from litewebnn.io import audio
+from litewebnn import ops
 from litewebnn.io.sound_files import open_sound
-from litewebnn.tasks.feeds import SoundFeed
-from litewebnn.tasks.parts import opened
 from support.sounds import FILES, ear
 from support.task_checks import model, tone, wav
+from support.tiny_files import TinyFile
 
 TONE = tone(440, 8000)
 INT16 = np.round(TONE * 2**15).astype(np.int16)
@@ -20,8 +19,13 @@ INT16 = np.round(TONE * 2**15).astype(np.int16)
 
 async def heard(given, rate=None):
     """The samples of each run of a model that takes a second at 8000 Hz."""
-    feed = SoundFeed(opened(ear())._replace(sample_rate=8000))
-    return np.array([samples.ravel() async for (samples,) in feed.windows(given, rate)])
+    runs, b = [], lw.GraphBuilder()
+    row = b.input("samples", [1, 8000])
+    (same,) = ops.numpy_function([row], lambda x: runs.append(x.ravel().copy()) or x, [row.type])
+    task = await lw.tasks.load(b.build({"y": same.softmax(1)}), kind="classification", sample_rate=8000)
+    runs.clear()
+    await task(given, rate)
+    return np.array(runs)
 
 
 def with_length(file, length):
@@ -101,10 +105,23 @@ async def test_the_last_window_ends_with_the_sound():
     np.testing.assert_equal(await heard(ramp), [ramp[start:][:8000] for start in (0, 6000, 12000)])
 
 
-def test_a_model_of_any_length_hears_a_long_sound_in_equal_parts():
-    feed = SoundFeed(opened(ear(1))._replace(sample_rate=100))
-    runs = feed.runs(audio.of_samples(np.zeros(6600), 100))
-    assert [samples.shape for (samples,) in runs] == [(1, 2200)] * 3
+async def test_a_model_of_any_length_hears_a_long_sound_in_equal_parts(tmp_path):
+    task = await lw.tasks.load(any_length(), kind="classification", scores="probabilities", sample_rate=100)
+    ramp = np.linspace(0, 1, 6601, dtype=np.float32) ** 2
+    parts = np.array([ramp[start:][:2201] for start in (0, 2200, 4400)])
+    assert [each.score for each in await task(ramp)] == pytest.approx(
+        [1 - parts.mean(), parts.mean()], abs=1e-5
+    )
+    assert (await task(ramp[-50:]))[0].score == pytest.approx(ramp[-50:].mean())
+    with pytest.raises(lw.UnsupportedError, match="convert it at a fixed length"):
+        task.export(tmp_path)
+
+
+def any_length():
+    """A file that gives each sample of a row as a score."""
+    file = TinyFile()
+    row = file.input(np.zeros((1, 1), np.float32), shapeSignature=[1, -1])
+    return file.returns(*file.operator("RESHAPE", [row, file.constant([-1, 1])], [file.tensor()])).bytes()
 
 
 @pytest.mark.parametrize("kind", ["classification", "embedding"])

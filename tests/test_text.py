@@ -1,6 +1,7 @@
 """The tasks of text, against the stored answers of `transformers` and the offsets of `tokenizers`."""
 
 import json
+from collections import namedtuple
 
 import numpy as np
 import pytest
@@ -13,11 +14,10 @@ from litewebnn.cli import main
 from litewebnn.tasks.text.words import words_of
 from support.chat_files import trained
 from support.shared import shared
-from support.text_models import AWKWARD, check, folder_of
+from support.text_models import AWKWARD, PIECES, VOCABULARY, check, folder_of, of_any_length
 from support.tiny_files import endless, options
 
-PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", "cafe", "café", "##s"]
-VOCABULARY = "\n".join(PIECES).encode()
+Word = namedtuple("Word", "token start end")
 
 
 def echo(pieces=9, length=8):
@@ -51,7 +51,7 @@ def test_words_lie_where_the_rust_tokenizer_puts_their_tokens(kind):
     own.no_truncation()
     for text in AWKWARD:
         whole = own.encode(text, add_special_tokens=False)
-        words = words_of(text, whole.tokens, lambda part: own.encode(part, add_special_tokens=False).tokens)
+        words = [Word(*each) for each in words_of(text, whole)]
         assert len(words) >= len(text.split())
         for word, end in zip(words, [*(each.token for each in words[1:]), None]):
             spans = [(a, b) for a, b in whole.offsets[word.token : end] if text[a:b].strip()]
@@ -189,6 +189,46 @@ async def test_entities_show_themselves():
     assert [(each.label, found.text[each.start : each.end]) for each in found] == spans
     assert str(found).startswith("1.000  X 'Good bads' at 6 to 15\n")
     assert "&lt;b&gt; <mark" in found._repr_html_() and found.to_dict()["found"][2]["text"] == "Cafés"
+
+
+@pytest.mark.parametrize(("words", "length"), [(0, 32), (30, 32), (31, 64), (300, 512)])
+async def test_a_model_of_any_length_is_padded_only_under_a_mask(words, length, tmp_path):
+    for has_mask, places in (True, length), (False, words + 2):
+        task = await lw.tasks.load(of_any_length(has_mask), tokenizer=VOCABULARY, kind="embedding")
+        (vector,) = await task("good " * words)
+        expected = [0, 0, 1, 1, words, 0, 0, 0, 0, places * (words + 2)]
+        np.testing.assert_allclose(vector / vector[2], expected, rtol=1e-5)
+    with pytest.raises(lw.UnsupportedError, match="no mask"):
+        task.export(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("pooling", "expected"),
+    [("mean", [1, 1, 2]), ("max", [1, 1, 1]), ("cls", [1, 0, 0]), ("last", [0, 1, 0])],
+)
+async def test_no_pooling_sees_the_padding(pooling, expected):
+    task = await lw.tasks.load(of_any_length(), tokenizer=VOCABULARY, kind="embedding", pooling=pooling)
+    (vector,) = await task("good good")
+    np.testing.assert_allclose(vector[:5] / vector[:5].max() * max(expected), [0, 0, *expected], rtol=1e-5)
+
+
+async def test_an_entity_may_span_many_windows():
+    b = lw.GraphBuilder()
+    tags = np.eye(3, dtype=np.float32)[[0, 0, 0, 0, 1, 2, 0, 0, 0]] * [1, 2, 3]
+    model = b.build({"y": b.gather(b.constant(np.float32(tags)), b.input("ids", [1, 8], "int32")).softmax(2)})
+    task = await lw.tasks.load(model, tokenizer=VOCABULARY, labels=["O", "B-X", "I-X"])
+    first, later = (1 / (1 + 2 * np.exp(-logit)) for logit in (2, 3))
+    for before in range(6):
+        long, short = await task("cafe " * before + "good" + " bads" * 9 + " good")
+        assert long == (
+            "X",
+            pytest.approx((first + 9 * later) / 10),
+            "good" + " bads" * 9,
+            5 * before,
+            5 * before + 49,
+        )
+        assert short[1:3] == (pytest.approx(first), "good")
+    assert await task("") == []
 
 
 def test_run_takes_a_text(capsys):

@@ -1,4 +1,4 @@
-// Decodes sound files, for `browser/sounds.py`.
+// Decodes sound files, for `browser/sounds.py` and `tasks/sound.js`.
 
 /**
  * The channels of a sound file, resampled to `rate`.
@@ -11,7 +11,8 @@ export async function decodeSound(file, rate) {
   if (!globalThis.OfflineAudioContext) {
     // A worker has no audio context, and WebCodecs reads no file's container. So `worker.js` asks its page.
     const onPage = Reflect.get(globalThis, "decodeSoundOnPage");
-    if (!onPage) throw new Error("a worker decodes sound only if PythonWorker started it");
+    if (!onPage)
+      throw new Error("only a page can decode or resample sound, or a worker that litewebnn started");
     return onPage(file, rate);
   }
   const sound = await new OfflineAudioContext(1, 1, rate).decodeAudioData(file);

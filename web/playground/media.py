@@ -48,9 +48,7 @@ async def arrays_of(given: Sound | str, pair: str, parts: Parts) -> list[Array]:
     """The inputs for a sound or a text, and of the first run if it takes several."""
     global _latest
     if isinstance(given, Sound):
-        return next(SoundFeed(parts).runs(given.samples))
+        return SoundFeed(parts).first_inputs(given.samples)
     if not (_latest and _latest[0] == parts):
         _latest = parts, TextFeed(with_given_files(parts), lw.tasks.Spec())
-    feed = _latest[1]
-    await feed.encoder.load()
-    return next(feed.windows([given, pair] if pair else [given], truncate=True)).inputs
+    return await _latest[1].first_inputs(given, pair or None)

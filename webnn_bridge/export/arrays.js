@@ -12,8 +12,13 @@ export function arrayType(dataType) {
 }
 
 /** @type {(data: Data, dataType: string) => Data} */
-export const converted = (data, dataType) =>
-  data instanceof arrayType(dataType) ? data : new (arrayType(dataType))(data);
+export function converted(data, dataType) {
+  const type = arrayType(dataType);
+  if (data instanceof type) return data;
+  // A typed array of 64-bit integers can't be made of another kind, nor the other way round.
+  const [isBig, wasBig] = [/int64/.test(dataType), typeof data[0] === "bigint"];
+  return isBig === wasBig ? new type(data) : type.from(data, isBig ? BigInt : Number);
+}
 
 /** @type {(data: Data) => Uint8Array} */
 export const bytesOf = (data) => new Uint8Array(data.buffer, data.byteOffset, data.byteLength);

@@ -58,6 +58,10 @@ export interface TaskManifest {
   spec: Record<string, unknown>;
   /** The settings of the script that reads what a call is given. */
   reader: object;
+  /** The options of a call that go to that script. */
+  reader_options: string[];
+  /** What a call gives for a list, if it takes one. `tasks/pipeline.py` explains it. */
+  lists: "listed" | "stacked" | null;
   /** The models that the pipelines run. */
   models: Manifest[];
   /** It has a signature for each pipeline. */
@@ -108,6 +112,8 @@ export interface Route {
   /** Each has the plans and the constants that its numbers stand for. */
   schedules: { schedule: Schedule; plans: number[]; constants: Stored[] }[];
   plans: (Planned & { weights: number[] })[];
+  /** Whether each schedule but the first is loaded only when it first runs. */
+  is_lazy: boolean;
   /** The first value of each. */
   variables: (Stored | null)[];
   /** The weights that need no preparation. */

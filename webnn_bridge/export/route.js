@@ -22,7 +22,13 @@ export class LoadedRoute {
   #signal;
   /** @type {[any, number][]} The plans and the weights to free, each with its engine. */
   #held = [];
-  /** @type {Replay[]} One for each schedule. */
+  /** @type {Loaded[]} */
+  #loaded = [];
+  /** @type {{ weights: (Uint8Array | number | null)[], threads: number }[]} What each other plan is to be loaded with. */
+  #unloaded = [];
+  /** @type {Data[][]} Those of each schedule. */
+  #constants = [];
+  /** @type {Replay[]} One for each schedule whose plans are loaded. */
   #replays = [];
   /** @type {(Value | null)[]} */
   #firstValues = [];
@@ -65,27 +71,12 @@ export class LoadedRoute {
       const results = await this.#prepare(plan, plan.constants.map(bytes), inputs);
       for (const [i, number] of plan.gives.entries()) weights[number] = results[i];
     }
-    /** @type {Loaded[]} */
-    const loaded = [];
-    for (const plan of plans) {
-      const engine = this.#engines[plan.engine];
-      if (holdsWeights(plan)) for (const i of plan.weights) weights[i] = this.#tensor(engine, weights[i]);
-      const own = plan.weights.map((i) => weights[i]);
-      loaded.push({
-        engine,
-        number: await this.#load(engine, plan, own, threads),
-        ports: portsOf(plan),
-        plan,
-      });
-    }
-    this.#replays = schedules.map(({ plans, constants }) => {
-      const copies = constants.map((x) => data(x).slice()); // a view would hold the whole file
-      return new Replay(
-        plans.map((number) => loaded[number]),
-        copies,
-        this.#signal,
-      );
-    });
+    for (const plan of plans.filter(holdsWeights))
+      for (const i of plan.weights) weights[i] = this.#tensor(this.#engines[plan.engine], weights[i]);
+    this.#unloaded = plans.map((plan) => ({ weights: plan.weights.map((i) => weights[i]), threads }));
+    // A view would hold the whole file.
+    this.#constants = schedules.map(({ constants }) => constants.map((x) => data(x).slice()));
+    for (const number of this.#route.is_lazy ? [0] : schedules.keys()) await this.#addReplay(number);
     this.#firstValues = variables.map((x) => x && ("source" in x ? data(x).slice() : { port: x }));
   }
 
@@ -97,6 +88,7 @@ export class LoadedRoute {
    */
   async run(index, given) {
     const entry = /** @type {NonNullable<Route["entries"][0]>} */ (this.#route.entries[index]);
+    if (!this.#replays[entry.schedule]) await this.#addReplay(entry.schedule);
     const [{ schedule }, written] = [this.#route.schedules[entry.schedule], this.#written];
     /** @type {any[]} */
     const inputs = [];
@@ -130,7 +122,23 @@ export class LoadedRoute {
 
   close() {
     this.writeState(new Map());
+    this.#unloaded = [];
     for (const [engine, number] of this.#held.splice(0)) engine.free(number);
+  }
+
+  /** @param {number} schedule */
+  async #addReplay(schedule) {
+    const { plans } = this.#route.schedules[schedule];
+    for (const i of plans) {
+      if (this.#loaded[i]) continue;
+      const [plan, { weights, threads }] = [this.#route.plans[i], this.#unloaded[i]];
+      const engine = this.#engines[plan.engine];
+      const number = await this.#load(engine, plan, weights, threads);
+      this.#loaded[i] = { engine, number, ports: portsOf(plan), plan };
+      delete this.#unloaded[i];
+    }
+    const own = plans.map((i) => this.#loaded[i]);
+    this.#replays[schedule] = new Replay(own, this.#constants[schedule], this.#signal);
   }
 
   /**

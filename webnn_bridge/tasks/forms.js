@@ -1,7 +1,9 @@
 // Reads a task's answer from a graph's outputs, by the form that `tasks/forms.py` has written.
 
+import { zeros } from "../export/arrays.js";
+
 /**
- * @import { Data, Tensor } from "../exported.js"
+ * @import { Data, Tensor, TensorInfo } from "../exported.js"
  * @import { Form } from "../export/formats.js"
  */
 
@@ -30,6 +32,8 @@ export function filled([tag, first, second], outputs, medium, depth = 0, row = 0
   switch (tag) {
     case "value":
       return value();
+    case "tensor":
+      return outputs[first];
     case "rows": {
       const length = outputs[first].shape[depth];
       const items = [];
@@ -54,4 +58,24 @@ export function filled([tag, first, second], outputs, medium, depth = 0, row = 0
     default:
       return structuredClone(first);
   }
+}
+
+/**
+ * One answer for a list of them. Its tensors have the rows of all.
+ *
+ * @param {Form} form It has fields, which are tensors and constants.
+ * @param {any[]} answers
+ * @param {TensorInfo[]} outputs Those of the graph.
+ */
+export function stacked([, fields], answers, outputs) {
+  const field = (/** @type {string} */ key) => {
+    const [tag, first] = fields[key];
+    if (tag !== "tensor") return first;
+    const [{ dataType }, [rows, ...rest]] = [outputs[first], outputs[first].shape];
+    const shape = [rows * answers.length, ...rest];
+    const data = /** @type {Float32Array} */ (zeros({ dataType: /** @type {any} */ (dataType), shape }));
+    for (const [i, answer] of answers.entries()) data.set(answer[key].data, i * answer[key].data.length);
+    return { data, shape };
+  };
+  return Object.fromEntries(Object.keys(fields).map((key) => [key, field(key)]));
 }

@@ -3,7 +3,7 @@
 import { HostEngine } from "../engines/host.js";
 import { arrayType, converted } from "../export/arrays.js";
 import { open, Queue } from "../export/model.js";
-import { filled } from "./forms.js";
+import { filled, stacked } from "./forms.js";
 
 /**
  * @import { Data, Exported, Options, Signature, Tensor } from "../exported.js"
@@ -13,7 +13,7 @@ import { filled } from "./forms.js";
  * @typedef {Exported & Signature} Model
  * @typedef {{ state: Tensor[] }} Memory What a tracker keeps between frames.
  * @typedef {(settings: any, files: File[], options: Options) => any} OpenReader
- *   It gives the function that makes a pipeline's medium of what a call is given.
+ *   It gives the function that makes a pipeline's medium of what a call is given, and of the call's options.
  */
 
 /** @type {(option: CallOption, given: any) => number} */
@@ -69,7 +69,7 @@ async function openAll({ graphs, models }, files, options, host, client) {
  * @param {OpenReader} openReader
  * @param {Options} options
  * @param {any} [client] If the export has Python.
- * @returns {Promise<Task<any, any, any, any>>}
+ * @returns {Promise<Task<any, any, any, any, any>>}
  */
 export async function openTask(manifest, files, openReader, options = {}, client = undefined) {
   const [host, stop] = [new HostEngine(), new AbortController()];
@@ -87,30 +87,45 @@ export async function openTask(manifest, files, openReader, options = {}, client
     throw error;
   });
 
-  /** @type {(inputs: Data[], settings: { model: number }) => Promise<Data[]>} */
+  /** @type {(inputs: Data[], settings: { model: number, signature?: string }) => Promise<Data[]>} */
   async function run(inputs, settings) {
     const model = models[settings.model];
+    const entry = model.signatures[settings.signature ?? ""] ?? model;
     await model.reset();
-    const outputs = await model.run(inputs.map((x, i) => converted(x, model.inputs[i].dataType)));
-    return model.outputs.map(({ name }) => outputs[name].data);
+    const outputs = await entry.run(inputs.map((x, i) => converted(x, entry.inputs[i].dataType)));
+    return entry.outputs.map(({ name }) => outputs[name].data);
+  }
+
+  /**
+   * A model of any length has a signature for each length that its pipeline asks for.
+   *
+   * @type {(inputs: any[], settings: { model: number, output: number, shape: number[] }) => Promise<Data[]>}
+   */
+  async function runCut([[length], ...inputs], { model, output, shape: [most, size] }) {
+    const cut = inputs.map((x) => x.subarray(0, length));
+    /** @type {any} */
+    const values = (await run(cut, { model, signature: String(length) }))[output];
+    const rows = new values.constructor(most * size);
+    rows.set(values);
+    return [rows, Int32Array.of(values.length / size)];
   }
 
   /** @type {(name: string, given: unknown, options: Record<string, unknown>, memory: Memory) => Promise<any>} */
   async function answer(name, given, options, memory) {
     const [pipeline, graph] = [manifest.pipelines[name], graphs.signatures[name]];
-    const names = pipeline.options.map((option) => option.name);
+    const names = [...pipeline.options.map((option) => option.name), ...manifest.reader_options];
     const unknown = Object.keys(options).find((key) => !names.includes(key));
     if (unknown) throw new TypeError(`the options are ${JSON.stringify(names)}, and not "${unknown}"`);
     const numbers = pipeline.options.map((option) => checked(option, options[option.name]));
     return queue.add(async () => {
-      const medium = await read(given);
+      const medium = await read(given, options);
       const values = [1, ...pipeline.inputs.map((input) => medium[input]), ...numbers];
       const inputs = graph.inputs.map(({ dataType, shape }, i) =>
         i < values.length
           ? arrayType(dataType).from([values[i]].flat())
           : (memory.state[i - values.length] ?? new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1))),
       );
-      host.functions = Object.assign(medium, { run });
+      host.functions = Object.assign(medium, { run, run_cut: runCut });
       try {
         const results = await graph.run(inputs);
         const outputs = graph.outputs.map((output) => results[output.name]);
@@ -121,6 +136,27 @@ export async function openTask(manifest, files, openReader, options = {}, client
         medium.close?.();
       }
     });
+  }
+
+  /**
+   * What is given may be a list, and so may the reader's options. Their items go together in order.
+   *
+   * @type {(given: unknown, options?: Record<string, unknown>) => Promise<any>}
+   */
+  async function call(given, options = {}) {
+    const listed = manifest.reader_options.filter((name) => Array.isArray(options[name]));
+    const lists = [given, ...listed.map((name) => options[name])].filter(Array.isArray);
+    if (!manifest.lists || !lists.length) return answer("run", given, options, { state: [] });
+    if (lists.some(({ length }) => length !== lists[0].length))
+      throw new RangeError(`there are ${lists[0].length} items, but ${listed} has ${lists.at(-1)?.length}`);
+    const answers = [];
+    for (const i of lists[0].keys()) {
+      const item = (/** @type {unknown} */ x) => (Array.isArray(x) ? x[i] : x);
+      const own = Object.fromEntries(listed.map((name) => [name, item(options[name])]));
+      answers.push(await answer("run", item(given), { ...options, ...own }, { state: [] }));
+    }
+    if (manifest.lists === "listed") return answers;
+    return stacked(manifest.pipelines.run.form, answers, graphs.signatures.run.outputs);
   }
 
   function tracker() {
@@ -151,7 +187,7 @@ export async function openTask(manifest, files, openReader, options = {}, client
     get threads() {
       return models[0].threads;
     },
-    run: (given, options = {}) => answer("run", given, options, { state: [] }),
+    run: call,
     tracker,
     close() {
       queue.isOpen = false;

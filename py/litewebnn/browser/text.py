@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 from litewebnn.browser import failures_as, scripts
-from litewebnn.errors import FileError
+from litewebnn.errors import FileError, UnsupportedError
 
 PACKAGE = "litewebnn_text"
 
@@ -49,34 +49,32 @@ class Tokenizer:
     """The calls that we make of `tokenizers.Tokenizer` in CPython."""
 
     def __init__(self, exported: Any, described: Mapping[str, Any]):
-        import js
-
-        self._parse = js.JSON.parse
-        self._own = exported.Tokenizer.new(
-            self._parse(json.dumps(_respelled(described))),
-            self._parse('{"clean_up_tokenization_spaces": false}'),
-        )
-        self._plain = self._parse('{"skip_special_tokens": true}')
-        model = described["model"]
-        self._unknown = model.get("unk_id") if model.get("byte_fallback") else None
+        self._own = scripts.load("tasks/tokenizer.js").opened(exported, for_javascript(described))
 
     def encode(self, text: str, add_special_tokens: bool) -> Encoding:
-        own = self._own.encode(text, add_special_tokens=add_special_tokens)
-        ids, tokens = own.ids.to_py(), own.tokens.to_py()
-        if self._unknown is None or self._unknown not in ids:
-            return Encoding(ids, tokens)
-        # The library's Unigram doesn't fall back on bytes.
-        spelled: list[str] = []
-        for id, token in zip(ids, tokens):
-            is_known = id != self._unknown or token == self.id_to_token(id)
-            spelled += [token] if is_known else [f"<0x{byte:02X}>" for byte in token.encode()]
-        return Encoding([*map(self._own.token_to_id, spelled)], spelled)
+        own = self._own.encode(text, add_special_tokens)
+        return Encoding(own.ids.to_py(), own.tokens.to_py())
+
+    def words(self, text: str, encoding: Encoding) -> list[tuple[int, int, int]]:
+        """What `tasks/text/words.py` finds by the offsets, which this library doesn't give."""
+        from pyodide.ffi import to_js
+
+        with failures_as(UnsupportedError):
+            words = scripts.load("tasks/words.js").wordsOf(self._own, text, to_js(encoding.tokens))
+        return [(token, start, end) for token, start, end in words.to_py()]
 
     def decode(self, ids: Sequence[int]) -> str:
-        return str(self._own.decode(self._parse(str(ids)), self._plain)) if ids else ""
+        import js
+
+        return str(self._own.decode(js.JSON.parse(str(ids))))
 
     def id_to_token(self, id: int) -> Any:
-        return self._own.id_to_token(id)
+        return self._own.tokenOf(id)
+
+
+def for_javascript(described: Mapping[str, Any]) -> str:
+    """The description that `webnn_bridge/tasks/tokenizer.js` takes, of what a tokenizer.json holds."""
+    return json.dumps(_respelled(described), separators=(",", ":"))
 
 
 def _respelled(value: Any) -> Any:

@@ -25,13 +25,21 @@ class Route:
     """`targets` has each backend that the route may use, in order, with what to lower for.
 
     `variables` has the first value of each. All routes number them alike, so that one can go on from another's state.
+    If it `is_lazy`, each entry but the first is compiled only when it first runs.
     """
 
-    def __init__(self, targets: dict[Backend, Any], variables: Mapping[Key, Array], sources: Sources):
+    def __init__(
+        self,
+        targets: dict[Backend, Any],
+        variables: Mapping[Key, Array],
+        sources: Sources,
+        is_lazy: bool = False,
+    ):
         self._offers = [Offer(backend, target) for backend, target in targets.items()]
         # A device is named, so that only loops are passed over: the visitor may ask for any.
         self._settings = Settings(tuple(targets), Options(device="gpu"), by_cost=True)
         self._weights, self._variables = Weights(targets, sources), variables
+        self._is_lazy = is_lazy
         self._plans: dict[str, int] = {}
         self._schedules: list[dict[str, Any]] = []
         self._placed: dict[Hashable, tuple[int, Graph]] = {}
@@ -55,6 +63,7 @@ class Route:
             "entries": self._entries,
             "schedules": self._schedules,
             "plans": [*map(json.loads, self._plans)],
+            "is_lazy": self._is_lazy,
             "variables": [*map(self._first_value, self._variables.values())],
             **self._weights.data(),
         }

@@ -81,11 +81,17 @@ class Writer:
         self._model = ModelModule(manifest, declarations(entries, pictures))
         return python
 
-    def inner_model(self, model: Model) -> dict[str, Any]:
-        """The manifest of a model that a task runs, at its stored shapes."""
-        entries = entries_of(Model(model.program()), None, {})
-        manifest = self._manifest(entries, orders.targets())
-        for port in manifest["entries"][0]["outputs"]:
+    def add_file(self, data: bytes, suffix: str) -> int:
+        """Store a file for a script to fetch, and give its number."""
+        return self._files.add(data, suffix)
+
+    def inner_model(self, model: Model, signatures: Sequence[str] = ()) -> dict[str, Any]:
+        """The manifest of a model that a task runs, at its stored shapes. `signatures` compile as they first run."""
+        entries = entries_of(
+            Model(model.program(), {name: model.program(name) for name in signatures}), None, {}
+        )
+        manifest = self._manifest(entries, orders.targets(), is_lazy=True)
+        for port in (port for entry in manifest["entries"] for port in entry["outputs"]):
             port.pop("labels", None)  # the task has its own
         if any(self._lacks(manifest)):
             self._add_python(manifest, model, entries, {})
@@ -119,12 +125,16 @@ class Writer:
         write(folder, self._model, self.task, self._files, self._has_python)
 
     def _manifest(
-        self, entries: Entries, targets: Mapping[str, dict[Backend, Any]], unlisted: Sequence[Program] = ()
+        self,
+        entries: Entries,
+        targets: Mapping[str, dict[Backend, Any]],
+        unlisted: Sequence[Program] = (),
+        is_lazy: bool = False,
     ) -> dict[str, Any]:
         """The routes get the `unlisted` programs after the entries."""
         stages = [program.whole() for program in (*entries.values(), *unlisted)]
         variables = {key: value for program in entries.values() for key, value in program.variables.items()}
-        routes = {name: Route(own, variables, self._sources) for name, own in targets.items()}
+        routes = {name: Route(own, variables, self._sources, is_lazy) for name, own in targets.items()}
         for route in routes.values():
             for stage in stages:
                 route.add(stage)

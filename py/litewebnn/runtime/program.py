@@ -6,7 +6,7 @@ is left.
 """
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
@@ -108,6 +108,12 @@ class Program:
             return tuple(TensorInfo(name, *x.type, x.shape) for name, x in zip(names, operands, strict=True))
 
         return cls(infos(inputs, graph.inputs), infos(outputs, graph.outputs), Fixed(Stage(graph)))
+
+    def at_length(self, length: int, inputs: Sequence[TensorInfo]) -> Self:
+        """The program with the last axis of these inputs fixed at a length."""
+        shapes = [(*x.shape[:-1], length) if x in inputs else x.shape for x in self.inputs]
+        fixed = (x._replace(shape=shape, shape_signature=shape) for x, shape in zip(self.inputs, shapes))
+        return replace(self, inputs=tuple(fixed))
 
     @property
     def stored(self) -> Request:

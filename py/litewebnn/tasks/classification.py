@@ -2,29 +2,28 @@
 
 from typing import Any
 
-import numpy as np
-
 from litewebnn.errors import ShapeError
-from litewebnn.graph import constant
 from litewebnn.io.numbering import fitted
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.tasks import clues
+from litewebnn.tasks.averaging import AveragingTask
 from litewebnn.tasks.calibration import settle_probabilities
-from litewebnn.tasks.feeds import SoundFeed, feed_for, runs_for
+from litewebnn.tasks.feeds import SoundFeed
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.pipeline import Tracer
 from litewebnn.tasks.ports import is_feature_count, is_real, picture_size, size_of
-from litewebnn.tasks.results import Ranking
+from litewebnn.tasks.ranking import USUAL_COUNT, ranked
+from litewebnn.tasks.results import Class, Ranking
 from litewebnn.tasks.spec import Basis, Reading
-from litewebnn.tasks.task import Task, checked_count
 
 _IMAGENET_CLASSES = 1000, 1001
 _FACE_POINTS = 68, 98, 106, 468
 """How many points the usual models of a face's landmarks give."""
 
 
-class Classifier(Task):
+class Classifier(AveragingTask):
     kind = "classification"
 
     def __init__(self, parts: Parts, reading: Reading):
@@ -39,10 +38,8 @@ class Classifier(Task):
         self._output, self._count = [*map(id, outputs)].index(id(info)), size_of(info)
         is_binary = self._count == 1 and len(parts.labels or info.labels or ()) != 1
         self.labels = settle_labels(self.spec, parts.labels, info.labels, 2 if is_binary else self._count)
-        self._feed = feed_for(parts)
-        self.takes, self._models = self._feed.takes, [self._feed.model]
+        self._choose_feed(parts)
         self._probabilities = settle_probabilities(self.spec, parts, self._output, self._count)
-        self._feed.settle(self.spec)
 
     @classmethod
     def readings(cls, parts: Parts) -> list[Reading]:
@@ -60,18 +57,21 @@ class Classifier(Task):
         return _unlabelled(model)
 
     async def __call__(
-        self, given: Any, /, sample_rate: int | None = None, *, count: int | None = 5
+        self, given: Any, /, sample_rate: int | None = None, *, count: int | None = USUAL_COUNT
     ) -> Ranking:
         """The `count` best classes, or with None all. A long sound's scores are the mean of its parts'.
 
         `sample_rate` is that of an array of samples, by default the model's own.
         """
-        total, row_count = np.zeros(self._count), 0
-        async for inputs in runs_for(self._feed, given, sample_rate):
-            rows = (await self._run(inputs))[self._output].reshape(-1, self._count)
-            total += self._probabilities(constant(rows, "float32")).evaluate().sum(axis=0)
-            row_count += len(rows)
-        return Ranking.of(total / row_count, self.labels, checked_count(count), self.spec.get("threshold"))
+        ranking: Ranking = await self._answer(given, {"count": count}, sample_rate=sample_rate)
+        return ranking
+
+    def _trace(self, tracer: Tracer) -> dict[str, Any]:
+        scores = self._mean(tracer, self._output, self._count, self._probabilities)
+        return ranked(tracer, scores, self.labels, self.spec.get("threshold"))
+
+    def _result(self, plain: dict[str, Any], medium: Any) -> Ranking:
+        return Ranking(Class(**each) for each in plain["found"])
 
 
 def _unlabelled(model: Model) -> list[Reading]:

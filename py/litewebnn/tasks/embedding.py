@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 
 from litewebnn.errors import ShapeError
-from litewebnn.graph import Array
-from litewebnn.tasks.feeds import feed_for, runs_for
+from litewebnn.graph import Array, Operand
+from litewebnn.tasks.averaging import AveragingTask
+from litewebnn.tasks.forms import AsTensor
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.pipeline import Reader, Tracer
 from litewebnn.tasks.ports import is_real, size_of
 from litewebnn.tasks.spec import Reading
-from litewebnn.tasks.task import Task
 
 
-class Embedder(Task):
+class Embedder(AveragingTask):
     kind = "embedding"
 
     def __init__(self, parts: Parts, reading: Reading):
@@ -24,9 +25,7 @@ class Embedder(Task):
         # Where there is both a vector for each frame and one for all, the model's own pooling is taken.
         self._output, info = min(real, key=lambda pair: (len(pair[1].shape), -size_of(pair[1])))
         self.size = info.shape[-1]
-        self._feed = feed_for(parts)
-        self._feed.settle(self.spec)
-        self.takes, self._models = self._feed.takes, [self._feed.model]
+        self._choose_feed(parts)
 
     @classmethod
     def readings(cls, parts: Parts) -> list[Reading]:
@@ -35,21 +34,21 @@ class Embedder(Task):
 
     async def __call__(self, given: Any, /, sample_rate: int | None = None) -> Array:
         """float32 [count, size], with a row of length 1 for each of a list, or for the one that is given."""
-        rows = [
-            await self._row(x, sample_rate) for x in (given if isinstance(given, list | tuple) else [given])
-        ]
-        return unit_rows(np.reshape(rows, (-1, self.size)))
+        each = given if isinstance(given, list | tuple) else [given]
+        rows = [await self._answer(x, {}, sample_rate=sample_rate) for x in each]
+        return np.array(rows, np.float32).reshape(-1, self.size)
 
-    async def _row(self, given: Any, sample_rate: int | None) -> Array:
-        total, count = np.zeros(self.size), 0
-        async for inputs in runs_for(self._feed, given, sample_rate):
-            vectors = (await self._run(inputs))[self._output].reshape(-1, self.size)
-            total += vectors.sum(axis=0)
-            count += len(vectors)
-        return total / count
+    def _trace(self, tracer: Tracer) -> dict[str, Any]:
+        return embedded(self._mean(tracer, self._output, self.size))
+
+    def _result(self, plain: dict[str, Any], medium: Any) -> Any:
+        return plain["vectors"]
+
+    def _reader(self) -> Reader:
+        return super()._reader()._replace(lists="stacked")
 
 
-def unit_rows(vectors: Array) -> Array:
-    """The rows scaled to a length of 1, as float32."""
-    units: Array = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
-    return units.astype(np.float32)
+def embedded(vector: Operand) -> dict[str, Any]:
+    """An embedder's answer: the vector as one row of length 1."""
+    unit = vector / vector.reduce_l2().clamp(min_value=1e-30)
+    return {"kind": "embedding", "vectors": AsTensor(unit.reshape([1, vector.size]))}

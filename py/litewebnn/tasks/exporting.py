@@ -1,25 +1,26 @@
 """Writes a task as a package of static files. `webnn_bridge/export/formats.d.ts` describes its manifest."""
 
 import json
-from base64 import b64encode
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from litewebnn.browser import resampler
 from litewebnn.export.package import TaskModule
 from litewebnn.export.writer import Writer
 from litewebnn.graph import Graph, Operand
 from litewebnn.graph.primitive import camel_case
+from litewebnn.hosting import text
 from litewebnn.runtime.program import Program
 from litewebnn.tasks.forms import Form
 from litewebnn.tasks.options import Option
 from litewebnn.tasks.pipeline import Exported, Pipeline
 from litewebnn.tasks.tracker import ELAPSED
 
-_GIVEN = {"picture": "tasks.AnyPicture"}
-"""The type of what a call takes, by the task's medium. `webnn_bridge/tasks/` has a reader of each name."""
-_MADE = {"mask": "Tensor<Uint8Array | Uint16Array>", "scores": "Tensor<Float32Array> | undefined"}
+_MADE = {
+    "entities": "tasks.Entity[]",
+    "mask": "Tensor<Uint8Array | Uint16Array>",
+    "scores": "Tensor<Float32Array> | undefined",
+}
 """The type of each thing that a medium makes."""
 _LONGEST_TUPLE = 4
 
@@ -33,17 +34,20 @@ def export(task: Exported, folder: Path) -> None:
 
 def add_task(writer: Writer, task: Exported) -> None:
     """Give an export its `loadTask`."""
+    reader = task.reader
+    files = {name: writer.add_file(data, name.rpartition(".")[2]) for name, data in reader.files.items()}
+    scripts = {path: data for name in reader.libraries for path, data in text.for_export(name).items()}
     manifest = {
         "kind": task.kind,
         "spec": dict(task.spec),
-        "reader": {"resampler": b64encode(resampler.MODULE.read_bytes()).decode()}
-        if task.takes == "picture"
-        else {},
-        "models": [*map(writer.inner_model, task.models)],
+        "reader": {**reader.settings, "files": files},
+        "reader_options": [*map(camel_case, reader.options)],
+        "lists": reader.lists,
+        "models": [writer.inner_model(model, task.signatures) for model in task.models],
         "graphs": writer.inner_graphs({name: _program(each.graph) for name, each in task.pipelines.items()}),
         "pipelines": {name: _described(each) for name, each in task.pipelines.items()},
     }
-    writer.task = TaskModule(manifest, task.takes, _declared(task))
+    writer.task = TaskModule(manifest, reader.script, _declared(task), scripts)
 
 
 def _program(graph: Graph) -> Program:
@@ -64,10 +68,13 @@ def _declared(task: Exported) -> str:
     """The TypeScript of the task's own types."""
     call, frame = task.pipelines["run"], task.pipelines.get("track")
     options = "".join(f"{camel_case(x.name)}?: {_type_of_option(x)}; " for x in call.options if x != ELAPSED)
+    reader = task.reader
+    options += "".join(f"{camel_case(name)}?: {type}; " for name, type in reader.options.items())
+    of_list = {"listed": "Answer[]", "stacked": "Answer", None: "never"}[reader.lists]
     lines = [
         f"export type Answer = {_type_of(call.form, call.graph.outputs)};",
         f"export type FrameAnswer = {_type_of(frame.form, frame.graph.outputs) if frame else 'never'};",
-        f"export type Task = tasks.Task<{_GIVEN[task.takes]}, {{ {options}}}, Answer, FrameAnswer>;",
+        f"export type Task = tasks.Task<{reader.given}, {{ {options}}}, Answer, FrameAnswer, {of_list}>;",
     ]
     return "\n".join(lines)
 
@@ -86,6 +93,8 @@ def _type_of(form: Form, outputs: Sequence[Operand], depth: int = 0) -> str:
             for size in reversed(outputs[place].shape[depth:]):
                 type = f"[{', '.join([type] * size)}]" if size <= _LONGEST_TUPLE else f"{type}[]"
             return type
+        case ["tensor", place]:
+            return f"Tensor<{outputs[place].dtype.name.capitalize()}Array>"
         case ["rows", _, item]:
             return f"{_type_of(item, outputs, depth + 1)}[]"
         case ["name", _, _]:

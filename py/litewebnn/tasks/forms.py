@@ -46,6 +46,12 @@ class Made(NamedTuple):
     after: Operand | None = None
 
 
+class AsTensor(NamedTuple):
+    """An operand that an export gives as a typed array with its shape, and not as nested lists."""
+
+    operand: Operand
+
+
 def flattened(answer: Any, outputs: list[Operand]) -> Form:
     """The form of an answer. Its operands are added to `outputs`."""
 
@@ -57,6 +63,8 @@ def flattened(answer: Any, outputs: list[Operand]) -> Form:
     match answer:
         case Operand():
             return ["value", place(answer)]
+        case AsTensor(operand):
+            return ["tensor", place(operand)]
         case Rows(used, item):
             return ["rows", place(used), flattened(item, outputs)]
         case Name(number, names):
@@ -75,7 +83,7 @@ def flattened(answer: Any, outputs: list[Operand]) -> Form:
 def filled(form: Form, outputs: Sequence[Array], medium: Any, row: tuple[int, ...] = ()) -> Any:
     """The answer. A value is a number, or an array if it has axes left."""
     match form:
-        case ["value", place]:
+        case ["value" | "tensor", place]:
             value = outputs[place][row]
             return value.copy() if value.ndim else value.item()
         case ["rows", place, item]:

@@ -31,17 +31,6 @@ class Region(NamedTuple):
     height: float
     angle: float = 0
 
-    @property
-    def axes(self) -> Array:
-        """The region's own right and down, as rows of length 1."""
-        cos, sin = np.cos(self.angle), np.sin(self.angle)
-        return np.array([[cos, sin], [-sin, cos]])
-
-    def place(self, points: Array) -> Array:
-        """Where in the picture these x and y are, which go from 0 to 1 across the region."""
-        placed: Array = (points - 0.5) * (self.width, self.height) @ self.axes + (self.x, self.y)
-        return placed
-
 
 class _Owner:
     """Closes a bitmap once no picture refers to it. No garbage collector hurries to free one."""
@@ -92,11 +81,6 @@ class Picture:
     @property
     def whole(self) -> Region:
         return Region(self.width / 2, self.height / 2, self.width, self.height)
-
-    def letterboxed(self, width: int, height: int) -> Region:
-        """The least region of that shape which holds all of the picture."""
-        scale = max(self.width / width, self.height / height)
-        return self.whole._replace(width=width * scale, height=height * scale)
 
     def crop(
         self, region: Array, width: int, height: int, outside: int | None, sampling: Sampling

@@ -6,7 +6,7 @@ outside a browser. `webnn_bridge/tasks/task.js` runs the same graph in an export
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,9 +15,10 @@ from litewebnn import ops, passes
 from litewebnn.backends import FALLBACK
 from litewebnn.backends.host import FUNCTIONS, HOST
 from litewebnn.backends.protocol import Options
-from litewebnn.errors import ArgumentError
+from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.graph import Array, Dims, Graph, Operand, TensorType, constant
 from litewebnn.io.resident import read
+from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.runtime import devices
 from litewebnn.runtime.replay import Replay
@@ -43,15 +44,34 @@ class Pipeline(NamedTuple):
     form: forms.Form
 
 
+class Reader(NamedTuple):
+    """How an export reads what a call is given: by `openReader` of the `script` in `webnn_bridge/tasks/`."""
+
+    script: str
+    given: str
+    """The TypeScript type of what it reads."""
+    options: Mapping[str, str] = {}
+    """The type of each option of a call that goes to the reader, and not to the graph."""
+    settings: Mapping[str, Any] = {}
+    files: Mapping[str, bytes] = {}
+    """The reader gets the number of each as its setting `files`."""
+    libraries: Sequence[str] = ()
+    """The ones of Hugging Face's that it imports: see `hosting/text.py`."""
+    lists: Literal["listed", "stacked"] | None = None
+    """If a call takes a list: whether it gives a list of answers, or one whose tensors have the rows of all."""
+
+
 class Exported(NamedTuple):
     """A task as data. `load` runs its `model` for the tensors, and its pipelines run its `models`."""
 
     kind: str
-    takes: str
+    reader: Reader
     spec: Spec
     model: Model
     models: Sequence[Model]
     pipelines: Mapping[str, Pipeline]
+    signatures: Sequence[str] = ()
+    """Those of the `models` that the pipelines run too."""
 
 
 class Tracer:
@@ -92,10 +112,23 @@ class Tracer:
         """The real values of a model's outputs. No earlier run bears on them."""
         types = [(info.shape, info.storage_type) for info in model.outputs]
         outputs = self.call("run", inputs, types, model=self._models.index(model))
-        return [
-            info.quantization.dequantize(y) if info.quantization else _in_32_bits(y)
-            for info, y in zip(model.outputs, outputs)
-        ]
+        return [*map(_real, outputs, model.outputs)]
+
+    def run_cut(
+        self, model: Model, length: Operand, inputs: Sequence[Operand], output: int, shape: tuple[int, int]
+    ) -> tuple[Operand, Operand]:
+        """Run a model of any length on the first `length` numbers of each input's row.
+
+        It gives the real values of one output as the first rows of a matrix of that shape, and the count of those rows.
+        """
+        info, settings = (
+            model.outputs[output],
+            {"model": self._models.index(model), "output": output, "shape": shape},
+        )
+        rows, count = self.call(
+            "run_cut", [length, *inputs], [(shape, info.storage_type), ((), "int32")], **settings
+        )
+        return _real(rows, info), count
 
     def repeat(
         self, goes_on: Callable[..., Operand], step: Callable[..., State], state: State
@@ -131,8 +164,10 @@ class Tracer:
         return Pipeline(graph, [*self._inputs], [*self._options], len(self._state), form)
 
 
-def _in_32_bits(x: Operand) -> Operand:
-    return ops.cast_to(x, "float32" if x.dtype.kind == "f" else "int32")
+def _real(y: Operand, info: TensorInfo) -> Operand:
+    if info.quantization:
+        return info.quantization.dequantize(y)
+    return ops.cast_to(y, "float32" if y.dtype.kind == "f" else "int32")
 
 
 class LoadedPipeline(NamedTuple):
@@ -176,7 +211,7 @@ class LoadedPipeline(NamedTuple):
 
 
 class _Functions:
-    """What a pipeline may call: `run`, and the methods of its medium."""
+    """What a pipeline may call: `run`, `run_cut`, and the methods of its medium."""
 
     def __init__(self, medium: Any, sessions: Sequence[Session]):
         self._medium, self._sessions = medium, sessions
@@ -191,3 +226,10 @@ class _Functions:
             *(x.astype(info.dtype, copy=False) for x, info in zip(inputs, session.inputs))
         )
         return [*outputs.values()]
+
+    async def run_cut(self, length: Array, *inputs: Array, model: int, output: int, shape: Dims) -> list[Any]:
+        cut = (x if x.size == 1 else x[..., :length] for x in inputs)
+        rows = (await self.run(*cut, model=model))[output].reshape(-1, shape[1])
+        if len(rows) > shape[0]:
+            raise ShapeError(f"the model gave {len(rows):,} rows, where at most {shape[0]:,} were expected")
+        return [np.pad(rows, [(0, shape[0] - len(rows)), (0, 0)]), len(rows)]

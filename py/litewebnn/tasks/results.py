@@ -1,11 +1,10 @@
 """What tasks give. Each prints as text, draws itself in a notebook, and goes to a page as its `to_dict`."""
 
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Self, TypeVar
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from litewebnn.graph import Array
 from litewebnn.markup import tag
 from litewebnn.tasks import drawing
 from litewebnn.tasks.drawing import Mark, Scene
@@ -84,15 +83,6 @@ class Ranking(list[Class]):
 
     picture: Picture | None = None
     """The picture for `scene`, if the caller sets it. A ranking shows itself as bars, and so keeps none."""
-
-    @classmethod
-    def of(cls, scores: Array, labels: Sequence[str], count: int | None, threshold: float | None) -> Self:
-        """The `count` best classes, or with None all. One score for two labels is that of the second."""
-        if len(labels) > len(scores):
-            scores = np.concatenate([1 - scores, scores])
-        best = np.argsort(-scores, kind="stable")[:count].tolist()
-        is_kept = np.isfinite(scores) & (threshold is None or scores >= threshold)
-        return cls(Class(labels[i], float(scores[i]), i) for i in best if is_kept[i])
 
     def to_dict(self) -> dict[str, Any]:
         return {"kind": "classification", "found": [each._asdict() for each in self]}

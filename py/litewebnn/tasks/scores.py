@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 from litewebnn.errors import ArgumentError
-from litewebnn.graph import Array, Operand, constant
+from litewebnn.graph import Operand
 from litewebnn.io.labels import literal
 from litewebnn.io.options import spelled
 from litewebnn.model import Model
@@ -86,11 +86,3 @@ def as_probabilities(values: Operand, scores: Scores) -> Operand:
     if scores == "probabilities":
         return values.clamp(min_value=0, max_value=1)
     return values.sigmoid() if scores == "sigmoid" else values.softmax(values.rank - 1)
-
-
-def sigmoid(logits: Array) -> Array:
-    return probabilities(logits, "sigmoid")
-
-
-def probabilities(values: Array, scores: Scores) -> Array:
-    return as_probabilities(constant(values, "float32"), scores).evaluate()

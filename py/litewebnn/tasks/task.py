@@ -2,20 +2,20 @@
 
 import asyncio
 import os
+from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 from litewebnn import browser
+from litewebnn.browser import resampler
 from litewebnn.errors import ArgumentError, BackendError, UnsupportedError
-from litewebnn.graph import Array
 from litewebnn.model import Model
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
-from litewebnn.tasks.pipeline import Exported, LoadedPipeline, Pipeline, Tracer
+from litewebnn.tasks.pipeline import Exported, LoadedPipeline, Pipeline, Reader, Tracer
 from litewebnn.tasks.spec import Fact, Reading, Spec
 from litewebnn.tasks.tracker import ELAPSED, Memory, Tracker
 
@@ -81,7 +81,7 @@ class Task:
         pipelines = {"run": self._pipeline(is_tracking=False)}
         if self.takes == "picture":
             pipelines["track"] = self._pipeline(is_tracking=True)
-        return Exported(self.kind, self.takes, self.spec, self.model, self._models, pipelines)
+        return Exported(self.kind, self._reader(), self.spec, self.model, self._models, pipelines)
 
     @property
     def report(self) -> Report:
@@ -107,6 +107,11 @@ class Task:
         """The object from which the pipeline reads what a call was given."""
         return await Picture.of(given)
 
+    def _reader(self) -> Reader:
+        """What stands for `_medium` in an export."""
+        module = b64encode(resampler.MODULE.read_bytes()).decode()
+        return Reader("picture", "tasks.AnyPicture", settings={"resampler": module})
+
     def _result(self, plain: Any, medium: Any) -> Any:
         """What a call gives, from the plain form of its answer."""
         raise NotImplementedError
@@ -117,13 +122,15 @@ class Task:
             tracer.option(ELAPSED)
         return tracer.finish(self._trace_frame(tracer) if is_tracking else self._trace(tracer))
 
-    async def _answer(self, given: Any, options: Mapping[str, Any], memory: Memory | None = None) -> Any:
-        """The result of a call, or with a tracker's `memory` that of a frame."""
+    async def _answer(
+        self, given: Any, options: Mapping[str, Any], memory: Memory | None = None, **reading: Any
+    ) -> Any:
+        """The result of a call, or with a tracker's `memory` that of a frame. `_medium` takes `reading`."""
         if not self._sessions:
             raise BackendError("the task isn't compiled: await task.compile()")
         is_tracking, memory = memory is not None, memory or Memory()
         async with self._lock:
-            medium = await self._medium(given)
+            medium = await self._medium(given, **reading)
             if is_tracking not in self._pipelines:
                 self._pipelines[is_tracking] = await LoadedPipeline.of(
                     self._pipeline(is_tracking), self._threads
@@ -133,16 +140,6 @@ class Task:
             )
         return self._result(plain, medium)
 
-    async def _run(self, inputs: Sequence[Any], which: int = 0) -> list[Array]:
-        """The real values of the outputs of one of `_models`. No earlier answer bears on them."""
-        if not self._sessions:
-            raise BackendError("the task isn't compiled: await task.compile()")
-        async with self._lock:  # or else a call that waits would start from the state that the last one left
-            session = self._sessions[which]
-            session.reset()
-            outputs = await session.run(*inputs)
-        return [info.dequantize(array) for info, array in zip(session.outputs, outputs.values())]
-
     def __repr__(self) -> str:
         return f"<Task of {self.kind}, which takes {'a picture' if self.takes == 'picture' else self.takes}>"
 
@@ -151,9 +148,3 @@ class Task:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
-
-
-def checked_count(count: int | None) -> int | None:
-    if count is not None and not (isinstance(count, Integral) and count > 0):
-        raise ArgumentError(f"count must be an integer of 1 or more, or None, not {count!r:.60}")
-    return count

@@ -4,13 +4,13 @@ from typing import Literal, NamedTuple
 
 from litewebnn import ops
 from litewebnn.errors import ShapeError
-from litewebnn.graph import Array, Operand
+from litewebnn.graph import Operand
 from litewebnn.io import pixels, ranges, ultralytics
 from litewebnn.io.normalization import ends_of
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
 from litewebnn.tasks import regions
-from litewebnn.tasks.pictures import Picture, Region, Sampling
+from litewebnn.tasks.pictures import Sampling
 from litewebnn.tasks.pipeline import Tracer
 from litewebnn.tasks.ports import picture_size
 from litewebnn.tasks.spec import Basis, Fact, Spec, option
@@ -60,17 +60,6 @@ class PictureFeed:
         outside = None if (fit.how, fit.sampling) == ("stretch", "corner") else fit.padding
         return self.run_on(tracer, region.crop(tracer, self.size, outside, fit.sampling)), region
 
-    def of_rgba(self, rgba: Array) -> list[Array]:
-        return [rgba if self._is_fused else self._info.from_picture(rgba, self._range)]
-
-    def of_picture(self, picture: Picture) -> tuple[list[Array], Region]:
-        """The inputs for all of a picture, and the region of the picture that they show."""
-        fit: Fit = self._fit.value
-        region = _region(picture, fit, *self.size)
-        # The last corners of an enlarged picture lie beyond its last pixels, where there are no bars to mix in.
-        outside = None if (fit.how, fit.sampling) == ("stretch", "corner") else fit.padding
-        return self.of_rgba(picture.pixels(region, *self.size, outside, fit.sampling)), region
-
     def settle(self, spec: Spec) -> None:
         """Note how a picture fits the input, and the values that black and white become."""
         spec.settle("fit", self._fit._replace(value=self._fit.value.how))
@@ -112,33 +101,3 @@ def _fitted(part: regions.Region, fit: Fit, size: tuple[int, int]) -> regions.Re
         centre = wanted / 2 - ((wanted - resized) / 2).floor()
     steps = sides / resized
     return regions.Region(part.centre - sides / 2 + centre * steps, wanted * steps)
-
-
-def _region(picture: Picture, fit: Fit, width: int, height: int) -> Region:
-    if fit.how == "stretch":
-        return picture.whole
-    if fit.how == "centre crop":
-        step = min(picture.width / width, picture.height / height)
-        (x, across), (y, down) = (_centre_crop(*sides, step) for sides in zip(picture.size, (width, height)))
-        return Region(x, y, across, down)
-    region = picture.letterboxed(width, height)
-    if fit.sampling != "centre":
-        return region
-    # OpenCV resizes the picture to whole pixels, and the bars are whole pixels too.
-    (x, across), (y, down) = (
-        _on_whole_pixels(side, pixels, region.width / width)
-        for side, pixels in zip(picture.size, (width, height))
-    )
-    return Region(x, y, across, down)
-
-
-def _on_whole_pixels(side: int, pixels: int, step: float) -> tuple[float, float]:
-    """The centre and the length, along one axis, of a letterbox whose second bar takes any odd pixel."""
-    covered = max(round(side / step), 1)
-    return (pixels / 2 - (pixels - covered) // 2) * side / covered, pixels * side / covered
-
-
-def _centre_crop(side: int, pixels: int, step: float) -> tuple[float, float]:
-    """The centre and the length, along one axis, of torchvision's crop, which is of whole pixels after resizing."""
-    resized = max(int(side / step), pixels)
-    return (round((resized - pixels) / 2) + pixels / 2) * side / resized, pixels * side / resized

@@ -4,14 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from litewebnn import ops
 from litewebnn.errors import ArgumentError
-from litewebnn.graph import Array, constant
+from litewebnn.graph import Operand, constant
 from litewebnn.tasks.calibration import settle_probabilities
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.results import Ranking
+from litewebnn.tasks.pipeline import Reader, Tracer
+from litewebnn.tasks.ranking import USUAL_COUNT, ranked
+from litewebnn.tasks.results import Class, Ranking
 from litewebnn.tasks.spec import Basis, Fact, Reading
-from litewebnn.tasks.task import checked_count
+from litewebnn.tasks.text.feed import TextWindow, checked_text
 from litewebnn.tasks.text.outputs import with_given_files
 from litewebnn.tasks.text.task import TextTask, is_list
 
@@ -39,37 +42,42 @@ class TextClassifier(TextTask):
         self._takes_max = self.spec.settle("windows", windows) == "max"
 
     async def __call__(
-        self, given: Any, /, pair: Any = None, *, count: int | None = 5, truncate: bool = False
+        self, given: Any, /, pair: Any = None, *, count: int | None = USUAL_COUNT, truncate: bool = False
     ) -> Any:
         """The `count` best classes of a text, or of a text and its `pair`. With None, all the classes.
 
         If either is a list, so is the answer, in the same order. With `truncate`, only the first window counts.
         """
-        checked_count(count)
-        sides = [given] if pair is None else [given, pair]
-        lengths = {len(side) for side in sides if is_list(side)}
+        options = {"count": count, "truncate": bool(truncate)}
+        lengths = {len(side) for side in (given, pair) if is_list(side)}
         if len(lengths) > 1:
             raise ArgumentError(f"there are {len(given)} texts, but pair= has {len(pair)}")
         if not lengths:
-            return await self._ranking(sides, count, truncate)
-        columns = [side if is_list(side) else [side] * max(lengths) for side in sides]
-        return [await self._ranking([*texts], count, truncate) for texts in zip(*columns)]
+            return await self._answer(given, options, pair=pair)
+        if is_list(pair):
+            pair = [*map(checked_text, pair)]
+        texts, pairs = (side if is_list(side) else [side] * max(lengths) for side in (given, pair))
+        return [await self._answer(text, options, pair=second) for text, second in zip(texts, pairs)]
 
-    async def _ranking(self, texts: list[str], count: int | None, truncate: bool) -> Ranking:
-        values = [(await self._rows(window))[0] for window in self._feed.windows(texts, truncate)]
-        rows = self._probabilities(constant(values, "float32")).evaluate()
-        scores = rows.max(axis=0) if self._takes_max else _joined(rows)
-        return Ranking.of(scores, self.labels, count, self.spec.get("threshold"))
+    def _trace(self, tracer: Tracer) -> dict[str, Any]:
+        size = self._output.size
 
+        def add(window: TextWindow, highest: Operand, logs: Operand) -> list[Operand]:
+            row = self._probabilities(self._feed.run(tracer, window, self._output)).reshape([size])
+            both = ops.concat([1 - row, row], 0) if size == 1 else row
+            return [ops.max(highest, row), logs + both.clamp(min_value=_LEAST_PROBABILITY).log()]
 
-def _joined(rows: Array) -> Array:
-    """One row of probabilities for those of all the windows, as if their logits were averaged.
+        start = [constant(np.full(size, -np.inf), "float32"), constant(np.zeros(max(size, 2)), "float32")]
+        count, (scores, logs) = self._feed.each_window(tracer, add, start, may_be_pair=True)
+        if not self._takes_max:
+            # As if the logits were averaged. A window that is sure thus counts for more than one that is in doubt, as
+            # a review's verdict does beside its plot.
+            joined = ops.cut((logs / count.cast("float32")).softmax(0), 0, logs.size - size, size)
+            scores = ops.where(count.greater(count.like(1)), joined, scores)
+        return ranked(tracer, scores, self.labels, self.spec.get("threshold"))
 
-    A window that is sure thus counts for more than one that is in doubt, as a review's verdict does beside its plot.
-    """
-    if len(rows) > 1:
-        both = np.hstack([1 - rows, rows]) if rows.shape[1] == 1 else rows
-        means = np.exp(np.log(both.clip(_LEAST_PROBABILITY)).mean(axis=0, keepdims=True))
-        rows = (means / means.sum())[:, -rows.shape[1] :]
-    joined: Array = rows[0]
-    return joined
+    def _result(self, plain: dict[str, Any], medium: Any) -> Ranking:
+        return Ranking(Class(**each) for each in plain["found"])
+
+    def _reader(self) -> Reader:
+        return super()._reader()._replace(options={"pair": "string"} if self._feed.takes_pair else {})

@@ -5,24 +5,36 @@ from typing import Any
 
 import numpy as np
 
+from litewebnn import ops
 from litewebnn.errors import ArgumentError, ShapeError, UnsupportedError
-from litewebnn.graph import Array
+from litewebnn.graph import Array, Operand, constant
 from litewebnn.io.options import spelled
-from litewebnn.tasks.embedding import unit_rows
+from litewebnn.tasks.embedding import embedded
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.pipeline import Reader, Tracer
 from litewebnn.tasks.spec import Basis, Fact, Reading, option
+from litewebnn.tasks.text.feed import TextWindow
 from litewebnn.tasks.text.outputs import Output, outputs_of, with_given_files
 from litewebnn.tasks.text.task import TextTask, is_list
 from litewebnn.tasks.tokenization.files import settings
 
-_POOLINGS: dict[str, Callable[[Array], Array]] = {
-    "mean": lambda rows: rows.mean(axis=0),
-    "max": lambda rows: rows.max(axis=0),
-    "cls": lambda rows: rows[0],
-    "last": lambda rows: rows[-1],
-    "model": lambda rows: rows[0],
+
+def _are_used(rows: Operand, count: Operand) -> Operand:
+    return constant(np.arange(rows.shape[0])[:, None], "int32").lesser(count)
+
+
+_POOLINGS: dict[str, Callable[[Operand, Operand], Operand]] = {
+    "mean": lambda rows, count: (
+        ops.only(_are_used(rows, count), rows).reduce_sum(axes=[0]) / count.cast("float32")
+    ),
+    "max": lambda rows, count: ops.where(_are_used(rows, count), rows, rows.like(-np.inf)).reduce_max(
+        axes=[0]
+    ),
+    "cls": lambda rows, _: ops.item(rows, 0),
+    "last": lambda rows, count: rows.gather(count - 1),
+    "model": lambda rows, _: ops.item(rows, 0),
 }
-"""How one vector is made of those of a window's tokens. With "model", the model gives only one."""
+"""How one vector is made of the first `count` rows, one for each token. With "model", the model gives only one."""
 _POOLING_FILE = "1_Pooling/config.json"
 _MODES = {"mean_tokens": "mean", "max_tokens": "max", "cls_token": "cls", "lasttoken": "last"}
 """What sentence-transformers calls them."""
@@ -55,12 +67,23 @@ class TextEmbedder(TextTask):
         if pair is not None:
             raise ArgumentError("an embedder takes no pair: for a vector of each text, pass them in one list")
         texts = given if is_list(given) else [given]
-        sums = np.zeros((len(texts), self.size))
-        for total, text in zip(sums, texts):
-            for window in self._feed.windows([text], truncate):
-                rows = await self._rows(window)
-                total += self._pool(rows[: max(window.length, 1)])
-        return unit_rows(sums)
+        rows = [await self._answer(text, {"truncate": bool(truncate)}) for text in texts]
+        return np.array(rows, np.float32).reshape(-1, self.size)
+
+    def _trace(self, tracer: Tracer) -> dict[str, Any]:
+        def add(window: TextWindow, total: Operand) -> list[Operand]:
+            rows = self._feed.run(tracer, window, self._output)
+            return [total + self._pool(rows, ops.max(window.length, window.length.like(1)))]
+
+        zeros = constant(np.zeros(self.size), "float32")
+        _, (total,) = self._feed.each_window(tracer, add, [zeros], may_be_pair=False)
+        return embedded(total)
+
+    def _result(self, plain: dict[str, Any], medium: Any) -> Any:
+        return plain["vectors"]
+
+    def _reader(self) -> Reader:
+        return super()._reader()._replace(lists="stacked")
 
 
 def _pooling(parts: Parts, pooled: Output | None, tokens: Output | None) -> Fact:

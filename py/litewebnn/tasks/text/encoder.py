@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from litewebnn.browser import IN_BROWSER
 from litewebnn.errors import ArgumentError, BackendError, FileError, ShapeError
 from litewebnn.io.options import spelled
 from litewebnn.io.packed import SENTENCEPIECE
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.spec import Basis, Fact
 from litewebnn.tasks.text.roles import embeddings_of
+from litewebnn.tasks.text.words import Word, words_of
 from litewebnn.tasks.tokenization import files, libraries, vocabularies
 from litewebnn.tasks.tokenization.files import FORMATS, VOCABULARY
 from litewebnn.tasks.tokenization.libraries import failing_as
@@ -30,7 +32,7 @@ class TextEncoder:
     """A model's tokenizer. It is checked against the model as it is made, and encodes once it has been loaded."""
 
     def __init__(self, parts: Parts):
-        found = parts.files
+        self._parts, found = parts, parts.files
         if not (format := next((name for name in FORMATS if name in found), None)):
             raise ArgumentError(
                 f"the model's file has no vocabulary: pass its vocab.txt as {spelled('tokenizer')},"
@@ -69,6 +71,10 @@ class TextEncoder:
         self.fact = Fact(f"{model.get('type', 'one')} of {count:,} pieces", basis, where)
         self._own: Any = None
 
+    def description(self) -> dict[str, Any]:
+        """What a tokenizer.json would hold. It is large, so `load` drops it, and it is then read again."""
+        return (self if self._own is None else TextEncoder(self._parts))._described
+
     async def load(self) -> None:
         if self._own is None:
             with failing_as(FileError, _UNREADABLE):
@@ -81,6 +87,10 @@ class TextEncoder:
             raise BackendError("the task isn't compiled: await task.compile()")
         with failing_as(ArgumentError, "the tokenizer can't encode that text"):
             return self._own.encode(text, add_special_tokens=False)
+
+    def words(self, text: str, encoding: Any) -> list[Word]:
+        """The words of a text, which `encode` has made this encoding of."""
+        return self._own.words(text, encoding) if IN_BROWSER else words_of(text, encoding)
 
 
 def _for_encoder(

@@ -1,20 +1,26 @@
 """Makes a model's inputs of a text or a pair of texts, in as many windows as it takes to see all of it."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice, product
-from math import ceil
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from litewebnn.errors import ArgumentError, DTypeError, ShapeError
-from litewebnn.graph import Array
+from litewebnn import ops
+from litewebnn.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
+from litewebnn.graph import Array, Operand, constant
+from litewebnn.model import Model
+from litewebnn.tasks import options, windows
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.pipeline import LoadedPipeline, State, Tracer
 from litewebnn.tasks.spec import Basis, Fact, Spec
-from litewebnn.tasks.text.encoder import TextEncoder
+from litewebnn.tasks.text.encoder import Slot, TextEncoder
+from litewebnn.tasks.text.outputs import Output
 from litewebnn.tasks.text.roles import roles_of
 from litewebnn.tasks.tokenization.files import settings
 
+TRUNCATE = options.flag("truncate")
+_SHORTEST = 32
+"""The least length to which a model of any length is padded. Each of the others is twice the one before."""
 _USUAL_LENGTH = 512
 _LIMITS = {
     "sentence_bert_config.json": "max_seq_length",
@@ -24,70 +30,156 @@ _LIMITS = {
 """Where a model of any length may tell the most tokens that it was made for."""
 
 
-class TextWindow(NamedTuple):
-    """The `inputs` of one run. They have `length` tokens before the padding, of which those at `indices` are text."""
+class Texts:
+    """What a pipeline reads of a text or a pair. `webnn_bridge/tasks/text.js` gives it the same in an export."""
 
-    inputs: list[Array]
-    length: int
-    indices: list[int]
+    def __init__(self, rows: Sequence[Sequence[int]]):
+        self._rows = rows
+        self.counts = [*map(len, rows), -1][:2]
+        """How many tokens each text has. With no second text, that count is -1."""
+
+    def ids(self, starts: Array, *, count: int) -> list[Array]:
+        """A row of `count` ids for each text, from its start on. Zeros follow its end."""
+        ids = np.zeros((2, count), np.int32)
+        for row, own, start in zip(ids, self._rows, starts.tolist()):
+            row[: len(own) - start] = own[start : start + count]
+        return [ids]
+
+
+class TextWindow(NamedTuple):
+    """The `inputs` of one run, at the model's greatest length. They have `length` tokens before the padding."""
+
+    inputs: list[Operand]
+    length: Operand
 
 
 class TextFeed:
     """The feed of a model that takes a text's ids, and perhaps their mask and their segments."""
 
     def __init__(self, parts: Parts, spec: Spec):
-        self._inputs = parts.model.inputs
+        self._model = parts.model
         self.encoder = TextEncoder(parts)
         spec.settle("tokenizer", self.encoder.fact)
         self._roles = spec.settle("roles", roles_of(parts.model, parts.roles))
-        first = self._inputs[0]
+        first = parts.model.inputs[0]
         self._is_free = (first.shape_signature[1], first.shape[1]) == (-1, 1)
         fixed = Fact(first.shape[1], Basis.SHAPES, "the inputs' shape")
         self._length: int = spec.settle("length", _longest(parts) if self._is_free else fixed)
-
-    def capacity(self, count: int) -> int:
-        """How many tokens of one text, or of `count` texts together, fit beside the special tokens."""
-        slots = self.encoder.layouts[count - 1]
-        if not slots:
-            raise ArgumentError("the model's tokenizer takes one text, and no pair")
-        capacity = self._length - sum(len(slot.ids) for slot in slots)
-        if capacity < count:
+        self.capacity, self._pair_capacity = (
+            self._length - sum(len(slot.ids) for slot in slots) for slots in self.encoder.layouts
+        )
+        """How many tokens of one text fit beside the special tokens."""
+        if self.capacity < 1:
             raise ShapeError(f"the model takes {self._length} tokens, which leaves no capacity for the text")
-        return capacity
+        self.takes_pair = bool(self.encoder.layouts[1]) and self._pair_capacity >= 2
+        self._lengths: tuple[int, ...] = ()
+        """Those to which a model of any length is padded. Without a mask, padding would change its answers."""
+        if self._is_free and "mask" in self._roles:
+            shorter = (_SHORTEST << i for i in range(((self._length - 1) // _SHORTEST).bit_length()))
+            self._lengths = spec.settle(
+                "lengths",
+                Fact((*shorter, self._length), Basis.DEFAULT, "a text is padded to the next, under its mask"),
+            )
 
-    def windows(self, texts: Sequence[str], truncate: bool) -> Iterator[TextWindow]:
-        """The windows of one text or a pair. With `truncate`, only the first window.
+    def opened(self, text: object, pair: object = None) -> Texts:
+        if pair is not None and not self.takes_pair:
+            raise ArgumentError("the model takes one text, and no pair")
+        texts = [text] if pair is None else [text, pair]
+        return Texts([self.encoder.encode(checked_text(each)).ids for each in texts])
+
+    def exported_model(self) -> Model:
+        """The model at its one length, or with a signature for each of its lengths."""
+        if not self._is_free:
+            return Model(self._model.program(), source=self._model.source)
+        if not self._lengths:
+            raise UnsupportedError(
+                "the model takes texts of any length but no mask, so only Python can compile it for each:"
+                " convert it at a fixed length"
+            )
+        programs = {str(n): self._model.program().at_length(n, self._model.inputs) for n in self._lengths}
+        return Model(programs[str(self._lengths[0])], programs)
+
+    def each_window(
+        self, tracer: Tracer, step: Callable[..., State], state: State, may_be_pair: bool
+    ) -> tuple[Operand, list[Operand]]:
+        """The count of windows, and the last state of `state = step(window, *state)` for each of them.
 
         The shorter of a pair is whole in each window, unless it takes more than half of one. Then each part of one
-        text meets each part of the other.
+        text meets each part of the other. With the option `truncate`, only the first window counts.
         """
-        rows = [self.encoder.encode(checked_text(text)).ids for text in texts]
-        sizes = [capacity := self.capacity(len(rows))]
-        if len(rows) == 2:
-            short = min(*map(len, rows), capacity // 2)
-            sizes = [short, capacity - short] if len(rows[0]) <= len(rows[1]) else [capacity - short, short]
-        parts = map(_in_parts, rows, sizes)
-        return map(self.window, islice(product(*parts), 1 if truncate else None))
+        counts, is_pair, sizes = self._sizes(tracer, may_be_pair)
+        parts = windows.count_of(counts, ops.max(sizes, sizes.like(1)))
+        across = ops.item(parts, 1)
+        count = ops.where(tracer.option(TRUNCATE).cast("uint8"), across.like(1), ops.item(parts, 0) * across)
 
-    def window(self, rows: Sequence[Sequence[int]]) -> TextWindow:
-        """The window for the ids of one text or of a pair, which fit in it."""
-        ids: list[int] = []
-        segments: list[int] = []
-        indices: list[int] = []
-        for slot in self.encoder.layouts[len(rows) - 1]:
-            own = slot.ids if slot.text is None else rows[slot.text]
-            if slot.text is not None:
-                indices += range(len(ids), len(ids) + len(own))
-            ids += own
-            segments += [slot.segment] * len(own)
-        spare = max((1 if self._is_free else self._length) - len(ids), 0)
+        def visit(i: Operand, *state: Operand) -> State:
+            starts = windows.start_of(ops.stack([i / across, i - i / across * across]), parts, counts, sizes)
+            return step(self.window(tracer, starts, ops.min(counts, sizes), is_pair), *state)
+
+        return count, tracer.each(count, visit, state)
+
+    def window(
+        self, tracer: Tracer, starts: Operand, sizes: Operand, is_pair: Operand | None = None
+    ) -> TextWindow:
+        """The window with `sizes` tokens of each text from its start, among the special tokens."""
+        length, layouts = self._length, self.encoder.layouts
+        (texts,) = tracer.call("ids", [starts], [((2, length), "int32")], count=length)
+        special, tables = _tabled(layouts, length)
+        table = constant(tables[0]) if is_pair is None else constant(tables).gather(is_pair)
+        fixed, text, source, segment = (ops.item(table, i) for i in range(4))
+        widths = fixed + ops.concat([sizes, sizes.like([0])], 0).gather(text)
+        ends, places = widths.cumulative_sum(0), constant(np.arange(length), "int32")
+        slots = ends.reshape([ends.size, 1]).lesser_or_equal(places).cast("int32").reduce_sum(axes=[0])
+        pool = ops.concat([texts.reshape([2 * length]), constant([*special, 0], "int32")], 0)
+        ids = pool.gather((source + widths - ends).gather(slots) + places)
+        used = ops.item(ends, ends.size - 1)
+        mask = places.lesser(used)
         values = {
-            "ids": ids + [self.encoder.padding] * spare,
-            "mask": [1] * len(ids) + [0] * spare,
-            "segments": segments + [0] * spare,
+            "ids": ops.where(mask, ids, ids.like(self.encoder.padding)),
+            "mask": mask.cast("int32"),
+            "segments": ops.only(mask, segment.gather(slots)),
         }
-        inputs = [np.array([values[role]], info.dtype) for role, info in zip(self._roles, self._inputs)]
-        return TextWindow(inputs, len(ids), indices)
+        return TextWindow([values[role].reshape([1, length]) for role in self._roles], used)
+
+    def run(self, tracer: Tracer, window: TextWindow, output: Output) -> Operand:
+        """An output for a window: one row for all, or a row for each token at the model's greatest length."""
+        shape = self._length if output.is_per_token else 1, output.size
+        if not self._is_free:
+            return tracer.run(self._model, *window.inputs)[output.number].reshape(shape)
+        length = ops.max(window.length, window.length.like(1))
+        if self._lengths:
+            lengths = constant(self._lengths, "int32")
+            length = lengths.gather(lengths.lesser(length).cast("int32").reduce_sum())
+        return tracer.run_cut(self._model, length, window.inputs, output.number, shape)[0]
+
+    async def first_inputs(self, text: str, pair: str | None) -> list[Array]:
+        """The model's inputs for the start of a text or a pair."""
+        await self.encoder.load()
+        tracer = Tracer([])
+        counts, is_pair, sizes = self._sizes(tracer, may_be_pair=True)
+        window = self.window(tracer, counts.like([0, 0]), ops.min(counts, sizes), is_pair)
+        pipeline = await LoadedPipeline.of(
+            tracer.finish(dict(enumerate([window.length, *window.inputs]))), None
+        )
+        length, *inputs = (await pipeline.run(self.opened(text, pair), (), {}))[0].values()
+        end = max(length, 1) if self._is_free else None
+        return [x[:, :end].astype(info.dtype) for x, info in zip(inputs, self._model.inputs)]
+
+    def _sizes(self, tracer: Tracer, may_be_pair: bool) -> tuple[Operand, Operand | None, Operand]:
+        """The count of each text's tokens, 1 if they are a pair, and how many of each a window has room for."""
+        given = tracer.input("counts", (2,), "int32")
+        counts, alone = ops.max(given, given.like(0)), given.like([self.capacity, 0])
+        if not (may_be_pair and self.takes_pair):
+            return counts, None, alone
+        first, second = ops.item(given, 0), ops.item(given, 1)
+        short = ops.min(ops.min(first, second), first.like(self._pair_capacity // 2))
+        shared = ops.where(
+            first.lesser_or_equal(second).logical_xor(constant([0, 1], "uint8")),
+            short,
+            self._pair_capacity - short,
+        )
+        is_pair = second.greater_or_equal(second.like(0))
+        return counts, is_pair.cast("int32"), ops.where(is_pair, shared, alone)
 
 
 def checked_text(text: object) -> str:
@@ -96,13 +188,21 @@ def checked_text(text: object) -> str:
     return text
 
 
-def _in_parts(ids: list[int], size: int) -> list[list[int]]:
-    """The fewest parts of that size that cover the ids, evenly spread. No part is a scrap that lacks its context."""
-    spare = len(ids) - size
-    if spare <= 0:
-        return [ids]
-    steps = ceil(spare / size)
-    return [ids[start : start + size] for start in (spare * i // steps for i in range(steps + 1))]
+def _tabled(layouts: Sequence[Sequence[Slot]], length: int) -> tuple[list[int], Array]:
+    """The special tokens of all the slots, and for each layout a table with a column for each slot.
+
+    A column has the slot's count of special tokens, its text or 2 for none, where its ids start, and its segment. Those
+    ids are in a pool of `length` ids of each text, and then the special tokens.
+    """
+    special: list[int] = []
+    tables = np.zeros((len(layouts), 4, max(map(len, layouts))), np.int32)
+    tables[:, 1] = 2
+    for table, slots in zip(tables, layouts):
+        for column, slot in zip(table.T, slots):
+            text, before = (2, len(special)) if slot.text is None else (slot.text, 0)
+            column[:] = len(slot.ids), text, text * length + before, slot.segment
+            special += slot.ids
+    return special, tables
 
 
 def _longest(parts: Parts) -> Fact:

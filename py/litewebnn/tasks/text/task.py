@@ -3,13 +3,14 @@
 from typing import Any, Self
 
 from litewebnn.errors import ShapeError
-from litewebnn.graph import Array
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.pipeline import Exported, Reader
 from litewebnn.tasks.ports import takes_text
 from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task
-from litewebnn.tasks.text.feed import TextFeed, TextWindow
+from litewebnn.tasks.text.feed import TextFeed, Texts
 from litewebnn.tasks.text.outputs import Output, outputs_of
+from litewebnn.tasks.tokenization.libraries import tokenizer_files
 
 
 class TextTask(Task):
@@ -38,9 +39,16 @@ class TextTask(Task):
         self._output = found
         return found
 
-    async def _rows(self, window: TextWindow) -> Array:
-        """The chosen output for a window, with a row for each token, or one for all."""
-        return (await self._run(window.inputs))[self._output.number].reshape(-1, self._output.size)
+    def exported(self) -> Exported:
+        model = self._feed.exported_model()
+        return super().exported()._replace(models=[model], signatures=[*model.signatures])
+
+    async def _medium(self, given: Any, pair: Any = None) -> Texts:
+        return self._feed.opened(given, pair)
+
+    def _reader(self) -> Reader:
+        files = tokenizer_files(self._feed.encoder.description())
+        return Reader("text", "string", files=files, libraries=["tokenizers"], lists="listed")
 
 
 def is_list(given: object) -> bool:

@@ -1,94 +1,64 @@
-"""Finds the words of a text, and the first token of each.
+"""Finds the words of a text by the offsets that `tokenizers` gives in CPython.
 
-The JavaScript tokenizer doesn't tell where in the text a token stands, and a normalizer may drop, add or change
-characters, so a token can't be searched for. But the tokenizer can spell any part of the text in tokens. A text is cut
-only where the spellings of its parts, one after another, are exactly the spelling of the whole. The length of a
-spelling then tells which tokens are that part's.
+The JavaScript tokenizer gives none, so `webnn_bridge/tasks/words.js` finds the same words in another way.
 """
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from itertools import groupby
-from typing import NamedTuple
+from typing import Any
 
-from litewebnn.errors import UnsupportedError
+Word = tuple[int, int, int]
+"""The index of a word's first token, and where in the text it starts and ends."""
 
-_SPACES = " \t\n\r\xa0\u2000-\u200a\u2028\u2029\u202f\u205f\u3000"
-_RUNS = re.compile(f"[{_SPACES}]+|[^{_SPACES}]+")
-_SPACE_MARKS = "▁ĠĊčĉ \n\r\t"
-"""How tokens spell white space. A tokenizer may add some or drop some, so it is no part of a spelling."""
-_WITHOUT_SPACES = str.maketrans("", "", _SPACE_MARKS)
-_IDEOGRAPH = re.compile("[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002ceaf\U0002f800-\U0002fa1f]")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff]")
-"""Thai, Lao, Burmese and Khmer, which have no spaces between words."""
+_UNSPACED = re.compile(
+    "[\u0e00-\u0eff\u1000-\u115f\u1780-\u17ff\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\U0001f300-\U0003fffd]"
+)
+"""Thai, Lao, Burmese, Khmer, the scripts of East Asia and emoji, where any token may start a word."""
+_SPACES = re.compile("[ \t\n\r\xa0\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*")
 
 
-class Word(NamedTuple):
-    """The word `text[start:end]`. `token` is the index of its first token."""
-
-    start: int
-    end: int
-    token: int
-
-
-def words_of(text: str, tokens: Sequence[str], tokenize: Callable[[str], Sequence[str]]) -> list[Word]:
-    """`tokens` are what `tokenize` gives for the text. Parts of the text that share a token are one word."""
-
-    @cache
-    def spelling(part: str) -> str:
-        return "".join(tokenize(part)).translate(_WITHOUT_SPACES)
-
-    parts = _RUNS.findall(text)
-    for stands_alone in _is_sign, _is_unspaced:
-        cuts = ((part, [*_cut(part, stands_alone)]) for part in parts)
-        parts = [
-            x
-            for part, cut in cuts
-            for x in (cut if "".join(map(spelling, cut)) == spelling(part) else [part])
-        ]
-    if "".join(map(spelling, parts)) != "".join(tokens).translate(_WITHOUT_SPACES):
-        raise UnsupportedError(
-            "the tokenizer joins words across spaces, so their places in the text are unknown"
-        )
-
-    firsts, spelled = dict[int, int](), 0
-    for i, token in enumerate(tokens):
-        if spelled not in firsts or token.startswith(
-            tuple(_SPACE_MARKS)
-        ):  # of several spaces, the word has the last
-            firsts[spelled] = i
-        spelled += len(token.translate(_WITHOUT_SPACES))
-
+def words_of(text: str, encoding: Any) -> list[Word]:
+    """Parts of the text that share a token are one word, and so are the pieces that WordPiece joins with ##."""
     words: list[Word] = []
-    start = spelled = 0
-    for part in parts:
-        end, size = start + len(part), len(spelling(part))
-        if size and not part.isspace():
-            if spelled in firsts:
-                words.append(Word(start, end, firsts[spelled]))
-            elif words:
-                words[-1] = words[-1]._replace(end=end)
-        start, spelled = end, spelled + size
-    return words
+    space = None
+    """A token of white space alone, if the last one was. It belongs to the word after it."""
+    for i, (token, (start, end)) in enumerate(zip(encoding.tokens, encoding.offsets)):
+        start = _after_spaces(text, start)
+        is_mark = not token.strip("▁ĠĊčĉ ")
+        if is_mark or start >= end:
+            space = i if is_mark else None
+            continue
+        if words and (
+            start < words[-1][2] or token.startswith("##") or not _parts(text, words[-1][2], start)
+        ):
+            words[-1] = (*words[-1][:2], end)
+        else:
+            words.append((i if space is None or token[0] in "▁Ġ" else space, start, end))
+        space = None
+    limits = [*(start for _, start, _ in words[1:]), len(text)]
+    return [
+        (token, start, _after_accents(text, end, limit)) for (token, start, end), limit in zip(words, limits)
+    ]
 
 
-def _cut(part: str, stands_alone: Callable[[str], bool]) -> Iterator[str]:
-    for is_alone, characters in groupby(part, stands_alone):
-        run = "".join(characters)
-        yield from run if is_alone else [run]
+def _after_accents(text: str, end: int, limit: int) -> int:
+    """A normalizer may drop the marks at a word's end, and then no token's offsets cover them."""
+    while end < limit and unicodedata.category(text[end]) in ("Mn", "Mc", "Me", "Cf"):
+        end += 1
+    return end
 
 
-def _is_sign(character: str) -> bool:
-    """Punctuation and ideographs are words by themselves, as they are to BERT."""
+def _after_spaces(text: str, start: int) -> int:
+    spaces = _SPACES.match(text, start)
+    return spaces.end() if spaces else start
+
+
+def _parts(text: str, end: int, start: int) -> bool:
+    """Whether a token that starts at `start` is of another word than one that ends at `end`."""
+    return any(_stands_alone(text[i]) or _after_spaces(text, i) > i for i in range(end - 1, start + 1))
+
+
+def _stands_alone(character: str) -> bool:
+    """Punctuation is a word by itself, as it is to BERT."""
     category = unicodedata.category(character)[0]
-    return category == "P" or (category == "S" and character.isascii()) or bool(_IDEOGRAPH.match(character))
-
-
-def _is_unspaced(character: str) -> bool:
-    """Whether a character's script has no spaces, so that any token may start a word.
-
-    WordPiece spells a word's later tokens with ##, so it keeps them.
-    """
-    return unicodedata.east_asian_width(character) == "W" or bool(_UNSPACED.match(character))
+    return category == "P" or (category == "S" and character.isascii()) or bool(_UNSPACED.match(character))

@@ -22,6 +22,11 @@ async def tokenizer(described: Mapping[str, Any]) -> Any:
     return made
 
 
+def tokenizer_files(described: Mapping[str, Any]) -> dict[str, bytes]:
+    """The `files` of a `Reader` that calls `openTokenizer`. It needs "tokenizers" among its `libraries` too."""
+    return {"tokenizer.json": text.for_javascript(described).encode()}
+
+
 async def template(source: str) -> Template:
     """A template comes with a model, so it runs in a sandbox."""
     if IN_BROWSER:
