@@ -52,9 +52,9 @@ def runs(monkeypatch):
     """The first position and the length of each run."""
     seen, run = [], Session.run
 
-    def watched(session, tokens, span):
-        seen.append((int(span[0]), len(tokens)))
-        return run(session, tokens, span)
+    def watched(session, tokens, positions, end):
+        seen.append((int(positions[0]), len(positions)))
+        return run(session, tokens, positions, end)
 
     monkeypatch.setattr(Session, "run", watched)
     return seen

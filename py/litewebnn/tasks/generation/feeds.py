@@ -67,15 +67,15 @@ class Layout(NamedTuple):
             return length <= self.ring and size == length * (self.ring + (length if length > 1 else 0))
         return size == {"tokens": length, "input_pos": length, "mask": length * self.context}.get(info.name)
 
-    def feeds(self, inputs: Sequence[TensorInfo], tokens: Operand, span: Operand) -> list[Operand]:
-        """The inputs of a run whose `tokens`, before any padding, have the positions from `span[0]` up to `span[1]`."""
-        start = ops.cut(span, 0, 0, 1)
-        positions = start + _range(tokens.size)
-        rows = ops.reshape(positions, [tokens.size, 1])
+    def feeds(
+        self, inputs: Sequence[TensorInfo], tokens: Operand, positions: Operand, end: Operand
+    ) -> list[Operand]:
+        """The inputs of a run that reads `tokens` at neighbouring `positions`. From `end` on they are padding."""
+        start, rows = ops.cut(positions, 0, 0, 1), ops.reshape(positions, [tokens.size, 1])
 
         def feed(info: TensorInfo) -> Operand:
             if info.name == "param_tensor":
-                return ops.pad(span.gather([0, 1, 1]), [0], [math.prod(info.shape) - _PARAMETERS])
+                return ops.pad(ops.concat([start, end, end], 0), [0], [math.prod(info.shape) - _PARAMETERS])
             if info.name in ("tokens", "input_pos"):
                 return tokens if info.name == "tokens" else positions
             is_local = info.name == "local_mask"

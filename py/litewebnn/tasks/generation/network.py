@@ -1,4 +1,7 @@
-"""Runs a language model's programs around one cache, and knows which tokens that holds."""
+"""Runs a language model's programs around one cache, and knows which tokens that holds.
+
+`webnn_bridge/tasks/chat_network.js` makes the same runs in an export.
+"""
 
 import asyncio
 import time
@@ -111,9 +114,9 @@ class Network:
         session = await self.session(length)
         start = min(len(self._held), self.rules.context - length)  # a write past the end would be moved back
         tokens, pad = ids[start:], min(self.rules.padding, default=0)
-        padded = tokens + [pad] * (length - len(tokens))
+        inputs = [tokens + [pad] * (length - len(tokens))], range(start, start + length), [len(ids)]
         try:
-            outputs = await session.run(np.array(padded, np.int32), np.array([start, len(ids)], np.int32))
+            outputs = await session.run(*(np.array(x, np.int32) for x in inputs))
         except BaseException:  # the cache may be half written, or lost with its device
             self._held.clear()
             self._snapshots.clear()

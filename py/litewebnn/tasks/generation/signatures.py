@@ -91,7 +91,7 @@ class Signatures:
 
     @limits.uncollected
     def reader(self, length: int) -> Program:
-        """The program that reads so many `tokens` into the cache, at the positions of a `span`.
+        """The program that reads so many `tokens` into the cache, as `Layout.feeds` takes them.
 
         That for one token gives the `id` that greedy decoding would write next.
         """
@@ -99,9 +99,15 @@ class Signatures:
         if not (stage := own.whole()):
             why = own.refusal or "its shapes depend on values, or change as it runs"
             raise UnsupportedError(f"can't run the signature {self.names[length]!r}: {why}")
-        tokens, span = (Operand((size,), np.dtype(np.int32)) for size in (length, 2))
-        fed = dict(zip(stage.graph.inputs, self._layout.feeds(own.inputs, tokens, span)))
-        outputs = substituted(stage.graph, fed)
+        taken = {info.name: x for info, x in zip(own.inputs, stage.graph.inputs)}
+        inputs = {}
+        for name, shape in {"tokens": (1, length), "input_pos": (length,), "end": (1,)}.items():
+            # A graph that gets only its own inputs needn't be copied, which would delay the first token.
+            type = TensorType(shape, np.dtype(np.int32))
+            inputs[name] = taken[name] if name in taken and taken[name].type == type else Operand(*type)
+        made = self._layout.feeds(own.inputs, *inputs.values())
+        fed = {old: new for old, new in zip(taken.values(), made) if new is not old}
+        outputs = substituted(stage.graph, fed) if fed else stage.graph.outputs
         written, variables, results = (
             dict(zip(stage.writes, outputs[len(stage.results) :])),
             own.variables,
@@ -113,8 +119,8 @@ class Signatures:
             written[_LOGITS] = ops.reshape_to(real, self._logits.shape)
             results["id"] = sampling.greedy(written[_LOGITS])
             variables = {**variables, _LOGITS: zeros(self._logits)}
-        read = dict(zip(stage.reads, stage.graph.inputs[len(fed) :]))
-        return with_state({"tokens": tokens, "span": span}, results, read, written, variables)
+        read = dict(zip(stage.reads, stage.graph.inputs[len(taken) :]))
+        return with_state(inputs, results, read, written, variables)
 
     def sampler(self) -> Program:
         """The program that draws an `id` by the latest logits. It takes what `Sampling.inputs` gives."""

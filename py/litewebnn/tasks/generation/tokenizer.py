@@ -1,4 +1,4 @@
-"""Text to ids and back, and chat messages to a prompt."""
+"""Text to ids and back, and chat messages to a prompt. `webnn_bridge/tasks/chat_text.js` follows the same `Markup`."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
