@@ -17,7 +17,7 @@ import { filled, stacked } from "./forms.js";
  */
 
 /** @type {(option: CallOption, given: any) => number} */
-function checkedNumber({ name, data_type, least, most, wanted, none, default: usual }, given) {
+export function checkedNumber({ name, data_type, least, most, wanted, none, default: usual }, given) {
   if (given === undefined || given === null) return given === null ? none : usual;
   const number = typeof given === "boolean" ? Number(given) : given;
   const isNumber = data_type === "int32" ? Number.isInteger(number) : typeof number === "number";

@@ -2,6 +2,8 @@
 
 import type { Exported, Picture, Pixels } from "../exported.js";
 
+export type * from "./chat_types.js";
+
 /** A `Blob` is a picture file, which is read upright. */
 export type AnyPicture = Picture | Pixels | Blob;
 

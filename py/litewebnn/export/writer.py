@@ -97,6 +97,13 @@ class Writer:
             self._add_python(manifest, model, entries, {})
         return manifest
 
+    def inner_programs(self, programs: Entries) -> dict[str, Any]:
+        """The manifest of programs that share a state, and can't fall back on Python. Each compiles as it first runs."""
+        manifest = self._manifest(programs, orders.targets(), is_lazy=True)
+        if reason := next(filter(None, self._lacks(manifest)), None):
+            raise UnsupportedError(f"can't export this task, whose model needs Python: {reason}")
+        return manifest
+
     def inner_graphs(self, programs: Entries) -> dict[str, Any]:
         """The manifest of graphs that call their host, and run on the kernels."""
         manifest = self._manifest(programs, {orders.LAST_RESORT: {KERNELS: None, HOST: None}})

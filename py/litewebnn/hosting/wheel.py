@@ -15,6 +15,7 @@ PACKAGE = Path(__file__).parents[1]
 NAME = f"litewebnn-{__version__}-py3-none-any.whl"
 _NOT_IN_A_PAGE = (
     *("cli/", "hosting/", "web/", "terminal.py", "tasks/exporting.py", "__main__.py", "testing.py"),
+    "tasks/generation/exporting.py",
     *(f"export/{name}.py" for name in "orders package routes sources typings weights writer".split()),
     *("backends/webnn/chromium_limits.json", "backends/webnn/portable_limits.json"),
 )

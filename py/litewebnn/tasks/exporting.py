@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from litewebnn.export.package import TaskModule
@@ -23,13 +22,6 @@ _MADE = {
 }
 """The type of each thing that a medium makes."""
 _LONGEST_TUPLE = 4
-
-
-def export(task: Exported, folder: Path) -> None:
-    writer = Writer()
-    writer.add_model(task.model)
-    add_task(writer, task)
-    writer.write(folder)
 
 
 def add_task(writer: Writer, task: Exported) -> None:

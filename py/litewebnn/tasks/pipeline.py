@@ -62,12 +62,11 @@ class Reader(NamedTuple):
 
 
 class Exported(NamedTuple):
-    """A task as data. `load` runs its `model` for the tensors, and its pipelines run its `models`."""
+    """A task as data. Its pipelines run its `models`."""
 
     kind: str
     reader: Reader
     spec: Spec
-    model: Model
     models: Sequence[Model]
     pipelines: Mapping[str, Pipeline]
     signatures: Sequence[str] = ()

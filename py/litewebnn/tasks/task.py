@@ -5,7 +5,7 @@ import os
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from litewebnn import browser
 from litewebnn.browser import resampler
@@ -18,6 +18,9 @@ from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.pipeline import Exported, LoadedPipeline, Pipeline, Reader, Tracer
 from litewebnn.tasks.spec import Fact, Reading, Spec
 from litewebnn.tasks.tracker import ELAPSED, Memory, Tracker
+
+if TYPE_CHECKING:
+    from litewebnn.export.writer import Writer
 
 Medium = Literal["picture", "sound", "text"]
 
@@ -72,16 +75,25 @@ class Task:
         """Write static files with `loadTask`, which gives this task's answers in JavaScript, with no Python."""
         if browser.IN_BROWSER:
             raise BackendError("export works outside a browser, where it can fetch the runtime")
-        from litewebnn.tasks.exporting import export  # a page's wheel doesn't have it
+        from litewebnn.export.writer import Writer  # a page's wheel doesn't have it
 
-        export(self.exported(), Path(folder))
+        writer = Writer()
+        writer.add_model(self.model)
+        self.add_to(writer)
+        writer.write(Path(folder))
+
+    def add_to(self, writer: "Writer") -> None:
+        """Give an export its `loadTask`."""
+        from litewebnn.tasks.exporting import add_task
+
+        add_task(writer, self.exported())
 
     def exported(self) -> Exported:
         """All that an export of the task needs."""
         pipelines = {"run": self._pipeline(is_tracking=False)}
         if self.takes == "picture":
             pipelines["track"] = self._pipeline(is_tracking=True)
-        return Exported(self.kind, self._reader(), self.spec, self.model, self._models, pipelines)
+        return Exported(self.kind, self._reader(), self.spec, self._models, pipelines)
 
     @property
     def report(self) -> Report:

@@ -11,9 +11,8 @@ from litewebnn.cli.facts import add_facts, facts_of
 from litewebnn.errors import Error
 from litewebnn.export.writer import Writer
 from litewebnn.model import Model
-from litewebnn.tasks.exporting import add_task
 from litewebnn.tasks.parts import Parts, opened
-from litewebnn.tasks.pipeline import Exported
+from litewebnn.tasks.task import Task
 from litewebnn.terminal import notice
 
 
@@ -46,12 +45,12 @@ def _carried(model: Model, given: Sequence[str]) -> dict[str, str]:
     return carry
 
 
-def _task(args: Namespace, parts: Parts, writer: Writer) -> Exported | None:
+def _task(args: Namespace, parts: Parts, writer: Writer) -> Task | None:
     """Add the model's task. Unless the options ask for one, a model with none is exported for its tensors."""
     facts = facts_of(args) | ({"detector": args.detector} if args.detector else {})
     try:
-        task = tasks.prepare(args.model, range=range_of(args), signature=args.signature, **facts).exported()
-        add_task(writer, task)
+        task = tasks.prepare(args.model, range=range_of(args), signature=args.signature, **facts)
+        task.add_to(writer)
     except Error as error:
         if facts or len(parts.models) > 1:
             raise

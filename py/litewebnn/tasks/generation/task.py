@@ -5,7 +5,7 @@ import weakref
 from asyncio import CancelledError
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from numbers import Integral
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
@@ -24,6 +24,9 @@ from litewebnn.tasks.ports import is_language_model
 from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.task import Task
 from litewebnn.tasks.tokenization.files import merged
+
+if TYPE_CHECKING:
+    from litewebnn.export.writer import Writer
 
 Prompt = str | Messages | Sequence[int]
 Ending = Literal["stop", "length", "context", "cancelled"]
@@ -102,6 +105,11 @@ class Generator(Task):
         await self.close()
         self._network = network
         return self
+
+    def add_to(self, writer: "Writer") -> None:
+        from litewebnn.tasks.generation.exporting import add_chat  # a page's wheel doesn't have it
+
+        add_chat(writer, self.spec, self._signatures, self._rules, self._files)
 
     @property
     def report(self) -> Report:
