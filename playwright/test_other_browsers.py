@@ -11,6 +11,7 @@ from support import exports, sounds
 from support.models import case
 from support.oracle import assert_close
 from support.picture_files import grainy_cat, saved
+from support.resampling_cases import differing_crops, differing_masks, misread_pictures
 from support.shared import shared
 from support.simd_cases import check
 from support.visiting import demo_site
@@ -96,6 +97,12 @@ async def test_a_large_picture_shrinks_smoothly(other_python):
     cat = grainy_cat()
     (found,) = await other_python(read_all, [saved(cat, "BMP")], 224, 224)
     assert np.abs(found - np.asarray(cat.resize((224, 224), Image.Resampling.BILINEAR), int)).mean() < 3
+
+
+async def test_crops_and_masks_are_numpys(other_python):
+    assert await other_python(differing_crops, 10) + await other_python(differing_masks, 20) == []
+    found = await other_python(misread_pictures)
+    assert max(found.values()) <= 2, found
 
 
 async def train(weights, x, y):

@@ -1,11 +1,11 @@
 // Reads the pixels of the browser's own pictures.
 
 /**
- * @import { Picture, Pixels } from "./exported.js"
+ * @import { Picture } from "./exported.js"
  * @typedef {OffscreenCanvasRenderingContext2D} Context
  */
 
-const MOST_CANVASES = 6;
+const [MOST_CANVASES, MOST_KEPT_PIXELS] = [6, 3840 * 2160];
 /** The share of an axis's wanted pixels that a mipmap must keep, for the loss not to show. */
 const LEAST_DETAIL = 0.8;
 /** @type {Map<string, Context>} */
@@ -27,18 +27,20 @@ function usedCanvas(width, height, use = "", willReadFrequently = true) {
   const context = canvases.get(key) ?? newCanvas(width, height, willReadFrequently);
   context.globalCompositeOperation = "copy"; // nothing of the last picture shows through
   canvases.delete(key);
-  canvases.set(key, context);
+  if (width * height <= MOST_KEPT_PIXELS) canvases.set(key, context);
   if (canvases.size > MOST_CANVASES) canvases.delete(String(canvases.keys().next().value));
   return context;
 }
 
 /** Firefox and WebKit don't, whatever `imageSmoothingQuality` says. They see only this square's clear middle. */
-function shrinksSmoothly() {
+export function shrinksSmoothly() {
+  if (isSmooth !== undefined) return isSmooth;
   const [large, small] = [newCanvas(64, 64), newCanvas(1, 1)];
   large.fillRect(0, 0, 64, 64);
   large.clearRect(24, 24, 16, 16);
   small.drawImage(large.canvas, 0, 0, 1, 1);
-  return small.getImageData(0, 0, 1, 1).data[3] > 200;
+  isSmooth = small.getImageData(0, 0, 1, 1).data[3] > 200;
+  return isSmooth;
 }
 
 /**
@@ -68,9 +70,8 @@ export function sizeOf(picture) {
  * @param {boolean} willReadFrequently False for a picture that is to stay on the GPU.
  */
 export function readyToShrink(picture, width, height, willReadFrequently = true) {
-  isSmooth ??= shrinksSmoothly();
   const [size, wanted] = [sizeOf(picture), [width, height]];
-  if (!isSmooth) return halved(picture, wanted, true);
+  if (!shrinksSmoothly()) return halved(picture, wanted, true);
   // Chromium smooths with a mipmap, which halves both axes as often as the one that shrinks more needs.
   const factors = size.map((side, i) => Math.max(side / wanted[i], 1));
   const [least, most] = [Math.min(...factors), Math.max(...factors)];
@@ -119,18 +120,6 @@ export function readPicture(picture, width, height) {
   const context = usedCanvas(width, height);
   context.drawImage(readyToShrink(drawable(picture), width, height), 0, 0, width, height);
   return context.getImageData(0, 0, width, height).data;
-}
-
-/**
- * All of a picture's pixels, as it is now.
- *
- * @param {Picture | Pixels} picture
- * @returns {Pixels}
- */
-export function pixelsOf(picture) {
-  if (!isPicture(picture)) return picture;
-  const [width, height] = sizeOf(picture);
-  return { data: readPicture(picture, width, height), width, height };
 }
 
 /** @type {(picture: Picture) => CanvasImageSource} */

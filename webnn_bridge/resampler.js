@@ -1,11 +1,11 @@
 // Crops pictures and paints masks with `kernels/resampler.c`, for Python and for exports alike.
 
 import { borrow } from "./engines/lists.js";
-import { pixelsOf, sizeOf } from "./pictures.js";
 
 /**
  * @import { Arrays } from "./engines/engine.js"
- * @import { Picture, Pixels } from "./exported.js"
+ * @import { Pixels } from "./exported.js"
+ * @import { Still } from "./stills.js"
  *
  * @typedef {[width: number, height: number, channels: number, classes: number, threshold: number]} ScoreMap
  *   It is a `Map` of `io/resampling.py`.
@@ -19,24 +19,6 @@ const TOO_LARGE = "the picture is too large to be resampled";
 /** A memory that a large photo has grown beyond this is given up once the pictures are small again. */
 const MOST_IDLE_BYTES = 1 << 26;
 const SAMPLINGS = ["area", "centre", "corner"];
-
-/** A picture as it is when its first crop is made. All its crops see that frame, even of a video that plays on. */
-export class Still {
-  #picture;
-  /** @type {Pixels | undefined} */
-  #pixels;
-
-  /** @param {Picture | Pixels} picture */
-  constructor(picture) {
-    this.#picture = picture;
-    this.size = sizeOf(picture);
-  }
-
-  get pixels() {
-    this.#pixels ??= pixelsOf(this.#picture);
-    return this.#pixels;
-  }
-}
 
 export class Resampler {
   #module;
@@ -63,7 +45,8 @@ export class Resampler {
    * @param {number[]} region
    */
   crop(still, width, height, outside, sampling, ...region) {
-    const { pixels } = still;
+    const mayShrink = sampling === "area" && region[4] === 0;
+    const pixels = still.pixels(mayShrink ? Math.min(region[2] / width, region[3] / height) : 1);
     const [across, down, bytes] = [pixels.width, pixels.height, 4 * width * height];
     if (Math.max(across, down) > LONGEST_SIDE) throw new RangeError(TOO_LARGE);
     const sumsAndMeans = 8 * (across + 4) + 2 * (across + 1) * (down + 1);
@@ -74,7 +57,9 @@ export class Resampler {
       this.#loaded = new WeakSet([pixels]);
     }
     const how = [outside ?? -1, SAMPLINGS.indexOf(sampling), scratch];
-    this.#kernels.crop(picture, across, down, out, width, height, ...how, ...region);
+    const zooms = [across / still.size[0], down / still.size[1]];
+    const inPixels = region.map((number, i) => (i < 4 ? number * zooms[i % 2] : number));
+    this.#kernels.crop(picture, across, down, out, width, height, ...how, ...inPixels);
     return this.#bytes(out, bytes);
   }
 
@@ -144,6 +129,3 @@ export function openResampler(arrays) {
   const code = borrow(arrays, 0, (bytes) => bytes.slice());
   return WebAssembly.validate(code) ? new Resampler(code) : undefined;
 }
-
-/** @type {(picture: Picture | Pixels) => Still} */
-export const stillOf = (picture) => new Still(picture);

@@ -1,17 +1,20 @@
 // What a pipeline reads of a picture, and makes of it. `tasks/pictures.py` is the same medium in Python.
 
 import { bytesOf, converted } from "../export/arrays.js";
+import { openPicture } from "../picture_files.js";
 import { isPicture } from "../pictures.js";
-import { Resampler, Still } from "../resampler.js";
+import { Resampler } from "../resampler.js";
+import { Still } from "../stills.js";
 
 /**
- * @import { Data, Picture, Pixels, Tensor } from "../exported.js"
+ * @import { Data, Pixels, Tensor } from "../exported.js"
  * @import { ScoreMap } from "../resampler.js"
  */
 
 class Medium {
   #resampler;
   #still;
+  #decoded;
   /** @type {Data | undefined} */
   #scores;
   /** @type {Tensor | undefined} */
@@ -19,16 +22,19 @@ class Medium {
 
   /**
    * @param {Resampler} resampler
-   * @param {Picture | Pixels} picture
-   * @param {() => void} [close] Frees a picture that is the medium's own.
+   * @param {Still} still
+   * @param {ImageBitmap} [decoded] The picture, if it is the medium's own.
    */
-  constructor(resampler, picture, close) {
+  constructor(resampler, still, decoded) {
     this.#resampler = resampler;
-    this.#still = new Still(picture);
-    this.close = close;
-    this.size = this.#still.size;
-    if (!Math.min(...this.size))
-      throw new RangeError("the picture has no pixels: it is closed, or hasn't loaded yet");
+    this.#still = still;
+    this.#decoded = decoded;
+    this.size = still.size;
+  }
+
+  close() {
+    this.#still.close();
+    this.#decoded?.close();
   }
 
   /** @type {(inputs: Float32Array[], settings: { width: number, height: number, outside: number | null, sampling: string }) => Data[]} */
@@ -78,20 +84,24 @@ function checkedPixels(given) {
   return { data, width, height };
 }
 
+/** @param {Blob} file */
+function decode(file) {
+  if (!globalThis.createImageBitmap)
+    throw new TypeError("only a browser decodes a picture file: pass its pixels as { data, width, height }");
+  return openPicture(file).catch((cause) => {
+    throw new TypeError("the Blob is not a picture that the browser can read", { cause });
+  });
+}
+
 /** @param {{ resampler: string }} settings The resampler's module, in base64. */
 export function openReader(settings) {
   const resampler = new Resampler(Uint8Array.from(atob(settings.resampler), (x) => x.charCodeAt(0)));
   return async (/** @type {unknown} */ given) => {
-    if (!(given instanceof Blob))
-      return new Medium(resampler, isPicture(given) ? given : checkedPixels(given));
-    if (!globalThis.createImageBitmap)
-      throw new TypeError(
-        "only a browser decodes a picture file: pass its pixels as { data, width, height }",
-      );
-    const { openPicture } = await import("../picture_files.js");
-    const bitmap = await openPicture(given).catch((cause) => {
-      throw new TypeError("the Blob is not a picture that the browser can read", { cause });
-    });
-    return new Medium(resampler, bitmap, () => bitmap.close());
+    const decoded = given instanceof Blob ? await decode(given) : undefined;
+    const still = new Still(decoded ?? (isPicture(given) ? given : checkedPixels(given)));
+    if (!Math.min(...still.size))
+      throw new RangeError("the picture has no pixels: it is closed, or hasn't loaded yet");
+    await still.read();
+    return new Medium(resampler, still, decoded);
   };
 }

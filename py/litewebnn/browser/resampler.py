@@ -1,5 +1,6 @@
 """Crops and masks in a page, by way of `resampler.js`. `io/resampling.py` says what they are."""
 
+import weakref
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -20,23 +21,30 @@ def is_available() -> bool:
     return IN_BROWSER and _resampler() is not None
 
 
-def still_of(picture: Any) -> Any:
+class Still:
     """One frame of the browser's picture, or of pixels as [height, width, channels], for `crop`."""
-    import js
-    from pyodide.ffi import to_js
 
-    if isinstance(picture, np.ndarray):
-        pixels = {"data": picture.ravel(), "width": picture.shape[1], "height": picture.shape[0]}
-        picture = to_js(pixels, dict_converter=js.Object.fromEntries)
-    return scripts.load("resampler.js").stillOf(picture)
+    def __init__(self, picture: Any):
+        import js
+        from pyodide.ffi import to_js
+
+        if isinstance(picture, np.ndarray):
+            pixels = {"data": picture.ravel(), "width": picture.shape[1], "height": picture.shape[0]}
+            picture = to_js(pixels, dict_converter=js.Object.fromEntries)
+        self.handle = scripts.load("stills.js").stillOf(picture)
+        weakref.finalize(self, self.handle.close)
+
+    async def read(self) -> None:
+        """Read the browser's picture now, which is quicker than at the first crop."""
+        await self.handle.read()
 
 
 def crop(
-    still: Any, region: Sequence[float], width: int, height: int, outside: int | None, sampling: str
+    still: Still, region: Sequence[float], width: int, height: int, outside: int | None, sampling: str
 ) -> NDArray[np.uint8]:
     rgba = np.empty((height, width, 4), np.uint8)
     with failures_as(ArgumentError, "the picture can't be read"):
-        _resampler().crop(still, width, height, outside, sampling, *region).assign_to(rgba.reshape(-1))
+        _resampler().crop(still.handle, width, height, outside, sampling, *region).assign_to(rgba.reshape(-1))
     return rgba
 
 

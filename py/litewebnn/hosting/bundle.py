@@ -16,7 +16,7 @@ from litewebnn.hosting.downloads import ESBUILD, derived, failure_of
 
 PATH = f"litewebnn/browser/{BUNDLE.name}"
 """The bundle's path in a wheel."""
-_MODULES = r"engines/\w+\.js|(picture_files|pictures|resampler|rejections|revisits|sounds|storage)\.js"
+_MODULES = r"engines/\w+\.js|(picture_files|pictures|resampler|rejections|revisits|sounds|stills|storage)\.js"
 _MODULES += r"|tasks/(tokenizer|words)\.js"
 ESBUILD_FILES = "bin/esbuild", "esbuild.wasm", "wasm_exec.js", "wasm_exec_node.js", "package.json"
 _EXPORTS = Path(__file__).with_name("exports")

@@ -55,7 +55,7 @@ class Picture:
         self.height: int = self.size[1]
         self._owner: _Owner | None = None
         self._still: Any = None
-        """The pixels as the first crop has read them."""
+        """The pixels as they were first read."""
         if not min(self.size):
             raise ArgumentError("the picture has no pixels: it is closed, or hasn't loaded yet")
 
@@ -75,8 +75,12 @@ class Picture:
             picture = cls(source)
             picture._is_decoded = True
             picture._owner = _Owner(source) if IN_BROWSER else None
-            return picture
-        return cls(given)
+        else:
+            picture = cls(given)
+        if resampler.is_available() and not isinstance(picture._source, np.ndarray):
+            picture._still = resampler.Still(picture._source)
+            await picture._still.read()
+        return picture
 
     @property
     def whole(self) -> Region:
@@ -142,7 +146,7 @@ def _thinned(pixels: Array, step: int) -> Array:
 def _still_of(source: Any) -> Any:
     """What the resampler in use takes for a picture."""
     if resampler.is_available():
-        return resampler.still_of(source)
+        return resampler.Still(source)
     is_array = isinstance(source, np.ndarray)
     return resampling.flattened(
         source if is_array else pictures.read_picture(source, *pictures.picture_size(source))
