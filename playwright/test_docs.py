@@ -96,9 +96,11 @@ async def test_html(browser, page, html, tmp_path):
     lay_out(page, tmp_path)
     if page == "export.md":
         lw.load(tmp_path / "hello_world_f32.tflite").export(tmp_path / "sine")
+    if is_task := "loadTask" in html:
+        lw.tasks.prepare(tmp_path / "ssd_mobilenet_v1_uint8.tflite").export(tmp_path / "things")
     files = site.runtime() | dict(Folder(tmp_path)) | {"index.html": f"<!doctype html>{html}".encode()}
     async with visit(browser, files) as opened:
-        await opened.wait_for_function("document.body.textContent === '1.0'")
+        await opened.wait_for_function(f"document.body.textContent === '{'cat' if is_task else '1.0'}'")
 
 
 @pytest.mark.parametrize("page", having("sh"))

@@ -1,6 +1,7 @@
 """An export gives the same answer wherever it runs: in a worker, from a bundler's build, and in Node.js."""
 
 import asyncio
+import gzip
 import io
 import json
 import shutil
@@ -23,11 +24,15 @@ from support.tiny_files import counting_to_five
 PHOTO = (ROOT / "web/common/astronaut.jpg").read_bytes()
 
 
+def faces_file():
+    (data,) = FACE_DETECTION.unpack(["face_detection_short_range.tflite"]).values()
+    return data
+
+
 @pytest.fixture(scope="module")
 def faces(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faces")
-    (data,) = FACE_DETECTION.unpack(["face_detection_short_range.tflite"]).values()
-    lw.tasks.prepare(data).export(folder)
+    lw.tasks.prepare(faces_file()).export(folder)
     return folder
 
 
@@ -144,6 +149,19 @@ async def test_a_policy_that_forbids_the_worker_is_named(browser_without_webnn, 
             await exported.load({"worker": True})
 
 
+async def test_a_visitor_fetches_little_more_than_the_model_in_few_requests(browser_without_webnn, faces):
+    async with loaded_task(browser_without_webnn, faces) as task:
+        await task.on_picture(PHOTO)
+    paths = [faces / url.partition("/a%20b/")[2] for url in task.requests if "/a%20b/" in url]
+    assert (
+        sum(len(gzip.compress(path.read_bytes())) for path in paths)
+        <= 1.15 * len(gzip.compress(faces_file())) + 200_000
+    )
+    assert (
+        len({*paths}) <= 7
+    )  # two scripts, the kernels, and a plan and weights for the model and for its pipeline
+
+
 APP = """
 import { loadTask } from "./faces/model.js";
 
@@ -153,7 +171,7 @@ globalThis.answers = (async () => {
 })();
 """
 BUILDS = {
-    "Vite": lambda project: vite_build(project),
+    "Vite": vite_build,
     "webpack": webpack_build,
     "esbuild": esbuild_build,
     "esbuild, split": lambda project: esbuild_build(project, "--format=esm", "--splitting", "--minify"),

@@ -10,16 +10,17 @@ const entry = (/** @type {string} */ key) => `https://litewebnn.invalid/${encode
 const bytesOf = async (/** @type {Response | void} */ kept) =>
   kept && new Uint8Array(await kept.arrayBuffer());
 
-/** @typedef {{ sha256?: string, size?: number, signal?: AbortSignal, onBytes?: (count: number) => void }} Options */
+/** @typedef {{ sha256?: string, size?: number, signal?: AbortSignal, onBytes?: (count: number) => void, isReadOnly?: boolean }} Options */
 
 /**
  * A file's bytes. With `sha256`, in hex, they are checked, and come from the cache if it has them.
  *
  * @param {string | URL | (() => Promise<Uint8Array<ArrayBuffer>>)} url Or a function that gives the bytes.
- * @param {Options} options `onBytes` is told each further count of bytes that arrived.
+ * @param {Options} options `onBytes` is told each further count of bytes that arrived. If the caller won't change them,
+ *   it says that they are read-only, and the cache gets its copy only after the caller has had its turn.
  * @returns {Promise<Uint8Array<ArrayBuffer>>}
  */
-export async function download(url, { sha256, size, signal, onBytes } = {}) {
+export async function download(url, { sha256, size, signal, onBytes, isReadOnly } = {}) {
   if (typeof url === "function") {
     const bytes = await url();
     onBytes?.(bytes.length);
@@ -47,7 +48,9 @@ export async function download(url, { sha256, size, signal, onBytes } = {}) {
     const found = !fault && key && (await digest(bytes));
     if (found && found !== sha256) fault = `its SHA-256 is ${found}, not ${sha256}`;
     if (fault) continue;
-    if (key) keep(key, bytes.length, new Response(new Blob([bytes]))); // a copy, so the caller may change them
+    const store = () => key && keep(key, bytes.length, new Response(new Blob([bytes])));
+    if (isReadOnly) setTimeout(store);
+    else store();
     return bytes;
   }
   throw new Error(`${url} is damaged, or of another version: ${fault}`);

@@ -47,8 +47,8 @@ class Bench:
         return [name for name in names if any(text.lower() in name.lower() for text in self.match or [""])]
 
     @asynccontextmanager
-    async def in_new_browser(self, *, webnn: bool = True) -> AsyncIterator[Self]:
-        async with launch(self.executable, WEBNN_FLAGS if webnn else ()) as browser:
+    async def in_new_browser(self, *, webnn: bool = True, flags: Sequence[str] = ()) -> AsyncIterator[Self]:
+        async with launch(self.executable, [*(WEBNN_FLAGS if webnn else ()), *flags]) as browser:
             yield replace(self, browser=browser)
 
     async def medians(self, turns: Sequence[Turn], ms: float, *, threaded: bool = False) -> list[float]:

@@ -21,6 +21,7 @@ from benchmark import (
     memory,
     speed,
     starts,
+    tasks,
     training,
     ways,
 )
@@ -44,6 +45,7 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "memory": memory.memory,
     "training": training.training,
     "ways": ways.ways,
+    "tasks": tasks.tasks,
     "graphs": graphs.graphs,
     "compiles": compiles.compiles,
     "starts": starts.starts,

@@ -6,10 +6,10 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared"
+_MODULES = "oracle samples scenes programs tiny_files language_models litert_cases.maker litert_cases.layers"
 
 sys.path.append(str(ROOT / "tests"))
-oracle, samples, programs, tiny_files, language_models, maker, layers = (
-    import_module(f"support.{name}")
-    for name in "oracle samples programs tiny_files language_models litert_cases.maker litert_cases.layers".split()
+oracle, samples, scenes, programs, tiny_files, language_models, maker, layers = (
+    import_module(f"support.{name}") for name in _MODULES.split()
 )
 schema = tiny_files.schema
