@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import litewebnn as lw
+from support import yolos
 from support.chat_files import END, START, byte_tokenizer, greedy, litertlm, tiny
 from support.shared import shared
 from support.sounds import FILES
@@ -49,6 +50,19 @@ async def test_run_gives_the_answer_as_json(cli, name):
     photo, kind, label = PICTURES[name]
     answer = json.loads(await cli("run", model(name), shared(f"inputs/{photo}.png"), "--json"))["answer"]
     assert answer["kind"] == kind and label in [each["label"] for each in answer["found"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "field"),
+    [("pose", "landmarks", "visibility"), ("segment", "instances", "mask_box"), ("depth", "depth", "nearer")],
+)
+async def test_run_draws_the_other_heads_of_a_yolo(cli, tmp_path, name, kind, field):
+    (tmp_path / "model.tflite").write_bytes(yolos.OF_OTHER_KINDS[name]())
+    Image.fromarray(plain := yolos.pictures(shared())["wide"]).save("photo.png")
+    answer = json.loads(await cli("run", "model.tflite", "photo.png", "--json", "--draw", "answer.png"))["answer"]
+    assert answer["kind"] == kind and field in answer.get("found", [answer])[0]
+    drawn = np.asarray(Image.open("answer.png"))
+    assert drawn.shape == plain.shape and (drawn != plain).any()
 
 
 async def test_run_hears_a_sound(cli, tmp_path):

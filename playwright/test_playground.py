@@ -286,6 +286,11 @@ async def test_a_mask_is_shown_as_a_picture(browser, tmp_path):
         await shows(page, "#inputs", "float32[1, 96, 96, 3]")
         await page.select_option("#range", "unit")
         await shows(page, "#answer", "this is a model of several poses")
+        for name, words in ("pose", "person"), ("segment", "dog"), ("depth", "nearer is smaller"):
+            (tmp_path / f"{name}.tflite").write_bytes(yolos.OF_OTHER_KINDS[name]())
+            await drop(page, tmp_path / f"{name}.tflite")
+            await shows(page, "#answer", words)
+            assert await page.is_visible("#answer image")
 
         Image.new("RGBA", (4, 4)).save(tmp_path / "clear.png")
         for channels, values in (3, "[255 255 255]"), (4, "[0 0 0 0]"):

@@ -99,19 +99,13 @@ def test_rows_of_centres_with_no_record_are_a_question():
 
 
 @pytest.mark.parametrize("has_record", [False, True])
-@pytest.mark.parametrize(
-    ("task", "extras", "name"),
-    [("pose", 51, "several poses"), ("segment", 32, "mask for each"), ("obb", 1, "rotated")],
-)
-def test_other_heads_of_a_yolo_are_refused_by_name(task, extras, name, has_record):
-    built = yolos.built("yolov8", extras=extras, has_prototypes=task == "segment")
-    source = yolos.exported(built, task=task) if has_record else built
+def test_rotated_boxes_are_refused_by_name(has_record):
+    built = yolos.built("yolov8", extras=1)
+    source = yolos.exported(built, task="obb") if has_record else built
     assert lw.tasks.kind_of(source) is None
-    for kind in None, "segmentation", *["detection"] * (task == "obb"):
-        with pytest.raises(lw.ArgumentError, match=name):
+    for kind in None, "segmentation", "detection":
+        with pytest.raises(lw.ArgumentError, match="rotated"):
             lw.tasks.prepare(source, kind=kind)
-    if task != "obb":
-        assert len(lw.tasks.prepare(source, kind="detection").labels) == 3
 
 
 def test_a_yolo_whose_output_is_too_small_for_pixels():
@@ -161,11 +155,9 @@ async def test_each_label_may_have_its_own_threshold(pictures):
 @pytest.mark.parametrize(
     ("built", "name"),
     [
-        (lambda: ending(lambda y: y.relu(), 1, 1), "model of depth"),
-        (lambda: ending(lambda y: y.sigmoid() * 80 + 0.1, 1, 2), "model of depth"),
-        (lambda: ending(lambda y: y.sigmoid(), 1, 1, name="disparity"), "model of depth"),
+        (lambda: ending(lambda y: y.sigmoid(), 1, 1, name="disparity"), 'kind="depth"'),
         (lambda: ending(lambda y: y.sigmoid(), 17, 4), "heatmaps"),
-        (lambda: ending(lambda y: (y.exp() + 1).log(), 1, 1), "model of depth"),
+        (lambda: yolos.built("yolov8", extras=10), "several poses"),
         (lambda: ending(lambda y: y, 17, 1), "heatmaps"),
         (lambda: ending(lambda y: y, 9, 4), "its 9 channels"),
         (lambda: ending(lambda y: y * y.sigmoid(), 16, 1), "prototypes"),
@@ -193,6 +185,9 @@ def test_what_no_task_reads_is_named(built, name):
         (lambda y: y / y.reduce_l2(axes=[1], keep_dimensions=True), 100, None, "embedding"),
         (lambda y: y * (1 / (y * y).reduce_sum(axes=[1], keep_dimensions=True).sqrt()), 9, None, "embedding"),
         (lambda y: y.relu(), 1000, None, "classification"),
+        (lambda y: y.relu(), 1, 1, "depth"),
+        (lambda y: y.sigmoid() * 80 + 0.1, 1, 2, "depth"),
+        (lambda y: (y.exp() + 1).log(), 1, 1, "depth"),
         (lambda y: y, 21, 16, "segmentation"),
         (lambda y: y, 1, 1, "segmentation"),
         (lambda y: y.softmax(3), 3, 8, "segmentation"),

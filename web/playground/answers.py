@@ -76,6 +76,8 @@ def shown(result: Any) -> Answer:
     if isinstance(result, Entities):
         return {"marked": result.pieces(), "found": [(f"{x.text} ({x.label})", x.score) for x in result]}
     drawing = result.scene().svg()
+    if isinstance(result, lw.tasks.Depth):
+        return {"drawing": str(drawing), "text": f"Depth: {result}."}
     if isinstance(result, Segmentation):
         legend = [(name_of(each), each.score, color(each.number)) for each in result.classes]
         return {"drawing": str(drawing), "legend": legend}

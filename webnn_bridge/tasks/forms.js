@@ -48,7 +48,7 @@ export function filled([tag, first, second], outputs, medium, depth = 0, row = 0
         value().map((/** @type {number} */ x, /** @type {number} */ i) => [second[i], x]),
       );
     case "made":
-      return medium[first];
+      return depth ? medium[first][row] : medium[first];
     case "fields":
       return Object.fromEntries(
         Object.keys(first)

@@ -19,6 +19,8 @@ class Medium {
   #scores;
   /** @type {Tensor | undefined} */
   mask;
+  /** @type {Tensor[]} */
+  masks = [];
 
   /**
    * @param {Resampler} resampler
@@ -53,6 +55,17 @@ class Medium {
     const [mask, counts] = this.#resampler.paint([floats], width, height, ...map);
     this.#scores = scores;
     this.mask = { data: mask.slice(), shape: [height, width] };
+    return [counts.slice()];
+  }
+
+  /**
+   * Make a row's mask in `masks`, of that size, and give the counts of its classes.
+   *
+   * @type {(inputs: Data[], settings: { map: ScoreMap }) => Data[]}
+   */
+  paint_thing([logits, [width, height], [row]], { map }) {
+    const [mask, counts] = this.#resampler.paint([bytesOf(logits)], width, height, ...map);
+    this.masks[row] = { data: mask.slice(), shape: [height, width] };
     return [counts.slice()];
   }
 

@@ -1,6 +1,7 @@
 """A task's part in `run`: whether there is one, what it is given, and its answer as a picture file."""
 
 from argparse import Namespace
+from inspect import signature
 from io import BytesIO
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from litewebnn.tasks.ports import takes_text
 from litewebnn.tasks.spec import Spec
 from litewebnn.tasks.tokenization.files import files_of
 
-KINDS = "classification", "detection", "segmentation", "landmarks", "entities"
+KINDS = "classification", "detection", "instances", "segmentation", "depth", "landmarks", "entities"
 """The kinds whose answers `run` prints."""
 _DETECTORS_OPTIONS = "threshold", "overlap", "tiles"
 _TASKS_OPTIONS = "kind", "family", "scores", "boxes", *_DETECTORS_OPTIONS, "draw", "spec"
@@ -68,10 +69,10 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
     if task.takes != ("sound" if is_sound else "picture"):
         raise ArgumentError(f"{args.inputs[0]} is not for this model, which takes {task.takes}")
     options = {name: getattr(args, name) for name in _DETECTORS_OPTIONS if name in passed}
-    if (args.draw and is_sound) or (options and task.kind != "detection"):
-        raise ArgumentError(
-            "--draw is for pictures, and --threshold, --overlap and --tiles are for detection"
-        )
+    if args.draw and is_sound:
+        raise ArgumentError("--draw is for pictures")
+    if unknown := options.keys() - signature(task).parameters.keys():
+        raise ArgumentError(f"--{min(unknown)} is for detection, and this model of {task.kind} doesn't take it")
     if task.kind not in KINDS:
         raise ArgumentError(f"{args.model} is for {task.kind}, which has no answer to print: give --tensors")
     with located(str(args.inputs[0])):

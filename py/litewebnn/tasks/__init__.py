@@ -1,5 +1,7 @@
 """Answers in place of tensors: a task does the work on both sides of a model."""
 
+from litewebnn.tasks.depth_maps import Depth
+from litewebnn.tasks.instance_masks import Instance, Instances
 from litewebnn.tasks.figures import Figure, Landmarks
 from litewebnn.tasks.kinds import kind_of, load, prepare
 from litewebnn.tasks.masks import Segmentation
@@ -16,11 +18,14 @@ from litewebnn.tasks.task import Task
 
 __all__ = [
     "Class",
+    "Depth",
     "Detection",
     "Detections",
     "Entities",
     "Entity",
     "Figure",
+    "Instance",
+    "Instances",
     "Landmarks",
     "Ranking",
     "Segmentation",

@@ -104,13 +104,13 @@ def survivors(
 
 def suppressed(
     tracer: Tracer, candidates: Candidates, overlap: Operand, how: Suppression, most: int = MOST_SURVIVORS
-) -> Candidates:
-    """The `survivors` themselves, best first."""
+) -> tuple[Candidates, Operand]:
+    """The `survivors` themselves, best first, and their places."""
     places, count = survivors(candidates, overlap, how, most)
     found = candidates.at(places, count)
-    if how != "weighted mean":
-        return found
-    return found._replace(numbers=_blended(tracer, candidates, found.numbers, count, _limit(overlap)))
+    if how == "weighted mean":
+        found = found._replace(numbers=_blended(tracer, candidates, found.numbers, count, _limit(overlap)))
+    return found, places
 
 
 def _limit(overlap: Operand) -> Operand:

@@ -44,7 +44,10 @@ def decoder(parts: Parts, family: str) -> Decoder | None:
     """The way to read the model as one of a family, if its shapes allow that."""
     if not (size := picture_size(parts.model)):
         return None
-    return _MAKERS[family](parts, size) if family in _MAKERS else yolos.decoder(parts, family, size)
+    if family in _MAKERS:
+        return _MAKERS[family](parts, size)
+    head = yolos.Head.of(parts, family, size) if family in yolos.FAMILIES else None
+    return head and yolos.decoder(parts, head)
 
 
 def decoder_for(model: Model) -> Decoder | None:

@@ -1,7 +1,7 @@
 """Finds things in a picture, and boxes them."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from litewebnn.io.scoring import Scoring
 from litewebnn.tasks import boxes, decoders, options, tiles
 from litewebnn.tasks.boxes import Candidates
 from litewebnn.tasks.calibration import settle_calibration, stated_threshold
+from litewebnn.tasks.decoder import Decoder
 from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.forms import Name, Rows
 from litewebnn.tasks.labels import settle_labels
@@ -25,13 +26,25 @@ from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import Task
 
 
-class Detector(Task):
-    kind = "detection"
-    families = decoders.FAMILIES
+Threshold = float | Mapping[str, float] | None
 
-    def __init__(self, parts: Parts, reading: Reading):
+
+class Pass(NamedTuple):
+    """What one run of a detector has `found`, in the picture's pixels, and where those are among its candidates."""
+
+    found: Candidates
+    places: Operand
+    outputs: list[Operand]
+    region: Region
+
+
+class BoxTask(Task):
+    """What the kinds share whose model scores boxes: detection, and a YOLO's poses and masks."""
+
+    def __init__(self, parts: Parts, reading: Reading, decoder: Decoder | None = None):
+        """A `decoder` is for a kind whose family doesn't name one."""
         super().__init__(parts, reading)
-        decoder = decoders.decoder(parts, reading.family) if reading.family else None
+        decoder = decoder or (decoders.decoder(parts, reading.family) if reading.family else None)
         if not decoder:
             wanted = f'of the family "{reading.family}"' if reading.family else "that is known here"
             raise ShapeError(
@@ -41,7 +54,7 @@ class Detector(Task):
         self._decoder = decoder
         self._feed = PictureFeed(self.model, parts.range, decoder.range, decoder.fit)
         self._feed.settle(self.spec)
-        for name in "threshold", "overlap", "suppression", "tiles":
+        for name in "threshold", "overlap", "suppression":
             self.spec.settle(name, Fact(getattr(decoder, name), Basis.DEFAULT, "its family's default"))
         for name, fact in decoder.facts.items():
             self.spec.settle(name, fact)
@@ -56,6 +69,41 @@ class Detector(Task):
         )
         self._models = [self._feed.model]
 
+    def _limits(self, tracer: Tracer) -> tuple[Operand, Operand]:
+        """The call's threshold and overlap."""
+        threshold = tracer.option(options.fraction("threshold", self.spec["threshold"], self.labels))
+        return threshold, tracer.option(options.fraction("overlap", self.spec["overlap"]))
+
+    def _pass(self, tracer: Tracer, part: Region, threshold: Operand, overlap: Operand, most: int) -> Pass:
+        outputs, region = self._feed.run(tracer, part)
+        every = self._decoder.read(outputs)
+        if self._calibrate:
+            every = every._replace(scores=self._calibrate(every.scores, every.classes)).only(every.used)
+        found, places = boxes.suppressed(tracer, every.reaching(threshold), overlap, self.spec["suppression"], most)
+        points = region.place(found.numbers.reshape([found.numbers.size // 2, 2]))
+        return Pass(found._replace(numbers=points.reshape(found.numbers.shape)), places, outputs, region)
+
+    def _things(self, tracer: Tracer, found: Candidates) -> Rows:
+        """The things to give, as many as the call's `count`, with their boxes cut to the picture."""
+        inside = ops.min(found.boxes.relu(), Region.whole(tracer).size.tile([2]))
+        used = found.used.logical_and(boxes.has_area(inside))  # a box may be all in the padding
+        label = Name(found.classes, self.labels)
+        thing = {"label": label, "score": found.scores, "box": inside, "number": found.classes}
+        return Rows(boxes.first(used, tracer.option(options.count())), thing)
+
+    def _form(self, tracer: Tracer, things: Rows) -> dict[str, Any]:
+        size = Region.whole(tracer).size
+        return {"kind": self.kind, "width": ops.item(size, 0), "height": ops.item(size, 1), "found": things}
+
+
+class Detector(BoxTask):
+    kind = "detection"
+    families = decoders.FAMILIES
+
+    def __init__(self, parts: Parts, reading: Reading):
+        super().__init__(parts, reading)
+        self.spec.settle("tiles", Fact(self._decoder.tiles, Basis.DEFAULT, "its family's default for a large photo"))
+
     @classmethod
     def readings(cls, parts: Parts) -> list[Reading]:
         return decoders.readings(parts)
@@ -65,7 +113,7 @@ class Detector(Task):
         given: Any,
         /,
         *,
-        threshold: float | Mapping[str, float] | None = None,
+        threshold: Threshold = None,
         overlap: float | None = None,
         count: int | None = None,
         tiles: int | None = None,
@@ -94,51 +142,25 @@ class Detector(Task):
 
         A still picture's call gets the option `tiles`. A frame of a video has one pass.
         """
-        how = self.spec["suppression"]
 
         def find(part: Region) -> Candidates:
-            outputs, region = self._feed.run(tracer, part)
-            found = boxes.suppressed(tracer, self._read(outputs).reaching(threshold), overlap, how, most)
-            return found._replace(numbers=_placed(found.numbers, region))
+            return self._pass(tracer, part, threshold, overlap, most).found
 
         if not is_still:
             return find(Region.whole(tracer))
         across = tiles.chosen(tracer, self.spec["tiles"])
-        return tiles.searched(tracer, find, across, threshold, overlap, how, most)
-
-    def _read(self, outputs: list[Operand]) -> Candidates:
-        found = self._decoder.read(outputs)
-        if not self._calibrate:
-            return found
-        return found._replace(scores=self._calibrate(found.scores, found.classes)).only(found.used)
+        return tiles.searched(tracer, find, across, threshold, overlap, self.spec["suppression"], most)
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:
-        return self._form(tracer, is_still=True)
+        return self._with_points(tracer, self.candidates(tracer, *self._limits(tracer), is_still=True))
 
     def _trace_frame(self, tracer: Tracer) -> dict[str, Any]:
-        return self._form(tracer, is_still=False)
+        return self._with_points(tracer, self.candidates(tracer, *self._limits(tracer)))
 
-    def _form(self, tracer: Tracer, is_still: bool) -> dict[str, Any]:
-        threshold = tracer.option(options.fraction("threshold", self.spec["threshold"], self.labels))
-        overlap = tracer.option(options.fraction("overlap", self.spec["overlap"]))
-        found, size = (
-            self.candidates(tracer, threshold, overlap, is_still=is_still),
-            Region.whole(tracer).size,
-        )
-        rows, features = found.numbers.shape[0], found.numbers.shape[1] - 4
-        inside = ops.min(found.boxes.relu(), size.tile([2]))
-        used = found.used.logical_and(boxes.has_area(inside))  # a box may be all in the padding
-        thing = {
-            "label": Name(found.classes, self.labels),
-            "score": found.scores,
-            "box": inside,
-            "number": found.classes,
-            "points": boxes.columns(found.numbers, 4, features).reshape([rows, features // 2, 2])
-            if features
-            else [],
-        }
-        things = Rows(boxes.first(used, tracer.option(options.count())), thing)
-        return {"kind": self.kind, "width": ops.item(size, 0), "height": ops.item(size, 1), "found": things}
+    def _with_points(self, tracer: Tracer, found: Candidates) -> dict[str, Any]:
+        (used, thing), (rows, width) = self._things(tracer, found), found.numbers.shape
+        points = boxes.columns(found.numbers, 4, width - 4).reshape([rows, width // 2 - 2, 2]) if width > 4 else []
+        return self._form(tracer, Rows(used, thing | {"points": points}))
 
     def _result(self, plain: dict[str, Any], medium: Picture) -> Detections:
         def detection(box: Array, points: Array, **rest: Any) -> Detection:
@@ -146,8 +168,3 @@ class Detector(Task):
             return Detection(box=tuple(box.tolist()), points=features, **rest)
 
         return Detections((detection(**each) for each in plain["found"]), medium)
-
-
-def _placed(numbers: Operand, region: Region) -> Operand:
-    """Rows of x and y in turn, which go from 0 to 1 across a region, in the picture's pixels."""
-    return region.place(numbers.reshape([numbers.size // 2, 2])).reshape(numbers.shape)

@@ -2,7 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 from unicodedata import east_asian_width
 
 import numpy as np
@@ -12,7 +12,6 @@ from litewebnn.display.colors import colored
 from litewebnn.display.image import Image
 from litewebnn.graph import Array
 from litewebnn.markup import GREEN, INK, Markup, svg, table, tag
-from litewebnn.tasks.pictures import Picture, Thumbnail
 
 _SHOWN_SIDE = 512
 _ROW, _MARGIN = 18, 4
@@ -48,10 +47,20 @@ class Label(NamedTuple):
     start: tuple[float, float]
 
 
+class Backdrop(Protocol):
+    """What a scene is drawn over, such as a picture."""
+
+    @property
+    def size(self) -> tuple[int, int]: ...
+
+    def shown(self, width: int, height: int) -> Array:
+        """Its RGB pixels at that size."""
+
+
 class Scene(NamedTuple):
     """A picture with its marks, strongest first, and its mask, in the picture's pixels."""
 
-    picture: Picture | Thumbnail
+    picture: Backdrop
     marks: Sequence[Mark]
     mask: Array | None = None
 

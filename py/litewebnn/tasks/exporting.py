@@ -18,6 +18,7 @@ from litewebnn.tasks.tracker import ELAPSED
 _MADE = {
     "entities": "tasks.Entity[]",
     "mask": "Tensor<Uint8Array | Uint16Array>",
+    "masks": "Tensor<Uint8Array>",
     "scores": "Tensor<Float32Array> | undefined",
 }
 """The type of each thing that a medium makes."""

@@ -1,10 +1,13 @@
 """The answer of a task of landmarks."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from litewebnn.graph import Array
+from litewebnn import ops
+from litewebnn.graph import Array, Operand, constant
+from litewebnn.tasks.forms import Rows
 from litewebnn.tasks import drawing
 from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.results import BoundingBox, Located
@@ -14,7 +17,7 @@ class Figure(NamedTuple):
     """A face, a hand or a person. `points` is [count, 2], of x and y, and `lines` are the pairs that join.
 
     The later fields are None unless the model gives them. `hidden` has the numbers of the points whose `visibility` is
-    low: neither `lines` nor `box` reaches those. `depth` is each point's z in pixels, and `world` is [count, 3], in
+    low: no line reaches those, nor a `box` but a YOLO's. `depth` is each point's z in pixels, and `world` is [count, 3], in
     metres. A tracker gives a figure the same `id` for as long as it follows it.
     """
 
@@ -52,9 +55,8 @@ class Landmarks(Located[Figure]):
 
     kind = "landmarks"
 
-    def to_dict(self) -> dict[str, Any]:
-        found = [each.to_dict() for each in self]
-        return {"kind": self.kind, "width": self.picture.width, "height": self.picture.height, "found": found}
+    def _plain(self, thing: Figure) -> dict[str, Any]:
+        return thing.to_dict()
 
     def scene(self) -> Scene:
         return Scene(self.picture, [_mark(each, each.id or i + 1) for i, each in enumerate(self)])
@@ -64,6 +66,23 @@ class Landmarks(Located[Figure]):
         for i, each in enumerate(self):
             lines[i] += f": {caption}" if (caption := _caption(each)) else ""
         return "\n".join(lines)
+
+
+def without_hidden(
+    points: Operand, visibility: Operand, lines: Sequence[tuple[int, int]], threshold: float
+) -> dict[str, Any]:
+    """Some figures' hidden points, and the box and the lines of the others. The clearest point is never hidden."""
+    least = visibility.reduce_max(axes=[1], keep_dimensions=True).clamp(max_value=threshold)
+    is_seen, (rows, count) = visibility.greater_or_equal(least), visibility.shape
+    seen = ops.where(is_seen.reshape([rows, count, 1]), ops.concat([points, -points], 2), points.like(np.inf))
+    fields: dict[str, Any] = {
+        "box": seen.reduce_min(axes=[1]) * [1, 1, -1, -1],
+        "hidden": Rows(is_seen.logical_not(), constant([range(count)] * rows, "int32")),
+    }
+    if lines:
+        starts, ends = (is_seen.gather(side, axis=1) for side in zip(*lines))
+        fields["lines"] = Rows(starts.logical_and(ends), constant([lines] * rows, "int32"))
+    return fields
 
 
 def _caption(figure: Figure) -> str:

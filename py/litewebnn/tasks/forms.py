@@ -5,6 +5,8 @@ A task describes its answer in plain dicts, with operands in the places of value
 """
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -39,7 +41,8 @@ class Named(NamedTuple):
 class Made(NamedTuple):
     """What the call's medium has under this name once the graph has run, such as a mask that the graph painted.
 
-    `after` is a result of the call that makes it, if nothing else in the answer depends on that call.
+    In `Rows`, the medium has one for each row. `after` is a result of the call that makes it, if nothing else in
+    the answer depends on that call.
     """
 
     name: str
@@ -95,7 +98,7 @@ def filled(form: Form, outputs: Sequence[Array], medium: Any, row: tuple[int, ..
         case ["named", place, names]:
             return dict(zip(names, outputs[place][row].tolist()))
         case ["made", name]:
-            return getattr(medium, name)
+            return reduce(getitem, row, getattr(medium, name))
         case ["fields", fields]:
             return {key: filled(value, outputs, medium, row) for key, value in fields.items()}
     return form[1]

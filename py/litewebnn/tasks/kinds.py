@@ -18,15 +18,20 @@ KINDS = {
     "generation": "Generator",
     "landmarks": "Landmarker",
     "detection": "Detector",
+    "instances": "InstanceSegmenter",
     "segmentation": "Segmenter",
+    "depth": "DepthEstimator",
     "classification": "Classifier",
     "embedding": "Embedder",
     "entities": "Tagger",
 }
 """Each kind's module, with its class there. A module is imported only when it is needed."""
-_OF_MEDIA = tuple(kind for kind in KINDS if kind != "entities")
+_OF_MEDIA = tuple(kind for kind in KINDS if kind not in ("entities", "instances", "depth"))
+"""The kinds that give readings of a model of pictures or sound, which include those of instances and of depth."""
 _OF_TEXT = {"classification": "TextClassifier", "embedding": "TextEmbedder", "entities": "Tagger"}
 """The classes for a model of text, whose modules are in `text`."""
+_OF_FAMILY = {"yolo_pose": ("poses", "PoseDetector")}
+"""The module and the class for a family that the usual class of its kind doesn't read."""
 
 
 async def load(
@@ -116,7 +121,7 @@ def made(kind: str | None, parts: Parts) -> Task:
         best = known[:1] or [Reading(kind, None, Basis.OPTION, f"you passed {spelled('kind')}")]
     if len(best) != 1 or best[0].kind not in KINDS:
         raise _question(parts, best, readings)
-    task = _class_of(best[0].kind, takes_text(parts.model))(parts, best[0])
+    task = _class_of(best[0].kind, takes_text(parts.model), best[0].family)(parts, best[0])
     if parts.labels and "labels" not in task.spec:
         raise ArgumentError(f"labels name a model's classes, and a model of {task.kind} has none")
     if kind:
@@ -193,8 +198,9 @@ def _choosing(reading: Reading, among: list[Reading]) -> str:
     return spelled("family", reading.family) if has_rivals else spelled("kind", reading.kind)
 
 
-def _class_of(kind: str, is_text: bool = False) -> type[Task]:
+def _class_of(kind: str, is_text: bool = False, family: str | None = None) -> type[Task]:
     is_text = kind in _OF_TEXT and (is_text or kind not in _OF_MEDIA)
     module, name = (f"text.{kind}", _OF_TEXT[kind]) if is_text else (kind, KINDS[kind])
+    module, name = _OF_FAMILY.get(family or "", (module, name))
     found: type[Task] = getattr(import_module(f"litewebnn.tasks.{module}"), name)
     return found

@@ -1,6 +1,6 @@
 """What tasks give. Each prints as text, draws itself in a notebook, and goes to a page as its `to_dict`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -10,10 +10,6 @@ from litewebnn.tasks import drawing
 from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.pictures import Picture, Thumbnail
 
-if TYPE_CHECKING:
-    from litewebnn.tasks.figures import Figure
-
-T = TypeVar("T", bound="Detection | Figure")
 BoundingBox = tuple[float, float, float, float]
 
 
@@ -98,6 +94,18 @@ class Ranking(list[Class]):
         return "\n".join(f"{each.score:.3f}  {name_of(each)}" for each in self)
 
 
+class _Thing(Protocol):
+    @property
+    def label(self) -> str: ...
+    @property
+    def score(self) -> float: ...
+    @property
+    def box(self) -> BoundingBox: ...
+
+
+T = TypeVar("T", bound=_Thing)
+
+
 class Located(list[T], Generic[T]):
     """Things that have their places in a picture."""
 
@@ -108,8 +116,11 @@ class Located(list[T], Generic[T]):
         self.picture = Thumbnail(picture)
 
     def to_dict(self) -> dict[str, Any]:
-        found = [each._asdict() | {"points": np.asarray(each.points).tolist()} for each in self]
+        found = [*map(self._plain, self)]
         return {"kind": self.kind, "width": self.picture.width, "height": self.picture.height, "found": found}
+
+    def _plain(self, thing: T) -> dict[str, Any]:
+        raise NotImplementedError
 
     def scene(self) -> Scene:
         raise NotImplementedError
@@ -120,7 +131,8 @@ class Located(list[T], Generic[T]):
     def __str__(self) -> str:
         def line(each: T) -> str:
             box = ", ".join(str(round(edge)) for edge in each.box)
-            points = f", with {len(each.points)} points" if len(each.points) else ""
+            count = len(getattr(each, "points", ()))
+            points = f", with {count} points" if count else ""
             return f"{each.score:.3f}  {name_of(each)} at ({box}){points}"
 
         return "\n".join(map(line, self)) or "nothing found"
@@ -130,6 +142,9 @@ class Detections(Located[Detection]):
     """The things in a picture, best first."""
 
     kind = "detection"
+
+    def _plain(self, thing: Detection) -> dict[str, Any]:
+        return thing._asdict() | {"points": np.asarray(thing.points).tolist()}
 
     def scene(self) -> Scene:
         marks = [
@@ -144,6 +159,6 @@ class Detections(Located[Detection]):
         return Scene(self.picture, marks)
 
 
-def name_of(found: "Class | Detection | Figure") -> str:
+def name_of(found: Class | _Thing) -> str:
     """The label to show, which is "class 3" if the class has only its number."""
     return f"class {found.label}" if found.label == str(getattr(found, "number", None)) else found.label

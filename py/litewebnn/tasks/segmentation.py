@@ -48,7 +48,7 @@ class Segmenter(Task):
         # A fourth channel is the last frame's mask, in MediaPipe's models of video.
         self._has_memory = axes_of(self.model.inputs[0].shape).get("c") == 4 if self.model.inputs else False
         self._feed = PictureFeed(self.model, parts.range, (0, 1) if self._has_memory else None)
-        if not (found := _map_of(self.model)):
+        if not (found := map_of(self.model)):
             raise ShapeError(f"no output of {self.model!r:.400} is a map of its picture")
         self._output, self._is_planar, channels = found
         info = self.model.outputs[self._output]
@@ -70,7 +70,7 @@ class Segmenter(Task):
     @classmethod
     def readings(cls, parts: Parts) -> list[Reading]:
         model = parts.model
-        if len(model.outputs) != 1 or not (found := _map_of(model)):
+        if len(model.outputs) != 1 or not (found := map_of(model)):
             return []
         (info,), (_, is_planar, channels) = model.outputs, found
 
@@ -185,7 +185,7 @@ def _rivals(model: Model, channels: int, stride: float, bounds: clues.Bounds) ->
             is_coarse and is_grid and stride > 7,
             "its channels may be boxes and scores for each anchor",
         ),
-        "instances": (
+        "prototypes": (
             is_swish or (is_coarse and channels == 32),
             f"its {channels} channels may be a YOLO's prototypes of masks",
         ),
@@ -200,7 +200,7 @@ def _has_class_numbers(model: Model, output: int) -> bool:
     )
 
 
-def _map_of(model: Model) -> tuple[int, bool, int] | None:
+def map_of(model: Model) -> tuple[int, bool, int] | None:
     """The first output that has the picture's proportions, whether its channels come first, and how many."""
     width, height = picture_size(model) or (0, 0)
 

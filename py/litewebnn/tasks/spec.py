@@ -35,7 +35,7 @@ class Fact(NamedTuple):
 
 
 class Reading(NamedTuple):
-    """One account of what a model is. Its `kind` may be one that no task reads yet, such as "depth"."""
+    """One account of what a model is. Its `kind` may be one that no task reads yet, such as "heatmaps"."""
 
     kind: str
     family: str | None

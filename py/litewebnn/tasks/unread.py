@@ -7,13 +7,12 @@ from litewebnn.tasks.spec import Basis, Reading
 
 NAMES = {
     "answers": "a model that finds the answer to a question in a passage",
-    "depth": "a model of depth, or of another measurement at each pixel",
     "grid": "a detector that leaves its grid undecoded, as YOLOv2 does, and often YOLOX",
     "heatmaps": "a model of keypoints' heatmaps",
-    "instances": "a model of a mask for each thing (instance segmentation)",
     "picture": "a model that makes a picture",
     "points": "a model of points' coordinates",
     "poses": "a model of several poses",
+    "prototypes": "the part of a YOLO that makes prototypes of masks",
     "sequence": "a model of a sequence of characters (OCR)",
     "tokens": "a language model that has no cache of keys and values, or one that fills in masked words",
     "transcription": "a model that transcribes speech, as Whisper does",

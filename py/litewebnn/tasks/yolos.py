@@ -5,10 +5,12 @@
 - "end_to_end" gives [1, N, 6], a row for each thing: two corners, a score and a class.
 - "rtdetr" gives such rows with a centre and a size. Its older exports have a score for each class.
 
-A head for poses, masks or rotated boxes has more numbers after these.
+A head for poses, masks or rotated boxes has more numbers after these, its extras: keypoints, the weights of the
+prototypes of masks that a second output has, or an angle.
 """
 
-from typing import Any
+from math import prod
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,16 +32,20 @@ from litewebnn.tasks.spec import Basis, Fact, Reading, option
 
 FAMILIES = "yolov5", "yolov8", "end_to_end", "rtdetr"
 
+POSES = "yolo_pose"
+"""The family of landmarks that any of them has if its head gives keypoints."""
+
 _OVERLAPS = {"yolov5": 0.45, "yolov8": 0.7}
 _FIRST_CLASS = {"yolov5": 5, "yolov8": 4, "rtdetr": 4}
 """Where the scores of the classes start among a candidate's numbers."""
 _LETTERBOX, _STRETCH = Fit("letterbox", 114, "centre"), Fit(sampling="centre")
 _STRIDES = (8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32)
 """The grids of the usual head, and of the P6, P2 and tiny ones."""
-_OTHER_TASKS = {"pose": "poses", "segment": "instances", "obb": "rotated boxes"}
+_OTHER_TASKS = {"pose": "landmarks", "segment": "instances", "obb": "rotated boxes"}
 """A record's tasks whose heads give more than boxes, each with its kind."""
-_POSE_NUMBERS = 4 + 1 + 17 * 3
-"""A box, a person's score, and COCO's keypoints."""
+COCO_KEYPOINTS = 17, 3
+"""How many points a person has, and how many numbers each has: x, y and its visibility."""
+_COCO_EXTRAS = prod(COCO_KEYPOINTS)
 _SLACK = 0.03
 """How far quantization may move a number of a head at rest."""
 
@@ -73,7 +79,7 @@ def _of_head(kind: str | None, family: str, basis: Basis, evidence: str) -> list
     if not kind:
         return [Reading("detection", family, basis, evidence)]
     boxes_alone = Reading("detection", family, Basis.DEFAULT, "its boxes alone are read")
-    return [Reading(kind, None, basis, evidence), *[boxes_alone] * (kind != "rotated boxes")]
+    return [Reading(kind, POSES if kind == "landmarks" else None, basis, evidence), *[boxes_alone] * (kind != "rotated boxes")]
 
 
 def _recorded_family(record: dict[Any, Any], shape: tuple[int, ...], classes: int) -> str | None:
@@ -111,8 +117,21 @@ def _of_graph(rest: Array, size: Size, has_prototypes: bool) -> list[Reading]:
     if is_by_cell and numbers[2:4].min() > _SLACK:  # YOLOv8's boxes grow from a point
         return [Reading("yolox", None, Basis.GRAPH, "each cell of its grids has one anchor, of some size")]
     kind = "instances" if has_prototypes else "rotated boxes" if extras == 1 else "poses" if extras else None
+    if kind == "poses" and keypoints_at_rest(numbers[-extras:]):
+        kind = "landmarks"
     more = f", and {extras} more numbers" if extras else ""
     return _of_head(kind, family, Basis.GRAPH, f"its output joins boxes on a grid, {scores} sigmoids{more}")
+
+
+def keypoints_at_rest(extras: Array) -> tuple[int, int] | None:
+    """How many keypoints a head's extras are, and how many numbers each has. Each x and y then lies on the grid."""
+    is_half = (np.abs(extras - 0.5) < _SLACK).all(axis=1)
+    each = 3 if len(extras) > 2 and is_half[2] else 2
+    if len(extras) % each:
+        return None
+    points = extras.reshape(len(extras) // each, each, -1)
+    is_on_grid = np.ptp(points[0, 0]) > 0 and np.allclose(points, points[0], rtol=_SLACK, atol=_SLACK)
+    return (len(points), each) if is_on_grid else None
 
 
 def _counts_of_cells(size: Size) -> list[int]:
@@ -154,13 +173,13 @@ def _of_shapes(parts: Parts, size: Size, shape: tuple[int, ...], rest: Array | N
     is_labelled = _has_a_row_for_each_label(parts, shape)
     if rows > 4 and (columns in cells or is_labelled or (rest is not None and _shows_boxes(rest[0]))):
         found = _of_head(kind, "yolov8", Basis.SHAPES, f"it gives a box and {rows - 4} scores for each cell")
-        if rest is not None and rest[0, 4:].max() > 1 + _SLACK and not kind:
+        if rows == 5 + _COCO_EXTRAS and not kind and not is_labelled:
+            found.append(Reading("landmarks", POSES, Basis.SHAPES, "they may be one score and 17 keypoints"))
+        elif rest is not None and rest[0, 4:].max() > 1 + _SLACK and not kind:
             found.append(Reading("poses", None, Basis.SHAPES, "some pass 1, as keypoints in pixels do"))
-        elif rows == _POSE_NUMBERS and not is_labelled:
-            found.append(Reading("poses", None, Basis.SHAPES, "they may be one score and 17 keypoints"))
         return found
-    if columns != 6 or kind:
-        return []
+    if kind or columns != 6:
+        return _of_rows_with_extras(parts.model, columns - 6, rest)
     corners = Reading(
         "detection", "end_to_end", Basis.SHAPES, "its rows may be two corners, a score and a class"
     )
@@ -179,20 +198,91 @@ def _of_shapes(parts: Parts, size: Size, shape: tuple[int, ...], rest: Array | N
     return [corners, centres]
 
 
-def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
-    """The way to read a model as one of `FAMILIES`, if its shapes allow that."""
-    model = parts.model
-    if (output := _output_of(model)) is None:
+def _of_rows_with_extras(model: Model, extras: int, rest: Array | None) -> list[Reading]:
+    """The readings of an end-to-end head that gives each thing's weights of prototypes, or COCO's keypoints."""
+    prototypes = prototypes_of(model)
+    has_class_number = rest is None or (extras > 0 and (rest[..., 5] % 1).max() <= _SLACK)
+    if not has_class_number or extras != (prototypes.count if prototypes else _COCO_EXTRAS):
+        return []
+    kind, what = ("instances", "a weight for each prototype") if prototypes else ("landmarks", "17 keypoints")
+    return _of_head(kind, "end_to_end", Basis.SHAPES, f"its rows are a box, a score, a class and {what}")
+
+
+class Prototypes(NamedTuple):
+    """The output whose channels, each with a thing's weight for it, add up to the logits of that thing's mask."""
+
+    output: int
+    is_planar: bool
+    count: int
+    width: int
+    height: int
+
+
+def prototypes_of(model: Model) -> Prototypes | None:
+    """A map with the input's proportions, beside the table of candidates."""
+    size, table = picture_size(model), _output_of(model)
+    if not size or table is None or len(model.outputs) < 2:
         return None
-    shape = model.outputs[output].shape
-    is_transposed = _has_a_row_for_each_cell(shape, size) and not _has_a_row_for_each_label(parts, shape)
-    is_by_column = family == "yolov8" and not is_transposed
-    width = shape[1 if is_by_column else 2]
-    rest = clues.at_rest(model, output)
-    rest = None if rest is None else rest[0] if is_by_column else rest[0].T
-    classes = _count_of_classes(model, family, width, rest)
+    _, *sides = model.outputs[1 - table].shape
+    layouts = Prototypes(1 - table, False, *sides[::-1]), Prototypes(1 - table, True, sides[0], *sides[:0:-1])
+    fitting = [each for each in layouts if each.width * size[1] == each.height * size[0]]
+    # Where both layouts fit, as with 32 prototypes of 32 by 32, it is the input's.
+    return max(fitting, key=lambda each: each.is_planar == _is_planar(model), default=None)
+
+
+def _is_planar(model: Model) -> bool:
+    return model.inputs[0].shape[1] <= 4
+
+
+class Head(NamedTuple):
+    """A model's table of candidates, each of which has `width` numbers. `size` is that of the model's input.
+
+    `rest` has the table's values at rest, with a row for each of the numbers.
+    """
+
+    family: str
+    size: Size
+    output: int
+    is_by_column: bool
+    width: int
+    rest: Array | None
+
+    @classmethod
+    def of(cls, parts: Parts, family: str, size: Size) -> "Head | None":
+        if (output := _output_of(parts.model)) is None:
+            return None
+        shape, rest = parts.model.outputs[output].shape, clues.at_rest(parts.model, output)
+        is_transposed = _has_a_row_for_each_cell(shape, size) and not _has_a_row_for_each_label(parts, shape)
+        is_by_column = family == "yolov8" and not is_transposed
+        rest = None if rest is None else rest[0] if is_by_column else rest[0].T
+        return cls(family, size, output, is_by_column, shape[1 if is_by_column else 2], rest)
+
+    @classmethod
+    def with_extras(cls, parts: Parts) -> "Head | None":
+        """The head of a model of poses or of masks, in the family that its boxes alone would be read as."""
+        family = next((each.family for each in readings(parts) if each.kind == "detection"), None)
+        size = picture_size(parts.model)
+        return cls.of(parts, family, size) if family and size else None
+
+    @property
+    def sigmoids(self) -> int:
+        """How many numbers after the box are known to be scores."""
+        return 0 if self.rest is None else _count_of_sigmoids(self.rest)
+
+    def extras(self, outputs: list[Operand], places: Operand, count: int) -> Operand:
+        """A row of the last `count` numbers of the candidate at each of the places."""
+        chosen = ops.item(outputs[self.output], 0).gather(places, axis=int(self.is_by_column))
+        return boxes.columns(ops.transpose(chosen) if self.is_by_column else chosen, self.width - count, count)
+
+
+def decoder(parts: Parts, head: Head, extras: int = 0) -> Decoder | None:
+    """The way to read a head's boxes, if its shapes allow that. `extras` is their count, if it is known."""
+    model, (family, size, output, is_by_column, width, rest) = parts.model, head
+    if prototypes := prototypes_of(model):
+        extras = prototypes.count
+    classes = _count_of_classes(model, head, extras)
     first = _FIRST_CLASS.get(family, 4)
-    if width < (6 if classes is None else first + max(classes, 1)):
+    if width - extras < (6 if classes is None else first + max(classes, 1)):
         return None
     units = _units(parts, family, output, rest)
     stated = _scores(parts, None if rest is None else rest[4 : first + (classes or 1)])
@@ -233,15 +323,14 @@ def decoder(parts: Parts, family: str, size: Size) -> Decoder | None:
     )
 
 
-def _count_of_classes(model: Model, family: str, width: int, rest: Array | None) -> int | None:
-    """How many of a candidate's `width` numbers score classes, or None if it has one score and a class's number."""
-    sigmoids = 0 if rest is None else _count_of_sigmoids(rest)
-    if family == "end_to_end" or (family == "rtdetr" and width == 6 and sigmoids < 2):
+def _count_of_classes(model: Model, head: Head, extras: int) -> int | None:
+    """How many of a candidate's numbers score classes, or None if it has one score and a class's number."""
+    if head.family == "end_to_end" or (head.family == "rtdetr" and head.width == 6 and head.sigmoids < 2):
         return None
-    first = _FIRST_CLASS[family]
+    first = _FIRST_CLASS[head.family]
     if model.labels and record_in(model.files):
         return len(model.labels)
-    return sigmoids + 4 - first if sigmoids else width - first
+    return head.sigmoids + 4 - first if head.sigmoids and not extras else head.width - first - extras
 
 
 def _scores(parts: Parts, at_rest: Array | None) -> Fact:
@@ -275,6 +364,6 @@ def _units(parts: Parts, family: str, output: int, rest: Array | None) -> Fact:
             f"the file doesn't tell the units of its boxes. Pass {spelled('boxes', 'fractions')} if they go from"
             f" 0 to 1, or {spelled('boxes', 'pixels')}"
         )
-    is_planar = model.inputs[0].shape[1] <= 4  # as only the exports by way of litert-torch are
-    units = "pixels" if family == "end_to_end" and is_planar else "fractions"
+    # Only the exports by way of litert-torch are planar.
+    units = "pixels" if family == "end_to_end" and _is_planar(model) else "fractions"
     return Fact(units, Basis.METADATA, "as Ultralytics exports them")

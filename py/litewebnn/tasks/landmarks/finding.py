@@ -35,10 +35,10 @@ class Places(NamedTuple):
     used: Operand
 
 
-def detected(tracer: Tracer, detector: Detector, family: LandmarkFamily, most: int) -> Places:
+def detected(tracer: Tracer, detector: Detector, family: LandmarkFamily, most: int, is_still: bool) -> Places:
     assert family.around_candidates
     threshold, overlap = (constant(x, "float32") for x in (detector.spec["threshold"], family.overlap))
-    found = detector.candidates(tracer, threshold, overlap, most)
+    found = detector.candidates(tracer, threshold, overlap, most, is_still)
     return Places(family.around_candidates(found.numbers), found.used)
 
 

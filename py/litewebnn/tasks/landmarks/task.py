@@ -12,7 +12,7 @@ from litewebnn.model import Model
 from litewebnn.tasks import boxes, options
 from litewebnn.tasks.decoders import decoder_for
 from litewebnn.tasks.detection import Detector
-from litewebnn.tasks.figures import Figure, Landmarks
+from litewebnn.tasks.figures import Figure, Landmarks, without_hidden
 from litewebnn.tasks.forms import Name, Rows
 from litewebnn.tasks.landmarks import finding, squares
 from litewebnn.tasks.landmarks.expressions import BlendShapes
@@ -82,15 +82,16 @@ class Landmarker(Task):
             for name, family in families.items()
         ]
 
-    async def __call__(self, given: Any, /, *, count: int | None = None) -> Landmarks:
-        """The faces, hands or people in a picture; at most `count`."""
-        found: Landmarks = await self._answer(given, {"count": count})
+    async def __call__(self, given: Any, /, *, count: int | None = None, tiles: int | None = None) -> Landmarks:
+        """The faces, hands or people in a picture; at most `count`. `tiles` is an option of their detector."""
+        tiled = {"tiles": tiles} if self._detector or tiles is not None else {}
+        found: Landmarks = await self._answer(given, {"count": count} | tiled)
         return found
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:
         layout, rows = Layout(self._shapes), _MOST_FOUND if self._detector else 1
         wanted = tracer.option(options.count()).clamp(max_value=rows)
-        table, count = self._measure_all(tracer, self._find(tracer, rows), layout, rows, wanted)
+        table, count = self._measure_all(tracer, self._find(tracer, rows, is_still=True), layout, rows, wanted)
         _, best_first = ops.top_k(layout.field(table, "score"), rows)
         return self._form(tracer, layout.unpacked(table.gather(best_first)), count)
 
@@ -111,9 +112,9 @@ class Landmarker(Task):
         read = {name: shape for reader in self._readers for name, shape in reader.shapes.items()}
         return self._measurer.shapes | {"bounds": (4,)} | read
 
-    def _find(self, tracer: Tracer, rows: int) -> Places:
+    def _find(self, tracer: Tracer, rows: int, is_still: bool = False) -> Places:
         if self._detector:
-            return finding.detected(tracer, self._detector, self._family, rows)
+            return finding.detected(tracer, self._detector, self._family, rows, is_still)
         return finding.searched(tracer, self._measurer) if self._family.subject else finding.everywhere()
 
     def _measure_all(
@@ -156,7 +157,7 @@ class Landmarker(Task):
         item: dict[str, Any] = {name: figures[name] for name in Figure._fields if name in figures}
         item |= {"label": self._family.label, "box": figures["bounds"], "lines": self._family.lines}
         if "visibility" in figures:
-            item |= _without_hidden(figures, self._family)
+            item |= without_hidden(figures["points"], figures["visibility"], self._family.lines, self._family.threshold)
         item["box"] = ops.min(item["box"].relu(), size.tile([2]))
         if right := figures.get("handedness"):
             side = Name(right.greater_or_equal(right.like(0.5)), ("Left", "Right"))
@@ -173,17 +174,3 @@ class Landmarker(Task):
 def _known(parts: Parts) -> list[tuple[Model, LandmarkFamily]]:
     """Each model of landmarks among the parts, with its family."""
     return [(model, family) for model in (parts.model, *parts.models[1:]) if (family := family_of(model))]
-
-
-def _without_hidden(figures: Record, family: LandmarkFamily) -> dict[str, Any]:
-    """The figures' hidden points, and the box and the lines of the others. The clearest point is never hidden."""
-    visibility, points = figures["visibility"], figures["points"]
-    least = visibility.reduce_max(axes=[1], keep_dimensions=True).clamp(max_value=family.threshold)
-    is_seen, (rows, count) = visibility.greater_or_equal(least), visibility.shape
-    seen = ops.where(is_seen.reshape([rows, count, 1]), ops.concat([points, -points], 2), points.like(np.inf))
-    starts, ends = (is_seen.gather(side, axis=1) for side in zip(*family.lines))
-    return {
-        "box": seen.reduce_min(axes=[1]) * [1, 1, -1, -1],
-        "lines": Rows(starts.logical_and(ends), constant([family.lines] * rows, "int32")),
-        "hidden": Rows(is_seen.logical_not(), constant([range(count)] * rows, "int32")),
-    }
