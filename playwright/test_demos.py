@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import io
+import json
 from contextlib import asynccontextmanager
 
 import numpy as np
@@ -21,23 +22,75 @@ FACE = [175, 75, 100, 100]
 FINGERTIPS = [(120, 278), (188, 104), (258, 74), (322, 100), (384, 166)]
 # Where the cup is in the photo of an espresso, model-labelled.
 CUP = [170, 17, 242, 285]
+# MediaPipe's detector scores the person in this part of the sample at 0.45, and from afar at 0.56.
+CLOSE_UP = (0, 60, 512, 300)
 ASTRONAUT = ROOT / "web/common/astronaut.jpg"
 FACES = "face_detection_full_range.tflite"
 CAMERA = """() => {
     const { mediaDevices } = navigator, ask = mediaDevices.getUserMedia.bind(mediaDevices);
     mediaDevices.getUserMedia = async (wish) => {
         if (globalThis.isForbidden) throw new DOMException("Permission denied", "NotAllowedError");
-        return (globalThis.stream = await ask(wish));
+        const { deviceId, ...rest } = wish.video;
+        globalThis.asked = { deviceId, isBusy: Boolean(globalThis.stream?.active) };
+        return (globalThis.stream = await ask({ video: rest }));
     };
+    const list = mediaDevices.enumerateDevices.bind(mediaDevices);
+    const rear = { kind: "videoinput", deviceId: "rear", label: "Back camera" };
+    mediaDevices.enumerateDevices = async () => [...(await list()), rear];
+}"""
+
+FILM = """async (src) => {
+    const image = Object.assign(new Image(), { src });
+    await image.decode();
+    const canvas = Object.assign(document.createElement("canvas"), { width: 512, height: 512 });
+    setInterval(() => canvas.getContext("2d").drawImage(image, globalThis.shift ?? 0, 0), 50);
+    navigator.mediaDevices.getUserMedia = async () => canvas.captureStream();
+}"""
+TIMERS = """{
+    const { setTimeout: set, clearTimeout: clear } = globalThis, long = new Map();
+    globalThis.setTimeout = (then, ms) => {
+        const id = set(then, ms);
+        if (ms > 10_000) long.set(id, then);
+        return id;
+    };
+    globalThis.clearTimeout = (id) => (long.delete(id), clear(id));
+    globalThis.endLongTimers = () => long.forEach((then, id) => (clearTimeout(id), then()));
 }"""
 
 
 @asynccontextmanager
-async def demo(visitor, name, model, *folders):
-    """A demo that has shown its first result, on a phone."""
-    async with visit(visitor[0], demo_site(*folders), f"{name}/", viewport=PHONE) as page:
+async def demo(visitor, name, model, *folders, first=None):
+    """A demo that has shown Python's first result, on a phone. `first` checks the export's, which comes before it."""
+    files = demo_site(*folders, exported=(name,) if first else ())
+    if first:  # Python must take its models from the export's download
+        shared_models = json.loads(files[f"{name}/export/models.json"])
+        files = {
+            path: data for path, data in files.items() if path.removeprefix("models/") not in shared_models
+        }
+    async with visit(visitor[0], files, viewport=PHONE) as page:
+        held = asyncio.Queue()
+        await page.context.route("**/worker.js", held.put, times=1)
+        await page.goto(f"{page.url}{name}/")
+        start_of_python = await held.get()
+        if first:
+            assert await page.is_visible("#first")
+            await first(page)
+        await start_of_python.continue_()
         await shows_all(page, name, model, visitor[1])
+        assert await page.is_hidden("#first")
         yield page
+
+
+async def example_logs(page):
+    """What the page's lines of JavaScript give to `console.log`."""
+    script = """async () => {
+        const logs = (globalThis.logs = []), url = new URL("export/model.js", location.href);
+        const code = example.textContent.replace("./export/model.js", url).replace("console.log", "globalThis.log");
+        globalThis.log = (...values) => logs.push(values.filter((value) => !ArrayBuffer.isView(value)));
+        await import(URL.createObjectURL(new Blob([`${code}\\ntask.abort()`], { type: "text/javascript" })));
+        return logs;
+    }"""
+    return await page.evaluate(script)
 
 
 async def marks(page, tag, *names):
@@ -81,9 +134,12 @@ async def check_the_camera(page, photo):
         near = "x => Math.abs(document.querySelector('#marks rect')?.x.baseVal.value - x) < 15"
         await page.wait_for_function(near, arg=x)
     assert "not a kind of file" in await page.inner_text("#status"), "later frames hid a refusal"
+    await page.select_option("#cameras", label="Back camera")
+    assert await page.evaluate("asked") == {"deviceId": {"exact": "rear"}, "isBusy": False}
     await page.click("text=Stop the camera")
     await page.wait_for_selector("body[data-state=done]")
     await shows(page, "#caption", photo)
+    assert await page.is_hidden("#cameras") and not await page.evaluate("stream.active")
 
     await page.click("#camera")
     await shows(page, "#caption", "The camera")
@@ -107,8 +163,12 @@ async def test_faces(visitor, tmp_path):
     group.save(tmp_path / "group.png")
     expected = [[FACE[0] - 100 + left, *FACE[1:]] for left in (0, 250)]
 
-    async with demo(visitor, "faces", FACES) as page:
+    async def has_the_face(page):
         np.testing.assert_allclose(await boxes(page), [FACE], atol=15)
+
+    async with demo(visitor, "faces", FACES, first=has_the_face) as page:
+        await has_the_face(page)
+        assert len(await example_logs(page)) == 1
         await refuses(page, page.set_input_files("#file", junk), "notes.png is not a picture")
         await refuses(
             page, drop(page, shared("inputs/coco_labels.txt")), "coco_labels.txt is not a kind of file"
@@ -141,8 +201,12 @@ async def test_faces_where_webnn_refuses(browser_that_refuses):
 
 
 async def test_hands(visitor, tmp_path):
-    async with demo(visitor, "hands", "hand_landmark_full.tflite") as page:
+    async def has_the_fingertips(page):
         np.testing.assert_allclose((await marks(page, "circle", "cx", "cy"))[4::4], FINGERTIPS, atol=12)
+
+    async with demo(visitor, "hands", "hand_landmark_full.tflite", first=has_the_fingertips) as page:
+        await has_the_fingertips(page)
+        np.testing.assert_allclose((await example_logs(page))[0][0][:2], FINGERTIPS[1], atol=12)
         (await picture(page)).transpose(Image.Transpose.ROTATE_90).save(tmp_path / "turned.png")
         await page.set_input_files("#file", tmp_path / "turned.png")
         await shows(page, "#caption", "turned.png")
@@ -155,6 +219,13 @@ async def test_hands(visitor, tmp_path):
         await shows(page, "#caption", "hand.svg")
         tips = np.multiply((await marks(page, "circle", "cx", "cy"))[4::4], 512 / 960)
         np.testing.assert_allclose(tips, FINGERTIPS, atol=12)
+
+        await page.evaluate(FILM, "hand.svg")
+        await page.click("#camera")
+        await shows(page, "#caption", "The camera")
+        await page.evaluate("shift = 40")
+        moved = "x => Math.abs(document.querySelectorAll('#marks circle')[8]?.cx.baseVal.value - x) < 12"
+        await page.wait_for_function(moved, arg=FINGERTIPS[1][0] + 40)
 
 
 def sharpness(image, box, order=1):
@@ -170,8 +241,17 @@ async def test_blur(visitor):
         await settled(page)
         return await picture(page)
 
-    async with demo(visitor, "blur", "selfie_segmentation.tflite") as page:
-        full, half, none = await picture(page), await at("0.5"), await at("0")
+    async def is_blurred(page):
+        shown = await picture(page)
+        np.testing.assert_allclose(np.asarray(shown.crop(face), int), np.asarray(original.crop(face)), atol=4)
+        assert sharpness(shown, flag) < 0.4 * sharpness(original, flag)
+
+    async with demo(visitor, "blur", "selfie_segmentation.tflite", first=is_blurred) as page:
+        assert await example_logs(page) == [[[512, 512]]]
+        async with page.expect_download() as download:
+            await page.click("#save")
+        full = Image.open(await (await download.value).path()).convert("RGB")
+        half, none = await at("0.5"), await at("0")
         await page.click("#camera")
         await shows(page, "#caption", "The camera")
         assert (await picture(page)).size == (640, 480)
@@ -182,11 +262,42 @@ async def test_blur(visitor):
     assert sharpness(half, flag, 2) < 0.1 * sharpness(original, flag, 2)
 
 
-async def test_objects(visitor):
-    async with demo(visitor, "objects", "object_detection_ssd_mobilenetv2_oidv4_fp16.tflite") as page:
+async def check_the_labels(page):
+    """They lie inside the picture and apart, and the best thing has one."""
+    script = (
+        "(marks) => marks.map((mark) => mark.getBBox()).map((b) => [b.x, b.y, b.x + b.width, b.y + b.height])"
+    )
+    areas = np.array(await page.eval_on_selector_all("#marks path", script))
+    assert areas.min() >= 0 and (areas[:, 2:] < np.add((await picture(page)).size, 0.01)).all()
+    shared_sides = np.minimum(areas[:, None, 2:], areas[:, 2:]) - np.maximum(areas[:, None, :2], areas[:, :2])
+    assert len(areas) == (shared_sides > 0.01).all(axis=2).sum() > 3
+    best = await page.locator("#ranking li:first-child > *").all_inner_texts()
+    assert await page.text_content("#marks text") == " ".join(best)
+
+
+async def test_objects(visitor, tmp_path):
+    Image.open(ASTRONAUT).crop(CLOSE_UP).save(tmp_path / "close.png")
+
+    async def has_the_cup(page):
         assert "Coffee cup" in await page.inner_text("#ranking")
         assert "Coffee cup" in await page.text_content("#marks")
         assert any(np.allclose(box, CUP, atol=30) for box in await boxes(page)), await boxes(page)
+
+    model = "object_detection_ssd_mobilenetv2_oidv4_fp16.tflite"
+    async with demo(visitor, "objects", model, first=has_the_cup) as page:
+        await has_the_cup(page)
+        assert (await example_logs(page))[0][0] == "Coffee cup"
+        await page.fill("#threshold", "0.5")
+        await drop(page, tmp_path / "close.png")
+        await shows(page, "#caption", "close.png")
+        assert "Person" in await page.inner_text("#ranking")
+        ((left, _, width, height),) = await boxes(page)
+        assert left < FACE[0] and FACE[0] + FACE[2] < left + width < 400 and height > 220
+        await page.fill("#threshold", "0.05")
+        await page.wait_for_selector("#ranking li:nth-child(6)")
+        assert await page.locator("#ranking li").count() == len(await boxes(page))
+        await check_the_labels(page)
+        await page.fill("#threshold", "0.3")
         await drop(page, shared("inputs/mnist_sample0.png"))
         await shows(page, "#note", "finds nothing")
         await drop(page, shared("inputs/chelsea.png"))
@@ -195,6 +306,7 @@ async def test_objects(visitor):
         await drop(page, shared("models/ssd_mobilenet_v1_uint8.tflite"), shared("inputs/coco_labels.txt"))
         await shows(page, "#ranking li", "cat")
         assert await page.inner_text("#using") == "ssd_mobilenet_v1_uint8.tflite"
+        assert await page.inner_text("#least") == "0.35"
         await refuses(page, page.select_option("#range", "imagenet"), "would saturate")
         assert not await page.inner_text("#ranking") and not await boxes(page)
         await refuses(page, page.click("#camera"), "would saturate")
@@ -224,6 +336,7 @@ async def test_the_sites_model_does_not_replace_one_that_was_dropped_meanwhile(b
         await shows(page, "#ranking", "face")
         assert await page.evaluate("names") == ["detector_ssd.tflite", "mine.tflite"]
         assert await page.inner_text("#range :checked") == "as its family does"
+        assert await page.inner_text("#least") == "0.50"
         assert "23 kinds" not in await page.inner_text("main")
 
 
@@ -232,8 +345,12 @@ async def test_classify(browser, tmp_path):
     aside.paste(Image.open(shared("inputs/chelsea.png")).resize((300, 300), box=(90, 0, 390, 300)))
     aside.save(tmp_path / "aside.png")
     folders = shared("models"), shared("inputs")
-    async with demo((browser, "WebNN"), "classify", "resnet18_dynrange.tflite", *folders) as page:
+
+    async def has_the_cat(page):
         assert "cat" in await page.inner_text("#ranking li")
+
+    async with demo((browser, "WebNN"), "classify", "resnet18_dynrange.tflite", *folders) as page:
+        await has_the_cat(page)
         assert await page.input_value("#range") == "imagenet"
         for name in "face_detection_short_range", "deeplabv3_dm05_uint8", "hello_world_f32":
             await refuses(page, drop(page, shared(f"models/{name}.tflite")), "not for classification")
@@ -258,6 +375,69 @@ def crops(name, count, random):
         side = int(min(photo.size) * random.uniform(0.5, 0.9))
         left, top = (random.integers(size - side) for size in photo.size)
         yield photo.crop((left, top, left + side, top + side)).rotate(random.uniform(-20, 20)).convert("RGB")
+
+
+async def has_lesson(page, expected):
+    """Wait until Teach shows classes of these names, with these counts of pictures."""
+    script = """(expected) => JSON.stringify(expected) === JSON.stringify([...classes.children].map(
+        (card) => [card.querySelector("input").value, card.querySelectorAll("img").length]))"""
+    await page.wait_for_function(script, arg=expected)
+
+
+def without_python(files):
+    """A site whose Python never gets ready."""
+    return files | {"webnn_bridge/worker.js": b""}
+
+
+async def test_teach_keeps_its_pictures_in_every_tab_and_undoes_removals(browser):
+    async def capture(tab, place):
+        await tab.locator(".capture").nth(place).click()
+
+    async def reloaded(tab, expected):
+        await tab.wait_for_selector("#keeping[data-storage=kept]", state="attached")
+        await tab.reload()
+        await has_lesson(tab, expected)
+
+    async with visit(browser, without_python(demo_site()), "teach/", viewport=PHONE) as page:
+        await (other := await page.context.new_page()).goto(page.url)
+        await page.fill("#classes input", "<b>one")
+        await page.click("#another")
+        await capture(page, 0)
+        await has_lesson(other, [["<b>one", 1], ["", 0], ["", 0]])
+        await asyncio.gather(capture(page, 0), capture(other, 0))
+        await capture(other, 2)
+        await has_lesson(other, whole := [["<b>one", 3], ["", 0], ["", 1]])
+        await has_lesson(page, whole)
+        await other.wait_for_selector("#keeping[data-storage=kept]")
+        await reloaded(page, whole)
+
+        await page.click(".examples button")
+        await page.click(".forget")
+        assert await page.inner_text("#removed") == "Removed “<b>one” with 2 pictures."
+        await page.click("#clear")
+        await page.wait_for_selector("#keeping[data-storage=kept]", state="attached")
+        await reloaded(other, [["", 0], ["", 0]])
+        for _ in range(3):
+            await page.click("#undo")
+        assert await page.is_hidden("#undo")
+        await reloaded(page, whole)
+
+        # Storage that is full, and then has room again.
+        await page.evaluate("""() => {
+            globalThis.put = IDBObjectStore.prototype.put;
+            IDBObjectStore.prototype.put = () => { throw new DOMException("", "QuotaExceededError") };
+        }""")
+        await capture(page, 1)
+        await shows(page, "#unkept", "is full")
+        await page.evaluate("() => { IDBObjectStore.prototype.put = put }")
+        await page.click(".examples button")
+        await reloaded(page, [["<b>one", 2], ["", 1], ["", 1]])
+
+        await other.add_init_script("indexedDB.open = () => { throw new DOMException('', 'SecurityError') }")
+        await other.reload()
+        await shows(other, "#unkept", "doesn't let this site store")
+        await capture(other, 0)
+        await has_lesson(other, [["", 1], ["", 0]])
 
 
 async def test_teach(browser, tmp_path):
@@ -287,6 +467,9 @@ async def test_teach(browser, tmp_path):
 
         await third.locator(".forget").click()
         assert await page.is_disabled("#download") and not await page.inner_text("#ranking")
+        await page.wait_for_selector("#keeping[data-storage=kept]")
+        await page.reload()
+        await has_lesson(page, [[f" {label} ", 3] for label in labels.values()])
         await drop(page, shared("inputs/coffee.png"))
         await shows(page, "#caption", "coffee.png")
         await page.click("#train")
@@ -352,8 +535,12 @@ async def test_a_dropped_classifier_stops_an_endless_one(browser_without_webnn, 
 
 async def test_search(browser, tmp_path):
     folders = shared("models"), shared("inputs")
-    async with demo((browser, "WebNN"), "search", "minilm_dynrange.tflite", *folders) as page:
+
+    async def has_the_kitten(page):
         assert "kitten" in await page.inner_text("#ranking li")
+
+    async with demo((browser, "WebNN"), "search", "minilm_dynrange.tflite", *folders) as page:
+        await has_the_kitten(page)
         await page.fill("#query", " ")
         await settled(page, "waiting")
         assert not await page.inner_text("#ranking")
@@ -385,7 +572,7 @@ async def test_a_dropped_sentence_model_stops_an_endless_one(browser_without_web
 
 async def test_a_download_that_fails_is_told_and_can_be_tried_again(browser):
     async def is_told(words):
-        await page.wait_for_selector("#retry")
+        await page.wait_for_selector("#retry:not([hidden])")
         await page.wait_for_selector("#progress", state="hidden")  # Python may still be on its way
         assert words in await page.inner_text("#status")
         assert await page.get_attribute("body", "data-state") == "failed"
@@ -403,8 +590,17 @@ async def test_a_download_that_fails_is_told_and_can_be_tried_again(browser):
         await drop(page, ASTRONAUT)
         await page.wait_for_selector("body[data-state=done] #marks rect")
         assert await page.is_hidden("#retry")
+        await page.add_init_script(TIMERS)
+        held = asyncio.Queue()
+        await page.context.route("**/models/objects.tflite", held.put)
         await page.click("nav >> text=Objects")
+        route = await held.get()
+        await page.wait_for_function("(endLongTimers(), !stalled.hidden)")
+        assert await page.is_visible("#retry")
+        await route.continue_()
         await is_told("objects.tflite")
+        await page.evaluate("endLongTimers()")
+        assert await page.is_hidden("#stalled")
         for name, lost, words in [
             ("Hands", None, "A script of this page"),
             ("Search", "models/index.json", "list of models didn't arrive: status 404"),

@@ -21,7 +21,7 @@ async def tour(page):
     """Yields each time that the page has run with another device asked for."""
     await settled(page)
     assert await page.input_value("#device") == "" and "takes the CPU" in await page.inner_text("#devices")
-    (worker,) = (worker for worker in page.workers if "layout" not in worker.url)
+    (worker,) = (worker for worker in page.workers if worker.url.endswith("/worker.js"))
     await worker.evaluate(NO_NPU)
     for device, backend in ("npu", "NumPy"), ("gpu", "WebNN"), ("npu", "NumPy"), ("cpu", "WebNN"):
         await page.select_option("#device", device)

@@ -2,11 +2,12 @@
 
 import re
 from contextlib import asynccontextmanager
-from functools import cache
+from functools import cache, partial
 from unittest.mock import patch
 
 import pytest
 
+from litewebnn.cli.demo_exports import exports
 from litewebnn.hosting import demos, site
 from support.shared import ROOT
 from support.tabs import new_tab
@@ -18,9 +19,10 @@ _mediapipe_models = cache(demos.mediapipe_models)
 
 
 @cache
-def demo_site(*folders):
+def demo_site(*folders, exported=()):
+    """Only the demos that are `exported` have a first answer, since each export takes a second."""
     with patch.object(demos, "mediapipe_models", _mediapipe_models):
-        return site.runtime() | demos.files(folders)
+        return site.runtime() | demos.files(folders, export=partial(exports, names=exported))
 
 
 def gpt_site():
@@ -86,7 +88,8 @@ async def shows_all(page, name, model, backend):
     assert int(await page.get_attribute("#progress", "data-loaded")) > 10e6
     assert (ROOT / f"web/{name}/{name}.py").read_text("utf-8") in await page.text_content("#python")
     threads = await page.evaluate("Math.min(navigator.hardwareConcurrency, 8)")
-    assert len(page.workers) == (threads if is_passed_over or backend == "NumPy" else 1)
+    # Beside WebNN, the kernels still do the work around a model, and have threads if any step of that is large.
+    assert len(page.workers) in ({threads} if is_passed_over or backend == "NumPy" else {1, threads})
     parts = ".work > :first-child, .panel > .buttons, #curve, #ranking, #count"
     top, bottom = await page.eval_on_selector_all(
         parts,

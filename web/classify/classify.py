@@ -4,4 +4,4 @@ from runner import stoppable
 from vision import Viewer
 
 viewer = Viewer("classification")
-load, range_source, answer = viewer.load, viewer.range_source, stoppable(viewer.answer)
+load, facts, answer = viewer.load, viewer.facts, stoppable(viewer.answer)

@@ -4,6 +4,8 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import closing
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 from numpy.typing import NDArray
@@ -39,7 +41,7 @@ class Timed:
     async def compile(self, settings: Settings) -> None:
         raise NotImplementedError
 
-    async def run(self, *inputs: Any) -> tuple[Any, lw.Report]:
+    async def run(self, *inputs: Any, **options: Any) -> tuple[Any, lw.Report]:
         raise NotImplementedError
 
     async def switch(self, settings: Settings) -> bool:
@@ -49,11 +51,11 @@ class Timed:
             self.settings = settings
         return is_new
 
-    async def __call__(self, settings: Settings, *inputs: Any) -> Any:
+    async def __call__(self, settings: Settings, *inputs: Any, **options: Any) -> Any:
         if await self.switch(settings):
-            await self.run(*inputs)  # the first run is slow, so it isn't timed
+            await self.run(*inputs, **options)  # the first run is slow, so it isn't timed
         started = time.perf_counter()
-        result, report = await self.run(*inputs)
+        result, report = await self.run(*inputs, **options)
         self.runs.append(((time.perf_counter() - started) * 1000, report))
         return result
 
@@ -70,23 +72,26 @@ class Runner(Timed):
     async def compile(self, settings: Settings) -> None:
         self.session = await self.model.compile(**settings)
 
-    async def run(self, *inputs: Any) -> tuple[list[Array], lw.Report]:
+    async def run(self, *inputs: Any, **options: Any) -> tuple[list[Array], lw.Report]:
         self.session.reset()  # the visitor asked for none of the earlier runs, so their state mustn't show
-        return list((await self.session.run(*inputs)).values()), self.session.report
+        return list((await self.session.run(*inputs, **options)).values()), self.session.report
 
 
 class Answerer(Timed):
-    """Gives a task's answer."""
+    """Gives a task's answer. Pictures that come with a `time` are the frames of a video, until one comes with none."""
 
     def __init__(self, task: "lw.tasks.Task"):
         super().__init__()
         self.task = task
+        self.tracker: Callable[..., Awaitable[Any]] | None = None
 
     async def compile(self, settings: Settings) -> None:
         await self.task.compile(**settings)
 
-    async def run(self, *inputs: Any) -> tuple[Any, lw.Report]:
-        return await self.task(*inputs), self.task.report
+    async def run(self, *inputs: Any, time: float | None = None, **options: Any) -> tuple[Any, lw.Report]:
+        self.tracker = None if time is None else self.tracker or self.task.tracker()
+        call = partial(self.tracker, time=time) if self.tracker else self.task
+        return await call(*inputs, **options), self.task.report
 
 
 def timing(*runners: Timed) -> dict[str, Any]:
@@ -129,10 +134,23 @@ def stop() -> None:
         task.cancel()
 
 
+async def _site_file(url: str) -> bytes:
+    """If the page's export has downloaded it, the page has put it in our folder."""
+    if (path := Path(Path(url).name)).exists():
+        data = path.read_bytes()
+        path.unlink()  # the folder is in memory too
+        return data
+    lw.page.send("downloading", True)
+    try:
+        return await lw.page.download(url)
+    finally:
+        lw.page.send("downloading", False)
+
+
 async def read(file: Any, parse: Callable[[bytes], T]) -> T:
     """What is in a `File` that the visitor gave, or else in the one at a URL."""
     if isinstance(file, str):
-        data = await lw.page.download(file)
+        data = await _site_file(file)
         with located(file):
             return parse(data)
     with located(file.name), within_memory("read it"):

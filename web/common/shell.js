@@ -58,6 +58,7 @@ export function status(text, state) {
   if (element("status").textContent !== text) element("status").textContent = text; // or a screen reader repeats it
   document.body.dataset.state = state;
   if (state === "done") element("retry").hidden = true;
+  if (state !== "busy") element("first").hidden = true;
 }
 
 /** @param {unknown} error */
@@ -89,30 +90,64 @@ export function giveUp(error) {
   element("retry").hidden = false;
 }
 
-/** @type {typeof import("../../webnn_bridge/client.js")} Without it, the page's script goes no further. */
-const { PythonWorker } = await import(new URL("../webnn_bridge/client.js", import.meta.url).href).catch(
-  (error) => new Promise(() => giveUp(error)),
-);
+const STALL_MS = 15_000;
+/** @type {Set<unknown>} */
+const downloads = new Set();
+let stall = 0;
 
-/** @type {InstanceType<typeof PythonWorker>} The one that `start` made. */
+/**
+ * Say whether a download is under way, at its start, at its end and as bytes arrive. If one is, and nothing is said for
+ * a while, the visitor is offered another try.
+ *
+ * @param {unknown} download What tells it from others.
+ * @param {boolean} isUnderWay
+ */
+function watch(download, isUnderWay) {
+  if (isUnderWay) downloads.add(download);
+  else downloads.delete(download);
+  clearTimeout(stall);
+  element("stalled").hidden = true;
+  if (downloads.size) stall = setTimeout(() => (element("stalled").hidden = false), STALL_MS);
+}
+
+/** @type {<T>(download: Promise<T>) => Promise<T>} */
+export function watched(download) {
+  watch(download, true);
+  return download.finally(() => watch(download, false));
+}
+
+/** @type {typeof import("../../webnn_bridge/client.js")} Without it, the page's script goes no further. */
+const { PythonWorker } = await watched(
+  import(new URL("../webnn_bridge/client.js", import.meta.url).href),
+).catch((error) => new Promise(() => giveUp(error)));
+
+/** @type {Pick<InstanceType<typeof PythonWorker>, "call">} The one that `start` made. */
 export let python;
+
+/** @typedef {Record<string, { url: string, sha256: string }>} Downloaded Files that the browser has, by name. */
 
 /**
  * Start the first of `sources`, which may import the others, and show them all.
  *
  * @param {string[]} sources
  * @param {string[]} files
+ * @param {Downloaded} downloaded These go in Python's folder too, in the place of any `files` of the same names.
  */
-export function start([script, ...modules], files = []) {
+export function start([script, ...modules], files = [], downloaded = {}) {
   status("Starting Python…", "busy");
-  python = new PythonWorker(script, { files: [...modules, ...files] });
-  python.addEventListener("progress", ({ detail: { loaded, total } }) => {
+  const named = Object.fromEntries([...modules, ...files].map((url) => [url.split("/").at(-1), url]));
+  const worker = new PythonWorker(script, { files: { ...named, ...downloaded } });
+  python = worker;
+  // A server that hasn't answered yet adds nothing to the progress, so runner.py tells of its requests.
+  worker.addEventListener("downloading", ({ detail }) => watch("request", detail));
+  worker.addEventListener("progress", ({ detail: { loaded, total } }) => {
+    watch("bytes", loaded < total);
     Object.assign(element("progress"), { max: total, value: loaded, hidden: loaded === total });
     element("progress").dataset.loaded = loaded;
     if (document.body.dataset.state !== "busy") return;
     status(loaded < total ? `Downloading… ${(loaded / 1e6).toFixed(0)} MB` : "Getting ready…", "busy");
   });
-  python.ready.catch(giveUp);
+  watched(worker.ready).catch(giveUp);
   for (const url of [script, ...modules]) {
     const code = make("code");
     element("python").append(make("h3", {}, url.split("/").at(-1) ?? ""), make("pre", { tabindex: 0 }, code));
@@ -120,7 +155,33 @@ export function start([script, ...modules], files = []) {
       .then(async (response) => code.append(await response.text()))
       .catch(() => {}); // the worker needs it too, and says so
   }
+  return worker;
+}
+
+/**
+ * As `start`, once some files have been downloaded. Calls wait until then.
+ *
+ * @param {Promise<Downloaded>} downloading
+ * @param {string[]} sources
+ * @param {string[]} [files]
+ */
+export function startAfter(downloading, sources, files) {
+  status("Loading the model…", "busy");
+  const starting = downloading.then((downloaded) => start(sources, files, downloaded));
+  python = { call: async (name, ...args) => (await starting).call(name, ...args) };
   return python;
+}
+
+/**
+ * Give the visitor a file.
+ *
+ * @param {Blob} content
+ * @param {string} name
+ */
+export function save(content, name) {
+  const href = URL.createObjectURL(content);
+  make("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
 /** @param {Timing} timing */
@@ -217,10 +278,11 @@ export function atMostOne(files) {
  * @param {string[]} names Those of the site's, in `models/`, with the model first.
  * @param {RegExp} isText Which of the visitor's files go with a model.
  * @param {(model: Source | undefined, texts: Source[]) => Promise<void>} load
+ * @returns {Promise<unknown>} It settles once the site's own have been loaded, or have failed to.
  */
 export function onModels(names, isText, load) {
   let isReplaced = false;
-  let loading = fetch("../models/index.json", { cache: "no-cache" })
+  let loading = watched(fetch("../models/index.json", { cache: "no-cache" }))
     .then(async (response) => {
       if (!response.ok)
         throw new Error(`The site's list of models didn't arrive: status ${response.status}.`);
@@ -235,6 +297,7 @@ export function onModels(names, isText, load) {
     isReplaced ||= Boolean(model);
     loading = loading.then(() => load(model, texts)).catch(refuse);
   });
+  return loading;
 }
 
 /** @param {Source} model */

@@ -1,34 +1,29 @@
 // The picture that a demo works on: its sample, the visitor's photo, or the camera's latest frame.
 
-import { element, giveUp, onFiles, python, refresher, refuse, showTiming } from "./shell.js";
+import { Camera } from "./camera.js";
+import { answerFirst } from "./first_answer.js";
+import { element, giveUp, onFiles, python, refresher, showTiming, watched } from "./shell.js";
+
+/** @typedef {{ marks?: Node[], frame?: VideoFrame | ImageBitmap }} Drawing Marks over the picture, or a frame in its place. */
 
 const LONGEST_SIDE = 960;
 
-/** @type {Record<string, string>} By the name of the browser's error. */
-const ADVICE = {
-  NotAllowedError:
-    "Allow it in this site's settings, by the address bar, and in the system's. Then try again.",
-  NotFoundError: "Connect one, or choose a photo.",
-  NotReadableError: "Close any other program that uses it, and try again.",
-  TypeError: "A browser gives it only to a page that comes by HTTPS or from localhost.",
-};
-
 /**
  * @param {string} sample Its URL.
- * @param {(picture: OffscreenCanvas) => Promise<{ timing: import("./shell.js").Timing, marks?: Node[], frame?: VideoFrame } | undefined>} work
- *   Gives the marks to draw over the picture, or a frame to draw in its place.
+ * @param {(picture: OffscreenCanvas, time?: number) => Promise<Drawing & { timing: import("./shell.js").Timing } | undefined>} work
+ *   A frame of the camera comes with its time, in seconds.
+ * @param {(task: import("./first_answer.js").Task, picture: OffscreenCanvas) => Promise<Drawing>} [first]
+ *   The same from the demo's export, while Python starts.
  * @returns A function that does the work again.
  */
-export async function stage(sample, work) {
-  const [picture, canvas, video] = [
-    new OffscreenCanvas(1, 1),
-    element("photo"),
-    document.createElement("video"),
-  ];
-  const first = Object.assign(new Image(), { src: sample });
+export async function stage(sample, work, first) {
+  const [picture, canvas] = [new OffscreenCanvas(1, 1), element("photo")];
+  const camera = new Camera(() => refresh());
+  const { video } = camera;
+  const image = Object.assign(new Image(), { src: sample });
   /** @type {HTMLImageElement | ImageBitmap | void} */
-  let photo = await first.decode().then(
-    () => first,
+  let photo = await watched(image.decode()).then(
+    () => image,
     () => giveUp("The sample picture didn't arrive. One of your own will do."),
   );
   let { textContent: caption } = element("caption");
@@ -44,7 +39,7 @@ export async function stage(sample, work) {
     context.drawImage(source, 0, 0, target.width, target.height);
   }
 
-  /** @type {(text: string, result?: { marks?: Node[], frame?: VideoFrame }) => void} */
+  /** @type {(text: string, result?: Drawing) => void} */
   function show(text, { marks = [], frame } = {}) {
     draw(canvas, frame ?? picture, picture.width, picture.height);
     frame?.close();
@@ -54,13 +49,19 @@ export async function stage(sample, work) {
   }
 
   const refresh = refresher(async () => {
+    await answerFirst(async (task) => {
+      if (!first || photo !== image) return false;
+      draw(picture, image, image.width, image.height);
+      show(caption, await first(task, picture));
+      return true;
+    });
     const isLive = Boolean(video.srcObject && video.videoWidth);
     if (isLive) draw(picture, video, video.videoWidth, video.videoHeight);
     else if (photo) draw(picture, photo, photo.width, photo.height);
     else return element("caption").replaceChildren("No picture.");
     const shown = isLive ? "The camera, live." : caption;
-    const result = await work(picture).catch((error) => {
-      if (isLive) stopCamera();
+    const result = await work(picture, isLive ? performance.now() / 1000 : undefined).catch((error) => {
+      if (isLive) camera.stop();
       show(isLive ? "The camera's last picture. It is off." : shown);
       throw error;
     });
@@ -69,41 +70,10 @@ export async function stage(sample, work) {
     if (isLive) requestAnimationFrame(() => video.srcObject && refresh());
   });
 
-  function stopCamera() {
-    for (const track of /** @type {MediaStream | null} */ (video.srcObject)?.getTracks() ?? []) track.stop();
-    video.srcObject = null;
-    element("camera").textContent = "Use the camera";
-  }
-
-  element("camera").onclick = async () => {
-    if (video.srcObject) {
-      stopCamera();
-      return refresh();
-    }
-    element("camera").disabled = true;
-    try {
-      const stream = await navigator.mediaDevices.getUserMedia({ video: { width: 640, facingMode: "user" } });
-      stream.getVideoTracks()[0].onended = () => {
-        stopCamera();
-        refuse("The camera has stopped: it was unplugged, or its permission was taken back.");
-        refresh();
-      };
-      video.srcObject = stream;
-      await Object.assign(video, { muted: true, playsInline: true }).play();
-      element("camera").textContent = "Stop the camera";
-      refresh();
-    } catch (error) {
-      stopCamera();
-      const { name, message } = /** @type {Error} */ (error);
-      refuse(`The camera didn't start. ${ADVICE[name] ?? `The browser says: ${message}`}`);
-    }
-    Object.assign(element("camera"), { disabled: false }).focus();
-  };
-
   onFiles("file", async ([file]) => {
     photo = await python.call("open_photo", file, LONGEST_SIDE);
     caption = file.name;
-    stopCamera();
+    camera.stop();
     refresh();
   });
 

@@ -1,10 +1,14 @@
 // The page's side of `Viewer` in vision.py.
 
+import { afterExport } from "./first_answer.js";
 import { askForRange, offerRanges, range } from "./range.js";
-import { element, provideModel, ranked, settings, start } from "./shell.js";
+import { element, provideModel, ranked, settings, startAfter } from "./shell.js";
 import { stage } from "./stage.js";
 
-/** @typedef {{ label: string, score: number, box: number[] }} Found */
+/**
+ * @typedef {{ label: string, score: number, box: number[] }} Found
+ * @typedef {(picture: OffscreenCanvas, options?: object) => Promise<Found[]>} Ask A call of the task.
+ */
 
 /**
  * @param {object} page
@@ -12,29 +16,65 @@ import { stage } from "./stage.js";
  * @param {string} page.sample
  * @param {[string, string]} page.files The site's own model and labels.
  * @param {string} [page.ownRange] That of the site's own model, if its file may not tell.
- * @param {(found: Found, picture: OffscreenCanvas) => Node[]} [page.marks]
+ * @param {(ask: Ask, picture: OffscreenCanvas) => Promise<Found[]>} [page.find] By default it asks once.
+ * @param {(found: Found[], picture: OffscreenCanvas) => Node[]} [page.marks]
+ * @param {(isOwn: boolean, threshold?: number) => void} [page.onModel] It is told of each model before its first answer.
+ * @returns A function that asks the model again.
  */
-export async function view({ script, sample, files, ownRange, marks = () => [] }) {
-  const python = start([script, "../common/vision.py", "../common/runner.py"]);
-  const refresh = await stage(sample, async (picture) => {
-    const result = await python.call("answer", picture, range(), settings()).catch((error) => {
-      element("ranking").replaceChildren();
-      element("note").hidden = true;
+export async function view({
+  script,
+  sample,
+  files,
+  ownRange,
+  find = (ask, picture) => ask(picture),
+  marks,
+  onModel,
+}) {
+  const python = startAfter(afterExport, [script, "../common/vision.py", "../common/runner.py"]);
+  const loading = Promise.withResolvers();
+
+  /** @type {(found: Found[] | undefined, picture: OffscreenCanvas) => Node[] | undefined} */
+  function list(found, picture) {
+    element("ranking").replaceChildren(...ranked((found ?? []).map((each) => [each.label, each.score])));
+    element("note").hidden = found?.length !== 0;
+    return found && marks?.(found, picture);
+  }
+
+  /** @param {OffscreenCanvas} picture */
+  async function work(picture) {
+    await loading.promise; // or Python would wipe the first answer for want of a model
+    /** @type {{ found?: Found[], asks?: boolean, timing: import("./shell.js").Timing } | undefined} */
+    let last;
+    let ms = 0;
+    /** @type {Ask} */
+    async function ask(given, options = {}) {
+      last = await python.call("answer", given, range(), options, settings());
+      ms += last?.timing?.ms ?? 0;
+      return last?.found ?? [];
+    }
+    const found = await find(ask, picture).catch((error) => {
+      list(undefined, picture);
       throw error;
     });
-    /** @type {Found[]} */
-    const found = result?.found ?? [];
-    element("ranking").replaceChildren(...ranked(found.slice(0, 5).map((each) => [each.label, each.score])));
-    const note = result?.found?.length === 0 && "It finds nothing that it knows.";
-    Object.assign(element("note"), { textContent: note, hidden: !note });
-    askForRange(Boolean(result?.asks));
-    if (result?.found) return { timing: result.timing, marks: found.flatMap((each) => marks(each, picture)) };
+    const drawn = list(last?.found && found, picture);
+    askForRange(Boolean(last?.asks));
+    if (last?.found) return { timing: { ...last.timing, ms }, marks: drawn };
+  }
+
+  const refresh = await stage(sample, work, async (task, picture) => {
+    onModel?.(true, Number(task.spec.threshold));
+    const found = await find(async (given, options) => (await task.run(given, options)).found, picture);
+    return { marks: list(found, picture) };
   });
   element("range").onchange = refresh;
   provideModel(files, async (model) => {
-    // The site's own comes by its URL.
-    if (model)
-      offerRanges(await python.call("range_source"), typeof model === "string" ? ownRange : undefined);
+    if (model) {
+      const isOwn = typeof model === "string"; // the site's own comes by its URL
+      const facts = await python.call("facts");
+      offerRanges(facts.range, isOwn ? ownRange : undefined);
+      onModel?.(isOwn, facts.threshold);
+    }
     refresh();
-  });
+  }).then(loading.resolve);
+  return refresh;
 }

@@ -89,17 +89,22 @@ class Viewer:
             raise lw.ShapeError("this model takes no picture; try it in the playground")
         return model
 
-    def range_source(self) -> str:
-        return range_source(self.model) if self.model else "file"
+    def facts(self) -> dict[str, Any]:
+        """What the page's controls start from: the source of the model's range, and its own threshold."""
+        assert self.model
+        spec = _prepared(self.model, kind=self.kind, labels=self.labels).spec
+        return {"range": range_source(self.model), "threshold": spec.get("threshold")}
 
-    async def answer(self, picture: Any, pixels: str, settings: Settings) -> dict[str, Any] | None:
+    async def answer(
+        self, picture: Any, pixels: str, options: dict[str, Any], settings: Settings
+    ) -> dict[str, Any] | None:
         if not self.model:
             return None
         if pixels != self.pixels:
-            if pixels not in RANGES and self.range_source() == "visitor":
+            if pixels not in RANGES and range_source(self.model) == "visitor":
                 return {"asks": True}
             task = lw.tasks.prepare(self.model, kind=self.kind, labels=self.labels, range=RANGES.get(pixels))
             self.answerer, self.pixels = Answerer(task), pixels
-        found = await self.answerer(settings, picture)
+        found = await self.answerer(settings, picture, **options)
         shown = [each._asdict() | {"label": name_of(each)} for each in found]
         return {"found": shown, "timing": timing(self.answerer)}

@@ -1,7 +1,9 @@
-import { element, make, settings, start } from "../common/shell.js";
+import { afterExport } from "../common/first_answer.js";
+import { element, make, settings, startAfter } from "../common/shell.js";
 import { stage } from "../common/stage.js";
 
-const python = start(
+const python = startAfter(
+  afterExport,
   ["hands.py", "../common/runner.py"],
   ["../models/palm_detection_full.tflite", "../models/hand_landmark_full.tflite"],
 );
@@ -13,8 +15,17 @@ function marks({ points, lines }) {
   return [...bones, ...points.map(([cx, cy]) => make("svg:circle", { cx, cy, r }))];
 }
 
-await stage("hand.svg", async (picture) => {
-  const { hands, timing } = await python.call("find", picture, settings());
-  element("count").textContent = hands.found.length;
-  return { timing, marks: hands.found.flatMap(marks) };
-});
+/** @param {{ found: any[] }} answer */
+function drawing({ found }) {
+  element("count").textContent = found.length;
+  return { marks: found.flatMap(marks) };
+}
+
+await stage(
+  "hand.svg",
+  async (picture, time) => {
+    const { hands, timing } = await python.call("find", picture, time, settings());
+    return { ...drawing(hands), timing };
+  },
+  async (task, picture) => drawing(await task.run(picture)),
+);

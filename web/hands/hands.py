@@ -8,5 +8,6 @@ from runner import Answerer, Settings, timing
 hands = Answerer(lw.tasks.prepare("hand_landmark_full.tflite", detector="palm_detection_full.tflite"))
 
 
-async def find(picture: Any, settings: Settings) -> dict[str, Any]:
-    return {"hands": await hands(settings, picture), "timing": timing(hands)}
+async def find(picture: Any, time: float | None, settings: Settings) -> dict[str, Any]:
+    """A camera's frames have a time. They go to a tracker, which follows each hand and smooths its joints."""
+    return {"hands": await hands(settings, picture, time=time), "timing": timing(hands)}

@@ -1,18 +1,34 @@
-import { element, make } from "../common/shell.js";
+import { element } from "../common/shell.js";
 import { view } from "../common/viewer.js";
+import { labelledBoxes } from "./labels.js";
+import { OVERLAP, withPeopleUpClose } from "./people.js";
 
-await view({
+const slider = element("threshold");
+/** Whether the model is MediaPipe's, for which index.html has the threshold. */
+let isUsual = Boolean(element("usual"));
+
+const showThreshold = () => (element("least").textContent = slider.valueAsNumber.toFixed(2));
+
+const refresh = await view({
   script: "objects.py",
   sample: "coffee.jpg",
   files: ["objects.tflite", "objects.txt"],
-  marks(found, { width, height }) {
-    const [x, y, right, bottom] = found.box;
-    const { clientWidth, clientHeight } = element("photo");
-    const size = 14 * Math.max(width / clientWidth, height / clientHeight); // the same on any screen
-    const text = `${found.label} ${found.score.toFixed(2)}`;
-    return [
-      make("svg:rect", { x, y, width: right - x, height: bottom - y }),
-      make("svg:text", { x: x + size / 2, y: y + size * 1.3, "font-size": size }, text),
-    ];
+  find(ask, picture) {
+    const threshold = slider.valueAsNumber;
+    if (!isUsual) return ask(picture, { threshold });
+    return withPeopleUpClose((view) => ask(view, { threshold, overlap: OVERLAP }), picture);
+  },
+  marks: labelledBoxes,
+  onModel(isOwn, threshold) {
+    isUsual &&= isOwn;
+    if (isUsual) return;
+    element("usual")?.remove();
+    slider.value = threshold;
+    showThreshold();
   },
 });
+slider.oninput = () => {
+  showThreshold();
+  refresh();
+};
+showThreshold();

@@ -1,6 +1,6 @@
 // The rows for a model's inputs and outputs.
 
-import { make, python, refuse } from "../common/shell.js";
+import { make, python, refuse, save } from "../common/shell.js";
 
 /** @typedef {{ name: string, type: string, notes: string, preview?: VideoFrame | ImageBitmap }} End */
 
@@ -67,9 +67,7 @@ export function inputRow({ file, ...end }, takesSound, give, takeBack) {
  */
 export function outputRow({ summary, isQuantized, pages, ...end }, place) {
   async function download() {
-    const href = URL.createObjectURL(new Blob([await python.call("output_file", place)]));
-    make("a", { href, download: `${end.name.replace(/[^\w.-]+/g, "_")}.npy` }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+    save(new Blob([await python.call("output_file", place)]), `${end.name.replace(/[^\w.-]+/g, "_")}.npy`);
   }
   const [text, number] = [
     make("pre", { tabindex: 0 }),
@@ -87,6 +85,6 @@ export function outputRow({ summary, isQuantized, pages, ...end }, place) {
       .call("output_page", place, Math.min(Math.trunc(number.value), pages))
       .then((/** @type {string} */ page) => text.replaceChildren(page), refuse);
   const notes = [end.notes, isQuantized && "shown in real values"].filter(Boolean).join(", ");
-  const save = button("Download .npy", () => download().catch(refuse));
-  return row({ ...end, notes }, [save], make("samp", {}, summary), whole);
+  const saver = button("Download .npy", () => download().catch(refuse));
+  return row({ ...end, notes }, [saver], make("samp", {}, summary), whole);
 }

@@ -44,10 +44,10 @@ class Python(NamedTuple):
 class Writer:
     """Gathers what an export has: a model for `load`, and perhaps a `task`. Each weight is stored once for all."""
 
-    def __init__(self) -> None:
+    def __init__(self, sources: Sources | None = None):
         self.task: TaskModule | None = None
         self._model: ModelModule | None = None
-        self._files, self._sources = Files(), Sources()
+        self._files, self._sources = Files(), sources or Sources()
         self._routes: list[tuple[Route, dict[str, Any]]] = []
         """Each route that is to be stored, with its facts in a manifest, to which `write` adds its files."""
         self._has_python = False

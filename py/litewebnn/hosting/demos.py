@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from litewebnn.backends import AUTOMATIC, FALLBACK, TITLES
@@ -26,8 +26,12 @@ _USERS_OWN = {
 _DETECTOR = "object_detection_ssd_mobilenetv2_oidv4_fp16.tflite"
 
 
-def files(folders: Sequence[Path] = (), has_notebooks: bool = False) -> dict[str, bytes]:
-    """The files of the demos, but for the runtime."""
+def files(
+    folders: Sequence[Path] = (),
+    has_notebooks: bool = False,
+    export: Callable[[Mapping[str, bytes]], dict[str, bytes]] = lambda models: {},
+) -> dict[str, bytes]:
+    """The files of the demos, but for the runtime. `export` makes those of their first answers, from the models."""
     own = _found_in(folders)
     models = mediapipe_models() | {name: read_bytes(path) for name, path in own.items()}
     if "objects.tflite" in own and "objects.txt" not in own:
@@ -38,7 +42,9 @@ def files(folders: Sequence[Path] = (), has_notebooks: bool = False) -> dict[str
         Path(name).name: data
         for name, data in DAGRE.unpack(["dist/dagre.esm.js", "dist/dagre.esm.js.LEGAL.txt"]).items()
     }
-    return _pages(has_notebooks, origins) | site.under("models", models) | site.under("vendor", vendor)
+    exports = export(models)
+    pages = _pages(has_notebooks, origins, {path.partition("/")[0] for path in exports})
+    return pages | exports | site.under("models", models) | site.under("vendor", vendor)
 
 
 def mediapipe_models() -> dict[str, bytes]:
@@ -62,8 +68,8 @@ def _packed(package: Pin) -> dict[str, bytes]:
     return {name: files[f"{stem}.data"][int(start) : int(end)] for name, start, end in ranges}
 
 
-def _pages(has_notebooks: bool, origins: dict[str, str]) -> dict[str, bytes]:
-    """`origins` has what each model that the site renames was called."""
+def _pages(has_notebooks: bool, origins: dict[str, str], exported: set[str]) -> dict[str, bytes]:
+    """`origins` has what each model that the site renames was called, and `exported` the demos that have an export."""
     sources = {name: data for name, data in wheel.assets("web").items() if not name.startswith("notebooks/")}
     templates = {name: sources.pop(name).decode() for name in list(sources) if name.endswith(".html")}
     jinja = extra("jinja2")
@@ -72,7 +78,7 @@ def _pages(has_notebooks: bool, origins: dict[str, str]) -> dict[str, bytes]:
     for name in (name for name in templates if name.endswith("index.html")):
         sources[name] = (
             environment.get_template(name)
-            .render(name=name.rpartition("/")[0], has_notebooks=has_notebooks)
+            .render(name=name.rpartition("/")[0], has_notebooks=has_notebooks, exported=exported)
             .encode()
         )
     return sources

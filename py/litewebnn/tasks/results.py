@@ -1,7 +1,7 @@
 """What tasks give. Each prints as text, draws itself in a notebook, and goes to a page as its `to_dict`."""
 
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 

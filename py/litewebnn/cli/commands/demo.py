@@ -12,6 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from litewebnn.cli.commands.common import add_models
+from litewebnn.cli.demo_exports import exports
 from litewebnn.hosting import BrowserError, SetupError, demos, site
 from litewebnn.hosting.chromium import window
 from litewebnn.hosting.server import Folder, serve
@@ -36,7 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 async def main(args: Namespace) -> None:
     has_screen = sys.platform != "linux" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
-    files = Folder(args.folder) if args.folder else site.runtime() | demos.files(args.models)
+    files = Folder(args.folder) if args.folder else site.runtime() | demos.files(args.models, export=exports)
     # A browser keeps a storage for each port, so each site has a port of its own, and keeps to it.
     name = hashlib.sha256(bytes(args.folder.resolve()) if args.folder else b"demos").hexdigest()[:12]
     usual = args.port or _PORTS[int(name, 16) % len(_PORTS)]

@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from litewebnn.cli.commands.common import add_models, add_packages
+from litewebnn.cli.demo_exports import exports
 from litewebnn.hosting import demos, notebooks, packages, site
 from litewebnn.terminal import notice
 
@@ -30,7 +31,7 @@ def main(args: Namespace) -> None:
     files = notebooks.files() if args.jupyterlite else {}
     files |= site.runtime(more=more, added=added)
     if args.demo or args.models:
-        files |= demos.files(args.models, has_notebooks)
+        files |= demos.files(args.models, has_notebooks, exports)
     elif args.jupyterlite and not (args.folder / "index.html").exists():
         files["index.html"] = notebooks.REDIRECT
     if not (args.folder / "package.json").exists():
