@@ -76,7 +76,7 @@ def _defer(name: str) -> None:
         vars(stand_in).update(vars(module))
         return getattr(module, attribute)
 
-    stand_in.__getattr__ = load  # type: ignore[method-assign, assignment]
+    stand_in.__getattr__ = load  # type: ignore[method-assign]
 
 
 def finish() -> None:
