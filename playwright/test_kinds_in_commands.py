@@ -59,7 +59,9 @@ async def test_run_gives_the_answer_as_json(cli, name):
 async def test_run_draws_the_other_heads_of_a_yolo(cli, tmp_path, name, kind, field):
     (tmp_path / "model.tflite").write_bytes(yolos.OF_OTHER_KINDS[name]())
     Image.fromarray(plain := yolos.pictures(shared())["wide"]).save("photo.png")
-    answer = json.loads(await cli("run", "model.tflite", "photo.png", "--json", "--draw", "answer.png"))["answer"]
+    answer = json.loads(await cli("run", "model.tflite", "photo.png", "--json", "--draw", "answer.png"))[
+        "answer"
+    ]
     assert answer["kind"] == kind and field in answer.get("found", [answer])[0]
     drawn = np.asarray(Image.open("answer.png"))
     assert drawn.shape == plain.shape and (drawn != plain).any()

@@ -37,7 +37,11 @@ async def test_poses_are_those_of_ultralytics(name, pictures):
     for shape, pixels in pictures.items():
         found, stored = await task(pixels), STORED[name][shape]
         places = same_things(found, stored["boxes"], pixels)
-        pairs = [(x, np.array(stored["keypoints"][i])) for x, i in zip(found, places) if i < len(stored["keypoints"])]
+        pairs = [
+            (x, np.array(stored["keypoints"][i]))
+            for x, i in zip(found, places)
+            if i < len(stored["keypoints"])
+        ]
         assert pairs
         for figure, theirs in pairs:
             np.testing.assert_allclose(figure.points.clip(0, pixels.shape[1::-1]), theirs[:, :2], atol=0.002)

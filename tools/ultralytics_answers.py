@@ -38,7 +38,10 @@ def answer(path: Path, pixels: Any) -> Any:
         return {"boxes": _listed(result.boxes.data), "keypoints": _listed(result.keypoints.data[:_MOST])}
     if result.masks is not None:
         bits = (np.packbits(mask.numpy().astype(bool)).tobytes() for mask in result.masks.data[:_MOST])
-        return {"boxes": _listed(result.boxes.data), "masks": [b64encode(zlib.compress(x)).decode() for x in bits]}
+        return {
+            "boxes": _listed(result.boxes.data),
+            "masks": [b64encode(zlib.compress(x)).decode() for x in bits],
+        }
     return _listed((result.probs or result.boxes).data)
 
 

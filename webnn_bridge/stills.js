@@ -16,7 +16,12 @@ let canConvert;
 /** Whether a video frame can be copied as RGBA. A browser that doesn't know the option copies the frame's own format. */
 function convertsFrames() {
   if (!globalThis.VideoFrame) return false;
-  const frame = new VideoFrame(new Uint8Array(6), { format: "I420", codedWidth: 2, codedHeight: 2, timestamp: 0 });
+  const frame = new VideoFrame(new Uint8Array(6), {
+    format: "I420",
+    codedWidth: 2,
+    codedHeight: 2,
+    timestamp: 0,
+  });
   try {
     return frame.allocationSize(AS_RGBA) === 16;
   } finally {

@@ -29,7 +29,9 @@ def _cells(b, image, bias, anchors=1):
 def _best_rows(b, boxes, scores, *more, among=9):
     """The best guess of every few, as a row of a box, a score, a class and any more numbers."""
     best = b.reduce_max(scores, axes=[2], keep_dimensions=True)
-    places = b.arg_max(best.reshape([best.size // among, among]), 1) + np.arange(0, best.size, among, dtype=np.int32)
+    places = b.arg_max(best.reshape([best.size // among, among]), 1) + np.arange(
+        0, best.size, among, dtype=np.int32
+    )
     classes = b.cast(b.arg_max(scores, 2, keep_dimensions=True), "float32")
     return b.concat([boxes, best, classes, *more], 2).gather(places, axis=1)
 
@@ -37,7 +39,9 @@ def _best_rows(b, boxes, scores, *more, among=9):
 def _keypoints(b, numbers, each, centres, strides, scale):
     """Each point's x and y from its offset in strides, and any visibility."""
     cells = len(centres)
-    offsets, *logits = b.split(numbers.reshape([cells, numbers.shape[2] // each, each]), [2, 1][: each - 1], axis=2)
+    offsets, *logits = b.split(
+        numbers.reshape([cells, numbers.shape[2] // each, each]), [2, 1][: each - 1], axis=2
+    )
     points = (offsets * strides[..., None] + centres[:, None]) * scale
     return b.concat([points, *map(b.sigmoid, logits)], 2).reshape(numbers.shape)
 
@@ -50,7 +54,7 @@ def _maps(b, image, count, is_planar):
 
 
 def built(family, *, units="fractions", is_planar=False, classes=3, extras=0, keypoints=None, prototypes=0):
-    """`extras` are bare numbers for each guess, such as an angle. `keypoints` are their count and the numbers of each."""
+    """`extras` are bare numbers for each candidate, such as an angle. `keypoints` is a count and a width."""
     b = lw.GraphBuilder()
     image = b.input("images", [1, 3, SIZE, SIZE] if is_planar else [1, SIZE, SIZE, 3])
     image = image if is_planar else image.transpose(permutation=[0, 3, 1, 2])
@@ -59,7 +63,10 @@ def built(family, *, units="fractions", is_planar=False, classes=3, extras=0, ke
         return b.build({"y": (logits * 4).softmax(1)})
     if family == "depth":
         return b.build({"y": b.resample2d(_maps(b, image, 1, True).exp(), scales=[4, 4], mode="linear")})
-    is_v5, extras = family == "yolov5", extras or prototypes or (keypoints[0] * keypoints[1] if keypoints else 0)
+    is_v5, extras = (
+        family == "yolov5",
+        extras or prototypes or (keypoints[0] * keypoints[1] if keypoints else 0),
+    )
     cells, centres, strides = _cells(
         b, image, [1] * (4 + is_v5) + [-3] * classes + [0] * extras, 3 if is_v5 else 1
     )
@@ -103,7 +110,9 @@ POSES = {
 }
 MASKS = {
     "segment": lambda: exported(built("yolov8", prototypes=32), task="segment"),
-    "segment_end_to_end": lambda: exported(built(**_PLANAR_ROWS, prototypes=32), end2end=True, task="segment"),
+    "segment_end_to_end": lambda: exported(
+        built(**_PLANAR_ROWS, prototypes=32), end2end=True, task="segment"
+    ),
 }
 DEPTHS = {"depth": lambda: exported(built("depth", is_planar=True), ["depth"], task="depth")}
 OF_OTHER_KINDS = POSES | MASKS | DEPTHS

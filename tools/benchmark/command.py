@@ -24,6 +24,7 @@ from benchmark import (
     tasks,
     training,
     ways,
+    wllama,
 )
 from benchmark.bench import Bench
 from benchmark.checkouts import Checkout
@@ -41,6 +42,7 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "llm": language.llm,
     "token": chat.token,
     "peak": chat.peak,
+    "wllama": wllama.beside_wllama,
     "auto": choice.auto,
     "memory": memory.memory,
     "training": training.training,
@@ -124,6 +126,6 @@ def main() -> int:
     """The exit status is 1 if a figure can't be trusted. A missed bar is only printed."""
     parser = _parser()
     args = parser.parse_args()
-    if {"llm", "token", "peak"} & {*(args.only or ())} and not args.llm:
-        parser.error("the groups llm, token and peak need --llm")
+    if {"llm", "token", "peak", "wllama"} & {*(args.only or ())} and not args.llm:
+        parser.error("the groups llm, token, peak and wllama need --llm")
     return asyncio.run(_run(args))

@@ -10,7 +10,13 @@ from typing import Any
 from litewebnn.cli.converter import SMOLLM
 from litewebnn.hosting.downloads import Pin, derived
 
-_GGUF = Pin("pip", "gguf", "0.19.0", "gguf-0.19.0-py3-none-any.whl", "sha256-cLzRDt/ml/strW5AryI0udjs6aQamXYUBRIevaHDwc0=")
+_GGUF = Pin(
+    "pip",
+    "gguf",
+    "0.19.0",
+    "gguf-0.19.0-py3-none-any.whl",
+    "sha256-cLzRDt/ml/strW5AryI0udjs6aQamXYUBRIevaHDwc0=",
+)
 _SPECIAL, _USUAL = 3, 1
 
 
@@ -31,7 +37,9 @@ def _written() -> bytes:
         head, q8_0 = config["hidden_size"] // config["num_attention_heads"], gguf.GGMLQuantizationType.Q8_0
         for name, tensor in import_module("safetensors.torch").load_file(hub / "model.safetensors").items():
             x, own_name = tensor.float().numpy(), names.get_name(name, [".weight"])
-            if "q_proj" in name or "k_proj" in name:  # llama.cpp rotates neighbours, and the hub halves of a head
+            if (
+                "q_proj" in name or "k_proj" in name
+            ):  # llama.cpp rotates neighbours, and the hub halves of a head
                 x = x.reshape(-1, 2, head // 2, x.shape[1]).swapaxes(1, 2).reshape(x.shape)
             if x.ndim == 1:
                 writer.add_tensor(own_name, x)

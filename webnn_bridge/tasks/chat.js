@@ -15,10 +15,14 @@ import { openTokenizer } from "./tokenizer_files.js";
 
 const OTHER_OPTIONS = ["stop", "raw", "signal"];
 
-/** @type {(prompt: any) => prompt is ArrayLike<number>} */
+/**
+ * @param {any} prompt
+ * @returns {prompt is ArrayLike<number>}
+ */
 const areIds = (prompt) =>
   (Array.isArray(prompt) || ArrayBuffer.isView(prompt)) && Object(prompt).every(Number.isInteger);
-const isMessage = (/** @type {any} */ each) => typeof each?.role === "string" && typeof each.content === "string";
+const isMessage = (/** @type {any} */ each) =>
+  typeof each?.role === "string" && typeof each.content === "string";
 
 /** A model's answer. `for await` gives its pieces as they are made. */
 class Reply {
@@ -84,7 +88,9 @@ function numbersOf(rows, given) {
   if (unknown) throw new TypeError(`the options are ${JSON.stringify(names)}, and not "${unknown}"`);
   /** @type {Record<string, any>} */
   const seeded = { ...given, seed: given.seed ?? Math.floor(Math.random() * 2 ** 32) };
-  return /** @type {any} */ (Object.fromEntries(rows.map((row) => [row.name, checkedNumber(row, seeded[row.name])])));
+  return /** @type {any} */ (
+    Object.fromEntries(rows.map((row) => [row.name, checkedNumber(row, seeded[row.name])]))
+  );
 }
 
 /** @type {(markup: Markup | null, files: File[], options: Options) => Promise<Text | null>} */
@@ -126,8 +132,11 @@ export async function openTask(manifest, files, openText, options = {}) {
   function idsOf(prompt, raw) {
     if (areIds(prompt)) return Array.from(prompt);
     if (typeof prompt !== "string" && !(Array.isArray(prompt) && prompt.every(isMessage)))
-      throw new TypeError("a prompt is a string, an array of ids, or an array of objects with role and content");
-    if (!text) throw new TypeError("this model has no tokenizer: export it with one, or give it an array of ids");
+      throw new TypeError(
+        "a prompt is a string, an array of ids, or an array of objects with role and content",
+      );
+    if (!text)
+      throw new TypeError("this model has no tokenizer: export it with one, or give it an array of ids");
     return text.prompt(prompt, raw);
   }
 

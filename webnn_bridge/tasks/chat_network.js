@@ -48,7 +48,11 @@ export class Network {
     if (id.data[0] < 0)
       throw new RangeError("the model's logits aren't finite; its device may compute in too few bits");
     if (temperature)
-      ({ id } = await this.#run("sample", Float32Array.of(temperature, topK, topP), Uint32Array.of(seed, step)));
+      ({ id } = await this.#run(
+        "sample",
+        Float32Array.of(temperature, topK, topP),
+        Uint32Array.of(seed, step),
+      ));
     return isWanted() ? Number(id.data[0]) : null;
   }
 

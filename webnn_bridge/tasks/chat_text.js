@@ -12,7 +12,9 @@ const [LONGEST_CHARACTER, WINDOW] = [4, 8];
 
 /** A message with a `CUT` in each special token that any part of it spells. */
 function escaped(/** @type {Message} */ message, /** @type {Markup["escaper"]} */ escaper) {
-  const [specials, controls] = [escaper.specials, escaper.controls].map((pattern) => new RegExp(pattern, "g"));
+  const [specials, controls] = [escaper.specials, escaper.controls].map(
+    (pattern) => new RegExp(pattern, "g"),
+  );
   const ofText = (/** @type {string} */ text) => {
     const characters = [...text];
     const folded = characters.map((character) => character.normalize("NFKC").replace(controls, ""));
@@ -73,13 +75,19 @@ export class Text {
 
   /** @param {Message[]} given */
   #filled(given) {
-    const [template, { escaper, values, takes_parts, system_prompt, start_text }] = [this.#template, this.#markup];
+    const [template, { escaper, values, takes_parts, system_prompt, start_text }] = [
+      this.#template,
+      this.#markup,
+    ];
     if (!template) throw new TypeError("the tokenizer has no chat template");
     const plain = given.map((message) => escaped(message, escaper));
     const rendered = (/** @type {string[]} */ contents) => {
       const formed = contents.map((text) => (takes_parts ? [{ type: "text", text }] : text));
       try {
-        return template.render({ ...values, messages: plain.map((each, i) => ({ ...each, content: formed[i] })) });
+        return template.render({
+          ...values,
+          messages: plain.map((each, i) => ({ ...each, content: formed[i] })),
+        });
       } catch (error) {
         throw new TypeError(`the chat template failed: ${Object(error).message}`, { cause: error });
       }
@@ -88,9 +96,13 @@ export class Text {
     const marked = rendered(markers);
     const lost = given.findIndex(({ role }, i) => role !== "assistant" && !marked.includes(markers[i]));
     if (lost >= 0)
-      throw new TypeError(`the chat template leaves out message ${lost + 1}, whose role is "${given[lost].role}"`);
+      throw new TypeError(
+        `the chat template leaves out message ${lost + 1}, whose role is "${given[lost].role}"`,
+      );
     const text = rendered(plain.map(({ content }) => content));
-    return system_prompt + (system_prompt && text.startsWith(start_text) ? text.slice(start_text.length) : text);
+    return (
+      system_prompt + (system_prompt && text.startsWith(start_text) ? text.slice(start_text.length) : text)
+    );
   }
 }
 
@@ -129,7 +141,8 @@ class Pieces {
     this.#waiting = [];
     const text = this.#untilStop(this.#held + added);
     let certain = this.hasStopped ? text.length : 0;
-    while (certain < text.length && !this.#stops.some((stop) => stop.startsWith(text.slice(certain)))) certain++;
+    while (certain < text.length && !this.#stops.some((stop) => stop.startsWith(text.slice(certain))))
+      certain++;
     this.#held = text.slice(certain);
     return text.slice(0, certain);
   }
@@ -141,7 +154,10 @@ class Pieces {
   /** The text of the latest ids, and the part of it that hasn't been given. */
   #new() {
     const whole = this.#decode([...this.#before, ...this.#waiting]);
-    return [whole, whole.startsWith(this.#shown) ? whole.slice(this.#shown.length) : this.#decode(this.#waiting)];
+    return [
+      whole,
+      whole.startsWith(this.#shown) ? whole.slice(this.#shown.length) : this.#decode(this.#waiting),
+    ];
   }
 
   #untilStop(/** @type {string} */ text) {

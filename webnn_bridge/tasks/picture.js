@@ -61,7 +61,7 @@ class Medium {
   /**
    * Make a row's mask in `masks`, of that size, and give the counts of its classes.
    *
-   * @type {(inputs: Data[], settings: { map: ScoreMap }) => Data[]}
+   * @type {(inputs: [Float32Array, Int32Array, Int32Array], settings: { map: ScoreMap }) => Data[]}
    */
   paint_thing([logits, [width, height], [row]], { map }) {
     const [mask, counts] = this.#resampler.paint([bytesOf(logits)], width, height, ...map);

@@ -72,7 +72,9 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
     if args.draw and is_sound:
         raise ArgumentError("--draw is for pictures")
     if unknown := options.keys() - signature(task).parameters.keys():
-        raise ArgumentError(f"--{min(unknown)} is for detection, and this model of {task.kind} doesn't take it")
+        raise ArgumentError(
+            f"--{min(unknown)} is for detection, and this model of {task.kind} doesn't take it"
+        )
     if task.kind not in KINDS:
         raise ArgumentError(f"{args.model} is for {task.kind}, which has no answer to print: give --tensors")
     with located(str(args.inputs[0])):

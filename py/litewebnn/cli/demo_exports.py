@@ -16,7 +16,6 @@ from litewebnn.export.writer import Writer
 from litewebnn.hosting import SetupError, site, wheel
 from litewebnn.hosting.downloads import derived
 from litewebnn.hosting.publishing import sha256
-from litewebnn.tasks.exporting import add_task
 from litewebnn.tasks.labels import labels_in
 from litewebnn.terminal import notice
 
@@ -98,9 +97,9 @@ def _export(name: str, given: Mapping[str, bytes]) -> dict[str, bytes]:
 
     def zipped() -> bytes:
         task, writer = DEMOS[name].prepare(*given.values()), Writer(_SourcesInModels(models.values()))
-        exported, data = task.exported(), io.BytesIO()
-        writer.add_model(exported.model)
-        add_task(writer, exported)
+        writer.add_model(task.model)
+        task.add_to(writer)
+        data = io.BytesIO()
         with tempfile.TemporaryDirectory() as folder, zipfile.ZipFile(data, "w") as archive:
             writer.write(root := Path(folder))
             for path in sorted([root / "model.js", *root.glob("model.files/**/*")]):

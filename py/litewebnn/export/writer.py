@@ -98,7 +98,7 @@ class Writer:
         return manifest
 
     def inner_programs(self, programs: Entries) -> dict[str, Any]:
-        """The manifest of programs that share a state, and can't fall back on Python. Each compiles as it first runs."""
+        """The manifest of programs that share a state and can't fall back on Python. Each compiles on first use."""
         manifest = self._manifest(programs, orders.targets(), is_lazy=True)
         if reason := next(filter(None, self._lacks(manifest)), None):
             raise UnsupportedError(f"can't export this task, whose model needs Python: {reason}")

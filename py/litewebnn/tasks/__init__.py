@@ -1,8 +1,8 @@
 """Answers in place of tensors: a task does the work on both sides of a model."""
 
 from litewebnn.tasks.depth_maps import Depth
-from litewebnn.tasks.instance_masks import Instance, Instances
 from litewebnn.tasks.figures import Figure, Landmarks
+from litewebnn.tasks.instance_masks import Instance, Instances
 from litewebnn.tasks.kinds import kind_of, load, prepare
 from litewebnn.tasks.masks import Segmentation
 from litewebnn.tasks.results import (

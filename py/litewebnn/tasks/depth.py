@@ -1,16 +1,12 @@
 """Tells how far each part of a picture is, by a model of depth."""
 
-from typing import Any, Literal
-
-import numpy as np
+from typing import Any
 
 from litewebnn import ops
 from litewebnn.errors import ShapeError
-from litewebnn.graph import Array
 from litewebnn.io.ultralytics import record_in
 from litewebnn.model import Model
 from litewebnn.tasks.depth_maps import Depth
-from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.feeds import PictureFeed
 from litewebnn.tasks.feeds.picture import Fit
 from litewebnn.tasks.forms import AsTensor
@@ -22,7 +18,6 @@ from litewebnn.tasks.regions import Region
 from litewebnn.tasks.segmentation import map_of
 from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import Task
-
 
 _INVERSE_NAMES = "midas", "disp", "inverse", "inv_depth"
 """An output with one of these in its name is a disparity, which grows as things come nearer."""
@@ -37,7 +32,9 @@ class DepthEstimator(Task):
         if channels != 1 or not is_real(self.model.outputs[self._output]):
             raise ShapeError(f"{self.model!r:.400} doesn't give one real number for each part of its picture")
         is_ultralytics = record_in(self.model.files).get("task") == "depth"
-        self._feed = PictureFeed(self.model, parts.range, fit=Fit(sampling="centre") if is_ultralytics else None)
+        self._feed = PictureFeed(
+            self.model, parts.range, fit=Fit(sampling="centre") if is_ultralytics else None
+        )
         self._feed.settle(self.spec)
         for name, fact in zip(("units", "nearer"), _meaning(self.model, self._output, is_ultralytics)):
             self.spec.settle(name, fact)
@@ -64,5 +61,7 @@ def _meaning(model: Model, output: int, is_ultralytics: bool) -> tuple[Fact, Fac
         return Fact("metres", Basis.METADATA, evidence), Fact("smaller", Basis.METADATA, evidence)
     units = Fact("relative", Basis.DEFAULT, "the file tells none, so compare numbers only within one picture")
     if word := next((word for word in _INVERSE_NAMES if word in model.outputs[output].name.lower()), None):
-        return units, Fact("larger", Basis.GRAPH, f'the output has "{word}" in its name, so it is an inverse depth')
+        return units, Fact(
+            "larger", Basis.GRAPH, f'the output has "{word}" in its name, so it is an inverse depth'
+        )
     return units, Fact("unknown", Basis.DEFAULT, "the file doesn't tell a distance from its inverse")

@@ -51,10 +51,12 @@ class Depth:
 
     def __str__(self) -> str:
         (least, most), (height, width) = self._ends, self.depth.shape
-        way = "the file doesn't tell which end is near" if self.nearer == "unknown" else f"nearer is {self.nearer}"
+        way = (
+            "the file doesn't tell which end is near"
+            if self.nearer == "unknown"
+            else f"nearer is {self.nearer}"
+        )
         return f"a map of {width} by {height}, from {least:.3g} to {most:.3g}; {way}"
 
     def __repr__(self) -> str:
         return f"<Depth: {self}>"
-
-

@@ -25,7 +25,6 @@ from litewebnn.tasks.results import Detection, Detections
 from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import Task
 
-
 Threshold = float | Mapping[str, float] | None
 
 
@@ -79,7 +78,9 @@ class BoxTask(Task):
         every = self._decoder.read(outputs)
         if self._calibrate:
             every = every._replace(scores=self._calibrate(every.scores, every.classes)).only(every.used)
-        found, places = boxes.suppressed(tracer, every.reaching(threshold), overlap, self.spec["suppression"], most)
+        found, places = boxes.suppressed(
+            tracer, every.reaching(threshold), overlap, self.spec["suppression"], most
+        )
         points = region.place(found.numbers.reshape([found.numbers.size // 2, 2]))
         return Pass(found._replace(numbers=points.reshape(found.numbers.shape)), places, outputs, region)
 
@@ -102,7 +103,9 @@ class Detector(BoxTask):
 
     def __init__(self, parts: Parts, reading: Reading):
         super().__init__(parts, reading)
-        self.spec.settle("tiles", Fact(self._decoder.tiles, Basis.DEFAULT, "its family's default for a large photo"))
+        self.spec.settle(
+            "tiles", Fact(self._decoder.tiles, Basis.DEFAULT, "its family's default for a large photo")
+        )
 
     @classmethod
     def readings(cls, parts: Parts) -> list[Reading]:
@@ -159,7 +162,9 @@ class Detector(BoxTask):
 
     def _with_points(self, tracer: Tracer, found: Candidates) -> dict[str, Any]:
         (used, thing), (rows, width) = self._things(tracer, found), found.numbers.shape
-        points = boxes.columns(found.numbers, 4, width - 4).reshape([rows, width // 2 - 2, 2]) if width > 4 else []
+        points: Operand | list[Any] = []
+        if width > 4:
+            points = boxes.columns(found.numbers, 4, width - 4).reshape([rows, width // 2 - 2, 2])
         return self._form(tracer, Rows(used, thing | {"points": points}))
 
     def _result(self, plain: dict[str, Any], medium: Picture) -> Detections:

@@ -7,9 +7,9 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, Operand, constant
-from litewebnn.tasks.forms import Rows
 from litewebnn.tasks import drawing
 from litewebnn.tasks.drawing import Mark, Scene
+from litewebnn.tasks.forms import Rows
 from litewebnn.tasks.results import BoundingBox, Located
 
 
@@ -17,8 +17,8 @@ class Figure(NamedTuple):
     """A face, a hand or a person. `points` is [count, 2], of x and y, and `lines` are the pairs that join.
 
     The later fields are None unless the model gives them. `hidden` has the numbers of the points whose `visibility` is
-    low: no line reaches those, nor a `box` but a YOLO's. `depth` is each point's z in pixels, and `world` is [count, 3], in
-    metres. A tracker gives a figure the same `id` for as long as it follows it.
+    low: no line reaches those, nor a `box` but a YOLO's. `depth` is each point's z in pixels, and `world` is
+    [count, 3], in metres. A tracker gives a figure the same `id` for as long as it follows it.
     """
 
     label: str

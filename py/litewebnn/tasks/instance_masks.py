@@ -42,5 +42,3 @@ class Instances(Located[Instance]):
     def scene(self) -> Scene:
         marks = [Mark(drawing.color(i + 1), f"{name_of(x)} {x.score:.2f}", x.box) for i, x in enumerate(self)]
         return Scene(self.picture, marks, self.mask)
-
-

@@ -1,8 +1,7 @@
 """Finds things in a picture, and gives each a mask of its own: a YOLO's instance segmentation."""
 
 from collections.abc import Sequence
-from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,16 +9,14 @@ from litewebnn import ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Operand, constant
 from litewebnn.io.resampling import Map
-from litewebnn.tasks import boxes, drawing, yolos
+from litewebnn.tasks import boxes, yolos
 from litewebnn.tasks.detection import BoxTask, Threshold
-from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.forms import Made, Rows
 from litewebnn.tasks.instance_masks import Instance, Instances
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture, paint
 from litewebnn.tasks.pipeline import Tracer
 from litewebnn.tasks.regions import Region
-from litewebnn.tasks.results import BoundingBox, Located, name_of
 from litewebnn.tasks.spec import Basis, Fact, Reading
 
 _MOST_FOUND = 300
@@ -48,17 +45,29 @@ class InstanceSegmenter(BoxTask):
         super().__init__(parts, reading, yolos.decoder(parts, head))
         self._head, self._prototypes = head, prototypes
         self.spec.settle("head", Fact(head.family, reading.basis, reading.evidence))
-        self.spec.settle("prototypes", Fact(prototypes.count, Basis.SHAPES, "its second output has that many maps"))
+        self.spec.settle(
+            "prototypes", Fact(prototypes.channels, Basis.SHAPES, "its second output has that many maps")
+        )
 
     async def __call__(
-        self, given: Any, /, *, threshold: Threshold = None, overlap: float | None = None, count: int | None = None
+        self,
+        given: Any,
+        /,
+        *,
+        threshold: Threshold = None,
+        overlap: float | None = None,
+        count: int | None = None,
     ) -> Instances:
         """The things in a picture whose masks have any pixels. The options are those of a detector."""
-        found: Instances = await self._answer(given, {"threshold": threshold, "overlap": overlap, "count": count})
+        found: Instances = await self._answer(
+            given, {"threshold": threshold, "overlap": overlap, "count": count}
+        )
         return found
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:
-        found, places, outputs, region = self._pass(tracer, Region.whole(tracer), *self._limits(tracer), _MOST_FOUND)
+        found, places, outputs, region = self._pass(
+            tracer, Region.whole(tracer), *self._limits(tracer), _MOST_FOUND
+        )
         used, thing = self._things(tracer, found)
         output, is_planar, count, width, height = self._prototypes
         weights, corners = self._head.extras(outputs, places, count), thing["box"].ceil()
@@ -74,7 +83,9 @@ class InstanceSegmenter(BoxTask):
 
         _, order = ops.top_k(used.cast("int32"), places.size)  # the rows that are used come first
         total = used.cast("int32").reduce_sum()
-        (areas,) = tracer.each(total, lambda i, areas: paint_one(order.gather(i), areas), [constant([0] * places.size, "int32")])
+        (areas,) = tracer.each(
+            total, lambda i, areas: paint_one(order.gather(i), areas), [constant([0] * places.size, "int32")]
+        )
         thing |= {"mask_box": corners.cast("int32"), "mask": Made("masks")}
         return self._form(tracer, Rows(ops.only(used, areas), thing))
 
@@ -83,7 +94,9 @@ class InstanceSegmenter(BoxTask):
 
     def _result(self, plain: dict[str, Any], medium: _Painter) -> Instances:
         def instance(box: Array, mask_box: Array, mask: Array, **rest: Any) -> Instance:
-            return Instance(box=tuple(box.tolist()), mask_box=tuple(mask_box.tolist()), mask=mask.view(bool), **rest)
+            return Instance(
+                box=tuple(box.tolist()), mask_box=tuple(mask_box.tolist()), mask=mask.view(bool), **rest
+            )
 
         return Instances((instance(**each) for each in plain["found"]), medium.picture)
 

@@ -4,7 +4,6 @@ from itertools import pairwise
 from math import prod
 from typing import Any
 
-from litewebnn import ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Operand
 from litewebnn.io.ultralytics import record_in
@@ -42,7 +41,9 @@ class PoseDetector(BoxTask):
         is_coco = self._count == yolos.COCO_KEYPOINTS[0]
         self._lines = tuple(line for path in _COCO_PATHS for line in pairwise(path)) if is_coco else ()
         if is_coco and self.spec.facts["labels"].basis == Basis.DEFAULT and len(self.labels) <= 1:
-            self.labels = self.spec.settle("labels", Fact(("person",), Basis.DEFAULT, "it has COCO's 17 keypoints"))
+            self.labels = self.spec.settle(
+                "labels", Fact(("person",), Basis.DEFAULT, "it has COCO's 17 keypoints")
+            )
 
     def _units(self) -> Fact:
         """Whether the points are in "pixels" or in "fractions". Some exports have other units for the boxes."""
@@ -53,10 +54,18 @@ class PoseDetector(BoxTask):
         return Fact(units, Basis.GRAPH, f"its keypoints' grid reaches {reach:.3g}")
 
     async def __call__(
-        self, given: Any, /, *, threshold: Threshold = None, overlap: float | None = None, count: int | None = None
+        self,
+        given: Any,
+        /,
+        *,
+        threshold: Threshold = None,
+        overlap: float | None = None,
+        count: int | None = None,
     ) -> Landmarks:
         """The figures in a picture. The options are those of a detector."""
-        found: Landmarks = await self._answer(given, {"threshold": threshold, "overlap": overlap, "count": count})
+        found: Landmarks = await self._answer(
+            given, {"threshold": threshold, "overlap": overlap, "count": count}
+        )
         return found
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:

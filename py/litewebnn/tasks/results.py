@@ -1,6 +1,6 @@
 """What tasks give. Each prints as text, draws itself in a notebook, and goes to a page as its `to_dict`."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 from litewebnn import browser
 from litewebnn.browser import resampler
-from litewebnn.errors import ArgumentError, BackendError, UnsupportedError
+from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.model import Model
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
@@ -109,7 +109,7 @@ class Task:
 
     def _trace(self, tracer: Tracer) -> Any:
         """The work of a call in graph operators, and its answer as `forms.flattened` takes it."""
-        raise UnsupportedError(f"a task of {self.kind} can't be exported yet")
+        raise NotImplementedError
 
     def _trace_frame(self, tracer: Tracer) -> Any:
         """The same for a tracker's frame. Most kinds have nothing to remember from one to the next."""

@@ -79,7 +79,8 @@ def _of_head(kind: str | None, family: str, basis: Basis, evidence: str) -> list
     if not kind:
         return [Reading("detection", family, basis, evidence)]
     boxes_alone = Reading("detection", family, Basis.DEFAULT, "its boxes alone are read")
-    return [Reading(kind, POSES if kind == "landmarks" else None, basis, evidence), *[boxes_alone] * (kind != "rotated boxes")]
+    whole = Reading(kind, POSES if kind == "landmarks" else None, basis, evidence)
+    return [whole] if kind == "rotated boxes" else [whole, boxes_alone]
 
 
 def _recorded_family(record: dict[Any, Any], shape: tuple[int, ...], classes: int) -> str | None:
@@ -125,8 +126,8 @@ def _of_graph(rest: Array, size: Size, has_prototypes: bool) -> list[Reading]:
 
 def keypoints_at_rest(extras: Array) -> tuple[int, int] | None:
     """How many keypoints a head's extras are, and how many numbers each has. Each x and y then lies on the grid."""
-    is_half = (np.abs(extras - 0.5) < _SLACK).all(axis=1)
-    each = 3 if len(extras) > 2 and is_half[2] else 2
+    has_visibility = len(extras) > 2 and (np.abs(extras[2] - 0.5) < _SLACK).all()
+    each = 3 if has_visibility else 2
     if len(extras) % each:
         return None
     points = extras.reshape(len(extras) // each, each, -1)
@@ -202,7 +203,7 @@ def _of_rows_with_extras(model: Model, extras: int, rest: Array | None) -> list[
     """The readings of an end-to-end head that gives each thing's weights of prototypes, or COCO's keypoints."""
     prototypes = prototypes_of(model)
     has_class_number = rest is None or (extras > 0 and (rest[..., 5] % 1).max() <= _SLACK)
-    if not has_class_number or extras != (prototypes.count if prototypes else _COCO_EXTRAS):
+    if not has_class_number or extras != (prototypes.channels if prototypes else _COCO_EXTRAS):
         return []
     kind, what = ("instances", "a weight for each prototype") if prototypes else ("landmarks", "17 keypoints")
     return _of_head(kind, "end_to_end", Basis.SHAPES, f"its rows are a box, a score, a class and {what}")
@@ -213,7 +214,7 @@ class Prototypes(NamedTuple):
 
     output: int
     is_planar: bool
-    count: int
+    channels: int
     width: int
     height: int
 
@@ -272,14 +273,16 @@ class Head(NamedTuple):
     def extras(self, outputs: list[Operand], places: Operand, count: int) -> Operand:
         """A row of the last `count` numbers of the candidate at each of the places."""
         chosen = ops.item(outputs[self.output], 0).gather(places, axis=int(self.is_by_column))
-        return boxes.columns(ops.transpose(chosen) if self.is_by_column else chosen, self.width - count, count)
+        return boxes.columns(
+            ops.transpose(chosen) if self.is_by_column else chosen, self.width - count, count
+        )
 
 
 def decoder(parts: Parts, head: Head, extras: int = 0) -> Decoder | None:
     """The way to read a head's boxes, if its shapes allow that. `extras` is their count, if it is known."""
     model, (family, size, output, is_by_column, width, rest) = parts.model, head
     if prototypes := prototypes_of(model):
-        extras = prototypes.count
+        extras = prototypes.channels
     classes = _count_of_classes(model, head, extras)
     first = _FIRST_CLASS.get(family, 4)
     if width - extras < (6 if classes is None else first + max(classes, 1)):

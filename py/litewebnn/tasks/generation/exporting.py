@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from litewebnn.export.entries import Entries
 from litewebnn.export.package import TaskModule
 from litewebnn.export.writer import Writer
 from litewebnn.graph import Operand
@@ -23,7 +24,9 @@ from litewebnn.tasks.tokenization.libraries import tokenizer_files
 def add_chat(
     writer: Writer, spec: Spec, signatures: Signatures, conventions: Conventions, files: dict[str, bytes]
 ) -> None:
-    programs = {f"read {length}": signatures.reader(length) for length in sorted(signatures.names)}
+    programs: dict[str | None, Program] = {
+        f"read {length}": signatures.reader(length) for length in sorted(signatures.names)
+    }
     programs["sample"] = signatures.sampler()
     if recurrent := signatures.rules.recurrent:
         programs |= _snapshots(programs["read 1"], [*map(Carried, recurrent)])
@@ -38,7 +41,7 @@ def add_chat(
         "rules": signatures.rules._asdict() | {"snapshots": MOST_SNAPSHOTS if recurrent else 0},
         "options": [option._asdict() | {"name": camel_case(option.name)} for option in sampling.OPTIONS],
         "stops": [*map(tokenizer.stop, conventions.stops)] if tokenizer else conventions.stops,
-        "model": writer.inner_programs({**programs}),
+        "model": writer.inner_programs(programs),
         "reader": reader,
     }
     scripts = text.for_export("tokenizers") | text.for_export("jinja")
@@ -51,7 +54,7 @@ def markup_of(tokenizer: Tokenizer) -> dict[str, Any]:
     return markup._asdict() | {"escaper": markup.escaper._asdict(), "takes_parts": takes_parts}
 
 
-def _snapshots(decode: Program, keys: list[Key]) -> dict[str, Program]:
+def _snapshots(decode: Program, keys: list[Key]) -> Entries:
     """The programs that save the recurrent state in each slot, and that restore it. They copy nothing."""
 
     def assigning(targets: list[Key], sources: list[Key]) -> Program:
@@ -60,7 +63,7 @@ def _snapshots(decode: Program, keys: list[Key]) -> dict[str, Program]:
         variables = dict(zip([*sources, *targets], firsts * 2))
         return with_state({}, {}, dict(zip(sources, values)), dict(zip(targets, values)), variables)
 
-    programs = {}
+    programs: dict[str | None, Program] = {}
     for slot in range(MOST_SNAPSHOTS):
         saved: list[Key] = [Carried(f"{key.name} in slot {slot}") for key in keys]
         programs |= {f"save {slot}": assigning(saved, keys), f"restore {slot}": assigning(keys, saved)}

@@ -29,8 +29,14 @@ def followed(tracer: Tracer, figures: Record, used: Operand) -> Record:
     def follow(i: Operand, table: Operand, is_free: Operand, issued: Operand) -> list[Operand]:
         found, is_used = {name: field.gather(i) for name, field in figures.items()}, used.gather(i)
         overlaps = ops.only(is_free, boxes.overlaps(found["box"].reshape([1, 4]), past_boxes).reshape([rows]))
-        place, is_known = overlaps.arg_max(0), overlaps.reduce_max().greater(zero.like(_SAME)).logical_and(is_used)
-        last, (low, high) = layout.unpacked(ops.only(is_known, past.gather(place))), ops.split(found["box"], 2)
+        place, is_known = (
+            overlaps.arg_max(0),
+            overlaps.reduce_max().greater(zero.like(_SAME)).logical_and(is_used),
+        )
+        last, (low, high) = (
+            layout.unpacked(ops.only(is_known, past.gather(place))),
+            ops.split(found["box"], 2),
+        )
         since = ops.where(is_known.logical_and(elapsed.greater(zero)), elapsed, zero.like(np.inf))
         found |= smoother.smoothed(found, last, since, (high - low).reduce_mean())
         issued = issued + is_used.logical_xor(is_known).cast("float32")

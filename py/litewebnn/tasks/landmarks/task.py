@@ -82,7 +82,9 @@ class Landmarker(Task):
             for name, family in families.items()
         ]
 
-    async def __call__(self, given: Any, /, *, count: int | None = None, tiles: int | None = None) -> Landmarks:
+    async def __call__(
+        self, given: Any, /, *, count: int | None = None, tiles: int | None = None
+    ) -> Landmarks:
         """The faces, hands or people in a picture; at most `count`. `tiles` is an option of their detector."""
         tiled = {"tiles": tiles} if self._detector or tiles is not None else {}
         found: Landmarks = await self._answer(given, {"count": count} | tiled)
@@ -91,7 +93,9 @@ class Landmarker(Task):
     def _trace(self, tracer: Tracer) -> dict[str, Any]:
         layout, rows = Layout(self._shapes), _MOST_FOUND if self._detector else 1
         wanted = tracer.option(options.count()).clamp(max_value=rows)
-        table, count = self._measure_all(tracer, self._find(tracer, rows, is_still=True), layout, rows, wanted)
+        table, count = self._measure_all(
+            tracer, self._find(tracer, rows, is_still=True), layout, rows, wanted
+        )
         _, best_first = ops.top_k(layout.field(table, "score"), rows)
         return self._form(tracer, layout.unpacked(table.gather(best_first)), count)
 
@@ -157,7 +161,9 @@ class Landmarker(Task):
         item: dict[str, Any] = {name: figures[name] for name in Figure._fields if name in figures}
         item |= {"label": self._family.label, "box": figures["bounds"], "lines": self._family.lines}
         if "visibility" in figures:
-            item |= without_hidden(figures["points"], figures["visibility"], self._family.lines, self._family.threshold)
+            item |= without_hidden(
+                figures["points"], figures["visibility"], self._family.lines, self._family.threshold
+            )
         item["box"] = ops.min(item["box"].relu(), size.tile([2]))
         if right := figures.get("handedness"):
             side = Name(right.greater_or_equal(right.like(0.5)), ("Left", "Right"))
