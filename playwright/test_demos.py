@@ -349,8 +349,11 @@ async def test_classify(browser, tmp_path):
     async def has_the_cat(page):
         assert "cat" in await page.inner_text("#ranking li")
 
-    async with demo((browser, "WebNN"), "classify", "resnet18_dynrange.tflite", *folders) as page:
+    async with demo(
+        (browser, "WebNN"), "classify", "resnet18_dynrange.tflite", *folders, first=has_the_cat
+    ) as page:
         await has_the_cat(page)
+        assert "cat" in (await example_logs(page))[0][0]
         assert await page.input_value("#range") == "imagenet"
         for name in "face_detection_short_range", "deeplabv3_dm05_uint8", "hello_world_f32":
             await refuses(page, drop(page, shared(f"models/{name}.tflite")), "not for classification")
@@ -539,8 +542,11 @@ async def test_search(browser, tmp_path):
     async def has_the_kitten(page):
         assert "kitten" in await page.inner_text("#ranking li")
 
-    async with demo((browser, "WebNN"), "search", "minilm_dynrange.tflite", *folders) as page:
+    async with demo(
+        (browser, "WebNN"), "search", "minilm_dynrange.tflite", *folders, first=has_the_kitten
+    ) as page:
         await has_the_kitten(page)
+        assert (await example_logs(page))[0][0] > 0.3
         await page.fill("#query", " ")
         await settled(page, "waiting")
         assert not await page.inner_text("#ranking")

@@ -6,7 +6,7 @@ from PIL import Image
 
 import litewebnn as lw
 from support import scenes, yolos
-from support.exported_tasks import BITMAP, assert_same, encoded, loaded_task
+from support.exported_tasks import BITMAP, as_in_javascript, assert_same, encoded, loaded_task
 from support.picture_files import saved
 from support.shared import shared
 
@@ -19,27 +19,16 @@ FILES = {
 TOLERANCES = {"score": 1e-4, "visibility": 1e-4, "box": 0.01, "points": 0.01, "data": 1e-4}
 
 
-def as_in_javascript(plain):
-    match plain:
-        case np.ndarray():
-            return {"data": plain.ravel().tolist(), "shape": plain.shape}
-        case dict():
-            return {key: as_in_javascript(value) for key, value in plain.items()}
-        case list():
-            return [*map(as_in_javascript, plain)]
-    return plain
-
-
 @pytest.mark.parametrize("name", FILES)
 async def test_the_answer_is_pythons(browser_without_webnn, tmp_path, name):
     task, pixels = await lw.tasks.load(FILES[name]()), yolos.pictures(shared())["wide"]
     files = [saved(Image.fromarray(frame), "PNG") for frame in (pixels, np.roll(pixels, 3, axis=1))]
     task.export(tmp_path)
     async with loaded_task(browser_without_webnn, tmp_path) as exported:
-        expected, tracker = (await task(pixels)).to_dict(), task.tracker()
+        expected, tracker = as_in_javascript(await task(pixels)), task.tracker()
         assert len(expected.get("found", expected)) and await exported.backend() == "wasm"
-        assert_same(await exported.on_picture(files[0]), as_in_javascript(expected), TOLERANCES)
+        assert_same(await exported.on_picture(files[0]), expected, TOLERANCES)
         await exported.page.evaluate("() => { globalThis.tracker = task.tracker() }")
         for file in files:
             found = await exported.evaluate(f"async (x) => tracker.run(await ({BITMAP})(x))", encoded(file))
-            assert_same(found, as_in_javascript((await tracker(file)).to_dict()), TOLERANCES)
+            assert_same(found, as_in_javascript(await tracker(file)), TOLERANCES)

@@ -7,22 +7,32 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from support import scenes
-from support.exported_tasks import PLAIN, assert_same, encoded
+from support import scenes, yolos
+from support.chat_files import litertlm, tiny
+from support.exported_tasks import PLAIN, as_in_javascript, assert_same, encoded
 from support.shared import shared
 from support.task_checks import tone
+from support.text_models import AWKWARD, folder_of
 
 ON_IMAGE = """async (file) => {
     const image = Object.assign(new Image(), { src: `data:image/png;base64,${file}` });
     await image.decode();
     return image;
 }"""
-TOLERANCES = {**dict.fromkeys(["box", "points", "depth"], 0.05), "score": 1e-3}
+TOLERANCES = {**dict.fromkeys(["box", "points", "depth"], 0.05), "score": 1e-3, "data": 1e-4}
+
+
+def picture(pixels):
+    file = scenes.png(pixels)
+    return file, ON_IMAGE, encoded(file)
 
 
 def portrait():
-    file = scenes.png(scenes.film(shared(), "face")[0][::2, ::2].copy())
-    return file, ON_IMAGE, encoded(file)
+    return picture(scenes.film(shared(), "face")[0][::2, ::2].copy())
+
+
+def wide():
+    return picture(yolos.pictures(shared())["wide"])
 
 
 def beep():
@@ -34,25 +44,43 @@ def text(words):
     return words, "(words) => words", words
 
 
+def real(name, **how):
+    return lambda: lw.tasks.load(shared(name), **how)
+
+
+def of_text(kind):
+    return lambda: lw.tasks.load(folder_of(kind) / "model.tflite", tokenizer=folder_of(kind))
+
+
+def built(make):
+    return lambda: lw.tasks.load(make())
+
+
 KINDS = {
-    "detection": ("models/face_detection_short_range.tflite", portrait),
-    "landmarks": ("field/models/face_landmarker.task", portrait),
-    "segmentation": ("models/selfie_segmentation.tflite", portrait),
-    "sound": ("models/yamnet.tflite", beep),
-    "text": ("models/text_avg_word_classifier_f32.tflite", partial(text, "A wonderful, moving film.")),
+    "classification": (real("models/mobilenet_v1_025_224_f32.tflite", range=(-1, 1)), portrait),
+    "detection": (real("models/face_detection_short_range.tflite"), portrait),
+    "landmarks": (real("field/models/face_landmarker.task"), portrait),
+    "segmentation": (real("models/selfie_segmentation.tflite"), portrait),
+    "instances": (built(yolos.OF_OTHER_KINDS["segment"]), wide),
+    "depth": (built(yolos.OF_OTHER_KINDS["depth"]), wide),
+    "sound": (real("models/yamnet.tflite"), beep),
+    "text": (real("models/text_avg_word_classifier_f32.tflite"), partial(text, "A wonderful, moving film.")),
+    "embedding": (of_text("embedder"), partial(text, " ".join(AWKWARD))),
+    "entities": (of_text("tagger"), partial(text, " ".join(AWKWARD))),
+    "generation": (built(lambda: litertlm(tiny())), partial(text, "Hi")),
 }
-"""Each has a model, and what gives Python's input, a script that makes the export's, and that script's argument."""
+"""Each has what loads its task, and what gives Python's input, a script that makes the export's, and its argument."""
 
 
 @pytest.fixture(scope="module")
 async def tasks(tmp_path_factory):
     """A folder with an export of each kind, and for each its script, that one's argument, and Python's answer."""
     folder, cases = tmp_path_factory.mktemp("tasks"), {}
-    for kind, (model, make) in KINDS.items():
+    for kind, (load, make) in KINDS.items():
         given, *for_the_page = make()
-        async with await lw.tasks.load(shared(model)) as task:
+        async with await load() as task:
             task.export(folder / kind)
-            cases[kind] = *for_the_page, (await task(given)).to_dict()
+            cases[kind] = *for_the_page, as_in_javascript(await task(given))
     return folder, cases
 
 
@@ -68,9 +96,10 @@ async def test_the_answer_is_pythons(other_browser, tasks, kind):
     async with other_browser.visit(folder / kind) as tab:
         keeps_its_type, on_page, in_worker = json.loads(await tab.evaluate(both, argument))
     assert keeps_its_type is True and in_worker == on_page
-    assert expected["found"] and not [path for path in tab.requests if "pyodide" in path]
-    if "mask" in expected:
-        assert np.sum(on_page["mask"]["data"] != expected["mask"].ravel()) < 5
+    assert not [path for path in tab.requests if "pyodide" in path]
+    assert expected and (kind == "generation" or expected.get("found", True))
+    if kind == "segmentation":
+        assert np.sum(np.not_equal(on_page["mask"]["data"], expected["mask"]["data"])) < 5
         on_page, expected = on_page["found"], expected["found"]
     shapes = kind == "landmarks" and expected["found"][0]["blend_shapes"]
     assert_same(on_page, expected, TOLERANCES | dict.fromkeys(shapes or (), 5e-3))

@@ -7,19 +7,13 @@ import pytest
 import check_text
 import litewebnn as lw
 from litewebnn.cli import main
-from support.exported_tasks import assert_same, loaded_task
+from support.exported_tasks import as_in_javascript, assert_same, loaded_task
 from support.shared import shared
 from support.text_models import AWKWARD, VOCABULARY, folder_of, of_any_length
 
 BACKENDS = {"WebNN": "webnn", "NumPy": "wasm"}
 RUN = "([given, options]) => task.run(given, options)"
 TOLERANCES = {"score": 1e-4, "data": 1e-4}
-
-
-def plain(answer):
-    if hasattr(answer, "shape"):
-        return {"kind": "embedding", "vectors": {"data": answer.ravel(), "shape": answer.shape}}
-    return answer.to_dict() if hasattr(answer, "to_dict") else [*map(plain, answer)]
 
 
 @pytest.fixture(scope="module", params=check_text.KINDS)
@@ -45,7 +39,7 @@ async def test_the_answers_are_pythons(visitor, tiny):
     async with loaded_task(browser, folder) as task:
         for given, options in calls:
             found = await task.evaluate(RUN, [given, options])
-            assert_same(found, plain(await python(given, **options)), TOLERANCES)
+            assert_same(found, as_in_javascript(await python(given, **options)), TOLERANCES)
         assert await task.backend() == BACKENDS[name]
 
 
@@ -59,7 +53,7 @@ async def test_a_real_embedder_gives_pythons_vectors(browser_without_webnn, pyth
     texts = ["A cat sleeps.", "Zoë's café closed in 東京."]
     expected = await python(in_python, path.read_bytes(), vocabulary.read_bytes(), texts)
     async with loaded_task(browser_without_webnn, tmp_path) as task:
-        assert_same(await task.evaluate(RUN, [texts, {}]), plain(expected), TOLERANCES)
+        assert_same(await task.evaluate(RUN, [texts, {}]), as_in_javascript(expected), TOLERANCES)
     assert b"Apache License" in next(tmp_path.rglob("tokenizers_library.LICENSE")).read_bytes()
 
 
@@ -69,7 +63,7 @@ async def test_a_model_of_any_length_runs_at_pythons_lengths_with_no_python(visi
     texts = ["good " * count for count in (1, 31, 300, 2, 600)]
     async with loaded_task(visitor[0], tmp_path) as task:
         found = await task.evaluate(RUN, [texts, {}])
-        assert_same(found, plain(await python(texts)), {"data": 1e-6})
+        assert_same(found, as_in_javascript(await python(texts)), {"data": 1e-6})
         assert await task.backend() != "python"
         for call, words in (
             ("7", "TypeError: the task takes text, not 7"),

@@ -67,6 +67,12 @@ async def test_run_draws_the_other_heads_of_a_yolo(cli, tmp_path, name, kind, fi
     assert drawn.shape == plain.shape and (drawn != plain).any()
 
 
+async def test_run_takes_a_detector_for_a_model_of_landmarks(cli):
+    line = "run", model("face_landmark"), shared("inputs/astronaut.png"), "--spec"
+    printed = await cli(*line, "--detector", model("face_detection_short_range"))
+    assert "with 468 points" in printed and "a model with it finds a face" in printed
+
+
 async def test_run_hears_a_sound(cli, tmp_path):
     (tmp_path / "tone.wav").write_bytes(wav(tone(440, 22050), 22050))
     assert (await cli("run", model("yamnet"), "tone.wav")).splitlines()[1].endswith("Sine wave")

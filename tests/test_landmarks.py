@@ -22,10 +22,10 @@ POINTS = np.random.default_rng(0).uniform(8, 24, (478, 3))
 HAND = {"points": POINTS[:21], "presence": [0.99], "handedness": [0.1], "world": POINTS[:21] / 999}
 
 
-def giving(**outputs):
+def giving(side=32, /, **outputs):
     """A model of pictures that always gives these."""
     b = lw.GraphBuilder()
-    nothing = b.reduce_mean(b.input("image", [1, 32, 32, 3])) * 0
+    nothing = b.reduce_mean(b.input("image", [1, side, side, 3])) * 0
     return b.build({name: nothing + np.float32(value).reshape(1, -1) for name, value in outputs.items()})
 
 
@@ -187,6 +187,28 @@ def test_the_graph_tells_whether_presence_is_a_logit():
     for size, presence, expected in (1404, b.sigmoid(logit), "probability"), (63, logit, "logit"):
         made = b.build({"a": presence, "b": features @ np.ones((12, size), np.float32)})
         assert lw.tasks.prepare(made).spec.presence == expected
+
+
+def test_a_model_whose_score_cannot_guide_a_search_asks_for_a_detector():
+    b = lw.GraphBuilder()
+    features = b.input("image", [1, 2, 2, 3]).reshape([1, 12])
+    logit = (features @ np.ones((12, 1), np.float32)).clamp(max_value=0)
+    capped = b.build({"a": b.sigmoid(logit), "b": features @ np.ones((12, 63), np.float32)})
+    for hand, reason in (capped, "can't pass 0.50"), (giving(256, **HAND), "sure of wrong places"):
+        with pytest.raises(ArgumentError, match=f"{reason}.*Pass detector="):
+            lw.tasks.prepare(hand)
+        assert (
+            lw.tasks.prepare(hand, detector=shared("models/palm_detection_full.tflite")).spec.fit
+            == "detector"
+        )
+
+
+@pytest.mark.parametrize(("side", "rows", "black"), [(256, 2944, -1), (128, 896, -1), (192, 2016, 0)])
+def test_each_version_of_the_palm_detector_has_the_range_of_mediapipes_graph(side, rows, black):
+    b = lw.GraphBuilder()
+    mean = b.reduce_mean(b.input("image", [1, side, side, 3]))
+    model = b.build({"boxes": mean.expand([1, rows, 18]), "scores": mean.expand([1, rows, 1])})
+    assert lw.tasks.prepare(model).spec.range == (black, 1)
 
 
 def test_a_bundle_of_several_families_is_a_question():

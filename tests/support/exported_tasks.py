@@ -44,6 +44,33 @@ async def loaded_task(browser, folder, **options):
         yield ExportedTask(exported)
 
 
+def as_in_javascript(answer):
+    """Python's answer in an export's form. An array becomes `{ data, shape }`."""
+    match answer:
+        case np.ndarray():
+            return {"kind": "embedding", "vectors": _tensor(answer)}
+        case _ if hasattr(answer, "to_dict"):
+            return _with_tensors(answer.to_dict())
+        case list():
+            return [*map(as_in_javascript, answer)]
+    return answer
+
+
+def _tensor(array):
+    return {"data": array.ravel().tolist(), "shape": array.shape}
+
+
+def _with_tensors(plain):
+    match plain:
+        case np.ndarray():
+            return _tensor(plain)
+        case dict():
+            return {key: _with_tensors(value) for key, value in plain.items()}
+        case list():
+            return [*map(_with_tensors, plain)]
+    return plain
+
+
 def assert_same(ours, theirs, tolerances, key=None):
     """Two plain answers have the same keys, lengths and texts. `tolerances` has one for the numbers under each key."""
     if isinstance(theirs, dict):

@@ -1,3 +1,4 @@
+import { afterExport, answerFirst } from "../common/first_answer.js";
 import {
   element,
   provideModel,
@@ -5,21 +6,26 @@ import {
   refresher,
   settings,
   showTiming,
-  start,
+  startAfter,
   status,
 } from "../common/shell.js";
 
-const python = start(["search.py", "../common/runner.py"]);
+const python = startAfter(afterExport, ["search.py", "../common/runner.py"]);
 let hasModel = false;
+
+/** @returns {{ query: string, sentences: string[] }} */
+const asked = () => ({
+  query: element("query").value.trim(),
+  sentences: element("sentences").value.match(/\S.*/g) ?? [],
+});
 
 const refresh = refresher(async () => {
   if (!hasModel) return;
-  const query = element("query").value.trim();
+  const { query, sentences } = asked();
   if (!query) {
     element("ranking").replaceChildren();
     return status("Waiting for something to look for", "waiting");
   }
-  const sentences = element("sentences").value.match(/\S.*/g) ?? [];
   const result = await python.call("search", query, sentences, settings()).catch((error) => {
     element("ranking").replaceChildren();
     throw error;
@@ -29,6 +35,18 @@ const refresh = refresher(async () => {
   showTiming(result.timing);
 });
 element("query").oninput = element("sentences").oninput = refresh;
+
+answerFirst(async (task) => {
+  const { query, sentences } = asked();
+  if (!query) return false;
+  /** @type {(text: string) => Promise<Float32Array>} */
+  const embed = async (text) => (await task.run(text)).vectors.data;
+  const [wanted, ...vectors] = await Promise.all([query, ...sentences].map(embed));
+  /** @type {[string, number][]} */
+  const scores = sentences.map((text, i) => [text, vectors[i].reduce((sum, x, j) => sum + x * wanted[j], 0)]);
+  element("ranking").replaceChildren(...ranked(scores.sort((a, b) => b[1] - a[1]).slice(0, 5)));
+  return true;
+});
 provideModel(["sentences.tflite", "vocabulary.txt"], () => {
   hasModel = true;
   refresh();

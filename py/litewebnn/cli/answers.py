@@ -13,8 +13,7 @@ from litewebnn.io.options import as_flags
 from litewebnn.io.sound_files import check_sound, format_of
 from litewebnn.loading import is_bundle
 from litewebnn.tasks.drawing import Scene
-from litewebnn.tasks.kinds import fitting, made
-from litewebnn.tasks.parts import opened
+from litewebnn.tasks.kinds import fitting, made, parts_of
 from litewebnn.tasks.ports import takes_text
 from litewebnn.tasks.spec import Spec
 from litewebnn.tasks.tokenization.files import files_of
@@ -22,7 +21,7 @@ from litewebnn.tasks.tokenization.files import files_of
 KINDS = "classification", "detection", "instances", "segmentation", "depth", "landmarks", "entities"
 """The kinds whose answers `run` prints."""
 _DETECTORS_OPTIONS = "threshold", "overlap", "tiles"
-_TASKS_OPTIONS = "kind", "family", "scores", "boxes", *_DETECTORS_OPTIONS, "draw", "spec"
+_TASKS_OPTIONS = "kind", "family", "scores", "boxes", "detector", *_DETECTORS_OPTIONS, "draw", "spec"
 """The flags that make sense only for a task."""
 
 
@@ -43,7 +42,7 @@ class Question(NamedTuple):
     @property
     def has_tensors(self) -> bool:
         """Whether the question is also a plain run, of one model on a picture."""
-        return not is_bundle(self.model) and self.is_picture
+        return not (is_bundle(self.model) or self.how["detector"]) and self.is_picture
 
 
 @as_flags()
@@ -60,7 +59,7 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
         return None
     model, data = read_bytes(args.model), read_bytes(args.inputs[0])
     with located(str(args.model)):
-        parts = opened(model)._replace(**how)
+        parts = parts_of(model, args.kind, **how)
     kind, is_sound = args.kind or fitting(parts), bool(format_of(data))
     is_unsure = kind == "classification" and not (parts.labels or parts.model.labels)
     if not (passed or is_sound) and (kind not in KINDS or is_unsure):
@@ -96,7 +95,7 @@ def _of_text(args: Namespace, how: dict[str, Any]) -> Question:
     how = how | {"tokenizer": args.tokenizer and files_of(args.tokenizer)}
     model = read_bytes(args.model)
     with located(str(args.model)):
-        parts = opened(model)._replace(**how)
+        parts = parts_of(model, args.kind, **how)
     if not takes_text(parts.model) or (args.kind or fitting(parts)) == "embedding":
         raise ArgumentError(
             f"--text is for a model that classifies or tags a text, and {args.model} does neither"

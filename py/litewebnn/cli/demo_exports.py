@@ -28,6 +28,15 @@ def _detector(model: bytes, labels: bytes | None = None) -> tasks.Task:
     return tasks.prepare(model, kind="detection", labels=labels_in(labels) if labels else None)
 
 
+def _classifier(model: bytes, labels: bytes | None = None) -> tasks.Task:
+    names = labels_in(labels) if labels else None
+    return tasks.prepare(model, kind="classification", labels=names, range="imagenet")
+
+
+def _embedder(model: bytes, vocabulary: bytes | None = None) -> tasks.Task:
+    return tasks.prepare(model, tokenizer=vocabulary)
+
+
 class _Demo(NamedTuple):
     files: tuple[str, ...]
     """Its files in the site's `models/`, with the main model first."""
@@ -43,6 +52,8 @@ DEMOS = {
     ),
     "blur": _Demo(("selfie_segmentation.tflite",), lambda model: tasks.prepare(model, range=(0, 1))),
     "objects": _Demo(("objects.tflite", "objects.txt"), _detector),
+    "classify": _Demo(("classifier.tflite", "labels.txt"), _classifier),
+    "search": _Demo(("sentences.tflite", "vocabulary.txt"), _embedder),
 }
 
 

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from litewebnn.tasks.kinds import KINDS
 from litewebnn.tasks.scores import Scores
 
-_NAMES = "labels", "kind", "family", "scores", "boxes", "sample_rate", "tokenizer"
+_NAMES = "labels", "kind", "family", "scores", "boxes", "sample_rate", "tokenizer", "detector"
 
 
 def add_facts(parser: ArgumentParser) -> None:
@@ -22,6 +22,9 @@ def add_facts(parser: ArgumentParser) -> None:
     parser.add_argument("--boxes", choices=("pixels", "fractions"), help="the units of a YOLO's boxes")
     parser.add_argument("--sample-rate", type=int, metavar="HZ", help="that of a model whose file tells none")
     parser.add_argument("--tokenizer", type=Path, metavar="PATH", help="a tokenizer's file or folder")
+    parser.add_argument(
+        "--detector", type=Path, metavar="FILE", help="finds the figures for a model of landmarks"
+    )
 
 
 def facts_of(args: Namespace) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from litewebnn.io.options import for_tensors, spelled
 from litewebnn.tasks.feeds import PictureFeed, SoundFeed
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pipeline import Reader, Tracer
-from litewebnn.tasks.ports import picture_size
+from litewebnn.tasks.ports import picture_size, summary
 from litewebnn.tasks.task import Task
 
 
@@ -53,12 +53,12 @@ def _feed_for(parts: Parts) -> PictureFeed | SoundFeed:
         return SoundFeed(parts)
     if parts.sample_rate is not None:
         raise ShapeError(
-            f"{parts.model!r:.400} doesn't take a row of samples. If it takes a sound's features, such as a"
+            f"{summary(parts.model)} doesn't take a row of samples. If it takes a sound's features, such as a"
             f" spectrogram, make them as its training did, and run it {for_tensors()}"
         )
     if picture_size(parts.model):
         return PictureFeed(parts.model, parts.range)
     raise ShapeError(
-        f"{parts.model!r:.400} takes neither a picture nor a text's ids."
+        f"{summary(parts.model)} takes neither a picture nor a text's ids."
         f" If it takes sound, pass {spelled('sample_rate')}"
     )

@@ -13,7 +13,7 @@ from litewebnn.tasks.feeds import SoundFeed
 from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pipeline import Tracer
-from litewebnn.tasks.ports import is_feature_count, is_real, picture_size, size_of
+from litewebnn.tasks.ports import is_feature_count, is_real, picture_size, size_of, summary
 from litewebnn.tasks.ranking import USUAL_COUNT, ranked
 from litewebnn.tasks.results import Class, Ranking
 from litewebnn.tasks.spec import Basis, Reading
@@ -31,7 +31,7 @@ class Classifier(AveragingTask):
         outputs = self.model.outputs
         vectors = [info for info in outputs if _is_vector(info)]
         if not vectors:
-            raise ShapeError(f"no output of {self.model!r:.400} is a score for each class")
+            raise ShapeError(f"no output of {summary(self.model)} is a score for each class")
         info = max(
             vectors, key=lambda info: (bool(fitted(parts.labels or (), size_of(info))), bool(info.labels))
         )

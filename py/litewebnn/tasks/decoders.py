@@ -5,7 +5,6 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, Operand, constant
-from litewebnn.io.ranges import Range
 from litewebnn.model import Model
 from litewebnn.tasks import boxes, clues, yolos
 from litewebnn.tasks.boxes import Candidates, columns
@@ -18,12 +17,10 @@ from litewebnn.tasks.spec import Basis, Fact, Reading
 
 _GRIDS = [{8: 2, 16: 6}, {4: 1}, {16: 2, 32: 6}, {8: 2, 16: 2, 32: 6}]
 """MediaPipe's layouts of anchors: for each stride, how many there are in a cell."""
-_SUBJECTS: dict[int, tuple[str, Range]] = {
-    16: ("face", (-1, 1)),
-    18: ("palm", (0, 1)),
-    12: ("person", (-1, 1)),
-}
-"""The subject and the range of each of MediaPipe's detectors, by how many numbers a candidate has."""
+_SUBJECTS = {16: "face", 18: "palm", 12: "person"}
+"""The subject of each of MediaPipe's detectors, by how many numbers a candidate has."""
+_LATER_PALMS = 192, 192
+"""The input size of the detectors of palms since 2021. They take pixels from 0 to 1, and all others from -1 to 1."""
 _SHORT_RANGE = 128
 """The side of the input of the detector for faces near the camera."""
 _SHORT_RANGE_TILES, _FULL_RANGE_TILES = 8, 6
@@ -171,7 +168,8 @@ def _mediapipe(parts: Parts, size: Size) -> Decoder | None:
             points + origins, logits.reshape([count]).sigmoid(), constant(np.zeros(count), "int32")
         )
 
-    subject, range = _SUBJECTS[numbers]
+    subject = _SUBJECTS[numbers]
+    tiles_for_faces = _SHORT_RANGE_TILES if max(size) <= _SHORT_RANGE else _FULL_RANGE_TILES
     evidence = f"its {count} rows of {numbers} are those of MediaPipe's detector of a {subject}"
     return Decoder(
         read,
@@ -179,14 +177,10 @@ def _mediapipe(parts: Parts, size: Size) -> Decoder | None:
         overlap=0.3,
         suppression="weighted mean",
         fit=Fit("letterbox", sampling="corner"),
-        range=range,
+        range=(0, 1) if subject == "palm" and size == _LATER_PALMS else (-1, 1),
         classes=1,
         subject=subject,
-        tiles=1
-        if subject != "face"
-        else _SHORT_RANGE_TILES
-        if max(size) <= _SHORT_RANGE
-        else _FULL_RANGE_TILES,
+        tiles=tiles_for_faces if subject == "face" else 1,
         reading=Reading("detection", "mediapipe", Basis.SHAPES, evidence),
     )
 

@@ -13,7 +13,7 @@ from litewebnn.tasks.forms import AsTensor
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.pipeline import Tracer
-from litewebnn.tasks.ports import is_real
+from litewebnn.tasks.ports import is_real, summary
 from litewebnn.tasks.regions import Region
 from litewebnn.tasks.segmentation import map_of
 from litewebnn.tasks.spec import Basis, Fact, Reading
@@ -30,7 +30,9 @@ class DepthEstimator(Task):
         super().__init__(parts, reading)
         self._output, self._is_planar, channels = map_of(self.model) or (0, False, 0)
         if channels != 1 or not is_real(self.model.outputs[self._output]):
-            raise ShapeError(f"{self.model!r:.400} doesn't give one real number for each part of its picture")
+            raise ShapeError(
+                f"{summary(self.model)} doesn't give one real number for each part of its picture"
+            )
         is_ultralytics = record_in(self.model.files).get("task") == "depth"
         self._feed = PictureFeed(
             self.model, parts.range, fit=Fit(sampling="centre") if is_ultralytics else None

@@ -20,6 +20,7 @@ from litewebnn.tasks.labels import settle_labels
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.pipeline import Tracer
+from litewebnn.tasks.ports import summary
 from litewebnn.tasks.regions import Region
 from litewebnn.tasks.results import Detection, Detections
 from litewebnn.tasks.spec import Basis, Fact, Reading
@@ -47,7 +48,7 @@ class BoxTask(Task):
         if not decoder:
             wanted = f'of the family "{reading.family}"' if reading.family else "that is known here"
             raise ShapeError(
-                f"{self.model!r:.400} is not shaped as a detector {wanted}. Those are SSDs, MediaPipe's, and"
+                f"{summary(self.model)} is not shaped as a detector {wanted}. Those are SSDs, MediaPipe's, and"
                 f" Ultralytics' YOLOs. Run any other for its tensors {for_tensors()}"
             )
         self._decoder = decoder

@@ -10,7 +10,7 @@ from litewebnn.tasks.averaging import AveragingTask
 from litewebnn.tasks.forms import AsTensor
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pipeline import Reader, Tracer
-from litewebnn.tasks.ports import is_real, size_of
+from litewebnn.tasks.ports import is_real, size_of, summary
 from litewebnn.tasks.spec import Reading
 
 
@@ -21,7 +21,7 @@ class Embedder(AveragingTask):
         super().__init__(parts, reading)
         real = [(i, info) for i, info in enumerate(self.model.outputs) if is_real(info) and info.shape]
         if not real:
-            raise ShapeError(f"no output of {self.model!r:.400} is a vector")
+            raise ShapeError(f"no output of {summary(self.model)} is a vector")
         # Where there is both a vector for each frame and one for all, the model's own pooling is taken.
         self._output, info = min(real, key=lambda pair: (len(pair[1].shape), -size_of(pair[1])))
         self.size = info.shape[-1]

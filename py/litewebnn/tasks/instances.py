@@ -16,6 +16,7 @@ from litewebnn.tasks.instance_masks import Instance, Instances
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture, paint
 from litewebnn.tasks.pipeline import Tracer
+from litewebnn.tasks.ports import summary
 from litewebnn.tasks.regions import Region
 from litewebnn.tasks.spec import Basis, Fact, Reading
 
@@ -41,7 +42,9 @@ class InstanceSegmenter(BoxTask):
     def __init__(self, parts: Parts, reading: Reading):
         head, prototypes = yolos.Head.with_extras(parts), yolos.prototypes_of(parts.model)
         if not head or not prototypes:
-            raise ShapeError(f"{parts.model!r:.400} doesn't give a YOLO's candidates and prototypes of masks")
+            raise ShapeError(
+                f"{summary(parts.model)} doesn't give a YOLO's candidates and prototypes of masks"
+            )
         super().__init__(parts, reading, yolos.decoder(parts, head))
         self._head, self._prototypes = head, prototypes
         self.spec.settle("head", Fact(head.family, reading.basis, reading.evidence))

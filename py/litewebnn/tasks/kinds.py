@@ -10,7 +10,7 @@ from litewebnn.io.ranges import Range
 from litewebnn.tasks import unread
 from litewebnn.tasks.labels import Labels, labels_in
 from litewebnn.tasks.parts import Parts, Source, opened
-from litewebnn.tasks.ports import is_language_model, takes_text
+from litewebnn.tasks.ports import is_language_model, summary, takes_text
 from litewebnn.tasks.spec import Basis, Reading, option
 from litewebnn.tasks.task import Task
 
@@ -82,23 +82,27 @@ async def load(
     return await task.compile(**options)
 
 
-def prepare(
-    source: Source,
-    *,
-    kind: str | None = None,
-    labels: Labels | None = None,
-    detector: Source | None = None,
-    **given: Any,
-) -> Task:
+def prepare(source: Source, *, kind: str | None = None, **given: Any) -> Task:
     """`load`, but for its last step, which is `await task.compile()`."""
     if kind is not None and kind not in list(KINDS):
         raise ArgumentError(f"kind must be one of {', '.join(map(repr, KINDS))}, not {kind!r}")
+    return made(kind, parts_of(source, kind, **given))
+
+
+def parts_of(
+    source: Source,
+    kind: str | None,
+    labels: Labels | None = None,
+    detector: Source | None = None,
+    **given: Any,
+) -> Parts:
+    """The models and the files of a source, with what the caller has passed."""
     parts = opened(source)._replace(labels=None if labels is None else labels_in(labels), **given)
     if detector is not None:
         parts = parts._replace(models=parts.models + opened(detector).models)
-    if detector is not None and (kind or fitting(parts)) != "landmarks":
-        raise ArgumentError("a detector goes with a model of landmarks, and this is not one")
-    return made(kind, parts)
+        if (kind or fitting(parts)) != "landmarks":
+            raise ArgumentError("a detector goes with a model of landmarks, and this is not one")
+    return parts
 
 
 def kind_of(source: Source) -> str | None:
@@ -172,7 +176,7 @@ def _question(parts: Parts, best: list[Reading], readings: list[Reading]) -> Arg
     if not best:
         kinds = ", ".join(f'"{kind}"' for kind in KINDS)
         return ArgumentError(
-            f"can't tell what {parts.model!r:.400} is for. Pass {spelled('kind')} one of {kinds}, or {tensors}"
+            f"can't tell what {summary(parts.model)} is for. Pass {spelled('kind')} one of {kinds}, or {tensors}"
         )
     if len(best) == 1:
         (only,) = best

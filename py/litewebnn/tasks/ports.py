@@ -1,5 +1,7 @@
 """What the shapes and types of a model's inputs and outputs show."""
 
+from textwrap import shorten
+
 import numpy as np
 
 from litewebnn.io.pixels import axes_of
@@ -37,3 +39,8 @@ def is_feature_count(size: int) -> bool:
 
 def size_of(info: TensorInfo) -> int:
     return int(np.prod(info.shape))
+
+
+def summary(model: Model) -> str:
+    """The model's inputs and outputs, short enough for a message."""
+    return shorten(repr(model), 400, placeholder=" …)>")

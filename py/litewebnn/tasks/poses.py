@@ -15,6 +15,7 @@ from litewebnn.tasks.landmarks.matching import followed
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.pipeline import Tracer
+from litewebnn.tasks.ports import summary
 from litewebnn.tasks.regions import Region
 from litewebnn.tasks.scores import as_probabilities
 from litewebnn.tasks.spec import Basis, Fact, Reading
@@ -32,7 +33,7 @@ class PoseDetector(BoxTask):
     def __init__(self, parts: Parts, reading: Reading):
         head = yolos.Head.with_extras(parts)
         if not head or not (keypoints := _keypoints(parts, head)):
-            raise ShapeError(f"{parts.model!r:.400} doesn't show how many keypoints it gives")
+            raise ShapeError(f"{summary(parts.model)} doesn't show how many keypoints it gives")
         super().__init__(parts, reading, yolos.decoder(parts, head, extras=prod(keypoints.value)))
         self._head = head
         self.spec.settle("head", Fact(head.family, reading.basis, reading.evidence))

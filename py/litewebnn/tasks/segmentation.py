@@ -20,7 +20,7 @@ from litewebnn.tasks.masks import Segmentation, largest_first
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.pipeline import Exported, Tracer
-from litewebnn.tasks.ports import is_real, picture_size
+from litewebnn.tasks.ports import is_real, picture_size, summary
 from litewebnn.tasks.regions import Region
 from litewebnn.tasks.scores import as_probabilities, is_measurement, settle_scores
 from litewebnn.tasks.spec import Basis, Reading
@@ -49,7 +49,7 @@ class Segmenter(Task):
         self._has_memory = axes_of(self.model.inputs[0].shape).get("c") == 4 if self.model.inputs else False
         self._feed = PictureFeed(self.model, parts.range, (0, 1) if self._has_memory else None)
         if not (found := map_of(self.model)):
-            raise ShapeError(f"no output of {self.model!r:.400} is a map of its picture")
+            raise ShapeError(f"no output of {summary(self.model)} is a map of its picture")
         self._output, self._is_planar, channels = found
         info = self.model.outputs[self._output]
         has_scores = channels > 1 or not _has_class_numbers(self.model, self._output)

@@ -29,9 +29,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_range(parser)
     add_facts(parser)
-    parser.add_argument(
-        "--detector", type=Path, metavar="FILE", help="it finds the figures for a model of landmarks"
-    )
 
 
 def _carried(model: Model, given: Sequence[str]) -> dict[str, str]:
@@ -47,7 +44,7 @@ def _carried(model: Model, given: Sequence[str]) -> dict[str, str]:
 
 def _task(args: Namespace, parts: Parts, writer: Writer) -> Task | None:
     """Add the model's task. Unless the options ask for one, a model with none is exported for its tensors."""
-    facts = facts_of(args) | ({"detector": args.detector} if args.detector else {})
+    facts = facts_of(args)
     try:
         task = tasks.prepare(args.model, range=range_of(args), signature=args.signature, **facts)
         task.add_to(writer)

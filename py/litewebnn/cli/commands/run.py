@@ -26,7 +26,7 @@ from litewebnn.cli.commands.common import (
 from litewebnn.cli.facts import add_facts
 from litewebnn.cli.files import write_arrays
 from litewebnn.errors import ArgumentError
-from litewebnn.files import write_bytes
+from litewebnn.files import read_bytes, write_bytes
 from litewebnn.graph import Array
 from litewebnn.io.arrays import summary
 from litewebnn.model import Model
@@ -64,7 +64,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 async def main(args: Namespace) -> None:
     settings = settings_of(args) | threads_of(args) | {"backend": args.backend}
     labels = args.labels and labels_in(args.labels)
-    read = [path for path in (args.model, args.labels, *args.inputs) if path and path.exists()]
+    read = [path for path in (args.model, args.labels, args.detector, *args.inputs) if path and path.exists()]
     for option, path in ("--out", args.out), ("--draw", args.draw):
         if path and path.exists() and any(map(path.samefile, read)):
             raise ArgumentError(f"{option} would overwrite {path}, which this command reads")
@@ -75,6 +75,7 @@ async def main(args: Namespace) -> None:
             "scores": args.scores,
             "boxes": args.boxes,
             "labels": labels,
+            "detector": args.detector and read_bytes(args.detector),
             "range": range_of(args),
             "sample_rate": args.sample_rate,
             "signature": settings["signature"],

@@ -12,7 +12,7 @@ from litewebnn.model import Model
 from litewebnn.tasks import regions
 from litewebnn.tasks.pictures import Sampling
 from litewebnn.tasks.pipeline import Tracer
-from litewebnn.tasks.ports import picture_size
+from litewebnn.tasks.ports import picture_size, summary
 from litewebnn.tasks.spec import Basis, Fact, Spec, option
 from litewebnn.tasks.task import Medium
 
@@ -37,7 +37,7 @@ class PictureFeed:
     def __init__(self, model: Model, range: Range | None, usual: Range | None = None, fit: Fit | None = None):
         size = picture_size(model)
         if not size:
-            raise ShapeError(f"{model!r:.400} doesn't take one picture of a set size")
+            raise ShapeError(f"{summary(model)} doesn't take one picture of a set size")
         self.size, (self._info,) = size, model.inputs
         self._range = usual if range is None and ranges.needs_range(self._info) else range
         self._range_fact = self._fact_of_range(is_passed=range is not None)

@@ -46,6 +46,8 @@ class LandmarkFamily(NamedTuple):
     """Whether the presence that the maker's own model gives is a logit, and not a probability."""
     is_sized_by_square: bool = False
     """Whether smoothing measures speeds by the side of the figure's square, and not by the bounds of its points."""
+    overconfident_size: tuple[int, int] | None = None
+    """The input size of an early version that is sure of figures in wrong places, and so needs a detector."""
 
 
 def family_of(model: Model) -> LandmarkFamily | None:
@@ -134,6 +136,7 @@ _HAND = LandmarkFamily(
     "palm",
     squares.around_detected_palm,
     overlap=0.3,
+    overconfident_size=(256, 256),
 )
 _POSE = LandmarkFamily(
     "mediapipe_pose",

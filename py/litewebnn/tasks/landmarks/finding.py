@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from litewebnn import ops
+from litewebnn.errors import ArgumentError
 from litewebnn.graph import Operand, constant
+from litewebnn.io.options import spelled
 from litewebnn.tasks.boxes import columns
 from litewebnn.tasks.detection import Detector
 from litewebnn.tasks.landmarks.families import LandmarkFamily
@@ -45,6 +47,20 @@ def detected(tracer: Tracer, detector: Detector, family: LandmarkFamily, most: i
 def everywhere() -> Places:
     """One place, for a model that sees all of a picture whatever its square."""
     return Places(constant([[0, 0, 1, 0]], "float32"), constant([1], "uint8"))
+
+
+def check_search(measurer: Measurer) -> None:
+    """A search goes by the model's own score, so that must tell a figure from a wrong place."""
+    if measurer.feed.size == measurer.family.overconfident_size:
+        reason = "this early version of the model is sure of wrong places too"
+    elif (best := measurer.best_score()) < _SURE:
+        reason = f"the model's score can't pass {best:.2f}"
+    else:
+        return
+    raise ArgumentError(
+        f"{reason}, so it can't find a {measurer.family.label} by itself."
+        f" Pass {spelled('detector')}, a model that finds a {measurer.family.subject}"
+    )
 
 
 def searched(tracer: Tracer, measurer: Measurer) -> Places:

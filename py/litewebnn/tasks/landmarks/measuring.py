@@ -82,6 +82,15 @@ class Measurer:
             found["world"] = ops.concat([columns(world, 0, 2) @ axes(region.angle), columns(world, 2, 1)], 1)
         return {name: _fitted(found[name], shape) for name, shape in self.shapes.items()}
 
+    def best_score(self) -> float:
+        """The highest presence that the model's graph and quantization allow."""
+        _, highest = clues.bounds_of(self._model, self._outputs["presence"])
+        return (
+            float(constant(highest, "float32").sigmoid().evaluate())
+            if "presence" in self._logits
+            else highest
+        )
+
     def _read(self, outputs: dict[str, Operand]) -> Points:
         return self.family.read(outputs, constant(self._span, "float32"))
 

@@ -25,6 +25,7 @@ from litewebnn.tasks.landmarks.tracking import Tracks
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
 from litewebnn.tasks.pipeline import Tracer
+from litewebnn.tasks.ports import summary
 from litewebnn.tasks.regions import Region
 from litewebnn.tasks.spec import Basis, Fact, Reading
 from litewebnn.tasks.task import Task
@@ -44,7 +45,7 @@ class Landmarker(Task):
         known = [each for each in _known(parts) if reading.family in (None, each[1].name)]
         if not known:
             raise ShapeError(
-                f"{self.model!r:.400} is not shaped as a model of landmarks that is known here: one of"
+                f"{summary(self.model)} is not shaped as a model of landmarks that is known here: one of"
                 " MediaPipe's for a face, a hand or a pose, or MoveNet"
             )
         self.model, self._family = known[0]
@@ -69,6 +70,7 @@ class Landmarker(Task):
         if len(parts.models) > 1:
             raise ArgumentError(f"no model that is given with it finds a {self._family.label} for this one")
         if subject:
+            finding.check_search(self._measurer)
             self.spec.settle("fit", Fact("search", Basis.DEFAULT, "no detector comes with it"))
         return None
 

@@ -12,6 +12,7 @@ from litewebnn.io.options import spelled
 from litewebnn.tasks.embedding import embedded
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pipeline import Reader, Tracer
+from litewebnn.tasks.ports import summary
 from litewebnn.tasks.spec import Basis, Fact, Reading, option
 from litewebnn.tasks.text.feed import TextWindow
 from litewebnn.tasks.text.outputs import Output, outputs_of, with_given_files
@@ -48,7 +49,7 @@ class TextEmbedder(TextTask):
         outputs = sorted(outputs_of(parts), key=lambda each: -each.size)
         pooled, tokens = (next((x for x in outputs if x.is_per_token == per), None) for per in (False, True))
         if not outputs:
-            raise ShapeError(f"no output of {self.model!r:.400} is a vector")
+            raise ShapeError(f"no output of {summary(self.model)} is a vector")
         if parts.pooling not in (None, *_POOLINGS):
             raise ArgumentError(f"pooling must be one of {list(_POOLINGS)}, not {parts.pooling!r:.60}")
         pooling = self.spec.settle(

@@ -5,7 +5,7 @@ from typing import Any, Self
 from litewebnn.errors import ShapeError
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pipeline import Exported, Reader
-from litewebnn.tasks.ports import takes_text
+from litewebnn.tasks.ports import summary, takes_text
 from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task
 from litewebnn.tasks.text.feed import TextFeed, Texts
@@ -19,7 +19,7 @@ class TextTask(Task):
     def __init__(self, parts: Parts, reading: Reading):
         super().__init__(parts, reading)
         if not takes_text(self.model):
-            raise ShapeError(f"{self.model!r:.400} doesn't take a text's ids")
+            raise ShapeError(f"{summary(self.model)} doesn't take a text's ids")
         self._feed = TextFeed(parts, self.spec)
         self._models = [self.model]
         self._output: Output
@@ -33,7 +33,7 @@ class TextTask(Task):
         outputs = [each for each in outputs_of(parts) if each.is_per_token == is_per_token]
         if not outputs:
             whose = "token and " if is_per_token else ""
-            raise ShapeError(f"no output of {self.model!r:.400} is a score for each {whose}class")
+            raise ShapeError(f"no output of {summary(self.model)} is a score for each {whose}class")
         wanted = len(parts.labels or ())
         found = max(outputs, key=lambda each: (each.size == wanted, bool(each.labels), each.is_from_head))
         self._output = found
