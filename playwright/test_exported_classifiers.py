@@ -48,6 +48,17 @@ async def test_a_pictures_classes_are_pythons(visitor, python, mobilenet):
     assert not any(b"WordPiece" in path.read_bytes() for path in folder.rglob("*.js"))
 
 
+async def test_a_model_of_int16_gives_its_real_scores(browser_without_webnn, tmp_path):
+    task = await lw.tasks.load(shared("models/mnist_conv_int16x8.tflite"), range=(0, 1))
+    task.export(tmp_path)
+    expected = await task(digit := shared("inputs/mnist_sample0.png"), count=1)
+    assert expected[0].number == 0
+    async with loaded_task(browser_without_webnn, tmp_path) as exported:
+        assert_same(
+            await exported.on_picture(digit.read_bytes(), count=1), expected.to_dict(), {"score": 1e-3}
+        )
+
+
 async def test_a_list_of_pictures_gives_a_row_for_each(browser_without_webnn, python, tmp_path):
     path, how = shared("models/tiny_resnet8_f32.tflite"), {"kind": "embedding", "range": (0, 1)}
     lw.tasks.prepare(path, **how).export(tmp_path)

@@ -98,8 +98,5 @@ async def test_the_answer_is_pythons(other_browser, tasks, kind):
     assert keeps_its_type is True and in_worker == on_page
     assert not [path for path in tab.requests if "pyodide" in path]
     assert expected and (kind == "generation" or expected.get("found", True))
-    if kind == "segmentation":
-        assert np.sum(np.not_equal(on_page["mask"]["data"], expected["mask"]["data"])) < 5
-        on_page, expected = on_page["found"], expected["found"]
     shapes = kind == "landmarks" and expected["found"][0]["blend_shapes"]
     assert_same(on_page, expected, TOLERANCES | dict.fromkeys(shapes or (), 5e-3))

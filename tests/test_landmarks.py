@@ -91,7 +91,8 @@ async def test_a_moving_person_is_mediapipes_and_hidden_points_are_left_out():
         seen = np.setdiff1d(range(33), person.hidden)
         scenes.assert_near([person.points[seen]], [np.take(theirs["points"], seen, axis=0)], 0.03)
         assert np.abs(person.visibility - theirs["visibility"]).mean() < 0.03 and person.id == 1
-    assert {27, 28} <= {*person.hidden} == {*np.flatnonzero(person.visibility < 0.5)}
+    is_outside = (person.points != person.points.clip(0, (400, 320))).any(axis=1)
+    assert {25, 26, 27, 28} <= {*person.hidden} == {*np.flatnonzero(is_outside | (person.visibility < 0.5))}
     assert (11, 12) in person.lines and not {*np.ravel(person.lines)} & {*person.hidden}
     inside = person.points[seen].clip(0, (400, 320))
     assert person.box == pytest.approx([*inside.min(axis=0), *inside.max(axis=0)])

@@ -73,7 +73,9 @@ def _with_tensors(plain):
 
 def assert_same(ours, theirs, tolerances, key=None):
     """Two plain answers have the same keys, lengths and texts. `tolerances` has one for the numbers under each key."""
-    if isinstance(theirs, dict):
+    if key == "mask" and isinstance(theirs, dict):  # rounding decides a pixel whose two best scores tie
+        assert [*ours["shape"]] == [*theirs["shape"]] and np.not_equal(ours["data"], theirs["data"]).sum() < 5
+    elif isinstance(theirs, dict):
         assert [*ours] == [*theirs]
         for name in theirs:
             assert_same(ours[name], theirs[name], tolerances, name)

@@ -322,9 +322,5 @@ export function coresFor(memory) {
  */
 export function openEngine(arrays, memory) {
   const code = borrow(arrays, 0, (bytes) => bytes.slice());
-  try {
-    return new Kernels(new WebAssembly.Module(code), memory);
-  } catch (error) {
-    if (WebAssembly.validate(code)) throw error; // the page's policy forbids it, or memory has run out
-  }
+  return WebAssembly.validate(code) ? new Kernels(new WebAssembly.Module(code), memory) : undefined;
 }

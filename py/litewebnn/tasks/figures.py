@@ -17,8 +17,8 @@ class Figure(NamedTuple):
     """A face, a hand or a person. `points` is [count, 2], of x and y, and `lines` are the pairs that join.
 
     The later fields are None unless the model gives them. `hidden` has the numbers of the points whose `visibility` is
-    low: no line reaches those, nor a `box` but a YOLO's. `depth` is each point's z in pixels, and `world` is
-    [count, 3], in metres. A tracker gives a figure the same `id` for as long as it follows it.
+    low or that are outside the picture: no line reaches those, nor a `box` but a YOLO's. `depth` is each point's z in
+    pixels, and `world` is [count, 3], in metres. A tracker gives a figure the same `id` while it follows it.
     """
 
     label: str
@@ -69,9 +69,14 @@ class Landmarks(Located[Figure]):
 
 
 def without_hidden(
-    points: Operand, visibility: Operand, lines: Sequence[tuple[int, int]], threshold: float
+    points: Operand, visibility: Operand, lines: Sequence[tuple[int, int]], threshold: float, size: Operand
 ) -> dict[str, Any]:
-    """Some figures' hidden points, and the box and the lines of the others. The clearest point is never hidden."""
+    """Some figures' hidden points, and the box and the lines of the others. The clearest point is never hidden.
+
+    A model may call a point visible that lies beyond the picture's `size`, since nothing covers it. It is hidden too.
+    """
+    is_inside = ops.min(points, size - points).reduce_min(axes=[2]).greater_or_equal(size.like(0))
+    visibility = ops.only(is_inside, visibility)
     least = visibility.reduce_max(axes=[1], keep_dimensions=True).clamp(max_value=threshold)
     is_seen, (rows, count) = visibility.greater_or_equal(least), visibility.shape
     seen = ops.where(is_seen.reshape([rows, count, 1]), ops.concat([points, -points], 2), points.like(np.inf))

@@ -164,8 +164,9 @@ class Tracer:
 
 
 def _real(y: Operand, info: TensorInfo) -> Operand:
+    """An output's real values. A quantized int16 one is held in floats."""
     if info.quantization:
-        return info.quantization.dequantize(y)
+        return info.quantization.dequantize(ops.cast_to(y, "int32") if y.dtype.kind == "f" else y)
     return ops.cast_to(y, "float32" if y.dtype.kind == "f" else "int32")
 
 

@@ -71,14 +71,14 @@ class PoseDetector(BoxTask):
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:
         used, thing, measured = self._figures(tracer, _MOST_FOUND)
-        return self._form(tracer, Rows(used, self._item(thing | measured)))
+        return self._form(tracer, Rows(used, self._item(tracer, thing | measured)))
 
     def _trace_frame(self, tracer: Tracer) -> dict[str, Any]:
         used, thing, measured = self._figures(tracer, _MOST_FOLLOWED)
         own = {"score": thing["score"], "box": thing["box"], "number": thing["number"].cast("float32")}
         figures = followed(tracer, own | measured, used)
         ids, label = figures["id"].cast("int32"), Name(figures["number"].cast("int32"), self.labels)
-        return self._form(tracer, Rows(ids, self._item(figures | {"id": ids, "label": label})))
+        return self._form(tracer, Rows(ids, self._item(tracer, figures | {"id": ids, "label": label})))
 
     def _figures(self, tracer: Tracer, most: int) -> tuple[Operand, dict[str, Any], dict[str, Operand]]:
         """Which rows are used, what a detector would tell of each, and their points with any visibility."""
@@ -92,11 +92,14 @@ class PoseDetector(BoxTask):
             measured["visibility"] = as_probabilities(visibility, self.spec["scores"])
         return *self._things(tracer, found), measured
 
-    def _item(self, figures: dict[str, Any]) -> dict[str, Any]:
+    def _item(self, tracer: Tracer, figures: dict[str, Any]) -> dict[str, Any]:
         """A figure's fields, in the order of `Figure`. Its box stays the model's own."""
         item: dict[str, Any] = {"lines": self._lines}
         if "visibility" in figures:
-            item |= without_hidden(figures["points"], figures["visibility"], self._lines, _LEAST_VISIBLE)
+            size = Region.whole(tracer).size
+            item |= without_hidden(
+                figures["points"], figures["visibility"], self._lines, _LEAST_VISIBLE, size
+            )
         item |= figures
         return {name: item[name] for name in Figure._fields if name in item}
 

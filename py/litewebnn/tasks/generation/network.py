@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from litewebnn.backends import FALLBACK
 from litewebnn.errors import BackendError, RangeError
 from litewebnn.model import Model
 from litewebnn.runtime.session import Session
@@ -77,7 +78,7 @@ class Network:
     async def _new_sampler(self) -> Session:
         """It is small, and sorts, so it is for the kernels wherever the model runs."""
         model, threads = Model(self._signatures.sampler()), self._options.get("threads")
-        self._sampler = await model.compile("numpy", state=self.sessions[1].state, threads=threads)
+        self._sampler = await model.compile(FALLBACK[0].name, state=self.sessions[1].state, threads=threads)
         return self._sampler
 
     def _rewind(self, ids: list[int]) -> None:

@@ -164,7 +164,7 @@ class Landmarker(Task):
         item |= {"label": self._family.label, "box": figures["bounds"], "lines": self._family.lines}
         if "visibility" in figures:
             item |= without_hidden(
-                figures["points"], figures["visibility"], self._family.lines, self._family.threshold
+                figures["points"], figures["visibility"], self._family.lines, self._family.threshold, size
             )
         item["box"] = ops.min(item["box"].relu(), size.tile([2]))
         if right := figures.get("handedness"):
