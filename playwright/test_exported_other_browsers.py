@@ -20,6 +20,8 @@ ON_IMAGE = """async (file) => {
     return image;
 }"""
 TOLERANCES = {**dict.fromkeys(["box", "points", "depth"], 0.05), "score": 1e-3, "data": 1e-4}
+TOKENS = 16
+"""CPython doesn't round activations as the kernels do, so a long text parts from theirs where two tokens nearly tie."""
 
 
 def picture(pixels):
@@ -80,18 +82,20 @@ async def tasks(tmp_path_factory):
         given, *for_the_page = make()
         async with await load() as task:
             task.export(folder / kind)
-            cases[kind] = *for_the_page, as_in_javascript(await task(given))
+            options = {"max_tokens": TOKENS} if kind == "generation" else {}
+            cases[kind] = *for_the_page, as_in_javascript(await task(given, **options))
     return folder, cases
 
 
 @pytest.mark.parametrize("kind", KINDS)
 async def test_the_answer_is_pythons(other_browser, tasks, kind):
     folder, (script, argument, expected) = tasks[0], tasks[1][kind]
+    options = {"maxTokens": TOKENS} if kind == "generation" else {}
     both = f"""async (argument) => {{
         const [{{ loadTask }}, given] = [await import("./model.js"), await ({script})(argument)];
         const tasks = await Promise.all([false, true].map((worker) => loadTask({{ worker }})));
         const error = await tasks[1].run(given, {{ unknown: 1 }}).catch((error) => error instanceof TypeError);
-        return ({PLAIN})([error, ...(await Promise.all(tasks.map((task) => task.run(given))))]);
+        return ({PLAIN})([error, ...(await Promise.all(tasks.map((task) => task.run(given, {options}))))]);
     }}"""
     async with other_browser.visit(folder / kind) as tab:
         keeps_its_type, on_page, in_worker = json.loads(await tab.evaluate(both, argument))

@@ -92,7 +92,7 @@ async def test_a_moving_person_is_mediapipes_and_hidden_points_are_left_out():
         scenes.assert_near([person.points[seen]], [np.take(theirs["points"], seen, axis=0)], 0.03)
         assert np.abs(person.visibility - theirs["visibility"]).mean() < 0.03 and person.id == 1
     is_outside = (person.points != person.points.clip(0, (400, 320))).any(axis=1)
-    assert {25, 26, 27, 28} <= {*person.hidden} == {*np.flatnonzero(is_outside | (person.visibility < 0.5))}
+    assert {15, 16} <= {*person.hidden} == {*np.flatnonzero(is_outside | (person.visibility < 0.5))}
     assert (11, 12) in person.lines and not {*np.ravel(person.lines)} & {*person.hidden}
     inside = person.points[seen].clip(0, (400, 320))
     assert person.box == pytest.approx([*inside.min(axis=0), *inside.max(axis=0)])
@@ -118,7 +118,9 @@ def test_the_angle_of_a_square_is_right_in_every_direction():
 
 async def test_a_portraits_pose_is_mediapipes():
     task = await lw.tasks.load(model("pose_landmark_full"), detector=model("pose_detection"))
-    assert distances(await task(scenes.bodies(shared())["square"]), mediapipes("poses", "square")).max() < 1
+    found = await task(scenes.bodies(shared())["square"])
+    assert distances(found, mediapipes("poses", "square")).max() < 1
+    assert {27, 28} <= {*found[0].hidden}  # the ankles, far below the picture
 
 
 async def test_the_attention_models_lips_eyes_and_irises_are_mediapipes():
@@ -193,7 +195,9 @@ def test_the_graph_tells_whether_presence_is_a_logit():
 def test_a_model_whose_score_cannot_guide_a_search_asks_for_a_detector():
     b = lw.GraphBuilder()
     features = b.input("image", [1, 2, 2, 3]).reshape([1, 12])
-    logit = (features @ np.ones((12, 1), np.float32)).clamp(max_value=0)
+    never_positive = b.constant(np.full((1, 1), 0.035, "f")), b.constant(np.full((1, 1), 127, "b"))
+    logit = b.quantize_linear(features @ np.ones((12, 1), np.float32), *never_positive)
+    logit = b.dequantize_linear(logit, *never_positive)
     capped = b.build({"a": b.sigmoid(logit), "b": features @ np.ones((12, 63), np.float32)})
     for hand, reason in (capped, "can't pass 0.50"), (giving(256, **HAND), "sure of wrong places"):
         with pytest.raises(ArgumentError, match=f"{reason}.*Pass detector="):

@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from litewebnn import ops
 from litewebnn.errors import RangeError
 from litewebnn.graph import Array, Node, Operand
 from litewebnn.graph.ir import in_order
@@ -86,6 +87,16 @@ def _bounds(x: Operand, depth: int, known: dict[tuple[Operand, int], Bounds]) ->
     if (x, depth) not in known:
         known[x, depth] = _bounds_after(x.node, lambda operand: _bounds(operand, depth + 1, known))
     return known[x, depth]
+
+
+def highest_logit(probability: Operand | None) -> float:
+    """The most that quantization lets into the sigmoid that makes a probability, or infinity if it sets no limit."""
+    source = origin(probability)
+    feeding = source.node.input.node if source and source.node and source.node.op is ops.sigmoid else None
+    if not feeding or feeding.op is not ops.dequantize_linear:
+        return inf
+    scale, zero_point = (feeding[name].evaluate().astype(float) for name in ("scale", "zero_point"))
+    return float(np.max((np.iinfo(feeding.input.dtype).max - zero_point) * scale))
 
 
 def are_fractions(bounds: Bounds) -> bool:

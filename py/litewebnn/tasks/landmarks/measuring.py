@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from math import exp
 
 from litewebnn import ops
 from litewebnn.graph import Dims, Operand, constant
@@ -83,13 +84,13 @@ class Measurer:
         return {name: _fitted(found[name], shape) for name, shape in self.shapes.items()}
 
     def best_score(self) -> float:
-        """The highest presence that the model's graph and quantization allow."""
-        _, highest = clues.bounds_of(self._model, self._outputs["presence"])
-        return (
-            float(constant(highest, "float32").sigmoid().evaluate())
-            if "presence" in self._logits
-            else highest
-        )
+        """The highest presence that the model's quantization allows."""
+        place = self._outputs["presence"]
+        if "presence" in self._logits:
+            _, logit = clues.bounds_of(self._model, place)
+        else:
+            logit = clues.highest_logit(clues.operand_of(self._model, place))
+        return 1 / (1 + exp(-logit))
 
     def _read(self, outputs: dict[str, Operand]) -> Points:
         return self.family.read(outputs, constant(self._span, "float32"))
