@@ -376,7 +376,7 @@ def crops(name, count, random):
     photo = Image.open(shared(f"inputs/{name}.png")).convert("L")  # so that colour doesn't tell
     for _ in range(count):
         side = int(min(photo.size) * random.uniform(0.5, 0.9))
-        left, top = (random.integers(size - side) for size in photo.size)
+        left, top = (int(random.integers(size - side)) for size in photo.size)
         yield photo.crop((left, top, left + side, top + side)).rotate(random.uniform(-20, 20)).convert("RGB")
 
 

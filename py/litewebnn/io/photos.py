@@ -23,7 +23,7 @@ def opened(data: bytes, mode: str) -> Any:
     try:
         picture = upright(Image.open(BytesIO(data)))
         picture.load()
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
+    except Exception:  # Pillow's parsers let errors of any type through
         raise FileError("this is not a whole picture") from None
     return in_mode(picture, mode)
 
