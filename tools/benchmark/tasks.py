@@ -23,6 +23,7 @@ from litewebnn.graph.primitive import camel_case
 from litewebnn.hosting import site
 from litewebnn.hosting.downloads import Pin
 from litewebnn.hosting.server import Folder, serve
+from litewebnn.io import photos
 
 _PEER = Pin(
     "npm",
@@ -78,6 +79,10 @@ def _portrait() -> list[Array]:
     return [scenes.faces(SHARED)["square"]]
 
 
+def _cat() -> list[Array]:
+    return [photos.decode((SHARED / "inputs/chelsea.png").read_bytes())]
+
+
 def _hand() -> list[Array]:
     return [scenes.hands()["wide"]]
 
@@ -113,7 +118,7 @@ CASES = {
     "DeepLab": Case(_file("models/deeplabv3_f32.tflite"), _portrait, "ImageSegmenter", _MASK),
     "selfie": Case(_file("models/selfie_segmentation.tflite"), _portrait, "ImageSegmenter", _MASK),
     "classifier": Case(
-        _file("models/mobilenet_v2_uint8.tflite"), _portrait, "ImageClassifier", {"maxResults": 5}
+        _file("models/mobilenet_v2_uint8.tflite"), _cat, "ImageClassifier", {"maxResults": 5}
     ),
 }
 
