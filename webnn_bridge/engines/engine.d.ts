@@ -19,11 +19,11 @@ export type Arrays = List<Uint8Array, PyBuffer>;
  * A run's inputs and then its outputs. Each is bytes to copy from or to, or the number of a tensor that stays in the
  * engine. An absent input is zeros. An output with an input's number takes that input's place.
  */
-export type Values = List<Uint8Array | number | undefined, PyBuffer | Uint8Array | number | undefined>;
+export type Values = List<Uint8Array | number | undefined>;
 
 export interface Engine {
   /** Gives the words of a check that failed, if one did. */
-  run(plan: number, values: Values): unknown;
+  run(plan: number, values: Values, ...rest: any[]): unknown;
   read(tensors: List<number>, arrays: Arrays): unknown;
   /** Takes the number of a plan or of a tensor. One that was never made is ignored. */
   free(number: number): void;

@@ -1,8 +1,13 @@
 // Reads lists that may be Python's, with no copy of the arrays in them.
 
 /**
- * @import { List, Values } from "./engine.js"
+ * @import { Arrays, Engine, List, Values } from "./engine.js"
  */
+
+/** @type {import("pyodide/ffi").PyBuffer} An array that Python has lent for good, by which its heap is found. */
+let anchor;
+/** @type {ArrayBufferLike} */
+let heap = new ArrayBuffer(0);
 
 /**
  * @template Item, PythonItem
@@ -16,12 +21,12 @@ export function item(list, index) {
 /**
  * An item of `values`. Its `bytes` go stale if Python's heap grows, and must be released after use.
  *
- * @param {Values} values
+ * @param {Arrays | Values} values
  * @param {number} index
  * @returns {{ tensor?: number, bytes?: Uint8Array, release?(): void }}
  */
 export function lend(values, index) {
-  const value = item(values, index);
+  const value = "get" in values ? values.get(index) : values[index];
   if (typeof value !== "object") return { tensor: value };
   if (value instanceof Uint8Array) return { bytes: value };
   const buffer = value.getBuffer("u8");
@@ -31,7 +36,7 @@ export function lend(values, index) {
 
 /**
  * @template T
- * @param {Values} values
+ * @param {Arrays | Values} values
  * @param {number} index Of an item that is bytes.
  * @param {(bytes: Uint8Array) => T} use
  */
@@ -50,37 +55,39 @@ export function borrow(values, index, use) {
  * @param {Values} values
  */
 export function kinds(values) {
-  return Array.from({ length: values.length }, (_, index) => {
+  const found = [];
+  for (let index = 0; index < values.length; index++) {
     const value = item(values, index);
-    if (typeof value !== "object") return value;
-    if ("destroy" in value) value.destroy();
-    return true;
-  });
+    found.push(typeof value === "object" || value);
+  }
+  return found;
 }
 
 /**
- * Values that lie for good in one of Python's arrays, so that a run needn't borrow each.
+ * An engine's `run`, for values that are spelled as by `addresses` in `backends/engine.py`.
  *
- * @param {import("pyodide/ffi").PyBuffer} lent
- * @param {string} spans The start and the end of each, as JSON.
+ * @param {Engine} engine
+ * @param {import("pyodide/ffi").PyBuffer} lent Any array.
  */
-export function pin(lent, spans) {
-  const array = /** @type {typeof lent} */ (lent.copy());
-  /** @type {[number, number][]} */
-  const places = JSON.parse(spans);
-  const look = () => {
-    const buffer = array.getBuffer("u8");
-    const bytes = /** @type {Uint8Array} */ (buffer.data);
-    buffer.release(); // the array itself keeps its memory
-    return places.map((place) => bytes.subarray(...place));
+export function byAddresses({ run }, lent) {
+  anchor ??= /** @type {typeof lent} */ (lent.copy());
+  return (/** @type {number} */ plan, /** @type {string} */ json, /** @type {unknown[]} */ ...rest) => {
+    /** @type {(number | [number, number] | null)[]} */
+    const items = JSON.parse(json);
+    const get = (/** @type {number} */ index) => {
+      const value = items[index];
+      return Array.isArray(value) ? new Uint8Array(pythonsHeap(), value[0], value[1]) : (value ?? undefined);
+    };
+    return run(plan, { length: items.length, get }, ...rest);
   };
-  let views = look();
-  return {
-    length: places.length,
-    get(/** @type {number} */ index) {
-      if (!views[index].length) views = look(); // Python's heap has grown
-      return views[index];
-    },
-    release: () => array.destroy(),
-  };
+}
+
+/** The buffer is detached, and so empty, once the heap has grown. */
+function pythonsHeap() {
+  if (!heap.byteLength) {
+    const view = anchor.getBuffer("u8");
+    heap = view.data.buffer;
+    view.release();
+  }
+  return heap;
 }

@@ -239,7 +239,7 @@ class Context {
 
   /**
    * @param {MLTensor} tensor
-   * @param {Values} values
+   * @param {Arrays | Values} values
    * @param {number} index
    */
   async #read(tensor, values, index) {

@@ -3,10 +3,9 @@
 Python numbers the plans and the tensors, and frees each when its last reference goes.
 """
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from itertools import accumulate, count
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -18,14 +17,12 @@ from litewebnn.graph import Array, DType, TensorType
 from litewebnn.io.flattening import as_bytes as as_bytes
 from litewebnn.io.resident import Resident, Value, is_zeros, to_host
 
-Crossing = Array | int | None
-"""Bytes to copy, the number of a resident tensor, or None for zeros."""
-_MOST_STAGED = 64 << 10
-
 
 class Engine(ABC):
     def __init__(self, handle: Any):
         self.handle, self.free, self._numbers = scripts.guarded(handle), handle.free, count()
+        self.run = scripts.load("engines/lists.js").byAddresses(self.handle, np.empty(1, np.uint8))
+        """The handle's `run`, which takes its values as `addresses` spells them."""
 
     def number(self) -> int:
         return next(self._numbers)
@@ -50,25 +47,18 @@ class Engine(ABC):
         """Copy resident tensors into arrays of bytes."""
 
 
-class _StagingBuffer:
-    """Memory for a small plan's inputs and outputs, which the engine knows. Lending arrays costs more."""
+def addresses(values: Sequence[Value | None]) -> str:
+    """A run's values as JSON: a resident tensor's number, a contiguous array's address and size, or null for zeros.
 
-    def __init__(self, engine: Engine, plan: Plan):
-        types = [TensorType(shape, engine.port_type(dtype)) for shape, dtype in (*plan.inputs, *plan.outputs)]
-        starts = [*accumulate((type.nbytes + -type.nbytes % 16 for type in types), initial=0)]
-        spans = [(start, start + type.nbytes) for start, type in zip(starts, types)]
-        memory = np.empty(starts[-1], np.uint8)
-        places = [
-            memory[slice(*span)].view(dtype).reshape(shape) for span, (shape, dtype) in zip(spans, types)
-        ]
-        self.inputs = places[: len(plan.inputs)]
-        self.outputs = [*zip(places[len(plan.inputs) :], (type.dtype for type in plan.outputs))]
-        self.handle = scripts.load("engines/lists.js").pin(memory, json.dumps(spans))
-        self.is_free = True
-        """Whether the buffer can be reused. After a cancelled run it can't, since late results may still land in it."""
-
-    def __del__(self) -> None:
-        self.handle.release()
+    The caller must hold the arrays until the run has ended. To lend them to JavaScript takes four times as long.
+    """
+    items = []
+    for x in values:
+        if isinstance(x, Resident):
+            items.append(str(x.number))
+        else:
+            items.append("null" if x is None else f"[{x.__array_interface__['data'][0]},{x.nbytes}]")
+    return f"[{','.join(items)}]"
 
 
 class Loaded(ABC):
@@ -80,8 +70,6 @@ class Loaded(ABC):
     def __init__(self, engine: Engine, plan: Plan, size: int):
         self.engine, self.number, self.size = engine, engine.number(), size
         self._types = plan.outputs
-        is_small = sum(type.nbytes for type in (*plan.inputs, *plan.outputs)) <= _MOST_STAGED
-        self._staging = _StagingBuffer(engine, plan) if is_small else None
 
     def __del__(self) -> None:
         self.engine.free(self.number)
@@ -89,33 +77,26 @@ class Loaded(ABC):
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[int]
     ) -> list[Value]:
-        engine, staging = self.engine, self._staging
-        if staging and staging.is_free and not keep and Resident not in map(type, inputs):
-            for place, x in zip(staging.inputs, inputs):
-                place[...] = x
-            staging.is_free = False
-            fault = await self.execute(staging.handle, ())
-            staging.is_free = True
-            if fault:
-                raise RangeError(fault)
-            return [place.astype(dtype) for place, dtype in staging.outputs]
-
+        engine = self.engine
         inputs = await to_host(inputs, but_for=engine)
         outputs = [
             self._kept(place, inputs, donated) if place in keep else engine.blank(own)
             for place, own in enumerate(self._types)
         ]
-        crossing: list[Crossing] = [
-            x.number if isinstance(x, Resident) else None if is_zeros(x) else engine.crossing(x)
-            for x in inputs
-        ]
-        crossing += [y.number if isinstance(y, Resident) else as_bytes(y) for y in outputs]
-        if fault := await self.execute(crossing, [*inputs, *outputs]):
+        values = [*map(self._sent, inputs), *outputs]
+        if fault := await self.execute(addresses(values), values):
             raise RangeError(fault)
         return [
-            y if isinstance(y, Resident) else y.astype(own.dtype, copy=False)
-            for y, own in zip(outputs, self._types)
+            y if y.dtype == own.dtype else np.asarray(y, own.dtype) for y, own in zip(outputs, self._types)
         ]
+
+    def _sent(self, x: Value) -> Value | None:
+        """An input as the engine reads it."""
+        if isinstance(x, Resident):
+            return x
+        if x.flags.c_contiguous and x.dtype == self.engine.port_type(x.dtype):
+            return x
+        return None if is_zeros(x) else self.engine.crossing(x)
 
     def _kept(self, place: int, inputs: Sequence[Value], donated: Collection[int]) -> Resident:
         source = self.in_place.get(place, -1)
@@ -124,5 +105,5 @@ class Loaded(ABC):
         return Resident(self.engine, self.engine.number(), self._types[place])
 
     @abstractmethod
-    async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
-        """Run on the inputs and then the outputs, which cross as `crossing`. Give the words of a check that failed."""
+    async def execute(self, addresses: str, values: Sequence[Value | None]) -> str | None:
+        """Run on `values`: the inputs and then the outputs. Give the words of a check that failed."""

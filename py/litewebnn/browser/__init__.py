@@ -3,7 +3,6 @@
 import asyncio
 import sys
 from collections.abc import Coroutine
-from importlib import import_module
 from typing import Any, TypeVar
 
 from litewebnn.browser import patches
@@ -17,6 +16,8 @@ base_url: str | None = None
 """The base of relative URLs, if it isn't the page. A worker sets it to its script's URL."""
 
 if IN_BROWSER:
+    from pyodide.ffi import JsProxy, can_run_sync
+
     patches.release_callbacks_once_run()
 
 
@@ -36,12 +37,12 @@ class failures_as:
 
 
 def is_javascript(value: object) -> bool:
-    return IN_BROWSER and isinstance(value, import_module("pyodide.ffi").JsProxy)
+    return IN_BROWSER and isinstance(value, JsProxy)
 
 
 def can_suspend() -> bool:
     """Whether Python can wait here without `await`. That takes JSPI, and a stack with no JavaScript callback in it."""
-    return IN_BROWSER and bool(import_module("pyodide.ffi").can_run_sync())
+    return IN_BROWSER and bool(can_run_sync())
 
 
 def suspend_for(coroutine: Coroutine[Any, Any, T]) -> T:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from litewebnn import browser
 from litewebnn.backends import timing
-from litewebnn.backends.engine import Crossing, Engine, Loaded, as_bytes
+from litewebnn.backends.engine import Engine, Loaded, addresses, as_bytes
 from litewebnn.backends.plan import Plan, Shared, recipe
 from litewebnn.backends.protocol import Options, Threads
 from litewebnn.browser import scripts
@@ -92,8 +92,9 @@ class _Packer:
         if not (steps := self._plans[key]):
             return None
         tensor = Resident(kernels, kernels.number(), weight.type)
+        unpacked = as_bytes(source.evaluate())
         with _WITHIN_MEMORY:
-            kernels.handle.run(steps.number, [as_bytes(source.evaluate()), tensor.number])
+            kernels.run(steps.number, addresses([unpacked, tensor]))
         return tensor
 
     def _planned(self, weight: Operand) -> "_Steps | None":
@@ -135,16 +136,16 @@ class _Steps(Loaded):
     def __init__(self, engine: Kernels, plan: Plan, weights: Sequence[Resident], size: int, threads: int):
         super().__init__(engine, plan, size + 4 * len(plan.body["words"]))
         self.in_place = {y: x for y, x in enumerate(plan.body["inPlace"]) if x is not None}
-        self._weights, self._work, self._run = weights, plan.work, engine.handle.run
+        self._weights, self._work = weights, plan.work
         self.take = engine.write
         with _WITHIN_MEMORY:
             engine.handle.load(self.number, plan.json(), [weight.number for weight in weights], threads)
 
-    async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
+    async def execute(self, addresses: str, values: Sequence[Value | None]) -> str | None:
         is_timed = timing.is_on()
         try:
             with _WITHIN_MEMORY:
-                while (outcome := self._run(self.number, crossing, is_timed)) is True:
+                while (outcome := self.engine.run(self.number, addresses, is_timed)) is True:
                     await asyncio.sleep(0)  # a long loop pauses, so that it can be cancelled
         except BaseException:
             self.engine.handle.abandon(self.number)

@@ -12,7 +12,7 @@ import numpy as np
 
 from litewebnn import browser
 from litewebnn.backends import timing
-from litewebnn.backends.engine import Crossing, Engine, Loaded, as_bytes
+from litewebnn.backends.engine import Engine, Loaded, as_bytes
 from litewebnn.backends.plan import Plan, Shared
 from litewebnn.backends.protocol import Threads
 from litewebnn.browser import scripts
@@ -90,16 +90,16 @@ class _Dispatches(Loaded):
         ports = sum(type.nbytes for type in (*plan.inputs, *plan.outputs))
         super().__init__(gpu, plan, size + ports + sum(plan.body["buffers"]))
         self.in_place = {y: x for y, x in enumerate(plan.body["inPlace"]) if x is not None}
-        self._gpu, self._weights, self._work, self._run = gpu, weights, plan.work, gpu.handle.run
+        self._gpu, self._weights, self._work = gpu, weights, plan.work
         self._inputs = len(plan.inputs)
         self._place = "webgpu (software)" if gpu.caveat else "webgpu"
 
-    async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
+    async def execute(self, addresses: str, values: Sequence[Value | None]) -> str | None:
         is_timed, started, was_lost = timing.is_on(), time.perf_counter(), self._gpu.is_lost
-        overwrites = values and any(values[x] is values[self._inputs + y] for y, x in self.in_place.items())
+        overwrites = any(values[x] is values[self._inputs + y] for y, x in self.in_place.items())
         try:
             with browser.failures_as(_Failure, "WebGPU failed while it ran"):
-                running = self._run(self.number, crossing, is_timed, [self, values])
+                running = self._gpu.run(self.number, addresses, is_timed, [self, values])
                 fault: str | None = await (_to_its_end(running) if overwrites else running)
         except _Failure as failure:
             failure.reset_a_gpu = self._gpu.is_lost and not was_lost

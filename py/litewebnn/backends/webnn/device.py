@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from litewebnn import browser
 from litewebnn.backends import timing
-from litewebnn.backends.engine import Crossing, Engine, Loaded, as_bytes
+from litewebnn.backends.engine import Engine, Loaded, as_bytes
 from litewebnn.backends.plan import Plan, descriptor
 from litewebnn.backends.protocol import DeviceKind, Threads
 from litewebnn.backends.webnn.target import Target
@@ -97,7 +97,7 @@ class _Graph(Loaded):
         super().__init__(
             context, plan, sum(weight.nbytes for weight in plan.weights) + ports + plan.body["inner"]
         )
-        self._context, self._run, self._work = context, context.handle.run, plan.work
+        self._context, self._work = context, plan.work
 
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[int]
@@ -110,15 +110,15 @@ class _Graph(Loaded):
             ]
         return await super().run(inputs, keep, donated)
 
-    async def execute(self, crossing: Sequence[Crossing], values: Sequence[Value]) -> str | None:
+    async def execute(self, addresses: str, values: Sequence[Value | None]) -> str | None:
         started = time.perf_counter() if timing.is_on() else None
         # The browser holds the last argument until it is done, so a run that is cancelled frees nothing early.
-        given = self.number, crossing, [self, values]
+        given = self.number, addresses, [self, values]
         context = self._context
         is_on_a_sound_gpu = context.is_gpu and context.is_sound()
         try:
             fault: str | None = await context.attempt(
-                _Failure, "WebNN failed while it ran", self._run, *given
+                _Failure, "WebNN failed while it ran", context.run, *given
             )
         except _Failure as failure:
             failure.reset_a_gpu = is_on_a_sound_gpu and bool(context.handle.isLost)
