@@ -2,11 +2,13 @@
 
 import mimetypes
 import os
+import shutil
 import threading
 from collections.abc import Callable, Container, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from io import BytesIO
 from pathlib import Path, PurePosixPath
 from urllib.parse import parse_qsl, unquote, urlsplit
 
@@ -17,6 +19,7 @@ Files = Mapping[str, bytes | Path]
 Action = Callable[..., bytes | None]
 """A handler of POST. It takes a request's body, and its query as keywords, and gives the answer's body, if any."""
 
+_CHUNK_BYTES = 1 << 20
 # Browsers insist on these, and the system's own table can be wrong about them.
 _TYPES = {
     ".js": "text/javascript",
@@ -73,10 +76,10 @@ def serve(
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             if name := self._name_among(files):
-                body = source if isinstance(source := files[name], bytes) else source.read_bytes()
                 kind = _TYPES.get(PurePosixPath(name).suffix) or mimetypes.guess_type(name)[0]
                 browser = self.headers.get("User-Agent", "")
-                self._answer(body, kind, headers=isolation.headers(name, files, browser) if isolated else {})
+                headers = isolation.headers(name, files, browser) if isolated else {}
+                self._answer(files[name], kind, headers=headers)
 
         def do_POST(self) -> None:
             if (name := self._name_among(actions or {})) and actions:
@@ -107,20 +110,24 @@ def serve(
 
         def _answer(
             self,
-            body: bytes,
+            body: bytes | Path,
             kind: str | None = None,
             status: HTTPStatus = HTTPStatus.OK,
             headers: Mapping[str, str] | None = None,
         ) -> None:
-            with suppress(ConnectionError):
+            with (
+                suppress(ConnectionError),
+                BytesIO(body) if isinstance(body, bytes) else body.open("rb") as file,
+            ):
                 self.send_response(status)
                 self.send_header("Content-Type", kind or "application/octet-stream")
-                self.send_header("Content-Length", str(len(body)))
+                self.send_header("Content-Length", str(file.seek(0, os.SEEK_END)))
                 self.send_header("Cache-Control", "no-cache")
                 for header in (headers or {}).items():
                     self.send_header(*header)
                 self.end_headers()
-                self.wfile.write(body)
+                file.seek(0)
+                shutil.copyfileobj(file, self.wfile, _CHUNK_BYTES)
 
         def log_message(self, *_: object) -> None:
             pass
