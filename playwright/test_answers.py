@@ -93,7 +93,9 @@ async def test_minilm_ranks_sentences(answers):
 async def test_the_refined_face_is_mediapipes(python, backend):
     """LiteRT can't run this model. The points are those of `mediapipe` 0.10.14's FaceMesh on the same photo."""
     corner, side = np.array([147, 43]), 154
-    crop = Image.open(shared("inputs/astronaut.png")).convert("RGB").crop(np.r_[corner, corner + side].tolist())
+    crop = (
+        Image.open(shared("inputs/astronaut.png")).convert("RGB").crop(np.r_[corner, corner + side].tolist())
+    )
     x = np.asarray(crop.resize((192, 192), Image.Resampling.BILINEAR), np.float32)[None] / 255
     data = shared("models/face_landmark_with_attention.tflite").read_bytes()
     ((mesh, *refined, _),), _ = await python(run_file, data, [[x]], backend)

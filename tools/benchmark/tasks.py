@@ -117,9 +117,7 @@ CASES = {
     ),
     "DeepLab": Case(_file("models/deeplabv3_f32.tflite"), _portrait, "ImageSegmenter", _MASK),
     "selfie": Case(_file("models/selfie_segmentation.tflite"), _portrait, "ImageSegmenter", _MASK),
-    "classifier": Case(
-        _file("models/mobilenet_v2_uint8.tflite"), _cat, "ImageClassifier", {"maxResults": 5}
-    ),
+    "classifier": Case(_file("models/mobilenet_v2_uint8.tflite"), _cat, "ImageClassifier", {"maxResults": 5}),
 }
 
 

@@ -2,14 +2,23 @@
 
 /** @import { Data } from "../exported.js" */
 
-/** @type {(dataType: string) => any} */
-export function arrayType(dataType) {
-  const name = dataType === "bool" ? "uint8" : dataType;
-  return Reflect.get(
-    globalThis,
-    `${/int64/.test(name) ? "Big" : ""}${name[0].toUpperCase()}${name.slice(1)}Array`,
-  );
-}
+/** @type {Record<string, any>} */
+const TYPES = {
+  bool: Uint8Array,
+  uint8: Uint8Array,
+  int8: Int8Array,
+  uint16: Uint16Array,
+  int16: Int16Array,
+  uint32: Uint32Array,
+  int32: Int32Array,
+  uint64: BigUint64Array,
+  int64: BigInt64Array,
+  float16: Reflect.get(globalThis, "Float16Array"),
+  float32: Float32Array,
+  float64: Float64Array,
+};
+
+export const arrayType = (/** @type {string} */ dataType) => TYPES[dataType];
 
 /** @type {(data: Data, dataType: string) => Data} */
 export function converted(data, dataType) {

@@ -5,7 +5,7 @@ import { Failover } from "./failover.js";
 import { inOrder } from "./inputs.js";
 
 /**
- * @import { Exported, Options, Signature } from "../exported.js"
+ * @import { Data, Exported, Options, Signature } from "../exported.js"
  * @import { File, Manifest } from "./formats.js"
  */
 
@@ -29,6 +29,9 @@ function attemptsFor({ auto, named }, { backend = "auto", device, threads = 1 })
   }
   return names.flatMap((name) => named[name]);
 }
+
+/** The method of an entry that a task calls: it neither checks nor copies its arrays, and gives its tensors in order. */
+export const RUN_AS_GIVEN = Symbol("run as given");
 
 /** Runs jobs one at a time, in the order that they come. */
 export class Queue {
@@ -78,6 +81,10 @@ export async function open(manifest, files, options = {}, client = undefined, en
       const copies = inOrder(inputs, given);
       const results = await queue.add(() => failover.run(entry, copies));
       return Object.fromEntries(outputs.map(({ name }, i) => [name, results[i]]));
+    },
+    [RUN_AS_GIVEN](/** @type {Data[]} */ arrays) {
+      const given = arrays.map((data, i) => ({ data, shape: inputs[i].shape }));
+      return queue.add(() => failover.run(entry, given));
     },
   }));
   const reason = () => [...failover.reasons].join("; ") || null;

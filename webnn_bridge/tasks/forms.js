@@ -10,13 +10,13 @@ import { zeros } from "../export/arrays.js";
 /**
  * A number, or nested lists of them.
  *
- * @type {(data: Data, shape: number[], row: number) => any}
+ * @type {(data: Data, shape: number[], axis: number, row: number) => any}
  */
-function nested(data, [length, ...rest], row) {
-  if (length === undefined) return data[row];
-  if (!rest.length)
-    return Array.from(/** @type {Float32Array} */ (data.subarray(row * length, (row + 1) * length)));
-  return Array.from({ length }, (_, i) => nested(data, rest, row * length + i));
+function nested(data, shape, axis, row) {
+  if (axis === shape.length) return data[row];
+  const items = [];
+  for (let i = 0; i < shape[axis]; i++) items.push(nested(data, shape, axis + 1, row * shape[axis] + i));
+  return items;
 }
 
 /**
@@ -28,7 +28,7 @@ function nested(data, [length, ...rest], row) {
  * @returns {any}
  */
 export function filled([tag, first, second], outputs, medium, depth = 0, row = 0) {
-  const value = () => nested(outputs[first].data, outputs[first].shape.slice(depth), row);
+  const value = () => nested(outputs[first].data, outputs[first].shape, depth, row);
   switch (tag) {
     case "value":
       return value();

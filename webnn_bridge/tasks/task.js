@@ -2,7 +2,7 @@
 
 import { HostEngine } from "../engines/host.js";
 import { arrayType, converted } from "../export/arrays.js";
-import { open, Queue } from "../export/model.js";
+import { open, Queue, RUN_AS_GIVEN } from "../export/model.js";
 import { filled, stacked } from "./forms.js";
 
 /**
@@ -11,10 +11,13 @@ import { filled, stacked } from "./forms.js";
  * @import { Task } from "./types.js"
  *
  * @typedef {Exported & Signature} Model
- * @typedef {{ state: Tensor[] }} Memory What a tracker keeps between frames.
+ * @typedef {{ state: Data[] }} Memory What a tracker keeps between frames.
  * @typedef {(settings: any, files: File[], options: Options) => any} OpenReader
  *   It gives the function that makes a pipeline's medium of what a call is given, and of the call's options.
  */
+
+/** @type {(entry: any, arrays: Data[]) => Promise<Tensor[]>} */
+const runAsGiven = (entry, arrays) => entry[RUN_AS_GIVEN](arrays);
 
 /** @type {(option: CallOption, given: any) => number} */
 export function checkedNumber({ name, data_type, least, most, wanted, none, default: usual }, given) {
@@ -92,8 +95,8 @@ export async function openTask(manifest, files, openReader, options = {}, client
     const model = models[settings.model];
     const entry = model.signatures[settings.signature ?? ""] ?? model;
     await model.reset();
-    const outputs = await entry.run(inputs.map((x, i) => converted(x, entry.inputs[i].dataType)));
-    return entry.outputs.map(({ name }) => outputs[name].data);
+    const arrays = inputs.map((x, i) => converted(x, entry.inputs[i].dataType));
+    return (await runAsGiven(entry, arrays)).map(({ data }) => data);
   }
 
   /**
@@ -127,9 +130,8 @@ export async function openTask(manifest, files, openReader, options = {}, client
       );
       host.functions = Object.assign(medium, { run, run_cut: runCut });
       try {
-        const results = await graph.run(inputs);
-        const outputs = graph.outputs.map((output) => results[output.name]);
-        memory.state = outputs.slice(outputs.length - pipeline.state_count);
+        const outputs = await runAsGiven(graph, inputs);
+        memory.state = outputs.slice(outputs.length - pipeline.state_count).map(({ data }) => data);
         return filled(pipeline.form, outputs, medium);
       } finally {
         host.functions = undefined;
