@@ -48,8 +48,8 @@ KERNEL int holds(const Check *p) {
 // The value that the last check failed on.
 EXPORTED("culprit") long long last_culprit(void) { return culprit; }
 
-// Does up to `fuel` steps from number `next` on, and gives the one to go on with. If a step fails, which is a check
-// or one whose worker died, it gives the complement of its number.
+// Does up to `fuel` steps from number `next` on, and gives the one to go on with. If a step calls the host, or
+// fails as a check or as one whose worker died, it gives the complement of its number.
 EXPORTED("run") int run(Step *steps, int count, int next, int fuel, int threads) {
   begin_run(threads);
   for (; next < count && fuel--; next++) {
@@ -57,7 +57,7 @@ EXPORTED("run") int run(Step *steps, int count, int next, int fuel, int threads)
     if (takes_dot_products(step)) choose_dot(&step->multiply_integers);
     if (step->kernel == RUN_JUMP) {
       if ((*step->jump.flag != 0) == step->jump.when) next += step->jump.distance;
-    } else if (!(step->kernel == RUN_CHECK ? holds(&step->check) : share_out(step))) {
+    } else if (step->kernel == RUN_CALL || !(step->kernel == RUN_CHECK ? holds(&step->check) : share_out(step))) {
       next = ~next;
       break;
     }

@@ -409,6 +409,10 @@ typedef struct {
 } Jump;
 
 typedef struct {
+  char *value;
+} HostCall;
+
+typedef struct {
   enum {
     RUN_CONVOLVE,
     RUN_DEPTHWISE,
@@ -458,6 +462,7 @@ typedef struct {
     RUN_LSTM_GRADIENTS,
     RUN_CHECK,
     RUN_JUMP,
+    RUN_CALL,
   } kernel;
   int grid;
   char *scratch;
@@ -511,6 +516,7 @@ typedef struct {
     Gradients lstm_gradients;
     Check check;
     Jump jump;
+    HostCall call;
     int words[52];
   };
 } Step;

@@ -138,3 +138,22 @@ async def test_python_keeps_a_large_file_while_its_server_says_that_it_is_the_sa
         (folder / "big").write_bytes(b"\2" * 2**20)
         os.utime(folder / "big", (1e9, 1e9))
         assert await python(first_byte, f"{url}big") == 2
+
+
+@pytest.mark.parametrize("has_streams_of_bytes", [True, False])
+@pytest.mark.parametrize("size", [None, 300_001])
+async def test_a_compressed_file_of_many_chunks_comes_whole(browser, folder, size, has_streams_of_bytes):
+    """Its length isn't told, unless the caller knows it."""
+    (folder / "long.html").write_text(text := os.urandom(150_000).hex() + ".")
+    with nginx(folder, more="gzip on;") as url:
+        async with await browser.new_page() as page:
+            await page.goto(url)
+            if not has_streams_of_bytes:
+                await page.evaluate("""() => {
+                    const { getReader } = ReadableStream.prototype;
+                    ReadableStream.prototype.getReader = function (options) {
+                        if (options) throw new TypeError("this is no stream of bytes");
+                        return getReader.call(this);
+                    };
+                }""")
+            assert await page.evaluate(DOWNLOAD, ["long.html", {"size": size} if size else {}]) == text

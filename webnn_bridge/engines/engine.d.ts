@@ -23,7 +23,7 @@ export type Values = List<Uint8Array | number | undefined>;
 
 export interface Engine {
   /** Gives the words of a check that failed, if one did. */
-  run(plan: number, values: Values, ...rest: any[]): unknown;
+  run(plan: number, values: Values): unknown;
   read(tensors: List<number>, arrays: Arrays): unknown;
   /** Takes the number of a plan or of a tensor. One that was never made is ignored. */
   free(number: number): void;

@@ -1,7 +1,7 @@
 // Reads lists that may be Python's, with no copy of the arrays in them.
 
 /**
- * @import { Arrays, Engine, List, Values } from "./engine.js"
+ * @import { Arrays, List, Values } from "./engine.js"
  */
 
 /** @type {import("pyodide/ffi").PyBuffer} An array that Python has lent for good, by which its heap is found. */
@@ -64,12 +64,14 @@ export function kinds(values) {
 }
 
 /**
- * An engine's `run`, for values that are spelled as by `addresses` in `backends/engine.py`.
+ * An engine's method, for values that are spelled as by `addresses` in `backends/engine.py`.
  *
- * @param {Engine} engine
+ * @param {any} engine
+ * @param {string} name Of a method that takes a plan's number and then values.
  * @param {import("pyodide/ffi").PyBuffer} lent Any array.
  */
-export function byAddresses({ run }, lent) {
+export function byAddresses(engine, name, lent) {
+  const method = engine[name];
   anchor ??= /** @type {typeof lent} */ (lent.copy());
   return (/** @type {number} */ plan, /** @type {string} */ json, /** @type {unknown[]} */ ...rest) => {
     /** @type {(number | [number, number] | null)[]} */
@@ -78,7 +80,7 @@ export function byAddresses({ run }, lent) {
       const value = items[index];
       return Array.isArray(value) ? new Uint8Array(pythonsHeap(), value[0], value[1]) : (value ?? undefined);
     };
-    return run(plan, { length: items.length, get }, ...rest);
+    return method(plan, { length: items.length, get }, ...rest);
   };
 }
 

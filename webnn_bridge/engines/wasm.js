@@ -22,6 +22,8 @@ import { openThreadPool } from "./thread_pool.js";
  * @property {number} grid The most parts that a step is worth cutting into.
  * @property {(number | null)[]} inPlace For each output, the input that its steps overwrite to make it.
  * @property {Record<number, string[]>} checks For each step that can fail, the words to say the value between.
+ * @property {Record<number, { words: number[], sizes: number[] }>} calls For each step that calls the host, the word that
+ *   has the address of each input and output, and the bytes of each. `backends/wasm/assembly.py` adds what the host needs.
  * @property {boolean} loops Whether a run may have no end.
  */
 
@@ -36,7 +38,7 @@ import { openThreadPool } from "./thread_pool.js";
  * @property {Float64Array} times The milliseconds of each step, in timed runs.
  * @property {Run} [run] The run that is under way.
  *
- * @typedef {{ given: ReturnType<typeof kinds>, ports: Block[], own: Set<Block>, next: number }} Run
+ * @typedef {{ given: ReturnType<typeof kinds>, ports: Block[], own: Set<Block>, next: number, pauseAt: number }} Run
  */
 
 const MS_BETWEEN_PAUSES = 20;
@@ -110,6 +112,7 @@ class Kernels {
 
   /**
    * A loop pauses now and then. The call then gives true, and must be made again, or the run abandoned.
+   * So it must after it gives the number of a step that calls the host, once that has had `giveResults`.
    * It gives false if a thread has died. If memory runs out it throws, having changed no tensor.
    *
    * @param {number} number
@@ -122,7 +125,7 @@ class Kernels {
     try {
       this.#pool.spawn(program.threads);
       const outcome = this.#advance(program, program.run ?? this.#begin(program, values), values, isTimed);
-      isPaused = outcome === true;
+      isPaused = outcome === true || typeof outcome === "number";
       return outcome;
     } finally {
       if (!isPaused) this.abandon(number);
@@ -139,14 +142,20 @@ class Kernels {
    */
   #advance(program, run, values, isTimed) {
     const count = program.body.steps;
-    const pauseAt = program.body.loops ? performance.now() + MS_BETWEEN_PAUSES : 0;
+    run.pauseAt ||= program.body.loops ? performance.now() + MS_BETWEEN_PAUSES : 0;
+    const { pauseAt } = run;
     for (let fuel = pauseAt || isTimed ? 1 : ALL_STEPS; run.next < count; fuel *= isTimed ? 1 : 2) {
       const [step, started] = [run.next, fuel < ALL_STEPS ? performance.now() : 0];
-      if (started > pauseAt && pauseAt) return true;
+      if (started > pauseAt && pauseAt) {
+        run.pauseAt = 0;
+        return true;
+      }
       run.next = this.#exports.run(program.steps.start, count, step, fuel, program.threads);
       if (isTimed) program.times[step] += performance.now() - started;
       if (run.next < 0) {
-        const words = program.body.checks[~run.next];
+        run.next = ~run.next;
+        if (run.next in program.body.calls) return run.next;
+        const words = program.body.checks[run.next];
         if (!words) this.#pool.stop();
         return words?.join(String(this.#exports.culprit())) ?? false;
       }
@@ -154,10 +163,42 @@ class Kernels {
     this.#end(program, run, values);
   }
 
-  /** @param {number} number The plan whose run is over. */
-  abandon(number) {
-    /** @type {Program} */
+  /**
+   * Copy the inputs of the call that a run has stopped for.
+   *
+   * @param {number} number
+   * @param {Values} arrays
+   */
+  takeArguments(number, arrays) {
+    const views = this.#valuesOfCall(this.#held.get(number));
+    for (let i = 0; i < arrays.length; i++) borrow(arrays, i, (bytes) => bytes.set(views[i]));
+  }
+
+  /**
+   * Copy the outputs of that call in, and go past it.
+   *
+   * @param {number} number
+   * @param {Values} arrays
+   */
+  giveResults(number, arrays) {
     const program = this.#held.get(number);
+    const views = this.#valuesOfCall(program);
+    for (const [i, view] of views.slice(-arrays.length).entries())
+      borrow(arrays, i, (bytes) => view.set(bytes));
+    program.run.next += views.length;
+  }
+
+  /** @param {Program} program */
+  #valuesOfCall(program) {
+    const [{ words, sizes }, steps] = [program.body.calls[Number(program.run?.next)], this.#words(program)];
+    return words.map((word, i) => this.#heap.bytes({ start: steps[word], size: sizes[i] }));
+  }
+
+  /** @param {number} number The plan whose run is over. It may have been freed meanwhile. */
+  abandon(number) {
+    /** @type {Program | undefined} */
+    const program = this.#held.get(number);
+    if (!program) return;
     for (const block of program.run?.own ?? []) this.#heap.free(block);
     program.run = undefined;
   }
@@ -210,7 +251,7 @@ class Kernels {
     const { body, inputs, sizes } = program;
     const heap = this.#heap;
     /** @type {Run} */
-    const run = { given: kinds(values), ports: new Array(sizes.length), own: new Set(), next: 0 };
+    const run = { given: kinds(values), ports: new Array(sizes.length), own: new Set(), next: 0, pauseAt: 0 };
     program.run = run;
     const fresh = (/** @type {number} */ size) => {
       const block = heap.allocate(size);

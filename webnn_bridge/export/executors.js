@@ -22,7 +22,7 @@ export class Executors {
   #files;
   #options;
   #client;
-  #engines;
+  #host;
 
   /**
    * @param {Manifest} manifest
@@ -30,15 +30,15 @@ export class Executors {
    * @param {Options} options
    * @param {AbortSignal} signal
    * @param {() => Promise<typeof import("../client.js")>} [client] If the export has Python.
-   * @param {Record<string, unknown>} engines Those that the caller has opened, by name.
+   * @param {import("./host.js").Host} [host] If the model calls one.
    */
-  constructor(manifest, files, options, signal, client, engines = {}) {
+  constructor(manifest, files, options, signal, client, host) {
     this.manifest = manifest;
     this.#files = files;
     this.#options = options;
     this.signal = signal;
     this.#client = client;
-    this.#engines = engines;
+    this.#host = host;
   }
 
   /** Python stands in for the kernels, so it is used only where they may be. */
@@ -104,7 +104,7 @@ export class Executors {
     const { reason, backend, lacks, engines: used, plan, files } = this.manifest.routes[name];
     if (reason) throw new Error(reason);
     /** @type {Record<string, any>} */
-    const engines = { ...this.#engines };
+    const engines = { host: this.#host };
     /** @type {LoadedRoute | undefined} */
     let route;
     /** @type {{ opening: Promise<{ engine: unknown, cores: number }>, release(): void } | undefined} */

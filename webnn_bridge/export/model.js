@@ -58,12 +58,12 @@ export class Queue {
  * @param {File[]} files
  * @param {Options} options
  * @param {() => Promise<typeof import("../client.js")>} [client] If the export has Python.
- * @param {Record<string, unknown>} engines Those that the caller has opened, by name.
+ * @param {import("./host.js").Host} [host] If the model calls one.
  * @returns {Promise<Exported & Signature>}
  */
-export async function open(manifest, files, options = {}, client = undefined, engines = {}) {
+export async function open(manifest, files, options = {}, client = undefined, host = undefined) {
   const stop = new AbortController();
-  const executors = new Executors(manifest, files, options, stop.signal, client, engines);
+  const executors = new Executors(manifest, files, options, stop.signal, client, host);
   const [failover, queue] = [
     new Failover(executors, attemptsFor(manifest.orders, options)),
     new Queue(stop.signal),

@@ -4,6 +4,7 @@ import { bytesOf, converted, zeros } from "./arrays.js";
 
 /**
  * @import { Data } from "../exported.js"
+ * @import { Host } from "./host.js"
  * @import { LoopStep, Planned, PlanStep, Schedule } from "./formats.js"
  *
  * @typedef {{ engine?: any, number?: number, port: MLOperandDescriptor }} Resident With no engine, it is zeros.
@@ -66,10 +67,22 @@ async function pause(/** @type {AbortSignal} */ signal) {
   signal.throwIfAborted();
 }
 
-/** @type {(engine: any, plan: number, values: (Uint8Array | number | undefined)[], signal: AbortSignal) => Promise<void>} */
-export async function execute(engine, plan, values, signal) {
+/**
+ * @param {any} engine
+ * @param {number} plan
+ * @param {(Uint8Array | number | undefined)[]} values
+ * @param {AbortSignal} signal
+ * @param {(step: number) => Promise<void>} [callHost] It serves the kernels, when they stop for a call.
+ */
+export async function execute(engine, plan, values, signal, callHost) {
   let outcome = await engine.run(plan, values);
-  for (; outcome === true; outcome = engine.run(plan, values)) await pause(signal); // a long loop of the kernels
+  try {
+    for (; outcome === true || typeof outcome === "number"; outcome = engine.run(plan, values))
+      await (outcome === true ? pause(signal) : callHost?.(outcome));
+  } catch (error) {
+    engine.abandon(plan);
+    throw error;
+  }
   if (outcome === false) throw new Error("one of the kernels' threads died in this run");
   if (outcome) throw new OutOfRange(outcome);
 }
@@ -78,16 +91,19 @@ export class Replay {
   #plans;
   #constants;
   #signal;
+  #host;
 
   /**
    * @param {Loaded[]} plans
    * @param {Data[]} constants
    * @param {AbortSignal} signal
+   * @param {Host} [host] If the schedule calls one.
    */
-  constructor(plans, constants, signal) {
+  constructor(plans, constants, signal, host) {
     this.#plans = plans;
     this.#constants = constants;
     this.#signal = signal;
+    this.#host = host;
   }
 
   /**
@@ -137,8 +153,18 @@ export class Replay {
     const values = [...inputs, ...outputs].map((value, place) =>
       isResident(value) ? value.number : bytesOf(converted(value, ports[place].dataType)),
     );
-    await execute(engine, number, values, this.#signal);
+    await execute(engine, number, values, this.#signal, (at) => this.#callHost(this.#plans[step.plan], at));
     return outputs;
+  }
+
+  /** @type {(loaded: Loaded, step: number) => Promise<void>} */
+  async #callHost({ engine, number, plan }, step) {
+    const calls = plan.body.calls[step];
+    const inputs = calls.inputs.map(zeros);
+    engine.takeArguments(number, inputs.map(bytesOf));
+    const outputs = await /** @type {Host} */ (this.#host).answer(calls, inputs);
+    this.#signal.throwIfAborted();
+    engine.giveResults(number, outputs.map(bytesOf));
   }
 
   /** @type {(step: LoopStep, inputs: Value[], owned: Set<Value>) => Promise<Value[]>} */

@@ -38,6 +38,7 @@ export class LoadedRoute {
   /**
    * @param {Route} route
    * @param {Record<string, any>} engines `exact` is a WebNN context on the CPU, since another may compute in float16.
+   *   `host` answers the kernels' calls.
    * @param {AbortSignal} signal
    */
   constructor(route, engines, signal) {
@@ -138,7 +139,7 @@ export class LoadedRoute {
       delete this.#unloaded[i];
     }
     const own = plans.map((i) => this.#loaded[i]);
-    this.#replays[schedule] = new Replay(own, this.#constants[schedule], this.#signal);
+    this.#replays[schedule] = new Replay(own, this.#constants[schedule], this.#signal, this.#engines.host);
   }
 
   /**

@@ -1,7 +1,7 @@
 // An exported task as its page sees it. All that it computes is in its pipelines, which `tasks/pipeline.py` describes.
 
-import { HostEngine } from "../engines/host.js";
 import { arrayType, converted } from "../export/arrays.js";
+import { Host } from "../export/host.js";
 import { open, Queue, RUN_AS_GIVEN } from "../export/model.js";
 import { filled, stacked } from "./forms.js";
 
@@ -44,7 +44,7 @@ function checked(option, given) {
 /**
  * Open the pipelines and the models at once. Their progress is told as one.
  *
- * @type {(manifest: TaskManifest, files: File[], options: Options, host: HostEngine, client?: any) => Promise<Model[]>}
+ * @type {(manifest: TaskManifest, files: File[], options: Options, host: Host, client?: any) => Promise<Model[]>}
  */
 async function openAll({ graphs, models }, files, options, host, client) {
   const progress = [graphs, ...models].map(() => ({ loaded: 0, total: 0 }));
@@ -56,7 +56,7 @@ async function openAll({ graphs, models }, files, options, host, client) {
     options.onProgress?.({ loaded: sum("loaded"), total: sum("total") });
   };
   const outcomes = await Promise.allSettled([
-    open(graphs, files, { ...options, backend: "wasm", onProgress: reporter(0) }, undefined, { host }),
+    open(graphs, files, { ...options, backend: "wasm", onProgress: reporter(0) }, undefined, host),
     ...models.map((model, i) => open(model, files, { ...options, onProgress: reporter(i + 1) }, client)),
   ]);
   const opened = outcomes.flatMap((each) => (each.status === "fulfilled" ? [each.value] : []));
@@ -75,7 +75,7 @@ async function openAll({ graphs, models }, files, options, host, client) {
  * @returns {Promise<Task<any, any, any, any, any>>}
  */
 export async function openTask(manifest, files, openReader, options = {}, client = undefined) {
-  const [host, stop] = [new HostEngine(), new AbortController()];
+  const [host, stop] = [new Host(), new AbortController()];
   const reading = Promise.resolve(openReader(manifest.reader, files, options));
   reading.catch(() => {}); // it is awaited below
   const [graphs, ...models] = await openAll(manifest, files, options, host, client);

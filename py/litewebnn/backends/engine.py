@@ -21,8 +21,11 @@ from litewebnn.io.resident import Resident, Value, is_zeros, to_host
 class Engine(ABC):
     def __init__(self, handle: Any):
         self.handle, self.free, self._numbers = scripts.guarded(handle), handle.free, count()
-        self.run = scripts.load("engines/lists.js").byAddresses(self.handle, np.empty(1, np.uint8))
-        """The handle's `run`, which takes its values as `addresses` spells them."""
+        self.run = self.by_addresses("run")
+
+    def by_addresses(self, method: str) -> Any:
+        """A method of the handle that takes a plan and then values, as `addresses` spells them."""
+        return scripts.load("engines/lists.js").byAddresses(self.handle, method, np.empty(1, np.uint8))
 
     def number(self) -> int:
         return next(self._numbers)
@@ -105,5 +108,5 @@ class Loaded(ABC):
         return Resident(self.engine, self.engine.number(), self._types[place])
 
     @abstractmethod
-    async def execute(self, addresses: str, values: Sequence[Value | None]) -> str | None:
-        """Run on `values`: the inputs and then the outputs. Give the words of a check that failed."""
+    async def execute(self, crossing: str, values: Sequence[Value | None]) -> str | None:
+        """Run on inputs and outputs whose `addresses` are `crossing`. Give the words of a check that failed."""

@@ -1,7 +1,7 @@
-"""The backend of `ops.host`. `webnn_bridge/engines/host.js` does the same in an export."""
+"""Calls the functions of `ops.host`. `webnn_bridge/export/host.js` does the same in an export."""
 
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextvars import ContextVar
 from inspect import isawaitable
 from typing import Any
@@ -10,7 +10,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.backends.numpy import NumPy
-from litewebnn.backends.plan import Plan, descriptor
+from litewebnn.backends.plan import Plan
 from litewebnn.backends.protocol import Backend, Options, Threads
 from litewebnn.graph import Array, Graph, Node
 from litewebnn.io.resident import Value, read
@@ -19,12 +19,18 @@ FUNCTIONS: ContextVar[Any] = ContextVar("functions")
 """The object whose methods the present run calls. Each takes arrays and settings, and gives a list of arrays."""
 
 
-class Host(Backend):
-    """The backend is its own device.
+async def answer(described: Mapping[str, Any], inputs: Sequence[Array]) -> list[Array]:
+    """The outputs of a `host` node whose calls are so described."""
+    functions, values = FUNCTIONS.get(), [*inputs]
+    for call in described["calls"]:
+        results = getattr(functions, call["name"])(*[values[i] for i in call["inputs"]], **call["settings"])
+        for y, type in zip(await results if isawaitable(results) else results, call["results"], strict=True):
+            values.append(np.asarray(y, type["dataType"], order="C").reshape(type["shape"]))
+    return [values[i] for i in described["outputs"]]
 
-    A plan's body is a list of calls. A call's `inputs` are places among the plan's inputs, its weights, and the results
-    of the calls before it. So are the body's `outputs`.
-    """
+
+class Host(Backend):
+    """Runs `host` nodes where there are no kernels. The backend is its own device, and a plan's body is a graph."""
 
     name, title, target, threads, caveat = NumPy.name, "the host", None, Threads(), ""
 
@@ -35,20 +41,10 @@ class Host(Backend):
         return graph, {node: "it has no kernel" for node in graph.work if node.op is not ops.host}
 
     def plan(self, graph: Graph, target: None) -> Plan:
-        weights = [*dict.fromkeys(x for node in graph.work for x in node["inputs"] if x.is_constant)]
-        results = [y for node in graph.work for y in node.outputs]
-        places = {x: place for place, x in enumerate([*graph.inputs, *weights, *results])}
-        calls = [
-            json.loads(node["call"])
-            | {"inputs": [places[x] for x in node["inputs"]], "results": [*map(descriptor, node.types)]}
-            for node in graph.work
-        ]
-        types = [descriptor(x.type) for x in weights]
-        body = {"calls": calls, "outputs": [places[y] for y in graph.outputs], "weights": types}
-        return Plan([x.type for x in graph.inputs], [y.type for y in graph.outputs], weights, body)
+        return Plan([x.type for x in graph.inputs], [y.type for y in graph.outputs], [], graph)
 
     async def load(self, plan: Plan) -> "_Executable":
-        return _Executable(plan.body, [x.evaluate() for x in plan.weights])
+        return _Executable(plan.body)
 
     async def hold(self, array: Array) -> Array:
         return array
@@ -57,22 +53,17 @@ class Host(Backend):
 class _Executable:
     size = 0
 
-    def __init__(self, body: dict[str, Any], weights: list[Array]):
-        self._body, self._weights = body, weights
+    def __init__(self, graph: Graph):
+        self._graph = graph
 
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int], donated: Collection[int]
     ) -> list[Value]:
-        functions, values = FUNCTIONS.get(), [*await read(inputs), *self._weights]
-        for call in self._body["calls"]:
-            results = getattr(functions, call["name"])(
-                *(values[i] for i in call["inputs"]), **call["settings"]
-            )
-            for y, type in zip(
-                await results if isawaitable(results) else results, call["results"], strict=True
-            ):
-                values.append(np.asarray(y, type["dataType"]).reshape(type["shape"]))
-        return [values[i] for i in self._body["outputs"]]
+        values = dict(zip(self._graph.inputs, await read(inputs)))
+        for node in self._graph.work:
+            given = [x.evaluate() if x.is_constant else values[x] for x in node["inputs"]]
+            values.update(zip(node.outputs, await answer(json.loads(node["calls"]), given)))
+        return [values[y] for y in self._graph.outputs]
 
 
 HOST = Host()

@@ -1,6 +1,5 @@
 """Crops and masks in a page, by way of `resampler.js`. `io/resampling.py` says what they are."""
 
-import weakref
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
@@ -25,14 +24,17 @@ class Still:
     """One frame of the browser's picture, or of pixels as [height, width, channels], for `crop`."""
 
     def __init__(self, picture: Any):
-        import js
-        from pyodide.ffi import to_js
-
         if isinstance(picture, np.ndarray):
+            import js
+            from pyodide.ffi import to_js
+
             pixels = {"data": picture.ravel(), "width": picture.shape[1], "height": picture.shape[0]}
             picture = to_js(pixels, dict_converter=js.Object.fromEntries)
         self.handle = scripts.load("stills.js").stillOf(picture)
-        weakref.finalize(self, self.handle.close)
+
+    def __del__(self) -> None:
+        if hasattr(self, "handle"):
+            self.handle.close()
 
     async def read(self) -> None:
         """Read the browser's picture now, which is quicker than at the first crop."""

@@ -5,7 +5,6 @@ from typing import Any
 
 from litewebnn import ops
 from litewebnn.backends import FALLBACK, WEBGPU, WEBNN
-from litewebnn.backends.host import HOST
 from litewebnn.backends.plan import descriptor, recipe
 from litewebnn.backends.protocol import Backend, Options
 from litewebnn.export.sources import Sources, narrowed
@@ -15,7 +14,7 @@ from litewebnn.passes.sealing import sealed
 from litewebnn.passes.weights import largest_source, preparation, sources_of
 
 KERNELS = FALLBACK[0]
-ENGINES = {WEBNN: "webnn", WEBGPU: "webgpu", KERNELS: "wasm", HOST: "host"}
+ENGINES = {WEBNN: "webnn", WEBGPU: "webgpu", KERNELS: "wasm"}
 
 _BYTES_AT_ONCE = 64 << 20
 _WORTH_A_RECIPE = 64

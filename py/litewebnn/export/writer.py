@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from litewebnn import passes
-from litewebnn.backends.host import HOST
 from litewebnn.backends.protocol import Backend
 from litewebnn.backends.wasm.device import builds
 from litewebnn.errors import UnsupportedError, located
@@ -106,7 +105,7 @@ class Writer:
 
     def inner_graphs(self, programs: Entries) -> dict[str, Any]:
         """The manifest of graphs that call their host, and run on the kernels."""
-        manifest = self._manifest(programs, {orders.LAST_RESORT: {KERNELS: None, HOST: None}})
+        manifest = self._manifest(programs, {orders.LAST_RESORT: {KERNELS: None}})
         if reason := next(filter(None, self._lacks(manifest)), None):
             raise UnsupportedError(f"can't export the work around this model: {reason}")
         return manifest

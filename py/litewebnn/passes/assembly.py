@@ -10,7 +10,7 @@ from litewebnn.graph.ir import in_order
 
 S = TypeVar("S")
 
-_MAY_FAIL = (ops.require, ops.loop, ops.subgraph)
+_MAY_FAIL = (ops.require, ops.loop, ops.subgraph, ops.host)
 
 
 class At(NamedTuple):

@@ -40,7 +40,8 @@ class Figure(NamedTuple):
     @classmethod
     def of(cls, plain: dict[str, Any]) -> Self:
         """The figure that a pipeline gives in its plain form."""
-        lines = tuple((int(a), int(b)) for a, b in plain["lines"])
+        lines = plain["lines"]  # its family's, or the rows of those whose ends are visible
+        lines = lines if isinstance(lines, tuple) else tuple(tuple(row.tolist()) for row in lines)
         figure = cls(**plain)._replace(box=tuple(plain["box"].tolist()), lines=lines)
         return figure if figure.hidden is None else figure._replace(hidden=tuple(figure.hidden))
 

@@ -48,8 +48,8 @@ class Picture:
     def __init__(self, source: Any):
         self._is_decoded = photos.is_pillows(source)
         """Whether the picture comes from a file or from Pillow, and so is no frame of a video."""
-        self._source = source if pictures.is_picture(source) else np.ascontiguousarray(checked_pixels(source))
-        is_array = isinstance(self._source, np.ndarray)
+        is_array = not pictures.is_picture(source)
+        self._source = np.ascontiguousarray(checked_pixels(source)) if is_array else source
         self.size: tuple[int, int] = self._source.shape[1::-1] if is_array else pictures.picture_size(source)
         self.width: int = self.size[0]
         self.height: int = self.size[1]

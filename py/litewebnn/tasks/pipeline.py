@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 from litewebnn import ops, passes
 from litewebnn.backends import FALLBACK
 from litewebnn.backends.host import FUNCTIONS, HOST
+from litewebnn.backends.plan import descriptor
 from litewebnn.backends.protocol import Options
 from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.graph import Array, Dims, Graph, Operand, TensorType, constant
@@ -105,7 +106,15 @@ class Tracer:
     ) -> list[Operand]:
         """Call a method of the medium. The call is made only if the answer or the state depends on a result."""
         types = [TensorType(tuple(shape), np.dtype(dtype)) for shape, dtype in results]
-        return ops.host(self._scope, inputs, json.dumps({"name": name, "settings": settings}), types)
+        places = [*range(len(inputs) + len(types))]
+        call = {
+            "name": name,
+            "settings": settings,
+            "inputs": places[: len(inputs)],
+            "results": [*map(descriptor, types)],
+        }
+        described = json.dumps({"calls": [call], "outputs": places[len(inputs) :]})
+        return ops.host(self._scope, inputs, described, types)
 
     def run(self, model: Model, *inputs: Operand) -> list[Operand]:
         """The real values of a model's outputs. No earlier run bears on them."""

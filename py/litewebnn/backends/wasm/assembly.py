@@ -1,8 +1,12 @@
-"""The kernels' steps for a graph. A loop is two jumps among them."""
+"""The kernels' steps for a graph. A loop is two jumps among them, and a call of the host is a stop."""
+
+import json
+from typing import Any
 
 from litewebnn import ops
+from litewebnn.backends.plan import descriptor
 from litewebnn.backends.wasm.emitters.movement import copy_whole
-from litewebnn.backends.wasm.records import Jump
+from litewebnn.backends.wasm.records import HostCall, Jump
 from litewebnn.backends.wasm.selection import Step, Work, emitter_of
 from litewebnn.graph import Graph, Node, Operand
 from litewebnn.passes import assembly, memory
@@ -13,6 +17,8 @@ from litewebnn.passes.epilogues import Chain, chains
 class WasmAssembly(assembly.Assembly[Step]):
     def __init__(self, graph: Graph):
         self.loops: list[memory.Life] = []
+        self.calls: dict[int, dict[str, Any]] = {}
+        """The calls of each `host` node, by its first step, with the types of its `inputs` and each value's bytes."""
         super().__init__(graph)
 
     def _emit_all(self, graph: Graph) -> list[Emitted[Step]]:
@@ -29,6 +35,14 @@ class WasmAssembly(assembly.Assembly[Step]):
             self._add_loop(node)
         if node.op is ops.subgraph:
             self._add_subgraph(node)
+        if node.op is ops.host:
+            self._add_calls(node)
+
+    def _add_calls(self, node: Node) -> None:
+        values = [*node["inputs"], *node.outputs]
+        ends = {"inputs": [descriptor(x.type) for x in node["inputs"]], "sizes": [x.nbytes for x in values]}
+        self.calls[len(self.steps)] = json.loads(node["calls"]) | ends
+        self._add("host", [Step("call", HostCall(x)) for x in values])
 
     def _add_subgraph(self, node: Node) -> None:
         graph = node["graph"]
@@ -59,7 +73,7 @@ class WasmAssembly(assembly.Assembly[Step]):
 def _emit(node: Node, chain: Chain) -> Work:
     if node.op is ops.loop:
         return [*map(Reuse, node.outputs, node["state"])]
-    if node.op is ops.subgraph:
+    if node.op in (ops.subgraph, ops.host):
         return []
     emit = emitter_of(node)
     assert emit

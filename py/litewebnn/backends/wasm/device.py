@@ -4,10 +4,12 @@ import asyncio
 from collections.abc import Hashable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from litewebnn import browser
-from litewebnn.backends import timing
+from litewebnn.backends import host, timing
 from litewebnn.backends.engine import Engine, Loaded, addresses, as_bytes
 from litewebnn.backends.plan import Plan, Shared, recipe
 from litewebnn.backends.protocol import Options, Threads
@@ -55,6 +57,7 @@ class Kernels(Engine):
         if not handle:
             raise BackendError("this browser has no WebAssembly SIMD")
         super().__init__(handle)
+        self.take_arguments, self.give_results = map(self.by_addresses, ("takeArguments", "giveResults"))
         self.weights = Shared[Resident]()
 
     def threads(self, wanted: int | None) -> Threads:
@@ -137,16 +140,22 @@ class _Steps(Loaded):
         super().__init__(engine, plan, size + 4 * len(plan.body["words"]))
         self.in_place = {y: x for y, x in enumerate(plan.body["inPlace"]) if x is not None}
         self._weights, self._work = weights, plan.work
-        self.take = engine.write
+        self._calls, self._kernels, self.take = plan.body["calls"], engine, engine.write
         with _WITHIN_MEMORY:
             engine.handle.load(self.number, plan.json(), [weight.number for weight in weights], threads)
 
-    async def execute(self, addresses: str, values: Sequence[Value | None]) -> str | None:
+    async def execute(self, crossing: str, values: Sequence[Value | None]) -> str | None:
         is_timed = timing.is_on()
         try:
-            with _WITHIN_MEMORY:
-                while (outcome := self.engine.run(self.number, addresses, is_timed)) is True:
+            while True:
+                with _WITHIN_MEMORY:
+                    outcome = self.engine.run(self.number, crossing, is_timed)
+                if outcome is True:
                     await asyncio.sleep(0)  # a long loop pauses, so that it can be cancelled
+                elif type(outcome) is int:
+                    await self._call_host(self._calls[outcome])
+                else:
+                    break
         except BaseException:
             self.engine.handle.abandon(self.number)
             raise
@@ -157,3 +166,9 @@ class _Steps(Loaded):
             for place, (label, count) in enumerate(self._work):
                 timing.record((self.number, place), "simd", label, sum(islice(ms, count)) / 1000)
         return str(outcome) if outcome else None
+
+    async def _call_host(self, described: dict[str, Any]) -> None:
+        inputs = [np.empty(type["shape"], type["dataType"]) for type in described["inputs"]]
+        self._kernels.take_arguments(self.number, addresses(inputs))
+        outputs = await host.answer(described, inputs)
+        self._kernels.give_results(self.number, addresses(outputs))

@@ -66,9 +66,16 @@ def make_plan(graph: Graph) -> Plan:
         "grid": max(map(grid, assembly.steps), default=0),
         "inPlace": assembly.in_place,
         "checks": assembly.checks,
+        "calls": {step: _with_words(step, each) for step, each in assembly.calls.items()},
         "loops": bool(assembly.loops),
     }
     return Plan([x.type for x in graph.inputs], [y.type for y in graph.outputs], weights, body, assembly.work)
+
+
+def _with_words(first_step: int, calls: dict[str, Any]) -> dict[str, Any]:
+    """A stop's calls, with the word that has the address of each of its values."""
+    steps = range(first_step, first_step + len(calls["sizes"]))
+    return calls | {"words": [step * WORDS + 1 + len(Sharing._fields) for step in steps]}
 
 
 def _write(record: Any, words: list[int], addresses: list[tuple[int, Operand | At]]) -> None:

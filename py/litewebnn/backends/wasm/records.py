@@ -491,6 +491,12 @@ class Jump(NamedTuple):
     distance: int
 
 
+class HostCall(NamedTuple):
+    """Stops the run for a call of its host, which takes one such step for each input and then for each output."""
+
+    value: NewBytes
+
+
 Record = tuple[Any, ...]
 
 KERNELS: dict[str, type[Record]] = {
@@ -528,5 +534,5 @@ KERNELS: dict[str, type[Record]] = {
     "lstm_history": History,
     "lstm_gradients": Gradients,
 }
-CONTROLS: dict[str, type[Record]] = {"check": Check, "jump": Jump}
+CONTROLS: dict[str, type[Record]] = {"check": Check, "jump": Jump, "call": HostCall}
 """The steps that decide which comes next."""

@@ -58,6 +58,8 @@ def has_kernel(node: Node) -> bool:
     if node.op is ops.loop:
         operands = (*node.inputs, *node["body"].outputs)
         return is_numeric(node) and all(x.size for x in operands) and all(map(has_kernel, node["body"].work))
+    if node.op is ops.host:
+        return is_numeric(node) and not node.has_empty_tensor
     if node.op is ops.subgraph:
         return is_numeric(node) and not node.has_empty_tensor and all(map(has_kernel, node["graph"].work))
     return emitter_of(node) is not None

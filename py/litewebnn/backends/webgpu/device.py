@@ -94,12 +94,12 @@ class _Dispatches(Loaded):
         self._inputs = len(plan.inputs)
         self._place = "webgpu (software)" if gpu.caveat else "webgpu"
 
-    async def execute(self, addresses: str, values: Sequence[Value | None]) -> str | None:
+    async def execute(self, crossing: str, values: Sequence[Value | None]) -> str | None:
         is_timed, started, was_lost = timing.is_on(), time.perf_counter(), self._gpu.is_lost
         overwrites = any(values[x] is values[self._inputs + y] for y, x in self.in_place.items())
         try:
             with browser.failures_as(_Failure, "WebGPU failed while it ran"):
-                running = self._gpu.run(self.number, addresses, is_timed, [self, values])
+                running = self._gpu.run(self.number, crossing, is_timed, [self, values])
                 fault: str | None = await (_to_its_end(running) if overwrites else running)
         except _Failure as failure:
             failure.reset_a_gpu = self._gpu.is_lost and not was_lost

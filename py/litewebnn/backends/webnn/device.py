@@ -110,10 +110,10 @@ class _Graph(Loaded):
             ]
         return await super().run(inputs, keep, donated)
 
-    async def execute(self, addresses: str, values: Sequence[Value | None]) -> str | None:
+    async def execute(self, crossing: str, values: Sequence[Value | None]) -> str | None:
         started = time.perf_counter() if timing.is_on() else None
         # The browser holds the last argument until it is done, so a run that is cancelled frees nothing early.
-        given = self.number, addresses, [self, values]
+        given = self.number, crossing, [self, values]
         context = self._context
         is_on_a_sound_gpu = context.is_gpu and context.is_sound()
         try:
