@@ -207,7 +207,13 @@ export async function openInWorker({ files, client, workerFile }, loader, manife
   channel.call("connect", [port2], [port2]).catch(() => {});
   const listed = files.map(({ url, ...known }) => ({ ...known, url: url instanceof URL ? url.href : null }));
   try {
-    return await remote.open({ loader, manifest, files: listed, hasPython: Boolean(client) }, settings);
+    const opened = await remote.open(
+      { loader, manifest, files: listed, hasPython: Boolean(client) },
+      settings,
+    );
+    if (options.signal?.aborted) opened.abort(); // the worker had finished before it heard of that
+    options.signal?.throwIfAborted();
+    return opened;
   } catch (error) {
     remote.end(new Error("the model is closed"));
     options.signal?.throwIfAborted();
