@@ -19,6 +19,9 @@ const MAKERS = new Map([
   ["stream", ["next", "return", "cancel"]],
 ]);
 
+/** Chromium never ends a worker, nor frees its memory, if it is terminated while a worker of its own is ending. */
+const MS_FOR_THREADS_TO_END = 1000;
+
 /**
  * Start a worker on the script in `file`. It takes a blob, which neither a bundler nor another origin can get wrong.
  *
@@ -31,7 +34,7 @@ async function startWorker({ url, ...known }, unused) {
   const worker = new Worker(blob, { type: "module", name: WORKER_NAME });
   const channel = new Channel(worker, { decodeSound });
   worker.addEventListener("error", (event) => channel.end(failureOf(event)));
-  unused.addEventListener("abort", () => worker.terminate());
+  unused.addEventListener("abort", () => setTimeout(() => worker.terminate(), MS_FOR_THREADS_TO_END));
   await channel.call("start").finally(() => URL.revokeObjectURL(blob));
   return { worker, channel };
 }
