@@ -237,9 +237,8 @@ def test_site_is_byte_compiled_or_says_that_it_will_be_slower(command, tmp_path,
 
     command("site quick")
     assert "litewebnn/__init__.pyc" in modules("quick")
-    shutil.copytree(
-        downloads.cache(), "cache", ignore=shutil.ignore_patterns("bytecode", "*chromium*", "mediapipe*")
-    )
+    unneeded = shutil.ignore_patterns("bytecode", "*chromium*", "mediapipe*", "converter", "node-*", "demo-*")
+    shutil.copytree(downloads.cache(), "cache", ignore=unneeded)
     monkeypatch.setenv("LITEWEBNN_CACHE", "cache")
     monkeypatch.setenv("PATH", "")
     status, _, err = command("site slow")
