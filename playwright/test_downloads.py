@@ -157,3 +157,16 @@ async def test_a_compressed_file_of_many_chunks_comes_whole(browser, folder, siz
                     };
                 }""")
             assert await page.evaluate(DOWNLOAD, ["long.html", {"size": size} if size else {}]) == text
+
+
+async def test_python_starts_where_a_policy_forbids_the_worker_that_inflates(browser):
+    policy = b"""<meta http-equiv="Content-Security-Policy" content="worker-src 'none'">"""
+    with serve(site.runtime() | {"index.html": policy}) as url:
+        async with await browser.new_page() as page:
+            await page.goto(url)
+            assert await page.evaluate("""async () => {
+                const refused = new Promise((resolve) => (document.onsecuritypolicyviolation = resolve));
+                const python = await (await import("./webnn_bridge/python.js")).startPython();
+                const sum = python.runPython("import numpy; int(numpy.arange(4).sum())");
+                return [sum, (await refused).effectiveDirective];
+            }""") == [6, "worker-src"]

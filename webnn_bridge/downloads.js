@@ -3,6 +3,7 @@
 const [FILES, USES] = ["litewebnn-files", "litewebnn-uses"];
 const [MOST_BYTES, MOST_MS] = [2 ** 31, 30 * 24 * 3600e3];
 const [SMALL_BYTES, CHUNK_BYTES] = [2 ** 20, 2 ** 16];
+const MS_OF_A_START = 2000;
 let smallFiles = 0;
 
 const ignore = () => {};
@@ -17,7 +18,7 @@ const bytesOf = async (/** @type {Response | void} */ kept) =>
  *
  * @param {string | URL | (() => Promise<Uint8Array<ArrayBuffer>>)} url Or a function that gives the bytes.
  * @param {Options} options `onBytes` is told each further count of bytes that arrived. If the caller won't change them,
- *   it says that they are read-only, and the cache gets its copy only when the page has nothing else to do.
+ *   it says that they are read-only, and the cache gets its copy only after the page has had time to start.
  * @returns {Promise<Uint8Array<ArrayBuffer>>}
  */
 export async function download(url, { sha256, size, signal, onBytes, isReadOnly } = {}) {
@@ -49,18 +50,11 @@ export async function download(url, { sha256, size, signal, onBytes, isReadOnly 
     if (found && found !== sha256) fault = `its SHA-256 is ${found}, not ${sha256}`;
     if (fault) continue;
     const store = () => key && keep(key, bytes.length, new Response(new Blob([bytes])));
-    if (isReadOnly) whenIdle(store);
+    if (key && isReadOnly) setTimeout(store, MS_OF_A_START);
     else store();
     return bytes;
   }
   throw new Error(`${url} is damaged, or of another version: ${fault}`);
-}
-
-/** @param {() => unknown} work */
-function whenIdle(work) {
-  const { scheduler } = Object(globalThis);
-  if (scheduler?.postTask) scheduler.postTask(work, { priority: "background" });
-  else setTimeout(work);
 }
 
 /** @param {BufferSource} bytes */
@@ -90,20 +84,20 @@ async function read(url, init, size, tell) {
   }
   const response = await request(url, init).catch((error) => fail(error?.message ?? error));
   if (!response.ok) fail(`the server answered ${response.status}`);
-  const expected = size ?? Number(response.headers.get("Content-Length"));
-  if (!response.body) return new Uint8Array();
-  return gathered(response.body, expected, tell, () => fail("the download was cut short"));
+  return bodyOf(response, size, tell).catch(() => fail("the download was cut short"));
 }
 
 /**
- * All of a stream's bytes. Where the browser can, it writes the expected ones in place, which saves a copy.
+ * All of a response's bytes. Where the browser can, it writes the expected ones in place, which saves a copy.
  *
- * @param {ReadableStream<Uint8Array>} stream
- * @param {number} expected
+ * @param {Response} response
+ * @param {number | undefined} size
  * @param {(count: number) => void} tell
- * @param {() => never} fail
+ * @returns {Promise<Uint8Array<ArrayBuffer>>}
  */
-async function gathered(stream, expected, tell, fail) {
+export async function bodyOf({ body: stream, headers }, size, tell) {
+  if (!stream) return new Uint8Array();
+  const expected = size ?? Number(headers.get("Content-Length"));
   /** @type {any} */
   let reader;
   try {
@@ -114,7 +108,7 @@ async function gathered(stream, expected, tell, fail) {
   for (let [bytes, count] = [new Uint8Array(expected), 0]; ; tell(count)) {
     const isInPlace = fillsViews && count < bytes.length;
     const view = isInPlace ? bytes.subarray(count) : fillsViews ? new Uint8Array(CHUNK_BYTES) : undefined;
-    const { value: chunk, done } = await reader.read(view).catch(fail);
+    const { value: chunk, done } = await reader.read(view);
     if (isInPlace) bytes = new Uint8Array(chunk.buffer); // a read takes the buffer, and gives it back
     if (done) return count < bytes.length ? bytes.slice(0, count) : bytes;
     if (count + chunk.length > bytes.length) {

@@ -1,6 +1,7 @@
 // Starts Python, with NumPy and litewebnn, on this thread.
 
-import { download as downloadByHash } from "./downloads.js";
+import { bodyOf, download as downloadByHash } from "./downloads.js";
+import { gunzip, Inflater } from "./inflating.js";
 import { revisit } from "./revisits.js";
 import { runtimeFiles } from "./runtime_files.js";
 
@@ -14,7 +15,6 @@ const WASM = "pyodide.asm.wasm.bin";
 const PACKAGES = ["numpy", "flatbuffers", "litewebnn"];
 const STANDARD_LIBRARY = "/lib/python-stdlib";
 const HEAP_BYTES = 2 ** 31;
-const PIECE_BYTES = 2 ** 16;
 
 /** @type {(message: string) => never} */
 function fail(message) {
@@ -33,7 +33,7 @@ export async function download(url) {
     fail(`there isn't enough memory to hold ${url}; in a browser, Python has 2 GiB in all`);
   }
   const cut = () => fail(`the download of ${url} was cut short, or is too large to hold`);
-  return new Uint8Array(await response.arrayBuffer().catch(cut));
+  return bodyOf(response, undefined, () => {}).catch(cut);
 }
 
 /** @param {string | URL} url */
@@ -104,35 +104,11 @@ function cap(memory) {
 }
 
 /**
- * Inflate into one array. That takes a third less time than to have a `Response` gather the pieces.
- *
- * @param {Uint8Array<ArrayBuffer>} packed A gzip file, whose last four bytes give the inflated size.
- */
-async function gunzip(packed) {
-  const bytes = new Uint8Array(new DataView(packed.buffer).getUint32(packed.length - 4, true));
-  const input = new ReadableStream({
-    start(stream) {
-      for (let at = 0; at < packed.length; at += PIECE_BYTES)
-        stream.enqueue(packed.subarray(at, at + PIECE_BYTES));
-      stream.close();
-    },
-  });
-  const reader = input.pipeThrough(new DecompressionStream("gzip")).getReader();
-  for (let count = 0; ; ) {
-    const piece = (await reader.read()).value;
-    if (!piece) return bytes;
-    bytes.set(piece, count);
-    count += piece.length;
-  }
-}
-
-/**
  * The files of an archive that `hosting/listing.py` has packed, by their paths.
  *
- * @param {Uint8Array<ArrayBuffer>} packed Inflated, it is a line of JSON with each path and size, and then the contents.
+ * @param {Uint8Array<ArrayBuffer>} bytes A line of JSON with each path and size, and then the contents.
  */
-async function extract(packed) {
-  const bytes = await gunzip(packed);
+function extract(bytes) {
   let offset = bytes.indexOf("\n".charCodeAt(0)) + 1;
   /** @type {Record<string, number>} */
   const sizes = JSON.parse(new TextDecoder().decode(bytes.subarray(0, offset)));
@@ -180,15 +156,16 @@ async function importScript(packed) {
  *
  * @param {RuntimeFiles} runtime
  * @param {(name: string) => Promise<Uint8Array<ArrayBuffer>>} get Downloads a file of the runtime.
+ * @param {Inflater} aside
  * @returns {Promise<import("pyodide").PyodideAPI>}
  */
-async function boot(runtime, get) {
+async function boot(runtime, get, aside) {
   const folder = new URL(".", runtime[WASM].url).href;
   /** @type {(error: unknown) => never} */
   const cantLoad = (error) => fail(`can't load ${runtime[WASM].url}: ${textOf(error)}`);
   const [module, standardLibrary, loader, emscripten, lockFileContents] = await Promise.all([
     get(WASM).then((packed) => gunzip(packed).then(WebAssembly.compile).catch(cantLoad)),
-    get("python_stdlib.bin").then(extract),
+    get("python_stdlib.bin").then(aside.gunzip).then(extract),
     get("pyodide.module.js.bin").then(importScript),
     get("pyodide.asm.js.bin").then(importScript),
     get("pyodide-lock.json").then((bytes) => new Response(bytes).json()),
@@ -235,10 +212,12 @@ async function boot(runtime, get) {
 
 /** @param {RuntimeFiles} runtime */
 async function loadRuntime(runtime) {
-  const get = (/** @type {string} */ name) => downloadByHash(runtime[name].url, runtime[name]);
-  const booting = boot(runtime, get); // its files are asked for first, since it needs them first
-  const extracting = PACKAGES.map((name) => get(`${name}.bin`).then(extract));
-  const [python, ...packages] = await Promise.all([booting, ...extracting]);
+  const get = (/** @type {string} */ name) =>
+    downloadByHash(runtime[name].url, { ...runtime[name], isReadOnly: true });
+  const aside = new Inflater();
+  const booting = boot(runtime, get, aside); // its files are asked for first, since it needs them first
+  const extracting = PACKAGES.map((name) => get(`${name}.bin`).then(aside.gunzip).then(extract));
+  const [python, ...packages] = await Promise.all([booting, ...extracting]).finally(() => aside.close());
   const startup = python.pyimport("sitecustomize");
   for (const files of packages) install(python.FS, startup.SITE_PACKAGES, files);
   for (const name of PACKAGES) python.loadedPackages[name] = "default channel"; // or `loadPackage` would fetch it

@@ -23,6 +23,7 @@ _BRIDGE = (
     "client.d.ts",
     "worker.js",
     "downloads.js",
+    "inflating.js",
     "revisits.js",
     "sounds.js",
 )
