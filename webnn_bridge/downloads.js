@@ -3,7 +3,6 @@
 const [FILES, USES] = ["litewebnn-files", "litewebnn-uses"];
 const [MOST_BYTES, MOST_MS] = [2 ** 31, 30 * 24 * 3600e3];
 const [SMALL_BYTES, CHUNK_BYTES] = [2 ** 20, 2 ** 16];
-const MS_OF_A_START = 2000;
 let smallFiles = 0;
 
 const ignore = () => {};
@@ -11,17 +10,17 @@ const entry = (/** @type {string} */ key) => `https://litewebnn.invalid/${encode
 const bytesOf = async (/** @type {Response | void} */ kept) =>
   kept && new Uint8Array(await kept.arrayBuffer());
 
-/** @typedef {{ sha256?: string, size?: number, signal?: AbortSignal, onBytes?: (count: number) => void, isReadOnly?: boolean }} Options */
+/** @typedef {{ sha256?: string, size?: number, signal?: AbortSignal, onBytes?: (count: number) => void, keepAfterMs?: number }} Options */
 
 /**
  * A file's bytes. With `sha256`, in hex, they are checked, and come from the cache if it has them.
  *
  * @param {string | URL | (() => Promise<Uint8Array<ArrayBuffer>>)} url Or a function that gives the bytes.
- * @param {Options} options `onBytes` is told each further count of bytes that arrived. If the caller won't change them,
- *   it says that they are read-only, and the cache gets its copy only after the page has had time to start.
+ * @param {Options} options `onBytes` is told each further count of bytes that arrived. A caller that won't change them
+ *   may pass `keepAfterMs`, so that the cache gets its copy only after the caller has had its turn.
  * @returns {Promise<Uint8Array<ArrayBuffer>>}
  */
-export async function download(url, { sha256, size, signal, onBytes, isReadOnly } = {}) {
+export async function download(url, { sha256, size, signal, onBytes, keepAfterMs } = {}) {
   if (typeof url === "function") {
     const bytes = await url();
     onBytes?.(bytes.length);
@@ -50,8 +49,8 @@ export async function download(url, { sha256, size, signal, onBytes, isReadOnly 
     if (found && found !== sha256) fault = `its SHA-256 is ${found}, not ${sha256}`;
     if (fault) continue;
     const store = () => key && keep(key, bytes.length, new Response(new Blob([bytes])));
-    if (key && isReadOnly) setTimeout(store, MS_OF_A_START);
-    else store();
+    if (keepAfterMs === undefined) store();
+    else setTimeout(store, keepAfterMs);
     return bytes;
   }
   throw new Error(`${url} is damaged, or of another version: ${fault}`);

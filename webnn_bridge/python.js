@@ -15,6 +15,8 @@ const WASM = "pyodide.asm.wasm.bin";
 const PACKAGES = ["numpy", "flatbuffers", "litewebnn"];
 const STANDARD_LIBRARY = "/lib/python-stdlib";
 const HEAP_BYTES = 2 ** 31;
+/** The runtime's files go into the cache after so long. To store them during a start slows it by a twentieth. */
+const MS_TO_START = 2000;
 
 /** @type {(message: string) => never} */
 function fail(message) {
@@ -213,7 +215,7 @@ async function boot(runtime, get, aside) {
 /** @param {RuntimeFiles} runtime */
 async function loadRuntime(runtime) {
   const get = (/** @type {string} */ name) =>
-    downloadByHash(runtime[name].url, { ...runtime[name], isReadOnly: true });
+    downloadByHash(runtime[name].url, { ...runtime[name], keepAfterMs: MS_TO_START });
   const aside = new Inflater();
   const booting = boot(runtime, get, aside); // its files are asked for first, since it needs them first
   const extracting = PACKAGES.map((name) => get(`${name}.bin`).then(aside.gunzip).then(extract));

@@ -90,7 +90,7 @@ export class Executors {
       progress.loaded += count;
       if (!this.signal.aborted) this.#options.onProgress?.({ ...progress });
     };
-    return download(url, { ...known, signal, onBytes, isReadOnly: true }).catch((error) =>
+    return download(url, { ...known, signal, onBytes, keepAfterMs: 0 }).catch((error) =>
       Promise.reject(signal.aborted ? error : Object.assign(error, { isFinal: true })),
     );
   }
