@@ -57,8 +57,9 @@ export class Inflater {
     return bytes ?? gunzip(packed);
   };
 
+  /** In a worker it lasts as long as that does: Chromium can't terminate a worker while one of its own is ending. */
   close() {
-    this.#worker?.terminate();
+    if (globalThis.document) this.#worker?.terminate();
     URL.revokeObjectURL(this.#url);
   }
 }

@@ -219,12 +219,7 @@ async function loadRuntime(runtime) {
   const aside = new Inflater();
   const booting = boot(runtime, get, aside); // its files are asked for first, since it needs them first
   const extracting = PACKAGES.map((name) => get(`${name}.bin`).then(aside.gunzip).then(extract));
-  const [python, ...packages] = await Promise.all([booting, ...extracting]).catch((error) => {
-    // This thread may now be terminated, which Chromium never completes while a worker of its own is ending.
-    setTimeout(() => aside.close(), MS_TO_START);
-    throw error;
-  });
-  aside.close();
+  const [python, ...packages] = await Promise.all([booting, ...extracting]).finally(() => aside.close());
   const startup = python.pyimport("sitecustomize");
   for (const files of packages) install(python.FS, startup.SITE_PACKAGES, files);
   for (const name of PACKAGES) python.loadedPackages[name] = "default channel"; // or `loadPackage` would fetch it
