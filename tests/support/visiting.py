@@ -89,7 +89,8 @@ async def shows_all(page, name, model, backend):
     assert (ROOT / f"web/{name}/{name}.py").read_text("utf-8") in await page.text_content("#python")
     threads = await page.evaluate("Math.min(navigator.hardwareConcurrency, 8)")
     # Beside WebNN, the kernels still do the work around a model, and have threads if any step of that is large.
-    assert len(page.workers) in ({threads} if is_passed_over or backend == "NumPy" else {1, threads})
+    computing = len(page.workers) - 1  # one only inflated Python's files
+    assert computing in ({threads} if is_passed_over or backend == "NumPy" else {1, threads})
     parts = ".work > :first-child, .panel > .buttons, #curve, #ranking, #count"
     top, bottom = await page.eval_on_selector_all(
         parts,
