@@ -9,6 +9,7 @@ python dev.py fuzz        compare the backends on 5,000 random graphs, and on mo
 python dev.py mutate      try 100,000 damaged files
 python dev.py exports     run all the shared models as exports
 python dev.py webgpu      run all the shared models and vectors on WebGPU
+python dev.py onnx        run all of ONNX's own cases, and real ONNX files, on each backend
 python dev.py field       run all the scripts of faults that were found in use
 python dev.py billion     run a language model with a billion 4-bit weights in a page, from Python and as an export
 python dev.py soak        watch the memory over long runs
@@ -29,6 +30,7 @@ PYTHON = str(ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python")
 C_SOURCES = sorted(str(path) for path in (ROOT / "kernels").iterdir() if path.name != "records.h")
 """All but the generated file."""
 CAMPAIGNS_OF_RANDOM_CASES = "(random_graphs or converters_in_page or test_simd) and not webgpu"
+ONNX_TESTS = "playwright/test_onnx_cases_in_page.py", "playwright/test_onnx_files.py"
 FILE_BY_FILE_IN_ORDER = "--dist=loadfile", "--no-loadscope-reorder"
 TASKS = {
     "demo": [[PYTHON, "-m", "litewebnn", "demo"]],
@@ -49,6 +51,7 @@ TASKS = {
     ],
     "exports": [[PYTHON, "-m", "pytest", "playwright/test_exported_models.py", "--long"]],
     "webgpu": [[PYTHON, "-m", "pytest", "playwright/test_webgpu.py", "--long"]],
+    "onnx": [[PYTHON, "-m", "pytest", *ONNX_TESTS, "--long"]],
     "field": [[PYTHON, "-m", "pytest", "playwright/test_field_scripts.py", "--long"]],
     "billion": [[PYTHON, "tools/billion.py"]],
     "soak": [[PYTHON, "-m", "pytest", "playwright/test_long_runs.py", "--long"]],

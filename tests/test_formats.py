@@ -71,13 +71,13 @@ class JsonConverters(Converters):
 
 class JsonSource(Source):
     def __init__(self, data, unpacker):
-        self.data, self.main = data, subgraph(*json.loads(data))
+        self._data, self.main = data, subgraph(*json.loads(data))
 
     @staticmethod
     def recognizes(data):
         return data[:1] == b"["
 
-    def programs(self):
+    def programs(self, shapes={}):  # noqa: B006
         inputs, outputs = (
             tuple(TensorInfo(x.name, (1,), np.dtype("float32"), (1,)) for x in ends)
             for ends in (self.main.inputs, self.main.outputs)

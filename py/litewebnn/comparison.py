@@ -13,14 +13,16 @@ from litewebnn.backends.protocol import DeviceKind, Layout
 from litewebnn.errors import ArgumentError, BackendError
 from litewebnn.graph import Array, Graph, Node, Operand
 from litewebnn.io.inputs import collect
-from litewebnn.loading import model_in
+from litewebnn.loading import load
 from litewebnn.model import Model
 from litewebnn.runtime.program import Program
 from litewebnn.runtime.report import Report
 from litewebnn.runtime.settings import Choice
-from litewebnn.source import InnerTensors
+from litewebnn.source import InnerTensors, Source
 
-PEERS = (*TITLES, "litert")
+RUNTIMES = {"litert": "ai-edge-litert", "onnxruntime": "onnxruntime"}
+"""The formats' own, each with its package."""
+PEERS = (*TITLES, *RUNTIMES)
 
 _FLOAT_TOLERANCE = 2e-3
 _QUANTIZED_TOLERANCE = 0.1
@@ -79,25 +81,32 @@ async def compare(
     """Run a model on `backend` and on a peer, and compare each node's result and then the outputs.
 
     Each node is fed the peer's own operands, so that one is not blamed for the rounding of those before it.
-    The peer is by default "litert" where `ai-edge-litert` is installed, and else "numpy". `tolerance` is by default
-    0.002, or 0.1 for a model with quantized tensors. `signature`, `device` and `layout` are as for `Model.compile`.
+    The peer is by default "litert", or "onnxruntime" for an ONNX file, where that is installed, and else "numpy".
+    `tolerance` is by default 0.002, or 0.1 for a model with quantized tensors. `signature`, `device` and `layout` are as
+    for `Model.compile`.
     """
-    (backend, against), program = chosen_sides(backend, against), model.program(signature)
+    (backend, against), program = chosen_sides(model, backend, against), model.program(signature)
     arrays = collect(program.inputs, inputs)
     probe = Probe(model.to_bytes() if against == "litert" else model, signature, device, layout)
-    theirs = probe.observe_litert(arrays) if against == "litert" else await probe.observe(arrays, against)
+    theirs = probe.observe_oracle(arrays) if against in RUNTIMES else await probe.observe(arrays, against)
     return probe.compare(await probe.observe(arrays, backend, theirs.inner), theirs, tolerance)
 
 
-def chosen_sides(backend: Choice, against: str | None) -> tuple[Choice, str]:
+def own_runtime(model: Model) -> str:
+    return (model.source or Source).runtime
+
+
+def chosen_sides(model: Model, backend: Choice, against: str | None) -> tuple[Choice, str]:
     """Against a backend, "auto" has no rule of cost, which might put both sides in one place."""
-    has_litert = find_spec("ai_edge_litert") is not None
+    installed = [name for name, package in RUNTIMES.items() if find_spec(package.replace("-", "_"))]
     if against not in (None, *PEERS):
         raise ArgumentError(f"against must be one of {', '.join(PEERS)}, not {against!r}")
-    if against == "litert" and not has_litert:
-        raise BackendError("LiteRT is not installed here: pip install ai-edge-litert")
-    against = against or ("litert" if has_litert else FALLBACK[0].name)
-    return AUTOMATIC if backend == "auto" and against != "litert" else backend, against
+    if against == "onnxruntime" != own_runtime(model):
+        raise ArgumentError("onnxruntime can be the peer only of a model from an ONNX file")
+    if against in RUNTIMES and against not in installed:
+        raise BackendError(f"{against} is not installed here: pip install {RUNTIMES[against]}")
+    against = against or (own_runtime(model) if own_runtime(model) in installed else FALLBACK[0].name)
+    return AUTOMATIC if backend == "auto" and against not in RUNTIMES else backend, against
 
 
 def leader(report: Report) -> str:
@@ -141,7 +150,7 @@ class Probe:
         device: DeviceKind | None = None,
         layout: Layout = "preferred",
     ):
-        model = model if isinstance(model, Model) else model_in(model)
+        model = model if isinstance(model, Model) else load(model)
         own = model.source and model.source.inner_tensors(signature)
         self._inner, self._device, self._layout = (
             own or _NodeResults(model.program(signature)),
@@ -166,7 +175,7 @@ class Probe:
             reports.append(session.report)
         return Observed(leader(Report.total(reports)), *runs)
 
-    def observe_litert(self, arrays: Sequence[Array]) -> Observed:
+    def observe_oracle(self, arrays: Sequence[Array]) -> Observed:
         return Observed(*self._inner.in_oracle(arrays))
 
     def compare(self, ours: Observed, theirs: Observed, tolerance: float | None = None) -> Comparison:

@@ -29,7 +29,7 @@ class FileError(Error, OSError):
 
 
 class LiteRtError(Error, ValueError):
-    """A .tflite file or a declared LiteRT graph is not valid."""
+    """A model's file, of any format, or a declared LiteRT graph is not valid."""
 
 
 class UnsupportedError(LiteRtError):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Array
+from litewebnn.graph import Array, Dims
 from litewebnn.graph.outline import Outline, outline
 from litewebnn.io.archives import Bytes, Unpacker
 from litewebnn.runtime.program import Program
@@ -47,12 +47,15 @@ class Source(ABC):
     A format needs only a constructor, `recognizes` and `programs`. The other methods serve tasks, commands and pages.
     """
 
-    data: Bytes
-    """The model's own bytes, without any bundle around them."""
+    _data: Bytes
     files: Mapping[str, bytes] = {}
     """What is packed with the model, such as a vocabulary, by name."""
     is_tflite = False
     """Whether `data` is what saving the model would write."""
+    runtime = "litert"
+    """The peer that `compare` takes by default."""
+    missing: Sequence[str] = ()
+    """The files beside this one that have its weights, until `supply` gets them."""
 
     @abstractmethod
     def __init__(self, data: Bytes, unpacker: Unpacker): ...
@@ -63,8 +66,16 @@ class Source(ABC):
         """Whether a file is of this format, by its first bytes."""
 
     @abstractmethod
-    def programs(self) -> tuple[Program, Mapping[str, Program]]:
-        """The main way into the model, and the signatures by name."""
+    def programs(self, shapes: Mapping[str, Dims] = {}) -> tuple[Program, Mapping[str, Program]]:
+        """The main way into the model, and the signatures by name. The inputs that `shapes` names are fixed at those."""
+
+    @property
+    def data(self) -> Bytes:
+        """The model as one file, without any bundle around it."""
+        return self._data
+
+    def supply(self, weights: Mapping[str, bytes], settings: Mapping[str, bytes] = {}) -> None:
+        """Take the files that were `missing`, and the hub's settings beside the model, if the format has such."""
 
     def operators(self, signature: str | None) -> Counter[str]:
         """How often each kind of the file's own operators occurs, in a signature or else in the whole file."""

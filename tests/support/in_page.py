@@ -18,6 +18,17 @@ async def run_files(files, backend):
     return [await run_file(data, runs, backend) for data, runs in files]
 
 
+async def run_or_refuse(files, backend):
+    """As `run_files`, with None for a file that needs what we lack."""
+    results = []
+    for data, runs in files:
+        try:
+            results.append(await run_file(data, runs, backend))
+        except lw.UnsupportedError:
+            results.append(None)
+    return results
+
+
 async def answers(source, inputs, how, options, as_frames=False):
     """A task's answer to each input as plain values, and its report. Pixels may go as the browser's own pictures."""
     found = []

@@ -19,6 +19,7 @@ from benchmark import (
     graphs,
     language,
     memory,
+    ort,
     speed,
     starts,
     tasks,
@@ -48,6 +49,12 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "training": training.training,
     "ways": ways.ways,
     "tasks": tasks.tasks,
+    "onnx": ort.one_thread,
+    "onnx-threads": ort.two_threads,
+    "onnx-webnn": ort.on_webnn,
+    "onnx-starts": ort.cold,
+    "embeddings": ort.embeddings,
+    "piper": ort.piper,
     "graphs": graphs.graphs,
     "compiles": compiles.compiles,
     "starts": starts.starts,
@@ -72,7 +79,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "dev.py bench",
         description=benchmark.__doc__,
-        epilog="groups:\n" + "\n".join(f"  {name:10}{group.__doc__}" for name, group in GROUPS.items()),
+        epilog="groups:\n" + "\n".join(f"  {name:14}{group.__doc__}" for name, group in GROUPS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     add = parser.add_argument
@@ -112,7 +119,9 @@ async def _run(args: argparse.Namespace) -> int:
         bench = Bench(
             browser, executable, args.rounds, args.match, args.profile, args.files, args.llm, args.beside
         )
-        for name in args.only or (["suite", "threads", "webnn"] if args.files else GROUPS):
+        are_onnx = any(path.suffix == ".onnx" for path in args.files)
+        for_files = ["onnx", "onnx-threads", "onnx-webnn"] if are_onnx else ["suite", "threads", "webnn"]
+        for name in args.only or (for_files if args.files else GROUPS):
             started = time.monotonic()
             await GROUPS[name](bench)
             print(f"\n({name} took {time.monotonic() - started:.0f} s)", file=sys.stderr)

@@ -12,4 +12,5 @@ sys.path.append(str(ROOT / "tests"))
 oracle, samples, scenes, programs, tiny_files, language_models, maker, layers = (
     import_module(f"support.{name}") for name in _MODULES.split()
 )
+onnx_oracle = import_module("support.onnx_cases")
 schema = tiny_files.schema

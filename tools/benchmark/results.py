@@ -73,13 +73,15 @@ class Results:
         except Fault as fault:
             self.faults.append(f"{name}: {fault}")
 
-    def ratios(self, title: str, rows: Iterable[Row], bars: Bars | None = None) -> None:
+    def ratios(
+        self, title: str, rows: Iterable[Row], bars: Bars | None = None, peer: str = "LiteRT.js"
+    ) -> None:
         """Print a group's table, the worst first. The cases that LiteRT.js fails count in no mean."""
         rows = sorted(rows, key=lambda row: inf if isnan(row.ratio) else -row.ratio)
         if paired := [row for row in rows if not row.peer_failure]:
             mean, worst = geometric_mean(row.ratio for row in paired), paired[0]
             cells = [*(row.cells() for row in paired), ("Geometric mean", "", "", mean, "", "")]
-            table(title, ("Case", "Ours", "LiteRT.js", "Ratio", "Our compile", "Note"), cells)
+            table(title, ("Case", "Ours", peer, "Ratio", "Our compile", "Note"), cells)
             if bars:
                 outcome = verdict(mean <= bars.mean and worst.ratio <= bars.worst)
                 named = f"{worst.ratio:.2f} ({worst.name})"
@@ -98,7 +100,7 @@ class Results:
         self._limits.append((what, float(value), float(most), verdict(value <= most)))
 
     def sum_up(self) -> None:
-        head = "Our time over LiteRT.js's", "Cases", "Mean", "Bar", "Worst", "No case above", "Aim", "Outcome"
+        head = "Our time over the peer's", "Cases", "Mean", "Bar", "Worst", "No case above", "Aim", "Outcome"
         table("Summary", head, self._groups)
         table("Other bars", ("What", "Measured", "At most", "Outcome"), self._limits)
         table("FAILED", ["Why"], ([fault] for fault in self.faults))

@@ -18,11 +18,12 @@ from litewebnn.graph.outline import Outline, end_to_end, with_backends
 from litewebnn.io import ranges
 from litewebnn.io.arrays import read_arrays, sample_inputs, standing_in, summary
 from litewebnn.io.labels import parse_labels
+from litewebnn.io.packed import SETTINGS
 from litewebnn.io.pixels import axes_of
 from litewebnn.io.sound_files import open_sound
 from litewebnn.tasks.kinds import fitting
 from litewebnn.tasks.parts import Parts, opened
-from litewebnn.tasks.tokenization.files import FORMATS, SETTINGS, merged
+from litewebnn.tasks.tokenization.files import FORMATS, merged
 from runner import Array, Runner, Settings, open_photo, read, stoppable, timing
 from runner import stop as stop  # for the page to call
 from vision import RANGES, range_source, usual_range

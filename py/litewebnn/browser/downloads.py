@@ -34,6 +34,13 @@ async def forget(url: str) -> None:
     await scripts.load("revisits.js").forget(_resolved(url))
 
 
+def beside(url: str, name: str) -> str:
+    """The URL of a file in the same folder."""
+    from urllib.parse import quote, urljoin  # few models have such files, and a page shouldn't wait for this
+
+    return urljoin(url, quote(name))
+
+
 def _resolved(url: str) -> Any:
     import js
 

@@ -11,7 +11,7 @@ from litewebnn.hosting import extra
 from litewebnn.io import photos
 from litewebnn.io.options import as_flags
 from litewebnn.io.sound_files import check_sound, format_of
-from litewebnn.loading import is_bundle
+from litewebnn.loading import ModelFile, is_bundle
 from litewebnn.tasks.drawing import Scene
 from litewebnn.tasks.kinds import fitting, made, parts_of
 from litewebnn.tasks.ports import takes_text
@@ -57,7 +57,7 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
         if passed:
             raise ArgumentError(f"--{passed[0]} goes with one picture or sound, and no --tensors")
         return None
-    model, data = read_bytes(args.model), read_bytes(args.inputs[0])
+    model, data = ModelFile.at(args.model).whole(), read_bytes(args.inputs[0])
     with located(str(args.model)):
         parts = parts_of(model, args.kind, **how)
     kind, is_sound = args.kind or fitting(parts), bool(format_of(data))
@@ -93,7 +93,7 @@ def _of_text(args: Namespace, how: dict[str, Any]) -> Question:
             "--text goes with no input files, and no --tensors, --draw, --threshold, --overlap or --tiles"
         )
     how = how | {"tokenizer": args.tokenizer and files_of(args.tokenizer)}
-    model = read_bytes(args.model)
+    model = ModelFile.at(args.model).whole()
     with located(str(args.model)):
         parts = parts_of(model, args.kind, **how)
     if not takes_text(parts.model) or (args.kind or fitting(parts)) == "embedding":

@@ -39,7 +39,7 @@ def _model(model: Model) -> Markup:
 
     ends = [*(row("input", info) for info in model.inputs), *(row("output", info) for info in model.outputs)]
     counts = Counter(node.op.name for node in model.graph.nodes if not node.is_constant)
-    facts = [f"{counts.total()} nodes", *([f"{len(model.file) / 1e6:.2f} MB"] if model.file else [])]
+    facts = [f"{counts.total()} nodes", *([f"{len(model.source.data) / 1e6:.2f} MB"] if model.source else [])]
     facts += [f"signatures {', '.join(model.signatures)}"] if model.signatures else []
     common = ", ".join(f"{count} {name}" for name, count in counts.most_common())
     return tag("div", tag("b", "Model"), f" of {'; '.join(facts)}", table(ends), tag("small", common))

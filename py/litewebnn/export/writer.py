@@ -230,7 +230,7 @@ def _for_python(model: Model, entries: Entries, files: Files) -> dict[str, Any]:
         return {"file": files.add(data, "bin"), "source": source}
     if kinds := [kind for name in entries for kind in model.source.registered_operators(name)]:
         raise UnsupportedError(f"can't export {kinds[0]}: its function is in this program, not in the file")
-    return {"file": files.add(bytes(model.source.data), "tflite")}
+    return {"file": files.add(bytes(model.source.data), "model")}
 
 
 def source_of(program: Program) -> tuple[dict[str, Any], bytes]:

@@ -23,6 +23,8 @@ def spelled(name: str, value: str | tuple[float, float] | None = None) -> str:
         return f'{name}="{value}"' if isinstance(value, str) else f"{name}={value or ''}"
     if (name, value) == ("range", "imagenet"):
         return "--imagenet"
+    if name == "shapes":
+        return "--shape NAME=SIZES"
     values = [value] if isinstance(value, str) else value or ()
     return " ".join([f"--{name.replace('_', '-')}", *map(str, values)])
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, DType, Operand, constant
-from litewebnn.graph.dtypes import to_array
+from litewebnn.graph.dtypes import saturate, to_array
 
 
 class Quantization(NamedTuple):
@@ -21,6 +21,21 @@ class Quantization(NamedTuple):
 
     def quantize(self, real: Operand, dtype: DType) -> Operand:
         return ops.quantize_linear(real, *self._operands(real.rank, dtype))
+
+    def stored(self, real: Operand, dtype: DType) -> Operand:
+        """`quantize`, with a clamp before it done on the integers, as LiteRT does.
+
+        Mostly their own range does that, and the operator before can then be fused with the quantization.
+        """
+        clamp = real.made_by(ops.relu, ops.clamp)
+        if not clamp or np.ndim(self.scale) or not self.scale > 0:
+            return self.quantize(real, dtype)
+        stored, limits = self.quantize(clamp.input, dtype), np.iinfo(dtype)
+        with np.errstate(over="ignore"):
+            steps = np.rint(np.array(ops.bounds_of(clamp), np.float32) / np.float32(self.scale)).astype(float)
+        least, most = (saturate(step + self.zero_point, dtype) for step in steps.tolist())
+        stored = stored if least == limits.min else ops.max(stored, constant(least, dtype))
+        return stored if most == limits.max else ops.min(stored, constant(most, dtype))
 
     def dequantize(self, stored: Operand) -> Operand:
         is_fractional = np.asarray(self.zero_point).dtype.kind == "f" and np.mod(self.zero_point, 1).any()

@@ -10,10 +10,10 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol, Self
 
-from litewebnn.errors import LiteRtError, UnsupportedError
-from litewebnn.graph import Array, Graph, Operand, TensorType
+from litewebnn.errors import LiteRtError, ShapeError, UnsupportedError
+from litewebnn.graph import Array, Dims, Graph, Operand, TensorType
 from litewebnn.io.resident import Value
-from litewebnn.io.tensors import TensorInfo, unique_names
+from litewebnn.io.tensors import TensorInfo, fits, unique_names
 
 Key = Any
 """What a variable goes by: a name, one of a file's tensors, or a `Carried`."""
@@ -109,11 +109,16 @@ class Program:
 
         return cls(infos(inputs, graph.inputs), infos(outputs, graph.outputs), Fixed(Stage(graph)))
 
-    def at_length(self, length: int, inputs: Sequence[TensorInfo]) -> Self:
-        """The program with the last axis of these inputs fixed at a length."""
-        shapes = [(*x.shape[:-1], length) if x in inputs else x.shape for x in self.inputs]
-        fixed = (x._replace(shape=shape, shape_signature=shape) for x, shape in zip(self.inputs, shapes))
-        return replace(self, inputs=tuple(fixed))
+    def at_shapes(self, shapes: Mapping[str, Dims]) -> Self:
+        """The program with those of its inputs that `shapes` names fixed at theirs."""
+
+        def fixed(info: TensorInfo, shape: Dims) -> TensorInfo:
+            if not fits(info, shape):
+                raise ShapeError(f"the input {info} can't have the shape {list(shape)}")
+            return info._replace(shape=shape, shape_signature=shape)
+
+        inputs = tuple(fixed(x, shapes[x.name]) if x.name in shapes else x for x in self.inputs)
+        return replace(self, inputs=inputs) if shapes else self
 
     @property
     def stored(self) -> Request:

@@ -1,12 +1,15 @@
 """What tracing needs of a file format: subgraphs of operators on tensors, and converters for those operators."""
 
+import struct
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, Literal, Protocol
 
+from litewebnn.errors import Error, LiteRtError, on_error
 from litewebnn.graph import Array, Operand
 from litewebnn.runtime.program import Key
 
 Control = Literal["if", "while", "call"]
+_MISFITS = ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError, struct.error
 
 
 class SourceTensor(Protocol):
@@ -86,3 +89,14 @@ def reachable(subgraph: Subgraph) -> Iterator[Any]:
                 if id(called) not in seen:
                     seen.add(id(called))
                     subgraphs.append(called)
+
+
+def converting(inputs: Sequence[Operand | None]) -> on_error:
+    """Around a converter, which trusts what its format's own kernel would check first, such as ranks and counts."""
+
+    def reword(error: BaseException) -> None:
+        if isinstance(error, _MISFITS) and not isinstance(error, Error):
+            given = ", ".join(str(x.type) if x else "none" for x in inputs)
+            raise LiteRtError(f"its options don't fit its operands ({given}): {error}") from error
+
+    return on_error(reword)

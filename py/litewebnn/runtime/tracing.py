@@ -206,6 +206,8 @@ class _Scope:
         if control == "call":
             return self._inline(operator.calls[0], inputs)
         given = [*filter(None, inputs)]
+        if control == "if" and given[0].is_constant and given[0].size == 1:
+            return self._inline(operator.calls[0 if given[0].evaluate().any() else 1], given[1:])
         if control == "if" and not self._has_all_branches:
             raise _Question(given[0])
         as_nodes = loops.repeat if control == "while" else loops.choose

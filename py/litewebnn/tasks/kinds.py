@@ -7,6 +7,7 @@ from typing import Any
 from litewebnn.errors import ArgumentError
 from litewebnn.io.options import for_tensors, spelled
 from litewebnn.io.ranges import Range
+from litewebnn.loading import Shapes
 from litewebnn.tasks import unread
 from litewebnn.tasks.labels import Labels, labels_in
 from litewebnn.tasks.parts import Parts, Source, opened
@@ -50,9 +51,10 @@ async def load(
     detector: Source | None = None,
     sample_rate: int | None = None,
     signature: str | None = None,
+    shapes: Shapes | None = None,
     **options: Any,
 ) -> Task:
-    """The task for a .tflite file or a .task bundle, given its path or its bytes, or for a `Model`.
+    """The task for a .tflite or an .onnx file or a .task bundle, given its path or bytes, a hub's folder, or a `Model`.
 
     `kind`, a detector's `family`, what its `scores` are ("softmax", "sigmoid" or "probabilities") and the units of a
     YOLO's `boxes` ("pixels" or "fractions") are needed only where the file doesn't tell. `labels` are names, or a file
@@ -60,8 +62,8 @@ async def load(
     of its tokenizer. Where the files don't tell, `roles` has "ids", "mask" or "segments" for each of its inputs, and
     `pooling` says how an embedder joins its tokens' vectors. A `detector` finds the faces or hands for a model of
     landmarks. `sample_rate` is that of a model of sound whose file tells none. `outputs` names the output of such a
-    role as "points", for a model of landmarks whose names don't tell it. The other options are those of
-    `Model.compile`.
+    role as "points", for a model of landmarks whose names don't tell it. `shapes` is as for `lw.load`. The other
+    options are those of `Model.compile`.
     """
     task = prepare(
         source,
@@ -78,6 +80,7 @@ async def load(
         detector=detector,
         sample_rate=sample_rate,
         signature=signature,
+        shapes=shapes,
     )
     return await task.compile(**options)
 
@@ -94,10 +97,11 @@ def parts_of(
     kind: str | None,
     labels: Labels | None = None,
     detector: Source | None = None,
+    shapes: Shapes | None = None,
     **given: Any,
 ) -> Parts:
     """The models and the files of a source, with what the caller has passed."""
-    parts = opened(source)._replace(labels=None if labels is None else labels_in(labels), **given)
+    parts = opened(source, shapes)._replace(labels=None if labels is None else labels_in(labels), **given)
     if detector is not None:
         parts = parts._replace(models=parts.models + opened(detector).models)
         if (kind or fitting(parts)) != "landmarks":
@@ -135,6 +139,8 @@ def made(kind: str | None, parts: Parts) -> Task:
 
 def readings_of(parts: Parts) -> list[Reading]:
     """Every account of the model that there is evidence for. Only landmarks and chat take several models."""
+    if any(info.name.startswith("past_key_values") for info in parts.model.inputs):
+        return [Reading("growing cache", None, Basis.GRAPH, "it takes past_key_values")]
     chats = is_language_model(parts.model)
     if takes_text(parts.model) and not chats:
         return [*import_module("litewebnn.tasks.text.outputs").readings(parts)]
@@ -173,6 +179,17 @@ def _strongest(readings: list[Reading]) -> list[Reading]:
 def _question(parts: Parts, best: list[Reading], readings: list[Reading]) -> ArgumentError:
     """The error for a model with no reading, with several, or with one that no task reads."""
     tensors = f"run it for its tensors {for_tensors()}"
+    if [each.kind for each in readings] == ["growing cache"]:
+        return ArgumentError(
+            "this is a language model whose cache grows with each token, and chat needs one of a fixed size: use its"
+            f" .litertlm file, such as `litewebnn models --chat` makes, or {tensors}"
+        )
+    if not best and any(
+        len(x.shape) == 4 and x.shape_signature[2] == -x.shape[2] == -1 for x in parts.model.inputs
+    ):
+        return ArgumentError(
+            f"{summary(parts.model)} takes a picture of any size: pass the one that it was made for as {spelled('shapes')}"
+        )
     if not best:
         kinds = ", ".join(f'"{kind}"' for kind in KINDS)
         return ArgumentError(

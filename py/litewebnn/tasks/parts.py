@@ -4,10 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from litewebnn import loading
 from litewebnn.errors import ArgumentError, located
-from litewebnn.files import AnyPath, BytesLike, read_bytes
+from litewebnn.files import AnyPath, BytesLike
 from litewebnn.io.ranges import Range
+from litewebnn.loading import ModelFile, Shapes
 from litewebnn.model import Model
 
 Source = AnyPath | BytesLike | Model
@@ -39,13 +39,15 @@ class Parts(NamedTuple):
         return Model(first.program(self.signature), files=first.files, source=first.source)
 
 
-def opened(source: Source) -> Parts:
+def opened(source: Source, shapes: Shapes | None = None) -> Parts:
     if isinstance(source, Model):
+        if shapes:
+            raise ArgumentError("a Model has its shapes already: pass them to lw.load")
         return Parts((source,), source.files)
     if isinstance(source, BytesLike):
-        return Parts(*loading.models_in(bytes(source)))
+        return Parts(*ModelFile(bytes(source)).models(shapes))
     if not isinstance(source, str | os.PathLike):
         raise ArgumentError(f"a task is loaded from a path, bytes or a Model, not {type(source).__name__}")
-    data = read_bytes(source)
-    with located(os.fspath(source)):
-        return Parts(*loading.models_in(data))
+    file = ModelFile.at(source)
+    with located(file.name):
+        return Parts(*file.models(shapes))

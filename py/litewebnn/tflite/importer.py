@@ -1,16 +1,15 @@
 """Makes programs of a file's signatures. `runtime/tracing.py` walks the operators, and calls the converters here."""
 
-import struct
 from collections.abc import Callable, Iterable, Mapping
 
-from litewebnn.errors import Error, LiteRtError, UnsupportedError
+from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Array, Dims, Graph, Operand
 from litewebnn.graph.ir import as_list, evaluate
 from litewebnn.graph.rewrite import substituted
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.runtime.program import Function, Program, Request, types_of
 from litewebnn.runtime.rewiring import Rewired
-from litewebnn.runtime.subgraph import Converters
+from litewebnn.runtime.subgraph import Converters, converting
 from litewebnn.runtime.tracing import Entrance, Traced
 from litewebnn.tflite import lists, storage, support
 from litewebnn.tflite.converters import Call, converter_of
@@ -20,8 +19,6 @@ from litewebnn.tflite.file import File, Key, Signature, TfliteOperator, TfliteSu
 from litewebnn.tflite.metadata import Notes
 
 _RUN_ONCE = frozenset(("DEQUANTIZE", "DENSIFY", "CONCATENATION", "MUL", "RESHAPE", "TILE"))
-_MISFITS = ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError, struct.error
-"""What a converter may raise, since it trusts what LiteRT's own kernel would check first, such as ranks and counts."""
 
 
 class _Converters(Converters):
@@ -49,16 +46,11 @@ class _Converters(Converters):
             return [lists.written(operator, *filter(None, inputs))]
         converter, call = converter_of(operator), Call(operator, value, variables)
         assert converter
-        try:
+        with converting(inputs):
             if converter.raw:
                 return as_list(converter.convert(call, *inputs))
             results = as_list(converter.convert(call, *storage.real_inputs(operator, inputs)))
             return [*map(storage.to_stored, results, operator.outputs), *results[len(operator.outputs) :]]
-        except Error:
-            raise
-        except _MISFITS as error:
-            given = ", ".join(str(x.type) if x else "none" for x in inputs)
-            raise LiteRtError(f"its options don't fit its operands ({given}): {error}") from error
 
 
 _CONVERTERS = _Converters()

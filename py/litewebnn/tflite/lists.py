@@ -11,7 +11,7 @@ from typing import NamedTuple
 from litewebnn import ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Operand
-from litewebnn.tflite.converters import pieces
+from litewebnn.ops import pieces
 from litewebnn.tflite.file import TfliteOperator, TfliteSubgraph
 
 WRITE = "CONCATENATION of slices"

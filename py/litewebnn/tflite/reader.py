@@ -25,7 +25,7 @@ _IMPOSTORS = {
     b"PK\x03\x04": "a ZIP archive; if it is a .task bundle, open it with lw.tasks.load, or else unpack it",
     b"\0\0PK\x03\x04": "a .task bundle, which is a ZIP archive of models; open it with lw.tasks.load",
     b"\x1f\x8b": "a gzip file; unpack it",
-    b"\x08": "an ONNX model or another protocol buffer; convert it to LiteRT, as onnx2tf does",
+    b"\x08": "an ONNX model, which lw.load opens",
 }
 _OWNERS = {f"{name}options".replace("_", "").lower(): name for name in MODEL.enums["BuiltinOperator"] if name}
 """The builtin that each table of options is named after."""

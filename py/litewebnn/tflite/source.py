@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
+from litewebnn.graph import Dims
 from litewebnn.graph.outline import Outline
 from litewebnn.io.archives import Bytes, Unpacker
 from litewebnn.runtime.program import Program
@@ -20,7 +21,7 @@ class LiteRtSource(Source):
 
     def __init__(self, data: Bytes, unpacker: Unpacker):
         beside = litertlm.unpack(data, unpacker) if data[: len(litertlm.MAGIC)] == litertlm.MAGIC else {}
-        self.data = beside.pop(litertlm.MODEL) if beside else data
+        self._data = beside.pop(litertlm.MODEL) if beside else data
         self._file = reader.read(self.data)
         self._notes, packed = metadata.read(self._file, self.data, unpacker)
         self.files = packed | {name: bytes(file) for name, file in beside.items()}
@@ -30,8 +31,12 @@ class LiteRtSource(Source):
         """Any file at all, since the reader's errors say what other files are."""
         return True
 
-    def programs(self) -> tuple[Program, Mapping[str, Program]]:
-        return importer.programs(self._file, self._notes)
+    def programs(self, shapes: Mapping[str, Dims] = {}) -> tuple[Program, Mapping[str, Program]]:
+        main, signatures = importer.programs(self._file, self._notes)
+        self.is_tflite = not shapes
+        return main.at_shapes(shapes), {
+            name: program.at_shapes(shapes) for name, program in signatures.items()
+        }
 
     def _signature(self, name: str | None) -> Signature:
         return self._file.main if name is None else self._file.signatures[name]

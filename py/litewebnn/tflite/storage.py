@@ -6,7 +6,6 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, DType, Operand, constant
-from litewebnn.graph.dtypes import saturate
 from litewebnn.io.quantization import Quantization
 from litewebnn.io.quantization import storage_type as _storage_type
 from litewebnn.tflite.file import TfliteOperator, TfliteTensor
@@ -80,17 +79,4 @@ def to_stored(real: Operand, tensor: TfliteTensor) -> Operand:
     if storage_type(tensor) == _FLOAT:
         steps = ops.round_even(real / quantization.scale) + quantization.zero_point
         return ops.clamp(steps, min_value=-(2**15), max_value=2**15 - 1)
-    clamp = real.made_by(ops.relu, ops.clamp)
-    if clamp and np.ndim(quantization.scale) == 0 and quantization.scale > 0:
-        return _clamped(clamp.input, *ops.bounds_of(clamp), quantization, tensor.dtype)
-    return quantization.quantize(real, tensor.dtype)
-
-
-def _clamped(real: Operand, low: float, high: float, quantization: Quantization, dtype: DType) -> Operand:
-    """Clamp the integers, as LiteRT does. Mostly their own range does it, and a browser can then fuse the rest."""
-    stored, limits = quantization.quantize(real, dtype), np.iinfo(dtype)
-    with np.errstate(over="ignore"):
-        steps = np.rint(np.array([low, high], _FLOAT) / np.float32(quantization.scale)).astype(float)
-    least, most = (saturate(step + quantization.zero_point, dtype) for step in steps.tolist())
-    stored = stored if least == limits.min else ops.max(stored, constant(least, dtype))
-    return stored if most == limits.max else ops.min(stored, constant(most, dtype))
+    return quantization.stored(real, tensor.dtype)

@@ -93,6 +93,19 @@ async def measure(name: str, ms: float, first_call: int) -> list[float]:
     return times
 
 
+async def first_and_second_runs(
+    url: str, runs: Sequence[Sequence[Array]], settings: Mapping[str, Any]
+) -> tuple[list[float], list[float]]:
+    """The milliseconds that one session takes for each of these inputs, and for the same again."""
+    session, times = await (await lw.fetch(url)).compile(**settings), []
+    for inputs in runs:
+        for _ in range(2):
+            started = time.perf_counter()
+            await session.run(*inputs)
+            times.append(_since(started))
+    return times[::2], times[1::2]
+
+
 async def placement(name: str) -> dict[str, int]:
     return placement_of(prepared[name].reports())
 

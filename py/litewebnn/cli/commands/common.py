@@ -16,6 +16,7 @@ from litewebnn.hosting.chromium import launch
 from litewebnn.hosting.page import open_page
 from litewebnn.io.arrays import sample_inputs, standing_in
 from litewebnn.io.normalization import Normalization
+from litewebnn.io.options import as_flags
 from litewebnn.io.ranges import Range
 from litewebnn.loading import load
 from litewebnn.runtime.program import Program
@@ -24,6 +25,7 @@ from litewebnn.terminal import notice
 
 Worker = Callable[..., Awaitable[Any]]
 """Calls a function of `jobs` with the arguments after it."""
+MODEL_HELP = "a .tflite or an .onnx file, or a folder as the hub has it"
 
 
 def positive(text: str) -> float:
@@ -60,7 +62,7 @@ def add_packages(parser: ArgumentParser) -> None:
 
 
 def add_model_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="a .tflite file")
+    parser.add_argument("model", type=Path, help=MODEL_HELP)
     parser.add_argument(
         "inputs",
         type=Path,
@@ -68,11 +70,30 @@ def add_model_arguments(parser: ArgumentParser) -> None:
         default=[],
         help="pictures or .npy files in the model's order, or a .npz by name",
     )
+    add_shapes(parser)
     add_range(parser)
     parser.add_argument(
         "--local", action="store_true", help="work in this process, on NumPy, with no browser"
     )
     parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def _named_shape(text: str) -> tuple[str, list[int]]:
+    name, _, sizes = text.rpartition("=")
+    if not name or not all(size.strip().isdecimal() for size in sizes.split(",") if sizes):
+        raise ArgumentTypeError(f"{text!r} is not an input's name and its sizes, as in input_ids=1,128")
+    return name, [int(size) for size in sizes.split(",") if sizes]
+
+
+def add_shapes(parser: ArgumentParser) -> None:
+    what = "fix an input whose dimensions are free, as in input_ids=1,128; it may be repeated"
+    parser.add_argument(
+        "--shape", type=_named_shape, action="append", default=[], metavar="NAME=SIZES", help=what
+    )
+
+
+def shapes_of(args: Namespace) -> dict[str, list[int]]:
+    return dict(args.shape)
 
 
 def add_range(parser: ArgumentParser) -> None:
@@ -138,15 +159,16 @@ def threads_of(args: Namespace) -> dict[str, int]:
 
 def prepare(args: Namespace) -> tuple[Program, bytes, list[Array]]:
     """The program, the file and the inputs, all checked before a browser starts."""
-    model = load(args.model)
-    assert model.file
+    with as_flags():
+        model = load(args.model, shapes=shapes_of(args))
+    assert model.source
     program = model.program(args.signature)
     if args.inputs or not program.inputs:
         inputs = read_inputs(program.inputs, args.inputs, range_of(args))
     else:
         notice("no inputs were given, so they are random floats and zeros")
         inputs = sample_inputs(program.inputs)
-    return program, model.file, inputs
+    return program, bytes(model.source.data), inputs
 
 
 def blaming_samples(args: Namespace, program: Program) -> AbstractContextManager[None]:

@@ -1,4 +1,4 @@
-"""Find the first node where two backends part, or where litewebnn parts from LiteRT."""
+"""Find the first node where two backends part, or where litewebnn parts from LiteRT or ONNX Runtime."""
 
 import json
 import signal
@@ -13,9 +13,11 @@ from litewebnn.cli.commands.common import (
     positive,
     prepare,
     settings_of,
+    shapes_of,
     worker,
 )
-from litewebnn.comparison import PEERS, Probe, chosen_sides
+from litewebnn.comparison import PEERS, RUNTIMES, Probe, chosen_sides, own_runtime
+from litewebnn.loading import load
 from litewebnn.terminal import notice, say
 
 
@@ -23,23 +25,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_model_arguments(parser)
     add_settings(parser)
     add_backend(parser, default="auto")
-    parser.add_argument("--against", choices=PEERS, help="default: litert if it is installed, else numpy")
+    parser.add_argument(
+        "--against", choices=PEERS, help="default: the format's own runtime if it is installed, else numpy"
+    )
     parser.add_argument("--tolerance", type=positive, help="relative; default: 0.002, or 0.1 if quantized")
 
 
 async def main(args: Namespace) -> int:
     """The status is 1 if they part."""
     program, data, inputs = prepare(args)
-    (backend, against), settings = chosen_sides(args.backend, args.against), settings_of(args)
+    model, settings = load(data, shapes=shapes_of(args)), settings_of(args)
+    backend, against = chosen_sides(model, args.backend, args.against)
+    data = model.to_bytes() if against == "litert" else data
     probe = Probe(data, **settings)
-    if not args.against and against != "litert":
-        notice("ai-edge-litert is not installed, so the peer is the NumPy backend")
+    if not args.against and against not in RUNTIMES:
+        notice(f"{RUNTIMES[own_runtime(model)]} is not installed, so the peer is the NumPy backend")
     with blaming_samples(args, program):
         handler = signal.signal(
             signal.SIGINT, signal.SIG_DFL
         )  # LiteRT may never return to run Python's handler
         try:
-            theirs = probe.observe_litert(inputs) if against == "litert" else None
+            theirs = probe.observe_oracle(inputs) if against in RUNTIMES else None
         finally:
             signal.signal(signal.SIGINT, handler)
         async with worker(args.local) as call:

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from litewebnn import tasks
-from litewebnn.cli.commands.common import add_range, range_of
+from litewebnn.cli.commands.common import MODEL_HELP, add_range, add_shapes, range_of, shapes_of
 from litewebnn.cli.facts import add_facts, facts_of
 from litewebnn.errors import Error
 from litewebnn.export.writer import Writer
@@ -17,7 +17,7 @@ from litewebnn.terminal import notice
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="a .tflite file, or a bundle")
+    parser.add_argument("model", type=Path, help=f"{MODEL_HELP}, or a bundle")
     parser.add_argument("folder", type=Path, metavar="DIR")
     parser.add_argument("--signature", help="just this one of the model's signatures (default: all)")
     parser.add_argument(
@@ -27,6 +27,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="OUTPUT[=INPUT]",
         help="an output that is the next run's input, by default that of its name; * stands for any text",
     )
+    add_shapes(parser)
     add_range(parser)
     add_facts(parser)
 
@@ -46,7 +47,9 @@ def _task(args: Namespace, parts: Parts, writer: Writer) -> Task | None:
     """Add the model's task. Unless the options ask for one, a model with none is exported for its tensors."""
     facts = facts_of(args)
     try:
-        task = tasks.prepare(args.model, range=range_of(args), signature=args.signature, **facts)
+        task = tasks.prepare(
+            args.model, range=range_of(args), signature=args.signature, shapes=shapes_of(args), **facts
+        )
         task.add_to(writer)
     except Error as error:
         if facts or len(parts.models) > 1:
@@ -57,7 +60,7 @@ def _task(args: Namespace, parts: Parts, writer: Writer) -> Task | None:
 
 
 def main(args: Namespace) -> None:
-    parts, writer = opened(args.model), Writer()
+    parts, writer = opened(args.model, shapes_of(args)), Writer()
     task = _task(args, parts, writer)
     model = task.model if task and len(parts.models) > 1 else parts.model
     python = writer.add_model(model, args.signature, _carried(model, args.carry), range_of(args))

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from litewebnn import passes
 from litewebnn.backends import FALLBACK, TITLES
-from litewebnn.cli.commands.common import add_signature
+from litewebnn.cli.commands.common import MODEL_HELP, add_shapes, add_signature, shapes_of
 from litewebnn.errors import ArgumentError, located
-from litewebnn.files import read_bytes
-from litewebnn.loading import model_of, source_in
+from litewebnn.io.options import as_flags
+from litewebnn.loading import ModelFile, model_of
 from litewebnn.runtime.placement import place, usual_offers
 from litewebnn.runtime.program import Program
 from litewebnn.runtime.report import Reason
@@ -17,24 +17,26 @@ from litewebnn.terminal import say, table
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("model", type=Path, help="a .tflite file")
+    parser.add_argument("model", type=Path, help=MODEL_HELP)
+    add_shapes(parser)
     add_signature(parser)
     parser.add_argument(
         "--graph", action="store_true", help="also print the graphs that the backends would get"
     )
 
 
+@as_flags()
 def main(args: Namespace) -> None:
-    data = read_bytes(args.model)
+    file = ModelFile.at(args.model)
     with located(str(args.model)):
-        source = source_in(data)
-        signatures = source.programs()[1]
+        source = file.source()
+        signatures = source.programs()[1] if args.signature else {}
     if args.signature is not None and args.signature not in signatures:
         raise ArgumentError(f"the model has no signature {args.signature!r}; it has {list(signatures)}")
     counts = source.operators(args.signature)
     say(f"operators:\n{table([(count, kind) for kind, count in counts.most_common()], '  ')}")
     with located(str(args.model)):
-        model = model_of(source)
+        model = model_of(source, shapes_of(args))
     for name in [None, *model.signatures] if args.signature is None else [args.signature]:
         program = model.program(name)
         for title, ends in ("inputs", program.inputs), ("outputs", program.outputs):

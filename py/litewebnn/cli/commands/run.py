@@ -20,6 +20,7 @@ from litewebnn.cli.commands.common import (
     prepare,
     range_of,
     settings_of,
+    shapes_of,
     threads_of,
     worker,
 )
@@ -79,6 +80,7 @@ async def main(args: Namespace) -> None:
             "range": range_of(args),
             "sample_rate": args.sample_rate,
             "signature": settings["signature"],
+            "shapes": shapes_of(args),
         },
     )
     if question and args.out and not question.has_tensors:

@@ -3,9 +3,9 @@
 from typing import Literal, NamedTuple
 
 from litewebnn import ops
-from litewebnn.errors import ShapeError
+from litewebnn.errors import ShapeError, UnsupportedError
 from litewebnn.graph import Operand
-from litewebnn.io import pixels, ranges, ultralytics
+from litewebnn.io import pixels, preprocessing, ranges, ultralytics
 from litewebnn.io.normalization import ends_of
 from litewebnn.io.ranges import Range
 from litewebnn.model import Model
@@ -27,6 +27,8 @@ class Fit(NamedTuple):
     padding: int = 0
     """The grey level of a letterbox's bars."""
     sampling: Sampling = "area"
+    share: float = 1
+    """How much of each side of the fitted picture the input shows, around its centre."""
 
 
 class PictureFeed:
@@ -81,16 +83,26 @@ def _fit_of(model: Model) -> Fact:
     is_classifier = all(len(info.shape) < 3 for info in model.outputs)
     if is_classifier and ultralytics.record_in(model.files):
         return Fact(Fit("centre crop"), Basis.METADATA, "as Ultralytics does for its classifiers")
+    if stated := preprocessing.stated_in(model.files):
+        if stated.unfollowed:
+            raise UnsupportedError(
+                f"{stated.file} asks for {', '.join(stated.unfollowed)}, which no task does"
+            )
+        return Fact(
+            Fit("centre crop" if stated.keeps_aspect else "stretch", share=stated.share),
+            Basis.METADATA,
+            stated.file,
+        )
     return Fact(Fit(), Basis.DEFAULT, "the model sees all of the picture")
 
 
 def _fitted(part: regions.Region, fit: Fit, size: tuple[int, int]) -> regions.Region:
     """The region that an input of this size shows, when an upright part of a picture is fitted to it."""
     if fit.how == "stretch":
-        return part
+        return part if fit.share == 1 else regions.Region(part.centre, part.size * fit.share)
     sides, wanted = part.size, part.size.like(size)
     if fit.how == "centre crop":  # torchvision's crop is of whole pixels, after resizing
-        resized = ops.max((sides / (sides / wanted).reduce_min() + _ROUNDING).floor(), wanted)
+        resized = ops.max((sides / ((sides / wanted).reduce_min() * fit.share) + _ROUNDING).floor(), wanted)
         centre = ((resized - wanted) / 2).round_even() + wanted / 2
     else:
         step = (sides / wanted).reduce_max()

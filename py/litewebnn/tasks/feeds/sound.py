@@ -158,7 +158,7 @@ class SoundFeed:
 
     def _most_rows(self, output: int, size: int) -> int:
         """How many rows an output has for the longest window."""
-        program = self.model.program().at_length(self._window, [self._info])
+        program = self.model.program().at_shapes({self._info.name: (*self._info.shape[:-1], self._window)})
         return size_of(program.outputs[output]) // size if program.is_whole else _MOST_SECONDS * _MOST_FRAMES
 
     async def _opened(self, given: Any, rate: int | None) -> audio.Sound:

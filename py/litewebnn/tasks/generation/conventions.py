@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from litewebnn.errors import UnsupportedError, located
 from litewebnn.io import packed
+from litewebnn.io.packed import settings
 from litewebnn.io.protobuf import Message
-from litewebnn.tasks.tokenization.files import settings
 
 Token = int | str
 _ROLES = "user", "assistant", "system"

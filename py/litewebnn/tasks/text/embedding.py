@@ -9,6 +9,7 @@ from litewebnn import ops
 from litewebnn.errors import ArgumentError, ShapeError, UnsupportedError
 from litewebnn.graph import Array, Operand, constant
 from litewebnn.io.options import spelled
+from litewebnn.io.packed import settings
 from litewebnn.tasks.embedding import embedded
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pipeline import Reader, Tracer
@@ -17,7 +18,6 @@ from litewebnn.tasks.spec import Basis, Fact, Reading, option
 from litewebnn.tasks.text.feed import TextWindow
 from litewebnn.tasks.text.outputs import Output, outputs_of, with_given_files
 from litewebnn.tasks.text.task import TextTask, is_list
-from litewebnn.tasks.tokenization.files import settings
 
 
 def _are_used(rows: Operand, count: Operand) -> Operand:

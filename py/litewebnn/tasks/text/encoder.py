@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 from litewebnn.browser import IN_BROWSER
 from litewebnn.errors import ArgumentError, BackendError, FileError, ShapeError
 from litewebnn.io.options import spelled
-from litewebnn.io.packed import SENTENCEPIECE
+from litewebnn.io.packed import SENTENCEPIECE, VOCABULARY, settings
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.spec import Basis, Fact
 from litewebnn.tasks.text.roles import embeddings_of
 from litewebnn.tasks.text.words import Word, words_of
 from litewebnn.tasks.tokenization import files, libraries, vocabularies
-from litewebnn.tasks.tokenization.files import FORMATS, VOCABULARY
+from litewebnn.tasks.tokenization.files import FORMATS
 from litewebnn.tasks.tokenization.libraries import failing_as
 
 _SPARE_ROWS = 127
@@ -53,13 +53,13 @@ class TextEncoder:
                     f"the vocabulary has {count:,} pieces, but the model has embeddings for {table.rows:,}"
                 )
             if format == SENTENCEPIECE:
-                settings = files.settings(found, "tokenizer_config.json")
+                config = settings(found, "tokenizer_config.json")
                 self._described |= _for_encoder(
-                    self._described, ids, settings, not table or table.rows == count
+                    self._described, ids, config, not table or table.rows == count
                 )
             self.layouts = _layouts(self._described["post_processor"])
             """The slots for one text, and those for a pair. A tokenizer that takes no pair has none for it."""
-            own = files.settings(found, "config.json").get("pad_token_id")
+            own = settings(found, "config.json").get("pad_token_id")
             usual = next((ids[mark] for mark in ("[PAD]", "<pad>", "<PAD>") if mark in ids), 0)
             self.padding: int = own if isinstance(own, int) and 0 <= own < count else usual
         where = (

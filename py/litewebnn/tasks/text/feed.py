@@ -8,6 +8,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.errors import ArgumentError, DTypeError, ShapeError, UnsupportedError
 from litewebnn.graph import Array, Operand, constant
+from litewebnn.io.packed import settings
 from litewebnn.model import Model
 from litewebnn.tasks import options, windows
 from litewebnn.tasks.parts import Parts
@@ -16,7 +17,6 @@ from litewebnn.tasks.spec import Basis, Fact, Spec
 from litewebnn.tasks.text.encoder import Slot, TextEncoder
 from litewebnn.tasks.text.outputs import Output
 from litewebnn.tasks.text.roles import roles_of
-from litewebnn.tasks.tokenization.files import settings
 
 TRUNCATE = options.flag("truncate")
 _SHORTEST = 32
@@ -96,7 +96,10 @@ class TextFeed:
                 "the model takes texts of any length but no mask, so only Python can compile it for each:"
                 " convert it at a fixed length"
             )
-        programs = {str(n): self._model.program().at_length(n, self._model.inputs) for n in self._lengths}
+        names = [info.name for info in self._model.inputs]
+        programs = {
+            str(n): self._model.program().at_shapes(dict.fromkeys(names, (1, n))) for n in self._lengths
+        }
         return Model(programs[str(self._lengths[0])], programs)
 
     def each_window(

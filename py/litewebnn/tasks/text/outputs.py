@@ -6,13 +6,14 @@ from typing import Any, NamedTuple
 from litewebnn.errors import FileError, located
 from litewebnn.io.labels import in_order
 from litewebnn.io.options import spelled
+from litewebnn.io.packed import settings
 from litewebnn.model import Model
 from litewebnn.tasks import clues
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.ports import is_feature_count, is_real, size_of
 from litewebnn.tasks.spec import Basis, Reading
 from litewebnn.tasks.text.roles import embeddings_of
-from litewebnn.tasks.tokenization.files import by_format, merged, settings
+from litewebnn.tasks.tokenization.files import by_format, merged
 
 _HEADS = "ForSequenceClassification", "ForTokenClassification"
 """How `transformers` names a model that scores a whole text, and one that scores each token."""

@@ -1,39 +1,29 @@
 """Finds a tokenizer's files and the settings beside them, and describes the tokenizer as a tokenizer.json."""
 
-import json
 import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from litewebnn.errors import ArgumentError, FileError, located
+from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
-from litewebnn.io.packed import SENTENCEPIECE, TOKENIZER
+from litewebnn.io.packed import (
+    SENTENCEPIECE,
+    SENTENCEPIECES,
+    SETTINGS,
+    TOKENIZER,
+    TOKENIZERS,
+    VOCABULARY,
+    json_in,
+    settings,
+)
 from litewebnn.tasks.tokenization import sentencepiece, vocabularies
 
 Source = str | os.PathLike[str] | bytes | bytearray | memoryview | Mapping[str, bytes]
 
-VOCABULARY = "vocab.txt"
 FORMATS = TOKENIZER, SENTENCEPIECE, VOCABULARY
 """The names under which `files_of` gives a tokenizer. The first that is there is read."""
-_SENTENCEPIECES = (
-    "tokenizer.model",
-    "spiece.model",
-    "spm.model",
-    "sentencepiece.model",
-    "sentencepiece.bpe.model",
-)
-SETTINGS = (
-    "tokenizer_config.json",
-    "generation_config.json",
-    "chat_template.jinja",
-    "config.json",
-    "modules.json",
-    "sentence_bert_config.json",
-    "1_Pooling/config.json",
-)
-"""The files that are read if they stand beside a tokenizer."""
 
 
 def files_of(source: Source | None) -> dict[str, bytes]:
@@ -41,14 +31,14 @@ def files_of(source: Source | None) -> dict[str, bytes]:
     if source is None:
         return {}
     if isinstance(source, Mapping) and all(isinstance(data, bytes) for data in source.values()):
-        return {SENTENCEPIECE if name in _SENTENCEPIECES else name: data for name, data in source.items()}
+        return {SENTENCEPIECE if name in SENTENCEPIECES else name: data for name, data in source.items()}
     if isinstance(source, bytes | bytearray | memoryview):
         data = bytes(source)
         return {format_of(data): data}
     if not isinstance(source, str | os.PathLike):
         raise ArgumentError(f"tokenizer takes a path, bytes, or a dict of files' bytes, not {source!r:.60}")
     if (path := Path(source)).is_dir():
-        choices = (path / name for name in (TOKENIZER, *_SENTENCEPIECES, VOCABULARY))
+        choices = (path / name for name in TOKENIZERS)
         path = next(filter(Path.exists, choices), path / TOKENIZER)
     beside = {name: read_bytes(path.parent / name) for name in SETTINGS if (path.parent / name).is_file()}
     return files_of(read_bytes(path)) | beside
@@ -86,18 +76,3 @@ def described(files: Mapping[str, bytes], delimiter: str | None = None) -> dict[
         if SENTENCEPIECE in files:
             return sentencepiece.converted(files[SENTENCEPIECE])
         return vocabularies.converted(files[VOCABULARY], settings(files, "tokenizer_config.json"), delimiter)
-
-
-def settings(files: Mapping[str, bytes], name: str) -> dict[str, Any]:
-    """What a JSON file holds, or nothing if it isn't there."""
-    return json_in(files[name], name) if name in files else {}
-
-
-def json_in(data: bytes, name: str) -> dict[str, Any]:
-    try:
-        found = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        raise FileError(f"{name} is not JSON: {error}") from None
-    if not isinstance(found, dict):
-        raise FileError(f"{name} must hold an object, not a {type(found).__name__}")
-    return found

@@ -1,6 +1,5 @@
 """Activations, as operators and fused into others, and normalizations along the last axis."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from litewebnn import limits, ops
 from litewebnn.graph import Operand
+from litewebnn.ops import pieces
 from litewebnn.tflite.converters import tables
 from litewebnn.tflite.converters.registry import Call, converts, directly
 
@@ -55,14 +55,9 @@ def leaky_relu(op: Call, x: Operand) -> Operand:
     return ops.leaky_relu(x, alpha=op.options.alpha)
 
 
-def _approximate_gelu(x: Operand) -> Operand:
-    rate = 2 * math.sqrt(2 / math.pi)  # (1 + tanh(u)) / 2 is sigmoid(2u)
-    return x * ops.sigmoid(x * (x * x * (0.044715 * rate) + rate))
-
-
 @converts("GELU")
 def gelu(op: Call, x: Operand) -> Operand:
-    return tables.tabulated(op, _approximate_gelu if op.options.approximate else ops.gelu, x)
+    return tables.tabulated(op, pieces.approximate_gelu if op.options.approximate else ops.gelu, x)
 
 
 @converts("SOFTMAX")
@@ -73,8 +68,7 @@ def softmax(op: Call, x: Operand) -> Operand:
 
 @converts("LOG_SOFTMAX")
 def log_softmax(op: Call, x: Operand) -> Operand:
-    shifted = x - ops.reduce_max(x, axes=[x.rank - 1], keep_dimensions=True)
-    return shifted - ops.reduce_log_sum(ops.exp(shifted), axes=[x.rank - 1], keep_dimensions=True)
+    return pieces.log_softmax(x, x.rank - 1)
 
 
 @converts("L2_NORMALIZATION")

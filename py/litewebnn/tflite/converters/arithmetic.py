@@ -2,23 +2,15 @@
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.graph import Array, Operand, constant, shapes
+from litewebnn.graph import Array, Operand, constant
+from litewebnn.ops.pieces import by_numpy, with_axis
 from litewebnn.tflite.converters.activation import clipped, saturated
-from litewebnn.tflite.converters.pieces import on_numpy, source_of, with_axis
 from litewebnn.tflite.converters.registry import Call, converts, directly
 from litewebnn.tflite.converters.tables import tabulated
-
-
-def _by_numpy(function: Callable[..., Any]) -> Callable[..., Operand]:
-    def convert(*inputs: Operand) -> Operand:
-        return on_numpy(function, inputs, shapes.broadcast(*(x.shape for x in inputs)), inputs[0].dtype)
-
-    return convert
 
 
 def _right_shift(x: Array, bits: Array) -> Array:
@@ -59,9 +51,9 @@ directly(raw=True, NEG=ops.neg, MAXIMUM=ops.max, MINIMUM=ops.min)
 directly(
     raw=True,
     webnn=False,
-    ATAN2=_by_numpy(np.arctan2),
-    BITWISE_XOR=_by_numpy(np.bitwise_xor),
-    RIGHT_SHIFT=_by_numpy(_right_shift),
+    ATAN2=by_numpy(np.arctan2),
+    BITWISE_XOR=by_numpy(np.bitwise_xor),
+    RIGHT_SHIFT=by_numpy(_right_shift),
 )
 
 
@@ -80,7 +72,7 @@ def curve(op: Call, x: Operand) -> Operand:
 @converts("ADD", "SUB", "MUL", "DIV")
 def binary(op: Call, a: Operand, b: Operand) -> Operand:
     if a.dtype.kind == "c":
-        return _by_numpy({"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply, "DIV": np.divide}[op.kind])(
+        return by_numpy({"ADD": np.add, "SUB": np.subtract, "MUL": np.multiply, "DIV": np.divide}[op.kind])(
             a, b
         )
     b = _divisor(op, b) if op.kind == "DIV" and b.dtype.kind != "f" else b
@@ -89,7 +81,7 @@ def binary(op: Call, a: Operand, b: Operand) -> Operand:
 
 
 def _divisor(op: Call, b: Operand) -> Operand:
-    return ops.nonzero(b, f"{source_of(op, 1)} makes it divide by")
+    return ops.nonzero(b, f"{op.source_of(1)} makes it divide by")
 
 
 @converts("FLOOR_DIV", raw=True)
@@ -102,7 +94,7 @@ def floor_div(op: Call, a: Operand, b: Operand) -> Operand:
 def power(op: Call, a: Operand, b: Operand) -> Operand:
     if b.dtype == np.int32:
         b = ops.within(
-            b, 0, 2**31 - 1, f"{source_of(op, 1)} has the exponent", ", which is too low for integers"
+            b, 0, 2**31 - 1, f"{op.source_of(1)} has the exponent", ", which is too low for integers"
         )
     return ops.pow(a, b)
 
@@ -110,7 +102,7 @@ def power(op: Call, a: Operand, b: Operand) -> Operand:
 @converts("FLOOR_MOD", raw=True)
 def floor_mod(op: Call, a: Operand, b: Operand) -> Operand:
     # In floats a quotient may round up to a whole number, and the remainder would then be off by all of b.
-    return _by_numpy(np.mod)(a, b) if a.dtype.kind == "f" else a % _divisor(op, b)
+    return by_numpy(np.mod)(a, b) if a.dtype.kind == "f" else a % _divisor(op, b)
 
 
 @converts("BUCKETIZE")

@@ -7,7 +7,7 @@ import numpy as np
 from litewebnn import limits, ops
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Operand, constant
-from litewebnn.tflite.converters import pieces
+from litewebnn.ops import pieces
 from litewebnn.tflite.converters.registry import Call, converts
 
 _QUIETEST = 1e-12

@@ -9,10 +9,10 @@ from litewebnn import limits, ops
 from litewebnn.graph import Array, Dims, Operand, shapes
 from litewebnn.graph.options import arrange, integers
 from litewebnn.ops.convolution import spread
+from litewebnn.ops.pieces import filled
 from litewebnn.ops.windows import pad_image
 from litewebnn.tflite.converters.activation import clipped
 from litewebnn.tflite.converters.linalg import accumulator_bias, integer_weights, is_dynamic
-from litewebnn.tflite.converters.pieces import filled
 from litewebnn.tflite.converters.registry import Call, converts
 
 Ints = Sequence[int]

@@ -8,7 +8,7 @@ from litewebnn import limits, ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Operand, constant, shapes
 from litewebnn.graph.shapes import axis_of
-from litewebnn.tflite.converters import pieces
+from litewebnn.ops import pieces
 from litewebnn.tflite.converters.registry import Call, converts
 
 

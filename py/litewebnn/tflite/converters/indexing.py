@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from litewebnn import ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Operand, constant, shapes
 from litewebnn.graph.shapes import axis_of
-from litewebnn.tflite.converters import pieces
+from litewebnn.ops import pieces
 from litewebnn.tflite.converters.registry import Call, converts
 from litewebnn.tflite.storage import weights_to_real
 
@@ -18,17 +17,16 @@ from litewebnn.tflite.storage import weights_to_real
 def _places(op: Call, indices: Operand, sizes: Sequence[int], at: int) -> Operand:
     """The places among all of `sizes` that the coordinates in the last axis of `indices` stand for."""
     if len(sizes) == 1:
-        return ops.reshape(pieces.checked_indices(op, at, indices, sizes[0]), indices.shape[:-1])
-    words = f"{pieces.source_of(op, at)} has the coordinate", f", which is outside {list(sizes)}"
+        return ops.reshape(op.checked_indices(at, indices, sizes[0]), indices.shape[:-1])
+    words = f"{op.source_of(at)} has the coordinate", f", which is outside {list(sizes)}"
     indices = ops.cast_to(ops.within(indices, 0, [size - 1 for size in sizes], *words), "int32")
-    parts = enumerate(pieces.unstack(indices, indices.rank - 1))
-    return reduce(ops.add, (part * math.prod(sizes[axis + 1 :]) for axis, part in parts))
+    return pieces.coordinates_as_places(indices, sizes)
 
 
 @converts("GATHER", raw=True)
 def gather(op: Call, x: Operand, indices: Operand) -> Operand:
     axis = axis_of(op.options.axis, x.rank)
-    indices = pieces.checked_indices(op, 1, indices, x.shape[axis])
+    indices = op.checked_indices(1, indices, x.shape[axis])
     batch_dims = op.options.batch_dims + indices.rank * (op.options.batch_dims < 0)
     if not batch_dims:
         return ops.gather(x, indices, axis=axis)
@@ -53,7 +51,7 @@ def gather_nd(op: Call, x: Operand, indices: Operand) -> Operand:
 @converts("EMBEDDING_LOOKUP", raw=True)
 def embedding_lookup(op: Call, ids: Operand, table: Operand) -> Operand:
     """Only the rows that are looked up are dequantized: the table is often most of a model."""
-    ids = pieces.checked_indices(op, 0, ids, table.shape[0])
+    ids = op.checked_indices(0, ids, table.shape[0])
     stored, rows = op.inputs[1], ops.gather(table, ids)
     assert stored
     if op.outputs[0].kind != "FLOAT32":
@@ -87,11 +85,8 @@ def select(op: Call, condition: Operand, a: Operand, b: Operand) -> Operand:
 @converts("REVERSE_SEQUENCE", raw=True)
 def reverse_sequence(op: Call, x: Operand, lengths: Operand) -> Operand:
     axis = op.options.seq_dim
-    lengths = ops.within(lengths, 0, x.shape[axis], f"{pieces.source_of(op, 1)} has the length")
-    places = pieces.counting(x.shape[axis], axis, x.rank, lengths.dtype)
-    ends = ops.along(lengths, [op.options.batch_dim], x.rank)
-    sources = ops.where(ops.lesser(places, ends), ends - 1 - places, places)
-    return ops.gather_elements(x, ops.expand(sources, x.shape), axis=axis)
+    lengths = ops.within(lengths, 0, x.shape[axis], f"{op.source_of(1)} has the length")
+    return pieces.reverse_sequences(x, lengths, axis, op.options.batch_dim)
 
 
 @converts("SPARSE_TO_DENSE", raw=True, webnn=False)

@@ -7,7 +7,7 @@ import numpy as np
 from litewebnn import ops
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, Operand, TensorType, constant
-from litewebnn.tflite.converters.pieces import on_numpy
+from litewebnn.ops.pieces import on_numpy
 from litewebnn.tflite.converters.registry import Call, converts
 
 

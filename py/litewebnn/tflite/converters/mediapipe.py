@@ -9,9 +9,9 @@ from litewebnn import limits, ops
 from litewebnn.errors import UnsupportedError
 from litewebnn.graph import Dims, Operand, constant, shapes
 from litewebnn.graph.options import integers
+from litewebnn.ops import pieces
 from litewebnn.ops.convolution import spread
 from litewebnn.ops.windows import pad_image
-from litewebnn.tflite.converters import pieces
 from litewebnn.tflite.converters.convolution import transposed
 from litewebnn.tflite.converters.registry import Call, converts
 

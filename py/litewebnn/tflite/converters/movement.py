@@ -10,7 +10,7 @@ from litewebnn.errors import ShapeError
 from litewebnn.graph import Operand, shapes
 from litewebnn.graph.options import integers
 from litewebnn.graph.shapes import axis_of
-from litewebnn.tflite.converters import pieces
+from litewebnn.ops import pieces
 from litewebnn.tflite.converters.registry import Call, converts
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from litewebnn import limits, ops
 from litewebnn.graph import Operand
-from litewebnn.tflite.converters import pieces
+from litewebnn.ops import pieces
 from litewebnn.tflite.converters.activation import activated
 from litewebnn.tflite.converters.registry import Call, converts
 from litewebnn.tflite.storage import to_real, to_stored

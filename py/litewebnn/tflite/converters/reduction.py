@@ -9,7 +9,7 @@ from litewebnn import limits, ops
 from litewebnn.graph import Array, DType, Operand, shapes
 from litewebnn.graph.options import integers
 from litewebnn.graph.shapes import axis_of
-from litewebnn.tflite.converters import pieces
+from litewebnn.ops import pieces
 from litewebnn.tflite.converters.registry import Call, converts
 
 _REDUCERS = {
@@ -102,16 +102,14 @@ def _by_segment(kind: str, data: Operand, ids: Operand, count: int) -> Operand:
 @converts("SEGMENT_SUM", webnn=False)
 def segment_sum(op: Call, data: Operand, ids: Operand) -> Operand:
     size = max(0, op.number(ops.reduce_max(ids)) + 1) if ids.size else 0
-    return _by_segment("SUM", data, pieces.checked_indices(op, 1, ids, size), size)
+    return _by_segment("SUM", data, op.checked_indices(1, ids, size), size)
 
 
 @converts(*(f"UNSORTED_SEGMENT_{kind}" for kind in ("SUM", "PROD", "MAX", "MIN")), webnn=False)
 def unsorted_segment(op: Call, data: Operand, ids: Operand, count: Operand) -> Operand:
     """A negative id stands for no segment."""
     size = op.number(count)
-    ids = ops.within(
-        ids, -(2**31), size - 1, f"{pieces.source_of(op, 1)} has the id", f", which is not below {size}"
-    )
+    ids = ops.within(ids, -(2**31), size - 1, f"{op.source_of(1)} has the id", f", which is not below {size}")
     return _by_segment(op.kind.removeprefix("UNSORTED_SEGMENT_"), data, ids, size)
 
 
@@ -124,7 +122,7 @@ def embedding_lookup_sparse(
     steps = [math.prod(outer[axis + 1 :]) for axis in range(len(outer))]
     segments = ops.reduce_sum(places * [*steps, 0], axes=[1])
     shares = ops.along(weights, [0], table.rank)
-    rows = ops.gather(table, pieces.checked_indices(op, 0, ids, table.shape[0]))
+    rows = ops.gather(table, op.checked_indices(0, ids, table.shape[0]))
     total = _by_segment("SUM", rows * shares, segments, math.prod(outer))
     if (combiner := op.enum("CombinerType", "combiner")) != "SUM":
         norm = _by_segment(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, MutableMapping
 from typing import Any, NamedTuple, TypeVar
 
-from litewebnn import limits
+from litewebnn import limits, ops
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, Operand
 from litewebnn.tflite.file import TfliteOperator
@@ -87,6 +87,15 @@ class Call:
 
     def number(self, operand: Operand) -> int:
         return int(self.value(operand).item())
+
+    def source_of(self, at: int) -> str:
+        """The input number `at`, as an error of a run names it."""
+        tensor = self.inputs[at]
+        return f"{self.kind} {self.outputs[0].name!r}: its input {tensor and tensor.name!r}"
+
+    def checked_indices(self, at: int, indices: Operand, size: int) -> Operand:
+        """The input number `at`, in a run in which all of it is from 0 to below `size`."""
+        return ops.within(indices, 0, size - 1, f"{self.source_of(at)} has the index")
 
     def enum(self, kind: str, option: str) -> str:
         """The name of an option's value."""

@@ -4,7 +4,7 @@ import numpy as np
 
 from litewebnn import ops
 from litewebnn.graph import Array, Operand, TensorType
-from litewebnn.tflite.converters import pieces
+from litewebnn.ops import pieces
 from litewebnn.tflite.converters.registry import Call, converts
 
 

@@ -2,7 +2,7 @@
 
 from litewebnn import ops
 from litewebnn.graph import Operand
-from litewebnn.tflite.converters import pieces
+from litewebnn.ops import pieces
 from litewebnn.tflite.converters.registry import Call, converts
 
 
@@ -15,7 +15,7 @@ def window(op: Call, x: Operand, begin: Operand, size: Operand) -> Operand:
     if not begin.is_constant and min(sizes, default=0) > 0:
         last_starts = [limit - cells for limit, cells in zip(x.shape, sizes, strict=True)]
         outside = f", which puts a window of {sizes} outside {list(x.shape)}"
-        begin = ops.within(begin, 0, last_starts, f"{pieces.source_of(op, 1)} has the start", outside)
+        begin = ops.within(begin, 0, last_starts, f"{op.source_of(1)} has the start", outside)
         for axis, (start, cells) in enumerate(zip(pieces.unstack(begin, 0), sizes, strict=True)):
             if cells != x.shape[axis]:
                 x = ops.gather(x, start + pieces.counting(cells, 0, 1, begin.dtype), axis=axis)
@@ -50,7 +50,7 @@ def strided_slice(op: Call, x: Operand, begin: Operand, end: Operand, strides: O
             shape.append(1)
         elif (shrunk & ~options.begin_mask) >> i & 1 and isinstance(start, Operand) and step == 1:
             size = x.shape[len(picks)]
-            index = ops.within(start, -size, size - 1, f"{pieces.source_of(op, 1)} has the index")
+            index = ops.within(start, -size, size - 1, f"{op.source_of(1)} has the index")
             x = ops.gather(x, ops.reshape_to(index, [1]), axis=len(picks))
             picks.append(range(1))
         else:

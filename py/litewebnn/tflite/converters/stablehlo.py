@@ -9,7 +9,8 @@ from litewebnn import limits, ops
 from litewebnn.errors import ShapeError, UnsupportedError
 from litewebnn.graph import Array, Operand, constant
 from litewebnn.graph.options import integers
-from litewebnn.tflite.converters import movement, pieces, reduction
+from litewebnn.ops import pieces
+from litewebnn.tflite.converters import movement, reduction
 from litewebnn.tflite.converters.registry import Call, converts, directly
 
 _COMBINERS = {

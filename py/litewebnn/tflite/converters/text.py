@@ -9,8 +9,8 @@ import numpy as np
 from litewebnn import limits
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, Operand
+from litewebnn.ops.pieces import on_numpy
 from litewebnn.tflite.converters.farmhash import fingerprints
-from litewebnn.tflite.converters.pieces import on_numpy
 from litewebnn.tflite.converters.registry import Call, converts
 
 

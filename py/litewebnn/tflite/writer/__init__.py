@@ -8,6 +8,7 @@ from litewebnn import limits, ops
 from litewebnn.errors import ArgumentError, UnsupportedError, located
 from litewebnn.graph import Graph, Operand
 from litewebnn.graph.rewrite import substituted
+from litewebnn.io.options import spelled
 from litewebnn.runtime.program import Program
 from litewebnn.tflite.flatbuffer import MODEL
 from litewebnn.tflite.writer import metadata, tables
@@ -25,12 +26,21 @@ def write(
     if weights not in (None, *get_args(Width)):
         raise ArgumentError(f'weights must be "int8", "float16" or "float32", not {weights!r:.60}')
     if not program.is_whole:
-        raise UnsupportedError("it has control flow or state, which its graph doesn't hold")
+        raise UnsupportedError(_why_not(program))
     graph, to_builtins = _in_stated_types(program), partial(lower, weights=weights)
     graph, signatures = with_free_batch(graph, to_builtins) if free_batch else (to_builtins(graph), {})
     described, packed = metadata.describe(program.inputs, program.outputs, files)
     model = tables.model(graph, program.inputs, program.outputs, signatures, described)
     return metadata.with_archive(MODEL.encode(model, "Model", b"TFL3"), packed)
+
+
+def _why_not(program: Program) -> str:
+    if not program.first:
+        free = ", ".join(str(info) for info in program.inputs if -1 in info.shape_signature)
+        return f"it doesn't run with 1 for each free dimension of {free}: pass sizes as {spelled('shapes')}"
+    if program.first.then and program.first.then.kind == "ask":
+        return "its shapes depend on values"
+    return "it has control flow or state, which its graph doesn't hold"
 
 
 def _in_stated_types(program: Program) -> Graph:

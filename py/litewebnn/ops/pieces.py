@@ -1,7 +1,8 @@
-"""Small pieces of graph that converters share. Unlike WebNN's operators, they allow empty tensors."""
+"""Small pieces of graph that the converters of all formats share. Unlike WebNN's operators, they allow empty tensors."""
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from numpy.typing import DTypeLike
 
 from litewebnn import limits, ops
 from litewebnn.graph import Operand, TensorType, constant, shapes
-from litewebnn.tflite.converters.registry import Call
 
 
 def filled(shape: Sequence[int], value: Any, dtype: DTypeLike) -> Operand:
@@ -34,17 +34,6 @@ def counting(size: int, axis: int, rank: int, dtype: DTypeLike = "int32") -> Ope
     """0, 1, 2 and so on along one axis, ready to broadcast."""
     limits.check_shape([size])
     return ops.along(constant(np.arange(size), dtype), [axis], rank)
-
-
-def source_of(op: Call, at: int) -> str:
-    """An operator's input, as an error of a run names it."""
-    tensor = op.inputs[at]
-    return f"{op.kind} {op.outputs[0].name!r}: its input {tensor and tensor.name!r}"
-
-
-def checked_indices(op: Call, at: int, indices: Operand, size: int) -> Operand:
-    """The operator's input number `at`, in a run in which all of it is from 0 to below `size`."""
-    return ops.within(indices, 0, size - 1, f"{source_of(op, at)} has the index")
 
 
 def pick(x: Operand, picks: Sequence[range]) -> Operand:
@@ -112,3 +101,34 @@ def on_numpy(
 ) -> Operand:
     """The one result of a NumPy function."""
     return ops.numpy_function(inputs, function, [TensorType(tuple(shape), np.dtype(dtype))])[0]
+
+
+def approximate_gelu(x: Operand) -> Operand:
+    rate = 2 * math.sqrt(2 / math.pi)  # (1 + tanh(u)) / 2 is sigmoid(2u)
+    return x * ops.sigmoid(x * (x * x * (0.044715 * rate) + rate))
+
+
+def log_softmax(x: Operand, axis: int) -> Operand:
+    shifted = x - ops.reduce_max(x, axes=[axis], keep_dimensions=True)
+    return shifted - ops.reduce_log_sum(ops.exp(shifted), axes=[axis], keep_dimensions=True)
+
+
+def by_numpy(function: Callable[..., Any]) -> Callable[..., Operand]:
+    """An elementwise NumPy function as one of operands. Its result has the first one's data type."""
+    return lambda *inputs: on_numpy(
+        function, inputs, shapes.broadcast(*(x.shape for x in inputs)), inputs[0].dtype
+    )
+
+
+def coordinates_as_places(indices: Operand, sizes: Sequence[int]) -> Operand:
+    """The places among all of `sizes` that the coordinates in the last axis of `indices` stand for."""
+    parts = enumerate(unstack(indices, indices.rank - 1))
+    return reduce(ops.add, (part * math.prod(sizes[axis + 1 :]) for axis, part in parts))
+
+
+def reverse_sequences(x: Operand, lengths: Operand, axis: int, batch_axis: int) -> Operand:
+    """`x` with the first `lengths[i]` cells of its sequence i in reverse order."""
+    places = counting(x.shape[axis], axis, x.rank, lengths.dtype)
+    ends = ops.along(lengths, [batch_axis], x.rank)
+    sources = ops.where(ops.lesser(places, ends), ends - 1 - places, places)
+    return ops.gather_elements(x, ops.expand(sources, x.shape), axis=axis)

@@ -1,0 +1,106 @@
+"""Matrix products."""
+
+import math
+
+import numpy as np
+
+from litewebnn import ops
+from litewebnn.graph import Operand, constant
+from litewebnn.onnx.converters.registry import Call, Maybe, converts, directly, refuse
+from litewebnn.ops import pieces
+
+
+def flipped(x: Operand) -> Operand:
+    return ops.transpose(x, permutation=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
+
+
+def centred(whole: Operand, zero_point: Operand, bits: int = 8) -> tuple[Operand, Operand | None]:
+    """Stored integers as int8, which the kernels take, and what is left of their zero points if that isn't 0."""
+    middle = 1 << bits - 1 if whole.dtype == np.uint8 else 0
+    if middle:  # both sums wrap around
+        whole = ops.cast(whole + (256 - middle), "int8")
+    left = zero_point.evaluate().astype(np.float32) - middle
+    return whole, constant(left) if left.any() else None
+
+
+def narrow_product(
+    x: Operand, whole: Operand, scale: Operand, zero_point: Operand, bits: int = 8, rounds_input: bool = False
+) -> Operand:
+    """x @ ((whole - zero_point) * scale).T, for weights [outputs, depth] with parameters for each block of them."""
+    rows, (signed, offsets) = (
+        ops.reshape_to(x, [math.prod(x.shape[:-1]), x.shape[-1]]),
+        centred(whole, zero_point, bits),
+    )
+    y = ops.quantized_product(rows, signed, scale, bits=max(bits, 4), rounds_input=rounds_input)
+    if offsets:
+        blocks = scale.shape[1]
+        sums = ops.reduce_sum(ops.reshape(rows, [rows.shape[0], blocks, rows.shape[1] // blocks]), axes=[2])
+        y -= sums @ ops.transpose(offsets * scale)
+    return ops.reshape_to(y, [*x.shape[:-1], whole.shape[0]])
+
+
+def _by_stored_weights(x: Operand, weights: Operand, is_transposed: bool = False) -> Operand | None:
+    """The product of floats and a matrix of quantized weights, which then stay narrow."""
+    node = weights.made_by(ops.dequantize_linear) if weights.is_constant and weights.rank == 2 else None
+    if not node or node.input.dtype.itemsize > 1 or x.made_by(ops.dequantize_linear) or x.dtype != np.float32:
+        return None
+    whole, scale, zero_point = (part if is_transposed else ops.transpose(part) for part in node.inputs)
+    if scale.shape[0] not in (1, whole.shape[0]):
+        return None
+    packed = node.input.made_by(ops.unpack)
+    return narrow_product(x, whole, scale, zero_point, packed["bits"] if packed else 8)
+
+
+def product(a: Operand, b: Operand) -> Operand:
+    """NumPy's `matmul`, which also takes vectors and integers."""
+    if b.rank == 1:
+        y = product(a, pieces.with_axis(b, 1))
+        return ops.reshape(y, y.shape[:-1])
+    if a.rank == 1:
+        y = product(pieces.with_axis(a, 0), b)
+        return ops.reshape(y, (*y.shape[:-2], y.shape[-1]))
+    if a.dtype.kind != "f":
+        return ops.cast(ops.cast(a, "float64") @ ops.cast(b, "float64"), a.dtype)
+    return _by_stored_weights(a, b) or a @ b
+
+
+directly(MatMul=product)
+
+
+@converts("Gemm")
+def gemm(
+    op: Call,
+    a: Operand,
+    b: Operand,
+    c: Maybe = None,
+    *,
+    alpha: float = 1,
+    beta: float = 1,
+    transA: int = 0,
+    transB: int = 0,
+) -> Operand:
+    c = c if beta else None
+    refuse(integers=a.dtype.kind != "f")
+    if a.rank != 2:  # since opset 29, the other axes are a batch
+        y = product(flipped(a) if transA else a, flipped(b) if transB else b) * alpha
+        return y + c * beta if c else y
+    if (alpha, transA) == (1, 0) and (y := _by_stored_weights(a, b, bool(transB))):
+        return y + (c if beta == 1 else c * beta) if c else y
+    return ops.gemm(a, b, c=c, alpha=alpha, beta=beta, a_transpose=bool(transA), b_transpose=bool(transB))
+
+
+@converts("com.microsoft.FusedMatMul")
+def fused_matmul(
+    op: Call,
+    a: Operand,
+    b: Operand,
+    *,
+    alpha: float = 1,
+    transA: int = 0,
+    transB: int = 0,
+    transBatchA: int = 0,
+    transBatchB: int = 0,
+) -> Operand:
+    refuse(transBatchA=transBatchA, transBatchB=transBatchB)
+    y = product(*(flipped(x) if flips and x.rank > 1 else x for x, flips in ((a, transA), (b, transB))))
+    return y if alpha == 1 else y * alpha

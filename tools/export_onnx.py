@@ -1,0 +1,143 @@
+"""Makes ONNX files of hub models as their users do: with PyTorch's two exporters, and ONNX Runtime's tools.
+
+    python tools/export_onnx.py FOLDER
+
+It needs an environment of its own, with torch, transformers, onnxscript and onnxruntime. `onnx_files.py` runs it.
+"""
+
+import shutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+import transformers
+from huggingface_hub import hf_hub_download
+from onnxruntime import quantization
+from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+from onnxruntime.transformers import float16, optimizer
+from PIL import Image
+
+FOLDER = Path(sys.argv[1])
+PHOTO = Path(__file__).parents[1] / "web/common/astronaut.jpg"
+RESNET, DINO = "microsoft/resnet-50", "facebook/dinov2-small"
+SST2, MINILM = "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "Xenova/all-MiniLM-L6-v2"
+
+
+class FirstOutput(torch.nn.Module):  # type: ignore[misc]
+    def __init__(self, model: Any):
+        super().__init__()
+        self.model = model.eval()
+
+    def forward(self, *inputs: Any) -> Any:
+        return self.model(*inputs)[0]
+
+
+def made(name: str, make: Callable[[str], object], hub: str = "", files: str = "") -> str:
+    """The path of a model, in a folder with these files of the hub's. One that is there already is kept."""
+    folder = FOLDER / name
+    if not folder.exists():
+        (draft := folder.with_suffix(".part")).mkdir(parents=True, exist_ok=True)
+        make(str(draft / "model.onnx"))
+        for file in files.split():
+            shutil.copy(hf_hub_download(hub, file), draft)
+        draft.rename(folder)
+    return str(folder / "model.onnx")
+
+
+def exported(
+    load: Callable[[], Any], inputs: dict[str, Any], output: str, **how: Any
+) -> Callable[[str], object]:
+    names = {"input_names": [*inputs], "output_names": [output]}
+    return lambda path: torch.onnx.export(
+        FirstOutput(load()).eval(), (*inputs.values(),), path, **names, **how
+    )
+
+
+class Photos:
+    """Calibrates on the photo at several sizes."""
+
+    def __init__(self) -> None:
+        photo = Image.open(PHOTO).convert("RGB")
+        crops = (
+            photo.crop((edge, edge, 512 - edge, 512 - edge)).resize((224, 224)) for edge in range(0, 200, 25)
+        )
+        self._pictures = ((np.asarray(crop, np.float32) - 116) / 58 for crop in crops)
+
+    def get_next(self) -> dict[str, Any] | None:
+        picture = next(self._pictures, None)
+        return None if picture is None else {"pixel_values": picture.transpose(2, 0, 1)[None]}
+
+
+def in_four_bits(source: str, path: str) -> None:
+    quantizer = MatMulNBitsQuantizer(onnx.load(source), block_size=32, is_symmetric=False, accuracy_level=4)
+    quantizer.process()
+    onnx.save(quantizer.model.model, path)
+
+
+def main() -> None:
+    picture, ids = {"pixel_values": torch.zeros(1, 3, 224, 224)}, torch.ones(1, 16, dtype=torch.int64)
+    text, of_pictures = (
+        {"input_ids": ids, "attention_mask": ids.clone()},
+        "config.json preprocessor_config.json",
+    )
+    free = {name: {0: "batch", 1: "length"} for name in text}
+
+    classifier = transformers.AutoModelForImageClassification.from_pretrained
+    resnet = made(
+        "resnet50", exported(lambda: classifier(RESNET), picture, "logits", dynamo=False), RESNET, of_pictures
+    )
+    for name, form in ("qdq", quantization.QuantFormat.QDQ), ("qlinear", quantization.QuantFormat.QOperator):
+        how = {"quant_format": form, "per_channel": True, "activation_type": quantization.QuantType.QUInt8}
+        made(
+            f"resnet50_{name}",
+            lambda path: quantization.quantize_static(resnet, path, Photos(), **how),
+            RESNET,
+            of_pictures,
+        )
+    made(
+        "resnet50_float16", lambda path: onnx.save(float16.convert_float_to_float16(onnx.load(resnet)), path)
+    )
+
+    backbone = transformers.AutoModel.from_pretrained
+    dino = made(
+        "dinov2", exported(lambda: backbone(DINO), picture, "features", dynamo=True), DINO, of_pictures
+    )
+    made(
+        "dinov2_dynamic",
+        lambda path: quantization.quantize_dynamic(
+            made("dinov2_traced", exported(lambda: backbone(DINO), picture, "features", dynamo=False)), path
+        ),
+    )
+    made("dinov2_4_bits", lambda path: in_four_bits(dino, path))
+
+    sound = {"input_features": torch.zeros(1, 80, 3000)}
+    made(
+        "whisper_encoder",
+        exported(lambda: backbone("openai/whisper-tiny").encoder, sound, "states", dynamo=True),
+    )
+
+    sst2 = exported(
+        lambda: transformers.AutoModelForSequenceClassification.from_pretrained(SST2),
+        text,
+        "logits",
+        dynamo=False,
+        dynamic_axes=free,
+    )
+    made("sst2", sst2, SST2, "config.json vocab.txt tokenizer_config.json")
+
+    minilm = hf_hub_download(MINILM, "onnx/model.onnx")
+    fused = made(
+        "minilm_fused",
+        lambda path: optimizer.optimize_model(minilm, "bert", 12, 384).save_model_to_file(path),
+    )
+    floats = {"DefaultTensorType": onnx.TensorProto.FLOAT}
+    made(
+        "minilm_fused_dynamic", lambda path: quantization.quantize_dynamic(fused, path, extra_options=floats)
+    )
+
+
+main()
