@@ -27,7 +27,7 @@ async def test_a_file_agrees_with_onnxruntime(browser, fresh_python, python, nam
     else:  # its weights would crowd the shared page
         async with fresh_python(browser) as own:
             (outputs,), report = await own(run_file, data, [inputs], LEADS[lead])
-    file.check(outputs, in_onnxruntime(data, inputs))
+    file.check(outputs, in_onnxruntime)
     share = report.nodes[lead] / sum(report.nodes.values())
     assert share >= (0.95 if file.is_plain else 0.5), report
     if name not in USUAL and lead != "numpy":
@@ -36,10 +36,10 @@ async def test_a_file_agrees_with_onnxruntime(browser, fresh_python, python, nam
 
 def test_a_file_of_fixed_shapes_converts(name):
     file = FILES[name]
-    if file.varies:
-        with pytest.raises(lw.UnsupportedError, match="depend on values"):
+    if file.varies or name == "silero_vad":
+        with pytest.raises(lw.UnsupportedError, match="depend on values" if file.varies else "control flow"):
             file.model().to_bytes()
         return
     inputs = file.inputs()
     outputs = LiteRt(file.model().to_bytes(), "xnnpack").run([*map(np.asarray, inputs)])
-    file.check(outputs, in_onnxruntime(str(file.path()), inputs))
+    file.check(outputs, in_onnxruntime)

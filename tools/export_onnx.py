@@ -8,6 +8,7 @@ It needs an environment of its own, with torch, transformers, onnxscript and onn
 import shutil
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -92,12 +93,8 @@ def main() -> None:
     )
     for name, form in ("qdq", quantization.QuantFormat.QDQ), ("qlinear", quantization.QuantFormat.QOperator):
         how = {"quant_format": form, "per_channel": True, "activation_type": quantization.QuantType.QUInt8}
-        made(
-            f"resnet50_{name}",
-            lambda path: quantization.quantize_static(resnet, path, Photos(), **how),
-            RESNET,
-            of_pictures,
-        )
+        quantize = partial(quantization.quantize_static, resnet, calibration_data_reader=Photos(), **how)
+        made(f"resnet50_{name}", quantize, RESNET, of_pictures)
     made(
         "resnet50_float16", lambda path: onnx.save(float16.convert_float_to_float16(onnx.load(resnet)), path)
     )

@@ -19,6 +19,7 @@ from litewebnn.graph import Array
 from litewebnn.hosting.downloads import cache
 
 ROOT = Path(__file__).parents[1]
+Oracle = Callable[[str, Sequence[Array]], Sequence[Array]]
 _FLOAT_MODEL, _QUANTIZED = 2e-3, 0.1
 _EXPORTERS = (
     "torch==2.13.0",
@@ -30,32 +31,37 @@ _EXPORTERS = (
 
 
 class RealFile(NamedTuple):
-    """`given` has the inputs that aren't a photo, a text or a sound. A `plain` model is convolutional or a transformer."""
+    """`given` has the inputs that can't be made up. A model that `is_plain` is convolutional or a transformer."""
 
     path: Callable[[], Path]
     shapes: Mapping[str, list[int]] = {}
     given: Mapping[str, object] = {}
-    distance: float = 0
-    """For a quantized model, the L2 error that is allowed, over the output's norm."""
+    is_quantized: bool = False
+    original: str | None = None
+    """For a file that rounds its activations by their range, the name of the float file that it was made of."""
     is_plain: bool = True
     varies: bool = False
     """Whether its shapes depend on values."""
-    has_phases: bool = False
-    """Whether it takes the phase of noise. ONNX Runtime's waveform then moves by 46% with its own optimizations."""
 
     def model(self) -> lw.Model:
         return lw.load(self.path(), shapes=self.shapes)
 
-    def check(self, outputs: Sequence[Array], expected: Sequence[Array]) -> None:
-        """Hold outputs to ONNX Runtime's. Of a waveform that `has_phases`, the spectrogram counts."""
-        for ours, theirs in zip(outputs, expected, strict=True):
+    def check(self, outputs: Sequence[Array], oracle: Oracle) -> None:
+        """Hold the outputs for `inputs` to ONNX Runtime's.
+
+        That rounds a whole tensor with one scale, where we round each row or nothing, so it may be over a tenth from
+        the `original`. We may then be as far from it as that, and must be nearer to the original than it is.
+        """
+        inputs = self.inputs()
+        expected = oracle(str(self.path()), inputs)
+        exact = oracle(str(FILES[self.original].path()), FILES[self.original].inputs()) if self.original else expected
+        for ours, theirs, true in zip(outputs, expected, exact, strict=True):
             assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
-            ours, theirs = (_spectrogram(x) if self.has_phases else x.astype(float) for x in (ours, theirs))
-            if self.distance:
-                distance = np.linalg.norm(ours - theirs) / np.linalg.norm(theirs)
-                assert distance <= self.distance, distance
+            if self.is_quantized:
+                distance, noise = _distance(ours, theirs), _distance(true, theirs)
+                assert distance <= _QUANTIZED or max(distance, _distance(true, ours)) <= noise, (distance, noise)
             else:
-                np.testing.assert_allclose(ours, theirs, rtol=0, atol=_FLOAT_MODEL * np.abs(theirs).max())
+                np.testing.assert_allclose(ours, theirs, rtol=0, atol=_FLOAT_MODEL * float(np.abs(theirs).max()))
 
     def inputs(self) -> list[Array]:
         return [
@@ -64,9 +70,8 @@ class RealFile(NamedTuple):
         ]
 
 
-def _spectrogram(waveform: Array) -> Array:
-    frames = np.lib.stride_tricks.sliding_window_view(waveform.ravel(), 1024)[::256]
-    return np.abs(np.fft.rfft(frames * np.hanning(1024)))
+def _distance(x: Array, expected: Array) -> float:
+    return float(np.linalg.norm(x - expected) / np.linalg.norm(expected))
 
 
 def _sample(info: lw.TensorInfo) -> Array:
@@ -125,7 +130,30 @@ def _exported(name: str) -> Callable[[], Path]:
     return path
 
 
-MINILM, _KOKORO = "Xenova/all-MiniLM-L6-v2", "onnx-community/Kokoro-82M-v1.0-ONNX"
+def _kokoro(file: str) -> Callable[[], Path]:
+    """Kokoro, with its spectra as a second output, and a stored table in their place for the layers after them.
+
+    It takes the phases of those, many of which are rounding noise. So the whole has no one right waveform: ONNX
+    Runtime's own moves by 46% when its optimizations are turned off.
+    """
+
+    def path() -> Path:
+        import onnx
+
+        if not (kept := cache() / "onnx/kokoro" / file).exists():
+            model = onnx.load(_on_the_hub("onnx-community/Kokoro-82M-v1.0-ONNX", f"onnx/{file}")())
+            (transform,) = (node for node in model.graph.node if node.op_type == "STFT")
+            table = np.random.default_rng(0).normal(0, 0.1, (1, _KOKORO_FRAMES, 11, 2)).astype(np.float32)
+            model.graph.initializer.append(onnx.numpy_helper.from_array(table, transform.output[0]))
+            transform.output[0] = model.graph.output.add(name="spectra").name
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            onnx.save(model, kept)
+        return kept
+
+    return path
+
+
+MINILM, _KOKORO_FRAMES = "Xenova/all-MiniLM-L6-v2", 8161
 _TEXT, _OCR, _MOS = {"input_ids": [1, 128]}, "rapidocr-onnxruntime==1.4.4", "speechmos==0.0.1.1"
 _PHONEMES = [
     1,
@@ -159,18 +187,12 @@ _PHONEMES = [
     2,
 ]
 _SPEECH = {"input_ids": [[0, 50, 83, 54, 156, 57, 135, 16, 65, 156, 87, 158, 54, 46, 0]], "speed": [1]}
-_VOICE: dict[str, Any] = {
-    "given": _SPEECH,
-    "distance": _QUANTIZED,
-    "is_plain": False,
-    "varies": True,
-    "has_phases": True,
-}
+_VOICE: dict[str, Any] = {"given": _SPEECH, "is_plain": False, "varies": True}
 
 FILES = {
     "minilm": RealFile(_on_the_hub(MINILM, "onnx/model.onnx"), _TEXT),
     "minilm_quantized": RealFile(
-        _on_the_hub(MINILM, "onnx/model_quantized.onnx"), _TEXT, distance=_QUANTIZED
+        _on_the_hub(MINILM, "onnx/model_quantized.onnx"), _TEXT, is_quantized=True, original="minilm"
     ),
     "piper": RealFile(
         _on_the_hub("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"),
@@ -178,8 +200,8 @@ FILES = {
         is_plain=False,
         varies=True,
     ),
-    "kokoro": RealFile(_on_the_hub(_KOKORO, "onnx/model.onnx"), **_VOICE),
-    "kokoro_quantized": RealFile(_on_the_hub(_KOKORO, "onnx/model_quantized.onnx"), **_VOICE),
+    "kokoro": RealFile(_kokoro("model.onnx"), **_VOICE),
+    "kokoro_quantized": RealFile(_kokoro("model_quantized.onnx"), **_VOICE, is_quantized=True, original="kokoro"),
     "silero_vad": RealFile(
         _in_wheel("silero-vad==6.3", "silero_vad.onnx"),
         {"input": [1, 576], "state": [2, 1, 128]},
@@ -202,14 +224,14 @@ FILES = {
         _in_wheel(_MOS, "plcmos_v2.onnx"), {"degraded_audio": [1, 1, 400, 257]}, is_plain=False
     ),
     "resnet50": RealFile(_exported("resnet50")),
-    "resnet50_qdq": RealFile(_exported("resnet50_qdq"), distance=_QUANTIZED),
-    "resnet50_qlinear": RealFile(_exported("resnet50_qlinear"), distance=_QUANTIZED),
+    "resnet50_qdq": RealFile(_exported("resnet50_qdq"), is_quantized=True),
+    "resnet50_qlinear": RealFile(_exported("resnet50_qlinear"), is_quantized=True),
     "resnet50_float16": RealFile(_exported("resnet50_float16")),
     "dinov2": RealFile(_exported("dinov2")),
-    "dinov2_dynamic": RealFile(_exported("dinov2_dynamic"), distance=_QUANTIZED),
-    "dinov2_4_bits": RealFile(_exported("dinov2_4_bits"), distance=_QUANTIZED),
+    "dinov2_dynamic": RealFile(_exported("dinov2_dynamic"), is_quantized=True, original="dinov2"),
+    "dinov2_4_bits": RealFile(_exported("dinov2_4_bits"), is_quantized=True),
     "whisper_encoder": RealFile(_exported("whisper_encoder")),
     "sst2": RealFile(_exported("sst2"), _TEXT),
     "minilm_fused": RealFile(_exported("minilm_fused"), _TEXT),
-    "minilm_fused_dynamic": RealFile(_exported("minilm_fused_dynamic"), _TEXT, distance=_QUANTIZED),
+    "minilm_fused_dynamic": RealFile(_exported("minilm_fused_dynamic"), _TEXT, is_quantized=True, original="minilm"),
 }

@@ -82,8 +82,8 @@ async def compare(
 
     Each node is fed the peer's own operands, so that one is not blamed for the rounding of those before it.
     The peer is by default "litert", or "onnxruntime" for an ONNX file, where that is installed, and else "numpy".
-    `tolerance` is by default 0.002, or 0.1 for a model with quantized tensors. `signature`, `device` and `layout` are as
-    for `Model.compile`.
+    `tolerance` is by default 0.002, or 0.1 for a model with quantized tensors. `signature`, `device` and `layout` are
+    as for `Model.compile`.
     """
     (backend, against), program = chosen_sides(model, backend, against), model.program(signature)
     arrays = collect(program.inputs, inputs)

@@ -67,7 +67,7 @@ class Source(ABC):
 
     @abstractmethod
     def programs(self, shapes: Mapping[str, Dims] = {}) -> tuple[Program, Mapping[str, Program]]:
-        """The main way into the model, and the signatures by name. The inputs that `shapes` names are fixed at those."""
+        """The main way into the model, and the signatures by name. `shapes` fixes the inputs that it names."""
 
     @property
     def data(self) -> Bytes:
@@ -76,6 +76,7 @@ class Source(ABC):
 
     def supply(self, weights: Mapping[str, bytes], settings: Mapping[str, bytes] = {}) -> None:
         """Take the files that were `missing`, and the hub's settings beside the model, if the format has such."""
+        self.files = {**self.files, **settings}
 
     def operators(self, signature: str | None) -> Counter[str]:
         """How often each kind of the file's own operators occurs, in a signature or else in the whole file."""

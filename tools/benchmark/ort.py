@@ -43,7 +43,8 @@ const downloading = fetch("model.onnx").then((file) => file.bytes());
 const ort = await import("./ort/dist/ort.wasm.min.mjs");
 ort.env.wasm.numThreads = threads;
 const session = await ort.InferenceSession.create(await downloading);
-const run = (inputs) => session.run(Object.fromEntries(inputs.map((x) => [x.name, new ort.Tensor(x.dtype, x.data, x.shape)])));
+const entry = (x) => [x.name, new ort.Tensor(x.dtype, x.data, x.shape)];
+const run = (inputs) => session.run(Object.fromEntries(inputs.map(entry)));
 """
 _OUR_SESSION = """
 const model = await (await import("./exported/model.js")).load({ threads });
@@ -55,8 +56,8 @@ for (let first = 0; first < rows.length; first += batch) {
     const own = rows.slice(first, first + batch), length = own.at(-1).length;
     const input = (name, value) => ({ name, dtype: "int64", shape: [own.length, length],
         data: BigInt64Array.from(own.flatMap((ids) => Array.from({ length }, (_, i) => value(ids[i]))), BigInt) });
-    const inputs = [input("input_ids", (id) => id ?? 0), input("attention_mask", (id) => id !== undefined), input("token_type_ids", () => 0)];
-    vectors.push(await run(inputs));
+    const mask = input("attention_mask", (id) => id !== undefined);
+    vectors.push(await run([input("input_ids", (id) => id ?? 0), mask, input("token_type_ids", () => 0)]));
 }
 """
 _OUR_EMBEDDINGS = """
@@ -112,9 +113,8 @@ async def _row(bench: Bench, page: ours.Ours, name: str, file: RealFile, setting
     prepared = await page.prepare("case", Case(data, [call]), settings)
     expected = onnx_oracle.in_onnxruntime(data, inputs)
     try:
-        file.check(
-            [np.frombuffer(x, y.dtype).reshape(y.shape) for x, y in zip(prepared.answer, expected)], expected
-        )
+        outputs = [np.frombuffer(x, y.dtype).reshape(y.shape) for x, y in zip(prepared.answer, expected)]
+        file.check(outputs, onnx_oracle.in_onnxruntime)
     except (AssertionError, ValueError) as error:
         raise Fault(f"the answers are far apart: {' '.join(str(error).split()):.300}") from None
     files, described = _offered(model, inputs)
@@ -204,34 +204,34 @@ def _sentences() -> list[str]:
 
 
 async def embeddings(bench: Bench) -> None:
-    """MiniLM's export beside ONNX Runtime Web, from a cold page to the vectors of 100 sentences"""
+    """MiniLM's task beside ONNX Runtime Web, from a new page to the vectors of 100 sentences"""
     import tokenizers
 
-    rows, texts = [], _sentences()
+    exports, in_python, texts = [], [], _sentences()
     async with bench.in_new_browser(webnn=False) as plain:
         for name in bench.chosen(["minilm", "minilm_quantized"]):
             path = FILES[name].path()
             tokenizer = tokenizers.Tokenizer.from_file(str(path.parents[1] / "tokenizer.json"))
             tokenizer.no_padding()
             ids = sorted((tokenizer.encode(text).ids for text in texts), key=len)
+            theirs = [(_THEIR_SESSION + _THEIR_EMBEDDINGS, {"threads": 2, "rows": ids, "batch": n}) for n in (1, 10)]
             with tempfile.TemporaryDirectory() as folder:
                 lw.tasks.prepare(path).export(Path(folder, "exported"))
-                theirs = [
-                    (_THEIR_SESSION + _THEIR_EMBEDDINGS, {"threads": 2, "rows": ids, "batch": n})
-                    for n in (1, 10)
-                ]
                 scripts = [(_OUR_EMBEDDINGS, {"threads": 2, "texts": texts}), *theirs]
                 own, *rivals = await _cold(plain, {**Folder(Path(folder)), "model.onnx": path}, scripts)
-            rows.append(
-                Row(
-                    name,
-                    own,
-                    min(rivals),
-                    0,
-                    f"the peer one at a time: {rivals[0]:.0f}; by tens: {rivals[1]:.0f}",
-                )
-            )
-    bench.results.ratios("100 sentences from a cold page", rows, Bars(0.6, np.inf, 0.4), PEER)
+            note = f"the peer one at a time: {rivals[0]:.0f}; by tens: {rivals[1]:.0f}"
+            exports.append(Row(name, own, min(rivals), 0, note))
+            times = [await _embedded_in_python(plain, path, texts) for _ in range(min(bench.rounds, _MOST_ROUNDS))]
+            in_python.append(Row(name, median(times), min(rivals), 0))
+    bench.results.ratios("100 sentences, as an export", exports, Bars(0.6, np.inf, 0.4), PEER)
+    bench.results.ratios("100 sentences, in a Python that has started", in_python, None, PEER)
+
+
+async def _embedded_in_python(bench: Bench, path: Path, texts: list[str]) -> float:
+    async with ours.open_ours(bench) as page:
+        page.python.files[ours.MODEL_URL] = ModelFile.at(path).whole()
+        await bench.settle()
+        return float(await page.call("runs.first_answer", ours.MODEL_URL, texts))
 
 
 async def piper(bench: Bench) -> None:
@@ -244,7 +244,8 @@ async def piper(bench: Bench) -> None:
     offers = [_offered(model, inputs, f"inputs{i}") for i, inputs in enumerate(runs)]
     files = {name: data for own, _ in offers for name, data in own.items()}
     each = "{ const start = performance.now(); await run(await inputsOf(x)); times.push(performance.now() - start) }"
-    script = f"{_INPUTS} {_THEIR_SESSION} const times = []; for (const x of {json.dumps([x for _, x in offers])}) {each}"
+    described = json.dumps([inputs for _, inputs in offers])
+    script = f"{_INPUTS} {_THEIR_SESSION} const times = []; for (const x of {described}) {each}"
     async with _page(bench, {**files, "model.onnx": file.path()}) as peer:
         theirs = await peer.evaluate(f"async (threads) => {{ {script} return times }}", 2)
     async with ours.open_ours(bench) as page:

@@ -45,7 +45,7 @@ def checked_name(name: str) -> str:
 
 
 def weights_for(model: Path, names: Iterable[str]) -> dict[str, bytes]:
-    """The files of weights beside a model. A link may lead only to where the model's own does, as in the hub's cache."""
+    """The files beside a model. A link may lead only to where the model's own does, as in the hub's cache."""
     files = {}
     for name in names:
         path = (model.parent / checked_name(name)).resolve()

@@ -73,9 +73,8 @@ def _of_timm(config: Mapping[str, Any]) -> Preprocessing:
 def _of_transformers(config: Mapping[str, Any]) -> Preprocessing:
     factor = config.get("rescale_factor", 1 / 255) if config.get("do_rescale", True) else 1
     is_normalized = config.get("do_normalize", True) and config.get("image_mean") is not None
-    normalization = _normalization(
-        *((config["image_mean"], config["image_std"]) if is_normalized else (0, 1)), factor
-    )
+    mean, deviation = (config["image_mean"], config["image_std"]) if is_normalized else (0, 1)
+    normalization = _normalization(mean, deviation, factor)
     resized, unfollowed = config.get("size"), tuple(name for name in _UNFOLLOWED if config.get(name))
     edge = (
         resized.get("shortest_edge")

@@ -37,7 +37,7 @@ class Message:
 
     def numbers(self, field: int) -> list[int]:
         """They may be packed, or stand one by one."""
-        found = []
+        found: list[int] = []
         for value in self._fields.get(field, []):
             found += [value] if type(value) is int else _unpacked(value).tolist()
         return found

@@ -70,7 +70,7 @@ def _loop(
     loop: OnnxOperator, body: OnnxGraph, stackings: Sequence[Mapping[str, int]] = ()
 ) -> list[OnnxOperator]:
     """The state of the "while" is a count, a flag, the loop's own, rows for each scan output, and what stays."""
-    most, goes_on, *firsts = *loop.inputs, *[None] * (2 - len(loop.inputs))
+    (most, goes_on, *_), firsts = [*loop.inputs, None, None], loop.inputs[2:]
     carried = len(firsts)
     fits = len(body.inputs) == 2 + carried and len(body.outputs) > max(carried, len(loop.outputs))
     if not fits or not all(firsts):

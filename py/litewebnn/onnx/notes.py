@@ -19,7 +19,7 @@ PACKED = "litewebnn file: "
 
 def packed_files(metadata: Mapping[str, bytes]) -> dict[str, bytes]:
     """The files in the metadata. Ultralytics' entries make the record that it packs into its other exports."""
-    files = {}
+    files: dict[str, bytes] = {}
     for key, value in metadata.items():
         with suppress(ValueError):
             files |= {key.removeprefix(PACKED): b64decode(value)} if key.startswith(PACKED) else {}

@@ -24,7 +24,7 @@ class OperatorResults(InnerTensors):
         operators = self._graph.operators
         varying = set[OnnxTensor | None](self._graph.inputs)
         read = {*self._graph.outputs, *(tensor for operator in operators for tensor in operator.inputs)}
-        inner = {}
+        inner: dict[OnnxTensor, str] = {}
         for operator in operators:
             if operator.kind not in ("Shape", "Size") and not varying.isdisjoint(operator.inputs):
                 varying.update(operator.outputs)

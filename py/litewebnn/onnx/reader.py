@@ -46,7 +46,7 @@ class _Undefined(LiteRtError):
 
 
 def read(data: Bytes, beside: Mapping[str, bytes] = {}) -> File:
-    """`beside` has the files of weights. If any of `weight_files` isn't there, the result only tells which those are."""
+    """`beside` has the files of weights. Without all of `weight_files`, the result only tells which those are."""
     limits.check("the file's bytes", len(data), limits.FILE_BYTES)
     try:
         model = Message(data)

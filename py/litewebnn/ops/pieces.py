@@ -1,4 +1,4 @@
-"""Small pieces of graph that the converters of all formats share. Unlike WebNN's operators, they allow empty tensors."""
+"""Small pieces of graph that all formats' converters share. Unlike WebNN's operators, they allow empty tensors."""
 
 import math
 from collections.abc import Callable, Sequence

@@ -13,7 +13,7 @@ from litewebnn import ops
 from litewebnn.graph import Dims, Graph, Node, Operand, Operator, shapes
 from litewebnn.graph.options import permutation
 from litewebnn.graph.rewrite import Replacement, Rule, rewrite, rule_for
-from litewebnn.passes import tidy, unchecked
+from litewebnn.passes import sequences, tidy, unchecked
 
 FilterLayout = Callable[[Node], str]
 """A function that says in which layout a backend wants the filter of a convolution."""
@@ -29,7 +29,7 @@ _IMAGE_OPERATORS: dict[Operator, str] = {
 _PER_AXIS = ("starts", "sizes", "strides", "beginning_padding", "ending_padding", "repetitions")
 _AXES_ARE_OPTIONS = {
     *(ops.slice, ops.pad, ops.tile, ops.reverse, ops.concat, ops.split, ops.cumulative_sum),
-    *(ops.resample2d, ops.layer_normalization, ops.softmax),
+    *(ops.resample2d, ops.interpolate, ops.layer_normalization, ops.softmax),
 }
 _QUANTIZERS = (ops.quantize_linear, ops.dequantize_linear)
 
@@ -40,10 +40,18 @@ def has_other_images(graph: Graph, layout: str) -> bool:
     )
 
 
+def _has_rows(graph: Graph) -> bool:
+    """Whether any nchw image has just one row, as a sequence does."""
+    images = (node.input for node in graph.nodes if node[_IMAGE_OPERATORS.get(node.op, "")] == "nchw")
+    return any(x.shape[2] == 1 < x.shape[3] for x in images)
+
+
 def convert(graph: Graph, layout: str, filter_layout: FilterLayout) -> Graph:
     rules: list[Rule] = [_images.given(layout=layout), filters.given(wanted=filter_layout)]
     if has_other_images(graph, layout):
         rules.append(partial(_sink, order=permutation(layout, "nchw" if layout == "nhwc" else "nhwc")))
+        if layout == "nhwc" and _has_rows(graph):
+            rules += sequences.RULES
     return rewrite(graph, *tidy.RULES, *rules, tidy.repeats())
 
 
@@ -100,7 +108,8 @@ def _sink(node: Node, order: Dims) -> Replacement:
         moved_node = Node(node.op, node.mapped(before), [unchecked.permuted(node.types[0], inverse)])
         return unchecked.transpose(moved_node.output, order)
     is_reduction = "keep_dimensions" in node.arguments
-    if not (is_reduction or node.op in _AXES_ARE_OPTIONS) or node.input.rank != 4:
+    picks_slices = node.op is ops.gather and node["indices"].rank == 1
+    if not (is_reduction or picks_slices or node.op in _AXES_ARE_OPTIONS) or node.input.rank != 4:
         return None
     if node.op is not ops.concat and not node.input.made_by(ops.transpose):
         return None

@@ -188,7 +188,8 @@ def _question(parts: Parts, best: list[Reading], readings: list[Reading]) -> Arg
         len(x.shape) == 4 and x.shape_signature[2] == -x.shape[2] == -1 for x in parts.model.inputs
     ):
         return ArgumentError(
-            f"{summary(parts.model)} takes a picture of any size: pass the one that it was made for as {spelled('shapes')}"
+            f"{summary(parts.model)} takes a picture of any size: pass the size that it was made for"
+            f" as {spelled('shapes')}"
         )
     if not best:
         kinds = ", ".join(f'"{kind}"' for kind in KINDS)

@@ -106,6 +106,13 @@ async def first_and_second_runs(
     return times[::2], times[1::2]
 
 
+async def first_answer(url: str, given: Any) -> float:
+    """The milliseconds to fetch a model, load its task, and get an answer."""
+    started = time.perf_counter()
+    await (await lw.tasks.load(await lw.fetch(url)))(given)
+    return _since(started)
+
+
 async def placement(name: str) -> dict[str, int]:
     return placement_of(prepared[name].reports())
 

@@ -28,15 +28,15 @@ def _at_any_rank(
         return ops.reshape(y, shapes.replaced(y.shape, 2))
     (depth, *rest), order = axes, [0, 2, 1, *range(3, x.rank)]
     x = ops.pad(x, *(shapes.replaced((0,) * x.rank, 2, cells) for cells in (depth.before, depth.after)))
-    x, reach = ops.transpose(x, permutation=order), (depth.count - 1) * depth.stride + 1
+    x, reach = ops.transpose(x, permutation=order), (depth.places - 1) * depth.stride + 1
 
     def share(tap: int, own: Operand) -> Operand:
         slices = ops.cut(x, 1, tap * depth.dilation, reach, depth.stride)
-        images = ops.reshape(slices, [x.shape[0] * depth.count, *x.shape[2:]])
+        images = ops.reshape(slices, [x.shape[0] * depth.places, *x.shape[2:]])
         return _at_any_rank(convolve, images, own, None if tap else bias, rest)
 
     y = reduce(ops.add, (share(*tap) for tap in enumerate(pieces.unstack(filter, 2))))
-    return ops.transpose(ops.reshape(y, [x.shape[0], depth.count, *y.shape[1:]]), permutation=order)
+    return ops.transpose(ops.reshape(y, [x.shape[0], depth.places, *y.shape[1:]]), permutation=order)
 
 
 @converts("Conv", like=slidings)

@@ -13,7 +13,7 @@ from litewebnn.onnx.converters.linalg import product
 from litewebnn.onnx.converters.normalization import root_mean_square_norm, standardized
 from litewebnn.onnx.converters.quantized_layers import dynamic_product, real_input
 from litewebnn.onnx.converters.quantizers import dequantized
-from litewebnn.onnx.converters.registry import Call, Ints, Maybe, converts, refuse
+from litewebnn.onnx.converters.registry import Call, Ints, Maybe, converts, padded_to, refuse
 from litewebnn.ops import pieces
 
 
@@ -38,7 +38,7 @@ def skip_norm(
 ) -> list[Operand]:
     """The second and the third output are statistics for training, which ONNX Runtime leaves unwritten."""
     is_simplified = "Simplified" in op.kind
-    shift, bias, *_ = *[None] * is_simplified, *rest, None, None
+    shift, bias = padded_to(2, [None, *rest] if is_simplified else rest)
     total, axes = (x + bias if bias else x) + skip, [x.rank - 1]
     y = (
         root_mean_square_norm(total, axes, epsilon, scale)

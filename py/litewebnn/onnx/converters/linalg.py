@@ -84,8 +84,8 @@ def gemm(
     if a.rank != 2:  # since opset 29, the other axes are a batch
         y = product(flipped(a) if transA else a, flipped(b) if transB else b) * alpha
         return y + c * beta if c else y
-    if (alpha, transA) == (1, 0) and (y := _by_stored_weights(a, b, bool(transB))):
-        return y + (c if beta == 1 else c * beta) if c else y
+    if (alpha, transA) == (1, 0) and (narrow := _by_stored_weights(a, b, bool(transB))):
+        return narrow + (c if beta == 1 else c * beta) if c else narrow
     return ops.gemm(a, b, c=c, alpha=alpha, beta=beta, a_transpose=bool(transA), b_transpose=bool(transB))
 
 

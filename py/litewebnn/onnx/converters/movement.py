@@ -9,7 +9,7 @@ from litewebnn import limits, ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Operand, shapes
 from litewebnn.graph.options import integers
-from litewebnn.onnx.converters.registry import Call, Ints, Maybe, chosen, converts, reshaped
+from litewebnn.onnx.converters.registry import Call, Ints, Maybe, chosen, converts, padded_to, reshaped
 from litewebnn.ops import pieces
 from litewebnn.ops.movement import extended
 
@@ -81,7 +81,7 @@ def split(
 def window(
     op: Call, x: Operand, *given: Maybe, starts: Ints = (), ends: Ints = (), axes: Ints | None = None
 ) -> Operand:
-    firsts, lasts, listed, strides = *given, *[None] * (4 - len(given))
+    firsts, lasts, listed, strides = padded_to(4, given)
     starts, ends = op.ints(firsts or starts), op.ints(lasts or ends)
     along = op.axes(listed or axes or range(len(starts)), x.rank)
     picks = [*map(range, x.shape)]

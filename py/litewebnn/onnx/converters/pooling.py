@@ -18,7 +18,7 @@ def _rounded_up(axis: Sliding) -> Sliding:
     """With the padding that lets in a last, partial window, unless that would start beyond the image."""
     missing = -(axis.before + axis.size + axis.after - axis.extent) % axis.stride
     wider = axis._replace(after=axis.after + missing)
-    return wider if (wider.count - 1) * axis.stride < axis.before + axis.size else axis
+    return wider if (wider.places - 1) * axis.stride < axis.before + axis.size else axis
 
 
 def _pooled(pool: Callable[..., Operand], x: Operand, axes: Sequence[Sliding]) -> Operand:
@@ -29,7 +29,7 @@ def _pooled(pool: Callable[..., Operand], x: Operand, axes: Sequence[Sliding]) -
         outer, size, inner = shapes.around(x.shape[2:], place - 2)
         sizes, pair = ((outer, size), [Sliding(), axis]) if inner == 1 else ((size, inner), [axis, Sliding()])
         image = ops.reshape(x, [x.shape[0], x.size // x.shape[0] // math.prod(sizes), *sizes])
-        x = ops.reshape(_pooled(pool, image, pair), shapes.replaced(x.shape, place, axis.count))
+        x = ops.reshape(_pooled(pool, image, pair), shapes.replaced(x.shape, place, axis.places))
     return x
 
 
@@ -84,11 +84,11 @@ def max_pool(
 def _places_of_peaks(x: Operand, axes: Sequence[Sliding], is_by_column: int) -> Operand:
     """Where in all of `x` each window has its first greatest cell."""
     cells, planes, rank = math.prod(x.shape[2:]), math.prod(x.shape[:2]), len(axes)
-    limits.check_shape([planes, *(axis.count * axis.window + axis.extent for axis in axes)])
+    limits.check_shape([planes, *(axis.places * axis.window + axis.extent for axis in axes)])
     grid = np.pad(np.arange(cells).reshape(x.shape[2:]), [axis[-2:] for axis in axes], constant_values=cells)
     views = np.lib.stride_tricks.sliding_window_view(grid, tuple(axis.extent for axis in axes))
     steps = [axis.stride for axis in axes] + [axis.dilation for axis in axes]
-    table = views[tuple(np.s_[::step] for step in steps)].reshape(math.prod(axis.count for axis in axes), -1)
+    table = views[tuple(np.s_[::step] for step in steps)].reshape(math.prod(axis.places for axis in axes), -1)
     rows = ops.pad(ops.reshape(x, [planes, cells]), [0, 0], [0, 1], value=saturate(-np.inf, x.dtype))
     best = ops.arg_max(rows.gather(table, axis=1), 2) + np.arange(len(table)) * table.shape[1]
     if is_by_column:

@@ -16,6 +16,7 @@ from litewebnn.onnx.converters.registry import (
     Maybe,
     chosen,
     converts,
+    padded_to,
     refuse,
     reshaped,
 )
@@ -27,7 +28,7 @@ Scaled = tuple[Operand, Operand, Maybe]
 
 
 def _scaled(inputs: tuple[Any, ...], start: int = 0) -> Scaled:
-    x, scale, zero_point = (*inputs, None)[start : start + 3]
+    x, scale, zero_point = padded_to(3, inputs[start:])
     return x, scale, zero_point
 
 
@@ -39,7 +40,7 @@ def _bias(whole: Maybe, x: Scaled, weights: Scaled) -> Maybe:
 
 
 def _result(y: Operand, inputs: tuple[Any, ...], start: int) -> Operand:
-    scale, zero_point = (*inputs, None)[start : start + 2]
+    scale, zero_point = padded_to(2, inputs[start:])
     return quantized(y, scale, zero_point, next(x.dtype for x in inputs if x and x.dtype.kind != "f"))
 
 

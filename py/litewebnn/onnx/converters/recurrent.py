@@ -40,7 +40,7 @@ def _activations(
     def function(name: str) -> Activation:
         kind = chosen("the activation", name.lower(), spellings)
         given = {key: values.pop(0) for key, values in [*lists.items()][: _PARAMETERS[kind]] if values}
-        return lambda x: CONVERTERS[kind].convert(op, x, **given)  # type: ignore[no-any-return]
+        return lambda x: CONVERTERS[kind].convert(op, x, **given)
 
     return [*map(function, names)]
 

@@ -56,6 +56,11 @@ def chosen(attribute: str, value: Any, choices: dict[Any, T]) -> T:
     return choices[value]
 
 
+def padded_to(count: int, inputs: Sequence[Any]) -> list[Any]:
+    """The first `count` inputs, with None for those that a file leaves off the end."""
+    return [*inputs, *[None] * count][:count]
+
+
 def refuse(**features: object) -> None:
     """Raise if any of these inputs is given, or any of these attributes is set."""
     if used := [name for name, value in features.items() if value]:

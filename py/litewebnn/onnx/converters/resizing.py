@@ -9,7 +9,7 @@ import numpy as np
 from litewebnn import limits, ops
 from litewebnn.graph import Array, Operand, constant
 from litewebnn.graph.options import integers
-from litewebnn.onnx.converters.registry import Call, Ints, Maybe, chosen, converts
+from litewebnn.onnx.converters.registry import Call, Ints, Maybe, chosen, converts, padded_to
 from litewebnn.ops.resampling import sampled
 
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
@@ -21,10 +21,10 @@ _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
 
 
 class _Axis(NamedTuple):
-    """An axis that goes from `size` cells to `count`. Only a crop reads `start` and `end`."""
+    """An axis that goes from `size` cells to `new_size`. Only a crop reads `start` and `end`."""
 
     size: int
-    count: int
+    new_size: int
     scale: float
     start: float = 0
     end: float = 1
@@ -127,7 +127,7 @@ def resize(
     scales: Sequence[float] = (),
 ) -> Operand:
     is_old, transformation = op.opset < 11, coordinate_transformation_mode
-    region, factors, sizes, *_ = *[None] * is_old, *given, None, None, None
+    region, factors, sizes = padded_to(3, [None, *given] if is_old else given)
     scales = op.value(factors).tolist() if factors else scales
     along, crops = op.axes(axes, x.rank), transformation == "tf_crop_and_resize"
     planned = _planned(

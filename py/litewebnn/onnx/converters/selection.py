@@ -87,10 +87,11 @@ def suppress(
         boxes = ops.concat([centres - sizes / 2, centres + sizes / 2], 2)
     # Our operator also removes a box whose overlap just equals the limit, so that is raised to the next float.
     above = (overlap or boxes.like(0)) * (1 + 2.0**-23) + float(np.finfo(np.float32).tiny)
-    settings = above, least or boxes.like(-np.inf), boxes.like(0), slots
+    floor, sigma = least or boxes.like(-np.inf), boxes.like(0)
     pairs = zip(pieces.unstack(boxes, 0), pieces.unstack(scores, 0))
     places, _, counts = (
-        pieces.stack(each, 0) for each in zip(*(ops.suppress(*pair, *settings) for pair in pairs))
+        pieces.stack(each, 0)
+        for each in zip(*(ops.suppress(own, rows, above, floor, sigma, slots) for own, rows in pairs))
     )
     kept = _nonzero_places(op, ops.lesser(constant(np.arange(slots), "int32"), pieces.with_axis(counts, 2)))
     if not kept.size:

@@ -24,7 +24,7 @@ class Sliding(NamedTuple):
         return shapes.extent(self.window, self.dilation)
 
     @property
-    def count(self) -> int:
+    def places(self) -> int:
         """How many places the window takes."""
         padded = self.before + self.size + self.after
         return shapes.positions([padded], [self.window], [self.stride], [self.dilation])[0]

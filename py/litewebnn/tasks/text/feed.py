@@ -1,6 +1,7 @@
 """Makes a model's inputs of a text or a pair of texts, in as many windows as it takes to see all of it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,8 @@ from litewebnn.tasks.text.outputs import Output
 from litewebnn.tasks.text.roles import roles_of
 
 TRUNCATE = options.flag("truncate")
-_SHORTEST = 32
-"""The least length to which a model of any length is padded. Each of the others is twice the one before."""
+_PADDED = 16, 32, 48, 64, 96, *(128 << i for i in range(13))
+"""The lengths to which a model of any length is padded. Each costs a compile, and most texts are short."""
 _USUAL_LENGTH = 512
 _LIMITS = {
     "sentence_bert_config.json": "max_seq_length",
@@ -57,7 +58,8 @@ class TextFeed:
     """The feed of a model that takes a text's ids, and perhaps their mask and their segments."""
 
     def __init__(self, parts: Parts, spec: Spec):
-        self._model = parts.model
+        self.model = parts.model
+        """The model to compile."""
         self.encoder = TextEncoder(parts)
         spec.settle("tokenizer", self.encoder.fact)
         self._roles = spec.settle("roles", roles_of(parts.model, parts.roles))
@@ -75,11 +77,14 @@ class TextFeed:
         self._lengths: tuple[int, ...] = ()
         """Those to which a model of any length is padded. Without a mask, padding would change its answers."""
         if self._is_free and "mask" in self._roles:
-            shorter = (_SHORTEST << i for i in range(((self._length - 1) // _SHORTEST).bit_length()))
+            shorter = (length for length in _PADDED if length < self._length)
             self._lengths = spec.settle(
                 "lengths",
                 Fact((*shorter, self._length), Basis.DEFAULT, "a text is padded to the next, under its mask"),
             )
+            # It is compiled at once for its stored shapes, so those should be some that a text will have.
+            inputs = tuple(info._replace(shape=(1, self._lengths[0])) for info in self.model.inputs)
+            self.model = Model(replace(self.model.program(), inputs=inputs), source=self.model.source)
 
     def opened(self, text: object, pair: object = None) -> Texts:
         if pair is not None and not self.takes_pair:
@@ -90,15 +95,15 @@ class TextFeed:
     def exported_model(self) -> Model:
         """The model at its one length, or with a signature for each of its lengths."""
         if not self._is_free:
-            return Model(self._model.program(), source=self._model.source)
+            return Model(self.model.program(), source=self.model.source)
         if not self._lengths:
             raise UnsupportedError(
                 "the model takes texts of any length but no mask, so only Python can compile it for each:"
                 " convert it at a fixed length"
             )
-        names = [info.name for info in self._model.inputs]
+        names = [info.name for info in self.model.inputs]
         programs = {
-            str(n): self._model.program().at_shapes(dict.fromkeys(names, (1, n))) for n in self._lengths
+            str(n): self.model.program().at_shapes(dict.fromkeys(names, (1, n))) for n in self._lengths
         }
         return Model(programs[str(self._lengths[0])], programs)
 
@@ -148,12 +153,12 @@ class TextFeed:
         """An output for a window: one row for all, or a row for each token at the model's greatest length."""
         shape = self._length if output.is_per_token else 1, output.size
         if not self._is_free:
-            return tracer.run(self._model, *window.inputs)[output.number].reshape(shape)
+            return tracer.run(self.model, *window.inputs)[output.number].reshape(shape)
         length = ops.max(window.length, window.length.like(1))
         if self._lengths:
             lengths = constant(self._lengths, "int32")
             length = lengths.gather(lengths.lesser(length).cast("int32").reduce_sum())
-        return tracer.run_cut(self._model, length, window.inputs, output.number, shape)[0]
+        return tracer.run_cut(self.model, length, window.inputs, output.number, shape)[0]
 
     async def first_inputs(self, text: str, pair: str | None) -> list[Array]:
         """The model's inputs for the start of a text or a pair."""
@@ -166,7 +171,7 @@ class TextFeed:
         )
         length, *inputs = (await pipeline.run(self.opened(text, pair), (), {}))[0].values()
         end = max(length, 1) if self._is_free else None
-        return [x[:, :end].astype(info.dtype) for x, info in zip(inputs, self._model.inputs)]
+        return [x[:, :end].astype(info.dtype) for x, info in zip(inputs, self.model.inputs)]
 
     def _sizes(self, tracer: Tracer, may_be_pair: bool) -> tuple[Operand, Operand | None, Operand]:
         """The count of each text's tokens, 1 if they are a pair, and how many of each a window has room for."""

@@ -21,7 +21,7 @@ class TextTask(Task):
         if not takes_text(self.model):
             raise ShapeError(f"{summary(self.model)} doesn't take a text's ids")
         self._feed = TextFeed(parts, self.spec)
-        self._models = [self.model]
+        self._models = [self._feed.model]
         self._output: Output
 
     async def compile(self, **options: Any) -> Self:

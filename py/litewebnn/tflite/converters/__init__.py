@@ -8,6 +8,7 @@ from litewebnn.tflite.converters import (  # noqa: F401
     casts,
     convolution,
     detection,
+    flex,
     generation,
     indexing,
     linalg,

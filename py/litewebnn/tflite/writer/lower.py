@@ -5,9 +5,9 @@ from functools import partial
 
 from litewebnn import ops, passes
 from litewebnn.errors import UnsupportedError
-from litewebnn.graph import Graph, Node, Operand, labelled, shapes
+from litewebnn.graph import Graph, Node, Operand, labelled
 from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, rewrite
-from litewebnn.passes import fit, layout, quantized, tidy
+from litewebnn.passes import fit, layout, quantized, sequences, tidy
 from litewebnn.tflite.writer import aliasing, fuse
 from litewebnn.tflite.writer.builtins import BUILTIN, builtin
 from litewebnn.tflite.writer.encoders import ENCODERS
@@ -22,7 +22,7 @@ _WIDER = {
 
 
 def lower(graph: Graph, weights: Width | None = None) -> Graph:
-    graph = passes.simplify(rewrite(passes.simplify(graph), _still_an_image))
+    graph = passes.simplify(rewrite(passes.simplify(graph), *sequences.RULES))
     graph = rewrite(rewrite(graph, quantized.integer_product), quantized.round_trip)
     graph = layout.convert(graph, "nhwc", lambda node: str(node["filter_layout"]))
     graph = rewrite(graph, _constants(), tidy.idle, tidy.plain_transpose, _encoded, tidy.repeats())
@@ -38,21 +38,6 @@ def _with_own_outputs(graph: Graph) -> Graph:
     for y in graph.outputs:
         outputs.append(y if y.node and y not in outputs else builtin("RESHAPE", [y, y.shape], y.type))
     return Graph(graph.inputs, outputs)
-
-
-def _still_an_image(node: Node) -> Replacement:
-    """A convolution of sequences is one of images of one row. What follows it can join it only in that shape."""
-    varying = [x for x in node.inputs if not x.is_constant]
-    view = varying[0].made_by(ops.reshape) if node.op.elementwise and len(varying) == 1 else None
-    if not view or node.output.rank != 3:
-        return None
-
-    def as_image(x: Operand) -> Operand:
-        batch, channels, length = shapes.at_rank(x.shape, 3)
-        return view.input if x is view.output else ops.reshape(x, (batch, channels, 1, length))
-
-    is_row = view.input.shape == (*node.output.shape[:2], 1, node.output.shape[2])
-    return ops.reshape(node.op(**node.mapped(as_image)), node.output.shape) if is_row else None
 
 
 def _constants() -> Rule:
