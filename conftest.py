@@ -47,6 +47,8 @@ def pytest_addoption(parser):
 
 def pytest_ignore_collect(collection_path, config):
     name = collection_path.stem
+    if name == "test_onnx_makers" and not config.getoption("long"):
+        return True
     if config.getoption("quick") and name.startswith("test_"):
         is_in_a_browser = collection_path.parent.name == "playwright"
         return name not in QUICK_IN_A_BROWSER if is_in_a_browser else name in SLOW_IN_CPYTHON

@@ -30,7 +30,7 @@ PYTHON = str(ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin") / "python")
 C_SOURCES = sorted(str(path) for path in (ROOT / "kernels").iterdir() if path.name != "records.h")
 """All but the generated file."""
 CAMPAIGNS_OF_RANDOM_CASES = "(random_graphs or converters_in_page or test_simd) and not webgpu"
-ONNX_TESTS = "playwright/test_onnx_cases_in_page.py", "playwright/test_onnx_files.py"
+ONNX_TESTS = [f"playwright/test_onnx_{part}.py" for part in ("cases_in_page", "files", "makers")]
 FILE_BY_FILE_IN_ORDER = "--dist=loadfile", "--no-loadscope-reorder"
 TASKS = {
     "demo": [[PYTHON, "-m", "litewebnn", "demo"]],

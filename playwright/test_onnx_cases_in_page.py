@@ -2,13 +2,15 @@
 
 import pytest
 
-from support.in_page import run_or_refuse
-from support.onnx_cases import cases
+import litewebnn as lw
+from support import onnx_models
+from support.in_page import run_files, run_or_refuse
+from support.onnx_cases import cases, in_onnxruntime
+
+BACKENDS = {"webnn": ["webnn", "numpy"], "numpy": "numpy", "webgpu": ["webgpu", "numpy"]}
 
 
-@pytest.mark.parametrize(
-    "backend", [["webnn", "numpy"], "numpy", ["webgpu", "numpy"]], ids=["webnn", "numpy", "webgpu"]
-)
+@pytest.mark.parametrize("backend", BACKENDS.values(), ids=BACKENDS)
 async def test_none_is_wrong_and_few_are_refused(python, backend, length, figure):
     tried = cases()[:: length(10, 1) if "webgpu" in backend else 1]
     results = await python(run_or_refuse, [(case.data, [case.inputs]) for case in tried], backend)
@@ -26,3 +28,33 @@ async def test_none_is_wrong_and_few_are_refused(python, backend, length, figure
     figure(f"ONNX's cases on {backend}: {len(reports)} of {len(tried)} right, and the rest refused")
     if backend != "numpy":
         assert sum(not report.fallbacks for report in reports) >= 0.75 * len(reports)
+
+
+@pytest.mark.parametrize("backend", BACKENDS.values(), ids=BACKENDS)
+async def test_what_those_leave_out_agrees_with_onnxruntime(python, backend):
+    files = {name: make() for name, make in onnx_models.MAKERS.items()}
+    results = await python(run_files, [(data, [inputs]) for data, inputs in files.values()], backend)
+    for (name, file), ((outputs,), _) in zip(files.items(), results, strict=True):
+        print(name)
+        onnx_models.check(name, outputs, in_onnxruntime(*file))
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel"),
+    [
+        *((name, "integer_product") for name in ("qdq", "qlinear conv", "qgemm")),
+        *(
+            (name, "rounded_product")
+            for name in ("dynamic MatMulInteger", "dynamic ConvInteger", "4 bits, rounding")
+        ),
+        *((name, "quantized_product") for name in ("4 bits with zero points", "weights alone")),
+        ("qlinear Add", "add_bytes"),
+    ],
+)
+async def test_a_quantized_file_reaches_its_kernel(python, name, kernel):
+    async def work_of(data, inputs):
+        session = await lw.load(data).compile("numpy")
+        return [(entry.backend, entry.work.split()[0]) for entry in await session.profile(*inputs, runs=1)]
+
+    work = await python(work_of, *onnx_models.MAKERS[name]())
+    assert ("simd", kernel) in work and {backend for backend, _ in work} == {"simd"}

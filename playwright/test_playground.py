@@ -65,7 +65,7 @@ async def test_the_playground(visitor, tmp_path):
         await refuses(
             page,
             drop(page, tmp_path / "m.onnx"),
-            "m.onnx: this is not a .tflite model: it looks like an ONNX",
+            "m.onnx: this is not a whole ONNX model",
         )
         await refuses(page, drop_too_much(page), "huge.tflite: there isn't enough memory")
         await page.click("#inputs button")

@@ -31,7 +31,7 @@ def test_mutations(request, figure):
     figure(f"{count} damaged files: " + ", ".join(f"{n} {name}" for name, n in sorted(counts.items())))
     faults = [f"seed {seed}: {text}" for half in halves for seed, text in half["faults"].items()]
     assert not faults, "\n".join(faults)
-    assert len(counts) == 10 and counts.total() == count
+    assert len(counts) == 12 and counts.total() == count
 
 
 async def test_mutations_of_the_files_of_tasks(request):

@@ -84,7 +84,7 @@ def test_files_that_are_not_one_model():
         lw.load(model("face_landmarker"))
     with pytest.raises(lw.LiteRtError, match="cut short"):
         lw.tasks.prepare(model("face_landmarker").read_bytes()[:100_000])
-    with pytest.raises(lw.LiteRtError, match=r"ONNX.*onnx2tf"):
+    with pytest.raises(lw.LiteRtError, match="not a whole ONNX model"):
         lw.tasks.prepare(b"\x08\x07\x12\x07pytorch")
 
 

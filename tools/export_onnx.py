@@ -2,9 +2,10 @@
 
     python tools/export_onnx.py FOLDER
 
-It needs an environment of its own, with torch, transformers, onnxscript and onnxruntime. `onnx_files.py` runs it.
+It needs an environment of its own, which `onnx_files.py` makes. It also stores the answers of the models' own libraries.
 """
 
+import json
 import shutil
 import sys
 from collections.abc import Callable
@@ -21,11 +22,18 @@ from onnxruntime import quantization
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 from onnxruntime.transformers import float16, optimizer
 from PIL import Image
+from sentence_transformers import SentenceTransformer
 
 FOLDER = Path(sys.argv[1])
 PHOTO = Path(__file__).parents[1] / "web/common/astronaut.jpg"
 RESNET, DINO = "microsoft/resnet-50", "facebook/dinov2-small"
 SST2, MINILM = "distilbert/distilbert-base-uncased-finetuned-sst-2-english", "Xenova/all-MiniLM-L6-v2"
+TEXTS = [
+    "A cat sleeps.",
+    "Zoë's café in 東京 was a dreadful cliché 😀",
+    "",
+    "I loved it, from first to last. " * 20,
+]
 
 
 class FirstOutput(torch.nn.Module):  # type: ignore[misc]
@@ -134,6 +142,14 @@ def main() -> None:
     floats = {"DefaultTensorType": onnx.TensorProto.FLOAT}
     made(
         "minilm_fused_dynamic", lambda path: quantization.quantize_dynamic(fused, path, extra_options=floats)
+    )
+
+    answers = FOLDER / "answers.json"
+    encoder = SentenceTransformer("sentence-transformers/all-MiniLM-L6-v2")
+    best = transformers.pipeline("image-classification", RESNET)(str(PHOTO))
+    moods = transformers.pipeline("text-classification", SST2)(TEXTS)
+    answers.write_text(
+        json.dumps({"texts": TEXTS, "vectors": encoder.encode(TEXTS).tolist(), "photo": best, "moods": moods})
     )
 
 

@@ -1,5 +1,6 @@
 """Real ONNX files from their makers, with inputs for each. They are fetched or exported once, into the cache."""
 
+import json
 import subprocess
 import sys
 import tempfile
@@ -54,14 +55,23 @@ class RealFile(NamedTuple):
         """
         inputs = self.inputs()
         expected = oracle(str(self.path()), inputs)
-        exact = oracle(str(FILES[self.original].path()), FILES[self.original].inputs()) if self.original else expected
+        exact = (
+            oracle(str(FILES[self.original].path()), FILES[self.original].inputs())
+            if self.original
+            else expected
+        )
         for ours, theirs, true in zip(outputs, expected, exact, strict=True):
             assert (ours.shape, ours.dtype) == (theirs.shape, theirs.dtype)
             if self.is_quantized:
                 distance, noise = _distance(ours, theirs), _distance(true, theirs)
-                assert distance <= _QUANTIZED or max(distance, _distance(true, ours)) <= noise, (distance, noise)
+                assert distance <= _QUANTIZED or max(distance, _distance(true, ours)) <= noise, (
+                    distance,
+                    noise,
+                )
             else:
-                np.testing.assert_allclose(ours, theirs, rtol=0, atol=_FLOAT_MODEL * float(np.abs(theirs).max()))
+                np.testing.assert_allclose(
+                    ours, theirs, rtol=0, atol=_FLOAT_MODEL * float(np.abs(theirs).max())
+                )
 
     def inputs(self) -> list[Array]:
         return [
@@ -117,7 +127,10 @@ def _in_wheel(requirement: str, member: str) -> Callable[[], Path]:
 def _export_all() -> None:
     if not (python := cache() / "onnx/exporters/bin/python").exists():
         venv.create(python.parents[1], with_pip=True)
-    subprocess.run([python, "-m", "pip", "install", "--quiet", *_EXPORTERS, "pillow", "sympy"], check=True)
+    subprocess.run(
+        [python, "-m", "pip", "install", "--quiet", *_EXPORTERS, "pillow", "sympy", "sentence-transformers"],
+        check=True,
+    )
     subprocess.run([python, ROOT / "tools/export_onnx.py", cache() / "onnx"], check=True)
 
 
@@ -128,6 +141,13 @@ def _exported(name: str) -> Callable[[], Path]:
         return kept
 
     return path
+
+
+def makers_answers() -> dict[str, Any]:
+    """What sentence-transformers and `transformers` give for some texts and for a photo."""
+    if not (kept := cache() / "onnx/answers.json").exists():
+        _export_all()
+    return dict(json.loads(kept.read_bytes()))
 
 
 def _kokoro(file: str) -> Callable[[], Path]:
@@ -201,7 +221,9 @@ FILES = {
         varies=True,
     ),
     "kokoro": RealFile(_kokoro("model.onnx"), **_VOICE),
-    "kokoro_quantized": RealFile(_kokoro("model_quantized.onnx"), **_VOICE, is_quantized=True, original="kokoro"),
+    "kokoro_quantized": RealFile(
+        _kokoro("model_quantized.onnx"), **_VOICE, is_quantized=True, original="kokoro"
+    ),
     "silero_vad": RealFile(
         _in_wheel("silero-vad==6.3", "silero_vad.onnx"),
         {"input": [1, 576], "state": [2, 1, 128]},
@@ -233,5 +255,7 @@ FILES = {
     "whisper_encoder": RealFile(_exported("whisper_encoder")),
     "sst2": RealFile(_exported("sst2"), _TEXT),
     "minilm_fused": RealFile(_exported("minilm_fused"), _TEXT),
-    "minilm_fused_dynamic": RealFile(_exported("minilm_fused_dynamic"), _TEXT, is_quantized=True, original="minilm"),
+    "minilm_fused_dynamic": RealFile(
+        _exported("minilm_fused_dynamic"), _TEXT, is_quantized=True, original="minilm"
+    ),
 }

@@ -66,6 +66,8 @@ class ModelFile(NamedTuple):
     data: bytes
     path: Path | None = None
     folder: Path | None = None
+    given: Mapping[str, bytes] = {}
+    """The files that came with bytes that have no path, by name."""
 
     @classmethod
     def at(cls, given: AnyPath) -> Self:
@@ -80,7 +82,14 @@ class ModelFile(NamedTuple):
     def source(self, unpacker: Unpacker | None = None) -> Source:
         """The model, with the files beside it."""
         source = source_in(self.data, unpacker)
-        if self.path and not source.is_tflite:
+        if self.given:
+            weights = {
+                name: self.given[base] for name in source.missing if (base := Path(name).name) in self.given
+            }
+            source.supply(
+                weights, {name: data for name, data in self.given.items() if name.endswith(".json")}
+            )
+        elif self.path and not source.is_tflite:
             source.supply(
                 folders.weights_for(self.path, source.missing), folders.settings_for(self.path, self.folder)
             )

@@ -89,3 +89,10 @@ def assert_same(ours, theirs, tolerances, key=None):
             assert_same(*pair, tolerances, key)
     else:
         assert ours == theirs, key
+
+
+async def exported_vectors(browser, folder, texts):
+    async with loaded_task(browser, folder) as task:
+        vectors = (await task.evaluate("(texts) => task.run(texts)", texts))["vectors"]
+        assert await task.backend() != "python"
+    return np.reshape(vectors["data"], vectors["shape"])

@@ -38,7 +38,7 @@ from litewebnn.tasks.generation import conventions
 from litewebnn.tasks.generation.tokenizer import Tokenizer
 from litewebnn.tasks.tokenization.files import described
 from litewebnn.tflite import litertlm
-from support import chat_files, mutations, scored_models
+from support import chat_files, mutations, onnx_cases, onnx_models, scored_models
 from support.dice import Dice
 from support.label_files import LABEL_FILES
 from support.litert_cases import MAKERS
@@ -56,6 +56,16 @@ MEMORY, SECONDS, ELEMENTS, PIECES = 1 << 30, 10, 1 << 18, 200
 @cache
 def small_files():
     return [path.read_bytes() for path in sorted(shared().glob("*/*.tflite")) if path.stat().st_size < 24_000]
+
+
+@cache
+def onnx_files():
+    """ONNX's own cases with their other inputs as weights, in a list for each operator, and then ours."""
+    by_operator = {}
+    for case in onnx_cases.plain_cases():
+        if len(data := case.with_weights().data) < 24_000:
+            by_operator.setdefault(case.name.partition("_")[0], []).append(data)
+    return [*by_operator.values(), *([make()[0]] for make in onnx_models.MAKERS.values())]
 
 
 @cache
@@ -226,8 +236,15 @@ def damaged(seed):
         files, arguments = of_tasks()[kind := dice.pick([*of_tasks()])]
         return kind, partial(task_file, *arguments(mutations.of_bytes(dice.pick(files), dice)))
     kind = dice.pick(
-        ["operator"] * 11 + ["file"] * 5 + ["metadata", "metadata", "checkpoint", "plan", "plan"]
+        ["operator"] * 11
+        + ["file"] * 5
+        + ["metadata", "metadata", "checkpoint", "plan", "plan"]
+        + ["onnx"] * 8
     )
+    if kind == "onnx":
+        data = dice.pick(dice.pick(onnx_files()))
+        damage = dice.pick([mutations.of_bytes, *[mutations.of_onnx] * 3])
+        return kind, partial(model_file, damage(data, dice))
     if kind == "checkpoint":
         ours = (ROOT / "tests/stored/checkpoint-1.safetensors").read_bytes()
         attempt, data = dice.pick([(checkpoint_file, ours), (weights_file, hub_weights())])
@@ -276,6 +293,8 @@ def cap_memory(more):
 
 def main(first, last):
     bundle_parts()
+    if last > 0:
+        onnx_files()
     warnings.simplefilter("ignore")
     signal.signal(signal.SIGALRM, hang)
     cap_memory(MEMORY)

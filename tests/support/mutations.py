@@ -3,10 +3,13 @@
 import copy
 import json
 import struct
+from contextlib import suppress
 
 import numpy as np
+import onnx
 from ai_edge_litert import schema_py_generated as schema
 
+from litewebnn.onnx.converters import CONVERTERS
 from support.tiny_files import packed
 
 NUMBERS = [
@@ -121,3 +124,41 @@ def of_safetensors(data, dice):
     header["__metadata__"] |= {key: of_json(header["__metadata__"][key], dice)} if key else {}
     text = (json.dumps(header) if key else of_json(json.dumps(header), dice)).encode()
     return len(text).to_bytes(8, "little") + text + data[end:]
+
+
+def _fields(message):
+    """Each message, or repeated field, with the key of one of its numbers or texts, all the way down."""
+    for field, value in message.ListFields():
+        items = (
+            [(value, i) for i in range(min(len(value), 12))] if field.is_repeated else [(message, field.name)]
+        )
+        for owner, key in items:
+            item = owner[key] if field.is_repeated else value
+            yield owner, key, item
+            if field.message_type:
+                yield from _fields(item)
+
+
+def of_onnx(data, dice):
+    """A well-formed ONNX file with wrong names, shapes, types, operators, attributes or weights."""
+    model = onnx.load_from_string(data)
+    for _ in range(dice.pick([1, 1, 2, 3])):
+        owner, key, item = dice.pick(fields := [*_fields(model)] or [(model, "ir_version", 0)])
+        choices = {
+            int: [*NUMBERS, 2**40, -(2**63)],
+            float: FLOATS,
+            str: [
+                "",
+                *(other for _, _, other in fields if isinstance(other, str)),
+                dice.pick(sorted(CONVERTERS)),
+            ],
+            bytes: [b"", item and isinstance(item, bytes) and of_bytes(item, dice)],
+        }.get(type(item))
+        with suppress(TypeError, ValueError):  # the format has no way to say that
+            if not choices or not dice.int(0, 5):
+                owner.ClearField(key) if isinstance(key, str) else owner.pop(key)
+            elif isinstance(key, str):
+                setattr(owner, key, dice.pick(choices))
+            else:
+                owner[key] = dice.pick(choices)
+    return model.SerializeToString()

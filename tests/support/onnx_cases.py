@@ -48,26 +48,35 @@ def _array(value):
 
 
 @cache
-def all_cases():
-    """Each case, with True if ONNX Runtime passes it, False if that answers otherwise, and None if it can't run it."""
+def plain_cases():
     with warnings.catch_warnings(action="ignore"):
         found = load_model_tests(kind="node")
-    verdicts = []
-    for each in found:
-        ends = *each.model.graph.input, *each.model.graph.output
-        if any(word in each.name for word in _LEFT_OUT) or not all(
-            x.type.HasField("tensor_type") for x in ends
-        ):
-            continue
-        inputs, outputs = ([*map(_array, arrays)] for arrays in each.data_sets[0])
-        case = Case(each.name.removeprefix("test_"), each.model.SerializeToString(), inputs, outputs)
+    return [
+        Case(
+            each.name.removeprefix("test_"),
+            each.model.SerializeToString(),
+            *([*map(_array, arrays)] for arrays in each.data_sets[0]),
+        )
+        for each in found
+        if all(
+            end.type.HasField("tensor_type") for end in (*each.model.graph.input, *each.model.graph.output)
+        )
+        and not any(word in each.name for word in _LEFT_OUT)
+    ]
+
+
+@cache
+def by_verdict():
+    """The cases that ONNX Runtime "passes", those that it "fails", and those that it "lacks" something for."""
+    found = {"passes": [], "fails": [], "lacks": []}
+    for case in plain_cases():
         try:
-            case.check(in_onnxruntime(case.data, inputs))
-            verdicts.append((case, True))
+            case.check(in_onnxruntime(case.data, case.inputs))
+            found["passes"].append(case)
         except Exception as error:  # its errors have no base of their own
-            verdicts.append((case, False if isinstance(error, AssertionError) else None))
-    return verdicts
+            found["fails" if isinstance(error, AssertionError) else "lacks"].append(case)
+    return found
 
 
 def cases():
-    return [case for case, passes in all_cases() if passes]
+    return by_verdict()["passes"]

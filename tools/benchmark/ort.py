@@ -214,14 +214,18 @@ async def embeddings(bench: Bench) -> None:
             tokenizer = tokenizers.Tokenizer.from_file(str(path.parents[1] / "tokenizer.json"))
             tokenizer.no_padding()
             ids = sorted((tokenizer.encode(text).ids for text in texts), key=len)
-            theirs = [(_THEIR_SESSION + _THEIR_EMBEDDINGS, {"threads": 2, "rows": ids, "batch": n}) for n in (1, 10)]
+            theirs = [
+                (_THEIR_SESSION + _THEIR_EMBEDDINGS, {"threads": 2, "rows": ids, "batch": n}) for n in (1, 10)
+            ]
             with tempfile.TemporaryDirectory() as folder:
                 lw.tasks.prepare(path).export(Path(folder, "exported"))
                 scripts = [(_OUR_EMBEDDINGS, {"threads": 2, "texts": texts}), *theirs]
                 own, *rivals = await _cold(plain, {**Folder(Path(folder)), "model.onnx": path}, scripts)
             note = f"the peer one at a time: {rivals[0]:.0f}; by tens: {rivals[1]:.0f}"
             exports.append(Row(name, own, min(rivals), 0, note))
-            times = [await _embedded_in_python(plain, path, texts) for _ in range(min(bench.rounds, _MOST_ROUNDS))]
+            times = [
+                await _embedded_in_python(plain, path, texts) for _ in range(min(bench.rounds, _MOST_ROUNDS))
+            ]
             in_python.append(Row(name, median(times), min(rivals), 0))
     bench.results.ratios("100 sentences, as an export", exports, Bars(0.6, np.inf, 0.4), PEER)
     bench.results.ratios("100 sentences, in a Python that has started", in_python, None, PEER)

@@ -125,6 +125,11 @@ function kindOf({ name, type }) {
   return "model";
 }
 
+/** @param {File} file One that came with an .onnx file. Weights may have any name. */
+const isPartOfAnOnnxModel = (file) =>
+  /^(preprocessor_)?config\.json$/.test(file.name) ||
+  (kindOf(file) === "model" && !/\.(onnx|tflite|task|litertlm)$/i.test(file.name));
+
 /** @type {(place: number, file: File) => Promise<void>} */
 async function give(place, file) {
   if (kindOf(file) === "sound") await python.call("give_sound", file);
@@ -149,10 +154,11 @@ async function chooseSignature(known) {
 /**
  * @param {string} name
  * @param {File | string} file
+ * @param {File[]} beside An ONNX file's weights, and the settings from its folder.
  */
-async function open(name, file) {
+async function open(name, file, beside = []) {
   /** @type {{ signatures: string[], count: number }} */
-  const { signatures, count } = await python.call("load", file);
+  const { signatures, count } = await python.call("load", file, ...beside);
   clear("answer", "outputs"); // or they would stand under the new name
   element("name").textContent = name;
   Object.assign(element("bundle"), {
@@ -174,9 +180,12 @@ async function open(name, file) {
 /** @param {File[]} files */
 const take = (files) =>
   change(async () => {
-    const all = (/** @type {string[]} */ ...kinds) => files.filter((file) => kinds.includes(kindOf(file)));
+    const onnx = files.find(({ name }) => /\.onnx$/i.test(name));
+    const beside = files.filter((file) => onnx && file !== onnx && isPartOfAnOnnxModel(file));
+    const all = (/** @type {string[]} */ ...kinds) =>
+      files.filter((file) => kinds.includes(kindOf(file)) && !beside.includes(file));
     const [model, sound] = ["model", "sound"].map((kind) => atMostOne(all(kind)));
-    if (model) await open(model.name, model); // first, since a config.json is labels only to other models than of text
+    if (model) await open(model.name, model, beside); // first, since a config.json is labels only to other models than of text
     for (const file of [atMostOne(all("labels")), ...all("vocabulary")]) {
       if (!file) continue;
       const kind = kindOf(file);

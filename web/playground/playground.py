@@ -21,8 +21,9 @@ from litewebnn.io.labels import parse_labels
 from litewebnn.io.packed import SETTINGS
 from litewebnn.io.pixels import axes_of
 from litewebnn.io.sound_files import open_sound
+from litewebnn.loading import ModelFile
 from litewebnn.tasks.kinds import fitting
-from litewebnn.tasks.parts import Parts, opened
+from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.tokenization.files import FORMATS, merged
 from runner import Array, Runner, Settings, open_photo, read, stoppable, timing
 from runner import stop as stop  # for the page to call
@@ -52,10 +53,11 @@ results: list[Array] = []
 """The last run's outputs, in real values."""
 
 
-async def load(file: Any) -> dict[str, Any]:
+async def load(file: Any, *beside: Any) -> dict[str, Any]:
     """Load and describe a model. For a bundle, the tensors and the graph are those of its first model."""
     global parts, operators
-    new = await read(file, opened)
+    files = {each.name: await read(each, bytes) for each in beside}
+    new = await read(file, lambda data: Parts(*ModelFile(data, given=files).models()))
     model = new.model
     assert model.source
     operators = {name: model.source.outline(name, model.program(name)) for name in (None, *model.signatures)}

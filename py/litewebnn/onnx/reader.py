@@ -27,6 +27,10 @@ _TAKES, _GIVES, BODY, _OWN_OPSETS, _OWN_DOMAIN, _DEFAULTS, _OWN_OVERLOAD = (
 )  # of a function
 
 _PREDICATES = frozenset("And Or Xor Not Equal Greater GreaterOrEqual Less LessOrEqual IsNaN IsInf".split())
+_KEEPING_TYPES = frozenset(
+    "Reshape Flatten Squeeze Unsqueeze Transpose Concat Split Slice Expand Tile Pad Trilu Compress ReduceMax ReduceMin"
+    " Gather GatherElements GatherND ScatterElements ScatterND".split()
+)
 _LITERALS = {"value_float": "FLOAT", "value_floats": "FLOAT", "value_int": "INT64", "value_ints": "INT64"}
 
 
@@ -249,16 +253,11 @@ def _present(name: str, context: _Context) -> OnnxTensor:
 
 
 def _kind_made(kind: str, inputs: Sequence[OnnxTensor | None], attributes: Mapping[str, Any]) -> str | None:
-    """ "BOOL" if an operator's results are bools, as far as they are uint8 in the graph."""
+    """The kind of an operator's results if they are bools, which a graph can't tell from uint8."""
     if kind in _PREDICATES or (kind == "Cast" and attributes.get("to") == tensors.KINDS.index("BOOL")):
         return "BOOL"
-    sources = {
-        "Cast": [],
-        "ConstantOfShape": [attributes.get("value")],
-        "Where": inputs[1:],
-        "CastLike": inputs[1:],
-    }
-    source = next(iter(sources.get(kind, inputs)), None)
+    sources = {"ConstantOfShape": [attributes.get("value")], "Where": inputs[1:], "CastLike": inputs[1:]}
+    source = next(iter(inputs if kind in _KEEPING_TYPES else sources.get(kind, ())), None)
     return "BOOL" if isinstance(source, OnnxTensor) and source.kind == "BOOL" else None
 
 

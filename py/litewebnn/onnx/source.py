@@ -37,12 +37,8 @@ class OnnxSource(Source):
         from litewebnn.onnx import reader
 
         self._file = reader.read(self._data, weights) if weights else self._file
-        self._weights, self._settings, self.files, self.missing = (
-            weights,
-            settings,
-            {**self.files, **settings},
-            (),
-        )
+        self._weights, self._settings, self.files = weights, settings, {**self.files, **settings}
+        self.missing = [name for name in self.missing if name not in weights]
 
     def programs(self, shapes: Mapping[str, Dims] = {}) -> tuple[Program, Mapping[str, Program]]:
         from litewebnn.onnx import importer, notes

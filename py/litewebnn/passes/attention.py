@@ -13,7 +13,11 @@ def scale_on_the_queries(node: Node, is_shared: IsShared) -> Replacement:
     product = scores.made_by(ops.matmul) if scores is not node.output else None
     if not product or is_shared(scores) or scores.type != node.output.type or product["b"].is_constant:
         return None
-    return (product.input * factor) @ product["b"] if product.input.size <= scores.size and abs(factor) < 1 else None
+    return (
+        (product.input * factor) @ product["b"]
+        if product.input.size <= scores.size and abs(factor) < 1
+        else None
+    )
 
 
 @rule_for(ops.matmul)

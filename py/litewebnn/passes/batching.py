@@ -30,6 +30,7 @@ _ALONG_AXES = {
     ops.softmax,
     ops.cumulative_sum,
 }
+_QUANTIZERS = ops.quantize_linear, ops.dequantize_linear
 _AXES = ("axis", "axes", "permutation")
 _FIRST = {
     "starts": 0,
@@ -54,6 +55,9 @@ def batched(
         if any(x in stacked for x in node.inputs):
             with labelled(node.label):
                 results = _at_once(node, stacked, count) or _lifted(node, stacked, count)
+                if not results and node.op in _QUANTIZERS:
+                    own = [x for x in dict.fromkeys(node.inputs) if x in stacked]
+                    results = batched(Graph(own, node.expand()), [stacked[x] for x in own], count, refusal)
                 if not results and refusal:
                     raise refusal(node)
                 stacked.update(zip(node.outputs, results or _one_by_one(node, stacked, count)))
@@ -79,7 +83,7 @@ def _keeps_rows_apart(node: Node, stacked: Container[Operand]) -> bool:
     only_first = x in stacked and not any(other in stacked for other in node.inputs[1:])
     if op is ops.reshape or op is ops.require:
         return True
-    if op.elementwise or op is ops.expand or (op is ops.matmul and y.rank > 2):
+    if op.elementwise or op in (ops.expand, *_QUANTIZERS) or (op is ops.matmul and y.rank > 2):
         return all(
             (z.rank, z.shape[:1]) == (y.rank, y.shape[:1])
             if z in stacked
@@ -92,7 +96,7 @@ def _keeps_rows_apart(node: Node, stacked: Container[Operand]) -> bool:
         return bool(node["axis"] == 0 < node["indices"].rank)
     if not only_first or not x.rank:
         return False
-    if op in (ops.matmul, ops.gemm):
+    if op in (ops.matmul, ops.gemm, ops.quantized_product):
         return not node["a_transpose"] and (not node["c"] or node["c"].rank < 2)
     if op in (ops.slice, ops.pad, ops.tile):
         return x.shape[0] == y.shape[0] and (op is not ops.slice or node["strides"][0] == 1)
@@ -113,6 +117,8 @@ def _lifted(node: Node, stacked: dict[Operand, Operand], count: int) -> list[Ope
 
     if op.elementwise or op is ops.matmul:
         arguments = node.mapped(lambda x: apart(x, rank) if x in stacked else x)
+    elif op is ops.gather and node["indices"] not in stacked:
+        arguments = {**node.arguments, "input": apart(node.input), "axis": node["axis"] + 1}
     elif op is ops.concat:
         parts = [apart(x) if x in stacked else ops.expand(x, (count, *x.shape)) for x in node.inputs]
         arguments = {"inputs": parts, "axis": node["axis"] + 1}

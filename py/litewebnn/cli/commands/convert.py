@@ -39,4 +39,4 @@ def main(args: Namespace) -> None:
             free_batch=args.free_batch,
         )
     inputs = ", ".join(f"{info.name} {list(info.shape)}" for info in model.inputs)
-    notice(f"wrote {args.out}, which takes {inputs}")
+    notice(f"wrote {args.out} ({args.out.stat().st_size / 1e6:.1f} MB), which takes {inputs}")

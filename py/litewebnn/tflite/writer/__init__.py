@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from functools import partial
 from typing import get_args
 
+import numpy as np
+
 from litewebnn import limits, ops
 from litewebnn.errors import ArgumentError, UnsupportedError, located
-from litewebnn.graph import Graph, Operand
-from litewebnn.graph.rewrite import substituted
+from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph.rewrite import Replacement, rewrite, rule_for, substituted
 from litewebnn.io.options import spelled
 from litewebnn.runtime.program import Program
 from litewebnn.tflite.flatbuffer import MODEL
@@ -27,7 +29,7 @@ def write(
         raise ArgumentError(f'weights must be "int8", "float16" or "float32", not {weights!r:.60}')
     if not program.is_whole:
         raise UnsupportedError(_why_not(program))
-    graph, to_builtins = _in_stated_types(program), partial(lower, weights=weights)
+    graph, to_builtins = rewrite(_in_stated_types(program), _table_in_floats), partial(lower, weights=weights)
     graph, signatures = with_free_batch(graph, to_builtins) if free_batch else (to_builtins(graph), {})
     described, packed = metadata.describe(program.inputs, program.outputs, files)
     model = tables.model(graph, program.inputs, program.outputs, signatures, described)
@@ -49,3 +51,27 @@ def _in_stated_types(program: Program) -> Graph:
     inputs = [Operand(x.shape, info.dtype) for x, info in zip(graph.inputs, program.inputs)]
     results = substituted(graph, {old: ops.cast_to(new, old.dtype) for old, new in zip(graph.inputs, inputs)})
     return Graph(inputs, [ops.cast_to(y, info.dtype) for y, info in zip(results, program.outputs)])
+
+
+@rule_for(ops.dequantize_linear)
+def _table_in_floats(node: Node) -> Replacement:
+    """Rows of a quantized table are looked up in its real values, which `narrowing.py` can store in 8 bits again."""
+    rows = node.input.made_by(ops.gather)
+    if not rows or not rows.input.is_constant:
+        return None
+
+    def of_the_table(x: Operand) -> Operand | None:
+        if (
+            (own := x.made_by(ops.gather))
+            and own.inputs[1:] == rows.inputs[1:]
+            and own["axis"] == rows["axis"]
+        ):
+            return own.input
+        values = np.unique(x.evaluate()) if x.is_constant else ()
+        return x.like(values[0]) if len(values) == 1 else None
+
+    scale, zero_point = map(of_the_table, node.inputs[1:])
+    if not scale or not zero_point:
+        return None
+    real = (ops.cast(rows.input, scale.dtype) - ops.cast(zero_point, scale.dtype)) * scale
+    return rows.again(input=real) if {*scale.shape[1:], *zero_point.shape[1:]} <= {1} else None

@@ -41,10 +41,20 @@ def with_free_batch(graph: Graph, lower: Callable[[Graph], Graph]) -> tuple[Grap
     new = {a: marked(Operand(*_for_one(a, b)), a, b) for a, b in zip(few.inputs, many.inputs)}
     count = _batch_size(new[few.inputs[0]])
 
+    def repeated(a: Operand, b: Operand) -> Operand | None:
+        """A constant that every example has, such as a vision transformer's class token."""
+        row = a.evaluate()[:1]
+        if (a.shape[0], b.shape[0]) != _COUNTS or not all((x.evaluate() == row).all() for x in (a, b)):
+            return None
+        times = (constant([size, *[1] * (a.rank - 1)], "int32") for size in _COUNTS)
+        return marked(builtin("TILE", [Operand.of(row), argument(*times, False)], _for_one(a, b)), a, b)
+
     @cache
     def argument(a: Operand, b: Operand, is_new_shape: bool) -> Operand | None:
         if a in new or np.array_equal(a.evaluate(), b.evaluate()):
             return new.get(a, a)
+        if a.shape != b.shape:
+            return repeated(a, b)
         if a.type != b.type or a.dtype != np.int32 or a.rank != 1:
             return None
         slope, offset = _line(a.evaluate(), b.evaluate())
