@@ -134,7 +134,8 @@ async def test_free_dimensions_take_any_size_until_shapes_fixes_them():
 
 
 def test_all_that_is_lacking_is_named_at_once():
-    text = """g (float[2, 2] x, string[1] s) => (y) { a = Det(x)  b = Det(x)  c = Relu<novel = 1>(a)  d = Cast<to = 17>(b)
+    text = """g (float[2, 2] x, string[1] s) => (y) {
+            a = Det(x)  b = Det(x)  c = Relu<novel = 1>(a)  d = Cast<to = 17>(b)
         e = own.Mine(c, d)  unread = Col2Im(x, x, x)
         y = If<then_branch = t () => (p) { p = TfIdfVectorizer(e) }, else_branch = f () => (q) { q = Neg(e) }>(a) }"""
     with pytest.raises(lw.UnsupportedError) as raised:
@@ -186,7 +187,17 @@ def test_every_prefix_is_refused_or_whole():
 
 
 @pytest.mark.parametrize(
-    "name", ["conv 3d", "ragged LSTM", "attention", "qdq", "4 bits", "between convolutions of sequences"]
+    "name",
+    [
+        "conv 3d",
+        "top k 9",
+        "spectra",
+        "ragged LSTM",
+        "attention",
+        "qdq",
+        "4 bits",
+        "between convolutions of sequences",
+    ],
 )
 def test_convert_writes_what_litert_runs(name, tmp_path):
     data, inputs = MAKERS[name]()

@@ -103,6 +103,7 @@ async def test_a_text_is_padded_to_a_few_lengths_and_pooled_as_sentence_transfor
 
 
 def test_a_language_model_whose_cache_grows_is_refused_with_advice():
-    text = 'g (int64[1, n] input_ids, float[1, 2, past, 4] "past_key_values.0.key") => (logits) { logits = Gather(table, input_ids) }'
+    text = """g (int64[1, n] input_ids, float[1, 2, past, 4] "past_key_values.0.key") => (logits) {
+            logits = Gather(table, input_ids) }"""
     with pytest.raises(lw.ArgumentError, match=r"cache grows.*\.litertlm"):
         lw.tasks.prepare(parsed(text, table=floats(9, 9)))

@@ -2,7 +2,7 @@
 
     python tools/export_onnx.py FOLDER
 
-It needs an environment of its own, which `onnx_files.py` makes. It also stores the answers of the models' own libraries.
+It needs an environment of its own, which `onnx_files.py` makes. It also stores the models' own libraries' answers.
 """
 
 import json

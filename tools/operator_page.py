@@ -3,15 +3,20 @@
 import textwrap
 from typing import Any
 
+import onnx
+
 from litewebnn import ops
 from litewebnn.backends.webnn.faults import FAULTS
 from litewebnn.graph import Primitive
 from litewebnn.graph.ir import OPERATORS
+from litewebnn.onnx.converters import CONVERTERS
+from litewebnn.onnx.file import NEWEST_OPSET, OLDEST_OPSET
 from litewebnn.tflite.converters import BUILTINS, CUSTOM
 from litewebnn.tflite.flatbuffer import MODEL
 from litewebnn.tflite.support import CONTROL_FLOW
 
 GIVE_INTEGERS = (ops.not_equal, ops.is_nan, ops.is_infinite, ops.quantize_linear)
+_MICROSOFT = "com.microsoft."
 NOT_OPERATORS = ("CUSTOM", "DELEGATE", "PLACEHOLDER_FOR_GREATER_OP_CODES")
 REFUSED = """Of these, LiteRT runs only `STABLEHLO_CASE`. A refusal names each one that a signature has."""
 
@@ -54,7 +59,7 @@ def render() -> str:
     page += FAULTS_INTRODUCTION
     for name, fault in FAULTS.items():
         page += f"| {name} | {fault.symptom} | {', '.join(f'`{op.name}`' for op in fault.operators)} |\n"
-    return page + _litert()
+    return page + _litert() + _onnx()
 
 
 def _row(op: Primitive[..., Any]) -> str:
@@ -80,14 +85,36 @@ def _litert() -> str:
         "Refused": ([name for name in builtins if name not in webnn + numpy], REFUSED),
         "Custom, on WebNN": (
             [name for name, custom in CUSTOM.items() if custom.webnn],
-            "MediaPipe's, and those that LiteRT's own tools write.",
+            "MediaPipe's, those that LiteRT's own tools write, and TensorFlow's Flex operators.",
         ),
         "Custom, on NumPy": (
             [name for name, custom in CUSTOM.items() if not custom.webnn],
-            "The front end of a speech model, and the last step of an SSD.",
+            "The front end of a speech model, the last step of an SSD, and more Flex operators.",
         ),
     }
-    page = f"\n## LiteRT operators\n\nLiteRT's schema has {len(builtins)} builtins.\n"
+    return f"\n## LiteRT operators\n\nLiteRT's schema has {len(builtins)} builtins.\n" + _listed(groups)
+
+
+def _onnx() -> str:
+    standard = {schema.name for schema in onnx.defs.get_all_schemas() if not schema.domain}
+    read = standard & {*CONVERTERS, "If", "Loop", "Scan", "Identity", "Constant"}
+    contributed = [name.removeprefix(_MICROSOFT) for name in CONVERTERS if name.startswith(_MICROSOFT)]
+    groups = {
+        "Read": (
+            [*read],
+            f"In the opsets from {OLDEST_OPSET} to {NEWEST_OPSET}. [ONNX](onnx.md) has the exceptions.",
+        ),
+        "Not read": ([*standard - read], "A refusal names each one that a file has."),
+        "From com.microsoft": (
+            contributed,
+            "Those that ONNX Runtime's quantizers and its optimizer of encoders write.",
+        ),
+    }
+    return "\n## ONNX operators\n" + _listed(groups)
+
+
+def _listed(groups: dict[str, tuple[list[str], str]]) -> str:
+    page = ""
     for title, (names, remark) in groups.items():
         listed = textwrap.fill(", ".join(f"`{name}`" for name in sorted(names)), 110)
         page += f"\n### {title}: {len(names)}\n\n{remark}\n\n{listed}\n"

@@ -137,6 +137,7 @@ node(
     ceil_mode=1,
     count_include_pad=1,
 )
+node("window over all", "AveragePool", IMAGE, kernel_shape=[1280] * 2, strides=[1280] * 2, ceil_mode=1)
 node("norm 1d", "InstanceNormalization", ROWS, floats(5), floats(5, seed=1))
 node("scatter", "ScatterND", IMAGE, ints([0, -1], [0, 1]), Input(floats(2, 6, 7)))
 node(
@@ -319,7 +320,8 @@ graph(
 )
 graph(
     "weights alone",
-    "g (float[2, 5, 32] x) => (float[2, 5, 16] y) { w = DequantizeLinear<axis = 0, block_size = 16>(stored, s, z)  y = MatMul(x, w) }",
+    """g (float[2, 5, 32] x) => (float[2, 5, 16] y) {
+            w = DequantizeLinear<axis = 0, block_size = 16>(stored, s, z)  y = MatMul(x, w) }""",
     ROWS.array,
     opset=21,
     stored=whole(u8, 32, 16),
@@ -451,7 +453,8 @@ graph("loop to its count", COUNTING, f32([1, 2, 3]), 4, limit=f32(99), yes=True)
 graph("loop that ends early", COUNTING, f32([1, 2, 3]), 2**62, limit=f32(99), yes=True)
 graph(
     "loop that grows",
-    """g (float[1] x) => (float[N] y) { y = Loop<body = b (int64 i, bool on, float[M] before) => (bool on2, float[K] after) {
+    """g (float[1] x) => (float[N] y) { y = Loop<body = b (int64 i, bool on, float[M] before) =>
+            (bool on2, float[K] after) {
         on2 = Identity(on)  after = Concat<axis = 0>(before, x, before) }>(three, , x) }""".replace(
         ", ,", ', "",'
     ),
@@ -461,21 +464,25 @@ graph(
 graph(
     "scan",
     """g (float[2, 5, 32] x, float[2, 32] first) => (float[2, 32] last, float[2, 32, 5] all) {
-        last, all = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1], scan_output_axes = [2],
+        last, all = Scan<num_scan_inputs = 1, scan_input_axes = [1], scan_input_directions = [1],
+            scan_output_axes = [2],
             body = b (float[2, 32] before, float[2, 32] item) => (float[2, 32] after, float[2, 32] out) {
             p = Mul(before, first)  after = Add(p, item)  out = Tanh(after) }>(first, x) }""",
     ROWS.array,
     floats(2, 32),
 )
-BRANCH = """g (float[N] x) => (float[M] y) { count = Size(x)  total = ReduceSum<keepdims = 0>(x)  is_long = Greater(count, two)
+
+                RANCH = """g (float[N] x) => (float[M] y) { count = Size(x)  total = ReduceSum<keepdims = 0>(x)  is_long = Greater(count, two)
     y = If<then_branch = a () => (float[N] r) { is_up = Greater(total, zero)
-            r = If<then_branch = c () => (float[N] s) { s = Mul(x, total) }, else_branch = d () => (float[N] t) { t = Neg(x) }>(is_up) },
+            r = If<then_branch = c () => (float[N] s) { s = Mul(x, total) }, else_branch = d () => (float[N] t) {
+            t = Neg(x) }>(is_up) },
         else_branch = b () => (float[K] u) { u = Concat<axis = 0>(x, x) }>(is_long) }"""
 for name, x in {"short": [1], "up": [1, 2, 3], "down": [1, 2, -9]}.items():
     graph(f"branch {name}", BRANCH, f32(x), two=np.int64(2), zero=f32(0))
 graph(
     "functions",
-    """g (float[2, 5, 32] x) => (float[2, 5, 32] y) { a = own.Twice<slope = 0.5>(x, x)  y = own.Twice<slope = 0.1>(a, x) }
+    """g (float[2, 5, 32] x) => (float[2, 5, 32] y) {
+            a = own.Twice<slope = 0.5>(x, x)  y = own.Twice<slope = 0.1>(a, x) }
     <domain: "own", opset_import: ["": 17, "own": 1]> Twice <slope> (p, q) => (r) {
         a = own.Once<by: float = @slope>(p)  b = Sub(a, q)  r = own.Once<by: float = @slope>(b) }
     <domain: "own", opset_import: ["": 17]> Once <by> (p) => (r) { r = LeakyRelu<alpha: float = @by>(p) }""",
@@ -516,7 +523,8 @@ def with_metadata(data, **entries):
 def colours():
     """A classifier of any size of picture, whose logits are the means of its channels."""
     return parsed(
-        "g (float[N, 3, H, W] pixel_values) => (float[N, 3] logits) { logits = ReduceMean<axes = [2, 3], keepdims = 0>(pixel_values) }"
+        """g (float[N, 3, H, W] pixel_values) => (float[N, 3] logits) {
+            logits = ReduceMean<axes = [2, 3], keepdims = 0>(pixel_values) }"""
     )
 
 
@@ -535,7 +543,8 @@ PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", "cafe", "##s"]
 
 def encoder():
     """One layer of attention over a text of any length, with a norm."""
-    text = """g (int64[batch, length] input_ids, int64[batch, length] attention_mask) => (float[batch, length, 8] last_hidden_state) {
+    text = """g (int64[batch, length] input_ids, int64[batch, length] attention_mask) =>
+            (float[batch, length, 8] last_hidden_state) {
         x = Gather(table, input_ids)  k = Transpose<perm = [0, 2, 1]>(x)  scores = MatMul(x, k)
         row = Unsqueeze(attention_mask, one)  seen = Cast<to = 9>(row)  masked = Where(seen, scores, low)
         shares = Softmax(masked)  mixed = MatMul(shares, x)  last_hidden_state = LayerNormalization(mixed, scale) }"""

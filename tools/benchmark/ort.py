@@ -140,7 +140,7 @@ async def _row(bench: Bench, page: ours.Ours, name: str, file: RealFile, setting
 
 
 async def _runs(bench: Bench, title: str, settings: ours.Settings, bars: Bars | None) -> None:
-    given = {path.stem: RealFile(lambda path=path: path) for path in bench.files}  # type: ignore[misc]
+    given = {path.stem: RealFile(path.resolve, vocabulary=100) for path in bench.files}
     rows, files = [], given or _TIMED
     for name in bench.chosen(files):
         with bench.results.noting_faults(name):

@@ -40,18 +40,11 @@ def has_other_images(graph: Graph, layout: str) -> bool:
     )
 
 
-def _has_rows(graph: Graph) -> bool:
-    """Whether any nchw image has just one row, as a sequence does."""
-    images = (node.input for node in graph.nodes if node[_IMAGE_OPERATORS.get(node.op, "")] == "nchw")
-    return any(x.shape[2] == 1 < x.shape[3] for x in images)
-
-
 def convert(graph: Graph, layout: str, filter_layout: FilterLayout) -> Graph:
     rules: list[Rule] = [_images.given(layout=layout), filters.given(wanted=filter_layout)]
     if has_other_images(graph, layout):
         rules.append(partial(_sink, order=permutation(layout, "nchw" if layout == "nhwc" else "nhwc")))
-        if layout == "nhwc" and _has_rows(graph):
-            rules += sequences.RULES
+        rules += sequences.RULES if layout == "nhwc" else ()
     return rewrite(graph, *tidy.RULES, *rules, tidy.repeats())
 
 

@@ -1,11 +1,12 @@
-"""A convolution of sequences is one of images of one row. These rules keep what follows it in that shape.
+"""Rules that let a change of layout pass between nchw images and sequences.
 
-It can then be fused with the convolution, and a change of layout passes through it.
+A convolution of sequences is one of images of one row, and a vision transformer reads an image's pixels as tokens.
 """
 
 from litewebnn import ops
 from litewebnn.graph import Node, Operand, shapes
 from litewebnn.graph.ir import as_list
+from litewebnn.graph.options import arrange
 from litewebnn.graph.rewrite import Replacement, Rule, rule_for
 
 _ALONG_AXES = {ops.slice, ops.pad, ops.concat, ops.split, ops.reverse, ops.reduce_mean, ops.reduce_sum}
@@ -26,10 +27,10 @@ def _as_image(x: Operand) -> Operand:
 
 
 def _on_the_image(node: Node) -> Replacement:
-    takes_any_rank = node.op.elementwise or node.op in _ALONG_AXES
-    if not takes_any_rank or len(node.types[0].shape) != 3 or not any(map(_is_view_of_a_row, node.inputs)):
+    """What follows a convolution of sequences stays in its shape, and can then be fused with it too."""
+    if len(node.types[0].shape) != 3 or not (node.op.elementwise or node.op in _ALONG_AXES):
         return None
-    if node.has_empty_tensor:
+    if node.has_empty_tensor or not any(map(_is_view_of_a_row, node.inputs)):
         return None
     arguments = node.mapped(_as_image)
     for name in _OF_THE_ROW.keys() & arguments.keys():
@@ -42,21 +43,22 @@ def _on_the_image(node: Node) -> Replacement:
 
 
 @rule_for(ops.transpose)
-def _to_channels_last(node: Node) -> Replacement:
-    if node["permutation"] != (0, 2, 1) or not _is_view_of_a_row(node.input):
+def _pixels_as_tokens(node: Node) -> Replacement:
+    """[batch, channels, pixels] with its last two axes swapped is the image in nhwc."""
+    view = node.input.made_by(ops.reshape) if node["permutation"] == (0, 2, 1) else None
+    if not view or view.input.rank != 4 or view.input.shape[:2] != node.input.shape[:2] or node.is_constant:
         return None
-    return ops.reshape(ops.transpose(_as_image(node.input), permutation=(0, 2, 3, 1)), node.output.shape)
+    return ops.reshape(ops.transpose(view.input, permutation=(0, 2, 3, 1)), node.output.shape)
 
 
 @rule_for(ops.reshape)
-def _from_channels_last(node: Node) -> Replacement:
-    swap = node.input.made_by(ops.transpose)
+def _tokens_as_pixels(node: Node) -> Replacement:
+    swap, image = node.input.made_by(ops.transpose), node.output.shape
     if not swap or swap["permutation"] != (0, 2, 1) or node.is_constant:
         return None
-    batch, length, channels = swap.input.shape
-    if node.output.shape != (batch, channels, 1, length):
+    if len(image) != 4 or image[:2] != node.input.shape[:2]:
         return None
-    return ops.transpose(ops.reshape(swap.input, (batch, 1, length, channels)), permutation=(0, 3, 1, 2))
+    return ops.transpose(ops.reshape(swap.input, arrange(image, "nchw", "nhwc")), permutation=(0, 3, 1, 2))
 
 
-RULES: tuple[Rule, ...] = (_on_the_image, _to_channels_last, _from_channels_last)
+RULES: tuple[Rule, ...] = (_on_the_image, _pixels_as_tokens, _tokens_as_pixels)

@@ -16,6 +16,8 @@ from litewebnn.ops import pieces
 
 def _rounded_up(axis: Sliding) -> Sliding:
     """With the padding that lets in a last, partial window, unless that would start beyond the image."""
+    if axis.dilation == 1:  # EfficientNet's last window is far larger than its image
+        axis = axis._replace(window=min(axis.window, axis.before + axis.size + axis.after))
     missing = -(axis.before + axis.size + axis.after - axis.extent) % axis.stride
     wider = axis._replace(after=axis.after + missing)
     return wider if (wider.places - 1) * axis.stride < axis.before + axis.size else axis
@@ -60,7 +62,10 @@ def average_pool(
     if count_include_pad:  # but not what rounding up has added
         stated = slidings(x.shape[2:], kernel_shape, **sliding)
         x, inner = _with_zeros(x, stated)
-        axes = [own._replace(after=axis.after - plain.after) for own, axis, plain in zip(inner, axes, stated)]
+        axes = [
+            own._replace(window=axis.window, after=axis.after - plain.after)
+            for own, axis, plain in zip(inner, axes, stated)
+        ]
     return _pooled(ops.average_pool2d, x, axes)
 
 
@@ -68,8 +73,9 @@ def average_pool(
 def norm_pool(
     op: Call, x: Operand, *, kernel_shape: Ints, ceil_mode: int = 0, p: int = 2, **sliding: Any
 ) -> Operand:
-    means = _pooled(ops.average_pool2d, *_with_zeros(abs(x) ** p, _axes(x, kernel_shape, ceil_mode, sliding)))
-    return (means * math.prod(kernel_shape)) ** (1 / p)
+    axes = _axes(x, kernel_shape, ceil_mode, sliding)
+    means = _pooled(ops.average_pool2d, *_with_zeros(abs(x) ** p, axes))
+    return (means * math.prod(axis.window for axis in axes)) ** (1 / p)
 
 
 @converts("MaxPool", like=slidings)

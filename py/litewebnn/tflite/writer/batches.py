@@ -47,7 +47,8 @@ def with_free_batch(graph: Graph, lower: Callable[[Graph], Graph]) -> tuple[Grap
         if (a.shape[0], b.shape[0]) != _COUNTS or not all((x.evaluate() == row).all() for x in (a, b)):
             return None
         times = (constant([size, *[1] * (a.rank - 1)], "int32") for size in _COUNTS)
-        return marked(builtin("TILE", [Operand.of(row), argument(*times, False)], _for_one(a, b)), a, b)
+        multiples = argument(*times, False)
+        return multiples and marked(builtin("TILE", [Operand.of(row), multiples], _for_one(a, b)), a, b)
 
     @cache
     def argument(a: Operand, b: Operand, is_new_shape: bool) -> Operand | None:

@@ -38,10 +38,12 @@ def model(
     codes: dict[tuple[str, int], int] = {}
 
     def operator(node: Node) -> Fields:
+        # A node has one output. TOPK_V2's is its second, the places.
+        unread = [Operand(node.output.shape, node.input.dtype)] if node["kind"] == "TOPK_V2" else []
         return {
             "opcode_index": codes.setdefault((node["kind"], builtins.version(node)), len(codes)),
             "inputs": [tensors[x] for x in node.inputs],
-            "outputs": [tensors[node.output]],
+            "outputs": [tensors[y] for y in (*unread, node.output)],
             "builtin_options": builtins.options(node),
         }
 
@@ -98,7 +100,13 @@ class _Tensors:
 
     def __getitem__(self, x: Operand) -> int:
         if self._key(x) not in self._numbers:
-            origin = x.node.label or x.node["kind"].lower() if x.node else "constant"
+            origin = (
+                x.node.label or x.node["kind"].lower()
+                if x.node
+                else "unread"
+                if x.data is None
+                else "constant"
+            )
             self.add(
                 x,
                 f"{origin}:{len(self.tables)}",

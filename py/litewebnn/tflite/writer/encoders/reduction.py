@@ -40,3 +40,9 @@ def cumulative_sum(node: Node) -> Operand:
     if node.input.rank > RANK:
         return at_rank_3(node)
     return as_builtin(node, "CUMSUM", node["axis"], exclusive=node["exclusive"], reverse=node["reversed"])
+
+
+@encodes(ops.top_k, types=NUMBERS, rank=None)
+def top_k(node: Node) -> list[Operand]:
+    places = builtin("TOPK_V2", [node.input, node["k"]], node.types[1])
+    return [ops.gather_elements(node.input, places, axis=places.rank - 1), places]
