@@ -15,6 +15,7 @@ import pytest
 import litewebnn as lw
 from litewebnn.hosting import site
 from litewebnn.hosting.server import Folder
+from support import onnx_models
 from support.docs import PAGES, examples
 from support.shared import ROOT, shared
 from support.visiting import visit
@@ -44,6 +45,9 @@ def lay_out(page, folder):
         if Path(name).name in PAGES[page]:
             (folder / name).parent.mkdir(exist_ok=True)
             shutil.copy(path, folder / name)
+    if "model.onnx" in PAGES[page]:
+        (folder / "model.onnx").write_bytes(onnx_models.encoder())
+        onnx_models.encoder_folder(folder / "all-MiniLM-L6-v2")
     for name in re.findall(r"\b(?:app|script|test_sine)\.py", PAGES[page]):
         (folder / name).write_text("\n".join(examples(page, "python")), "utf-8")
 

@@ -455,9 +455,7 @@ graph(
     "loop that grows",
     """g (float[1] x) => (float[N] y) { y = Loop<body = b (int64 i, bool on, float[M] before) =>
             (bool on2, float[K] after) {
-        on2 = Identity(on)  after = Concat<axis = 0>(before, x, before) }>(three, , x) }""".replace(
-        ", ,", ', "",'
-    ),
+        on2 = Identity(on)  after = Concat<axis = 0>(before, x, before) }>(three, "", x) }""",
     f32([2]),
     three=np.int64(3),
 )
@@ -471,8 +469,8 @@ graph(
     ROWS.array,
     floats(2, 32),
 )
-
-                RANCH = """g (float[N] x) => (float[M] y) { count = Size(x)  total = ReduceSum<keepdims = 0>(x)  is_long = Greater(count, two)
+BRANCH = """g (float[N] x) => (float[M] y) {
+    count = Size(x)  total = ReduceSum<keepdims = 0>(x)  is_long = Greater(count, two)
     y = If<then_branch = a () => (float[N] r) { is_up = Greater(total, zero)
             r = If<then_branch = c () => (float[N] s) { s = Mul(x, total) }, else_branch = d () => (float[N] t) {
             t = Neg(x) }>(is_up) },

@@ -67,7 +67,7 @@ def _table_in_floats(node: Node) -> Replacement:
             and own["axis"] == rows["axis"]
         ):
             return own.input
-        values = np.unique(x.evaluate()) if x.is_constant else []
+        values = np.unique(x.evaluate()) if x.is_constant else np.empty(0)
         return x.like(values[0]) if len(values) == 1 else None
 
     scale, zero_point = map(of_the_table, node.inputs[1:])
