@@ -115,7 +115,7 @@ async def test_the_last_operator_tells_chances_from_logits(count, end, kind, bes
 
 async def test_calls_at_once_start_from_the_same_state(monkeypatch):
     task = await lw.tasks.load(model("mnist_lstm_f32"), range=(0, 1))
-    digit, (session,) = shared("inputs/mnist_sample8.png"), task._sessions
+    digit, (session,) = shared("inputs/mnist_sample8.png"), task._sessions.values()
     alone, run = await task(digit), session._run
 
     async def slowly(*args):  # as on a device

@@ -17,7 +17,7 @@ class Faces:
         self.both = scenes.faces(shared())["wide"]
         self.left, self.right, self.none = (self.both.copy() for _ in range(3))
         self.left[:, 330:] = self.right[:, :330] = self.none[:] = self.both[0, 0]
-        for i, session in enumerate(task._sessions):
+        for i, session in task._sessions.items():
             session.run = self._counted(i, session.run)
 
     def _counted(self, i, run):

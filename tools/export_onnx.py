@@ -66,6 +66,65 @@ def exported(
     )
 
 
+class WhisperEncoder(torch.nn.Module):  # type: ignore[misc]
+    """It gives each decoder layer's keys and values of the sound, as ours does."""
+
+    def __init__(self, whisper: Any):
+        super().__init__()
+        self.model = whisper.model
+
+    def forward(self, features: Any) -> Any:
+        states = self.model.encoder(features)[0]
+        return [
+            project(states).unflatten(2, (attention.num_heads, -1)).transpose(1, 2)
+            for attention in (layer.encoder_attn for layer in self.model.decoder.layers)
+            for project in (attention.k_proj, attention.v_proj)
+        ]
+
+
+class WhisperStep(torch.nn.Module):  # type: ignore[misc]
+    """It takes a token, the keys and values of those before, and those of the sound."""
+
+    def __init__(self, whisper: Any):
+        super().__init__()
+        self.whisper = whisper
+
+    def forward(self, token: Any, *kept: Any) -> Any:
+        pairs = [*zip(kept[::2], kept[1::2])]
+        own, sound = (
+            transformers.DynamicCache(half) for half in (pairs[: len(pairs) // 2], pairs[len(pairs) // 2 :])
+        )
+        states = torch.zeros(1, 1500, self.whisper.config.d_model)  # unread, since the cache has their keys
+        cache = transformers.EncoderDecoderCache(own, sound)
+        logits = self.whisper(
+            decoder_input_ids=token, encoder_outputs=(states,), past_key_values=cache
+        ).logits
+        return [logits, *(x for layer in own.layers for x in (layer.keys, layer.values))]
+
+
+def whisper_in_int8() -> None:
+    whisper = transformers.WhisperForConditionalGeneration.from_pretrained("openai/whisper-tiny").eval()
+    caches = {
+        f"{whose}_{part}_{i}": torch.zeros(1, 6, length, 64)
+        for whose, length in (("own", 3), ("sound", 1500))
+        for i in range(4)
+        for part in ("keys", "values")
+    }
+    free = {name: {2: "length"} for name in caches if name.startswith("own")}
+    parts: dict[str, tuple[Any, dict[str, Any], Any]] = {
+        "encode": (WhisperEncoder(whisper), {"input_features": torch.zeros(1, 80, 3000)}, None),
+        "decode": (WhisperStep(whisper), {"token": torch.ones(1, 1, dtype=torch.int64), **caches}, free),
+    }
+    for name, (module, inputs, axes) in parts.items():
+        how = {"input_names": [*inputs], "dynamic_axes": axes, "dynamo": False}
+        floats = made(
+            f"whisper_{name}", partial(torch.onnx.export, module.eval(), (*inputs.values(),), **how)
+        )
+        # The runtime's convolutions are faster in floats.
+        quantize = partial(quantization.quantize_dynamic, floats, op_types_to_quantize=["MatMul", "Gather"])
+        made(f"whisper_{name}_int8", quantize)
+
+
 class Photos:
     """Calibrates on the photo at several sizes."""
 
@@ -124,6 +183,8 @@ def main() -> None:
         "whisper_encoder",
         exported(lambda: backbone("openai/whisper-tiny").encoder, sound, "states", dynamo=True),
     )
+
+    whisper_in_int8()
 
     sst2 = exported(
         lambda: transformers.AutoModelForSequenceClassification.from_pretrained(SST2),

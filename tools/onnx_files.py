@@ -127,17 +127,23 @@ def _in_wheel(requirement: str, member: str) -> Callable[[], Path]:
 
 
 @once
-def _export_all() -> None:
+def exporters() -> Path:
+    """The Python of an environment that has PyTorch, `transformers` and ONNX Runtime's tools."""
     if not (python := cache() / "onnx/exporters/bin/python").exists():
         venv.create(python.parents[1], with_pip=True)
     subprocess.run(
         [python, "-m", "pip", "install", "--quiet", *_EXPORTERS, "pillow", "sympy", "sentence-transformers"],
         check=True,
     )
-    subprocess.run([python, ROOT / "tools/export_onnx.py", cache() / "onnx"], check=True)
+    return python
 
 
-def _exported(name: str) -> Callable[[], Path]:
+@once
+def _export_all() -> None:
+    subprocess.run([exporters(), ROOT / "tools/export_onnx.py", cache() / "onnx"], check=True)
+
+
+def exported(name: str) -> Callable[[], Path]:
     def path() -> Path:
         if not (kept := cache() / "onnx" / name / "model.onnx").exists():
             _export_all()
@@ -248,17 +254,17 @@ FILES = {
     "plcmos": RealFile(
         _in_wheel(_MOS, "plcmos_v2.onnx"), {"degraded_audio": [1, 1, 400, 257]}, is_plain=False
     ),
-    "resnet50": RealFile(_exported("resnet50")),
-    "resnet50_qdq": RealFile(_exported("resnet50_qdq"), is_quantized=True),
-    "resnet50_qlinear": RealFile(_exported("resnet50_qlinear"), is_quantized=True),
-    "resnet50_float16": RealFile(_exported("resnet50_float16")),
-    "dinov2": RealFile(_exported("dinov2")),
-    "dinov2_dynamic": RealFile(_exported("dinov2_dynamic"), is_quantized=True, original="dinov2"),
-    "dinov2_4_bits": RealFile(_exported("dinov2_4_bits"), is_quantized=True),
-    "whisper_encoder": RealFile(_exported("whisper_encoder")),
-    "sst2": RealFile(_exported("sst2"), _TEXT),
-    "minilm_fused": RealFile(_exported("minilm_fused"), _TEXT),
+    "resnet50": RealFile(exported("resnet50")),
+    "resnet50_qdq": RealFile(exported("resnet50_qdq"), is_quantized=True),
+    "resnet50_qlinear": RealFile(exported("resnet50_qlinear"), is_quantized=True),
+    "resnet50_float16": RealFile(exported("resnet50_float16")),
+    "dinov2": RealFile(exported("dinov2")),
+    "dinov2_dynamic": RealFile(exported("dinov2_dynamic"), is_quantized=True, original="dinov2"),
+    "dinov2_4_bits": RealFile(exported("dinov2_4_bits"), is_quantized=True),
+    "whisper_encoder": RealFile(exported("whisper_encoder")),
+    "sst2": RealFile(exported("sst2"), _TEXT),
+    "minilm_fused": RealFile(exported("minilm_fused"), _TEXT),
     "minilm_fused_dynamic": RealFile(
-        _exported("minilm_fused_dynamic"), _TEXT, is_quantized=True, original="minilm"
+        exported("minilm_fused_dynamic"), _TEXT, is_quantized=True, original="minilm"
     ),
 }

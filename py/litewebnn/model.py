@@ -161,7 +161,12 @@ class Model:
         if file:
             return writer.amended(file, self._main, program, self.files)
         files = without_labels(self.files, (info.labels for info in self.outputs))
-        return writer.write(program, files, weights, free_batch)
+        signatures = (
+            {}
+            if self.source
+            else {name: program if x is self._main else x for name, x in self.signatures.items()}
+        )
+        return writer.write(signatures or {writer.ONLY_SIGNATURE: program}, files, weights, free_batch)
 
     def export(
         self,

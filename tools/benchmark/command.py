@@ -55,6 +55,7 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "onnx-starts": ort.cold,
     "embeddings": ort.embeddings,
     "piper": ort.piper,
+    "whisper": ort.whisper,
     "graphs": graphs.graphs,
     "compiles": compiles.compiles,
     "starts": starts.starts,

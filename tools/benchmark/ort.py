@@ -18,12 +18,13 @@ from benchmark.bench import LONG_TURN_MS, Bench
 from benchmark.cases import Call, Case
 from benchmark.helpers import SHARED, onnx_oracle
 from benchmark.results import Bars, Fault, Row, table
+from litewebnn.cli.whisper import converted
 from litewebnn.graph import Array
 from litewebnn.hosting import site
 from litewebnn.hosting.downloads import Pin
 from litewebnn.hosting.server import Files, Folder, serve
 from litewebnn.loading import ModelFile
-from onnx_files import FILES, RealFile
+from onnx_files import FILES, RealFile, exported
 
 PEER = "ONNX Runtime Web"
 _PACKAGE = Pin(
@@ -107,17 +108,10 @@ async def _cold(bench: Bench, files: Files, scripts: Sequence[tuple[str, dict[st
     return [*map(median, times)]
 
 
-async def _row(bench: Bench, page: ours.Ours, name: str, file: RealFile, settings: ours.Settings) -> Row:
-    model, inputs, data = file.model(), file.inputs(), ModelFile.at(file.path()).whole()
-    call = Call(None, {info.name: x for info, x in zip(model.inputs, inputs)})
-    prepared = await page.prepare("case", Case(data, [call]), settings)
-    expected = onnx_oracle.in_onnxruntime(data, inputs)
-    try:
-        outputs = [np.frombuffer(x, y.dtype).reshape(y.shape) for x, y in zip(prepared.answer, expected)]
-        file.check(outputs, onnx_oracle.in_onnxruntime)
-    except (AssertionError, ValueError) as error:
-        raise Fault(f"the answers are far apart: {' '.join(str(error).split()):.300}") from None
-    files, described = _offered(model, inputs)
+async def _beside(bench: Bench, prepared: ours.Prepared, data: bytes, inputs: Sequence[Array]) -> list[float]:
+    """Our median time, and the peer's for this file."""
+    settings = prepared.settings
+    files, described = _offered(lw.load(data), inputs)
     async with _page(bench, {**files, "model.onnx": data}) as peer:
         start = f"{_INPUTS} {_THEIR_SESSION} const inputs = await inputsOf(described); self.once = () => run(inputs);"
         await peer.evaluate(
@@ -131,9 +125,20 @@ async def _row(bench: Bench, page: ours.Ours, name: str, file: RealFile, setting
                 await peer.evaluate(f"async (ms) => {{ const times = []; {loop} {timed} return times }}", ms)
             )
 
-        own, theirs = await bench.medians(
-            [prepared.turn, turn], LONG_TURN_MS, threaded=settings != ours.ONE_THREAD
-        )
+        return await bench.medians([prepared.turn, turn], LONG_TURN_MS, threaded=settings != ours.ONE_THREAD)
+
+
+async def _row(bench: Bench, page: ours.Ours, name: str, file: RealFile, settings: ours.Settings) -> Row:
+    model, inputs, data = file.model(), file.inputs(), ModelFile.at(file.path()).whole()
+    call = Call(None, {info.name: x for info, x in zip(model.inputs, inputs)})
+    prepared = await page.prepare("case", Case(data, [call]), settings)
+    expected = onnx_oracle.in_onnxruntime(data, inputs)
+    try:
+        outputs = [np.frombuffer(x, y.dtype).reshape(y.shape) for x, y in zip(prepared.answer, expected)]
+        file.check(outputs, onnx_oracle.in_onnxruntime)
+    except (AssertionError, ValueError) as error:
+        raise Fault(f"the answers are far apart: {' '.join(str(error).split()):.300}") from None
+    own, theirs = await _beside(bench, prepared, data, inputs)
     profile, on_numpy = await prepared.profile(runs=3 if bench.profile else 1)
     note = on_numpy and f"on NumPy: {on_numpy}"
     return Row(name, own, theirs, prepared.compile_ms, note, profile if bench.profile else "")
@@ -257,3 +262,33 @@ async def piper(bench: Bench) -> None:
         new, again = await page.call("runs.first_and_second_runs", ours.MODEL_URL, runs, ours.TWO_THREADS)
     row = round(median(new[1:])), round(median(again[1:])), round(median(theirs[1:]))
     table("Piper, a sentence of 70 to 90 symbols", ("Ours, at a new length", "Ours, once more", PEER), [row])
+
+
+async def whisper(bench: Bench) -> None:
+    """Whisper-tiny's int8 encoder and a decoder step beside ONNX Runtime Web"""
+    (data,) = converted("tiny", "int8").values()
+    encode, decode = (exported(f"whisper_{part}_int8")().read_bytes() for part in ("encode", "decode"))
+    features = np.random.default_rng(0).normal(0, 0.3, (1, 80, 3000)).astype(np.float32)
+    tokens, sound = (
+        [50258, 50259, 50359, 50364, *[440, 3847, 5510, 13] * 8],
+        onnx_oracle.in_onnxruntime(encode, [features]),
+    )
+    own = [np.zeros((1, 6, 0, 64), np.float32)] * len(sound)
+    for token in tokens:
+        step = [np.array([[token]]), *own, *sound]
+        expected, *own = onnx_oracle.in_onnxruntime(decode, step)
+    rows = []
+    for count in 1, 2:
+        async with ours.open_ours(bench) as page:
+            page.python.files[ours.MODEL_URL], settings = data, ours.on_threads(count)
+            logits = await page.call("speech.prepare", ours.MODEL_URL, features, tokens, settings)
+            if logits.argmax() != expected.argmax():
+                raise Fault("the two Whispers go on with different tokens")
+            for name, file, inputs in ("encoder", encode, [features]), ("decoder step", decode, step):
+                prepared = ours.Prepared(page, name, settings)
+                times = await _beside(bench, prepared, file, inputs)
+                profile = (await prepared.profile(runs=3))[0] if bench.profile else ""
+                rows.append(
+                    Row(f"{name}, {count} thread{'s' * (count - 1)}", times[0], times[1], 0, "", profile)
+                )
+    bench.results.ratios("Whisper-tiny in int8", rows, Bars(0.55, 0.55, 0.4), PEER)

@@ -74,6 +74,8 @@ class Remote {
   /** @type {WeakMap<AbortSignal, number>} */
   #signals = new WeakMap();
   #lastNumber = 0;
+  /** @type {Map<number, Function[]>} The functions among the arguments of each call that is under way. */
+  callbacks = new Map();
   #dropped = new FinalizationRegistry((number) => this.#channel.tell("drop", number));
 
   /**
@@ -135,22 +137,30 @@ class Remote {
   async #call(number, object, path, args) {
     /** @type {any[]} */
     const frames = [];
+    const [id, callbacks] = [++this.#lastNumber, /** @type {Function[]} */ ([])];
+    this.callbacks.set(id, callbacks);
     try {
-      const reply = await this.#channel.call("call", [number, path, this.#packed(args, frames)], frames);
+      const reply = await this.#channel.call(
+        "call",
+        [number, path, this.#packed(args, frames, callbacks), id],
+        frames,
+      );
       Object.assign(this.#root, this.#standIn(reply.facts, []));
       Object.assign(object, reply.values);
       return reply.result;
     } finally {
+      this.callbacks.delete(id);
       for (const frame of frames) frame.close(); // in case it wasn't sent
     }
   }
 
-  /** @type {(value: unknown, transfer: Transferable[]) => unknown} */
-  #packed(value, transfer) {
+  /** @type {(value: unknown, transfer: Transferable[], callbacks?: Function[]) => unknown} */
+  #packed(value, transfer, callbacks = []) {
     return mapped(value, (item) => {
       if (item instanceof AbortSignal) return { $signal: this.#numberOf(item) };
       if (isPicture(item)) return snapshot(item, transfer);
-      if (!item?.getChannelData) return typeof item === "function" ? String(item) : item;
+      if (typeof item === "function") return { $function: callbacks.push(item) - 1 };
+      if (!item?.getChannelData) return item;
       const channels = Array.from({ length: item.numberOfChannels }, (_, i) => item.getChannelData(i));
       return { $channels: channels, sampleRate: item.sampleRate };
     });
@@ -189,6 +199,8 @@ export async function openInWorker({ files, client, workerFile }, loader, manife
   const { port1, port2 } = new MessageChannel();
   const functions = {
     onProgress: (/** @type {any} */ progress) => void onProgress?.(progress),
+    /** @type {(id: number, place: number, args: unknown[]) => void} */
+    callBack: (id, place, args) => void remote.callbacks.get(id)?.[place](...args),
     embedded: (/** @type {number} */ number) => Object(files[number]).url(),
     async callPython(/** @type {string} */ source, /** @type {[string]} */ call) {
       const { PythonWorker } = await Object(client)();

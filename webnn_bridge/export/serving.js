@@ -54,11 +54,13 @@ function serveOne(port, openers) {
   /** @type {(number: number) => AbortController} */
   const controller = (number) => held.get(number) ?? held.set(number, new AbortController()).get(number);
 
-  /** @type {(value: unknown, frames?: { close(): void }[]) => any} */
-  const unpacked = (value, frames) =>
+  /** @type {(value: unknown, frames?: { close(): void }[], id?: number) => any} `id` is that of the page's call. */
+  const unpacked = (value, frames, id) =>
     mapped(value, (item) => {
       if (/^(VideoFrame|ImageBitmap)$/.test(item?.[Symbol.toStringTag])) frames?.push(item);
       if (item?.$signal) return controller(item.$signal).signal;
+      if (item?.$function !== undefined)
+        return (/** @type {unknown[]} */ ...args) => page.tell("callBack", id, item.$function, args);
       if (!item?.$channels) return item;
       const { $channels: channels, sampleRate } = item;
       return { sampleRate, numberOfChannels: channels.length, getChannelData: channels.at.bind(channels) };
@@ -89,11 +91,11 @@ function serveOne(port, openers) {
         held.set(number, { error });
       }
     },
-    async call(number, path, args) {
+    async call(number, path, args, id) {
       /** @type {{ close(): void }[]} They hold memory that no garbage collector hurries to free. */
       const frames = [];
       try {
-        const [given, { made = root, error }] = [unpacked(args, frames), held.get(number) ?? {}];
+        const [given, { made = root, error }] = [unpacked(args, frames, id), held.get(number) ?? {}];
         if (error) throw error;
         const object = path
           .slice(0, -1)

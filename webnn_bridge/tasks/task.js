@@ -19,6 +19,12 @@ import { filled, stacked } from "./forms.js";
 /** @type {(entry: any, arrays: Data[]) => Promise<Tensor[]>} */
 const runAsGiven = (entry, arrays) => entry[RUN_AS_GIVEN](arrays);
 
+/** @type {(entry: Signature, inputs: Data[]) => Promise<Data[]>} */
+async function outputsOf(entry, inputs) {
+  const arrays = inputs.map((x, i) => converted(x, entry.inputs[i].dataType));
+  return (await runAsGiven(entry, arrays)).map(({ data }) => data);
+}
+
 /** @type {(option: CallOption, given: any) => number} */
 export function checkedNumber({ name, data_type, least, most, wanted, none, default: usual }, given) {
   if (given === undefined || given === null) return given === null ? none : usual;
@@ -93,10 +99,16 @@ export async function openTask(manifest, files, openReader, options = {}, client
   /** @type {(inputs: Data[], settings: { model: number, signature?: string }) => Promise<Data[]>} */
   async function run(inputs, settings) {
     const model = models[settings.model];
-    const entry = model.signatures[settings.signature ?? ""] ?? model;
     await model.reset();
-    const arrays = inputs.map((x, i) => converted(x, entry.inputs[i].dataType));
-    return (await runAsGiven(entry, arrays)).map(({ data }) => data);
+    return outputsOf(model.signatures[settings.signature ?? ""] ?? model, inputs);
+  }
+
+  /** @type {(inputs: Data[], settings: { signature: string | null }) => Promise<Data[]>} */
+  async function runInOrder(inputs, { signature }) {
+    const running = signature
+      ? outputsOf(models[0].signatures[signature], inputs)
+      : run(inputs, { model: 0 });
+    return [...(await running), Uint8Array.of(1)];
   }
 
   /**
@@ -128,7 +140,7 @@ export async function openTask(manifest, files, openReader, options = {}, client
           ? arrayType(dataType).from([values[i]].flat())
           : (memory.state[i - values.length] ?? new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1))),
       );
-      host.functions = Object.assign(medium, { run, run_cut: runCut });
+      host.functions = Object.assign(medium, { run, run_cut: runCut, run_in_order: runInOrder });
       try {
         const outputs = await runAsGiven(graph, inputs);
         memory.state = outputs.slice(outputs.length - pipeline.state_count).map(({ data }) => data);

@@ -44,3 +44,18 @@ export interface Entity {
   start: number;
   end: number;
 }
+
+/** A stretch of speech. `start` and `end` are in seconds. */
+export interface Segment {
+  start: number;
+  end: number;
+  text: string;
+}
+
+/** `language` is a code such as "en". It is null if nothing was said, and no language was given. */
+export interface Transcript {
+  kind: "transcription";
+  text: string;
+  language: string | null;
+  segments: Segment[];
+}

@@ -18,7 +18,16 @@ from litewebnn.tasks.ports import takes_text
 from litewebnn.tasks.spec import Spec
 from litewebnn.tasks.tokenization.files import files_of
 
-KINDS = "classification", "detection", "instances", "segmentation", "depth", "landmarks", "entities"
+KINDS = (
+    "classification",
+    "detection",
+    "instances",
+    "segmentation",
+    "depth",
+    "landmarks",
+    "entities",
+    "transcription",
+)
 """The kinds whose answers `run` prints."""
 _DETECTORS_OPTIONS = "threshold", "overlap", "tiles"
 _TASKS_OPTIONS = "kind", "family", "scores", "boxes", "detector", *_DETECTORS_OPTIONS, "draw", "spec"
@@ -74,6 +83,8 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
         raise ArgumentError(
             f"--{min(unknown)} is for detection, and this model of {task.kind} doesn't take it"
         )
+    if task.kind == "transcription":
+        options["language"] = args.language
     if task.kind not in KINDS:
         raise ArgumentError(f"{args.model} is for {task.kind}, which has no answer to print: give --tensors")
     with located(str(args.inputs[0])):

@@ -20,22 +20,23 @@ IMAGENET_LABELS = "microsoft/resnet-50"
 """A model whose configuration names the classes, as the ResNet-18's doesn't."""
 
 Weights = Mapping[str, Array]
+Width = Literal["int8", "float16", "float32"]
 
 
-def converted(width: Literal["int8", "float16", "float32"]) -> dict[str, bytes]:
-    names = json.loads(_download(IMAGENET_LABELS, "config.json").read_bytes())["id2label"]
+def converted(width: Width) -> dict[str, bytes]:
+    names = json.loads(download(IMAGENET_LABELS, "config.json").read_bytes())["id2label"]
     labels = [names[str(i)].partition(",")[0] for i in range(len(names))]
     return {
-        "resnet18.tflite": resnet18(_weights(RESNET)).to_bytes(
+        "resnet18.tflite": resnet18(weights_of(RESNET)).to_bytes(
             weights=width, labels=labels, normalization="imagenet"
         ),
         "imagenet_labels.txt": "".join(f"{label}\n" for label in labels).encode(),
-        "minilm.tflite": minilm(_weights(MINILM)).to_bytes(weights=width),
-        "minilm_vocab.txt": _download(MINILM, "vocab.txt").read_bytes(),
+        "minilm.tflite": minilm(weights_of(MINILM)).to_bytes(weights=width),
+        "minilm_vocab.txt": download(MINILM, "vocab.txt").read_bytes(),
     }
 
 
-def _download(repository: str, file: str) -> Path:
+def download(repository: str, file: str) -> Path:
     hub = extra("huggingface_hub", "hub")
     notice(f"fetching {file} of {repository}")
     try:
@@ -44,8 +45,8 @@ def _download(repository: str, file: str) -> Path:
         raise SetupError(f"can't fetch {file} of {repository}: {error}") from error
 
 
-def _weights(repository: str) -> Weights:
-    return load_safetensors(_download(repository, "model.safetensors"))
+def weights_of(repository: str) -> Weights:
+    return load_safetensors(download(repository, "model.safetensors"))
 
 
 def resnet18(weights: Weights) -> Model:
@@ -65,7 +66,7 @@ def resnet18(weights: Weights) -> Model:
         stride = 2 if f"{name}.downsample.0.weight" in weights else 1
         y = block(block(x, f"{name}.conv1", f"{name}.bn1", stride).relu(), f"{name}.conv2", f"{name}.bn2", 1)
         x = b.relu(y + (block(x, f"{name}.downsample.0", f"{name}.downsample.1", 2) if stride > 1 else x))
-    return b.build({"logits": _dense(b.reduce_mean(x, axes=[2, 3]), weights, "fc")})
+    return b.build({"logits": dense(b.reduce_mean(x, axes=[2, 3]), weights, "fc")})
 
 
 def minilm(weights: Weights, length: int = 128, layers: int = 6, heads: int = 12) -> Model:
@@ -86,19 +87,20 @@ def minilm(weights: Weights, length: int = 128, layers: int = 6, heads: int = 12
     kept, size = b.cast(mask, "float32"), x.shape[1] // heads
     for name in (f"encoder.layer.{i}" for i in range(layers)):
         q, k, v = (
-            _dense(x, weights, f"{name}.attention.self.{part}")
+            dense(x, weights, f"{name}.attention.self.{part}")
             .reshape([length, heads, size])
             .transpose(permutation=order)
             for part, order in (("query", [1, 0, 2]), ("key", [1, 2, 0]), ("value", [1, 0, 2]))
         )
         attended = b.softmax(q @ k / np.sqrt(size) + (kept - 1) * 1e9, 2) @ v
         joined = attended.transpose(permutation=[1, 0, 2]).reshape(x.shape)
-        x = norm(x + _dense(joined, weights, f"{name}.attention.output.dense"), f"{name}.attention.output")
-        hidden = _dense(x, weights, f"{name}.intermediate.dense").gelu()
-        x = norm(x + _dense(hidden, weights, f"{name}.output.dense"), f"{name}.output")
+        x = norm(x + dense(joined, weights, f"{name}.attention.output.dense"), f"{name}.attention.output")
+        hidden = dense(x, weights, f"{name}.intermediate.dense").gelu()
+        x = norm(x + dense(hidden, weights, f"{name}.output.dense"), f"{name}.output")
     total = kept @ x
     return b.build({"embedding": total / b.reduce_l2(total)})
 
 
-def _dense(x: Operand, weights: Weights, name: str) -> Operand:
-    return x @ weights[f"{name}.weight"].T + weights[f"{name}.bias"]
+def dense(x: Operand, weights: Weights, name: str) -> Operand:
+    product = x @ weights[f"{name}.weight"].T
+    return product + weights[f"{name}.bias"] if f"{name}.bias" in weights else product

@@ -18,6 +18,7 @@ _USERS_OWN = {
     "labels.txt": "imagenet_labels.txt",
     "sentences.tflite": "minilm*.tflite",
     "vocabulary.txt": "minilm_vocab.txt",
+    "speech.tflite": "whisper*.tflite",
     "chat.litertlm": "*.litertlm",
     "objects.tflite": "detector*.tflite",
     "objects.txt": "detector*.txt",

@@ -11,7 +11,7 @@ SENTENCEPIECE = "TOKENIZER_MODEL"
 TOKENIZER = "tokenizer.json"
 LLM_METADATA, EXECUTOR_METADATA = "LLM_METADATA", "EXECUTOR_METADATA"
 """LiteRT-LM's protocol buffers, for the prompt's conventions and for the model's state."""
-VOCABULARY, PREPROCESSOR = "vocab.txt", "preprocessor_config.json"
+VOCABULARY, PREPROCESSOR, GENERATION = "vocab.txt", "preprocessor_config.json", "generation_config.json"
 SENTENCEPIECES = (
     "tokenizer.model",
     "spiece.model",
@@ -23,7 +23,7 @@ TOKENIZERS = TOKENIZER, *SENTENCEPIECES, VOCABULARY
 """The names that a tokenizer has on the hub. The first that is there is read."""
 SETTINGS = (
     "tokenizer_config.json",
-    "generation_config.json",
+    GENERATION,
     "chat_template.jinja",
     "config.json",
     "modules.json",

@@ -28,7 +28,27 @@ def carrying(program: Program, carry: Mapping[str, str]) -> Program:
     if not carry:
         return program
     _check_ends(program, carry)
-    inputs, outputs, fed = [*enumerate(program.inputs)], [*enumerate(program.outputs)], {*carry.values()}
+    return _with_variables(program, carry, [info for info in program.inputs if info.name in carry.values()])
+
+
+def sharing(program: Program, variables: Sequence[TensorInfo]) -> Program:
+    """The program with a variable in the place of each input and each output that is named as one of `variables`.
+
+    One program may then write what another reads, if their sessions share a state.
+    """
+    named = {info.name: info for info in variables}
+    written = [info for info in program.outputs if info.name in named]
+    for info in written:
+        _check_fit(info, named[info.name], "the output")
+    return _with_variables(program, {info.name: info.name for info in written}, variables)
+
+
+def _with_variables(program: Program, carry: Mapping[str, str], variables: Sequence[TensorInfo]) -> Program:
+    inputs, outputs, fed = (
+        [*enumerate(program.inputs)],
+        [*enumerate(program.outputs)],
+        {x.name for x in variables},
+    )
     taken = {place: info for place, info in inputs if info.name not in fed}
     given = {place: info for place, info in outputs if info.name not in carry}
     reads = {Carried(info.name): (place, info) for place, info in inputs if info.name in fed}
@@ -37,7 +57,7 @@ def carrying(program: Program, carry: Mapping[str, str]) -> Program:
         tuple(taken.values()),
         tuple(given.values()),
         Rewired(program.function, [*taken], [*given], reads, writes),
-        {**program.variables, **{key: _zeros(info) for key, (_, info) in reads.items()}},
+        {**program.variables, **{Carried(info.name): _zeros(info) for info in variables}},
     )
 
 

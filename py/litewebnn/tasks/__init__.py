@@ -15,6 +15,7 @@ from litewebnn.tasks.results import (
 )
 from litewebnn.tasks.spec import Spec
 from litewebnn.tasks.task import Task
+from litewebnn.tasks.transcripts import Segment, Transcript
 
 __all__ = [
     "Class",
@@ -28,9 +29,11 @@ __all__ = [
     "Instances",
     "Landmarks",
     "Ranking",
+    "Segment",
     "Segmentation",
     "Spec",
     "Task",
+    "Transcript",
     "kind_of",
     "load",
     "prepare",

@@ -20,6 +20,7 @@ _MADE = {
     "mask": "Tensor<Uint8Array | Uint16Array>",
     "masks": "Tensor<Uint8Array>",
     "scores": "Tensor<Float32Array> | undefined",
+    "transcript": "tasks.Transcript",
 }
 """The type of each thing that a medium makes."""
 _LONGEST_TUPLE = 4

@@ -11,7 +11,7 @@ from litewebnn.loading import Shapes
 from litewebnn.tasks import unread
 from litewebnn.tasks.labels import Labels, labels_in
 from litewebnn.tasks.parts import Parts, Source, opened
-from litewebnn.tasks.ports import is_language_model, summary, takes_text
+from litewebnn.tasks.ports import is_language_model, is_whisper, summary, takes_text
 from litewebnn.tasks.spec import Basis, Reading, option
 from litewebnn.tasks.task import Task
 
@@ -25,9 +25,10 @@ KINDS = {
     "classification": "Classifier",
     "embedding": "Embedder",
     "entities": "Tagger",
+    "transcription": "Transcriber",
 }
 """Each kind's module, with its class there. A module is imported only when it is needed."""
-_OF_MEDIA = tuple(kind for kind in KINDS if kind not in ("entities", "instances", "depth"))
+_OF_MEDIA = tuple(kind for kind in KINDS if kind not in ("entities", "instances", "depth", "transcription"))
 """The kinds that give readings of a model of pictures or sound, which include those of instances and of depth."""
 _OF_TEXT = {"classification": "TextClassifier", "embedding": "TextEmbedder", "entities": "Tagger"}
 """The classes for a model of text, whose modules are in `text`."""
@@ -141,6 +142,8 @@ def readings_of(parts: Parts) -> list[Reading]:
     """Every account of the model that there is evidence for. Only landmarks and chat take several models."""
     if any(info.name.startswith("past_key_values") for info in parts.model.inputs):
         return [Reading("growing cache", None, Basis.GRAPH, "it takes past_key_values")]
+    if is_whisper(parts.model):
+        return [Reading("transcription", None, Basis.GRAPH, "it has Whisper's encoder, decoder and tokens")]
     chats = is_language_model(parts.model)
     if takes_text(parts.model) and not chats:
         return [*import_module("litewebnn.tasks.text.outputs").readings(parts)]

@@ -30,6 +30,8 @@ from litewebnn.tasks.options import Option
 from litewebnn.tasks.spec import Spec
 
 State = Sequence[Operand]
+Sessions = Mapping[int | str, Session]
+"""The session of each of a task's models by its place, and of each of the first one's signatures by its name."""
 
 
 class Pipeline(NamedTuple):
@@ -138,6 +140,17 @@ class Tracer:
         )
         return _real(rows, info), count
 
+    def run_in_order(self, model: Model, signature: str | None, *inputs: Operand) -> list[Operand]:
+        """Run the task's first model anew, or one of its signatures on the state that earlier runs have left.
+
+        All later calls of this scope wait for the run, even if they take none of its outputs.
+        """
+        types = [(info.shape, info.storage_type) for info in model.program(signature).outputs]
+        *outputs, self._scope = self.call(
+            "run_in_order", inputs, [*types, ((), "uint8")], signature=signature
+        )
+        return outputs
+
     def repeat(
         self, goes_on: Callable[..., Operand], step: Callable[..., State], state: State
     ) -> list[Operand]:
@@ -195,7 +208,7 @@ class LoadedPipeline(NamedTuple):
     async def run(
         self,
         medium: Any,
-        sessions: Sequence[Session],
+        sessions: Sessions,
         options: Mapping[str, Any],
         state: Sequence[Array] = (),
     ) -> tuple[Any, Sequence[Array]]:
@@ -220,17 +233,26 @@ class LoadedPipeline(NamedTuple):
 
 
 class _Functions:
-    """What a pipeline may call: `run`, `run_cut`, and the methods of its medium."""
+    """What a pipeline may call: the three ways to run a model, and the methods of its medium."""
 
-    def __init__(self, medium: Any, sessions: Sequence[Session]):
+    def __init__(self, medium: Any, sessions: Sessions):
         self._medium, self._sessions = medium, sessions
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._medium, name)
 
     async def run(self, *inputs: Array, model: int) -> list[Array]:
-        session = self._sessions[model]
-        session.reset()
+        self._sessions[model].reset()
+        return await self._outputs(self._sessions[model], inputs)
+
+    async def run_in_order(self, *inputs: Array, signature: str | None) -> list[Any]:
+        running = (
+            self._outputs(self._sessions[signature], inputs) if signature else self.run(*inputs, model=0)
+        )
+        return [*await running, 1]
+
+    @staticmethod
+    async def _outputs(session: Session, inputs: Sequence[Array]) -> list[Array]:
         outputs = await session.run(
             *(x.astype(info.dtype, copy=False) for x, info in zip(inputs, session.inputs))
         )

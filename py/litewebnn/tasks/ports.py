@@ -4,6 +4,7 @@ from textwrap import shorten
 
 import numpy as np
 
+from litewebnn.io.packed import GENERATION, TOKENIZER
 from litewebnn.io.pixels import axes_of
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
@@ -19,6 +20,17 @@ def picture_size(model: Model) -> tuple[int, int] | None:
 def is_language_model(model: Model) -> bool:
     decode = model.signatures.get("decode")
     return bool(decode and any(info.name == "input_pos" for info in decode.inputs))
+
+
+def is_whisper(model: Model) -> bool:
+    """Whether it has the signatures and the files that `cli/whisper.py` gives it."""
+    encode, decode = model.signatures.get("encode"), model.signatures.get("decode")
+    if not (encode and decode and {TOKENIZER, GENERATION} <= model.files.keys()):
+        return False
+    taken = {info.name for info in decode.inputs}
+    wanted = {"token", "position", "own_values_0", *(info.name for info in encode.stated_outputs)}
+    given = [info.name for info in decode.stated_outputs if info.name not in taken]
+    return wanted <= taken and given == ["logits"] and [x.shape[::2] for x in encode.inputs] == [(1, 3000)]
 
 
 def takes_text(model: Model) -> bool:

@@ -15,7 +15,7 @@ from litewebnn.runtime.report import Report
 from litewebnn.runtime.session import Session
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pictures import Picture
-from litewebnn.tasks.pipeline import Exported, LoadedPipeline, Pipeline, Reader, Tracer
+from litewebnn.tasks.pipeline import Exported, LoadedPipeline, Pipeline, Reader, Sessions, Tracer
 from litewebnn.tasks.spec import Fact, Reading, Spec
 from litewebnn.tasks.tracker import ELAPSED, Memory, Tracker
 
@@ -43,7 +43,9 @@ class Task:
             self.spec.settle("family", Fact(reading.family, reading.basis, reading.evidence))
         self._models: Sequence[Model] = ()
         """What `compile` makes `_sessions` of."""
-        self._sessions: Sequence[Session] = ()
+        self._shared_signatures: Sequence[str] = ()
+        """Those of the first model that the pipeline runs too. They share its state."""
+        self._sessions: Sessions = {}
         self._pipelines: dict[bool, LoadedPipeline] = {}
         """The pipeline of a call under False, and that of a tracker under True."""
         self._threads: int | None = None
@@ -59,8 +61,14 @@ class Task:
 
     async def compile(self, **options: Any) -> Self:
         """Compile the task's models anew, with the options of `Model.compile`."""
-        old, self._sessions = self._sessions, [await model.compile(**options) for model in self._models]
-        for session in old:
+        new: dict[int | str, Session] = {
+            i: await model.compile(**options) for i, model in enumerate(self._models)
+        }
+        for name in self._shared_signatures:
+            shared: dict[str, Any] = {"signature": name, "state": new[0].state}
+            new[name] = await self._models[0].compile(**options | shared)
+        old, self._sessions = self._sessions, new
+        for session in old.values():
             await session.close()
         self._pipelines, self._threads = {}, options.get("threads")
         return self
@@ -93,17 +101,19 @@ class Task:
         pipelines = {"run": self._pipeline(is_tracking=False)}
         if self.takes == "picture":
             pipelines["track"] = self._pipeline(is_tracking=True)
-        return Exported(self.kind, self._reader(), self.spec, self._models, pipelines)
+        return Exported(
+            self.kind, self._reader(), self.spec, self._models, pipelines, self._shared_signatures
+        )
 
     @property
     def report(self) -> Report:
         """Where the nodes of its models run, and why."""
-        return Report.total([session.report for session in self._sessions])
+        return Report.total([session.report for session in self._sessions.values()])
 
     async def close(self) -> None:
         """Free the backends."""
         async with self._lock:
-            for session in self._sessions:
+            for session in self._sessions.values():
                 await session.close()
             self._pipelines.clear()
 

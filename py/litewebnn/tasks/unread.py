@@ -15,7 +15,7 @@ NAMES = {
     "prototypes": "the part of a YOLO that makes prototypes of masks",
     "sequence": "a model of a sequence of characters (OCR)",
     "tokens": "a language model that has no cache of keys and values, or one that fills in masked words",
-    "transcription": "a model that transcribes speech, as Whisper does",
+    "speech": "a model that transcribes speech, but not a Whisper as `litewebnn models --speech` makes it",
     "rotated boxes": "a detector of rotated boxes",
     "yolox": "a YOLOX",
 }
@@ -30,12 +30,10 @@ def readings(model: Model) -> list[Reading]:
     """The readings that resemble no task's kind. A task's own `readings` give the ones that resemble it."""
     entries = model.program(), *model.signatures.values()
     if any(info.shape in _WHISPER_INPUTS for entry in entries for info in entry.inputs):
-        return [Reading("transcription", None, Basis.GRAPH, "it takes Whisper's spectrogram")]
+        return [Reading("speech", None, Basis.GRAPH, "it takes Whisper's spectrogram")]
     encoded = model.signatures["encode"].inputs if {"encode", "decode"} <= model.signatures.keys() else ()
     if any(info.dtype.kind == "f" and len(info.shape) == 3 for info in encoded):
-        return [
-            Reading("transcription", None, Basis.GRAPH, "it has an encoder of features before its decoder")
-        ]
+        return [Reading("speech", None, Basis.GRAPH, "it has an encoder of features before its decoder")]
     if not picture_size(model) or len(model.outputs) != 1:
         return []
     shape = model.outputs[0].shape

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from litewebnn.cli import converter, hub
+from litewebnn.cli import converter, hub, whisper
 from litewebnn.hosting import site
 
 
@@ -15,9 +15,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--chat", action="store_true", help="make smollm2.litertlm in their place; this installs PyTorch"
     )
+    parser.add_argument(
+        "--speech",
+        nargs="?",
+        const=whisper.USUAL,
+        metavar="HUB_NAME",
+        help="make a Whisper: tiny, or one such as base",
+    )
 
 
 def main(args: Namespace) -> None:
+    if args.speech:
+        site.write(whisper.converted(args.speech, args.weights), args.folder)
+        return
     site.write(
         {"smollm2.litertlm": converter.smollm()} if args.chat else hub.converted(args.weights), args.folder
     )

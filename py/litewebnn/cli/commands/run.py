@@ -59,6 +59,10 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--text", help="a text to classify or to find entities in")
     parser.add_argument("--pair", metavar="TEXT", help="a second text, such as a passage for a reranker")
     parser.add_argument("--truncate", action="store_true", help="cut a long text at the model's length")
+    parser.add_argument("--language", metavar="CODE", help="that of the speech, such as de (default: found)")
+    parser.add_argument(
+        "--subtitles", choices=("srt", "vtt"), help="print speech as subtitles, and nothing else"
+    )
     parser.add_argument("--tensors", action="store_true", help="print the outputs in the place of an answer")
 
 
@@ -83,6 +87,8 @@ async def main(args: Namespace) -> None:
             "shapes": shapes_of(args),
         },
     )
+    if (args.language or args.subtitles) and not (question and question.how["kind"] == "transcription"):
+        raise ArgumentError("--language and --subtitles are for a model of speech")
     if question and args.out and not question.has_tensors:
         raise ArgumentError("--out saves one run of one model; for a bundle, a sound or a text, use --json")
     wants_tensors = not question or args.out or (args.json and question.has_tensors)
@@ -111,6 +117,9 @@ async def main(args: Namespace) -> None:
                 for name, array in outputs.items()
             }
         print(json.dumps(printed | {"report": report.to_dict()}, default=np.ndarray.tolist))
+        return
+    if args.subtitles:
+        say(answer.to_srt() if args.subtitles == "srt" else answer.to_vtt())
         return
     if question:
         if args.spec:

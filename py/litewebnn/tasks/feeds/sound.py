@@ -103,15 +103,7 @@ class SoundFeed:
 
     async def opened(self, given: Any, rate: int | None) -> Recording:
         """The sound of a file or of samples, at the model's rate."""
-        is_path = isinstance(given, str | os.PathLike)
-        if is_path:
-            read_part(given, 0, 0)  # the error for a file that can't be read has its path already
-
-        def place() -> AbstractContextManager[object]:
-            return located(os.fspath(given)) if is_path else nullcontext()
-
-        with place():
-            return Recording(audio.resampled(await self._opened(given, rate), self.rate), place)
+        return await recording_of(given, rate, self.rate)
 
     def reader(self) -> Reader:
         if self._takes_any_length:
@@ -161,14 +153,28 @@ class SoundFeed:
         program = self.model.program().at_shapes({self._info.name: (*self._info.shape[:-1], self._window)})
         return size_of(program.outputs[output]) // size if program.is_whole else _MOST_SECONDS * _MOST_FRAMES
 
-    async def _opened(self, given: Any, rate: int | None) -> audio.Sound:
-        if isinstance(given, audio.Sound):
-            return given
-        if isinstance(given, str | os.PathLike | bytes | bytearray):
-            return await open_sound(given, self.rate)
-        if _is_file(given):
-            return await open_sound(bytes(given), self.rate)
-        return audio.of_samples(given, self.rate if rate is None else rate)
+
+async def recording_of(given: Any, rate: int | None, wanted_rate: int) -> Recording:
+    """The sound of a file, or of samples at `rate`, resampled to `wanted_rate`."""
+    is_path = isinstance(given, str | os.PathLike)
+    if is_path:
+        read_part(given, 0, 0)  # the error for a file that can't be read has its path already
+
+    def place() -> AbstractContextManager[object]:
+        return located(os.fspath(given)) if is_path else nullcontext()
+
+    with place():
+        return Recording(audio.resampled(await _opened(given, rate, wanted_rate), wanted_rate), place)
+
+
+async def _opened(given: Any, rate: int | None, wanted_rate: int) -> audio.Sound:
+    if isinstance(given, audio.Sound):
+        return given
+    if isinstance(given, str | os.PathLike | bytes | bytearray):
+        return await open_sound(given, wanted_rate)
+    if _is_file(given):
+        return await open_sound(bytes(given), wanted_rate)
+    return audio.of_samples(given, wanted_rate if rate is None else rate)
 
 
 def _is_file(given: Any) -> bool:

@@ -169,7 +169,7 @@ class TextFeed:
         pipeline = await LoadedPipeline.of(
             tracer.finish(dict(enumerate([window.length, *window.inputs]))), None
         )
-        length, *inputs = (await pipeline.run(self.opened(text, pair), (), {}))[0].values()
+        length, *inputs = (await pipeline.run(self.opened(text, pair), {}, {}))[0].values()
         end = max(length, 1) if self._is_free else None
         return [x[:, :end].astype(info.dtype) for x, info in zip(inputs, self.model.inputs)]
 

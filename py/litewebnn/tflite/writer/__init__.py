@@ -18,22 +18,31 @@ from litewebnn.tflite.writer.amending import amended as amended
 from litewebnn.tflite.writer.batches import with_free_batch
 from litewebnn.tflite.writer.lower import lower
 from litewebnn.tflite.writer.narrowing import Width
+from litewebnn.tflite.writer.tables import ONLY_SIGNATURE as ONLY_SIGNATURE
 
 
 @located("can't write the model as .tflite")
 @limits.within_memory("write the model")
 def write(
-    program: Program, files: Mapping[str, bytes] = {}, weights: Width | None = None, free_batch: bool = False
+    programs: Mapping[str, Program],
+    files: Mapping[str, bytes],
+    weights: Width | None,
+    free_batch: bool = False,
 ) -> bytes:
+    """The first program is the file's main graph too."""
     if weights not in (None, *get_args(Width)):
         raise ArgumentError(f'weights must be "int8", "float16" or "float32", not {weights!r:.60}')
+    subgraphs = [_lowered(name, program, weights, free_batch) for name, program in programs.items()]
+    described, packed = metadata.describe(subgraphs[0].inputs, subgraphs[0].outputs, files)
+    return metadata.with_archive(MODEL.encode(tables.model(subgraphs, described), "Model", b"TFL3"), packed)
+
+
+def _lowered(name: str, program: Program, weights: Width | None, free_batch: bool) -> tables.Subgraph:
     if not program.is_whole:
         raise UnsupportedError(_why_not(program))
     graph, to_builtins = rewrite(_in_stated_types(program), _table_in_floats), partial(lower, weights=weights)
-    graph, signatures = with_free_batch(graph, to_builtins) if free_batch else (to_builtins(graph), {})
-    described, packed = metadata.describe(program.inputs, program.outputs, files)
-    model = tables.model(graph, program.inputs, program.outputs, signatures, described)
-    return metadata.with_archive(MODEL.encode(model, "Model", b"TFL3"), packed)
+    graph, free_shapes = with_free_batch(graph, to_builtins) if free_batch else (to_builtins(graph), {})
+    return tables.Subgraph(name, graph, program.inputs, program.outputs, free_shapes)
 
 
 def _why_not(program: Program) -> str:

@@ -1,6 +1,8 @@
 """Lists a graph of builtins in the tables of LiteRT's schema."""
 
+import hashlib
 from collections.abc import Hashable, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,20 +14,46 @@ from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION, Fields
 from litewebnn.tflite.writer import builtins
 from litewebnn.tflite.writer.metadata import NAME
 
+ONLY_SIGNATURE = "serving_default"
 _LARGEST_OLD_CODE = 127
 """What the one-byte field of an operator's code says when the code is in the newer field alone."""
 _LARGEST_SMALL = 1 << 14
 """Constants up to this many bytes, such as shapes and biases of zeros, are stored once for each value."""
 
 
-def model(
-    graph: Graph,
-    inputs: Sequence[TensorInfo],
-    outputs: Sequence[TensorInfo],
-    signatures: Mapping[Operand, Dims],
-    metadata: bytes | None,
-) -> Fields:
-    tensors = _Tensors(signatures)
+class Subgraph(NamedTuple):
+    """A graph of builtins, and the signature that leads into it."""
+
+    name: str
+    graph: Graph
+    inputs: Sequence[TensorInfo]
+    outputs: Sequence[TensorInfo]
+    free_shapes: Mapping[Operand, Dims] = {}
+    """The shape of each tensor that has free dimensions, with -1 for those."""
+
+
+def model(subgraphs: Sequence[Subgraph], metadata: bytes | None) -> Fields:
+    buffers = _Buffers()
+    codes: dict[tuple[str, int], int] = {}
+    listed = [_subgraph(each, _Tensors(each.free_shapes, buffers), codes) for each in subgraphs]
+    return {
+        "version": MODEL_VERSION,
+        "description": "Written by litewebnn",
+        "operator_codes": [_code(*code) for code in codes],
+        "signature_defs": [{**signature, "subgraph_index": i} for i, (_, signature) in enumerate(listed)],
+        "subgraphs": [table for table, _ in listed],
+        "metadata": [{"name": NAME, "buffer": buffers.number(np.frombuffer(metadata, np.uint8))}]
+        if metadata
+        else None,
+        "buffers": buffers.tables,
+    }
+
+
+def _subgraph(
+    subgraph: Subgraph, tensors: "_Tensors", codes: dict[tuple[str, int], int]
+) -> tuple[Fields, Fields]:
+    """The tables of the subgraph and of its signature. New operators are added to `codes`."""
+    name, graph, inputs, outputs, _ = subgraph
     ends = {}
     for role, operands, infos in ("input", graph.inputs, inputs), ("output", graph.outputs, outputs):
         for x, info in zip(operands, infos, strict=True):
@@ -34,8 +62,6 @@ def model(
         ends[f"{role}s"] = [
             {"name": info.name, "tensor_index": tensors[x]} for x, info in zip(operands, infos)
         ]
-
-    codes: dict[tuple[str, int], int] = {}
 
     def operator(node: Node) -> Fields:
         # A node has one output. TOPK_V2's is its second, the places.
@@ -47,23 +73,28 @@ def model(
             "builtin_options": builtins.options(node),
         }
 
-    subgraph = {
-        "name": "main",
+    table = {
+        "name": "main" if name == ONLY_SIGNATURE else name,
         **{role: [end["tensor_index"] for end in listed] for role, listed in ends.items()},
         "operators": [*map(operator, graph.nodes)],
         "tensors": tensors.tables,
     }
-    return {
-        "version": MODEL_VERSION,
-        "description": "Written by litewebnn",
-        "operator_codes": [_code(*code) for code in codes],
-        "signature_defs": [{"signature_key": "serving_default", **ends}],
-        "subgraphs": [subgraph],
-        "metadata": [{"name": NAME, "buffer": tensors.buffer(np.frombuffer(metadata, np.uint8))}]
-        if metadata
-        else None,
-        "buffers": tensors.buffers,
-    }
+    return table, {"signature_key": name, **ends}
+
+
+class _Buffers:
+    """The tables of a file's data. Equal data is stored once, as for an embedding that the last layer uses too."""
+
+    def __init__(self) -> None:
+        self.tables: list[Fields] = [{}]  # the first stands for no data
+        self._numbers: dict[bytes, int] = {}
+
+    def number(self, data: Array) -> int:
+        flat = data.ravel().view(np.uint8)
+        if (digest := hashlib.sha256(flat.data).digest()) not in self._numbers:
+            self._numbers[digest] = len(self.tables)
+            self.tables.append({"data": flat})
+        return self._numbers[digest]
 
 
 def _code(kind: str, version: int) -> Fields:
@@ -92,10 +123,9 @@ def _quantization(quantization: Quantization, shape: Dims) -> Fields:
 class _Tensors:
     """The tables of the tensors and of their buffers. Indexing gives an operand's number, and lists a new one."""
 
-    def __init__(self, signatures: Mapping[Operand, Dims]):
-        self._signatures = signatures
+    def __init__(self, free_shapes: Mapping[Operand, Dims], buffers: _Buffers):
+        self._free_shapes, self._buffers = free_shapes, buffers
         self.tables: list[Fields] = []
-        self.buffers: list[Fields] = [{}]  # the first stands for no data
         self._numbers: dict[Hashable, int] = {}
 
     def __getitem__(self, x: Operand) -> int:
@@ -118,14 +148,10 @@ class _Tensors:
         self._numbers[self._key(x)] = len(self.tables)
         table = {"name": name, "shape": x.shape, "has_rank": True, "type": _type(x.dtype)}
         if x.data is not None:
-            table["buffer"] = self.buffer(x.data)
+            table["buffer"] = self._buffers.number(x.data)
         if quantization:
             table["quantization"] = _quantization(quantization, x.shape)
-        self.tables.append({**table, "shape_signature": self._signatures.get(x)})
-
-    def buffer(self, data: Array) -> int:
-        self.buffers.append({"data": data.ravel().view(np.uint8)})
-        return len(self.buffers) - 1
+        self.tables.append({**table, "shape_signature": self._free_shapes.get(x)})
 
     @staticmethod
     def _key(x: Operand) -> Hashable:

@@ -20,6 +20,12 @@ def gather(node: Node) -> Operand:
     return builtin("GATHER", [x, in_range(node["indices"], x.shape[axis])], node.output.type, axis=axis)
 
 
+@encodes(ops.update_slice, types=("float32", "int32"))
+def update_slice(node: Node) -> Operand:
+    inputs = [node.input, node["update"], ops.cast_to(node["starts"], "int32")]
+    return builtin("DYNAMIC_UPDATE_SLICE", inputs, node.output.type)
+
+
 @encodes(ops.gather_nd, types=NUMBERS, rank=None)
 def gather_nd(node: Node) -> Operand:
     rows, places = _rows(node)
