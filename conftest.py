@@ -47,7 +47,7 @@ def pytest_addoption(parser):
 
 def pytest_ignore_collect(collection_path, config):
     name = collection_path.stem
-    if name == "test_onnx_makers" and not config.getoption("long"):
+    if name.endswith("_makers") and not config.getoption("long"):
         return True
     if config.getoption("quick") and name.startswith("test_"):
         is_in_a_browser = collection_path.parent.name == "playwright"

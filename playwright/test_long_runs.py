@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import litewebnn as lw
-from support import long_runs, scenes
+from support import long_runs, scenes, whispers
 from support.exported_tasks import BITMAP, encoded, loaded_task
 from support.shared import shared
 
@@ -116,3 +116,13 @@ async def test_an_exported_trackers_memory_is_flat(visitor, length, figure, tmp_
         assert await task.evaluate(FOLLOW, [files, count]) == [(warm_up + count) // 10]
         title = f"{count} frames in an export on {await task.backend()}"
         assert_flat(before, await measure_page(task.page, counted), title, length(None, figure))
+
+
+async def test_a_long_sound_takes_flat_memory(browser_without_webnn, fresh_python, length, figure):
+    minutes = length(4, 60)
+    async with fresh_python(browser_without_webnn) as python:
+        await python(long_runs.prepare_speech, whispers.model_file(), whispers.samples("one window"), minutes)
+        await python(long_runs.transcribe, "minutes.wav")
+        before = await measure(python)
+        assert await python(long_runs.transcribe, "all.wav") > 60 * minutes - 30
+        assert_flat(before, await measure(python), f"{minutes} minutes of sound", length(None, figure))

@@ -21,10 +21,10 @@ _TEXTS = {
         "My sister planted three apple trees behind the house, and two of them have survived the winter.",
         "Good morning. Today we will talk about the weather, the price of bread, and the history of the river.",
     ),
-    "de": (
-        "Guten Morgen. Der Zug nach Berlin fährt heute um neun Uhr von Gleis drei.",
-        "Meine Schwester wohnt in einem kleinen Haus am Wald. Sie hat einen Hund und zwei Katzen.",
-        "Im Winter ist es hier sehr kalt, aber im Sommer gehen wir jeden Tag schwimmen.",
+    "it": (
+        "Buongiorno. Il treno per Roma parte oggi alle nove del mattino.",
+        "Mia sorella abita in una piccola casa vicino al mare. Ha un cane e due gatti.",
+        "In inverno qui fa molto freddo, ma in estate andiamo tutti i giorni in spiaggia.",
     ),
     "es": (
         "Buenos días. El tren para Madrid sale hoy a las nueve de la mañana.",

@@ -3,6 +3,7 @@
 import gc
 import itertools
 import sys
+import wave
 
 import numpy as np
 
@@ -55,6 +56,21 @@ async def prepare_frames(file, detector, films, backend):
     tracker = (await lw.tasks.load(file, detector=detector, backend=backend)).tracker()
     pictures = itertools.cycle([await lw.page.picture(each) for each in films])
     _made["frames"] = lambda: tracker(next(pictures))
+
+
+async def prepare_speech(file, half_a_minute, minutes):
+    """Load a Whisper, and write a WAV file of two minutes and a longer one."""
+    _made["speech"] = await lw.tasks.load(file)
+    for name, count in ("minutes.wav", 2), ("all.wav", minutes):
+        with wave.open(name, "wb") as sound:
+            sound.setparams((1, 2, 16000, 0, "NONE", ""))
+            for _ in range(2 * count):
+                sound.writeframes(half_a_minute)
+
+
+async def transcribe(name):
+    """The time at which the last segment ends."""
+    return (await _made["speech"](name)).segments[-1].end
 
 
 async def next_ids():
