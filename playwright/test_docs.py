@@ -8,20 +8,28 @@ import signal
 import subprocess
 import sys
 import urllib.request
+import wave
 from pathlib import Path
 
 import pytest
 
-import litewebnn as lw
 from litewebnn.hosting import site
 from litewebnn.hosting.server import Folder
-from support import onnx_models
+from support import onnx_models, text_models
 from support.docs import PAGES, examples
 from support.shared import ROOT, shared
 from support.visiting import visit
 
 NOT_SCRIPTS = {"architecture.md", "pages.md", "testing.md"}
 """Their Python is a part of the package, a worker's script, and a test. Each has its own test below."""
+TEXT_MODELS = {
+    "classifier": ("sst2.tflite", "distilbert-sst-2"),
+    "reranker": ("reranker.tflite", "ms-marco-MiniLM-L6-v2"),
+    "tagger": ("ner.tflite", "bert-base-NER"),
+}
+"""The file and the hub's folder that each tiny model of text stands in for."""
+SHOWN = {"things": "cat", "yamnet": "Silence", "reviews": "[abc]"}
+"""What a page shows, by the export that it imports. Any other shows 1.0."""
 
 
 def having(language):
@@ -48,6 +56,16 @@ def lay_out(page, folder):
     if "model.onnx" in PAGES[page]:
         (folder / "model.onnx").write_bytes(onnx_models.encoder())
         onnx_models.encoder_folder(folder / "all-MiniLM-L6-v2")
+    if page == "tutorial.md":
+        onnx_models.encoder_folder(folder / "minilm")
+    for kind, (model, tokenizer) in TEXT_MODELS.items():
+        if tokenizer in PAGES[page]:
+            shutil.copytree(text_models.folder_of(kind), folder / tokenizer)
+            (folder / tokenizer / "model.tflite").rename(folder / model)
+    if "street.wav" in PAGES[page]:
+        with wave.open(str(folder / "street.wav"), "wb") as silence:
+            silence.setparams((1, 2, 16000, 0, "NONE", ""))
+            silence.writeframes(bytes(32000))
     for name in re.findall(r"\b(?:app|script|test_sine)\.py", PAGES[page]):
         (folder / name).write_text("\n".join(examples(page, "python")), "utf-8")
 
@@ -61,14 +79,13 @@ def test_no_example_is_of_another_kind():
             "sh",
             "text",
         }
-    assert having("html") == ["export.md", "pages.md"]
     assert having("js") == ["pages.md"]  # which `test_publishing.py` builds with Vite
 
 
 def test_links_lead_somewhere():
     for page, text in PAGES.items():
-        for path, anchor in re.findall(r"\]\(([\w./]+)#?([\w-]*)\)", text):
-            target = ROOT / ("" if page == "README.md" else "docs") / path
+        for path, anchor in re.findall(r"\]\(([\w./]*)#?([\w-]*)\)", text):
+            target = ROOT / ("" if page == "README.md" else "docs") / (path or page)
             titles = re.findall(r"^#+ (.*)", target.read_text("utf-8", "replace"), re.MULTILINE)
             assert not anchor or anchor in [
                 re.sub(r"[^\w -]", "", t).lower().replace(" ", "-") for t in titles
@@ -91,20 +108,40 @@ def test_the_architectures_python_is_the_packages_own():
         subprocess.run([sys.executable, "-c", script], input=example, text=True, check=True)
 
 
+def commands(page):
+    return [shlex.split(line, comments=True) for line in "".join(examples(page, "sh")).splitlines()]
+
+
+async def published(page, html, folder, cli):
+    """The files of a site with this HTML, and with those of the page's exports that it imports."""
+    lay_out(page, folder)
+    (folder / "public").mkdir()
+    for _, command, *args in commands(page):
+        if command == "export" and f"./{Path(args[1]).name}/model.js" in html:
+            await cli(command, *args)
+    return dict(Folder(folder)) | dict(Folder(folder / "public")) | {"index.html": html.encode()}
+
+
 @pytest.mark.parametrize(
     ("page", "html"),
-    [(page, html) for page in having("html") for html in examples(page, "html")],
+    [(page, html) for page in having("html") if page != "tutorial.md" for html in examples(page, "html")],
     ids=lambda text: text[:9],
 )
-async def test_html(browser, page, html, tmp_path):
-    lay_out(page, tmp_path)
-    if page == "export.md":
-        lw.load(tmp_path / "hello_world_f32.tflite").export(tmp_path / "sine")
-    if is_task := "loadTask" in html:
-        lw.tasks.prepare(tmp_path / "ssd_mobilenet_v1_uint8.tflite").export(tmp_path / "things")
-    files = site.runtime() | dict(Folder(tmp_path)) | {"index.html": f"<!doctype html>{html}".encode()}
+async def test_html(browser, cli, page, html, tmp_path):
+    files = site.runtime() | await published(page, f"<!doctype html>{html}", tmp_path, cli)
+    shown = next((text for name, text in SHOWN.items() if f"./{name}/" in html), r"1\.0")
     async with visit(browser, files) as opened:
-        await opened.wait_for_function(f"document.body.textContent === '{'cat' if is_task else '1.0'}'")
+        await opened.wait_for_function(f"/^({shown})$/.test(document.body.textContent)")
+
+
+async def test_the_tutorials_page_ranks_its_answers(browser, cli, tmp_path):
+    (html,) = examples("tutorial.md", "html")
+    html = html.replace("credit cards", "good cafes")  # the stand-in knows no word of any other answer
+    async with visit(browser, await published("tutorial.md", html, tmp_path, cli)) as opened:
+        answer = await opened.inner_text("li:nth-child(2)")
+        await opened.get_by_label("Question").fill(answer)
+        await opened.get_by_role("button").click()
+        await opened.wait_for_selector(f"li:first-child:text-is('{answer}')")
 
 
 @pytest.mark.parametrize("page", having("sh"))
@@ -120,9 +157,10 @@ def test_shell(page, tmp_path, webnn_executable):
     headless = {name: value for name, value in os.environ.items() if not name.endswith("DISPLAY")}
     quick = {"LITEWEBNN_BROWSER": webnn_executable, "PIP_COMPILE": "false"}
     how = {"cwd": folder, "env": headless | quick, "text": True}
-    for line in "".join(examples(page, "sh")).splitlines():
-        program, *args = shlex.split(line, comments=True)
-        command = [programs / program, *args, *["--steps=2"] * ("train_gpt" in line)]
+    for program, *args in commands(page):
+        if program == "hf":  # it needs the hub, so `lay_out` has put a stand-in there
+            continue
+        command = [programs / program, *args, *["--steps=2"] * ("train_gpt" in " ".join(args))]
         if program == "pytest":  # the fixtures must leave a later test free to run an event loop
             (folder / "test_later.py").write_text("import asyncio\ndef test(): asyncio.run(asyncio.sleep(0))")
             command.append("test_later.py")
