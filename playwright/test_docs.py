@@ -15,7 +15,7 @@ import pytest
 
 from litewebnn.hosting import site
 from litewebnn.hosting.server import Folder
-from support import onnx_models, text_models
+from support import onnx_models, text_models, whispers
 from support.docs import PAGES, examples
 from support.shared import ROOT, shared
 from support.visiting import visit
@@ -28,7 +28,7 @@ TEXT_MODELS = {
     "tagger": ("ner.tflite", "bert-base-NER"),
 }
 """The file and the hub's folder that each tiny model of text stands in for."""
-SHOWN = {"things": "cat", "yamnet": "Silence", "reviews": "[abc]"}
+SHOWN = {"things": "cat", "yamnet": "Silence", "reviews": "[abc]", "whisper": "e"}
 """What a page shows, by the export that it imports. Any other shows 1.0."""
 
 
@@ -66,6 +66,9 @@ def lay_out(page, folder):
         with wave.open(str(folder / "street.wav"), "wb") as silence:
             silence.setparams((1, 2, 16000, 0, "NONE", ""))
             silence.writeframes(bytes(32000))
+    if "whisper-tiny.tflite" in PAGES[page]:
+        (folder / "whisper-tiny.tflite").write_bytes(whispers.model_file())
+        whispers.write_sound(folder, "short").rename(folder / "talk.wav")
     for name in re.findall(r"\b(?:app|script|test_sine)\.py", PAGES[page]):
         (folder / name).write_text("\n".join(examples(page, "python")), "utf-8")
 

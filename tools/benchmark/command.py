@@ -24,6 +24,7 @@ from benchmark import (
     starts,
     tasks,
     training,
+    transformers_js,
     ways,
     wllama,
 )
@@ -54,6 +55,7 @@ GROUPS: dict[str, Callable[[Bench], Awaitable[None]]] = {
     "onnx-webnn": ort.on_webnn,
     "onnx-starts": ort.cold,
     "embeddings": ort.embeddings,
+    "transformers": transformers_js.embeddings,
     "piper": ort.piper,
     "whisper": ort.whisper,
     "graphs": graphs.graphs,

@@ -94,7 +94,7 @@ async def _page(bench: Bench, files: Files) -> AsyncIterator[Page]:
             yield page
 
 
-async def _cold(bench: Bench, files: Files, scripts: Sequence[tuple[str, dict[str, Any]]]) -> list[float]:
+async def cold_times(bench: Bench, files: Files, scripts: Sequence[tuple[str, dict[str, Any]]]) -> list[float]:
     """The median time of each script in a new page. Its dict has its constants."""
     times: list[list[float]] = [[] for _ in scripts]
     for _ in range(min(bench.rounds, _MOST_ROUNDS)):
@@ -188,14 +188,14 @@ async def cold(bench: Bench) -> None:
                     (f"{x} await run(await inputsOf(described))", given)
                     for x in (_OUR_SESSION, _THEIR_SESSION)
                 ]
-                own, theirs = await _cold(plain, files, scripts)
+                own, theirs = await cold_times(plain, files, scripts)
             rows.append(Row(name, own, theirs, 0))
     bench.results.ratios(
         "An ONNX file's export, from a cold page to the first result", rows, Bars(0.5, 0.8, 0.3), PEER
     )
 
 
-def _sentences() -> list[str]:
+def sentences() -> list[str]:
     """100 passages of Shakespeare, of 3 to 60 words."""
     words, random = (
         (SHARED / "inputs/tinyshakespeare.txt").read_text("utf-8").split(),
@@ -212,7 +212,7 @@ async def embeddings(bench: Bench) -> None:
     """MiniLM's task beside ONNX Runtime Web, from a new page to the vectors of 100 sentences"""
     import tokenizers
 
-    exports, in_python, texts = [], [], _sentences()
+    exports, in_python, texts = [], [], sentences()
     async with bench.in_new_browser(webnn=False) as plain:
         for name in bench.chosen(["minilm", "minilm_quantized"]):
             path = FILES[name].path()
@@ -225,7 +225,7 @@ async def embeddings(bench: Bench) -> None:
             with tempfile.TemporaryDirectory() as folder:
                 lw.tasks.prepare(path).export(Path(folder, "exported"))
                 scripts = [(_OUR_EMBEDDINGS, {"threads": 2, "texts": texts}), *theirs]
-                own, *rivals = await _cold(plain, {**Folder(Path(folder)), "model.onnx": path}, scripts)
+                own, *rivals = await cold_times(plain, {**Folder(Path(folder)), "model.onnx": path}, scripts)
             note = f"the peer one at a time: {rivals[0]:.0f}; by tens: {rivals[1]:.0f}"
             exports.append(Row(name, own, min(rivals), 0, note))
             times = [
