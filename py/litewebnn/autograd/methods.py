@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from litewebnn import ops
-from litewebnn.autograd import composites, numpy_functions, subscripts, tape, tracing
+from litewebnn.autograd import composites, habits, numpy_functions, subscripts, tape, tracing
 from litewebnn.autograd.composites import Axes, axes_of
 from litewebnn.autograd.data import FLOAT, Ints
 from litewebnn.autograd.promotion import Promoting, least_type
@@ -144,7 +144,7 @@ class Methods(Promoting[AnyTensor]):
 
     def __getattr__(self, name: str) -> Callable[..., AnyTensor]:
         if name not in OPERATORS or not OPERATORS[name].is_public:
-            raise AttributeError(f"a tensor has no attribute {name!r}")
+            raise habits.missing("a tensor", name, habits.OF_TENSORS)
         return partial(self._operate, OPERATORS[name], self)
 
     def _through(self, function: Callable[..., Operand], *args: Any, **options: Any) -> AnyTensor:

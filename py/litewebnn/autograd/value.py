@@ -19,6 +19,13 @@ from litewebnn.graph import Array, Dims, DType, Operand
 from litewebnn.graph.ir import as_list
 
 
+class Count(int):
+    """An integer that can also be called, so that both `x.numel` and PyTorch's `x.numel()` give it."""
+
+    def __call__(self) -> int:
+        return int(self)
+
+
 class Value(Wrapper):
     """The core of `Tensor`: an array with its place on a tape, or an operand of a trace."""
 
@@ -54,8 +61,9 @@ class Value(Wrapper):
         return len(self.shape)
 
     @property
-    def numel(self) -> int:
-        return math.prod(self.shape)
+    def numel(self) -> Count:
+        """The number of elements. PyTorch's `numel()` works too."""
+        return Count(math.prod(self.shape))
 
     @property
     def requires_grad(self) -> bool:

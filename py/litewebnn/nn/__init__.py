@@ -1,5 +1,8 @@
 """Layers to build networks of, and losses to train them by, with PyTorch's names, defaults and weights."""
 
+from typing import TYPE_CHECKING
+
+from litewebnn.autograd import habits
 from litewebnn.autograd.buffer import Buffer
 from litewebnn.autograd.tensor import Parameter
 from litewebnn.nn.activations import (
@@ -22,8 +25,27 @@ from litewebnn.nn.activations import (
 from litewebnn.nn.attention import MultiheadAttention
 from litewebnn.nn.containers import ModuleList, Sequential
 from litewebnn.nn.convolutions import Conv1d, Conv2d, ConvTranspose2d
+from litewebnn.nn.criteria import (
+    BCELoss,
+    BCEWithLogitsLoss,
+    CrossEntropyLoss,
+    HuberLoss,
+    L1Loss,
+    MSELoss,
+    NLLLoss,
+    SmoothL1Loss,
+)
 from litewebnn.nn.layers import Dropout, Embedding, Flatten, Identity, Linear
-from litewebnn.nn.losses import binary_cross_entropy_with_logits, cross_entropy, l1_loss, mse_loss
+from litewebnn.nn.losses import (
+    binary_cross_entropy,
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    huber_loss,
+    l1_loss,
+    mse_loss,
+    nll_loss,
+    smooth_l1_loss,
+)
 from litewebnn.nn.module import Module
 from litewebnn.nn.norms import BatchNorm1d, BatchNorm2d, GroupNorm, LayerNorm, RMSNorm
 from litewebnn.nn.pools import (
@@ -52,6 +74,8 @@ __all__ = [
     "AdaptiveMaxPool2d",
     "AvgPool1d",
     "AvgPool2d",
+    "BCELoss",
+    "BCEWithLogitsLoss",
     "BatchNorm1d",
     "BatchNorm2d",
     "Buffer",
@@ -59,23 +83,28 @@ __all__ = [
     "Conv1d",
     "Conv2d",
     "ConvTranspose2d",
+    "CrossEntropyLoss",
     "Dropout",
     "Embedding",
     "Flatten",
     "GroupNorm",
     "Hardsigmoid",
     "Hardswish",
+    "HuberLoss",
     "Identity",
+    "L1Loss",
     "LayerNorm",
     "LeakyReLU",
     "Linear",
     "LogSoftmax",
+    "MSELoss",
     "MaxPool1d",
     "MaxPool2d",
     "Mish",
     "Module",
     "ModuleList",
     "MultiheadAttention",
+    "NLLLoss",
     "PReLU",
     "Parameter",
     "Pretrained",
@@ -85,12 +114,23 @@ __all__ = [
     "Sequential",
     "SiLU",
     "Sigmoid",
+    "SmoothL1Loss",
     "Softmax",
     "Softplus",
     "Tanh",
     "TransformerBlock",
+    "binary_cross_entropy",
     "binary_cross_entropy_with_logits",
     "cross_entropy",
+    "huber_loss",
     "l1_loss",
     "mse_loss",
+    "nll_loss",
+    "smooth_l1_loss",
 ]
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        raise habits.missing("module 'litewebnn.nn'", name, habits.OF_NN)

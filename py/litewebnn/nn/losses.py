@@ -37,6 +37,40 @@ def l1_loss(input: Tensor, target: Any, *, reduction: Reduction = "mean") -> Ten
     return _reduced(abs(Tensor.__sub__(*_paired(input, target))), reduction)
 
 
+def huber_loss(input: Tensor, target: Any, *, reduction: Reduction = "mean", delta: float = 1.0) -> Tensor:
+    """e² / 2 where e = |input - target| is below `delta`, and delta * (e - delta / 2) elsewhere."""
+    if not delta > 0:
+        raise ArgumentError(f"delta must be above 0, not {delta!r}")
+    error = l1_loss(input, target, reduction="none")
+    return _reduced((error < delta).where(error * error / 2, delta * (error - delta / 2)), reduction)
+
+
+def smooth_l1_loss(input: Tensor, target: Any, *, reduction: Reduction = "mean", beta: float = 1.0) -> Tensor:
+    """`huber_loss` with a delta of `beta`, divided by `beta`. For a `beta` of 0 it is `l1_loss`."""
+    if not beta >= 0:
+        raise ArgumentError(f"beta must be 0 or more, not {beta!r}")
+    if beta == 0:
+        return l1_loss(input, target, reduction=reduction)
+    return huber_loss(input, target, reduction=reduction, delta=beta) / beta
+
+
+def binary_cross_entropy(
+    input: Tensor, target: Any, weight: Any = None, *, reduction: Reduction = "mean"
+) -> Tensor:
+    """-(target * log(input) + (1 - target) * log(1 - input)), times `weight`. As in PyTorch, log(0) is -100.
+
+    An input outside 0 to 1 gives NaN.
+    """
+
+    def log(p: Tensor) -> Tensor:
+        result: Tensor = (p == 0).where(-100, (p == 0).where(1, p).log())
+        return result
+
+    x, y = _paired(input, target)
+    losses = -(y * log(x) + (1 - y) * log(1 - x))
+    return _reduced(losses if weight is None else losses * weight, reduction)
+
+
 def binary_cross_entropy_with_logits(
     input: Tensor, target: Any, weight: Any = None, *, reduction: Reduction = "mean", pos_weight: Any = None
 ) -> Tensor:
@@ -67,6 +101,30 @@ def cross_entropy(
     """
     if not 0 <= label_smoothing <= 1:
         raise ArgumentError(f"label_smoothing must be from 0 to 1, not {label_smoothing!r}")
+    return _of_classes(logits, targets, reduction, weight, ignore_index, label_smoothing, normalizes=True)
+
+
+def nll_loss(
+    input: Tensor,
+    targets: Any,
+    reduction: Reduction = "mean",
+    *,
+    weight: Any = None,
+    ignore_index: int = -100,
+) -> Tensor:
+    """`cross_entropy` for an input that is log-probabilities already, such as `log_softmax` gives."""
+    return _of_classes(input, targets, reduction, weight, ignore_index, 0.0, normalizes=False)
+
+
+def _of_classes(
+    logits: Tensor,
+    targets: Any,
+    reduction: Reduction,
+    weight: Any,
+    ignore_index: int,
+    label_smoothing: float,
+    normalizes: bool,
+) -> Tensor:
     logits, targets = *promoted(as_tensor(logits), least=FLOAT), as_tensor(targets)
     are_ids = targets.dtype == INT
     if not logits.ndim or targets.shape != logits.shape[: -1 if are_ids else None]:
@@ -80,18 +138,25 @@ def cross_entropy(
     if not are_ids:
         shares = targets.astype(logits.dtype) * (1 - label_smoothing) + label_smoothing / classes
         shares = shares if weight is None else shares * weight
-        return _reduced(-(shares * (shares != 0).where(logits.log_softmax(), 0)).sum(-1), reduction)
+        logs = logits.log_softmax() if normalizes else logits
+        return _reduced(-(shares * (shares != 0).where(logs, 0)).sum(-1), reduction)
     counted = targets != ignore_index
     ids = TokenIds.below(classes, counted.where(targets, 0))
-    losses, counts = Tensor.apply(_at_ids, logits, ids, counted, weight, label_smoothing)
+    losses, counts = Tensor.apply(_at_ids, logits, ids, counted, weight, label_smoothing, normalizes)
     return losses.mean() / counts.mean() if reduction == "mean" else _reduced(losses, reduction)
 
 
 def _at_ids(
-    logits: Operand, ids: Operand, counted: Operand, weight: Operand | None, smoothing: float
+    logits: Operand,
+    ids: Operand,
+    counted: Operand,
+    weight: Operand | None,
+    smoothing: float,
+    normalizes: bool,
 ) -> list[Operand]:
     """Each example's loss, and how much it counts in a mean."""
-    rows = composites.log_softmax(ops.reshape(logits, [ids.size, logits.shape[-1]]), 1)
+    rows = ops.reshape(logits, [ids.size, logits.shape[-1]])
+    rows = composites.log_softmax(rows, 1) if normalizes else rows
     losses = ops.reshape(-ops.gather_elements(rows, ops.reshape(ids, [ids.size, 1]), axis=1), ids.shape)
     counts = ops.cast(counted, logits.dtype)
     if weight:

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from litewebnn.autograd import tracing
+from litewebnn.autograd import habits, tracing
 from litewebnn.autograd.buffer import Buffer
 from litewebnn.autograd.tensor import Mutable, Parameter, Tensor, as_tensor
 from litewebnn.errors import ArgumentError, AutogradError, located
@@ -23,6 +23,28 @@ class Unmatched(NamedTuple):
 
     missing_keys: list[str]
     unexpected_keys: list[str]
+
+
+class _Name(str):
+    """A member's name, which unpacks to the name and the member."""
+
+    member: object
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((str(self), self.member))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+
+class Named(dict[str, T]):
+    """Members by name. Loop over it as over any dict, or as in PyTorch, with `for name, member in`."""
+
+    def __iter__(self) -> Iterator[Any]:
+        for key, member in self.items():
+            name = _Name(key)
+            name.member = member
+            yield name
 
 
 class Module:
@@ -46,19 +68,29 @@ class Module:
             raise tracing.kept(f"in {type(self).__name__}.{name}")
         super().__setattr__(name, value)
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            if hasattr(type(self), name):  # a property has failed, and its own error tells why
+                return super().__getattribute__(name)
+            raise habits.missing(type(self).__name__, name, habits.OF_MODULES)
+
     def register_buffer(self, name: str, tensor: ArrayLike | None, persistent: bool = True) -> None:
         """Make the attribute `name` a `Buffer`. Assigning a tensor to it then changes the buffer's values."""
         vars(self)[name] = None if tensor is None else Buffer(tensor, persistent)
 
-    def named_parameters(self) -> dict[str, Parameter]:
-        """The parameters by path, such as "blocks.0.up.weight". Frozen ones are there too, and a shared one once."""
-        return self._named(Parameter)
+    def named_parameters(self) -> Named[Parameter]:
+        """A dict of the parameters by path, such as "blocks.0.up.weight". `for name, p in` it works too.
+
+        Frozen ones are there, and a shared one once.
+        """
+        return Named(self._named(Parameter))
 
     def parameters(self) -> list[Parameter]:
         return list(self.named_parameters().values())
 
-    def named_buffers(self) -> dict[str, Buffer]:
-        return self._named(Buffer)
+    def named_buffers(self) -> Named[Buffer]:
+        return Named(self._named(Buffer))
 
     def buffers(self) -> list[Buffer]:
         return list(self.named_buffers().values())
@@ -66,6 +98,11 @@ class Module:
     def modules(self) -> list["Module"]:
         """This module and all that are inside it."""
         return list(self._named(Module).values())
+
+    def zero_grad(self) -> None:
+        """Forget the parameters' gradients, which become None."""
+        for parameter in self.parameters():
+            parameter.zero_grad()
 
     def freeze(self, *patterns: str) -> Self:
         """Keep training from changing the parameters whose names match, as in "*.bias". By default, all."""

@@ -1,4 +1,4 @@
-"""AdamW, with its settings and its checkpoint."""
+"""AdamW and Adam, with their settings and their checkpoints."""
 
 import math
 import numbers
@@ -48,12 +48,18 @@ class AdamWCheckpoint:
     beta2_power: float
 
 
+class AdamCheckpoint(AdamWCheckpoint):
+    """The state of `Adam`, whose weight decays mean something else than those of `AdamW`."""
+
+
 class AdamW(Optimizer):
     """Adam with decoupled weight decay. `weight_decays` has one for each parameter, if they differ.
 
     Its settings are PyTorch's keywords, whose `weight_decay` is 0.01 by default, or an `AdamWConfig`, whose is 0.
     With neither, it takes `AdamWConfig()`.
     """
+
+    _checkpoint_type = AdamWCheckpoint
 
     def __init__(
         self,
@@ -114,9 +120,11 @@ class AdamW(Optimizer):
         beta1, beta2, (power1, power2) = self._config.beta1, self._config.beta2, self._next_powers()
         root = math.sqrt(1 - power2)
         shared = [beta1, 1 - beta1, beta2, 1 - beta2, self._lr * root / (1 - power1), self._config.eps * root]
-        return [*shared, (1 - power1) / root, math.inf, *_NEAR_ZERO], [
-            1 - self._lr * decay for decay in self._decays
-        ]
+        return [*shared, (1 - power1) / root, math.inf, *_NEAR_ZERO], self._decay_rates()
+
+    def _decay_rates(self) -> Sequence[float]:
+        """The rate that `rule` gets for each parameter: the share of it that the decay leaves."""
+        return [1 - self._lr * decay for decay in self._decays]
 
     def _next_powers(self) -> tuple[float, float]:
         return self._powers[0] * self._config.beta1, self._powers[1] * self._config.beta2
@@ -127,7 +135,7 @@ class AdamW(Optimizer):
 
     def checkpoint(self) -> AdamWCheckpoint:
         (m, v), config = self._moments(), self._config
-        return AdamWCheckpoint(
+        return self._checkpoint_type(
             m,
             v,
             self._lr,
@@ -140,7 +148,7 @@ class AdamW(Optimizer):
         )
 
     def restore(self, checkpoint: AdamWCheckpoint) -> None:
-        self._check_kind(checkpoint, AdamWCheckpoint)
+        self._check_kind(checkpoint, self._checkpoint_type)
         config = AdamWConfig(checkpoint.lr, checkpoint.beta1, checkpoint.beta2, checkpoint.eps)
         decays = self._checked_decays(checkpoint.weight_decays)
         first, second = (
@@ -155,3 +163,27 @@ class AdamW(Optimizer):
         if len(decays) != len(self.params):
             raise AutogradError(f"there are {len(decays)} weight decays for {len(self.params)} parameters")
         return decays
+
+
+class Adam(AdamW):
+    """PyTorch's Adam. Unlike `AdamW`, it adds `weight_decay * p` to the gradient, before the moments see it."""
+
+    _checkpoint_type = AdamCheckpoint
+
+    def __init__(
+        self,
+        params: Iterable[Parameter],
+        lr: float = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0.0,
+    ):
+        super().__init__(params, lr=lr, betas=betas, eps=eps, weight_decay=weight_decay)
+
+    @staticmethod
+    def rule(*operands: Operand) -> Sequence[Operand]:
+        *shared, decay, g, p, m, v = operands
+        return AdamW.rule(*shared, decay.like(1), g + decay * p, p, m, v)
+
+    def _decay_rates(self) -> Sequence[float]:
+        return self._decays

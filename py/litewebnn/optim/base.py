@@ -5,12 +5,12 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.autograd import eager
+from litewebnn.autograd import eager, habits
 from litewebnn.autograd.cell import Cell
 from litewebnn.autograd.tensor import Parameter
 from litewebnn.errors import AutogradError, located
@@ -71,6 +71,10 @@ class Optimizer(ABC):
 
     def __init__(self, params: Iterable[Parameter], lr: float, moments: int):
         self.params = tuple(params) if isinstance(params, Iterable) else ()
+        if any(isinstance(p, dict) for p in self.params):
+            raise AutogradError(
+                "there are no parameter groups: use an optimizer for each, or the `weight_decays` of AdamW"
+            )
         if not self.params or not all(isinstance(p, Parameter) for p in self.params):
             raise AutogradError("an optimizer needs a list of parameters, such as module.parameters()")
         if len({*map(id, self.params)}) < len(self.params):
@@ -81,6 +85,11 @@ class Optimizer(ABC):
             [p.cell, *(Cell(np.broadcast_to(p.dtype.type(0), p.shape)) for _ in range(moments))]
             for p in self.params
         ]
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise habits.missing(type(self).__name__, name, habits.OF_OPTIMIZERS)
 
     @property
     def learning_rate(self) -> float:
@@ -95,6 +104,7 @@ class Optimizer(ABC):
         return self._steps
 
     def zero_grad(self) -> None:
+        """Forget the parameters' gradients, which become None."""
         for parameter in self.params:
             parameter.zero_grad()
 
@@ -155,7 +165,7 @@ class Optimizer(ABC):
                 cell.write(array)
 
     def _check_kind(self, checkpoint: Any, kind: type) -> None:
-        if not isinstance(checkpoint, kind):
+        if type(checkpoint) is not kind:
             raise AutogradError(f"{type(self).__name__} can't go on from a {type(checkpoint).__name__}")
         if not isinstance(step := vars(checkpoint)["step"], int) or step < 0:
             raise AutogradError(f"step must be an integer of 0 or more, not {step!r}")

@@ -20,11 +20,11 @@ from litewebnn.browser import storage
 from litewebnn.errors import ArgumentError, AutogradError, FileError, located
 from litewebnn.graph import Array
 from litewebnn.nn.module import Module, fitted_weights
-from litewebnn.optim import AdamW, AdamWCheckpoint, Optimizer, SGDCheckpoint
+from litewebnn.optim import AdamCheckpoint, AdamW, AdamWCheckpoint, Optimizer, SGDCheckpoint
 from litewebnn.training import migration, safetensors
 
 FORMAT, VERSION = "litewebnn checkpoint", "1"
-_OPTIMIZERS = {"AdamW": AdamWCheckpoint, "SGD": SGDCheckpoint}
+_OPTIMIZERS = {"Adam": AdamCheckpoint, "AdamW": AdamWCheckpoint, "SGD": SGDCheckpoint}
 _MOMENTS = ("m", "v")
 
 Network = Module | Mapping[str, Mutable]
@@ -147,11 +147,10 @@ class Checkpoint:
             )
             np.random.PCG64(0).state = random
             kind = _OPTIMIZERS[fields.pop("kind")] if fields is not None else None
-            for moment in (
-                _MOMENTS if kind is AdamWCheckpoint else "m" if kind and fields.get("momentum") else ()
-            ):
+            is_adam = kind in (AdamCheckpoint, AdamWCheckpoint)
+            for moment in _MOMENTS if is_adam else "m" if kind and fields.get("momentum") else ():
                 fields[moment] = [arrays[f"optimizer/{moment}/{i}"] for i in range(len(names))]
-            if kind is AdamWCheckpoint:
+            if is_adam:
                 fields["weight_decays"] = [*fields["weight_decays"]]
             optimizer = kind(**fields) if kind else None
         except (ValueError, TypeError, LookupError, AttributeError, OverflowError, RecursionError) as error:
