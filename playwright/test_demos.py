@@ -552,6 +552,18 @@ async def test_search(browser, tmp_path):
         assert not await page.inner_text("#ranking")
         await page.fill("#query", "Outer SPACE, explorée")
         await shows(page, "#ranking li", "Saturn")
+        await settled(page)
+        while_searching = """() => {
+            query.dispatchEvent(new Event("input"));
+            return [document.body.dataset.state, getComputedStyle(ranking).opacity < 1];
+        }"""
+        assert await page.evaluate(while_searching) == ["busy", True]
+        await settled(page)
+        assert await page.get_attribute("#ranking", "aria-busy") == "false"
+        for name in "empty.tflite", "empty.txt":
+            (tmp_path / name).touch()
+            await refuses(page, drop(page, tmp_path / name), f"{name} is empty")
+        assert await page.inner_text("#using") == "minilm_dynrange.tflite"
 
         await refuses(page, drop(page, shared("inputs/coco_labels.txt")), "not a WordPiece vocabulary")
         pieces = shared("inputs/minilm_vocab.txt").read_bytes().splitlines()

@@ -104,7 +104,11 @@ async def test_each_text_keeps_its_run_and_it_says_when_it_cannot_save(browser_w
         await refuses(
             page, page.set_input_files("#text", ROOT / "web/common/astronaut.jpg"), "not UTF-8 text"
         )
+        (empty := tmp_path / "empty.txt").touch()
+        await refuses(page, page.set_input_files("#text", empty), "empty.txt is empty")
+        assert await page.inner_text("#source") == "Shakespeare"
         assert await next_shown(page, page.set_input_files("#text", text)) < shakespeare
+        assert await page.inner_text("#source") == "own.txt"
         own = await paused(page)
         assert {"é"} <= set(await page.text_content("#sample")) <= set(OWN)
 
@@ -113,9 +117,14 @@ async def test_each_text_keeps_its_run_and_it_says_when_it_cannot_save(browser_w
         assert await next_shown(page, page.click("text=Resume")) > own
         own = await paused(page)
         page.once("dialog", lambda dialog: dialog.accept())
-        assert await next_shown(page, page.click("#restart")) < own
-        await paused(page)
+        await page.evaluate("restart.click(), pause.click()")
+        await shows(page, "#status", "Paused, and saved")
+        assert (restarted := await steps(page)) < own
         assert set(await page.text_content("#sample")) <= set(OWN)
+
+        await page.reload()
+        await shows(page, "#status", "Paused, and saved")
+        assert (await steps(page), await page.inner_text("#source")) == (restarted, "own.txt")
 
         assert await next_shown(page, page.click("text=Back to Shakespeare")) > shakespeare
         await paused(page)
@@ -132,6 +141,9 @@ async def test_each_text_keeps_its_run_and_it_says_when_it_cannot_save(browser_w
         page.once("dialog", lambda dialog: dialog.accept())
         await page.click("#restart")
         await shows(page, "#unsaved", "storage for this site is full")
+        await page.evaluate("scrollTo(0, 0)")
+        notice = await page.locator("#unsaved").bounding_box()
+        assert 0 < notice["y"] < PHONE["height"] - notice["height"]
         await steps(page, await steps(page) + 1)
         seen = await paused(page)
         assert await page.inner_text("#status") == "Paused"

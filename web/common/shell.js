@@ -61,13 +61,20 @@ export function status(text, state) {
   if (state !== "busy") element("first").hidden = true;
 }
 
-/** @param {unknown} error */
-function fail(error) {
+/**
+ * @param {unknown} error
+ * @returns {string} Its message, without Python's traceback.
+ */
+function messageOf(error) {
+  if (error instanceof AggregateError) return error.errors.map(messageOf).join("\n");
   const text = error instanceof Error ? error.message : String(error);
   const last = text.trim().split("\n").at(-1) ?? "";
   const plain = /^[\w.]*MemoryError\b/.test(last) ? "There isn't enough memory for that." : last;
-  status(/^litewebnn\.errors\.\w+: (.*)/ms.exec(text)?.[1] ?? plain, "failed");
+  return /^litewebnn\.errors\.\w+: (.*)/ms.exec(text)?.[1].trim() ?? plain;
 }
+
+/** @param {unknown} error */
+const fail = (error) => status(messageOf(error), "failed");
 
 /**
  * Turn down what the visitor did. The message stays until they act again, though runs go on meanwhile.
@@ -184,10 +191,13 @@ export function save(content, name) {
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
 
+/** @param {number} ms */
+export const duration = (ms) => `${ms.toFixed(ms < 100 ? 1 : 0)} ms`;
+
 /** @param {Timing} timing */
 export function showTiming({ ms, backend, nodes, reason }) {
   element("backend").textContent = backend;
-  element("time").textContent = `${ms.toFixed(ms < 100 ? 1 : 0)} ms`;
+  element("time").textContent = duration(ms);
   element("fallback").hidden = !reason;
   element("reason").textContent = reason;
   status(nodes, "done");
@@ -220,15 +230,32 @@ export function refresher(job) {
 const takers = new Map();
 
 /**
+ * A visitor's file as Python can take it. An empty one is refused here, since in Python it would be false, like none.
+ *
+ * @param {File} file
+ */
+export async function usable(file) {
+  if (!file.size) throw new Error(`${file.name} is empty.`);
+  return rasterized(file);
+}
+
+/**
  * Call `take` with the files that are chosen in an input, and with those dropped on the page that are for it.
+ * If one isn't `usable`, all are refused.
+ *
+ * @type {(id: string, take: (files: File[]) => Promise<void>) => void}
+ */
+export const onFiles = (id, take) => onAnyFiles(id, (files) => Promise.all(files.map(usable)).then(take));
+
+/**
+ * As `onFiles`, but with the files as they came.
  *
  * @param {string} id
  * @param {(files: File[]) => Promise<void>} take
  */
-export function onFiles(id, take) {
+export function onAnyFiles(id, take) {
   const input = element(id);
-  const taken = (/** @type {File[]} */ files) =>
-    files.length && Promise.all(files.map(rasterized)).then(take).catch(refuse);
+  const taken = (/** @type {File[]} */ files) => files.length && take(files).catch(refuse);
   takers.set(input, taken);
   input.onchange = () => {
     taken([...input.files]);

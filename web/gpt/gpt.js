@@ -48,10 +48,11 @@ function plot(losses) {
   element("steps").textContent = steps = losses.length;
 }
 
-/** @param {{ losses: Float64Array, unsaved: string, isOwn: boolean }} run */
+/** @param {{ losses: Float64Array, unsaved: string, name: string, isOwn: boolean }} run */
 function show(run) {
   unsaved = run.unsaved;
   Object.assign(element("unsaved"), { hidden: !unsaved, textContent: `Not saved: ${unsaved}.` });
+  element("source").textContent = run.name;
   element("shakespeare").hidden = !run.isOwn;
   plot(run.losses);
 }
@@ -66,6 +67,7 @@ function setPaused(value) {
 }
 
 const refresh = refresher(async () => {
+  const isChanged = Boolean(change);
   if (change) {
     const changing = change();
     change = undefined;
@@ -75,12 +77,13 @@ const refresh = refresher(async () => {
     });
     sampledAt = -Infinity;
   }
-  if (paused && !steps) {
+  if (paused && !steps && !isChanged) {
     const saved = await python.call("progress");
     if (saved.losses.length) show(saved);
     else setPaused(false); // there is no run to hold
   }
-  if (!paused) {
+  // Even a paused page takes a new run's first steps: those show it, and save it in the place of the old one.
+  if (!paused || isChanged) {
     const run = await python.call("train", settings());
     show(run);
     showTiming(run.timing);
@@ -91,12 +94,14 @@ const refresh = refresher(async () => {
     sampledAt = steps;
   }
   if (!paused) refresh();
-  else if (steps === sampledAt) status(unsaved ? "Paused" : "Paused, and saved in this browser", "waiting");
+  else if (steps === sampledAt && !change)
+    status(unsaved ? "Paused" : "Paused, and saved in this browser", "waiting");
 });
 
 /** @param {boolean} value */
 function pause(value) {
   setPaused(value);
+  if (!value) status("Training…", "busy");
   refresh();
 }
 

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import suppress
+from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
@@ -20,11 +21,11 @@ SCHEDULE = WarmupCosine(peak=4e-3, warmup=40, steps=3000)
 
 
 class Training:
-    def __init__(self, text: str):
+    def __init__(self, text: str = SHAKESPEARE, name: str = "Shakespeare"):
         if len(text) <= 2 * CONTEXT:
             raise lw.ArgumentError(f"the text is too short: it needs over {2 * CONTEXT} characters")
         lw.seed(0)
-        self.text, self.losses = text, list[float]()
+        self.text, self.name, self.losses = text, name, list[float]()
         self.alphabet, self.ids = np.unique(list(text), return_inverse=True)
         self.gpt = nn.GPT(len(self.alphabet), CONTEXT, width=96, heads=4, layers=2)
         self.optimizer = AdamW(self.gpt.parameters(), AdamWConfig(beta2=0.99, weight_decay=0.01))
@@ -55,16 +56,19 @@ class Training:
                 ids.append(int(np.argmax(logits / 0.8 + random.gumbel(size=logits.shape))))
         return "".join(self.alphabet[ids[CONTEXT:]])
 
-    async def keep(self, name: str) -> None:
+    async def keep(self, key: str) -> None:
         await self.compiled.sync()
-        run = {"text": self.text, "losses": self.losses}
-        await lw.Checkpoint.of(self.gpt, self.optimizer, run).store(name)
+        run = {"text": self.text, "name": self.name, "losses": self.losses}
+        await lw.Checkpoint.of(self.gpt, self.optimizer, run).store(key)
 
 
-async def resumed(name: str) -> Training | None:
-    if not (checkpoint := await lw.Checkpoint.stored(name)):
+async def resumed(key: str) -> Training | None:
+    if not (checkpoint := await lw.Checkpoint.stored(key)):
         return None
-    found = Training(checkpoint.settings["text"])
+    text = checkpoint.settings["text"]
+    found = (
+        Training() if text == SHAKESPEARE else Training(text, checkpoint.settings.get("name", "your text"))
+    )
     checkpoint.restore(found.gpt, found.optimizer)
     found.losses = checkpoint.settings["losses"]
     return found
@@ -73,25 +77,25 @@ async def resumed(name: str) -> Training | None:
 unsaved = ""
 """Why the run isn't saved, if it isn't."""
 try:
-    training, may_save = await resumed(CHECKPOINT) or Training(SHAKESPEARE), True  # type: ignore[top-level-await]
+    training, may_save = await resumed(CHECKPOINT) or Training(), True  # type: ignore[top-level-await]
 except lw.Error as error:
-    training, may_save = Training(SHAKESPEARE), False
+    training, may_save = Training(), False
     unsaved = f"the saved run can't be read, and stays until you start over ({error})"
 
 
 def restart() -> None:
     global training, may_save
-    training, may_save = Training(training.text), True
+    training, may_save = Training(training.text, training.name), True
 
 
-def training_on(data: bytes) -> Training:
+def training_on(name: str, data: bytes) -> Training:
     try:
-        return Training("\n".join(data.decode("utf-8-sig").splitlines()))
+        return Training("\n".join(data.decode("utf-8-sig").splitlines()), name)
     except UnicodeDecodeError:
         raise lw.FileError("this is not UTF-8 text, so the run is as it was") from None
 
 
-def name_for(text: str) -> str:
+def key_for(text: str) -> str:
     return f"{CHECKPOINT} {sha256(text.encode()).hexdigest()}"
 
 
@@ -99,14 +103,16 @@ async def choose(file: Any, may_drop: bool) -> bool:
     """Put this run aside, and go on with the one for a visitor's text, or for Shakespeare. Say whether it could."""
     global training
     try:
-        await training.keep(name_for(training.text))
+        await training.keep(key_for(training.text))
     except lw.FileError:
         if not may_drop:
             return False
-    fresh = await read(file, training_on) if file else Training(SHAKESPEARE)
+    fresh = await read(file, partial(training_on, file.name)) if file else Training()
+    kept = None
     with suppress(lw.FileError):  # there is no storage to resume from
-        fresh = await resumed(name_for(fresh.text)) or fresh
-    training = fresh
+        kept = await resumed(key_for(fresh.text))
+    training = kept or fresh
+    training.name = fresh.name  # the same text may come under a new name
     return True
 
 
@@ -128,7 +134,8 @@ async def train(settings: Settings) -> dict[str, Any]:
 
 
 def progress() -> dict[str, Any]:
-    return {"losses": np.array(training.losses), "unsaved": unsaved, "isOwn": training.text != SHAKESPEARE}
+    text = {"name": training.name, "isOwn": training.text != SHAKESPEARE}
+    return {"losses": np.array(training.losses), "unsaved": unsaved, **text}
 
 
 async def write(settings: Settings) -> str:

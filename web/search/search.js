@@ -19,19 +19,27 @@ const asked = () => ({
   sentences: element("sentences").value.match(/\S.*/g) ?? [],
 });
 
+/** @param {[string, number][]} scores */
+function show(scores) {
+  element("ranking").replaceChildren(...ranked(scores));
+  element("ranking").ariaBusy = "false";
+}
+
 const refresh = refresher(async () => {
+  element("ranking").ariaBusy = "true"; // it answers an older question
   if (!hasModel) return;
   const { query, sentences } = asked();
   if (!query) {
-    element("ranking").replaceChildren();
+    show([]);
     return status("Waiting for something to look for", "waiting");
   }
+  status("Searching…", "busy");
   const result = await python.call("search", query, sentences, settings()).catch((error) => {
-    element("ranking").replaceChildren();
+    show([]);
     throw error;
   });
   if (!result) return;
-  element("ranking").replaceChildren(...ranked(result.best));
+  show(result.best);
   showTiming(result.timing);
 });
 element("query").oninput = element("sentences").oninput = refresh;
@@ -44,7 +52,8 @@ answerFirst(async (task) => {
   const [wanted, ...vectors] = await Promise.all([query, ...sentences].map(embed));
   /** @type {[string, number][]} */
   const scores = sentences.map((text, i) => [text, vectors[i].reduce((sum, x, j) => sum + x * wanted[j], 0)]);
-  element("ranking").replaceChildren(...ranked(scores.sort((a, b) => b[1] - a[1]).slice(0, 5)));
+  if (JSON.stringify(asked()) !== JSON.stringify({ query, sentences })) return false;
+  show(scores.sort((a, b) => b[1] - a[1]).slice(0, 5));
   return true;
 });
 provideModel(["sentences.tflite", "vocabulary.txt"], () => {
