@@ -18,6 +18,7 @@ from support.visiting import PHONE, demo_site, drop, drop_too_much, refuses, set
 
 FACES = "face_detection_full_range.tflite"
 """Its file tells no range."""
+DRAWN = "(circles) => circles.map(({ cx, cy }) => [cx.baseVal.value, cy.baseVal.value])"
 
 
 async def test_the_playground(visitor, tmp_path):
@@ -151,6 +152,16 @@ async def test_the_range_is_asked_for_and_does_not_outlast_its_model(browser, tm
         await shows(page, "#bundle", "It has 3 models")
         await shows(page, "#answer .ranking li", "face")
         assert await page.locator("#answer circle").count() >= 468
+        files = []
+        for button in "Download .npy", "Download the answer":
+            async with page.expect_download() as download:
+                await page.click(f"#answer >> text={button}")
+            files.append(await (await download.value).path())
+        points, (face,) = np.load(files[0]), json.loads(files[1].read_text())["found"]
+        drawn = await page.eval_on_selector_all("#answer circle", DRAWN)
+        np.testing.assert_allclose(points[0], drawn, atol=0.1)
+        assert np.array_equal(points, np.float32([face["points"]])) and await page.is_visible("#raw")
+        assert await page.inner_text("#timed") == "Answer" and "ms" in await page.inner_text("#alone")
 
 
 async def test_state_sound_and_text(browser, tmp_path):
@@ -223,6 +234,55 @@ async def test_state_sound_and_text(browser, tmp_path):
             else:
                 label, start, end, _ = case["answer"][0]
                 await shows(page, "#answer mark", f"{case['text'][start:end]} {label}")
+
+
+async def test_what_is_given_waits_for_its_model_and_a_refusal_stops_nothing_else(browser, tmp_path):
+    def saved(name, size):
+        b = lw.GraphBuilder()
+        b.build({"y": b.softmax(b.input("x", [1, size]), 1)}).save(tmp_path / name)
+        np.save(tmp_path / f"{size}.npy", np.arange(size, dtype=np.float32)[None])
+        return tmp_path / name, tmp_path / f"{size}.npy"
+
+    (labels := tmp_path / "abc.txt").write_text("ant\nbee\ncow")
+    (empty := tmp_path / "empty.png").touch()
+    (broken := tmp_path / "broken.jpg").write_text("no picture")
+    b = lw.GraphBuilder()
+    b.build({"y": b.relu(b.input("x", [1]))}).save(free := tmp_path / "free.tflite", free_batch=True)
+
+    async with visit(browser, demo_site(), "playground/", viewport={"width": 1100, "height": 400}) as page:
+        await settled(page, "waiting")
+        await refuses(
+            page, drop(page, empty, broken, *saved("two.tflite", 2)), "empty.png is empty.\nbroken.jpg is not"
+        )
+        await shows(page, "#answer li", "class 1")
+        await drop(page, labels)
+        await shows(page, "#answer .notice", "3 labels")
+        await drop(page, *saved("three.tflite", 3))
+        await shows(page, "#answer li", "cow")
+        await drop(page, *saved("four.tflite", 4))
+        await shows(page, "#answer li", "class 3")
+        await shows(page, "#kept", "3 labels from abc.txt, kept for another model")
+        await drop(page, *saved("three.tflite", 3))
+        await shows(page, "#answer li", "cow")
+        await page.click("#kept button")
+        await shows(page, "#answer li", "class 2")
+        assert await page.inner_text("#timed") == "Run" and await page.is_hidden("#alone")
+
+        await drop(page, free)
+        await shows(page, "#inputs", "float32[-1]")
+        await shows(page, "#answer", "Give an .npy file")
+        assert await page.is_hidden("#rate")
+        await drop(page, ROOT / "tests/stored/sounds/tone.flac")
+        await page.select_option("#rate", "8000")
+        await shows(page, "#outputs", "float32[")
+        await page.click("#inputs button")
+        await shows(page, "#answer", "Give an .npy file")
+        assert await page.is_hidden("#rate")
+
+        await page.evaluate("scrollTo(0, document.body.scrollHeight)")
+        await drop(page, empty)
+        await page.wait_for_selector("body[data-state=failed]")
+        assert 0 < (await page.locator("#status").bounding_box())["y"] < 400
 
 
 async def test_a_detector_has_boxes_and_a_graph_coloured_by_backend(browser, tmp_path):
@@ -302,19 +362,19 @@ async def test_a_mask_is_shown_as_a_picture(browser, tmp_path):
             await shows(page, "#inputs", f"uint8[1, 1, 1, {channels}]")
             await shows(page, "#inputs", "clear.png")
             await shows(page, "#outputs", values)
-        assert "labels" not in await page.text_content("#kept")
+        await shows(page, "#kept", "labels.txt, kept for another model")
 
 
-async def test_a_thousand_nodes_with_markup_for_names(browser, tmp_path):
+async def test_thousands_of_nodes_with_markup_for_names(browser, tmp_path):
     b, name = lw.GraphBuilder(), '<img src=x onerror="throw 1">'
     x = b.input(name, [1, 4])
-    for i in range(340):
+    for i in range(1200):
         x = b.add(b.tanh(x), b.sigmoid(x), label=f"{name} {i}")
     b.build({name: x}).save(tmp_path / "<b>.tflite")
     async with visit(browser, demo_site(), "playground/") as page:
         await settled(page, "waiting")
         await drop(page, tmp_path / "<b>.tflite")
-        await shows(page, "#node", "1022 nodes. Choose")
+        await shows(page, "#node", "3602 nodes. Choose")
         await page.fill("#find", '"> 333')
         await page.keyboard.press("Enter")
         await shows(page, "#node", f"{name} 333")
@@ -323,7 +383,8 @@ async def test_a_thousand_nodes_with_markup_for_names(browser, tmp_path):
         places = await page.eval_on_selector_all(
             "#graph g", "nodes => nodes.map(node => node.getAttribute('transform'))"
         )
-        assert len(set(places)) == 1022
+        assert len(set(places)) == 3602
+        assert (await page.get_attribute("#graph path", "d")).count("M") == 4 * 1200 + 1
         await page.press("#graph", "ArrowRight")
         await shows(page, "#node", "Node 1003")
         assert await page.locator("img").count() == 0 and name in await page.inner_text("#outputs")

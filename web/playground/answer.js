@@ -1,6 +1,7 @@
 // The card that comes first: what the model found.
 
-import { element, make, ranked } from "../common/shell.js";
+import { element, make, python, ranked, refuse, save } from "../common/shell.js";
+import { button, outputRow } from "./ends.js";
 
 /**
  * @typedef {object} Answer
@@ -10,6 +11,7 @@ import { element, make, ranked } from "../common/shell.js";
  * @property {string} [text]
  * @property {[string, string, string][]} [marked] A text in pieces, each entity with its label and its colour.
  * @property {[string, string, string][]} [spec] Each fact that the answer rests on, its value and its evidence.
+ * @property {import("./ends.js").Output & { place: number }} [points] Those of the drawing.
  * @property {string} [problem] Why there is no answer.
  */
 
@@ -40,13 +42,19 @@ function specOf(facts) {
   return make("details", {}, make("summary", {}, "How the model is read"), make("ul", {}, ...lines));
 }
 
+const download = () =>
+  python
+    .call("answer_file")
+    .then((json) => save(new Blob([json], { type: "application/json" }), "answer.json"), refuse);
+
 /**
  * @param {Answer | undefined} answer
  * @param {string[]} madeUp The names of the inputs that the visitor gave nothing for.
  * @param {string} wanted What the model takes, such as "a picture".
+ * @param {boolean} isOfTask Whether a task gave it, and not the outputs alone.
  */
-export function showAnswer(answer, madeUp = [], wanted = "") {
-  const { drawing, found, legend, text, marked, spec, problem } = answer ?? {};
+export function showAnswer(answer, madeUp = [], wanted = "", isOfTask = false) {
+  const { drawing, found, legend, text, marked, points, spec, problem } = answer ?? {};
   const names = madeUp.length > 3 ? `${madeUp.length} inputs` : madeUp.join(", ");
   const parts = [
     names &&
@@ -59,7 +67,10 @@ export function showAnswer(answer, madeUp = [], wanted = "") {
     found &&
       (found.length ? make("ol", { class: "ranking" }, ...ranked(found)) : make("p", {}, "Nothing found.")),
     legend && make("ul", { class: "legend" }, ...legend.map(key)),
+    points && make("ul", { class: "ends" }, outputRow(points, points.place)),
+    isOfTask && make("div", { class: "buttons" }, button("Download the answer as JSON", download)),
     spec && specOf(spec),
   ].filter(Boolean);
+  element("raw").hidden = !isOfTask;
   element("answer").replaceChildren(...(parts.length ? [make("h2", {}, "Answer"), ...parts] : []));
 }

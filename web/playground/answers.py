@@ -1,5 +1,6 @@
 """What a model makes of the visitor's inputs, in words and as a drawing."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,14 +14,15 @@ from litewebnn.tasks.generation import Generator
 from litewebnn.tasks.kinds import made, readings_of
 from litewebnn.tasks.masks import Segmentation
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.results import Class, Entities, Ranking, name_of
+from litewebnn.tasks.results import Class, Entities, Located, Ranking, name_of
 from litewebnn.tasks.scores import may_be_ranked
-from runner import Answerer, Array, Settings
+from runner import Answerer, Array, Settings, timing
 
 MOST_RANKED = 5
 MOST_TOKENS = 64
 
 Answer = dict[str, Any]
+"""What answer.js shows. A task's also has its `result` and its `timing`, which the caller takes out."""
 
 _latest: tuple[Parts, Answerer] | None = None
 """The current task. There is one at a time, since each device holds a copy of the weights."""
@@ -45,13 +47,27 @@ async def of_task(given: Any, pair: str, parts: Parts, settings: Settings) -> An
     task = answerer.task
     if task.takes != {Sound: "sound", str: "text"}.get(type(given), "picture"):
         return None
-    await answerer.switch(settings)
+    if isinstance(task, Generator) or isinstance(given, Sound):
+        await answerer.switch(settings)  # with no call to warm up: it is many runs, and may be long
     if isinstance(task, Generator):
-        text = await task(given, max_tokens=MOST_TOKENS)
-        return {"text": text if task.latest and task.latest.ended == "stop" else f"{text}…"}
-    given = given.samples if isinstance(given, Sound) else given
-    found = await (task(given, pair=pair) if pair else task(given))
-    return shown(found) | {"spec": task.spec.rows()}
+        result = await answerer(settings, given, max_tokens=MOST_TOKENS)
+        answer = {"text": result if task.latest and task.latest.ended == "stop" else f"{result}…"}
+    else:
+        given = given.samples if isinstance(given, Sound) else given
+        result = await answerer(settings, given, **({"pair": pair} if pair else {}))
+        answer = shown(result) | {"spec": task.spec.rows()}
+    return answer | {"result": result, "timing": timing(answerer)}
+
+
+def as_json(result: Any) -> str:
+    plain = result.to_dict() if hasattr(result, "to_dict") else result
+    return json.dumps(plain, default=lambda array: array.tolist(), ensure_ascii=False)
+
+
+def points_of(result: Any) -> Array | None:
+    """The points that are drawn, as [things, points, 2]."""
+    points = [getattr(each, "points", ()) for each in result] if isinstance(result, Located) else []
+    return np.array(points, np.float32) if any(map(len, points)) else None
 
 
 def of_outputs(stored: Sequence[Array], parts: Parts) -> Answer | None:

@@ -4,6 +4,8 @@ import { make, python, refuse, save } from "../common/shell.js";
 
 /** @typedef {{ name: string, type: string, notes: string, preview?: VideoFrame | ImageBitmap }} End */
 
+/** @typedef {End & { summary: string, isQuantized?: boolean, pages: number }} Output */
+
 /**
  * A canvas of a picture, which is closed.
  *
@@ -20,7 +22,7 @@ export function canvasOf(picture, label) {
 }
 
 /** @type {(text: string, onclick: () => unknown) => Node} */
-const button = (text, onclick) =>
+export const button = (text, onclick) =>
   Object.assign(make("button", { class: "quiet", type: "button" }, text), { onclick });
 
 /** @type {(end: End, buttons: Node[], ...rest: Node[]) => Node} */
@@ -62,7 +64,7 @@ export function inputRow({ file, ...end }, takesSound, give, takeBack) {
 }
 
 /**
- * @param {End & { summary: string, isQuantized: boolean, pages: number }} end
+ * @param {Output} end
  * @param {number} place
  */
 export function outputRow({ summary, isQuantized, pages, ...end }, place) {

@@ -16,17 +16,29 @@ from runner import Array
 class Sound(NamedTuple):
     name: str
     samples: audio.Sound
+    input: lw.TensorInfo | None
+    """The input that it was given to, if there was a model."""
 
 
-def medium_of(parts: Parts) -> str | None:
+def medium_of(parts: Parts, sound: Sound | None = None) -> str | None:
     """A "prompt" is a text that a language model answers over many runs, and so is the input of none."""
     if is_language_model(parts.model):
         return "prompt"
     if takes_text(parts.model):
         return "text"
-    # A row that takes any length is short in the file, and fits only once its rate is known.
+    # A row of any length may be of any numbers, so it is a sound only if the visitor has given it one.
+    is_given_one = sound and (sound.input is None or any(sound.input is x for x in parts.model.inputs))
+    return "sound" if SoundFeed.fits(parts) or (is_given_one and may_hear(parts)) else None
+
+
+def may_hear(parts: Parts) -> bool:
+    """A row that takes any length is short in the file, and fits only once its rate is known."""
     is_free = any(info.shape_signature[-1:] == (-1,) for info in parts.model.inputs)
-    return "sound" if SoundFeed.fits(parts._replace(sample_rate=1 if is_free else None)) else None
+    return SoundFeed.fits(parts._replace(sample_rate=1 if is_free else None))
+
+
+def needs_vocabulary(parts: Parts) -> bool:
+    return medium_of(parts) in ("text", "prompt") and bool(lacking("text", parts))
 
 
 def lacking(medium: str, parts: Parts) -> str | None:

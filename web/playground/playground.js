@@ -1,24 +1,27 @@
 import { askForRange, offerRanges, range } from "../common/range.js";
 import {
   atMostOne,
+  duration,
   element,
   make,
-  onFiles,
+  onAnyFiles,
   refresher,
+  refuse,
   settings,
   showTiming,
   start,
   status,
   TEXT_FILE,
+  usable,
 } from "../common/shell.js";
-import { rasterized } from "../common/svg.js";
 import { showAnswer } from "./answer.js";
-import { inputRow, outputRow } from "./ends.js";
+import { button, inputRow, outputRow } from "./ends.js";
 import { showGraphs } from "./graph.js";
 
 const python = start([
   "playground.py",
   "given.py",
+  "lists.py",
   "media.py",
   "answers.py",
   "outputs.py",
@@ -30,14 +33,13 @@ const changes = [];
 let hasModel = false;
 /** What the model takes besides arrays, such as "a picture". */
 let wanted = "";
-/** @type {Record<string, string>} Those of the files of labels and of the vocabulary. */
-const names = { labels: "", vocabulary: "" };
+let mayHear = false;
 /** The settings that the comparison was made with. */
 let compared = "";
 
+const MODEL = /\.(onnx|tflite|task|litertlm)$/i;
 /** The files of settings in the folder of a model of text. */
 const SETTINGS = /^(.*config|modules)\.json$/;
-const SOUND = "a sound";
 /** @type {Record<string, string>} */
 const LACKS = {
   rate: "the model's file doesn't say at which rate it hears. Choose that below",
@@ -59,7 +61,7 @@ const unlessChanged = async (name, ...args) => (changes.length ? undefined : pyt
 const refresh = refresher(async () => {
   status("Working…", "busy");
   if (changes.length > 1) refresh();
-  await changes.shift()?.();
+  await changes.shift()?.().catch(refuse); // the model still runs on what it had
   if (compared !== JSON.stringify(choices())) clear("comparison");
   if (!hasModel) return python.ready.then(() => status("Waiting for a model", "waiting"));
   const result = await unlessChanged("run", ...choices()).catch((error) => {
@@ -73,11 +75,29 @@ const refresh = refresher(async () => {
     if (result.lacks in LACKS) status(`Waiting for the model's ${result.lacks}`, "waiting");
     return clear("outputs");
   }
-  showAnswer(result.answer, result.madeUp, wanted);
+  showAnswer(result.answer, result.madeUp, wanted, result.answerMs !== undefined);
+  showNotes(result.notes);
   element("outputs").replaceChildren(...result.outputs.map(outputRow));
   showGraphs(result.graphs);
-  showTiming(result.timing);
+  showTiming({ ...result.timing, ms: result.answerMs ?? result.timing.ms });
+  showAlone(result.answerMs === undefined ? "" : duration(result.timing.ms));
 });
+
+/** @param {string} time That of one run of the model, where the panel's first time is that of a task's answer. */
+function showAlone(time) {
+  element("timed").textContent = time ? "Answer" : "Run";
+  Object.assign(element("alone"), { textContent: time }).parentElement.hidden = !time;
+}
+
+/** @param {{ text: string, kind?: string }[]} notes One that has a `kind` can be removed. */
+function showNotes(notes) {
+  const remover = (/** @type {string} */ kind) =>
+    button("Remove", () => change(() => python.call("remove_list", kind).then(showInputs)));
+  element("kept").replaceChildren(
+    ...notes.map(({ text, kind }) => make("li", {}, make("span", {}, text), kind ? remover(kind) : "")),
+  );
+  element("kept").hidden = !notes.length;
+}
 
 /** @param {() => Promise<void>} job */
 async function change(job) {
@@ -88,16 +108,19 @@ async function change(job) {
 
 /** After the model or what it is given has changed, nothing that was computed holds. */
 async function showInputs() {
-  const { inputs, spare, text, pair, labels, hasVocabulary } = await python.call("holdings");
+  const { inputs, text, pair, needsRate, notes } = await python.call("holdings");
   clear("answer", "outputs", "comparison");
   for (const id of ["backend", "time"]) element(id).textContent = "–";
+  showAlone("");
   element("fallback").hidden = true;
+  element("rates").hidden = !needsRate;
+  element("asked").hidden = !inputs.length || [...element("asked").children].every(({ hidden }) => hidden);
   element("inputs").replaceChildren(
     ...inputs.map((/** @type {any} */ end, /** @type {number} */ place) =>
       inputRow(
         end,
-        wanted === SOUND,
-        (file) => change(async () => give(place, await rasterized(file))),
+        mayHear,
+        (file) => change(async () => give(place, await usable(file))),
         () => change(() => python.call("take_back", place).then(showInputs)),
       ),
     ),
@@ -106,12 +129,7 @@ async function showInputs() {
     // A change that still waits may hold a newer text than Python has.
     if (document.activeElement !== element(id) && !changes.length) element(id).value = value;
   }
-  const notes = [
-    labels && `${labels} labels from ${names.labels}.`,
-    hasVocabulary && `The vocabulary from ${names.vocabulary}.`,
-    spare.length && `Kept for a model that takes it: ${spare.join(", ")}.`,
-  ].filter(Boolean);
-  Object.assign(element("kept"), { textContent: notes.join(" "), hidden: !notes.length });
+  showNotes(notes);
 }
 
 /** @param {File} file */
@@ -127,8 +145,7 @@ function kindOf({ name, type }) {
 
 /** @param {File} file One that came with an .onnx file. Weights may have any name. */
 const isPartOfAnOnnxModel = (file) =>
-  /^(preprocessor_)?config\.json$/.test(file.name) ||
-  (kindOf(file) === "model" && !/\.(onnx|tflite|task|litertlm)$/i.test(file.name));
+  /^(preprocessor_)?config\.json$/.test(file.name) || (kindOf(file) === "model" && !MODEL.test(file.name));
 
 /** @type {(place: number, file: File) => Promise<void>} */
 async function give(place, file) {
@@ -144,9 +161,9 @@ async function chooseSignature(known) {
   element("ranges").hidden = !model.takesPicture;
   element("texts").hidden = !model.takesText;
   element("pairs").hidden = !model.takesPair;
-  Object.assign(element("rate"), { value: "" }).parentElement.hidden = !model.needsRate;
-  element("asked").hidden = [...element("asked").children].every(({ hidden }) => hidden);
-  wanted = model.takesText ? "a text" : model.takesSound ? SOUND : model.takesPicture ? "a picture" : "";
+  element("rate").value = "";
+  mayHear = model.mayHear;
+  wanted = model.takesText ? "a text" : model.takesSound ? "a sound" : model.takesPicture ? "a picture" : "";
   await showInputs();
   showGraphs({ file: model.file });
 }
@@ -177,28 +194,52 @@ async function open(name, file, beside = []) {
   hasModel = true;
 }
 
-/** @param {File[]} files */
-const take = (files) =>
+/** @param {File[]} given Each that can be used is, whichever others are refused. */
+const take = (given) =>
   change(async () => {
+    /** @type {unknown[]} */
+    const errors = [];
+    const attempt = (/** @type {() => Promise<unknown>} */ step) =>
+      step().catch((error) => errors.push(error));
+    /** @type {File[]} */
+    const files = [];
+    for (const file of given) await attempt(async () => files.push(await usable(file)));
+
     const onnx = files.find(({ name }) => /\.onnx$/i.test(name));
     const beside = files.filter((file) => onnx && file !== onnx && isPartOfAnOnnxModel(file));
     const all = (/** @type {string[]} */ ...kinds) =>
       files.filter((file) => kinds.includes(kindOf(file)) && !beside.includes(file));
-    const [model, sound] = ["model", "sound"].map((kind) => atMostOne(all(kind)));
-    if (model) await open(model.name, model, beside); // first, since a config.json is labels only to other models than of text
-    for (const file of [atMostOne(all("labels")), ...all("vocabulary")]) {
-      if (!file) continue;
-      const kind = kindOf(file);
-      await python.call(`give_${kind}`, file);
-      if (kind === "labels" || !SETTINGS.test(file.name)) names[kind] = file.name;
-      await showInputs();
+    /** @type {(choices: File[], use: (file: File) => Promise<void>) => Promise<unknown>} */
+    const useOne = (choices, use) =>
+      attempt(async () => {
+        const file = atMostOne(choices);
+        if (file) await use(file);
+      });
+
+    // The model is first, since a config.json is labels only to other models than of text.
+    // A file of an unknown kind is tried as one only if there is no other, for `lw.load` to say what it is.
+    const [models, known] = [all("model"), all("model").filter(({ name }) => MODEL.test(name))];
+    for (const { name } of known.length ? models.filter((file) => !known.includes(file)) : [])
+      errors.push(`${name} is not a kind of file that this page takes.`);
+    await useOne(known.length ? known : models, (model) => open(model.name, model, beside));
+    await useOne(all("labels"), (file) => python.call("give_labels", file).then(showInputs));
+    for (const file of all("vocabulary"))
+      await attempt(() => python.call("give_vocabulary", file).then(showInputs));
+    const inputs = all("picture", "array");
+    let [place, extra] = [0, inputs.length - element("inputs").children.length];
+    for (const file of inputs) {
+      const refused = errors.length;
+      await attempt(() => give(place, file));
+      // A refused file leaves its input empty, unless there is a further file for that.
+      if (errors.length > refused && extra > 0) extra--;
+      else place++;
     }
-    for (const [place, file] of all("picture", "array").entries()) await give(place, file);
-    if (sound) await give(0, sound);
+    await useOne(all("sound"), (file) => give(0, file));
+    if (errors.length) throw new AggregateError(errors);
   });
 
 // The first accepts every kind, so files that are dropped together come together.
-for (const id of ["model", "photo", "labels"]) onFiles(id, take);
+for (const id of ["model", "photo", "labels"]) onAnyFiles(id, take);
 element("example").onclick = () =>
   change(async () => {
     await open("MediaPipe's face detector", "../models/face_detection_short_range.tflite");

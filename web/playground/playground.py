@@ -8,6 +8,7 @@ import media
 import numpy as np
 import outputs
 from given import Given, placed
+from lists import Lists
 
 import litewebnn as lw
 from litewebnn.backends import FALLBACK, TITLES
@@ -17,14 +18,11 @@ from litewebnn.errors import located
 from litewebnn.graph.outline import Outline, end_to_end, with_backends
 from litewebnn.io import ranges
 from litewebnn.io.arrays import read_arrays, sample_inputs, standing_in, summary
-from litewebnn.io.labels import parse_labels
-from litewebnn.io.packed import SETTINGS
 from litewebnn.io.pixels import axes_of
 from litewebnn.io.sound_files import open_sound
 from litewebnn.loading import ModelFile
 from litewebnn.tasks.kinds import fitting
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.tokenization.files import FORMATS, merged
 from runner import Array, Runner, Settings, open_photo, read, stoppable, timing
 from runner import stop as stop  # for the page to call
 from vision import RANGES, range_source, usual_range
@@ -37,7 +35,9 @@ Choices = dict[str, str]
 """The values of the page's `range` and `rate`."""
 
 parts = Parts((), {})
-"""The file's models, with the visitor's labels, vocabulary and signature."""
+"""The file's models, with the visitor's signature."""
+lists = Lists()
+give_labels, give_vocabulary, remove_list = lists.give_labels, lists.give_vocabulary, lists.remove
 runner: Runner
 medium: str | None = None
 inputs: tuple[lw.TensorInfo, ...] = ()
@@ -50,7 +50,9 @@ takes_pair = False
 pair = ""
 """The second text, such as a reranker's passage."""
 results: list[Array] = []
-"""The last run's outputs, in real values."""
+"""The last run's outputs, in real values, and then the points of its answer if that has any."""
+task_result: Any = None
+"""What the task gave for the last answer."""
 
 
 async def load(file: Any, *beside: Any) -> dict[str, Any]:
@@ -61,17 +63,18 @@ async def load(file: Any, *beside: Any) -> dict[str, Any]:
     model = new.model
     assert model.source
     operators = {name: model.source.outline(name, model.program(name)) for name in (None, *model.signatures)}
-    # The last model's labels would name this one's classes wrongly.
-    parts = new if parts.models else new._replace(labels=parts.labels, tokenizer=parts.tokenizer)
+    if parts.models:
+        lists.pass_on(parts, new)
+    parts = new
     return {"signatures": list(new.model.signatures), "count": len(new.models)}
 
 
 async def choose(name: str) -> dict[str, Any]:
     global parts, runner, medium, inputs, takes_pair, pair
     parts = parts._replace(signature=name or None)
-    runner, medium = Runner(parts.model), media.medium_of(parts)
+    runner, medium = Runner(parts.model), media.medium_of(parts, sound)
     inputs = runner.model.inputs
-    takes_pair = medium == "text" and len(inputs) > 1 and fitting(parts) == "classification"
+    takes_pair = medium == "text" and len(inputs) > 1 and fitting(lists.added_to(parts)) == "classification"
     pair = pair if takes_pair else ""
     await answers.forget()
     return {
@@ -79,8 +82,8 @@ async def choose(name: str) -> dict[str, Any]:
         "takesPicture": not medium and any(axes_of(info.shape) for info in inputs),
         "takesText": medium in ("text", "prompt"),
         "takesPair": takes_pair,
-        "takesSound": medium == "sound",
-        "needsRate": medium == "sound" and bool(media.lacking(medium, parts)),
+        "takesSound": media.medium_of(parts) == "sound",
+        "mayHear": media.may_hear(parts),
         "file": operators[parts.signature],
     }
 
@@ -100,35 +103,24 @@ def described(info: lw.TensorInfo, shape: tuple[int, ...]) -> dict[str, Any]:
 
 
 def holdings() -> dict[str, Any]:
-    """The inputs with what they were given, and the names of the files that no input has."""
+    """The inputs with what they were given, and all else that the visitor has given."""
     used = {} if filling() else placed(kept, inputs)
     ends = [described(info, info.shape_signature) for info in inputs]
     for place, given in used.items():
         ends[place] |= {"file": given.name, "preview": given.is_picture and shrunk(given.data, PREVIEW_SIDE)}
     if source := filling():
         ends = [end | {"file": "Your text" if isinstance(source, str) else source.name} for end in ends]
+    needs_rate = medium == "sound" and bool(media.lacking(medium, parts))
+    return {"inputs": ends, "text": text, "pair": pair, "needsRate": needs_rate, "notes": notes()}
+
+
+def notes() -> list[dict[str, str]]:
+    """A line for the labels, one for the vocabulary, and one for the files that no input has."""
+    used = {} if filling() else placed(kept, inputs)
     spare = [given.name for given in kept if given not in used.values()]
     spare += [sound.name] if sound and medium != "sound" else []
-    lists = {
-        "labels": len(parts.labels or ()),
-        "hasVocabulary": any(name in FORMATS for name in parts.tokenizer or ()),
-    }
-    return {"inputs": ends, "spare": spare, "text": text, "pair": pair, **lists}
-
-
-async def give_labels(file: Any) -> None:
-    global parts
-    parts = parts._replace(labels=await read(file, parse_labels) or None)
-
-
-async def give_vocabulary(file: Any) -> None:
-    """A tokenizer, or a file of settings from its folder. A dropped file has lost the name of its own folder."""
-    global parts
-    data = await read(file, bytes)
-    name = "1_Pooling/config.json" if file.name == "config.json" and b"pooling_mode" in data else file.name
-    parts = parts._replace(
-        tokenizer=merged(parts.tokenizer or {}, {name: data} if name in SETTINGS else data)
-    )
+    waiting = [{"text": f"Kept for a model that takes it: {', '.join(spare)}."}] if spare else []
+    return lists.described() + waiting
 
 
 def give_text(new: str, second: str) -> None:
@@ -137,12 +129,13 @@ def give_text(new: str, second: str) -> None:
 
 
 async def give_sound(file: Any) -> None:
-    global sound
-    if parts.models and medium != "sound":
+    global sound, medium
+    if parts.models and not media.may_hear(parts):
         raise lw.ShapeError(f"{file.name}: this model doesn't take the samples of a sound")
     data = await read(file, bytes)
     with located(file.name):
-        sound = media.Sound(file.name, await open_sound(data, DECODED_RATE))
+        sound = media.Sound(file.name, await open_sound(data, DECODED_RATE), inputs[0] if inputs else None)
+    medium = "sound" if parts.models else None
 
 
 async def give(place: int, file: Any, is_array: bool) -> None:
@@ -162,8 +155,9 @@ async def give(place: int, file: Any, is_array: bool) -> None:
 
 def take_back(place: int) -> None:
     """Older files that the input would get in its stead go too."""
-    global sound, text
+    global sound, text, medium
     sound, text = None if medium == "sound" else sound, "" if medium == "text" else text
+    medium = media.medium_of(parts, sound) if parts.models else None
     others = {given for own, given in placed(kept, inputs).items() if own != place}
     while (given := placed(kept, inputs).get(place)) and given not in others:
         kept.remove(given)
@@ -171,7 +165,7 @@ def take_back(place: int) -> None:
 
 def chosen(choices: Choices) -> Parts:
     rate = int(choices["rate"]) if choices["rate"] else None
-    return parts._replace(range=RANGES.get(choices["range"]), sample_rate=rate)
+    return lists.added_to(parts)._replace(range=RANGES.get(choices["range"]), sample_rate=rate)
 
 
 def lacking(parts: Parts) -> str | None:
@@ -214,19 +208,28 @@ async def answer(stored: list[Array], parts: Parts, settings: Settings) -> answe
         found = None if given is None else await answers.of_task(given, pair, parts, settings)
         return found or answers.of_outputs(stored, parts)
     except lw.Error as error:
-        return {"problem": str(error)}
+        problem = str(error)
+    if not (parts.labels and lists.are_labels_inherited):
+        return {"problem": problem}
+    found = await answer(stored, parts._replace(labels=None), settings)
+    if not (found and "problem" in found):  # so it was the labels that didn't fit
+        lists.spare.add("labels")
+    return found
 
 
 @stoppable
 async def run(choices: Choices, settings: Settings) -> dict[str, Any]:
+    global task_result
     if lacks := lacking(parts := chosen(choices)):
         return {"lacks": lacks}
     arrays = await arrays_for(parts)
     with blaming_samples():
         stored = await runner(settings, *arrays)
     infos, missing = runner.model.outputs, [info.name for info in made_up()]
-    results[:] = [info.dequantize(y) if info.quantization else y for info, y in zip(infos, stored)]
+    alone = timing(runner)
     found = await answer(stored, parts, settings) if whole() or not missing else None
+    task_result, answered = (found.pop("result", None), found.pop("timing", None)) if found else (None, None)
+    results[:] = [info.dequantize(y) if info.quantization else y for info, y in zip(infos, stored)]
     ends = [
         described(info, y.shape)
         | {
@@ -237,9 +240,24 @@ async def run(choices: Choices, settings: Settings) -> dict[str, Any]:
         }
         for info, y in zip(infos, results)
     ]
+    if found and (points := answers.points_of(task_result)) is not None:
+        found["points"] = {
+            "name": "points",
+            "type": f"{points.dtype}{list(points.shape)}",
+            "notes": "the x and y of each, in the picture's pixels",
+            "summary": summary(points),
+            "pages": outputs.page_count(points),
+            "place": len(results),
+        }
+        results.append(points)
     compiled = end_to_end(runner.session.report.outlines)
     graphs = {"file": with_backends(operators[parts.signature], compiled), "compiled": compiled}
-    return {"answer": found, "madeUp": missing, "outputs": ends, "graphs": graphs, "timing": timing(runner)}
+    times = {"timing": alone, "answerMs": answered and answered["ms"]}
+    return {"answer": found, "madeUp": missing, "outputs": ends, "graphs": graphs, "notes": notes(), **times}
+
+
+def answer_file() -> str:
+    return answers.as_json(task_result)
 
 
 def output_page(place: int, number: int) -> str:
