@@ -29,6 +29,13 @@ SHOWS_ITS_PICTURES = """async () => {
 }"""
 OUTPUTS = """() => jupyterapp.shell.currentWidget.model.toJSON().cells
     .filter(cell => cell.cell_type === "code").map(cell => cell.outputs)"""
+START_A_CELL = """async (source) => {
+    await jupyterapp.commands.execute("notebook:insert-cell-below");
+    globalThis.cell = jupyterapp.shell.currentWidget.content.activeCell;
+    cell.model.sharedModel.setSource(source);
+    globalThis.hasEnded = false;
+    jupyterapp.commands.execute("notebook:run-cell").finally(() => (hasEnded = true));
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -41,20 +48,21 @@ def public(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 async def lab(public):
-    """`await lab(browser, notebook)` runs all its cells. Each browser loads JupyterLab once."""
+    """`await lab(browser, notebook)` gives a page that shows it. Each browser loads JupyterLab once."""
     pages = {}
 
-    async def run(browser, notebook):
+    async def opened(browser, notebook):
         if browser in pages:
             opening = "async (path) => { await jupyterapp.commands.execute('docmanager:open', { path }) }"
             await pages[browser].evaluate(opening, f"{notebook}.ipynb")
         else:
             path = f"jupyter/lab/index.html?path={notebook}.ipynb"
             pages[browser] = await visits.enter_async_context(visit(browser, Folder(public), path))
-        return await run_all(pages[browser], notebook)
+        await pages[browser].wait_for_function(IS_READY, arg=f"{notebook}.ipynb")
+        return pages[browser]
 
     async with AsyncExitStack() as visits:
-        yield run
+        yield opened
 
 
 async def run_all(page, notebook):
@@ -84,7 +92,8 @@ def placed(report, backend):
 
 
 def check_the_first_notebook(shown, backend):
-    model, report, _, face, profile, interpreter = shown
+    task, model, report, _, face, profile, interpreter = shown
+    assert "face at (" in task and ">face 0." in task and task.count("<circle") == 6
     assert "<code>regressors</code>" in model and placed(report, backend) and "simd" in profile
     assert [*map(int, re.search(r"at \[ ?(\d+)\. +(\d+)", face).groups())] == pytest.approx(
         [225, 125], abs=12
@@ -93,11 +102,12 @@ def check_the_first_notebook(shown, backend):
 
 
 async def test_run_a_model(lab, browser_without_webnn):
-    check_the_first_notebook(await lab(browser_without_webnn, "1-run-a-model"), "NumPy")
+    page = await lab(browser_without_webnn, name := "1-run-a-model")
+    check_the_first_notebook(await run_all(page, name), "NumPy")
 
 
 async def test_build_a_graph(lab, browser):
-    graph, report, edges, error, saved = await lab(browser, "2-build-a-graph")
+    graph, report, edges, error, saved = await run_all(await lab(browser, name := "2-build-a-graph"), name)
     assert b">Sobel<" in base64.b64decode(re.search('base64,(.*?)"', graph)[1]) and placed(report, "WebNN")
     assert (
         "data:image/png" in edges and "takes 1 channels" in error and saved == "The saved file agrees: True\n"
@@ -106,7 +116,7 @@ async def test_build_a_graph(lab, browser):
 
 async def test_train_and_fine_tune(lab, visitor):
     browser, backend = visitor
-    shown = await lab(browser, "3-train-and-fine-tune")
+    shown = await run_all(await lab(browser, name := "3-train-and-fine-tune"), name)
     tensor, training, painting, module, tuning, verdict = shown
     first, last = map(float, re.search(r"fell from (\S+) to (\S+)", training).groups())
     assert "float64[3, 6]" in tensor and "frozen" in module and "data:image/png" in painting
@@ -117,6 +127,32 @@ async def test_train_and_fine_tune(lab, visitor):
         and placed(training, backend)
     )
     assert "60 of 60" in tuning and int(re.match(r"Right on (\d+) of 20", verdict)[1]) >= 18
+
+
+async def test_stop_ends_a_training_loop(lab, browser):
+    """One loop awaits compiled steps, and the other never lets the event loop run."""
+    page = await lab(browser, "2-build-a-graph")
+
+    async def output_of(source, stop=False):
+        await page.evaluate(START_A_CELL, source)
+        if stop:
+            await page.wait_for_function(
+                "cell.node.querySelector('.jp-OutputArea').textContent.includes('began')"
+            )
+            await page.click("[data-command='notebook:interrupt-kernel']:visible")
+        await page.wait_for_function("globalThis.hasEnded")
+        return await page.evaluate("JSON.stringify(cell.model.toJSON().outputs)")
+
+    await output_of("import numpy as np, litewebnn as lw")
+    await output_of("net = lw.nn.Linear(1, 1); sgd = lw.optim.SGD(net.parameters()); x = np.ones((1, 1))")
+    compiled = """async with lw.compile_step(lambda: net(x).sum(), sgd) as step:
+    while True:
+        await step()
+        if sgd.step_count == 1: print("began")"""
+    eager = "print('began')\nwhile True: net.zero_grad(); net(x).sum().backward(); sgd.step()"
+    for loop in compiled, eager:
+        assert "KeyboardInterrupt" in await output_of(loop, stop=True)
+        assert "it goes on" in await output_of("net.weight.numpy(); print('it goes on')")
 
 
 async def test_nginx_serves_the_demos_and_the_notebooks(browser, public):

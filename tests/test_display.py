@@ -10,6 +10,8 @@ from PIL import Image as Pillow
 
 import litewebnn as lw
 from litewebnn import display
+from litewebnn.tasks.figures import Figure
+from litewebnn.tasks.results import Detection
 
 MARKUP = "<script>&\"'\x1b</script>"
 
@@ -97,6 +99,28 @@ def test_progress_outside_a_notebook(capsys):
         losses.append(1 / (i + 1))
     assert capsys.readouterr().err.splitlines()[-1] == "3 of 3, 0 s; loss 0.333"
     assert [*display.progress(i for i in "ab")] == ["a", "b"] and "2 of ?" in capsys.readouterr().err
+
+
+def test_progress_shows_where_a_loop_broke_off(capsys):
+    losses = []
+    for i in display.progress(range(100), losses):
+        losses.append(i)
+        if i == 4:
+            break
+    assert re.fullmatch(r"5 of 100, \d+ s; loss 4", capsys.readouterr().err.splitlines()[-1])
+
+
+def test_the_marks_may_be_a_tasks_answer():
+    pixels, points = np.zeros((200, 200, 3), np.uint8), ((1, 2), (3, 4))
+    found = [Detection(MARKUP, 0.5, (10, 20, 30, 60), points=points)]
+    found += [Figure("hand", 1, (0, 0, 9, 9), np.array([[5, 6], [7, 8]]), hidden=(0,))]
+    drawing = ElementTree.fromstring(display.Image(pixels, boxes=found, points=found)._repr_svg_())
+    assert [x.get("height") for x in drawing.findall("{*}g/{*}rect")] == ["40.0", "9.0"]
+    assert [x.get("cx") for x in drawing.findall(".//{*}circle")] == ["1.0", "3.0", "7.0"]
+    assert ["<script>&" in x.text for x in drawing.findall("{*}text")] == [True, False]
+    for wrong in {"boxes": [[1, 2, 3]]}, {"boxes": [1, 2, 3, 4]}, {"points": [["a", "b"]]}:
+        with pytest.raises(lw.ShapeError, match="is the numbers"):
+            display.Image(pixels, **wrong)
 
 
 async def test_names_stay_text():

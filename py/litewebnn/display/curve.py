@@ -75,9 +75,9 @@ def progress(items: Iterable[T], losses: Sequence[float] | None = None) -> Itera
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     curve, handles, total, done = Curve(losses), list[Any](), length_hint(items), 0
 
-    def show(done: int) -> None:
+    def show(done: int, goes_on: bool = True) -> None:
         seconds = time.monotonic() - started
-        left = f", {seconds / done * (total - done):.0f} s left" if 0 < done < total else ""
+        left = f", {seconds / done * (total - done):.0f} s left" if goes_on and 0 < done < total else ""
         text = f"{done} of {max(total, done) if total else '?'}, {seconds:.0f} s{left}"
         if not shell:
             print(*filter(None, [text, repr(curve)]), sep="; ", file=sys.stderr)
@@ -93,9 +93,11 @@ def progress(items: Iterable[T], losses: Sequence[float] | None = None) -> Itera
         handles.extend(display(bundle, raw=True, display_id=True) for bundle in bundles[len(handles) :])
 
     show(0)
-    for done, item in enumerate(items, 1):
-        yield item
-        if time.monotonic() - shown > _SECONDS_BETWEEN_REDRAWS * (1 if shell else 10):
-            show(done)
-            shown = time.monotonic()
-    show(done)
+    try:
+        for done, item in enumerate(items, 1):
+            yield item
+            if time.monotonic() - shown > _SECONDS_BETWEEN_REDRAWS * (1 if shell else 10):
+                show(done)
+                shown = time.monotonic()
+    finally:  # a loop that ends early, by `break` or by an error, closes this generator
+        show(done, goes_on=False)

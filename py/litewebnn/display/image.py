@@ -4,6 +4,7 @@ import base64
 import struct
 import zlib
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,7 @@ _COLOR_TYPES = {1: 0, 3: 2, 4: 6}
 """PNG's number for each count of channels."""
 _SHOWN_SIDES = 128, 512
 _MARK = "#3dffcb"
+_OUTLINED = "stroke: black; stroke-width: 3px; paint-order: stroke"
 _DARKEST_WHITES = 32, 200
 """Integers that all stay below this are taken for classes: for bytes, and for wider ones, as argmax gives."""
 _ROW, _MOST_IN_LEGEND = 18, 20
@@ -48,21 +50,27 @@ class Image:
     """Shows [height, width] or [height, width, 1, 3 or 4]: integers from 0 to 255, or floats from 0 to 1.
 
     The pictures of a batch stand side by side. `boxes` are left, top, right and bottom, and `points` are x and y, in
-    pixels. A map of class numbers is shown in colours, with a legend. `classes` is their names, or says whether this
+    pixels. Either may be a task's answer, whose boxes are drawn with their labels.
+
+    A map of class numbers is shown in colours, with a legend. `classes` is their names, or says whether this
     is one: by default, one channel of integers is, unless some are large enough to be the greys of a picture.
     """
 
     def __init__(
         self,
         pixels: ArrayLike,
-        boxes: Iterable[Sequence[float]] = (),
-        points: Iterable[Sequence[float]] = (),
+        boxes: Iterable[Any] = (),
+        points: Iterable[Any] = (),
         *,
         classes: Sequence[str] | bool | None = None,
     ):
         shown = photos.upright(pixels) if photos.is_pillows(pixels) else unwrapped(pixels)
         array = _one_picture(np.asarray(shown))
-        self._boxes, self._points = ([[*map(float, mark)] for mark in marks] for marks in (boxes, points))
+        self._boxes = [
+            (_numbers(getattr(each, "box", each), "a box", "left", "top", "right", "bottom"), _caption(each))
+            for each in boxes
+        ]
+        self._points = [_numbers(point, "a point", "x", "y") for each in points for point in _points_of(each)]
         self._legend: dict[int, str] = {}
         if classes is None:
             classes = _are_numbers(array) and bool(array.max() < _DARKEST_WHITES[array.itemsize > 1])
@@ -89,10 +97,15 @@ class Image:
         marks = [
             tag("image", href=url, width=width, height=height, style=rendering, preserveAspectRatio="none")
         ]
-        for x, y, right, bottom in self._boxes:
+        for (x, y, right, bottom), _ in self._boxes:
             marks.append(tag("rect", x=x, y=y, width=right - x, height=bottom - y, fill="none", stroke=_MARK))
         marks += [tag("circle", cx=x, cy=y, r=2.5 / zoom, fill=_MARK) for x, y in self._points]
         parts, left = [tag("g", *marks, transform=f"scale({zoom})", stroke_width=2 / zoom)], width * zoom
+        parts += [
+            tag("text", caption, x=max(x, 0) * zoom + 4, y=max(y, 0) * zoom + 14, fill=_MARK, style=_OUTLINED)
+            for (x, y, _, _), caption in self._boxes
+            if caption
+        ]
         for row, (number, name) in enumerate(self._legend.items()):
             parts.append(tag("rect", x=left + 10, y=row * _ROW + 6, width=12, height=12, fill=color(number)))
             parts.append(tag("text", name, x=left + 28, y=row * _ROW + 16))
@@ -101,6 +114,23 @@ class Image:
 
     def __repr__(self) -> str:
         return f"<Image of {self.pixels.shape[1]} by {self.pixels.shape[0]}>"
+
+
+def _numbers(mark: Any, what: str, *names: str) -> list[float]:
+    try:
+        return [float(value) for value, _ in zip(mark, names, strict=True)]
+    except (TypeError, ValueError):
+        raise ShapeError(f"{what} is the numbers {', '.join(names)}, not {mark!r:.60}") from None
+
+
+def _caption(found: Any) -> str:
+    return f"{found.label} {found.score:.2f}" if hasattr(found, "label") else ""
+
+
+def _points_of(found: Any) -> list[Any]:
+    """The visible points of a thing that a task has found. Anything else is itself a point."""
+    hidden = getattr(found, "hidden", None) or ()
+    return [point for i, point in enumerate(getattr(found, "points", [found])) if i not in hidden]
 
 
 def _one_picture(given: Array) -> Array:

@@ -17,6 +17,7 @@ REDIRECT = (
     b'<!doctype html><meta http-equiv="refresh" content="0; jupyter/lab/index.html?path=1-run-a-model.ipynb">'
 )
 _KERNEL = "@jupyterlite/pyodide-kernel-extension:kernel"
+_STOP_BUTTON = b'<script type="module" src="../stop/button.js"></script>'
 _WHEELS = Path(__file__).with_name("notebook_wheels.txt")
 
 
@@ -46,7 +47,7 @@ def files() -> dict[str, bytes]:
         **FACE_DETECTION.unpack(["face_detection_short_range.tflite"]),
     }
     kernel = {
-        "pyodideUrl": "./../pyodide/pyodide.module.js",
+        "pyodideUrl": "./stop/kernel.js",
         "disablePyPIFallback": True,
         "loadPyodideOptions": {"packages": ["litewebnn"]},
     }
@@ -74,10 +75,10 @@ def files() -> dict[str, bytes]:
         )
         if done.returncode:
             raise SetupError(f"JupyterLite didn't build:\n{(done.stdout + done.stderr)[-2000:]}")
-        return site.under(
-            "jupyter",
-            {name: path.read_bytes() for name, path in Folder(Path(folder, "_output")).items()},
-        )
+        built = {name: path.read_bytes() for name, path in Folder(Path(folder, "_output")).items()}
+    built["lab/index.html"] = built["lab/index.html"].replace(b"</body>", _STOP_BUTTON + b"</body>")
+    stop = {name.removeprefix("notebooks/"): data for name, data in web.items() if "notebooks/stop/" in name}
+    return site.under("jupyter", built | stop)
 
 
 def notebook(markdown: str) -> bytes:
