@@ -217,10 +217,16 @@ async def test_state_sound_and_text(browser, tmp_path):
             byte_tokenizer().decode(greedy(tiny(), prompt, 129 - len(prompt), [END])),
         )
 
+        await drop(page, tmp_path / "ear.tflite", shared("inputs/minilm_vocab.txt"))
+        await shows(page, "#kept", "minilm_vocab.txt")
         await drop(page, shared("models/minilm_dynrange.tflite"))
-        await shows(page, "#answer", "Drop its vocab.txt")
-        await drop(page, shared("inputs/minilm_vocab.txt"))
         await shows(page, "#answer", "An embedding of 384 numbers")
+        await page.click("#kept button")
+        await shows(page, "#answer", "Drop its vocab.txt")
+        (tmp_path / "old.txt").write_text(
+            "stale"
+        )  # it would fit the reranker, whose config has its own label
+        await drop(page, tmp_path / "old.txt")
 
         for kind in "tagger", "reranker":
             case = json.loads((folder_of(kind) / "expected.json").read_text())[0]
@@ -230,7 +236,7 @@ async def test_state_sound_and_text(browser, tmp_path):
             if kind == "reranker":
                 await page.fill("#pair", case["text"])
                 await page.press("#pair", "Enter")
-                await shows(page, "#answer .ranking li", f"{case['answer']['LABEL_0']:.2f}")
+                await shows(page, "#answer .ranking li", f"LABEL_0{case['answer']['LABEL_0']:.2f}")
             else:
                 label, start, end, _ = case["answer"][0]
                 await shows(page, "#answer mark", f"{case['text'][start:end]} {label}")

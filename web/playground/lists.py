@@ -35,6 +35,8 @@ class Lists:
         name = (
             "1_Pooling/config.json" if file.name == "config.json" and b"pooling_mode" in data else file.name
         )
+        if name == "config.json" and b"id2label" in data and self.are_labels_inherited:
+            self.spare.add("labels")  # the model has its own
         if "tokenizer" in self.spare:
             self.remove("tokenizer")
         files = merged(self.values.get("tokenizer", {}), {name: data} if name in SETTINGS else data)
