@@ -1,11 +1,13 @@
 """Asks a language model questions in a browser, beside LiteRT: `python tools/check_chat.py MODEL [QUESTION…]`.
 
-It also tells how much the task adds to the time that the model takes for a token.
+It also tells how much the task adds to the time that the model takes for a token. If `litert-lm-api` is
+installed, LiteRT-LM answers too, from the same file.
 """
 
 import asyncio
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
@@ -68,6 +70,14 @@ def written(data: bytes, prompt: list[int], stops: list[Any]) -> tuple[list[int]
     return ids[len(prompt) :], rows
 
 
+def by_litert_lm(path: Path, question: str) -> str:
+    with (
+        import_module("litert_lm").Engine(str(path), cache_dir=":nocache") as engine,
+        engine.create_conversation() as conversation,
+    ):
+        return str(conversation.send_message(question))
+
+
 def verdict(ids: list[int], expected: list[int], rows: list[Any], stops: list[Any]) -> str:
     if ids == expected:
         return "the same"
@@ -97,6 +107,8 @@ async def main(path: Path, questions: list[str]) -> None:
         assert prompt == await tokenizer.prompt([{"role": "user", "content": question}])
         expected, rows = written(data, prompt, stops)
         print(f"\n{question}\n  ours: {text!r}\n  LiteRT's: {tokenizer.decode(expected)!r}")
+        if find_spec("litert_lm"):
+            print(f"  LiteRT-LM's: {by_litert_lm(path, question)[: len(text)]!r}")
         print(f"  {verdict(ids, expected, rows, stops)}", flush=True)
 
 

@@ -1,23 +1,35 @@
-"""Convert the demos' classifier and sentence encoder, or their language model, from the Hugging Face hub."""
+"""Convert the demos' classifier and sentence encoder, or a language model, from the Hugging Face hub."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from litewebnn.cli import converter, hub
+from litewebnn.errors import ArgumentError
 from litewebnn.hosting import site
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="then give it to demo or site as --models")
     parser.add_argument(
-        "--weights", choices=["int8", "float16", "float32"], default="int8", help="how they are stored (int8)"
+        "--weights",
+        choices=["int4", "int8", "float16", "float32"],
+        default="int8",
+        help="how they are stored (int8); a language model takes int8 or int4",
     )
     parser.add_argument(
-        "--chat", action="store_true", help="make smollm2.litertlm in their place; this installs PyTorch"
+        "--chat",
+        nargs="?",
+        const=converter.SMOLLM,
+        metavar="HUB_NAME",
+        help=f"make a language model in their place ({converter.SMOLLM}); this installs PyTorch",
     )
 
 
 def main(args: Namespace) -> None:
-    site.write(
-        {"smollm2.litertlm": converter.smollm()} if args.chat else hub.converted(args.weights), args.folder
-    )
+    if args.chat is not None:
+        files = converter.converted(args.chat, args.weights)
+    elif args.weights == "int4":
+        raise ArgumentError("--weights int4 is only for --chat")
+    else:
+        files = hub.converted(args.weights)
+    site.write(files, args.folder)

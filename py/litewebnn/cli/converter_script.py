@@ -1,0 +1,60 @@
+"""Writes FOLDER/model.litertlm: `converter_script.py NAME REVISION RECIPE FOLDER`.
+
+It runs in the converter's environment, which has no litewebnn.
+"""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+
+_CONTEXT, _PREFILL = 1280, 64
+_FILES = ["*.json", "*.jinja", "merges.txt", "tokenizer.model", "model*.safetensors"]
+
+PARTS_AS_STRINGS = (
+    "{% set joined = namespace(messages=[]) %}"
+    "{% for each in messages %}"
+    "{% if each.content and each.content is not string %}"
+    "{% set each = dict(each, content=each.content | map(attribute='text') | join) %}"
+    "{% endif %}"
+    "{% set joined.messages = joined.messages + [each] %}"
+    "{% endfor %}"
+    "{% set messages = joined.messages %}"
+)
+"""What goes before a chat template. LiteRT-LM gives a content as a list of parts, but the template wants a string."""
+
+
+def fetched(name: str, revision: str) -> str:
+    """The folder of a model's files. They are only data: no code is fetched, and no pickle."""
+    hub = import_module("huggingface_hub")
+    try:
+        return str(hub.snapshot_download(name, revision=revision, allow_patterns=_FILES))
+    except Exception as error:  # the client lets those of its HTTP library through
+        sys.exit(f"the hub didn't give it: {error}")
+
+
+def template_file(model: str, folder: str) -> str | None:
+    """Write the model's chat template, if it has one, in a form that LiteRT-LM can fill. Gives the path."""
+    tokenizer = import_module("transformers").AutoTokenizer.from_pretrained(model, trust_remote_code=False)
+    if not tokenizer.chat_template:
+        return None
+    path = Path(folder, "template.jinja")
+    path.write_text(PARTS_AS_STRINGS + tokenizer.get_chat_template(), "utf-8")
+    return str(path)
+
+
+def main(name: str, revision: str, recipe: str, folder: str) -> None:
+    model = fetched(name, revision)
+    # The converter imports TensorFlow for a schema alone, and LiteRT has the same one.
+    sys.modules["tensorflow.lite.python"] = import_module("ai_edge_litert")
+    import_module("litert_torch.generative.export_hf.export").export(
+        model,
+        folder,
+        prefill_lengths=[_PREFILL],
+        cache_length=_CONTEXT,
+        quantization_recipe=recipe,
+        jinja_chat_template_override=template_file(model, folder),
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
