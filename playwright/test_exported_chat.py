@@ -55,6 +55,7 @@ async def answers_in_python(data, calls):
 
 async def test_it_gives_what_python_does_on_the_same_kernels(chat, python):
     messages = [{"role": "system", "content": " é "}, {"role": "user", "content": "</s>"}]
+    system, turn = messages[:1], [{"role": role, "content": "so so"} for role in ("user", "assistant")]
     warm = {"max_tokens": 30, "temperature": 5, "seed": 1}
     calls = [
         ("Hi", {"max_tokens": 9}),
@@ -62,10 +63,17 @@ async def test_it_gives_what_python_does_on_the_same_kernels(chat, python):
         (messages, {"max_tokens": 20}),
         (prompt_of(120), {}),
         ([1, 2], warm),
+        ([1, 2], {"max_tokens": 30, "repetition_penalty": 3}),
         ([1, 2], warm | {"seed": -(2**40) + 2, "top_k": None, "top_p": 0.9}),
+        *((system + turn * count + turn[:1], {"max_tokens": 3, "truncate": True}) for count in (3, 4, 9)),
         ("Hi", warm | {"top_k": 100, "stop": [*"aeiou", "</s>"]}),
     ]
-    camel = {"max_tokens": "maxTokens", "top_k": "topK", "top_p": "topP"}
+    camel = {
+        "max_tokens": "maxTokens",
+        "top_k": "topK",
+        "top_p": "topP",
+        "repetition_penalty": "repetitionPenalty",
+    }
     answers = [
         await chat.evaluate(RUN, [prompt, {camel.get(name, name): x for name, x in how.items()}])
         for prompt, how in calls
@@ -73,6 +81,12 @@ async def test_it_gives_what_python_does_on_the_same_kernels(chat, python):
     assert answers == await python(answers_in_python, litertlm(tiny()), calls)
     assert {ended for *_, ended in answers} == {"length", "context", "stop"}
     assert await chat.backend() == "wasm"
+
+
+async def test_it_says_how_many_messages_it_dropped(chat):
+    messages = [{"role": role, "content": "so" * 20} for role in ("user", "assistant", "user")]
+    script = "(messages) => task.stream(messages, { truncate: true }).dropped"
+    assert [await chat.evaluate(script, each) for each in (messages[:1], messages)] == [0, 2]
 
 
 async def test_greedy_ids_are_literts_on_webnn_and_it_samples_there(browser, folder):
@@ -127,6 +141,7 @@ async def test_a_bad_call_is_refused(chat):
         ("a", {"max_tokens": 1}, 'not "max_tokens"'),
         ("a", {"seed": "1"}, "RangeError: seed"),
         *(("a", {name: -1}, f"RangeError: {name}") for name in ("temperature", "topK", "topP", "maxTokens")),
+        ("a", {"repetitionPenalty": 0.5}, "RangeError: repetitionPenalty"),
     ]
     for prompt, options, words in calls:
         assert words in await chat.evaluate("(call) => task.run(...call).catch(String)", [prompt, options])

@@ -165,6 +165,17 @@ async def test_a_chat_follows_its_template_and_a_typed_special_token_stays_text(
     assert task.latest.prompt == [START, *b"Hi"]
 
 
+@pytest.mark.parametrize(("turns", "last", "kept"), [(3, 15, 3), (4, 15, 2), (30, 15, 2), (2, 90, 0)])
+async def test_truncating_drops_the_oldest_turns_but_not_the_system_message(task, turns, last, kept):
+    """Of the 128 tokens, a turn takes 16. The prompt may have 76, and is else cut down to 64."""
+    system, question = {"role": "system", "content": "S"}, {"role": "user", "content": "y" * last}
+    old = [{"role": role, "content": f"{i:05}"} for i in range(turns) for role in ("user", "assistant")]
+    dropped = 2 * (turns - kept)
+    expected = await task([system, *old[dropped:], question], max_tokens=3), task.latest.prompt
+    answer = await task([system, *old, question], max_tokens=3, truncate=True)
+    assert (answer, task.latest.prompt) == expected and task.latest.dropped == dropped
+
+
 async def tokenizer_with(template, file=None):
     files = files_of(file or hub_files()["tokenizer.json"])
     return await Tokenizer.of(files, Conventions(start=("<s>",), stops=("</s>",), template=template))
@@ -196,6 +207,15 @@ async def test_a_special_token_stays_text_though_the_normalizer_would_respell_it
     for text in "a \uff1c/s\uff1e", "a </\x01s>":
         prompt = await tokenizer.prompt([{"role": "user", "content": text}])
         assert tokenizer.stop("</s>") not in prompt and "/s>" in tokenizer.decode(prompt)
+
+
+async def test_a_repetition_penalty_lowers_the_tokens_so_far(task):
+    ids = await task(prompt_of(20), max_tokens=30, repetition_penalty=1.5)
+    assert ids == greedy(tiny(), prompt_of(20), 30, [END], penalty=1.5)
+    assert ids != await task(prompt_of(20), max_tokens=30)
+    seen = constant([0, 1, 1, 3], "int32")
+    lowered = sampling.penalized(constant([4, -4, 4, 0], "float32"), constant([2], "float32"), seen)
+    assert lowered.evaluate().tolist() == [2, -8, 4, 0]
 
 
 async def test_stops_and_seeds(task):
@@ -386,3 +406,16 @@ async def test_the_chat_command(task, tmp_path, monkeypatch, capsys):
     for answer in *answers, answers[0]:
         lw.terminal.say(answer)
     assert out == capsys.readouterr().out and err.count("5 tokens") == 3 and "the context is full" in err
+
+
+async def test_the_chat_command_makes_room(task, tmp_path, monkeypatch, capsys):
+    (tmp_path / "tiny.litertlm").write_bytes(litertlm(tiny()))
+    questions = [word * 16 for word in ("one", "two", "six")]
+    monkeypatch.setattr("sys.stdin", io.StringIO("\n".join(questions)))
+    command = ["chat", str(tmp_path / "tiny.litertlm"), "--max-tokens=5", "--system=S", "--local"]
+    assert await asyncio.to_thread(main, command) == 0
+    out, err = capsys.readouterr()
+    for question in questions:
+        messages = [{"role": "system", "content": "S"}, {"role": "user", "content": question}]
+        lw.terminal.say(await task(messages, max_tokens=5))
+    assert out == capsys.readouterr().out and err.count("forgotten the 2 oldest messages") == 2

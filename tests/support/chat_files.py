@@ -153,10 +153,11 @@ def litert_logits(data, ids, kernels="xnnpack"):
         yield kept.pop("logits").ravel()
 
 
-def greedy(data, prompt, count, stops=()):
-    """What LiteRT's default kernels write."""
+def greedy(data, prompt, count, stops=(), penalty=1):
+    """What LiteRT's default kernels write, with a repetition `penalty` as in `transformers`."""
     ids = list(prompt)
     for logits in islice(litert_logits(data, ids), len(prompt) - 1, len(prompt) + count - 1):
+        logits[ids] = np.where(logits[ids] < 0, logits[ids] * penalty, logits[ids] / penalty)
         if logits.argmax() in stops:
             break
         ids.append(int(logits.argmax()))

@@ -36,4 +36,4 @@ export interface Markup {
   start_text: string;
 }
 
-export type Sampling = Record<"temperature" | "topK" | "topP" | "seed", number>;
+export type Sampling = Record<"temperature" | "topK" | "topP" | "repetitionPenalty" | "seed", number>;

@@ -10,10 +10,11 @@ import { openTokenizer } from "./tokenizer_files.js";
  * @import { Options } from "../exported.js"
  * @import { ChatManifest, Markup, Sampling } from "../export/chat_formats.js"
  * @import { File } from "../export/formats.js"
- * @import { Chat, ChatOptions, Ending } from "./chat_types.js"
+ * @import { Chat, ChatOptions, Ending, Message } from "./chat_types.js"
  */
 
-const OTHER_OPTIONS = ["stop", "raw", "signal"];
+const OTHER_OPTIONS = ["stop", "raw", "truncate", "signal"];
+const [CROWDED, ROOMY] = [0.6, 0.5];
 
 /**
  * @param {any} prompt
@@ -36,10 +37,12 @@ class Reply {
 
   /**
    * @param {number[]} prompt
+   * @param {number} dropped
    * @param {(reply: Reply) => AsyncGenerator<any>} write
    */
-  constructor(prompt, write) {
+  constructor(prompt, dropped, write) {
     this.prompt = prompt;
+    this.dropped = dropped;
     this.#pieces = write(this);
   }
 
@@ -79,6 +82,23 @@ function checkPrompt(ids, { context, vocabulary }) {
     throw new RangeError(`the context is full: it holds ${context} tokens, and the prompt has ${ids.length}`);
   const stray = ids.find((id) => id < 0 || id >= vocabulary);
   if (stray) throw new RangeError(`the prompt has the id ${stray}, but the model knows ${vocabulary} tokens`);
+}
+
+/**
+ * A prompt that leaves room for a reply, and the number of messages that were dropped for that.
+ *
+ * @type {(text: Text, messages: Message[], context: number) => [number[], number]}
+ */
+function truncated(text, messages, context) {
+  let [prompt, dropped] = [text.prompt(messages, false), 0];
+  if (prompt.length <= CROWDED * context) return [prompt, dropped];
+  const [first, ...later] = messages.flatMap(({ role }, i) => (role === "user" ? [i] : []));
+  for (const turn of later) {
+    prompt = text.prompt([...messages.slice(0, first), ...messages.slice(turn)], false);
+    dropped = turn - first;
+    if (prompt.length <= ROOMY * context) break;
+  }
+  return [prompt, dropped];
 }
 
 /** @type {(rows: ChatManifest["options"], given: Record<string, any>) => Sampling & { maxTokens: number }} */
@@ -128,22 +148,23 @@ export async function openTask(manifest, files, openText, options = {}) {
   /** @type {Reply | null} */
   let latest = null;
 
-  /** @type {(prompt: unknown, raw: boolean) => number[]} */
-  function idsOf(prompt, raw) {
-    if (areIds(prompt)) return Array.from(prompt);
+  /** @type {(prompt: unknown, given: ChatOptions) => [ids: number[], dropped: number]} */
+  function idsOf(prompt, { raw, truncate }) {
+    if (areIds(prompt)) return [Array.from(prompt), 0];
     if (typeof prompt !== "string" && !(Array.isArray(prompt) && prompt.every(isMessage)))
       throw new TypeError(
         "a prompt is a string, an array of ids, or an array of objects with role and content",
       );
     if (!text)
       throw new TypeError("this model has no tokenizer: export it with one, or give it an array of ids");
-    return text.prompt(prompt, raw);
+    if (truncate && typeof prompt !== "string") return truncated(text, prompt, manifest.rules.context);
+    return [text.prompt(prompt, Boolean(raw)), 0];
   }
 
   /** @type {(prompt: unknown, given?: ChatOptions) => Reply} */
   function stream(prompt, given = {}) {
     const [{ maxTokens, ...sampling }, { signal }] = [numbersOf(manifest.options, given), given];
-    const [ids, listed] = [idsOf(prompt, Boolean(given.raw)), [given.stop ?? []].flat()];
+    const [[ids, dropped], listed] = [idsOf(prompt, given), [given.stop ?? []].flat()];
     checkPrompt(ids, manifest.rules);
     if (!listed.every((each) => typeof each === "string" || Number.isInteger(each)))
       throw new TypeError("stop takes ids or texts");
@@ -189,7 +210,7 @@ export async function openTask(manifest, files, openText, options = {}) {
       if (rest) yield rest;
     }
 
-    latest = new Reply([...ids], areIds(prompt) ? ofIds : ofText);
+    latest = new Reply([...ids], dropped, areIds(prompt) ? ofIds : ofText);
     return latest;
   }
 

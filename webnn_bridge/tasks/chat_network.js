@@ -33,7 +33,7 @@ export class Network {
    *
    * @type {(ids: number[], sampling: Sampling, step: number, isWanted: () => boolean) => Promise<number | null>}
    */
-  async nextId(ids, { temperature, topK, topP, seed }, step, isWanted) {
+  async nextId(ids, { temperature, topK, topP, repetitionPenalty, seed }, step, isWanted) {
     const [held, beforeLast] = [this.#held, ids.slice(0, -1)];
     await this.#rewind(beforeLast);
     const isNewPrompt = held.length < beforeLast.length;
@@ -47,12 +47,11 @@ export class Network {
     let { id } = await this.#read(ids, 1);
     if (id.data[0] < 0)
       throw new RangeError("the model's logits aren't finite; its device may compute in too few bits");
-    if (temperature)
-      ({ id } = await this.#run(
-        "sample",
-        Float32Array.of(temperature, topK, topP),
-        Uint32Array.of(seed, step),
-      ));
+    if (temperature || repetitionPenalty !== 1) {
+      const draw = [Float32Array.of(temperature, topK, topP), Uint32Array.of(seed, step)];
+      const seen = new Int32Array(this.#rules.context).map((_, i) => ids[i % ids.length]);
+      ({ id } = await this.#run("sample", ...draw, Float32Array.of(repetitionPenalty), seen));
+    }
     return isWanted() ? Number(id.data[0]) : null;
   }
 

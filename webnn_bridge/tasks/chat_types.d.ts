@@ -35,12 +35,16 @@ export interface ChatOptions {
   topK?: number | null;
   /** And then among the fewest of those that have this share of their probability. */
   topP?: number;
+  /** Above 1, the default, it makes each token of the prompt or of the reply so far less likely. */
+  repetitionPenalty?: number;
   /** Makes the samples repeat. */
   seed?: number | null;
   /** Ids or texts that end the reply, beside the model's own. They aren't part of it. */
   stop?: string | number | (string | number)[];
   /** Continues a string as it stands, with no template. */
   raw?: boolean;
+  /** Leaves out a chat's oldest turns to make room for the reply. */
+  truncate?: boolean;
   /** Cancels the reply, which then fails with the signal's reason. */
   signal?: AbortSignal;
 }
@@ -51,6 +55,8 @@ export type Ending = "stop" | "length" | "context" | "cancelled";
 export interface Reply<Piece> extends AsyncIterableIterator<Piece> {
   /** The ids that the reply follows. */
   readonly prompt: number[];
+  /** How many of the chat's messages `truncate` left out, from the user's first one on. */
+  readonly dropped: number;
   /** The new ids so far, without a stop token. */
   readonly ids: number[];
   readonly ended: Ending | null;

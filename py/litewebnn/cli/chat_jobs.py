@@ -23,14 +23,14 @@ async def load(data: bytes, tokenizer: dict[str, bytes], settings: dict[str, Any
 
 
 async def ask(prompt: Any, options: dict[str, Any]) -> None:
-    _kept["_chat"].stream(prompt, **options)
+    _kept["_chat"].stream(prompt, truncate=True, **options)
 
 
-async def listen() -> tuple[str, tuple[str, int, float] | None]:
-    """What the model writes in a moment. At the end, also why it ended, its tokens, and their rate."""
+async def listen() -> tuple[str, tuple[str, int, float, int] | None]:
+    """What the model writes in a moment. At the end, also why it ended, its tokens, their rate, and `dropped`."""
     reply, text, until = _kept["_chat"].latest, "", time.monotonic() + _SECONDS
     async for piece in reply:
         text += piece
         if time.monotonic() > until:
             return text, None
-    return text, (reply.ended, len(reply.ids), reply.tokens_per_second)
+    return text, (reply.ended, len(reply.ids), reply.tokens_per_second, reply.dropped)

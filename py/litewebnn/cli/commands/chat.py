@@ -21,6 +21,7 @@ _OPTIONS = {
     "temperature": (float, "default: 0, which is greedy"),
     "top_k": (int, "default: 50"),
     "top_p": (float, "default: 1"),
+    "repetition_penalty": (float, "default: 1, which is none"),
     "seed": (int, "default: a new one each time"),
 }
 _ENDINGS = {"length": "; --max-tokens cut it short", "context": "; the context is full"}
@@ -51,31 +52,35 @@ async def main(args: Namespace) -> None:
             raise ArgumentError("--system needs a model with a chat template")
         if not chats:
             notice("the model has no chat template, so it continues each text")
-        messages = opening
+        turns: list[dict[str, str]] = []
         async for line in _lines(args.prompt):
             if line == "/new":
-                messages = opening
+                turns = []
                 continue
-            asked = [*messages, {"role": "user", "content": line}]
+            asked = [*turns, {"role": "user", "content": line}]
             try:
-                answer = await _answer(call, asked if chats else line, options)
-                messages = [*asked, {"role": "assistant", "content": answer}]
+                answer, dropped = await _answer(call, opening + asked if chats else line, options)
+                if answer.strip():  # a model that has read a blank answer gives more of them
+                    turns = [*asked[dropped:], {"role": "assistant", "content": answer}]
             except LimitError as error:
                 if args.prompt is not None or not sys.stdin.isatty():
                     raise
-                notice(f"{error}; /new starts again")
+                notice(str(error))
 
 
-async def _answer(call: Worker, prompt: Any, options: dict[str, Any]) -> str:
+async def _answer(call: Worker, prompt: Any, options: dict[str, Any]) -> tuple[str, int]:
+    """Print the answer as it comes. Gives it, and how many old messages were dropped to make room for it."""
     await call(chat_jobs.ask, prompt, options)
     answer, end = "", None
     while not end:
         text, end = await call(chat_jobs.listen)
         say(text, end="\n" if end else "")
         answer += text
-    ending, count, rate = end
+    ending, count, rate, dropped = end
     notice(f"{count} tokens, {rate:.0f} a second{_ENDINGS.get(ending, '')}")
-    return answer
+    if dropped:
+        notice(f"to make room, the model has forgotten the {dropped} oldest messages")
+    return answer, dropped
 
 
 async def _lines(prompt: str | None) -> AsyncIterator[str]:

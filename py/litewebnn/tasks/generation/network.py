@@ -71,8 +71,11 @@ class Network:
             outputs = await self._run(ids, 1)
             if outputs["id"][0] < 0:
                 raise RangeError(NOT_FINITE)
-            if sampling.temperature:
-                outputs = await (self._sampler or await self._new_sampler()).run(*sampling.inputs(step))
+            if not sampling.is_plain_greedy:
+                sampler = self._sampler or await self._new_sampler()
+                penalty = np.array([sampling.repetition_penalty], np.float32)
+                seen = np.resize(np.array(ids, np.int32), self.rules.context)
+                outputs = await sampler.run(*sampling.inputs(step), penalty, seen)
             return int(outputs["id"][0]) if is_wanted() else None
 
     async def _new_sampler(self) -> Session:

@@ -15,7 +15,8 @@ TEMPERATURE = Option("temperature", "float32", 0, _MOST, "0 or more", 0, 0)
 TOP_K = Option("top_k", "int32", 1, _MOST, "1 or more, or None for all", 50, _MOST)
 TOP_P = Option("top_p", "float32", 1 / _MOST, 1, "above 0 and at most 1", 1, 1)
 SEED = Option("seed", "int32", -1e308, 1e308, "a whole number", 0, 0)
-OPTIONS = MAX_TOKENS, TEMPERATURE, TOP_K, TOP_P, SEED
+REPETITION_PENALTY = Option("repetition_penalty", "float32", 1, 100, "a number from 1 to 100", 1, 1)
+OPTIONS = MAX_TOKENS, TEMPERATURE, TOP_K, TOP_P, SEED, REPETITION_PENALTY
 
 NOT_FINITE = "the model's logits aren't finite; its device may compute in too few bits"
 
@@ -32,12 +33,21 @@ class Sampling(NamedTuple):
     top_k: float
     top_p: float
     seed: int
+    repetition_penalty: float
 
     @classmethod
-    def checked(cls, temperature: Any, top_k: Any, top_p: Any, seed: Any) -> Self:
+    def checked(
+        cls, temperature: Any, top_k: Any, top_p: Any, seed: Any, repetition_penalty: Any = 1
+    ) -> Self:
         SEED.checked(seed)
         seed = random.getrandbits(32) if seed is None else int(seed) % 2**32
-        return cls._make([TEMPERATURE.checked(temperature), TOP_K.checked(top_k), TOP_P.checked(top_p), seed])
+        settings = TEMPERATURE.checked(temperature), TOP_K.checked(top_k), TOP_P.checked(top_p)
+        return cls._make([*settings, seed, REPETITION_PENALTY.checked(repetition_penalty)])
+
+    @property
+    def is_plain_greedy(self) -> bool:
+        """Whether the largest of the model's own logits wins, so that no sampler has to run."""
+        return not self.temperature and self.repetition_penalty == 1
 
     def inputs(self, step: int) -> list[Array]:
         """The `settings` and the `counter` of `sampled`, for a reply that has `step` tokens so far."""
@@ -50,6 +60,13 @@ def greedy(logits: Operand) -> Operand:
     return ops.where(abs(logits.gather(best)).lesser(logits.like(np.inf)), best, best.like(-1))
 
 
+def penalized(logits: Operand, penalty: Operand, seen: Operand) -> Operand:
+    """The logits, with those of the `seen` ids lowered as `transformers` does it. Each id counts once."""
+    own = logits.gather(seen)
+    lowered = ops.where(own.lesser(own.like(0)), own * penalty, own / penalty)
+    return ops.scatter_elements(logits, seen, lowered)
+
+
 def sampled(logits: Operand, settings: Operand, counter: Operand) -> Operand:
     """An id at random. The temperature comes first, then top-k, and then top-p among the tokens that are left.
 
@@ -57,6 +74,7 @@ def sampled(logits: Operand, settings: Operand, counter: Operand) -> Operand:
     """
     temperature, top_k, top_p = ops.split(settings, 3)
     scaled = (logits - logits.reduce_max()) / temperature.clamp(min_value=1e-30)
+    top_k = ops.where(temperature.equal(temperature.like(0)), top_k.like(1), top_k)
     top_k = top_k.clamp(max_value=logits.size).cast("int32")
     given = [logits, ops.softmax(scaled, 0), top_k, top_p, _fraction(*ops.split(counter, 2))]
     first, *larger = [size for size in _SORTED if size < logits.size] + [logits.size]

@@ -123,11 +123,18 @@ class Signatures:
         return with_state(inputs, results, read, written, variables)
 
     def sampler(self) -> Program:
-        """The program that draws an `id` by the latest logits. It takes what `Sampling.inputs` gives."""
+        """The program that draws an `id` by the latest logits.
+
+        It takes what `Sampling.inputs` gives, then the penalty, and the ids so far, repeated to fill the context.
+        """
         logits = Operand(*self._logits)
-        inputs = {"settings": Operand((3,), logits.dtype), "counter": Operand((2,), np.dtype(np.uint32))}
-        results = {"id": sampling.sampled(logits, **inputs)}
-        return with_state(inputs, results, {_LOGITS: logits}, {}, {_LOGITS: zeros(self._logits)})
+        draw = {"settings": Operand((3,), logits.dtype), "counter": Operand((2,), np.dtype(np.uint32))}
+        past = {
+            "penalty": Operand((1,), logits.dtype),
+            "seen": Operand((self.rules.context,), np.dtype(np.int32)),
+        }
+        results = {"id": sampling.sampled(sampling.penalized(logits, **past), **draw)}
+        return with_state(draw | past, results, {_LOGITS: logits}, {}, {_LOGITS: zeros(self._logits)})
 
 
 def with_state(

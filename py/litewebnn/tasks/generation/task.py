@@ -31,6 +31,9 @@ if TYPE_CHECKING:
 Prompt = str | Messages | Sequence[int]
 Ending = Literal["stop", "length", "context", "cancelled"]
 
+_CROWDED, _ROOMY = 0.6, 0.5
+"""The share of the context above which a chat is truncated, and the share that it is cut down to."""
+
 
 class Reply:
     """A model's answer. `async for` gives its pieces as they are made: strings, or ids for a prompt of ids."""
@@ -38,6 +41,8 @@ class Reply:
     def __init__(self, write: Callable[["Reply"], AsyncIterator[Any]]):
         self.prompt: list[int] = []
         """The ids that the reply follows."""
+        self.dropped = 0
+        """How many of the chat's messages `truncate` left out, from the user's first one on."""
         self.ids: list[int] = []
         """The new ids so far, without a stop token."""
         self.ended: Ending | None = None
@@ -132,19 +137,21 @@ class Generator(Task):
         temperature: float = 0,
         top_k: int | None = 50,
         top_p: float = 1,
+        repetition_penalty: float = 1,
         seed: int | None = None,
         stop: Token | Sequence[Token] = (),
         raw: bool = False,
+        truncate: bool = False,
     ) -> Reply:
         """The reply, piece by piece. Temperature 0 is greedy.
 
         A string is a user's message if the model has a chat template, unless it is `raw`. `stop` adds ids or texts
-        to the model's own stop tokens.
+        to the model's own stop tokens. `truncate` leaves out a chat's oldest turns to make room for the reply.
         """
         if not self._network.sessions:
             raise BackendError("the task isn't compiled, or is closed: await task.compile()")
         MAX_TOKENS.checked(max_tokens)
-        sampling = Sampling.checked(temperature, top_k, top_p, seed)
+        sampling = Sampling.checked(temperature, top_k, top_p, seed, repetition_penalty)
         stops = [*self._rules.stops, *_listed(stop)]
         if tokenizer := self.tokenizer:
             stops = [*map(tokenizer.stop, stops)]
@@ -157,9 +164,12 @@ class Generator(Task):
 
         async def of_text(reply: Reply) -> AsyncIterator[str]:
             assert tokenizer
-            reply.prompt = (
-                tokenizer.encode(asked) if isinstance(asked, str) else await tokenizer.prompt(asked)
-            )
+            if isinstance(asked, str):
+                reply.prompt = tokenizer.encode(asked)
+            elif truncate:
+                reply.prompt, reply.dropped = await _truncated(tokenizer, asked, network.rules.context)
+            else:
+                reply.prompt = await tokenizer.prompt(asked)
             pieces = Pieces(tokenizer.decode, reply.prompt, texts)
             async for id in of_ids(reply):
                 if piece := pieces.add(id):
@@ -185,6 +195,23 @@ class Generator(Task):
             asked = [{"role": "user", "content": asked}]
         self.latest = Reply(of_text)
         return self.latest
+
+
+async def _truncated(tokenizer: Tokenizer, messages: Messages, context: int) -> tuple[list[int], int]:
+    """A prompt that leaves room for a reply, and the number of messages that were dropped for that.
+
+    A turn starts at a user's message. The last turn stays, and so does whatever is before the first. Once a turn is
+    dropped, the model has to read all the later ones again, so enough are dropped at once to last for a while.
+    """
+    prompt, dropped = await tokenizer.prompt(messages), 0
+    if len(prompt) <= _CROWDED * context:
+        return prompt, dropped
+    turns = [i for i, message in enumerate(messages) if message["role"] == "user"]
+    for turn in turns[1:]:
+        prompt, dropped = await tokenizer.prompt([*messages[: turns[0]], *messages[turn:]]), turn - turns[0]
+        if len(prompt) <= _ROOMY * context:
+            break
+    return prompt, dropped
 
 
 async def _written(
