@@ -1,9 +1,12 @@
 """Generation in a page, with Hugging Face's JavaScript, and the Chat demo."""
 
+from itertools import cycle
+
 import pytest
 import sentencepiece
 
 import litewebnn as lw
+from litewebnn.cli.converter_script import PARTS_AS_STRINGS
 from support.chat_files import (
     END,
     START,
@@ -21,7 +24,7 @@ from support.chat_files import (
     trained,
 )
 from support.shared import shared
-from support.visiting import demo_site, drop, refuses, settled, shows, visit
+from support.visiting import PHONE, demo_site, drop, refuses, settled, shows, visit
 
 
 async def written(data, backend, prompt):
@@ -84,40 +87,134 @@ async def test_a_template_gets_contents_in_the_form_that_it_takes(python, form):
     assert await python(prompted, files, "Why </s>?") == [*b"u:Why </s>?", END, *b"a:"]
 
 
+async def test_the_converters_template_is_filled_in_a_page(python):
+    template = PARTS_AS_STRINGS + TEMPLATES_BY_FORM["string"]
+    files = hub_files() | {"model": tiny(), "chat_template.jinja": template.encode()}
+    assert await python(prompted, files, "Why?") == [*b"u:Why?", END, *b"a:"]
+
+
 async def say(page, text):
     await page.fill("#message", text)
     await page.press("#message", "Enter")
 
 
-async def test_the_demo(browser_without_webnn, tmp_path):
-    (tmp_path / "tiny.litertlm").write_bytes(litertlm(tiny()))
-    for name, data in hub_files().items():
+async def reload(page):
+    await page.reload()
+    await settled(page)
+    await page.fill("#temperature", "0")
+
+
+async def transcript(page):
+    return await page.locator("#log p").all_text_contents()
+
+
+async def answers(page, question, remembered=(), model=TINY[0]):
+    """Ask, and check that the answer is LiteRT's after the `remembered` messages. Gives the new turn."""
+    await say(page, question)
+    await settled(page)
+    prompt = [START]
+    for role, text in zip(cycle("ua"), [*remembered, question]):
+        prompt += [*f"{role}:{text.strip()}".encode(), END]
+    prompt += b"a:"
+    ids = greedy(tiny(model), prompt, 129 - len(prompt), [END], penalty=1.1)
+    turn = [question, byte_tokenizer().decode(ids)]
+    assert await page.locator("#log p:not(.forgotten)").all_text_contents() == [*remembered, *turn]
+    assert ("context is full" in await page.inner_text("#status")) == (len(prompt + ids) > 128)
+    return turn
+
+
+@pytest.fixture(scope="module")
+async def demo(browser_without_webnn, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models")
+    (folder / "tiny.litertlm").write_bytes(litertlm(tiny()))
+    async with visit(browser_without_webnn, demo_site(folder), "chat/", viewport=PHONE) as page:
+        await settled(page)
+        yield page
+
+
+@pytest.fixture
+async def page(demo):
+    """The demo with a new chat, at temperature 0."""
+    await demo.click("#clear")
+    await demo.fill("#temperature", "0")
+    return demo
+
+
+LONG = "<b>é</b>" + " so" * 33
+"""With its answer, it fills the tiny model's context."""
+
+
+async def test_the_demo_samples_by_default(demo):
+    written = set()
+    await demo.evaluate("temperature.value = temperature.defaultValue")
+    for _ in range(4):
+        await demo.click("#clear")
+        await say(demo, "so " * 20)
+        await settled(demo)
+        written.add("".join(await transcript(demo)))
+    assert len(written) > 1
+
+
+async def test_old_turns_make_room_and_a_reload_keeps_them(page):
+    first = await answers(page, LONG)
+    assert float(await page.inner_text("#rate")) > 0 and await page.inner_text("#backend") == "NumPy"
+    await refuses(page, say(page, "And then? " * 14), "the context is full")
+    assert await transcript(page) == first and "And then?" in await page.input_value("#message")
+    assert await page.is_hidden("#forgotten")
+
+    second = await answers(page, "And then? " * 10 + "Go on.")
+    await page.fill("#message", "A draft")
+    await reload(page)
+    assert await transcript(page) == first + second and await page.input_value("#message") == "A draft"
+    assert await page.locator(".forgotten").all_text_contents() == first
+    assert await page.is_visible("#forgotten")
+
+    await page.click("#clear")
+    assert await page.is_hidden("#forgotten")
+    await page.evaluate("() => { send.click(); location.reload() }")
+    await page.wait_for_selector("#send:disabled")
+    await settled(page)
+    assert await transcript(page) == [] and await page.input_value("#message") == "A draft"
+
+
+async def test_a_stop_before_the_first_word_leaves_no_trace(page):
+    await page.fill("#message", "Hi")
+    await page.evaluate("() => { send.click(); document.getElementById('stop').click() }")
+    await shows(page, "#status", "Stopped")
+    assert await transcript(page) == [] and await page.input_value("#message") == "Hi"
+    await answers(page, LONG)
+
+
+async def test_a_double_click_on_send_only_sends(page):
+    await page.fill("#message", "so " * 20)
+    await page.evaluate("""() => {
+        send.click();
+        document.getElementById("stop").dispatchEvent(new MouseEvent("click", { detail: 2 }));
+    }""")
+    await settled(page)
+    assert len(await transcript(page)) == 2 and "Stopped" not in await page.inner_text("#status")
+
+
+async def test_no_file_wipes_the_chat_and_a_useless_one_is_refused(page, tmp_path):
+    turn = await answers(page, LONG)
+    for name, data, words in [
+        ("package.json", b"{}", "package.json is not a tokenizer's file"),
+        ("tokenizer.json", b"{}", "the tokenizer is not one that can be read"),
+        ("chat_template.jinja", b"", "empty"),
+        ("nothing.litertlm", b"", "empty"),
+    ]:
         (tmp_path / name).write_bytes(data)
+        await refuses(page, drop(page, tmp_path / name), words)
+    await refuses(page, drop(page, shared("models/hello_world_f32.tflite")), "a language model has")
+    assert await page.inner_text("#using") == "tiny.litertlm" and await page.is_enabled("#send")
 
-    async def answers(data, question):
-        await say(page, question)
-        await settled(page)
-        prompt = [START, *f"u:{question}".encode(), END, *b"a:"]
-        ids = greedy(data, prompt, 129 - len(prompt), [END])
-        assert await page.locator("#log p").all_text_contents() == [question, byte_tokenizer().decode(ids)]
-        assert ("context is full" in await page.inner_text("#status")) == (len(prompt + ids) > 128)
-
-    phone = {"width": 360, "height": 740}
-    async with visit(browser_without_webnn, demo_site(tmp_path), "chat/", viewport=phone) as page:
-        await settled(page)
-        await answers(tiny(), "<b>é</b>" + " so" * 33)
-        assert float(await page.inner_text("#rate")) > 0 and await page.inner_text("#backend") == "NumPy"
-        await refuses(page, say(page, "And then? " * 9), "the context is full")
-        assert await page.locator("#log p").count() == 2 and "And then?" in await page.input_value("#message")
-        await refuses(page, drop(page, shared("models/hello_world_f32.tflite")), "a language model has")
-
-        await page.click("#clear")
-        await page.evaluate("() => { send.click(); document.getElementById('stop').click() }")
-        await shows(page, "#status", "Stopped")
-
-        await drop(page, shared(f"field/models/{TINY[1]}.tflite"))
-        await shows(page, "#status", "Waiting for its tokenizer.json")
-        assert await page.is_disabled("#send") and await page.inner_text("#using") == f"{TINY[1]}.tflite"
-        await drop(page, *(tmp_path / name for name in hub_files()))
-        await settled(page)
-        await answers(tiny(TINY[1]), "Hello" + " so" * 34)
+    await drop(page, shared(f"field/models/{TINY[1]}.tflite"))
+    await shows(page, "#status", "Waiting for its tokenizer.json")
+    assert await page.is_disabled("#send") and await page.inner_text("#using") == f"{TINY[1]}.tflite"
+    files = hub_files() | {"package.json": b"{}"}
+    for name, data in files.items():
+        (tmp_path / name).write_bytes(data)
+    await drop(page, *(tmp_path / name for name in files))
+    await settled(page)
+    assert await transcript(page) == turn
+    await answers(page, "Hello" + " so" * 34, model=TINY[1])

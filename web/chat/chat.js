@@ -1,6 +1,5 @@
 import {
   element,
-  make,
   onModels,
   refuse,
   settings,
@@ -9,17 +8,16 @@ import {
   start,
   status,
 } from "../common/shell.js";
+import * as transcript from "./transcript.js";
 
 const python = start(["chat.py", "../common/runner.py"]);
 const [log, message] = [element("log"), element("message")];
 /** @type {Record<string, string>} */
 const ENDINGS = {
-  context: "The context is full. Start a new chat.",
+  context: "The answer was cut short, since the context is full.",
   cancelled: "Stopped.",
 };
 
-/** @type {{ role: string, content: string }[]} */
-let messages = [];
 /** @type {HTMLElement | undefined} The reply that is being written. */
 let bubble;
 /** @type {Promise<void> | undefined} */
@@ -41,25 +39,23 @@ python.addEventListener("piece", ({ detail }) => {
 
 /** @param {string} content */
 async function ask(content) {
-  const asked = [...messages, { role: "user", content }];
-  const [question, answer] = [make("p", { class: "user" }, content), make("p", { class: "assistant" })];
-  bubble = answer;
-  log.append(question, answer);
-  log.scrollTop = log.scrollHeight;
+  transcript.add("user", content);
+  const messages = transcript.messages();
+  bubble = transcript.add("assistant", "");
+  transcript.keep();
   status("Reading…", "busy");
   try {
-    const end = await python.call("reply", asked, Number(element("temperature").value), settings());
-    messages = [...asked, { role: "assistant", content: answer.textContent }];
-    if (!answer.textContent) answer.remove();
+    const end = await python.call("reply", messages, Number(element("temperature").value), settings());
+    const isAnswered = !transcript.withdrawUnanswered();
+    if (isAnswered) transcript.forget(end.dropped);
     showFigures(end);
     if (end.rate) showTiming(end.timing);
-    status(ENDINGS[end.ended] ?? end.timing.nodes, "done");
+    status(ENDINGS[end.ended] ?? (isAnswered ? end.timing.nodes : "The model gave no answer."), "done");
   } catch (error) {
-    question.remove();
-    answer.remove();
-    message.value ||= content;
+    transcript.withdrawUnanswered();
     refuse(error);
   }
+  transcript.keep();
 }
 
 /** @param {boolean} isBusy */
@@ -74,8 +70,7 @@ async function stop() {
 
 async function clear() {
   await stop();
-  messages = [];
-  log.replaceChildren();
+  transcript.clear();
   showFigures({ rate: 0, used: 0 });
   if (!element("send").disabled) status("Ready", "done");
 }
@@ -96,10 +91,19 @@ message.onkeydown = (/** @type {KeyboardEvent} */ event) => {
   event.preventDefault();
   element("send").click();
 };
-element("stop").onclick = stop;
+// Send and Stop take each other's place, so the second click of a double click would undo the first.
+const isRepeated = (/** @type {MouseEvent} */ click) => click.detail > 1;
+element("send").onclick = (/** @type {MouseEvent} */ click) => {
+  if (isRepeated(click)) click.preventDefault();
+};
+element("stop").onclick = (/** @type {MouseEvent} */ click) => {
+  if (!isRepeated(click)) stop();
+};
 element("clear").onclick = clear;
 element("temperature").oninput = () => (element("heat").value = element("temperature").value);
 element("temperature").oninput();
+transcript.restore();
+addEventListener("pagehide", transcript.keep);
 
 onModels(["chat.litertlm"], /\.(json|model|jinja)$/i, async (model, texts) => {
   const send = element("send");
@@ -112,8 +116,8 @@ onModels(["chat.litertlm"], /\.(json|model|jinja)$/i, async (model, texts) => {
     if (model) showModel(model);
     if (model || !texts.length) element("missing").hidden = Boolean(model);
     send.disabled = Boolean(missing);
-    await clear();
-    if (missing) status(missing, "waiting");
+    showFigures({ rate: 0, used: 0 });
+    status(missing ?? "Ready", missing ? "waiting" : "done");
   } catch (error) {
     send.disabled = wasDisabled;
     throw error;

@@ -3,10 +3,14 @@
 from typing import Any
 
 import litewebnn as lw
+from litewebnn.io.packed import SETTINGS, TOKENIZERS
 from litewebnn.tasks.generation import Generator, Reply
 from litewebnn.tasks.kinds import made
 from litewebnn.tasks.parts import Parts, opened
 from runner import Answerer, Settings, panel, read
+
+REPETITION_PENALTY = 1.1
+"""Without one, a small model often repeats itself until its context is full."""
 
 answerer: Answerer | None = None
 """The runner that compiles `task` for the visitor's choice."""
@@ -19,8 +23,13 @@ early: dict[str, bytes] = {}
 async def load(model: Any, texts: list[Any], settings: Settings) -> str | None:
     """Take a model, its tokenizer's files or both. Gives what is still missing."""
     global answerer, task, parts, early
-    files = early | {file.name: await read(file, bytes) for file in texts}
-    if not (new := await read(model, opened) if model else parts):
+    known = [file for file in texts if file.name in (*TOKENIZERS, *SETTINGS)]  # a hub's folder has others too
+    if empty := [file.name for file in known if not file.size]:
+        raise lw.FileError(f"{empty[0]} is empty.")
+    if texts and not known and model is None:
+        raise lw.FileError(f"{texts[0].name} is not a tokenizer's file, such as tokenizer.json.")
+    files = early | {file.name: await read(file, bytes) for file in known}
+    if not (new := parts if model is None else await read(model, opened)):
         early = files
         return "Waiting for a model"
     new, early = new._replace(tokenizer={**(new.tokenizer or {}), **files}), {}
@@ -36,14 +45,16 @@ async def load(model: Any, texts: list[Any], settings: Settings) -> str | None:
 async def reply(messages: list[dict[str, str]], temperature: float, settings: Settings) -> dict[str, Any]:
     assert answerer and task and task.tokenizer
     # A model with no chat template continues the last text.
+    prompt = messages if task.tokenizer.chats else messages[-1]["content"]
     answer = task.stream(
-        messages if task.tokenizer.chats else messages[-1]["content"], temperature=temperature
+        prompt, temperature=temperature, repetition_penalty=REPETITION_PENALTY, truncate=True
     )
     await answerer.switch(settings)
     async for text in answer:
         lw.page.send("piece", {"text": text, **statistics(answer, task.context)})
     ms = 1000 / answer.tokens_per_second if answer.tokens_per_second else 0
-    return statistics(answer, task.context) | {"ended": answer.ended, "timing": panel(ms, task.report)}
+    end = {"ended": answer.ended, "dropped": answer.dropped, "timing": panel(ms, task.report)}
+    return statistics(answer, task.context) | end
 
 
 def stop() -> None:
@@ -52,4 +63,5 @@ def stop() -> None:
 
 
 def statistics(answer: Reply, context: int) -> dict[str, Any]:
-    return {"rate": answer.tokens_per_second, "used": min(len(answer.prompt + answer.ids) / context, 1)}
+    used = min(len(answer.prompt + answer.ids) / context, 1)
+    return {"rate": answer.tokens_per_second, "used": used}
