@@ -26,7 +26,7 @@ let replying;
 /** @param {{ rate: number, used: number }} figures */
 function showFigures({ rate, used }) {
   element("rate").textContent = rate ? rate.toFixed(0) : "–";
-  element("context").textContent = `${Math.ceil(used * 100)}%`;
+  element("context").textContent = used ? `${Math.ceil(used * 100)}%` : "–";
 }
 
 python.addEventListener("piece", ({ detail }) => {

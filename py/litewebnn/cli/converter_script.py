@@ -57,4 +57,7 @@ def main(name: str, revision: str, recipe: str, folder: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    try:
+        main(*sys.argv[1:])
+    except Exception as error:
+        sys.exit(f"litert-torch, which takes decoder-only language models, failed with {error!r}")
