@@ -5,9 +5,10 @@ import venv
 
 import jinja2
 import pytest
+from litert_lm_builder.runtime.proto.llm_metadata_pb2 import LlmMetadata
 
 from litewebnn.cli import converter, main
-from litewebnn.cli.converter_script import PARTS_AS_STRINGS
+from litewebnn.cli.converter_script import mended
 from litewebnn.hosting import SetupError
 from support.chat_files import TEMPLATES_BY_FORM
 
@@ -52,5 +53,15 @@ def test_an_environment_is_kept_only_if_all_of_these_pins_were_installed(tmp_pat
 def test_a_template_of_strings_takes_litert_lms_lists_of_parts():
     parts = [{"type": "text", "text": text} for text in ("Why", " not?")]
     messages = [{"role": "system", "content": "Hi"}, {"role": "user", "content": parts}]
-    template = jinja2.Template(PARTS_AS_STRINGS + TEMPLATES_BY_FORM["string"])
+    template = jinja2.Template(
+        mended(LlmMetadata(jinja_prompt_template=TEMPLATES_BY_FORM["string"])).jinja_prompt_template
+    )
     assert template.render(messages=messages, eos_token="|") == "s:Hi|u:Why not?|a:"
+
+
+@pytest.mark.parametrize(
+    ("template", "start"), [("<s>{{ messages }}", ""), ("{{ bos_token }}", "<s>"), ("", "<s>")]
+)
+def test_a_start_token_is_left_to_a_template_that_spells_it(template, start):
+    metadata = mended(LlmMetadata(jinja_prompt_template=template, start_token={"token_str": "<s>"}))
+    assert metadata.start_token.token_str == start and bool(metadata.jinja_prompt_template) == bool(template)

@@ -5,7 +5,7 @@ It runs in the converter's environment, which has no litewebnn.
 
 import sys
 from importlib import import_module
-from pathlib import Path
+from typing import Any
 
 _CONTEXT, _PREFILL = 1280, 64
 _FILES = ["*.json", "*.jinja", "merges.txt", "tokenizer.model", "model*.safetensors"]
@@ -32,27 +32,29 @@ def fetched(name: str, revision: str) -> str:
         sys.exit(f"the hub didn't give it: {error}")
 
 
-def template_file(model: str, folder: str) -> str | None:
-    """Write the model's chat template, if it has one, in a form that LiteRT-LM can fill. Gives the path."""
-    tokenizer = import_module("transformers").AutoTokenizer.from_pretrained(model, trust_remote_code=False)
-    if not tokenizer.chat_template:
-        return None
-    path = Path(folder, "template.jinja")
-    path.write_text(PARTS_AS_STRINGS + tokenizer.get_chat_template(), "utf-8")
-    return str(path)
+def mended(metadata: Any) -> Any:
+    """The converter's `LlmMetadata`, changed so that LiteRT-LM makes the same prompts as `transformers`."""
+    if template := metadata.jinja_prompt_template:
+        metadata.jinja_prompt_template = PARTS_AS_STRINGS + template
+        start = metadata.start_token.token_str
+        if start and start in template:  # LiteRT-LM would put it there a second time
+            metadata.ClearField("start_token")
+    return metadata
 
 
 def main(name: str, revision: str, recipe: str, folder: str) -> None:
     model = fetched(name, revision)
     # The converter imports TensorFlow for a schema alone, and LiteRT has the same one.
     sys.modules["tensorflow.lite.python"] = import_module("ai_edge_litert")
+    bundler = import_module("litert_torch.generative.export_hf.core.litert_lm_builder")
+    build_metadata = bundler.build_llm_metadata
+    vars(bundler)["build_llm_metadata"] = lambda *arguments: mended(build_metadata(*arguments))
     import_module("litert_torch.generative.export_hf.export").export(
         model,
         folder,
         prefill_lengths=[_PREFILL],
         cache_length=_CONTEXT,
         quantization_recipe=recipe,
-        jinja_chat_template_override=template_file(model, folder),
     )
 
 
