@@ -91,6 +91,8 @@ def shown(result: Any) -> Answer:
         return {"found": scored(result[:MOST_RANKED])}
     if isinstance(result, Entities):
         return {"marked": result.pieces(), "found": [(f"{x.text} ({x.label})", x.score) for x in result]}
+    if isinstance(result, lw.tasks.Transcript):
+        return {"text": result.text or "Nothing is said."}
     drawing = result.scene().svg()
     if isinstance(result, lw.tasks.Depth):
         return {"drawing": str(drawing), "text": f"Depth: {result}."}

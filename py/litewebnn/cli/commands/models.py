@@ -1,33 +1,45 @@
-"""Convert the demos' classifier and sentence encoder, or their language model, from the Hugging Face hub."""
+"""Convert the demos' classifier and sentence encoder, a language model or a Whisper, from the Hugging Face hub."""
 
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from litewebnn.cli import converter, hub, whisper
+from litewebnn.errors import ArgumentError
 from litewebnn.hosting import site
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="then give it to demo or site as --models")
     parser.add_argument(
-        "--weights", choices=["int8", "float16", "float32"], default="int8", help="how they are stored (int8)"
+        "--weights",
+        choices=["int4", "int8", "float16", "float32"],
+        default="int8",
+        help="how they are stored (int8); a language model takes int8 or int4",
     )
-    parser.add_argument(
-        "--chat", action="store_true", help="make smollm2.litertlm in their place; this installs PyTorch"
+    other = parser.add_mutually_exclusive_group()
+    other.add_argument(
+        "--chat",
+        nargs="?",
+        const=converter.SMOLLM,
+        metavar="HUB_NAME",
+        help=f"make a language model in their place ({converter.SMOLLM}); this installs PyTorch",
     )
-    parser.add_argument(
+    other.add_argument(
         "--speech",
         nargs="?",
         const=whisper.USUAL,
         metavar="HUB_NAME",
-        help="make a Whisper: tiny, or one such as base",
+        help=f"make a Whisper in their place ({whisper.USUAL}), or a size such as base",
     )
 
 
 def main(args: Namespace) -> None:
-    if args.speech:
-        site.write(whisper.converted(args.speech, args.weights), args.folder)
-        return
-    site.write(
-        {"smollm2.litertlm": converter.smollm()} if args.chat else hub.converted(args.weights), args.folder
-    )
+    if args.chat is not None:
+        files = converter.converted(args.chat, args.weights)
+    elif args.weights == "int4":
+        raise ArgumentError("--weights int4 is only for --chat")
+    elif args.speech is not None:
+        files = whisper.converted(args.speech, args.weights)
+    else:
+        files = hub.converted(args.weights)
+    site.write(files, args.folder)
