@@ -145,3 +145,9 @@ Answerer.run = run_and_wait
         await page.click("#stop")
         await shows(page, "#status", "Stopped")
         assert await page.is_hidden("#stop") and await page.is_visible("#save")
+
+
+async def test_the_playground(browser, folder):
+    async with visit(browser, demo_site(), "playground/") as page:
+        await drop(page, folder / "whisper-random.tflite", folder / "one window.wav")
+        await shows(page, "#answer", "bee<b><b><b> r")

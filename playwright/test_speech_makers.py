@@ -24,7 +24,9 @@ def expected():
     paths = recordings.recordings().values()
     answers = recordings.makers_answers(whisper.USUAL, paths)
     texts = ["".join(text for *_, text in answer["segments"]).strip() for answer in answers]
-    return {path.read_bytes(): [answer["language"], text] for path, answer, text in zip(paths, answers, texts)}
+    return {
+        path.read_bytes(): [answer["language"], text] for path, answer, text in zip(paths, answers, texts)
+    }
 
 
 async def heard(url, sounds, backend):
@@ -39,7 +41,9 @@ async def test_in_floats_it_gives_transformers_text(python, expected, backend):
     assert await python(heard, "floats.tflite", [*expected], backend) == [*expected.values()]
 
 
-async def test_its_export_in_int8_gives_most_of_the_same_words(browser_without_webnn, expected, figure, tmp_path):
+async def test_its_export_in_int8_gives_most_of_the_same_words(
+    browser_without_webnn, expected, figure, tmp_path
+):
     lw.tasks.prepare(model_file("int8")).export(tmp_path)
     script = "async (file) => (await task.run(Uint8Array.from(atob(file), (c) => c.charCodeAt(0)))).text"
     async with loaded_task(browser_without_webnn, tmp_path) as task:
@@ -53,5 +57,10 @@ async def test_its_export_in_int8_gives_most_of_the_same_words(browser_without_w
 async def test_nothing_is_heard_in_noise():
     task, random = await lw.tasks.load(model_file("int8")), np.random.default_rng(0)
     clicks = random.normal(0, 0.002, 160000) + 0.8 * (random.random(160000) < 3e-5)
-    for sound in np.zeros(160000), random.normal(0, 0.1, 160000), clicks, 0.3 * np.sin(np.arange(160000) * 0.17):
+    for sound in (
+        np.zeros(160000),
+        random.normal(0, 0.1, 160000),
+        clicks,
+        0.3 * np.sin(np.arange(160000) * 0.17),
+    ):
         assert (await task(sound)).text == ""

@@ -18,7 +18,6 @@ from support.onnx_cases import in_onnxruntime
 from support.onnx_models import MAKERS, check, encoder, floats, ints, parsed, with_weights_beside
 from support.oracle import LiteRt, assert_close
 from support.shared import shared
-from support.tiny_files import one_operator
 
 X, WEIGHTS = floats(2, 4), floats(4, 3)
 DENSE = parsed("g (float[N, 4] x) => (float[N, 3] y) { hidden = MatMul(x, w)  y = Relu(hidden) }", w=WEIGHTS)
@@ -246,9 +245,3 @@ def test_a_model_is_a_module_to_fine_tune():
     module = nn.Pretrained(lw.load(DENSE), output="hidden", train="w")
     module(X).sum().backward()
     np.testing.assert_allclose(module.weights["w"].grad, X.sum(0)[:, None].repeat(3, 1), rtol=1e-5)
-
-
-@pytest.mark.parametrize("kind", ["Erf", "Tan", "Softsign", "Selu", "Atan", "Sinh"])
-async def test_a_flex_operator_that_is_one_of_ours_runs(kind):
-    expected = in_onnxruntime(parsed(f"g (float[2, 4] x) => (y) {{ y = {kind}(x) }}"), [X])
-    assert_close(await outputs_of(one_operator(f"Flex{kind}", X).bytes(), X), expected, 1e-5)

@@ -102,7 +102,7 @@ def changed(change):
         (b"\n<!DOCTYPE html>", "looks like a web page"),
         (b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer"),
         (b"\x1f\x8b\x08\0\0\0\0\0", "gzip"),
-        (b"\x08\x07\x12\x07pytorch", "an ONNX model"),
+        (b"\x08\x07\x12\x07pytorch", "not a whole ONNX model"),
         (b"\0\0PK\x03\x04\x14\0", r"\.task bundle"),
         (changed(lambda file: vars(file.model).update(version=4)).bytes(), "schema version 4, not 3"),
         (b"just some words", "lacks the identifier TFL3"),

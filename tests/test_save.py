@@ -108,7 +108,7 @@ def test_vectors(name):
 def test_every_webnn_operator_has_a_way():
     ways = {name for name, op in OPERATORS.items() if op.define or name in ENCODERS}
     assert OPERATORS.keys() - ways == {
-        *("numpy_function", "subgraph", "top_k", "suppress", "fourier", "magnitude", "bitcast"),
+        *("numpy_function", "subgraph", "suppress", "magnitude", "bitcast"),
         *("loop", "host"),
         "identity",
         "detach",

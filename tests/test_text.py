@@ -191,7 +191,7 @@ async def test_entities_show_themselves():
     assert "&lt;b&gt; <mark" in found._repr_html_() and found.to_dict()["found"][2]["text"] == "Cafés"
 
 
-@pytest.mark.parametrize(("words", "length"), [(0, 32), (30, 32), (31, 64), (300, 512)])
+@pytest.mark.parametrize(("words", "length"), [(0, 16), (30, 32), (31, 48), (300, 512)])
 async def test_a_model_of_any_length_is_padded_only_under_a_mask(words, length, tmp_path):
     for has_mask, places in (True, length), (False, words + 2):
         task = await lw.tasks.load(of_any_length(has_mask), tokenizer=VOCABULARY, kind="embedding")

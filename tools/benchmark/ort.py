@@ -94,7 +94,9 @@ async def _page(bench: Bench, files: Files) -> AsyncIterator[Page]:
             yield page
 
 
-async def cold_times(bench: Bench, files: Files, scripts: Sequence[tuple[str, dict[str, Any]]]) -> list[float]:
+async def cold_times(
+    bench: Bench, files: Files, scripts: Sequence[tuple[str, dict[str, Any]]]
+) -> list[float]:
     """The median time of each script in a new page. Its dict has its constants."""
     times: list[list[float]] = [[] for _ in scripts]
     for _ in range(min(bench.rounds, _MOST_ROUNDS)):

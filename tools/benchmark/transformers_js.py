@@ -1,4 +1,4 @@
-"""Exported tasks beside transformers.js, which reads the same folder of the hub. Both have two threads, and no WebNN."""
+"""Exported tasks beside transformers.js, on the same folder of the hub. Both have two threads, and no WebNN."""
 
 import tempfile
 from functools import cache
@@ -62,7 +62,9 @@ async def embeddings(bench: Bench) -> None:
     async with bench.in_new_browser(webnn=False) as plain:
         for name, dtype in ("minilm", "fp32"), ("minilm_quantized", "q8"):
             path = FILES[name].path()
-            hub = {f"hub/{file.name}": file for file in path.parents[1].glob("*.json")} | {f"hub/onnx/{path.name}": path}
+            hub = {f"hub/{file.name}": file for file in path.parents[1].glob("*.json")} | {
+                f"hub/onnx/{path.name}": path
+            }
             task = await lw.tasks.load(path)
             with tempfile.TemporaryDirectory() as folder:
                 task.export(Path(folder, "exported"))

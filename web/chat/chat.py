@@ -24,8 +24,6 @@ async def load(model: Any, texts: list[Any], settings: Settings) -> str | None:
     """Take a model, its tokenizer's files or both. Gives what is still missing."""
     global answerer, task, parts, early
     known = [file for file in texts if file.name in (*TOKENIZERS, *SETTINGS)]  # a hub's folder has others too
-    if empty := [file.name for file in known if not file.size]:
-        raise lw.FileError(f"{empty[0]} is empty.")
     if texts and not known and model is None:
         raise lw.FileError(f"{texts[0].name} is not a tokenizer's file, such as tokenizer.json.")
     files = early | {file.name: await read(file, bytes) for file in known}

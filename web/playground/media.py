@@ -6,7 +6,7 @@ import litewebnn as lw
 from litewebnn.io import audio
 from litewebnn.tasks.feeds import SoundFeed
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.ports import is_language_model, takes_text
+from litewebnn.tasks.ports import is_language_model, is_whisper, takes_text
 from litewebnn.tasks.text.feed import TextFeed
 from litewebnn.tasks.text.outputs import with_given_files
 from litewebnn.tasks.tokenization.files import FORMATS
@@ -28,13 +28,17 @@ def medium_of(parts: Parts, sound: Sound | None = None) -> str | None:
         return "text"
     # A row of any length may be of any numbers, so it is a sound only if the visitor has given it one.
     is_given_one = sound and (sound.input is None or any(sound.input is x for x in parts.model.inputs))
-    return "sound" if SoundFeed.fits(parts) or (is_given_one and may_hear(parts)) else None
+    return (
+        "sound"
+        if is_whisper(parts.model) or SoundFeed.fits(parts) or (is_given_one and may_hear(parts))
+        else None
+    )
 
 
 def may_hear(parts: Parts) -> bool:
     """A row that takes any length is short in the file, and fits only once its rate is known."""
     is_free = any(info.shape_signature[-1:] == (-1,) for info in parts.model.inputs)
-    return SoundFeed.fits(parts._replace(sample_rate=1 if is_free else None))
+    return is_whisper(parts.model) or SoundFeed.fits(parts._replace(sample_rate=1 if is_free else None))
 
 
 def needs_vocabulary(parts: Parts) -> bool:
@@ -45,6 +49,8 @@ def lacking(medium: str, parts: Parts) -> str | None:
     """What the model needs and neither its file nor the visitor has told."""
     if medium != "sound":
         return None if with_given_files(parts).files.keys() & {*FORMATS} else "vocabulary"
+    if is_whisper(parts.model):
+        return None
     try:
         SoundFeed(parts)
     except lw.ArgumentError:

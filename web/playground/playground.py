@@ -23,6 +23,7 @@ from litewebnn.io.sound_files import open_sound
 from litewebnn.loading import ModelFile
 from litewebnn.tasks.kinds import fitting
 from litewebnn.tasks.parts import Parts
+from litewebnn.tasks.ports import is_whisper
 from runner import Array, Runner, Settings, open_photo, read, stoppable, timing
 from runner import stop as stop  # for the page to call
 from vision import RANGES, range_source, usual_range
@@ -95,7 +96,7 @@ def whole() -> media.Sound | str | None:
 
 def filling() -> media.Sound | str | None:
     """The sound or the text, if it is what the inputs are made of."""
-    return None if medium == "prompt" else whole()
+    return None if medium == "prompt" or (medium and is_whisper(parts.model)) else whole()
 
 
 def described(info: lw.TensorInfo, shape: tuple[int, ...]) -> dict[str, Any]:

@@ -83,6 +83,8 @@ def _keeps_rows_apart(node: Node, stacked: Container[Operand]) -> bool:
     only_first = x in stacked and not any(other in stacked for other in node.inputs[1:])
     if op is ops.reshape or op is ops.require:
         return True
+    if op in _QUANTIZERS and not (all(z in stacked for z in node.inputs) or (only_first and x.rank)):
+        return False  # the scale and the zero point must keep the same shape, of the input's rank
     if op.elementwise or op in (ops.expand, *_QUANTIZERS) or (op is ops.matmul and y.rank > 2):
         return all(
             (z.rank, z.shape[:1]) == (y.rank, y.shape[:1])

@@ -41,6 +41,8 @@ def lower(graph: Graph, target: Target) -> tuple[Graph, dict[Node, str]]:
         graph = layout.convert(graph, "nhwc", lambda node: str(node["filter_layout"]))
     if any(node.op is ops.quantize_linear for node in graph.work):
         graph = rewrite(rewrite(graph, quantized.integer_product), quantized.round_trip)
+    if any(node.op is ops.is_nan for node in graph.work):
+        graph = rewrite(graph, spellings.masked_rows)
     if any(x.dtype.itemsize == 8 for node in graph.work for x in node.outputs):
         graph = rewrite(graph, longs.avoided)
     graph = rewrite(graph, tidy.idle, tidy.chains, tidy.plain_transpose, for_work, tidy.repeats())
@@ -64,4 +66,4 @@ def _unfit(node: Node, target: Target, with_weights: bool = True) -> str | None:
 def _unknown(node: Node) -> str | None:
     if has_formula(node) or node.op in KERNELS or node.op in fusion.VIEWS:
         return None
-    return "Python iterations a loop" if node.op is ops.loop else "it has no shader"
+    return "the schedule repeats a loop's body" if node.op is ops.loop else "it has no shader"

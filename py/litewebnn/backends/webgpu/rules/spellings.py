@@ -15,7 +15,7 @@ from litewebnn.backends.webgpu.kernels.rows import REDUCTIONS
 from litewebnn.backends.webgpu.shader import MOST_READ
 from litewebnn.graph import Node, Operand, constant, shapes
 from litewebnn.graph.ir import as_list
-from litewebnn.graph.rewrite import Replacement, Rule
+from litewebnn.graph.rewrite import Replacement, Rule, rule_for
 from litewebnn.ops.movement import pad_by_gathers
 from litewebnn.ops.resampling import neighbours
 from litewebnn.passes import fit, windows, workarounds
@@ -165,3 +165,15 @@ def _along_one_line(node: Node, x: Operand) -> Replacement:
     pieces = op(ops.reshape(lines, [outer, count, _PIECE, inner]), axes=[2])
     total = ops.reshape(op(pieces, axes=[1]), y.shape)
     return total / size if node.op is ops.reduce_mean else total
+
+
+@rule_for(ops.is_nan)
+def masked_rows(node: Node) -> Replacement:
+    """PyTorch finds a wholly masked row by its softmax's NaN. Ours gives none, so the test looks at the logits."""
+    part = node.input.made_by(ops.slice)
+    if not (softmax := (part or node).input.made_by(ops.softmax)):
+        return None
+    logits = softmax.input
+    peaks = logits.reduce_max(axes=[softmax["axis"]], keep_dimensions=True)
+    is_masked = peaks.lesser(peaks.like(np.finfo(logits.dtype).min)).expand(logits.shape)
+    return part.again(input=is_masked) if part else is_masked
