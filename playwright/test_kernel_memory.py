@@ -201,3 +201,21 @@ async def test_exports_share_one_engine_until_the_last_is_closed(browser, adder,
         await page.evaluate("held[1].close()")
         await page.request_gc()
         assert await page.evaluate("memories.map((memory) => Boolean(memory.deref()))") == [False]
+
+
+async def test_large_attention_is_computed_in_pieces(python):
+    async def attended(*inputs):
+        b = lw.GraphBuilder()
+        q, k, v = (b.input(name, x.shape) for name, x in zip("qkv", inputs))
+        session = await b.build({"y": b.softmax(q @ k, 3) @ v}).compile("numpy")
+        work = [entry.work for entry in await session.profile(*inputs, runs=1)]
+        return (await session.run(*inputs))["y"], sum(each.startswith("softmax") for each in work)
+
+    random = np.random.default_rng(0)
+    q, k, v = (
+        random.normal(size=(2, 2, *shape)).astype(np.float32) for shape in [(1100, 6), (6, 2000), (2000, 5)]
+    )
+    found, pieces = await python(attended, q, k, v)
+    weights = np.exp(q.astype(float) @ k)
+    np.testing.assert_allclose(found, weights @ v / weights.sum(3, keepdims=True), atol=1e-5)
+    assert pieces == 12

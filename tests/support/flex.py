@@ -10,7 +10,11 @@ FUNCTIONS = {
         for kind in "Erf Erfc Tan Reciprocal Selu Asin Acos Atan Sinh Cosh Softsign".split()
     },
     **{kind: kind.lower() for kind in "IsNan IsInf IsFinite Sub Mul Maximum Minimum".split()},
-    "Rint": "round", "AddV2": "add", "RealDiv": "div", "ClipByValue": "clamp", "Transpose": "permute",
+    "Rint": "round",
+    "AddV2": "add",
+    "RealDiv": "div",
+    "ClipByValue": "clamp",
+    "Transpose": "permute",
 }
 """PyTorch's name for each."""
 _BINARY = {"AddV2", "Sub", "Mul", "RealDiv", "Maximum", "Minimum"}

@@ -48,6 +48,9 @@ def _lowered(
         graph = layout.convert(graph, "nhwc", _filter_layout)
     if not _QUANTIZERS.isdisjoint([node.op for node in graph.nodes]):
         graph = rewrite(graph, *tidy.RULES, _for_work(*windows.BEFORE_INTEGERS, *integers.RULES))
+    if any(node.op is ops.softmax for node in graph.work):
+        rewriter = Rewriter(graph)
+        graph = rewriter.apply(attention.piece_by_piece.given(is_shared=rewriter.is_shared))
     rules = _for_work(
         *windows.RULES,
         *norms.RULES,

@@ -1,5 +1,6 @@
-"""The rule that has attention stop where its mask does, so that a long cache costs only as much as is in it."""
+"""Rules for attention: it stops where its mask does, and its largest scores are made a piece at a time."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -10,6 +11,9 @@ from litewebnn.backends.wasm.records import MASKED
 from litewebnn.graph import Node, Operand, Operator, TensorType
 from litewebnn.graph.rewrite import Replacement, rule_for
 from litewebnn.passes.strides import Strided
+
+_LARGEST_WHOLE, _PIECE = 32 << 20, 3 << 20
+"""Scores of more bytes than the first are made in pieces of the second, which a processor's cache holds."""
 
 
 @rule_for(fused.strided_product)
@@ -44,3 +48,26 @@ def up_to_the_mask(node: Node, is_shared: Callable[[Operand], bool]) -> Replacem
             result: Operand = node.op(*node.types, **{**node.arguments, "a": shares}, terms=seen)
             return result
     return None
+
+
+@rule_for(ops.matmul)
+def piece_by_piece(node: Node, is_shared: Callable[[Operand], bool]) -> Replacement:
+    """Compute a large softmax(queries @ keys) @ values for some rows of one head at a time."""
+    softmax = node.input.made_by(ops.softmax)
+    product = softmax and softmax.input.made_by(ops.matmul)
+    if not (softmax and product) or is_shared(softmax.output) or is_shared(product.output):
+        return None
+    scores, sides, last = product.output, [*product.inputs, node["b"]], product.output.rank - 1
+    if scores.nbytes <= _LARGEST_WHOLE or softmax["axis"] != last or len({x.shape[:-2] for x in sides}) > 1:
+        return None
+    heads, (rows, columns) = math.prod(scores.shape[:-2]), scores.shape[-2:]
+    step = max(_PIECE // (columns * scores.dtype.itemsize), 1)
+    if rows <= step:
+        return None
+    by_head = [ops.reshape_to(x, (heads, *x.shape[-2:])) for x in sides]
+    pieces = []
+    for head in range(heads):
+        queries, keys, values = (ops.cut(x, 0, head, 1) for x in by_head)
+        for row in range(0, rows, step):
+            pieces.append(ops.softmax(ops.cut(queries, 1, row, min(step, rows - row)) @ keys, 2) @ values)
+    return ops.concat(pieces, 1).reshape(node.output.shape)
