@@ -44,6 +44,7 @@ STEADY = {
     "silence": np.zeros(16000 * 65),
     "hiss": np.random.default_rng(0).normal(0, 0.05, 16000 * 40),
     "hum": 0.1 * np.sin(np.arange(160000) * 0.02) + np.random.default_rng(0).normal(0, 1e-3, 160000),
+    "clicks": np.random.default_rng(0).normal(0, 2e-3, 160000) + 0.8 * (np.arange(160000) % 23456 == 99),
     "a moment": np.ones(100) / 2,
 }
 
@@ -59,13 +60,15 @@ async def test_a_long_pause_is_passed_over(task):
     assert 49 <= heard.segments[0].start <= 51 and heard.segments[-1].end <= 57.3
 
 
-async def test_a_window_is_dropped_if_the_model_hears_no_speech():
+@pytest.mark.parametrize("is_sure", [False, True])
+async def test_a_window_with_no_speech_is_dropped_unless_its_words_are_sure(is_sure):
     weights = {name: x.copy() for name, x in whispers.weights().items()}
+    weights["model.decoder.embed_tokens.weight"] *= 1 if is_sure else 0.1
     weights["model.decoder.layer_norm.bias"][0] = 10
     weights["model.decoder.embed_tokens.weight"][:, 0] = 0
     weights["model.decoder.embed_tokens.weight"][whispers.IDS["nospeech"], 0] = 10
     deaf = await lw.tasks.load(whisper.to_bytes(whispers.CONFIG, weights, whispers.files(), "float32"))
-    assert await deaf(whispers.samples("long")) == Transcript("", None, [])
+    assert bool((await deaf(whispers.samples("long"))).segments) == is_sure
 
 
 async def test_progress_grows_and_a_cancelled_call_leaves_the_task_sound(task):

@@ -69,9 +69,9 @@ def steady_frames(features: Operand, frames: Operand) -> Operand:
     Silence, hiss and hum are steady, and Whisper would make up words for them. Speech changes several times a second.
     """
     blocks = FRAMES // _BLOCK
-    levels = features.reshape([_GROUPS, features.shape[1] // _GROUPS, blocks, _BLOCK]).reduce_mean(
-        axes=[1, 3]
-    )
+    groups = features.reshape([_GROUPS, features.shape[1] // _GROUPS, FRAMES]).reduce_mean(axes=[1])
+    lasting = groups.reshape([_GROUPS, blocks, 2, _BLOCK // 2]).reduce_min(axes=[3])  # a click doesn't count
+    levels = lasting.reduce_mean(axes=[2])
     steps = (ops.cut(levels, 1, 1, blocks - 1) - ops.cut(levels, 1, 0, blocks - 1)).abs().reduce_max(axes=[0])
     starts = constant(np.arange(blocks - 1) * _BLOCK, "int32")
     changes = steps.greater(steps.like(_CHANGE / _DECIBELS)).logical_and((starts + 2 * _BLOCK).lesser(frames))

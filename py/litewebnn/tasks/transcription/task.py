@@ -1,5 +1,6 @@
 """Transcribes a sound of any length, 30 seconds at a time."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -27,8 +28,9 @@ from litewebnn.tasks.transcripts import Segment, Transcript
 Progress = Callable[[float, Transcript], object]
 
 _UNKNOWN = -1
-_NO_SPEECH = 0.4
-"""A window's words are dropped if "no speech" is likelier than this, and than the mean of its tokens."""
+_NO_SPEECH, _UNSURE = 0.6, math.exp(-1)
+"""OpenAI's limits: a window's words are dropped if "no speech" is likelier than the first, and its mean token less
+likely than the second. Lower limits lose unclear speech."""
 _LONG_PAUSE, _LEAD = 500, 50
 """A window isn't heard if it starts with so many steady frames. The next starts so many before the first change."""
 
@@ -191,7 +193,8 @@ class Transcriber(Task):
             token, position = zero.like(vocabulary.transcribe), 2
         no_speech = ops.item(ops.softmax(logits, 0), vocabulary.no_speech)
         window = decoded(tracer, step, vocabulary, token, position, self._context)
-        is_silent = no_speech.greater(ops.max(window.mean_probability, no_speech.like(_NO_SPEECH)))
+        is_unsure = window.mean_probability.lesser(no_speech.like(_UNSURE))
+        is_silent = no_speech.greater(no_speech.like(_NO_SPEECH)).logical_and(is_unsure)
 
         def collect() -> list[Operand]:
             done, count = collect_segments(tracer, window, vocabulary, first, frames)
