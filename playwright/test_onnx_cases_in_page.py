@@ -45,7 +45,12 @@ async def test_what_those_leave_out_agrees_with_onnxruntime(python, backend):
         *((name, "integer_product") for name in ("qdq", "qlinear conv", "qgemm")),
         *(
             (name, "rounded_product")
-            for name in ("dynamic MatMulInteger", "dynamic ConvInteger", "4 bits, rounding")
+            for name in (
+                "dynamic MatMulInteger",
+                "dynamic ConvInteger",
+                "dynamic ConvInteger with a bias",
+                "4 bits, rounding",
+            )
         ),
         *((name, "quantized_product") for name in ("4 bits with zero points", "weights alone")),
         ("qlinear Add", "add_bytes"),

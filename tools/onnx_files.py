@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import onnx
+import onnxruntime
 from huggingface_hub import snapshot_download
 from PIL import Image
 
@@ -160,21 +162,29 @@ def makers_answers() -> dict[str, Any]:
 
 
 def _kokoro(file: str) -> Callable[[], Path]:
-    """Kokoro, with its spectra as a second output, and a stored table in their place for the layers after them.
+    """Kokoro, cut at its pitch and at its spectra. Each is an output, and the layers after it read a stored one.
 
-    It takes the phases of those, many of which are rounding noise. So the whole has no one right waveform: ONNX
-    Runtime's own moves by 46% when its optimizations are turned off.
+    Kokoro sums its pitch into a phase, and then takes the angles of spectra that are nearly zero. Both magnify rounding
+    errors, so the whole has no one right waveform: ONNX Runtime's own moves by 46% when its optimizations are turned
+    off. The stored values are what ONNX Runtime computes in the float file.
     """
 
-    def path() -> Path:
-        import onnx
+    def uncut(name: str) -> tuple[onnx.ModelProto, list[onnx.NodeProto]]:
+        model = onnx.load(_on_the_hub("onnx-community/Kokoro-82M-v1.0-ONNX", f"onnx/{name}")())
+        return model, [x for x in model.graph.node if x.op_type == "STFT" or x.output[0] == _KOKORO_PITCH]
 
-        if not (kept := cache() / "onnx/kokoro" / file).exists():
-            model = onnx.load(_on_the_hub("onnx-community/Kokoro-82M-v1.0-ONNX", f"onnx/{file}")())
-            (transform,) = (node for node in model.graph.node if node.op_type == "STFT")
-            table = np.random.default_rng(0).normal(0, 0.1, (1, _KOKORO_FRAMES, 11, 2)).astype(np.float32)
-            model.graph.initializer.append(onnx.numpy_helper.from_array(table, transform.output[0]))
-            transform.output[0] = model.graph.output.add(name="spectra").name
+    def path() -> Path:
+        if not (kept := cache() / "onnx/kokoro_in_parts" / file).exists():
+            original, cuts = uncut("model.onnx")
+            names = [original.graph.output.add(name=node.output[0]).name for node in cuts]
+            feed = {
+                name: np.array(x, np.int64 if "ids" in name else np.float32) for name, x in _SPEECH.items()
+            }
+            values = onnxruntime.InferenceSession(original.SerializeToString()).run(names, feed)
+            model, cuts = uncut(file)
+            for node, value, name in zip(cuts, values, ["pitch", "spectra"], strict=True):
+                model.graph.initializer.append(onnx.numpy_helper.from_array(value, node.output[0]))
+                node.output[0] = model.graph.output.add(name=name).name
             kept.parent.mkdir(parents=True, exist_ok=True)
             onnx.save(model, kept)
         return kept
@@ -182,40 +192,17 @@ def _kokoro(file: str) -> Callable[[], Path]:
     return path
 
 
-MINILM, _KOKORO_FRAMES = "Xenova/all-MiniLM-L6-v2", 8161
+MINILM, _KOKORO_PITCH = "Xenova/all-MiniLM-L6-v2", "/encoder/Reshape_output_0"
 _TEXT, _OCR, _MOS = {"input_ids": [1, 128]}, "rapidocr-onnxruntime==1.4.4", "speechmos==0.0.1.1"
 _PHONEMES = [
     1,
-    0,
-    20,
-    0,
-    59,
-    0,
-    24,
-    0,
-    120,
-    0,
-    27,
-    0,
-    100,
-    0,
-    3,
-    0,
-    35,
-    0,
-    120,
-    0,
-    62,
-    0,
-    122,
-    0,
-    24,
-    0,
-    17,
-    0,
-    2,
+    *(x for phoneme in (20, 59, 24, 120, 27, 100, 3, 35, 120, 62, 122, 24, 17, 2) for x in (0, phoneme)),
 ]
-_SPEECH = {"input_ids": [[0, 50, 83, 54, 156, 57, 135, 16, 65, 156, 87, 158, 54, 46, 0]], "speed": [1]}
+_SPEECH = {
+    "input_ids": [[0, 50, 83, 54, 156, 57, 135, 16, 65, 156, 87, 158, 54, 46, 0]],
+    "style": np.random.default_rng(0).normal(0, 0.1, (1, 256)),
+    "speed": [1],
+}
 _VOICE: dict[str, Any] = {"given": _SPEECH, "is_plain": False, "varies": True}
 
 FILES = {

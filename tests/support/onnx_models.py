@@ -340,6 +340,31 @@ for kind, x, stored in ("MatMulInteger", ROWS, TABLE), ("ConvInteger", IMAGE, wh
         scale=f32(0.01),
         rounds=True,
     )
+    graph(
+        f"dynamic {kind} with a low zero point",
+        f"""g (float{list(x.array.shape)} x) => (y) {{ q, s, z = DynamicQuantizeLinear(x)  sums = {kind}(q, w, z, zero)
+            real = Cast<to = 1>(sums)  both = Mul(s, scale)  y = Mul(real, both) }}""",
+        x.array,
+        w=whole(
+            u8, *stored.shape, low=6, high=13
+        ),  # one large weight elsewhere leaves the others so few steps
+        zero=u8(9),
+        scale=f32(0.01),
+        rounds=True,
+    )
+graph(
+    "dynamic ConvInteger with a bias",
+    """g (float[1, 4, 6, 7] x) => (y) { q, s, z = DynamicQuantizeLinear(x)  sums = ConvInteger(q, w, z, zero)
+        both = Mul(s, scale)  steps = Div(bias, both)  floor = Floor(steps)  whole = Cast<to = 6>(floor)
+        term = Reshape(whole, shape)  all = Add(sums, term)  real = Cast<to = 1>(all)  y = Mul(real, both) }""",
+    IMAGE.array,
+    w=whole(u8, 16, 4, 3, 3),
+    zero=u8(99),
+    scale=f32(0.01),
+    bias=floats(16),
+    shape=ints(1, -1, 1, 1),
+    rounds=True,
+)
 
 # ONNX Runtime's fused operators
 VECTOR, MASK, IDS = (

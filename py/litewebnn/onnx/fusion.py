@@ -24,25 +24,49 @@ def fused(graph: OnnxGraph) -> OnnxGraph:
     return OnnxGraph(graph.inputs, graph.outputs, kept[::-1])
 
 
+def _maker(makers: Makers, tensor: OnnxTensor | None, *kinds: str) -> OnnxOperator | None:
+    operator = makers.get(tensor)
+    return operator if operator and operator.kind in kinds and operator.inputs else None
+
+
 def _dynamic_product(rescaling: OnnxOperator, makers: Makers) -> OnnxOperator | None:
     """One operator for Cast(product(DynamicQuantizeLinear(x), weights)) * (the scale of x * that of the weights)."""
-
-    def maker(tensor: OnnxTensor | None, *kinds: str) -> OnnxOperator | None:
-        operator = makers.get(tensor)
-        return operator if operator and operator.kind in kinds and operator.inputs else None
-
     if len(rescaling.inputs) != 2:
         return None
-    for sums, scale in rescaling.inputs, rescaling.inputs[::-1]:
-        cast, scales = maker(sums, "Cast"), maker(scale, "Mul")
-        product = cast and maker(cast.inputs[0], *_FUSED)
-        rounding = product and maker(product.inputs[0], "DynamicQuantizeLinear")
-        if not (scales and product and rounding and len(product.inputs) > 2 and len(rounding.outputs) == 3):
+    for real, scale in rescaling.inputs, rescaling.inputs[::-1]:
+        cast, scales = _maker(makers, real, "Cast"), _maker(makers, scale, "Mul")
+        if not (cast and scales):
+            continue
+        sums, bias = _biased_convolution(cast.inputs[0], scale, makers) or (cast.inputs[0], None)
+        product = _maker(makers, sums, *_FUSED)
+        rounding = product and _maker(makers, product.inputs[0], "DynamicQuantizeLinear")
+        if not (product and rounding and len(product.inputs) in (3, 4) and len(rounding.outputs) == 3):
             continue
         (_, weights, zero_point, *own_zero_point), (_, own_scale, own_zero) = product.inputs, rounding.outputs
         others = [tensor for tensor in scales.inputs if tensor is not own_scale]
         are_stored = all(tensor and tensor.value for tensor in (weights, *others, *own_zero_point))
         if zero_point is own_zero and len(scales.inputs) == 2 and len(others) == 1 and are_stored:
-            inputs = [rounding.inputs[0], weights, *others, *own_zero_point]
+            inputs = [rounding.inputs[0], weights, *others, *(own_zero_point or [None]), bias]
             return product._replace(kind=_FUSED[product.kind], inputs=inputs, outputs=rescaling.outputs)
     return None
+
+
+def _biased_convolution(
+    sums: OnnxTensor | None, scale: OnnxTensor | None, makers: Makers
+) -> tuple[OnnxTensor | None, OnnxTensor] | None:
+    """The two terms of `ConvInteger + Reshape(Cast(Floor(bias / scale)))`, which is how some tools add a bias."""
+    addition = _maker(makers, sums, "Add")
+    if not addition or not (product := _maker(makers, addition.inputs[0], "ConvInteger")):
+        return None
+    steps, term = [], addition.inputs[-1]
+    for kind in "Reshape", "Cast", "Floor", "Div":
+        if not (step := _maker(makers, term, kind)):
+            return None
+        steps.append(step.inputs[-1])
+        term = step.inputs[0]
+    shape, filter = steps[0] and steps[0].value, (*product.inputs, None)[1]
+    if not (shape and term and term.value and filter and filter.value and steps[-1] is scale):
+        return None
+    per_channel = [1, -1, *[1] * (filter.value.rank - 2)]
+    fits = term.value.shape == filter.value.shape[:1] and shape.evaluate().tolist() == per_channel
+    return (addition.inputs[0], term) if fits else None

@@ -1,6 +1,8 @@
 """Matrix products."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -14,28 +16,52 @@ def flipped(x: Operand) -> Operand:
     return ops.transpose(x, permutation=[*range(x.rank - 2), x.rank - 1, x.rank - 2])
 
 
-def centred(whole: Operand, zero_point: Operand, bits: int = 8) -> tuple[Operand, Operand | None]:
-    """Stored integers as int8, which the kernels take, and what is left of their zero points if that isn't 0."""
+def with_zero_points(
+    product: Callable[[Operand, Operand], Operand],
+    whole: Operand,
+    scale: Operand,
+    zero_point: Operand,
+    bits: int = 8,
+) -> Operand:
+    """A `product` of int8 weights and their scale, which the kernels take, for weights with any zero points.
+
+    The weights are [outputs, depth, ...], with parameters for each block of the depth. The result has its outputs along
+    axis 1. A zero point's share is the sum of each block of the input, which further outputs of the same product give.
+    A sum made apart wouldn't see the input as a backend rounds it, and the zero point would magnify the difference.
+    """
     middle = 1 << bits - 1 if whole.dtype == np.uint8 else 0
-    if middle:  # both sums wrap around
-        whole = ops.cast(whole + (256 - middle), "int8")
-    left = zero_point.evaluate().astype(np.float32) - middle
-    return whole, constant(left) if left.any() else None
+    signed = ops.cast(whole + (256 - middle), "int8") if middle else whole  # both sums wrap around
+    offsets = zero_point.evaluate().astype(np.float32) - middle
+    if not offsets.any():
+        return product(signed, scale)
+    outputs, blocks = whole.shape[0], scale.shape[1]
+    ones = np.eye(blocks, dtype=np.int8).repeat(math.prod(whole.shape[1:]) // blocks, axis=1)
+    scales = [
+        ops.expand(scale, (outputs, *scale.shape[1:])),
+        pieces.filled((blocks, *scale.shape[1:]), 1, scale.dtype),
+    ]
+    y = product(
+        ops.concat([signed, constant(ones.reshape(blocks, *whole.shape[1:]))], 0), ops.concat(scales, 0)
+    )
+    sums, shares = (
+        ops.cut(y, 1, outputs, blocks),
+        ops.reshape(scale * constant(offsets), [scale.shape[0], blocks]),
+    )
+    own = (
+        sums @ ops.transpose(shares)
+        if blocks > 1
+        else sums * ops.along(ops.reshape(shares, [shares.size]), [1], y.rank)
+    )
+    return ops.cut(y, 1, 0, outputs) - own
 
 
 def narrow_product(
     x: Operand, whole: Operand, scale: Operand, zero_point: Operand, bits: int = 8, rounds_input: bool = False
 ) -> Operand:
     """x @ ((whole - zero_point) * scale).T, for weights [outputs, depth] with parameters for each block of them."""
-    rows, (signed, offsets) = (
-        ops.reshape_to(x, [math.prod(x.shape[:-1]), x.shape[-1]]),
-        centred(whole, zero_point, bits),
-    )
-    y = ops.quantized_product(rows, signed, scale, bits=max(bits, 4), rounds_input=rounds_input)
-    if offsets:
-        blocks = scale.shape[1]
-        sums = ops.reduce_sum(ops.reshape(rows, [rows.shape[0], blocks, rows.shape[1] // blocks]), axes=[2])
-        y -= sums @ ops.transpose(offsets * scale)
+    rows = ops.reshape_to(x, [math.prod(x.shape[:-1]), x.shape[-1]])
+    product = partial(ops.quantized_product, rows, bits=max(bits, 4), rounds_input=rounds_input)
+    y = with_zero_points(product, whole, scale, zero_point, bits)
     return ops.reshape_to(y, [*x.shape[:-1], whole.shape[0]])
 
 

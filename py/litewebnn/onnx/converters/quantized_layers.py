@@ -202,26 +202,20 @@ def dynamic_convolution(
     filter: Operand,
     scale: Operand,
     zero_point: Maybe = None,
+    bias: Maybe = None,
     *,
     group: int = 1,
     kernel_shape: Ints = (),
     **sliding: Any,
 ) -> Operand:
-    """A zero point's share is the sum of each window, which is a convolution of one channel."""
+    def product(signed: Operand, scale: Operand) -> Operand:
+        return convolve(op, x, ops.dynamic_weights(signed, scale), **sliding)
+
     scale, zero_point = parameters(filter, scale, zero_point, filter.dtype, axis=0)
     if group > 1 or x.rank > 4:
-        return convolve(op, x, ops.dequantize_linear(filter, scale, zero_point), group=group, **sliding)
-    signed, offsets = linalg.centred(filter, zero_point)
-    y = convolve(op, x, ops.dynamic_weights(signed, scale), **sliding)
-    if not offsets:
-        return y
-    total, ones = (
-        ops.reduce_sum(x, axes=[1], keep_dimensions=True),
-        constant(np.ones((1, 1, *filter.shape[2:])), x.dtype),
-    )
-    return y - convolve(op, total, ones, **sliding) * ops.along(
-        reshaped(offsets * scale, [scale.size]), [1], x.rank
-    )
+        return convolve(op, x, ops.dequantize_linear(filter, scale, zero_point), bias, group=group, **sliding)
+    y = linalg.with_zero_points(product, filter, scale, zero_point)
+    return y + ops.along(bias, [1], x.rank) if bias else y
 
 
 @converts("com.microsoft.DynamicQuantizeLSTM", like=recurrent.network)
