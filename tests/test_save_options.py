@@ -291,3 +291,13 @@ def test_a_quantized_model_is_a_module(name):
     if x.dtype.itemsize == 1:
         pixels = RANDOM.integers(0, 256, x.shape[1:], np.uint8)
         assert_close([saved.inputs[0].from_picture(pixels)], [x.dequantize(x.from_picture(pixels))], 1e-6)
+
+
+def test_a_rewritten_file_keeps_all_its_signatures():
+    data = shared("format/multi_signatures.tflite").read_bytes()
+    model = lw.load(data)
+    rewritten = model.to_bytes(weights="float16")
+    assert [*lw.load(rewritten).signatures] == [*model.signatures] == ["add", "sub"]
+    for name, signature in model.signatures.items():
+        inputs = {info.name: np.float32([5]) for info in signature.inputs}
+        assert LiteRt(rewritten).call(name, inputs) == LiteRt(data).call(name, inputs)

@@ -153,20 +153,25 @@ class Model:
             return file
         from litewebnn.tflite import writer  # a page that saves nothing needn't wait for this import
 
-        program = replace(
-            self._main,
-            inputs=self.inputs if normalization is None else meanings.normalized(self.inputs, normalization),
-            stated_outputs=self.outputs if labels is None else meanings.labelled(self.outputs, labels),
-        )
+        def described(program: Program) -> Program:
+            inputs, outputs = program.inputs, program.outputs
+            return replace(
+                program,
+                inputs=inputs if normalization is None else meanings.normalized(inputs, normalization),
+                stated_outputs=outputs if labels is None else meanings.labelled(outputs, labels),
+            )
+
         if file:
-            return writer.amended(file, self._main, program, self.files)
-        files = without_labels(self.files, (info.labels for info in self.outputs))
-        signatures = (
-            {}
-            if self.source
-            else {name: program if x is self._main else x for name, x in self.signatures.items()}
+            return writer.amended(file, self._main, described(self._main), self.files)
+        signatures = self.signatures if len(self.signatures) > 1 else {}
+        origin = self._main.function.origin
+        main = next((name for name, x in signatures.items() if x.function.origin == origin), None)
+        first = (
+            {main: described(signatures[main])} if main else {writer.ONLY_SIGNATURE: described(self._main)}
         )
-        return writer.write(signatures or {writer.ONLY_SIGNATURE: program}, files, weights, free_batch)
+        files = without_labels(self.files, (info.labels for info in self.outputs))
+        others = {name: x for name, x in signatures.items() if name != main}
+        return writer.write(first | others, files, weights, free_batch)
 
     def export(
         self,
