@@ -11,6 +11,7 @@ python dev.py exports     run all the shared models as exports
 python dev.py webgpu      run all the shared models and vectors on WebGPU
 python dev.py onnx        run all of ONNX's own cases, and real ONNX files, on each backend
 python dev.py speech      hold the hub's Whisper to `transformers` on ten recordings
+python dev.py docs        run the docs' commands on the hub's models, which converts two language models
 python dev.py field       run all the scripts of faults that were found in use
 python dev.py billion     run a language model with a billion 4-bit weights in a page, from Python and as an export
 python dev.py soak        watch the memory over long runs
@@ -54,6 +55,7 @@ TASKS = {
     "webgpu": [[PYTHON, "-m", "pytest", "playwright/test_webgpu.py", "--long"]],
     "onnx": [[PYTHON, "-m", "pytest", *ONNX_TESTS, "--long"]],
     "speech": [[PYTHON, "-m", "pytest", "playwright/test_speech_makers.py", "--long"]],
+    "docs": [[PYTHON, "-m", "pytest", "playwright/test_docs.py::test_shell", "--long"]],
     "field": [[PYTHON, "-m", "pytest", "playwright/test_field_scripts.py", "--long"]],
     "billion": [[PYTHON, "tools/billion.py"]],
     "soak": [[PYTHON, "-m", "pytest", "playwright/test_long_runs.py", "--long"]],

@@ -1,4 +1,7 @@
-"""Every example in the README and the docs runs."""
+"""Every example in the README and the docs runs.
+
+Tiny models stand in for the hub's. With `--long`, the commands that download or convert those run too.
+"""
 
 import os
 import re
@@ -28,7 +31,7 @@ TEXT_MODELS = {
     "tagger": ("ner.tflite", "bert-base-NER"),
 }
 """The file and the hub's folder that each tiny model of text stands in for."""
-SHOWN = {"things": "cat", "yamnet": "Silence", "reviews": "[abc]", "whisper": "e"}
+SHOWN = {"things": "cat", "yamnet": "Silence", "reviews": "[abc]", "whisper": "e", "smollm2": r"[^]{20,}"}
 """What a page shows, by the export that it imports. Any other shows 1.0."""
 
 
@@ -42,6 +45,7 @@ def lay_out(page, folder):
         "classifier.tflite": shared("models/mobilenet_v2_uint8.tflite"),
         "photo.jpg": ROOT / "web/classify/cat.jpg",
         "texts/tinyshakespeare.txt": shared("inputs/tinyshakespeare.txt"),
+        "models/smollm2.litertlm": shared("field/faults/tiny_hybrid_llm.litertlm"),
         "examples/train_gpt.py": ROOT / "examples/train_gpt.py",
     }
     named = {
@@ -148,7 +152,7 @@ async def test_the_tutorials_page_ranks_its_answers(browser, cli, tmp_path):
 
 
 @pytest.mark.parametrize("page", having("sh"))
-def test_shell(page, tmp_path, webnn_executable):
+def test_shell(page, tmp_path, webnn_executable, length):
     """The README's installs the package, so it starts from a clone and an empty environment."""
     folder, programs = tmp_path / "my clone", Path(sys.executable).parent
     folder.mkdir()
@@ -161,14 +165,16 @@ def test_shell(page, tmp_path, webnn_executable):
     quick = {"LITEWEBNN_BROWSER": webnn_executable, "PIP_COMPILE": "false"}
     how = {"cwd": folder, "env": headless | quick, "text": True}
     for program, *args in commands(page):
-        if program == "hf":  # it needs the hub, so `lay_out` has put a stand-in there
+        needs_the_hub = program == "hf" or {"--chat", "--speech", "tools/check_chat.py"} & {*args}
+        if needs_the_hub and length(True, False):
             continue
+        args = [str(ROOT / x) if x.startswith("tools/") else x for x in args]
         command = [programs / program, *args, *["--steps=2"] * ("train_gpt" in " ".join(args))]
         if program == "pytest":  # the fixtures must leave a later test free to run an event loop
             (folder / "test_later.py").write_text("import asyncio\ndef test(): asyncio.run(asyncio.sleep(0))")
             command.append("test_later.py")
         if args[0] != "demo":
-            subprocess.run(command, check=True, timeout=500, **how)
+            subprocess.run(command, check=True, timeout=length(500, 3000), **how)
             continue
         if args[1:] == ["public"]:
             (folder / "public/index.html").write_text("<!doctype html>")
