@@ -10,7 +10,7 @@ from litewebnn.cli import main
 from support.exported_tasks import exported_vectors
 from support.in_page import answers
 from support.onnx_cases import in_onnxruntime
-from support.onnx_models import colours_folder, encoder, encoder_folder, with_weights_beside
+from support.onnx_models import MIXED_TEXTS, colours_folder, encoder, encoder_folder, with_weights_beside
 from support.oracle import assert_close
 from support.visiting import demo_site, drop, refuses, settled, shows, visit
 
@@ -28,8 +28,9 @@ async def test_fetch_brings_the_weights_beside_a_model(python, tmp_path):
 
 
 async def test_a_folder_gives_the_same_vectors_in_a_page_and_as_an_export(python, visitor, tmp_path):
-    folder, texts = encoder_folder(tmp_path / "site/tiny"), ["Good cafés", "", "bad good " * 20]
-    expected = await (await lw.tasks.load(folder))(texts)
+    folder, texts = encoder_folder(tmp_path / "site/tiny"), ["Good cafés", *MIXED_TEXTS]
+    task = await lw.tasks.load(folder)
+    expected = np.concatenate([await task(text) for text in texts])
     await python.page.mount(folder.parent)
     (vectors,), _ = await python(answers, "tiny", [texts], {}, {})
     np.testing.assert_allclose(vectors, expected, atol=1e-5)

@@ -8,6 +8,8 @@ import pytest
 import litewebnn as lw
 from support.onnx_cases import in_onnxruntime
 from support.onnx_models import (
+    MIXED_TEXTS,
+    PIECES,
     colours,
     colours_folder,
     encoder,
@@ -107,3 +109,43 @@ def test_a_language_model_whose_cache_grows_is_refused_with_advice():
             logits = Gather(table, input_ids) }"""
     with pytest.raises(lw.ArgumentError, match=r"cache grows.*\.litertlm"):
         lw.tasks.prepare(parsed(text, table=floats(9, 9)))
+
+
+@pytest.fixture
+def run_shapes(monkeypatch):
+    """The shape of the first input of each run of a session."""
+    shapes, run = [], lw.Session.run
+    monkeypatch.setattr(lw.Session, "run", lambda self, *x: shapes.append(x[0].shape) or run(self, *x))
+    return shapes
+
+
+@pytest.mark.parametrize(
+    "how",
+    [
+        {"kind": "embedding"},
+        {"kind": "entities", "labels": ["O", *(f"B-{i}" for i in range(7))], "scores": "softmax"},
+    ],
+)
+async def test_a_list_runs_in_batches_and_gives_each_texts_own_answer(how, run_shapes):
+    task = await lw.tasks.load(encoder(), tokenizer="\n".join(PIECES).encode(), **how)
+    together = await task(MIXED_TEXTS)
+    assert run_shapes[2:] == [
+        (2, 128),
+        (5, 48),
+        (8, 32),
+        (8, 32),
+        (16, 16),
+    ]  # after the longest text's two windows
+    for text, found in zip(MIXED_TEXTS, together, strict=True):
+        alone = await task(text)
+        if task.kind == "embedding":
+            np.testing.assert_allclose(found, alone[0], atol=1e-5)
+        else:
+            assert [*found] == [each._replace(score=pytest.approx(each.score, abs=1e-5)) for each in alone]
+
+
+async def test_a_file_with_a_batch_of_one_built_in_runs_each_text_alone(run_shapes):
+    free, fixed = [await lw.tasks.load(encoder(n), tokenizer="\n".join(PIECES).encode()) for n in (0, 1)]
+    vectors = await fixed(MIXED_TEXTS)
+    assert {batch for batch, _ in run_shapes} == {1}
+    np.testing.assert_allclose(vectors, await free(MIXED_TEXTS), atol=1e-5)

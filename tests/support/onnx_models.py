@@ -564,14 +564,29 @@ def colours_folder(folder, **processor):
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", "cafe", "##s"]
 
 
-def encoder():
-    """One layer of attention over a text of any length, with a norm."""
+MIXED_TEXTS = [
+    " ".join(np.random.default_rng(i).choice(["good", "bad", "cafe"], count))
+    for i, count in enumerate([*range(1, 30), 40, 0, 100, 600, 90, 3, 3])
+]
+"""They make full batches, part-filled ones, and a text that is left alone. One has several windows."""
+
+
+def encoder(batch=0):
+    """One layer of attention over a text of any length, with a norm. With a `batch`, that size is built into it."""
     text = """g (int64[batch, length] input_ids, int64[batch, length] attention_mask) =>
             (float[batch, length, 8] last_hidden_state) {
         x = Gather(table, input_ids)  k = Transpose<perm = [0, 2, 1]>(x)  scores = MatMul(x, k)
         row = Unsqueeze(attention_mask, one)  seen = Cast<to = 9>(row)  masked = Where(seen, scores, low)
-        shares = Softmax(masked)  mixed = MatMul(shares, x)  last_hidden_state = LayerNormalization(mixed, scale) }"""
-    return parsed(text, table=floats(len(PIECES), 8) / 2, one=ints(1), low=f32(-1e30), scale=floats(8))
+        shares = Softmax(masked)  mixed = MatMul(shares, x)  rows = Reshape(mixed, shape)
+        last_hidden_state = LayerNormalization(rows, scale) }"""
+    return parsed(
+        text,
+        table=floats(len(PIECES), 8) / 2,
+        one=ints(1),
+        low=f32(-1e30),
+        scale=floats(8),
+        shape=ints(batch, -1, 8),
+    )
 
 
 def encoder_folder(folder):

@@ -62,6 +62,8 @@ export interface TaskManifest {
   reader_options: string[];
   /** What a call gives for a list, if it takes one. `tasks/pipeline.py` explains it. */
   lists: "listed" | "stacked" | null;
+  /** For a task of text: how many texts of each padded length make a batch. */
+  batch_sizes: Record<number, number>;
   /** The models that the pipelines run. */
   models: Manifest[];
   /** It has a signature for each pipeline. */

@@ -3,6 +3,7 @@
 import { arrayType, converted } from "../export/arrays.js";
 import { Host } from "../export/host.js";
 import { open, Queue, RUN_AS_GIVEN } from "../export/model.js";
+import { batches, runBatch } from "./batches.js";
 import { filled, stacked } from "./forms.js";
 
 /**
@@ -11,7 +12,8 @@ import { filled, stacked } from "./forms.js";
  * @import { Task } from "./types.js"
  *
  * @typedef {Exported & Signature} Model
- * @typedef {{ state: Data[] }} Memory What a tracker keeps between frames.
+ * @typedef {{ state: Data[], batched?: Data[] }} Memory What a tracker keeps between frames, and the outputs of the
+ *   model's first run, if that has been done as a part of a batch.
  * @typedef {(settings: any, files: File[], options: Options) => any} OpenReader
  *   It gives the function that makes a pipeline's medium of what a call is given, and of the call's options.
  */
@@ -114,33 +116,39 @@ export async function openTask(manifest, files, openReader, options = {}, client
   /**
    * A model of any length has a signature for each length that its pipeline asks for.
    *
-   * @type {(inputs: any[], settings: { model: number, output: number, shape: number[] }) => Promise<Data[]>}
+   * @type {(inputs: any[], settings: { model: number, output: number, shape: number[] }, batched?: Data[]) => Promise<Data[]>}
    */
-  async function runCut([[length], ...inputs], { model, output, shape: [most, size] }) {
+  async function runCut([[length], ...inputs], { model, output, shape: [most, size] }, batched) {
     const cut = inputs.map((x) => x.subarray(0, length));
     /** @type {any} */
-    const values = (await run(cut, { model, signature: String(length) }))[output];
+    const values = (batched ?? (await run(cut, { model, signature: String(length) })))[output];
     const rows = new values.constructor(most * size);
     rows.set(values);
     return [rows, Int32Array.of(values.length / size)];
   }
 
-  /** @type {(name: string, given: unknown, options: Record<string, unknown>, memory: Memory) => Promise<any>} */
-  async function answer(name, given, options, memory) {
+  /**
+   * Check a call's options. The function that this gives runs the pipeline on a medium.
+   *
+   * @type {(name: string, options: Record<string, unknown>) => (medium: any, memory: Memory) => Promise<any>}
+   */
+  function withOptions(name, options) {
     const [pipeline, graph] = [manifest.pipelines[name], graphs.signatures[name]];
     const names = [...pipeline.options.map((option) => option.name), ...manifest.reader_options];
     const unknown = Object.keys(options).find((key) => !names.includes(key));
     if (unknown) throw new TypeError(`the options are ${JSON.stringify(names)}, and not "${unknown}"`);
     const numbers = pipeline.options.map((option) => checked(option, options[option.name]));
-    return queue.add(async () => {
-      const medium = await read(given, options);
+    return async (medium, memory) => {
       const values = [1, ...pipeline.inputs.map((input) => medium[input]), ...numbers];
       const inputs = graph.inputs.map(({ dataType, shape }, i) =>
         i < values.length
           ? arrayType(dataType).from([values[i]].flat())
           : (memory.state[i - values.length] ?? new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1))),
       );
-      host.functions = Object.assign(medium, { run, run_cut: runCut, run_in_order: runInOrder });
+      const waiting = [memory.batched];
+      /** @type {typeof runCut} */
+      const run_cut = (inputs, settings) => runCut(inputs, settings, waiting.pop());
+      host.functions = Object.assign(medium, { run, run_cut, run_in_order: runInOrder });
       try {
         const outputs = await runAsGiven(graph, inputs);
         memory.state = outputs.slice(outputs.length - pipeline.state_count).map(({ data }) => data);
@@ -149,6 +157,40 @@ export async function openTask(manifest, files, openReader, options = {}, client
         host.functions = undefined;
         medium.close?.();
       }
+    };
+  }
+
+  /** @type {(name: string, given: unknown, options: Record<string, unknown>, memory: Memory) => Promise<any>} */
+  async function answer(name, given, options, memory) {
+    const pipeline = withOptions(name, options);
+    return queue.add(async () => pipeline(await read(given, options), memory));
+  }
+
+  /**
+   * The answers to the items of a list, each with its options. Texts have their first windows run in batches.
+   *
+   * @type {(items: [unknown, Record<string, unknown>][], options: Record<string, unknown>) => Promise<any[]>}
+   */
+  async function answerAll(items, options) {
+    const [answers, sizes] = [new Array(items.length), manifest.batch_sizes];
+    if (items.length < 2 || !Object.keys(sizes).length) {
+      for (const [i, item] of items.entries()) answers[i] = await answer("run", ...item, { state: [] });
+      return answers;
+    }
+    const [first, pipeline] = [withOptions("window", {}), withOptions("run", options)];
+    return queue.add(async () => {
+      const media = items.map((item) => read(...item));
+      /** @type {import("./batches.js").Window[]} */
+      const windows = [];
+      for (const medium of media) windows.push(await first(medium, { state: [] }));
+      const lengths = windows.map(({ length }) => length);
+      for (const batch of batches(lengths, sizes)) {
+        const own = batch.map((i) => windows[i]);
+        const outputs = own.length > 1 ? await runBatch(own, sizes, run) : [];
+        for (const [row, i] of batch.entries())
+          answers[i] = await pipeline(media[i], { state: [], batched: outputs[row] });
+      }
+      return answers;
     });
   }
 
@@ -163,12 +205,13 @@ export async function openTask(manifest, files, openReader, options = {}, client
     if (!manifest.lists || !lists.length) return answer("run", given, options, { state: [] });
     if (lists.some(({ length }) => length !== lists[0].length))
       throw new RangeError(`there are ${lists[0].length} items, but ${listed} has ${lists.at(-1)?.length}`);
-    const answers = [];
-    for (const i of lists[0].keys()) {
+    /** @type {[unknown, Record<string, unknown>][]} */
+    const items = [...lists[0].keys()].map((i) => {
       const item = (/** @type {unknown} */ x) => (Array.isArray(x) ? x[i] : x);
       const own = Object.fromEntries(listed.map((name) => [name, item(options[name])]));
-      answers.push(await answer("run", item(given), { ...options, ...own }, { state: [] }));
-    }
+      return [item(given), { ...options, ...own }];
+    });
+    const answers = await answerAll(items, options);
     if (manifest.lists === "listed") return answers;
     return stacked(manifest.pipelines.run.form, answers, graphs.signatures.run.outputs);
   }

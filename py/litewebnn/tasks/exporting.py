@@ -37,6 +37,7 @@ def add_task(writer: Writer, task: Exported) -> None:
         "reader": {**reader.settings, "files": files},
         "reader_options": [*map(camel_case, reader.options)],
         "lists": reader.lists,
+        "batch_sizes": task.batch_sizes,
         "models": [writer.inner_model(model, task.signatures) for model in task.models],
         "graphs": writer.inner_graphs({name: _program(each.graph) for name, each in task.pipelines.items()}),
         "pipelines": {name: _described(each) for name, each in task.pipelines.items()},

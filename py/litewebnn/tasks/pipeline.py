@@ -74,6 +74,8 @@ class Exported(NamedTuple):
     pipelines: Mapping[str, Pipeline]
     signatures: Sequence[str] = ()
     """Those of the `models` that the pipelines run too."""
+    batch_sizes: Mapping[int, int] = {}
+    """For a task of text, those of `text/batches.py`."""
 
 
 class Tracer:
@@ -211,8 +213,12 @@ class LoadedPipeline(NamedTuple):
         sessions: Sessions,
         options: Mapping[str, Any],
         state: Sequence[Array] = (),
+        batched: list[Array] | None = None,
     ) -> tuple[Any, Sequence[Array]]:
-        """The answer in its plain form, and the next state. `medium` has the inputs and the functions of the call."""
+        """The answer in its plain form, and the next state. `medium` has the inputs and the functions of the call.
+
+        `batched` has the outputs of the model's first run, if that has been done as a part of a batch.
+        """
         graph, names, known, state_count, form = self.pipeline
         if unknown := options.keys() - {option.name for option in known}:
             raise ArgumentError(f"the options are {[x.name for x in known]}, and not {min(unknown)!r}")
@@ -222,7 +228,7 @@ class LoadedPipeline(NamedTuple):
             *(x.checked(options.get(x.name, x.default)) for x in known),
         ]
         values += state or [np.zeros(*x.type) for x in graph.inputs[len(values) :]]
-        token = FUNCTIONS.set(_Functions(medium, sessions))
+        token = FUNCTIONS.set(_Functions(medium, sessions, batched))
         try:
             outputs = await read(
                 await self.replay.run([np.asarray(v, x.dtype) for v, x in zip(values, graph.inputs)])
@@ -232,31 +238,33 @@ class LoadedPipeline(NamedTuple):
         return forms.filled(form, outputs, medium), outputs[len(outputs) - state_count :]
 
 
+async def run_model(session: Session, inputs: Sequence[Array]) -> list[Array]:
+    """Run a model on inputs in the data types of a pipeline."""
+    outputs = await session.run(
+        *(x.astype(info.dtype, copy=False) for x, info in zip(inputs, session.inputs))
+    )
+    return [*outputs.values()]
+
+
 class _Functions:
     """What a pipeline may call: the three ways to run a model, and the methods of its medium."""
 
-    def __init__(self, medium: Any, sessions: Sessions):
-        self._medium, self._sessions = medium, sessions
+    def __init__(self, medium: Any, sessions: Sessions, batched: list[Array] | None):
+        self._medium, self._sessions, self._batched = medium, sessions, batched
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._medium, name)
 
     async def run(self, *inputs: Array, model: int) -> list[Array]:
+        if outputs := self._batched:
+            self._batched = None
+            return outputs
         self._sessions[model].reset()
-        return await self._outputs(self._sessions[model], inputs)
+        return await run_model(self._sessions[model], inputs)
 
     async def run_in_order(self, *inputs: Array, signature: str | None) -> list[Any]:
-        running = (
-            self._outputs(self._sessions[signature], inputs) if signature else self.run(*inputs, model=0)
-        )
+        running = run_model(self._sessions[signature], inputs) if signature else self.run(*inputs, model=0)
         return [*await running, 1]
-
-    @staticmethod
-    async def _outputs(session: Session, inputs: Sequence[Array]) -> list[Array]:
-        outputs = await session.run(
-            *(x.astype(info.dtype, copy=False) for x, info in zip(inputs, session.inputs))
-        )
-        return [*outputs.values()]
 
     async def run_cut(self, length: Array, *inputs: Array, model: int, output: int, shape: Dims) -> list[Any]:
         cut = (x if x.size == 1 else x[..., :length] for x in inputs)

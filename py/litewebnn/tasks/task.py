@@ -3,7 +3,7 @@
 import asyncio
 import os
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
@@ -46,8 +46,8 @@ class Task:
         self._shared_signatures: Sequence[str] = ()
         """Those of the first model that the pipeline runs too. They share its state."""
         self._sessions: Sessions = {}
-        self._pipelines: dict[bool, LoadedPipeline] = {}
-        """The pipeline of a call under False, and that of a tracker under True."""
+        self._pipelines: dict[str, LoadedPipeline] = {}
+        """Those that have been used, by their names in `_traces`."""
         self._threads: int | None = None
         self._lock = asyncio.Lock()
 
@@ -98,9 +98,7 @@ class Task:
 
     def exported(self) -> Exported:
         """All that an export of the task needs."""
-        pipelines = {"run": self._pipeline(is_tracking=False)}
-        if self.takes == "picture":
-            pipelines["track"] = self._pipeline(is_tracking=True)
+        pipelines = {name: self._pipeline(name) for name in self._traces()}
         return Exported(
             self.kind, self._reader(), self.spec, self._models, pipelines, self._shared_signatures
         )
@@ -138,11 +136,24 @@ class Task:
         """What a call gives, from the plain form of its answer."""
         raise NotImplementedError
 
-    def _pipeline(self, is_tracking: bool) -> Pipeline:
-        tracer = Tracer(self._models)
-        if is_tracking:
+    def _traces(self) -> dict[str, Callable[[Tracer], Any]]:
+        """What makes each of the task's pipelines, by name."""
+
+        def track(tracer: Tracer) -> Any:
             tracer.option(ELAPSED)
-        return tracer.finish(self._trace_frame(tracer) if is_tracking else self._trace(tracer))
+            return self._trace_frame(tracer)
+
+        return {"run": self._trace} | ({"track": track} if self.takes == "picture" else {})
+
+    def _pipeline(self, name: str) -> Pipeline:
+        tracer = Tracer(self._models)
+        return tracer.finish(self._traces()[name](tracer))
+
+    async def _loaded(self, name: str) -> LoadedPipeline:
+        """A pipeline on its devices. The caller holds the lock."""
+        if name not in self._pipelines:
+            self._pipelines[name] = await LoadedPipeline.of(self._pipeline(name), self._threads)
+        return self._pipelines[name]
 
     async def _answer(
         self, given: Any, options: Mapping[str, Any], memory: Memory | None = None, **reading: Any
@@ -150,16 +161,11 @@ class Task:
         """The result of a call, or with a tracker's `memory` that of a frame. `_medium` takes `reading`."""
         if not self._sessions:
             raise BackendError("the task isn't compiled: await task.compile()")
-        is_tracking, memory = memory is not None, memory or Memory()
+        name, memory = "run" if memory is None else "track", memory or Memory()
         async with self._lock:
             medium = await self._medium(given, **reading)
-            if is_tracking not in self._pipelines:
-                self._pipelines[is_tracking] = await LoadedPipeline.of(
-                    self._pipeline(is_tracking), self._threads
-                )
-            plain, memory.state = await self._pipelines[is_tracking].run(
-                medium, self._sessions, options, memory.state
-            )
+            pipeline = await self._loaded(name)
+            plain, memory.state = await pipeline.run(medium, self._sessions, options, memory.state)
         return self._result(plain, medium)
 
     def __repr__(self) -> str:

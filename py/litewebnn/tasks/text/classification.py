@@ -57,7 +57,7 @@ class TextClassifier(TextTask):
         if is_list(pair):
             pair = [*map(checked_text, pair)]
         texts, pairs = (side if is_list(side) else [side] * max(lengths) for side in (given, pair))
-        return [await self._answer(text, options, pair=second) for text, second in zip(texts, pairs)]
+        return await self._answers(texts, options, pairs)
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:
         size = self._output.size

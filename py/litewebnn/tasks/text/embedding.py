@@ -67,8 +67,7 @@ class TextEmbedder(TextTask):
         """
         if pair is not None:
             raise ArgumentError("an embedder takes no pair: for a vector of each text, pass them in one list")
-        texts = given if is_list(given) else [given]
-        rows = [await self._answer(text, {"truncate": bool(truncate)}) for text in texts]
+        rows = await self._answers(given if is_list(given) else [given], {"truncate": bool(truncate)})
         return np.array(rows, np.float32).reshape(-1, self.size)
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:

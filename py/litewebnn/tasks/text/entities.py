@@ -85,7 +85,7 @@ class Tagger(TextTask):
             )
         options = {"truncate": bool(truncate)}
         if is_list(given):
-            return [await self._answer(text, options) for text in given]
+            return await self._answers(given, options)
         return await self._answer(given, options)
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from litewebnn.graph import Array, Operand, constant
 from litewebnn.io.packed import settings
 from litewebnn.model import Model
 from litewebnn.tasks import options, windows
+from litewebnn.tasks.forms import AsTensor
 from litewebnn.tasks.parts import Parts
 from litewebnn.tasks.pipeline import LoadedPipeline, State, Tracer
 from litewebnn.tasks.spec import Basis, Fact, Spec
+from litewebnn.tasks.text.batches import LONGEST, Sizes, batch_sizes
 from litewebnn.tasks.text.encoder import Slot, TextEncoder
 from litewebnn.tasks.text.outputs import Output
 from litewebnn.tasks.text.roles import roles_of
@@ -92,8 +95,12 @@ class TextFeed:
         texts = [text] if pair is None else [text, pair]
         return Texts([self.encoder.encode(checked_text(each)).ids for each in texts])
 
+    @cached_property
+    def batch_sizes(self) -> Sizes:
+        return batch_sizes(self.model.program(), self._lengths)
+
     def exported_model(self) -> Model:
-        """The model at its one length, or with a signature for each of its lengths."""
+        """The model at its one length, or with a signature for each of its lengths and each of its batches."""
         if not self._is_free:
             return Model(self.model.program(), source=self.model.source)
         if not self._lengths:
@@ -102,8 +109,10 @@ class TextFeed:
                 " convert it at a fixed length"
             )
         names = [info.name for info in self.model.inputs]
+        shapes = {str(length): (1, length) for length in self._lengths}
+        shapes |= {f"{size}x{length}": (size, length) for length, size in self.batch_sizes.items()}
         programs = {
-            str(n): self.model.program().at_shapes(dict.fromkeys(names, (1, n))) for n in self._lengths
+            name: self.model.program().at_shapes(dict.fromkeys(names, x)) for name, x in shapes.items()
         }
         return Model(programs[str(self._lengths[0])], programs)
 
@@ -154,18 +163,30 @@ class TextFeed:
         shape = self._length if output.is_per_token else 1, output.size
         if not self._is_free:
             return tracer.run(self.model, *window.inputs)[output.number].reshape(shape)
+        return tracer.run_cut(self.model, self._padded(window), window.inputs, output.number, shape)[0]
+
+    def _padded(self, window: TextWindow) -> Operand:
+        """The length at which a model of any length runs a window."""
         length = ops.max(window.length, window.length.like(1))
-        if self._lengths:
-            lengths = constant(self._lengths, "int32")
-            length = lengths.gather(lengths.lesser(length).cast("int32").reduce_sum())
-        return tracer.run_cut(self.model, length, window.inputs, output.number, shape)[0]
+        if not self._lengths:
+            return length
+        lengths = constant(self._lengths, "int32")
+        return lengths.gather(lengths.lesser(length).cast("int32").reduce_sum())
+
+    def _first_window(self, tracer: Tracer) -> TextWindow:
+        counts, is_pair, sizes = self._sizes(tracer, may_be_pair=True)
+        return self.window(tracer, counts.like([0, 0]), ops.min(counts, sizes), is_pair)
+
+    def trace_for_batch(self, tracer: Tracer) -> dict[str, Any]:
+        """The first window's padded length, and as much of its inputs as any batch takes."""
+        window, longest = self._first_window(tracer), min(self._length, LONGEST)
+        inputs = (AsTensor(ops.cut(x, 1, 0, longest)) for x in window.inputs)
+        return {"length": self._padded(window), "inputs": dict(enumerate(inputs))}
 
     async def first_inputs(self, text: str, pair: str | None) -> list[Array]:
         """The model's inputs for the start of a text or a pair."""
         await self.encoder.load()
-        tracer = Tracer([])
-        counts, is_pair, sizes = self._sizes(tracer, may_be_pair=True)
-        window = self.window(tracer, counts.like([0, 0]), ops.min(counts, sizes), is_pair)
+        window = self._first_window(tracer := Tracer([]))
         pipeline = await LoadedPipeline.of(
             tracer.finish(dict(enumerate([window.length, *window.inputs]))), None
         )

@@ -1,13 +1,18 @@
 """`TextTask`: what the tasks of text have in common."""
 
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
+import numpy as np
+
 from litewebnn.errors import ShapeError
+from litewebnn.graph import Array
 from litewebnn.tasks.parts import Parts
-from litewebnn.tasks.pipeline import Exported, Reader
+from litewebnn.tasks.pipeline import Exported, Reader, Tracer, run_model
 from litewebnn.tasks.ports import summary, takes_text
 from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task
+from litewebnn.tasks.text.batches import batches
 from litewebnn.tasks.text.feed import TextFeed, Texts
 from litewebnn.tasks.text.outputs import Output, outputs_of
 from litewebnn.tasks.tokenization.libraries import tokenizer_files
@@ -41,7 +46,40 @@ class TextTask(Task):
 
     def exported(self) -> Exported:
         model = self._feed.exported_model()
-        return super().exported()._replace(models=[model], signatures=[*model.signatures])
+        own = super().exported()
+        return own._replace(
+            models=[model], signatures=[*model.signatures], batch_sizes=self._feed.batch_sizes
+        )
+
+    def _traces(self) -> dict[str, Callable[[Tracer], Any]]:
+        return super()._traces() | {"window": self._feed.trace_for_batch}
+
+    async def _answers(
+        self, texts: Sequence[Any], options: Mapping[str, Any], pairs: Sequence[Any] | None = None
+    ) -> list[Any]:
+        """The result for each text of a list. Their first windows run in batches, if the model takes those."""
+        given = [*zip(texts, pairs or [None] * len(texts))]
+        if len(given) < 2 or not self._sessions or not self._feed.batch_sizes:
+            return [await self._answer(text, options, pair=pair) for text, pair in given]
+        media, results = [await self._medium(text, pair) for text, pair in given], {}
+        async with self._lock:
+            first, pipeline = await self._loaded("window"), await self._loaded("run")
+            windows = [(await first.run(medium, {}, {}))[0] for medium in media]
+            for batch in batches([window["length"] for window in windows], self._feed.batch_sizes):
+                outputs = await self._run_batch([windows[i] for i in batch]) if len(batch) > 1 else [[]]
+                for i, batched in zip(batch, outputs):
+                    plain, _ = await pipeline.run(media[i], self._sessions, options, batched=batched)
+                    results[i] = self._result(plain, media[i])
+        return [results[i] for i in range(len(media))]
+
+    async def _run_batch(self, windows: Sequence[Mapping[str, Any]]) -> list[list[Array]]:
+        """The model's outputs for each window. The last one fills the rows that are left."""
+        length, session = windows[0]["length"], self._sessions[0]
+        filled = [*windows, *[windows[-1]] * (self._feed.batch_sizes[length] - len(windows))]
+        columns = zip(*(window["inputs"].values() for window in filled))
+        session.reset()
+        outputs = await run_model(session, [np.concatenate(rows)[:, :length] for rows in columns])
+        return [[y[row] for y in outputs] for row in range(len(windows))]
 
     async def _medium(self, given: Any, pair: Any = None) -> Texts:
         return self._feed.opened(given, pair)
