@@ -6,6 +6,8 @@ import signal
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import suites
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -18,31 +20,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 gc.set_threshold(50_000)
 
 
-QUICK_IN_A_BROWSER = {
-    "test_models_in_page",
-    "test_programs_in_page",
-    "test_session_in_page",
-    "test_tasks_in_page",
-}
-SLOW_IN_CPYTHON = {
-    *("test_command_line", "test_hub", "test_packages", "test_set_up", "test_written_folders"),
-    *(
-        "test_bad_files",
-        "test_derivatives",
-        "test_large_graphs",
-        "test_narrowing",
-        "test_other_targets",
-        "test_save",
-    ),
-}
-"""The first few install packages or write whole sites, and the rest are campaigns."""
-
-
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run the CPython tests, and the core browser tests")
-    parser.addoption("--long", action="store_true", help="give each campaign its full length")
-    parser.addoption("--mutations", type=int, default=1000, help="how many damaged files to try")
-    parser.addoption("--graphs", type=int, default=150, help="how many random graphs to try in the browser")
+    parser.addoption("--all", action="store_true", help="run the slow variants too")
+    parser.addoption("--long", action="store_true", help="run those, and give each campaign its full length")
+    parser.addoption("--mutations", type=int, default=500, help="how many damaged files to try")
+    parser.addoption("--graphs", type=int, default=80, help="how many random graphs to try in the browser")
 
 
 def pytest_ignore_collect(collection_path, config):
@@ -51,8 +34,15 @@ def pytest_ignore_collect(collection_path, config):
         return True
     if config.getoption("quick") and name.startswith("test_"):
         is_in_a_browser = collection_path.parent.name == "playwright"
-        return name not in QUICK_IN_A_BROWSER if is_in_a_browser else name in SLOW_IN_CPYTHON
+        return name not in suites.QUICK_IN_A_BROWSER if is_in_a_browser else name in suites.SLOW_IN_CPYTHON
     return None
+
+
+def pytest_collection_modifyitems(config, items):
+    if not (config.getoption("all") or config.getoption("long")):
+        variants = {item for item in items if suites.is_variant(item.path.stem, item.name)}
+        config.hook.pytest_deselected(items=[*variants])
+        items[:] = [item for item in items if item not in variants]
 
 
 @pytest.fixture

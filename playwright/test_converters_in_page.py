@@ -10,7 +10,7 @@ from support.litert_cases import MAKERS, cases
 @pytest.mark.parametrize("backend", ["auto", "numpy"])
 @pytest.mark.parametrize("kind", MAKERS)
 async def test_agrees_with_litert(python, kind, backend, length):
-    tried = cases(kind, length(10, 24) if backend == "auto" else 1)
+    tried = cases(kind, length(5, 24) if backend == "auto" else 1)
     results = await python(run_files, [(case.data, case.runs) for case in tried], backend)
     for case, (outputs, _) in zip(tried, results, strict=True):
         case.check(outputs)

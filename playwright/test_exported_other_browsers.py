@@ -75,21 +75,26 @@ KINDS = {
 
 
 @pytest.fixture(scope="module")
-async def tasks(tmp_path_factory):
-    """A folder with an export of each kind, and for each its script, that one's argument, and Python's answer."""
-    folder, cases = tmp_path_factory.mktemp("tasks"), {}
-    for kind, (load, make) in KINDS.items():
-        given, *for_the_page = make()
-        async with await load() as task:
-            task.export(folder / kind)
-            options = {"max_tokens": TOKENS} if kind == "generation" else {}
-            cases[kind] = *for_the_page, as_in_javascript(await task(given, **options))
-    return folder, cases
+def exported_task(tmp_path_factory):
+    """Gives the folder of a kind's export, the script that makes its input, that one's argument, and Python's answer."""
+    made = {}
+
+    async def of(kind):
+        if kind not in made:
+            (load, make), folder = KINDS[kind], tmp_path_factory.mktemp(kind)
+            given, *for_the_page = make()
+            async with await load() as task:
+                task.export(folder)
+                options = {"max_tokens": TOKENS} if kind == "generation" else {}
+                made[kind] = folder, *for_the_page, as_in_javascript(await task(given, **options))
+        return made[kind]
+
+    return of
 
 
 @pytest.mark.parametrize("kind", KINDS)
-async def test_the_answer_is_pythons(other_browser, tasks, kind):
-    folder, (script, argument, expected) = tasks[0], tasks[1][kind]
+async def test_the_answer_is_pythons(other_browser, exported_task, kind):
+    folder, script, argument, expected = await exported_task(kind)
     options = {"maxTokens": TOKENS} if kind == "generation" else {}
     both = f"""async (argument) => {{
         const [{{ loadTask }}, given] = [await import("./model.js"), await ({script})(argument)];
@@ -97,7 +102,7 @@ async def test_the_answer_is_pythons(other_browser, tasks, kind):
         const error = await tasks[1].run(given, {{ unknown: 1 }}).catch((error) => error instanceof TypeError);
         return ({PLAIN})([error, ...(await Promise.all(tasks.map((task) => task.run(given, {options}))))]);
     }}"""
-    async with other_browser.visit(folder / kind) as tab:
+    async with other_browser.visit(folder) as tab:
         keeps_its_type, on_page, in_worker = json.loads(await tab.evaluate(both, argument))
     assert keeps_its_type is True and in_worker == on_page
     assert not [path for path in tab.requests if "pyodide" in path]

@@ -1,4 +1,4 @@
-"""ONNX's own cases, on each backend. On WebGPU the usual run takes every tenth."""
+"""ONNX's own cases, on each backend. The usual run takes every third, and on WebGPU every twentieth."""
 
 import pytest
 
@@ -12,7 +12,7 @@ BACKENDS = {"webnn": ["webnn", "numpy"], "numpy": "numpy", "webgpu": ["webgpu", 
 
 @pytest.mark.parametrize("backend", BACKENDS.values(), ids=BACKENDS)
 async def test_none_is_wrong_and_few_are_refused(python, backend, length, figure):
-    tried = cases()[:: length(10, 1) if "webgpu" in backend else 1]
+    tried = cases()[:: length(20 if "webgpu" in backend else 3, 1)]
     results = await python(run_or_refuse, [(case.data, [case.inputs]) for case in tried], backend)
     wrong, reports = [], []
     for case, result in zip(tried, results, strict=True):

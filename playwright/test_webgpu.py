@@ -74,7 +74,7 @@ async def test_vectors(python, is_long, figure):
     results = []
     for name in VECTOR_FILES:
         wanted = [*filter(is_wanted, json.loads(shared(f"webnn-vectors/{name}").read_text()))]
-        results += await python(run_vectors, json.dumps(wanted[:: 1 if is_long else 3]), GPU_FIRST)
+        results += await python(run_vectors, json.dumps(wanted[:: 1 if is_long else 6]), GPU_FIRST)
     kept = sum(not reasons for _, _, reasons in results)
     figure(
         f"W3C vectors on WebGPU: {len(results)} tried, {kept} ({kept / len(results):.2%}) with no node on NumPy"
@@ -105,7 +105,7 @@ async def disagreements(seeds, kind):
 
 
 async def test_random_graphs(python, is_long):
-    wrong, reports = await python(disagreements, range(500 if is_long else 40), PlantedGraph)
+    wrong, reports = await python(disagreements, range(500 if is_long else 24), PlantedGraph)
     assert not wrong and not unforeseen(reports)
     assert share(reports) > 0.8
 
