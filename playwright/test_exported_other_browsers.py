@@ -76,7 +76,7 @@ KINDS = {
 
 @pytest.fixture(scope="module")
 def exported_task(tmp_path_factory):
-    """Gives the folder of a kind's export, the script that makes its input, that one's argument, and Python's answer."""
+    """Gives a kind's export, the script that makes its input, that script's argument, and Python's answer."""
     made = {}
 
     async def of(kind):

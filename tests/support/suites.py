@@ -2,18 +2,26 @@
 
 from fnmatch import fnmatchcase
 
-QUICK_IN_A_BROWSER = {
-    "test_models_in_page",
-    "test_programs_in_page",
-    "test_session_in_page",
-    "test_tasks_in_page",
-}
+QUICK_IN_A_BROWSER = {"test_models_in_page", "test_session_in_page", "test_tasks_in_page"}
 SLOW_IN_CPYTHON = {
-    *("test_command_line", "test_hub", "test_packages", "test_set_up", "test_written_folders"),
-    *("test_bad_files", "test_derivatives", "test_large_graphs", "test_narrowing", "test_other_targets"),
-    "test_save",
+    # These install packages or write whole sites.
+    *("test_command_line", "test_derived_files", "test_hosting", "test_hub", "test_packages", "test_set_up"),
+    "test_written_folders",
+    # These are campaigns.
+    *("test_bad_files", "test_derivatives", "test_half_precision", "test_large_graphs", "test_layers"),
+    *("test_narrowing", "test_onnx_operators", "test_other_targets", "test_save", "test_save_options"),
+    "test_vectors",
+    # These run large models on NumPy.
+    *(
+        "test_field",
+        "test_landmarks",
+        "test_models",
+        "test_resnet",
+        "test_speech",
+        "test_tiles",
+        "test_tracking",
+    ),
 }
-"""The first few install packages or write whole sites, and the rest are campaigns."""
 
 VARIANTS = {
     "test_commands": [
@@ -43,7 +51,7 @@ VARIANTS = {
     "test_notebooks": ["train_and_fine_tune[NumPy]", "nginx_serves_the_demos_*"],
     "test_onnx_cases_in_page": ["what_those_leave_out_*[webgpu]"],
     "test_onnx_files": ["*-webgpu]"],
-    "test_other_browsers": ["a_model_agrees_*-m*", "an_export[*-m*"],
+    "test_other_browsers": ["a_model_agrees_*-m*", "an_export[*/m*", "an_export[*/ssd*"],
     "test_playground": ["the_playground[NumPy]"],
     "test_publishing": ["vite_with_the_folder_as_a_package", "an_export_with_python_*"],
     "test_training_in_page": ["the_gpt_example"],
