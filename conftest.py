@@ -24,7 +24,7 @@ def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true", help="run the CPython tests, and the core browser tests")
     parser.addoption("--all", action="store_true", help="run the slow variants too")
     parser.addoption("--long", action="store_true", help="run those, and give each campaign its full length")
-    parser.addoption("--mutations", type=int, default=500, help="how many damaged files to try")
+    parser.addoption("--mutations", type=int, default=1000, help="how many damaged files to try")
     parser.addoption("--graphs", type=int, default=80, help="how many random graphs to try in the browser")
 
 

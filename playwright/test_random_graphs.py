@@ -18,7 +18,7 @@ def test_the_generator_knows_all_95_operators():
 
 @pytest.mark.parametrize("name", CALLS)
 async def test_one_operator(python, name, length):
-    count = length(6, 12)
+    count = length(8, 12)
     wrong, fell_back = await python(check, range(count), RUNS[:1], name)
     assert not wrong
     assert len(fell_back) < count / 2
@@ -26,7 +26,7 @@ async def test_one_operator(python, name, length):
 
 @pytest.mark.parametrize("name", CALLS)
 async def test_one_operator_between_transposes_reshapes_or_quantizations(python, name, length):
-    count = length(4, 10)
+    count = length(6, 10)
     wrong, fell_back = await python(check, range(count), RUNS[:1], name, PlantedGraph)
     assert not wrong, "\n".join(wrong)
     assert len(fell_back) < count / 2

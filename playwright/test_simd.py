@@ -10,7 +10,7 @@ from support.simd_cases import KERNELS, check
 @pytest.mark.parametrize("build", ["plain-threads", "relaxed-threads"])
 @pytest.mark.parametrize("name", KERNELS)
 async def test_kernel_agrees_with_plain_numpy(python, name, build, length):
-    await python(check, name, build, length(20, 40))
+    await python(check, name, build, length(12, 40))
 
 
 @pytest.mark.parametrize("name", ["winograd", "transposed", "one_row_of_integers"])

@@ -26,6 +26,8 @@ SLOW_IN_CPYTHON = {
 VARIANTS = {
     "test_commands": [
         "micropip_installs_the_wheel[after*",
+        "the_wheel_has_all_*",
+        "doctor",
         "exec_with_packages",
         "exec_ends_when_python_dies[def*",
         "exec_stops_a_script_when_asked_and_keeps_its_files[await*",
@@ -38,20 +40,27 @@ VARIANTS = {
     "test_exported_classifiers": ["*WebNN*"],
     "test_exported_detectors": ["*WebNN*"],
     "test_exported_landmarks": ["*gestures-WebNN]", "*poses-WebNN]", "*search-*", "*movenet-*"],
-    "test_exported_models": ["signatures_share_*[webgpu]"],
+    "test_exported_models": [
+        "signatures_share_*[webgpu]",
+        "with_no_python[*/mobilenet*",
+        "with_no_python[*/tiny*",
+    ],
     "test_exported_other_browsers": [
-        f"*-{kind}]" for kind in ("classification", "detection", "instances", "depth", "text", "entities")
+        f"*-{kind}]"
+        for kind in ("classification", "detection", "instances", "depth", "segmentation", "text", "entities")
     ],
     "test_exported_segmenters": ["*WebNN*"],
     "test_gpu_trial": ["python_in_firefox*", "an_exports_state_*"],
     "test_isolation": ["the_fixtures", "*[standard]"],
-    "test_keeping": ["*[SIGINT]", "*[SIGTERM]", "*[waiting]"],
+    "test_keeping": ["*[SIGINT]", "*[SIGTERM]", "*[SIGKILL]", "*[waiting]"],
     "test_kinds_in_commands": ["the_commands_for_tensors_*[selfie*", "the_commands_for_tensors_*[face*"],
+    "test_large_graphs": ["*[many_*"],
     "test_long_runs": ["memory_is_flat*-numpy]", "memory_is_flat*-webgpu]", "an_exported_*[WebNN]"],
     "test_notebooks": ["train_and_fine_tune[NumPy]", "nginx_serves_the_demos_*"],
     "test_onnx_cases_in_page": ["what_those_leave_out_*[webgpu]"],
     "test_onnx_files": ["*-webgpu]"],
-    "test_other_browsers": ["a_model_agrees_*-m*", "an_export[*/m*", "an_export[*/ssd*"],
+    "test_other_browsers": ["a_model_agrees_*-m*", "an_export[*/m*", "an_export[*/ssd*", "a_demo_*[WebKit]"],
+    "test_photos": ["*[heeding]"],
     "test_playground": ["the_playground[NumPy]"],
     "test_publishing": ["vite_with_the_folder_as_a_package", "an_export_with_python_*"],
     "test_training_in_page": ["the_gpt_example"],
