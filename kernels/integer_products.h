@@ -7,28 +7,25 @@
 #include "convolution.h"
 #include "dots.h"
 
-// The sums of `rows` rows times `count` panels, over `steps` lanes. A plain lane is its even values and then its odd.
-INLINE void accumulate(int is_relaxed, v128_t *sums, int rows, int count, const char *x, int apart,
-                       const char *const *panels, int start, int steps) {
-  UNROLLED_FOR (int i = 0; i < 8; i++) sums[i] = wasm_i32x4_splat(0);
-  const char *w = panels[0] + start * PANEL * LANE, *end = w + steps * PANEL * LANE;
-  int offsets[4];
-  UNROLLED_FOR (int j = 0; j < count; j++) offsets[j] = panels[j] - panels[0];
-  x += start * (is_relaxed ? 4 : 8);
+// Add four values of a row times their weights in a panel. A plain lane is two `half`s: its even values, and its odd.
+INLINE void add_lanes(int is_relaxed, v128_t *sums, int rows, const char *x, int apart, const char *w, int half) {
+  v128_t weights[2];
+  UNROLLED_FOR (int n = 0; n < 2; n++) weights[n] = is_relaxed ? wasm_v128_load(w + 16 * n) : half_of(w + 16 * n, half);
+  UNROLLED_FOR (int i = 0; i < rows; i++) {
+    v128_t values = wasm_v128_load32_splat(x + i * apart), *pair = sums + 2 * i;
+    UNROLLED_FOR (int n = 0; n < 2; n++)
+      pair[n] = is_relaxed ? relaxed_dot(weights[n], values, pair[n]) : plain_dot(weights[n], values, pair[n]);
+  }
+}
+
+// The sums of ROWS rows times a panel, over `steps` lanes.
+INLINE void accumulate(int is_relaxed, v128_t *sums, const char *x, int apart, const char *w, int steps) {
+  UNROLLED_FOR (int i = 0; i < 2 * ROWS; i++) sums[i] = wasm_i32x4_splat(0);
+  const char *end = w + steps * PANEL * LANE;
   ROLLED
   do {
-    UNROLLED_FOR (int half = 0; half < (is_relaxed ? 1 : 2); half++, x += 4) {
-      UNROLLED_FOR (int j = 0; j < count; j++) {
-        v128_t weights[2];
-        UNROLLED_FOR (int n = 0; n < 2; n++)
-          weights[n] = is_relaxed ? wasm_v128_load(w + offsets[j] + 16 * n) : half_of(w + offsets[j] + 16 * n, half);
-        UNROLLED_FOR (int i = 0; i < rows; i++) {
-          v128_t values = wasm_v128_load32_splat(x + i * apart), *pair = sums + 2 * (i * count + j);
-          UNROLLED_FOR (int n = 0; n < 2; n++)
-            pair[n] = is_relaxed ? relaxed_dot(weights[n], values, pair[n]) : plain_dot(weights[n], values, pair[n]);
-        }
-      }
-    }
+    UNROLLED_FOR (int half = 0; half < (is_relaxed ? 1 : 2); half++, x += 4)
+      add_lanes(is_relaxed, sums, ROWS, x, apart, w, half);
   } while ((w += PANEL * LANE) != end);
 }
 
@@ -44,58 +41,64 @@ INLINE v128_t nibbles_of(v128_t bytes, int is_upper, int is_small, v128_t upper_
 
 // These kernels leave their sums in the scratch, as [row][block][16 channels]. Were they to finish them too, V8 would
 // keep one of them in memory. The sums are moved up by `shift` bits.
-#define DEFINE(way, is_relaxed, shift)                                                                               \
-  KERNEL void sum_rows_##way(v128_t *out, const char *x, int apart, int count, const char *const *panel, int blocks, \
-                             int steps) {                                                                            \
-    for (int block = 0; block < blocks; block++) {                                                                   \
-      const char *w = *panel + block * steps * PANEL * LANE, *rows = x + block * steps * (is_relaxed ? 4 : 8);       \
-      v128_t sums[8], *own = out + 4 * block;                                                                        \
-      ROLLED_FOR (int row = 0; row < count; row += ROWS, rows += ROWS * apart) {                                     \
-        accumulate(is_relaxed, sums, ROWS, 1, rows, apart, &w, 0, steps);                                            \
-        UNROLLED_FOR (int i = 0; i < ROWS; i++, own += 4 * blocks)                                                   \
-          own[0] = sums[2 * i] << shift, own[1] = sums[2 * i + 1] << shift;                                          \
-      }                                                                                                              \
-    }                                                                                                                \
+#define DEFINE(way, is_relaxed, shift)                                                                        \
+  KERNEL void sum_rows_##way(v128_t *out, const char *x, int apart, int count, const char *panel, int blocks, \
+                             int steps) {                                                                     \
+    for (int block = 0; block < blocks; block++) {                                                            \
+      const char *w = panel + block * steps * PANEL * LANE, *rows = x + block * steps * (is_relaxed ? 4 : 8); \
+      v128_t sums[8], *own = out + 4 * block;                                                                 \
+      ROLLED_FOR (int row = 0; row < count; row += ROWS, rows += ROWS * apart) {                              \
+        accumulate(is_relaxed, sums, rows, apart, w, steps);                                                  \
+        UNROLLED_FOR (int i = 0; i < ROWS; i++, own += 4 * blocks)                                            \
+          own[0] = sums[2 * i] << shift, own[1] = sums[2 * i + 1] << shift;                                   \
+      }                                                                                                       \
+    }                                                                                                         \
   }
 DEFINE(plainly, 0, 0)
 DEFINE(relaxed, 1, 0)
 DEFINE(of_small_nibbles, 1, 4)
 #undef DEFINE
 
-// The sums of one row times four panels of nibbles, which are unpacked in registers. `steps` is even.
-INLINE void accumulate_nibbles(int is_small, v128_t *sums, const char *x, const char *const *panels, int start,
-                               int steps) {
-  UNROLLED_FOR (int i = 0; i < 8; i++) sums[i] = wasm_i32x4_splat(0);
-  const char *w = panels[0] + start * (PANEL * LANE / 2), *end = w + steps * (PANEL * LANE / 2);
-  int offsets[4];
-  UNROLLED_FOR (int j = 0; j < 4; j++) offsets[j] = panels[j] - panels[0];
+// A single row waits for memory, so it takes one panel at a time: the processor reads ahead far better along one
+// stream than along several short ones. The terms go to two pairs of sums by turns, so that none waits for the last.
+INLINE void accumulate_row(int is_relaxed, v128_t *sums, const char *x, const char *w, int steps) {
+  int stride = is_relaxed ? 2 : 1;
+  ROLLED_FOR (const char *end = w + (steps & -stride) * PANEL * LANE; w != end; w += stride * PANEL * LANE, x += 8) {
+    add_lanes(is_relaxed, sums, 1, x, 0, w, 0);
+    add_lanes(is_relaxed, sums + 2, 1, x + 4, 0, w + (stride - 1) * PANEL * LANE, 1);
+  }
+  if (is_relaxed && steps & 1) add_lanes(1, sums, 1, x, 0, w, 0);
+}
+
+// The same for nibbles, which are unpacked in registers. `steps` is even.
+INLINE void accumulate_nibbles(int is_small, v128_t *sums, const char *x, const char *w, int steps) {
+  const char *end = w + steps * (PANEL * LANE / 2);
   v128_t upper_halves = (v128_t)BITS(0xF0F0F0F0);
-  x += start * LANE;
   ROLLED
   do {
     v128_t even = wasm_v128_load32_splat(x), odd = wasm_v128_load32_splat(x + LANE);
-    UNROLLED_FOR (int i = 0; i < 8; i++) {
-      v128_t bytes = wasm_v128_load(w + offsets[i / 2] + 16 * (i % 2));
-      sums[i] = relaxed_dot(nibbles_of(bytes, 0, is_small, upper_halves), even, sums[i]);
-      sums[i] = relaxed_dot(nibbles_of(bytes, 1, is_small, upper_halves), odd, sums[i]);
+    UNROLLED_FOR (int n = 0; n < 2; n++) {
+      v128_t bytes = wasm_v128_load(w + 16 * n);
+      sums[n] = relaxed_dot(nibbles_of(bytes, 0, is_small, upper_halves), even, sums[n]);
+      sums[2 + n] = relaxed_dot(nibbles_of(bytes, 1, is_small, upper_halves), odd, sums[2 + n]);
     }
     x += 2 * LANE;
   } while ((w += PANEL * LANE) != end);
 }
 
-// A single row takes four panels, and leaves the last two as if they were a second row.
-#define DEFINE(way, accumulation, shift)                                                                    \
-  KERNEL void sum_row_##way(v128_t *out, const char *x, const char *const *panels, int blocks, int steps) { \
-    for (int block = 0; block < blocks; block++) {                                                          \
-      v128_t sums[8];                                                                                       \
-      accumulation;                                                                                         \
-      UNROLLED_FOR (int i = 0; i < 8; i++) out[4 * (i / 4 * blocks + block) + i % 4] = sums[i] << shift;    \
-    }                                                                                                       \
+#define DEFINE(way, accumulation, variant, value_bytes, weight_bits, shift)                        \
+  KERNEL void sum_row_##way(v128_t *out, const char *x, const char *w, int blocks, int steps) {    \
+    for (int block = 0; block < blocks; block++, out += 4) {                                       \
+      v128_t sums[4] = {0};                                                                        \
+      accumulation(variant, sums, x, w, steps);                                                    \
+      UNROLLED_FOR (int n = 0; n < 2; n++) out[n] = wasm_i32x4_add(sums[n], sums[2 + n]) << shift; \
+      x += steps * LANE * value_bytes, w += steps * PANEL * LANE * weight_bits / 8;                \
+    }                                                                                              \
   }
-DEFINE(plainly, accumulate(0, sums, 1, 4, x, 0, panels, block *steps, steps), 0)
-DEFINE(relaxed, accumulate(1, sums, 1, 4, x, 0, panels, block *steps, steps), 0)
-DEFINE(of_nibbles, accumulate_nibbles(0, sums, x, panels, block *steps, steps), 0)
-DEFINE(of_small_nibbles, accumulate_nibbles(1, sums, x, panels, block *steps, steps), 4)
+DEFINE(plainly, accumulate_row, 0, 2, 8, 0)
+DEFINE(relaxed, accumulate_row, 1, 1, 8, 0)
+DEFINE(of_nibbles, accumulate_nibbles, 0, 1, 4, 0)
+DEFINE(of_small_nibbles, accumulate_nibbles, 1, 1, 4, 4)
 #undef DEFINE
 
 typedef struct {
@@ -236,39 +239,30 @@ INLINE void unpack_nibbles(int is_small, char *y, const char *w, int count) {
 // product.
 KERNEL void multiply_block(const IntegerWindow *q, const Window *p, const Rows *r, Span channels, char *scratch) {
   int steps = (taps_of(p) * p->channels + LANE - 1) / LANE, panel_bytes = steps * PANEL * LANE, blocks = p->blocks;
-  int width = r->count == 1 ? 4 * PANEL : 2 * PANEL;
   int has_nibbles = p->format == FORMAT_NIBBLES, are_small = has_nibbles && dot == DOT_SIGNED;
   int stay_packed = has_nibbles && r->count == 1 && dot != DOT_PLAIN;
   v128_t *sums = (v128_t *)scratch;
   char *unpacked = (char *)(sums + 4 * q->rows * blocks);
   steps /= blocks;
-  for (int channel = channels.first; channel < channels.last; channel += width) {
-    int count = panels_of(least(width, channels.last - channel));
-    const char *w = p->weights + channel / PANEL * (panel_bytes >> has_nibbles), *panels[4];
+  for (int channel = channels.first; channel < channels.last; channel += 2 * PANEL) {
+    int count = panels_of(least(2 * PANEL, channels.last - channel));
+    const char *w = p->weights + channel / PANEL * (panel_bytes >> has_nibbles);
     if (has_nibbles && !stay_packed) {
       if (are_small) unpack_nibbles(1, unpacked, w, count * panel_bytes);
       else unpack_nibbles(0, unpacked, w, count * panel_bytes);
       w = unpacked;
     }
-    UNROLLED_FOR (int j = 0; j < 4; j++) panels[j] = w + least(j, count - 1) * (panel_bytes >> stay_packed);
-    if (stay_packed) {
-      if (are_small) sum_row_of_small_nibbles(sums, r->x, panels, blocks, steps);
-      else sum_row_of_nibbles(sums, r->x, panels, blocks, steps);
-    } else if (r->count == 1) {
-      BY_DOT(sum_row)(sums, r->x, panels, blocks, steps);
-    } else {
-      for (int j = 0; j < count; j++) {
-        if (are_small) sum_rows_of_small_nibbles(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
-        else BY_DOT(sum_rows)(sums + 2 * j, r->x, r->apart, r->count, panels + j, blocks, steps);
-      }
+    for (v128_t *own = sums; own < sums + 2 * count; own += 2, w += panel_bytes >> stay_packed) {
+      if (stay_packed && are_small) sum_row_of_small_nibbles(own, r->x, w, blocks, steps);
+      else if (stay_packed) sum_row_of_nibbles(own, r->x, w, blocks, steps);
+      else if (r->count == 1) BY_DOT(sum_row)(own, r->x, w, blocks, steps);
+      else if (are_small) sum_rows_of_small_nibbles(own, r->x, r->apart, r->count, w, blocks, steps);
+      else BY_DOT(sum_rows)(own, r->x, r->apart, r->count, w, blocks, steps);
     }
-    for (int j = 0; j < count; j += 2) {
-      const v128_t *own = sums + 2 * j * blocks;
-      if (q->rounding) sums_to_floats(q, p, channel + j * PANEL, own, r);
-      else
-        sums_to_bytes(q, p, channel + j * PANEL, own, r->count, (char *)p->y + r->first * p->y_step,
-                      q->weight_zero ? r->corrections : 0, 0);
-    }
+    if (q->rounding) sums_to_floats(q, p, channel, sums, r);
+    else
+      sums_to_bytes(q, p, channel, sums, r->count, (char *)p->y + r->first * p->y_step,
+                    q->weight_zero ? r->corrections : 0, 0);
   }
 }
 

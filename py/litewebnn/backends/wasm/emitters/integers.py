@@ -57,7 +57,7 @@ def _multiply(record: IntegerWindow, stored: packing.Stored) -> Work:
     )
     row_bytes = 2 * (rounded_up(window.depth, 16) + 16)
     rows = max(4, min(2 * _ROW_BYTES_AT_ONCE // row_bytes, _SUMS_AT_ONCE // window.blocks, 64) // 4 * 4)
-    widened = 4 * PANEL * rounded_up(window.depth, LANE) * (stored.format is Format.NIBBLES)
+    widened = 2 * PANEL * rounded_up(window.depth, LANE) * (stored.format is Format.NIBBLES)
     scratch = rows * (row_bytes + 16 + 64 * window.blocks) + widened
     record = record._replace(window=window, rows=rows, row_bytes=row_bytes)
     return [
