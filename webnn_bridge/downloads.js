@@ -3,6 +3,7 @@
 const [FILES, USES] = ["litewebnn-files", "litewebnn-uses"];
 const [MOST_BYTES, MOST_MS] = [2 ** 31, 30 * 24 * 3600e3];
 const [SMALL_BYTES, CHUNK_BYTES] = [2 ** 20, 2 ** 16];
+const MOST_IDLE_WAIT_MS = 10_000;
 let smallFiles = 0;
 
 const ignore = () => {};
@@ -48,12 +49,19 @@ export async function download(url, { sha256, size, signal, onBytes, keepAfterMs
     const found = !fault && key && (await digest(bytes));
     if (found && found !== sha256) fault = `its SHA-256 is ${found}, not ${sha256}`;
     if (fault) continue;
-    const store = () => key && keep(key, bytes.length, new Response(new Blob([bytes])));
+    if (!key) return bytes;
+    const store = () => keep(key, bytes.length, new Response(new Blob([bytes])));
     if (keepAfterMs === undefined) store();
-    else setTimeout(store, keepAfterMs);
+    else setTimeout(whenIdle, keepAfterMs, store);
     return bytes;
   }
   throw new Error(`${url} is damaged, or of another version: ${fault}`);
+}
+
+/** @param {() => unknown} job It waits for a pause in the page's work, where the browser can tell one. */
+function whenIdle(job) {
+  if ("requestIdleCallback" in globalThis) requestIdleCallback(job, { timeout: MOST_IDLE_WAIT_MS });
+  else job();
 }
 
 /** @param {BufferSource} bytes */

@@ -14,6 +14,8 @@ import { share } from "./sharing.js";
  */
 
 const MOST_THREADS = 8;
+/** The cache's copy of a large file takes a while, so it waits for about as long as a first result may take. */
+const MS_TO_FIRST_RESULT = 1000;
 
 export class Executors {
   /** @type {Map<number, Promise<Uint8Array>>} */
@@ -90,7 +92,7 @@ export class Executors {
       progress.loaded += count;
       if (!this.signal.aborted) this.#options.onProgress?.({ ...progress });
     };
-    return download(url, { ...known, signal, onBytes, keepAfterMs: 0 }).catch((error) =>
+    return download(url, { ...known, signal, onBytes, keepAfterMs: MS_TO_FIRST_RESULT }).catch((error) =>
       Promise.reject(signal.aborted ? error : Object.assign(error, { isFinal: true })),
     );
   }
