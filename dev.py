@@ -1,7 +1,7 @@
 """Sets up what a task needs, in .venv and node_modules, and does it. It takes only Python and Node.js.
 
 python dev.py demo        serve the demos
-python dev.py test        run all tests; --quick runs the core ones, and other arguments go to pytest
+python dev.py test        run the tests: --quick the core ones, --all slow variants too; the rest goes to pytest
 python dev.py lint        lint and type-check the Python and the JavaScript, and check the format of the C
 python dev.py generate    write the generated files afresh
 python dev.py bench       time litewebnn beside LiteRT.js

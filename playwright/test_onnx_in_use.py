@@ -3,14 +3,23 @@
 import json
 
 import numpy as np
+import pytest
 from PIL import Image
 
 import litewebnn as lw
 from litewebnn.cli import main
-from support.exported_tasks import exported_vectors
+from support.exported_tasks import as_in_javascript, assert_same, exported_vectors, loaded_task
 from support.in_page import answers
 from support.onnx_cases import in_onnxruntime
-from support.onnx_models import MIXED_TEXTS, colours_folder, encoder, encoder_folder, with_weights_beside
+from support.onnx_models import (
+    MIXED_TEXTS,
+    TEXT_TASKS,
+    VOCABULARY,
+    colours_folder,
+    encoder,
+    encoder_folder,
+    with_weights_beside,
+)
 from support.oracle import assert_close
 from support.visiting import demo_site, drop, refuses, settled, shows, visit
 
@@ -38,6 +47,19 @@ async def test_a_folder_gives_the_same_vectors_in_a_page_and_as_an_export(python
     np.testing.assert_allclose(
         await exported_vectors(visitor[0], tmp_path / "export", texts), expected, atol=1e-5
     )
+
+
+@pytest.mark.parametrize("name", ["tagger", "reranker"])
+async def test_an_exports_batches_give_pythons_answers(browser_without_webnn, name, tmp_path):
+    make, how, options = TEXT_TASKS[name]
+    task = await lw.tasks.load(make(), tokenizer=VOCABULARY, **how)
+    task.export(tmp_path)
+    expected = as_in_javascript([await task(text, **options) for text in MIXED_TEXTS])
+    async with loaded_task(browser_without_webnn, tmp_path) as exported:
+        found = await exported.evaluate(
+            "([texts, options]) => task.run(texts, options)", [MIXED_TEXTS, options]
+        )
+    assert_same(found, expected, {"score": 1e-4})
 
 
 async def test_the_commands_take_a_folder(cli, tmp_path):

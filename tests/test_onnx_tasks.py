@@ -6,10 +6,13 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
+from litewebnn.tasks.text.batches import batches
+from support.exported_tasks import as_in_javascript, assert_same
 from support.onnx_cases import in_onnxruntime
 from support.onnx_models import (
     MIXED_TEXTS,
-    PIECES,
+    TEXT_TASKS,
+    VOCABULARY,
     colours,
     colours_folder,
     encoder,
@@ -119,33 +122,24 @@ def run_shapes(monkeypatch):
     return shapes
 
 
-@pytest.mark.parametrize(
-    "how",
-    [
-        {"kind": "embedding"},
-        {"kind": "entities", "labels": ["O", *(f"B-{i}" for i in range(7))], "scores": "softmax"},
-    ],
-)
-async def test_a_list_runs_in_batches_and_gives_each_texts_own_answer(how, run_shapes):
-    task = await lw.tasks.load(encoder(), tokenizer="\n".join(PIECES).encode(), **how)
-    together = await task(MIXED_TEXTS)
-    assert run_shapes[2:] == [
-        (2, 128),
-        (5, 48),
-        (8, 32),
-        (8, 32),
-        (16, 16),
-    ]  # after the longest text's two windows
-    for text, found in zip(MIXED_TEXTS, together, strict=True):
-        alone = await task(text)
-        if task.kind == "embedding":
-            np.testing.assert_allclose(found, alone[0], atol=1e-5)
-        else:
-            assert [*found] == [each._replace(score=pytest.approx(each.score, abs=1e-5)) for each in alone]
+@pytest.mark.parametrize("name", TEXT_TASKS)
+async def test_a_list_runs_in_batches_and_gives_each_texts_own_answer(name, run_shapes):
+    make, how, options = TEXT_TASKS[name]
+    task = await lw.tasks.load(make(), tokenizer=VOCABULARY, **how)
+    together = await task(MIXED_TEXTS, **options)
+    assert {(2, 128), (8, 32)} <= {*run_shapes} and len(run_shapes) < len(MIXED_TEXTS) / 2
+    alone = [await task(text, **options) for text in MIXED_TEXTS]
+    alone = np.concatenate(alone) if name == "embedder" else alone
+    assert_same(as_in_javascript(together), as_in_javascript(alone), {"data": 1e-5, "score": 1e-5})
+
+
+def test_texts_of_like_length_make_a_batch_unless_it_would_be_too_empty():
+    lengths = [16, 64, 512, 32, 16, 16, 48, 16, 16]
+    assert [*batches(lengths, {16: 4, 32: 4, 48: 2, 64: 2})] == [[2], [1, 6], [3], [8, 7, 5, 4], [0]]
 
 
 async def test_a_file_with_a_batch_of_one_built_in_runs_each_text_alone(run_shapes):
-    free, fixed = [await lw.tasks.load(encoder(n), tokenizer="\n".join(PIECES).encode()) for n in (0, 1)]
+    free, fixed = [await lw.tasks.load(encoder(n), tokenizer=VOCABULARY) for n in (0, 1)]
     vectors = await fixed(MIXED_TEXTS)
     assert {batch for batch, _ in run_shapes} == {1}
     np.testing.assert_allclose(vectors, await free(MIXED_TEXTS), atol=1e-5)

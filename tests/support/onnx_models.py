@@ -562,6 +562,7 @@ def colours_folder(folder, **processor):
 
 
 PIECES = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "good", "bad", "cafe", "##s"]
+VOCABULARY = "\n".join(PIECES).encode()
 
 
 MIXED_TEXTS = [
@@ -589,9 +590,35 @@ def encoder(batch=0):
     )
 
 
+def reranker():
+    """The encoder with a head that scores its first token."""
+    model = onnx.load_from_string(encoder())
+    head = onnx.load_from_string(
+        parsed(
+            """g (float[batch, length, 8] states) => (float[batch, 1] logits) {
+                first = Gather<axis = 1>(states, zero)  logits = MatMul(first, head) }""",
+            zero=np.int64(0),
+            head=floats(8, 1),
+        )
+    )
+    return onnx.compose.merge_models(model, head, [("last_hidden_state", "states")]).SerializeToString()
+
+
+TEXT_TASKS = {
+    "embedder": (encoder, {"kind": "embedding"}, {}),
+    "tagger": (
+        encoder,
+        {"kind": "entities", "labels": ["O", *(f"B-{i}" for i in range(7))], "scores": "softmax"},
+        {},
+    ),
+    "reranker": (reranker, {}, {"pair": "good cafe"}),
+}
+"""Each has what makes its file, the options that load it, and those of a call."""
+
+
 def encoder_folder(folder):
     with_weights_beside(encoder(), folder / "onnx/model.onnx")
     (folder / "onnx/model_quantized.onnx").write_bytes(b"not this one")
-    (folder / "vocab.txt").write_text("\n".join(PIECES))
+    (folder / "vocab.txt").write_bytes(VOCABULARY)
     (folder / "config.json").write_text(json.dumps({"max_position_embeddings": 128}))
     return folder

@@ -12,8 +12,7 @@ import { filled, stacked } from "./forms.js";
  * @import { Task } from "./types.js"
  *
  * @typedef {Exported & Signature} Model
- * @typedef {{ state: Data[], batched?: Data[] }} Memory What a tracker keeps between frames, and the outputs of the
- *   model's first run, if that has been done as a part of a batch.
+ * @typedef {{ state: Data[] }} Memory What a tracker keeps between frames.
  * @typedef {(settings: any, files: File[], options: Options) => any} OpenReader
  *   It gives the function that makes a pipeline's medium of what a call is given, and of the call's options.
  */
@@ -128,9 +127,10 @@ export async function openTask(manifest, files, openReader, options = {}, client
   }
 
   /**
-   * Check a call's options. The function that this gives runs the pipeline on a medium.
+   * Check a call's options. The function that this gives runs the pipeline on a medium. Its `batched` has the outputs
+   * of the model's first run, if that has been done as a part of a batch.
    *
-   * @type {(name: string, options: Record<string, unknown>) => (medium: any, memory: Memory) => Promise<any>}
+   * @type {(name: string, options: Record<string, unknown>) => (medium: any, memory?: Memory, batched?: Data[]) => Promise<any>}
    */
   function withOptions(name, options) {
     const [pipeline, graph] = [manifest.pipelines[name], graphs.signatures[name]];
@@ -138,14 +138,14 @@ export async function openTask(manifest, files, openReader, options = {}, client
     const unknown = Object.keys(options).find((key) => !names.includes(key));
     if (unknown) throw new TypeError(`the options are ${JSON.stringify(names)}, and not "${unknown}"`);
     const numbers = pipeline.options.map((option) => checked(option, options[option.name]));
-    return async (medium, memory) => {
+    return async (medium, memory = { state: [] }, batched = undefined) => {
       const values = [1, ...pipeline.inputs.map((input) => medium[input]), ...numbers];
       const inputs = graph.inputs.map(({ dataType, shape }, i) =>
         i < values.length
           ? arrayType(dataType).from([values[i]].flat())
           : (memory.state[i - values.length] ?? new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1))),
       );
-      const waiting = [memory.batched];
+      const waiting = [batched];
       /** @type {typeof runCut} */
       const run_cut = (inputs, settings) => runCut(inputs, settings, waiting.pop());
       host.functions = Object.assign(medium, { run, run_cut, run_in_order: runInOrder });
@@ -160,7 +160,7 @@ export async function openTask(manifest, files, openReader, options = {}, client
     };
   }
 
-  /** @type {(name: string, given: unknown, options: Record<string, unknown>, memory: Memory) => Promise<any>} */
+  /** @type {(name: string, given: unknown, options: Record<string, unknown>, memory?: Memory) => Promise<any>} */
   async function answer(name, given, options, memory) {
     const pipeline = withOptions(name, options);
     return queue.add(async () => pipeline(await read(given, options), memory));
@@ -174,7 +174,7 @@ export async function openTask(manifest, files, openReader, options = {}, client
   async function answerAll(items, options) {
     const [answers, sizes] = [new Array(items.length), manifest.batch_sizes];
     if (items.length < 2 || !Object.keys(sizes).length) {
-      for (const [i, item] of items.entries()) answers[i] = await answer("run", ...item, { state: [] });
+      for (const [i, item] of items.entries()) answers[i] = await answer("run", ...item);
       return answers;
     }
     const [first, pipeline] = [withOptions("window", {}), withOptions("run", options)];
@@ -182,13 +182,13 @@ export async function openTask(manifest, files, openReader, options = {}, client
       const media = items.map((item) => read(...item));
       /** @type {import("./batches.js").Window[]} */
       const windows = [];
-      for (const medium of media) windows.push(await first(medium, { state: [] }));
+      for (const medium of media) windows.push(await first(medium));
       const lengths = windows.map(({ length }) => length);
       for (const batch of batches(lengths, sizes)) {
         const own = batch.map((i) => windows[i]);
         const outputs = own.length > 1 ? await runBatch(own, sizes, run) : [];
         for (const [row, i] of batch.entries())
-          answers[i] = await pipeline(media[i], { state: [], batched: outputs[row] });
+          answers[i] = await pipeline(media[i], undefined, outputs[row]);
       }
       return answers;
     });
@@ -202,7 +202,7 @@ export async function openTask(manifest, files, openReader, options = {}, client
   async function call(given, options = {}) {
     const listed = manifest.reader_options.filter((name) => Array.isArray(options[name]));
     const lists = [given, ...listed.map((name) => options[name])].filter(Array.isArray);
-    if (!manifest.lists || !lists.length) return answer("run", given, options, { state: [] });
+    if (!manifest.lists || !lists.length) return answer("run", given, options);
     if (lists.some(({ length }) => length !== lists[0].length))
       throw new RangeError(`there are ${lists[0].length} items, but ${listed} has ${lists.at(-1)?.length}`);
     /** @type {[unknown, Record<string, unknown>][]} */

@@ -45,10 +45,10 @@ class TextTask(Task):
         return found
 
     def exported(self) -> Exported:
-        model = self._feed.exported_model()
-        own = super().exported()
+        model, sizes, own = self._feed.exported_model(), self._feed.batch_sizes, super().exported()
+        pipelines = own.pipelines if sizes else {"run": own.pipelines["run"]}
         return own._replace(
-            models=[model], signatures=[*model.signatures], batch_sizes=self._feed.batch_sizes
+            models=[model], pipelines=pipelines, signatures=[*model.signatures], batch_sizes=sizes
         )
 
     def _traces(self) -> dict[str, Callable[[Tracer], Any]]:
