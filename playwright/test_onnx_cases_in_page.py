@@ -63,3 +63,15 @@ async def test_a_quantized_file_reaches_its_kernel(python, name, kernel):
 
     work = await python(work_of, *onnx_models.MAKERS[name]())
     assert ("simd", kernel) in work and {backend for backend, _ in work} == {"simd"}
+
+
+async def test_unsigned_activations_reach_webnn_in_a_form_that_it_fuses(python):
+    async def types_dequantized(data):
+        from support.in_page import watching
+
+        with watching("MLGraphBuilder", "dequantizeLinear") as calls:
+            await lw.load(data).compile("webnn")
+        return [args[0].dataType for _, args in calls]
+
+    data, _ = onnx_models.MAKERS["qdq with unsigned activations"]()
+    assert sorted(await python(types_dequantized, data))[:3] == ["int32", "int8", "int8"]

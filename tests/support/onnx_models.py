@@ -319,6 +319,21 @@ graph(
     rounds=True,
 )
 graph(
+    "qdq with unsigned activations",
+    """g (float[1, 4, 6, 7] x) => (float[1, 16, 4, 5] y) {
+        q = QuantizeLinear(x, s, z)  r = DequantizeLinear(q, s, z)  w = DequantizeLinear<axis = 0>(stored, scales)
+        b = DequantizeLinear<axis = 0>(bias, both)  c = Conv(r, w, b)  p = QuantizeLinear(c, s, z)
+        y = DequantizeLinear(p, s, z) }""",
+    IMAGE.array,
+    s=f32(0.05),
+    z=u8(140),
+    stored=whole(i8, 16, 4, 3, 3),
+    scales=SCALES / 9,
+    bias=whole(np.int32, 16, low=-999, high=999),
+    both=f32(0.05) * (SCALES / 9),
+    rounds=True,
+)
+graph(
     "weights alone",
     """g (float[2, 5, 32] x) => (float[2, 5, 16] y) {
             w = DequantizeLinear<axis = 0, block_size = 16>(stored, s, z)  y = MatMul(x, w) }""",

@@ -5,20 +5,50 @@ wrong. So only the forms below reach it that way, and `faults` breaks up the res
 """
 
 from collections import defaultdict
+from functools import cache
 
 import numpy as np
 
 from litewebnn import ops
 from litewebnn.backends.webnn.target import Target
-from litewebnn.graph import Graph, Node, Operand
+from litewebnn.graph import Graph, Node, Operand, constant
 from litewebnn.graph.options import arrange
-from litewebnn.graph.rewrite import Replacement
-from litewebnn.passes.quantized import Sandwich
+from litewebnn.graph.rewrite import Replacement, rewrite, rule_for
+from litewebnn.passes.quantized import Sandwich, Scaled
 from litewebnn.passes.sealing import sealed
 
 # The browser gets these as they are: `faults` doesn't break them up, and weights stay integers.
 quantize, dequantize = sealed(ops.quantize_linear), sealed(ops.dequantize_linear, folds=False)
 _CARRY_SCALES = (ops.reshape, ops.transpose)
+
+
+def with_signed_activations(graph: Graph) -> Graph:
+    """ONNX Runtime's tools pair uint8 activations with int8 weights, but a browser fuses only bytes of one type.
+
+    In such a graph, each uint8 tensor that is only rounded and read again becomes int8, with the same real values.
+    """
+
+    def is_mixed(node: Node) -> bool:
+        sides = (x.made_by(ops.dequantize_linear) for x in node.inputs[:2])
+        return [side and side.input.dtype.name for side in sides] == ["uint8", "int8"]
+
+    @cache  # each reader must get the same tensor
+    def rounded(rounding: Node) -> Operand:
+        return rounding.again(zero_point=_signed(rounding["zero_point"]))
+
+    @rule_for(ops.dequantize_linear)
+    def signed(node: Node) -> Replacement:
+        rounding = node.input.made_by(ops.quantize_linear)
+        if not (rounding and node.input.dtype == np.uint8 and Scaled.of(rounding) and Scaled.of(node)):
+            return None
+        return node.again(input=rounded(rounding), zero_point=_signed(node["zero_point"]))
+
+    has_mixed = any(is_mixed(node) for node in graph.work if node.op in (ops.conv2d, ops.gemm))
+    return rewrite(graph, signed) if has_mixed else graph
+
+
+def _signed(zero_point: Operand) -> Operand:
+    return constant((zero_point.evaluate() ^ 128).view(np.int8))
 
 
 def keep(node: Node, target: Target) -> Replacement:

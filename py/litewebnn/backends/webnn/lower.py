@@ -40,6 +40,8 @@ def lower(graph: Graph, target: Target, convert_layout: bool = True) -> tuple[Gr
             or (shortcuts.shorten(node) if target.is_litert else None)
         )
 
+    if target.fuses:
+        graph = fusion.with_signed_activations(graph)
     if convert_layout:
         graph = layout.convert(graph, target.input_layout, target.filter_layout)
     graph = rewrite(
