@@ -161,12 +161,16 @@ def test_shell(page, tmp_path, webnn_executable, length):
         subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
         programs = tmp_path / "env" / programs.name
     lay_out(page, folder)
+    if is_on_the_hub := length(False, True):
+        shutil.rmtree(folder / "minilm", ignore_errors=True)
+        for stand_in in "models/smollm2.litertlm", "whisper-tiny.tflite":
+            (folder / stand_in).unlink(missing_ok=True)
     headless = {name: value for name, value in os.environ.items() if not name.endswith("DISPLAY")}
     quick = {"LITEWEBNN_BROWSER": webnn_executable, "PIP_COMPILE": "false"}
     how = {"cwd": folder, "env": headless | quick, "text": True}
     for program, *args in commands(page):
         needs_the_hub = program == "hf" or {"--chat", "--speech", "tools/check_chat.py"} & {*args}
-        if needs_the_hub and length(True, False):
+        if needs_the_hub and not is_on_the_hub:
             continue
         args = [str(ROOT / x) if x.startswith("tools/") else x for x in args]
         command = [programs / program, *args, *["--steps=2"] * ("train_gpt" in " ".join(args))]

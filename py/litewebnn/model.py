@@ -163,15 +163,13 @@ class Model:
 
         if file:
             return writer.amended(file, self._main, described(self._main), self.files)
-        signatures = self.signatures if len(self.signatures) > 1 else {}
-        origin = self._main.function.origin
-        main = next((name for name, x in signatures.items() if x.function.origin == origin), None)
-        first = (
-            {main: described(signatures[main])} if main else {writer.ONLY_SIGNATURE: described(self._main)}
-        )
+        several, origin = self.signatures if len(self.signatures) > 1 else {}, self._main.function.origin
+        same = (name for name, program in several.items() if program.function.origin == origin)
+        main = next(same, writer.ONLY_SIGNATURE)
+        others = {name: program for name, program in several.items() if name != main}
+        programs = {main: described(several.get(main, self._main)), **others}
         files = without_labels(self.files, (info.labels for info in self.outputs))
-        others = {name: x for name, x in signatures.items() if name != main}
-        return writer.write(first | others, files, weights, free_batch)
+        return writer.write(programs, files, weights, free_batch)
 
     def export(
         self,

@@ -36,23 +36,14 @@ def with_zero_points(
         return product(signed, scale)
     outputs, blocks = whole.shape[0], scale.shape[1]
     ones = np.eye(blocks, dtype=np.int8).repeat(math.prod(whole.shape[1:]) // blocks, axis=1)
-    scales = [
-        ops.expand(scale, (outputs, *scale.shape[1:])),
-        pieces.filled((blocks, *scale.shape[1:]), 1, scale.dtype),
-    ]
-    y = product(
-        ops.concat([signed, constant(ones.reshape(blocks, *whole.shape[1:]))], 0), ops.concat(scales, 0)
-    )
-    sums, shares = (
-        ops.cut(y, 1, outputs, blocks),
-        ops.reshape(scale * constant(offsets), [scale.shape[0], blocks]),
-    )
-    own = (
-        sums @ ops.transpose(shares)
-        if blocks > 1
-        else sums * ops.along(ops.reshape(shares, [shares.size]), [1], y.rank)
-    )
-    return ops.cut(y, 1, 0, outputs) - own
+    weights = ops.concat([signed, constant(ones.reshape(blocks, *whole.shape[1:]))], 0)
+    unscaled = pieces.filled((blocks, *scale.shape[1:]), 1, scale.dtype)
+    both = product(weights, ops.concat([ops.expand(scale, (outputs, *scale.shape[1:])), unscaled], 0))
+    y, sums = ops.cut(both, 1, 0, outputs), ops.cut(both, 1, outputs, blocks)
+    shares = ops.reshape(scale * constant(offsets), [scale.shape[0], blocks])
+    if blocks > 1:
+        return y - sums @ ops.transpose(shares)
+    return y - sums * ops.along(ops.reshape(shares, [shares.size]), [1], y.rank)
 
 
 def narrow_product(
