@@ -49,19 +49,24 @@ export async function download(url, { sha256, size, signal, onBytes, keepAfterMs
     const found = !fault && key && (await digest(bytes));
     if (found && found !== sha256) fault = `its SHA-256 is ${found}, not ${sha256}`;
     if (fault) continue;
-    if (!key) return bytes;
-    const store = () => keep(key, bytes.length, new Response(new Blob([bytes])));
-    if (keepAfterMs === undefined) store();
-    else setTimeout(whenIdle, keepAfterMs, store);
+    if (key) store(key, bytes, keepAfterMs);
     return bytes;
   }
   throw new Error(`${url} is damaged, or of another version: ${fault}`);
 }
 
-/** @param {() => unknown} job It waits for a pause in the page's work, where the browser can tell one. */
-function whenIdle(job) {
-  if ("requestIdleCallback" in globalThis) requestIdleCallback(job, { timeout: MOST_IDLE_WAIT_MS });
-  else job();
+/**
+ * Give the cache a copy: now, or after `ms` and then at a pause in the page's work, where the browser can tell one.
+ * It stands apart from `download`, so that its timer holds none of the caller's objects.
+ *
+ * @type {(key: string, bytes: Uint8Array<ArrayBuffer>, ms?: number) => void}
+ */
+function store(key, bytes, ms) {
+  const copy = () => keep(key, bytes.length, new Response(new Blob([bytes])));
+  if (ms === undefined) copy();
+  else if ("requestIdleCallback" in globalThis)
+    setTimeout(() => requestIdleCallback(copy, { timeout: MOST_IDLE_WAIT_MS }), ms);
+  else setTimeout(copy, ms);
 }
 
 /** @param {BufferSource} bytes */
