@@ -97,8 +97,14 @@ export async function openTask(manifest, files, openReader, options = {}, client
     throw error;
   });
 
+  /** @type {Data[] | undefined} The outputs of the present pipeline's first run, if a batch has made them. */
+  let batched;
+
   /** @type {(inputs: Data[], settings: { model: number, signature?: string }) => Promise<Data[]>} */
   async function run(inputs, settings) {
+    const made = batched;
+    batched = undefined;
+    if (made) return made;
     const model = models[settings.model];
     await model.reset();
     return outputsOf(model.signatures[settings.signature ?? ""] ?? model, inputs);
@@ -115,22 +121,21 @@ export async function openTask(manifest, files, openReader, options = {}, client
   /**
    * A model of any length has a signature for each length that its pipeline asks for.
    *
-   * @type {(inputs: any[], settings: { model: number, output: number, shape: number[] }, batched?: Data[]) => Promise<Data[]>}
+   * @type {(inputs: any[], settings: { model: number, output: number, shape: number[] }) => Promise<Data[]>}
    */
-  async function runCut([[length], ...inputs], { model, output, shape: [most, size] }, batched) {
+  async function runCut([[length], ...inputs], { model, output, shape: [most, size] }) {
     const cut = inputs.map((x) => x.subarray(0, length));
     /** @type {any} */
-    const values = (batched ?? (await run(cut, { model, signature: String(length) })))[output];
+    const values = (await run(cut, { model, signature: String(length) }))[output];
     const rows = new values.constructor(most * size);
     rows.set(values);
     return [rows, Int32Array.of(values.length / size)];
   }
 
   /**
-   * Check a call's options. The function that this gives runs the pipeline on a medium. Its `batched` has the outputs
-   * of the model's first run, if that has been done as a part of a batch.
+   * Check a call's options. The function that this gives runs the pipeline on a medium.
    *
-   * @type {(name: string, options: Record<string, unknown>) => (medium: any, memory?: Memory, batched?: Data[]) => Promise<any>}
+   * @type {(name: string, options: Record<string, unknown>) => (medium: any, memory?: Memory) => Promise<any>}
    */
   function withOptions(name, options) {
     const [pipeline, graph] = [manifest.pipelines[name], graphs.signatures[name]];
@@ -138,23 +143,20 @@ export async function openTask(manifest, files, openReader, options = {}, client
     const unknown = Object.keys(options).find((key) => !names.includes(key));
     if (unknown) throw new TypeError(`the options are ${JSON.stringify(names)}, and not "${unknown}"`);
     const numbers = pipeline.options.map((option) => checked(option, options[option.name]));
-    return async (medium, memory = { state: [] }, batched = undefined) => {
+    return async (medium, memory = { state: [] }) => {
       const values = [1, ...pipeline.inputs.map((input) => medium[input]), ...numbers];
       const inputs = graph.inputs.map(({ dataType, shape }, i) =>
         i < values.length
           ? arrayType(dataType).from([values[i]].flat())
           : (memory.state[i - values.length] ?? new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1))),
       );
-      const waiting = [batched];
-      /** @type {typeof runCut} */
-      const run_cut = (inputs, settings) => runCut(inputs, settings, waiting.pop());
-      host.functions = Object.assign(medium, { run, run_cut, run_in_order: runInOrder });
+      host.functions = Object.assign(medium, { run, run_cut: runCut, run_in_order: runInOrder });
       try {
         const outputs = await runAsGiven(graph, inputs);
         memory.state = outputs.slice(outputs.length - pipeline.state_count).map(({ data }) => data);
         return filled(pipeline.form, outputs, medium);
       } finally {
-        host.functions = undefined;
+        host.functions = batched = undefined;
         medium.close?.();
       }
     };
@@ -187,8 +189,10 @@ export async function openTask(manifest, files, openReader, options = {}, client
       for (const batch of batches(lengths, sizes)) {
         const own = batch.map((i) => windows[i]);
         const outputs = own.length > 1 ? await runBatch(own, sizes, run) : [];
-        for (const [row, i] of batch.entries())
-          answers[i] = await pipeline(media[i], undefined, outputs[row]);
+        for (const [row, i] of batch.entries()) {
+          batched = outputs[row];
+          answers[i] = await pipeline(media[i]);
+        }
       }
       return answers;
     });
