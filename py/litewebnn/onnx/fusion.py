@@ -56,17 +56,16 @@ def _biased_convolution(
 ) -> tuple[OnnxTensor | None, OnnxTensor] | None:
     """The two terms of `ConvInteger + Reshape(Cast(Floor(bias / scale)))`, which is how some tools add a bias."""
     addition = _maker(makers, sums, "Add")
-    if not addition or not (product := _maker(makers, addition.inputs[0], "ConvInteger")):
+    product = addition and _maker(makers, addition.inputs[0], "ConvInteger")
+    reshape = addition and _maker(makers, addition.inputs[-1], "Reshape")
+    cast = reshape and _maker(makers, reshape.inputs[0], "Cast")
+    floor = cast and _maker(makers, cast.inputs[0], "Floor")
+    division = floor and _maker(makers, floor.inputs[0], "Div")
+    if not (addition and product and reshape and division and division.inputs[-1] is scale):
         return None
-    steps, term = [], addition.inputs[-1]
-    for kind in "Reshape", "Cast", "Floor", "Div":
-        if not (step := _maker(makers, term, kind)):
-            return None
-        steps.append(step.inputs[-1])
-        term = step.inputs[0]
-    shape, filter = steps[0] and steps[0].value, (*product.inputs, None)[1]
-    if not (shape and term and term.value and filter and filter.value and steps[-1] is scale):
+    bias, shape, filter = division.inputs[0], reshape.inputs[-1], (*product.inputs, None)[1]
+    if not (bias and bias.value and shape and shape.value and filter and filter.value):
         return None
     per_channel = [1, -1, *[1] * (filter.value.rank - 2)]
-    fits = term.value.shape == filter.value.shape[:1] and shape.evaluate().tolist() == per_channel
-    return (addition.inputs[0], term) if fits else None
+    fits = bias.value.shape == filter.value.shape[:1] and shape.value.evaluate().tolist() == per_channel
+    return (addition.inputs[0], bias) if fits else None
