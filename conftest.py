@@ -46,9 +46,14 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture
-def length(request):
+def is_long(request):
+    return request.config.getoption("long")
+
+
+@pytest.fixture
+def length(is_long):
     """`length(usual, full)` chooses how much of a campaign to run: all of it with `--long`."""
-    return lambda usual, full: full if request.config.getoption("long") else usual
+    return lambda usual, full: full if is_long else usual
 
 
 @pytest.fixture

@@ -152,7 +152,7 @@ async def test_the_tutorials_page_ranks_its_answers(browser, cli, tmp_path):
 
 
 @pytest.mark.parametrize("page", having("sh"))
-def test_shell(page, tmp_path, webnn_executable, length):
+def test_shell(page, tmp_path, webnn_executable, is_long):
     """The README's installs the package, so it starts from a clone and an empty environment."""
     folder, programs = tmp_path / "my clone", Path(sys.executable).parent
     folder.mkdir()
@@ -161,7 +161,7 @@ def test_shell(page, tmp_path, webnn_executable, length):
         subprocess.run([sys.executable, "-m", "venv", tmp_path / "env"], check=True)
         programs = tmp_path / "env" / programs.name
     lay_out(page, folder)
-    if is_on_the_hub := length(False, True):
+    if is_long:
         shutil.rmtree(folder / "minilm", ignore_errors=True)
         for stand_in in "models/smollm2.litertlm", "whisper-tiny.tflite":
             (folder / stand_in).unlink(missing_ok=True)
@@ -170,7 +170,7 @@ def test_shell(page, tmp_path, webnn_executable, length):
     how = {"cwd": folder, "env": headless | quick, "text": True}
     for program, *args in commands(page):
         needs_the_hub = program == "hf" or {"--chat", "--speech", "tools/check_chat.py"} & {*args}
-        if needs_the_hub and not is_on_the_hub:
+        if needs_the_hub and not is_long:
             continue
         args = [str(ROOT / x) if x.startswith("tools/") else x for x in args]
         command = [programs / program, *args, *["--steps=2"] * ("train_gpt" in " ".join(args))]
@@ -178,7 +178,7 @@ def test_shell(page, tmp_path, webnn_executable, length):
             (folder / "test_later.py").write_text("import asyncio\ndef test(): asyncio.run(asyncio.sleep(0))")
             command.append("test_later.py")
         if args[0] != "demo":
-            subprocess.run(command, check=True, timeout=length(500, 3000), **how)
+            subprocess.run(command, check=True, timeout=3000 if is_long else 500, **how)
             continue
         if args[1:] == ["public"]:
             (folder / "public/index.html").write_text("<!doctype html>")

@@ -31,11 +31,6 @@ FORESEEN = "WebGPU has no (u?int64|float64|complex|strings)|WebGPU takes no empt
 """Any other reason for a fallback is a shader that failed."""
 
 
-@pytest.fixture
-def is_long(request):
-    return request.config.getoption("long")
-
-
 def pytest_generate_tests(metafunc):
     if "model" in metafunc.fixturenames:
         everything = [*models.MODELS, *models.FORMATS, *models.REPORTS, *field.MODELS, *field.CASES]

@@ -344,29 +344,25 @@ graph(
     z=whole(u8, 2, 16),
     rounds=True,
 )
-for kind, x, stored in ("MatMulInteger", ROWS, TABLE), ("ConvInteger", IMAGE, whole(u8, 16, 4, 3, 3)):
-    graph(
-        f"dynamic {kind}",
-        f"""g (float{list(x.array.shape)} x) => (y) {{ q, s, z = DynamicQuantizeLinear(x)  sums = {kind}(q, w, z, zero)
-            real = Cast<to = 1>(sums)  both = Mul(s, scale)  y = Mul(real, both) }}""",
-        x.array,
-        w=stored,
-        zero=stored.dtype.type(0 if kind == "MatMulInteger" else 99),
-        scale=f32(0.01),
-        rounds=True,
-    )
-    graph(
-        f"dynamic {kind} with a low zero point",
-        f"""g (float{list(x.array.shape)} x) => (y) {{ q, s, z = DynamicQuantizeLinear(x)  sums = {kind}(q, w, z, zero)
-            real = Cast<to = 1>(sums)  both = Mul(s, scale)  y = Mul(real, both) }}""",
-        x.array,
-        w=whole(
-            u8, *stored.shape, low=6, high=13
-        ),  # one large weight elsewhere leaves the others so few steps
-        zero=u8(9),
-        scale=f32(0.01),
-        rounds=True,
-    )
+for kind, x, stored, zero in (
+    ("MatMulInteger", ROWS, TABLE, 0),
+    ("ConvInteger", IMAGE, whole(u8, 16, 4, 3, 3), 99),
+):
+    narrow = whole(
+        u8, *stored.shape, low=6, high=13
+    )  # one large weight elsewhere leaves the others so few steps
+    for name, w, zero_point in (kind, stored, zero), (f"{kind} with a low zero point", narrow, 9):
+        graph(
+            f"dynamic {name}",
+            f"""g (float{list(x.array.shape)} x) => (y) {{ q, s, z = DynamicQuantizeLinear(x)
+                sums = {kind}(q, w, z, zero)  real = Cast<to = 1>(sums)  both = Mul(s, scale)
+                y = Mul(real, both) }}""",
+            x.array,
+            w=w,
+            zero=w.dtype.type(zero_point),
+            scale=f32(0.01),
+            rounds=True,
+        )
 graph(
     "dynamic ConvInteger with a bias",
     """g (float[1, 4, 6, 7] x) => (y) { q, s, z = DynamicQuantizeLinear(x)  sums = ConvInteger(q, w, z, zero)

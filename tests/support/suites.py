@@ -66,7 +66,7 @@ VARIANTS = {
     "test_training_in_page": ["the_gpt_example"],
     "test_webgpu": ["a_compiled_step_*[gpt]", "a_language_model_*int4*"],
 }
-"""Slow tests that repeat another with a second browser, backend, model or tool. A `*` stands for any text."""
+"""Slow tests, most of which repeat another with a second browser, backend, model or tool. `*` is any text."""
 
 
 def is_variant(module, name):
