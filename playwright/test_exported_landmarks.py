@@ -28,6 +28,19 @@ FOLLOW = f"""async (files) => {{
 }}"""
 
 
+COUNT_STOPS = f"""async (file) => {{
+    const [{{ opening }}] = globalThis[Symbol.for("litewebnn.shared")].values();
+    const [{{ engine }}, picture, runs] = [await opening, await ({BITMAP})(file), []];
+    const take = engine.takeArguments.bind(engine);
+    engine.takeArguments = (...given) => take(...given) ?? runs.at(-1).stops++;
+    do {{
+        runs.push({{ stops: 0 }});
+        runs.at(-1).answer = await task.run(picture);
+    }} while (runs.at(-1).stops && runs.length < 20);
+    return [runs[0], runs.at(-1)];
+}}"""
+
+
 async def in_python(file, detector, frames, backend):
     async with await lw.tasks.load(file, detector=detector, backend=backend) as task:
         tracker = task.tracker()
@@ -53,3 +66,23 @@ async def test_the_answers_are_pythons(visitor, python, landmarker):
     assert [[each.get("id") for each in answer["found"]] for answer in found] == [[None], [1], [1], [1]]
     shapes = expected[0]["found"][0].get("blend_shapes", ())
     assert_same(found, expected, TOLERANCES | dict.fromkeys(shapes, 1e-3))
+
+
+async def with_and_without_host(file, detector, picture):
+    from unittest.mock import patch
+
+    from litewebnn.backends import host
+
+    async with await lw.tasks.load(file, detector=detector, backend="numpy") as task:
+        first = await task(picture)
+        with patch.object(host, "answer", None):
+            return first.to_dict(), (await task(picture)).to_dict()
+
+
+async def test_later_frames_need_no_host_and_have_the_same_answer(browser_without_webnn, python, landmarker):
+    folder, *given, (picture, *_) = landmarker
+    async with loaded_task(browser_without_webnn, folder) as task:
+        first, last = await task.evaluate(COUNT_STOPS, encoded(picture))
+    assert first["stops"] and last == first | {"stops": 0} and last["answer"]["found"]
+    first, second = await python(with_and_without_host, *given, picture)
+    assert first == second and first["found"]

@@ -17,7 +17,7 @@ INTERNAL = set(
     Checkpoint CompiledStep Comparison Lowerable Model Operand Optimizer Report Session SignatureRunner
     LiteRtNode.apply Operand.of Operand.made_by Parameter.fitted Parameter.operand Profile.of Session.start
     Tensor.operand Optimizer.cells Optimizer.rates Optimizer.count_step SGD.rule AdamW.rule AdamW.count_step
-    Adam.rule
+    Adam.rule Session.as_callee
     Quantization.quantize Quantization.dequantize Task Task.fits Detections Landmarks Segmentation
     Ranking.scene Detections.scene Landmarks.scene Segmentation.scene
 """.split()

@@ -7,6 +7,7 @@ import { borrow } from "./engines/lists.js";
  * @import { Pixels } from "./exported.js"
  * @import { Still } from "./stills.js"
  *
+ * @typedef {{ width: number, height: number, outside: number | null, sampling: string }} CropSettings
  * @typedef {[width: number, height: number, channels: number, classes: number, threshold: number]} ScoreMap
  *   It is a `Map` of `io/resampling.py`.
  */
@@ -61,6 +62,20 @@ export class Resampler {
     const inPixels = region.map((number, i) => (i < 4 ? number * zooms[i % 2] : number));
     this.#kernels.crop(picture, across, down, out, width, height, ...how, ...inPixels);
     return this.#bytes(out, bytes);
+  }
+
+  /**
+   * The function `crop` of a task's pipeline, for one picture.
+   *
+   * @param {Still} still
+   * @returns {{ crop(inputs: Float32Array[], settings: CropSettings): Uint8Array[] }}
+   */
+  cropping(still) {
+    return {
+      crop: ([region], { width, height, outside, sampling }) => [
+        this.crop(still, width, height, outside, sampling, ...region),
+      ],
+    };
   }
 
   /**

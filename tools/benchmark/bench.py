@@ -22,6 +22,7 @@ Turn = Callable[[float], Awaitable[list[float]]]
 SHORT_TURN_MS, LONG_TURN_MS = 20, 60
 _FEWEST_RUNS, _OVERRUN = 3, 10
 """A contender that has taken so many times its share sits out the remaining rounds."""
+_PAIRS_PER_ROUND = 10
 _GLANCE_SECONDS, _PATIENCE_SECONDS = 0.025, 10
 
 
@@ -65,6 +66,14 @@ class Bench:
                 if threaded:  # a pool's threads may spin after a run, on the cores that the next one needs
                     await self.settle()
         return [float(median(own)) for own in times]
+
+    async def median_excess(self, turn: Turn, other: Turn, ms: float) -> float:
+        """How many milliseconds longer one contender takes than another that does nearly the same work.
+
+        That is less than the machine's speed drifts between rounds, so it is the median over many pairs of turns.
+        """
+        pairs = range(_PAIRS_PER_ROUND * self.rounds)
+        return float(median([median(await turn(ms)) - median(await other(ms)) for _ in pairs]))
 
     async def processes(self) -> list[dict[str, Any]]:
         """The browser's, each with its `id` and its `cpuTime` in seconds."""

@@ -37,7 +37,7 @@ _NO_TELEMETRY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 _SCRIPTS = {
     f"benchmark/page/{name}": Path(__file__).parent / "page" / name for name in ("tasks.js", "timing.js")
 }
-_MOST_COLD_ROUNDS = 5
+_MOST_COLD_ROUNDS, _WARM_UP_MS = 5, 300
 _BAR_OF_FRAME, _BAR_OF_WORST_FRAME, _BAR_OF_START, _BAR_OF_PYTHON_MS = 0.35, 0.5, 0.5, 1
 _MODELS_SHARE, _RUNTIME_BYTES = 1.15, 200_000
 """A visitor may download so much of the gzipped model, and so many more bytes."""
@@ -178,8 +178,8 @@ def _check_same(ours: Answer, theirs: Answer) -> None:
 class _Frame(NamedTuple):
     ours: float
     on_one_thread: float
-    from_python: float
     theirs: float
+    python_adds: float
 
 
 async def _frame(bench: Bench, python: Ours, offered: _Offered) -> _Frame:
@@ -192,8 +192,10 @@ async def _frame(bench: Bench, python: Ours, offered: _Offered) -> _Frame:
             _check_same(answer, expected)
         await python.call("tasks.prepare", f"{folder}/model", case.facts, ours["frames"], case.options)
         turns: list[Turn] = [partial(_call, page, "measure", name) for name in jobs]
-        turns.insert(2, Prepared(python, "task", {}).turn)
-        return _Frame(*await bench.medians(turns, 2 * LONG_TURN_MS, threaded=True))
+        from_python = Prepared(python, "task", {}).turn
+        await from_python(_WARM_UP_MS)
+        medians = await bench.medians(turns, 2 * LONG_TURN_MS, threaded=True)
+        return _Frame._make([*medians, await bench.median_excess(from_python, turns[0], LONG_TURN_MS)])
     finally:
         await _call(page, "closeAll")
 
@@ -259,12 +261,12 @@ def _report_frames(bench: Bench, frames: Mapping[str, _Frame]) -> None:
     ratios = [(x.ours / x.theirs, x.on_one_thread / x.theirs) for x in frames.values()]
     mean, mean_alone = map(geometric_mean, zip(*ratios))
     rows = [(name, *frame, *own) for (name, frame), own in zip(frames.items(), ratios)]
-    head = "Task", "Export", "On one thread", "From Python", "MediaPipe", "Ratio", "Ratio on one thread"
+    head = "Task", "Export", "On one thread", "MediaPipe", "Python adds", "Ratio", "Ratio on one thread"
     table("A frame, beside MediaPipe Tasks", head, [*rows, ("Geometric mean", *[""] * 4, mean, mean_alone)])
     limit = bench.results.limit
     limit("A frame over MediaPipe's, the mean", mean, _BAR_OF_FRAME)
     limit("A frame over MediaPipe's, the worst", max(ratios)[0], _BAR_OF_WORST_FRAME)
-    added = max(x.from_python - x.ours for x in frames.values())
+    added = max(x.python_adds for x in frames.values())
     limit("The most milliseconds that Python adds to a frame", added, _BAR_OF_PYTHON_MS)
 
 

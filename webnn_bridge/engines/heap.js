@@ -76,6 +76,16 @@ class Heap {
   bytes({ start, size }) {
     return this.#bytes.subarray(start, start + size);
   }
+
+  /**
+   * The same, as a typed array.
+   *
+   * @param {Block} block
+   * @param {any} type
+   */
+  view({ start, size }, type) {
+    return new type(this.#bytes.buffer, start, size / type.BYTES_PER_ELEMENT);
+  }
 }
 
 /**

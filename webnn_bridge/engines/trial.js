@@ -61,6 +61,10 @@ class Trial {
     this.#phase = isLoaded ? "loaded" : "over";
   }
 
+  get isOver() {
+    return this.#phase === "over";
+  }
+
   /** The time in which the GPU wins a round. No run need wait longer for it. */
   get deadlineMs() {
     return MARGIN * this.#kernelsMs;

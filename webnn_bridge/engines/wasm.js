@@ -1,5 +1,6 @@
 // Runs plans on the kernels of `kernels/`, in a memory of their own.
 
+import { arrayType } from "../arrays.js";
 import { openHeap } from "./heap.js";
 import { borrow, item, kinds } from "./lists.js";
 import { openThreadPool } from "./thread_pool.js";
@@ -22,9 +23,15 @@ import { openThreadPool } from "./thread_pool.js";
  * @property {number} grid The most parts that a step is worth cutting into.
  * @property {(number | null)[]} inPlace For each output, the input that its steps overwrite to make it.
  * @property {Record<number, string[]>} checks For each step that can fail, the words to say the value between.
- * @property {Record<number, { words: number[], sizes: number[] }>} calls For each step that calls the host, the word that
- *   has the address of each input and output, and the bytes of each. `backends/wasm/assembly.py` adds what the host needs.
+ * @property {Record<number, Call>} calls By their first steps.
  * @property {boolean} loops Whether a run may have no end.
+ *
+ * @typedef {object} Call A call of one of the host's functions.
+ * @property {string} name
+ * @property {any} settings
+ * @property {MLOperandDescriptor[]} inputs
+ * @property {MLOperandDescriptor[]} results
+ * @property {number[]} words The word that has the address of each input and result.
  */
 
 /**
@@ -32,7 +39,10 @@ import { openThreadPool } from "./thread_pool.js";
  * @property {Omit<Body, "words" | "links">} body
  * @property {number} inputs
  * @property {number} threads
- * @property {number[]} sizes The bytes of each input and output.
+ * @property {MLOperandDescriptor[]} ports Its inputs and its outputs.
+ * @property {number[]} sizes The bytes of each of those.
+ * @property {Map<Call, { number: number, places: number[] }>} callees The plans that calls are bound to, with the
+ *   place among the call's values of each of their ports.
  * @property {Block} steps
  * @property {{ start: number, places: number[] }[]} regions Where each lies now, and the words that point into it.
  * @property {Float64Array} times The milliseconds of each step, in timed runs.
@@ -90,13 +100,16 @@ class Kernels {
     /** @type {Plan<Body>} */
     const { inputs, outputs, body: whole } = typeof given === "string" ? JSON.parse(given) : given;
     const { words, links, ...body } = whole;
-    const sizes = [...inputs, ...outputs].map(sizeOf);
+    const ports = [...inputs, ...outputs];
+    const sizes = ports.map(sizeOf);
     /** @type {Program} */
     const program = {
       body,
       inputs: inputs.length,
       threads: Math.max(1, Math.min(threads, body.grid)),
+      ports,
       sizes,
+      callees: new Map(),
       steps: this.#heap.allocate(4 * words.length),
       regions: Array.from({ length: 1 + sizes.length + weights.length }, () => ({ start: 0, places: [] })),
       times: new Float64Array(body.steps),
@@ -117,14 +130,19 @@ class Kernels {
    *
    * @param {number} number
    * @param {Values} values
+   * @param {any} [immediate] Those of the host's functions that never wait. Their arguments last until they return.
+   *   Given these, a run stops neither for them, nor for the calls that are bound to plans.
    */
-  run(number, values, isTimed = false) {
+  run(number, values, isTimed = false, immediate = undefined) {
     /** @type {Program} */
     const program = this.#held.get(number);
     let isPaused = false;
     try {
       this.#pool.spawn(program.threads);
-      const outcome = this.#advance(program, program.run ?? this.#begin(program, values), values, isTimed);
+      const run = program.run ?? this.#begin(program, values);
+      let outcome = this.#advance(program, run, values, isTimed);
+      while (immediate && typeof outcome === "number" && this.#answered(program, immediate))
+        outcome = this.#advance(program, run, values, isTimed);
       isPaused = outcome === true || typeof outcome === "number";
       return outcome;
     } finally {
@@ -170,8 +188,9 @@ class Kernels {
    * @param {Values} arrays
    */
   takeArguments(number, arrays) {
-    const views = this.#valuesOfCall(this.#held.get(number));
-    for (let i = 0; i < arrays.length; i++) borrow(arrays, i, (bytes) => bytes.set(views[i]));
+    const { blocks } = this.#call(this.#held.get(number));
+    for (let i = 0; i < arrays.length; i++)
+      borrow(arrays, i, (bytes) => bytes.set(this.#heap.bytes(blocks[i])));
   }
 
   /**
@@ -182,16 +201,91 @@ class Kernels {
    */
   giveResults(number, arrays) {
     const program = this.#held.get(number);
-    const views = this.#valuesOfCall(program);
-    for (const [i, view] of views.slice(-arrays.length).entries())
-      borrow(arrays, i, (bytes) => view.set(bytes));
-    program.run.next += views.length;
+    const { call, blocks } = this.#call(program);
+    for (const [i, block] of blocks.slice(call.inputs.length).entries())
+      borrow(arrays, i, (bytes) => this.#heap.bytes(block).set(bytes));
+    program.run.next += blocks.length;
   }
 
-  /** @param {Program} program */
-  #valuesOfCall(program) {
-    const [{ words, sizes }, steps] = [program.body.calls[Number(program.run?.next)], this.#words(program)];
-    return words.map((word, i) => this.#heap.bytes({ start: steps[word], size: sizes[i] }));
+  /**
+   * Have another plan answer that call in future, on its values where they lie. Nothing changes if the plan takes other
+   * types, overwrites an input, or may pause.
+   *
+   * @param {number} number
+   * @param {number} callee
+   * @param {List<number>} inputs The place among the call's inputs of each of the callee's.
+   */
+  bind(number, callee, inputs) {
+    /** @type {Program[]} */
+    const [program, { body, ports }] = [this.#held.get(number), this.#held.get(callee)];
+    const { call } = this.#call(program);
+    const places = ports.map((_, i) =>
+      i < inputs.length ? item(inputs, i) : i - inputs.length + call.inputs.length,
+    );
+    const types = [...call.inputs, ...call.results];
+    const fits = places.every(
+      (place, i) => types[place].dataType === ports[i].dataType && sizeOf(types[place]) === sizeOf(ports[i]),
+    );
+    if (fits && !body.loops && body.inPlace.every((source) => source === null))
+      program.callees.set(call, { number: callee, places });
+  }
+
+  /**
+   * The call that a run has stopped for, and where its inputs and its results lie.
+   *
+   * @param {Program} program
+   */
+  #call(program) {
+    const [call, steps] = [program.body.calls[Number(program.run?.next)], this.#words(program)];
+    const types = [...call.inputs, ...call.results];
+    return {
+      call,
+      types,
+      blocks: types.map((type, i) => ({ start: steps[call.words[i]], size: sizeOf(type) })),
+    };
+  }
+
+  /**
+   * Answer that call without the host, and go past it. One that fails is left to the host, which can free memory for
+   * it, or say what is wrong.
+   *
+   * @param {Program} program
+   * @param {any} immediate
+   */
+  #answered(program, immediate) {
+    const { call, types, blocks } = this.#call(program);
+    const callee = program.callees.get(call);
+    try {
+      if (callee)
+        this.#runOn(
+          callee.number,
+          callee.places.map((place) => blocks[place]),
+        );
+      else if (call.name in immediate) {
+        const views = blocks.map((block, i) => this.#heap.view(block, arrayType(types[i].dataType)));
+        const inputs = views.splice(0, call.inputs.length);
+        for (const [i, result] of immediate[call.name](inputs, call.settings).entries()) views[i].set(result);
+      } else return false;
+    } catch {
+      return false;
+    }
+    /** @type {Run} */ (program.run).next += blocks.length;
+    return true;
+  }
+
+  /**
+   * Run a plan on blocks that another's run has.
+   *
+   * @param {number} number
+   * @param {Block[]} ports
+   */
+  #runOn(number, ports) {
+    /** @type {Program} */
+    const program = this.#held.get(number);
+    const arena = this.#heap.allocate(program.body.arena + program.body.scratch * program.threads);
+    program.run = { given: [], ports, own: new Set([arena]), next: 0, pauseAt: 0 };
+    this.#link(program, 0, [arena, ...ports]);
+    if (this.run(number, []) !== undefined) throw new Error("the callee failed");
   }
 
   /** @param {number} number The plan whose run is over. It may have been freed meanwhile. */
@@ -229,8 +323,13 @@ class Kernels {
    */
   read(numbers, arrays) {
     for (let i = 0; i < numbers.length; i++) {
-      borrow(arrays, i, (bytes) => bytes.set(this.#heap.bytes(this.#held.get(item(numbers, i)))));
+      borrow(arrays, i, (bytes) => bytes.set(this.view(item(numbers, i))));
     }
+  }
+
+  /** @param {number} number Of a tensor. */
+  view(number) {
+    return this.#heap.bytes(this.#held.get(number));
   }
 
   /** @param {number} number */
@@ -289,7 +388,7 @@ class Kernels {
    * @param {Values} values
    */
   #end({ inputs }, { given, ports, own }, values) {
-    for (let i = inputs; i < ports.length; i++) {
+    for (let i = inputs; i < given.length; i++) {
       const kind = given[i];
       if (typeof kind === "number") {
         this.#held.set(kind, ports[i]);

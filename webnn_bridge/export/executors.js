@@ -1,8 +1,8 @@
 // Opens an export's executors, each of which fetches only the files that it needs.
 
+import { converted } from "../arrays.js";
 import { download } from "../downloads.js";
 import { coresFor, hasRelaxedSimd, openEngine, openMemory } from "../engines/wasm.js";
-import { converted } from "./arrays.js";
 import { OnTrial } from "./on_trial.js";
 import { startPython } from "./python.js";
 import { LoadedRoute } from "./route.js";
@@ -141,6 +141,7 @@ export class Executors {
         lacks,
         close,
         run: runEntry.bind(null, this.manifest, route),
+        asCallee: route.asCallee.bind(route),
         reset: route.writeState.bind(route, new Map()),
         readState: route.readState.bind(route),
         writeState: route.writeState.bind(route),

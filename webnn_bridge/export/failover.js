@@ -60,6 +60,10 @@ export class Failover {
     }
   }
 
+  asCallee() {
+    return this.#executor?.asCallee?.();
+  }
+
   async reset() {
     await this.#executor?.reset();
   }

@@ -134,6 +134,7 @@ export interface Schedule {
   outputs: number[];
   kept: number[];
   copies: number[];
+  is_one_plan: boolean;
 }
 export type PlanStep = {
   inputs: number[];
@@ -152,6 +153,9 @@ export type LoopStep = {
 /** A checked copy of an input. */
 export type Given = Tensor & { isPixels?: boolean };
 
+/** A plan that is all of a model, and the place among the model's inputs of each of its own. */
+export type Callee = { engine: unknown; number: number; inputs: number[] };
+
 /** What runs a model's entries: a route, or Python. */
 export interface Executor {
   backend: Exported["backend"];
@@ -159,6 +163,7 @@ export interface Executor {
   /** For each entry, why it can't be run here. */
   lacks: (string | null)[];
   run(entry: number, inputs: Given[]): Promise<Tensor[]>;
+  asCallee?(): Callee | undefined;
   reset(): unknown;
   close(): void;
   /** The variables that runs have written. Python has neither of these two. */

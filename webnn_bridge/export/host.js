@@ -1,32 +1,29 @@
 // Calls the functions of `ops.host`, as `backends/host.py` does in Python.
 
-import { converted } from "./arrays.js";
+import { converted } from "../arrays.js";
 
 /**
+ * @import { Call } from "../engines/wasm.js"
  * @import { Data } from "../exported.js"
- *
- * @typedef {{ name: string, settings: object, inputs: number[], results: MLOperandDescriptor[] }} Call
- * @typedef {{ inputs: MLOperandDescriptor[], calls: Call[], outputs: number[] }} Calls `ops/hosts.py` explains them.
+ * @import { Callee } from "./formats.js"
  */
 
+/** A function takes arrays and settings, and gives arrays. */
 export class Host {
-  /** @type {any} The object whose methods the present run calls. Each takes arrays and settings, and gives arrays. */
-  functions;
+  /** @type {Record<string, any>} The functions that run models. */
+  runs = {};
+  /** @type {(call: Call) => Callee | undefined} The plan that does all the work of a call, if there is one. */
+  callee = () => undefined;
+  /** @type {any} It has the present run's other functions, and in `immediate` any that the kernels may call. */
+  medium;
 
-  /** @type {(calls: Calls, inputs: Data[]) => Promise<Data[]>} */
-  async answer({ calls, outputs }, inputs) {
-    const values = [...inputs];
-    for (const { name, settings, inputs, results } of calls) {
-      const given = await this.functions[name](
-        inputs.map((i) => values[i]),
-        settings,
-      );
-      for (const [i, { dataType, shape }] of results.entries()) {
-        if (given[i].length !== shape.reduce((a, b) => a * b, 1))
-          throw new RangeError(`${name} gave ${given[i].length} values for the shape [${shape}]`);
-        values.push(converted(given[i], dataType));
-      }
-    }
-    return outputs.map((i) => values[i]);
+  /** @type {(call: Call, inputs: Data[]) => Promise<Data[]>} */
+  async answer({ name, settings, results }, inputs) {
+    const given = await (name in this.runs ? this.runs : this.medium)[name](inputs, settings);
+    return results.map(({ dataType, shape }, i) => {
+      if (given[i].length !== shape.reduce((a, b) => a * b, 1))
+        throw new RangeError(`${name} gave ${given[i].length} values for the shape [${shape}]`);
+      return converted(given[i], dataType);
+    });
   }
 }

@@ -1,7 +1,7 @@
 // Checks and copies what a page feeds an exported model.
 
+import { arrayType } from "../arrays.js";
 import { isPicture, readPicture } from "../pictures.js";
-import { arrayType } from "./arrays.js";
 
 /** @import { Given, Port } from "./formats.js" */
 

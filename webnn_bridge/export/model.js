@@ -32,6 +32,8 @@ function attemptsFor({ auto, named }, { backend = "auto", device, threads = 1 })
 
 /** The method of an entry that a task calls: it neither checks nor copies its arrays, and gives its tensors in order. */
 export const RUN_AS_GIVEN = Symbol("run as given");
+/** The method of a model that gives the one plan which is a whole run of it, if there is one. */
+export const AS_CALLEE = Symbol("as a callee");
 
 /** Runs jobs one at a time, in the order that they come. */
 export class Queue {
@@ -95,6 +97,7 @@ export async function open(manifest, files, options = {}, client = undefined, ho
   };
   return {
     ...signatures[0],
+    ...{ [AS_CALLEE]: () => failover.asCallee() },
     signatures: Object.fromEntries(
       manifest.entries.flatMap(({ name }, i) => (name === null ? [] : [[name, signatures[i]]])),
     ),

@@ -47,6 +47,11 @@ export class OnTrial {
     this.#executor.writeState?.(state);
   }
 
+  /** A model on trial has to be run from here, so that its runs are timed. */
+  asCallee() {
+    return this.#trial.isOver ? this.#executor.asCallee?.() : undefined;
+  }
+
   reset() {
     return this.#executor.reset();
   }

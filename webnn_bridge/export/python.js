@@ -1,6 +1,6 @@
 // Runs an export in Python, in a worker, where no route can. `export/in_worker.py` is the other side.
 
-import { arrayType, bytesOf } from "./arrays.js";
+import { arrayType, bytesOf } from "../arrays.js";
 import { OutOfRange } from "./replay.js";
 
 /**

@@ -1,6 +1,6 @@
 // Runs a loaded schedule. It decides nothing: `runtime/replay.py` does the same in Python.
 
-import { bytesOf, converted, zeros } from "./arrays.js";
+import { bytesOf, converted, zeros } from "../arrays.js";
 
 /**
  * @import { Data } from "../exported.js"
@@ -73,11 +73,13 @@ async function pause(/** @type {AbortSignal} */ signal) {
  * @param {(Uint8Array | number | undefined)[]} values
  * @param {AbortSignal} signal
  * @param {(step: number) => Promise<void>} [callHost] It serves the kernels, when they stop for a call.
+ * @param {object} [immediate] The host's functions that they may call themselves.
  */
-export async function execute(engine, plan, values, signal, callHost) {
-  let outcome = await engine.run(plan, values);
+export async function execute(engine, plan, values, signal, callHost, immediate) {
+  const run = () => engine.run(plan, values, false, immediate);
+  let outcome = await run();
   try {
-    for (; outcome === true || typeof outcome === "number"; outcome = engine.run(plan, values))
+    for (; outcome === true || typeof outcome === "number"; outcome = run())
       await (outcome === true ? pause(signal) : callHost?.(outcome));
   } catch (error) {
     engine.abandon(plan);
@@ -153,17 +155,20 @@ export class Replay {
     const values = [...inputs, ...outputs].map((value, place) =>
       isResident(value) ? value.number : bytesOf(converted(value, ports[place].dataType)),
     );
-    await execute(engine, number, values, this.#signal, (at) => this.#callHost(this.#plans[step.plan], at));
+    const callHost = (/** @type {number} */ at) => this.#callHost(this.#plans[step.plan], at);
+    await execute(engine, number, values, this.#signal, callHost, this.#host?.medium.immediate);
     return outputs;
   }
 
   /** @type {(loaded: Loaded, step: number) => Promise<void>} */
   async #callHost({ engine, number, plan }, step) {
-    const calls = plan.body.calls[step];
-    const inputs = calls.inputs.map(zeros);
+    const [host, call] = [/** @type {Host} */ (this.#host), plan.body.calls[step]];
+    const inputs = call.inputs.map(zeros);
     engine.takeArguments(number, inputs.map(bytesOf));
-    const outputs = await /** @type {Host} */ (this.#host).answer(calls, inputs);
+    const outputs = await host.answer(call, inputs);
     this.#signal.throwIfAborted();
+    const callee = host.callee(call);
+    if (callee && callee.engine === engine) engine.bind(number, callee.number, callee.inputs);
     engine.giveResults(number, outputs.map(bytesOf));
   }
 

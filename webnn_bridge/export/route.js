@@ -1,11 +1,11 @@
 // A route of an export on its engines: its weights, its plans, and the model's variables.
 
-import { arrayType, bytesOf, converted, zeros } from "./arrays.js";
+import { arrayType, bytesOf, converted, zeros } from "../arrays.js";
 import { execute, nextNumber, Replay, read, sweep } from "./replay.js";
 
 /**
  * @import { Data } from "../exported.js"
- * @import { Planned, Route, Stored } from "./formats.js"
+ * @import { Callee, Planned, Route, Stored } from "./formats.js"
  * @import { Loaded, Value } from "./replay.js"
  */
 
@@ -107,6 +107,14 @@ export class LoadedRoute {
     } finally {
       sweep(owned, this.#written.values());
     }
+  }
+
+  /** @returns {Callee | undefined} The plan that is all of the first entry, if that has no state. */
+  asCallee() {
+    const [entry] = this.#route.entries;
+    if (!entry || entry.reads.length || entry.writes.length) return;
+    const { schedule, plans } = this.#route.schedules[entry.schedule];
+    return schedule.is_one_plan ? { ...this.#loaded[plans[0]], inputs: schedule.steps[0].inputs } : undefined;
   }
 
   /** The variables that runs have written, as arrays, for another route to go on from. */

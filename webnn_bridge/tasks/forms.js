@@ -1,6 +1,6 @@
 // Reads a task's answer from a graph's outputs, by the form that `tasks/forms.py` has written.
 
-import { zeros } from "../export/arrays.js";
+import { zeros } from "../arrays.js";
 
 /**
  * @import { Data, Tensor, TensorInfo } from "../exported.js"

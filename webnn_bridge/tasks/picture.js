@@ -1,6 +1,6 @@
 // What a pipeline reads of a picture, and makes of it. `tasks/pictures.py` is the same medium in Python.
 
-import { bytesOf, converted } from "../export/arrays.js";
+import { bytesOf, converted } from "../arrays.js";
 import { openPicture } from "../picture_files.js";
 import { isPicture } from "../pictures.js";
 import { Resampler } from "../resampler.js";
@@ -15,8 +15,8 @@ class Medium {
   #resampler;
   #still;
   #decoded;
-  /** @type {Data | undefined} */
-  #scores;
+  /** None of its functions waits, so the kernels may call them. */
+  immediate = this;
   /** @type {Tensor | undefined} */
   mask;
   /** @type {Tensor[]} */
@@ -32,16 +32,12 @@ class Medium {
     this.#still = still;
     this.#decoded = decoded;
     this.size = still.size;
+    this.crop = resampler.cropping(still).crop;
   }
 
   close() {
     this.#still.close();
     this.#decoded?.close();
-  }
-
-  /** @type {(inputs: Float32Array[], settings: { width: number, height: number, outside: number | null, sampling: string }) => Data[]} */
-  crop([region], { width, height, outside, sampling }) {
-    return [this.#resampler.crop(this.#still, width, height, outside, sampling, ...region).slice()];
   }
 
   /**
@@ -53,7 +49,6 @@ class Medium {
     const [width, height] = isWanted[0] ? this.size : [0, 0];
     const floats = bytesOf(converted(scores, "float32"));
     const [mask, counts] = this.#resampler.paint([floats], width, height, ...map);
-    this.#scores = scores;
     this.mask = { data: mask.slice(), shape: [height, width] };
     return [counts.slice()];
   }
@@ -69,18 +64,13 @@ class Medium {
     return [counts.slice()];
   }
 
-  /** The scores that `paint` was given. */
-  painted() {
-    return [this.#scores];
-  }
-
   /**
    * Make a tensor of the answer's, which is too large for nested lists.
    *
    * @type {(inputs: Data[], settings: { key: string, shape: number[] }) => Data[]}
    */
   keep([data], { key, shape }) {
-    Object.assign(this, { [key]: { data, shape: [...shape] } });
+    Object.assign(this, { [key]: { data: data.slice(), shape: [...shape] } });
     return [Uint8Array.of(1)];
   }
 }

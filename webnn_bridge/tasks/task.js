@@ -1,8 +1,8 @@
 // An exported task as its page sees it. All that it computes is in its pipelines, which `tasks/pipeline.py` describes.
 
-import { arrayType, converted } from "../export/arrays.js";
+import { arrayType, converted } from "../arrays.js";
 import { Host } from "../export/host.js";
-import { open, Queue, RUN_AS_GIVEN } from "../export/model.js";
+import { AS_CALLEE, open, Queue, RUN_AS_GIVEN } from "../export/model.js";
 import { batches, runBatch } from "./batches.js";
 import { filled, stacked } from "./forms.js";
 
@@ -132,6 +132,10 @@ export async function openTask(manifest, files, openReader, options = {}, client
     return [rows, Int32Array.of(values.length / size)];
   }
 
+  host.runs = { run, run_cut: runCut, run_in_order: runInOrder };
+  host.callee = ({ name, settings }) =>
+    name === "run" ? Reflect.get(models[settings.model], AS_CALLEE)() : undefined;
+
   /**
    * Check a call's options. The function that this gives runs the pipeline on a medium.
    *
@@ -150,13 +154,13 @@ export async function openTask(manifest, files, openReader, options = {}, client
           ? arrayType(dataType).from([values[i]].flat())
           : (memory.state[i - values.length] ?? new (arrayType(dataType))(shape.reduce((a, b) => a * b, 1))),
       );
-      host.functions = Object.assign(medium, { run, run_cut: runCut, run_in_order: runInOrder });
+      host.medium = medium;
       try {
         const outputs = await runAsGiven(graph, inputs);
         memory.state = outputs.slice(outputs.length - pipeline.state_count).map(({ data }) => data);
         return filled(pipeline.form, outputs, medium);
       } finally {
-        host.functions = batched = undefined;
+        host.medium = batched = undefined;
         medium.close?.();
       }
     };

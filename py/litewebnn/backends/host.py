@@ -4,29 +4,47 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from contextvars import ContextVar
 from inspect import isawaitable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from litewebnn import ops
 from litewebnn.backends.numpy import NumPy
-from litewebnn.backends.plan import Plan
-from litewebnn.backends.protocol import Backend, Options, Threads
+from litewebnn.backends.plan import Plan, descriptor
+from litewebnn.backends.protocol import Backend, Callee, Options, Threads
 from litewebnn.graph import Array, Graph, Node
 from litewebnn.io.resident import Value, read
 
-FUNCTIONS: ContextVar[Any] = ContextVar("functions")
-"""The object whose methods the present run calls. Each takes arrays and settings, and gives a list of arrays."""
+
+class Functions(Protocol):
+    """Has a method for each function that a run calls, which takes arrays and settings, and gives a list of arrays."""
+
+    @property
+    def immediate(self) -> Any:
+        """Some of the functions in JavaScript, or None. Given those, the kernels answer the calls that they can."""
+
+    def callee(self, name: str, settings: Mapping[str, Any]) -> Callee | None:
+        """The plan that does all the work of such a call, if there is one."""
 
 
-async def answer(described: Mapping[str, Any], inputs: Sequence[Array]) -> list[Array]:
-    """The outputs of a `host` node whose calls are so described."""
-    functions, values = FUNCTIONS.get(), [*inputs]
-    for call in described["calls"]:
-        results = getattr(functions, call["name"])(*[values[i] for i in call["inputs"]], **call["settings"])
-        for y, type in zip(await results if isawaitable(results) else results, call["results"], strict=True):
-            values.append(np.asarray(y, type["dataType"], order="C").reshape(type["shape"]))
-    return [values[i] for i in described["outputs"]]
+FUNCTIONS: ContextVar[Functions] = ContextVar("functions")
+"""Those of the present run."""
+
+
+def described(node: Node) -> dict[str, Any]:
+    """The call of a `host` node, with the types of its `inputs` and its `results`."""
+    ends = {"inputs": node["inputs"], "results": node.outputs}
+    return {
+        **json.loads(node["call"]),
+        **{key: [descriptor(x.type) for x in own] for key, own in ends.items()},
+    }
+
+
+async def answer(call: Mapping[str, Any], inputs: Sequence[Array]) -> list[Array]:
+    """The results of a call that is `described`."""
+    results = getattr(FUNCTIONS.get(), call["name"])(*inputs, **call["settings"])
+    pairs = zip(await results if isawaitable(results) else results, call["results"], strict=True)
+    return [np.asarray(y, type["dataType"], order="C").reshape(type["shape"]) for y, type in pairs]
 
 
 class Host(Backend):
@@ -62,7 +80,7 @@ class _Executable:
         values = dict(zip(self._graph.inputs, await read(inputs)))
         for node in self._graph.work:
             given = [x.evaluate() if x.is_constant else values[x] for x in node["inputs"]]
-            values.update(zip(node.outputs, await answer(json.loads(node["calls"]), given)))
+            values.update(zip(node.outputs, await answer(described(node), given)))
         return [values[y] for y in self._graph.outputs]
 
 

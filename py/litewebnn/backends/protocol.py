@@ -43,6 +43,14 @@ class Executable(Protocol):
         """
 
 
+class Callee(NamedTuple):
+    """An executable that is all of a model with no state."""
+
+    executable: Executable
+    inputs: Sequence[int]
+    """The place among the model's inputs of each of its own."""
+
+
 @runtime_checkable
 class Taker(Protocol):
     """An executable that reads a resident input where it lies, and can make one without waiting."""

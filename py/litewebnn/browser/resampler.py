@@ -50,11 +50,14 @@ def crop(
     return rgba
 
 
-def paint(scores: NDArray[Any], map: Sequence[float], mask: NDArray[Any], counts: NDArray[np.int32]) -> None:
-    """Fill a mask and the counts of its classes."""
-    floats = np.ascontiguousarray(scores, np.float32).reshape(-1)
+def cropping(still: Still) -> Any:
+    return _resampler().cropping(still.handle)
+
+
+def paint(scores: Any, map: Sequence[float], mask: NDArray[Any], counts: NDArray[np.int32]) -> None:
+    """Fill a mask and the counts of its classes, from the bytes of float32 scores in Python or in JavaScript."""
     with failures_as(ArgumentError, "the mask can't be made"):
-        views = _resampler().paint([floats.view(np.uint8)], *mask.shape[::-1], *map)
+        views = _resampler().paint([scores], *mask.shape[::-1], *map)
     for view, array in zip(views, (mask.reshape(-1), counts)):
         view.assign_to(array)
 

@@ -7,14 +7,11 @@ from litewebnn.graph.dtypes import ANY
 
 
 @primitive(ANY, webnn=False, public=False)
-def host(scope: Operand, inputs: Sequence[Operand], calls: str, types: Sequence[TensorType]) -> Results:
-    """The results of some of the host's functions, which are called in order.
+def host(scope: Operand, inputs: Sequence[Operand], call: str, types: Sequence[TensorType]) -> Results:
+    """The results of one of the host's functions. `call` is JSON, with the function's `name` and its `settings`.
 
-    `calls` is JSON, with a list of `calls` and one of `outputs`. A call has a `name`, `settings`, `inputs`, and the
-    types of its `results`. Inputs and outputs are places among the node's inputs and then all its calls' results.
-
-    No function gets `scope`. That operand ties the node to its place, such as the body of a loop, from which nothing
-    may move it.
+    The function doesn't get `scope`. That operand ties the node to its place, such as the body of a loop, from which
+    nothing may move it.
     """
     return Results.of(types)
 

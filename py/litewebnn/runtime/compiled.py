@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Self
 
 from litewebnn import cache, limits, passes
+from litewebnn.backends.protocol import Callee
 from litewebnn.errors import DeviceLost, OutOfMemory
 from litewebnn.graph import Graph
 from litewebnn.io.resident import Value
@@ -41,6 +42,10 @@ class Compiled:
     @property
     def size(self) -> int:
         return self.replay.size
+
+    def as_callee(self) -> Callee | None:
+        """A graph on trial has to be run from here, so that its runs are timed."""
+        return None if self._trial and not self._trial.is_over else self.replay.as_callee()
 
     async def run(
         self, inputs: Sequence[Value], keep: Collection[int] = (), donated: Collection[int] = ()

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from litewebnn.backends.protocol import Device, Executable, Taker
+from litewebnn.backends.protocol import Callee, Device, Executable, Taker
 from litewebnn.graph import Array
 from litewebnn.io.resident import Resident, Value, read, to_host
 from litewebnn.runtime.schedule import Schedule, Step
@@ -28,9 +28,7 @@ class Replay:
         only = executables[0] if len(executables) == 1 else None
         self.take = only.take if isinstance(only, Taker) else None
         """What copies an input straight to where a run reads it, if anything does."""
-        step, *later = schedule["steps"] or [Step()]
-        is_all = step.get("outputs") == schedule["outputs"] and not later and not schedule["constants"]
-        self._only_step = step if is_all and "plan" in step else None
+        self._only_step = schedule["steps"][0] if schedule["is_one_plan"] else None
         """The step of a schedule that is just one plan. A tiny model's run would spend a tenth of its time on slots."""
 
     def run(
@@ -40,6 +38,9 @@ class Replay:
         if (step := self._only_step) and not keep and not donated:
             return self._executables[0].run([inputs[slot] for slot in step["inputs"]], {*step["kept"]}, ())
         return self._replay(self._schedule, inputs, keep, donated)
+
+    def as_callee(self) -> Callee | None:
+        return Callee(self._executables[0], self._only_step["inputs"]) if self._only_step else None
 
     async def _replay(
         self, schedule: Schedule, inputs: Sequence[Value], keep: Collection[int], donated: Collection[int]

@@ -2,10 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from functools import cached_property
 from operator import attrgetter
 
 import numpy as np
 
+from litewebnn.backends.protocol import Callee
 from litewebnn.cache import Cache
 from litewebnn.errors import LiteRtError
 from litewebnn.graph import Array, TensorType
@@ -53,10 +55,17 @@ class Runner:
 
     async def prepare(self) -> None:
         """Compile the first stage, at the stored shapes."""
+        if stage := self._program.first:
+            self._note(await self._compile(self._program.function, self._first_key, stage, usage_of(stage)))
+
+    def as_callee(self) -> Callee | None:
         program = self._program
-        if stage := program.first:
-            key = _key(None, program.stored.arguments, program.variables, None)
-            self._note(await self._compile(program.function, key, stage, usage_of(stage)))
+        found = self._caches[program.function.origin].get(self._first_key) if program.is_whole else None
+        return found[1].as_callee() if found else None
+
+    @cached_property
+    def _first_key(self) -> Hashable:
+        return _key(None, self._program.stored.arguments, self._program.variables, None)
 
     async def run(self, inputs: Sequence[Value], written: Variables, keep: Collection[int]) -> list[Value]:
         """The outputs. If the run succeeds, the variables that it wrote go in `written`."""

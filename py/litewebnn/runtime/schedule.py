@@ -46,6 +46,8 @@ class Schedule(TypedDict):
     """The places of the outputs that may stay on their device."""
     copies: list[int]
     """The places of the outputs that need memory of their own, since something else may hold their value."""
+    is_one_plan: bool
+    """Whether its one step is a plan that takes only inputs, and gives just the outputs."""
 
 
 class Usage(NamedTuple):
@@ -141,8 +143,14 @@ class ScheduleWriter:
             for place, slot in enumerate(outputs)
             if firsts.get(slot) != place and (slot in made or not usage.is_inner)
         ]
+        plans_outputs = [step["outputs"] if "plan" in step else None for step in steps]
         return Schedule(
-            constants=self._constants, steps=steps, outputs=[*outputs], kept=sorted(usage.kept), copies=copies
+            constants=self._constants,
+            steps=steps,
+            outputs=[*outputs],
+            kept=sorted(usage.kept),
+            copies=copies,
+            is_one_plan=plans_outputs == [[*outputs]] and not self._constants,
         )
 
     def _stays(self, slot: int, maker: int) -> bool:

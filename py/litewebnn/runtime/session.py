@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from litewebnn import limits
 from litewebnn.backends import timing
+from litewebnn.backends.protocol import Callee
 from litewebnn.errors import ArgumentError, BackendError, TensorLost
 from litewebnn.io.buffer import Buffer
 from litewebnn.io.inputs import collect_values
@@ -114,6 +115,10 @@ class Session:
             for _ in range(runs):
                 await self._run(runner, values, is_rehearsal=True)
         return Profile.of(times, runs)
+
+    def as_callee(self) -> Callee | None:
+        """The one plan that is a whole run at the stored shapes, for the kernels to call from a task's pipeline."""
+        return self._runner.as_callee() if self._runner else None
 
     def reset(self) -> None:
         """Put the model's variables, its recurrent state and what it carries back as they were before any run."""

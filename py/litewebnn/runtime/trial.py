@@ -44,6 +44,10 @@ class Trial:
             return cls(graph, settings, usage, scripts.guarded(judge))
         return None
 
+    @property
+    def is_over(self) -> bool:
+        return bool(self._judge.isOver)
+
     async def advance(self, inputs: Sequence[Value], keep: Collection[int]) -> tuple[Replay, Report] | None:
         """Take the next step, before a run. If the GPU has now won, give its replay and its report."""
         match "nothing" if timing.is_on() else self._judge.nextStep():

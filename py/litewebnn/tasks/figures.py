@@ -40,10 +40,10 @@ class Figure(NamedTuple):
     @classmethod
     def of(cls, plain: dict[str, Any]) -> Self:
         """The figure that a pipeline gives in its plain form."""
-        lines = plain["lines"]  # its family's, or the rows of those whose ends are visible
-        lines = lines if isinstance(lines, tuple) else tuple(tuple(row.tolist()) for row in lines)
-        figure = cls(**plain)._replace(box=tuple(plain["box"].tolist()), lines=lines)
-        return figure if figure.hidden is None else figure._replace(hidden=tuple(figure.hidden))
+        tuples: dict[str, Any] = {"box": tuple(plain["box"].tolist())}
+        if "hidden" in plain:
+            tuples |= {"hidden": tuple(plain["hidden"]), "lines": tuple(map(tuple, plain["lines"]))}
+        return cls(**plain | tuples)
 
     def to_dict(self) -> dict[str, Any]:
         """The fields that aren't None, with lists for arrays."""

@@ -9,8 +9,6 @@ from functools import reduce
 from operator import getitem
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from litewebnn.graph import Array, Operand
 
 Form = list[Any]
@@ -55,6 +53,12 @@ class AsTensor(NamedTuple):
     operand: Operand
 
 
+class Kept(NamedTuple):
+    """A whole answer that may stay in the kernels' memory, as a resident tensor. No export has one."""
+
+    operand: Operand
+
+
 def flattened(answer: Any, outputs: list[Operand]) -> Form:
     """The form of an answer. Its operands are added to `outputs`."""
 
@@ -68,6 +72,8 @@ def flattened(answer: Any, outputs: list[Operand]) -> Form:
             return ["value", place(answer)]
         case AsTensor(operand):
             return ["tensor", place(operand)]
+        case Kept(operand):
+            return ["kept", place(operand)]
         case Rows(used, item):
             return ["rows", place(used), flattened(item, outputs)]
         case Name(number, names):
@@ -84,19 +90,23 @@ def flattened(answer: Any, outputs: list[Operand]) -> Form:
 
 
 def filled(form: Form, outputs: Sequence[Array], medium: Any, row: tuple[int, ...] = ()) -> Any:
-    """The answer. A value is a number, or an array if it has axes left."""
+    """The answer. A value is a number, or an array if it has axes left. Rows of bare values are nested lists."""
     match form:
         case ["value" | "tensor", place]:
             value = outputs[place][row]
             return value.copy() if value.ndim else value.item()
+        case ["rows", place, ["value", values]]:
+            return outputs[values][row][outputs[place][row] != 0].tolist()
         case ["rows", place, item]:
-            used = np.flatnonzero(outputs[place][row]).tolist()
+            used = outputs[place][row].nonzero()[0].tolist()
             return [filled(item, outputs, medium, (*row, i)) for i in used]
         case ["name", place, names]:
             number = int(outputs[place][row])
             return names[number] if 0 <= number < len(names) else str(number)
         case ["named", place, names]:
             return dict(zip(names, outputs[place][row].tolist()))
+        case ["kept", place]:
+            return outputs[place]
         case ["made", name]:
             return reduce(getitem, row, getattr(medium, name))
         case ["fields", fields]:

@@ -28,6 +28,7 @@ class _Painter:
 
     def __init__(self, picture: Picture):
         self.picture, self.size, self.crop = picture, picture.size, picture.crop
+        self.immediate = picture.immediate
         self.masks: dict[int, Array] = {}
 
     def paint_thing(self, logits: Array, size: Array, row: Array, map: Sequence[int]) -> list[Array]:

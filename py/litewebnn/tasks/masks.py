@@ -7,6 +7,8 @@ from typing import Any
 from litewebnn import ops
 from litewebnn.graph import Array, Operand, constant
 from litewebnn.io.resampling import Map
+from litewebnn.io.resident import Value, read
+from litewebnn.runtime.waiting import at_once
 from litewebnn.tasks import drawing
 from litewebnn.tasks.drawing import Mark, Scene
 from litewebnn.tasks.pictures import Picture, Thumbnail, paint
@@ -24,7 +26,7 @@ class Segmentation:
     """A class for each pixel. Its mask and its scores are worked out when they are first read."""
 
     def __init__(
-        self, output: Array, map: Map, scores: Scores | None, labels: Sequence[str], picture: Picture
+        self, output: Value, map: Map, scores: Scores | None, labels: Sequence[str], picture: Picture
     ):
         """`output` is the model's own, which `map` and `scores` describe."""
         self._output, self._map, self._scores = output, map, scores
@@ -34,7 +36,8 @@ class Segmentation:
     @cached_property
     def scores(self) -> Array | None:
         """The probabilities as [height, width, channels] at the model's own size, if it gives more than classes."""
-        cells = self._output.reshape(self._map.height, self._map.width, -1)
+        (output,) = at_once(read([self._output]))
+        cells = output.reshape(self._map.height, self._map.width, -1)
         return as_probabilities(constant(cells), self._scores).evaluate() if self._scores else None
 
     @property

@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from litewebnn.errors import ArgumentError
+from litewebnn.graph import Array
 
 _ALL = 2**31 - 1
 
@@ -34,18 +37,22 @@ class Option(NamedTuple):
     def is_flag(self) -> bool:
         return (self.data_type, self.least, self.most) == ("int32", 0, 1)
 
-    def checked(self, given: Any) -> float | list[float]:
-        if not self.labels:
-            return self._number(given)
-        if not isinstance(given, Mapping):
-            return [self._number(given)] * (len(self.labels) + 1)
+    def full(self, number: float) -> Array:
+        """The graph's input, with this number for every label."""
+        return np.full(self.shape, number, self.data_type)
+
+    def as_input(self, given: Any) -> Array:
+        """The graph's input for what a call has passed."""
+        if not (self.labels and isinstance(given, Mapping)):
+            return self.full(self.checked(given))
         if unknown := [label for label in given if label not in self.labels]:
             raise ArgumentError(
                 f"{self.name} names {unknown[0]!r:.60}, which is not one of the model's labels"
             )
-        return [*(self._number(given.get(label, self.default)) for label in self.labels), self.default]
+        values = (self.checked(given.get(label, self.default)) for label in self.labels)
+        return np.array([*values, self.default], self.data_type)
 
-    def _number(self, given: Any) -> float:
+    def checked(self, given: Any) -> float:
         if given is None:
             return self.none
         is_number = isinstance(given, Integral if self.data_type == "int32" else Real)

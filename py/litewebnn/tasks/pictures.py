@@ -3,7 +3,7 @@
 import os
 from contextlib import suppress
 from copy import copy
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -12,9 +12,14 @@ from litewebnn.errors import ArgumentError, located
 from litewebnn.files import read_bytes
 from litewebnn.graph import Array
 from litewebnn.io import photos, resampling
+from litewebnn.io.flattening import as_bytes
 from litewebnn.io.pixels import checked_pixels
 from litewebnn.io.resampling import Map
 from litewebnn.io.resampling import Sampling as Sampling
+from litewebnn.io.resident import Resident, Value
+
+if TYPE_CHECKING:
+    from litewebnn.backends.wasm.device import Kernels
 
 _KEPT_SIDE = 640
 """An answer keeps its picture with no side longer than this."""
@@ -86,6 +91,11 @@ class Picture:
     def whole(self) -> Region:
         return Region(self.width / 2, self.height / 2, self.width, self.height)
 
+    @property
+    def immediate(self) -> Any:
+        """`crop` in JavaScript, for the kernels to call without Python."""
+        return resampler.cropping(self._read()) if resampler.is_available() else None
+
     def crop(
         self, region: Array, width: int, height: int, outside: int | None, sampling: Sampling
     ) -> list[Array]:
@@ -96,10 +106,8 @@ class Picture:
         self, region: Region, width: int, height: int, outside: int | None = 0, sampling: Sampling = "area"
     ) -> Array:
         """The region as opaque RGBA of that size. Beyond the picture is the grey `outside`, or with None its edge."""
-        if self._still is None:
-            self._still = _still_of(self._source)
         crop = resampler.crop if resampler.is_available() else resampling.crop
-        return crop(self._still, [*map(float, region)], width, height, outside, sampling)
+        return crop(self._read(), [*map(float, region)], width, height, outside, sampling)
 
     def shown(self, width: int, height: int) -> Array:
         """The picture's RGB pixels at that size, or blank ones if it has been closed."""
@@ -118,6 +126,11 @@ class Picture:
             if pictures.is_video(self._source) or self.width * self.height <= _FRAME_PIXELS:
                 return self._unread()  # its owner closes it, or draws on it again
         return Picture(self.pixels(self.whole, -(-self.width // step), -(-self.height // step))[..., :3])
+
+    def _read(self) -> Any:
+        if self._still is None:
+            self._still = _still_of(self._source)
+        return self._still
 
     def _unread(self) -> "Picture":
         """The same picture, without the memory of the pixels that its crops have read."""
@@ -153,13 +166,17 @@ def _still_of(source: Any) -> Any:
     )
 
 
-def paint(scores: Array, map: Map, width: int, height: int) -> tuple[Array, Array]:
-    """The best class at each pixel of a mask of that size, and the number of pixels that each class has."""
-    if not resampler.is_available():
+def paint(scores: Value, map: Map, width: int, height: int) -> tuple[Array, Array]:
+    """The best class at each pixel of a mask of that size, and the number of pixels that each class has.
+
+    Resident scores are float32, and the kernels'.
+    """
+    if isinstance(scores, Resident):
+        floats = cast("Kernels", scores.home).view(scores)
+    elif resampler.is_available():
+        floats = as_bytes(np.asarray(scores, np.float32))
+    else:
         return resampling.paint(scores, map, width, height)
-    mask, counts = (
-        np.empty((height, width), np.min_scalar_type(map.classes - 1)),
-        np.empty(map.classes, np.int32),
-    )
-    resampler.paint(scores, map, mask, counts)
+    mask = np.empty((height, width), np.min_scalar_type(map.classes - 1))
+    resampler.paint(floats, map, mask, counts := np.empty(map.classes, np.int32))
     return mask, counts

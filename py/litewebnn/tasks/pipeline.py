@@ -14,15 +14,14 @@ from numpy.typing import DTypeLike
 from litewebnn import ops, passes
 from litewebnn.backends import FALLBACK
 from litewebnn.backends.host import FUNCTIONS, HOST
-from litewebnn.backends.plan import descriptor
-from litewebnn.backends.protocol import Options
+from litewebnn.backends.protocol import Callee, Options
 from litewebnn.errors import ArgumentError, ShapeError
 from litewebnn.graph import Array, Dims, Graph, Operand, TensorType, constant
-from litewebnn.io.resident import read
 from litewebnn.io.tensors import TensorInfo
 from litewebnn.model import Model
 from litewebnn.runtime import devices
 from litewebnn.runtime.replay import Replay
+from litewebnn.runtime.schedule import Usage
 from litewebnn.runtime.session import Session
 from litewebnn.runtime.settings import Settings
 from litewebnn.tasks import forms
@@ -32,6 +31,8 @@ from litewebnn.tasks.spec import Spec
 State = Sequence[Operand]
 Sessions = Mapping[int | str, Session]
 """The session of each of a task's models by its place, and of each of the first one's signatures by its name."""
+_ON = np.ones((), np.uint8)
+"""The value of a pipeline's outermost scope."""
 
 
 class Pipeline(NamedTuple):
@@ -110,15 +111,7 @@ class Tracer:
     ) -> list[Operand]:
         """Call a method of the medium. The call is made only if the answer or the state depends on a result."""
         types = [TensorType(tuple(shape), np.dtype(dtype)) for shape, dtype in results]
-        places = [*range(len(inputs) + len(types))]
-        call = {
-            "name": name,
-            "settings": settings,
-            "inputs": places[: len(inputs)],
-            "results": [*map(descriptor, types)],
-        }
-        described = json.dumps({"calls": [call], "outputs": places[len(inputs) :]})
-        return ops.host(self._scope, inputs, described, types)
+        return ops.host(self._scope, inputs, json.dumps({"name": name, "settings": settings}), types)
 
     def run(self, model: Model, *inputs: Operand) -> list[Operand]:
         """The real values of a model's outputs. No earlier run bears on them."""
@@ -179,6 +172,10 @@ class Tracer:
             lambda go, *_: go, lambda *_: [constant(0, "uint8"), *then()], [condition, *otherwise]
         )[1:]
 
+    def in_scope(self, x: Operand) -> Operand:
+        """`x` as a value of the present branch. Work on any value from outside a branch is moved out of it."""
+        return x * self._scope.cast(x.dtype)
+
     def finish(self, answer: Any) -> Pipeline:
         """`answer` is as `forms.flattened` takes it."""
         form = forms.flattened(answer, outputs := list[Operand]())
@@ -194,17 +191,21 @@ def _real(y: Operand, info: TensorInfo) -> Operand:
     return ops.cast_to(y, "float32" if y.dtype.kind == "f" else "int32")
 
 
-class LoadedPipeline(NamedTuple):
+class LoadedPipeline:
     """A pipeline on its devices."""
 
-    pipeline: Pipeline
-    replay: Replay
+    def __init__(self, pipeline: Pipeline, replay: Replay):
+        self.pipeline, self.replay = pipeline, replay
+        self._options = {option.name: option for option in pipeline.options}
+        self._defaults = {name: option.full(option.default) for name, option in self._options.items()}
+        self._nones = {name: option.full(option.none) for name, option in self._options.items()}
 
     @classmethod
     async def of(cls, pipeline: Pipeline, threads: int | None) -> Self:
         kernels, numpy = FALLBACK
         settings = Settings((kernels, HOST, numpy), Options(threads=threads))
-        replay, _ = await devices.load(passes.simplify(pipeline.graph), settings)
+        usage = Usage(kept=pipeline.form[1:] if pipeline.form[0] == "kept" else ())
+        replay, _ = await devices.load(passes.simplify(pipeline.graph), settings, usage)
         return cls(pipeline, replay)
 
     async def run(
@@ -219,23 +220,24 @@ class LoadedPipeline(NamedTuple):
 
         `batched` has the outputs of the model's first run, if that has been done as a part of a batch.
         """
-        graph, names, known, state_count, form = self.pipeline
-        if unknown := options.keys() - {option.name for option in known}:
-            raise ArgumentError(f"the options are {[x.name for x in known]}, and not {min(unknown)!r}")
+        graph, names, _, state_count, form = self.pipeline
         values = [
-            1,
-            *(getattr(medium, name) for name in names),
-            *(x.checked(options.get(x.name, x.default)) for x in known),
+            _ON,
+            *(np.asarray(getattr(medium, name), x.dtype) for name, x in zip(names, graph.inputs[1:])),
         ]
+        values += (self._defaults | {name: self._option(name, x) for name, x in options.items()}).values()
         values += state or [np.zeros(*x.type) for x in graph.inputs[len(values) :]]
         token = FUNCTIONS.set(_Functions(medium, sessions, batched))
         try:
-            outputs = await read(
-                await self.replay.run([np.asarray(v, x.dtype) for v, x in zip(values, graph.inputs)])
-            )
+            outputs: list[Any] = await self.replay.run(values)
         finally:
             FUNCTIONS.reset(token)
         return forms.filled(form, outputs, medium), outputs[len(outputs) - state_count :]
+
+    def _option(self, name: str, given: Any) -> Array:
+        if name not in self._options:
+            raise ArgumentError(f"the options are {[*self._options]}, and not {name!r}")
+        return self._nones[name] if given is None else self._options[name].as_input(given)
 
 
 async def run_model(session: Session, inputs: Sequence[Array]) -> list[Array]:
@@ -251,9 +253,13 @@ class _Functions:
 
     def __init__(self, medium: Any, sessions: Sessions, batched: list[Array] | None):
         self._medium, self._sessions, self._batched = medium, sessions, batched
+        self.immediate = getattr(medium, "immediate", None)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._medium, name)
+
+    def callee(self, name: str, settings: Mapping[str, Any]) -> Callee | None:
+        return self._sessions[settings["model"]].as_callee() if name == "run" else None
 
     async def run(self, *inputs: Array, model: int) -> list[Array]:
         if outputs := self._batched:

@@ -6,7 +6,7 @@ from typing import Any
 from litewebnn import ops
 from litewebnn.display.colors import color
 from litewebnn.errors import ShapeError
-from litewebnn.graph import Array, Operand, constant
+from litewebnn.graph import Operand, constant
 from litewebnn.io import ultralytics
 from litewebnn.io.options import spelled
 from litewebnn.io.pixels import axes_of
@@ -14,7 +14,7 @@ from litewebnn.io.resampling import Map
 from litewebnn.model import Model
 from litewebnn.tasks import clues, options
 from litewebnn.tasks.feeds import PictureFeed
-from litewebnn.tasks.forms import Made, Name, Rows
+from litewebnn.tasks.forms import Kept, Made, Name, Rows
 from litewebnn.tasks.labels import classes_of_map, name_of, settle_labels
 from litewebnn.tasks.masks import Segmentation, largest_first
 from litewebnn.tasks.parts import Parts
@@ -109,7 +109,11 @@ class Segmenter(Task):
             pipelines[name] = tracer.finish(self._whole_answer(tracer))
         return exported._replace(pipelines=pipelines)
 
-    def _trace(self, tracer: Tracer) -> Operand:
+    def _trace(self, tracer: Tracer) -> Operand | Kept:
+        """Scores are large, and a mask is painted of them where they lie."""
+        return Kept(self._map_of(tracer)) if self._scores else self._map_of(tracer)
+
+    def _map_of(self, tracer: Tracer) -> Operand:
         """The model's output, with each cell's channels side by side."""
         rgba = Region.whole(tracer).crop(tracer, self._feed.size)
         if self._has_memory:
@@ -121,14 +125,14 @@ class Segmenter(Task):
             else output
         )
 
-    def _result(self, plain: Array, medium: Picture) -> Segmentation:
+    def _result(self, plain: Any, medium: Picture) -> Segmentation:
         count = self._map.classes if self._is_counted else max(len(self.labels), int(plain.max()) + 1)
         labels = [name_of(self.labels, i) for i in range(count)]
         return Segmentation(plain, self._map._replace(classes=count), self._scores, labels, medium)
 
     def _whole_answer(self, tracer: Tracer) -> dict[str, Any]:
         """What `Segmentation.to_dict` gives, and the scores if a call asks for them."""
-        output, map, size = self._trace(tracer), self._map, Region.whole(tracer).size
+        output, map, size = self._map_of(tracer), self._map, Region.whole(tracer).size
         names = [name_of(self.labels, i) for i in range(map.classes)]
         (counts,) = tracer.call("paint", [output, tracer.option(_MASK)], [((map.classes,), "int32")], map=map)
         shares, numbers = largest_first(counts)
@@ -155,9 +159,7 @@ class Segmenter(Task):
             shape = map.height, map.width, map.channels
 
             def keep() -> list[Operand]:
-                # The output comes back from a call, since work that depends on none is moved out of a branch.
-                (painted,) = tracer.call("painted", [counts], [(shape, "float32")])
-                probabilities = as_probabilities(painted, scores)
+                probabilities = as_probabilities(tracer.in_scope(output).reshape(shape), scores)
                 return tracer.call("keep", [probabilities], [((), "uint8")], key="scores", shape=shape)
 
             (is_kept,) = tracer.when(tracer.option(_SCORES).cast("uint8"), keep, [constant(0, "uint8")])

@@ -25,7 +25,8 @@ async def prepare(
 
     async def answer() -> Any:
         if not tracker:
-            return await task(frames[0], **options)
+            found = await task(frames[0], **options)
+            return getattr(found, "mask", found)  # it is made when it is read, and an export always makes it
         number = next(numbers)
         return await tracker(film[number % len(film)], time=number * _SECONDS_PER_FRAME, **options)
 

@@ -1,10 +1,9 @@
 """The kernels' steps for a graph. A loop is two jumps among them, and a call of the host is a stop."""
 
-import json
 from typing import Any
 
 from litewebnn import ops
-from litewebnn.backends.plan import descriptor
+from litewebnn.backends import host
 from litewebnn.backends.wasm.emitters.movement import copy_whole
 from litewebnn.backends.wasm.records import HostCall, Jump
 from litewebnn.backends.wasm.selection import Step, Work, emitter_of
@@ -18,7 +17,7 @@ class WasmAssembly(assembly.Assembly[Step]):
     def __init__(self, graph: Graph):
         self.loops: list[memory.Life] = []
         self.calls: dict[int, dict[str, Any]] = {}
-        """The calls of each `host` node, by its first step, with the types of its `inputs` and each value's bytes."""
+        """The call of each `host` node, by its first step."""
         super().__init__(graph)
 
     def _emit_all(self, graph: Graph) -> list[Emitted[Step]]:
@@ -36,13 +35,11 @@ class WasmAssembly(assembly.Assembly[Step]):
         if node.op is ops.subgraph:
             self._add_subgraph(node)
         if node.op is ops.host:
-            self._add_calls(node)
+            self._add_call(node)
 
-    def _add_calls(self, node: Node) -> None:
-        values = [*node["inputs"], *node.outputs]
-        ends = {"inputs": [descriptor(x.type) for x in node["inputs"]], "sizes": [x.nbytes for x in values]}
-        self.calls[len(self.steps)] = json.loads(node["calls"]) | ends
-        self._add("host", [Step("call", HostCall(x)) for x in values])
+    def _add_call(self, node: Node) -> None:
+        self.calls[len(self.steps)] = host.described(node)
+        self._add("host", [Step("call", HostCall(x)) for x in (*node["inputs"], *node.outputs)])
 
     def _add_subgraph(self, node: Node) -> None:
         graph = node["graph"]

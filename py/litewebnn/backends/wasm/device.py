@@ -71,6 +71,10 @@ class Kernels(Engine):
             self.handle.write(tensor.number, [as_bytes(array)])
         return tensor
 
+    def view(self, tensor: Resident) -> Any:
+        """Its bytes as a `Uint8Array`, which goes stale once the kernels allocate."""
+        return self.handle.view(tensor.number)
+
     async def fill(self, numbers: Sequence[int], arrays: Sequence[Array]) -> None:
         self.handle.read(numbers, arrays)
 
@@ -146,10 +150,11 @@ class _Steps(Loaded):
 
     async def execute(self, crossing: str, values: Sequence[Value | None]) -> str | None:
         is_timed = timing.is_on()
+        immediate = host.FUNCTIONS.get().immediate if self._calls else None
         try:
             while True:
                 with _WITHIN_MEMORY:
-                    outcome = self.engine.run(self.number, crossing, is_timed)
+                    outcome = self.engine.run(self.number, crossing, is_timed, immediate)
                 if outcome is True:
                     await asyncio.sleep(0)  # a long loop pauses, so that it can be cancelled
                 elif type(outcome) is int:
@@ -167,8 +172,11 @@ class _Steps(Loaded):
                 timing.record((self.number, place), "simd", label, sum(islice(ms, count)) / 1000)
         return str(outcome) if outcome else None
 
-    async def _call_host(self, described: dict[str, Any]) -> None:
-        inputs = [np.empty(type["shape"], type["dataType"]) for type in described["inputs"]]
+    async def _call_host(self, call: dict[str, Any]) -> None:
+        inputs = [np.empty(type["shape"], type["dataType"]) for type in call["inputs"]]
         self._kernels.take_arguments(self.number, addresses(inputs))
-        outputs = await host.answer(described, inputs)
-        self._kernels.give_results(self.number, addresses(outputs))
+        results, functions = await host.answer(call, inputs), host.FUNCTIONS.get()
+        callee = functions.callee(call["name"], call["settings"]) if functions.immediate else None
+        if callee and isinstance(steps := callee.executable, _Steps):
+            self.engine.handle.bind(self.number, steps.number, callee.inputs)
+        self._kernels.give_results(self.number, addresses(results))

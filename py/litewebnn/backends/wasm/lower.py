@@ -18,7 +18,7 @@ from litewebnn.backends.wasm.rules import (
 from litewebnn.backends.wasm.selection import has_kernel
 from litewebnn.graph import Graph, Node
 from litewebnn.graph.rewrite import Replacement, Rewriter, Rule, first_of, rewrite, rule_for
-from litewebnn.passes import host_calls, layout, norms, tidy, workarounds
+from litewebnn.passes import layout, norms, tidy, workarounds
 
 _QUANTIZERS = {ops.quantize_linear, ops.dynamic_weights, ops.quantized_product, ops.dequantize_linear}
 
@@ -68,7 +68,7 @@ def _lowered(
     if {ops.softmax, fused.strided_product} <= {node.op for node in graph.work}:
         rewriter = Rewriter(graph)
         graph = rewriter.apply(attention.up_to_the_mask.given(is_shared=rewriter.is_shared), tidy.repeats())
-    return host_calls.merged(graph)
+    return graph
 
 
 def _filter_layout(node: Node) -> str:

@@ -43,6 +43,9 @@ def make_plan(graph: Graph) -> Plan:
         homes = [(place, assembly.home(address)) for place, address in found]
         addresses += homes
         touched.append([home.operand for _, home in homes])
+    for first, call in assembly.calls.items():  # a callee works on all of a call's values where they lie
+        steps = _steps_of(first, call)
+        touched[first] = touched[steps[-1]] = [x for step in steps for x in touched[step]]
     weights = [*dict.fromkeys([block for _, (block, _) in addresses if block.is_constant])]
     ports = [*graph.inputs, *assembly.outputs]
     regions = {block: region for region, block in reversed([*enumerate([*ports, *weights], 1)])}
@@ -72,10 +75,14 @@ def make_plan(graph: Graph) -> Plan:
     return Plan([x.type for x in graph.inputs], [y.type for y in graph.outputs], weights, body, assembly.work)
 
 
-def _with_words(first_step: int, calls: dict[str, Any]) -> dict[str, Any]:
-    """A stop's calls, with the word that has the address of each of its values."""
-    steps = range(first_step, first_step + len(calls["sizes"]))
-    return calls | {"words": [step * WORDS + 1 + len(Sharing._fields) for step in steps]}
+def _steps_of(first: int, call: dict[str, Any]) -> range:
+    """A call of the host has a step for each of its values."""
+    return range(first, first + len(call["inputs"]) + len(call["results"]))
+
+
+def _with_words(first_step: int, call: dict[str, Any]) -> dict[str, Any]:
+    """A call, with the word that has the address of each of its values."""
+    return call | {"words": [step * WORDS + 1 + len(Sharing._fields) for step in _steps_of(first_step, call)]}
 
 
 def _write(record: Any, words: list[int], addresses: list[tuple[int, Operand | At]]) -> None:

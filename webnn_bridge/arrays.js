@@ -1,6 +1,6 @@
 // Typed arrays by the names of their data types.
 
-/** @import { Data } from "../exported.js" */
+/** @import { Data } from "./exported.js" */
 
 /** @type {Record<string, any>} */
 const TYPES = {
