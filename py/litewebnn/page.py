@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from litewebnn import browser
 from litewebnn.autograd.unwrapping import unwrapped
 from litewebnn.browser import downloads, pictures
-from litewebnn.errors import BackendError, DTypeError, ShapeError
+from litewebnn.errors import ArgumentError, BackendError, DTypeError, ShapeError
 from litewebnn.graph import Array
 from litewebnn.graph.dtypes import to_array
 from litewebnn.io.pixels import as_rgba
@@ -38,6 +38,8 @@ async def picture(file: bytes) -> Any:
 
 def size(picture: Any) -> tuple[int, int]:
     """The width and the height of a video frame, a bitmap or `ImageData`."""
+    if not pictures.is_picture(picture):
+        raise ArgumentError(f"expected one of the browser's pictures, not {picture!r:.60}")
     return pictures.picture_size(picture)
 
 

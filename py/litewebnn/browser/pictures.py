@@ -26,8 +26,6 @@ def is_video(picture: Any) -> bool:
 
 def picture_size(picture: Any) -> tuple[int, int]:
     """The width and the height."""
-    if not is_picture(picture):
-        raise ArgumentError(f"expected one of the browser's pictures, not {picture!r:.60}")
     width, height = _script().sizeOf(picture)
     return width, height
 

@@ -39,7 +39,7 @@ class Option(NamedTuple):
 
     def full(self, number: float) -> Array:
         """The graph's input, with this number for every label."""
-        return np.full(self.shape, number, self.data_type)
+        return np.array([number] * self.shape[0] if self.labels else number, self.data_type)
 
     def as_input(self, given: Any) -> Array:
         """The graph's input for what a call has passed."""

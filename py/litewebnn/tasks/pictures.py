@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from copy import copy
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
@@ -134,8 +133,8 @@ class Picture:
 
     def _unread(self) -> "Picture":
         """The same picture, without the memory of the pixels that its crops have read."""
-        unread = copy(self)
-        unread._still = None
+        unread = object.__new__(Picture)  # `copy` takes three times as long, in every frame
+        vars(unread).update(vars(self), _still=None)
         return unread
 
 
