@@ -35,8 +35,9 @@ async def test_the_answer_is_pythons(visitor, python, detector):
     async with loaded_task(browser, folder) as task:
         assert expected["found"] and await task.backend() == BACKENDS[name]
         assert_same(await task.on_picture(PHOTO, **options), expected, TOLERANCES)
-        tiled = await python(in_python, path.read_bytes(), PHOTO, backend, options | {"tiles": 2})
-        assert_same(await task.on_picture(PHOTO, **options, tiles=2), tiled, TOLERANCES)
+        levels = options | {"tiles": 2, "afar": True}
+        tiled = await python(in_python, path.read_bytes(), PHOTO, backend, levels)
+        assert_same(await task.on_picture(PHOTO, **levels), tiled, TOLERANCES)
         assert len((await task.on_picture(PHOTO, threshold=0, count=2))["found"]) == 2
         tracked = await task.evaluate(f"async (x) => task.tracker().run(await ({BITMAP})(x))", encoded(PHOTO))
         assert tracked == await task.on_picture(PHOTO)

@@ -17,8 +17,11 @@ class Counting(Picture):
         return super().crop(*args, **settings)
 
 
-def bright_things():
-    """A detector of one box, around the white pixels of its 32 by 32. It is unsure of a box of under 16 pixels."""
+def bright_things(most=1024):
+    """A detector of one box, around the white pixels of its 32 by 32.
+
+    It is unsure of a box of under 16 pixels, and misses one of over `most`.
+    """
     b = lw.GraphBuilder()
     is_white = b.input("x", [1, 32, 32, 3]).reduce_min(axes=[0, 3]).greater(b.constant(np.float32(0.5)))
     lines = [is_white.cast("float32").reduce_max(axes=[axis]) for axis in (0, 1)]
@@ -26,7 +29,8 @@ def bright_things():
     corners = [1 - (x * places[::-1].copy()).reduce_max() for x in lines] + [
         (x * places).reduce_max() for x in lines
     ]
-    score = (is_white.cast("float32").reduce_sum() / 16).clamp(max_value=0.9)
+    area = is_white.cast("float32").reduce_sum()
+    score = (area / 16).clamp(max_value=0.9) * (most + 1 - area).clamp(min_value=0, max_value=1)
     return b.build({"y": b.concat([x.reshape([1, 1, 1]) for x in (*corners, score, score * 0)], 2)})
 
 
@@ -64,6 +68,22 @@ async def test_a_thing_on_the_edge_of_a_tile_is_found_whole(left):
     np.testing.assert_allclose(found.box, (left, 60, left + 20, 80), atol=2)
 
 
+async def test_a_thing_that_fills_the_picture_is_found_from_afar():
+    task = await lw.tasks.load(
+        bright_things(most=200), family="end_to_end", boxes="fractions", labels=["a", "b"]
+    )
+    pixels = np.zeros((160, 240, 3), np.uint8)
+    pixels[25:150, 15:210] = 255
+    assert not await task(pixels) and not await task(pixels, afar={"b": True})
+    for options in {"afar": True}, {"afar": {"a": True}}:
+        (found,) = await task(pixels, **options)
+        np.testing.assert_allclose(found.box, (15, 25, 210, 150), atol=19)  # the model's pixels are that wide
+    pixels[60:] = 0  # both views find it now
+    assert await task(pixels, afar=True, overlap=0.3) == await task(pixels) != []
+    with pytest.raises(lw.ArgumentError, match="afar must be true or false, not 2"):
+        await task(pixels, afar=2)
+
+
 async def test_frames_have_one_pass(faces):
     async def passes(ask, width, height, **options):
         await ask(picture := Counting(np.zeros((height, width, 3), np.uint8)), **options)
@@ -73,5 +93,6 @@ async def test_frames_have_one_pass(faces):
     assert await passes(faces.tracker(), 2000, 200) == 1
     assert await passes(faces, 2000, 200) == 11 + 5 + 3 + 1
     assert await passes(faces, 400, 300, tiles=2) == 3 * 2 + 1
+    assert await passes(faces, 400, 300, tiles=2, afar=True) == 3 * 2 + 2
     with pytest.raises(lw.ArgumentError, match="tiles must be an integer from 1 to 32"):
         await passes(faces, 8, 8, tiles=0)

@@ -5,10 +5,7 @@ import { askForRange, offerRanges, range } from "./range.js";
 import { element, provideModel, ranked, settings, startAfter } from "./shell.js";
 import { stage } from "./stage.js";
 
-/**
- * @typedef {{ label: string, score: number, box: number[] }} Found
- * @typedef {(picture: OffscreenCanvas, options?: object) => Promise<Found[]>} Ask A call of the task.
- */
+/** @typedef {{ label: string, score: number, box: number[] }} Found */
 
 /**
  * @param {object} page
@@ -16,20 +13,12 @@ import { stage } from "./stage.js";
  * @param {string} page.sample
  * @param {[string, string]} page.files The site's own model and labels.
  * @param {string} [page.ownRange] That of the site's own model, if its file may not tell.
- * @param {(ask: Ask, picture: OffscreenCanvas) => Promise<Found[]>} [page.find] By default it asks once.
+ * @param {() => object} [page.options] Those of a call of the task.
  * @param {(found: Found[], picture: OffscreenCanvas) => Node[]} [page.marks]
  * @param {(isOwn: boolean, threshold?: number) => void} [page.onModel] It is told of each model before its first answer.
  * @returns A function that asks the model again.
  */
-export async function view({
-  script,
-  sample,
-  files,
-  ownRange,
-  find = (ask, picture) => ask(picture),
-  marks,
-  onModel,
-}) {
+export async function view({ script, sample, files, ownRange, options = () => ({}), marks, onModel }) {
   const python = startAfter(afterExport, [script, "../common/vision.py", "../common/runner.py"]);
   const loading = Promise.withResolvers();
 
@@ -44,26 +33,18 @@ export async function view({
   async function work(picture) {
     await loading.promise; // or Python would wipe the first answer for want of a model
     /** @type {{ found?: Found[], asks?: boolean, timing: import("./shell.js").Timing } | undefined} */
-    let last;
-    let ms = 0;
-    /** @type {Ask} */
-    async function ask(given, options = {}) {
-      last = await python.call("answer", given, range(), options, settings());
-      ms += last?.timing?.ms ?? 0;
-      return last?.found ?? [];
-    }
-    const found = await find(ask, picture).catch((error) => {
+    const answer = await python.call("answer", picture, range(), options(), settings()).catch((error) => {
       list(undefined, picture);
       throw error;
     });
-    const drawn = list(last?.found && found, picture);
-    askForRange(Boolean(last?.asks));
-    if (last?.found) return { timing: { ...last.timing, ms }, marks: drawn };
+    const drawn = list(answer?.found, picture);
+    askForRange(Boolean(answer?.asks));
+    if (answer?.found) return { timing: answer.timing, marks: drawn };
   }
 
   const refresh = await stage(sample, work, async (task, picture) => {
     onModel?.(true, Number(task.spec.threshold));
-    const found = await find(async (given, options) => (await task.run(given, options)).found, picture);
+    const { found } = await task.run(picture, options());
     return { marks: list(found, picture) };
   });
   element("range").onchange = refresh;

@@ -8,7 +8,7 @@ const ruler = /** @type {OffscreenCanvasRenderingContext2D} */ (new OffscreenCan
 ruler.font = `600 ${FONT_SIZE}px system-ui, sans-serif`;
 
 /** @type {(a: number[], b: number[]) => number} Of two boxes, each with its left, top, right and bottom. */
-export function sharedArea(a, b) {
+function sharedArea(a, b) {
   const [width, height] = [0, 1].map((i) => Math.min(a[i + 2], b[i + 2]) - Math.max(a[i], b[i]));
   return width > 0 && height > 0 ? width * height : 0;
 }

@@ -1,7 +1,9 @@
 import { element } from "../common/shell.js";
 import { view } from "../common/viewer.js";
 import { labelledBoxes } from "./labels.js";
-import { OVERLAP, withPeopleUpClose } from "./people.js";
+
+/** MediaPipe's detector scarcely scores a person who fills much of a picture, but finds the same person from afar. */
+const FOR_THE_USUAL = { afar: { Person: true }, overlap: 0.45 };
 
 const slider = element("threshold");
 /** Whether the model is MediaPipe's, for which index.html has the threshold. */
@@ -13,11 +15,7 @@ const refresh = await view({
   script: "objects.py",
   sample: "coffee.jpg",
   files: ["objects.tflite", "objects.txt"],
-  find(ask, picture) {
-    const threshold = slider.valueAsNumber;
-    if (!isUsual) return ask(picture, { threshold });
-    return withPeopleUpClose((view) => ask(view, { threshold, overlap: OVERLAP }), picture);
-  },
+  options: () => ({ threshold: slider.valueAsNumber, ...(isUsual && FOR_THE_USUAL) }),
   marks: labelledBoxes,
   onModel(isOwn, threshold) {
     isUsual &&= isOwn;

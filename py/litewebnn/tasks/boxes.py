@@ -67,6 +67,11 @@ def corners(centres: Operand, sizes: Operand) -> Operand:
     return ops.concat([centres - halves, centres + halves], centres.rank - 1)
 
 
+def within(boxes: Operand, size: Operand) -> Operand:
+    """The boxes, cut to a picture of this width and height."""
+    return ops.min(boxes.relu(), size.tile([2]))
+
+
 def has_area(boxes: Operand) -> Operand:
     """Whether each box's sides are positive and finite."""
     sides = columns(boxes, 2, 2) - columns(boxes, 0, 2)

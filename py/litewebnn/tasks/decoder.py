@@ -21,7 +21,7 @@ class Decoder(NamedTuple):
     overlap: float = 1
     """The overlap above which a box is suppressed. It is 1 for a model that gives each thing once."""
     suppression: Suppression = "within a class"
-    fit: Fit = Fit()
+    fit: Fit = Fit(padding=128)
     range: Range | None = None
     classes: int | None = None
     subject: str | None = None

@@ -87,7 +87,7 @@ class BoxTask(Task):
 
     def _things(self, tracer: Tracer, found: Candidates) -> Rows:
         """The things to give, as many as the call's `count`, with their boxes cut to the picture."""
-        inside = ops.min(found.boxes.relu(), Region.whole(tracer).size.tile([2]))
+        inside = boxes.within(found.boxes, Region.whole(tracer).size)
         used = found.used.logical_and(boxes.has_area(inside))  # a box may be all in the padding
         label = Name(found.classes, self.labels)
         thing = {"label": label, "score": found.scores, "box": inside, "number": found.classes}
@@ -121,17 +121,18 @@ class Detector(BoxTask):
         overlap: float | None = None,
         count: int | None = None,
         tiles: int | None = None,
+        afar: bool | Mapping[str, bool] | None = None,
     ) -> Detections:
         """The things with a score of `threshold` or more; at most `count`.
 
         `threshold` may be a mapping from labels to least scores. Labels that it leaves out keep the default. Of boxes
         whose intersection is more than `overlap` of their union, only the best is kept. To find small things, the
         picture is also searched in parts, of which `tiles` span its longer side. The spec has the defaults, but only a
-        large photo is searched in tiles by default.
+        large photo is searched in tiles by default. With `afar`, the model also sees a small copy of the picture, to
+        find things that fill much of it. That too may be a mapping from labels.
         """
-        found: Detections = await self._answer(
-            given, {"threshold": threshold, "overlap": overlap, "count": count, "tiles": tiles}
-        )
+        passed = {"threshold": threshold, "overlap": overlap, "count": count, "tiles": tiles, "afar": afar}
+        found: Detections = await self._answer(given, passed)
         return found
 
     def candidates(
@@ -141,6 +142,7 @@ class Detector(BoxTask):
         overlap: Operand,
         most: int = boxes.MOST_SURVIVORS,
         is_still: bool = False,
+        afar: Operand | None = None,
     ) -> Candidates:
         """The candidates after suppression, in the picture's pixels, with boxes that may reach beyond it.
 
@@ -153,10 +155,11 @@ class Detector(BoxTask):
         if not is_still:
             return find(Region.whole(tracer))
         across = tiles.chosen(tracer, self.spec["tiles"])
-        return tiles.searched(tracer, find, across, threshold, overlap, self.spec["suppression"], most)
+        return tiles.searched(tracer, find, across, threshold, overlap, self.spec["suppression"], most, afar)
 
     def _trace(self, tracer: Tracer) -> dict[str, Any]:
-        return self._with_points(tracer, self.candidates(tracer, *self._limits(tracer), is_still=True))
+        limits, afar = self._limits(tracer), tracer.option(options.flag("afar", labels=self.labels))
+        return self._with_points(tracer, self.candidates(tracer, *limits, is_still=True, afar=afar))
 
     def _trace_frame(self, tracer: Tracer) -> dict[str, Any]:
         return self._with_points(tracer, self.candidates(tracer, *self._limits(tracer)))

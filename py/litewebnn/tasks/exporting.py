@@ -75,9 +75,9 @@ def _declared(task: Exported) -> str:
 
 
 def _type_of_option(option: Option) -> str:
-    if option.is_flag:
-        return "boolean"
-    return "number | Record<string, number> | null" if option.labels else "number | null"
+    one = "boolean" if option.is_flag else "number"
+    either = f"{one} | Record<string, {one}>" if option.labels else one
+    return either if option.is_flag else f"{either} | null"
 
 
 def _type_of(form: Form, outputs: Sequence[Operand], depth: int = 0) -> str:

@@ -70,5 +70,5 @@ def count(default: int | None = None) -> Option:
     return Option("count", "int32", 1, _ALL, "an integer of 1 or more, or None", default or _ALL, _ALL)
 
 
-def flag(name: str, default: bool = False) -> Option:
-    return Option(name, "int32", 0, 1, "true or false", int(default), int(default))
+def flag(name: str, default: bool = False, labels: Sequence[str] = ()) -> Option:
+    return Option(name, "int32", 0, 1, "true or false", int(default), int(default), tuple(labels))

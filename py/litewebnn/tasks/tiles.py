@@ -2,7 +2,7 @@
 
 The search has levels. In the finest, the picture's longer side is as long as `across` tiles. Each next level has
 half as many, rounded down, and the last is the whole picture. Tiles overlap, so a thing that one tile cuts is
-whole in its neighbour or in a larger tile.
+whole in its neighbour or in a larger tile. For things that are too large, one more level may see the picture from afar.
 """
 
 from collections.abc import Callable
@@ -33,6 +33,8 @@ _ODDS = 3
 """A hundred tiles have a hundred chances to err, so a tile's score needs this many times the threshold's odds."""
 _MOST_FOUND = 500
 """The room for things, where one pass gives fewer."""
+_AFAR = 0.4
+"""The share of each side of its tile that the picture takes, when it is seen from afar."""
 _ROUNDING = 1e-3
 
 
@@ -71,7 +73,8 @@ def _tile(size: Operand, across: Operand, number: Operand) -> _Tile:
     edges = ops.concat([corner + sides * _EDGE, corner + sides * (1 - _EDGE)], 0)
     neighbours = ops.concat([place, steps - place], 0)
     bounds = ops.where(neighbours.greater(size.like(0)), edges, size.like([-1e9, -1e9, 1e9, 1e9]))
-    return _Tile(Region(corner + sides / 2, sides), bounds, (steps - place).reduce_max().equal(size.like(0)))
+    region = Region(corner + sides / 2, sides / across.clamp(max_value=1))
+    return _Tile(region, bounds, (steps - place).reduce_max().equal(size.like(0)))
 
 
 def searched(
@@ -82,26 +85,33 @@ def searched(
     overlap: Operand,
     how: Suppression,
     most: int,
+    afar: Operand | None = None,
 ) -> Candidates:
     """What `find` gives for all the tiles, best first, with each thing once, in at most `most` rows.
 
-    A box that the whole picture is sure of is kept as it is, though a tile may be surer.
+    A box that the whole picture is sure of is kept as it is, though a tile may be surer. `afar` has a flag for each
+    class that is also looked for from afar.
     """
     whole = Region.whole(tracer)
     size, (rows, width) = whole.size, find(whole).numbers.shape  # nothing depends on this call
     rows, strict = min(max(rows, _MOST_FOUND), most), threshold * _ODDS / (threshold * (_ODDS - 1) + 1)
-    overlap = ops.where(across.greater(size.like(1)), overlap.clamp(max_value=_SAME), size.like(1))
+    afar = constant(0, "uint8") if afar is None else afar.cast("uint8")
+    after_whole = afar.cast("float32").reduce_max() * _AFAR
+    has_levels = (across + after_whole).greater(size.like(1))
+    overlap = ops.where(has_levels, overlap.clamp(max_value=_SAME), size.like(1))
 
     def visit(across: Operand, number: Operand, *columns: Operand) -> list[Operand]:
         tile, is_whole, kept = _tile(size, across, number), across.equal(size.like(1)), Candidates(*columns)
         found = find(tile.region)
-        is_sure = found.reach(strict).logical_and(tile.holds(found.boxes))
+        least = ops.where(across.lesser(size.like(1)), ops.where(afar, threshold, size.like(np.inf)), strict)
+        is_sure = found.reach(least).logical_and(tile.holds(found.boxes))
         found = found.only(is_sure.logical_or(is_whole))
         both = Candidates(*(ops.concat(pair, 0) for pair in zip(kept, found)))
         ranks = ops.concat([kept.scores, found.scores + is_sure.logical_and(is_whole).cast("float32")], 0)
-        ranked = Candidates(both.boxes / size.reduce_max(), ranks, both.classes)
+        ranked = Candidates(boxes.within(both.boxes, size) / size.reduce_max(), ranks, both.classes)
+        next_level = ops.where(is_whole, after_whole, (across / 2).floor())
         return [
-            ops.where(tile.is_last, (across / 2).floor(), across),
+            ops.where(tile.is_last, next_level, across),
             ops.where(tile.is_last, size.like(0), number + 1),
             *both.at(*boxes.survivors(ranked, overlap, how, rows)),
         ]

@@ -25,7 +25,7 @@ class Fit(NamedTuple):
 
     how: Literal["stretch", "letterbox", "centre crop"] = "stretch"
     padding: int = 0
-    """The grey level of a letterbox's bars."""
+    """The grey level beyond the picture, as of a letterbox's bars."""
     sampling: Sampling = "area"
     share: float = 1
     """How much of each side of the fitted picture the input shows, around its centre."""

@@ -166,7 +166,7 @@ class Landmarker(Task):
             item |= without_hidden(
                 figures["points"], figures["visibility"], self._family.lines, self._family.threshold, size
             )
-        item["box"] = ops.min(item["box"].relu(), size.tile([2]))
+        item["box"] = boxes.within(item["box"], size)
         if right := figures.get("handedness"):
             side = Name(right.greater_or_equal(right.like(0.5)), ("Left", "Right"))
             item |= {"handedness": side, "handedness_score": ops.max(right, 1 - right)}
