@@ -57,7 +57,6 @@ async def bound_calls(kind):
     """Five runs of a pipeline that runs a model. Each gives whether it was right, and the count of stops so far."""
     from types import SimpleNamespace
 
-    import js
     import numpy as np
 
     import litewebnn as lw
@@ -86,7 +85,7 @@ async def bound_calls(kind):
             if run == 2 and kind == "evicted":
                 [*cache.making_room()]
             index = 7 if run == 2 and kind == "out of range" else run % 3
-            medium = SimpleNamespace(x=np.arange(64) + run, place=[index], immediate=js.Object.new())
+            medium = SimpleNamespace(x=np.arange(64) + run, place=[index])
             try:
                 found, _ = await loaded.run(medium, sessions, {})
                 wanted = (np.cumsum([2, 3, 5][index] * (medium.x + 1)) + medium.x + 1)[::-1]

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from litewebnn.tasks.text.batches import batches
 from support.exported_tasks import as_in_javascript, assert_same
 from support.onnx_cases import in_onnxruntime
 from support.onnx_models import (
@@ -133,9 +132,13 @@ async def test_a_list_runs_in_batches_and_gives_each_texts_own_answer(name, run_
     assert_same(as_in_javascript(together), as_in_javascript(alone), {"data": 1e-5, "score": 1e-5})
 
 
-def test_texts_of_like_length_make_a_batch_unless_it_would_be_too_empty():
-    lengths = [16, 64, 512, 32, 16, 16, 48, 16, 16]
-    assert [*batches(lengths, {16: 4, 32: 4, 48: 2, 64: 2})] == [[2], [1, 6], [3], [8, 7, 5, 4], [0]]
+async def test_texts_of_like_length_make_a_batch_unless_it_would_be_too_empty():
+    task = await lw.tasks.load(encoder(0), tokenizer=VOCABULARY)
+    task._feed.batch_sizes = {16: 4, 32: 4, 48: 2, 64: 2}
+    lengths = [16, 64, 512, 32, 16, 16, 48, 16, 16, 16, 16, 16]
+    assert await task._batches(lengths) == [[2], [1, 6], [3], [0, 4, 5, 7], [8, 9, 10, 11]]
+    assert await task._batches([16] * 3 + [32] * 2) == [[3, 4, 0, 1], [2]]
+    assert await task._batches([16] * 3) == [[0, 1, 2]]
 
 
 async def test_a_file_with_a_batch_of_one_built_in_runs_each_text_alone(run_shapes):

@@ -131,9 +131,9 @@ class Kernels {
    * @param {number} number
    * @param {Values} values
    * @param {any} [immediate] Those of the host's functions that never wait. Their arguments last until they return.
-   *   Given these, a run stops neither for them, nor for the calls that are bound to plans.
+   *   Unless it is timed, a run stops neither for these, nor for the calls that are bound to plans.
    */
-  run(number, values, isTimed = false, immediate = undefined) {
+  run(number, values, isTimed = false, immediate = {}) {
     /** @type {Program} */
     const program = this.#held.get(number);
     let isPaused = false;
@@ -141,7 +141,7 @@ class Kernels {
       this.#pool.spawn(program.threads);
       const run = program.run ?? this.#begin(program, values);
       let outcome = this.#advance(program, run, values, isTimed);
-      while (immediate && typeof outcome === "number" && this.#answered(program, immediate))
+      while (!isTimed && typeof outcome === "number" && this.#answered(program, immediate))
         outcome = this.#advance(program, run, values, isTimed);
       isPaused = outcome === true || typeof outcome === "number";
       return outcome;

@@ -1,4 +1,4 @@
-// Groups the texts of a list into batches, and runs one. `tasks/text/batches.py` explains the rule.
+// Groups the texts of a list into batches, and runs one. `tasks/text/batches.py` has the rule.
 
 /**
  * @import { Data } from "../exported.js"
@@ -6,15 +6,18 @@
  * @typedef {{ length: number, inputs: Record<number, { data: Int32Array }> }} Window
  */
 
-/** @type {(lengths: number[], sizes: Record<number, number>) => Generator<number[]>} */
-export function* batches(lengths, sizes) {
-  const waiting = [...lengths.keys()].sort((a, b) => lengths[a] - lengths[b]);
-  while (waiting.length) {
-    const longest = lengths[waiting[waiting.length - 1]];
-    const size = sizes[longest] ?? 1;
-    const tokens = waiting.slice(-size).reduce((sum, i) => sum + lengths[i], 0);
-    yield waiting.splice(3 * tokens < 2 * size * longest ? -1 : -size).reverse();
-  }
+/**
+ * The places of the texts in each batch.
+ *
+ * @param {number[]} lengths
+ * @param {Record<number, number>} sizes
+ * @param {(waiting: { lengths: number[] }) => Promise<number>} count The pipeline that says how many make the next.
+ */
+export async function* batches(lengths, sizes, count) {
+  const order = [...lengths.keys()].sort((a, b) => lengths[b] - lengths[a]);
+  const length = Math.max(...Object.values(sizes));
+  while (order.length)
+    yield order.splice(0, await count({ lengths: Array.from({ length }, (_, i) => lengths[order[i]] ?? 0) }));
 }
 
 /**

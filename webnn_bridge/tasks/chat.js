@@ -14,7 +14,6 @@ import { openTokenizer } from "./tokenizer_files.js";
  */
 
 const OTHER_OPTIONS = ["stop", "raw", "truncate", "signal"];
-const [CROWDED, ROOMY] = [0.6, 0.5];
 
 /**
  * @param {any} prompt
@@ -87,16 +86,16 @@ function checkPrompt(ids, { context, vocabulary }) {
 /**
  * A prompt that leaves room for a reply, and the number of messages that were dropped for that.
  *
- * @type {(text: Text, messages: Message[], context: number) => [number[], number]}
+ * @type {(text: Text, messages: Message[], rules: ChatManifest["rules"]) => [number[], number]}
  */
-function truncated(text, messages, context) {
+function truncated(text, messages, { context, crowded, roomy }) {
   let [prompt, dropped] = [text.prompt(messages, false), 0];
-  if (prompt.length <= CROWDED * context) return [prompt, dropped];
+  if (prompt.length <= crowded * context) return [prompt, dropped];
   const [first, ...later] = messages.flatMap(({ role }, i) => (role === "user" ? [i] : []));
   for (const turn of later) {
     prompt = text.prompt([...messages.slice(0, first), ...messages.slice(turn)], false);
     dropped = turn - first;
-    if (prompt.length <= ROOMY * context) break;
+    if (prompt.length <= roomy * context) break;
   }
   return [prompt, dropped];
 }
@@ -157,7 +156,7 @@ export async function openTask(manifest, files, openText, options = {}) {
       );
     if (!text)
       throw new TypeError("this model has no tokenizer: export it with one, or give it an array of ids");
-    if (truncate && typeof prompt !== "string") return truncated(text, prompt, manifest.rules.context);
+    if (truncate && typeof prompt !== "string") return truncated(text, prompt, manifest.rules);
     return [text.prompt(prompt, Boolean(raw)), 0];
   }
 

@@ -190,7 +190,7 @@ export async function openTask(manifest, files, openReader, options = {}, client
       const windows = [];
       for (const medium of media) windows.push(await first(medium));
       const lengths = windows.map(({ length }) => length);
-      for (const batch of batches(lengths, sizes)) {
+      for await (const batch of batches(lengths, sizes, withOptions("batch", {}))) {
         const own = batch.map((i) => windows[i]);
         const outputs = own.length > 1 ? await runBatch(own, sizes, run) : [];
         for (const [row, i] of batch.entries()) {

@@ -21,7 +21,7 @@ class Functions(Protocol):
 
     @property
     def immediate(self) -> Any:
-        """Some of the functions in JavaScript, or None. Given those, the kernels answer the calls that they can."""
+        """A JavaScript object with some of the functions, which the kernels then call without Python, or None."""
 
     def callee(self, name: str, settings: Mapping[str, Any]) -> Callee | None:
         """The plan that does all the work of such a call, if there is one."""

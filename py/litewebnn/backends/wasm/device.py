@@ -175,8 +175,8 @@ class _Steps(Loaded):
     async def _call_host(self, call: dict[str, Any]) -> None:
         inputs = [np.empty(type["shape"], type["dataType"]) for type in call["inputs"]]
         self._kernels.take_arguments(self.number, addresses(inputs))
-        results, functions = await host.answer(call, inputs), host.FUNCTIONS.get()
-        callee = functions.callee(call["name"], call["settings"]) if functions.immediate else None
+        results = await host.answer(call, inputs)
+        callee = host.FUNCTIONS.get().callee(call["name"], call["settings"])
         if callee and isinstance(steps := callee.executable, _Steps):
             self.engine.handle.bind(self.number, steps.number, callee.inputs)
         self._kernels.give_results(self.number, addresses(results))

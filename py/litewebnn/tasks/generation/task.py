@@ -16,7 +16,7 @@ from litewebnn.tasks.generation.conventions import Token
 from litewebnn.tasks.generation.network import Network
 from litewebnn.tasks.generation.pieces import Pieces
 from litewebnn.tasks.generation.sampling import MAX_TOKENS, Sampling
-from litewebnn.tasks.generation.signatures import Signatures
+from litewebnn.tasks.generation.signatures import Rules, Signatures
 from litewebnn.tasks.generation.template import Messages
 from litewebnn.tasks.generation.tokenizer import Tokenizer
 from litewebnn.tasks.parts import Parts
@@ -30,9 +30,6 @@ if TYPE_CHECKING:
 
 Prompt = str | Messages | Sequence[int]
 Ending = Literal["stop", "length", "context", "cancelled"]
-
-_CROWDED, _ROOMY = 0.6, 0.5
-"""The share of the context above which a chat is truncated, and the share that it is cut down to."""
 
 
 class Reply:
@@ -167,7 +164,7 @@ class Generator(Task):
             if isinstance(asked, str):
                 reply.prompt = tokenizer.encode(asked)
             elif truncate:
-                reply.prompt, reply.dropped = await _truncated(tokenizer, asked, network.rules.context)
+                reply.prompt, reply.dropped = await _truncated(tokenizer, asked, network.rules)
             else:
                 reply.prompt = await tokenizer.prompt(asked)
             pieces = Pieces(tokenizer.decode, reply.prompt, texts)
@@ -197,19 +194,19 @@ class Generator(Task):
         return self.latest
 
 
-async def _truncated(tokenizer: Tokenizer, messages: Messages, context: int) -> tuple[list[int], int]:
+async def _truncated(tokenizer: Tokenizer, messages: Messages, rules: Rules) -> tuple[list[int], int]:
     """A prompt that leaves room for a reply, and the number of messages that were dropped for that.
 
     A turn starts at a user's message. The last turn stays, and so does whatever is before the first. Once a turn is
     dropped, the model has to read all the later ones again, so enough are dropped at once to last for a while.
     """
     prompt, dropped = await tokenizer.prompt(messages), 0
-    if len(prompt) <= _CROWDED * context:
+    if len(prompt) <= rules.crowded * rules.context:
         return prompt, dropped
     turns = [i for i, message in enumerate(messages) if message["role"] == "user"]
     for turn in turns[1:]:
         prompt, dropped = await tokenizer.prompt([*messages[: turns[0]], *messages[turn:]]), turn - turns[0]
-        if len(prompt) <= _ROOMY * context:
+        if len(prompt) <= rules.roomy * rules.context:
             break
     return prompt, dropped
 

@@ -1,9 +1,16 @@
-"""Groups the texts of a list into batches. `webnn_bridge/tasks/batches.js` does the same in an export."""
+"""Groups the texts of a list into batches, longest first. All are padded to the length of their batch's first."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice, repeat
+from typing import NamedTuple, Self
 
+import numpy as np
+
+from litewebnn import ops
 from litewebnn.errors import Error
+from litewebnn.graph import Operand, constant
 from litewebnn.runtime.program import Program
+from litewebnn.tasks.pipeline import Tracer
 
 _TOKENS = 256
 """The size of a batch. The kernels gain little from a larger one."""
@@ -30,17 +37,25 @@ def batch_sizes(program: Program, lengths: Sequence[int]) -> Sizes:
     return sizes if takes_batch else {}
 
 
-def batches(lengths: Sequence[int], sizes: Sizes) -> Iterator[list[int]]:
-    """The places of the texts in each batch, longest first. All are padded to the first one's length.
+class Waiting(NamedTuple):
+    """The medium of `trace_count`. `webnn_bridge/tasks/batches.js` makes the same in an export."""
+
+    lengths: Sequence[int]
+    """The padded lengths of the longest texts that are left, with zeros after the last."""
+
+    @classmethod
+    def of(cls, lengths: Iterable[int], sizes: Sizes) -> Self:
+        return cls([*islice(chain(lengths, repeat(0)), max(sizes.values()))])
+
+
+def trace_count(sizes: Sizes, tracer: Tracer) -> Operand:
+    """How many of the waiting texts make the next batch.
 
     A batch takes about two thirds of the time for each token. If it would be emptier than that, the first runs alone.
     """
-    waiting = sorted(range(len(lengths)), key=lengths.__getitem__)
-    while waiting:
-        longest = lengths[waiting[-1]]
-        size = sizes.get(longest, 1)
-        batch = waiting[-size:][::-1]
-        if 3 * sum(lengths[i] for i in batch) < 2 * size * longest:
-            batch = batch[:1]
-        del waiting[-len(batch) :]
-        yield batch
+    lengths = tracer.input("lengths", (max(sizes.values()),), "int32")
+    longest = ops.item(lengths, 0)
+    size = ops.only(constant([*sizes], "int32").equal(longest), longest.like([*sizes.values()])).reduce_max()
+    taken = ops.only(lengths.like(np.arange(lengths.size)).lesser(size), lengths)
+    is_full = (taken.reduce_sum() * 3).greater_or_equal(size * longest * 2)
+    return ops.only(is_full, taken.clamp(max_value=1).reduce_sum()).clamp(min_value=1)

@@ -1,6 +1,7 @@
 """`TextTask`: what the tasks of text have in common."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from litewebnn.tasks.pipeline import Exported, Reader, Tracer, run_model
 from litewebnn.tasks.ports import summary, takes_text
 from litewebnn.tasks.spec import Reading
 from litewebnn.tasks.task import Task
-from litewebnn.tasks.text.batches import batches
+from litewebnn.tasks.text.batches import Waiting, trace_count
 from litewebnn.tasks.text.feed import TextFeed, Texts
 from litewebnn.tasks.text.outputs import Output, outputs_of
 from litewebnn.tasks.tokenization.libraries import tokenizer_files
@@ -45,14 +46,16 @@ class TextTask(Task):
         return found
 
     def exported(self) -> Exported:
-        model, sizes, own = self._feed.exported_model(), self._feed.batch_sizes, super().exported()
-        pipelines = own.pipelines if sizes else {"run": own.pipelines["run"]}
-        return own._replace(
-            models=[model], pipelines=pipelines, signatures=[*model.signatures], batch_sizes=sizes
-        )
+        model, sizes = self._feed.exported_model(), self._feed.batch_sizes
+        return super().exported()._replace(models=[model], signatures=[*model.signatures], batch_sizes=sizes)
 
     def _traces(self) -> dict[str, Callable[[Tracer], Any]]:
-        return super()._traces() | {"window": self._feed.trace_for_batch}
+        if not (sizes := self._feed.batch_sizes):
+            return super()._traces()
+        return super()._traces() | {
+            "window": self._feed.trace_for_batch,
+            "batch": partial(trace_count, sizes),
+        }
 
     async def _answers(
         self, texts: Sequence[Any], options: Mapping[str, Any], pairs: Sequence[Any] | None = None
@@ -65,12 +68,22 @@ class TextTask(Task):
         async with self._lock:
             first, pipeline = await self._loaded("window"), await self._loaded("run")
             windows = [(await first.run(medium, {}, {}))[0] for medium in media]
-            for batch in batches([window["length"] for window in windows], self._feed.batch_sizes):
+            for batch in await self._batches([window["length"] for window in windows]):
                 outputs = await self._run_batch([windows[i] for i in batch]) if len(batch) > 1 else [[]]
                 for i, batched in zip(batch, outputs):
                     plain, _ = await pipeline.run(media[i], self._sessions, options, batched=batched)
                     results[i] = self._result(plain, media[i])
         return [results[i] for i in range(len(media))]
+
+    async def _batches(self, lengths: Sequence[int]) -> list[list[int]]:
+        """The places of the texts in each batch."""
+        counting, order = await self._loaded("batch"), sorted(range(len(lengths)), key=lambda i: -lengths[i])
+        batches, sizes = list[list[int]](), self._feed.batch_sizes
+        while order:
+            count, _ = await counting.run(Waiting.of(map(lengths.__getitem__, order), sizes), {}, {})
+            batches.append(order[:count])
+            del order[:count]
+        return batches
 
     async def _run_batch(self, windows: Sequence[Mapping[str, Any]]) -> list[list[Array]]:
         """The model's outputs for each window. The last one fills the rows that are left."""
