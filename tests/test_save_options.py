@@ -301,3 +301,33 @@ def test_a_rewritten_file_keeps_all_its_signatures():
     for name, signature in model.signatures.items():
         inputs = {info.name: np.float32([5]) for info in signature.inputs}
         assert LiteRt(rewritten).call(name, inputs) == LiteRt(data).call(name, inputs)
+
+
+@pytest.mark.parametrize("name", ["field/models/basic_pitch", "models/minilm_dynrange", "format/add"])
+def test_a_rewritten_file_keeps_its_signatures_names_and_its_own_order(name):
+    data = shared(f"{name}.tflite").read_bytes()
+    model = lw.load(data)
+    rewritten = model.to_bytes(weights="float32")
+    saved, (signature,) = lw.load(rewritten), model.signatures.values()
+
+    def names(each):
+        return [[info.name for info in ends] for ends in (each.inputs, each.outputs)]
+
+    assert names(saved) == names(model) != names(signature) == names(saved.signatures["serving_default"])
+    assert len(saved.source._file.subgraphs) == 1
+    inputs = {x.name: RANDOM.uniform(0, 1, x.shape).astype(x.dtype) + 1 for x in signature.inputs}
+    if "attention_mask" in inputs:
+        inputs["input_ids"] *= 2000
+    ours, theirs = (LiteRt(each).call("serving_default", inputs) for each in (rewritten, data))
+    for output, expected in theirs.items():
+        assert np.linalg.norm(ours[output] - expected) < np.linalg.norm(expected) / 10
+
+
+def test_a_main_graph_with_no_signature_is_saved_beside_one_of_the_usual_name():
+    def times(factor):
+        b = lw.GraphBuilder()
+        return b.build({"y": b.input("x", [1]) * factor}).program()
+
+    saved = LiteRt(lw.Model(times(2), {"serving_default": times(3), "other": times(5)}).to_bytes())
+    x = {"x": np.float32([1])}
+    assert [saved.call(name, x)["y"].item() for name in (None, "serving_default", "other")] == [2, 3, 5]

@@ -163,13 +163,8 @@ class Model:
 
         if file:
             return writer.amended(file, self._main, described(self._main), self.files)
-        several, origin = self.signatures if len(self.signatures) > 1 else {}, self._main.function.origin
-        same = (name for name, program in several.items() if program.function.origin == origin)
-        main = next(same, writer.ONLY_SIGNATURE)
-        others = {name: program for name, program in several.items() if name != main}
-        programs = {main: described(several.get(main, self._main)), **others}
         files = without_labels(self.files, (info.labels for info in self.outputs))
-        return writer.write(programs, files, weights, free_batch)
+        return writer.write(described(self._main), self.signatures, files, weights, free_batch)
 
     def export(
         self,

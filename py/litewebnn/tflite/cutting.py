@@ -11,4 +11,4 @@ def up_to(data: bytes, tensor: str, output: str) -> bytes:
     last = next(each for each in file.main.subgraph.inner() if each.name.startswith(tensor))
     signature = file.main.giving([last])._replace(outputs=[output])
     notes, _ = metadata.read(file, data, Unpacker(len(data)))
-    return writer.write({writer.ONLY_SIGNATURE: make_program(signature, {}, notes)}, {}, "int8")
+    return writer.write(make_program(signature, {}, notes), {}, {}, "int8")

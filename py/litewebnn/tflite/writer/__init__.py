@@ -18,23 +18,48 @@ from litewebnn.tflite.writer.amending import amended as amended
 from litewebnn.tflite.writer.batches import with_free_batch
 from litewebnn.tflite.writer.lower import lower
 from litewebnn.tflite.writer.narrowing import Width
-from litewebnn.tflite.writer.tables import ONLY_SIGNATURE as ONLY_SIGNATURE
+
+_USUAL_SIGNATURE = "serving_default"
 
 
 @located("can't write the model as .tflite")
 @limits.within_memory("write the model")
 def write(
-    programs: Mapping[str, Program],
+    main: Program,
+    signatures: Mapping[str, Program],
     files: Mapping[str, bytes],
     weights: Width | None,
     free_batch: bool = False,
 ) -> bytes:
-    """The first program is the file's main graph too."""
+    """A signature that is a graph of the file with other names leads into that. With none, the main graph gets one."""
     if weights not in (None, *get_args(Width)):
         raise ArgumentError(f'weights must be "int8", "float16" or "float32", not {weights!r:.60}')
-    subgraphs = [_lowered(name, program, weights, free_batch) for name, program in programs.items()]
+    programs, names, entries = [main], ["main"], []
+    for name, program in (signatures or {_USUAL_SIGNATURE: main}).items():
+        if not any(_has_all_of(each, program) for each in programs):
+            programs.append(program)
+            names.append(name)
+        number = next(i for i, each in enumerate(programs) if _has_all_of(each, program))
+        entries.append(_signature(name, program, number, programs[number].graph))
+    subgraphs = [_lowered(name, program, weights, free_batch) for name, program in zip(names, programs)]
     described, packed = metadata.describe(subgraphs[0].inputs, subgraphs[0].outputs, files)
-    return metadata.with_archive(MODEL.encode(tables.model(subgraphs, described), "Model", b"TFL3"), packed)
+    return metadata.with_archive(
+        MODEL.encode(tables.model(subgraphs, entries, described), "Model", b"TFL3"), packed
+    )
+
+
+def _has_all_of(program: Program, other: Program) -> bool:
+    """Whether a run of `program` takes just the inputs of `other`, and gives all its outputs."""
+    if not (program.is_whole and other.is_whole):
+        return program is other
+    own, others = program.graph, other.graph
+    return {*own.inputs} == {*others.inputs} and {*own.outputs} >= {*others.outputs}
+
+
+def _signature(name: str, program: Program, subgraph: int, graph: Graph) -> tables.Signature:
+    inputs = {info.name: graph.inputs.index(x) for info, x in zip(program.inputs, program.graph.inputs)}
+    outputs = {info.name: graph.outputs.index(y) for info, y in zip(program.outputs, program.graph.outputs)}
+    return tables.Signature(name, subgraph, inputs, outputs)
 
 
 def _lowered(name: str, program: Program, weights: Width | None, free_batch: bool) -> tables.Subgraph:

@@ -14,7 +14,6 @@ from litewebnn.tflite.flatbuffer import MODEL, MODEL_VERSION, Fields
 from litewebnn.tflite.writer import builtins
 from litewebnn.tflite.writer.metadata import NAME
 
-ONLY_SIGNATURE = "serving_default"
 _LARGEST_OLD_CODE = 127
 """What the one-byte field of an operator's code says when the code is in the newer field alone."""
 _LARGEST_SMALL = 1 << 14
@@ -22,7 +21,7 @@ _LARGEST_SMALL = 1 << 14
 
 
 class Subgraph(NamedTuple):
-    """A graph of builtins, and the signature that leads into it."""
+    """A graph of builtins, and what its ends are."""
 
     name: str
     graph: Graph
@@ -32,7 +31,16 @@ class Subgraph(NamedTuple):
     """The shape of each tensor that has free dimensions, with -1 for those."""
 
 
-def model(subgraphs: Sequence[Subgraph], metadata: bytes | None) -> Fields:
+class Signature(NamedTuple):
+    """A named way into a subgraph. Each of its own names has a place among the subgraph's inputs or outputs."""
+
+    name: str
+    subgraph: int
+    inputs: Mapping[str, int]
+    outputs: Mapping[str, int]
+
+
+def model(subgraphs: Sequence[Subgraph], signatures: Sequence[Signature], metadata: bytes | None) -> Fields:
     buffers = _Buffers()
     codes: dict[tuple[str, int], int] = {}
     listed = [_subgraph(each, _Tensors(each.free_shapes, buffers), codes) for each in subgraphs]
@@ -40,8 +48,8 @@ def model(subgraphs: Sequence[Subgraph], metadata: bytes | None) -> Fields:
         "version": MODEL_VERSION,
         "description": "Written by litewebnn",
         "operator_codes": [_code(*code) for code in codes],
-        "signature_defs": [{**signature, "subgraph_index": i} for i, (_, signature) in enumerate(listed)],
-        "subgraphs": [table for table, _ in listed],
+        "signature_defs": [_signature(each, listed[each.subgraph]) for each in signatures],
+        "subgraphs": listed,
         "metadata": [{"name": NAME, "buffer": buffers.number(np.frombuffer(metadata, np.uint8))}]
         if metadata
         else None,
@@ -49,19 +57,21 @@ def model(subgraphs: Sequence[Subgraph], metadata: bytes | None) -> Fields:
     }
 
 
-def _subgraph(
-    subgraph: Subgraph, tensors: "_Tensors", codes: dict[tuple[str, int], int]
-) -> tuple[Fields, Fields]:
-    """The tables of the subgraph and of its signature. New operators are added to `codes`."""
+def _signature(signature: Signature, subgraph: Fields) -> Fields:
+    ends = {
+        role: [{"name": name, "tensor_index": subgraph[role][place]} for name, place in places.items()]
+        for role, places in (("inputs", signature.inputs), ("outputs", signature.outputs))
+    }
+    return {"signature_key": signature.name, "subgraph_index": signature.subgraph, **ends}
+
+
+def _subgraph(subgraph: Subgraph, tensors: "_Tensors", codes: dict[tuple[str, int], int]) -> Fields:
+    """New operators are added to `codes`."""
     name, graph, inputs, outputs, _ = subgraph
-    ends = {}
     for role, operands, infos in ("input", graph.inputs, inputs), ("output", graph.outputs, outputs):
         for x, info in zip(operands, infos, strict=True):
             with located(f"{role} {info.name!r}"):
                 tensors.add(x, info.name, info.quantization)
-        ends[f"{role}s"] = [
-            {"name": info.name, "tensor_index": tensors[x]} for x, info in zip(operands, infos)
-        ]
 
     def operator(node: Node) -> Fields:
         # A node has one output. TOPK_V2's is its second, the places.
@@ -73,13 +83,13 @@ def _subgraph(
             "builtin_options": builtins.options(node),
         }
 
-    table = {
-        "name": "main" if name == ONLY_SIGNATURE else name,
-        **{role: [end["tensor_index"] for end in listed] for role, listed in ends.items()},
+    return {
+        "name": name,
+        "inputs": [tensors[x] for x in graph.inputs],
+        "outputs": [tensors[y] for y in graph.outputs],
         "operators": [*map(operator, graph.nodes)],
         "tensors": tensors.tables,
     }
-    return table, {"signature_key": name, **ends}
 
 
 class _Buffers:
