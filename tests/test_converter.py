@@ -30,6 +30,13 @@ def test_bad_arguments_are_refused_before_anything_is_installed(
     assert words in capsys.readouterr().err and not any(tmp_path.iterdir())
 
 
+def test_a_file_in_the_way_is_found_before_anything_is_installed(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(converter, "_environment", None)
+    (tmp_path / "smollm2.litertlm").write_text("mine")
+    assert main(["models", str(tmp_path), "--chat"]) == 1
+    assert "smollm2.litertlm is in the way" in capsys.readouterr().err
+
+
 def test_each_package_has_one_version():
     lines = converter._PINS.read_text("utf-8").splitlines()
     assert all(re.fullmatch(r"#.*|[\w.-]+==[\w.]+", line) for line in lines)

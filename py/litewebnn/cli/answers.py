@@ -17,6 +17,7 @@ from litewebnn.tasks.kinds import fitting, made, parts_of
 from litewebnn.tasks.ports import takes_text
 from litewebnn.tasks.spec import Spec
 from litewebnn.tasks.tokenization.files import files_of
+from litewebnn.tasks.transcription.task import check_language
 
 KINDS = (
     "classification",
@@ -84,6 +85,7 @@ def question_in(args: Namespace, how: dict[str, Any]) -> Question | None:
             f"--{min(unknown)} is for detection, and this model of {task.kind} doesn't take it"
         )
     if task.kind == "transcription":
+        check_language(args.language, task.spec["languages"])
         options["language"] = args.language
     if task.kind not in KINDS:
         raise ArgumentError(f"{args.model} is for {task.kind}, which has no answer to print: give --tensors")

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from litewebnn.errors import ArgumentError
 from litewebnn.files import read_bytes, write_bytes
-from litewebnn.hosting import SetupError
+from litewebnn.hosting import SetupError, publishing
 from litewebnn.hosting.downloads import cache, failure_of
 from litewebnn.terminal import notice
 
@@ -21,19 +21,24 @@ _PINS = Path(__file__).with_name("converter_pins.txt")
 _SCRIPT = Path(__file__).with_name("converter_script.py")
 
 
-def converted(name: str, weights: str) -> dict[str, bytes]:
-    """The file for the model that has this name on the hub, under a name of its own."""
+def converted(name: str, weights: str, destination: Path) -> dict[str, bytes]:
+    """The file for the model that has this name on the hub, under a name of its own.
+
+    It takes minutes to make, so its place in the folder `destination` is checked first.
+    """
     if not re.fullmatch(r"(\w[\w.-]*/)?\w[\w.-]*", name, re.ASCII):
         raise ArgumentError(f"--chat takes a model's name on the hub, such as {SMOLLM}, not {name!r}")
     if weights not in _RECIPES:
         raise ArgumentError(f"--chat takes --weights {' or '.join(_RECIPES)}, not {weights}")
     stem = "smollm2" if name == SMOLLM else name.rpartition("/")[2].lower()
+    if not publishing.is_ours(destination, file := f"{stem}.litertlm"):
+        publishing.check_is_free(destination / file)
     python = _environment()
     notice(f"fetching and converting {name}, which takes some minutes")
     with tempfile.TemporaryDirectory() as folder:
         revision = _REVISIONS.get(name, "main")
         _run(f"convert {name}", python, str(_SCRIPT), name, revision, _RECIPES[weights], folder)
-        return {f"{stem}.litertlm": read_bytes(Path(folder, "model.litertlm"))}
+        return {file: read_bytes(Path(folder, "model.litertlm"))}
 
 
 def _environment() -> Path:

@@ -27,11 +27,9 @@ def write(files: Mapping[str, bytes], folder: Path) -> None:
     stale = [name for name in ours if name not in files and _part(name) in parts]
     new = {name: sha256(data) for name, data in files.items()}
     new = {name: digest for name, digest in new.items() if digest not in _digests(folder / name)}
-    for path in (folder / name for name in new if name not in ours):
-        if path.is_symlink() or path.exists() or any(parent.is_file() for parent in path.parents):
-            raise FileError(
-                f"{path} is in the way, and is not as litewebnn wrote it: move it, or use another folder"
-            )
+    for name in new:
+        if name not in ours:
+            check_is_free(folder / name)
 
     folder.mkdir(parents=True, exist_ok=True)
     for path in _drafts(folder, {_MANIFEST, *files, *dict(listed)}):
@@ -45,6 +43,13 @@ def write(files: Mapping[str, bytes], folder: Path) -> None:
         with suppress(OSError):  # it still has files
             for parent in Path(name).parents[:-1]:
                 (folder / parent).rmdir()
+
+
+def check_is_free(path: Path) -> None:
+    if path.is_symlink() or path.exists() or any(parent.is_file() for parent in path.parents):
+        raise FileError(
+            f"{path} is in the way, and is not as litewebnn wrote it: move it, or use another folder"
+        )
 
 
 def is_ours(folder: Path, name: str) -> bool:

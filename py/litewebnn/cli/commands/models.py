@@ -35,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     if args.chat is not None:
-        files = converter.converted(args.chat, args.weights)
+        files = converter.converted(args.chat, args.weights, args.folder)
     elif args.weights == "int4":
         raise ArgumentError("--weights int4 is only for --chat")
     elif args.speech is not None:

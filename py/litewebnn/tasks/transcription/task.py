@@ -116,9 +116,7 @@ class Transcriber(Task):
         `language` is one of `languages`. Without it, the model finds that of the first speech. After each window,
         `progress` gets the share of the sound that is done, from 0 to 1, and the transcript so far.
         """
-        if language is not None and language not in list(self.languages):
-            codes = ", ".join(sorted(self.languages))
-            raise ArgumentError(f"{spelled('language')} must be one of {codes}, not {language!r:.60}")
+        check_language(language, self.languages)
         if progress is not None and not callable(progress):
             raise ArgumentError(f"progress must be a function, not {progress!r:.60}")
         heard: Transcript = await self._answer(
@@ -204,3 +202,9 @@ class Transcriber(Task):
 
     def _result(self, plain: Transcript, medium: Any) -> Transcript:
         return plain
+
+
+def check_language(language: object, known: Sequence[str]) -> None:
+    if language is not None and language not in list(known):
+        codes = ", ".join(sorted(known))
+        raise ArgumentError(f"{spelled('language')} must be one of {codes}, not {language!r:.60}")
