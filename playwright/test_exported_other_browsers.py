@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import litewebnn as lw
-from support import scenes, yolos
+from support import scenes, whispers, yolos
 from support.chat_files import litertlm, tiny
 from support.exported_tasks import PLAIN, as_in_javascript, assert_same, encoded
 from support.shared import shared
@@ -42,6 +42,11 @@ def beep():
     return samples, "(samples) => Float32Array.from(samples)", samples.tolist()
 
 
+def speech():
+    samples = whispers.samples("one window") / np.float32(2**15)
+    return samples, "(samples) => Float32Array.from(samples)", samples.tolist()
+
+
 def text(words):
     return words, "(words) => words", words
 
@@ -69,6 +74,7 @@ KINDS = {
     "text": (real("models/text_avg_word_classifier_f32.tflite"), partial(text, "A wonderful, moving film.")),
     "embedding": (of_text("embedder"), partial(text, " ".join(AWKWARD))),
     "entities": (of_text("tagger"), partial(text, " ".join(AWKWARD))),
+    "transcription": (built(whispers.model_file), speech),
     "generation": (built(lambda: litertlm(tiny())), partial(text, "Hi")),
 }
 """Each has what loads its task, and what gives Python's input, a script that makes the export's, and its argument."""
@@ -100,11 +106,12 @@ async def test_the_answer_is_pythons(other_browser, exported_task, kind):
         const [{{ loadTask }}, given] = [await import("./model.js"), await ({script})(argument)];
         const tasks = await Promise.all([false, true].map((worker) => loadTask({{ worker }})));
         const error = await tasks[1].run(given, {{ unknown: 1 }}).catch((error) => error instanceof TypeError);
-        return ({PLAIN})([error, ...(await Promise.all(tasks.map((task) => task.run(given, {options}))))]);
+        const runs = [...tasks, tasks[0]].map((task) => task.run(given, {options}));
+        return ({PLAIN})([error, ...(await Promise.all(runs))]);
     }}"""
     async with other_browser.visit(folder) as tab:
-        keeps_its_type, on_page, in_worker = json.loads(await tab.evaluate(both, argument))
-    assert keeps_its_type is True and in_worker == on_page
+        keeps_its_type, on_page, in_worker, again = json.loads(await tab.evaluate(both, argument))
+    assert keeps_its_type is True and in_worker == on_page == again
     assert not [path for path in tab.requests if "pyodide" in path]
     assert expected and (kind == "generation" or expected.get("found", True))
     shapes = kind == "landmarks" and expected["found"][0]["blend_shapes"]

@@ -145,4 +145,4 @@ def test_run_takes_a_detectors_options_only_where_they_apply(tmp_path, monkeypat
     Image.fromarray(pictures["tall"]).save("photo.png")
     assert "nothing found" in run(yolos.POSES["pose"], "--threshold 1").out
     assert "--tiles is for detection" in run(yolos.MASKS["segment"], "--tiles 2").err
-    assert " at (" in run(yolos.FILES["yolov8"], "--tiles 2").out
+    assert " at (" in run(yolos.FILES["yolov8"], "--tiles 2 --afar").out

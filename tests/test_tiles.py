@@ -75,13 +75,30 @@ async def test_a_thing_that_fills_the_picture_is_found_from_afar():
     pixels = np.zeros((160, 240, 3), np.uint8)
     pixels[25:150, 15:210] = 255
     assert not await task(pixels) and not await task(pixels, afar={"b": True})
-    for options in {"afar": True}, {"afar": {"a": True}}:
+    for options in {"afar": np.True_}, {"afar": {"a": True}}:
         (found,) = await task(pixels, **options)
         np.testing.assert_allclose(found.box, (15, 25, 210, 150), atol=19)  # the model's pixels are that wide
     pixels[60:] = 0  # both views find it now
     assert await task(pixels, afar=True, overlap=0.3) == await task(pixels) != []
     with pytest.raises(lw.ArgumentError, match="afar must be true or false, not 2"):
         await task(pixels, afar=2)
+
+
+async def test_looking_from_afar_leaves_the_other_classes_as_they_are():
+    b = lw.GraphBuilder()
+    rows = [
+        [
+            [0.1, 0.1, 0.9, bottom, score, number]
+            for number in (0, 1)
+            for bottom, score in ((0.9, 0.9), (0.8, 0.8))
+        ]
+    ]
+    model = b.build({"y": b.input("x", [1, 32, 32, 3]).reduce_max() * 0 + np.float32(rows)})
+    task = await lw.tasks.load(model, family="end_to_end", boxes="fractions", labels=["a", "b"])
+    pixels = np.zeros((64, 64, 3), np.uint8)
+    plain, afar = await task(pixels), await task(pixels, afar={"a": True})
+    assert [x for x in afar if x.label == "b"] == [x for x in plain if x.label == "b"]
+    assert [[x.label for x in each].count("a") for each in (plain, afar)] == [2, 1] and len(plain) == 4
 
 
 async def test_frames_have_one_pass(faces):

@@ -13,7 +13,7 @@ import { stage } from "./stage.js";
  * @param {string} page.sample
  * @param {[string, string]} page.files The site's own model and labels.
  * @param {string} [page.ownRange] That of the site's own model, if its file may not tell.
- * @param {() => object} [page.options] Those of a call of the task.
+ * @param {() => object} [page.options] Gives the options for each call of the task.
  * @param {(found: Found[], picture: OffscreenCanvas) => Node[]} [page.marks]
  * @param {(isOwn: boolean, threshold?: number) => void} [page.onModel] It is told of each model before its first answer.
  * @returns A function that asks the model again.

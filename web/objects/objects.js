@@ -3,7 +3,7 @@ import { view } from "../common/viewer.js";
 import { labelledBoxes } from "./labels.js";
 
 /** MediaPipe's detector scarcely scores a person who fills much of a picture, but finds the same person from afar. */
-const FOR_THE_USUAL = { afar: { Person: true }, overlap: 0.45 };
+const MEDIAPIPE_OPTIONS = { afar: { Person: true }, overlap: 0.45 };
 
 const slider = element("threshold");
 /** Whether the model is MediaPipe's, for which index.html has the threshold. */
@@ -15,7 +15,7 @@ const refresh = await view({
   script: "objects.py",
   sample: "coffee.jpg",
   files: ["objects.tflite", "objects.txt"],
-  options: () => ({ threshold: slider.valueAsNumber, ...(isUsual && FOR_THE_USUAL) }),
+  options: () => ({ threshold: slider.valueAsNumber, ...(isUsual && MEDIAPIPE_OPTIONS) }),
   marks: labelledBoxes,
   onModel(isOwn, threshold) {
     isUsual &&= isOwn;

@@ -78,7 +78,7 @@ class Heap {
   }
 
   /**
-   * The same, as a typed array.
+   * A view as a typed array of this `type`, which also goes stale when the memory grows.
    *
    * @param {Block} block
    * @param {any} type

@@ -208,8 +208,8 @@ class Kernels {
   }
 
   /**
-   * Have another plan answer that call in future, on its values where they lie. Nothing changes if the plan takes other
-   * types, overwrites an input, or may pause.
+   * Have another plan answer the call that a run has stopped for in future, on its values where they lie. Nothing
+   * changes if the plan takes other types, overwrites an input, or may pause.
    *
    * @param {number} number
    * @param {number} callee
@@ -246,8 +246,8 @@ class Kernels {
   }
 
   /**
-   * Answer that call without the host, and go past it. One that fails is left to the host, which can free memory for
-   * it, or say what is wrong.
+   * Answer the call that a run has stopped for without the host, and go past it. A call that fails, or whose callee
+   * has been freed, is left to the host. That can free memory for it, compile the model again, or say what is wrong.
    *
    * @param {Program} program
    * @param {any} immediate

@@ -19,8 +19,8 @@ export interface Rules {
   padding: number[];
   lengths: number[];
   unpadded_lengths: number[];
-  crowded: number;
-  roomy: number;
+  truncate_above: number;
+  truncate_to: number;
   /** The count of slots for the recurrent state, or 0 if the model has none. */
   snapshots: number;
 }

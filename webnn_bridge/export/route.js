@@ -109,7 +109,11 @@ export class LoadedRoute {
     }
   }
 
-  /** @returns {Callee | undefined} The plan that is all of the first entry, if that has no state. */
+  /**
+   * The plan that is all of the first entry, if that has no state. The first entry's ends are in its schedule's order.
+   *
+   * @returns {Callee | undefined}
+   */
   asCallee() {
     const [entry] = this.#route.entries;
     if (!entry || entry.reads.length || entry.writes.length) return;

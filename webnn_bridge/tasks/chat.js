@@ -88,14 +88,14 @@ function checkPrompt(ids, { context, vocabulary }) {
  *
  * @type {(text: Text, messages: Message[], rules: ChatManifest["rules"]) => [number[], number]}
  */
-function truncated(text, messages, { context, crowded, roomy }) {
+function truncated(text, messages, { context, truncate_above, truncate_to }) {
   let [prompt, dropped] = [text.prompt(messages, false), 0];
-  if (prompt.length <= crowded * context) return [prompt, dropped];
+  if (prompt.length <= truncate_above * context) return [prompt, dropped];
   const [first, ...later] = messages.flatMap(({ role }, i) => (role === "user" ? [i] : []));
   for (const turn of later) {
     prompt = text.prompt([...messages.slice(0, first), ...messages.slice(turn)], false);
     dropped = turn - first;
-    if (prompt.length <= roomy * context) break;
+    if (prompt.length <= truncate_to * context) break;
   }
   return [prompt, dropped];
 }

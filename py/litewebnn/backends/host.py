@@ -28,7 +28,7 @@ class Functions(Protocol):
 
 
 FUNCTIONS: ContextVar[Functions] = ContextVar("functions")
-"""Those of the present run."""
+"""The functions that the present run calls."""
 
 
 def described(node: Node) -> dict[str, Any]:

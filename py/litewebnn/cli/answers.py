@@ -30,7 +30,7 @@ KINDS = (
     "transcription",
 )
 """The kinds whose answers `run` prints."""
-_DETECTORS_OPTIONS = "threshold", "overlap", "tiles"
+_DETECTORS_OPTIONS = "threshold", "overlap", "tiles", "afar"
 _TASKS_OPTIONS = "kind", "family", "scores", "boxes", "detector", *_DETECTORS_OPTIONS, "draw", "spec"
 """The flags that make sense only for a task."""
 
@@ -103,7 +103,7 @@ def _of_text(args: Namespace, how: dict[str, Any]) -> Question:
         or any(getattr(args, x) is not None for x in _DETECTORS_OPTIONS)
     ):
         raise ArgumentError(
-            "--text goes with no input files, and no --tensors, --draw, --threshold, --overlap or --tiles"
+            "--text goes with no input files, no --tensors or --draw, and no option of a detector"
         )
     how = how | {"tokenizer": args.tokenizer and files_of(args.tokenizer)}
     model = ModelFile.at(args.model).whole()

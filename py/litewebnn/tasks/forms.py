@@ -89,6 +89,11 @@ def flattened(answer: Any, outputs: list[Operand]) -> Form:
     return ["constant", answer]
 
 
+def kept_outputs(form: Form) -> list[int]:
+    tag, *arguments = form
+    return arguments if tag == "kept" else []
+
+
 def filled(form: Form, outputs: Sequence[Array], medium: Any, row: tuple[int, ...] = ()) -> Any:
     """The answer. A value is a number, or an array if it has axes left. Rows of bare values are nested lists."""
     match form:

@@ -28,16 +28,21 @@ class Segmentation:
     def __init__(
         self, output: Value, map: Map, scores: Scores | None, labels: Sequence[str], picture: Picture
     ):
-        """`output` is the model's own, which `map` and `scores` describe."""
+        """`output` is the model's own, which `map` and `scores` describe. It may be in the kernels' memory."""
         self._output, self._map, self._scores = output, map, scores
         self.labels = tuple(labels)
         self.picture = Thumbnail(picture)
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_output": self._output_array()}
+
+    def _output_array(self) -> Array:
+        return at_once(read([self._output]))[0]
+
     @cached_property
     def scores(self) -> Array | None:
         """The probabilities as [height, width, channels] at the model's own size, if it gives more than classes."""
-        (output,) = at_once(read([self._output]))
-        cells = output.reshape(self._map.height, self._map.width, -1)
+        cells = self._output_array().reshape(self._map.height, self._map.width, -1)
         return as_probabilities(constant(cells), self._scores).evaluate() if self._scores else None
 
     @property

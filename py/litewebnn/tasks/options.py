@@ -55,7 +55,7 @@ class Option(NamedTuple):
     def checked(self, given: Any) -> float:
         if given is None:
             return self.none
-        is_number = isinstance(given, Integral if self.data_type == "int32" else Real)
+        is_number = isinstance(given, Integral | np.bool_ if self.data_type == "int32" else Real)
         if not (is_number and self.least <= given <= self.most):
             raise ArgumentError(f"{self.name} must be {self.wanted}, not {given!r:.60}")
         return float(given)

@@ -168,7 +168,7 @@ def _still_of(source: Any) -> Any:
 def paint(scores: Value, map: Map, width: int, height: int) -> tuple[Array, Array]:
     """The best class at each pixel of a mask of that size, and the number of pixels that each class has.
 
-    Resident scores are float32, and the kernels'.
+    Scores that are resident must be float32, in the kernels' memory.
     """
     if isinstance(scores, Resident):
         floats = cast("Kernels", scores.home).view(scores)

@@ -204,7 +204,7 @@ class LoadedPipeline:
     async def of(cls, pipeline: Pipeline, threads: int | None) -> Self:
         kernels, numpy = FALLBACK
         settings = Settings((kernels, HOST, numpy), Options(threads=threads))
-        usage = Usage(kept=pipeline.form[1:] if pipeline.form[0] == "kept" else ())
+        usage = Usage(kept=forms.kept_outputs(pipeline.form))
         replay, _ = await devices.load(passes.simplify(pipeline.graph), settings, usage)
         return cls(pipeline, replay)
 

@@ -119,6 +119,7 @@ class Segmenter(Task):
         if self._has_memory:
             rgba = rgba * constant([1, 1, 1, 0], "uint8")
         output = self._feed.run_on(tracer, rgba)[self._output]
+        output = ops.cast_to(output, "float32") if self._scores else output
         return (
             output.transpose(permutation=[0, 2, 3, 1])
             if self._is_planar and self._map.channels > 1

@@ -67,10 +67,8 @@ class Task:
         for name in self._shared_signatures:
             shared: dict[str, Any] = {"signature": name, "state": new[0].state}
             new[name] = await self._models[0].compile(**options | shared)
-        old, self._sessions = self._sessions, new
-        for session in old.values():
-            await session.close()
-        self._pipelines, self._threads = {}, options.get("threads")
+        await self.close()  # it waits for the calls under way
+        self._sessions, self._threads = new, options.get("threads")
         return self
 
     def tracker(self) -> Tracker:

@@ -61,6 +61,11 @@ class _Tile(NamedTuple):
         return clearances.greater(clearances.like(0))
 
 
+def _is_afar(across: Operand) -> Operand:
+    """Whether a level's one tile is larger than the picture."""
+    return across.lesser(across.like(1))
+
+
 def _tile(size: Operand, across: Operand, number: Operand) -> _Tile:
     """A level's tile of this number, counted row by row."""
     sides = ops.min(size, size.reduce_max() / across)
@@ -73,8 +78,10 @@ def _tile(size: Operand, across: Operand, number: Operand) -> _Tile:
     edges = ops.concat([corner + sides * _EDGE, corner + sides * (1 - _EDGE)], 0)
     neighbours = ops.concat([place, steps - place], 0)
     bounds = ops.where(neighbours.greater(size.like(0)), edges, size.like([-1e9, -1e9, 1e9, 1e9]))
-    region = Region(corner + sides / 2, sides / across.clamp(max_value=1))
-    return _Tile(region, bounds, (steps - place).reduce_max().equal(size.like(0)))
+    zoom = ops.where(_is_afar(across), across, size.like(1))
+    return _Tile(
+        Region(corner + sides / 2, sides / zoom), bounds, (steps - place).reduce_max().equal(size.like(0))
+    )
 
 
 def searched(
@@ -96,24 +103,28 @@ def searched(
     size, (rows, width) = whole.size, find(whole).numbers.shape  # nothing depends on this call
     rows, strict = min(max(rows, _MOST_FOUND), most), threshold * _ODDS / (threshold * (_ODDS - 1) + 1)
     afar = constant(0, "uint8") if afar is None else afar.cast("uint8")
-    after_whole = afar.cast("float32").reduce_max() * _AFAR
-    has_levels = (across + after_whole).greater(size.like(1))
-    overlap = ops.where(has_levels, overlap.clamp(max_value=_SAME), size.like(1))
+    after_whole, least_afar = (
+        afar.cast("float32").reduce_max() * _AFAR,
+        ops.where(afar, threshold, size.like(np.inf)),
+    )
+    has_tiles = across.greater(size.like(1))
 
     def visit(across: Operand, number: Operand, *columns: Operand) -> list[Operand]:
-        tile, is_whole, kept = _tile(size, across, number), across.equal(size.like(1)), Candidates(*columns)
-        found = find(tile.region)
-        least = ops.where(across.lesser(size.like(1)), ops.where(afar, threshold, size.like(np.inf)), strict)
-        is_sure = found.reach(least).logical_and(tile.holds(found.boxes))
+        tile, kept = _tile(size, across, number), Candidates(*columns)
+        found, is_whole, is_afar = find(tile.region), across.equal(size.like(1)), _is_afar(across)
+        is_sure = found.reach(ops.where(is_afar, least_afar, strict)).logical_and(tile.holds(found.boxes))
         found = found.only(is_sure.logical_or(is_whole))
         both = Candidates(*(ops.concat(pair, 0) for pair in zip(kept, found)))
         ranks = ops.concat([kept.scores, found.scores + is_sure.logical_and(is_whole).cast("float32")], 0)
-        ranked = Candidates(boxes.within(both.boxes, size) / size.reduce_max(), ranks, both.classes)
+        # From afar, the other classes get empty boxes, which overlap nothing.
+        competes = both.reach(least_afar).logical_or(is_afar.logical_not()).reshape([ranks.size, 1])
+        corners = ops.only(competes, boxes.within(both.boxes, size) / size.reduce_max())
+        limit = ops.where(has_tiles.logical_or(is_afar), overlap.clamp(max_value=_SAME), size.like(1))
         next_level = ops.where(is_whole, after_whole, (across / 2).floor())
         return [
             ops.where(tile.is_last, next_level, across),
             ops.where(tile.is_last, size.like(0), number + 1),
-            *both.at(*boxes.survivors(ranked, overlap, how, rows)),
+            *both.at(*boxes.survivors(Candidates(corners, ranks, both.classes), limit, how, rows)),
         ]
 
     none = (

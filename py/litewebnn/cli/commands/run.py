@@ -56,6 +56,12 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--tiles", type=int, metavar="N", help="search the picture in tiles, N along its longer side"
     )
+    parser.add_argument(
+        "--afar",
+        action="store_true",
+        default=None,
+        help="also search a small copy, for things that fill the picture",
+    )
     parser.add_argument("--text", help="a text to classify or to find entities in")
     parser.add_argument("--pair", metavar="TEXT", help="a second text, such as a passage for a reranker")
     parser.add_argument("--truncate", action="store_true", help="cut a long text at the model's length")

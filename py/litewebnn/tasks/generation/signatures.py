@@ -39,9 +39,9 @@ class Rules(NamedTuple):
     """The length of the program that soonest reads 1, 2, 3… tokens. The last is for any more."""
     unpadded_lengths: Sequence[int]
     """The same, among the programs that those tokens fill."""
-    crowded: float = 0.6
+    truncate_above: float = 0.6
     """The share of the context above which a chat is truncated."""
-    roomy: float = 0.5
+    truncate_to: float = 0.5
     """The share that it is then cut down to."""
 
 

@@ -201,12 +201,12 @@ async def _truncated(tokenizer: Tokenizer, messages: Messages, rules: Rules) -> 
     dropped, the model has to read all the later ones again, so enough are dropped at once to last for a while.
     """
     prompt, dropped = await tokenizer.prompt(messages), 0
-    if len(prompt) <= rules.crowded * rules.context:
+    if len(prompt) <= rules.truncate_above * rules.context:
         return prompt, dropped
     turns = [i for i, message in enumerate(messages) if message["role"] == "user"]
     for turn in turns[1:]:
         prompt, dropped = await tokenizer.prompt([*messages[: turns[0]], *messages[turn:]]), turn - turns[0]
-        if len(prompt) <= rules.roomy * rules.context:
+        if len(prompt) <= rules.truncate_to * rules.context:
             break
     return prompt, dropped
 
