@@ -302,6 +302,14 @@ async def test_objects(visitor, tmp_path):
         await shows(page, "#note", "finds nothing")
         await drop(page, shared("inputs/chelsea.png"))
         await shows(page, "#ranking li", "Cat")
+        await page.set_viewport_size({"width": 1100, "height": 900})
+        await drop(page, ASTRONAUT)  # of other proportions, so the picture's place changes its size
+        await shows(page, "#marks", "Person")
+        on_screen = "(text) => text.getAttribute('font-size') * text.getScreenCTM().a"
+        assert abs(await page.locator("#marks text").first.evaluate(on_screen) - 13) < 0.1
+        await page.set_viewport_size(PHONE)
+        await drop(page, shared("inputs/chelsea.png"))
+        await shows(page, "#ranking li", "Cat")
         await refuses(page, drop(page, shared("models/tiny_resnet8_f32.tflite")), "not for detection")
         await drop(page, shared("models/ssd_mobilenet_v1_uint8.tflite"), shared("inputs/coco_labels.txt"))
         await shows(page, "#ranking li", "cat")

@@ -4,7 +4,12 @@ import { Camera } from "./camera.js";
 import { answerFirst } from "./first_answer.js";
 import { element, giveUp, onFiles, python, refresher, showTiming, watched } from "./shell.js";
 
-/** @typedef {{ marks?: Node[], frame?: VideoFrame | ImageBitmap }} Drawing Marks over the picture, or a frame in its place. */
+/**
+ * Marks over the picture, or a frame in its place. Marks that depend on the picture's size on the screen come from a
+ * function, which is called once the picture is there.
+ *
+ * @typedef {{ marks?: Node[] | (() => Node[]), frame?: VideoFrame | ImageBitmap }} Drawing
+ */
 
 const LONGEST_SIDE = 960;
 
@@ -44,7 +49,7 @@ export async function stage(sample, work, first) {
     draw(canvas, frame ?? picture, picture.width, picture.height);
     frame?.close();
     element("marks").setAttribute("viewBox", `0 0 ${picture.width} ${picture.height}`);
-    element("marks").replaceChildren(...marks);
+    element("marks").replaceChildren(...(Array.isArray(marks) ? marks : marks()));
     element("caption").textContent = text;
   }
 

@@ -22,11 +22,11 @@ export async function view({ script, sample, files, ownRange, options = () => ({
   const python = startAfter(afterExport, [script, "../common/vision.py", "../common/runner.py"]);
   const loading = Promise.withResolvers();
 
-  /** @type {(found: Found[] | undefined, picture: OffscreenCanvas) => Node[] | undefined} */
+  /** @type {(found: Found[] | undefined, picture: OffscreenCanvas) => () => Node[]} */
   function list(found, picture) {
     element("ranking").replaceChildren(...ranked((found ?? []).map((each) => [each.label, each.score])));
     element("note").hidden = found?.length !== 0;
-    return found && marks?.(found, picture);
+    return () => (found && marks?.(found, picture)) ?? [];
   }
 
   /** @param {OffscreenCanvas} picture */
