@@ -41,6 +41,10 @@ export function filled([tag, first, second], outputs, medium, depth = 0, row = 0
         if (outputs[first].data[i]) items.push(filled(second, outputs, medium, depth + 1, i));
       return items;
     }
+    case "chosen": {
+      const used = value();
+      return structuredClone(second.filter((/** @type {unknown} */ _, /** @type {number} */ i) => used[i]));
+    }
     case "name":
       return second[value()] ?? String(value());
     case "named":

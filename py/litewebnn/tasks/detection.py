@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from litewebnn import ops
 from litewebnn.errors import ShapeError
 from litewebnn.graph import Array, Operand
@@ -173,7 +171,7 @@ class Detector(BoxTask):
 
     def _result(self, plain: dict[str, Any], medium: Picture) -> Detections:
         def detection(box: Array, points: Array, **rest: Any) -> Detection:
-            features = tuple((x, y) for x, y in np.asarray(points).tolist())
+            features = tuple(map(tuple, points.tolist())) if len(points) else ()
             return Detection(box=tuple(box.tolist()), points=features, **rest)
 
         return Detections((detection(**each) for each in plain["found"]), medium)

@@ -92,6 +92,8 @@ def _type_of(form: Form, outputs: Sequence[Operand], depth: int = 0) -> str:
             return f"Tensor<{outputs[place].dtype.name.capitalize()}Array>"
         case ["rows", _, item]:
             return f"{_type_of(item, outputs, depth + 1)}[]"
+        case ["chosen", _, (first, *_)]:
+            return f"[{', '.join(['number'] * len(first))}][]" if isinstance(first, tuple) else "number[]"
         case ["name", _, _]:
             return "string"
         case ["named", _, names]:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from litewebnn import ops
-from litewebnn.graph import Array, Operand, constant
+from litewebnn.graph import Array, Operand
 from litewebnn.tasks import drawing
 from litewebnn.tasks.drawing import Mark, Scene
-from litewebnn.tasks.forms import Rows
+from litewebnn.tasks.forms import Chosen
 from litewebnn.tasks.results import BoundingBox, Located
 
 
@@ -42,7 +42,7 @@ class Figure(NamedTuple):
         """The figure that a pipeline gives in its plain form."""
         tuples: dict[str, Any] = {"box": tuple(plain["box"].tolist())}
         if "hidden" in plain:
-            tuples |= {"hidden": tuple(plain["hidden"]), "lines": tuple(map(tuple, plain["lines"]))}
+            tuples |= {"hidden": tuple(plain["hidden"]), "lines": tuple(plain["lines"])}
         return cls(**plain | tuples)
 
     def to_dict(self) -> dict[str, Any]:
@@ -83,11 +83,11 @@ def without_hidden(
     seen = ops.where(is_seen.reshape([rows, count, 1]), ops.concat([points, -points], 2), points.like(np.inf))
     fields: dict[str, Any] = {
         "box": seen.reduce_min(axes=[1]) * [1, 1, -1, -1],
-        "hidden": Rows(is_seen.logical_not(), constant([range(count)] * rows, "int32")),
+        "hidden": Chosen(is_seen.logical_not(), [*range(count)]),
     }
     if lines:
         starts, ends = (is_seen.gather(side, axis=1) for side in zip(*lines))
-        fields["lines"] = Rows(starts.logical_and(ends), constant([lines] * rows, "int32"))
+        fields["lines"] = Chosen(starts.logical_and(ends), lines)
     return fields
 
 

@@ -6,6 +6,7 @@ A task describes its answer in plain dicts, with operands in the places of value
 
 from collections.abc import Mapping, Sequence
 from functools import reduce
+from itertools import compress
 from operator import getitem
 from typing import Any, NamedTuple
 
@@ -20,6 +21,13 @@ class Rows(NamedTuple):
 
     used: Operand
     item: Any
+
+
+class Chosen(NamedTuple):
+    """A list of those `items` for which `used` is not 0. They are numbers, or tuples of numbers."""
+
+    used: Operand
+    items: Sequence[Any]
 
 
 class Name(NamedTuple):
@@ -76,6 +84,8 @@ def flattened(answer: Any, outputs: list[Operand]) -> Form:
             return ["kept", place(operand)]
         case Rows(used, item):
             return ["rows", place(used), flattened(item, outputs)]
+        case Chosen(used, items):
+            return ["chosen", place(used), items]
         case Name(number, names):
             return ["name", place(number), names]
         case Named(values, names):
@@ -95,16 +105,16 @@ def kept_outputs(form: Form) -> list[int]:
 
 
 def filled(form: Form, outputs: Sequence[Array], medium: Any, row: tuple[int, ...] = ()) -> Any:
-    """The answer. A value is a number, or an array if it has axes left. Rows of bare values are nested lists."""
+    """The answer. A value is a number, or an array if it has axes left."""
     match form:
         case ["value" | "tensor", place]:
             value = outputs[place][row]
             return value.copy() if value.ndim else value.item()
-        case ["rows", place, ["value", values]]:
-            return outputs[values][row][outputs[place][row] != 0].tolist()
         case ["rows", place, item]:
             used = outputs[place][row].nonzero()[0].tolist()
             return [filled(item, outputs, medium, (*row, i)) for i in used]
+        case ["chosen", place, items]:
+            return [*compress(items, outputs[place][row].tolist())]
         case ["name", place, names]:
             number = int(outputs[place][row])
             return names[number] if 0 <= number < len(names) else str(number)

@@ -198,7 +198,8 @@ class LoadedPipeline:
         self.pipeline, self.replay = pipeline, replay
         self._options = {option.name: option for option in pipeline.options}
         self._defaults = {name: option.full(option.default) for name, option in self._options.items()}
-        self._nones = {name: option.full(option.none) for name, option in self._options.items()}
+        self._latest: dict[str, tuple[float | None, Array]] = {}
+        """The last number or None that each option was given, and its input. A video's frames repeat those."""
 
     @classmethod
     async def of(cls, pipeline: Pipeline, threads: int | None) -> Self:
@@ -235,9 +236,14 @@ class LoadedPipeline:
         return forms.filled(form, outputs, medium), outputs[len(outputs) - state_count :]
 
     def _option(self, name: str, given: Any) -> Array:
+        if (latest := self._latest.get(name)) and latest[0] is given:
+            return latest[1]
         if name not in self._options:
             raise ArgumentError(f"the options are {[*self._options]}, and not {name!r}")
-        return self._nones[name] if given is None else self._options[name].as_input(given)
+        value = self._options[name].as_input(given)
+        if given is None or isinstance(given, int | float):
+            self._latest[name] = given, value
+        return value
 
 
 async def run_model(session: Session, inputs: Sequence[Array]) -> list[Array]:
