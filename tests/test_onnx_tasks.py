@@ -141,6 +141,12 @@ async def test_texts_of_like_length_make_a_batch_unless_it_would_be_too_empty():
     assert await task._batches([16] * 3) == [[0, 1, 2]]
 
 
+async def test_a_single_text_does_not_wait_for_the_sizes_of_batches():
+    task = await lw.tasks.load(encoder(), tokenizer=VOCABULARY)
+    await task("good")
+    assert "batch_sizes" not in vars(task._feed)
+
+
 async def test_a_file_with_a_batch_of_one_built_in_runs_each_text_alone(run_shapes):
     free, fixed = [await lw.tasks.load(encoder(n), tokenizer=VOCABULARY) for n in (0, 1)]
     vectors = await fixed(MIXED_TEXTS)

@@ -96,7 +96,7 @@ class Task:
 
     def exported(self) -> Exported:
         """All that an export of the task needs."""
-        pipelines = {name: self._pipeline(name) for name in self._traces()}
+        pipelines = {name: self._pipeline(name) for name in self._exported_pipelines()}
         return Exported(
             self.kind, self._reader(), self.spec, self._models, pipelines, self._shared_signatures
         )
@@ -142,6 +142,9 @@ class Task:
             return self._trace_frame(tracer)
 
         return {"run": self._trace} | ({"track": track} if self.takes == "picture" else {})
+
+    def _exported_pipelines(self) -> list[str]:
+        return [*self._traces()]
 
     def _pipeline(self, name: str) -> Pipeline:
         tracer = Tracer(self._models)

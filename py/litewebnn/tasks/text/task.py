@@ -1,7 +1,6 @@
 """`TextTask`: what the tasks of text have in common."""
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -50,12 +49,14 @@ class TextTask(Task):
         return super().exported()._replace(models=[model], signatures=[*model.signatures], batch_sizes=sizes)
 
     def _traces(self) -> dict[str, Callable[[Tracer], Any]]:
-        if not (sizes := self._feed.batch_sizes):
-            return super()._traces()
         return super()._traces() | {
             "window": self._feed.trace_for_batch,
-            "batch": partial(trace_count, sizes),
+            # Finding the sizes traces the model once more, which a single text shouldn't wait for.
+            "batch": lambda tracer: trace_count(self._feed.batch_sizes, tracer),
         }
+
+    def _exported_pipelines(self) -> list[str]:
+        return super()._exported_pipelines() if self._feed.batch_sizes else ["run"]
 
     async def _answers(
         self, texts: Sequence[Any], options: Mapping[str, Any], pairs: Sequence[Any] | None = None
