@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import wave
 
 import numpy as np
 import pytest
@@ -123,9 +122,8 @@ def test_the_command_makes_one_file_of_a_hubs_folder(tmp_path, monkeypatch, caps
 def test_run_refuses_an_unknown_language_before_it_looks_for_a_browser(tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("LITEWEBNN_BROWSER", str(tmp_path / "no browser"))
     (model := tmp_path / "whisper.tflite").write_bytes(whispers.model_file("int8"))
-    with wave.open(str(sound := tmp_path / "sound.wav"), "wb") as file:
-        file.setparams((1, 2, 16000, 0, "NONE", ""))
-        file.writeframes(bytes(3200))
+    whispers.write_sound(tmp_path, "one window")
+    sound = tmp_path / "one window.wav"
     assert main(["run", str(model), str(sound), "--language", "xx"]) == 1
     assert "--language must be one of" in capsys.readouterr().err
 

@@ -218,11 +218,10 @@ class Kernels {
   bind(number, callee, inputs) {
     /** @type {Program[]} */
     const [program, { body, ports }] = [this.#held.get(number), this.#held.get(callee)];
-    const { call } = this.#call(program);
+    const { call, types } = this.#call(program);
     const places = ports.map((_, i) =>
       i < inputs.length ? item(inputs, i) : i - inputs.length + call.inputs.length,
     );
-    const types = [...call.inputs, ...call.results];
     const fits = places.every(
       (place, i) => types[place].dataType === ports[i].dataType && sizeOf(types[place]) === sizeOf(ports[i]),
     );

@@ -111,9 +111,9 @@ class Segmenter(Task):
 
     def _trace(self, tracer: Tracer) -> Operand | Kept:
         """Scores are large, and a mask is painted of them where they lie."""
-        return Kept(self._map_of(tracer)) if self._scores else self._map_of(tracer)
+        return Kept(self._trace_output(tracer)) if self._scores else self._trace_output(tracer)
 
-    def _map_of(self, tracer: Tracer) -> Operand:
+    def _trace_output(self, tracer: Tracer) -> Operand:
         """The model's output, with each cell's channels side by side."""
         rgba = Region.whole(tracer).crop(tracer, self._feed.size)
         if self._has_memory:
@@ -133,7 +133,7 @@ class Segmenter(Task):
 
     def _whole_answer(self, tracer: Tracer) -> dict[str, Any]:
         """What `Segmentation.to_dict` gives, and the scores if a call asks for them."""
-        output, map, size = self._map_of(tracer), self._map, Region.whole(tracer).size
+        output, map, size = self._trace_output(tracer), self._map, Region.whole(tracer).size
         names = [name_of(self.labels, i) for i in range(map.classes)]
         (counts,) = tracer.call("paint", [output, tracer.option(_MASK)], [((map.classes,), "int32")], map=map)
         shares, numbers = largest_first(counts)

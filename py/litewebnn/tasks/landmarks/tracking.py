@@ -39,9 +39,8 @@ class Tracks:
         self.layout = Layout({"id": (), **shapes, **self._smoother.shapes})
         self._table, self._count = tracer.state((rows, self.layout.width)), tracer.state((), "int32")
         size, last_size = Region.whole(tracer).size, tracer.state((2,))
-        tracer.update(
-            last_size, size.abs()
-        )  # an output that is an input would take a slower kind of schedule
+        # `abs` makes a copy. An input that is an output as it is would take a slower kind of schedule.
+        tracer.update(last_size, size.abs())
         self._zoom, down = ops.split(size / last_size.clamp(min_value=1), 2)
         is_same_scene = (self._zoom / down - 1).abs().lesser(size.like(_SAME_SHAPE)).reshape([])
         self._followed = ops.only(is_same_scene, self._count)

@@ -36,10 +36,10 @@ def write(
         raise ArgumentError(f'weights must be "int8", "float16" or "float32", not {weights!r:.60}')
     programs, names, entries = [main], ["main"], []
     for name, program in (signatures or {_USUAL_SIGNATURE: main}).items():
-        if not any(_has_all_of(each, program) for each in programs):
+        number = next((i for i, each in enumerate(programs) if _has_all_of(each, program)), len(programs))
+        if number == len(programs):
             programs.append(program)
             names.append(name)
-        number = next(i for i, each in enumerate(programs) if _has_all_of(each, program))
         entries.append(_signature(name, program, number, programs[number].graph))
     subgraphs = [_lowered(name, program, weights, free_batch) for name, program in zip(names, programs)]
     described, packed = metadata.describe(subgraphs[0].inputs, subgraphs[0].outputs, files)
